@@ -1,0 +1,46 @@
+package api
+
+import "fmt"
+
+// Event is something that happened while a request was being served.
+type Event struct {
+	Kind EventKind `json:"kind"`
+	Text string    `json:"text,omitempty"`
+	Advice
+}
+
+// EventKind says how a surface should treat an Event. It ignores kinds that it does not know.
+type EventKind string
+
+// The kinds of Event.
+const (
+	// EventStage names the step that has just begun.
+	EventStage EventKind = "stage"
+	// EventNotice is something that the user should hear even if all goes well.
+	EventNotice EventKind = "notice"
+	// EventOutput is one redacted line from a program that runs on the user's behalf.
+	EventOutput EventKind = "output"
+)
+
+// Watcher receives events. A nil Watcher drops them.
+type Watcher func(Event)
+
+// Send passes on one event.
+func (w Watcher) Send(event Event) {
+	if w != nil {
+		w(event)
+	}
+}
+
+// Stage reports that a step has begun.
+func (w Watcher) Stage(format string, args ...any) {
+	w.Send(Event{Kind: EventStage, Text: fmt.Sprintf(format, args...)})
+}
+
+// Notice reports something that the user should hear.
+func (w Watcher) Notice(advice Advice, format string, args ...any) {
+	w.Send(Event{Kind: EventNotice, Text: fmt.Sprintf(format, args...), Advice: advice})
+}
+
+// Output passes on one line of a program's output.
+func (w Watcher) Output(line string) { w.Send(Event{Kind: EventOutput, Text: line}) }

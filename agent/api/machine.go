@@ -1,0 +1,37 @@
+package api
+
+import "time"
+
+// None is the parameters or the result of a method that has none.
+type None struct{}
+
+// Methods about the machine itself.
+const (
+	MethodHello Method[None, Hello] = "agent.hello"
+	// MethodDial turns its stream into a connection to a port on the machine's loopback.
+	MethodDial Method[DialParams, None] = "agent.dial"
+)
+
+// RoleFlag, followed by a role, makes either of our programs do that job and nothing else.
+const RoleFlag = "--internal-role"
+
+// RoleAgent serves this protocol on standard input and output.
+const RoleAgent = "agent"
+
+// Hello describes an agent and its machine.
+type Hello struct {
+	Version  string `json:"version"`
+	Protocol int    `json:"protocol"`
+	// Capabilities are the methods that the agent serves.
+	Capabilities []string `json:"capabilities"`
+	// OS and Arch are Go's names.
+	OS       string    `json:"os"`
+	Arch     string    `json:"arch"`
+	Hostname string    `json:"hostname"`
+	Time     time.Time `json:"time"`
+}
+
+// DialParams names a TCP port on 127.0.0.1.
+type DialParams struct {
+	Port int `json:"port"`
+}

@@ -1,0 +1,202 @@
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/yamux"
+)
+
+// requestTimeout bounds the wait for a stream's one request line.
+const requestTimeout = 30 * time.Second
+
+// Handler serves one typed request.
+type Handler[Params, Result any] func(ctx context.Context, params Params, watch Watcher) (Result, error)
+
+// Server is the agent's end of the wire.
+type Server struct {
+	// Heartbeat, if set, is how often the origin is pinged. One that stays
+	// silent for a minute is taken to be gone.
+	Heartbeat time.Duration
+
+	routes map[string]func(context.Context, *exchange)
+}
+
+// exchange is one request being served.
+type exchange struct {
+	request Request
+	stream  *Stream
+	writing sync.Mutex
+}
+
+// send drops what cannot be written: a change goes on although its asker has gone.
+func (x *exchange) send(f frame) {
+	x.writing.Lock()
+	defer x.writing.Unlock()
+	_ = writeLine(x.stream, f)
+}
+
+func (x *exchange) watch(event Event) { x.send(frame{Event: &event}) }
+
+func (x *exchange) finish(result json.RawMessage, err error) {
+	if err != nil {
+		x.send(frame{Error: AsError(err)})
+		return
+	}
+	x.send(frame{Result: result})
+}
+
+func (s *Server) route(method string, serve func(context.Context, *exchange)) {
+	if s.routes == nil {
+		s.routes = map[string]func(context.Context, *exchange){}
+	}
+	s.routes[method] = serve
+}
+
+// Methods lists what the server answers.
+func (s *Server) Methods() []string { return slices.Sorted(maps.Keys(s.routes)) }
+
+// Handle serves a request that lasts only while its asker listens: the
+// handler's context ends when the origin hangs up or the link is lost.
+func Handle[Params, Result any](s *Server, method Method[Params, Result], handler Handler[Params, Result]) {
+	s.route(string(method), func(ctx context.Context, x *exchange) {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		go func() { // ends when the stream is closed, which follows this function's return
+			_, _ = io.Copy(io.Discard, x.stream)
+			cancel()
+		}()
+		x.finish(invoke(ctx, x, handler))
+	})
+}
+
+// HandleChange serves a request that runs to its end once accepted. Its
+// context ends only when the agent itself is told to stop.
+func HandleChange[Params, Result any](s *Server, method Method[Params, Result], handler Handler[Params, Result]) {
+	s.route(string(method), func(ctx context.Context, x *exchange) {
+		x.finish(invoke(ctx, x, handler))
+	})
+}
+
+// Duplex is a connection whose directions end separately.
+type Duplex interface {
+	io.ReadWriteCloser
+	CloseWrite() error
+}
+
+// HandleStream serves a request by joining its stream to the connection that open returns.
+func HandleStream[Params any](s *Server, method Method[Params, None], open func(context.Context, Params) (Duplex, error)) {
+	s.route(string(method), func(ctx context.Context, x *exchange) {
+		var peer Duplex
+		x.finish(invoke(ctx, x, func(ctx context.Context, params Params, _ Watcher) (_ None, err error) {
+			peer, err = open(ctx, params)
+			return None{}, err
+		}))
+		if peer == nil {
+			return
+		}
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		go func() {
+			select {
+			case <-x.stream.Session().CloseChan():
+				cancel()
+			case <-ctx.Done():
+			}
+		}()
+		Join(ctx, x.stream, peer)
+	})
+}
+
+// Join copies both ways, passing on half-closes, until both directions have
+// ended, either has failed or ctx is done. It closes a and b.
+func Join(ctx context.Context, a, b Duplex) {
+	closeBoth := func() { a.Close(); b.Close() }
+	defer closeBoth()
+	defer context.AfterFunc(ctx, closeBoth)()
+	pass := func(to, from Duplex) {
+		if _, err := io.Copy(to, from); err != nil || to.CloseWrite() != nil {
+			closeBoth()
+		}
+	}
+	var other sync.WaitGroup
+	other.Go(func() { pass(a, b) })
+	pass(b, a)
+	other.Wait()
+}
+
+func invoke[Params, Result any](ctx context.Context, x *exchange, handler Handler[Params, Result]) (json.RawMessage, error) {
+	var params Params
+	if err := json.Unmarshal(x.request.Params, &params); err != nil {
+		return nil, Errorf(CodeUsage, "bad parameters for %s: %w", x.request.Method, err)
+	}
+	result, err := handler(ctx, params, x.watch)
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(result)
+}
+
+// Serve answers requests on pipe until the link or ctx ends, and returns once
+// every handler has. The pipe's Close must end a blocked Read or Write.
+func (s *Server) Serve(ctx context.Context, pipe io.ReadWriteCloser) error {
+	defer pipe.Close()
+	if _, err := fmt.Fprintf(pipe, "%s%d\n", marker, Version); err != nil {
+		return err
+	}
+	config := muxConfig()
+	if s.Heartbeat > 0 {
+		config.EnableKeepAlive, config.KeepAliveInterval = true, s.Heartbeat
+	}
+	session, err := yamux.Server(pipe, config)
+	if err != nil {
+		return err
+	}
+	defer session.Close()
+	var handlers sync.WaitGroup
+	defer handlers.Wait()
+	for {
+		stream, err := session.AcceptStreamWithContext(ctx)
+		if err != nil {
+			return nil //nolint:nilerr // however the link ended, the agent's work is over
+		}
+		handlers.Go(func() { s.serveStream(ctx, newStream(stream)) })
+	}
+}
+
+func (s *Server) serveStream(ctx context.Context, stream *Stream) {
+	defer stream.Close()
+	x := &exchange{stream: stream}
+	serve, err := s.accept(x)
+	if err != nil {
+		x.finish(nil, err)
+		return
+	}
+	serve(ctx, x)
+}
+
+func (s *Server) accept(x *exchange) (func(context.Context, *exchange), error) {
+	_ = x.stream.SetReadDeadline(time.Now().Add(requestTimeout)) // cannot fail
+	line, err := readLine(x.stream.reader, maxLine)
+	_ = x.stream.SetReadDeadline(time.Time{})
+	if err == nil {
+		err = json.Unmarshal(line, &x.request)
+	}
+	if err != nil {
+		return nil, Errorf(CodeUsage, "a request must be one JSON line: %w", err)
+	}
+	if x.request.Protocol != Version {
+		return nil, Errorf(CodeIncompatible, "this agent speaks protocol %d, not %d", Version, x.request.Protocol)
+	}
+	serve, known := s.routes[x.request.Method]
+	if !known {
+		return nil, Errorf(CodeUnknownMethod, "the agent on this machine has no method %q", x.request.Method)
+	}
+	return serve, nil
+}

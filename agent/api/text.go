@@ -1,0 +1,28 @@
+package api
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+)
+
+// Printable makes text safe to show as one line of a terminal. Control
+// characters other than tab become \xNN, the characters that reorder or break
+// a line become \uNNNN, and bytes that are not UTF-8 become U+FFFD.
+func Printable(text string) string {
+	var out strings.Builder
+	out.Grow(len(text))
+	for _, r := range text {
+		switch {
+		case r == '\t' || (r >= ' ' && r <= '~'):
+			out.WriteByte(byte(r))
+		case unicode.IsControl(r):
+			fmt.Fprintf(&out, `\x%02x`, r)
+		case unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp):
+			fmt.Fprintf(&out, `\u%04x`, r)
+		default:
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
+}

@@ -1,0 +1,103 @@
+package api
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"time"
+
+	"github.com/hashicorp/yamux"
+)
+
+// Version changes only when an origin and an agent could misread each other.
+const Version = 1
+
+const (
+	// marker, the version and a newline are the first that an agent writes.
+	marker = "ALICECTL-AGENT/"
+	// maxNoise bounds what a login shell may print before the marker.
+	maxNoise = 256 << 10
+	// maxLine bounds one request, event or result.
+	maxLine = 16 << 20
+	// streamWindow is above SSH's own window, so that a stream is never the narrower.
+	streamWindow = 4 << 20
+)
+
+// Method is the name of a request, typed by its parameters and its result.
+type Method[Params, Result any] string
+
+// Request is the one line that the origin writes on a stream.
+type Request struct {
+	Protocol  int             `json:"protocol"`
+	Method    string          `json:"method"`
+	Operation *Operation      `json:"operation,omitempty"`
+	Params    json.RawMessage `json:"params"`
+}
+
+// Operation identifies one change, so that it happens once however often it is sent.
+type Operation struct {
+	ID string `json:"id"`
+	// Actor is who asked, as user@host of the origin.
+	Actor string `json:"actor"`
+}
+
+// frame is one line of an answer. Exactly one field is set.
+type frame struct {
+	Event  *Event          `json:"event,omitempty"`
+	Result json.RawMessage `json:"result,omitempty"`
+	Error  *Error          `json:"error,omitempty"`
+}
+
+func muxConfig() *yamux.Config {
+	config := yamux.DefaultConfig()
+	config.LogOutput = io.Discard
+	config.MaxStreamWindowSize = streamWindow
+	config.EnableKeepAlive = false
+	config.ConnectionWriteTimeout = time.Minute
+	// A half-closed stream is in ordinary use here, for as long as its other half lasts.
+	config.StreamCloseTimeout = 0
+	return config
+}
+
+func writeLine[T any](w io.Writer, value T) error {
+	return json.NewEncoder(w).Encode(value)
+}
+
+var errLineTooLong = errors.New("line is too long")
+
+// readLine leaves whatever follows the line in r, since a stream may turn to raw bytes there.
+func readLine(r *bufio.Reader, limit int) ([]byte, error) {
+	var line bytes.Buffer
+	for {
+		part, err := r.ReadSlice('\n')
+		line.Write(part)
+		if line.Len() > limit {
+			return line.Bytes(), errLineTooLong
+		}
+		if !errors.Is(err, bufio.ErrBufferFull) {
+			return line.Bytes(), err
+		}
+	}
+}
+
+// Stream is a request's stream once it carries raw bytes.
+type Stream struct {
+	*yamux.Stream
+	reader *bufio.Reader
+}
+
+func newStream(stream *yamux.Stream) *Stream {
+	return &Stream{Stream: stream, reader: bufio.NewReader(stream)}
+}
+
+func (s *Stream) Read(p []byte) (int, error) { return s.reader.Read(p) }
+
+// CloseWrite tells the peer that nothing more will be written. Reading goes on.
+func (s *Stream) CloseWrite() error { return s.Stream.Close() }
+
+// Close ends both directions.
+func (s *Stream) Close() error {
+	return errors.Join(s.SetDeadline(time.Unix(1, 0)), s.Stream.Close())
+}
