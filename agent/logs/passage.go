@@ -1,0 +1,87 @@
+package logs
+
+import (
+	"iter"
+	"strings"
+)
+
+const (
+	// fileBytes is how much of a file's end is shown.
+	fileBytes = 256 << 10
+	// reachBytes is how far back the start of a line is looked for.
+	reachBytes = 256 << 10
+	// contextBytes is how much is read before that, only to learn whether a
+	// secret is under way. It is several times the largest key.
+	contextBytes = 64 << 10
+
+	// headlessLine stands for a line whose start is out of reach. Its end cannot
+	// be shown instead, since only the start would tell whether that is secret.
+	headlessLine = "[a line of over 256 KiB is not shown]"
+)
+
+// passage is a stretch of one file, with what is needed to understand it.
+type passage struct {
+	context string
+	text    string
+	start   int64 // the offset of text
+	// headless says that text starts in the middle of a line.
+	headless bool
+}
+
+// passage reads from the start of the line that holds offset from, up to offset to.
+func (f *logFile) passage(from, to int64) (passage, error) {
+	before, err := f.read(from-reachBytes, from)
+	if err != nil {
+		return passage{}, err
+	}
+	p := passage{start: from}
+	if i := strings.LastIndexByte(before, '\n'); i >= 0 || from <= reachBytes {
+		p.start -= int64(len(before) - (i + 1))
+	} else {
+		p.headless = true
+	}
+	if p.context, err = f.before(p.start, contextBytes); err != nil {
+		return passage{}, err
+	}
+	p.text, err = f.read(p.start, to)
+	return p, err
+}
+
+// before returns about n bytes that were written before offset, in older files if need be.
+func (f *logFile) before(offset, n int64) (string, error) {
+	text, err := f.read(offset-n, offset)
+	if err != nil || offset >= n || f.older == nil {
+		return text, err
+	}
+	older, err := f.older.before(f.older.Size(), n-offset)
+	return strings.TrimSuffix(older, "\n") + "\n" + text, err
+}
+
+// line is a redacted line, and the offset of the next.
+type line struct {
+	text string
+	end  int64
+}
+
+// lines yields the lines of the text, the last even if it is unfinished.
+func (p passage) lines() iter.Seq[line] {
+	return func(yield func(line) bool) {
+		var redactor Redactor
+		for raw := range strings.Lines(p.context) {
+			redactor.Line(raw)
+		}
+		end := p.start
+		for raw := range strings.Lines(p.text) {
+			text := redactor.Line(raw)
+			if p.headless && end == p.start {
+				text = headlessLine
+			}
+			end += int64(len(raw))
+			if !yield(line{text: text, end: end}) {
+				return
+			}
+		}
+	}
+}
+
+func lastOf[T any](list []T, n int) []T { return list[len(list)-min(max(n, 0), len(list)):] }

@@ -1,0 +1,121 @@
+package logs
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"alicectl/agent/api"
+)
+
+const (
+	redacted = "[REDACTED]"
+	cutMark  = "… [line cut]"
+
+	// shownBytes is how much of a line is shown.
+	shownBytes = 8 << 10
+	// headBytes is how much is searched, so that a secret across the cut is still recognised.
+	headBytes = shownBytes + 4<<10
+	// tailBytes is how much of a long line's end is searched for what makes the next line secret.
+	tailBytes = 4 << 10
+)
+
+// Redactor makes the lines of one log safe to show. It must see them in order.
+// The zero value is ready to use.
+type Redactor struct {
+	banner bannerState
+	pem    pemState
+}
+
+// Line masks the secrets in the next line, cuts it if it is long, and escapes
+// its control characters. A line ending is dropped.
+func (r *Redactor) Line(line string) string {
+	line = strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")
+	if len(line) > headBytes+tailBytes {
+		line = line[:headBytes] + line[len(line)-tailBytes:]
+	}
+	found := secrets{text: line}
+	found.scanWords()
+	found.scanLoneKey()
+	r.banner.scan(&found)
+	r.pem.scan(&found)
+	return api.Printable(found.masked())
+}
+
+// Redact makes one line, as Redactor.Line would, of text that stands alone.
+func Redact(text string) string {
+	var r Redactor
+	first, rest, _ := strings.Cut(text, "\n")
+	if rest == "" {
+		return r.Line(first)
+	}
+	var out strings.Builder
+	out.WriteString(r.Line(first))
+	for line := range strings.Lines(rest) {
+		if out.Len() > shownBytes {
+			return strings.TrimSuffix(out.String(), cutMark) + cutMark
+		}
+		out.WriteString(`\x0a`)
+		out.WriteString(r.Line(line))
+	}
+	return out.String()
+}
+
+// secrets collects the parts of one line that must be masked. Every rule sees
+// the original text, so that no rule can hide a secret from another.
+type secrets struct {
+	text  string
+	spans []span
+	// bareEnd is where the last unquoted value ended.
+	bareEnd int
+}
+
+type span struct{ start, end int }
+
+func (s *secrets) add(start, end int) {
+	if start < end {
+		s.spans = append(s.spans, span{start, end})
+	}
+}
+
+// scanWords tries each run of letters and digits as a secret, or as what announces one.
+func (s *secrets) scanWords() {
+	for start, end := nextWord(s.text, 0, isAlnum); start < end; start, end = nextWord(s.text, end, isAlnum) {
+		s.scanAssignment(end)
+		s.scanFlag(start)
+		s.scanScheme(start, end)
+		s.scanURL(end)
+		s.scanShape(start, end)
+	}
+}
+
+// masked is the part of the line that is shown, without its secrets.
+func (s *secrets) masked() string {
+	limit, suffix := len(s.text), ""
+	if limit > shownBytes {
+		limit, suffix = shownBytes, cutMark
+		for limit > shownBytes-utf8.UTFMax && !utf8.RuneStart(s.text[limit]) {
+			limit--
+		}
+	}
+	if len(s.spans) == 0 {
+		return s.text[:limit] + suffix
+	}
+	slices.SortFunc(s.spans, func(a, b span) int { return cmp.Compare(a.start, b.start) })
+	var out strings.Builder
+	done := 0
+	for i, secret := range s.spans {
+		if secret.start >= limit {
+			break
+		}
+		if i == 0 || secret.start > done {
+			out.WriteString(s.text[done:secret.start])
+			out.WriteString(redacted)
+		}
+		done = max(done, secret.end)
+	}
+	out.WriteString(s.text[min(done, limit):limit])
+	out.WriteString(suffix)
+	return out.String()
+}
