@@ -1,0 +1,142 @@
+package registry
+
+import (
+	"cmp"
+	"context"
+
+	"alicectl/agent/api"
+)
+
+// ChangeSetting sets or removes one setting, and returns those then in force.
+//
+// It calls idle with the present launch context of every project that would
+// get another home or port, and gives up if that fails. The write lock is held
+// meanwhile, so idle may read the registry but not change it.
+func (r *Registry) ChangeSetting(ctx context.Context, request api.SettingChange, idle func(Launch) error, watch api.Watcher) (api.Settings, error) {
+	change, err := r.checkChange(request)
+	if err != nil {
+		return api.Settings{}, err
+	}
+	var result view
+	err = r.updateConfig(ctx, watch, func(c *config) (err error) {
+		result, err = r.applyChange(c, change, idle)
+		return err
+	})
+	if err != nil {
+		return api.Settings{}, err
+	}
+	return r.present(result), nil
+}
+
+// settingChange is a request whose key and value have been checked.
+type settingChange struct {
+	setting
+	scope api.SettingsScope
+	unset bool
+	text  string
+}
+
+func (r *Registry) checkChange(request api.SettingChange) (settingChange, error) {
+	s, err := r.findSetting(request.Key)
+	if err != nil {
+		return settingChange{}, err
+	}
+	if s.perProject && request.Defaults {
+		return settingChange{}, api.Errorf(api.CodeUsage, "%s belongs to one project, not to the machine's defaults", s.key)
+	}
+	change := settingChange{setting: s, scope: request.SettingsScope, unset: request.Value == nil}
+	if change.unset {
+		return change, nil
+	}
+	if change.text, err = s.check(*request.Value); err != nil {
+		return settingChange{}, api.Errorf(api.CodeUsage, "%s %w", s.key, err)
+	}
+	if s.key == keyHome {
+		change.text = realPath(change.text)
+	}
+	return change, nil
+}
+
+// applyChange edits the tree first, and then judges the change by its outcome.
+func (r *Registry) applyChange(c *config, change settingChange, idle func(Launch) error) (view, error) {
+	selected, err := r.view(c, change.scope)
+	if err != nil {
+		return view{}, err
+	}
+	if err := change.edit(c, selected.subject); err != nil {
+		return view{}, err
+	}
+	after, err := r.edited(c)
+	if err != nil {
+		return view{}, err
+	}
+	result, err := r.view(after, change.scope)
+	if err != nil {
+		return view{}, err
+	}
+	if winner := result.inForce[change.key]; !change.unset && (winner.Layer == api.LayerEnvironment || winner.Layer == api.LayerFlag) {
+		return view{}, api.Errorf(api.CodeConfig, "%s is set by %s, which would override a saved value", change.key, winner.Origin).
+			WithHint("try again without %s", winner.Origin)
+	}
+	for _, launch := range r.disturbed(c, after, selected) {
+		if err := idle(launch); err != nil {
+			return view{}, err
+		}
+	}
+	if change.key != keyHome {
+		return result, nil
+	}
+	key := cmp.Or(selected.subject.key.Value, api.DefaultProject)
+	if change.unset {
+		return result, r.checkSeparate(after, key, r.homeOf(after, key).Value)
+	}
+	return result, r.claimHome(after, key, change.text, after.projects[key].product, false)
+}
+
+func (change settingChange) edit(c *config, selected subject) error {
+	key := selected.key.Value
+	switch {
+	case change.scope.Defaults && change.unset:
+		c.root.remove(append([]string{fieldDefaults}, change.location()...)...)
+	case change.scope.Defaults:
+		change.write(c.root.object(fieldDefaults), change.text)
+	case !c.has(key):
+		home := selected.settings[keyHome].Value
+		return api.Errorf(api.CodeConfig, "no registered project is selected, so there is nowhere to save settings for %s", home).
+			Try(api.OnMachine("project", "list"), api.OnMachine("create", "alice-project", "--home", home))
+	case change.unset && change.key == keyHome && key != api.DefaultProject:
+		return api.Errorf(api.CodeConfig, "project %q cannot be without a home", key).
+			WithHint("set another, or unregister the project").Try(api.OnMachine("project", "remove", key))
+	case change.unset:
+		c.entry(key).remove(change.location()...)
+	default:
+		change.write(c.entry(key), change.text)
+	}
+	return nil
+}
+
+// disturbed lists, as they are now, the launches that would get another home or port.
+func (r *Registry) disturbed(before, after *config, selected view) []Launch {
+	var launches []Launch
+	for _, key := range before.keys() {
+		now, then := r.storedLaunch(before, key), r.storedLaunch(after, key)
+		if now.Home.Value == then.Home.Value && pinnedPort(now) == pinnedPort(then) {
+			continue
+		}
+		if now.Home.Value != "" {
+			launches = append(launches, now)
+		}
+		if s := selected.subject; s.key.Value == key && !s.registered {
+			launches = append(launches, newLaunch(s, selected.inForce)) // the same project, sent to another home
+		}
+	}
+	return launches
+}
+
+// pinnedPort is 0 if the port is automatic.
+func pinnedPort(l Launch) int {
+	if l.Port.Layer == api.LayerDefault {
+		return 0
+	}
+	return l.Port.Value
+}

@@ -1,0 +1,124 @@
+package registry
+
+import (
+	"cmp"
+	"context"
+	"path/filepath"
+	"slices"
+
+	"alicectl/agent/api"
+)
+
+const (
+	machineSchema   = 1
+	machineIDLength = 32
+
+	fieldMachines = "machines"
+	// fieldOldMachine chooses nothing any more, but OpenAlice still checks it.
+	fieldOldMachine = "defaultMachine"
+)
+
+// machineFile is what machines.json says.
+type machineFile struct {
+	document
+	machines   []Machine // by key
+	oldDefault string
+}
+
+func (r *Registry) machineStore() store {
+	return store{path: filepath.Join(r.root, "machines.json"), invalid: api.CodeMachineConfig, newer: api.CodeNewerMachineConfig}
+}
+
+func (r *Registry) loadMachines(ctx context.Context) (*machineFile, error) {
+	if err := context.Cause(ctx); err != nil {
+		return nil, err
+	}
+	file := &machineFile{}
+	var err error
+	if file.document, err = r.machineStore().load(r.machineReader(file)); err != nil {
+		return nil, err
+	}
+	return file, nil
+}
+
+// updateMachines has edit change the tree, saves it, and returns the machine that edit did.
+func (r *Registry) updateMachines(ctx context.Context, edit func(*machineFile) (Machine, error)) (Machine, error) {
+	var machine Machine
+	err := r.withWriteLock(ctx, func() error {
+		file, err := r.loadMachines(ctx)
+		if err != nil {
+			return err
+		}
+		if file.root == nil {
+			file.root = newObject()
+			file.root.set(fieldSchema, newInteger(machineSchema))
+		}
+		if machine, err = edit(file); err != nil {
+			return err
+		}
+		return r.machineStore().save(file.root, r.machineReader(&machineFile{}))
+	})
+	if err != nil {
+		return Machine{}, err
+	}
+	return machine, nil
+}
+
+// machineReader fills file from a tree.
+func (r *Registry) machineReader(file *machineFile) func(field) {
+	return func(root field) {
+		root.get(fieldSchema).version(machineSchema)
+		keyByID := map[string]string{}
+		for key, entry := range root.get(fieldMachines).members() {
+			machine := r.readMachine(key, entry)
+			if other, taken := keyByID[machine.ID]; taken {
+				entry.get("id").fail("is also the id of machine %q", other)
+			}
+			keyByID[machine.ID] = key
+			file.machines = append(file.machines, machine)
+		}
+		slices.SortFunc(file.machines, func(a, b Machine) int { return cmp.Compare(a.Key, b.Key) })
+
+		oldDefault := root.get(fieldOldMachine)
+		file.oldDefault = oldDefault.text(trimmed(keyText))
+		if _, found := file.byKey(file.oldDefault); oldDefault.present() && !found && file.oldDefault != api.LocalMachine {
+			oldDefault.fail("names %q, which is not in %s", file.oldDefault, fieldMachines)
+		}
+	}
+}
+
+func (r *Registry) readMachine(key string, entry field) Machine {
+	if _, err := keyText(key); err != nil {
+		entry.fail("has a bad key: it %w", err)
+	}
+	if key == api.LocalMachine {
+		entry.fail("has the key that stands for this computer")
+	}
+	enabled := entry.get("enabled")
+	return Machine{
+		Key:          key,
+		ID:           cmp.Or(entry.get("id").text(trimmed(machineID)), key),
+		Label:        entry.get("displayName").required().text(displayName),
+		Target:       entry.get("sshTarget").required().text(trimmed(sshTarget)),
+		SSHPort:      entry.get("sshPort").port(),
+		IdentityFile: entry.get("identityFile").text(trimmed(r.absolutePath)),
+		Enabled:      !enabled.present() || enabled.boolean(),
+	}
+}
+
+// write stores a new machine.
+func (m Machine) write(entry *node) {
+	entry.set("id", newString(m.ID))
+	entry.set("displayName", newString(m.Label))
+	entry.set("sshTarget", newString(m.Target))
+	if m.SSHPort != 0 {
+		entry.set("sshPort", newInteger(m.SSHPort))
+	}
+	if m.IdentityFile != "" {
+		entry.set("identityFile", newString(m.IdentityFile))
+	}
+	entry.set("enabled", newBoolean(m.Enabled))
+}
+
+// entry returns a machine's object in the tree, made if need be.
+func (f *machineFile) entry(key string) *node { return f.root.object(fieldMachines, key) }

@@ -1,0 +1,93 @@
+package registry
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+
+	"alicectl/agent/api"
+)
+
+// ErrUnknownMachine is in the chain of the error for a selector that names no machine.
+var ErrUnknownMachine = errors.New("unknown machine")
+
+// find tries a selector as an id, as a label and as a key, in that order.
+func (f *machineFile) find(selector string) (Machine, error) {
+	if selector == api.LocalMachine {
+		return Machine{}, api.Errorf(api.CodeMachineConfig, "%q is this computer, not a registered machine", selector)
+	}
+	var labelled []Machine
+	var names []string
+	for _, m := range f.machines {
+		// A machine with no id of its own shows its key as one, but that does not outrank a label.
+		if m.ID == selector && m.ID != m.Key {
+			return m, nil
+		}
+		if m.Label == selector {
+			labelled = append(labelled, m)
+		}
+		names = append(names, m.Label, m.Key)
+	}
+	switch m, found := f.byKey(selector); {
+	case len(labelled) > 1:
+		return Machine{}, api.Errorf(api.CodeMachineConfig, "%d machines have the label %q", len(labelled), selector).
+			WithHint("name one by its id").Try(api.Command("machine", "list"))
+	case len(labelled) == 1:
+		return labelled[0], nil
+	case found:
+		return m, nil
+	}
+	return Machine{}, didYouMean(unknownMachine(selector), selector, append(names, api.LocalMachine))
+}
+
+func (f *machineFile) byKey(key string) (Machine, bool) {
+	if i := slices.IndexFunc(f.machines, func(m Machine) bool { return m.Key == key }); i >= 0 {
+		return f.machines[i], true
+	}
+	return Machine{}, false
+}
+
+func unknownMachine(selector string) *api.Error {
+	return api.Errorf(api.CodeMachineConfig, "%w %q", ErrUnknownMachine, selector).Try(api.Command("machine", "list"))
+}
+
+// checkLabel returns a label that selects the machine with this key and no
+// other. It refuses another's key too: labels are tried first, so commands
+// meant for that machine would silently come here.
+func (f *machineFile) checkLabel(text, key string) (string, error) {
+	label, err := displayName(text)
+	if err != nil {
+		return "", api.Errorf(api.CodeMachineConfig, "the label %w", err)
+	}
+	if label == api.LocalMachine {
+		return "", api.Errorf(api.CodeMachineConfig, "the label %q stands for this computer", label)
+	}
+	if isHex(label, machineIDLength) {
+		return "", api.Errorf(api.CodeMachineConfig, "the label %q could be taken for a machine's id", label)
+	}
+	for _, other := range f.machines {
+		if other.Key != key && other.answersTo(label) {
+			return "", api.Errorf(api.CodeMachineConfig, "%q already names the machine at %s", label, other.Target).
+				WithHint("choose another label").Try(api.Command("machine", "list"))
+		}
+	}
+	return label, nil
+}
+
+func (m Machine) answersTo(name string) bool { return name == m.Label || name == m.Key }
+
+// newKey makes a key from a label, with a number at the end if the plain one is taken.
+func (f *machineFile) newKey(label string) string {
+	words := strings.FieldsFunc(strings.ToLower(label), func(r rune) bool {
+		return r == '-' || !strings.ContainsRune(keyCharacters, r)
+	})
+	stem := cmp.Or(strings.TrimLeft(strings.Join(words, "-"), digits+"_-"), "machine")
+	for n, suffix := 2, ""; ; n, suffix = n+1, "-"+strconv.Itoa(n) {
+		key := stem[:min(len(stem), maxKeyLength-len(suffix))] + suffix
+		if key != api.LocalMachine && !slices.ContainsFunc(f.machines, func(m Machine) bool { return m.answersTo(key) }) {
+			return key
+		}
+	}
+}

@@ -1,0 +1,62 @@
+package registry
+
+import (
+	"io/fs"
+	"iter"
+	"os"
+	"path/filepath"
+	"slices"
+)
+
+// upward yields a clean absolute path and then each directory above it.
+func upward(path string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for yield(path) && path != filepath.Dir(path) {
+			path = filepath.Dir(path)
+		}
+	}
+}
+
+// realPath resolves the symbolic links in as much of path as exists.
+func realPath(path string) string {
+	for dir := range upward(path) {
+		if resolved, err := filepath.EvalSymlinks(dir); err == nil {
+			return filepath.Join(resolved, path[len(dir):])
+		}
+	}
+	return path
+}
+
+// place is a directory however it is spelled. One that exists is known by its
+// inode, which also sees through bind mounts and file systems that ignore case.
+type place struct {
+	path string
+	info fs.FileInfo // nil if there is nothing to see
+}
+
+func placeOf(path string) place {
+	if info, err := os.Stat(path); err == nil {
+		return place{path: path, info: info}
+	}
+	return place{path: realPath(path)}
+}
+
+func (p place) is(other place) bool {
+	return p.path == other.path || os.SameFile(p.info, other.info)
+}
+
+// lineage is a place followed by every directory that holds it.
+type lineage []place
+
+func lineageOf(path string) lineage {
+	var places lineage
+	for dir := range upward(realPath(path)) {
+		places = append(places, placeOf(dir))
+	}
+	return places
+}
+
+// within reports whether l is outer, or lies inside it.
+func (l lineage) within(outer lineage) bool { return slices.ContainsFunc(l, outer[0].is) }
+
+func (l lineage) overlaps(other lineage) bool { return l.within(other) || other.within(l) }

@@ -1,0 +1,48 @@
+package registry
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"alicectl/agent/api"
+)
+
+func stampPath(home string) string {
+	return filepath.Join(home, "data", "config", "alice-project.json")
+}
+
+// ReadProduct reads what a home was made for. One with no stamp is a trader's.
+func ReadProduct(home string) (api.Product, error) {
+	product := api.ProductTrader
+	stamp := store{path: stampPath(home), invalid: api.CodeProjectConfig, newer: api.CodeProjectConfig}
+	_, err := stamp.load(func(root field) {
+		root.get("version").version(1)
+		product = api.Product(root.get("product").required().text(productName))
+	})
+	if err != nil {
+		return "", err
+	}
+	return product, nil
+}
+
+func checkProduct(home string, wanted api.Product) error {
+	product, err := ReadProduct(home)
+	if err == nil && product != wanted {
+		return api.Errorf(api.CodeConfig, "%s is a %s home, not a %s home", home, product, wanted).
+			WithHint("a home keeps the product that it was made for")
+	}
+	return err
+}
+
+// stampProduct lets the first writer win, and fails if that one chose otherwise.
+func stampProduct(home string, product api.Product) error {
+	path := stampPath(home)
+	if err := os.MkdirAll(filepath.Dir(path), privateDir); err != nil {
+		return api.Wrap(withoutPath(err), "cannot make %s", filepath.Dir(path))
+	}
+	if err := ensureFile(path, fmt.Appendf(nil, "{\n  \"version\": 1,\n  \"product\": %q\n}\n", product)); err != nil {
+		return api.Wrap(withoutPath(err), "cannot write %s", path)
+	}
+	return checkProduct(home, product)
+}

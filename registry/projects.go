@@ -1,0 +1,121 @@
+package registry
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+
+	"alicectl/agent/api"
+)
+
+// setupRequest asks OpenAlice to make its standard Workspaces when it next starts.
+const setupRequest = `{
+  "schemaVersion": 1,
+  "pending": [
+    "chat",
+    "auto-quant",
+    "auto-prediction"
+  ]
+}
+`
+
+// Projects lists default and then the rest by key, as config.json alone
+// describes them. It fails if two of their homes overlap.
+func (r *Registry) Projects(ctx context.Context) ([]api.Project, error) {
+	c, err := r.loadConfig(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.checkAllSeparate(c); err != nil {
+		return nil, err
+	}
+	var projects []api.Project
+	for _, key := range c.keys() {
+		projects = append(projects, r.describe(c, key))
+	}
+	return projects, nil
+}
+
+// CreateProject registers a project and prepares its home. It neither starts it nor makes it the Default.
+func (r *Registry) CreateProject(ctx context.Context, params api.CreateParams, watch api.Watcher) (api.Project, error) {
+	key, product := params.Key, cmp.Or(params.Product, api.ProductTrader)
+	if _, err := keyText(key); err != nil {
+		return api.Project{}, api.Errorf(api.CodeUsage, "the project key %q %w", key, err)
+	}
+	if _, err := productName(string(product)); err != nil {
+		return api.Project{}, api.Errorf(api.CodeUsage, "the product %w, not %q", err, product)
+	}
+	home, err := r.Path(cmp.Or(params.Home, "~/.openalice-"+key))
+	if err != nil {
+		return api.Project{}, err
+	}
+	var after *config
+	err = r.updateConfig(ctx, watch, func(c *config) (err error) {
+		if c.has(key) {
+			return api.Errorf(api.CodeConfig, "project %q already exists", key).Try(api.OnMachine("project", "list"))
+		}
+		home = realPath(home)
+		entry := c.entry(key)
+		entry.set(keyDisplayName, newString(nameFromKey(key)))
+		entry.set(keyHome, newString(home))
+		if product != api.ProductTrader {
+			entry.set("product", newString(string(product)))
+		}
+		if after, err = r.edited(c); err != nil {
+			return err
+		}
+		if err := r.claimHome(after, key, home, product, params.RequireEmpty); err != nil {
+			return err
+		}
+		return requestSetup(home)
+	})
+	if err != nil {
+		return api.Project{}, err
+	}
+	return r.describe(after, key), nil
+}
+
+// RemoveProject unregisters a project and returns what it was. Its home stays,
+// and so does the Default, even if it is this project.
+func (r *Registry) RemoveProject(ctx context.Context, key string, watch api.Watcher) (api.Project, error) {
+	if key == api.DefaultProject {
+		return api.Project{}, api.Errorf(api.CodeUsage, "project %q always exists and cannot be removed", key)
+	}
+	var removed api.Project
+	err := r.updateConfig(ctx, watch, func(c *config) error {
+		if !c.has(key) {
+			return c.unknownProject(key)
+		}
+		removed = r.describe(c, key)
+		c.root.remove(fieldProjects, key)
+		return nil
+	})
+	if err != nil {
+		return api.Project{}, err
+	}
+	return removed, nil
+}
+
+func (r *Registry) describe(c *config, key string) api.Project {
+	launch := r.storedLaunch(c, key)
+	info, err := os.Stat(launch.Home.Value)
+	return api.Project{
+		ID:            launch.ID,
+		Key:           key,
+		DisplayName:   launch.DisplayName,
+		Home:          launch.Home.Value,
+		Port:          launch.Port.Value,
+		PortAutomatic: launch.Port.Layer == api.LayerDefault,
+		Product:       c.projects[key].product,
+		Available:     err == nil && info.IsDir(),
+	}
+}
+
+func requestSetup(home string) error {
+	path := filepath.Join(home, "workspace-setup.json")
+	if err := ensureFile(path, []byte(setupRequest)); err != nil {
+		return api.Wrap(withoutPath(err), "cannot write %s", path)
+	}
+	return nil
+}

@@ -1,0 +1,65 @@
+package registry
+
+import (
+	"errors"
+	"io/fs"
+
+	"alicectl/agent/api"
+)
+
+// store is one JSON file, with the codes that its faults carry.
+type store struct {
+	path           string
+	invalid, newer api.Code
+}
+
+// document is what a store held when it was read. It is zero if the file was absent.
+type document struct {
+	root   *node
+	source []byte
+}
+
+// load reads the file and, if there is one, has read go over its fields.
+func (s store) load(read func(field)) (document, error) {
+	source, err := readFile(s.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return document{}, nil
+	}
+	if err != nil {
+		return document{}, api.Errorf(s.invalid, "cannot read %s: %w", s.path, err)
+	}
+	root, err := parseTree(source)
+	if err != nil {
+		return document{}, api.Errorf(s.invalid, "%s: %w", s.path, err).
+			WithHint("mend the file; it must be plain JSON, with no comments or trailing commas")
+	}
+	return document{root: root, source: source}, s.interpret(root, read)
+}
+
+func (s store) interpret(root *node, read func(field)) error {
+	switch err := readFields(root, read); {
+	case errors.Is(err, errNewerSchema):
+		return api.Errorf(s.newer, "%s: %w", s.path, err).WithHint("a later program wrote the file; upgrade alicectl")
+	case err != nil:
+		return api.Errorf(s.invalid, "%s: %w", s.path, err).WithHint("mend that field in the file")
+	}
+	return nil
+}
+
+// save replaces the file, but never with one that load would refuse. It needs the write lock.
+func (s store) save(root *node, read func(field)) error {
+	if err := readFields(root, read); err != nil {
+		return api.Errorf(s.invalid, "the change would spoil %s: %w", s.path, err)
+	}
+	data, err := root.encode()
+	if err != nil {
+		return err
+	}
+	if len(data) > maxFileSize {
+		return api.Errorf(s.invalid, "the change would spoil %s: %w", s.path, errTooLarge)
+	}
+	if err := replaceFile(s.path, data); err != nil {
+		return api.Wrap(withoutPath(err), "cannot write %s", s.path)
+	}
+	return nil
+}
