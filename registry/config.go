@@ -27,7 +27,7 @@ type config struct {
 	document
 	schema   int // 0 if there is no file
 	defaults layer
-	projects map[string]project // always holds the default project
+	projects map[string]project // with default, whether or not it has an entry
 	// saved is the Default of schema 3. Earlier schemas have at most oldDefault.
 	saved      savedDefault
 	oldDefault string
@@ -45,8 +45,11 @@ func emptyConfig() *config {
 
 // keys lists the projects: default, and then the rest in order.
 func (c *config) keys() []string {
-	named := slices.DeleteFunc(slices.Sorted(maps.Keys(c.projects)), func(key string) bool { return key == api.DefaultProject })
-	return slices.Insert(named, 0, api.DefaultProject)
+	keys := slices.Sorted(maps.Keys(c.projects))
+	if i := slices.Index(keys, api.DefaultProject); i > 0 {
+		keys = slices.Insert(slices.Delete(keys, i, i+1), 0, api.DefaultProject)
+	}
+	return keys
 }
 
 func (c *config) has(key string) bool {

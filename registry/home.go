@@ -18,7 +18,7 @@ func (r *Registry) projectsAt(c *config, home string) []string {
 	wanted := placeOf(home)
 	return slices.DeleteFunc(c.keys(), func(key string) bool {
 		theirs := r.homeOf(c, key).Value
-		return !c.has(key) || theirs == "" || !wanted.is(placeOf(theirs))
+		return theirs == "" || !wanted.is(placeOf(theirs))
 	})
 }
 

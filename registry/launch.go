@@ -64,7 +64,6 @@ func (l Launch) CheckHome() error {
 func newLaunch(s subject, settings layer) Launch {
 	launch := Launch{
 		Key:          s.key,
-		ID:           ProjectID(settings[keyHome].Value),
 		DisplayName:  settings[keyDisplayName].Value,
 		Registered:   s.registered,
 		Home:         settings[keyHome],
@@ -81,6 +80,9 @@ func newLaunch(s subject, settings layer) Launch {
 		Env:          map[string]Value[string]{},
 		Retired:      convert(settings[keyRetired], asBoolean),
 		Broken:       s.broken,
+	}
+	if launch.Home.Value != "" {
+		launch.ID = ProjectID(launch.Home.Value)
 	}
 	for key, value := range settings {
 		if name, isEnv := strings.CutPrefix(key, envPrefix); isEnv {

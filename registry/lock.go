@@ -22,7 +22,8 @@ const (
 	// sharedLockMark tells our shared lock from OpenAlice's, which is empty.
 	sharedLockMark = "alicectl\n"
 
-	lockPoll = 5 * time.Millisecond
+	lockWait = 10 * time.Second
+	lockPoll = 10 * time.Millisecond
 )
 
 // withWriteLock runs change while no other writer, ours or OpenAlice's, can.
@@ -34,18 +35,18 @@ func (r *Registry) withWriteLock(ctx context.Context, change func() error) error
 	if err := os.MkdirAll(r.root, privateDir); err != nil {
 		return api.Wrap(err, "cannot make the Supervisor root")
 	}
-	waiting, cancel := context.WithTimeout(ctx, r.lockWait)
+	waiting, cancel := context.WithTimeout(ctx, lockWait)
 	defer cancel()
 
 	kernel := flock.New(filepath.Join(r.root, kernelLockName))
 	if _, err := kernel.TryLockContext(waiting, lockPoll); err != nil {
-		return r.lockError(ctx, err, kernel.Path(), "another alicectl is changing the configuration; let it finish")
+		return lockError(ctx, err, kernel.Path(), "another alicectl is changing the configuration; let it finish")
 	}
 	defer kernel.Close()
 
 	shared := filepath.Join(r.root, sharedLockName)
 	if err := takeSharedLock(waiting, shared); err != nil {
-		return r.lockError(ctx, err, shared, "the openalice CLI made that file; if none is running, delete it")
+		return lockError(ctx, err, shared, "the openalice CLI made that file; if none is running, delete it")
 	}
 	defer func() { _ = os.Remove(shared) }() // our next writer clears one that is left
 	return change()
@@ -73,12 +74,12 @@ func takeSharedLock(ctx context.Context, path string) error {
 	}
 }
 
-func (r *Registry) lockError(ctx context.Context, err error, path, hint string) error {
+func lockError(ctx context.Context, err error, path, hint string) error {
 	switch {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case errors.Is(err, context.DeadlineExceeded):
-		return api.Errorf(api.CodeConfigLocked, "the lock %s is still held after %v", path, r.lockWait).WithHint("%s", hint)
+		return api.Errorf(api.CodeConfigLocked, "the lock %s is still held after %v", path, lockWait).WithHint("%s", hint)
 	default:
 		return api.Wrap(withoutPath(err), "cannot take the lock %s", path)
 	}

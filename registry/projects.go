@@ -21,7 +21,8 @@ const setupRequest = `{
 `
 
 // Projects lists default and then the rest by key, as config.json alone
-// describes them. It fails if two of their homes overlap.
+// describes them. An entry that names no home has no ID either. Projects fails
+// if two homes overlap.
 func (r *Registry) Projects(ctx context.Context) ([]api.Project, error) {
 	c, err := r.loadConfig(ctx)
 	if err != nil {

@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
-	"time"
 
 	"alicectl/agent/api"
 )
@@ -16,7 +15,6 @@ type Registry struct {
 	getenv   func(string) string
 	userHome string
 	root     string
-	lockWait time.Duration
 }
 
 // Open finds the Supervisor root, which need not exist.
@@ -32,7 +30,7 @@ func Open(getenv func(string) string) (*Registry, error) {
 	if !filepath.IsAbs(home) {
 		return nil, api.Errorf(api.CodeConfig, "the user's home directory %q is not an absolute path", home).WithHint("set HOME")
 	}
-	r := &Registry{getenv: getenv, userHome: filepath.Clean(home), lockWait: 10 * time.Second}
+	r := &Registry{getenv: getenv, userHome: filepath.Clean(home)}
 	var err error
 	if r.root, err = r.findRoot(); err != nil {
 		return nil, err

@@ -126,6 +126,7 @@ func (r *Registry) chooseWithoutConfig(selection api.Selection, broken error) (s
 	if home.Value == "" {
 		return subject{}, broken
 	}
+	// Not even the default project is known: the file may have moved its home.
 	s, err := r.choose(&config{}, selection)
 	s.broken = broken
 	return s, err

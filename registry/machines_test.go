@@ -1,0 +1,149 @@
+package registry
+
+import (
+	"errors"
+	"strings"
+	"testing"
+
+	"alicectl/agent/api"
+)
+
+func (f *fixture) addMachine(label string) Machine {
+	f.t.Helper()
+	machine, err := f.AddMachine(f.t.Context(), Machine{Label: label, Target: "ada@box"})
+	noError(f.t, err)
+	return machine
+}
+
+func TestMachineLifecycle(t *testing.T) {
+	f := newFixture(t, "")
+	given := Machine{Label: " Build Box ", Target: "ada@box", SSHPort: 2222, IdentityFile: "~/.ssh/box"}
+	noError(t, f.CheckMachine(t.Context(), given))
+	equal(t, exists(f.Root()), false)
+	box, err := f.AddMachine(t.Context(), given)
+	noError(t, err)
+	equal(t, isHex(box.ID, 32), true)
+	f.wantJSON("ROOT/machines.json", `{"schemaVersion":1,"machines":{"build-box":{"id":"`+box.ID+`",
+		"displayName":"Build Box","sshTarget":"ada@box","sshPort":2222,"identityFile":"~/.ssh/box","enabled":true}}}`)
+	f.wantMode("ROOT/machines.json", 0o600)
+
+	_, err = f.RenameMachine(t.Context(), "Build Box", "Büro")
+	noError(t, err)
+	_, err = f.EnableMachine(t.Context(), box.ID, false)
+	noError(t, err)
+	box.Label, box.Enabled = "Büro", false
+	attic := f.addMachine("attic")
+	machines, err := f.Machines(t.Context())
+	noError(t, err)
+	equal(t, machines, []Machine{attic, box})
+
+	for _, want := range machines {
+		removed, err := f.RemoveMachine(t.Context(), want.Key)
+		noError(t, err)
+		equal(t, removed, want)
+	}
+	f.wantJSON("ROOT/machines.json", `{"schemaVersion":1}`)
+	equal(t, exists(f.ConfigPath()), false)
+}
+
+func TestKeyFromLabel(t *testing.T) {
+	f := newFixture(t, "")
+	long := strings.Repeat("x", 40)
+	for _, test := range [][2]string{
+		{"Cloud Prod #2", "cloud-prod-2"}, {"42", "machine"}, {"東京", "machine-2"}, {"Local", "local-2"},
+		{"_1 a--b_ é", "a-b_"}, {"Box", "box"}, {"BOX", "box-2"}, {"box!", "box-3"},
+		{long, long[:32]}, {long + "y", long[:30] + "-2"},
+	} {
+		equal(t, f.addMachine(test[0]).Key, test[1])
+	}
+	_, err := f.RenameMachine(t.Context(), "box", "attic")
+	noError(t, err)
+	equal(t, f.addMachine("Attic").Key, "attic-2") // "attic" would select the other
+}
+
+func TestMachineSelectors(t *testing.T) {
+	const id = "00112233445566778899aabbccddeeff"
+	f := newFixture(t, "")
+	f.write("ROOT/machines.json", byteOrderMark+`{"schemaVersion":1,"defaultMachine":"box","machines":{
+		"box":{"displayName":"twin","sshTarget":" old "},
+		"new":{"id":"`+id+`","displayName":"box","sshTarget":"new"},
+		"other":{"displayName":"twin","sshTarget":"other"}}}`+"\r\n")
+	for selector, key := range map[string]string{id: "new", "box": "new", "new": "new", "other": "other"} {
+		machine, err := f.Machine(t.Context(), selector)
+		noError(t, err)
+		equal(t, machine.Key, key)
+	}
+	machine, err := f.MachineByKey(t.Context(), "box")
+	noError(t, err)
+	equal(t, machine, Machine{Key: "box", ID: "box", Label: "twin", Target: "old", Enabled: true})
+	_, err = f.MachineByKey(t.Context(), "twin")
+	equal(t, errors.Is(err, ErrUnknownMachine), true)
+
+	for selector, want := range map[string]string{"bxo": `unknown machine "bxo"; did you mean "box"?`, "twin": "2 machines", "local": "this computer"} {
+		_, err := f.Machine(t.Context(), selector)
+		f.wantError(err, api.CodeMachineConfig, want)
+		equal(t, errors.Is(err, ErrUnknownMachine), selector == "bxo")
+	}
+
+	for _, selector := range []string{"new", "other", "box"} {
+		_, err := f.RemoveMachine(t.Context(), selector)
+		noError(t, err)
+	}
+	f.wantJSON("ROOT/machines.json", `{"schemaVersion":1}`)
+}
+
+func TestRefusedMachine(t *testing.T) {
+	f := newFixture(t, "")
+	f.addMachine("The Box")
+	before := f.snapshot()
+	for _, test := range []struct {
+		machine Machine
+		want    string
+	}{
+		{Machine{Label: "The Box", Target: "a"}, "already names the machine at ada@box"},
+		{Machine{Label: "the-box", Target: "a"}, "already names the machine at ada@box"},
+		{Machine{Label: "local", Target: "a"}, "this computer"},
+		{Machine{Label: strings.Repeat("a", 32), Target: "a"}, "a machine's id"},
+		{Machine{Label: "a\x1b[2J", Target: "a"}, "control characters"},
+		{Machine{Label: " ", Target: "a"}, "label must not be blank"},
+		{Machine{Label: "a"}, "must not be blank"},
+		{Machine{Label: "a", Target: "-v"}, "must not begin with -"},
+		{Machine{Label: "a", Target: "a b"}, "spaces"},
+		{Machine{Label: "a", Target: "a", SSHPort: 65536}, "SSH port"},
+		{Machine{Label: "a", Target: "a", IdentityFile: "key"}, "must be absolute"},
+	} {
+		f.wantError(f.CheckMachine(t.Context(), test.machine), api.CodeMachineConfig, test.want)
+		_, err := f.AddMachine(t.Context(), test.machine)
+		f.wantError(err, api.CodeMachineConfig, test.want)
+	}
+	_, err := f.RenameMachine(t.Context(), "the-box", "local")
+	f.wantError(err, api.CodeMachineConfig, "this computer")
+	_, err = f.RenameMachine(t.Context(), "the-box", "The Box")
+	noError(t, err)
+	equal(t, f.snapshot(), before)
+}
+
+func TestBadMachineFileIsNamedAndLeftAlone(t *testing.T) {
+	machines := func(entries string) string { return `{"schemaVersion":1,"machines":{` + entries + `}}` }
+	const entry = `{"id":"00112233445566778899aabbccddeeff","displayName":"A","sshTarget":"a"}`
+	for _, test := range []struct {
+		file string
+		code api.Code
+		want string
+	}{
+		{`{"schemaVersion":2,"machines":7}`, api.CodeNewerMachineConfig, "schemaVersion 2 is newer"},
+		{"{\"schemaVersion\":1,\n}", api.CodeMachineConfig, "line 2"},
+		{`{"schemaVersion":1,"defaultMachine":"a"}`, api.CodeMachineConfig, `defaultMachine names "a"`},
+		{machines(`"local":` + entry), api.CodeMachineConfig, "machines.local has the key"},
+		{machines(`"a":` + entry + `,"b":` + entry), api.CodeMachineConfig, `machines.b.id is also the id of machine "a"`},
+		{machines(`"a":{"id":"1"}`), api.CodeMachineConfig, "machines.a.id must be 32"},
+		{machines(`"a":{"displayName":"A","SSHTarget":"a"}`), api.CodeMachineConfig, "machines.a.sshTarget is missing"},
+		{machines(`"a":{"displayName":"A","sshTarget":"a","enabled":null}`), api.CodeMachineConfig, "machines.a.enabled must be true or false"},
+	} {
+		f := newFixture(t, "")
+		f.write("ROOT/machines.json", test.file)
+		_, err := f.AddMachine(t.Context(), Machine{Label: "new", Target: "new"})
+		f.wantError(err, test.code, "ROOT/machines.json: "+test.want)
+		equal(t, f.read("ROOT/machines.json"), test.file)
+	}
+}
