@@ -67,8 +67,8 @@ func Redact(text string) string {
 type secrets struct {
 	text  string
 	spans []span
-	// bareEnd is where the last unquoted value ended.
-	bareEnd int
+	// valueEnd is where the last unquoted value ended.
+	valueEnd int
 }
 
 type span struct{ start, end int }

@@ -95,8 +95,7 @@ func (p *pemState) scanRow(s *secrets, row string) {
 		}
 		last, words, isFull = span{start, end}, words+1, isFull || end-start >= fullRow
 	}
-	isMasked := strings.HasSuffix(row[:min(len(row), last.end+1)], redacted)
-	if (words == 1 || p.afterRow) && !isMasked {
+	if isTag := at(row, last.end) == ']'; !isTag && (words == 1 || p.afterRow) {
 		s.add(last.start, last.end)
 	}
 	p.afterRow = isFull

@@ -20,7 +20,7 @@ func (s *secrets) scanAssignment(nameEnd int) {
 	case isSecretHeader(name):
 		s.maskValue(skipGap(text, i), headerEnd)
 	case isSecretName(name):
-		s.maskValue(skipGap(text, i), s.bareValueEnd)
+		s.maskValue(skipGap(text, i), bareEnd)
 	}
 }
 
@@ -30,7 +30,8 @@ func (s *secrets) scanFlag(start int) {
 	if at(text, start-1) != '-' || isAlnum(at(text, start-2)) {
 		return
 	}
-	end := skip(text, start, isNameByte)
+	const longestFlag = 64
+	end := skip(text[:min(len(text), start+longestFlag)], start, isNameByte)
 	value := skipQuote(text, end)
 	if value > end && at(text, value) == ',' {
 		value++
@@ -41,10 +42,10 @@ func (s *secrets) scanFlag(start int) {
 	switch name := text[start:end]; {
 	case strings.HasPrefix(text[skipQuote(text, value):], "--"):
 	case isSecretName(name), isSecretHeader(name):
-		s.maskValue(value, s.bareValueEnd)
+		s.maskValue(value, bareEnd)
 	case name == "u", name == "user":
 		if strings.Contains(text[value:skip(text, value, isNotSpace)], ":") {
-			s.maskValue(value, s.bareValueEnd)
+			s.maskValue(value, bareEnd)
 		}
 	}
 }
@@ -102,20 +103,22 @@ func (s *secrets) maskValue(start int, unquotedEnd func(text string, start int) 
 		s.add(inside, closingQuote(text, start, inside))
 		return
 	}
-	end := start
+	if start < s.valueEnd {
+		return // part of a value that is masked already
+	}
 	if isOneOf(at(text, start), "[{") {
 		if isBlank(text[start+1:]) {
 			return // the members follow on lines of their own
 		}
-		end = bareEnd(text, closingBracket(text, start))
+		s.valueEnd = bareEnd(text, closingBracket(text, start))
 	} else {
-		switch text[start:bareEnd(text[:min(len(text), start+16)], start)] {
+		switch text[start:bareEnd(text, start)] {
 		case "true", "false", "null", "undefined":
 			return
 		}
-		end = unquotedEnd(text, end)
+		s.valueEnd = unquotedEnd(text, start)
 	}
-	s.add(start, end)
+	s.add(start, s.valueEnd)
 }
 
 // closingQuote finds the end of the string opened by text[start:inside]. Each
@@ -154,14 +157,6 @@ func closingBracket(text string, start int) int {
 		}
 	}
 	return len(text)
-}
-
-// bareValueEnd is bareEnd, without going over `token=token=token=…` again and again.
-func (s *secrets) bareValueEnd(text string, start int) int {
-	if start >= s.bareEnd {
-		s.bareEnd = bareEnd(text, start)
-	}
-	return s.bareEnd
 }
 
 // bareEnd finds the end of an unquoted value. A password may hold punctuation,

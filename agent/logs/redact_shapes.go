@@ -66,17 +66,17 @@ func (s *secrets) scanURL(schemeEnd int) {
 // scanShape masks a token that shows what it is by how it starts, at text[start:end].
 func (s *secrets) scanShape(start, end int) {
 	text := s.text
-	if len(s.spans) > 0 && s.spans[len(s.spans)-1].start <= start && end <= s.spans[len(s.spans)-1].end {
-		return
+	if n := len(s.spans); n > 0 && s.spans[n-1].start <= start && end < s.spans[n-1].end {
+		return // part of a token that is masked already
 	}
 	if prefix, least := issuerPrefix(text[start:end], at(text, end)); prefix > 0 {
 		if to := skip(text, start, isNameByte); to-start-prefix >= least {
 			s.add(start, to)
 		}
 	}
-	if strings.HasPrefix(text[start:end], "eyJ") { // a JSON Web Token
+	if strings.HasPrefix(text[start:end], "eyJ") { // JSON in base64, as a web token is
 		to := skip(text, start, func(c byte) bool { return isNameByte(c) || c == '.' })
-		if token := text[start:to]; len(token) >= 24 && strings.Contains(token, ".") {
+		if to-start >= 24 {
 			s.add(start, to)
 		}
 	}
@@ -93,8 +93,8 @@ func (s *secrets) scanShape(start, end int) {
 // issuerPrefix recognises the first word of a well-known kind of token, and
 // returns the length of its prefix and the least that must follow.
 func issuerPrefix(word string, next byte) (prefix, least int) {
-	switch {
-	case next == '-':
+	switch next {
+	case '-':
 		switch word {
 		case "sk":
 			return len(word) + 1, 12
@@ -103,7 +103,7 @@ func issuerPrefix(word string, next byte) (prefix, least int) {
 		case "xai", "pplx", "tvly", "tskey":
 			return len(word) + 1, 30
 		}
-	case next == '_':
+	case '_':
 		switch word {
 		case "ghp", "gho", "ghr", "ghs", "ghu", "gsk", "whsec", "sk", "rk":
 			return len(word) + 1, 20

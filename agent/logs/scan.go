@@ -42,7 +42,15 @@ func skip(text string, i int, class func(byte) bool) int {
 	return i
 }
 
-// skipColour returns the end of the colour sequence at i, raw or escaped, or else i.
+// skipEscape passes over a colour sequence, or white space written as \n, \r or \t, at i.
+func skipEscape(text string, i int) int {
+	if at(text, i) == '\\' && isOneOf(at(text, i+1), "nrt") {
+		return i + 2
+	}
+	return skipColour(text, i)
+}
+
+// skipColour passes over a colour sequence at i, raw or escaped.
 func skipColour(text string, i int) int {
 	if c := at(text, i); c != '\x1b' && c != '\\' {
 		return i
@@ -58,10 +66,10 @@ func skipColour(text string, i int) int {
 	return i
 }
 
-// skipGap passes over white space and colour sequences.
+// skipGap passes over white space and escapes.
 func skipGap(text string, i int) int {
 	for {
-		next := skipColour(text, skip(text, i, isSpace))
+		next := skipEscape(text, skip(text, i, isSpace))
 		if next == i {
 			return i
 		}
@@ -81,14 +89,7 @@ func skipQuote(text string, i int) int {
 // the text. The letter that ends a colour sequence or a \n belongs to no word.
 func nextWord(text string, i int, class func(byte) bool) (start, end int) {
 	for i < len(text) && !class(text[i]) {
-		switch next := at(text, i+1); {
-		case skipColour(text, i) > i:
-			i = skipColour(text, i)
-		case text[i] == '\\' && (next == 'n' || next == 'r' || next == 't'):
-			i += 2
-		default:
-			i++
-		}
+		i = max(i+1, skipEscape(text, i))
 	}
 	return i, skip(text, i, class)
 }
