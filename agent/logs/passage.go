@@ -3,6 +3,8 @@ package logs
 import (
 	"iter"
 	"strings"
+
+	"alicectl/agent/api"
 )
 
 const (
@@ -57,18 +59,32 @@ func (f *logFile) before(offset, n int64) (string, error) {
 	return strings.TrimSuffix(older, "\n") + "\n" + text, err
 }
 
-// line is a redacted line, and the offset of the next.
-type line struct {
-	text string
-	end  int64
+func (p passage) end() int64 { return p.start + int64(len(p.text)) }
+
+// finished leaves out a last line that has no ending.
+func (p passage) finished() passage {
+	p.text = p.text[:strings.LastIndexByte(p.text, '\n')+1]
+	return p
 }
 
-// lines yields the lines of the text, the last even if it is unfinished.
+// line is a redacted line.
+type line struct {
+	class
+	text string
+	end  int64 // the offset of the next
+}
+
+func (l line) entry(file *logFile) api.LogEntry {
+	return api.LogEntry{File: file.Name(), Text: l.text, Level: l.level, Component: l.component}
+}
+
+// lines yields the lines of the text. It is the only way from a file's bytes to a reader.
 func (p passage) lines() iter.Seq[line] {
 	return func(yield func(line) bool) {
 		var redactor Redactor
+		var previous class
 		for raw := range strings.Lines(p.context) {
-			redactor.Line(raw)
+			previous = classify(redactor.Line(raw), previous)
 		}
 		end := p.start
 		for raw := range strings.Lines(p.text) {
@@ -77,7 +93,8 @@ func (p passage) lines() iter.Seq[line] {
 				text = headlessLine
 			}
 			end += int64(len(raw))
-			if !yield(line{text: text, end: end}) {
+			previous = classify(text, previous)
+			if !yield(line{class: previous, text: text, end: end}) {
 				return
 			}
 		}

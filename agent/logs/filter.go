@@ -1,0 +1,32 @@
+package logs
+
+import (
+	"cmp"
+	"regexp"
+
+	"alicectl/agent/api"
+)
+
+// filter is a checked query.
+type filter struct {
+	limit     int
+	grep      *regexp.Regexp
+	level     api.LogLevel
+	component string
+}
+
+func newFilter(q api.LogQuery) (filter, error) {
+	if err := q.Check(); err != nil {
+		return filter{}, err
+	}
+	return filter{
+		limit:     cmp.Or(q.Lines, api.DefaultLogLines),
+		grep:      regexp.MustCompile(q.Grep), // Check has compiled it
+		level:     q.Level,
+		component: componentNamed(q.Component),
+	}, nil
+}
+
+func (f filter) admits(l line) bool {
+	return l.level.AtLeast(f.level) && (f.component == "" || f.component == l.component) && f.grep.MatchString(l.text)
+}
