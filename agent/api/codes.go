@@ -38,6 +38,7 @@ const (
 	CodePortBusy        Code = "EADDRINUSE"
 	CodeStopUnsupported Code = "ESTOPUNSUPPORTED"
 	CodeActivation      Code = "EACTIVATION"
+	CodeRetired         Code = "ERETIRED"
 	CodeUnsafeLogPath   Code = "EUNSAFELOGPATH"
 )
 

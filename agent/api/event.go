@@ -7,6 +7,7 @@ type Event struct {
 	Kind EventKind `json:"kind"`
 	Text string    `json:"text,omitempty"`
 	Advice
+	Ready *Started `json:"ready,omitempty"`
 }
 
 // EventKind says how a surface should treat an Event. It ignores kinds that it does not know.
@@ -20,6 +21,8 @@ const (
 	EventNotice EventKind = "notice"
 	// EventOutput is one redacted line from a program that runs on the user's behalf.
 	EventOutput EventKind = "output"
+	// EventReady says, in Ready, that a foreground Runtime is up.
+	EventReady EventKind = "ready"
 )
 
 // Watcher receives events. A nil Watcher drops them.

@@ -18,6 +18,17 @@ const RoleFlag = "--internal-role"
 // RoleAgent serves this protocol on standard input and output.
 const RoleAgent = "agent"
 
+// Release is the version of both programs.
+const Release = "0.1.0"
+
+// Build tells one build of our programs from another.
+type Build struct {
+	Version string
+	// Identity is a hash of the agent's source, the same on every platform.
+	// It is empty unless the Makefile built the program.
+	Identity string
+}
+
 // Hello describes an agent and its machine.
 type Hello struct {
 	Version  string `json:"version"`

@@ -1,0 +1,143 @@
+// Package guardian is our Guardian: it owns a home as OpenAlice's does, with
+// the same locks and control socket, and keeps one child running in it. The
+// child is the built-in Runtime or the project's own command.
+package guardian
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+
+	"alicectl/agent/api"
+	"alicectl/agent/control"
+	"alicectl/agent/lease"
+	"alicectl/agent/proc"
+)
+
+// ExitContended is the exit status of either Guardian when the home has another owner.
+const ExitContended = 75
+
+// Options are what a Guardian needs from its process.
+type Options struct {
+	Environ    proc.Environ
+	Executable string
+	Build      api.Build
+	// Output receives the log when it does not go to the home's own.
+	Output io.Writer
+}
+
+var (
+	errStopRequested = errors.New("a stop was requested")
+	errLockLost      = errors.New("a lock of the home was removed or taken by another program")
+)
+
+// guardian is one run of the Guardian.
+type guardian struct {
+	config
+	options  Options
+	log      *runtimeLog
+	keeper   *lease.Keeper
+	self     proc.Process
+	instance string
+	started  time.Time
+	stop     context.CancelCauseFunc
+
+	// These are set before the control socket opens.
+	ownedSince string
+	web        *webPort
+
+	mu       sync.Mutex
+	stopping bool
+	wasReady bool
+	alice    api.ComponentDetail
+}
+
+// Run guards the home until ctx ends or a stop is requested, and returns the
+// exit status: 0 only if it was told to stop.
+func Run(ctx context.Context, options Options) (int, error) {
+	config, err := readConfig(options.Environ)
+	if err != nil {
+		return 0, err
+	}
+	log, err := openLog(config, options.Output)
+	if err != nil {
+		return 0, err
+	}
+	defer log.Close()
+	self, _ := proc.Find(os.Getpid())
+	g := &guardian{
+		config: config, options: options, log: log, self: self,
+		keeper:   lease.NewKeeper(ctx, config.home, config.environ),
+		instance: uuid.NewString(), started: time.Now(),
+		alice: api.ComponentDetail{State: api.ComponentStarting},
+	}
+	ctx, g.stop = context.WithCancelCause(ctx)
+	defer g.stop(nil)
+
+	if err = g.own(ctx); errors.Is(context.Cause(ctx), errLockLost) {
+		err = errLockLost
+	}
+	if err == nil {
+		log.Printf("stopped")
+		return 0, nil
+	}
+	log.Printf("error: %v", err)
+	if api.CodeOf(err) == api.CodeOwned {
+		return ExitContended, nil
+	}
+	return 1, nil
+}
+
+// own takes the home, supervises the child, and gives everything back in reverse order.
+func (g *guardian) own(ctx context.Context) (err error) {
+	lock, err := g.keeper.Acquire(ctx, g.home.GuardianLock(), lease.Claim{
+		Launcher: "guardian-" + api.SurfaceCLI, Holder: g.self, OnLost: g.lockLost,
+	})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, lock.Release()) }()
+	g.ownedSince = lock.AcquiredAt()
+	if err := g.checkNoWriter(); err != nil {
+		return err
+	}
+
+	if g.web, err = claimPort(ctx, g.port); err != nil {
+		return err
+	}
+	defer g.web.Close()
+	server, err := control.Serve(ctx, control.Endpoint(g.home.Dir, g.environ.Get), g)
+	if err != nil {
+		return err
+	}
+	defer server.Close()
+
+	defer context.AfterFunc(ctx, g.Stop)()
+	g.log.Printf("serving %s with provider %s at %s", g.home.Dir, g.provider, g.web.URL())
+	return g.supervise(ctx)
+}
+
+// checkNoWriter refuses a home whose writer has outlived its Guardian, or never had one.
+func (g *guardian) checkNoWriter() error {
+	for _, dir := range g.home.WriterLocks() {
+		if lock := g.keeper.Inspect(dir); lock.Active() {
+			return lock.Refusal()
+		}
+	}
+	return nil
+}
+
+func (g *guardian) lockLost() { g.stop(errLockLost) }
+
+// Stop implements control.Guardian.
+func (g *guardian) Stop() {
+	g.mu.Lock()
+	g.stopping = true
+	g.mu.Unlock()
+	g.stop(errStopRequested)
+}

@@ -1,0 +1,60 @@
+package guardian
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"syscall"
+
+	"alicectl/agent/api"
+	"alicectl/probe"
+)
+
+// The range that an automatic port is looked for in.
+const (
+	firstAutomaticPort = 47331
+	lastPort           = 65535
+)
+
+// webPort is the Runtime's port, held by the Guardian until a child needs it.
+type webPort struct {
+	port     int
+	listener *net.TCPListener
+}
+
+// claimPort listens on the pinned port or, if that is 0, on the first free one.
+func claimPort(ctx context.Context, pinned int) (*webPort, error) {
+	port, last := pinned, pinned
+	if pinned == 0 {
+		port, last = firstAutomaticPort, lastPort
+	}
+	for ; ; port++ {
+		listener, err := probe.Listen(ctx, port)
+		if err == nil {
+			return &webPort{port: port, listener: listener.(*net.TCPListener)}, nil
+		}
+		if port == last || !errors.Is(err, syscall.EADDRINUSE) {
+			return nil, err
+		}
+	}
+}
+
+func (w *webPort) URL() string { return api.LoopbackURL(w.port) }
+
+// Share is a descriptor for the built-in Runtime to serve on. The port stays
+// ours between its runs, so nothing else can take it or answer in its name.
+func (w *webPort) Share() (*os.File, error) { return w.listener.File() }
+
+// Vacate frees the port for a command to listen on. It fails if another
+// program has taken it, whose answers would pass for the command's.
+func (w *webPort) Vacate(ctx context.Context) error {
+	w.Close()
+	if err := probe.Port(ctx, w.port); err != nil {
+		return fmt.Errorf("port %d is not free: %w", w.port, errors.Unwrap(err))
+	}
+	return nil
+}
+
+func (w *webPort) Close() { w.listener.Close() }

@@ -1,0 +1,180 @@
+package lifecycle
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"alicectl/agent/api"
+	"alicectl/agent/guardian"
+	"alicectl/agent/lease"
+	"alicectl/agent/logs"
+	"alicectl/agent/proc"
+	"alicectl/agent/provider"
+	"alicectl/probe"
+)
+
+const (
+	// gateLimit is the longest that one start keeps the others of the machine waiting.
+	gateLimit = 15 * time.Second
+	// failureLines is how much of the log a failed start shows.
+	failureLines = 15
+)
+
+// launchGuardian replaces old, if there is one, with a new Guardian, and waits until it is ready.
+func (s *start) launchGuardian(ctx context.Context, old predecessor, endTurn func()) (api.Started, *spawned, error) {
+	plan, last, err := s.plan(ctx, old)
+	if err != nil {
+		return api.Started{}, nil, err
+	}
+	logPath, err := s.checkLog()
+	if err != nil {
+		return api.Started{}, nil, err
+	}
+
+	// From the stop to the start nothing interrupts, or the project would be left down.
+	committed := context.WithoutCancel(ctx)
+	if old.seen.Locks != nil {
+		if err := s.stop(committed, old.seen, api.DefaultStopWait, s.licence()); err != nil {
+			return api.Started{}, nil, err
+		}
+		s.stopped = true
+	} else if err := s.clearStale(ctx); err != nil {
+		return api.Started{}, nil, err
+	}
+	leaveGate := s.enterGate(committed)
+	defer leaveGate()
+	s.watch.Stage("starting provider %s", plan.Kind)
+	child, err := s.spawn(committed, plan, logPath)
+	if err != nil {
+		return api.Started{}, nil, api.Wrap(err, "the Guardian could not be started")
+	}
+
+	status, err := s.awaitReady(ctx, child, endTurn)
+	if err != nil {
+		return api.Started{}, nil, s.abandon(ctx, child, plan, err)
+	}
+	leaveGate()
+	last = last.After(plan.Choice)
+	last.ReadyAt = time.Now()
+	s.remember(last)
+	s.explainPort(status.Endpoints.WebPort())
+	return s.result(api.OutcomeStarted, status, child.logPath), child, nil
+}
+
+// checkLog is where the Runtime's log goes, checked to be writable.
+func (s *start) checkLog() (string, error) {
+	path := cmp.Or(s.Log, logs.Path(s.home.Dir))
+	if s.mode == api.ModeForeground {
+		return path, nil
+	}
+	file, err := logs.Open(path)
+	if err != nil {
+		return "", api.Wrap(err, "the log cannot be written")
+	}
+	return path, file.Close()
+}
+
+// enterGate lets the machine's projects start one at a time. A Guardian looks
+// for free ports some seconds before its children listen on them, so two that
+// start together can pick the same, and one Alice then talks to the other's
+// UTA. The gate only lowers that risk, so a start goes ahead without it if it must.
+func (s *start) enterGate(ctx context.Context) (leave func()) {
+	ctx, cancel := context.WithTimeout(ctx, max(s.Wait, gateLimit))
+	defer cancel()
+	unlock, err := lockFile(ctx, filepath.Join(s.machine.StateDir, "start.lock"))
+	if err != nil {
+		return func() {}
+	}
+	timer := time.AfterFunc(gateLimit, unlock)
+	return func() { timer.Stop(); unlock() }
+}
+
+// awaitReady calls owned once the new Guardian holds the home, from when other commands can see it.
+func (s *start) awaitReady(ctx context.Context, child *spawned, owned func()) (api.Status, error) {
+	s.watch.Stage("waiting for the Runtime to be ready")
+	waiting, cancel := context.WithTimeout(ctx, s.Wait)
+	defer cancel()
+	var status api.Status
+	var failure error
+	err := probe.Until(waiting, func() bool {
+		if child.hasExited() {
+			failure = s.earlyExit(child)
+			return true
+		}
+		seen := s.Observe(ctx, 0)
+		if !seen.Answered() || seen.Status.Owner == nil {
+			return false
+		}
+		if !child.includes(seen.Status.Owner.PID) {
+			failure = errBusy // OpenAlice's own CLI was quicker
+			return true
+		}
+		owned()
+		status = seen.Status
+		return status.Class == api.ClassRunning && status.Endpoints.Web != ""
+	})
+	if err != nil && ctx.Err() == nil {
+		why := cmp.Or(status.Detail, "it is "+cmp.Or(string(status.Class), "not answering"))
+		return status, api.Errorf(api.CodeTimedOut, "the Runtime was not ready within %s, and was stopped (%s)", s.Wait, why).
+			WithHint("if it is only slow, give it longer with --wait")
+	}
+	return status, cmp.Or(failure, err)
+}
+
+func (s *start) earlyExit(child *spawned) error {
+	if lock := s.keeper.Inspect(s.home.GuardianLock()); lock.State == lease.Held && !child.includes(lock.Owner.PID) {
+		return errBusy
+	}
+	state := child.cmd.ProcessState
+	if state.ExitCode() == guardian.ExitContended {
+		return api.Errorf(api.CodeOwned, "the Guardian found %s in use by another", s.home.Dir).Try(api.OnProject("status"))
+	}
+	if state.Success() {
+		return api.Errorf(api.CodeEarlyExit, "the Runtime was stopped before it was ready")
+	}
+	return api.Errorf(api.CodeEarlyExit, "the Runtime %s before it was ready", proc.ExitText(state))
+}
+
+// abandon ends a start that has failed, and adds to its error what the Runtime said.
+func (s *start) abandon(ctx context.Context, child *spawned, plan provider.Plan, cause error) error {
+	if api.CodeOf(cause) == api.CodeCancelled && s.mode == api.ModeDetached {
+		return api.Errorf(api.CodeCancelled, "no longer waiting; the Runtime goes on starting").Try(api.OnProject("status"))
+	}
+	if err := s.end(ctx, child); err != nil {
+		return api.Wrap(err, "%v, and could not be cleared away", cause)
+	}
+	if errors.Is(cause, errBusy) {
+		return cause
+	}
+	failure := api.AsError(cause)
+	if broken := s.home.BrokenConfig(); broken != "" && plan.Kind.IsOpenAlice() {
+		failure.Message += "; " + broken
+	}
+	if child.logPath != "" {
+		failure.Log, _ = logs.Tail(child.logPath, child.logOffset, failureLines) // the hint names the file in any case
+		failure.Hint = cmp.Or(failure.Hint, fmt.Sprintf("the whole log is %s", child.logPath))
+	}
+	return failure
+}
+
+// end ends a Guardian that we started, with all that it started, whether or not ctx has ended.
+func (r *Runtime) end(ctx context.Context, child *spawned) error {
+	ctx = context.WithoutCancel(ctx)
+	// The Guardian is given time to stop its children in its own order.
+	if child.Signal(syscall.SIGTERM) == nil {
+		select {
+		case <-child.exited:
+		case <-time.After(proc.Grace + 2*time.Second):
+		}
+	}
+	if err := proc.End(ctx, proc.Grace, child.family); err != nil {
+		return err
+	}
+	<-child.exited
+	return r.clearStale(ctx)
+}

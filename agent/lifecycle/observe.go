@@ -1,0 +1,201 @@
+package lifecycle
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"alicectl/agent/api"
+	"alicectl/agent/control"
+	"alicectl/agent/lease"
+	"alicectl/agent/proc"
+	"alicectl/probe"
+)
+
+// Sighting is all the evidence about a Runtime at one moment.
+type Sighting struct {
+	Status api.Status
+	// Locks are the home's ownership records, the Guardian's first.
+	Locks []lease.Lock
+	// Orphans are processes of the Runtime whose Guardian is gone.
+	Orphans []proc.Process
+
+	// endpoint is the control socket that answered, or "".
+	endpoint string
+	// silence is why none did.
+	silence error
+}
+
+// Answered reports whether a Guardian gave the status.
+func (s Sighting) Answered() bool { return s.endpoint != "" }
+
+// surface is what started the Runtime, by any evidence, or "".
+func (s Sighting) surface() string {
+	if lock, found := s.activeLock(); s.Status.Owner == nil && found {
+		return lock.Owner.Surface()
+	}
+	return s.Status.Surface()
+}
+
+func (s Sighting) activeLock() (lease.Lock, bool) {
+	index := slices.IndexFunc(s.Locks, lease.Lock.Active)
+	if index < 0 {
+		return lease.Lock{}, false
+	}
+	return s.Locks[index], true
+}
+
+func (s Sighting) hasLock(state lease.State) bool {
+	return slices.ContainsFunc(s.Locks, func(lock lease.Lock) bool { return lock.State == state })
+}
+
+// Status says what the Runtime is doing, and what might be done about it.
+func (r *Runtime) Status(ctx context.Context, wait time.Duration) (api.StatusResult, error) {
+	seen := r.Observe(ctx, wait)
+	if ctx.Err() != nil {
+		return api.StatusResult{}, ctx.Err()
+	}
+	if seen.Status.Class == api.ClassAbsent {
+		if err := r.launch.CheckHome(); err != nil {
+			return api.StatusResult{}, err
+		}
+	}
+	return api.StatusResult{Status: seen.Status, Advice: r.advise(seen)}, nil
+}
+
+// Observe gathers the evidence and changes nothing. It looks for orphans only
+// when a lock was left behind, as every Guardian that is killed leaves one.
+func (r *Runtime) Observe(ctx context.Context, wait time.Duration) Sighting {
+	return r.observe(ctx, wait, false)
+}
+
+func (r *Runtime) observe(ctx context.Context, wait time.Duration, thorough bool) Sighting {
+	ctx, cancel := context.WithTimeout(ctx, cmp.Or(wait, api.DefaultStatusWait))
+	defer cancel()
+	seen := r.ask(ctx, control.Endpoint(r.home.Dir, r.environ.Get))
+	seen.Locks = r.keeper.InspectAll()
+	if guardian := seen.Locks[0].Process; guardian.PID != 0 && errors.Is(seen.silence, control.ErrNobody) {
+		// It may have been given another spelling of the home, or another temporary directory.
+		theirs := guardian.Environ()
+		locks := seen.Locks
+		seen = r.ask(ctx, control.Endpoint(cmp.Or(theirs.Get("OPENALICE_HOME"), r.home.Dir), theirs.Get))
+		seen.Locks = locks
+	}
+	switch {
+	case seen.Answered():
+		confirmRunning(ctx, &seen.Status)
+	case errors.Is(seen.silence, control.ErrNobody):
+		r.readRemains(&seen, thorough)
+	case api.CodeOf(seen.silence) == api.CodeIncompatible:
+		seen.Status = control.Blank(r.identity(), api.ClassIncompatible, api.Unknown)
+		seen.Status.Detail = seen.silence.Error()
+	default:
+		seen.Status = control.Blank(r.identity(), api.ClassUnhealthy, api.Unknown)
+		seen.Status.Detail = seen.silence.Error()
+		if guardian := seen.Locks[0].Process; guardian.Suspended {
+			seen.Status.Detail += fmt.Sprintf("; it is suspended (pid %d)", guardian.PID)
+		}
+	}
+	seen.Status.Detail = control.CleanDetail(seen.Status.Detail)
+	return seen
+}
+
+func (r *Runtime) ask(ctx context.Context, endpoint string) Sighting {
+	status, err := control.Status(ctx, endpoint, r.identity())
+	if err != nil {
+		return Sighting{silence: err}
+	}
+	return Sighting{Status: status, endpoint: endpoint}
+}
+
+// confirmRunning checks the word of OpenAlice's Guardian, which probes Alice
+// only until she is first ready. Ours probes each time that it is asked.
+func confirmRunning(ctx context.Context, status *api.Status) {
+	if status.Class != api.ClassRunning || status.Provider.Kind.IsOurs() || status.Endpoints.Web == "" {
+		return
+	}
+	if err := probe.Alice(ctx, status.Endpoints.Web); err != nil {
+		status.Class = api.ClassUnhealthy
+		status.Components.Alice, status.ComponentDetail.Alice.State = api.ComponentOffline, api.ComponentOffline
+		status.Detail = fmt.Sprintf("the Guardian says that Alice is ready, but her health check at %s failed: %v", status.Endpoints.Web, err)
+	}
+}
+
+// readRemains says what is there when no Guardian listens.
+func (r *Runtime) readRemains(seen *Sighting, thorough bool) {
+	lock, active := seen.activeLock()
+	if !seen.Locks[0].Active() && (thorough || active || seen.hasLock(lease.Stale) || !r.homeExists()) {
+		if all := r.processes(*seen); slices.ContainsFunc(all, hadGuardian) {
+			seen.Orphans = all
+		}
+	}
+	status := control.Blank(r.identity(), api.ClassOwnedElsewhere, string(api.ClassRunning))
+	if lock.Owner.PID != 0 {
+		status.Owner = &api.Owner{Surface: control.Word(lock.Owner.Surface()), PID: lock.Owner.PID, StartedAt: control.Time(lock.Owner.AcquiredAt)}
+	}
+	switch {
+	case len(seen.Orphans) > 0:
+		if first := seen.Orphans[0]; status.Owner == nil {
+			status.Owner = &api.Owner{Surface: control.Word(launcherOf(seen.Orphans)), PID: first.PID, StartedAt: new(lease.Timestamp(first.Started))}
+		}
+		status.Detail = "the Guardian is gone, and these of its processes live on: " + nameAll(seen.Orphans)
+	case active:
+		status.Detail = "no Guardian answers, and " + lock.Refusal().Message
+	default:
+		status = control.Blank(r.identity(), api.ClassAbsent, string(api.ClassAbsent))
+		if index := slices.IndexFunc(seen.Locks, func(l lease.Lock) bool { return l.State == lease.Stale }); index >= 0 {
+			status.Detail = fmt.Sprintf("a stale lock is left from the last run (%s); the next start clears it", seen.Locks[index].Reason)
+		}
+	}
+	seen.Status = status
+}
+
+func nameAll(processes []proc.Process) string {
+	names := make([]string, len(processes))
+	for i, p := range processes {
+		names[i] = p.String()
+	}
+	return strings.Join(names, ", ")
+}
+
+// settle observes until the evidence stops looking like a start or a stop
+// caught between two steps, or until that is no longer a likely reason.
+func (r *Runtime) settle(ctx context.Context) Sighting {
+	const patience = 2500 * time.Millisecond // a new lock may lack its owner for two seconds
+	began := time.Now()
+	var seen Sighting
+	_ = probe.Until(ctx, func() bool {
+		seen = r.observe(ctx, api.DefaultStatusWait, true)
+		betweenSteps := seen.hasLock(lease.Publishing) || api.CodeOf(seen.silence) == api.CodeUnexpectedEnd ||
+			(seen.Locks[0].State == lease.Held && seen.surface() == api.SurfaceCLI)
+		// A Guardian that has just killed its children is gone a moment before they are.
+		dying := len(seen.Orphans) > 0 && time.Since(began) < patience/10
+		return seen.Answered() || !(betweenSteps || dying) || time.Since(began) > patience
+	})
+	return seen
+}
+
+func (r *Runtime) advise(seen Sighting) api.Advice {
+	switch status := seen.Status; {
+	case status.Class == api.ClassAbsent && !r.launch.Retired.Value:
+		return api.Advice{Next: []api.Action{api.OnProject("up")}}
+	case status.Class == api.ClassIncompatible:
+		return api.Advice{Hint: "upgrade this program, or stop that Runtime with the one that started it"}
+	case seen.hasLock(lease.Foreign) && !seen.Answered():
+		return api.Advice{Hint: "stop it on that machine; if that machine is gone for good, take over once its lock has been silent for 90 s",
+			Next: []api.Action{api.OnProject("up", "--takeover")}}
+	case len(seen.Orphans) > 0:
+		return api.Advice{Hint: "they may still be trading", Next: []api.Action{api.OnProject("up", "--takeover"), api.OnProject("down")}}
+	case seen.surface() != api.SurfaceCLI && seen.surface() != "":
+		return api.Advice{}
+	case status.Class == api.ClassUnhealthy && seen.Answered():
+		return api.Advice{Next: []api.Action{api.OnProject("restart")}}
+	case status.Class == api.ClassUnhealthy, status.Class == api.ClassOwnedElsewhere:
+		return api.Advice{Next: []api.Action{api.OnProject("restart", "--force"), api.OnProject("down", "--force")}}
+	}
+	return api.Advice{}
+}

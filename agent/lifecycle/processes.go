@@ -1,0 +1,126 @@
+package lifecycle
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"alicectl/agent/api"
+	"alicectl/agent/lease"
+	"alicectl/agent/proc"
+	"alicectl/probe"
+)
+
+// processes lists the Runtime's own live processes. One is known by a lock
+// that names it with its start time, by the environment that its Guardian gave
+// it, or by descent from one that is. What runs in a session of its own, such
+// as a Workspace's terminal or something detached from one, is never included.
+func (r *Runtime) processes(seen Sighting) []proc.Process {
+	all := slices.DeleteFunc(proc.List(), func(p proc.Process) bool { return p.PID == os.Getpid() })
+	var known []proc.Process
+	var sessions []int // led, now or once, by a Guardian of this home
+	for _, p := range all {
+		holdsLock := slices.ContainsFunc(seen.Locks, func(lock lease.Lock) bool { return lock.Process.Is(p) })
+		environ := p.Environ()
+		servesHome := environ.Get("OPENALICE_LAUNCHER") != "" && r.home.Is(environ.Get("OPENALICE_HOME"))
+		isGuardian := isGuardianOf(seen, p) && (holdsLock || servesHome)
+		guardianPID, _ := strconv.Atoi(environ.Get("OPENALICE_GUARDIAN_PID"))
+		guarded := servesHome && guardianPID > 0
+		switch {
+		case isGuardian && p.Session == p.PID, guarded && p.Session == guardianPID:
+			sessions = append(sessions, p.Session)
+		case holdsLock, isGuardian, guarded && isService(p.Args()):
+			known = append(known, p)
+		}
+	}
+	return withKin(all, known, sessions)
+}
+
+// withKin is known, the members of sessions, and their descendants that have not left their session.
+func withKin(all, known []proc.Process, sessions []int) []proc.Process {
+	known = proc.Union(known, slices.DeleteFunc(slices.Clone(all), func(p proc.Process) bool { return !slices.Contains(sessions, p.Session) }))
+	for i := 0; i < len(known); i++ {
+		parent := known[i]
+		for _, p := range all {
+			if p.Parent == parent.PID && p.Session == parent.Session {
+				known = proc.Union(known, []proc.Process{p})
+			}
+		}
+	}
+	return known
+}
+
+// isService recognises the command lines with which OpenAlice's Guardian starts
+// its children. It is needed where that Guardian ran in a terminal's session and not its own.
+func isService(args []string) bool {
+	if len(args) < 2 || !filepath.IsAbs(args[0]) {
+		return false
+	}
+	if args[1] == "--internal-role" {
+		return len(args) > 2 && slices.Contains([]string{"alice", "uta", "connector"}, args[2])
+	}
+	return slices.Contains([]string{"dist/main.js", "services/uta/dist/uta.js", "services/connector/dist/connector.cjs"}, args[1])
+}
+
+func hadGuardian(p proc.Process) bool { return p.Environ().Get("OPENALICE_GUARDIAN_PID") != "" }
+
+func launcherOf(processes []proc.Process) string { return variableOf(processes, "OPENALICE_LAUNCHER") }
+
+// variableOf is the first value that any of the processes has for name.
+func variableOf(processes []proc.Process, name string) string {
+	for _, p := range processes {
+		if value := p.Environ().Get(name); value != "" {
+			return value
+		}
+	}
+	return ""
+}
+
+// sweep ends those of known that are left and whatever else is the Runtime's,
+// and clears the locks that they leave.
+func (r *Runtime) sweep(ctx context.Context, known []proc.Process) error {
+	err := proc.End(ctx, proc.Grace, func() []proc.Process {
+		known = slices.DeleteFunc(known, func(p proc.Process) bool { return !p.Alive() })
+		return proc.Union(r.remains(known), known)
+	})
+	if err != nil {
+		return err
+	}
+	return r.clearStale(ctx)
+}
+
+// remains is what is left of the Runtime that known belonged to. If another
+// has taken the home meanwhile, as OpenAlice's CLI may, its processes are not that.
+func (r *Runtime) remains(known []proc.Process) []proc.Process {
+	seen := Sighting{Locks: r.keeper.InspectAll()}
+	found := r.processes(seen)
+	// Looked at again, since a Guardian that began during the scan holds its lock before it has a child.
+	if guardian := r.keeper.Inspect(r.home.GuardianLock()); guardian.State == lease.Held && !slices.ContainsFunc(known, guardian.Process.Is) {
+		return nil
+	}
+	return found
+}
+
+// clearStale removes the locks of dead owners, which OpenAlice would take for
+// live ones if the owner is a zombie or its pid was reused.
+func (r *Runtime) clearStale(ctx context.Context) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, api.DefaultStopWait, api.Errorf(api.CodeOwned, "a stale lock of %s cannot be cleared", r.home.Dir))
+	defer cancel()
+	var failure error
+	err := probe.Until(ctx, func() bool {
+		clean := true
+		for _, lock := range r.keeper.InspectAll() {
+			if lock.State == lease.Stale {
+				clean, failure = false, errors.Join(failure, lease.Clear(lock))
+			}
+		}
+		return clean || failure != nil
+	})
+	if failure != nil {
+		return api.Wrap(failure, "a stale lock cannot be cleared")
+	}
+	return err
+}

@@ -1,0 +1,109 @@
+// Package lifecycle starts, stops and observes a project's Runtime, whichever
+// Guardian runs it. It keeps three promises: a home never has two Runtimes,
+// "running" is said only of one that answers, and no process is signalled
+// unless it is known to be that Runtime's.
+package lifecycle
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"alicectl/agent/api"
+	"alicectl/agent/home"
+	"alicectl/agent/lease"
+	"alicectl/agent/proc"
+	"alicectl/agent/provider"
+	"alicectl/probe"
+	"alicectl/registry"
+)
+
+// Machine is what every project of this machine shares.
+type Machine struct {
+	Environ proc.Environ
+	// Executable is our own program, which is also our Guardian.
+	Executable string
+	Build      api.Build
+	UserHome   string
+	// StateDir is our directory in the Supervisor root.
+	StateDir string
+}
+
+// Runtime is one project's Runtime, running or not, for the length of one request.
+type Runtime struct {
+	machine Machine
+	launch  registry.Launch
+	// environ is what a Runtime started now would inherit.
+	environ proc.Environ
+	home    home.Home
+	keeper  *lease.Keeper
+	memory  provider.Memory
+	watch   api.Watcher
+}
+
+// Runtime is the Runtime of the project that launch describes.
+func (m Machine) Runtime(ctx context.Context, launch registry.Launch, watch api.Watcher) *Runtime {
+	environ := provider.Environ(m.Environ, launch)
+	h := home.At(launch.Home.Value, environ.Get)
+	return &Runtime{
+		machine: m, launch: launch, environ: environ, home: h, watch: watch,
+		keeper: lease.NewKeeper(ctx, h, environ),
+		memory: provider.MemoryOf(m.StateDir, launch.ID),
+	}
+}
+
+func (r *Runtime) identity() api.Identity {
+	return api.Identity{ID: r.launch.ID, Key: r.launch.Key.Value, DisplayName: r.launch.DisplayName, Home: r.home.Dir}
+}
+
+func (r *Runtime) homeExists() bool {
+	_, err := os.Stat(r.home.Dir)
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+// lastLaunch does without a damaged record, since the home itself still shows whether OpenAlice has run in it.
+func (r *Runtime) lastLaunch() provider.Last {
+	last, err := r.memory.Load()
+	if err != nil {
+		r.watch.Notice(api.Advice{}, "%v", err)
+	}
+	return last
+}
+
+func (r *Runtime) remember(last provider.Last) {
+	last.Home = r.home.Dir
+	if err := r.memory.Save(last); err != nil {
+		r.watch.Notice(api.Advice{}, "this launch could not be remembered, so the next needs the same flags: %v", err)
+	}
+}
+
+// takeTurn waits until no other start or stop of ours is under way in the
+// home. The Guardian's own lock is what keeps a second Runtime out; this one
+// lets simultaneous commands all succeed. The function returned may be called more than once.
+func (r *Runtime) takeTurn(ctx context.Context, wait time.Duration) (func(), error) {
+	busy := api.Errorf(api.CodeTimedOut, "another start or stop of %s is still under way after %s", r.home.Dir, wait)
+	ctx, cancel := context.WithTimeoutCause(ctx, wait, busy)
+	defer cancel()
+	return lockFile(ctx, r.home.State("alicectl.lock"))
+}
+
+func lockFile(ctx context.Context, path string) (func(), error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
+	lock := flock.New(path)
+	var failure error
+	if err := probe.Until(ctx, func() (locked bool) {
+		locked, failure = lock.TryLock()
+		return locked || failure != nil
+	}); err != nil {
+		return nil, err
+	}
+	return sync.OnceFunc(func() { lock.Close() }), failure
+}

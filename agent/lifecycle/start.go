@@ -1,0 +1,244 @@
+package lifecycle
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"time"
+
+	"alicectl/agent/api"
+	"alicectl/agent/home"
+	"alicectl/agent/proc"
+	"alicectl/agent/provider"
+	"alicectl/probe"
+)
+
+// stuckStart is how long a Runtime may be starting before a takeover stops waiting for it.
+const stuckStart = time.Minute
+
+// start is one request to start a Runtime.
+type start struct {
+	*Runtime
+	api.StartParams
+	mode    string
+	restart bool
+	// stopped records that a Runtime was stopped to make way.
+	stopped bool
+}
+
+func (r *Runtime) newStart(params api.StartParams, mode string) *start {
+	params.Wait = cmp.Or(params.Wait, api.DefaultStartWait)
+	return &start{Runtime: r, StartParams: params, mode: mode}
+}
+
+// Up starts the Runtime unless it is running, and returns when it is ready.
+func (r *Runtime) Up(ctx context.Context, params api.StartParams) (api.Started, error) {
+	started, _, err := r.newStart(params, api.ModeDetached).run(ctx)
+	return started, err
+}
+
+// Restart stops the Runtime, if it runs and another can be started, and starts that.
+func (r *Runtime) Restart(ctx context.Context, params api.StartParams) (api.Restarted, error) {
+	s := r.newStart(params, api.ModeDetached)
+	s.restart = true
+	started, _, err := s.run(ctx)
+	if err != nil && s.stopped {
+		err = api.Wrap(err, "the Runtime was stopped, and is not running again")
+	}
+	return api.Restarted{Stopped: s.stopped, Runtime: started}, err
+}
+
+// Run is Up for a Runtime that lasts only as long as ctx, with its output sent as events.
+func (r *Runtime) Run(ctx context.Context, params api.StartParams) (api.Ran, error) {
+	started, guardian, err := r.newStart(params, api.ModeForeground).run(ctx)
+	if api.CodeOf(err) == api.CodeCancelled {
+		return api.Ran{}, nil
+	}
+	if err != nil {
+		return api.Ran{}, err
+	}
+	r.watch.Send(api.Event{Kind: api.EventReady, Ready: &started})
+	if guardian == nil {
+		return api.Ran{}, nil
+	}
+	var ran api.Ran
+	select {
+	case <-guardian.exited:
+		ran.ExitStatus = proc.ExitStatus(guardian.cmd.ProcessState)
+	case <-ctx.Done():
+	}
+	return ran, r.end(ctx, guardian)
+}
+
+// run returns the Guardian if this request started it. It goes round again
+// whenever it has waited for someone else's start or stop.
+func (s *start) run(ctx context.Context) (api.Started, *spawned, error) {
+	if err := s.checkProject(); err != nil {
+		return api.Started{}, nil, err
+	}
+	for deadline := time.Now().Add(s.Wait); ; {
+		started, guardian, err := s.attempt(ctx)
+		if !errors.Is(err, errBusy) {
+			return started, guardian, err
+		}
+		if err := s.awaitOthers(ctx, deadline); err != nil {
+			return api.Started{}, nil, err
+		}
+	}
+}
+
+// errBusy means that another command's start or stop must end before this one can be decided.
+var errBusy = errors.New("another start or stop is under way")
+
+func (s *start) attempt(ctx context.Context) (api.Started, *spawned, error) {
+	endTurn, err := s.takeTurn(ctx, s.Wait)
+	if err != nil {
+		return api.Started{}, nil, err
+	}
+	defer endTurn()
+	seen := s.settle(ctx)
+	status := seen.Status
+	managed := seen.Answered() && status.Surface() == api.SurfaceCLI
+	switch {
+	case ctx.Err() != nil:
+		return api.Started{}, nil, ctx.Err()
+	case status.Class == api.ClassAbsent:
+		return s.launchGuardian(ctx, predecessor{}, endTurn)
+	case s.restart:
+	case managed && status.Class == api.ClassRunning && !s.wantsOtherProduct(status):
+		return s.alreadyRunning(status), nil, nil
+	case managed && s.worthWaitingFor(status):
+		return api.Started{}, nil, errBusy
+	case !s.Takeover:
+		return api.Started{}, nil, s.refuse(seen)
+	}
+	if err := s.checkStoppable(seen, s.licence()); err != nil {
+		return api.Started{}, nil, err
+	}
+	return s.launchGuardian(ctx, s.describePredecessor(seen), endTurn)
+}
+
+func (s *start) licence() licence {
+	switch {
+	case s.Takeover:
+		return mayTakeOver
+	case s.Force:
+		return mayForce
+	default:
+		return mayAsk
+	}
+}
+
+func (s *start) worthWaitingFor(status api.Status) bool {
+	if status.Class == api.ClassStarting {
+		stuck := status.UptimeSeconds != nil && time.Duration(*status.UptimeSeconds)*time.Second > stuckStart
+		return !s.Takeover || !stuck
+	}
+	return status.Class == api.ClassStopping && !s.Takeover
+}
+
+func (s *start) awaitOthers(ctx context.Context, deadline time.Time) error {
+	s.watch.Stage("waiting for a start or stop that is under way")
+	waiting, cancel := context.WithDeadline(ctx, deadline)
+	defer cancel()
+	var status api.Status
+	err := probe.Until(waiting, func() bool {
+		seen := s.Observe(ctx, 0)
+		status = seen.Status
+		return !s.worthWaitingFor(status)
+	})
+	if ctx.Err() == nil && (err != nil || waiting.Err() != nil) {
+		return api.Errorf(api.CodeTimedOut, "the Runtime in %s, which another command started or stopped, is still %s after %s", s.home.Dir, status.Class, s.Wait).
+			Try(api.OnProject("restart", "--force"))
+	}
+	return err
+}
+
+// checkProject refuses a project that must not run, and makes a home that has never existed.
+func (s *start) checkProject() error {
+	if retired := s.launch.Retired; retired.Value {
+		return api.Errorf(api.CodeRetired, "project %s is retired, by %s", s.launch.Key.Value, retired.Origin).
+			WithHint("a copy of it may be trading on the same accounts").Try(api.OnProject("config", "unset", "retired"))
+	}
+	if err := s.launch.CheckHome(); err != nil || s.homeExists() {
+		return err
+	}
+	last := s.lastLaunch()
+	if last.Home != "" {
+		return api.Errorf(api.CodeHomeMissing, "the home %s has been used before, and is gone", s.home.Dir).
+			WithHint("mount or restore it; to begin again with an empty home, make the directory yourself")
+	}
+	if _, err := provider.Choose(s.request(last, predecessor{})); err != nil {
+		return err
+	}
+	return os.MkdirAll(s.home.Dir, 0o700)
+}
+
+// wantsOtherProduct reports whether a flag asks for OpenAlice and something
+// else is running, or the reverse. "Already running" would then be a lie.
+func (s *start) wantsOtherProduct(status api.Status) bool {
+	running := status.Provider.Kind
+	if s.launch.Provider.Layer == api.LayerFlag {
+		wanted := s.launch.Provider.Value
+		return wanted != running && (wanted.IsOurs() || running.IsOurs())
+	}
+	return s.launch.AppDir.Layer == api.LayerFlag && running.IsOurs()
+}
+
+func (s *start) alreadyRunning(status api.Status) api.Started {
+	s.explainIgnoredPort(status.Endpoints.WebPort())
+	last := s.lastLaunch()
+	next, err := provider.Choose(s.request(last, predecessor{}))
+	restart := api.Advice{Next: []api.Action{api.OnProject(append([]string{"restart"}, s.providerFlags()...)...)}}
+	switch running := status.Provider; {
+	case running.Kind == api.ProviderBuiltin && err != nil:
+		s.watch.Notice(api.AsError(err).Advice, "what is running is the built-in Runtime, which does not trade")
+	case err != nil:
+		if s.launch.AppDir.Layer == api.LayerFlag {
+			s.watch.Notice(api.Advice{}, "%v", err)
+		}
+	case running.Kind.IsOurs() && next.Kind != running.Kind:
+		s.watch.Notice(restart, "provider %s is running, and a fresh start would use provider %s", running.Kind, next.Kind)
+	case s.launch.AppDir.Value != "" && next.AppDir != "" && running.Root != "" && !home.SameDir(next.AppDir, running.Root):
+		s.watch.Notice(restart, "the Runtime is running from %s, and a fresh start would use %s", running.Root, next.AppDir)
+	}
+	return s.result(api.OutcomeAlreadyRunning, status, "")
+}
+
+// providerFlags repeats the flags that chose the provider, for a command that should use the same.
+func (s *start) providerFlags() []string {
+	var flags []string
+	if s.launch.Provider.Layer == api.LayerFlag {
+		flags = append(flags, "--provider", string(s.launch.Provider.Value))
+	}
+	if s.launch.AppDir.Layer == api.LayerFlag {
+		flags = append(flags, "--app-dir", s.launch.AppDir.Value)
+	}
+	return flags
+}
+
+func (s *start) result(outcome api.Outcome, status api.Status, logPath string) api.Started {
+	started := api.Started{Outcome: outcome, Mode: cmp.Or(status.Owner.Mode, s.mode), HomeRoot: s.home.Dir, Status: status}
+	if status.Provider.Root != "" {
+		started.AppDir = &status.Provider.Root
+	}
+	if logPath != "" {
+		started.LogPath = &logPath
+	}
+	return started
+}
+
+func (s *start) refuse(seen Sighting) error {
+	status := seen.Status
+	failure := api.Errorf(api.CodeOwned, "%s is already in use: %s", s.home.Dir, cmp.Or(status.Detail, ownerText(seen)+" owns it, and is "+status.State))
+	failure.Advice = s.advise(seen)
+	switch {
+	case status.Class == api.ClassRunning && status.Surface() == api.SurfaceCLI:
+		return api.Errorf(api.CodeOwned, "%s is already running with provider %s, which is not what was asked for", s.home.Dir, status.Provider.Kind).
+			Try(api.OnProject(append([]string{"restart"}, s.providerFlags()...)...))
+	case failure.Hint == "" && failure.Next == nil:
+		return failure.WithHint("stop it where it was started, or take the home from it").Try(api.OnProject("up", "--takeover"))
+	}
+	return failure
+}

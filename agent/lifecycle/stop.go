@@ -1,0 +1,189 @@
+package lifecycle
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"alicectl/agent/api"
+	"alicectl/agent/control"
+	"alicectl/agent/lease"
+	"alicectl/agent/proc"
+	"alicectl/agent/provider"
+	"alicectl/probe"
+)
+
+// licence is how far a stop may go.
+type licence int
+
+const (
+	mayAsk      licence = iota // ask a Guardian, or end what a dead one left
+	mayForce                   // also signal a Runtime of either CLI
+	mayTakeOver                // also signal any other owner on this machine
+)
+
+// stopRequestLimit bounds the Guardian's answer to a stop, not the stop.
+const stopRequestLimit = 5 * time.Second
+
+// Down stops the Runtime, and returns when none of its processes or ownership records is left.
+func (r *Runtime) Down(ctx context.Context, params api.StopParams) (api.Stopped, error) {
+	wait := cmp.Or(params.Wait, api.DefaultStopWait)
+	may := mayAsk
+	if params.Force {
+		may = mayForce
+	}
+	// A home that we have never started anything in, or that is gone, is left as it is.
+	if _, err := os.Stat(r.home.State("")); err == nil {
+		endTurn, err := r.takeTurn(ctx, wait)
+		switch {
+		case err == nil:
+			defer endTurn()
+		case api.CodeOf(err) == api.CodeTimedOut && !params.Force:
+			return api.Stopped{}, api.AsError(err).Try(api.OnProject("down", "--force"))
+		}
+		// Any other failure, such as a full disk, must not keep a Runtime from being stopped.
+	}
+	seen := r.settle(ctx)
+	if seen.Status.Class == api.ClassAbsent {
+		return api.Stopped{Status: seen.Status}, r.launch.CheckHome()
+	}
+	if err := r.checkStoppable(seen, may); err != nil {
+		return api.Stopped{}, err
+	}
+	if err := r.stop(ctx, seen, wait, may); err != nil {
+		return api.Stopped{}, err
+	}
+	return api.Stopped{Stopped: true, Status: r.Observe(ctx, 0).Status}, nil
+}
+
+// checkStoppable says why the Runtime may not be stopped, before anything is done to it.
+func (r *Runtime) checkStoppable(seen Sighting, may licence) error {
+	status, surface := seen.Status, seen.surface()
+	refuse := func(code api.Code) error {
+		failure := api.Errorf(code, "the Runtime in %s cannot be stopped: %s", r.home.Dir, status.Detail)
+		failure.Advice = r.advise(seen)
+		return failure
+	}
+	switch {
+	case status.Class == api.ClassIncompatible:
+		return refuse(api.CodeIncompatible)
+	case seen.Answered() && status.Can(control.MethodStop):
+		return nil
+	case slices.ContainsFunc(seen.Locks, func(lock lease.Lock) bool { return outOfReach(lock, may) }):
+		return refuse(api.CodeOwned)
+	case may == mayTakeOver:
+		return nil
+	case seen.Answered(), surface != api.SurfaceCLI && surface != "":
+		return api.Errorf(api.CodeStopUnsupported, "the Runtime in %s belongs to %s, which takes no stop requests", r.home.Dir, ownerText(seen)).
+			WithHint("stop it where it was started")
+	case may == mayForce, len(seen.Orphans) > 0:
+		return nil
+	default:
+		return refuse(api.CodeStopUnsupported)
+	}
+}
+
+// outOfReach reports whether a lock's holder can be neither asked nor signalled.
+func outOfReach(lock lease.Lock, may licence) bool {
+	if lock.State == lease.Foreign {
+		return may != mayTakeOver || !lock.Silent()
+	}
+	return lock.Active() && lock.Process.PID == 0
+}
+
+func ownerText(seen Sighting) string {
+	if owner := seen.Status.Owner; owner != nil {
+		return fmt.Sprintf("%s (pid %d)", owner.Surface, owner.PID)
+	}
+	return cmp.Or(seen.surface(), "an unknown owner")
+}
+
+// stop ends a Runtime that checkStoppable has passed.
+func (r *Runtime) stop(ctx context.Context, seen Sighting, wait time.Duration, may licence) error {
+	processes := r.processes(seen)
+	if last, learned := learnLaunch(r.lastLaunch(), seen, processes); learned {
+		r.remember(last)
+	}
+	if seen.Answered() && seen.Status.Can(control.MethodStop) {
+		r.watch.Stage("asking the Guardian to stop")
+		err := r.stopPolitely(ctx, seen, processes, wait)
+		if err != nil && (may == mayAsk || ctx.Err() != nil) {
+			return err
+		}
+		if err != nil {
+			r.watch.Notice(api.Advice{}, "%v; ending it by signal", err)
+		}
+	} else if len(processes) > 0 {
+		r.watch.Notice(api.Advice{}, "ending %s by signal", nameAll(processes))
+	}
+	if err := r.sweep(ctx, processes); err != nil {
+		return err
+	}
+	for _, lock := range seen.Locks {
+		if lock.State == lease.Foreign && may == mayTakeOver && lock.Silent() {
+			r.watch.Notice(api.Advice{}, "removing %s, which %s last renewed at %s", lock.Dir, lock.Owner.Hostname, lock.Owner.HeartbeatAt)
+			if err := lease.Clear(lock); err != nil {
+				return err
+			}
+		}
+	}
+	return r.confirmGone(ctx, seen)
+}
+
+// stopPolitely asks the Guardian, and waits until it has exited.
+func (r *Runtime) stopPolitely(ctx context.Context, seen Sighting, processes []proc.Process, wait time.Duration) error {
+	late := api.Errorf(api.CodeTimedOut, "the Runtime in %s was asked to stop, and has not within %s", r.home.Dir, wait).
+		WithHint("it may still be stopping").Try(api.OnProject("status"), api.OnProject("down", "--force"))
+	ctx, cancel := context.WithTimeoutCause(ctx, wait, late)
+	defer cancel()
+	if seen.Status.Class != api.ClassStopping {
+		asking, cancel := context.WithTimeout(ctx, stopRequestLimit)
+		defer cancel()
+		if err := control.Stop(asking, seen.endpoint); err != nil && !errors.Is(err, control.ErrNobody) {
+			return api.AsError(err).Try(api.OnProject("down", "--force"))
+		}
+	}
+	if index := slices.IndexFunc(processes, func(p proc.Process) bool { return isGuardianOf(seen, p) }); index >= 0 {
+		return probe.Until(ctx, func() bool { return !processes[index].Alive() })
+	}
+	// Its process cannot be seen from here, as in a container, so its socket and locks must tell.
+	return probe.Until(ctx, func() bool { return r.Observe(ctx, 0).Status.Class == api.ClassAbsent })
+}
+
+func isGuardianOf(seen Sighting, p proc.Process) bool {
+	return seen.Locks[0].Process.Is(p) || (seen.Answered() && seen.Status.Owner != nil && seen.Status.Owner.PID == p.PID)
+}
+
+// confirmGone fails unless the home is free or has a new owner.
+func (r *Runtime) confirmGone(ctx context.Context, before Sighting) error {
+	after := r.settle(ctx)
+	newGuardian := after.Locks[0].State == lease.Held && after.Locks[0].Owner.Token != before.Locks[0].Owner.Token
+	if after.Status.Class == api.ClassAbsent || newGuardian {
+		return nil
+	}
+	return api.Errorf(api.CodeOwned, "%s is still in use: %s", r.home.Dir, cmp.Or(after.Status.Detail, "its Runtime is "+string(after.Status.Class)))
+}
+
+// learnLaunch adds how a running OpenAlice was started, which matters when
+// its own CLI started it: afterwards nothing else could tell.
+func learnLaunch(last provider.Last, seen Sighting, processes []proc.Process) (provider.Last, bool) {
+	if seen.surface() != api.SurfaceCLI {
+		return last, false
+	}
+	choice := provider.Choice{
+		Kind:     api.ProviderKind(variableOf(processes, "OPENALICE_RUNTIME_PROVIDER")),
+		AppDir:   variableOf(processes, "OPENALICE_APP_HOME"),
+		Identity: variableOf(processes, "OPENALICE_RUNTIME_CONTENT_IDENTITY"),
+	}
+	if choice.Kind != api.ProviderBun {
+		choice.Node = variableOf(processes, "OPENALICE_NODE_BINARY")
+	}
+	if !choice.Kind.IsOpenAlice() || choice.AppDir == "" {
+		return last, false
+	}
+	return last.After(choice), last.After(choice) != last
+}

@@ -1,0 +1,52 @@
+package proc
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Environ is an environment, as NAME=value strings. Its methods return copies.
+type Environ []string
+
+// Get is the value of name, or "".
+func (e Environ) Get(name string) string {
+	for _, entry := range slices.Backward(e) {
+		if key, value, _ := strings.Cut(entry, "="); key == name {
+			return value
+		}
+	}
+	return ""
+}
+
+// Without removes the named variables.
+func (e Environ) Without(names ...string) Environ {
+	return slices.DeleteFunc(slices.Clone(e), func(entry string) bool {
+		key, _, _ := strings.Cut(entry, "=")
+		return slices.Contains(names, key)
+	})
+}
+
+// With sets a variable.
+func (e Environ) With(name, value string) Environ {
+	return append(e.Without(name), name+"="+value)
+}
+
+// Programs lists every executable called name on this environment's PATH, in
+// order. Relative directories are passed over.
+func (e Environ) Programs(name string) []string {
+	var found []string
+	for _, dir := range filepath.SplitList(e.Get("PATH")) {
+		if path := filepath.Join(dir, name); filepath.IsAbs(dir) && IsProgram(path) && !slices.Contains(found, path) {
+			found = append(found, path)
+		}
+	}
+	return found
+}
+
+// IsProgram reports whether path is an executable file.
+func IsProgram(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0
+}

@@ -1,0 +1,136 @@
+package proc
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// tick is the unit of times in /proc, which Linux fixes at 1/100 s on our architectures.
+const tick = 10 * time.Millisecond
+
+// Find looks at one process.
+func Find(pid int) (Process, bool) {
+	stat, err := os.ReadFile(procPath(pid, "stat"))
+	// The name is in parentheses and may itself hold any.
+	open, end := bytes.IndexByte(stat, '('), bytes.LastIndexByte(stat, ')')
+	if err != nil || open < 0 || end < open {
+		return Process{}, false
+	}
+	fields := strings.Fields(string(stat[end+1:]))
+	const state, parent, group, session, threads, start = 0, 1, 2, 3, 17, 19
+	if len(fields) <= start {
+		return Process{}, false
+	}
+	number := func(index int) int {
+		n, _ := strconv.Atoi(fields[index])
+		return n
+	}
+	// A zombie with other threads is still exiting, and still holds its files and ports.
+	if fields[state] == "X" || (fields[state] == "Z" && number(threads) <= 1) {
+		return Process{}, false
+	}
+	return Process{
+		PID: pid, Parent: number(parent), Group: number(group), Session: number(session),
+		Name:      string(stat[open+1 : end]),
+		Started:   bootTime().Add(time.Duration(number(start)) * tick),
+		Suspended: fields[state] == "T",
+		birth:     int64(number(start)),
+	}, true
+}
+
+// List looks at every process that can be seen.
+func List() []Process {
+	var all []Process
+	for _, pid := range pids() {
+		if p, found := Find(pid); found {
+			all = append(all, p)
+		}
+	}
+	return all
+}
+
+// Environ is the environment that the process started with, or nil if it may not be read.
+func (p Process) Environ() Environ { return readStrings(p.PID, "environ") }
+
+// Args is the process's command line.
+func (p Process) Args() []string { return readStrings(p.PID, "cmdline") }
+
+// EndWithParent has the kernel send SIGTERM to a child when the thread that started it is gone.
+func EndWithParent(attr *syscall.SysProcAttr) { attr.Pdeathsig = syscall.SIGTERM }
+
+// MachineID is the system's own identity in OpenAlice's form, or "".
+func MachineID(context.Context) string {
+	data, _ := os.ReadFile("/etc/machine-id")
+	if id := strings.TrimSpace(string(data)); id != "" {
+		return "linux:" + id
+	}
+	return ""
+}
+
+func procPath(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
+
+func bootTime() time.Time {
+	var sinceBoot unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &sinceBoot) // every supported kernel has this clock
+	return time.Now().Round(0).Add(-time.Duration(sinceBoot.Nano()))
+}
+
+func pids() []int {
+	entries, _ := os.ReadDir("/proc")
+	var all []int
+	for _, entry := range entries {
+		if pid, err := strconv.Atoi(entry.Name()); err == nil {
+			all = append(all, pid)
+		}
+	}
+	return all
+}
+
+func readStrings(pid int, name string) []string {
+	data, err := os.ReadFile(procPath(pid, name))
+	if err != nil || len(data) == 0 {
+		return nil
+	}
+	return strings.Split(strings.TrimSuffix(string(data), "\x00"), "\x00")
+}
+
+func listenerPID(ctx context.Context, port int) int {
+	sockets := listeningSockets(port)
+	for _, pid := range pids() {
+		if len(sockets) == 0 || ctx.Err() != nil {
+			break
+		}
+		descriptors, _ := os.ReadDir(procPath(pid, "fd"))
+		for _, fd := range descriptors {
+			if target, _ := os.Readlink(procPath(pid, "fd/"+fd.Name())); slices.Contains(sockets, target) {
+				return pid
+			}
+		}
+	}
+	return 0
+}
+
+// listeningSockets names the sockets listening on port as their descriptors' links do.
+func listeningSockets(port int) []string {
+	const address, state, inode, listening = 1, 3, 9, "0A"
+	suffix := fmt.Sprintf(":%04X", port)
+	var sockets []string
+	for _, table := range []string{"/proc/net/tcp", "/proc/net/tcp6"} {
+		data, _ := os.ReadFile(table)
+		for line := range strings.Lines(string(data)) {
+			if f := strings.Fields(line); len(f) > inode && f[state] == listening && strings.HasSuffix(f[address], suffix) {
+				sockets = append(sockets, "socket:["+f[inode]+"]")
+			}
+		}
+	}
+	return sockets
+}

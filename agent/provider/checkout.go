@@ -1,0 +1,136 @@
+package provider
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"alicectl/agent/api"
+	"alicectl/agent/logs"
+	"alicectl/agent/proc"
+)
+
+// guardianScript is OpenAlice's Guardian, relative to a checkout or bundle.
+const guardianScript = "scripts/guardian/prod.mjs"
+
+// Manifest is the part of a checkout's package.json that matters here.
+type Manifest struct {
+	Name    string `json:"name"`
+	Version string `json:"version"`
+	Scripts struct {
+		BuildServer string `json:"build:server"`
+	} `json:"scripts"`
+}
+
+// ReadManifest reads the package.json in dir.
+func ReadManifest(dir string) (Manifest, error) {
+	var manifest Manifest
+	data, err := os.ReadFile(filepath.Join(dir, "package.json"))
+	if err != nil {
+		return manifest, err
+	}
+	return manifest, json.Unmarshal(data, &manifest)
+}
+
+// FindCheckout is the OpenAlice checkout or bundle that holds the directory from.
+func FindCheckout(from string) (string, error) {
+	if _, err := os.Stat(from); err != nil {
+		return "", api.Errorf(api.CodeNoRuntime, "the OpenAlice directory cannot be used: %w", err)
+	}
+	for dir := from; ; dir = filepath.Dir(dir) {
+		if manifest, err := ReadManifest(dir); err == nil && manifest.Name == "open-alice" && manifest.Scripts.BuildServer != "" {
+			return dir, nil
+		}
+		if dir == filepath.Dir(dir) {
+			return "", api.Errorf(api.CodeNoRuntime, "%s is not in an OpenAlice checkout", from).
+				WithHint("a checkout has a package.json named open-alice at its top")
+		}
+	}
+}
+
+// MissingFiles lists what a checkout lacks before it can be started.
+func MissingFiles(root string) []string {
+	var missing []string
+	for _, name := range []string{
+		guardianScript, "dist/main.js", "ui/dist/index.html", "services/uta/dist/uta.js",
+		"services/connector/dist/connector.cjs", "packages/guardian-runtime/dist/index.js", "node_modules",
+	} {
+		if _, err := os.Stat(filepath.Join(root, name)); err != nil {
+			missing = append(missing, name)
+		}
+	}
+	return missing
+}
+
+// Preparation says when the project's prepare setting is run.
+type Preparation struct {
+	Rebuild bool
+	Skip    bool
+}
+
+// ready makes sure that a checkout is built. We never build one ourselves: how is the prepare setting's to say.
+func (p Preparation) ready(ctx context.Context, root, prepare string, environ proc.Environ, watch api.Watcher) error {
+	missing := MissingFiles(root)
+	setPrepare := api.OnProject("config", "set", "prepare", "COMMAND")
+	switch {
+	case len(missing) == 0 && !p.Rebuild:
+		return nil
+	case p.Skip:
+		return notBuilt(root, missing).WithHint("--skip-prepare forbids building it")
+	case prepare == "" && p.Rebuild:
+		return api.Errorf(api.CodeNoRuntime, "--rebuild runs the prepare setting, and this project has none").Try(setPrepare)
+	case prepare == "":
+		return notBuilt(root, missing).WithHint("build it, or set the command that does").Try(setPrepare)
+	}
+	if err := runPrepare(ctx, root, prepare, environ, watch); err != nil {
+		return err
+	}
+	if missing = MissingFiles(root); len(missing) > 0 {
+		return notBuilt(root, missing).WithHint("the prepare setting ran, and did not make these files")
+	}
+	return nil
+}
+
+func notBuilt(root string, missing []string) *api.Error {
+	return api.Errorf(api.CodeNoRuntime, "OpenAlice in %s is not built: it lacks %s", root, strings.Join(missing, ", "))
+}
+
+func runPrepare(ctx context.Context, dir, command string, environ proc.Environ, watch api.Watcher) error {
+	const keptLines = 20
+	watch.Stage("running the prepare setting in %s", dir)
+	ctx, cancel := context.WithTimeout(ctx, api.PrepareLimit)
+	defer cancel()
+	var last []string
+	output := logs.NewLines(func(line string) {
+		last = append(last[max(len(last)-keptLines+1, 0):], line)
+		watch.Output(line)
+	})
+	cmd := aside(ctx, environ, "/bin/sh", "-c", command)
+	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, output, output
+	err := cmd.Run()
+	output.Close()
+	if cmd.ProcessState != nil && cmd.ProcessState.Success() {
+		return nil
+	}
+	failure := api.Errorf(api.CodeStart, "the prepare setting failed: %w", err)
+	if ctx.Err() != nil {
+		failure = api.Wrap(ctx.Err(), "the prepare setting did not finish")
+	}
+	failure.Log = last
+	return failure
+}
+
+// aside is a command out of reach of the terminal, whose whole process group ends with ctx.
+func aside(ctx context.Context, environ proc.Environ, program string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, program, args...)
+	cmd.Env = environ
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	cmd.WaitDelay = time.Second
+	return cmd
+}

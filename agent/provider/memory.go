@@ -1,0 +1,73 @@
+package provider
+
+import (
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/google/renameio/v2"
+
+	"alicectl/agent/api"
+)
+
+// Last is what is remembered of a project's successful launches. It is kept
+// outside the home, so that a home which has gone missing is noticed.
+type Last struct {
+	Home string `json:"home"`
+	// Provider is that of the last launch that was not the built-in Runtime's,
+	// which never displaces another: looking at a home must not stop its trading for good.
+	Provider api.ProviderKind `json:"provider,omitempty"`
+	AppDir   string           `json:"appDir,omitempty"`
+	Identity string           `json:"contentIdentity,omitempty"`
+	Node     string           `json:"node,omitempty"`
+	// ReadyAt is when the last launch of any provider became ready.
+	ReadyAt time.Time `json:"readyAt,omitzero"`
+}
+
+// Memory is the file that holds one project's Last.
+type Memory string
+
+// MemoryOf is where the project with that id is remembered, under our directory in the Supervisor root.
+func MemoryOf(stateDir, projectID string) Memory {
+	return Memory(filepath.Join(stateDir, "launches", projectID+".json"))
+}
+
+// Load is the zero Last if the project was never launched.
+func (m Memory) Load() (Last, error) {
+	var last Last
+	data, err := os.ReadFile(string(m))
+	if errors.Is(err, fs.ErrNotExist) {
+		return last, nil
+	}
+	if err == nil {
+		err = json.Unmarshal(data, &last)
+	}
+	if err != nil {
+		return Last{}, api.Errorf(api.CodeProjectConfig, "the record of the last launch, %s, cannot be read: %w", m, err)
+	}
+	return last, nil
+}
+
+// Save replaces the record.
+func (m Memory) Save(last Last) error {
+	data, err := json.MarshalIndent(last, "", "  ")
+	if err != nil {
+		return err
+	}
+	dir := filepath.Dir(string(m))
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	return renameio.WriteFile(string(m), append(data, '\n'), 0o600, renameio.WithTempDir(dir))
+}
+
+// After is what to remember once choice has been launched.
+func (l Last) After(choice Choice) Last {
+	if choice.Kind != api.ProviderBuiltin {
+		l.Provider, l.AppDir, l.Identity, l.Node = choice.Kind, choice.AppDir, choice.Identity, choice.Node
+	}
+	return l
+}
