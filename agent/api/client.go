@@ -2,13 +2,11 @@ package api
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"io"
-	"strconv"
-	"sync"
+	"time"
 
 	"github.com/hashicorp/yamux"
 )
@@ -57,7 +55,6 @@ func NewRequest[Params, Result any](method Method[Params, Result], params Params
 type Client struct {
 	pipe    *markedPipe
 	session *yamux.Session
-	workers sync.WaitGroup
 }
 
 // NewClient starts to speak on pipe, whose Close must end a blocked Read or Write.
@@ -70,19 +67,39 @@ func NewClient(pipe io.ReadWriteCloser) (*Client, error) {
 	return &Client{pipe: marked, session: session}, nil
 }
 
-// Close ends the link and every call on it.
-func (c *Client) Close() error {
-	err := c.session.Close()
-	c.workers.Wait()
-	return err
+// Close ends the link, and with it every call and every goroutine of the
+// client's. It does not wait for them, so that a watcher may call it.
+func (c *Client) Close() error { return c.session.Close() }
+
+// KeepAlive returns when the link has ended, and ends it once the agent has been
+// silent for about that long. It is for a pipe with no keepalives of its own.
+func (c *Client) KeepAlive(silence time.Duration) {
+	const ticks = 6
+	ticker := time.NewTicker(silence / ticks)
+	defer ticker.Stop()
+	for quiet := 0; quiet < ticks-1; {
+		select {
+		case <-c.Done():
+			return
+		case <-ticker.C:
+		}
+		if c.pipe.heard.Swap(false) {
+			quiet = 0
+		} else if quiet++; quiet == 1 {
+			go func() { _, _ = c.session.Ping() }() // the answer counts as any bytes do
+		}
+	}
+	c.pipe.end(Errorf(CodeLinkLost, "the link to the agent was lost: no answer for %v", silence))
+	c.Close()
 }
 
 // Done is closed when the link has ended.
 func (c *Client) Done() <-chan struct{} { return c.session.CloseChan() }
 
 // Greeting waits until the marker has come or can no longer come, and returns
-// what the machine printed before it. An error of CodeAgentStart means that no
-// agent ran, so that no request was acted on.
+// what the machine printed before it. An error of CodeAgentStart means that the
+// pipe came to its proper end first: no agent ran, and no request was acted on.
+// Any other leaves that open, since a marker can be lost on its way.
 func (c *Client) Greeting(ctx context.Context) (noise string, err error) {
 	select {
 	case <-c.pipe.settled:
@@ -94,9 +111,12 @@ func (c *Client) Greeting(ctx context.Context) (noise string, err error) {
 
 // Do implements Caller.
 func (c *Client) Do(ctx context.Context, request Request, options CallOptions) (json.RawMessage, error) {
+	if request.Operation == nil {
+		request.Operation = options.Operation
+	}
 	result, stream, err := c.exchange(ctx, request, options)
 	if err == nil {
-		c.workers.Go(func() { stream.Close() })
+		stream.Close()
 	}
 	return result, err
 }
@@ -113,8 +133,12 @@ type delivery struct {
 	stream *Stream
 }
 
-// exchange leaves all I/O to a worker, so that it obeys ctx even on a frozen link.
+// exchange leaves all I/O to a worker, so that it obeys ctx even on a frozen
+// link. The worker ends with the call, or as soon after as the link lets it.
 func (c *Client) exchange(ctx context.Context, request Request, options CallOptions) (json.RawMessage, *Stream, error) {
+	if err := context.Cause(ctx); err != nil {
+		return nil, nil, err
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	deliveries := make(chan delivery)
@@ -126,11 +150,11 @@ func (c *Client) exchange(ctx context.Context, request Request, options CallOpti
 			return false
 		}
 	}
-	c.workers.Go(func() {
+	go func() {
 		if err := c.converse(ctx, request, options.HangUp, deliver); err != nil {
 			deliver(delivery{frame: frame{Error: AsError(err)}})
 		}
-	})
+	}()
 	for {
 		select {
 		case <-ctx.Done():
@@ -155,7 +179,8 @@ func (c *Client) converse(ctx context.Context, request Request, hangUp <-chan st
 		return c.lost(ctx)
 	}
 	stream := newStream(opened)
-	if err := writeLine(stream, request); err != nil {
+	// Opening can take long, and a request that was given up meanwhile must not be sent.
+	if ctx.Err() != nil || writeLine(stream, request) != nil {
 		stream.Close()
 		return c.lost(ctx)
 	}
@@ -169,13 +194,13 @@ func (c *Client) converse(ctx context.Context, request Request, hangUp <-chan st
 // readFrames delivers events, and returns the frame that ends the answer.
 func (c *Client) readFrames(ctx context.Context, stream *Stream, hangUp <-chan struct{}, deliver func(delivery) bool) (frame, error) {
 	defer context.AfterFunc(ctx, func() { stream.Close() })()
-	c.workers.Go(func() {
+	go func() {
 		select {
 		case <-hangUp:
 			_ = stream.CloseWrite() // a broken link shows in the read below
 		case <-ctx.Done():
 		}
-	})
+	}()
 	for {
 		var next frame
 		line, err := readLine(stream.reader, maxLine)
@@ -187,6 +212,9 @@ func (c *Client) readFrames(ctx context.Context, stream *Stream, hangUp <-chan s
 		}
 		if err := json.Unmarshal(line, &next); err != nil {
 			return next, Errorf(CodeInvalidResponse, "the agent's answer cannot be read: %w", err)
+		}
+		if next.Error != nil && next.Error.Code == "" {
+			next.Error.Code = CodeFailed
 		}
 		if next.Error != nil || next.Result != nil {
 			return next, nil
@@ -201,57 +229,5 @@ func (c *Client) lost(ctx context.Context) error {
 	if _, err := c.Greeting(ctx); err != nil {
 		return err
 	}
-	return Errorf(CodeLinkLost, "the link to the agent was lost")
-}
-
-// markedPipe hides what a machine prints up to and including the marker.
-type markedPipe struct {
-	io.WriteCloser
-	reader *bufio.Reader
-
-	skip    sync.Once
-	settled chan struct{} // closed once noise and failure are final
-	noise   bytes.Buffer
-	failure error
-}
-
-func (p *markedPipe) Read(data []byte) (int, error) {
-	p.skip.Do(func() {
-		p.failure = p.skipNoise()
-		close(p.settled)
-	})
-	if p.failure != nil {
-		return 0, p.failure
-	}
-	return p.reader.Read(data)
-}
-
-// Write holds back a failure until the marker is settled. A shell that found
-// no agent has exited, and what it printed must be read before the pipe is closed.
-func (p *markedPipe) Write(data []byte) (int, error) {
-	n, err := p.WriteCloser.Write(data)
-	if err != nil {
-		<-p.settled
-	}
-	return n, err
-}
-
-func (p *markedPipe) skipNoise() error {
-	for {
-		line, err := readLine(p.reader, maxNoise-p.noise.Len())
-		before, version, found := bytes.Cut(line, []byte(marker))
-		p.noise.Write(before)
-		switch {
-		case errors.Is(err, errLineTooLong):
-			return Errorf(CodeAgentStart, "the machine printed over %d KiB and no agent answered", maxNoise>>10).
-				WithHint("keep the shell's start-up files quiet when it is not interactive")
-		case err != nil:
-			return Errorf(CodeAgentStart, "the agent did not start")
-		case !found:
-		case string(version) == strconv.Itoa(Version)+"\n":
-			return nil
-		default:
-			return Errorf(CodeIncompatible, "the agent speaks protocol %.20q, not %d", bytes.TrimSpace(version), Version)
-		}
-	}
+	return c.pipe.loss()
 }

@@ -6,6 +6,9 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"net"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/yamux"
@@ -41,6 +44,9 @@ type Operation struct {
 	ID string `json:"id"`
 	// Actor is who asked, as user@host of the origin.
 	Actor string `json:"actor"`
+	// MayRepeat says that the id may have been sent before, so that an agent
+	// whose journal cannot be used must refuse the change.
+	MayRepeat bool `json:"mayRepeat,omitempty"`
 }
 
 // frame is one line of an answer. Exactly one field is set.
@@ -86,18 +92,62 @@ func readLine(r *bufio.Reader, limit int) ([]byte, error) {
 type Stream struct {
 	*yamux.Stream
 	reader *bufio.Reader
+
+	closed  atomic.Bool
+	reading sync.Mutex
 }
 
 func newStream(stream *yamux.Stream) *Stream {
-	return &Stream{Stream: stream, reader: bufio.NewReader(stream)}
+	s := &Stream{Stream: stream}
+	s.reader = bufio.NewReader(readerFunc(s.receive))
+	return s
 }
 
+type readerFunc func([]byte) (int, error)
+
+func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
+
+// Read fails with CodeLinkLost, not io.EOF, when it is the link that has ended.
 func (s *Stream) Read(p []byte) (int, error) { return s.reader.Read(p) }
+
+func (s *Stream) receive(p []byte) (int, error) {
+	s.reading.Lock()
+	defer s.reading.Unlock()
+	if s.closed.Load() {
+		return 0, net.ErrClosed
+	}
+	n, err := s.Stream.Read(p)
+	switch {
+	case err != nil && s.closed.Load():
+		return n, net.ErrClosed
+	case err != nil && s.Session().IsClosed():
+		return n, errLinkLost()
+	default:
+		return n, err
+	}
+}
 
 // CloseWrite tells the peer that nothing more will be written. Reading goes on.
 func (s *Stream) CloseWrite() error { return s.Stream.Close() }
 
-// Close ends both directions.
+// Close ends both directions, without waiting for the link.
 func (s *Stream) Close() error {
-	return errors.Join(s.SetDeadline(time.Unix(1, 0)), s.Stream.Close())
+	if s.closed.Swap(true) {
+		return nil
+	}
+	_ = s.SetDeadline(time.Unix(1, 0)) // ends a blocked Read or Write, and cannot fail
+	go s.drain()
+	return nil
 }
+
+// drain lasts until the peer or the link is done. The multiplexer has only a
+// half-close, so a peer that is not read would block for good on a full window.
+func (s *Stream) drain() {
+	s.Stream.Close()
+	s.reading.Lock()
+	_ = s.SetReadDeadline(time.Time{})
+	s.reading.Unlock()
+	_, _ = io.Copy(io.Discard, s.Stream)
+}
+
+func errLinkLost() *Error { return Errorf(CodeLinkLost, "the link to the agent was lost") }

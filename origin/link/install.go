@@ -1,0 +1,128 @@
+package link
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"io"
+	"path"
+	"strings"
+	"time"
+
+	"alicectl/agent/api"
+	"alicectl/transport"
+)
+
+// choreTimeout bounds the tidying that a link does not depend on.
+const choreTimeout = 5 * time.Second
+
+const hintOtherDirectory = "set ALICECTL_AGENT_DIR on the machine, for logins that are not interactive too, to a directory that "
+
+// MissingAgent is the cause of a CodeAgentMissing error; errors.As finds it.
+type MissingAgent struct {
+	Platform Platform
+	// Directory is where an agent would be put.
+	Directory string
+	// HaveBuild says that this origin could upload one.
+	HaveBuild bool
+}
+
+func (m *MissingAgent) Error() string {
+	return fmt.Sprintf("the machine (%s) has no agent in %s", m.Platform, transport.Excerpt(m.Directory))
+}
+
+// establish returns the launch whose agent has answered: the first, or one that follows an upload.
+func (r *remote) establish(ctx context.Context, first *launch) (*launch, error) {
+	err := r.greeting(ctx, first)
+	if api.CodeOf(err) != api.CodeAgentStart {
+		return first, err
+	}
+	found := first.report
+	agent, noBuild := r.Builds.find(found.platform)
+	switch {
+	case found.outcome == outcomeMissing && r.NoUpload:
+		missing := api.Errorf(api.CodeAgentMissing, "%w", &MissingAgent{Platform: found.platform, Directory: found.path, HaveBuild: noBuild == nil})
+		if noBuild != nil {
+			return nil, missing.WithHint("%s", api.AsError(noBuild).Hint)
+		}
+		return nil, missing.WithHint("adding the machine, or any command that changes it, uploads one")
+	case found.outcome == outcomeMissing && noBuild != nil:
+		return nil, noBuild
+	case found.outcome == outcomeMissing:
+		return r.install(ctx, agent, found.platform, found.path)
+	case found.outcome == outcomeStarting && !r.NoUpload && noBuild == nil:
+		// The file is there and did not run: a crash may have emptied it, or it was just pruned.
+		return r.install(ctx, agent, found.platform, path.Dir(found.path))
+	default:
+		return nil, first.explain(ctx)
+	}
+}
+
+func (r *remote) install(ctx context.Context, agent build, platform Platform, dir string) (*launch, error) {
+	r.Watch.Stage("uploading the agent for %s (%.1f MB)", platform, float64(agent.content.Size())/1e6)
+	upload := api.UploadFilePrefix + rand.Text()
+	if err := r.conn.Upload(ctx, dir+"/"+upload, agent.content); err != nil {
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
+		r.discard(ctx, upload)
+		failure := api.Errorf(api.CodeAgentInstall, "the agent could not be uploaded to %s: %w", transport.Excerpt(dir), err)
+		if code := api.CodeOf(err); code == api.CodeLinkLost || code == api.CodeTimedOut {
+			return nil, failure.WithHint("nothing was changed; check the network and try again")
+		}
+		return nil, failure.WithHint("make room there, or " + hintOtherDirectory + "can be written to")
+	}
+	installed, err := r.launch(ctx, installScript(upload, agent, platform))
+	if err != nil {
+		return nil, err
+	}
+	if err := r.greeting(ctx, installed); err != nil {
+		defer installed.client.Close()
+		if api.CodeOf(err) == api.CodeAgentStart {
+			return nil, installed.explain(ctx)
+		}
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, choreTimeout)
+	defer cancel()
+	_, _ = api.Call(ctx, installed.client, api.MethodPruneAgents, api.None{}, api.CallOptions{}) // the next upload tries again
+	return installed, nil
+}
+
+// discard frees the space of a failed upload. If it cannot, pruning will.
+func (r *remote) discard(ctx context.Context, upload string) {
+	ctx, cancel := context.WithTimeout(ctx, choreTimeout)
+	defer cancel()
+	process, err := r.conn.Exec(ctx, discardScript(upload))
+	if err != nil {
+		return
+	}
+	defer process.Close()
+	defer context.AfterFunc(ctx, func() { process.Close() })()
+	_, _ = io.Copy(io.Discard, process)
+}
+
+// explain says why a command ended without starting an agent.
+func (l *launch) explain(ctx context.Context) error {
+	status, _ := l.process.Wait(ctx) // it has ended, or there would be nothing to explain
+	where, said := transport.Excerpt(l.report.path), transport.Excerpt(l.process.Stderr())
+	switch l.report.outcome {
+	case outcomeUnwritable:
+		return api.Errorf(api.CodeAgentInstall, "the agent cannot be put in %s: %s", where, said).
+			WithHint(hintOtherDirectory + "can be written to")
+	case outcomeNoExec:
+		return api.Errorf(api.CodeAgentInstall, "programs cannot run from %s, which is probably mounted noexec", where).
+			WithHint(hintOtherDirectory + "allows programs")
+	case outcomeDamaged:
+		return api.Errorf(api.CodeAgentInstall, "the agent uploaded to %s could not be verified: %s", where, cmp.Or(said, "its SHA-256 differs")).
+			WithHint("it was removed; check the disk, and that the machine has sha256sum (shasum on macOS), then try again")
+	case outcomeStarting:
+		return api.Errorf(api.CodeAgentStart, "the agent %s ended with status %d before it answered: %s", where, status, cmp.Or(said, "it gave no reason")).
+			WithHint("if a security policy forbids programs there, " + hintOtherDirectory + "allows them")
+	default:
+		said = transport.Excerpt(strings.TrimSpace(l.output) + "\n" + l.process.Stderr())
+		return api.Errorf(api.CodeAgentStart, "the login shell ended with status %d instead of starting the agent: %s", status, cmp.Or(said, "it gave no reason")).
+			WithHint("the account must be able to run `sh`; look for a forced command, a restricted shell or an expired password")
+	}
+}

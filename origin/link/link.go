@@ -1,0 +1,139 @@
+// Package link keeps one live link to one machine's agent: in this process for
+// the local machine, over SSH for any other, where it also puts the agent in place.
+//
+// A link never sends a request twice unless it is certain that no agent ran.
+// When the outcome is unknown the error is api.CodeLinkLost.
+package link
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"sync"
+	"sync/atomic"
+
+	"alicectl/agent/api"
+	"alicectl/transport"
+)
+
+// LocalTransport is the Transport in the Route of a local link.
+const LocalTransport = "local"
+
+// Route says how an agent was reached. All but the embedded part is empty
+// until the link is ready, and for the local machine.
+type Route struct {
+	transport.Route
+	Platform  Platform `json:"platform,omitzero"`
+	AgentPath string   `json:"agentPath,omitempty"`
+	// Uploaded says that this link put the agent there.
+	Uploaded bool `json:"uploaded,omitempty"`
+}
+
+// Link is a connection to an agent. It is safe for concurrent use.
+type Link struct {
+	// conn is nil for the local machine.
+	conn transport.Conn
+	// first talks to whatever the first command started, which may turn out not to be an agent.
+	first        *api.Client
+	noForwarding atomic.Bool
+
+	// ready is closed once client, route and failure are final.
+	ready   chan struct{}
+	client  *api.Client
+	route   Route
+	failure error
+
+	done  chan struct{}
+	close func() error
+}
+
+func newLink(conn transport.Conn, first *api.Client, closeLink func() error) *Link {
+	return &Link{conn: conn, first: first, ready: make(chan struct{}), done: make(chan struct{}), close: sync.OnceValue(closeLink)}
+}
+
+// Ready waits until an agent has answered, or none can. Requests need not wait for it.
+func (l *Link) Ready(ctx context.Context) error {
+	select {
+	case <-l.ready:
+		return l.failure
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+func (l *Link) isReady() bool {
+	select {
+	case <-l.ready:
+		return true
+	default:
+		return false
+	}
+}
+
+// Do implements api.Caller.
+func (l *Link) Do(ctx context.Context, request api.Request, options api.CallOptions) (json.RawMessage, error) {
+	return send(ctx, l, func(client *api.Client) (json.RawMessage, error) { return client.Do(ctx, request, options) })
+}
+
+// Open makes a request whose stream carries raw bytes after the result.
+func (l *Link) Open(ctx context.Context, request api.Request) (*api.Stream, error) {
+	return send(ctx, l, func(client *api.Client) (*api.Stream, error) { return client.Open(ctx, request) })
+}
+
+// send does not wait to learn whether the agent is there, which would cost a round trip.
+func send[T any](ctx context.Context, l *Link, request func(*api.Client) (T, error)) (T, error) {
+	var none T
+	if !l.isReady() {
+		result, err := request(l.first)
+		if ctx.Err() != nil {
+			return result, err
+		}
+		if _, ungreeted := l.first.Greeting(ctx); err == nil || ungreeted == nil {
+			<-l.ready // follows the greeting at once, and completes Route
+			return result, err
+		}
+	}
+	// Another agent is started only if the first command is known to have run none.
+	if err := l.Ready(ctx); err != nil {
+		return none, err
+	}
+	return request(l.client)
+}
+
+// Dial connects to a port on the machine's 127.0.0.1.
+func (l *Link) Dial(ctx context.Context, port int) (api.Duplex, error) {
+	if port < 1 || port > 65535 {
+		return nil, api.Errorf(api.CodeUsage, "%d is not a port", port)
+	}
+	if l.conn != nil && !l.noForwarding.Load() {
+		duplex, err := l.conn.Dial(ctx, port)
+		if !errors.Is(err, transport.ErrNoForwarding) {
+			return duplex, err
+		}
+		l.noForwarding.Store(true)
+	}
+	request, err := api.NewRequest(api.MethodDial, api.DialParams{Port: port})
+	if err != nil {
+		return nil, err
+	}
+	stream, err := l.Open(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	return stream, nil
+}
+
+// Route is complete once Ready or a request has returned.
+func (l *Link) Route() Route {
+	if l.isReady() {
+		return l.route
+	}
+	return Route{Route: l.conn.Route()}
+}
+
+// Done is closed when the link has ended, or has failed to start an agent.
+func (l *Link) Done() <-chan struct{} { return l.done }
+
+// Close ends the link. A remote link waits for nothing on the network; a local
+// one waits for the agent to finish the changes that it has accepted.
+func (l *Link) Close() error { return l.close() }

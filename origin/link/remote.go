@@ -1,0 +1,124 @@
+package link
+
+import (
+	"cmp"
+	"context"
+	"sync"
+	"time"
+
+	"alicectl/agent/api"
+	"alicectl/transport"
+)
+
+// Options configure a remote link.
+type Options struct {
+	Dialer *transport.Dialer
+	Builds *Builds
+	// Prompter is nil if nothing may be asked.
+	Prompter transport.Prompter
+	// NoUpload leaves the machine as it is: our agent is used if it is there,
+	// else the newest that is, else the link fails with a MissingAgent.
+	NoUpload bool
+	// Watch hears of an upload, on a goroutine of the link's.
+	Watch api.Watcher
+	// StartTimeout bounds the login shell and the agent's start. Zero means 30 seconds.
+	StartTimeout time.Duration
+}
+
+// Remote logs in and starts the agent. It returns without waiting for the
+// agent, so that the first request travels with the command that starts it;
+// a failure to install or start it comes from that request, or from Ready.
+// The link outlives ctx.
+func Remote(ctx context.Context, target transport.Target, options Options) (*Link, error) {
+	options.StartTimeout = cmp.Or(options.StartTimeout, 30*time.Second)
+	options.Builds.prepare()
+	conn, err := options.Dialer.Dial(ctx, target, options.Prompter)
+	if err != nil {
+		return nil, err
+	}
+	remote := &remote{Options: options, conn: conn}
+	var first *launch
+	if err = options.Builds.wait(ctx); err == nil {
+		first, err = remote.launch(ctx, startScript(options.Builds, options.NoUpload))
+	}
+	if err != nil {
+		conn.Close()
+		return nil, err
+	}
+
+	life, end := context.WithCancelCause(context.WithoutCancel(ctx))
+	var keeper sync.WaitGroup
+	link := newLink(conn, first.client, func() error {
+		end(api.Errorf(api.CodeLinkLost, "the link was closed"))
+		keeper.Wait()
+		return nil
+	})
+	keeper.Go(func() { remote.keep(life, link, first) })
+	return link, nil
+}
+
+// remote is the work of getting an agent to run at the end of one connection.
+type remote struct {
+	Options
+	conn transport.Conn
+}
+
+// keep sees a link through its life, and releases all that it holds.
+func (r *remote) keep(ctx context.Context, link *Link, first *launch) {
+	defer r.conn.Close()
+	defer first.client.Close()
+	defer close(link.done)
+
+	agent, err := r.establish(ctx, first)
+	link.route = Route{Route: r.conn.Route(), Platform: first.report.platform}
+	if link.failure = err; err != nil {
+		close(link.ready)
+		return
+	}
+	defer agent.client.Close()
+	link.client, link.route.AgentPath, link.route.Uploaded = agent.client, agent.report.path, agent != first
+	close(link.ready)
+
+	defer context.AfterFunc(ctx, func() { agent.client.Close() })()
+	if link.route.Borrowed {
+		agent.client.KeepAlive(r.Dialer.Timing().Silence)
+	}
+	<-agent.client.Done()
+}
+
+// launch is one command that should end in a running agent.
+type launch struct {
+	process *transport.Process
+	client  *api.Client
+	// output and report are set by greeting.
+	output string
+	report report
+}
+
+func (r *remote) launch(ctx context.Context, script string) (*launch, error) {
+	process, err := r.conn.Exec(ctx, script)
+	if err != nil {
+		return nil, err
+	}
+	client, err := api.NewClient(process)
+	if err != nil {
+		process.Close()
+		return nil, err
+	}
+	return &launch{process: process, client: client}, nil
+}
+
+// greeting fails with CodeAgentStart only if the command ended and no agent had run.
+func (r *remote) greeting(ctx context.Context, l *launch) (err error) {
+	limit := r.StartTimeout
+	if r.conn.Route().Borrowed { // nothing else would notice that the link is frozen
+		limit = min(limit, r.Dialer.Timing().Silence)
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, limit,
+		api.Errorf(api.CodeLinkLost, "no agent answered on %s within %v", r.conn.Route().Host, limit).
+			WithHint("check that `ssh HOST true` ends; a start-up file of the login shell may be waiting for something"))
+	defer cancel()
+	l.output, err = l.client.Greeting(ctx)
+	l.report = parseReport(l.output)
+	return err
+}

@@ -1,0 +1,140 @@
+package shape
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"net"
+	"sync"
+	"time"
+)
+
+const (
+	chunkSize = 64 << 10
+	// chunksInFlight is far above what any window of SSH's puts on the wire.
+	chunksInFlight = 4096
+)
+
+// chunk is bytes on their way, or with err set, the end of them.
+type chunk struct {
+	data []byte
+	err  error
+	due  time.Time
+}
+
+func (p *Proxy) accept() {
+	for {
+		client, err := p.listener.Accept()
+		if err != nil {
+			return
+		}
+		p.mutex.Lock()
+		p.accepted++
+		era := p.era
+		p.mutex.Unlock()
+		p.workers.Go(func() { p.relay(era, client.(*net.TCPConn)) })
+	}
+}
+
+func (p *Proxy) relay(ctx context.Context, client *net.TCPConn) {
+	defer client.Close()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	// The client could speak after one round trip, and the target would hear of it half of one later.
+	toTarget := make(chan chunk, chunksInFlight)
+	established := time.Now().Add(p.roundTrip)
+	p.workers.Go(func() { p.receive(ctx, client, toTarget, established, true) })
+	if !p.await(ctx, established.Add(p.roundTrip/2)) {
+		return
+	}
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", p.target)
+	if err != nil {
+		return
+	}
+	target := conn.(*net.TCPConn)
+	defer target.Close()
+	defer context.AfterFunc(ctx, func() { client.Close(); target.Close() })()
+	toClient := make(chan chunk, chunksInFlight)
+	p.workers.Go(func() { p.receive(ctx, target, toClient, established, false) })
+
+	var directions sync.WaitGroup
+	for to, chunks := range map[*net.TCPConn]chan chunk{target: toTarget, client: toClient} {
+		directions.Go(func() {
+			if !p.deliver(ctx, to, chunks) {
+				cancel()
+			}
+		})
+	}
+	directions.Wait()
+}
+
+func (p *Proxy) receive(ctx context.Context, from net.Conn, chunks chan<- chunk, notBefore time.Time, fromClient bool) {
+	buffer := make([]byte, chunkSize)
+	for {
+		n, err := from.Read(buffer)
+		if !p.passes(n, fromClient) && err == nil {
+			continue
+		}
+		due := time.Now().Add(max(0, time.Until(notBefore)) + p.roundTrip/2)
+		select {
+		case chunks <- chunk{data: bytes.Clone(buffer[:n]), err: err, due: due}:
+		case <-ctx.Done():
+			return
+		}
+		if err != nil {
+			return
+		}
+	}
+}
+
+// passes counts bytes, and reports whether they go on.
+func (p *Proxy) passes(n int, fromClient bool) bool {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if !fromClient {
+		return !p.deaf
+	}
+	if p.sent += int64(n); p.cutAt > 0 && p.sent >= p.cutAt {
+		p.cut()
+	}
+	return true
+}
+
+// deliver reports whether its direction came to an orderly end.
+func (p *Proxy) deliver(ctx context.Context, to *net.TCPConn, chunks <-chan chunk) bool {
+	for {
+		select {
+		case <-ctx.Done():
+			return false
+		case next := <-chunks:
+			if !p.await(ctx, next.due) {
+				return false
+			}
+			if _, err := to.Write(next.data); err != nil {
+				return false
+			}
+			if next.err != nil {
+				return errors.Is(next.err, io.EOF) && to.CloseWrite() == nil
+			}
+		}
+	}
+}
+
+// await waits for a time to come and the link to be thawed, and reports whether it is still uncut.
+func (p *Proxy) await(ctx context.Context, due time.Time) bool {
+	if wait := time.Until(due); wait > 0 {
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+		}
+	}
+	p.mutex.Lock()
+	thawed := p.thawed
+	p.mutex.Unlock()
+	select {
+	case <-thawed:
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
+}

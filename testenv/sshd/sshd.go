@@ -1,0 +1,195 @@
+// Package sshd gives a test a machine to log in to: OpenSSH's sshd on loopback
+// where it is installed, and an embedded server otherwise or with
+// ALICECTL_TEST_SSHD=embedded. Commands run as the current user with a scratch
+// HOME, and nothing of the user's own SSH set-up is read or changed.
+package sshd
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"os/user"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"golang.org/x/crypto/ssh"
+
+	"alicectl/testenv/need"
+)
+
+// TB is the part of testing.TB that is needed here.
+type TB interface {
+	need.TB
+	Cleanup(func())
+	TempDir() string
+}
+
+// Options describe a machine. The zero value is an ordinary one.
+type Options struct {
+	// Alias is its name in ConfigFile; "box" if empty.
+	Alias string
+	// Env holds more NAME=value for remote commands.
+	Env []string
+	// Shell is the path of the login shell; /bin/sh if empty.
+	Shell string
+	// Startup is sh code that runs before the login shell of each session.
+	Startup              string
+	NoSFTP, NoForwarding bool
+
+	// OpenSSH demands the real server, as Config does.
+	OpenSSH bool
+	// Config holds lines for sshd_config, which win over ours.
+	Config []string
+
+	// Password and Challenge replace the key as the way in, and select the
+	// embedded server, since sshd would check them against real accounts.
+	Password string
+	// Challenge is asked by keyboard-interactive authentication.
+	Challenge []Question
+}
+
+// Question is one prompt of keyboard-interactive authentication.
+type Question struct {
+	Prompt, Answer string
+	Echo           bool
+}
+
+// Machine is a running SSH server.
+type Machine struct {
+	// Alias logs in with ConfigFile as ssh's -F, and nothing else set up.
+	Alias, ConfigFile string
+	// Home is the HOME and the working directory of remote commands.
+	Home string
+	User string
+	Port int
+	// IdentityFile and KnownHostsFile are the client's, AuthorizedKeysFile the server's.
+	IdentityFile, KnownHostsFile, AuthorizedKeysFile string
+	// HostKey is the one in KnownHostsFile. The server also has an ECDSA key.
+	HostKey ssh.PublicKey
+	// HostKeyFile is its private half.
+	HostKeyFile string
+
+	dir     string
+	options Options
+	server  server
+	stop    sync.Once
+}
+
+type server interface {
+	logins() int
+	stop()
+}
+
+// Start runs a machine until the test ends.
+func Start(tb TB, options Options) *Machine {
+	tb.Helper()
+	if options.demandsOpenSSH() {
+		need.Program(tb, "sshd")
+		need.Program(tb, "sftp-server")
+	}
+	machine, err := New(tb.TempDir(), options)
+	if err != nil {
+		tb.Fatalf("starting an SSH server: %v", err)
+	}
+	tb.Cleanup(machine.Stop)
+	return machine
+}
+
+// New runs a machine, with its files in dir, until Stop.
+func New(dir string, options Options) (*Machine, error) {
+	account, err := user.Current()
+	if err != nil {
+		return nil, err
+	}
+	m := &Machine{
+		Alias: cmp.Or(options.Alias, "box"), User: account.Username, dir: dir, options: options,
+		ConfigFile:         filepath.Join(dir, "ssh_config"),
+		Home:               filepath.Join(dir, "home"),
+		IdentityFile:       filepath.Join(dir, "id_ed25519"),
+		KnownHostsFile:     filepath.Join(dir, "known_hosts"),
+		AuthorizedKeysFile: filepath.Join(dir, "authorized_keys"),
+		HostKeyFile:        filepath.Join(dir, "host_ed25519"),
+	}
+	if err := errors.Join(os.MkdirAll(m.Home, 0o700), m.writeKeys(), m.writeLoginScript()); err != nil {
+		return nil, err
+	}
+	if options.wantsEmbedded() {
+		m.server, err = startEmbedded(m)
+	} else {
+		m.server, err = startOpenSSH(m)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := errors.Join(
+		os.WriteFile(m.KnownHostsFile, fmt.Appendf(nil, "[127.0.0.1]:%d %s", m.Port, ssh.MarshalAuthorizedKey(m.HostKey)), 0o600),
+		os.WriteFile(m.ConfigFile, []byte(m.HostBlock(m.Alias)), 0o600),
+	); err != nil {
+		m.Stop()
+		return nil, err
+	}
+	return m, nil
+}
+
+func (o Options) demandsOpenSSH() bool { return o.OpenSSH || len(o.Config) > 0 }
+
+func (o Options) wantsEmbedded() bool {
+	return o.Password != "" || len(o.Challenge) > 0 || !o.demandsOpenSSH() &&
+		(os.Getenv("ALICECTL_TEST_SSHD") == "embedded" || need.Find("sshd") == "" || need.Find("sftp-server") == "")
+}
+
+// HostBlock is ssh_config text that reaches the machine as alias. The given
+// lines replace ours of the same keyword. Blocks of several machines can be joined.
+func (m *Machine) HostBlock(alias string, lines ...string) string {
+	given := "\n" + strings.Join(lines, "\n")
+	block := "Host " + alias + given + "\n"
+	for _, line := range []string{
+		"HostName 127.0.0.1",
+		fmt.Sprint("Port ", m.Port),
+		"User " + m.User,
+		"IdentityFile " + quote(m.IdentityFile),
+		"IdentityAgent none",
+		"UserKnownHostsFile " + quote(m.KnownHostsFile),
+		"GlobalKnownHostsFile /dev/null",
+		"UpdateHostKeys no",
+	} {
+		if keyword, _, _ := strings.Cut(line, " "); !strings.Contains(given, "\n"+keyword+" ") {
+			block += line + "\n"
+		}
+	}
+	return block
+}
+
+// Via is the lines for HostBlock that reach the machine through another port, such as a shaping proxy's.
+func (m *Machine) Via(port int) []string {
+	return []string{fmt.Sprint("Port ", port), fmt.Sprintf("HostKeyAlias [127.0.0.1]:%d", m.Port)}
+}
+
+// Address is where the server listens.
+func (m *Machine) Address() string { return fmt.Sprint("127.0.0.1:", m.Port) }
+
+// Connections counts the logins accepted so far. One is counted by the time that it has run a command.
+func (m *Machine) Connections() int { return m.server.logins() }
+
+// Stop ends the server. Connections to OpenSSH's last until their clients close them.
+func (m *Machine) Stop() { m.stop.Do(m.server.stop) }
+
+func (m *Machine) loginScript() string { return filepath.Join(m.dir, "login") }
+
+// writeLoginScript stands in for the account's login shell, which only root could change.
+func (m *Machine) writeLoginScript() error {
+	shell := cmp.Or(m.options.Shell, "/bin/sh")
+	var script strings.Builder
+	for _, entry := range append([]string{"HOME=" + m.Home, "SHELL=" + shell}, m.options.Env...) {
+		fmt.Fprintf(&script, "export %s\n", shellQuote(entry))
+	}
+	// bash reads .bashrc for sshd only as the outermost shell.
+	fmt.Fprintf(&script, "unset SHLVL\ncd\n%s\nexec %s -c \"$SSH_ORIGINAL_COMMAND\"\n", m.options.Startup, shellQuote(shell))
+	return os.WriteFile(m.loginScript(), []byte(script.String()), 0o600)
+}
+
+func quote(value string) string { return `"` + value + `"` }
+
+func shellQuote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }

@@ -1,0 +1,226 @@
+package transport
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+
+	"alicectl/agent/api"
+)
+
+// userPatience is how long a login waits for something that the user does elsewhere, such as touching a key.
+const userPatience = 2 * time.Minute
+
+// authenticator chooses each attempt of a login, and keeps what is needed to say why all failed.
+type authenticator struct {
+	*login
+	keys *keyList
+	// offered names the keys that were tried.
+	offered []string
+	// rounds counts the attempts of the methods that ask the user.
+	rounds map[string]int
+	// wantsUser is set when a question could have helped and there was nobody to ask.
+	wantsUser bool
+	// abort is a failure inside an attempt, which the library would pass over.
+	abort  error
+	banner string
+}
+
+func (a *authenticator) close() {
+	if a.keys != nil {
+		a.keys.close()
+	}
+}
+
+// noteBanner keeps the server's words for a refusal, which they often explain.
+func (a *authenticator) noteBanner(message string) error {
+	a.banner = Excerpt(message)
+	// Tailscale SSH and its kin hold the login until the user has visited a page.
+	if a.interview.prompter != nil && strings.Contains(message, "https://") {
+		a.dialer.notice("", "%s says: %s", a.host.Query.Host, a.banner)
+		a.clock.allow(userPatience)
+	}
+	return nil
+}
+
+func (a *authenticator) next(ctx context.Context, state *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
+	if a.abort != nil {
+		return nil, a.abort
+	}
+	a.clock.allow(max(a.host.ConnectTimeout, a.dialer.timing.Connect))
+	var onlyOpenSSH string
+	for _, method := range a.host.Auth.Methods {
+		if !slices.Contains(state.AllowedMethods, method) {
+			continue
+		}
+		switch method {
+		case "publickey":
+			if signer := a.nextKey(ctx); signer != nil {
+				return ssh.PublicKeys(signer), nil
+			}
+			if a.keys.onlyOpenSSH != "" {
+				onlyOpenSSH = a.keys.onlyOpenSSH
+			}
+		case "keyboard-interactive", "password":
+			// What needs no typing comes first, as it does for ssh.
+			if onlyOpenSSH != "" && a.dialer.resolver.Environ.SSH() != "" {
+				return nil, unsupported(api.CodeSSHAuth, onlyOpenSSH)
+			}
+			if attempt, err := a.nextQuestion(ctx, method); attempt != nil || err != nil {
+				return attempt, err
+			}
+		default:
+			onlyOpenSSH = "authentication by " + method
+		}
+	}
+	if onlyOpenSSH != "" {
+		return nil, unsupported(api.CodeSSHAuth, onlyOpenSSH)
+	}
+	return nil, a.refusal(state)
+}
+
+// nextKey gives one key at a time, since a key that fails to sign would end the whole method.
+func (a *authenticator) nextKey(ctx context.Context) ssh.Signer {
+	if a.keys == nil {
+		a.keys = listKeys(ctx, a.host.Auth)
+	}
+	if len(a.offered) == len(a.keys.identities) {
+		return nil
+	}
+	identity := a.keys.identities[len(a.offered)]
+	a.offered = append(a.offered, identity.name)
+	return &lazySigner{identity: identity, open: func() (ssh.Signer, error) { return a.open(ctx, identity) }, failed: func(err error) {
+		a.keys.note("%s could not sign: %s", identity.name, Excerpt(err.Error()))
+	}}
+}
+
+// open runs only once the server has said that it would take the key.
+func (a *authenticator) open(ctx context.Context, key identity) (ssh.Signer, error) {
+	if key.signer != nil {
+		if a.interview.prompter != nil {
+			a.clock.allow(userPatience) // an agent may ask for a touch or a confirmation
+		}
+		return key.signer, nil
+	}
+	for range max(1, a.host.Auth.PasswordPrompts) {
+		passphrase, err := a.interview.secret(ctx, passphraseOf(key.name))
+		if a.halt(err) || passphrase == "" {
+			return nil, errors.New("it needs a passphrase")
+		}
+		signer, err := a.dialer.keyring.decrypt(key.encrypted, passphrase)
+		if err == nil {
+			return signer, nil
+		}
+		if !isWrongPassphrase(err) {
+			a.abort = unsupported(api.CodeSSHAuth, "the format of the key "+key.name)
+			return nil, err
+		}
+	}
+	return nil, errors.New("the passphrase was wrong")
+}
+
+// halt reports whether a question went unanswered, and notes why.
+func (a *authenticator) halt(err error) bool {
+	if errors.Is(err, errUnattended) {
+		a.wantsUser = true
+	} else if err != nil {
+		a.abort = api.AsError(err)
+	}
+	return err != nil
+}
+
+// nextQuestion returns nothing once a method has had its rounds.
+func (a *authenticator) nextQuestion(ctx context.Context, method string) (ssh.AuthMethod, error) {
+	if a.rounds == nil {
+		a.rounds = map[string]int{}
+	}
+	if a.rounds[method] >= a.host.Auth.PasswordPrompts {
+		return nil, nil
+	}
+	if method == "password" {
+		password, err := a.interview.secret(ctx, secretName{a.path.account(), fmt.Sprintf("%s@%s's password: ", a.at.User, a.at.Host)})
+		if a.halt(err) {
+			return nil, a.abort
+		}
+		a.rounds[method]++
+		return ssh.Password(password), nil
+	}
+	if a.interview.prompter == nil && !a.dialer.desk.remembersAny() {
+		a.wantsUser = true
+		return nil, nil
+	}
+	// A server that offers the method and then asks nothing gets no second round.
+	round := a.rounds[method] + 1
+	a.rounds[method] = a.host.Auth.PasswordPrompts
+	return ssh.KeyboardInteractive(func(title, instruction string, questions []string, echo []bool) ([]string, error) {
+		a.rounds[method] = round
+		return a.answer(ctx, strings.TrimSpace(title+"\n"+instruction), questions, echo)
+	}), nil
+}
+
+// answer labels each question with its asker, so that a server cannot pose as something else.
+func (a *authenticator) answer(ctx context.Context, preface string, questions []string, echo []bool) ([]string, error) {
+	answers := make([]string, len(questions))
+	for index, question := range questions {
+		if index == 0 && preface != "" {
+			question = preface + "\n" + question
+		}
+		prompt := fmt.Sprintf("(%s@%s) %.2000s", a.at.User, a.at.Host, question)
+		var err error
+		if !echo[index] && asksForPassword(question) {
+			answers[index], err = a.interview.secret(ctx, secretName{a.path.account(), prompt})
+		} else {
+			answers[index], err = a.interview.ask(ctx, prompt, echo[index])
+		}
+		if a.halt(err) {
+			if a.abort == nil { // the server is waiting for an answer, so nothing else can be tried
+				a.abort = refused(a.at, "it asks "+Excerpt(question)).WithHint(hintUnattended)
+			}
+			return nil, err
+		}
+	}
+	return answers, nil
+}
+
+func (a *authenticator) refusal(state *ssh.ClientAuthContext) error {
+	allowed := Excerpt(strings.Join(state.AllowedMethods, " or "))
+	reasons := []string{"it takes " + allowed}
+	if passed := state.PartialSuccessMethods; len(passed) > 0 {
+		reasons = []string{strings.Join(passed, " and ") + " passed, and it also wants " + allowed}
+	}
+	if len(a.offered) > 0 {
+		reasons = append(reasons, "offered "+Excerpt(strings.Join(a.offered, ", ")))
+	}
+	if a.keys != nil {
+		reasons = append(reasons, a.keys.notes...)
+	}
+	if slices.Contains(state.TriedMethods, "password") || slices.Contains(state.TriedMethods, "keyboard-interactive") {
+		reasons = append(reasons, "the password or answer was not accepted")
+	}
+	if a.banner != "" {
+		reasons = append(reasons, "it says: "+a.banner)
+	}
+	failure := refused(a.at, strings.Join(reasons, "; "))
+	if a.wantsUser {
+		return failure.WithHint(hintUnattended)
+	}
+	return failure
+}
+
+// sentAway explains a server that ended the login itself.
+func (a *authenticator) sentAway(words string) error {
+	_, words, _ = strings.Cut(strings.TrimPrefix(words, "ssh: disconnect"), ": ")
+	return tooManyKeys(refused(a.at, Excerpt(words)))
+}
+
+func tooManyKeys(failure *api.Error) *api.Error {
+	if strings.Contains(failure.Message, "Too many authentication failures") {
+		return failure.WithHint("name the right key with IdentityFile and set IdentitiesOnly yes, so that no others are tried first")
+	}
+	return failure
+}

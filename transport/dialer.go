@@ -1,0 +1,148 @@
+package transport
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/cenkalti/backoff/v4"
+
+	"alicectl/agent/api"
+	"alicectl/transport/sshconfig"
+)
+
+const (
+	// maxHandshakes stays below the ten logins in progress at which sshd starts to drop more.
+	maxHandshakes = 8
+	// maxAttempts bounds the logins that one Dial tries when the server drops them.
+	maxAttempts = 5
+)
+
+// Dialer opens connections. It is safe for concurrent use, and its
+// connections share jump hosts, secrets and the user's attention.
+type Dialer struct {
+	resolver sshconfig.Resolver
+	timing   Timing
+	desk     *desk
+	keyring  keyring
+	bastions bastions
+
+	watching   sync.Mutex
+	watch      api.Watcher
+	warnNoSSH  sync.Once
+	gatesMutex sync.Mutex
+	gates      map[string]semaphore
+}
+
+// NewDialer makes a Dialer. It does no I/O.
+func NewDialer(options Options) *Dialer {
+	return &Dialer{
+		resolver: sshconfig.Resolver{Environ: options.Environ, ConfigFile: options.ConfigFile},
+		timing:   options.Timing.withDefaults(),
+		desk:     newDesk(),
+		watch:    options.Watch,
+		gates:    map[string]semaphore{},
+	}
+}
+
+// Timing is the Dialer's deadlines, with the defaults filled in.
+func (d *Dialer) Timing() Timing { return d.timing }
+
+// Close ends the shared connections to jump hosts, and with them any Conn that runs through one.
+func (d *Dialer) Close() error {
+	d.bastions.close()
+	return nil
+}
+
+// Dial logs in. It tries again only if the server drops the attempt.
+func (d *Dialer) Dial(ctx context.Context, target Target, prompter Prompter) (Conn, error) {
+	path, err := d.plan(ctx, target)
+	if err != nil {
+		return nil, err
+	}
+	reason, err := d.reasonForSystem(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	if reason == "" {
+		conn, err := d.dialNative(ctx, path, prompter)
+		if err == nil {
+			return conn, nil
+		}
+		unsupported, found := errors.AsType[*needsOpenSSH](err)
+		if !found || d.resolver.Environ.SSH() == "" {
+			return nil, err
+		}
+		reason = unsupported.reason
+	}
+	return d.dialSystem(ctx, path, prompter, reason)
+}
+
+// reasonForSystem says why the ssh program must be used, as far as the configuration alone shows.
+func (d *Dialer) reasonForSystem(ctx context.Context, path path) (string, error) {
+	switch choice := d.resolver.Environ.Get("ALICECTL_SSH"); choice {
+	case "system":
+		return "ALICECTL_SSH=system", nil
+	case "", "auto":
+	default:
+		return "", api.Errorf(api.CodeSSHConfig, "ALICECTL_SSH is %q", choice).WithHint("set it to system or auto, or unset it")
+	}
+	for _, host := range path {
+		if host.OnlyOpenSSH != "" {
+			return "the setting " + host.OnlyOpenSSH, nil
+		}
+		if d.hasMaster(ctx, host) {
+			return "the ControlMaster of " + host.Query.Host, nil
+		}
+	}
+	return "", nil
+}
+
+// persist runs a login until it succeeds, is refused, or has used its attempts.
+// Each attempt holds one of the places for handshakes with the sshd named by gate.
+func persist[C any](ctx context.Context, d *Dialer, gate string, host *sshconfig.Host, attempt func() (C, error)) (C, error) {
+	places, attempts := d.gate(gate), 0
+	conn, err := backoff.RetryWithData(func() (conn C, err error) {
+		if err := places.acquire(ctx); err != nil {
+			return conn, backoff.Permanent(err)
+		}
+		defer places.release()
+		conn, err = attempt()
+		attempts++
+		if err == nil || errors.Is(err, errDropped) && attempts < maxAttempts ||
+			errors.Is(err, errUnreachable) && attempts < host.ConnectionAttempts {
+			return conn, err
+		}
+		return conn, backoff.Permanent(err)
+	}, d.pauses(ctx))
+	if err != nil && ctx.Err() != nil {
+		return conn, context.Cause(ctx)
+	}
+	return conn, err
+}
+
+// pauses are jittered, and double up to ten times the first.
+func (d *Dialer) pauses(ctx context.Context) backoff.BackOff {
+	return backoff.WithContext(backoff.NewExponentialBackOff(
+		backoff.WithInitialInterval(d.timing.Retry),
+		backoff.WithMultiplier(2),
+		backoff.WithMaxInterval(10*d.timing.Retry),
+		backoff.WithMaxElapsedTime(time.Duration(0)),
+	), ctx)
+}
+
+func (d *Dialer) gate(name string) semaphore {
+	d.gatesMutex.Lock()
+	defer d.gatesMutex.Unlock()
+	if d.gates[name] == nil {
+		d.gates[name] = make(semaphore, maxHandshakes)
+	}
+	return d.gates[name]
+}
+
+func (d *Dialer) notice(hint, format string, args ...any) {
+	d.watching.Lock()
+	defer d.watching.Unlock()
+	d.watch.Notice(api.Advice{Hint: hint}, format, args...)
+}

@@ -1,0 +1,93 @@
+package transport
+
+import (
+	"errors"
+	"strings"
+	"sync"
+	"time"
+
+	"alicectl/agent/api"
+)
+
+// The two kinds of failed login that may be tried again. Any other is final.
+var (
+	errDropped     = errors.New("dropped the connection before the login")
+	errUnreachable = errors.New("cannot be reached")
+)
+
+// needsOpenSSH ends a native login that the ssh program could go on with.
+type needsOpenSSH struct{ reason string }
+
+func (e *needsOpenSSH) Error() string { return e.reason + " needs OpenSSH's ssh" }
+
+// unsupported has the code that the user meets if there is no ssh to turn to.
+func unsupported(code api.Code, reason string) error {
+	return api.Errorf(code, "%w", &needsOpenSSH{reason}).WithHint("install OpenSSH's client, or put it on the PATH")
+}
+
+func unreachable(at Endpoint, cause string) error {
+	return api.Errorf(api.CodeSSHUnavailable, "%s %w: %s", at.address(), errUnreachable, Excerpt(cause)).
+		WithHint("check the address and the port, and that the machine is up and runs sshd")
+}
+
+func dropped(at Endpoint, cause string) error {
+	return api.Errorf(api.CodeSSHUnavailable, "%s %w: %s", at.address(), errDropped, Excerpt(cause)).
+		WithHint("check that the port is sshd's; its log says if it is overloaded or turns this address away")
+}
+
+func timedOut(at Endpoint, limit time.Duration) error {
+	return api.Errorf(api.CodeSSHUnavailable, "%s did not answer within %v", at.address(), limit).
+		WithHint("check that the machine is up; ConnectTimeout in the SSH configuration allows more time")
+}
+
+func refused(at Endpoint, why string) *api.Error {
+	return api.Errorf(api.CodeSSHAuth, "%s refused the login: %s", at, why).
+		WithHint("check the user name, and that one of your keys is in its authorized_keys")
+}
+
+const hintUnattended = "run the command on a terminal, or load an authorized key into ssh-agent"
+
+func noSession(at Endpoint, cause string) error {
+	return api.Errorf(api.CodeSSHUnavailable, "%s refused to open a session: %s", at, Excerpt(cause)).
+		WithHint("close other sessions on a shared connection, or raise MaxSessions in the machine's sshd_config")
+}
+
+func lost(at Endpoint, cause string) error {
+	return api.Errorf(api.CodeLinkLost, "the connection to %s was lost: %s", at, Excerpt(cause)).
+		WithHint("check the network and the machine")
+}
+
+const (
+	maxExcerpt = 400
+	maxTail    = 8 << 10
+)
+
+// Excerpt makes what a machine or a program printed fit in an error: its end, on one printable line.
+func Excerpt(text string) string {
+	lines := strings.FieldsFunc(strings.TrimSpace(text), func(r rune) bool { return r == '\n' || r == '\r' })
+	line := []rune(api.Printable(strings.Join(lines, "; ")))
+	if len(line) > maxExcerpt {
+		return "..." + string(line[len(line)-maxExcerpt:])
+	}
+	return string(line)
+}
+
+// tail keeps the end of what is written to it.
+type tail struct {
+	mutex sync.Mutex
+	kept  []byte
+}
+
+func (t *tail) Write(data []byte) (int, error) {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	t.kept = append(t.kept, data...)
+	t.kept = t.kept[max(0, len(t.kept)-maxTail):]
+	return len(data), nil
+}
+
+func (t *tail) String() string {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	return string(t.kept)
+}

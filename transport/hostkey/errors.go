@@ -1,0 +1,24 @@
+package hostkey
+
+import "alicectl/agent/api"
+
+// Unknown is the error for a key that nothing vouches for. The fingerprint may be empty.
+func Unknown(name, fingerprint string) *api.Error {
+	if fingerprint != "" {
+		fingerprint = " (" + fingerprint + ")"
+	}
+	return api.Errorf(api.CodeHostKeyUnknown, "the host key of %s is not known%s", name, fingerprint).
+		WithHint("check the fingerprint with the machine's owner, then accept it on a terminal or add the key to known_hosts")
+}
+
+// Changed is the error for a key that the line at place contradicts.
+func Changed(name, fingerprint, place string) *api.Error {
+	return api.Errorf(api.CodeHostKeyChanged, "the host key of %s has changed: it is now %s, and %s has another", name, fingerprint, place).
+		WithHint("someone may be intercepting the connection; remove that line only if you know that the machine's key was replaced")
+}
+
+// Revoked is the error for a key that the line at place revokes.
+func Revoked(name, place string) *api.Error {
+	return api.Errorf(api.CodeHostKeyChanged, "the host key of %s is revoked by %s", name, place).
+		WithHint("a revoked key may have been stolen; the machine needs a new one")
+}

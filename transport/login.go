@@ -1,0 +1,162 @@
+package transport
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+
+	"alicectl/agent/api"
+	"alicectl/transport/hostkey"
+	"alicectl/transport/sshconfig"
+)
+
+// login is one attempt to log in natively.
+type login struct {
+	dialer    *Dialer
+	path      path
+	host      *sshconfig.Host
+	at        Endpoint
+	clock     *deadline
+	interview *interview
+	// keyAccepted is set once the host key has been judged.
+	keyAccepted atomic.Bool
+}
+
+func (d *Dialer) dialNative(ctx context.Context, path path, prompter Prompter) (*nativeConn, error) {
+	var via *nativeConn
+	if jumps := path.jumps(); len(jumps) > 0 {
+		var err error
+		via, err = d.bastions.share(ctx, jumps.account(), prompter != nil, func() (*nativeConn, error) {
+			return d.dialNative(ctx, jumps, prompter)
+		})
+		if err != nil {
+			if ctx.Err() != nil {
+				return nil, context.Cause(ctx)
+			}
+			return nil, api.Wrap(err, "jump host %s", jumps.last().Query.Host)
+		}
+	}
+	return persist(ctx, d, path.server(), path.last(), func() (*nativeConn, error) {
+		return d.logIn(ctx, path, via, prompter)
+	})
+}
+
+func (d *Dialer) logIn(ctx context.Context, path path, via *nativeConn, prompter Prompter) (*nativeConn, error) {
+	l := &login{dialer: d, path: path, host: path.last(), at: endpointOf(path.last())}
+	ctx, l.clock = withDeadline(ctx, cmp.Or(l.host.ConnectTimeout, d.timing.Connect), func(limit time.Duration) error {
+		return timedOut(l.at, limit)
+	})
+	defer l.clock.stop()
+	if l.host.Auth.BatchMode {
+		prompter = nil
+	}
+	l.interview = d.desk.interview(prompter, l.clock)
+
+	auth := &authenticator{login: l}
+	defer auth.close()
+	config, err := l.clientConfig(ctx, auth)
+	if err != nil {
+		return nil, err
+	}
+	carrier, err := l.openCarrier(ctx, via)
+	if err != nil {
+		return nil, cmp.Or(context.Cause(ctx), err)
+	}
+	defer carrier.loggedIn()
+	keepOpen := context.AfterFunc(ctx, func() { carrier.Close() })
+	conn, channels, requests, err := ssh.NewClientConn(carrier, l.at.address(), config)
+	if keepOpen() && err == nil {
+		return newNativeConn(d, path, carrier, ssh.NewClient(conn, channels, requests)), nil
+	}
+	carrier.Close()
+	if err == nil {
+		_ = ssh.NewClient(conn, channels, requests).Wait() // lets its goroutines end
+	}
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	if err = l.explain(err, carrier, auth); api.CodeOf(err) == api.CodeSSHAuth {
+		l.interview.forgetPasswords()
+	}
+	return nil, err
+}
+
+func (l *login) clientConfig(ctx context.Context, auth *authenticator) (*ssh.ClientConfig, error) {
+	known, err := hostkey.Load(l.host)
+	if err != nil {
+		return nil, err
+	}
+	sound, weak := ssh.SupportedAlgorithms(), ssh.InsecureAlgorithms()
+	// Ed25519 first, so that the fingerprint shown is the one that ssh would show.
+	hostKeys := append([]string{ssh.KeyAlgoED25519}, slices.DeleteFunc(sound.HostKeys, func(name string) bool { return name == ssh.KeyAlgoED25519 })...)
+	config := &ssh.ClientConfig{
+		Config: ssh.Config{
+			Ciphers:      permitted(l.host.Ciphers, sound.Ciphers, weak.Ciphers),
+			KeyExchanges: permitted(l.host.KeyExchanges, sound.KeyExchanges, weak.KeyExchanges),
+			MACs:         permitted(l.host.MACs, sound.MACs, weak.MACs),
+		},
+		User:              l.host.User,
+		HostKeyAlgorithms: known.Prefer(permitted(l.host.HostKeys.Algorithms, hostKeys, weak.HostKeys)),
+		HostKeyCallback:   func(_ string, _ net.Addr, key ssh.PublicKey) error { return l.judgeHostKey(ctx, known, key) },
+		BannerCallback:    auth.noteBanner,
+		AuthCallback:      func(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) { return auth.next(ctx, state) },
+	}
+	if min(len(config.Ciphers), len(config.KeyExchanges), len(config.MACs), len(config.HostKeyAlgorithms)) == 0 {
+		return nil, unsupported(api.CodeSSHConfig, "the configured choice of algorithms")
+	}
+	return config, nil
+}
+
+// permitted keeps our own order, which puts first what is fast here. A weak algorithm must be asked for by name.
+func permitted(configured, sound, weak []string) []string {
+	if len(configured) == 0 {
+		return sound
+	}
+	return slices.DeleteFunc(slices.Concat(sound, weak), func(name string) bool { return !slices.Contains(configured, name) })
+}
+
+// explain turns a failed handshake into its cause.
+func (l *login) explain(err error, carrier *carrier, auth *authenticator) error {
+	if known, found := errors.AsType[*api.Error](err); found {
+		return known
+	}
+	if mismatch, found := errors.AsType[*ssh.AlgorithmNegotiationError](err); found {
+		return unsupported(api.CodeSSHUnavailable, fmt.Sprintf("the server's %s (%s)", mismatch.What, Excerpt(strings.Join(mismatch.RequestedAlgorithms, ", "))))
+	}
+	text := strings.TrimPrefix(err.Error(), "ssh: handshake failed: ")
+	// The library's type for a server's parting words is private.
+	if strings.HasPrefix(text, "ssh: disconnect") && l.keyAccepted.Load() {
+		return auth.sentAway(text)
+	}
+	if said := carrier.complaint(); said != "" && !l.keyAccepted.Load() {
+		return proxyFailure(l.host, said)
+	}
+	if errors.Is(err, io.EOF) {
+		return dropped(l.at, "it closed the connection")
+	}
+	if _, isNetwork := errors.AsType[*net.OpError](err); isNetwork || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.ErrClosedPipe) {
+		return dropped(l.at, rootCause(err))
+	}
+	return api.Errorf(api.CodeSSHUnavailable, "the SSH handshake with %s failed: %s", l.at.address(), Excerpt(text)).
+		WithHint("check that the port is sshd's, or try ALICECTL_SSH=system")
+}
+
+// rootCause drops the layers that only repeat the address.
+func rootCause(err error) string {
+	if lookup, found := errors.AsType[*net.DNSError](err); found {
+		return lookup.Err
+	}
+	for errors.Unwrap(err) != nil {
+		err = errors.Unwrap(err)
+	}
+	return err.Error()
+}

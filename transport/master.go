@@ -1,0 +1,135 @@
+package transport
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"alicectl/agent/api"
+	"alicectl/transport/sshconfig"
+)
+
+// loggedInLine is printed by the master's LocalCommand, which ssh runs once it listens for clients.
+const loggedInLine = "alicectl-logged-in"
+
+// lifeline runs a program and ends it when our end of its standard input
+// closes, so that no master outlives us even if we are killed.
+const lifeline = `exec 3<&0; { read -r _ <&3; kill 0; } >/dev/null 2>&1 & exec "$@" </dev/null 3<&-`
+
+// dialSystem logs in with the ssh program. One master holds the login, so the
+// user authenticates once, and each command is a short-lived client of it.
+func (d *Dialer) dialSystem(ctx context.Context, path path, prompter Prompter, reason string) (Conn, error) {
+	if d.resolver.Environ.SSH() == "" {
+		return nil, unsupported(api.CodeSSHConfig, reason)
+	}
+	route := path.route(System)
+	route.Reason = reason
+	if d.hasMaster(ctx, path.last()) {
+		route.Borrowed = true
+		return newSystemConn(d, path.last(), route, nil, ""), nil
+	}
+	// Each ssh makes its own connection to the first hop, so that is the sshd to spare.
+	return persist(ctx, d, path[:1].server(), &sshconfig.Host{}, func() (Conn, error) {
+		dir, err := d.privateDir()
+		if err != nil {
+			return nil, err
+		}
+		master, err := d.startMaster(ctx, path, prompter, filepath.Join(dir, "m"))
+		if err != nil {
+			_ = os.RemoveAll(dir) // it holds nothing private
+			return nil, err
+		}
+		return newSystemConn(d, path.last(), route, master, filepath.Join(dir, "m")), nil
+	})
+}
+
+// hasMaster reports whether the user has a master running for the host. We
+// only ever talk to it through ssh: its proxy mode can bring it down.
+func (d *Dialer) hasMaster(ctx context.Context, host *sshconfig.Host) bool {
+	if _, err := os.Stat(host.ControlPath); err != nil {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, d.timing.Connect)
+	defer cancel()
+	environ := d.resolver.Environ
+	check, err := spawn(environ.With(), nil, environ.SSH(), append([]string{"-O", "check"}, host.Query.Args(d.resolver.ConfigFile)...)...)
+	if err != nil {
+		return false
+	}
+	defer check.Close()
+	status, err := check.Wait(ctx)
+	return err == nil && status == 0
+}
+
+func (d *Dialer) startMaster(ctx context.Context, path path, prompter Prompter, socket string) (*Process, error) {
+	host := path.last()
+	var limit time.Duration
+	for _, hop := range path {
+		limit += max(hop.ConnectTimeout, d.timing.Connect)
+	}
+	ctx, clock := withDeadline(ctx, limit, func(limit time.Duration) error { return timedOut(endpointOf(host), limit) })
+	defer clock.stop()
+	interview := d.desk.interview(prompter, clock)
+	helper, err := d.startAskpass(ctx, path, interview)
+	if err != nil {
+		return nil, err
+	}
+	defer helper.close()
+
+	environ := d.resolver.Environ
+	master, err := spawn(environ.With(helper.environ()...), nil, "/bin/sh", slices.Concat(
+		[]string{"-c", lifeline, "sh", environ.SSH(), "-N", "-S", socket},
+		options("ControlMaster=yes", "ControlPersist=no", "PermitLocalCommand=yes", "LocalCommand=echo "+loggedInLine),
+		d.sshArgs(host),
+	)...)
+	if err != nil {
+		return nil, api.Wrap(err, "running ssh")
+	}
+	keepOpen := context.AfterFunc(ctx, func() { master.Close() })
+	loggedIn := false
+	for lines := bufio.NewScanner(master); !loggedIn && lines.Scan(); {
+		loggedIn = strings.HasSuffix(lines.Text(), loggedInLine)
+	}
+	if keepOpen() && loggedIn {
+		return master, nil
+	}
+	master.Close()
+	if err = context.Cause(ctx); err == nil {
+		err = diagnose(path, master.Stderr())
+	}
+	if api.CodeOf(err) == api.CodeSSHAuth {
+		interview.forgetPasswords()
+	}
+	return nil, err
+}
+
+// sshArgs name the host, and turn off what the user has set up for interactive sessions.
+func (d *Dialer) sshArgs(host *sshconfig.Host) []string {
+	silence := d.timing.Silence
+	if host.AliveTimeout > 0 {
+		silence = min(silence, host.AliveTimeout)
+	}
+	interval := max(1, int(silence.Seconds())/4)
+	settings := []string{
+		"RemoteCommand=none", "ClearAllForwardings=yes", "PermitLocalCommand=no", "Tunnel=no", "LogLevel=ERROR",
+		"StrictHostKeyChecking=" + string(host.HostKeys.Checking),
+		fmt.Sprint("ServerAliveInterval=", interval),
+		fmt.Sprint("ServerAliveCountMax=", max(1, int(silence.Seconds())/interval-1)),
+	}
+	settings = append(settings, host.SessionResets...)
+	return slices.Concat([]string{"-T", "-a", "-x"}, options(settings...), host.Query.Args(d.resolver.ConfigFile))
+}
+
+// options makes -o arguments. For ssh the first value of a keyword wins.
+func options(settings ...string) []string {
+	var args []string
+	for _, setting := range settings {
+		args = append(args, "-o", setting)
+	}
+	return args
+}

@@ -1,0 +1,123 @@
+package sshconfig
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/kevinburke/ssh_config"
+
+	"alicectl/agent/api"
+)
+
+// readFile stands in for ssh -G where there is no ssh.
+func (r Resolver) readFile(query Query, local account) (settings, error) {
+	reader := fileReader{alias: query.Host, home: local.home, found: settings{}}
+	if query.User != "" {
+		reader.add("user", query.User)
+	}
+	if query.Port != 0 {
+		reader.add("port", strconv.Itoa(query.Port))
+	}
+	if query.IdentityFile != "" {
+		reader.add("identityfile", query.IdentityFile)
+	}
+	err := reader.read(userConfigFile(r.Environ, r.ConfigFile), 0)
+	if err != nil && (r.ConfigFile != "" || !errors.Is(err, fs.ErrNotExist)) {
+		return nil, api.Errorf(api.CodeSSHConfig, "the SSH configuration cannot be read: %w", err).
+			WithHint("correct it, or install OpenSSH's ssh, which reads all of it")
+	}
+	found := reader.found
+	hostName := strings.NewReplacer("%%", "%", "%h", query.Host).Replace(cmp.Or(found.text("hostname"), "%h"))
+	found["hostname"] = []string{strings.ToLower(hostName)}
+	reader.add("user", local.name)
+	reader.add("userknownhostsfile", "~/.ssh/known_hosts ~/.ssh/known_hosts2")
+	reader.add("globalknownhostsfile", "/etc/ssh/ssh_known_hosts /etc/ssh/ssh_known_hosts2")
+	if len(found["identityfile"]) == 0 {
+		found["identityfile"] = []string{"~/.ssh/id_rsa", "~/.ssh/id_ecdsa", "~/.ssh/id_ed25519"}
+	}
+	delete(found, "controlpath") // only ssh can use a master
+	return found, nil
+}
+
+// fileReader gathers the settings that apply to one alias.
+type fileReader struct {
+	alias, home string
+	found       settings
+}
+
+func (f fileReader) add(keyword string, values ...string) {
+	for _, value := range values {
+		if !slices.Contains(f.found[keyword], value) {
+			f.found[keyword] = append(f.found[keyword], value)
+		}
+	}
+}
+
+func (f fileReader) read(path string, depth int) error {
+	if depth > maxIncludeDepth {
+		return errors.New(path + ": Include is nested too deeply")
+	}
+	directives, err := scanFile(path)
+	applies := true
+	for _, line := range directives {
+		switch {
+		case line.keyword == "host":
+			applies, err = f.matches(line)
+		case line.keyword == "match":
+			if applies = strings.EqualFold(strings.Join(line.args, " "), "all"); !applies {
+				err = errors.New(line.place + ": only ssh can evaluate this Match")
+			}
+		case applies:
+			err = f.apply(line, depth)
+		}
+		if err != nil {
+			break
+		}
+	}
+	return err
+}
+
+func (f fileReader) apply(line directive, depth int) error {
+	value := strings.Join(line.args, " ")
+	switch line.keyword {
+	case "include":
+		for _, file := range includedFiles(line.args, f.home) {
+			if err := f.read(file, depth+1); err != nil {
+				return err
+			}
+		}
+	case "proxycommand", "proxyjump": // the first of either shuts out the other
+		if line.keyword == "proxycommand" {
+			value = line.raw
+		}
+		if len(f.found["proxycommand"])+len(f.found["proxyjump"]) == 0 {
+			f.add(line.keyword, value)
+		}
+	case "sendenv", "setenv":
+		f.add(line.keyword, line.args...)
+	default:
+		f.add(line.keyword, value)
+	}
+	return nil
+}
+
+func (f fileReader) matches(line directive) (bool, error) {
+	var block ssh_config.Host
+	for _, text := range line.args {
+		// The library lets ? match nothing too, which could select another machine.
+		if loose, err := ssh_config.NewPattern(strings.TrimPrefix(text, "!")); err == nil && strings.Contains(text, "?") &&
+			(&ssh_config.Host{Patterns: []*ssh_config.Pattern{loose}}).Matches(f.alias) {
+			return false, errors.New(line.place + ": only ssh can evaluate a Host pattern with ?")
+		}
+		pattern, err := ssh_config.NewPattern(text)
+		if err != nil {
+			return false, errors.New(line.place + ": " + err.Error())
+		}
+		block.Patterns = append(block.Patterns, pattern)
+	}
+	return block.Matches(f.alias), nil
+}

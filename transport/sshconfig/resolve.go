@@ -1,0 +1,81 @@
+package sshconfig
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"os/exec"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"alicectl/agent/api"
+)
+
+// Resolver resolves destinations against one configuration.
+type Resolver struct {
+	Environ Environ
+	// ConfigFile is ssh's -F.
+	ConfigFile string
+}
+
+// Resolve runs the user's Match exec commands, as ssh would; ctx bounds them.
+func (r Resolver) Resolve(ctx context.Context, query Query) (*Host, error) {
+	var (
+		found settings
+		err   error
+	)
+	local, program := currentAccount(r.Environ), r.Environ.SSH()
+	if program != "" {
+		found, err = r.askSSH(ctx, program, query)
+	} else {
+		local.home = r.Environ.Get("HOME")
+		found, err = r.readFile(query, local)
+	}
+	if err != nil {
+		return nil, err
+	}
+	// ssh drops a missing -i file; keeping it lets a failed login say so.
+	if query.IdentityFile != "" && !slices.Contains(found["identityfile"], query.IdentityFile) {
+		found["identityfile"] = slices.Insert(found["identityfile"], 0, query.IdentityFile)
+	}
+	host, err := found.host(query, newExpander(found, query, local, r.Environ))
+	if err != nil {
+		return nil, err
+	}
+	// OpenSSH 8.5 brought both this keyword and the labels.
+	host.LabelsPrompts = program != "" && found.text("pubkeyacceptedalgorithms") != ""
+	return host, nil
+}
+
+func (r Resolver) askSSH(ctx context.Context, program string, query Query) (settings, error) {
+	var stdout, stderr bytes.Buffer
+	command := exec.CommandContext(ctx, program, append([]string{"-G", "-T"}, query.Args(r.ConfigFile)...)...)
+	command.Env, command.Stdout, command.Stderr = r.Environ.With(), &stdout, &stderr
+	// A session of its own, so that a Match exec command ends with it and cannot ask on the terminal.
+	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGKILL) }
+	command.WaitDelay = time.Second
+	if err := command.Run(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
+		said := strings.Join(strings.Fields(stderr.String()), " ")
+		if said == "" {
+			said = err.Error()
+		}
+		return nil, api.Errorf(api.CodeSSHConfig, "ssh cannot resolve %s: %.500s", query.Host, said).
+			WithHint("correct the SSH configuration until `ssh -G %s` succeeds", query.Host)
+	}
+	found := settings{}
+	for line := range strings.Lines(stdout.String()) {
+		key, value, _ := strings.Cut(strings.TrimRight(line, "\r\n"), " ")
+		found[key] = append(found[key], value)
+	}
+	if found.text("hostname") == "" {
+		return nil, api.Errorf(api.CodeSSHConfig, "%s -G gave no host name for %s", program, query.Host).
+			WithHint("put OpenSSH's ssh first on the PATH")
+	}
+	return found, nil
+}

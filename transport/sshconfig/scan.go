@@ -1,0 +1,101 @@
+package sshconfig
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// maxIncludeDepth is OpenSSH's own limit, and ends a file that includes itself.
+const maxIncludeDepth = 16
+
+// directive is one line of a configuration file.
+type directive struct {
+	// keyword is in lower case.
+	keyword string
+	args    []string
+	// raw is all that follows the keyword, for values that are shell commands.
+	raw string
+	// place is file:line.
+	place string
+}
+
+func userConfigFile(environ Environ, configFile string) string {
+	if configFile != "" || environ.Get("HOME") == "" {
+		return configFile
+	}
+	return filepath.Join(environ.Get("HOME"), ".ssh", "config")
+}
+
+func scanFile(path string) ([]directive, error) {
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	var directives []directive
+	for index, line := range strings.Split(string(content), "\n") {
+		line = strings.TrimSpace(strings.TrimPrefix(line, "\ufeff"))
+		end := strings.IndexAny(line, " \t=")
+		if end <= 0 || line[0] == '#' {
+			continue
+		}
+		raw := strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(line[end:]), "="))
+		directives = append(directives, directive{
+			keyword: strings.ToLower(line[:end]), args: splitArgs(raw), raw: raw,
+			place: fmt.Sprintf("%s:%d", path, index+1),
+		})
+	}
+	return directives, nil
+}
+
+// splitArgs honours quotes, backslashes and a comment that begins a word.
+func splitArgs(text string) []string {
+	var (
+		args  []string
+		word  []byte
+		quote byte
+	)
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '\\' && i+1 < len(text) && strings.IndexByte(`\"' `, text[i+1]) >= 0:
+			i++
+			word = append(word, text[i])
+		case quote != 0 && c == quote:
+			quote = 0
+		case quote != 0:
+			word = append(word, c)
+		case c == '"' || c == '\'':
+			quote = c
+		case c == '#' && word == nil:
+			return args
+		case c != ' ' && c != '\t':
+			word = append(word, c)
+		case word != nil:
+			args, word = append(args, string(word)), nil
+		}
+	}
+	if word != nil {
+		args = append(args, string(word))
+	}
+	return args
+}
+
+// includedFiles lists the regular files that the patterns of an Include name.
+func includedFiles(patterns []string, home string) []string {
+	var files []string
+	for _, pattern := range patterns {
+		if rest, found := strings.CutPrefix(pattern, "~/"); found {
+			pattern = filepath.Join(home, rest)
+		} else if !filepath.IsAbs(pattern) {
+			pattern = filepath.Join(home, ".ssh", pattern)
+		}
+		matches, _ := filepath.Glob(pattern) // a malformed pattern matches nothing
+		for _, match := range matches {
+			if info, err := os.Stat(match); err == nil && info.Mode().IsRegular() {
+				files = append(files, match)
+			}
+		}
+	}
+	return files
+}

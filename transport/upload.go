@@ -1,0 +1,104 @@
+package transport
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/pkg/sftp"
+
+	"alicectl/agent/api"
+)
+
+// sessions is what an upload needs of either transport.
+type sessions interface {
+	Exec(ctx context.Context, command string) (*Process, error)
+	subsystem(ctx context.Context, name string) (*Process, error)
+}
+
+// upload turns to cat after any failure of SFTP. That may be absent, confined
+// to another root or broken by a shell that prints; and where the disk is at
+// fault, cat names the cause, while SFTP says only "failure".
+func upload(ctx context.Context, conn sessions, stall time.Duration, path string, content *io.SectionReader) error {
+	if !strings.HasPrefix(path, "/") || strings.ContainsAny(path, "\n\x00") {
+		return api.Errorf(api.CodeUsage, "%q is not an absolute path on one line", path)
+	}
+	ctx, clock := withDeadline(ctx, stall, func(limit time.Duration) error {
+		return api.Errorf(api.CodeTimedOut, "the upload made no progress for %v", limit)
+	})
+	defer clock.stop()
+	fromStart := func() io.Reader {
+		return progressReader{io.NewSectionReader(content, 0, content.Size()), func() { clock.allow(stall) }}
+	}
+	err := uploadBySFTP(ctx, conn, path, fromStart())
+	if err != nil && ctx.Err() == nil {
+		err = uploadByCat(ctx, conn, path, fromStart())
+	}
+	if err != nil {
+		return cmp.Or(context.Cause(ctx), err)
+	}
+	return nil
+}
+
+func uploadBySFTP(ctx context.Context, conn sessions, path string, content io.Reader) error {
+	server, err := conn.subsystem(ctx, "sftp")
+	if err != nil {
+		return err
+	}
+	defer server.Close()
+	defer context.AfterFunc(ctx, func() { server.Close() })()
+	client, err := sftp.NewClientPipe(server, server)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	file, err := client.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC)
+	if err != nil {
+		return err
+	}
+	// Without writes in flight together, each 32 KiB would cost a round trip.
+	_, err = file.ReadFromWithConcurrency(content, 0)
+	return errors.Join(err, file.Close())
+}
+
+func uploadByCat(ctx context.Context, conn sessions, path string, content io.Reader) error {
+	cat, err := conn.Exec(ctx, Script(`IFS= read -r path && exec cat >"$path"`))
+	if err != nil {
+		return err
+	}
+	var (
+		feeder  sync.WaitGroup
+		feedErr error
+	)
+	feeder.Go(func() {
+		_, feedErr = io.Copy(cat, io.MultiReader(strings.NewReader(path+"\n"), content))
+		_ = cat.CloseWrite() // a failure shows in the status
+	})
+	stop := context.AfterFunc(ctx, func() { cat.Close() })
+	_, _ = io.Copy(io.Discard, cat) // the shell's noise; a failure shows in Wait
+	status, err := cat.Wait(ctx)
+	stop()
+	cat.Close()
+	feeder.Wait()
+	if err == nil && status != 0 {
+		return errors.New(cmp.Or(Excerpt(cat.Stderr()), fmt.Sprintf("cat ended with status %d", status)))
+	}
+	return cmp.Or(err, feedErr)
+}
+
+// progressReader reports each read.
+type progressReader struct {
+	io.Reader
+	progressed func()
+}
+
+func (r progressReader) Read(data []byte) (int, error) {
+	r.progressed()
+	return r.Reader.Read(data)
+}
