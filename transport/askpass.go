@@ -8,7 +8,10 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 
 	"alicectl/agent/api"
 )
@@ -30,6 +33,8 @@ type askpass struct {
 	dialer    *Dialer
 	path      path
 	interview *interview
+	// wantsUser is set when a passphrase could have helped and there was nobody to ask.
+	wantsUser atomic.Bool
 
 	dir                string
 	questions, answers *os.File
@@ -85,6 +90,9 @@ func (a *askpass) environ() []string {
 	return environ
 }
 
+// runs is false where the temporary directory is mounted noexec.
+func (a *askpass) runs() bool { return unix.Access(filepath.Join(a.dir, "askpass"), unix.X_OK) == nil }
+
 func (a *askpass) close() {
 	a.cancel()
 	// On macOS closing a named pipe does not end a read, so an empty question does.
@@ -111,7 +119,7 @@ func (a *askpass) serve(ctx context.Context) {
 			}
 			continue
 		}
-		answer, err := a.answer(ctx, kind, prompt)
+		answer, err := a.answer(ctx, prompt)
 		if err != nil {
 			// Left unanswered, since ssh would send an empty password, which counts against the user.
 			a.interview.clock.cancel(err)
@@ -122,17 +130,18 @@ func (a *askpass) serve(ctx context.Context) {
 	}
 }
 
-func (a *askpass) answer(ctx context.Context, kind, prompt string) (answer string, err error) {
+func (a *askpass) answer(ctx context.Context, prompt string) (answer string, err error) {
 	host := a.path.last()
 	switch {
-	case kind == "confirm" || isHostKeyQuestion(prompt):
-		return a.confirm(ctx, prompt)
+	case isHostKeyQuestion(prompt):
+		return a.confirmHostKey(ctx, prompt)
 	case strings.HasPrefix(prompt, "Enter passphrase for key '"):
 		name := secretName{prompt: prompt}
 		if !host.LabelsPrompts { // a server could have asked this
 			name.account = a.path.account()
 		}
 		if answer, err = a.interview.secret(ctx, name); errors.Is(err, errUnattended) {
+			a.wantsUser.Store(true)
 			return "", nil // ssh goes on to its next key
 		}
 	case asksForPassword(prompt):
@@ -146,18 +155,16 @@ func (a *askpass) answer(ctx context.Context, kind, prompt string) (answer strin
 	return answer, err
 }
 
-func (a *askpass) confirm(ctx context.Context, prompt string) (string, error) {
+func (a *askpass) confirmHostKey(ctx context.Context, prompt string) (string, error) {
 	question, _, _ := strings.Cut(prompt, " (yes/no")
-	yes, err := a.interview.confirm(ctx, strings.TrimSuffix(strings.TrimSpace(question), "?")+"?")
+	yes, err := a.interview.confirmOnce(ctx, question+"?")
 	switch {
 	case yes:
 		return "yes", nil
 	case err != nil && !errors.Is(err, errUnattended):
 		return "", err
-	case isHostKeyQuestion(prompt):
-		return "", unknownHostKey(a.path.last(), prompt)
 	default:
-		return "no", nil
+		return "", unknownHostKey(a.path.last(), prompt)
 	}
 }
 

@@ -2,6 +2,7 @@ package transport
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
@@ -52,7 +53,7 @@ func (a *authenticator) next(ctx context.Context, state *ssh.ClientAuthContext) 
 	if a.abort != nil {
 		return nil, a.abort
 	}
-	a.clock.allow(max(a.host.ConnectTimeout, a.dialer.timing.Connect))
+	a.nextStep()
 	var onlyOpenSSH string
 	for _, method := range a.host.Auth.Methods {
 		if !slices.Contains(state.AllowedMethods, method) {
@@ -87,26 +88,51 @@ func (a *authenticator) next(ctx context.Context, state *ssh.ClientAuthContext) 
 // nextKey gives one key at a time, since a key that fails to sign would end the whole method.
 func (a *authenticator) nextKey(ctx context.Context) ssh.Signer {
 	if a.keys == nil {
+		done := a.awaitAgent()
 		a.keys = listKeys(ctx, a.host.Auth)
+		done()
 	}
 	if len(a.offered) == len(a.keys.identities) {
 		return nil
 	}
 	identity := a.keys.identities[len(a.offered)]
 	a.offered = append(a.offered, identity.name)
-	return &lazySigner{identity: identity, open: func() (ssh.Signer, error) { return a.open(ctx, identity) }, failed: func(err error) {
-		a.keys.note("%s could not sign: %s", identity.name, Excerpt(err.Error()))
+	return lazySigner{identity, func(data []byte, algorithm string) (*ssh.Signature, error) {
+		signature, err := a.sign(ctx, identity, data, algorithm)
+		if err != nil {
+			a.keys.note("%s could not sign: %s", identity.name, Excerpt(err.Error()))
+		}
+		return signature, err
 	}}
 }
 
-// open runs only once the server has said that it would take the key.
-func (a *authenticator) open(ctx context.Context, key identity) (ssh.Signer, error) {
-	if key.signer != nil {
-		if a.interview.prompter != nil {
-			a.clock.allow(userPatience) // an agent may ask for a touch or a confirmation
-		}
-		return key.signer, nil
+// awaitAgent allows for an agent that asks the user to unlock it, or for a touch.
+func (a *authenticator) awaitAgent() (done func()) {
+	a.awaitsAgent.Store(a.host.Auth.AgentSocket != "")
+	if a.interview.prompter != nil {
+		a.clock.allow(userPatience)
 	}
+	return func() {
+		a.awaitsAgent.Store(false)
+		a.nextStep()
+	}
+}
+
+// sign runs only once the server has said that it would take the key.
+func (a *authenticator) sign(ctx context.Context, key identity, data []byte, algorithm string) (_ *ssh.Signature, err error) {
+	signer := key.signer
+	if signer != nil {
+		defer a.awaitAgent()()
+	} else if signer, err = a.unlock(ctx, key); err != nil {
+		return nil, err
+	}
+	if choosy, ok := signer.(ssh.AlgorithmSigner); ok {
+		return choosy.SignWithAlgorithm(rand.Reader, data, algorithm)
+	}
+	return signer.Sign(rand.Reader, data)
+}
+
+func (a *authenticator) unlock(ctx context.Context, key identity) (ssh.Signer, error) {
 	for range max(1, a.host.Auth.PasswordPrompts) {
 		passphrase, err := a.interview.secret(ctx, passphraseOf(key.name))
 		if a.halt(err) || passphrase == "" {

@@ -61,7 +61,7 @@ func (l *login) openCarrier(ctx context.Context, via *nativeConn) (*carrier, err
 }
 
 func jumpProhibited(jump, target Endpoint) error {
-	return api.Errorf(api.CodeSSHUnavailable, "the jump host %s does not allow forwarding to %s", jump, target.address()).
+	return api.Errorf(api.CodeSSHUnavailable, "the jump host %s does not allow forwarding to %s", jump.login(), target.address()).
 		WithHint("look at AllowTcpForwarding and PermitOpen in its sshd_config")
 }
 

@@ -101,7 +101,7 @@ func (d *Dialer) reasonForSystem(ctx context.Context, path path) (string, error)
 
 // persist runs a login until it succeeds, is refused, or has used its attempts.
 // Each attempt holds one of the places for handshakes with the sshd named by gate.
-func persist[C any](ctx context.Context, d *Dialer, gate string, host *sshconfig.Host, attempt func() (C, error)) (C, error) {
+func persist[C any](ctx context.Context, d *Dialer, gate string, connectionAttempts int, attempt func() (C, error)) (C, error) {
 	places, attempts := d.gate(gate), 0
 	conn, err := backoff.RetryWithData(func() (conn C, err error) {
 		if err := places.acquire(ctx); err != nil {
@@ -111,7 +111,7 @@ func persist[C any](ctx context.Context, d *Dialer, gate string, host *sshconfig
 		conn, err = attempt()
 		attempts++
 		if err == nil || errors.Is(err, errDropped) && attempts < maxAttempts ||
-			errors.Is(err, errUnreachable) && attempts < host.ConnectionAttempts {
+			errors.Is(err, errUnreachable) && attempts < connectionAttempts {
 			return conn, err
 		}
 		return conn, backoff.Permanent(err)

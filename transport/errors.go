@@ -41,19 +41,19 @@ func timedOut(at Endpoint, limit time.Duration) error {
 }
 
 func refused(at Endpoint, why string) *api.Error {
-	return api.Errorf(api.CodeSSHAuth, "%s refused the login: %s", at, why).
+	return api.Errorf(api.CodeSSHAuth, "%s refused the login: %s", at.login(), why).
 		WithHint("check the user name, and that one of your keys is in its authorized_keys")
 }
 
 const hintUnattended = "run the command on a terminal, or load an authorized key into ssh-agent"
 
 func noSession(at Endpoint, cause string) error {
-	return api.Errorf(api.CodeSSHUnavailable, "%s refused to open a session: %s", at, Excerpt(cause)).
+	return api.Errorf(api.CodeSSHUnavailable, "%s refused to open a session: %s", at.login(), Excerpt(cause)).
 		WithHint("close other sessions on a shared connection, or raise MaxSessions in the machine's sshd_config")
 }
 
 func lost(at Endpoint, cause string) error {
-	return api.Errorf(api.CodeLinkLost, "the connection to %s was lost: %s", at, Excerpt(cause)).
+	return api.Errorf(api.CodeLinkLost, "the connection to %s was lost: %s", at.login(), Excerpt(cause)).
 		WithHint("check the network and the machine")
 }
 

@@ -29,6 +29,8 @@ type login struct {
 	interview *interview
 	// keyAccepted is set once the host key has been judged.
 	keyAccepted atomic.Bool
+	// awaitsAgent is set while a delay would be ssh-agent's and not the server's.
+	awaitsAgent atomic.Bool
 }
 
 func (d *Dialer) dialNative(ctx context.Context, path path, prompter Prompter) (*nativeConn, error) {
@@ -45,16 +47,14 @@ func (d *Dialer) dialNative(ctx context.Context, path path, prompter Prompter) (
 			return nil, api.Wrap(err, "jump host %s", jumps.last().Query.Host)
 		}
 	}
-	return persist(ctx, d, path.server(), path.last(), func() (*nativeConn, error) {
+	return persist(ctx, d, path.server(), path.last().ConnectionAttempts, func() (*nativeConn, error) {
 		return d.logIn(ctx, path, via, prompter)
 	})
 }
 
 func (d *Dialer) logIn(ctx context.Context, path path, via *nativeConn, prompter Prompter) (*nativeConn, error) {
 	l := &login{dialer: d, path: path, host: path.last(), at: endpointOf(path.last())}
-	ctx, l.clock = withDeadline(ctx, cmp.Or(l.host.ConnectTimeout, d.timing.Connect), func(limit time.Duration) error {
-		return timedOut(l.at, limit)
-	})
+	ctx, l.clock = withDeadline(ctx, cmp.Or(l.host.ConnectTimeout, d.timing.Connect), l.expired)
 	defer l.clock.stop()
 	if l.host.Auth.BatchMode {
 		prompter = nil
@@ -88,6 +88,17 @@ func (d *Dialer) logIn(ctx context.Context, path path, via *nativeConn, prompter
 		l.interview.forgetPasswords()
 	}
 	return nil, err
+}
+
+// nextStep is for the steps after the key exchange, which ConnectTimeout does not shorten for ssh either.
+func (l *login) nextStep() { l.clock.allow(max(l.host.ConnectTimeout, l.dialer.timing.Connect)) }
+
+func (l *login) expired(limit time.Duration) error {
+	if l.awaitsAgent.Load() {
+		return api.Errorf(api.CodeSSHAuth, "ssh-agent at %s did not answer within %v", l.host.Auth.AgentSocket, limit).
+			WithHint("unlock it, or approve its request")
+	}
+	return timedOut(l.at, limit)
 }
 
 func (l *login) clientConfig(ctx context.Context, auth *authenticator) (*ssh.ClientConfig, error) {
@@ -127,6 +138,9 @@ func permitted(configured, sound, weak []string) []string {
 // explain turns a failed handshake into its cause.
 func (l *login) explain(err error, carrier *carrier, auth *authenticator) error {
 	if known, found := errors.AsType[*api.Error](err); found {
+		if known.Code == api.CodeLinkLost { // that of the jump host
+			return unreachable(l.at, known.Message)
+		}
 		return known
 	}
 	if mismatch, found := errors.AsType[*ssh.AlgorithmNegotiationError](err); found {

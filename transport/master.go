@@ -34,7 +34,7 @@ func (d *Dialer) dialSystem(ctx context.Context, path path, prompter Prompter, r
 		return newSystemConn(d, path.last(), route, nil, ""), nil
 	}
 	// Each ssh makes its own connection to the first hop, so that is the sshd to spare.
-	return persist(ctx, d, path[:1].server(), &sshconfig.Host{}, func() (Conn, error) {
+	return persist(ctx, d, path[:1].server(), 1, func() (Conn, error) {
 		dir, err := d.privateDir()
 		if err != nil {
 			return nil, err
@@ -81,10 +81,17 @@ func (d *Dialer) startMaster(ctx context.Context, path path, prompter Prompter, 
 	}
 	defer helper.close()
 
+	settings := []string{"ControlMaster=yes", "ControlPersist=no", "PermitLocalCommand=yes", "LocalCommand=echo " + loggedInLine}
+	if !helper.runs() { // ssh would take its failure for an empty password
+		settings = append(settings, "BatchMode=yes")
+		if prompter != nil {
+			d.notice("set TMPDIR to a directory that allows programs", "ssh cannot ask questions, since nothing can run from %s", filepath.Dir(helper.dir))
+		}
+	}
 	environ := d.resolver.Environ
 	master, err := spawn(environ.With(helper.environ()...), nil, "/bin/sh", slices.Concat(
 		[]string{"-c", lifeline, "sh", environ.SSH(), "-N", "-S", socket},
-		options("ControlMaster=yes", "ControlPersist=no", "PermitLocalCommand=yes", "LocalCommand=echo "+loggedInLine),
+		options(settings...),
 		d.sshArgs(host),
 	)...)
 	if err != nil {
@@ -104,6 +111,9 @@ func (d *Dialer) startMaster(ctx context.Context, path path, prompter Prompter, 
 	}
 	if api.CodeOf(err) == api.CodeSSHAuth {
 		interview.forgetPasswords()
+		if helper.wantsUser.Load() {
+			err = api.AsError(err).WithHint(hintUnattended)
+		}
 	}
 	return nil, err
 }

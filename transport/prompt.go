@@ -13,7 +13,10 @@ var errUnattended = errors.New("nobody can be asked")
 // desk is where all of a Dialer's logins come to ask the user: one at a time,
 // and never for a secret that the user has already given.
 type desk struct {
-	turn    semaphore
+	turn semaphore
+	// agreed holds the questions that the user has said yes to. It is used in turn.
+	agreed map[string]bool
+
 	mutex   sync.Mutex
 	secrets map[secretName]string
 }
@@ -41,7 +44,9 @@ func asksForPassword(prompt string) bool {
 	return strings.HasSuffix(prompt, "password:")
 }
 
-func newDesk() *desk { return &desk{turn: make(semaphore, 1), secrets: map[secretName]string{}} }
+func newDesk() *desk {
+	return &desk{turn: make(semaphore, 1), agreed: map[string]bool{}, secrets: map[secretName]string{}}
+}
 
 func (d *desk) remembersAny() bool {
 	d.mutex.Lock()
@@ -76,9 +81,14 @@ func (i *interview) inTurn(ctx context.Context, talk func() error) error {
 	return talk()
 }
 
-func (i *interview) confirm(ctx context.Context, question string) (yes bool, err error) {
+// confirmOnce is for a question that names all it is about, and that several logins may come with together.
+func (i *interview) confirmOnce(ctx context.Context, question string) (yes bool, err error) {
 	err = i.inTurn(ctx, func() error {
-		yes, err = i.prompter.Confirm(ctx, question)
+		if yes = i.desk.agreed[question]; !yes {
+			yes, err = i.prompter.Confirm(ctx, question)
+			yes = yes && err == nil
+			i.desk.agreed[question] = yes
+		}
 		return err
 	})
 	return yes, err

@@ -18,28 +18,18 @@ import (
 // lazySigner offers a public key, and gets at the private one only if the server wants it.
 type lazySigner struct {
 	identity
-	open   func() (ssh.Signer, error)
-	failed func(error)
+	sign func(data []byte, algorithm string) (*ssh.Signature, error)
 }
 
-func (s *lazySigner) PublicKey() ssh.PublicKey { return s.public }
-func (s *lazySigner) Algorithms() []string     { return s.algorithms }
+func (s lazySigner) PublicKey() ssh.PublicKey { return s.public }
+func (s lazySigner) Algorithms() []string     { return s.algorithms }
 
-func (s *lazySigner) Sign(random io.Reader, data []byte) (*ssh.Signature, error) {
-	return s.SignWithAlgorithm(random, data, s.algorithms[0])
+func (s lazySigner) Sign(_ io.Reader, data []byte) (*ssh.Signature, error) {
+	return s.sign(data, s.algorithms[0])
 }
 
-func (s *lazySigner) SignWithAlgorithm(random io.Reader, data []byte, algorithm string) (signature *ssh.Signature, err error) {
-	signer, err := s.open()
-	if choosy, ok := signer.(ssh.AlgorithmSigner); ok {
-		signature, err = choosy.SignWithAlgorithm(random, data, algorithm)
-	} else if err == nil {
-		signature, err = signer.Sign(random, data)
-	}
-	if err != nil {
-		s.failed(err)
-	}
-	return signature, err
+func (s lazySigner) SignWithAlgorithm(_ io.Reader, data []byte, algorithm string) (*ssh.Signature, error) {
+	return s.sign(data, algorithm)
 }
 
 // signatureAlgorithms lists the signatures of a key that PubkeyAcceptedAlgorithms allows.

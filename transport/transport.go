@@ -121,7 +121,7 @@ func endpointOf(host *sshconfig.Host) Endpoint {
 
 func (e Endpoint) address() string { return net.JoinHostPort(e.Host, strconv.Itoa(e.Port)) }
 
-func (e Endpoint) String() string {
+func (e Endpoint) login() string {
 	if e.Port == 22 {
 		return e.User + "@" + e.Host
 	}

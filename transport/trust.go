@@ -18,8 +18,7 @@ func (l *login) judgeHostKey(ctx context.Context, known *hostkey.Known, key ssh.
 	if l.keyAccepted.Load() { // another key in a later exchange: nobody is asked mid-connection
 		return known.Check(key)
 	}
-	// As with ssh, ConnectTimeout ends with the key exchange.
-	l.clock.allow(max(l.host.ConnectTimeout, l.dialer.timing.Connect))
+	l.nextStep()
 	err := known.Check(key)
 	switch {
 	case l.host.HostKeys.TrustLoopback && l.isLoopback():

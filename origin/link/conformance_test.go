@@ -113,6 +113,13 @@ func hangUpAndCancel(t *testing.T, opened *link.Link) {
 
 // listenMirror serves a port that sends back all it got, only after the client has finished.
 func listenMirror(tb testing.TB) *net.TCPListener {
+	return listen(tb, func(conn net.Conn) {
+		data, _ := io.ReadAll(conn)
+		_, _ = conn.Write(data)
+	})
+}
+
+func listen(tb testing.TB, handle func(net.Conn)) *net.TCPListener {
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	must(tb, err)
 	tb.Cleanup(func() { listener.Close() })
@@ -124,8 +131,7 @@ func listenMirror(tb testing.TB) *net.TCPListener {
 			}
 			go func() {
 				defer conn.Close()
-				data, _ := io.ReadAll(conn)
-				_, _ = conn.Write(data)
+				handle(conn)
 			}()
 		}
 	}()

@@ -1,0 +1,85 @@
+package transport_test
+
+import (
+	"crypto/rand"
+	"io"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"alicectl/agent/api"
+	"alicectl/testenv/sshd"
+	"alicectl/transport"
+)
+
+func TestExec(t *testing.T) {
+	overSSH(t, func(t *testing.T, kind string) {
+		box := sshd.Start(t, sshd.Options{})
+		// More on stderr than the window that it shares with stdout.
+		process, err := newSeat(t, kind, box.HostBlock("box")).open(t).
+			Exec(t.Context(), transport.Script("head -c 3000000 /dev/zero >&2", "echo last words >&2", "cat", "pwd", "exit 3"))
+		must(t, err)
+		defer process.Close()
+		_, err = io.WriteString(process, "input\n")
+		must(t, err)
+		must(t, process.CloseWrite())
+		output, err := io.ReadAll(process)
+		must(t, err)
+		status, err := process.Wait(t.Context())
+		must(t, err)
+		if stderr := process.Stderr(); string(output) != "input\n"+box.Home+"\n" || status != 3 || !strings.HasSuffix(stderr, "last words\n") || len(stderr) > 8<<10 {
+			t.Errorf("got %q, status %d and %d bytes of stderr", output, status, len(stderr))
+		}
+	})
+}
+
+func TestUpload(t *testing.T) {
+	overSSH(t, func(t *testing.T, kind string) {
+		content := strings.Repeat(rand.Text(), 100_000)
+		for name, options := range map[string]sshd.Options{
+			"only sftp":   {Startup: `case $SSH_ORIGINAL_COMMAND in *sftp-server*) ;; *) exit 1;; esac`},
+			"no sftp":     {NoSFTP: true},
+			"noisy shell": {Startup: "echo hi", OpenSSH: true},
+		} {
+			t.Run(name, func(t *testing.T) {
+				box := sshd.Start(t, options)
+				conn := newSeat(t, kind, box.HostBlock("box")).open(t)
+				path := filepath.Join(box.Home, ` it's "a" $(file) \n ü `)
+				must(t, conn.Upload(t.Context(), path, io.NewSectionReader(strings.NewReader(content), 0, int64(len(content)))))
+				if got := read(path); got != content {
+					t.Errorf("%d bytes of %d arrived", len(got), len(content))
+				}
+			})
+		}
+	})
+}
+
+func TestUploadSaysWhyItFailed(t *testing.T) {
+	overSSH(t, func(t *testing.T, kind string) {
+		box := sshd.Start(t, sshd.Options{})
+		conn, content := newSeat(t, kind, box.HostBlock("box")).open(t), io.NewSectionReader(strings.NewReader("x"), 0, 1)
+		if err := conn.Upload(t.Context(), box.Home+"/absent/file", content); err == nil || !strings.Contains(err.Error(), "absent/file") {
+			t.Errorf("got %v", err)
+		}
+		if err := conn.Upload(t.Context(), "relative", content); api.CodeOf(err) != api.CodeUsage {
+			t.Errorf("got %v", err)
+		}
+	})
+}
+
+func TestNoRoomForASession(t *testing.T) {
+	overSSH(t, func(t *testing.T, kind string) {
+		box := sshd.Start(t, sshd.Options{Config: []string{"MaxSessions 0"}})
+		wantError(t, newSeat(t, kind, box.HostBlock("box")).failure(t, nil), api.CodeSSHUnavailable, "MaxSessions")
+	})
+}
+
+func TestExcerptIsOneShortPrintableLine(t *testing.T) {
+	t.Parallel()
+	if got := transport.Excerpt(" one\r\n\x1b[2Jtwo\n"); got != `one; \x1b[2Jtwo` {
+		t.Errorf("got %q", got)
+	}
+	if got := transport.Excerpt(strings.Repeat("é", 9000) + "end"); len([]rune(got)) != 403 || !strings.HasSuffix(got, "éend") {
+		t.Errorf("got %q", got)
+	}
+}

@@ -1,0 +1,139 @@
+package transport_test
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"alicectl/agent/api"
+	"alicectl/testenv/need"
+	"alicectl/testenv/shape"
+	"alicectl/testenv/sshd"
+	"alicectl/transport"
+)
+
+func passTo(t *testing.T, machine *sshd.Machine) func(net.Conn) {
+	return func(client net.Conn) {
+		if server, err := new(net.Dialer).DialContext(t.Context(), "tcp", machine.Address()); err == nil {
+			api.Join(t.Context(), client.(*net.TCPConn), server.(*net.TCPConn))
+		}
+	}
+}
+
+func TestRefusedConnectionIsNotRetried(t *testing.T) {
+	overSSH(t, func(t *testing.T, kind string) {
+		box, port := sshd.Start(t, sshd.Options{}), closedPort(t)
+		// A second attempt would come after the test's own deadline.
+		s := newSeat(t, kind, box.HostBlock("box", box.Via(port)...), func(options *transport.Options) { options.Timing.Retry = 100 * time.Hour })
+		wantError(t, s.failure(t, nil), api.CodeSSHUnavailable, fmt.Sprint(port), "onnection refused")
+	})
+}
+
+func TestDroppedLoginsAreRetriedWithinABound(t *testing.T) {
+	overSSH(t, func(t *testing.T, kind string) {
+		box := sshd.Start(t, sshd.Options{})
+		var toDrop atomic.Int64
+		port := servePort(t, func(conn net.Conn) {
+			if toDrop.Add(-1) < 0 {
+				passTo(t, box)(conn)
+			}
+		})
+		s := newSeat(t, kind, box.HostBlock("box", box.Via(port)...))
+		toDrop.Store(2)
+		s.reach(t, "box", nil)
+		toDrop.Store(100)
+		wantError(t, s.failure(t, nil), api.CodeSSHUnavailable, "dropped the connection")
+		if attempts := 100 - toDrop.Load(); attempts != 5 {
+			t.Errorf("made %d attempts", attempts)
+		}
+	})
+}
+
+func TestSilentServerCostsOneDeadline(t *testing.T) {
+	overSSH(t, func(t *testing.T, kind string) {
+		box := sshd.Start(t, sshd.Options{})
+		proxy := shape.Start(t, box.Address(), 0)
+		proxy.Freeze()
+		s := newSeat(t, kind, box.HostBlock("box", append(box.Via(proxy.Port), "ConnectTimeout 1")...))
+		wantError(t, s.failure(t, nil), api.CodeSSHUnavailable, "did not answer within 1s")
+		if proxy.Accepted() != 1 {
+			t.Errorf("made %d attempts", proxy.Accepted())
+		}
+	})
+}
+
+func TestInterruptingADial(t *testing.T) {
+	overSSH(t, func(t *testing.T, kind string) {
+		jump, box := sshd.Start(t, sshd.Options{}), sshd.Start(t, sshd.Options{})
+		for _, proxyJump := range []string{"none", "jump"} {
+			ctx, cancel := context.WithCancel(t.Context())
+			port := servePort(t, func(conn net.Conn) {
+				cancel()
+				_, _ = io.Copy(io.Discard, conn)
+			})
+			s := newSeat(t, kind, jump.HostBlock("jump")+box.HostBlock("box", append(box.Via(port), "ProxyJump "+proxyJump)...),
+				func(options *transport.Options) { options.Timing.Connect = time.Hour })
+			_, err := s.visit(ctx, "box", nil)
+			wantError(t, err, api.CodeCancelled)
+		}
+	})
+}
+
+func TestMatchExecThatHangs(t *testing.T) {
+	t.Parallel()
+	need.Program(t, "ssh")
+	s := newSeat(t, transport.Native, "Match exec \"sleep 3600\"\nPort 1\n", func(options *transport.Options) { options.Timing.Connect = 100 * time.Millisecond })
+	wantError(t, s.failure(t, nil), api.CodeSSHConfig, "Match exec")
+}
+
+func TestFrozenLinkIsNoticedAndAnIdleOneIsNot(t *testing.T) {
+	overSSH(t, func(t *testing.T, kind string) {
+		box := sshd.Start(t, sshd.Options{})
+		proxy := shape.Start(t, box.Address(), 0)
+		conn := newSeat(t, kind, box.HostBlock("box", box.Via(proxy.Port)...), func(options *transport.Options) { options.Timing.Silence = 2 * time.Second }).open(t)
+		process, err := conn.Exec(t.Context(), "sleep 2.2; echo; cat")
+		must(t, err)
+		defer process.Close()
+		_, err = process.Read(make([]byte, 1))
+		must(t, err)
+
+		proxy.Freeze()
+		_, err = io.ReadAll(process)
+		wantError(t, err, api.CodeLinkLost, "answer")
+		<-conn.Done()
+		_, err = conn.Exec(t.Context(), "true")
+		wantError(t, err, api.CodeLinkLost)
+	})
+}
+
+func TestClosingDoesNotWaitForAFrozenLink(t *testing.T) {
+	overSSH(t, func(t *testing.T, kind string) {
+		jump, box := sshd.Start(t, sshd.Options{}), sshd.Start(t, sshd.Options{})
+		proxy := shape.Start(t, jump.Address(), 0)
+		s := newSeat(t, kind, jump.HostBlock("jump", jump.Via(proxy.Port)...)+box.HostBlock("box", "ProxyJump jump"),
+			func(options *transport.Options) { options.Timing.Silence = time.Hour })
+		conn := s.open(t)
+		process, err := conn.Exec(t.Context(), "echo; cat")
+		must(t, err)
+		_, err = process.Read(make([]byte, 1))
+		must(t, err)
+
+		proxy.Freeze()
+		sent, written := proxy.Sent(), make(chan error)
+		go func() {
+			_, err := process.Write(make([]byte, 16<<20))
+			written <- err
+		}()
+		eventually(t, "the write to begin", func() bool { return proxy.Sent() > sent+1<<20 })
+		process.Close()
+		if <-written == nil {
+			t.Error("a write beyond every window succeeded")
+		}
+		conn.Close()
+		s.Close()
+	})
+}

@@ -1,0 +1,192 @@
+package transport_test
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"alicectl/agent/api"
+	"alicectl/testenv/need"
+	"alicectl/testenv/shape"
+	"alicectl/testenv/sshd"
+	"alicectl/transport"
+)
+
+func endpoint(machine *sshd.Machine) transport.Endpoint {
+	return transport.Endpoint{User: machine.User, Host: "127.0.0.1", Port: machine.Port}
+}
+
+func TestIncludeMatchAndTokens(t *testing.T) {
+	overSSH(t, func(t *testing.T, kind string) {
+		need.Program(t, "ssh")
+		box, dir := sshd.Start(t, sshd.Options{}), t.TempDir()
+		write(t, filepath.Join(dir, "key-for-box-"+box.User), read(box.IdentityFile))
+		write(t, filepath.Join(dir, "fedora.conf"), "Match final all\nConnectTimeout 1m\n")
+		config := "Include " + dir + "/*.conf\n" +
+			"Match originalhost box exec false\nPort 1\n" +
+			fmt.Sprintf("Match originalhost box exec true\nPort %d\n", box.Port) +
+			box.HostBlock("box", "Port 2", "IdentityFile ${KEYS}/key-for-%n-%r")
+		if got := newSeat(t, kind, config, withEnv("KEYS="+dir)).reach(t, "box", nil).Endpoint; got != endpoint(box) {
+			t.Errorf("reached %v", got)
+		}
+	})
+}
+
+func TestTargetWinsOverTheConfiguration(t *testing.T) {
+	overSSH(t, func(t *testing.T, kind string) {
+		box := sshd.Start(t, sshd.Options{})
+		s := newSeat(t, kind, box.HostBlock("box", fmt.Sprint("Port ", closedPort(t)), "User nobody-here", "IdentityFile "+newKey(t)))
+		for _, target := range []transport.Target{
+			{Destination: box.User + "@box", Port: box.Port, IdentityFile: box.IdentityFile},
+			{Destination: fmt.Sprintf("ssh://%s@box:%d", box.User, box.Port), IdentityFile: box.IdentityFile},
+		} {
+			conn, err := s.Dial(t.Context(), target, nil)
+			must(t, err)
+			if conn.Close(); conn.Route().Endpoint != endpoint(box) {
+				t.Errorf("%v reached %v", target, conn.Route().Endpoint)
+			}
+		}
+	})
+}
+
+func TestSettingsForInteractiveUseDoNoHarm(t *testing.T) {
+	overSSH(t, func(t *testing.T, kind string) {
+		need.Program(t, "ssh")
+		box := sshd.Start(t, sshd.Options{Config: []string{"AcceptEnv FROM_*"}})
+		conn := newSeat(t, kind, box.HostBlock("box",
+			"RemoteCommand tmux attach", "RequestTTY force", "SessionType none", "ControlPersist 10m",
+			fmt.Sprintf("LocalForward %d 127.0.0.1:%d", box.Port, box.Port), "ExitOnForwardFailure yes",
+			`SetEnv FROM_CONFIG="a b"`, "SendEnv FROM_USER"), withEnv("FROM_USER=c")).open(t)
+		if got, err := run(t.Context(), conn, `echo "$FROM_CONFIG,$FROM_USER"`); got != "a b,c\n" {
+			t.Errorf("got %q, %v", got, err)
+		}
+	})
+}
+
+func TestBadConfiguration(t *testing.T) {
+	overSSH(t, func(t *testing.T, kind string) {
+		need.Program(t, "ssh")
+		s := newSeat(t, kind, "Host box\nNonsense yes\n")
+		wantError(t, s.failure(t, nil), api.CodeSSHConfig, s.configFile, "line 2")
+		wantError(t, newSeat(t, kind, "Host *\nProxyJump box\n").failure(t, nil), api.CodeSSHConfig, "ump")
+		wantError(t, newSeat(t, kind, "Host box\nProxyJump b\nHost b\nProxyJump box\n").failure(t, nil), api.CodeSSHConfig, "jump hosts")
+		wantError(t, newSeat(t, kind, "", withEnv("ALICECTL_SSH=putty")).failure(t, nil), api.CodeSSHConfig, "putty")
+	})
+}
+
+func TestWithoutSSHTheFileIsReadWithAWarning(t *testing.T) {
+	t.Parallel()
+	jump, box := sshd.Start(t, sshd.Options{}), sshd.Start(t, sshd.Options{})
+	s := newSeat(t, withoutSSH, jump.HostBlock("jump")+box.HostBlock("box", "ProxyJump jump"))
+	s.reach(t, "box", nil)
+	s.reach(t, "jump", nil)
+	if got := s.heard(); strings.Count(got, "no ssh on the PATH") != 1 {
+		t.Errorf("the notices are %q", got)
+	}
+	wantError(t, newSeat(t, withoutSSH, box.HostBlock("box"), withEnv("ALICECTL_SSH=system")).failure(t, nil), api.CodeSSHConfig, "needs OpenSSH")
+}
+
+func TestJumpChain(t *testing.T) {
+	overSSH(t, func(t *testing.T, kind string) {
+		outer, middle, inner, box := sshd.Start(t, sshd.Options{}), sshd.Start(t, sshd.Options{}), sshd.Start(t, sshd.Options{}), sshd.Start(t, sshd.Options{})
+		// The first hop brings its own jump host; a later hop's own proxy does not count.
+		route := newSeat(t, kind, outer.HostBlock("outer")+
+			middle.HostBlock("middle", "ProxyJump outer")+
+			inner.HostBlock("inner", "ProxyCommand false", "Port 1")+
+			box.HostBlock("box", fmt.Sprintf("ProxyJump middle,%s@inner:%d", inner.User, inner.Port))).reach(t, "box", nil)
+		if diff := cmp.Diff([]transport.Endpoint{endpoint(outer), endpoint(middle), endpoint(inner)}, route.Hops); diff != "" {
+			t.Error(diff)
+		}
+		if got := []int{outer.Connections(), middle.Connections(), inner.Connections()}; !slices.Equal(got, []int{1, 1, 1}) {
+			t.Errorf("the hops saw %v logins", got)
+		}
+	})
+}
+
+func TestFailuresAtAJumpHost(t *testing.T) {
+	overSSH(t, func(t *testing.T, kind string) {
+		jump, closed, box := sshd.Start(t, sshd.Options{}), sshd.Start(t, sshd.Options{NoForwarding: true}), sshd.Start(t, sshd.Options{})
+		behind := box.HostBlock("box", "ProxyJump jump")
+		wantError(t, newSeat(t, kind, closed.HostBlock("jump")+behind).failure(t, nil), api.CodeSSHUnavailable, "does not allow forwarding")
+		wantError(t, newSeat(t, kind, jump.HostBlock("jump", "IdentityFile "+newKey(t))+behind).failure(t, nil), api.CodeSSHAuth, "jump host")
+		wantError(t, newSeat(t, kind, jump.HostBlock("jump", "UserKnownHostsFile /dev/null")+behind).failure(t, nil), api.CodeHostKeyUnknown, fmt.Sprint(jump.Port))
+		wantError(t, newSeat(t, kind, jump.HostBlock("jump")+box.HostBlock("box", "ProxyJump jump", fmt.Sprint("Port ", closedPort(t)))).failure(t, nil),
+			api.CodeSSHUnavailable, "onnection refused")
+
+		write(t, jump.KnownHostsFile, fmt.Sprintf("[127.0.0.1]:%d %s", jump.Port, read(newKey(t)+".pub")))
+		wantError(t, newSeat(t, kind, jump.HostBlock("jump", "StrictHostKeyChecking no")+behind).failure(t, nil), api.CodeHostKeyChanged, jump.KnownHostsFile+":1")
+		if box.Connections() != 0 {
+			t.Errorf("logged in %d times", box.Connections())
+		}
+	})
+}
+
+func TestThirtyAtOnceThroughOneBastion(t *testing.T) {
+	t.Parallel()
+	// Both servers drop every login beyond ten that are under way.
+	strict := sshd.Options{Config: []string{"MaxStartups 10"}}
+	jump, box := sshd.Start(t, strict), sshd.Start(t, strict)
+	toJump := shape.Start(t, jump.Address(), 0)
+	s := newSeat(t, transport.Native, jump.HostBlock("jump", jump.Via(toJump.Port)...)+box.HostBlock("box", "ProxyJump jump"))
+	s.reachAtOnce(t, nil, slices.Repeat([]string{"box"}, 30)...)
+	if toJump.Accepted() != 1 || box.Connections() != 30 {
+		t.Errorf("%d connections to the bastion, and %d logins behind it", toJump.Accepted(), box.Connections())
+	}
+
+	conn := s.open(t)
+	toJump.Cut()
+	<-conn.Done()
+	if s.reach(t, "box", nil); toJump.Accepted() != 2 {
+		t.Errorf("%d connections to the bastion after it was cut once", toJump.Accepted())
+	}
+}
+
+func TestProxyCommand(t *testing.T) {
+	overSSH(t, func(t *testing.T, kind string) {
+		need.Program(t, "ssh")
+		jump, box := sshd.Start(t, sshd.Options{Password: "hunter2"}), sshd.Start(t, sshd.Options{})
+		s := newSeat(t, kind, box.HostBlock("box", "ProxyCommand ssh -F "+jump.ConfigFile+" -W %h:%p box"))
+		wantError(t, s.failure(t, nil), api.CodeSSHAuth, "password")
+		ada := says("hunter2")
+		s.reach(t, "box", ada)
+		ada.wantAsked(t, "password")
+
+		err := newSeat(t, kind, box.HostBlock("box", "ProxyCommand sh -c 'echo the tunnel is down >&2' token-1234")).failure(t, nil)
+		if wantError(t, err, api.CodeSSHUnavailable, "ProxyCommand", "the tunnel is down"); strings.Contains(err.Error(), "token-1234") {
+			t.Errorf("%q quotes the command", err)
+		}
+	})
+}
+
+func TestIPv6(t *testing.T) {
+	overSSH(t, func(t *testing.T, kind string) {
+		probe, err := net.ListenTCP("tcp6", &net.TCPAddr{IP: net.IPv6loopback})
+		if err != nil {
+			t.Skip("this machine has no IPv6 loopback")
+		}
+		probe.Close()
+		box := sshd.Start(t, sshd.Options{})
+		port := serve(t, "tcp6", "[::1]:0", passTo(t, box)).(*net.TCPAddr).Port
+		write(t, box.KnownHostsFile, fmt.Sprintf("[::1]:%d %s", port, read(box.HostKeyFile+".pub")))
+		newSeat(t, kind, box.HostBlock("*", "HostName %h")).reach(t, fmt.Sprintf("ssh://[::1]:%d", port), nil)
+	})
+}
+
+func TestDestinationsAreNeverCode(t *testing.T) {
+	t.Parallel()
+	witness := filepath.Join(t.TempDir(), "ran")
+	s := newSeat(t, transport.Native, "Host *\nProxyCommand echo %h %r\n", withEnv("WITNESS="+witness))
+	for _, destination := range []string{"", "-oProxyCommand=x", "$(>$WITNESS)", "`>$WITNESS`@box", "box;x", "two words", "@box", "ssh://box:0"} {
+		_, err := s.visit(t.Context(), destination, nil)
+		wantError(t, err, api.CodeSSHConfig, "is not an SSH destination")
+	}
+	if _, err := os.Stat(witness); err == nil {
+		t.Error("a destination was run")
+	}
+}

@@ -1,0 +1,121 @@
+package transport_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"golang.org/x/crypto/ssh"
+
+	"alicectl/agent/api"
+	"alicectl/testenv/need"
+	"alicectl/testenv/sshd"
+	"alicectl/transport"
+)
+
+func wantSystem(t *testing.T, config string, user transport.Prompter, reason string) {
+	t.Helper()
+	need.Program(t, "ssh")
+	route, err := newSeat(t, transport.Native, config).visit(t.Context(), "box", user)
+	must(t, err)
+	if route.Transport != transport.System || !strings.Contains(route.Reason, reason) {
+		t.Errorf("the transport is %s because of %q, want %q", route.Transport, route.Reason, reason)
+	}
+}
+
+func TestSystemIsChosenForAlgorithmsThatWeLack(t *testing.T) {
+	t.Parallel()
+	const kex = "diffie-hellman-group18-sha512,sntrup761x25519-sha512@openssh.com"
+	box := sshd.Start(t, sshd.Options{Config: []string{"KexAlgorithms " + kex}})
+	wantSystem(t, box.HostBlock("box", "KexAlgorithms curve25519-sha256,sntrup761x25519-sha512@openssh.com"), nil, "the server's key exchange")
+	wantSystem(t, box.HostBlock("box", "KexAlgorithms sntrup761x25519-sha512@openssh.com"), nil, "configured")
+	wantError(t, newSeat(t, withoutSSH, box.HostBlock("box")).failure(t, nil), api.CodeSSHUnavailable, "sntrup761", "needs OpenSSH")
+}
+
+func TestSystemIsChosenForKeysThatWeCannotRead(t *testing.T) {
+	t.Parallel()
+	box := sshd.Start(t, sshd.Options{})
+	pkcs8 := filepath.Join(t.TempDir(), "pkcs8")
+	keygen(t, "-t", "ecdsa", "-m", "PKCS8", "-N", "sesame", "-f", pkcs8)
+	write(t, box.AuthorizedKeysFile, read(box.AuthorizedKeysFile)+read(pkcs8+".pub"))
+	newSeat(t, transport.Native, box.HostBlock("box", "IdentityFile "+pkcs8, "IdentityFile "+box.IdentityFile)).reach(t, "box", nil)
+
+	encrypt(t, box.IdentityFile, "sesame", "-Z", "chacha20-poly1305@openssh.com")
+	for _, key := range []string{pkcs8, box.IdentityFile} {
+		ada := says("sesame")
+		wantSystem(t, box.HostBlock("box", "IdentityFile "+key), ada, "the format of the key "+key)
+		ada.wantAsked(t, key)
+	}
+}
+
+func TestSystemIsChosenForASettingThatOnlyItCarriesOut(t *testing.T) {
+	t.Parallel()
+	box := sshd.Start(t, sshd.Options{})
+	wantSystem(t, box.HostBlock("box", "UserKnownHostsFile /dev/null", "KnownHostsCommand /bin/cat "+box.KnownHostsFile), nil, "KnownHostsCommand")
+	revoked := newSeat(t, transport.Native, box.HostBlock("box", "RevokedHostKeys "+box.HostKeyFile+".pub"))
+	wantError(t, revoked.failure(t, nil), api.CodeHostKeyChanged, "revoked by "+box.HostKeyFile+".pub")
+}
+
+// With no hardware and no Kerberos at hand, the error where there is no ssh shows what would be handed to it.
+func TestHardwareKeysAndGSSAPIAreLeftToOpenSSH(t *testing.T) {
+	t.Parallel()
+	box, hardware := sshd.Start(t, sshd.Options{Config: []string{"GSSAPIAuthentication yes"}}), filepath.Join(t.TempDir(), "id_ed25519_sk")
+	public, err := ssh.ParsePublicKey(ssh.Marshal(struct{ Type, Key, Application string }{ssh.KeyAlgoSKED25519, strings.Repeat("k", 32), "ssh:"}))
+	must(t, err)
+	write(t, hardware, "a handle that only the device understands")
+	write(t, hardware+".pub", string(ssh.MarshalAuthorizedKey(public)))
+	wantError(t, newSeat(t, withoutSSH, box.HostBlock("box", "IdentityFile "+hardware)).failure(t, nil), api.CodeSSHAuth, "the hardware key "+hardware)
+	wantError(t, newSeat(t, withoutSSH, box.HostBlock("box", "IdentityFile "+newKey(t), "GSSAPIAuthentication yes")).failure(t, nil), api.CodeSSHAuth, "gssapi-with-mic needs OpenSSH")
+	// Many systems turn GSSAPI on for all hosts, which must not cost the native transport.
+	newSeat(t, transport.Native, box.HostBlock("box", "GSSAPIAuthentication yes")).reach(t, "box", nil)
+}
+
+func TestTheUsersMasterIsUsedAndSurvives(t *testing.T) {
+	t.Parallel()
+	box, socket := sshd.Start(t, sshd.Options{OpenSSH: true}), socketPath(t)
+	s := newSeat(t, transport.Native, box.HostBlock("box", "ControlMaster auto", "ControlPath "+socket))
+	s.reach(t, "box", nil)
+
+	master := exec.CommandContext(t.Context(), need.Program(t, "ssh"), "-F", s.configFile, "-M", "-N", "box")
+	must(t, master.Start())
+	t.Cleanup(func() { _ = master.Wait() })
+	eventually(t, "the master", func() bool { _, err := os.Stat(socket); return err == nil })
+	write(t, box.AuthorizedKeysFile, "") // from here on only the master gets in
+
+	for range 2 {
+		conn := s.open(t)
+		if route := conn.Route(); route.Transport != transport.System || !route.Borrowed {
+			t.Fatalf("the route is %+v", route)
+		}
+		if _, err := conn.Dial(t.Context(), closedPort(t)); err == nil {
+			t.Error("reached a closed port")
+		}
+		download, err := conn.Exec(t.Context(), "cat /dev/zero")
+		must(t, err)
+		_, err = download.Read(make([]byte, 1))
+		must(t, err)
+		conn.Close()
+		download.Close()
+	}
+	if _, err := s.visit(t.Context(), "box", nil); err != nil || box.Connections() != 2 {
+		t.Errorf("%d logins, and %v", box.Connections(), err)
+	}
+}
+
+func TestSystemLogsInOnceAndLeavesNothingBehind(t *testing.T) {
+	t.Parallel()
+	box, temp := sshd.Start(t, sshd.Options{}), filepath.Dir(socketPath(t))
+	conn := newSeat(t, transport.System, box.HostBlock("box"), withEnv("TMPDIR="+temp)).open(t)
+	for range 3 {
+		_, err := run(t.Context(), conn, "true")
+		must(t, err)
+	}
+	during, _ := os.ReadDir(temp)
+	conn.Close()
+	after, _ := os.ReadDir(temp)
+	if box.Connections() != 1 || len(during) != 1 || len(after) != 0 {
+		t.Errorf("%d logins; the temporary directory had %v, and then %v", box.Connections(), during, after)
+	}
+}

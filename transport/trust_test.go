@@ -1,0 +1,107 @@
+package transport_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/crypto/ssh"
+
+	"alicectl/agent/api"
+	"alicectl/testenv/sshd"
+)
+
+func TestOneKnownKeyOfSeveralIsNoMismatch(t *testing.T) {
+	overSSH(t, func(t *testing.T, kind string) {
+		rsaKey := filepath.Join(t.TempDir(), "host_rsa")
+		keygen(t, "-t", "rsa", "-b", "2048", "-N", "", "-f", rsaKey)
+		box := sshd.Start(t, sshd.Options{Config: []string{"HostKey " + rsaKey}})
+		for _, known := range []string{box.HostKeyFile, rsaKey} {
+			write(t, box.KnownHostsFile, fmt.Sprintf("[127.0.0.1]:%d %s", box.Port, read(known+".pub")))
+			newSeat(t, kind, box.HostBlock("box")).reach(t, "box", nil)
+		}
+	})
+}
+
+func TestMalformedKnownHostsLinesArePassedOver(t *testing.T) {
+	overSSH(t, func(t *testing.T, kind string) {
+		box := sshd.Start(t, sshd.Options{})
+		onlyJunk := filepath.Join(t.TempDir(), "junk")
+		write(t, onlyJunk, "two words\n")
+		write(t, box.KnownHostsFile, "two words\n"+read(box.KnownHostsFile))
+		newSeat(t, kind, box.HostBlock("box", "UserKnownHostsFile "+onlyJunk+" /no/such/file "+box.KnownHostsFile)).reach(t, "box", nil)
+	})
+}
+
+func TestUnknownHostKeyIsAskedAboutOnceAndRecorded(t *testing.T) {
+	overSSH(t, func(t *testing.T, kind string) {
+		box := sshd.Start(t, sshd.Options{})
+		want, fingerprint := read(box.KnownHostsFile), ssh.FingerprintSHA256(box.HostKey)
+		must(t, os.Remove(box.KnownHostsFile))
+		s := newSeat(t, kind, box.HostBlock("box"))
+
+		wantError(t, s.failure(t, nil), api.CodeHostKeyUnknown, fingerprint)
+		wantError(t, s.failure(t, says("no")), api.CodeHostKeyUnknown, fingerprint)
+		if got := read(box.KnownHostsFile); got != "" || box.Connections() != 0 {
+			t.Fatalf("after refusing: %d logins, and known_hosts has %q", box.Connections(), got)
+		}
+
+		ada := says("yes")
+		s.reachAtOnce(t, ada, slices.Repeat([]string{"box"}, 3)...)
+		ada.wantAsked(t, fingerprint)
+		if got := read(box.KnownHostsFile); !strings.HasPrefix(got, want) {
+			t.Errorf("known_hosts has %q, want %q", got, want)
+		}
+		s.reach(t, "box", nil)
+	})
+}
+
+func TestStrictHostKeyChecking(t *testing.T) {
+	overSSH(t, func(t *testing.T, kind string) {
+		box := sshd.Start(t, sshd.Options{})
+		write(t, box.KnownHostsFile, "")
+		ada := says()
+		wantError(t, newSeat(t, kind, box.HostBlock("box", "StrictHostKeyChecking yes")).failure(t, ada), api.CodeHostKeyUnknown)
+		wantError(t, newSeat(t, kind, box.HostBlock("box", "BatchMode yes")).failure(t, ada), api.CodeHostKeyUnknown)
+
+		newSeat(t, kind, box.HostBlock("box", "StrictHostKeyChecking accept-new", "HashKnownHosts yes")).reach(t, "box", ada)
+		if got := read(box.KnownHostsFile); !strings.HasPrefix(got, "|1|") {
+			t.Errorf("known_hosts has %q, want a hashed name", got)
+		}
+		newSeat(t, kind, box.HostBlock("box", "StrictHostKeyChecking yes")).reach(t, "box", ada)
+		ada.wantAsked(t)
+	})
+}
+
+func TestChangedOrRevokedHostKeyIsAHardStop(t *testing.T) {
+	overSSH(t, func(t *testing.T, kind string) {
+		box := sshd.Start(t, sshd.Options{})
+		good, ada := read(box.KnownHostsFile), says()
+		for _, checking := range []string{"ask", "no"} {
+			s := newSeat(t, kind, box.HostBlock("box", "StrictHostKeyChecking "+checking))
+
+			write(t, box.KnownHostsFile, fmt.Sprintf("# old\n[127.0.0.1]:%d %s", box.Port, read(newKey(t)+".pub")))
+			wantError(t, s.failure(t, ada), api.CodeHostKeyChanged, box.KnownHostsFile+":2", ssh.FingerprintSHA256(box.HostKey))
+
+			write(t, box.KnownHostsFile, good+"\n@revoked * "+read(box.HostKeyFile+".pub"))
+			wantError(t, s.failure(t, ada), api.CodeHostKeyChanged, "revoked by "+box.KnownHostsFile+":3")
+		}
+		if ada.wantAsked(t); box.Connections() != 0 {
+			t.Errorf("logged in %d times", box.Connections())
+		}
+	})
+}
+
+func TestHostCertificate(t *testing.T) {
+	overSSH(t, func(t *testing.T, kind string) {
+		authority, hostKey := newKey(t), newKey(t)
+		keygen(t, "-s", authority, "-h", "-I", "box", "-n", "box.test", hostKey+".pub")
+		box := sshd.Start(t, sshd.Options{Config: []string{"HostKey " + hostKey, "HostCertificate " + hostKey + "-cert.pub"}})
+		write(t, box.KnownHostsFile, "@cert-authority *.test "+read(authority+".pub"))
+		newSeat(t, kind, box.HostBlock("box", "HostKeyAlias box.test")).reach(t, "box", nil)
+		wantError(t, newSeat(t, kind, box.HostBlock("box", "HostKeyAlias other.test")).failure(t, nil), api.CodeHostKeyUnknown)
+	})
+}
