@@ -67,10 +67,17 @@ const (
 	CodeUnknownMethod   Code = "EUNKNOWNMETHOD"
 )
 
+// Codes of an operation.
+const (
+	CodeOperationConflict Code = "EOPERATIONCONFLICT" // its id was used for another request
+	CodeOutcomeUnknown    Code = "EOUTCOMEUNKNOWN"
+	CodeFleet             Code = "EFLEET" // some targets of --all failed
+)
+
 // ExitStatus is 2 for a fault of usage or configuration, and 1 for any other.
 func (c Code) ExitStatus() int {
 	switch c {
-	case CodeUsage, CodeConfig, CodeConfigSchema, CodeHomeMissing, CodeHomeUnavailable:
+	case CodeUsage, CodeMachineDisabled, CodeConfig, CodeConfigSchema, CodeHomeMissing, CodeHomeUnavailable:
 		return 2
 	default:
 		return 1

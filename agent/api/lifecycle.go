@@ -8,6 +8,8 @@ const (
 	MethodUp      Method[StartParams, Started]       = "runtime.up"
 	MethodDown    Method[StopParams, Stopped]        = "runtime.down"
 	MethodRestart Method[StartParams, Restarted]     = "runtime.restart"
+	// MethodRehearse says what MethodUp would do, and changes nothing.
+	MethodRehearse Method[StartParams, Rehearsal] = "runtime.rehearse"
 	// MethodRun lasts as long as the Runtime does, and ends it when the origin hangs up.
 	MethodRun Method[StartParams, Ran] = "runtime.run"
 )
@@ -45,6 +47,8 @@ type StartParams struct {
 	Takeover bool `json:"takeover,omitempty"`
 	// Force lets a restart end a Runtime that does not stop when asked.
 	Force bool `json:"force,omitempty"`
+	// OnlyIfActive makes a restart fail rather than start a Runtime that someone has stopped since it was planned.
+	OnlyIfActive bool `json:"onlyIfActive,omitempty"`
 }
 
 // Outcome says whether a start had anything to do.
@@ -66,6 +70,13 @@ type Started struct {
 	Status   Status  `json:"status"`
 }
 
+// Rehearsal is what a start would do, in words, or why it would fail.
+type Rehearsal struct {
+	Status  Status   `json:"status"`
+	Actions []string `json:"actions"`
+	Blocker *Error   `json:"blocker,omitempty"`
+}
+
 // StopParams asks for a project's Runtime to be stopped.
 type StopParams struct {
 	Selection Selection     `json:"selection"`
@@ -80,10 +91,26 @@ type Stopped struct {
 	Status  Status `json:"status"`
 }
 
+// Outcome sums the stop up.
+func (s Stopped) Outcome() string {
+	if s.Stopped {
+		return "stopped"
+	}
+	return "not running"
+}
+
 // Restarted is a start, and whether a Runtime was stopped for it.
 type Restarted struct {
 	Stopped bool    `json:"stopped"`
 	Runtime Started `json:"runtime"`
+}
+
+// Outcome sums the restart up.
+func (r Restarted) Outcome() string {
+	if r.Stopped {
+		return "restarted"
+	}
+	return string(r.Runtime.Outcome)
 }
 
 // Ran is how a foreground Runtime ended.

@@ -32,6 +32,7 @@ type Build struct {
 // Hello describes an agent and its machine.
 type Hello struct {
 	Version  string `json:"version"`
+	Identity string `json:"identity,omitempty"`
 	Protocol int    `json:"protocol"`
 	// Capabilities are the methods that the agent serves.
 	Capabilities []string `json:"capabilities"`

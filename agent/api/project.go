@@ -8,11 +8,11 @@ const (
 
 // Methods about a machine's projects and their settings.
 const (
-	MethodProjects      Method[None, []Project]         = "project.list"
-	MethodCreateProject Method[CreateParams, Project]   = "project.create"
-	MethodRemoveProject Method[RemoveParams, Project]   = "project.remove"
-	MethodShowSettings  Method[SettingsScope, Settings] = "config.show"
-	MethodChangeSetting Method[SettingChange, Settings] = "config.change"
+	MethodProjects      Method[None, []Project]               = "project.list"
+	MethodCreateProject Method[CreateParams, Project]         = "project.create"
+	MethodRemoveProject Method[RemoveParams, Project]         = "project.remove"
+	MethodShowSettings  Method[SettingsScope, Settings]       = "config.show"
+	MethodChangeSetting Method[SettingChange, SettingChanged] = "config.change"
 )
 
 // Pair names a project by its machine's key and its own.
@@ -87,6 +87,9 @@ type Project struct {
 	Available bool `json:"available"`
 }
 
+// Selection selects exactly the project that was listed, whatever the environment says.
+func (p Project) Selection() Selection { return Selection{Project: p.Key, Home: p.Home, Exact: true} }
+
 // CreateParams describes a project to register. An empty Home is
 // ~/.openalice-KEY, and an empty Product is trader.
 type CreateParams struct {
@@ -135,6 +138,14 @@ type SettingChange struct {
 	SettingsScope
 	Key   string  `json:"key"`
 	Value *string `json:"value"`
+}
+
+// SettingChanged says where a setting was changed. It has no value, which could be a secret.
+type SettingChanged struct {
+	File string `json:"file"`
+	// Project is empty for the machine's defaults.
+	Project string `json:"project,omitempty"`
+	Key     string `json:"key"`
 }
 
 // Settings are the values in force in one scope.

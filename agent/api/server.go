@@ -76,11 +76,17 @@ func Handle[Params, Result any](s *Server, method Method[Params, Result], handle
 	})
 }
 
+// Ledger has a change done at most once for its operation id: it calls do, or
+// returns what do returned before.
+type Ledger[Params any] func(ctx context.Context, request Request, params Params, watch Watcher, do func() (json.RawMessage, error)) (json.RawMessage, error)
+
 // HandleChange serves a request that runs to its end once accepted. Its
 // context ends only when the agent itself is told to stop.
-func HandleChange[Params, Result any](s *Server, method Method[Params, Result], handler Handler[Params, Result]) {
+func HandleChange[Params, Result any](s *Server, method Method[Params, Result], ledger Ledger[Params], handler Handler[Params, Result]) {
 	s.route(string(method), func(ctx context.Context, x *exchange) {
-		x.finish(invoke(ctx, x, handler))
+		x.finish(invoke(ctx, x, func(ctx context.Context, params Params, watch Watcher) (json.RawMessage, error) {
+			return ledger(ctx, x.request, params, watch, func() (json.RawMessage, error) { return invoke(ctx, x, handler) })
+		}))
 	})
 }
 

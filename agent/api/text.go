@@ -3,8 +3,12 @@ package api
 import (
 	"fmt"
 	"strings"
+	"time"
 	"unicode"
 )
+
+// Timestamp is a time as OpenAlice writes it.
+func Timestamp(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000Z") }
 
 // Printable makes text safe to show as one line of a terminal. Control
 // characters other than tab become \xNN, the characters that reorder or break

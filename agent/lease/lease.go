@@ -42,9 +42,6 @@ type Lease struct {
 	beats sync.WaitGroup
 }
 
-// Timestamp is a time as OpenAlice writes it.
-func Timestamp(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000Z") }
-
 // Acquire takes a lock, clearing it first if it is stale. It fails with
 // api.CodeOwned if the lock is active. The lease lasts until Release.
 func (k *Keeper) Acquire(ctx context.Context, dir string, claim Claim) (*Lease, error) {
@@ -54,15 +51,15 @@ func (k *Keeper) Acquire(ctx context.Context, dir string, claim Claim) (*Lease, 
 	if err := k.makeDir(ctx, dir); err != nil {
 		return nil, err
 	}
-	now := Timestamp(time.Now())
+	now := api.Timestamp(time.Now())
 	lease := &Lease{dir: dir, owner: Owner{
 		SchemaVersion: 1, PID: claim.Holder.PID, Hostname: k.hostname, MachineID: k.machineID(),
 		Token: uuid.NewString(), Launcher: claim.Launcher, AcquiredAt: now, HeartbeatAt: now,
-		ProcessStartedAt: Timestamp(claim.Holder.Started.Truncate(time.Second)),
+		ProcessStartedAt: api.Timestamp(claim.Holder.Started.Truncate(time.Second)),
 	}}
 	if claim.Guardian.PID != 0 {
 		lease.owner.GuardianPID = claim.Guardian.PID
-		lease.owner.GuardianStartedAt = Timestamp(claim.Guardian.Started.Truncate(time.Second))
+		lease.owner.GuardianStartedAt = api.Timestamp(claim.Guardian.Started.Truncate(time.Second))
 	}
 	if err := writeOwner(dir, lease.owner); err != nil {
 		return nil, errors.Join(err, os.Remove(dir))
@@ -134,7 +131,7 @@ func (l *Lease) beat(ctx context.Context, onLost func()) {
 			onLost()
 			return
 		}
-		current.HeartbeatAt = Timestamp(time.Now())
+		current.HeartbeatAt = api.Timestamp(time.Now())
 		_ = writeOwner(l.dir, current)
 	}
 }

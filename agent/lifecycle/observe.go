@@ -140,7 +140,7 @@ func (r *Runtime) readRemains(seen *Sighting, thorough bool) {
 	switch {
 	case len(seen.Orphans) > 0:
 		if first := seen.Orphans[0]; status.Owner == nil {
-			status.Owner = &api.Owner{Surface: control.Word(launcherOf(seen.Orphans)), PID: first.PID, StartedAt: new(lease.Timestamp(first.Started))}
+			status.Owner = &api.Owner{Surface: control.Word(launcherOf(seen.Orphans)), PID: first.PID, StartedAt: new(api.Timestamp(first.Started))}
 		}
 		status.Detail = "the Guardian is gone, and these of its processes live on: " + nameAll(seen.Orphans)
 	case active:

@@ -67,6 +67,12 @@ func (r *Runtime) homeExists() bool {
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
+// Launched reports whether any Runtime has run in the home.
+func (r *Runtime) Launched() bool {
+	last, err := r.memory.Load()
+	return err != nil || last.Home != "" || r.home.OpenAliceMark() != ""
+}
+
 // lastLaunch does without a damaged record, since the home itself still shows whether OpenAlice has run in it.
 func (r *Runtime) lastLaunch() provider.Last {
 	last, err := r.memory.Load()

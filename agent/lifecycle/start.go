@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"os"
 	"time"
 
 	"alicectl/agent/api"
@@ -98,25 +97,47 @@ func (s *start) attempt(ctx context.Context) (api.Started, *spawned, error) {
 	}
 	defer endTurn()
 	seen := s.settle(ctx)
+	switch next, err := s.decide(seen); {
+	case ctx.Err() != nil || err != nil:
+		return api.Started{}, nil, cmp.Or(ctx.Err(), err)
+	case next == leaveRunning:
+		return s.alreadyRunning(seen.Status), nil, nil
+	case next == waitForOthers:
+		return api.Started{}, nil, errBusy
+	case next == replace:
+		return s.launchGuardian(ctx, s.describePredecessor(seen), endTurn)
+	default:
+		return s.launchGuardian(ctx, predecessor{}, endTurn)
+	}
+}
+
+// decision is what a start does about what it finds.
+type decision int
+
+const (
+	startAfresh decision = iota
+	leaveRunning
+	waitForOthers
+	replace
+)
+
+func (s *start) decide(seen Sighting) (decision, error) {
 	status := seen.Status
 	managed := seen.Answered() && status.Surface() == api.SurfaceCLI
 	switch {
-	case ctx.Err() != nil:
-		return api.Started{}, nil, ctx.Err()
+	case status.Class == api.ClassAbsent && s.OnlyIfActive && !s.stopped:
+		return 0, api.Errorf(api.CodeStart, "the Runtime in %s is no longer running, so it was not restarted", s.home.Dir).Try(api.OnProject("up"))
 	case status.Class == api.ClassAbsent:
-		return s.launchGuardian(ctx, predecessor{}, endTurn)
-	case s.restart:
+		return startAfresh, nil
+	case s.restart && !s.stopped:
 	case managed && status.Class == api.ClassRunning && !s.wantsOtherProduct(status):
-		return s.alreadyRunning(status), nil, nil
+		return leaveRunning, nil
 	case managed && s.worthWaitingFor(status):
-		return api.Started{}, nil, errBusy
+		return waitForOthers, nil
 	case !s.Takeover:
-		return api.Started{}, nil, s.refuse(seen)
+		return 0, s.refuse(seen)
 	}
-	if err := s.checkStoppable(seen, s.licence()); err != nil {
-		return api.Started{}, nil, err
-	}
-	return s.launchGuardian(ctx, s.describePredecessor(seen), endTurn)
+	return replace, s.checkStoppable(seen, s.licence())
 }
 
 func (s *start) licence() licence {
@@ -155,7 +176,7 @@ func (s *start) awaitOthers(ctx context.Context, deadline time.Time) error {
 	return err
 }
 
-// checkProject refuses a project that must not run, and makes a home that has never existed.
+// checkProject refuses a project that must not run. Once it has passed, a home that does not exist may be made.
 func (s *start) checkProject() error {
 	if retired := s.launch.Retired; retired.Value {
 		return api.Errorf(api.CodeRetired, "project %s is retired, by %s", s.launch.Key.Value, retired.Origin).
@@ -169,10 +190,8 @@ func (s *start) checkProject() error {
 		return api.Errorf(api.CodeHomeMissing, "the home %s has been used before, and is gone", s.home.Dir).
 			WithHint("mount or restore it; to begin again with an empty home, make the directory yourself")
 	}
-	if _, err := provider.Choose(s.request(last, predecessor{})); err != nil {
-		return err
-	}
-	return os.MkdirAll(s.home.Dir, 0o700)
+	_, err := provider.Choose(s.request(last, predecessor{}))
+	return err
 }
 
 // wantsOtherProduct reports whether a flag asks for OpenAlice and something

@@ -3,6 +3,7 @@ package provider
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -96,8 +97,11 @@ func (p Preparation) ready(ctx context.Context, root, prepare string, environ pr
 	return nil
 }
 
+// ErrNotBuilt is in the chain of the error for a checkout that lacks built files.
+var ErrNotBuilt = errors.New("not built")
+
 func notBuilt(root string, missing []string) *api.Error {
-	return api.Errorf(api.CodeNoRuntime, "OpenAlice in %s is not built: it lacks %s", root, strings.Join(missing, ", "))
+	return api.Errorf(api.CodeNoRuntime, "OpenAlice in %s is %w: it lacks %s", root, ErrNotBuilt, strings.Join(missing, ", "))
 }
 
 func runPrepare(ctx context.Context, dir, command string, environ proc.Environ, watch api.Watcher) error {

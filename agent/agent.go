@@ -1,0 +1,98 @@
+// Package agent serves the protocol of package api on the machine that owns
+// the files. It decides and does; the origin only asks. The local machine runs
+// the same agent as a remote one, inside the origin's process.
+package agent
+
+import (
+	"context"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+	"time"
+
+	"alicectl/agent/api"
+	"alicectl/agent/journal"
+	"alicectl/agent/lifecycle"
+	"alicectl/agent/proc"
+	"alicectl/probe"
+	"alicectl/registry"
+)
+
+// Options describe the process that an agent runs in.
+type Options struct {
+	Environ    proc.Environ
+	Executable string
+	Build      api.Build
+}
+
+// Agent serves one user of one machine.
+type Agent struct {
+	registry *registry.Registry
+	machine  lifecycle.Machine
+	journal  journal.Journal
+	server   api.Server
+}
+
+// New makes an agent. It touches no file.
+func New(options Options) (*Agent, error) {
+	projects, err := registry.Open(options.Environ.Get)
+	if err != nil {
+		return nil, err
+	}
+	stateDir := filepath.Join(projects.Root(), "alicectl")
+	a := &Agent{
+		registry: projects,
+		journal:  journal.In(stateDir),
+		machine: lifecycle.Machine{
+			Environ: options.Environ, Executable: options.Executable, Build: options.Build,
+			UserHome: projects.UserHome(), StateDir: stateDir,
+		},
+	}
+	api.Handle(&a.server, api.MethodHello, a.hello)
+	api.Handle(&a.server, api.MethodPruneAgents, a.prune)
+	api.HandleStream(&a.server, api.MethodDial, dial)
+	api.Handle(&a.server, api.MethodHistory, a.history)
+	a.serveRuntimes()
+	a.serveProjects()
+	return a, nil
+}
+
+// Serve answers requests on pipe until it is closed, and returns when every
+// change has finished. The end of ctx asks those to give up where that is safe.
+func (a *Agent) Serve(ctx context.Context, pipe io.ReadWriteCloser) error {
+	return a.server.Serve(ctx, pipe)
+}
+
+func (a *Agent) hello(context.Context, api.None, api.Watcher) (api.Hello, error) {
+	hostname, err := os.Hostname()
+	return api.Hello{
+		Version: a.machine.Build.Version, Identity: a.machine.Build.Identity,
+		Protocol: api.Version, Capabilities: a.server.Methods(),
+		OS: runtime.GOOS, Arch: runtime.GOARCH, Hostname: hostname, Time: time.Now(),
+	}, err
+}
+
+func dial(ctx context.Context, params api.DialParams) (api.Duplex, error) {
+	conn, err := probe.Dial(ctx, params.Port)
+	if err != nil {
+		return nil, err // and not a nil *net.TCPConn, which is not a nil Duplex
+	}
+	return conn, nil
+}
+
+// runtime finds the selected project's Runtime, and says what may surprise the user about the choice.
+func (a *Agent) runtime(ctx context.Context, selection api.Selection, flags api.Overrides, watch api.Watcher) (*lifecycle.Runtime, error) {
+	launch, err := a.registry.Resolve(ctx, selection, flags)
+	if err != nil {
+		return nil, err
+	}
+	if launch.Broken != nil {
+		watch.Notice(api.Advice{}, "going on without the configuration: %v", launch.Broken)
+	}
+	if launch.Key.Layer != api.LayerDerived && launch.Home.Layer == api.LayerEnvironment && !launch.Registered {
+		watch.Notice(api.Advice{Hint: "unset it to use the project's own home"},
+			"acting on %s, because %s outranks the home of project %s", launch.Home.Value, launch.Home.Origin, launch.Key.Value)
+	}
+	return a.machine.Runtime(ctx, launch, watch), nil
+}

@@ -1,0 +1,65 @@
+package api
+
+import (
+	"strings"
+	"time"
+)
+
+// MethodHistory lists the changes made on a machine, oldest first.
+const MethodHistory Method[HistoryParams, []Change] = "history.list"
+
+// The number of changes listed unless another is asked for, and the most that may be.
+const (
+	DefaultHistoryLimit = 20
+	MaxHistoryLimit     = 5000
+)
+
+// HistoryParams narrows the history.
+type HistoryParams struct {
+	// Selection, if set, keeps the changes of one project.
+	Selection   *Selection `json:"selection,omitempty"`
+	OperationID string     `json:"operationId,omitempty"`
+	// Limit keeps the newest.
+	Limit int `json:"limit,omitempty"`
+}
+
+// ChangeState is what became of a change.
+type ChangeState string
+
+// The states of a change.
+const (
+	ChangeRunning ChangeState = "running"
+	ChangeDone    ChangeState = "done"
+	ChangeFailed  ChangeState = "failed"
+	// ChangeUnknown means that the agent was killed before it recorded a result.
+	ChangeUnknown ChangeState = "unknown"
+)
+
+// Change is one operation as the journal has it.
+type Change struct {
+	OperationID string `json:"operationId"`
+	Actor       string `json:"actor"`
+	Subject
+	AcceptedAt time.Time   `json:"acceptedAt"`
+	FinishedAt time.Time   `json:"finishedAt,omitzero"`
+	State      ChangeState `json:"state"`
+	// Outcome is a word or two about a change that is done.
+	Outcome string `json:"outcome,omitempty"`
+	Error   *Error `json:"error,omitempty"`
+}
+
+// Subject is what a change did and to what, in words that hold no value of a setting.
+type Subject struct {
+	Action  string `json:"action"`
+	Project string `json:"project,omitempty"`
+	Home    string `json:"home,omitempty"`
+}
+
+// CheckOperationID refuses an id that would not be safe to show or to store.
+func CheckOperationID(id string) error {
+	const alphabet = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._:/-"
+	if id == "" || len(id) > 200 || strings.Trim(id, alphabet) != "" {
+		return Errorf(CodeUsage, "an operation id is 1 to 200 letters, digits and . _ : / -")
+	}
+	return nil
+}

@@ -1,0 +1,162 @@
+// Package journal records each change that an agent accepts and how it ended,
+// so that an operation happens once however often it is sent, and so that a
+// user can see who did what. All the agents of one user share one journal.
+package journal
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"os"
+	"time"
+
+	"alicectl/agent/api"
+	"alicectl/agent/logs"
+	"alicectl/agent/proc"
+	"alicectl/probe"
+)
+
+// Journal is the journal in one directory.
+type Journal struct{ dir string }
+
+// In is the journal in dir, which need not exist.
+func In(dir string) Journal { return Journal{dir: dir} }
+
+// record is one line. An operation has two: one with Accepted, then one with Finished.
+type record struct {
+	ID       string    `json:"id"`
+	At       time.Time `json:"at"`
+	Accepted *accepted `json:"accepted,omitempty"`
+	Finished *receipt  `json:"finished,omitempty"`
+}
+
+type accepted struct {
+	Actor string `json:"actor"`
+	api.Subject
+	// Fingerprint stands for the request, which may hold a secret.
+	Fingerprint  string    `json:"fingerprint"`
+	AgentPID     int       `json:"agentPid"`
+	AgentStarted time.Time `json:"agentStartedAt"`
+}
+
+type receipt struct {
+	Outcome string          `json:"outcome,omitempty"`
+	Result  json.RawMessage `json:"result,omitempty"`
+	Error   *api.Error      `json:"error,omitempty"`
+}
+
+// agentAlive reports whether the agent that accepted an operation can still finish it.
+func (a accepted) agentAlive() bool {
+	agent, found := proc.Find(a.AgentPID)
+	return found && agent.Started.Sub(a.AgentStarted).Abs() < 2*time.Second
+}
+
+// Task is a change that is waiting to be done.
+type Task struct {
+	Request api.Request
+	Subject api.Subject
+	Do      func() (json.RawMessage, error)
+	// Outcome sums up a result for the history.
+	Outcome func(json.RawMessage) string
+}
+
+// Once does the task, unless its operation is in the journal: then it returns
+// that one's receipt, waiting for it if need be.
+func (j Journal) Once(ctx context.Context, task Task, watch api.Watcher) (json.RawMessage, error) {
+	operation := task.Request.Operation
+	if operation == nil {
+		return nil, api.Errorf(api.CodeUsage, "%s is a change, and needs an operation id", task.Request.Method)
+	}
+	if err := api.CheckOperationID(operation.ID); err != nil {
+		return nil, err
+	}
+	self, _ := proc.Find(os.Getpid())
+	ours := accepted{Actor: operation.Actor, Subject: task.Subject, Fingerprint: fingerprint(task.Request), AgentPID: self.PID, AgentStarted: self.Started}
+	earlier, err := j.accept(ctx, record{ID: operation.ID, At: time.Now().UTC(), Accepted: &ours})
+	switch {
+	case err != nil && operation.MayRepeat:
+		return nil, api.Errorf(api.CodeOutcomeUnknown, "operation %s may have been done already, and the journal cannot tell: %w", operation.ID, err)
+	case err != nil:
+		// A full disk must not keep anyone from stopping a Runtime.
+		watch.Notice(api.Advice{}, "this change will not be in the history: %v", err)
+		return task.Do()
+	case earlier != nil && earlier.Fingerprint != ours.Fingerprint:
+		return nil, api.Errorf(api.CodeOperationConflict, "operation id %s was used at %s for another request (%s)", operation.ID, earlier.at.Format(time.RFC3339), earlier.Action).
+			WithHint("give each change an id of its own")
+	case earlier != nil:
+		return j.replay(ctx, *earlier, watch)
+	}
+
+	result, failure := task.Do()
+	done := receipt{Result: result}
+	if failure != nil {
+		done.Error = new(*api.AsError(failure))
+		done.Error.Message = logs.Redact(done.Error.Message)
+	} else {
+		done.Outcome = task.Outcome(result)
+	}
+	if err := j.finish(context.WithoutCancel(ctx), record{ID: operation.ID, At: time.Now().UTC(), Finished: &done}); err != nil {
+		watch.Notice(api.Advice{}, "the result of this change will not be in the history: %v", err)
+	}
+	return result, failure
+}
+
+func fingerprint(request api.Request) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s\x00%s\x00%s", request.Operation.ID, request.Method, request.Params))
+	return hex.EncodeToString(sum[:16])
+}
+
+func (j Journal) replay(ctx context.Context, op operation, watch api.Watcher) (json.RawMessage, error) {
+	if op.receipt == nil {
+		watch.Stage("waiting for operation %s, which is under way", op.id)
+	}
+	var failure error
+	if err := probe.Until(ctx, func() bool {
+		// Asked first, since the agent writes its receipt before it exits.
+		alive := op.agentAlive()
+		var now *operation
+		if now, failure = j.find(ctx, op.id); now != nil {
+			op = *now
+		}
+		return failure != nil || now == nil || op.receipt != nil || !alive
+	}); err != nil {
+		return nil, err
+	}
+	switch {
+	case failure != nil:
+		return nil, failure
+	case op.receipt == nil:
+		return nil, api.Errorf(api.CodeOutcomeUnknown, "operation %s was accepted at %s, and its agent ended without recording a result", op.id, op.at.Format(time.RFC3339)).
+			WithHint("it is not repeated; see how things stand, then use a new id").Try(api.OnProject("status"))
+	}
+	watch.Notice(api.Advice{}, "operation %s finished at %s; this is its result, and nothing was done again", op.id, op.finishedAt.Format(time.RFC3339))
+	if op.receipt.Error != nil {
+		return nil, op.receipt.Error
+	}
+	return op.receipt.Result, nil
+}
+
+// History lists the operations that keep accepts, oldest first, up to the newest limit of them.
+func (j Journal) History(ctx context.Context, limit int, keep func(api.Change) bool) ([]api.Change, error) {
+	operations, err := j.read(ctx, "")
+	changes := []api.Change{}
+	for _, op := range operations {
+		change := api.Change{OperationID: op.id, Actor: op.Actor, Subject: op.Subject, AcceptedAt: op.at, FinishedAt: op.finishedAt}
+		switch {
+		case op.receipt != nil && op.receipt.Error != nil:
+			change.State, change.Error = api.ChangeFailed, &api.Error{Code: op.receipt.Error.Code, Message: op.receipt.Error.Message}
+		case op.receipt != nil:
+			change.State, change.Outcome = api.ChangeDone, op.receipt.Outcome
+		case op.agentAlive():
+			change.State = api.ChangeRunning
+		default:
+			change.State = api.ChangeUnknown
+		}
+		if keep(change) {
+			changes = append(changes, change)
+		}
+	}
+	return changes[max(len(changes)-limit, 0):], err
+}

@@ -1,0 +1,51 @@
+package lifecycle
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"alicectl/agent/api"
+	"alicectl/agent/provider"
+)
+
+// Rehearse says what Up would do, by the same checks, and changes nothing.
+func (r *Runtime) Rehearse(ctx context.Context, params api.StartParams) (api.Rehearsal, error) {
+	s := r.newStart(params, api.ModeDetached)
+	seen := s.settle(ctx)
+	rehearsal := api.Rehearsal{Status: seen.Status}
+	var err error
+	if rehearsal.Actions, err = s.rehearse(ctx, seen); err != nil {
+		rehearsal.Blocker = api.AsError(err)
+	}
+	return rehearsal, ctx.Err()
+}
+
+func (s *start) rehearse(ctx context.Context, seen Sighting) (actions []string, err error) {
+	if err := s.checkProject(); err != nil {
+		return nil, err
+	}
+	var old predecessor
+	switch next, err := s.decide(seen); {
+	case err != nil:
+		return nil, err
+	case next == leaveRunning:
+		return []string{"leave the Runtime running"}, nil
+	case next == waitForOthers:
+		return []string{"wait for the Runtime, which is " + string(seen.Status.Class)}, nil
+	case next == replace:
+		old, actions = s.describePredecessor(seen), []string{"end " + ownerText(seen)}
+	case !s.homeExists():
+		actions = []string{"make the home " + s.home.Dir}
+	}
+	s.SkipPrepare = true
+	plan, _, err := s.plan(ctx, old)
+	if plan.AppDir != "" && s.launch.Prepare.Value != "" && errors.Is(err, provider.ErrNotBuilt) {
+		actions, err = append(actions, "run the prepare setting in "+plan.AppDir), nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return append(actions, strings.TrimSuffix(fmt.Sprintf("start provider %s from %s", plan.Kind, plan.AppDir), " from ")), nil
+}

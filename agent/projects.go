@@ -1,0 +1,132 @@
+package agent
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"alicectl/agent/api"
+	"alicectl/registry"
+)
+
+// inventoryWorkers bounds the Runtimes that are asked at once.
+const inventoryWorkers = 64
+
+func (a *Agent) serveProjects() {
+	api.Handle(&a.server, api.MethodProjects, func(ctx context.Context, _ api.None, _ api.Watcher) ([]api.Project, error) {
+		return a.registry.Projects(ctx)
+	})
+	api.Handle(&a.server, api.MethodInventory, a.inventory)
+	api.Handle(&a.server, api.MethodShowSettings, func(ctx context.Context, scope api.SettingsScope, _ api.Watcher) (api.Settings, error) {
+		return a.settings(ctx, scope)
+	})
+	handleChange(a, api.MethodCreateProject, a.registry.CreateProject,
+		func(_ context.Context, p api.CreateParams) api.Subject {
+			dir, _ := a.registry.Path(p.Home)
+			return api.Subject{Action: "create", Project: p.Key, Home: dir}
+		},
+		func(api.Project) string { return "created" })
+	handleChange(a, api.MethodRemoveProject, a.removeProject,
+		func(ctx context.Context, p api.RemoveParams) api.Subject {
+			return a.subject(ctx, registered(p.Key), "project remove")
+		},
+		func(api.Project) string { return "unregistered" })
+	handleChange(a, api.MethodChangeSetting, a.changeSetting,
+		func(ctx context.Context, p api.SettingChange) api.Subject {
+			action := "config " + either(p.Value != nil, "set ", "unset ") + settingName(p.Key)
+			if p.Defaults {
+				return api.Subject{Action: action + " --defaults"}
+			}
+			return a.subject(ctx, p.Selection, action)
+		},
+		func(api.SettingChanged) string { return "saved" })
+}
+
+func registered(key string) api.Selection { return api.Selection{Project: key, Exact: true} }
+
+// settingName is key without any value that was typed into it by mistake, as in env.NAME=secret.
+func settingName(key string) string {
+	name, _, _ := strings.Cut(key, "=")
+	return name
+}
+
+// settings adds the one pin that is not a setting, so that "automatic" is never said of a pinned port.
+func (a *Agent) settings(ctx context.Context, scope api.SettingsScope) (api.Settings, error) {
+	settings, err := a.registry.Settings(ctx, scope)
+	if err != nil || scope.Defaults {
+		return settings, err
+	}
+	runtime, err := a.runtime(ctx, scope.Selection, scope.Overrides, nil)
+	if err != nil {
+		return settings, err
+	}
+	index := slices.IndexFunc(settings.Values, func(s api.Setting) bool { return s.Key == "port" })
+	if pin, _ := runtime.PinnedPort(); pin.ByFile && index >= 0 {
+		settings.Values[index].Value, settings.Values[index].Source = strconv.Itoa(pin.Port), api.Source{Layer: api.LayerDerived, Origin: pin.PinnedBy}
+	}
+	return settings, nil
+}
+
+func (a *Agent) changeSetting(ctx context.Context, change api.SettingChange, watch api.Watcher) (api.SettingChanged, error) {
+	settings, err := a.registry.ChangeSetting(ctx, change, func(launch registry.Launch) error {
+		return a.checkIdle(ctx, launch, "its "+change.Key+" cannot change")
+	}, watch)
+	return api.SettingChanged{File: settings.File, Project: settings.Project, Key: change.Key}, err
+}
+
+// removeProject refuses a project that is running, which would go on trading out of sight.
+func (a *Agent) removeProject(ctx context.Context, params api.RemoveParams, watch api.Watcher) (api.Project, error) {
+	if launch, err := a.registry.Resolve(ctx, registered(params.Key), api.Overrides{}); err == nil && params.Key != api.DefaultProject {
+		if err := a.checkIdle(ctx, launch, "it cannot be removed"); err != nil {
+			return api.Project{}, err
+		}
+	}
+	return a.registry.RemoveProject(ctx, params.Key, watch)
+}
+
+func (a *Agent) checkIdle(ctx context.Context, launch registry.Launch, consequence string) error {
+	class := a.machine.Runtime(ctx, launch, nil).Observe(ctx, 0).Status.Class
+	if class == api.ClassAbsent {
+		return nil
+	}
+	return api.Errorf(api.CodeOwned, "the Runtime of project %s is active (%s), so %s", launch.Key.Value, class, consequence).
+		Try(api.OnMachine("down", "--project", launch.Key.Value))
+}
+
+func (a *Agent) inventory(ctx context.Context, params api.InventoryParams, _ api.Watcher) (api.Inventory, error) {
+	hello, err := a.hello(ctx, api.None{}, nil)
+	if err != nil {
+		return api.Inventory{}, err
+	}
+	projects, err := a.registry.Projects(ctx)
+	if err != nil {
+		return api.Inventory{}, err
+	}
+	rows := make([]api.ProjectStatus, len(projects))
+	var workers errgroup.Group
+	workers.SetLimit(inventoryWorkers)
+	for i, project := range projects {
+		workers.Go(func() error {
+			rows[i].Project = project
+			if err := a.describe(ctx, &rows[i], params); err != nil {
+				rows[i].Error = api.AsError(err)
+			}
+			return ctx.Err()
+		})
+	}
+	return api.Inventory{Hello: hello, Projects: rows}, workers.Wait()
+}
+
+func (a *Agent) describe(ctx context.Context, row *api.ProjectStatus, params api.InventoryParams) error {
+	launch, err := a.registry.Resolve(ctx, row.Project.Selection(), api.Overrides{})
+	if err != nil {
+		return err
+	}
+	runtime := a.machine.Runtime(ctx, launch, nil)
+	row.Launched, row.Retired = runtime.Launched(), launch.Retired.Value
+	row.StatusResult, err = runtime.Status(ctx, params.Wait)
+	return err
+}

@@ -1,0 +1,89 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"alicectl/agent/api"
+	"alicectl/agent/builtin"
+	"alicectl/agent/guardian"
+)
+
+// originHeartbeat is how often an agent over SSH checks that its origin is still there.
+const originHeartbeat = 15 * time.Second
+
+// Play runs this process in the role that follows api.RoleFlag, and returns its exit status.
+func Play(role string, options Options) int {
+	// A write to a link that has gone must fail, not end the process. Unlike an
+	// ignored signal, one that is caught is not passed on to children as ignored.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE, syscall.SIGHUP)
+	endings := []os.Signal{syscall.SIGTERM, syscall.SIGINT}
+	if role != api.RoleAgent {
+		endings = append(endings, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), endings...)
+	defer stop()
+	defer markInUse(options.Executable)()
+
+	var status int
+	var err error
+	switch role {
+	case api.RoleAgent:
+		err = serveStdio(ctx, options)
+	case guardian.Role:
+		status, err = guardian.Run(ctx, guardian.Options{Environ: options.Environ, Executable: options.Executable, Build: options.Build, Output: os.Stdout})
+	case guardian.BuiltinRole:
+		err = serveBuiltin(ctx, options)
+	default:
+		err = api.Errorf(api.CodeUsage, "there is no role %q", role)
+	}
+	if err != nil {
+		fmt.Fprintf(os.Stderr, "error: %s\n", api.Printable(err.Error()))
+		return api.CodeOf(err).ExitStatus()
+	}
+	return status
+}
+
+func serveStdio(ctx context.Context, options Options) error {
+	agent, err := New(options)
+	if err != nil {
+		return err
+	}
+	agent.server.Heartbeat = originHeartbeat
+	// Closing standard input or output does not end a read or write that is
+	// blocked on it, so the agent gets a pipe for which it does. These copies end with the process.
+	ours, theirs := net.Pipe()
+	flushed := make(chan struct{})
+	go func() {
+		_, _ = io.Copy(theirs, os.Stdin)
+		theirs.Close()
+	}()
+	go func() {
+		_, _ = io.Copy(os.Stdout, theirs)
+		theirs.Close()
+		close(flushed)
+	}()
+	err = agent.Serve(ctx, ours)
+	select {
+	case <-flushed:
+	case <-time.After(time.Second):
+	}
+	return err
+}
+
+func serveBuiltin(ctx context.Context, options Options) error {
+	const firstExtraFile = 3
+	socket := os.NewFile(firstExtraFile, "the Web port")
+	listener, err := net.FileListener(socket)
+	socket.Close()
+	if err != nil {
+		return err
+	}
+	return builtin.Run(ctx, builtin.Options{Environ: options.Environ, Build: options.Build, Listener: listener})
+}

@@ -1,0 +1,70 @@
+package agent
+
+import (
+	"context"
+
+	"alicectl/agent/api"
+	"alicectl/agent/lifecycle"
+)
+
+func (a *Agent) serveRuntimes() {
+	api.Handle(&a.server, api.MethodStatus, a.status)
+	api.Handle(&a.server, api.MethodRun, starting(a, (*lifecycle.Runtime).Run))
+	api.Handle(&a.server, api.MethodRehearse, starting(a, (*lifecycle.Runtime).Rehearse))
+	handleChange(a, api.MethodUp, starting(a, (*lifecycle.Runtime).Up),
+		func(ctx context.Context, p api.StartParams) api.Subject {
+			return a.subject(ctx, p.Selection, "up"+flagIf(p.Takeover, "--takeover"))
+		},
+		func(started api.Started) string { return string(started.Outcome) })
+	handleChange(a, api.MethodRestart, starting(a, (*lifecycle.Runtime).Restart),
+		func(ctx context.Context, p api.StartParams) api.Subject {
+			return a.subject(ctx, p.Selection, "restart"+flagIf(p.Force, "--force")+flagIf(p.Takeover, "--takeover"))
+		},
+		api.Restarted.Outcome)
+	handleChange(a, api.MethodDown, a.down,
+		func(ctx context.Context, p api.StopParams) api.Subject {
+			return a.subject(ctx, p.Selection, "down"+flagIf(p.Force, "--force"))
+		},
+		api.Stopped.Outcome)
+}
+
+func flagIf(set bool, flag string) string { return either(set, " "+flag, "") }
+
+func either(first bool, a, b string) string {
+	if first {
+		return a
+	}
+	return b
+}
+
+func (a *Agent) status(ctx context.Context, params api.StatusParams, watch api.Watcher) (api.StatusResult, error) {
+	runtime, err := a.runtime(ctx, params.Selection, api.Overrides{}, watch)
+	if err != nil {
+		return api.StatusResult{}, err
+	}
+	return runtime.Status(ctx, params.Wait)
+}
+
+func (a *Agent) down(ctx context.Context, params api.StopParams, watch api.Watcher) (api.Stopped, error) {
+	runtime, err := a.runtime(ctx, params.Selection, api.Overrides{}, watch)
+	if err != nil {
+		return api.Stopped{}, err
+	}
+	return runtime.Down(ctx, params)
+}
+
+// starting serves one of the ways to start a Runtime.
+func starting[Result any](a *Agent, start func(*lifecycle.Runtime, context.Context, api.StartParams) (Result, error)) api.Handler[api.StartParams, Result] {
+	return func(ctx context.Context, params api.StartParams, watch api.Watcher) (result Result, err error) {
+		if params.Log != "" {
+			if params.Log, err = a.registry.Path(params.Log); err != nil {
+				return result, err
+			}
+		}
+		runtime, err := a.runtime(ctx, params.Selection, params.Overrides, watch)
+		if err != nil {
+			return result, err
+		}
+		return start(runtime, ctx, params)
+	}
+}

@@ -1,0 +1,120 @@
+package origin
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"strings"
+	"time"
+
+	"github.com/cenkalti/backoff/v4"
+
+	"alicectl/agent/api"
+)
+
+const (
+	// requestSlack is added to a request's own waits to make its deadline. It covers an upload on a slow link.
+	requestSlack = 5 * time.Minute
+	// defaultRecoveryLimit and defaultFleetLimit stand in for the zero values of Options.
+	defaultRecoveryLimit = 30 * time.Second
+	defaultFleetLimit    = 10 * time.Second
+)
+
+// Operation is one change that the user asked for.
+type Operation struct {
+	ID string
+	// chosen says that the user gave the id, perhaps not for the first time.
+	chosen bool
+}
+
+// NewOperation uses id, or makes one up for "".
+func NewOperation(id string) (Operation, error) {
+	if id == "" {
+		return Operation{ID: strings.ToLower(rand.Text()[:16])}, nil
+	}
+	return Operation{ID: id, chosen: true}, api.CheckOperationID(id)
+}
+
+// ask makes a request that changes nothing and takes the agent at most wait.
+func ask[Params, Result any](ctx context.Context, o *Origin, machine Machine, method api.Method[Params, Result], params Params, wait time.Duration, watch api.Watcher) (Result, error) {
+	return call(ctx, o, machine, method, params, wait, api.CallOptions{Watch: watch})
+}
+
+// call leaves the connection out of the deadline: it has its own, which allow for a user who is typing.
+func call[Params, Result any](ctx context.Context, o *Origin, machine Machine, method api.Method[Params, Result], params Params, wait time.Duration, options api.CallOptions) (result Result, err error) {
+	agent, err := o.linkTo(ctx, machine, options.Watch)
+	if err != nil {
+		return result, err
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, wait+requestSlack, api.Errorf(api.CodeTimedOut, "the agent on %s did not answer within %s", machine.Name(), wait+requestSlack))
+	defer cancel()
+	result, err = api.Call(ctx, agent, method, params, options)
+	if api.CodeOf(err) == api.CodeLinkLost {
+		agent.Close() // so that the next call cannot take it for live
+	}
+	return result, err
+}
+
+// change makes a request that changes something, exactly once. If the link is
+// lost it sends the same operation again, which the agent answers from its journal.
+func change[Params, Result any](ctx context.Context, o *Origin, machine Machine, method api.Method[Params, Result], params Params, wait time.Duration, op Operation, watch api.Watcher) (result Result, err error) {
+	if _, err := o.linkTo(ctx, machine, watch); err != nil || ctx.Err() != nil {
+		return result, cmp.Or(err, ctx.Err())
+	}
+	options := api.CallOptions{Watch: watch, Operation: &api.Operation{ID: op.ID, Actor: o.actor(), MayRepeat: op.chosen}}
+	if machine.IsLocal() {
+		// The agent is this process, which must stay until it has finished, and so may as well hear the result.
+		defer context.AfterFunc(ctx, func() {
+			watch.Notice(api.Advice{Hint: "a second Ctrl+C leaves as soon as that is safe"}, "interrupted; finishing what was begun")
+		})()
+		return call(context.WithoutCancel(ctx), o, machine, method, params, wait, options)
+	}
+
+	result, err = call(ctx, o, machine, method, params, wait, options)
+	if api.CodeOf(err) == api.CodeLinkLost {
+		watch.Notice(api.Advice{}, "the link to %s was lost; asking what became of operation %s", machine.Name(), op.ID)
+		options.Operation.MayRepeat = true
+		result, err = recoverChange(ctx, o, machine, method, params, wait, options)
+	}
+	if err != nil && ctx.Err() != nil {
+		err = api.Errorf(api.CodeCancelled, "interrupted; if %s had accepted operation %s, it goes on there", machine.Name(), op.ID).Try(inquiry(op.ID))
+	}
+	return result, err
+}
+
+func recoverChange[Params, Result any](ctx context.Context, o *Origin, machine Machine, method api.Method[Params, Result], params Params, wait time.Duration, options api.CallOptions) (Result, error) {
+	pauses := backoff.NewExponentialBackOff(backoff.WithInitialInterval(200*time.Millisecond), backoff.WithMaxInterval(5*time.Second), backoff.WithMaxElapsedTime(cmp.Or(o.options.RecoveryLimit, defaultRecoveryLimit)))
+	var unanswered bool
+	result, err := backoff.RetryWithData(func() (Result, error) {
+		result, err := call(ctx, o, machine, method, params, wait, options)
+		if unanswered = isLinkFault(err); !isPassing(err) {
+			err = backoff.Permanent(err)
+		}
+		return result, err
+	}, backoff.WithContext(pauses, ctx))
+	if unanswered {
+		id := options.Operation.ID
+		err = api.Errorf(api.CodeOutcomeUnknown, "the link to %s was lost, and what became of operation %s is not known: %w", machine.Name(), id, err).
+			WithHint("if the agent had accepted it, it runs to its end; the same command with --operation-id %s cannot do it twice", id).Try(inquiry(id))
+	}
+	return result, err
+}
+
+func inquiry(id string) api.Action { return api.OnMachine("history", "--operation-id", id) }
+
+// isPassing reports whether trying again may help. A refusal is not such a fault.
+func isPassing(err error) bool {
+	code := api.CodeOf(err)
+	return code == api.CodeLinkLost || code == api.CodeSSHUnavailable
+}
+
+// isLinkFault reports whether err comes from the way to an agent, and not from the agent.
+func isLinkFault(err error) bool {
+	switch api.CodeOf(err) {
+	case api.CodeLinkLost, api.CodeSSHUnavailable, api.CodeSSHAuth, api.CodeSSHConfig, api.CodeHostKeyUnknown, api.CodeHostKeyChanged,
+		api.CodeAgentMissing, api.CodeAgentBuild, api.CodeAgentInstall, api.CodeAgentStart, api.CodeMachineDisabled:
+		return true
+	default:
+		return false
+	}
+}

@@ -1,0 +1,138 @@
+// Package cli is the command line: it parses, asks the origin, and draws the
+// answer as text or JSON. It holds no facts or rules of its own.
+//
+// Results go to standard output, and all else to standard error. A diagnostic
+// begins with the program's name, is in lower case, and has no closing period.
+// Every piece of text is escaped on its way to the terminal.
+package cli
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/peterbourgon/ff/v3/ffcli"
+
+	"alicectl/agent/api"
+	"alicectl/origin"
+)
+
+// Process is what the command line needs from the program that runs it.
+type Process struct {
+	Args, Environ         []string
+	Executable            string
+	Build                 api.Build
+	Stdin, Stdout, Stderr *os.File
+	// ServeLocal runs this machine's agent on a pipe.
+	ServeLocal func(pipe io.ReadWriteCloser) error
+}
+
+// app is one run of the command line.
+type app struct {
+	Process
+	*console
+	// name is what we were called as: alicectl, or openalice through a link.
+	name   string
+	root   *ffcli.Command
+	origin *origin.Origin
+	flags  sharedFlags
+	// command is the words that chose the command, such as "machine add".
+	command string
+	// target is what the command acts on, once that is known. Suggested commands are aimed at it.
+	target origin.Target
+}
+
+// exitStatus ends a command that has already said all there is to say.
+type exitStatus int
+
+func (exitStatus) Error() string { return "the command has reported its own failure" }
+
+// Main runs the command line and returns the exit status.
+func Main(ctx context.Context, process Process) int {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	a := &app{Process: process, name: "alicectl", target: origin.Target{Machine: origin.Local()}}
+	if filepath.Base(process.Args[0]) == "openalice" {
+		a.name = "openalice"
+	}
+	a.console = newConsole(process, a.getenv("TERM"), cancel)
+	a.root = a.commands()
+
+	err := a.run(ctx, process.Args[1:])
+	a.clearProgress()
+	if err == nil {
+		err = a.outputError()
+	}
+	if status, reported := errors.AsType[exitStatus](err); reported || err == nil {
+		return int(status)
+	}
+	failure := api.AsError(err)
+	a.fail(failure)
+	return failure.Code.ExitStatus()
+}
+
+func (a *app) run(ctx context.Context, args []string) error {
+	line, err := a.parse(args)
+	if err != nil {
+		return err
+	}
+	if line.help {
+		a.help(line.command)
+		return nil
+	}
+	a.origin, err = origin.New(origin.Options{
+		Environ: a.Environ, Executable: a.Executable, Build: a.Build, ServeLocal: a.ServeLocal,
+		SSHConfig: a.flags.sshConfig, Prompter: a.sshPrompter(), Watch: a.watch,
+	})
+	if err != nil {
+		return err
+	}
+	defer a.origin.Close()
+	return a.root.Run(ctx)
+}
+
+func (a *app) getenv(name string) string {
+	for _, entry := range slices.Backward(a.Environ) {
+		if value, found := strings.CutPrefix(entry, name+"="); found {
+			return value
+		}
+	}
+	return ""
+}
+
+// resolve finds the project that the selectors, or else the Default, name.
+func (a *app) resolve(ctx context.Context) (origin.Target, error) {
+	target, err := a.origin.Resolve(ctx, a.flags.selectors())
+	if err == nil {
+		a.target = target
+	}
+	return target, err
+}
+
+// resolveMachine finds the machine that --machine names, or else this one.
+func (a *app) resolveMachine(ctx context.Context) (origin.Machine, error) {
+	machine, err := a.origin.Machine(ctx, a.flags.machine)
+	if err == nil {
+		a.target = origin.Target{Machine: machine}
+	}
+	return machine, err
+}
+
+// resolveChange is resolve for a command that changes something.
+func (a *app) resolveChange(ctx context.Context) (origin.Target, origin.Operation, error) {
+	op, err := origin.NewOperation(a.flags.operationID)
+	if err != nil {
+		return origin.Target{}, op, err
+	}
+	target, err := a.resolve(ctx)
+	return target, op, err
+}
+
+// usage is a mistake on the command line.
+func (a *app) usage(format string, args ...any) *api.Error {
+	return api.Errorf(api.CodeUsage, format, args...).Try(api.Command(append([]string{"help"}, strings.Fields(a.command)...)...))
+}

@@ -1,0 +1,143 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"strings"
+
+	"github.com/peterbourgon/ff/v3/ffcli"
+
+	"alicectl/agent/api"
+	"alicectl/origin"
+	"alicectl/registry"
+)
+
+// maxPipedValue bounds a setting that is read from standard input.
+const maxPipedValue = 64 << 10
+
+func (a *app) configCommand() *ffcli.Command {
+	var scope api.SettingsScope
+	flags := func() flagSet {
+		return a.flagSet().selectors().overrides(&scope.Overrides).json().
+			toggle(&scope.Defaults, "defaults", "the machine's defaults instead of one project's settings")
+	}
+	show := func(ctx context.Context, _ []string) error { return a.showSettings(ctx, scope) }
+	return a.define(spec{
+		name: "config", summary: "Show and change a project's settings",
+		flags: flags(), run: show,
+		subcommands: []*ffcli.Command{
+			a.define(spec{
+				name: "show", summary: "Show each setting in force, and where it comes from",
+				examples: []string{"config show", "config show --machine box --defaults"},
+				flags:    flags(), run: show,
+			}),
+			a.define(spec{
+				name: "set", arguments: "SETTING VALUE", summary: "Save a setting",
+				details: `Save a setting, which takes effect at the next start. A VALUE of - is read from
+standard input, which keeps a secret off the command line. A setting that a flag
+or variable overrides is refused, and so are home and port while it runs.
+
+Settings: ` + strings.Join(registry.SettingKeys(), ", "),
+				examples: []string{"config set port 48100", "config set command 'my-server --port {port} --data {home}'", "config set env.BROKER_TOKEN - < token.txt", "config set --defaults updateChecks false"},
+				flags:    flags().operation(),
+				run: func(ctx context.Context, arguments []string) error {
+					value, err := a.settingValue(ctx, arguments[1])
+					if err != nil {
+						return err
+					}
+					return a.changeSetting(ctx, api.SettingChange{SettingsScope: scope, Key: arguments[0], Value: &value})
+				},
+			}),
+			a.define(spec{
+				name: "unset", arguments: "SETTING", summary: "Remove a setting, so that it is inherited",
+				examples: []string{"config unset port"},
+				flags:    flags().operation(),
+				run: func(ctx context.Context, arguments []string) error {
+					return a.changeSetting(ctx, api.SettingChange{SettingsScope: scope, Key: arguments[0]})
+				},
+			}),
+		},
+	})
+}
+
+func (a *app) settingValue(ctx context.Context, argument string) (string, error) {
+	switch {
+	case argument != "-":
+		return argument, nil
+	case inForeground(a.Stdin):
+		return terminal{a.console}.Ask(ctx, "Value: ", false)
+	}
+	value, err := io.ReadAll(io.LimitReader(a.Stdin, maxPipedValue+1))
+	if len(value) > maxPipedValue {
+		return "", a.usage("the value on standard input is over %d KiB", maxPipedValue>>10)
+	}
+	return strings.TrimRight(string(value), "\r\n"), err
+}
+
+func (a *app) resolveScope(ctx context.Context, scope api.SettingsScope) (origin.Target, origin.Operation, error) {
+	if selectors := a.flags.selectors(); scope.Defaults && (selectors.Project != "" || selectors.Home != "") {
+		return origin.Target{}, origin.Operation{}, a.usage("--defaults is for a whole machine, and does not go with --project or --home")
+	}
+	return a.resolveChange(ctx)
+}
+
+func (a *app) scopeText(project string) string {
+	if project == "" {
+		return "the defaults of " + a.target.Machine.Name()
+	}
+	return "project " + a.target.Machine.Selector() + "/" + project
+}
+
+func (a *app) showSettings(ctx context.Context, scope api.SettingsScope) error {
+	target, _, err := a.resolveScope(ctx, scope)
+	if err != nil {
+		return err
+	}
+	settings, err := a.origin.Settings(ctx, target, scope, a.watch)
+	if err != nil {
+		return err
+	}
+	if a.flags.json {
+		return emit(a, struct {
+			api.Settings
+			about
+		}{settings, a.about(settings.Project, origin.Operation{})})
+	}
+	a.say("Settings of %s, from %s", a.scopeText(settings.Project), settings.File)
+	rows := [][]string{{"SETTING", "VALUE", "SOURCE"}}
+	for _, setting := range settings.Values {
+		value, source := cmp.Or(setting.Value, "-"), string(setting.Layer)
+		if strings.HasPrefix(setting.Key, "env.") {
+			value = "(hidden)"
+		}
+		if setting.Origin != "" && setting.Layer != api.LayerProject && setting.Layer != api.LayerMachine {
+			source += " (" + setting.Origin + ")"
+		}
+		rows = append(rows, []string{setting.Key, value, source})
+	}
+	a.table(rows)
+	return nil
+}
+
+func (a *app) changeSetting(ctx context.Context, change api.SettingChange) error {
+	target, op, err := a.resolveScope(ctx, change.SettingsScope)
+	if err != nil {
+		return err
+	}
+	changed, err := a.origin.ChangeSetting(ctx, target, change, op, a.watch)
+	switch {
+	case err != nil:
+		return err
+	case a.flags.json:
+		return emit(a, struct {
+			api.SettingChanged
+			about
+		}{changed, a.about(changed.Project, op)})
+	case change.Value == nil:
+		a.say("Unset %s for %s.", changed.Key, a.scopeText(changed.Project))
+	default:
+		a.say("Set %s for %s.", changed.Key, a.scopeText(changed.Project))
+	}
+	return nil
+}

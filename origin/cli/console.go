@@ -1,0 +1,147 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"syscall"
+
+	"github.com/rivo/uniseg"
+	"golang.org/x/term"
+
+	"alicectl/agent/api"
+)
+
+// console is the two output streams. On a terminal it also keeps a few
+// passing lines at the bottom, which are wiped before anything lasting is written.
+type console struct {
+	stdout, stderr *os.File
+	// live says that standard error is a terminal that can be redrawn.
+	live bool
+	// giveUp ends the command once its output can no longer be written.
+	giveUp func()
+
+	mu      sync.Mutex
+	passing int
+	broken  error
+	// warnings are the notices held back for a JSON document.
+	warnings []warning
+}
+
+func newConsole(process Process, terminalType string, giveUp func()) *console {
+	return &console{
+		stdout: process.Stdout, stderr: process.Stderr, giveUp: giveUp,
+		live: terminalType != "dumb" && inForeground(process.Stderr),
+	}
+}
+
+// say writes one line of a result.
+func (c *console) say(format string, args ...any) {
+	c.write(c.stdout, api.Printable(fmt.Sprintf(format, args...))+"\n")
+}
+
+// sayLines writes text whose line breaks are our own.
+func (c *console) sayLines(text string) {
+	for line := range strings.SplitSeq(text, "\n") {
+		c.say("%s", line)
+	}
+}
+
+// mutter writes one line of diagnostics.
+func (c *console) mutter(format string, args ...any) {
+	c.write(c.stderr, api.Printable(fmt.Sprintf(format, args...))+"\n")
+}
+
+func (c *console) write(to *os.File, text string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.wipe()
+	if _, err := to.WriteString(text); err != nil && to == c.stdout && c.broken == nil {
+		c.broken = err
+		c.giveUp()
+	}
+}
+
+// outputError is why the result could not be written. A reader that has seen enough, such as head, is no fault.
+func (c *console) outputError() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if errors.Is(c.broken, syscall.EPIPE) {
+		return nil
+	}
+	return c.broken
+}
+
+// showProgress replaces the passing lines, cut to fit: what has scrolled or wrapped could not be wiped.
+func (c *console) showProgress(lines ...string) {
+	if !c.live {
+		return
+	}
+	width, height, err := term.GetSize(int(c.stderr.Fd()))
+	if err != nil || width < 2 || height < 3 {
+		return
+	}
+	if len(lines) >= height {
+		lines = append(lines[:height-2:height-2], fmt.Sprintf("... and %d more", len(lines)-height+2))
+	}
+	var drawn strings.Builder
+	for _, line := range lines {
+		drawn.WriteString(clip(api.Printable(strings.ReplaceAll(line, "\t", " ")), width-1) + "\n")
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.wipe()
+	fmt.Fprint(c.stderr, drawn.String())
+	c.passing = len(lines)
+}
+
+func (c *console) clearProgress() { c.write(c.stderr, "") }
+
+func (c *console) wipe() {
+	if c.passing > 0 {
+		fmt.Fprintf(c.stderr, "\r\x1b[%dA\x1b[J", c.passing)
+		c.passing = 0
+	}
+}
+
+// clip cuts text to a width in terminal cells.
+func clip(text string, width int) string {
+	used := 0
+	for cells := uniseg.NewGraphemes(text); cells.Next(); {
+		if used += cells.Width(); used > width {
+			cut, _ := cells.Positions()
+			return text[:cut]
+		}
+	}
+	return text
+}
+
+// align pads rows into columns. The last cell of a row takes what room it needs, and widens no column.
+func align(rows [][]string) []string {
+	var widths []int
+	for _, row := range rows {
+		for i := range row {
+			row[i] = api.Printable(strings.ReplaceAll(row[i], "\t", " "))
+			if i == len(widths) {
+				widths = append(widths, 0)
+			}
+			if i < len(row)-1 {
+				widths[i] = max(widths[i], uniseg.StringWidth(row[i]))
+			}
+		}
+	}
+	lines := make([]string, len(rows))
+	for n, row := range rows {
+		var line strings.Builder
+		for i, cell := range row {
+			line.WriteString(cell + strings.Repeat(" ", max(widths[i]-uniseg.StringWidth(cell), 0)+2))
+		}
+		lines[n] = strings.TrimRight(line.String(), " ")
+	}
+	return lines
+}
+
+// table writes rows as a result.
+func (c *console) table(rows [][]string) { c.sayLines(strings.Join(align(rows), "\n")) }

@@ -1,0 +1,141 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"alicectl/agent/api"
+	"alicectl/origin"
+)
+
+// fleet is the machines of --all.
+func (a *app) fleet(ctx context.Context) ([]origin.Machine, error) {
+	if selectors := a.flags.selectors(); selectors.Project != "" || selectors.Home != "" {
+		return nil, a.usage("--all is every project, and does not go with --project or --home")
+	}
+	return a.origin.Fleet(ctx, a.flags.machine)
+}
+
+// survey asks the machines, and on a terminal fills in the table as they answer.
+func (a *app) survey(ctx context.Context, machines []origin.Machine, wait time.Duration, rows func([]origin.Reading) [][]string) ([]origin.Reading, error) {
+	var progress func([]origin.Reading)
+	if a.live && !a.flags.json {
+		progress = func(readings []origin.Reading) { a.showProgress(align(rows(readings))...) }
+	}
+	defer a.clearProgress()
+	return a.origin.Survey(ctx, machines, wait, progress)
+}
+
+// fleetStatus is one row of status --all. A machine that did not answer has one, with no project.
+type fleetStatus struct {
+	jsonTarget
+	Connection  origin.Connection `json:"connection"`
+	Status      *api.Status       `json:"status"`
+	Error       *jsonError        `json:"error,omitempty"`
+	NextActions []string          `json:"nextActions"`
+}
+
+func (a *app) statusOfAll(ctx context.Context, wait time.Duration) error {
+	machines, err := a.fleet(ctx)
+	if err != nil {
+		return err
+	}
+	readings, err := a.survey(ctx, machines, cmp.Or(wait, api.DefaultStatusWait), statusRows)
+	if err != nil {
+		return err
+	}
+	if !a.flags.json {
+		a.table(statusRows(readings))
+		a.explainIssues(readings)
+		return nil
+	}
+	targets, next := []fleetStatus{}, []string{}
+	add := func(reading origin.Reading, target origin.Target, status *api.Status, advice api.Advice, failure *api.Error) {
+		if failure != nil {
+			status, advice = nil, failure.Advice
+		}
+		row := fleetStatus{
+			jsonTarget: jsonTarget{Machine: target.Machine.Key, Project: target.Selection.Project}, Connection: reading.Connection,
+			Status: status, Error: a.describeError(failure, target), NextActions: a.commandsFor(advice.Next, target),
+		}
+		if targets = append(targets, row); status == nil || status.Class != api.ClassAbsent {
+			next = append(next, row.NextActions...)
+		}
+	}
+	for _, reading := range readings {
+		if reading.Issue != nil {
+			add(reading, origin.Target{Machine: reading.Machine}, nil, api.Advice{}, reading.Issue)
+		}
+		for _, project := range reading.Inventory.Projects {
+			add(reading, reading.Target(project), &project.Status, project.Advice, project.Error)
+		}
+	}
+	return emit(a, struct {
+		Targets     []fleetStatus `json:"targets"`
+		NextActions []string      `json:"nextActions"`
+	}{targets, next})
+}
+
+func statusRows(readings []origin.Reading) [][]string {
+	rows := [][]string{{"MACHINE", "PROJECT", "STATE", "PROVIDER", "VERSION", "UPTIME", "WEB"}}
+	for _, reading := range readings {
+		machine := reading.Machine.Selector()
+		if len(reading.Inventory.Projects) == 0 {
+			rows = append(rows, []string{machine, "-", connectionText(reading), ""})
+		}
+		for _, project := range reading.Inventory.Projects {
+			status := project.Status
+			switch row := []string{machine, project.Project.Key}; {
+			case project.Error != nil:
+				rows = append(rows, append(row, "error", ""))
+			case status.Class == api.ClassAbsent && project.Retired:
+				rows = append(rows, append(row, "retired", ""))
+			case status.Class == api.ClassAbsent:
+				rows = append(rows, append(row, string(status.Class), ""))
+			default:
+				rows = append(rows, append(row, string(status.Class), string(status.Provider.Kind), status.ProductVersion,
+					cmp.Or(uptimeText(status.UptimeSeconds), "-"), cmp.Or(status.Endpoints.Web, "-")))
+			}
+		}
+	}
+	return rows
+}
+
+func connectionText(reading origin.Reading) string {
+	switch {
+	case !reading.Machine.Enabled:
+		return "disabled"
+	case reading.Issue != nil && (reading.Connection == origin.ConnectionOnline || reading.Connection == origin.ConnectionLocal):
+		return "error"
+	default:
+		return string(reading.Connection)
+	}
+}
+
+// explainIssues gives, below a table, the causes that are too long for it.
+func (a *app) explainIssues(readings []origin.Reading) {
+	for _, reading := range readings {
+		if reading.Issue != nil && reading.Machine.Enabled {
+			a.explainAbout(origin.Target{Machine: reading.Machine}, reading.Issue)
+		}
+		for _, project := range reading.Inventory.Projects {
+			if status := project.Status; project.Error != nil {
+				a.explainAbout(reading.Target(project), project.Error)
+			} else if status.Detail != "" && status.Class != api.ClassAbsent {
+				a.explainAbout(reading.Target(project), &api.Error{Message: status.Detail, Advice: project.Advice})
+			}
+		}
+	}
+}
+
+func (a *app) explainAbout(target origin.Target, failure *api.Error) {
+	a.explain(targetText(target)+": ", a.describe(failure.Message, failure.Advice, target), failure.Log)
+}
+
+func targetText(target origin.Target) string {
+	if target.Selection.Project == "" {
+		return target.Machine.Selector()
+	}
+	return target.Machine.Selector() + "/" + target.Selection.Project
+}

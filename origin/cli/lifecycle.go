@@ -1,0 +1,257 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/peterbourgon/ff/v3/ffcli"
+
+	"alicectl/agent/api"
+	"alicectl/origin"
+)
+
+// start declares the flags of every command that starts a Runtime.
+func (s flagSet) start(params *api.StartParams) flagSet {
+	return s.overrides(&params.Overrides).
+		wait(&params.Wait, api.DefaultStartWait, "for the Runtime to be ready").
+		toggle(&params.Rebuild, "rebuild", "run the prepare setting even if the checkout is built").
+		toggle(&params.SkipPrepare, "skip-prepare", "fail rather than run the prepare setting").
+		toggle(&params.Takeover, "takeover", "end whatever else holds the home, orphans included")
+}
+
+func (s flagSet) log(params *api.StartParams) flagSet {
+	return s.text(&params.Log, "log", "write the Runtime's output to this `FILE`")
+}
+
+// completeStart adds the optional path to params, and refuses flags that contradict each other.
+func (a *app) completeStart(params *api.StartParams, arguments []string) error {
+	if len(arguments) > 0 {
+		if params.Overrides.AppDir != "" {
+			return a.usage("the checkout is named twice, as an argument and by --app-dir")
+		}
+		params.Overrides.AppDir = arguments[0]
+	}
+	if params.Rebuild && params.SkipPrepare {
+		return a.usage("--rebuild and --skip-prepare contradict each other")
+	}
+	overrides := params.Overrides
+	if a.flags.all && (overrides.Port != 0 || overrides.AppDir != "" || overrides.Provider != "" || params.Log != "" || params.Takeover) {
+		return a.usage("a checkout, --port, --provider, --log and --takeover are for one project, not --all")
+	}
+	return nil
+}
+
+func (a *app) upCommand() *ffcli.Command {
+	var params api.StartParams
+	return a.define(spec{
+		name: "up", arguments: "[DIRECTORY]", summary: "Start a project in the background",
+		details: `Start a project's Runtime, unless it is running, and return when it is ready.
+It outlives this shell and the SSH link.
+
+It runs the OpenAlice checkout in DIRECTORY, or else the one in the settings,
+the project's command, what the project last ran, or the installed release.
+With none of these, a new home gets the built-in Runtime, which does not trade.`,
+		examples: []string{"up", "up ~/src/OpenAlice --port 48100", "--machine box up --project lab", "up --all --yes"},
+		flags:    a.flagSet().selectors().start(&params).log(&params).all().yes().operation().json(),
+		run: func(ctx context.Context, arguments []string) error {
+			if err := a.completeStart(&params, arguments); err != nil {
+				return err
+			}
+			if a.flags.all {
+				return a.rollOut(ctx, &origin.Rollout{Verb: origin.VerbUp, Start: params})
+			}
+			return a.up(ctx, params)
+		},
+	})
+}
+
+func (a *app) up(ctx context.Context, params api.StartParams) error {
+	target, op, err := a.resolveChange(ctx)
+	if err != nil {
+		return err
+	}
+	started, err := a.origin.Up(ctx, target, params, op, a.watch)
+	if err != nil {
+		return err
+	}
+	if a.flags.json {
+		return emit(a, struct {
+			Runtime api.Started `json:"runtime"`
+			about
+		}{started, a.about(started.Status.AliceProject.Key, op)})
+	}
+	a.drawStarted(started)
+	return nil
+}
+
+func (a *app) runCommand() *ffcli.Command {
+	var params api.StartParams
+	return a.define(spec{
+		name: "run", arguments: "[DIRECTORY]", summary: "Run a project in the foreground",
+		details: `Run a project's Runtime as up would, with its redacted output shown here, until
+Ctrl+C or the end of this terminal or SSH link. The exit status is the
+Guardian's, or 0 after Ctrl+C or if the project was already running.`,
+		examples: []string{"run", "--machine box run --project lab"},
+		flags:    a.flagSet().selectors().start(&params),
+		run: func(ctx context.Context, arguments []string) error {
+			if err := a.completeStart(&params, arguments); err != nil {
+				return err
+			}
+			return a.runInForeground(ctx, params)
+		},
+	})
+}
+
+func (a *app) runInForeground(ctx context.Context, params api.StartParams) error {
+	target, err := a.resolve(ctx)
+	if err != nil {
+		return err
+	}
+	ran, err := a.origin.Run(ctx, target, params, func(event api.Event) {
+		switch {
+		case event.Kind == api.EventOutput:
+			a.say("%s", event.Text)
+		case event.Ready != nil:
+			a.drawStarted(*event.Ready)
+		default:
+			a.watch(event)
+		}
+	})
+	if err == nil && ran.ExitStatus != 0 {
+		a.mutter("%s: the Runtime ended with status %d", a.name, ran.ExitStatus)
+		return exitStatus(min(max(ran.ExitStatus, 1), 255))
+	}
+	return err
+}
+
+func (a *app) downCommand() *ffcli.Command {
+	var params api.StopParams
+	return a.define(spec{
+		name: "down", summary: "Stop a project",
+		details: `Ask a project's Guardian to stop, and return when none of its processes or locks
+is left. If the Guardian is dead, end what it left running. A development server
+or the desktop app is never stopped.`,
+		examples: []string{"down", "down --project lab --force", "--machine box down --all"},
+		flags: a.flagSet().selectors().all().yes().operation().json().
+			wait(&params.Wait, api.DefaultStopWait, "for the Runtime to stop").
+			toggle(&params.Force, "force", "end a Runtime that is frozen or does not stop in time"),
+		run: func(ctx context.Context, _ []string) error {
+			if a.flags.all {
+				return a.rollOut(ctx, &origin.Rollout{Verb: origin.VerbDown, Stop: params})
+			}
+			if _, err := a.resolve(ctx); err != nil {
+				return err
+			}
+			return a.downTarget(ctx, params)
+		},
+	})
+}
+
+func (a *app) downTarget(ctx context.Context, params api.StopParams) error {
+	op, err := origin.NewOperation(a.flags.operationID)
+	if err != nil {
+		return err
+	}
+	stopped, err := a.origin.Down(ctx, a.target, params, op, a.watch)
+	if err != nil {
+		return err
+	}
+	if a.flags.json {
+		return emit(a, struct {
+			api.Stopped
+			about
+		}{stopped, a.about(stopped.Status.AliceProject.Key, op)})
+	}
+	a.drawStopped(stopped)
+	return nil
+}
+
+func (a *app) restartCommand() *ffcli.Command {
+	var params api.StartParams
+	var batch int
+	return a.define(spec{
+		name: "restart", arguments: "[DIRECTORY]", summary: "Stop a project and start it again",
+		details: `Check that a project can be started, stop it, and start it on the same port.
+Once it has been stopped, not even Ctrl+C or a lost link keeps it from starting.
+
+With --all, the running projects restart a batch at a time, each ready before
+the next, until one fails.`,
+		examples: []string{"restart", "restart --app-dir /srv/OpenAlice-next", "restart --all --batch 2"},
+		flags: a.flagSet().selectors().start(&params).log(&params).all().yes().operation().json().
+			toggle(&params.Force, "force", "end a Runtime that is frozen or does not stop in time").
+			number(&batch, "batch", 1000, "with --all, restart this `NUMBER` of projects at a time (default 1)"),
+		run: func(ctx context.Context, arguments []string) error {
+			switch err := a.completeStart(&params, arguments); {
+			case err != nil:
+				return err
+			case a.flags.all:
+				return a.rollOut(ctx, &origin.Rollout{Verb: origin.VerbRestart, Start: params, Batch: batch})
+			case batch != 0:
+				return a.usage("--batch goes with --all")
+			}
+			return a.restart(ctx, params)
+		},
+	})
+}
+
+func (a *app) restart(ctx context.Context, params api.StartParams) error {
+	target, op, err := a.resolveChange(ctx)
+	if err != nil {
+		return err
+	}
+	restarted, err := a.origin.Restart(ctx, target, params, op, a.watch)
+	if err != nil {
+		return err
+	}
+	if a.flags.json {
+		return emit(a, struct {
+			api.Restarted
+			about
+		}{restarted, a.about(restarted.Runtime.Status.AliceProject.Key, op)})
+	}
+	if restarted.Stopped {
+		a.drawStopped(api.Stopped{Stopped: true, Status: restarted.Runtime.Status})
+	}
+	a.drawStarted(restarted.Runtime)
+	return nil
+}
+
+func (a *app) drawStarted(started api.Started) {
+	status := started.Status
+	if started.Outcome == api.OutcomeAlreadyRunning {
+		a.say("OpenAlice Runtime is already running at %s", status.Endpoints.Web)
+		a.field("Home", status.Home)
+		a.field("Owner", ownerText(status.Owner))
+	} else {
+		if started.AppDir != nil {
+			a.field("OpenAlice source", *started.AppDir)
+		}
+		a.field("OpenAlice home", started.HomeRoot)
+		a.field("OpenAlice Runtime", status.Endpoints.Web)
+		if started.LogPath != nil {
+			a.field("OpenAlice Runtime log", *started.LogPath)
+		}
+	}
+	a.drawTarget(status)
+	a.field("Provider", providerText(status.Provider))
+	a.field("Pending activation", activationText(status.PendingActivation))
+	if status.Provider.Kind == api.ProviderBuiltin {
+		a.say("This is the built-in Runtime: it has no agents and does not trade.")
+	}
+	if started.Outcome == api.OutcomeStarted && started.Mode == api.ModeForeground {
+		a.say("Ctrl+C stops it.")
+	} else if stop := a.commandsFor([]api.Action{api.OnProject("down")}, a.target); started.Outcome == api.OutcomeStarted && len(stop) > 0 {
+		a.say("It runs until you stop it with: %s", stop[0])
+	}
+}
+
+func (a *app) drawStopped(stopped api.Stopped) {
+	where := stopped.Status.Home
+	if !a.target.Machine.IsLocal() {
+		where += " on " + a.target.Machine.Name()
+	}
+	if stopped.Stopped {
+		a.say("OpenAlice Runtime stopped (%s)", where)
+	} else {
+		a.say("OpenAlice Runtime is not running (%s)", where)
+	}
+}

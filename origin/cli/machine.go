@@ -1,0 +1,215 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/peterbourgon/ff/v3/ffcli"
+
+	"alicectl/agent/api"
+	"alicectl/origin"
+)
+
+func (a *app) machineCommand() *ffcli.Command {
+	list := func(ctx context.Context, _ []string) error { return a.listMachines(ctx) }
+	var label string
+	return a.define(spec{
+		name: "machine", summary: "Add, list and inspect SSH machines",
+		flags: a.flagSet().ssh().json(), run: list,
+		subcommands: []*ffcli.Command{
+			a.define(spec{name: "list", summary: "List the registered machines, without reaching them", flags: a.flagSet().ssh().json(), run: list}),
+			a.addMachineCommand(),
+			a.inspectCommand(),
+			a.changeMachineCommand(machineChange{
+				name: "rename", summary: "Change a machine's label", done: "Renamed", example: "rename box --label 'Build box'",
+				flags: a.flagSet().text(&label, "label", "the new `LABEL`"),
+				check: func() error { return a.needLabel(label) },
+				apply: func(ctx context.Context, m origin.Machine) (origin.Machine, error) {
+					return a.origin.RenameMachine(ctx, m, label)
+				},
+			}),
+			a.changeMachineCommand(machineChange{
+				name: "enable", summary: "Let a machine be reached again", done: "Enabled", example: "enable box",
+				apply: func(ctx context.Context, m origin.Machine) (origin.Machine, error) {
+					return a.origin.EnableMachine(ctx, m, true, a.watch)
+				},
+			}),
+			a.changeMachineCommand(machineChange{
+				name: "disable", summary: "Stop reaching a machine; what runs there goes on", done: "Disabled", example: "disable box",
+				apply: func(ctx context.Context, m origin.Machine) (origin.Machine, error) {
+					return a.origin.EnableMachine(ctx, m, false, a.watch)
+				},
+			}),
+			a.changeMachineCommand(machineChange{
+				name: "remove", summary: "Forget a machine; what runs there goes on", done: "Removed", example: "remove box --yes",
+				apply: func(ctx context.Context, m origin.Machine) (origin.Machine, error) {
+					return a.origin.RemoveMachine(ctx, m, a.watch)
+				},
+			}),
+		},
+	})
+}
+
+func (a *app) needLabel(label string) error {
+	if label == "" {
+		return a.usage("%s needs --label", a.command)
+	}
+	return nil
+}
+
+// jsonMachine is a row of OpenAlice's machine list, with the key added.
+type jsonMachine struct {
+	ID      string `json:"id"`
+	Label   string `json:"label"`
+	Target  string `json:"target"`
+	Enabled bool   `json:"enabled"`
+	SSHPort *int   `json:"sshPort"`
+	Key     string `json:"key"`
+}
+
+func describeMachine(m origin.Machine) jsonMachine {
+	return jsonMachine{ID: m.ID, Label: m.Label, Target: m.Target, Enabled: m.Enabled, SSHPort: orNull(m.SSHPort), Key: m.Key}
+}
+
+// orNull makes a zero value JSON's null.
+func orNull[T comparable](value T) *T {
+	if value == *new(T) {
+		return nil
+	}
+	return &value
+}
+
+func (a *app) listMachines(ctx context.Context) error {
+	machines, err := a.origin.Machines(ctx)
+	if err != nil {
+		return err
+	}
+	listed, rows := []jsonMachine{}, [][]string{{"LABEL", "KEY", "TARGET", "STATE"}}
+	for _, machine := range machines {
+		target, state := machine.Target, "enabled"
+		if machine.SSHPort != 0 {
+			target += " port " + strconv.Itoa(machine.SSHPort)
+		}
+		if !machine.Enabled {
+			state = "disabled"
+		}
+		listed, rows = append(listed, describeMachine(machine)), append(rows, []string{machine.Label, machine.Key, target, state})
+	}
+	switch {
+	case a.flags.json:
+		return emitBare(a, struct {
+			SchemaVersion int           `json:"schemaVersion"`
+			Machines      []jsonMachine `json:"machines"`
+		}{1, listed})
+	case len(machines) == 0:
+		a.say("No machine is registered. Add one with: %s machine add HOST --label LABEL", a.name)
+	default:
+		a.table(rows)
+	}
+	return nil
+}
+
+// hostFlags are how a host is reached, where the SSH configuration does not say.
+type hostFlags struct {
+	port     int
+	identity string
+}
+
+func (s flagSet) host(into *hostFlags) flagSet {
+	return s.ssh().port(&into.port, "ssh-port", "the SSH `PORT`").text(&into.identity, "identity", "the private key `FILE`")
+}
+
+func (a *app) addMachineCommand() *ffcli.Command {
+	var reach hostFlags
+	var label string
+	return a.define(spec{
+		name: "add", arguments: "HOST", summary: "Register a machine, and put the agent on it",
+		details: `Register a machine. HOST is whatever you give ssh: an alias, or [user@]host.
+The agent is uploaded to ~/.local/share/alicectl there, now and whenever this
+program changes. Nothing is started, and nothing needs root or the internet.`,
+		examples: []string{"machine add ada@box --label box", "machine add box.example --label box --ssh-port 2222 --identity ~/.ssh/box --yes"},
+		flags:    a.flagSet().host(&reach).yes().json().text(&label, "label", "the `LABEL` that --machine will take"),
+		run: func(ctx context.Context, arguments []string) error {
+			if err := a.needLabel(label); err != nil {
+				return err
+			}
+			host, err := a.origin.Host(arguments[0], reach.port, reach.identity)
+			if err != nil {
+				return err
+			}
+			host.Label = label
+			return a.addMachine(ctx, host)
+		},
+	})
+}
+
+func (a *app) addMachine(ctx context.Context, host origin.Machine) error {
+	if err := a.origin.CheckMachine(ctx, host); err != nil {
+		return err
+	}
+	if agreed, err := a.confirm(ctx, fmt.Sprintf("Put the agent on %s, and register it as %s?", host.Target, host.Label), false); !agreed {
+		return err
+	}
+	a.target = origin.Target{Machine: host}
+	machine, contact, err := a.origin.AddMachine(ctx, host, a.watch)
+	if err != nil {
+		return err
+	}
+	next := a.commandsFor([]api.Action{api.OnMachine("create", "alice-project"), api.OnMachine("status", "--all")}, origin.Target{Machine: machine})
+	if a.flags.json {
+		return emit(a, struct {
+			Machine jsonMachine `json:"machine"`
+			origin.Contact
+			NextActions []string `json:"nextActions"`
+		}{describeMachine(machine), contact, next})
+	}
+	a.say("Added machine %s: %s, %s/%s.", machine.Label, contact.Hello.Hostname, contact.Hello.OS, contact.Hello.Arch)
+	a.field("Agent", contact.Route.AgentPath)
+	a.field("Create a project", next[0])
+	a.field("See what is there", next[1])
+	return nil
+}
+
+// machineChange is a command that edits one entry of machines.json.
+type machineChange struct {
+	name, summary, done, example string
+	flags                        flagSet
+	check                        func() error
+	apply                        func(context.Context, origin.Machine) (origin.Machine, error)
+}
+
+func (a *app) changeMachineCommand(change machineChange) *ffcli.Command {
+	if change.flags.FlagSet == nil {
+		change.flags, change.check = a.flagSet(), func() error { return nil }
+	}
+	return a.define(spec{
+		name: change.name, arguments: "MACHINE", summary: change.summary,
+		examples: []string{"machine " + change.example},
+		flags:    change.flags.ssh().yes().json(),
+		run: func(ctx context.Context, arguments []string) error {
+			if err := change.check(); err != nil {
+				return err
+			}
+			machine, err := a.origin.RegisteredMachine(ctx, arguments[0])
+			if err != nil {
+				return err
+			}
+			question := fmt.Sprintf("%s%s machine %s (%s)?", strings.ToUpper(change.name[:1]), change.name[1:], machine.Label, machine.Target)
+			if agreed, err := a.confirm(ctx, question, false); !agreed {
+				return err
+			}
+			if machine, err = change.apply(ctx, machine); err != nil {
+				return err
+			}
+			if a.flags.json {
+				return emit(a, struct {
+					Machine jsonMachine `json:"machine"`
+				}{describeMachine(machine)})
+			}
+			a.say("%s machine %s (%s).", change.done, machine.Label, machine.Target)
+			return nil
+		},
+	})
+}

@@ -1,0 +1,208 @@
+package cli
+
+import (
+	"flag"
+	"slices"
+	"strings"
+
+	"github.com/peterbourgon/ff/v3/ffcli"
+
+	"alicectl/agent/api"
+	"alicectl/registry"
+)
+
+// commandLine is the user's words, sorted out. Flags may stand anywhere in them.
+type commandLine struct {
+	command   *ffcli.Command
+	path      []string
+	flags     []givenFlag
+	arguments []string
+	help      bool
+}
+
+type givenFlag struct {
+	name, value string
+	hasValue    bool
+}
+
+// parse finds the command and sets its flags.
+func (a *app) parse(args []string) (commandLine, error) {
+	line := a.scan(args)
+	a.command = strings.Join(line.path, " ")
+	// Known before anything can fail, so that a mistake is reported as JSON too.
+	a.flags.json = slices.ContainsFunc(line.flags, func(f givenFlag) bool { return f.name == "json" && f.value != "false" })
+	if len(line.command.Subcommands) > 0 && len(line.arguments) > 0 {
+		return line, a.unknownCommand(line.command, line.arguments[0])
+	}
+	if line.help {
+		return line, nil
+	}
+	if replacement := retiredCommands()[a.command]; replacement != nil {
+		return line, replacement
+	}
+
+	ordered := slices.Clone(line.path)
+	for i, given := range line.flags {
+		if err := a.checkFlag(line.command, given, line.flags[:i]); err != nil {
+			return line, err
+		}
+		if word := "--" + given.name; given.hasValue {
+			ordered = append(ordered, word+"="+given.value)
+		} else {
+			ordered = append(ordered, word)
+		}
+	}
+	if err := a.root.Parse(slices.Concat(ordered, []string{"--"}, line.arguments)); a.flags.refused != nil {
+		return line, a.flags.refused
+	} else if err != nil {
+		return line, a.usage("%w", err)
+	}
+	return line, nil
+}
+
+// scan sorts words into the command, its flags and its arguments, and refuses none.
+func (a *app) scan(args []string) commandLine {
+	line := commandLine{command: a.root}
+	takesValue := valueFlags(a.root)
+	for i := 0; i < len(args); i++ {
+		switch word := args[i]; {
+		case word == "--" && skipsDoubleDash(line.path):
+		case word == "--":
+			line.arguments = append(line.arguments, args[i+1:]...)
+			i = len(args)
+		case word == "-h" || word == "--help":
+			line.help = true
+		case isFlag(word):
+			var given givenFlag
+			given.name, given.value, given.hasValue = strings.Cut(strings.TrimPrefix(word[1:], "-"), "=")
+			if takesValue[given.name] && !given.hasValue && i+1 < len(args) && !strings.HasPrefix(args[i+1], "--") {
+				i++
+				given.value, given.hasValue = args[i], true
+			}
+			line.flags = append(line.flags, given)
+		default:
+			line.addWord(word)
+		}
+	}
+	if len(line.path) == 0 && len(line.arguments) == 0 {
+		line.takeCommandFromFlag()
+	}
+	return line
+}
+
+// skipsDoubleDash says where -- is passed over, as OpenAlice does for package managers that insert one.
+func skipsDoubleDash(path []string) bool {
+	return len(path) == 0 || slices.Contains([]string{"up", "run", "down", "restart", "status", "logs", "doctor", "server"}, path[0])
+}
+
+func isFlag(word string) bool {
+	return len(word) > 1 && word[0] == '-' && (word[1] < '0' || word[1] > '9')
+}
+
+func (line *commandLine) addWord(word string) {
+	if sub := subcommand(line.command, word); sub != nil && len(line.arguments) == 0 {
+		line.command, line.path = sub, append(line.path, word)
+	} else {
+		line.arguments = append(line.arguments, word)
+	}
+}
+
+// takeCommandFromFlag handles the commands that are spelled as flags.
+func (line *commandLine) takeCommandFromFlag() {
+	for i, given := range line.flags {
+		switch given.name {
+		case "version":
+			line.flags = slices.Delete(line.flags, i, i+1)
+			fallthrough
+		case "remote":
+			line.addWord(given.name)
+			return
+		}
+	}
+}
+
+func subcommand(parent *ffcli.Command, name string) *ffcli.Command {
+	for _, sub := range parent.Subcommands {
+		if sub.Name == name {
+			return sub
+		}
+	}
+	return nil
+}
+
+// valueFlags names the flags of the whole tree that take a value, since one may come before its command.
+func valueFlags(command *ffcli.Command) map[string]bool {
+	names := map[string]bool{}
+	walk(command, func(c *ffcli.Command) {
+		c.FlagSet.VisitAll(func(f *flag.Flag) { names[f.Name] = !isSwitch(f) })
+	})
+	return names
+}
+
+func walk(command *ffcli.Command, visit func(*ffcli.Command)) {
+	visit(command)
+	for _, sub := range command.Subcommands {
+		walk(sub, visit)
+	}
+}
+
+func isSwitch(f *flag.Flag) bool {
+	value, ok := f.Value.(interface{ IsBoolFlag() bool })
+	return ok && value.IsBoolFlag()
+}
+
+func (a *app) checkFlag(command *ffcli.Command, given givenFlag, earlier []givenFlag) error {
+	known := command.FlagSet.Lookup(given.name)
+	switch {
+	case known == nil:
+		return a.unknownFlag(command, given.name)
+	case isSwitch(known) && given.hasValue && given.value != "true" && given.value != "false":
+		return a.usage("%s takes no value", dashed(given.name))
+	case isSwitch(known):
+		return nil
+	case given.value == "":
+		// An empty --home "$UNSET" must not come to mean the Default.
+		return a.usage("%s needs a value", dashed(given.name))
+	case slices.ContainsFunc(earlier, func(f givenFlag) bool { return f.name == given.name }):
+		return a.usage("%s is given twice", dashed(given.name))
+	}
+	return nil
+}
+
+func dashed(name string) string {
+	if len(name) == 1 {
+		return "-" + name
+	}
+	return "--" + name
+}
+
+func (a *app) unknownFlag(command *ffcli.Command, name string) error {
+	if a.command == "" {
+		return a.usage("%s needs a command to go with it", dashed(name))
+	}
+	failure := a.usage("%s has no flag %s", a.command, dashed(name))
+	var names []string
+	visibleFlags(command, func(f *flag.Flag) { names = append(names, f.Name) })
+	if name == "open" || name == "no-open" {
+		return failure.WithHint("it is retired: a start opens no browser, and prints the address")
+	}
+	if meant := registry.Suggest(name, names); meant != "" {
+		return failure.WithHint("did you mean %s?", dashed(meant))
+	}
+	return failure
+}
+
+func (a *app) unknownCommand(parent *ffcli.Command, word string) *api.Error {
+	failure := a.usage("there is no command %q", strings.TrimSpace(a.command+" "+word))
+	var names []string
+	for _, sub := range visibleCommands(parent) {
+		names = append(names, sub.Name)
+	}
+	if meant := registry.Suggest(word, names); meant != "" {
+		return failure.WithHint("did you mean %s?", meant)
+	}
+	if meant := map[string]string{"stop": "down", "ls": "list", "rm": "remove", "delete": "remove", "get": "show"}[word]; slices.Contains(names, meant) {
+		return failure.WithHint("did you mean %s?", meant)
+	}
+	return failure
+}

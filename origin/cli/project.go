@@ -1,0 +1,249 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/peterbourgon/ff/v3/ffcli"
+
+	"alicectl/agent/api"
+	"alicectl/origin"
+	"alicectl/registry"
+)
+
+func (a *app) createCommand() *ffcli.Command {
+	var params api.CreateParams
+	flags := a.flagSet().machine().yes().operation().json().
+		text(&params.Key, "name", "the new project's `KEY`: lower-case letters, digits, - and _").
+		text(&params.Home, "home", "its home `DIRECTORY`: new, empty, or already an OpenAlice home").
+		toggle(&params.RequireEmpty, "require-empty", "refuse a home that is already in use")
+	choice(flags, &params.Product, "product", "what the home is for", api.ProductTrader, api.ProductNano)
+	return a.define(spec{
+		name: "create", summary: "Register a new project",
+		subcommands: []*ffcli.Command{a.define(spec{
+			name: "alice-project", summary: "Register a project with a home of its own",
+			details: `Register a project on this machine or on --machine, and prepare its home. It is
+neither started nor made the Default. What the flags leave out is asked for.`,
+			examples: []string{"create alice-project", "--machine box create alice-project --name lab --home /home/ada/lab --yes"},
+			flags:    flags,
+			run:      func(ctx context.Context, _ []string) error { return a.createProject(ctx, params) },
+		})},
+	})
+}
+
+func (a *app) createProject(ctx context.Context, params api.CreateParams) error {
+	op, err := origin.NewOperation(a.flags.operationID)
+	if err != nil {
+		return err
+	}
+	machine, err := a.resolveMachine(ctx)
+	if err != nil {
+		return err
+	}
+	if err := a.completeProject(ctx, &params); err != nil {
+		return err
+	}
+	if params.Home, err = a.origin.Path(machine, params.Home); err != nil {
+		return err
+	}
+	if agreed, err := a.confirm(ctx, fmt.Sprintf("Create project %s in %s on %s?", params.Key, params.Home, machine.Name()), true); !agreed {
+		return err
+	}
+	project, err := a.origin.CreateProject(ctx, machine, params, op, a.watch)
+	if err != nil {
+		return err
+	}
+	a.target.Selection = api.Selection{Project: project.Key}
+	result := a.about(project.Key, op, api.OnProject("up"), api.Command("project", "use", targetText(a.target)))
+	if a.flags.json {
+		return emit(a, projectResult{project, result})
+	}
+	a.say("Created project %s on %s.", project.Key, machine.Name())
+	a.field("Home", project.Home)
+	a.field("Product", string(project.Product))
+	a.field("Start it", result.NextActions[0])
+	a.field("Make it the Default", result.NextActions[1])
+	return nil
+}
+
+type projectResult struct {
+	Project api.Project `json:"project"`
+	about
+}
+
+// completeProject asks for what the flags left out.
+func (a *app) completeProject(ctx context.Context, params *api.CreateParams) error {
+	if params.Key != "" && params.Home != "" {
+		return nil
+	}
+	if a.flags.yes || !a.interactive() {
+		return a.usage("a new project needs --name and --home")
+	}
+	ask := func(question, given, fallback string) (string, error) {
+		if given != "" {
+			return given, nil
+		}
+		if fallback != "" {
+			question += " [" + fallback + "]"
+		}
+		answer, err := terminal{a.console}.Ask(ctx, question+": ", true)
+		return cmp.Or(strings.TrimSpace(answer), fallback), err
+	}
+	var err error
+	for !registry.ValidKey(params.Key) && err == nil {
+		params.Key, err = ask("Key (a lower-case letter, then letters, digits, - or _)", "", "")
+	}
+	for params.Product != api.ProductTrader && params.Product != api.ProductNano && err == nil {
+		var product string
+		product, err = ask("Product (trader or nano)", "", string(api.ProductTrader))
+		params.Product = api.Product(product)
+	}
+	if err == nil {
+		params.Home, err = ask("Home", params.Home, "~/.openalice-"+params.Key)
+	}
+	return err
+}
+
+func (a *app) projectCommand() *ffcli.Command {
+	list := func(ctx context.Context, _ []string) error { return a.listProjects(ctx) }
+	return a.define(spec{
+		name: "project", summary: "List, choose and remove projects",
+		flags: a.flagSet().machine().json(), run: list,
+		subcommands: []*ffcli.Command{
+			a.define(spec{
+				name: "list", summary: "List the projects of this machine, or of --machine",
+				examples: []string{"project list", "project list --machine box --json"},
+				flags:    a.flagSet().machine().json(), run: list,
+			}),
+			a.define(spec{
+				name: "use", arguments: "TARGET", summary: "Make a project the Default",
+				details: `Make a project the Default, which commands act on when they name none. TARGET is
+KEY or MACHINE/KEY. Nothing is started or stopped.`,
+				examples: []string{"project use lab", "project use box/lab"},
+				flags:    a.flagSet().machine().json(), run: a.useProject,
+			}),
+			a.define(spec{
+				name: "remove", arguments: "TARGET", summary: "Unregister a project, and keep its home",
+				details: `Unregister a stopped project and drop its settings. TARGET is KEY or MACHINE/KEY.
+Its home stays as it is, and creating the project again brings it back.`,
+				examples: []string{"project remove lab", "project remove box/lab --yes"},
+				flags:    a.flagSet().machine().yes().operation().json(), run: a.removeProject,
+			}),
+		},
+	})
+}
+
+func (a *app) listProjects(ctx context.Context) error {
+	machine, err := a.resolveMachine(ctx)
+	if err != nil {
+		return err
+	}
+	projects, err := a.origin.Projects(ctx, machine, a.watch)
+	if err != nil {
+		return err
+	}
+	pair, saved := a.savedDefault(ctx)
+	type listed struct {
+		api.Project
+		IsDefault bool `json:"isDefault"`
+	}
+	result := struct {
+		DefaultProject string    `json:"defaultProject"`
+		Projects       []listed  `json:"projects"`
+		DefaultTarget  *api.Pair `json:"defaultTarget"`
+	}{Projects: []listed{}}
+	if saved {
+		result.DefaultTarget = &pair
+	}
+	rows := [][]string{{"", "KEY", "NAME", "PORT", "HOME"}}
+	for _, project := range projects {
+		isDefault := pair == api.Pair{Machine: machine.Key, Project: project.Key}
+		result.Projects = append(result.Projects, listed{project, isDefault && saved})
+		mark, port, home := "", strconv.Itoa(project.Port), project.Home
+		if isDefault {
+			mark = "*"
+		}
+		if isDefault && saved {
+			result.DefaultProject = project.Key
+		}
+		if project.PortAutomatic {
+			port = "auto"
+		}
+		if !project.Available {
+			home += " (does not exist)"
+		}
+		rows = append(rows, []string{mark, project.Key, project.DisplayName, port, home})
+	}
+	if a.flags.json {
+		return emitBare(a, result)
+	}
+	a.table(rows)
+	if saved && pair.Machine != machine.Key {
+		a.say("The Default is %s.", pair)
+	}
+	return nil
+}
+
+// savedDefault is the Default for a listing, which is still worth showing if there is none to be had.
+func (a *app) savedDefault(ctx context.Context) (api.Pair, bool) {
+	pair, saved, err := a.origin.Default(ctx)
+	if err != nil {
+		a.warn(a.describeError(api.AsError(err), a.target).warning)
+		return api.Pair{}, false
+	}
+	return pair, saved
+}
+
+func (a *app) resolveArgument(ctx context.Context, name string) (origin.Target, error) {
+	target, err := a.origin.ParseProject(ctx, a.flags.machine, name)
+	if err == nil {
+		a.target = target
+	}
+	return target, err
+}
+
+func (a *app) useProject(ctx context.Context, arguments []string) error {
+	target, err := a.resolveArgument(ctx, arguments[0])
+	if err != nil {
+		return err
+	}
+	pair, result, err := a.origin.Use(ctx, target, a.watch)
+	if err != nil {
+		return err
+	}
+	if a.flags.json {
+		return emit(a, struct {
+			DefaultTarget api.Pair `json:"defaultTarget"`
+			about
+		}{pair, a.about(pair.Project, origin.Operation{}, result.Advice.Next...)})
+	}
+	a.say("The Default is now %s (%s).", pair, result.Status.Class)
+	return nil
+}
+
+func (a *app) removeProject(ctx context.Context, arguments []string) error {
+	op, err := origin.NewOperation(a.flags.operationID)
+	if err != nil {
+		return err
+	}
+	target, err := a.resolveArgument(ctx, arguments[0])
+	if err != nil {
+		return err
+	}
+	if agreed, err := a.confirm(ctx, fmt.Sprintf("Unregister %s? Its home stays.", targetText(target)), false); !agreed {
+		return err
+	}
+	removed, err := a.origin.RemoveProject(ctx, target, op, a.watch)
+	if err != nil {
+		return err
+	}
+	if a.flags.json {
+		return emit(a, projectResult{removed, a.about(removed.Key, op)})
+	}
+	a.say("Unregistered %s.", targetText(target))
+	a.field("Its home is untouched", removed.Home)
+	return nil
+}

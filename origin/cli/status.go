@@ -1,0 +1,131 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/peterbourgon/ff/v3/ffcli"
+
+	"alicectl/agent/api"
+	"alicectl/origin"
+)
+
+func (a *app) statusCommand() *ffcli.Command {
+	var wait time.Duration
+	return a.define(spec{
+		name: "status", summary: "Show whether a project is running",
+		details: `Show what a project's Runtime is doing. The exit status is 0 whatever that is:
+a script reads result.status.class, which is "running" only if the Runtime has
+just answered a health check.`,
+		examples: []string{"status", "status --machine box --project lab --json", "status --all"},
+		flags:    a.flagSet().selectors().all().json().wait(&wait, api.DefaultStatusWait, "for the Runtime to answer"),
+		run: func(ctx context.Context, _ []string) error {
+			if a.flags.all {
+				return a.statusOfAll(ctx, wait)
+			}
+			_, err := a.resolve(ctx)
+			if err == nil {
+				_, err = a.statusOfTarget(ctx, wait)
+			}
+			return err
+		},
+	})
+}
+
+func (a *app) statusOfTarget(ctx context.Context, wait time.Duration) (api.Class, error) {
+	result, err := a.origin.Status(ctx, a.target, wait, a.watch)
+	switch {
+	case err != nil:
+	case a.flags.json:
+		err = emit(a, struct {
+			Status api.Status `json:"status"`
+			about
+		}{result.Status, a.about(result.Status.AliceProject.Key, origin.Operation{}, result.Advice.Next...)})
+	default:
+		a.drawStatus("OpenAlice Runtime", result)
+	}
+	return result.Status.Class, err
+}
+
+// drawStatus keeps OpenAlice's labels, which scripts match.
+func (a *app) drawStatus(title string, result api.StatusResult) {
+	status := result.Status
+	a.field(title, string(status.Class))
+	a.field("Home", status.Home)
+	a.drawTarget(status)
+	a.field("Version", status.ProductVersion)
+	a.field("Owner", ownerText(status.Owner))
+	a.field("Web", status.Endpoints.Web)
+	a.field("Provider", providerText(status.Provider))
+	a.field("Uptime", uptimeText(status.UptimeSeconds))
+	a.field("Alice", status.Components.Alice)
+	a.field("UTA", status.Components.UTA)
+	a.field("Connector", status.Components.Connector)
+	a.field("Pending activation", activationText(status.PendingActivation))
+	a.field("Runtime source", status.Provider.Root)
+	a.field("Detail", status.Detail)
+	a.field("Hint", result.Advice.Hint)
+	for _, command := range a.commandsFor(result.Advice.Next, a.target) {
+		a.field("Try", command)
+	}
+}
+
+func (a *app) drawTarget(status api.Status) {
+	a.field("Project", status.AliceProject.Key)
+	switch machine := a.target.Machine; {
+	case machine.IsLocal():
+	case status.Endpoints.Web == "":
+		a.field("Machine", machine.Name())
+	default:
+		a.field("Machine", machine.Name()+" (the Web address is on its loopback, not ours)")
+	}
+}
+
+// field writes a labelled line, unless there is no value.
+func (a *app) field(label, value string) {
+	if value != "" {
+		a.say("%s: %s", label, value)
+	}
+}
+
+func ownerText(owner *api.Owner) string {
+	if owner == nil {
+		return ""
+	}
+	return fmt.Sprintf("%s (pid %d)", owner.Surface, owner.PID)
+}
+
+func providerText(provider api.Provider) string {
+	if provider.ContentIdentity == "" {
+		return string(provider.Kind)
+	}
+	return fmt.Sprintf("%s (%s)", provider.Kind, provider.ContentIdentity)
+}
+
+func activationText(pending *api.PendingActivation) string {
+	switch {
+	case pending == nil:
+		return ""
+	case pending.RestartRequired:
+		return pending.ProductVersion + " (restart required)"
+	default:
+		return pending.ProductVersion
+	}
+}
+
+func uptimeText(seconds *int64) string {
+	if seconds == nil {
+		return ""
+	}
+	switch minutes := *seconds / 60; {
+	case minutes >= 24*60:
+		return fmt.Sprintf("%dd %dh", minutes/(24*60), minutes/60%24)
+	case minutes >= 60:
+		return fmt.Sprintf("%dh %dm", minutes/60, minutes%60)
+	case minutes > 0:
+		return fmt.Sprintf("%dm", minutes)
+	default:
+		return fmt.Sprintf("%ds", *seconds)
+	}
+}

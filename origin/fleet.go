@@ -1,0 +1,158 @@
+package origin
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"alicectl/agent/api"
+)
+
+// fleetWorkers bounds the machines that are reached at once. It is high so that
+// dead hosts, which each hold a worker for the whole limit, wait side by side.
+const fleetWorkers = 128
+
+// Connection is how a machine answered, by OpenAlice's names.
+type Connection string
+
+// The states of a connection.
+const (
+	ConnectionLocal        Connection = "local"
+	ConnectionOnline       Connection = "online"
+	ConnectionChecking     Connection = "checking"
+	ConnectionOffline      Connection = "offline"
+	ConnectionUnauthorized Connection = "unauthorized"
+	ConnectionIncompatible Connection = "incompatible"
+)
+
+// Reading is what one machine said of itself.
+type Reading struct {
+	Machine    Machine
+	Connection Connection
+	Inventory  api.Inventory
+	// Issue is why there is no inventory.
+	Issue *api.Error
+}
+
+// Target is one of the reading's projects.
+func (r Reading) Target(project api.ProjectStatus) Target {
+	return Target{Machine: r.Machine, Selection: project.Project.Selection()}
+}
+
+// Fleet is the machine that selector names or, for "", this one and every
+// registered one. Reaching any of them never asks the user anything.
+func (o *Origin) Fleet(ctx context.Context, selector string) ([]Machine, error) {
+	first, err := o.Machine(ctx, selector)
+	machines := []Machine{first}
+	if err == nil && selector == "" {
+		var others []Machine
+		others, err = o.Machines(ctx)
+		machines = append(machines, others...)
+	}
+	for i := range machines {
+		machines[i].unattended = true
+	}
+	return machines, err
+}
+
+// Survey asks all the machines at once, each within its own deadline. progress,
+// if set, sees the readings at the start and after each answer, one call at a time.
+func (o *Origin) Survey(ctx context.Context, machines []Machine, wait time.Duration, progress func([]Reading)) ([]Reading, error) {
+	readings := make([]Reading, len(machines))
+	for i, machine := range machines {
+		readings[i] = Reading{Machine: machine, Connection: ConnectionChecking}
+	}
+	var mu sync.Mutex
+	report := func() {
+		if progress != nil {
+			progress(readings)
+		}
+	}
+	report()
+	o.each(ctx, machines, wait, func(ctx context.Context, i int) {
+		reading := o.read(ctx, machines[i], wait)
+		mu.Lock()
+		defer mu.Unlock()
+		readings[i] = reading
+		report()
+	})
+	return readings, ctx.Err()
+}
+
+// each calls visit for every machine in parallel, under the deadline that one machine has.
+func (o *Origin) each(ctx context.Context, machines []Machine, wait time.Duration, visit func(context.Context, int)) {
+	limit := cmp.Or(o.options.FleetLimit, defaultFleetLimit) + wait
+	var workers errgroup.Group
+	workers.SetLimit(fleetWorkers)
+	for i, machine := range machines {
+		workers.Go(func() error {
+			late := api.Errorf(api.CodeSSHUnavailable, "%s did not answer within %s", machine.Name(), limit).
+				WithHint("a machine that is asked alone has longer").Try(api.OnMachine("status"))
+			ctx, cancel := context.WithTimeoutCause(ctx, limit, late)
+			defer cancel()
+			visit(ctx, i)
+			return nil
+		})
+	}
+	_ = workers.Wait() // no worker fails
+}
+
+func (o *Origin) read(ctx context.Context, machine Machine, wait time.Duration) Reading {
+	reading := Reading{Machine: machine, Connection: ConnectionOnline}
+	var err error
+	reading.Inventory, err = ask(ctx, o, machine, api.MethodInventory, api.InventoryParams{Wait: wait}, wait, nil)
+	if err != nil {
+		reading.Connection, reading.Issue = classify(err), api.AsError(err)
+	}
+	if machine.IsLocal() {
+		reading.Connection = ConnectionLocal
+	}
+	return reading
+}
+
+// classify says "online" of a machine whose agent answered, even with an error.
+func classify(err error) Connection {
+	code := api.CodeOf(err)
+	switch {
+	case slices.Contains([]api.Code{api.CodeSSHAuth, api.CodeHostKeyUnknown, api.CodeHostKeyChanged}, code):
+		return ConnectionUnauthorized
+	case slices.Contains([]api.Code{
+		api.CodeIncompatible, api.CodeInvalidResponse, api.CodeResponseTooLarge, api.CodeUnknownMethod,
+		api.CodeAgentMissing, api.CodeAgentBuild, api.CodeAgentInstall, api.CodeAgentStart,
+	}, code):
+		return ConnectionIncompatible
+	case isLinkFault(err), code == api.CodeTimedOut, code == api.CodeCancelled:
+		return ConnectionOffline
+	default:
+		return ConnectionOnline
+	}
+}
+
+// MachineHistory is one machine's changes, or why they are not known.
+type MachineHistory struct {
+	Machine Machine
+	Changes []api.Change
+	Issue   *api.Error
+}
+
+// Histories asks all the enabled machines at once.
+func (o *Origin) Histories(ctx context.Context, machines []Machine, params api.HistoryParams) ([]MachineHistory, error) {
+	machines = enabled(machines)
+	histories := make([]MachineHistory, len(machines))
+	o.each(ctx, machines, 0, func(ctx context.Context, i int) {
+		changes, err := o.History(ctx, machines[i], params, nil)
+		histories[i] = MachineHistory{Machine: machines[i], Changes: changes}
+		if err != nil {
+			histories[i].Issue = api.AsError(err)
+		}
+	})
+	return histories, ctx.Err()
+}
+
+func enabled(machines []Machine) []Machine {
+	return slices.DeleteFunc(slices.Clone(machines), func(m Machine) bool { return !m.Enabled })
+}

@@ -1,0 +1,84 @@
+package origin
+
+import (
+	"context"
+	"slices"
+
+	"alicectl/agent/api"
+)
+
+// Default is the pair that commands act on when they name none. saved is false for the fallback, local/default.
+func (o *Origin) Default(ctx context.Context) (pair api.Pair, saved bool, err error) {
+	return o.registry.Default(ctx)
+}
+
+// Use makes the target the Default, once its machine has confirmed that it exists.
+func (o *Origin) Use(ctx context.Context, target Target, watch api.Watcher) (api.Pair, api.StatusResult, error) {
+	pair := api.Pair{Machine: target.Machine.Key, Project: target.Selection.Project}
+	status, err := o.Status(ctx, target, 0, watch)
+	if err != nil {
+		return pair, status, err
+	}
+	if o.environmentSelects() {
+		watch.Notice(api.Advice{}, "the Default has no effect while OPENALICE_HOME, OPENALICE_PROJECT or OPENALICE_INSTANCE is set")
+	}
+	return pair, status, o.registry.SetDefault(ctx, pair, watch)
+}
+
+// Projects lists a machine's projects.
+func (o *Origin) Projects(ctx context.Context, machine Machine, watch api.Watcher) ([]api.Project, error) {
+	return ask(ctx, o, machine, api.MethodProjects, api.None{}, 0, watch)
+}
+
+// CreateProject registers a project on a machine. It neither starts it nor makes it the Default.
+func (o *Origin) CreateProject(ctx context.Context, machine Machine, params api.CreateParams, op Operation, watch api.Watcher) (project api.Project, err error) {
+	if params.Home, err = o.Path(machine, params.Home); err != nil {
+		return project, err
+	}
+	return change(ctx, o, machine, api.MethodCreateProject, params, 0, op, watch)
+}
+
+// RemoveProject unregisters a project. Its home stays, and so does the Default.
+func (o *Origin) RemoveProject(ctx context.Context, target Target, op Operation, watch api.Watcher) (api.Project, error) {
+	removed, err := change(ctx, o, target.Machine, api.MethodRemoveProject, api.RemoveParams{Key: target.Selection.Project}, 0, op, watch)
+	if err == nil {
+		o.warnIfDefault(ctx, watch, func(pair api.Pair) bool { return pair == api.Pair{Machine: target.Machine.Key, Project: removed.Key} })
+	}
+	return removed, err
+}
+
+func (o *Origin) warnIfDefault(ctx context.Context, watch api.Watcher, affected func(api.Pair) bool) {
+	if pair, saved, _ := o.registry.Default(ctx); saved && affected(pair) {
+		watch.Notice(api.Advice{Next: []api.Action{api.Command("project", "use", "MACHINE/KEY")}},
+			"the Default is still %s, so commands that name no project will fail", pair)
+	}
+}
+
+// Settings lists the values in force for the target or, with defaults, for its machine.
+func (o *Origin) Settings(ctx context.Context, target Target, scope api.SettingsScope, watch api.Watcher) (api.Settings, error) {
+	if err := o.aimSettings(&scope, target); err != nil {
+		return api.Settings{}, err
+	}
+	return ask(ctx, o, target.Machine, api.MethodShowSettings, scope, 0, watch)
+}
+
+// ChangeSetting sets or removes one setting.
+func (o *Origin) ChangeSetting(ctx context.Context, target Target, setting api.SettingChange, op Operation, watch api.Watcher) (api.SettingChanged, error) {
+	if err := o.aimSettings(&setting.SettingsScope, target); err != nil {
+		return api.SettingChanged{}, err
+	}
+	if setting.Value != nil && slices.Contains([]string{"home", "appDir", "node"}, setting.Key) {
+		path, err := o.Path(target.Machine, *setting.Value)
+		if err != nil {
+			return api.SettingChanged{}, err
+		}
+		setting.Value = &path
+	}
+	return change(ctx, o, target.Machine, api.MethodChangeSetting, setting, 0, op, watch)
+}
+
+func (o *Origin) aimSettings(scope *api.SettingsScope, target Target) (err error) {
+	scope.Selection = target.Selection
+	scope.Overrides.AppDir, err = o.Path(target.Machine, scope.Overrides.AppDir)
+	return err
+}

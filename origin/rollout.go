@@ -1,0 +1,197 @@
+package origin
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"alicectl/agent/api"
+)
+
+// Verb is a change that can be made to a whole fleet.
+type Verb string
+
+// The verbs.
+const (
+	VerbUp      Verb = "up"
+	VerbDown    Verb = "down"
+	VerbRestart Verb = "restart"
+)
+
+// StepState is how far one target of a Rollout has come.
+type StepState string
+
+// The states of a Step.
+const (
+	StepPlanned StepState = "planned"
+	StepRunning StepState = "running"
+	StepDone    StepState = "done"
+	StepFailed  StepState = "failed"
+	// StepSkipped had nothing to do. StepHeld had, and was not tried.
+	StepSkipped StepState = "skipped"
+	StepHeld    StepState = "not-attempted"
+)
+
+// Step is one target of a Rollout. A machine that did not answer is a failed step with no project.
+type Step struct {
+	Target Target
+	State  StepState
+	// Note says why the step is skipped or held, or how it ended.
+	Note        string
+	OperationID string
+	Status      *api.Status
+	Error       *api.Error
+	Notices     []api.Event
+}
+
+// Rollout is one change to every project of some machines.
+type Rollout struct {
+	Verb  Verb
+	Steps []Step
+	// Start is for up and restart, and Stop for down.
+	Start api.StartParams
+	Stop  api.StopParams
+	// Batch is how many projects restart together.
+	Batch int
+}
+
+// Count is the number of steps in a state.
+func (r *Rollout) Count(state StepState) int {
+	count := 0
+	for _, step := range r.Steps {
+		if step.State == state {
+			count++
+		}
+	}
+	return count
+}
+
+// Plan fills in the steps from a survey. It changes nothing.
+func (r *Rollout) Plan(readings []Reading) {
+	for _, reading := range readings {
+		if whole := (Step{Target: Target{Machine: reading.Machine}}); !reading.Machine.Enabled {
+			whole.State, whole.Note = StepSkipped, "the machine is disabled"
+			r.Steps = append(r.Steps, whole)
+		} else if reading.Issue != nil {
+			whole.State, whole.Error = StepFailed, reading.Issue
+			r.Steps = append(r.Steps, whole)
+		}
+		for _, project := range reading.Inventory.Projects {
+			step := Step{Target: reading.Target(project), State: StepPlanned}
+			if project.Error != nil {
+				step.State, step.Error = StepFailed, project.Error
+			} else if step.Status, step.Note = &project.Status, r.reasonToSkip(project); step.Note != "" {
+				step.State = StepSkipped
+			}
+			r.Steps = append(r.Steps, step)
+		}
+	}
+}
+
+func (r *Rollout) reasonToSkip(project api.ProjectStatus) string {
+	status := project.Status
+	switch {
+	case r.Verb == VerbUp && status.Class == api.ClassRunning:
+		return "already running"
+	case r.Verb == VerbDown && status.Class == api.ClassAbsent:
+		return "not running"
+	case r.Verb == VerbDown:
+		return ""
+	case project.Retired:
+		return "retired"
+	case r.Verb == VerbUp && status.Class == api.ClassAbsent && !project.Launched:
+		return "never started"
+	case r.Verb == VerbUp:
+		return ""
+	case status.Class != api.ClassRunning:
+		return "not running (" + string(status.Class) + ")"
+	case status.Surface() != api.SurfaceCLI:
+		return "owned by " + status.Surface()
+	case status.Owner.Mode == api.ModeForeground:
+		return "running in the foreground"
+	default:
+		return ""
+	}
+}
+
+// Apply takes the planned steps: all at once for up and down, and for restart
+// a batch at a time, each ready before the next, until one fails. progress sees
+// the rollout after each change of state, one call at a time.
+func (o *Origin) Apply(ctx context.Context, r *Rollout, op Operation, progress func(*Rollout)) {
+	var planned []int
+	for i, step := range r.Steps {
+		if step.State == StepPlanned {
+			planned = append(planned, i)
+		}
+	}
+	size := max(len(planned), 1)
+	if r.Verb == VerbRestart {
+		size = max(r.Batch, 1)
+	}
+	var mu sync.Mutex
+	update := func(i int, edit func(*Step)) {
+		mu.Lock()
+		defer mu.Unlock()
+		edit(&r.Steps[i])
+		progress(r)
+	}
+	var held string
+	for batch := range slices.Chunk(planned, size) {
+		if held == "" && ctx.Err() != nil {
+			held = "interrupted"
+		}
+		var workers errgroup.Group
+		workers.SetLimit(fleetWorkers)
+		for _, i := range batch {
+			if held != "" {
+				update(i, func(step *Step) { step.State, step.Note = StepHeld, held })
+				continue
+			}
+			workers.Go(func() error { return o.take(ctx, r, r.Steps[i].Target, op, func(edit func(*Step)) { update(i, edit) }) })
+		}
+		if workers.Wait() != nil {
+			held = "an earlier restart failed"
+		}
+	}
+}
+
+// take takes one step, under an operation id that the same command would give it again.
+func (o *Origin) take(ctx context.Context, r *Rollout, target Target, op Operation, update func(func(*Step))) error {
+	op.ID = fmt.Sprintf("%s/%s/%s", op.ID, target.Machine.Key, target.Selection.Project)
+	update(func(step *Step) { step.State, step.OperationID = StepRunning, op.ID })
+	status, note, err := o.perform(ctx, r, target, op, func(event api.Event) {
+		update(func(step *Step) {
+			switch event.Kind {
+			case api.EventStage:
+				step.Note = event.Text
+			case api.EventNotice:
+				step.Notices = append(step.Notices, event)
+			}
+		})
+	})
+	update(func(step *Step) {
+		if step.State, step.Note, step.Status = StepDone, note, &status; err != nil {
+			step.State, step.Note, step.Status, step.Error = StepFailed, "", nil, api.AsError(err)
+		}
+	})
+	return err
+}
+
+func (o *Origin) perform(ctx context.Context, r *Rollout, target Target, op Operation, watch api.Watcher) (api.Status, string, error) {
+	switch r.Verb {
+	case VerbUp:
+		started, err := o.Up(ctx, target, r.Start, op, watch)
+		return started.Status, string(started.Outcome), err
+	case VerbDown:
+		stopped, err := o.Down(ctx, target, r.Stop, op, watch)
+		return stopped.Status, stopped.Outcome(), err
+	default:
+		params := r.Start
+		params.OnlyIfActive = true
+		restarted, err := o.Restart(ctx, target, params, op, watch)
+		return restarted.Runtime.Status, restarted.Outcome(), err
+	}
+}

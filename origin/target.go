@@ -1,0 +1,164 @@
+package origin
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"strings"
+
+	"alicectl/agent/api"
+	"alicectl/registry"
+)
+
+// Machine is this computer, a registered one, or a host that was named for one command.
+type Machine struct {
+	registry.Machine
+	// unattended forbids questions, and noUpload forbids putting an agent there.
+	unattended, noUpload bool
+}
+
+// Local is this computer.
+func Local() Machine {
+	return Machine{Machine: registry.Machine{Key: api.LocalMachine, ID: api.LocalMachine, Label: "This computer", Enabled: true}}
+}
+
+// IsLocal reports whether m is this computer.
+func (m Machine) IsLocal() bool { return m.Key == api.LocalMachine }
+
+// Name is the machine in a message.
+func (m Machine) Name() string {
+	switch {
+	case m.IsLocal():
+		return "this machine"
+	case m.Key == "":
+		return m.Target
+	default:
+		return m.Label
+	}
+}
+
+// Selector is the word that leads back to m. A key would not do: another machine's label may equal it, and is tried first.
+func (m Machine) Selector() string {
+	if m.IsLocal() {
+		return m.Key
+	}
+	return m.Label
+}
+
+// Untouched is m for a command that must leave it exactly as it is.
+func (m Machine) Untouched() Machine {
+	m.noUpload = true
+	return m
+}
+
+// Selectors are the values of --machine, --project and --home.
+type Selectors struct {
+	Machine, Project, Home string
+}
+
+// Target is one project on one machine.
+type Target struct {
+	Machine   Machine
+	Selection api.Selection
+}
+
+// Machine is the machine that a selector names, this one for "".
+func (o *Origin) Machine(ctx context.Context, selector string) (Machine, error) {
+	if selector == "" || selector == api.LocalMachine {
+		return Local(), nil
+	}
+	machine, err := o.registry.Machine(ctx, selector)
+	if errors.Is(err, registry.ErrUnknownMachine) {
+		unknown := *api.AsError(err)
+		unknown.Code = api.CodeUsage
+		return Machine{}, &unknown
+	}
+	return Machine{Machine: machine}, err
+}
+
+// Resolve finds the target of a command. It reads the Default only if nothing
+// names a project or a home, and never falls back from one project to another.
+func (o *Origin) Resolve(ctx context.Context, selectors Selectors) (Target, error) {
+	machine, err := o.Machine(ctx, selectors.Machine)
+	if err != nil {
+		return Target{}, err
+	}
+	target := Target{Machine: machine, Selection: api.Selection{Project: selectors.Project, Exact: !machine.IsLocal()}}
+	if target.Selection.Home, err = o.Path(machine, selectors.Home); err != nil {
+		return Target{}, err
+	}
+	if selectors.Project != "" || selectors.Home != "" || (machine.IsLocal() && o.environmentSelects()) {
+		return target, nil
+	}
+
+	pair, saved, err := o.registry.Default(ctx)
+	if err != nil {
+		return Target{}, err
+	}
+	if selectors.Machine == "" && pair.Machine != api.LocalMachine {
+		if target.Machine, err = o.defaultMachine(ctx, pair); err != nil {
+			return Target{}, err
+		}
+	}
+	if !saved || pair.Machine != target.Machine.Key {
+		pair.Project = api.DefaultProject
+	}
+	target.Selection = api.Selection{Project: pair.Project, Implied: true, Exact: !target.Machine.IsLocal()}
+	return target, nil
+}
+
+// environmentSelects reports whether a variable names a local project, which the local agent then reads for itself.
+func (o *Origin) environmentSelects() bool {
+	return o.getenv("OPENALICE_HOME") != "" || o.getenv("OPENALICE_PROJECT") != "" || o.getenv("OPENALICE_INSTANCE") != ""
+}
+
+func (o *Origin) defaultMachine(ctx context.Context, pair api.Pair) (Machine, error) {
+	machine, err := o.registry.MachineByKey(ctx, pair.Machine)
+	if errors.Is(err, registry.ErrUnknownMachine) {
+		err = api.Errorf(api.CodeConfig, "the Default is %s, and machine %s is no longer registered", pair, pair.Machine).
+			Try(api.Command("machine", "list"), api.Command("project", "use", "MACHINE/KEY"))
+	}
+	return Machine{Machine: machine}, err
+}
+
+// ParseProject reads KEY or MACHINE/KEY, where KEY alone is on the machine that --machine names.
+func (o *Origin) ParseProject(ctx context.Context, machineFlag, name string) (Target, error) {
+	selector, key := machineFlag, name
+	if slash := strings.LastIndexByte(name, '/'); slash >= 0 { // a label may hold slashes, and a key may not
+		selector, key = name[:slash], name[slash+1:]
+		if selector == "" || key == "" {
+			return Target{}, api.Errorf(api.CodeUsage, "%q is neither KEY nor MACHINE/KEY", name)
+		}
+	}
+	machine, err := o.Machine(ctx, selector)
+	if err != nil {
+		return Target{}, err
+	}
+	if flagged, err := o.Machine(ctx, machineFlag); machineFlag != "" && (err != nil || flagged.Key != machine.Key) {
+		return Target{}, api.Errorf(api.CodeUsage, "%s and --machine %s name different machines", name, machineFlag)
+	}
+	return Target{Machine: machine, Selection: api.Selection{Project: key, Exact: true}}, nil
+}
+
+// Path makes a path that the user gave fit to send. ~ is left for the machine
+// to resolve. A relative path is this process's, and so means nothing elsewhere.
+func (o *Origin) Path(machine Machine, path string) (string, error) {
+	switch {
+	case path == "" || path == "~" || strings.HasPrefix(path, "~/") || filepath.IsAbs(path):
+		return path, nil
+	case machine.IsLocal():
+		return filepath.Abs(path)
+	default:
+		return "", api.Errorf(api.CodeUsage, "%s is a relative path, which means nothing on %s", path, machine.Name()).
+			WithHint("give the whole path, or begin it with '~/' in quotes")
+	}
+}
+
+// localPath resolves a path that this process will use itself.
+func (o *Origin) localPath(path string) (string, error) {
+	path, err := o.Path(Local(), path)
+	if err != nil {
+		return "", err
+	}
+	return o.registry.Path(path)
+}
