@@ -32,12 +32,6 @@ type authenticator struct {
 	banner string
 }
 
-func (a *authenticator) close() {
-	if a.keys != nil {
-		a.keys.close()
-	}
-}
-
 // noteBanner keeps the server's words for a refusal, which they often explain.
 func (a *authenticator) noteBanner(message string) error {
 	a.banner = Excerpt(message)
@@ -133,6 +127,10 @@ func (a *authenticator) sign(ctx context.Context, key identity, data []byte, alg
 }
 
 func (a *authenticator) unlock(ctx context.Context, key identity) (ssh.Signer, error) {
+	if setting := a.host.Auth.PassphraseKeeper; setting != "" {
+		a.abort = unsupported(api.CodeSSHAuth, "the setting "+setting)
+		return nil, a.abort
+	}
 	for range max(1, a.host.Auth.PasswordPrompts) {
 		passphrase, err := a.interview.secret(ctx, passphraseOf(key.name))
 		if a.halt(err) || passphrase == "" {

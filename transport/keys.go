@@ -35,7 +35,6 @@ type keyList struct {
 	notes []string
 	// onlyOpenSSH names a key that the ssh program could use and we cannot.
 	onlyOpenSSH string
-	agent       net.Conn
 }
 
 // listKeys puts the configured keys before the agent's others, which could use
@@ -89,12 +88,6 @@ func (l *keyList) note(format string, args ...any) {
 	l.notes = append(l.notes, fmt.Sprintf(format, args...))
 }
 
-func (l *keyList) close() {
-	if l.agent != nil {
-		l.agent.Close()
-	}
-}
-
 func (l *keyList) agentKeys(ctx context.Context, socket string) []identity {
 	if socket == "" {
 		return nil
@@ -104,8 +97,7 @@ func (l *keyList) agentKeys(ctx context.Context, socket string) []identity {
 		l.note("ssh-agent at %s cannot be reached: %s", socket, rootCause(err))
 		return nil
 	}
-	l.agent = conn
-	context.AfterFunc(ctx, l.close) // ctx ends with the login
+	context.AfterFunc(ctx, func() { conn.Close() }) // ctx ends with the login
 	signers, err := agent.NewClient(conn).Signers()
 	if err != nil {
 		l.note("ssh-agent did not list its keys: %v", err)

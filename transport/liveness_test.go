@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -51,6 +52,15 @@ func TestDroppedLoginsAreRetriedWithinABound(t *testing.T) {
 			t.Errorf("made %d attempts", attempts)
 		}
 	})
+}
+
+func TestConnectionAttemptsAsksForMore(t *testing.T) {
+	t.Parallel()
+	jump, box := sshd.Start(t, sshd.Options{OpenSSH: true}), sshd.Start(t, sshd.Options{})
+	port := closedPort(t)
+	s := newSeat(t, transport.Native, jump.HostBlock("jump")+box.HostBlock("box", append(box.Via(port), "ProxyJump jump", "ConnectionAttempts 3")...))
+	wantError(t, s.failure(t, nil), api.CodeSSHUnavailable, "onnection refused")
+	eventually(t, "three attempts", func() bool { return strings.Count(jump.Log(), fmt.Sprintf("port %d: failed", port)) == 3 })
 }
 
 func TestSilentServerCostsOneDeadline(t *testing.T) {

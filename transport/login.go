@@ -62,7 +62,6 @@ func (d *Dialer) logIn(ctx context.Context, path path, via *nativeConn, prompter
 	l.interview = d.desk.interview(prompter, l.clock)
 
 	auth := &authenticator{login: l}
-	defer auth.close()
 	config, err := l.clientConfig(ctx, auth)
 	if err != nil {
 		return nil, err

@@ -19,7 +19,7 @@ const maxSessionRetries = 4
 const statusSignalled = 128
 
 func (c *nativeConn) Exec(ctx context.Context, command string) (*Process, error) {
-	// No reply is awaited, so that input follows the command in the same round trip.
+	// No reply is awaited: input can go as soon as the server has room for it.
 	return c.session(ctx, "exec", command, false)
 }
 

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"golang.org/x/crypto/ssh"
+	"golang.org/x/crypto/ssh/agent"
 
 	"alicectl/agent/api"
 	"alicectl/testenv/need"
@@ -48,6 +49,17 @@ func TestSystemIsChosenForKeysThatWeCannotRead(t *testing.T) {
 		wantSystem(t, box.HostBlock("box", "IdentityFile "+key), ada, "the format of the key "+key)
 		ada.wantAsked(t, key)
 	}
+}
+
+func TestSystemIsChosenWhereItKeepsAPassphrase(t *testing.T) {
+	t.Parallel()
+	box := sshd.Start(t, sshd.Options{})
+	encrypt(t, box.IdentityFile, "sesame")
+	wantSystem(t, box.HostBlock("box", "IgnoreUnknown UseKeychain", "UseKeychain yes"), says("sesame"), "UseKeychain")
+
+	config := box.HostBlock("box", "AddKeysToAgent yes", "IdentityAgent "+startAgent(t, agent.NewKeyring()))
+	wantSystem(t, config, says("sesame"), "AddKeysToAgent")
+	newSeat(t, transport.Native, config).reach(t, "box", nil)
 }
 
 func TestSystemIsChosenForASettingThatOnlyItCarriesOut(t *testing.T) {

@@ -14,6 +14,7 @@ import (
 
 	"alicectl/origin/link"
 	"alicectl/testenv/need"
+	"alicectl/testenv/shape"
 	"alicectl/testenv/sshd"
 	"alicectl/transport"
 )
@@ -47,7 +48,7 @@ func againstSSH(b *testing.B, kind string, prepare func(*seat)) {
 		b.StartTimer()
 	}
 	b.ReportMetric(float64(b.Elapsed())/float64(reference), "x-ssh-true")
-	b.ReportMetric(float64(b.Elapsed())/float64(benchRoundTrip)/float64(b.N), "round-trips")
+	b.ReportMetric(float64(b.Elapsed())/float64(benchRoundTrip)/float64(b.N), "x-round-trip")
 }
 
 // BenchmarkColdRequest is a whole command on a machine that has the agent: resolve, log in, ask, close.
@@ -76,10 +77,15 @@ func BenchmarkDownload(b *testing.B) {
 			streams      int
 		}{{"forwarded", false, 1}, {"four-forwarded", false, 4}, {"through-agent", true, 1}} {
 			b.Run(fmt.Sprint(roundTrip, "/", c.name), func(b *testing.B) {
-				s, _ := shapedSeat(b, transport.Native, sshd.Options{OpenSSH: true, NoForwarding: c.noForwarding}, roundTrip, transport.Timing{})
+				machine := sshd.Start(b, sshd.Options{OpenSSH: true, NoForwarding: c.noForwarding})
+				port := machine.Port
+				if roundTrip > 0 {
+					port = shape.Start(b, machine.Address(), roundTrip).Port
+				}
+				s := newSeat(b, transport.Native, machine, transport.Timing{}, machine.Via(port)...)
 				opened, data := s.open(b), make([]byte, size)
 				must(b, opened.Ready(b.Context()))
-				port := portOf(listen(b, func(conn net.Conn) { _, _ = conn.Write(data) }))
+				port = portOf(listen(b, func(conn net.Conn) { _, _ = conn.Write(data) }))
 				b.SetBytes(int64(c.streams) * size)
 				for b.Loop() {
 					var downloads errgroup.Group

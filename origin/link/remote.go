@@ -26,7 +26,7 @@ type Options struct {
 }
 
 // Remote logs in and starts the agent. It returns without waiting for the
-// agent, so that the first request travels with the command that starts it;
+// agent, so that the first request is on its way while the agent starts;
 // a failure to install or start it comes from that request, or from Ready.
 // The link outlives ctx.
 func Remote(ctx context.Context, target transport.Target, options Options) (*Link, error) {

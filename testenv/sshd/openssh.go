@@ -27,7 +27,7 @@ var errPortTaken = errors.New("the port was taken meanwhile")
 
 // openSSH is a running sshd.
 type openSSH struct {
-	logFile  string
+	log      func() string
 	lifeline io.Closer
 	exited   chan struct{}
 }
@@ -78,6 +78,10 @@ func (m *Machine) sshdConfig() string {
 	if !m.options.NoSFTP {
 		lines = append(lines, "Subsystem sftp "+need.Find("sftp-server"))
 	}
+	// Since 9.8 sshd shuts out an address after a few failed logins, which tests make on purpose.
+	if defaults, _ := exec.CommandContext(context.Background(), need.Find("sshd"), "-G", "-f", os.DevNull).Output(); strings.Contains(string(defaults), "persourcepenalties") {
+		lines = append(lines, "PerSourcePenalties no")
+	}
 	if m.options.NoForwarding {
 		lines = append(lines, "AllowTcpForwarding no")
 	}
@@ -86,11 +90,11 @@ func (m *Machine) sshdConfig() string {
 
 func runOpenSSH(m *Machine) (server, error) {
 	configFile := filepath.Join(m.dir, "sshd_config")
-	s := &openSSH{logFile: filepath.Join(m.dir, "sshd.log"), exited: make(chan struct{})}
-	if err := errors.Join(os.WriteFile(configFile, []byte(m.sshdConfig()), 0o600), os.WriteFile(s.logFile, nil, 0o600)); err != nil {
+	s := &openSSH{log: m.Log, exited: make(chan struct{})}
+	if err := errors.Join(os.WriteFile(configFile, []byte(m.sshdConfig()), 0o600), os.WriteFile(m.logFile(), nil, 0o600)); err != nil {
 		return nil, err
 	}
-	command := exec.CommandContext(context.Background(), "/bin/sh", "-c", lifeline, "sh", need.Find("sshd"), "-D", "-f", configFile, "-E", s.logFile)
+	command := exec.CommandContext(context.Background(), "/bin/sh", "-c", lifeline, "sh", need.Find("sshd"), "-D", "-f", configFile, "-E", m.logFile())
 	command.Env = []string{}
 	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	var err error
@@ -118,11 +122,6 @@ func runOpenSSH(m *Machine) (server, error) {
 		return nil, fmt.Errorf("sshd did not start: %s", s.log())
 	}
 	return s, nil
-}
-
-func (s *openSSH) log() string {
-	content, _ := os.ReadFile(s.logFile) // unreadable is as good as empty
-	return string(content)
 }
 
 func (s *openSSH) logins() int { return strings.Count("\n"+s.log(), "\nAccepted ") }

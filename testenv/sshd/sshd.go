@@ -173,6 +173,14 @@ func (m *Machine) Address() string { return fmt.Sprint("127.0.0.1:", m.Port) }
 // Connections counts the logins accepted so far. One is counted by the time that it has run a command.
 func (m *Machine) Connections() int { return m.server.logins() }
 
+// Log is what OpenSSH's sshd has logged. The embedded server logs nothing.
+func (m *Machine) Log() string {
+	content, _ := os.ReadFile(m.logFile()) // unreadable is as good as empty
+	return string(content)
+}
+
+func (m *Machine) logFile() string { return filepath.Join(m.dir, "sshd.log") }
+
 // Stop ends the server. Connections to OpenSSH's last until their clients close them.
 func (m *Machine) Stop() { m.stop.Do(m.server.stop) }
 

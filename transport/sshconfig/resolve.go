@@ -44,9 +44,25 @@ func (r Resolver) Resolve(ctx context.Context, query Query) (*Host, error) {
 	if err != nil {
 		return nil, err
 	}
-	// OpenSSH 8.5 brought both this keyword and the labels.
-	host.LabelsPrompts = program != "" && found.text("pubkeyacceptedalgorithms") != ""
+	if program != "" {
+		// OpenSSH 8.5 brought both this keyword and the labels.
+		host.LabelsPrompts = found.text("pubkeyacceptedalgorithms") != ""
+		host.Auth.PassphraseKeeper = r.passphraseKeeper(found, host)
+	}
 	return host, nil
+}
+
+func (r Resolver) passphraseKeeper(found settings, host *Host) string {
+	if found.flag("addkeystoagent", false) && host.Auth.AgentSocket != "" {
+		return "AddKeysToAgent"
+	}
+	// Apple's keyword is looked for in the files, for any host: a wrong guess only means that ssh asks.
+	for _, line := range scanAll(r.Environ, r.ConfigFile) {
+		if line.keyword == "usekeychain" && !strings.EqualFold(line.raw, "no") {
+			return "UseKeychain"
+		}
+	}
+	return ""
 }
 
 func (r Resolver) askSSH(ctx context.Context, program string, query Query) (settings, error) {

@@ -28,6 +28,26 @@ func userConfigFile(environ Environ, configFile string) string {
 	return filepath.Join(environ.Get("HOME"), ".ssh", "config")
 }
 
+// scanAll lists the lines of the user's file and of all that it might include, in no useful order.
+func scanAll(environ Environ, configFile string) []directive {
+	var all []directive
+	seen := map[string]bool{}
+	for queue := []string{userConfigFile(environ, configFile)}; len(queue) > 0; queue = queue[1:] {
+		if seen[queue[0]] {
+			continue
+		}
+		seen[queue[0]] = true
+		directives, _ := scanFile(queue[0]) // an unreadable file adds nothing
+		for _, line := range directives {
+			if line.keyword == "include" {
+				queue = append(queue, includedFiles(line.args, environ.Get("HOME"))...)
+			}
+		}
+		all = append(all, directives...)
+	}
+	return all
+}
+
 func scanFile(path string) ([]directive, error) {
 	content, err := os.ReadFile(path)
 	if err != nil {
