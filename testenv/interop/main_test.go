@@ -1,0 +1,79 @@
+//go:build linux
+
+package interop
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"syscall"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"alicectl/testenv/seat"
+)
+
+// builtPrograms is set for the copy of this test that runs inside the namespace.
+const builtPrograms = "ALICECTL_INTEROP_PROGRAMS"
+
+func TestMain(m *testing.M) {
+	switch {
+	case os.Getenv("OPENALICE_REFERENCE") == "":
+		fmt.Println("these tests are run by make interop")
+	case os.Getenv(builtPrograms) == "":
+		var programs seat.Programs
+		os.Exit(seat.Main(&programs, func() int { return runIsolated(programs) }))
+	default:
+		if err := raiseLoopback(); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			os.Exit(1)
+		}
+		os.Exit(m.Run())
+	}
+}
+
+func runIsolated(programs seat.Programs) int {
+	cmd := exec.CommandContext(context.Background(), os.Args[0], os.Args[1:]...)
+	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), builtPrograms+"="+string(programs)), os.Stdout, os.Stderr
+	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET}
+	if uid, gid := os.Getuid(), os.Getgid(); uid != 0 {
+		cmd.SysProcAttr = &syscall.SysProcAttr{
+			Cloneflags:  syscall.CLONE_NEWNET | syscall.CLONE_NEWUSER,
+			UidMappings: []syscall.SysProcIDMap{{ContainerID: uid, HostID: uid, Size: 1}},
+			GidMappings: []syscall.SysProcIDMap{{ContainerID: gid, HostID: gid, Size: 1}},
+			AmbientCaps: []uintptr{unix.CAP_NET_ADMIN},
+		}
+	}
+	if err := cmd.Run(); err != nil {
+		fmt.Fprintln(os.Stderr, "in the network namespace:", err)
+		return 1
+	}
+	return 0
+}
+
+// raiseLoopback also refuses to go on if any other interface is up.
+func raiseLoopback() error {
+	interfaces, err := net.Interfaces()
+	if err != nil {
+		return err
+	}
+	for _, one := range interfaces {
+		if one.Flags&net.FlagUp != 0 && one.Flags&net.FlagLoopback == 0 {
+			return fmt.Errorf("%s is up, so this is not a namespace of our own", one.Name)
+		}
+	}
+	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(socket)
+	request, err := unix.NewIfreq("lo")
+	if err != nil {
+		return err
+	}
+	request.SetUint16(unix.IFF_UP)
+	return unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, request)
+}
