@@ -27,6 +27,8 @@ type authenticator struct {
 	rounds map[string]int
 	// wantsUser is set when a question could have helped and there was nobody to ask.
 	wantsUser bool
+	// answered is set once a password or an answer has been sent.
+	answered bool
 	// abort is a failure inside an attempt, which the library would pass over.
 	abort  error
 	banner string
@@ -172,6 +174,7 @@ func (a *authenticator) nextQuestion(ctx context.Context, method string) (ssh.Au
 			return nil, a.abort
 		}
 		a.rounds[method]++
+		a.answered = true
 		return ssh.Password(password), nil
 	}
 	if a.interview.prompter == nil && !a.dialer.desk.remembersAny() {
@@ -183,6 +186,7 @@ func (a *authenticator) nextQuestion(ctx context.Context, method string) (ssh.Au
 	a.rounds[method] = a.host.Auth.PasswordPrompts
 	return ssh.KeyboardInteractive(func(title, instruction string, questions []string, echo []bool) ([]string, error) {
 		a.rounds[method] = round
+		a.answered = a.answered || len(questions) > 0
 		return a.answer(ctx, strings.TrimSpace(title+"\n"+instruction), questions, echo)
 	}), nil
 }
@@ -223,17 +227,21 @@ func (a *authenticator) refusal(state *ssh.ClientAuthContext) error {
 	if a.keys != nil {
 		reasons = append(reasons, a.keys.notes...)
 	}
-	if slices.Contains(state.TriedMethods, "password") || slices.Contains(state.TriedMethods, "keyboard-interactive") {
+	if a.answered {
 		reasons = append(reasons, "the password or answer was not accepted")
 	}
 	if a.banner != "" {
 		reasons = append(reasons, "it says: "+a.banner)
 	}
 	failure := refused(a.at, strings.Join(reasons, "; "))
-	if a.wantsUser {
+	switch {
+	case a.wantsUser:
 		return failure.WithHint(hintUnattended)
+	case a.answered:
+		return failure.WithHint(hintPassword)
+	default:
+		return failure
 	}
-	return failure
 }
 
 // sentAway explains a server that ended the login itself.

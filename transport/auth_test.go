@@ -168,7 +168,7 @@ func TestPassword(t *testing.T) {
 		wantError(t, s.failure(t, nil), api.CodeSSHAuth, "terminal")
 
 		err := s.failure(t, says("guess1", "guess2", "guess3"))
-		if wantError(t, err, api.CodeSSHAuth); strings.Contains(err.Error()+s.heard(), "guess") {
+		if wantError(t, err, api.CodeSSHAuth, "not accepted"); strings.Contains(err.Error()+s.heard(), "guess") {
 			t.Errorf("a password is in %q", err)
 		}
 

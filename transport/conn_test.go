@@ -3,11 +3,14 @@ package transport_test
 import (
 	"crypto/rand"
 	"io"
+	"net"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"alicectl/agent/api"
+	"alicectl/testenv/shape"
 	"alicectl/testenv/sshd"
 	"alicectl/transport"
 )
@@ -52,6 +55,43 @@ func TestUpload(t *testing.T) {
 			})
 		}
 	})
+}
+
+// watchedZeros is a file of zeros that reports each read.
+type watchedZeros func()
+
+func (report watchedZeros) ReadAt(data []byte, _ int64) (int, error) {
+	report()
+	clear(data)
+	return len(data), nil
+}
+
+// With every reply lost, what still gets sent is what would be in flight on a long link.
+func TestBulkDataDoesNotWaitForReplies(t *testing.T) {
+	t.Parallel()
+	const window = 2 << 20
+	box := sshd.Start(t, sshd.Options{OpenSSH: true})
+	proxy := shape.Start(t, box.Address(), 0)
+	conn := newSeat(t, transport.Native, box.HostBlock("box", box.Via(proxy.Port)...)).open(t)
+	port := servePort(t, func(conn net.Conn) { _, _ = io.Copy(io.Discard, conn) })
+	var streams []api.Duplex
+	for range 4 {
+		stream, err := conn.Dial(t.Context(), port)
+		must(t, err)
+		streams = append(streams, stream)
+	}
+
+	var senders sync.WaitGroup
+	defer senders.Wait()
+	defer conn.Close()
+	senders.Go(func() {
+		_ = conn.Upload(t.Context(), box.Home+"/file", io.NewSectionReader(watchedZeros(proxy.DropReplies), 0, 4*window))
+	})
+	eventually(t, "an upload to fill its window", func() bool { return proxy.Sent() > window*3/4 })
+	for _, stream := range streams {
+		senders.Go(func() { _, _ = stream.Write(make([]byte, 2*window)) })
+	}
+	eventually(t, "four more channels to fill a window each", func() bool { return proxy.Sent() > 4*window })
 }
 
 func TestUploadSaysWhyItFailed(t *testing.T) {

@@ -73,6 +73,8 @@ func recogniseRefusal(host *sshconfig.Host, said string) error {
 			cmp.Or(find(said, `Offending \S+ key in (.+)`), "known_hosts"))
 	case strings.Contains(said, "Host key verification failed"):
 		return unknownHostKey(host, said)
+	case strings.Contains(said, "please try again") && strings.Contains(said, "Permission denied ("):
+		return refused(endpointOf(host), "the password or answer was not accepted").WithHint(hintPassword)
 	case containsAny(said, "Permission denied (", "Too many authentication failures"):
 		return tooManyKeys(refused(endpointOf(host), Excerpt(said)))
 	default:

@@ -45,7 +45,10 @@ func refused(at Endpoint, why string) *api.Error {
 		WithHint("check the user name, and that one of your keys is in its authorized_keys")
 }
 
-const hintUnattended = "run the command on a terminal, or load an authorized key into ssh-agent"
+const (
+	hintUnattended = "run the command on a terminal, or load an authorized key into ssh-agent"
+	hintPassword   = "check the user name and the password"
+)
 
 func noSession(at Endpoint, cause string) error {
 	return api.Errorf(api.CodeSSHUnavailable, "%s refused to open a session: %s", at.login(), Excerpt(cause)).

@@ -85,9 +85,6 @@ func send[T any](ctx context.Context, l *Link, request func(*api.Client) (T, err
 	var none T
 	if !l.isReady() {
 		result, err := request(l.first)
-		if ctx.Err() != nil {
-			return result, err
-		}
 		if _, ungreeted := l.first.Greeting(ctx); err == nil || ungreeted == nil {
 			<-l.ready // follows the greeting at once, and completes Route
 			return result, err

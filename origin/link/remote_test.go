@@ -28,18 +28,20 @@ func shapedSeat(tb testing.TB, kind string, options sshd.Options, roundTrip time
 func TestChangeWhoseMarkerIsLostIsNotSentAgain(t *testing.T) {
 	t.Parallel()
 	overSSH(t, func(t *testing.T, kind string) {
-		gate := `while [ -e hold ]; do touch held; sleep 0.01; done`
+		gate := `while [ -e hold ]; do sleep 0.01; done`
 		s, proxy := shapedSeat(t, kind, sshd.Options{Startup: gate}, 0, transport.Timing{})
 		s.visit(t)
 		inHome := func(name string) string { return filepath.Join(s.machine.Home, name) }
 		write(t, inHome("hold"), "")
 
 		opened, result := s.open(t), make(chan error)
+		const bulk = 100_000 // shows at the proxy when the request has passed
+		sent := proxy.Sent()
 		go func() {
-			_, err := api.Call(t.Context(), opened, methodAppend, inHome("count"), api.CallOptions{})
+			_, err := api.Call(t.Context(), opened, methodAppend, inHome("count"), api.CallOptions{Operation: &api.Operation{Actor: strings.Repeat("a", bulk)}})
 			result <- err
 		}()
-		eventually(t, "the login shell", func() bool { _, err := os.Stat(inHome("held")); return err == nil })
+		eventually(t, "the request to pass", func() bool { return proxy.Sent() > sent+bulk })
 		proxy.DropReplies()
 		must(t, os.Remove(inHome("hold")))
 		eventually(t, "the change", func() bool { return read(inHome("count")) != "" })
