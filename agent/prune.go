@@ -16,8 +16,7 @@ import (
 )
 
 const (
-	agentPrefix  = "alice-agent-"
-	uploadPrefix = ".upload-"
+
 	// keptAgents lets a few origins with different builds share a machine without uploading in turn.
 	keptAgents = 3
 	// pruneAge keeps clear of an upload in progress, and of an agent that is about to be run.
@@ -26,7 +25,7 @@ const (
 
 // isUploaded reports whether name is an agent under its content hash, and not a build beside alicectl.
 func isUploaded(name string) bool {
-	hash, found := strings.CutPrefix(name, agentPrefix)
+	hash, found := strings.CutPrefix(name, api.AgentFilePrefix)
 	return found && hash != "" && strings.Trim(hash, "0123456789abcdef") == ""
 }
 
@@ -60,7 +59,7 @@ func (a *Agent) prune(ctx context.Context, _ api.None, _ api.Watcher) (api.None,
 	for _, file := range files {
 		isAgent := isUploaded(file.Name())
 		switch {
-		case !isAgent && !strings.HasPrefix(file.Name(), uploadPrefix):
+		case !isAgent && !strings.HasPrefix(file.Name(), api.UploadFilePrefix):
 		case isAgent && kept < keptAgents:
 			kept++
 		case time.Since(file.ModTime()) > pruneAge && ctx.Err() == nil:

@@ -19,6 +19,9 @@ import (
 	"alicectl/transport"
 )
 
+// Prompter asks the user SSH's questions.
+type Prompter = transport.Prompter
+
 // Options describe the process that an Origin runs in.
 type Options struct {
 	Environ    []string
@@ -29,7 +32,7 @@ type Options struct {
 	// SSHConfig is ssh's -F. Empty means ALICECTL_SSH_CONFIG, or ssh's own files.
 	SSHConfig string
 	// Prompter answers SSH's questions for a machine that the user named. Nil means that none can be asked.
-	Prompter transport.Prompter
+	Prompter Prompter
 	// Watch hears of what belongs to no request, from any goroutine.
 	Watch api.Watcher
 	// RecoveryLimit is how long a machine is tried after its link was lost during a change.

@@ -101,7 +101,7 @@ func TestRefusedChangeLeavesNothing(t *testing.T) {
 		code   api.Code
 		want   string
 	}{
-		{set(lab, "prot", "1"), api.CodeUsage, `did you mean "port"?`},
+		{set(lab, "prot", "1"), api.CodeUsage, `did you mean port?`},
 		{set(lab, "zzz", "1"), api.CodeUsage, "the settings are home, port,"},
 		{set(lab, "port", "0"), api.CodeUsage, "port must be a whole number"},
 		{set(lab, "retired", "maybe"), api.CodeUsage, "true or false"},
@@ -121,7 +121,7 @@ func TestRefusedChangeLeavesNothing(t *testing.T) {
 		{set(withPort, "port", "2"), api.CodeConfig, "set by --port"},
 		{set(byHome("~/lab"), "home", "~/new"), api.CodeConfig, "set by --home"},
 		{set(byHome("~/stranger"), "port", "2"), api.CodeConfig, "nowhere to save"},
-		{set(inProject("lba"), "port", "2"), api.CodeProjectHome, `did you mean "lab"?`},
+		{set(inProject("lba"), "port", "2"), api.CodeProjectHome, `did you mean lab?`},
 		{set(lab, "home", "~/old/inner"), api.CodeConfig, `the home of project "old"`},
 		{set(inDefaults(), "home", "~/lab"), api.CodeConfig, `the home of project "lab"`},
 		{set(lab, "home", "~/photos"), api.CodeConfig, "neither empty nor"},

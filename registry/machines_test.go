@@ -79,7 +79,7 @@ func TestMachineSelectors(t *testing.T) {
 	_, err = f.MachineByKey(t.Context(), "twin")
 	equal(t, errors.Is(err, ErrUnknownMachine), true)
 
-	for selector, want := range map[string]string{"bxo": `unknown machine "bxo"; did you mean "box"?`, "twin": "2 machines", "local": "this computer"} {
+	for selector, want := range map[string]string{"bxo": `unknown machine "bxo"; did you mean box?`, "twin": "2 machines", "local": "this computer"} {
 		_, err := f.Machine(t.Context(), selector)
 		f.wantError(err, api.CodeMachineConfig, want)
 		equal(t, errors.Is(err, ErrUnknownMachine), selector == "bxo")

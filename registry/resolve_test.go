@@ -145,7 +145,7 @@ func TestResolveRefuses(t *testing.T) {
 		code            api.Code
 		want            string
 	}{
-		{selection: api.Selection{Project: "lba"}, code: api.CodeProjectHome, want: `did you mean "lab"?`},
+		{selection: api.Selection{Project: "lba"}, code: api.CodeProjectHome, want: `did you mean lab?`},
 		{selection: api.Selection{Project: "gone", Implied: true}, code: api.CodeConfig, want: "the Default is gone"},
 		{selection: api.Selection{Home: "lab"}, code: api.CodeUsage, want: "must be absolute"},
 		{flags: api.Overrides{Port: 70000}, code: api.CodeUsage, want: "--port must be"},

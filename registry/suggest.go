@@ -42,7 +42,7 @@ func sortedLetters(word string) []rune { return slices.Sorted(slices.Values([]ru
 
 func didYouMean(err *api.Error, word string, candidates []string) *api.Error {
 	if meant := Suggest(word, candidates); meant != "" {
-		return err.WithHint("did you mean %q?", meant)
+		return err.WithHint("did you mean %s?", meant)
 	}
 	return err
 }

@@ -14,7 +14,6 @@ import (
 	"alicectl/agent/lease"
 	"alicectl/agent/logs"
 	"alicectl/agent/proc"
-	"alicectl/agent/provider"
 	"alicectl/probe"
 )
 
@@ -27,7 +26,7 @@ const (
 
 // launchGuardian replaces old, if there is one, with a new Guardian, and waits until it is ready.
 func (s *start) launchGuardian(ctx context.Context, old predecessor, endTurn func()) (api.Started, *spawned, error) {
-	plan, last, err := s.plan(ctx, old)
+	plan, err := s.plan(ctx, old)
 	if err != nil {
 		return api.Started{}, nil, err
 	}
@@ -48,6 +47,10 @@ func (s *start) launchGuardian(ctx context.Context, old predecessor, endTurn fun
 	}
 	leaveGate := s.enterGate(committed)
 	defer leaveGate()
+	if kept := plan.port; kept.Port != 0 && kept.PinnedBy == "" && probe.Port(committed, kept.Port) != nil {
+		s.watch.Notice(api.Advice{}, "port %d was taken while the Runtime was stopped, so it moves", kept.Port)
+		plan.port, _ = s.PinnedPort() // plan has read the same file
+	}
 	s.watch.Stage("starting provider %s", plan.Kind)
 	child, err := s.spawn(committed, plan, logPath)
 	if err != nil {
@@ -59,7 +62,7 @@ func (s *start) launchGuardian(ctx context.Context, old predecessor, endTurn fun
 		return api.Started{}, nil, s.abandon(ctx, child, plan, err)
 	}
 	leaveGate()
-	last = last.After(plan.Choice)
+	last := plan.last.After(plan.Choice)
 	last.ReadyAt = time.Now()
 	s.remember(last)
 	s.explainPort(status.Endpoints.WebPort())
@@ -141,7 +144,7 @@ func (s *start) earlyExit(child *spawned) error {
 }
 
 // abandon ends a start that has failed, and adds to its error what the Runtime said.
-func (s *start) abandon(ctx context.Context, child *spawned, plan provider.Plan, cause error) error {
+func (s *start) abandon(ctx context.Context, child *spawned, plan launchPlan, cause error) error {
 	if api.CodeOf(cause) == api.CodeCancelled && s.mode == api.ModeDetached {
 		return api.Errorf(api.CodeCancelled, "no longer waiting; the Runtime goes on starting").Try(api.OnProject("status"))
 	}

@@ -53,24 +53,35 @@ func (old predecessor) guardian() proc.Process {
 	return cmp.Or(old.seen.Locks[0].Process, old.processes[0])
 }
 
+// launchPlan is a start that has passed every check.
+type launchPlan struct {
+	provider.Plan
+	port PortChoice
+	last provider.Last
+}
+
+// environ passes on the port, unless the Guardian will find it for itself.
+func (p launchPlan) environ() proc.Environ {
+	if p.port.Port == 0 || (p.port.ByFile && p.Kind.IsOpenAlice()) {
+		return p.Environ
+	}
+	return p.Environ.With("OPENALICE_WEB_PORT", strconv.Itoa(p.port.Port))
+}
+
 // plan does everything that can fail before a Runtime is stopped to make way.
-func (s *start) plan(ctx context.Context, old predecessor) (provider.Plan, provider.Last, error) {
-	last, _ := learnLaunch(s.lastLaunch(), old.seen, old.processes)
-	request := s.request(last, old)
+func (s *start) plan(ctx context.Context, old predecessor) (plan launchPlan, err error) {
+	plan.last, _ = learnLaunch(s.lastLaunch(), old.seen, old.processes)
+	request := s.request(plan.last, old)
 	choice, err := provider.Choose(request)
 	if err != nil {
-		return provider.Plan{}, last, err
+		return plan, err
 	}
 	if _, err := registry.ReadProduct(s.home.Dir); err != nil {
-		return provider.Plan{}, last, err
+		return plan, err
 	}
-	port, err := s.choosePort(ctx, old, last)
-	if err != nil {
-		return provider.Plan{}, last, err
+	if plan.port, err = s.choosePort(ctx, old, plan.last); err != nil {
+		return plan, err
 	}
-	plan, err := provider.Prepare(ctx, request, choice, provider.Preparation{Rebuild: s.Rebuild, Skip: s.SkipPrepare}, s.watch)
-	if port.Port != 0 && (!port.ByFile || choice.Kind.IsOurs()) {
-		plan.Environ = plan.Environ.With("OPENALICE_WEB_PORT", strconv.Itoa(port.Port))
-	}
-	return plan, last, err
+	plan.Plan, err = provider.Prepare(ctx, request, choice, provider.Preparation{Rebuild: s.Rebuild, Skip: s.SkipPrepare}, s.watch)
+	return plan, err
 }

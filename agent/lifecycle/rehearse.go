@@ -40,7 +40,7 @@ func (s *start) rehearse(ctx context.Context, seen Sighting) (actions []string, 
 		actions = []string{"make the home " + s.home.Dir}
 	}
 	s.SkipPrepare = true
-	plan, _, err := s.plan(ctx, old)
+	plan, err := s.plan(ctx, old)
 	if plan.AppDir != "" && s.launch.Prepare.Value != "" && errors.Is(err, provider.ErrNotBuilt) {
 		actions, err = append(actions, "run the prepare setting in "+plan.AppDir), nil
 	}

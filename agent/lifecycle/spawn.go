@@ -12,7 +12,6 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/logs"
 	"alicectl/agent/proc"
-	"alicectl/agent/provider"
 )
 
 // spawned is a Guardian that we started. It leads a session, so that neither
@@ -27,10 +26,10 @@ type spawned struct {
 	logOffset int64
 }
 
-func (s *start) spawn(ctx context.Context, plan provider.Plan, logPath string) (*spawned, error) {
+func (s *start) spawn(ctx context.Context, plan launchPlan, logPath string) (*spawned, error) {
 	cmd := exec.CommandContext(ctx, plan.Argv[0], plan.Argv[1:]...)
 	cmd.Dir = plan.Dir
-	cmd.Env = plan.Environ.With("OPENALICE_SERVER_MODE", s.mode).With("OPENALICE_SERVER_LOG", logPath)
+	cmd.Env = plan.environ().With("OPENALICE_SERVER_MODE", s.mode).With("OPENALICE_SERVER_LOG", logPath)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	child := &spawned{cmd: cmd, exited: make(chan struct{})}
 

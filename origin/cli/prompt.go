@@ -11,7 +11,7 @@ import (
 	"golang.org/x/term"
 
 	"alicectl/agent/api"
-	"alicectl/transport"
+	"alicectl/origin"
 )
 
 // inForeground reports whether file is a terminal that this process may use without being stopped.
@@ -39,7 +39,7 @@ func (a *app) confirm(ctx context.Context, question string, byDefault bool) (boo
 }
 
 // sshPrompter asks SSH's questions as ssh does, on the terminal itself, so that a result can still be piped.
-func (a *app) sshPrompter() transport.Prompter {
+func (a *app) sshPrompter() origin.Prompter {
 	if !inForeground(a.Stdin) && !inForeground(a.Stderr) {
 		return nil
 	}
@@ -49,7 +49,7 @@ func (a *app) sshPrompter() transport.Prompter {
 // terminal asks questions on the controlling terminal.
 type terminal struct{ *console }
 
-// Confirm implements transport.Prompter.
+// Confirm implements origin.Prompter.
 func (t terminal) Confirm(ctx context.Context, question string) (bool, error) {
 	return t.yesOrNo(ctx, question, false)
 }
@@ -72,7 +72,7 @@ func (t terminal) yesOrNo(ctx context.Context, question string, byDefault bool) 
 	}
 }
 
-// Ask implements transport.Prompter.
+// Ask implements origin.Prompter.
 func (t terminal) Ask(ctx context.Context, prompt string, echo bool) (string, error) {
 	t.clearProgress()
 	tty, err := os.OpenFile("/dev/tty", os.O_RDWR, 0)

@@ -3,7 +3,8 @@
 // it is OpenAlice's Guardian, Alice and UTA, with the habits that matter here:
 // UTA holds no lock, children outlive a killed Guardian, a lock is judged by
 // its pid alone, and the first start pins a port. As "standin serve PORT" it is
-// a plain Web server, for the command provider.
+// a plain Web server, for the command provider, and as "standin detach" a
+// program that leaves its session.
 //
 // Files in the home steer it:
 //
@@ -49,6 +50,12 @@ func play(ctx context.Context, args string) error {
 		return guard(ctx, []string{"--internal-role", "alice"}, []string{"--internal-role", "uta"})
 	case "dist/main.js", "--internal-role alice":
 		return alice(ctx)
+	case "detach":
+		if _, err := syscall.Setsid(); err != nil {
+			return err
+		}
+		fmt.Println("detached")
+		fallthrough
 	case "services/uta/dist/uta.js", "--internal-role uta":
 		<-ctx.Done()
 		return nil

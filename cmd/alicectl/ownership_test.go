@@ -1,0 +1,252 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"alicectl/agent/api"
+	"alicectl/agent/proc"
+	"alicectl/testenv/seat"
+)
+
+// forEachGuardian runs a test with a default project that is set to each kind of Guardian, on a port of its own.
+func forEachGuardian(t *testing.T, test func(u user)) {
+	t.Parallel()
+	for name, configure := range map[string]func(user){
+		"builtin":   func(user) {},
+		"command":   func(u user) { u.Must("config", "set", "command", "standin serve {port}; true") },
+		"openalice": func(u user) { u.Must("config", "set", "appDir", u.Checkout("app")) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			u := newUser(t)
+			configure(u)
+			test(u)
+		})
+	}
+}
+
+func (u user) wantNothingLeft() {
+	u.t.Helper()
+	if left := slices.DeleteFunc(u.Processes(), func(p proc.Process) bool { return p.Environ().Get("OPENALICE_LAUNCHER") == "" }); len(left) > 0 {
+		u.t.Fatalf("left running: %v", left)
+	}
+	for _, record := range []string{"state/guardian.lock", "state/runtime.lock", "workspaces/state/runtime.lock"} {
+		if exists(u.defaultHome(record)) {
+			u.t.Fatalf("%s is left", record)
+		}
+	}
+}
+
+func TestTwentyUpsAtOnceAllSucceedAndStartOneRuntime(t *testing.T) {
+	forEachGuardian(t, func(u user) {
+		port := u.FreePort()
+		var jobs []*seat.Job
+		for range 20 {
+			jobs = append(jobs, u.Start("up", "--port", port, "--json"))
+		}
+		started, owners := 0, map[string]bool{}
+		for _, job := range jobs {
+			result := job.Finish()
+			u.equal("the class in "+result.Stderr, result.Field("result.runtime.status.class"), "running")
+			owners[result.Field("result.runtime.status.owner.pid")] = true
+			if result.Field("result.runtime.outcome") == "started" {
+				started++
+			}
+		}
+		if started != 1 || len(owners) != 1 {
+			u.t.Fatalf("%d started, and the owners are %v", started, owners)
+		}
+		u.Must("down")
+		u.wantNothingLeft()
+	})
+}
+
+func TestUpDuringAShutdownWaitsAndStarts(t *testing.T) {
+	u := newUser(t)
+	u.Write(u.defaultHome("standin-linger"), "")
+	u.Must("up", u.Checkout("app"))
+	u.fails(1, "ETIMEDOUT", words("down --wait 1"), "down --force")
+	u.wantClass("stopping")
+
+	up := u.Start("up", "--json")
+	u.Until("the start has been accepted", func() bool { return strings.Contains(u.Must("history").Stdout, "running") })
+	u.remove(u.defaultHome("standin-linger"))
+	u.equal("the outcome", up.Finish().Field("result.runtime.outcome"), "started")
+}
+
+func TestTakeoverEndsEveryOrphanAndKeepsThePort(t *testing.T) {
+	forEachGuardian(t, func(u user) {
+		port := u.FreePort()
+		u.Must("up", "--port", port)
+		u.signal(u.process("owner.pid"), syscall.SIGKILL)
+		orphans := u.Processes()
+
+		u.wantClass("owned_elsewhere")
+		for _, orphan := range orphans {
+			u.contains(u.status("detail"), orphan.String())
+		}
+		u.fails(1, "EOWNED", words("up"), "up --takeover")
+		u.equal("the address", u.Must("up", "--takeover", "--json").Field("result.runtime.status.endpoints.web"), "http://127.0.0.1:"+port)
+		if len(orphans) == 0 || slices.ContainsFunc(orphans, proc.Process.Alive) || len(u.Processes()) != len(orphans)+1 {
+			u.t.Fatalf("the orphans were %v, and now there are %v", orphans, u.Processes())
+		}
+
+		u.signal(u.process("owner.pid"), syscall.SIGKILL)
+		u.equal("stopped", u.Must("down", "--json").Field("result.stopped"), "true")
+		u.wantNothingLeft()
+	})
+}
+
+func TestAnOrphanWithNoLockIsFoundAndOnlyInItsOwnHome(t *testing.T) {
+	u := newUser(t)
+	app := u.Checkout("app")
+	u.Must("up", app)
+	u.Must("up", app, "--home", "neighbour")
+	guardian, alice, uta := u.process("owner.pid"), u.process("componentDetail.alice.pid"), u.process("componentDetail.uta.pid")
+	theirUTA := u.process("componentDetail.uta.pid", "--home", "neighbour")
+	u.signal(guardian, syscall.SIGKILL)
+	u.signal(alice, syscall.SIGKILL)
+	u.wantClass("owned_elsewhere")
+
+	// Even with every lock deleted by hand, a second trading process is not started.
+	u.remove(u.defaultHome("state"))
+	u.remove(u.defaultHome("workspaces"))
+	u.fails(1, "EOWNED", words("up"), uta.String())
+	u.Must("up", "--takeover")
+	if uta.Alive() || !theirUTA.Alive() {
+		t.Fatalf("our old UTA is alive: %t; the neighbour's: %t", uta.Alive(), theirUTA.Alive())
+	}
+}
+
+func ownerRecord(pid int, started time.Time, more string) string {
+	hostname, _ := os.Hostname()
+	return fmt.Sprintf(`{"schemaVersion":1,"pid":%d,"hostname":%q,"token":"t","launcher":"cli-server","acquiredAt":%[3]q,"heartbeatAt":%[3]q,"processStartedAt":%[3]q%s}`,
+		pid, hostname, api.Timestamp(started), more)
+}
+
+func TestStaleLocksAreClearedAndNoBystanderIsSignalled(t *testing.T) {
+	forEachGuardian(t, func(u user) {
+		bystander := u.StartCommand(u.Command("sleep", "600"))
+		zombie := u.StartCommand(u.Command("true")) // never waited for
+		u.Until("it is a zombie", func() bool { _, alive := proc.Find(zombie.Process.Pid); return !alive })
+		u.Write(u.defaultHome("state/guardian.lock/owner.json"), ownerRecord(bystander.Process.Pid, time.Now().Add(-time.Hour), ""))
+		u.Write(u.defaultHome("state/runtime.lock/owner.json"), "")
+		u.Write(u.defaultHome("workspaces/state/runtime.lock/owner.json"), ownerRecord(zombie.Process.Pid, time.Now(), ""))
+
+		u.Must("up", "--port", u.FreePort())
+		u.Must("down", "--force")
+		u.wantNothingLeft()
+		if _, alive := proc.Find(bystander.Process.Pid); !alive {
+			u.t.Fatal("the process that had the reused pid was ended")
+		}
+	})
+}
+
+func TestALockOfAnotherMachineIsTakenOnlyWhenAskedAndSilent(t *testing.T) {
+	u := newUser(t)
+	lock := u.defaultHome("state/guardian.lock/owner.json")
+	u.Write(lock, ownerRecord(1, time.Now().Add(time.Hour), `,"machineId":"linux:another"`))
+	u.wantClass("owned_elsewhere")
+	u.fails(1, "EOWNED", words("up --takeover"), "another machine")
+
+	silent := ownerRecord(1, time.Now().Add(-time.Hour), `,"machineId":"linux:another"`)
+	u.Write(lock, silent)
+	u.fails(1, "EOWNED", words("up"), "another machine")
+	u.fails(1, "EOWNED", words("down --force"), "another machine")
+	u.equal("the lock", u.Read(lock), silent)
+	u.contains(u.Must("up", "--takeover").Stderr, "removing")
+}
+
+func TestAFrozenRuntimeIsUnhealthyAndForceEndsIt(t *testing.T) {
+	forEachGuardian(t, func(u user) {
+		u.Must("up", "--port", u.FreePort())
+		guardian := u.process("owner.pid")
+		for _, p := range u.Processes() {
+			if !p.Is(guardian) {
+				u.signal(p, syscall.SIGSTOP)
+			}
+		}
+		u.equal("the class", u.Must("status", "--json").Field("result.status.class"), "unhealthy")
+
+		u.signal(guardian, syscall.SIGSTOP)
+		u.fails(1, "ESTOPUNSUPPORTED", words("down"), "suspended", "down --force")
+		u.Must("down", "--force")
+		u.wantNothingLeft()
+	})
+}
+
+func TestADevelopmentOwnerIsReadButNotStopped(t *testing.T) {
+	u := newUser(t)
+	dev := u.Command("standin", "scripts/guardian/prod.mjs")
+	dev.Dir = u.Checkout("app")
+	dev.Env = append(u.Env.With("OPENALICE_HOME", u.defaultHome("")), "OPENALICE_LAUNCHER=dev", "OPENALICE_NODE_BINARY="+dev.Path)
+	job := u.StartCommand(dev)
+	u.awaitClass("running")
+	u.equal("the surface", u.status("owner.surface"), "dev")
+
+	for _, line := range []string{"down", "down --force", "restart --force"} {
+		u.fails(1, "ESTOPUNSUPPORTED", append(words(line), "--wait", "1"), "belongs to dev")
+	}
+	u.fails(1, "EOWNED", words("up"), "--takeover")
+	u.equal("the owner", u.status("owner.pid"), strconv.Itoa(job.Process.Pid))
+
+	u.Must("up", "--takeover", "--app-dir", dev.Dir, "--port", u.FreePort())
+	u.equal("the surface", u.status("owner.surface"), "cli-server")
+	job.Finish()
+	u.equal("the number of processes", strconv.Itoa(len(u.Processes())), "3")
+}
+
+func TestOneHomeUnderTwoNamesRunsOnce(t *testing.T) {
+	u := newUser(t)
+	long := u.Dir + "/" + strings.Repeat("deep/", 20) + "home"
+	owner := u.Must("up", "--home", long, "--json").Field("result.runtime.status.owner.pid")
+	if exists(long + "/state/guardian-control.sock") {
+		t.Fatal("a socket path that long must fall back to the temporary directory")
+	}
+	u.Link(long, u.Dir+"/link")
+	u.Env = u.Env.With("TMPDIR", u.Home)
+	again := u.Must("up", "--home", u.Dir+"/link", "--json")
+	u.equal("the outcome", again.Field("result.runtime.outcome"), "already-running")
+	u.equal("the owner", again.Field("result.runtime.status.owner.pid"), owner)
+	u.Must("down", "--home", long)
+	u.wantNothingLeft()
+}
+
+func TestARuntimeWhoseHomeWasDeletedCanStillBeStopped(t *testing.T) {
+	u := newUser(t)
+	u.Must("up", u.Checkout("app"))
+	u.remove(u.defaultHome(""))
+	u.wantClass("owned_elsewhere")
+	u.Must("down")
+	u.wantNothingLeft()
+	if exists(u.defaultHome("")) {
+		t.Fatal("the home was made again")
+	}
+}
+
+func TestLifecycleLeavesTheProductsFilesAlone(t *testing.T) {
+	forEachGuardian(t, func(u user) {
+		u.Must("config", "set", "port", u.FreePort())
+		for _, file := range []string{"data/config/engine.json", "data/config/accounts.json", "data/trading/a/commits.json", "workspaces/workspaces/w/.alice/workspace.json"} {
+			u.Write(u.defaultHome(file), "{}")
+		}
+		u.Write(u.defaultHome("workspaces/workspaces.json"), `{"version":1,"workspaces":[]}`)
+		u.Must("up") // what OpenAlice writes at its own first start is its business
+		u.Must("down")
+		product := func() string {
+			return u.Snapshot(u.defaultHome("data"), u.defaultHome("workspaces/workspaces"), u.defaultHome("workspaces/workspaces.json"))
+		}
+		before := product()
+		for _, line := range []string{"up", "status", "up", "restart", "down --force", "restart", "down"} {
+			u.Must(words(line)...)
+		}
+		u.equal("the home", product(), before)
+		u.equal("a file from before the first start", u.Read(u.defaultHome("data/config/accounts.json")), "{}")
+	})
+}

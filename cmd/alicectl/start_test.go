@@ -1,0 +1,320 @@
+package main
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"os"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"alicectl/agent/proc"
+	"alicectl/probe"
+	"alicectl/testenv/seat"
+	"alicectl/testenv/sshd"
+)
+
+// occupy listens on a free port from this process.
+func (u user) occupy() string {
+	u.t.Helper()
+	port := u.FreePort()
+	number, _ := strconv.Atoi(port)
+	listener, err := probe.Listen(u.t.Context(), number)
+	if err != nil {
+		u.t.Fatal(err)
+	}
+	u.t.Cleanup(func() { listener.Close() })
+	return port
+}
+
+func TestABusyPinnedPortNamesItsSourceAndItsHolder(t *testing.T) {
+	u := newUser(t)
+	port, holder := u.occupy(), "(pid "+strconv.Itoa(os.Getpid())+")"
+	u.fails(1, "EADDRINUSE", words("up --port "+port), "pinned by --port", holder)
+
+	u.Write(u.defaultHome("data/config/ports.json"), `{"web":`+port+`}`)
+	u.fails(1, "EADDRINUSE", words("up"), "ports.json", "config set port")
+	u.contains(u.Must("config", "show").Stdout, port, "ports.json")
+
+	u.Must("config", "set", "port", port)
+	u.fails(1, "EADDRINUSE", words("up"), "config.json")
+
+	u.Env = u.Env.With("OPENALICE_WEB_PORT", port)
+	u.fails(1, "EADDRINUSE", words("up"), "pinned by OPENALICE_WEB_PORT")
+
+	u.Write(u.defaultHome("data/config/ports.json"), "{\n\"web\": }")
+	u.fails(1, "EPROJECTCONFIG", words("up"), "ports.json", "line 2")
+	u.wantNothingLeft()
+}
+
+func TestAutomaticPortsProbeUpwardAndAreNotSaved(t *testing.T) {
+	u := newUser(t)
+	first, second := u.Start("up", "--home", "a", "--json"), u.Start("up", "--home", "b", "--json")
+	ports := map[int]bool{}
+	for _, job := range []*seat.Job{first, second} {
+		web := job.Finish().Field("result.runtime.status.endpoints.web")
+		port, _ := strconv.Atoi(strings.TrimPrefix(web, "http://127.0.0.1:"))
+		if ports[port] || port < 47331 || port > 47431 {
+			t.Fatalf("%q, beside %v", web, ports)
+		}
+		ports[port] = true
+	}
+	if exists(u.Home+"/a/data/config/ports.json") || exists(u.Home+"/.config/openalice/config.json") {
+		t.Fatal("an automatic port was saved")
+	}
+}
+
+func TestThePortThatOpenAlicePinsIsExplained(t *testing.T) {
+	u := newUser(t)
+	first, pinned, edited := u.FreePort(), u.FreePort(), u.FreePort()
+	u.Write(u.defaultHome("standin-pin"), `{"web":`+pinned+`}`)
+	u.contains(u.Must("up", u.Checkout("app"), "--port", first).Stdout, first)
+	u.contains(u.Must("restart").Stderr, "on port "+first, "ports.json pins the next fresh start to port "+pinned, "config set port")
+	u.Must("down")
+	u.contains(u.Must("up").Stderr, "port "+pinned+" is pinned by "+u.defaultHome("data/config/ports.json"))
+	u.contains(u.Must("up", "--port", first).Stderr, "is not in effect", "ports.json pins")
+
+	u.Write(u.defaultHome("data/config/ports.json"), `{"web":`+edited+`}`)
+	u.contains(u.Must("restart").Stdout, "127.0.0.1:"+edited)
+}
+
+func TestAFailedStartSaysWhyWithThisRunsRedactedLog(t *testing.T) {
+	forEachGuardian(t, func(u user) {
+		if strings.HasSuffix(u.t.Name(), "builtin") {
+			u.Must("config", "set", "command", "no-such-program {port}")
+			u.fails(1, "EEARLYEXIT", words("up"), "no-such-program", "status 127")
+			return
+		}
+		u.Write(u.defaultHome("logs/server.log"), "from an earlier run\n")
+		u.Write(u.defaultHome("standin-fail"), "the broker refused apiKey=hunter2hunter2 \x1b[2J")
+		u.Must("config", "set", "port", u.FreePort())
+		failed := u.Run("up")
+		u.contains(failed.Stderr, "before it was ready", "| Error: the broker refused", `\x1b[2J`, "server.log")
+		u.lacks(failed.Stderr, "hunter2", "\x1b", "earlier run")
+		u.wantNothingLeft()
+
+		u.remove(u.defaultHome("standin-fail"))
+		u.Write(u.defaultHome("standin-hold"), "")
+		u.fails(1, "ETIMEDOUT", words("up --wait 1"), "not ready within 1s")
+		u.wantNothingLeft()
+	})
+}
+
+func TestACorruptFileInTheHomeIsNamed(t *testing.T) {
+	u := newUser(t)
+	u.Write(u.defaultHome("data/config/engine.json"), "{\n\"secret\": hunter2\n}")
+	u.lacks(u.fails(1, "EEARLYEXIT", []string{"up", u.Checkout("app")}, "engine.json is not valid JSON (line 2)").Stderr, "hunter2")
+}
+
+func TestALargeLogIsRotatedAtStart(t *testing.T) {
+	u := newUser(t)
+	log := u.defaultHome("logs/server.log")
+	u.Write(log, "")
+	if err := os.Truncate(log, 11<<20); err != nil {
+		t.Fatal(err)
+	}
+	u.Must("up", u.Checkout("app"))
+	if len(u.Read(log+".1")) != 11<<20 || len(u.Read(log)) > 1<<20 {
+		t.Fatal("the log was not rotated")
+	}
+}
+
+func TestTheGuardiansEnvironment(t *testing.T) {
+	u := newUser(t)
+	app := u.Checkout("app")
+	node := u.Dir + "/version-manager/node"
+	u.remove(u.Dir + "/bin/node")
+	u.Link(programs.Path("standin"), node)
+	// Only the login shell knows where Node is. One on the system's PATH must be too old to be chosen.
+	u.Write(u.Home+"/.profile", "echo Welcome\nPATH="+u.Dir+"/version-manager\n")
+	u.Env = append(u.Env.With("PATH", string(programs)), "SHELL=/bin/sh", "OPENALICE_DISABLE_AUTH=1", "OPENALICE_TAKEOVER=1", "OPENALICE_TRADING_MODE=readonly")
+	u.Must("config", "set", "path", "~/tools")
+	u.Must("config", "set", "env.OPENALICE_FEATURE", "on")
+	u.Must("up", app, "--no-update-check")
+
+	environ := u.process("owner.pid").Environ()
+	for name, want := range map[string]string{
+		"OPENALICE_HOME": u.defaultHome(""), "OPENALICE_APP_HOME": app, "OPENALICE_NODE_BINARY": node,
+		"OPENALICE_BIND_HOST": "127.0.0.1", "OPENALICE_LAUNCHER": "cli-server", "OPENALICE_SERVER_MODE": "detached",
+		"OPENALICE_PROJECT_KEY": "default", "OPENALICE_NO_UPDATE_CHECK": "1", "OPENALICE_FEATURE": "on",
+		"OPENALICE_DISABLE_AUTH": "", "OPENALICE_TAKEOVER": "", "OPENALICE_WEB_PORT": "",
+		"PATH": u.Home + "/tools:" + string(programs) + ":" + u.Dir + "/version-manager",
+	} {
+		u.equal(name, environ.Get(name), want)
+	}
+
+	// From another shell, a restart finds the same Node and keeps the mode, but not a setting that was removed.
+	u.Env = u.Env.Without("SHELL", "OPENALICE_TRADING_MODE")
+	u.Must("config", "unset", "env.OPENALICE_FEATURE")
+	u.contains(u.Must("restart", "--port", u.FreePort()).Stderr, "keeping OPENALICE_TRADING_MODE from")
+	environ = u.process("owner.pid").Environ()
+	u.equal("the mode", environ.Get("OPENALICE_TRADING_MODE"), "readonly")
+	u.equal("the removed setting", environ.Get("OPENALICE_FEATURE"), "")
+}
+
+func TestAnInstalledReleaseIsUsed(t *testing.T) {
+	u := newUser(t)
+	name := u.Release(u.defaultHome(""), "0.94.0", "0a1b2c3d4e5f6071")
+	u.contains(u.Must("up").Stdout, "Provider: bun (0a1b2c3d4e5f6071)")
+	u.equal("the command", strings.Join(u.process("owner.pid").Args(), " "), u.defaultHome("cli/releases/"+name+"/bin/openalice")+" --internal-role guardian")
+	u.Must("down")
+
+	u.remove(u.defaultHome("cli"))
+	u.fails(1, "ENORUNTIME", words("up"), "provider bun")
+}
+
+func TestTheCommandProviderPassesTheHomeAsText(t *testing.T) {
+	u := newUser(t)
+	home := u.Dir + `/it's a "home" $(touch pwned) ; é`
+	u.Must("create", "alice-project", "--name", "odd", "--home", home, "--yes")
+	u.Must("project", "use", "odd")
+	u.Must("config", "set", "command", `standin serve {port} {home} "in {home}" 'in {home}'`)
+	u.Must("config", "set", "healthPath", "/healthz")
+	u.Must("up", "--port", u.FreePort())
+	u.contains(u.Read(home+"/logs/server.log"), "arguments: ["+strconv.Quote(home)+" "+strconv.Quote("in "+home)+" "+strconv.Quote("in "+home)+"]")
+	if exists(home + "/pwned") {
+		t.Fatal("the home's name was run")
+	}
+}
+
+func TestOurGuardianRestartsACrashedChild(t *testing.T) {
+	u := newUser(t)
+	u.Must("config", "set", "command", "exec standin serve {port}")
+	u.Must("up", "--port", u.FreePort())
+	guardian, web := u.status("owner.pid"), u.status("endpoints.web")
+
+	u.Write(u.defaultHome("standin-fail"), "not yet")
+	u.signal(u.process("componentDetail.alice.pid"), syscall.SIGKILL)
+	u.Until("it has failed again", func() bool { return strings.Contains(u.Read(u.defaultHome("logs/server.log")), "restart 2 follows") })
+	u.wantClass("unhealthy")
+	u.fails(1, "EOWNED", words("up"), "restart")
+
+	u.remove(u.defaultHome("standin-fail"))
+	u.awaitClass("running")
+	u.equal("the Guardian", u.status("owner.pid"), guardian)
+	u.equal("the address", u.status("endpoints.web"), web)
+	u.equal("the writer's lock", seat.Field(u.Read(u.defaultHome("state/runtime.lock/owner.json")), "pid"), u.status("componentDetail.alice.pid"))
+}
+
+func TestDownKillsAStubbornGroupAndSparesWhatWasDetached(t *testing.T) {
+	u := newUser(t)
+	u.Write(u.defaultHome("standin-stubborn"), "")
+	u.Must("config", "set", "command", "standin detach & sleep 600 & standin serve {port}; true")
+	u.Must("up", "--port", u.FreePort())
+	u.Until("it has detached", func() bool { return strings.Contains(u.Read(u.defaultHome("logs/server.log")), "detached") })
+	u.Must("down")
+	if left := u.Processes(); len(left) != 1 || left[0].Args()[1] != "detach" {
+		t.Fatalf("left running: %v", left)
+	}
+	u.wantClass("absent")
+}
+
+func TestTheBuiltinRuntimeServesItsProject(t *testing.T) {
+	u := newUser(t)
+	u.Must("up")
+	get := func(path string) string {
+		request, _ := http.NewRequestWithContext(context.Background(), http.MethodGet, u.status("endpoints.web")+path, nil)
+		response, err := new(http.Transport).RoundTrip(request)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer response.Body.Close()
+		body, _ := io.ReadAll(response.Body)
+		return string(body)
+	}
+	u.equal("the id", seat.Field(get("/api/alice-project"), "project.id"), u.status("aliceProject.id"))
+	u.equal("authed", seat.Field(get("/api/auth/status"), "authed"), "true")
+	u.contains(get("/"), "built-in Runtime")
+}
+
+// forEachMachine runs a test with this machine and then a remote one as the Default. home is its default project's.
+func forEachMachine(t *testing.T, test func(u user, home string)) {
+	t.Parallel()
+	t.Run("local", func(t *testing.T) {
+		u := newUser(t)
+		test(u, u.defaultHome(""))
+	})
+	t.Run("ssh", func(t *testing.T) {
+		u := newUser(t)
+		box := u.Machine(sshd.Options{})
+		u.Must("machine", "add", "box", "--label", "box", "--yes")
+		u.Must("project", "use", "box/default")
+		test(u, box.Home+"/.openalice")
+	})
+}
+
+func TestRunEndsWithItsTerminal(t *testing.T) {
+	forEachMachine(t, func(u user, _ string) {
+		for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGHUP} {
+			run := u.Start("run")
+			run.Await("Ctrl+C stops it")
+			u.equal("the mode", u.status("owner.mode"), "foreground")
+			u.contains(u.Must("run").Stdout, "already running")
+			_ = run.Process.Signal(signal)
+			ended := run.Finish()
+			u.equal("the exit status", strconv.Itoa(ended.Status), "0")
+			u.contains(ended.Stdout, "[guardian] stopped")
+			u.wantClass("absent")
+		}
+	})
+}
+
+func TestRunEndsWithItsLink(t *testing.T) {
+	u := newUser(t)
+	u.Machine(sshd.Options{})
+	u.Must("machine", "add", "box", "--label", "box", "--yes")
+	run := u.Start("--machine", "box", "run")
+	run.Await("Ctrl+C stops it")
+	_ = run.Process.Kill()
+	run.Finish()
+	u.awaitClass("absent", "--machine", "box")
+}
+
+func TestRunExitsAsItsGuardianDoes(t *testing.T) {
+	forEachMachine(t, func(u user, _ string) {
+		run := u.Start("run", u.Checkout("app"))
+		run.Await("Ctrl+C stops it")
+		uta := u.process("componentDetail.uta.pid")
+		u.signal(u.process("owner.pid"), syscall.SIGKILL)
+		u.equal("the exit status", strconv.Itoa(run.Finish().Status), "137")
+		if uta.Alive() {
+			u.t.Fatal("UTA outlived a foreground run")
+		}
+	})
+}
+
+func TestARuntimeOutlivesTheShellThatStartedIt(t *testing.T) {
+	u := newUser(t)
+	shell := u.Command("sh", "-c", "alicectl up && kill -HUP 0")
+	shell.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	u.contains(u.StartCommand(shell).Finish().Stdout, "OpenAlice Runtime: ")
+	u.wantClass("running")
+	if guardian := u.process("owner.pid"); guardian.Session != guardian.PID {
+		t.Fatalf("%v is in session %d", guardian, guardian.Session)
+	}
+}
+
+func TestInterruptingARestartDoesNotLeaveTheProjectDown(t *testing.T) {
+	forEachMachine(t, func(u user, home string) {
+		u.Must("up", u.Checkout("app"), "--port", u.FreePort())
+		// A second Ctrl+C gives up the wait for readiness, and still not the start.
+		for presses := 1; presses <= 2; presses++ {
+			old := u.process("owner.pid")
+			u.Write(home+"/standin-linger", "")
+			restart := u.Start("restart")
+			u.awaitClass("stopping")
+			origin, _ := proc.Find(restart.Process.Pid)
+			u.signal(origin, syscall.SIGINT)
+			restart.Await("interrupted")
+			if presses == 2 {
+				u.signal(origin, syscall.SIGINT)
+			}
+			u.remove(home + "/standin-linger")
+			restart.Finish()
+			u.Until("the old Guardian is gone", func() bool { return !old.Alive() })
+			u.awaitClass("running")
+		}
+	})
+}
