@@ -20,11 +20,13 @@ agents: $(PLATFORMS)
 $(PLATFORMS):
 	GOOS=$(word 1,$(subst -, ,$@)) GOARCH=$(word 2,$(subst -, ,$@)) $(BUILD) -o bin/alice-agent-$@ ./cmd/alice-agent
 
+# Go's cache cannot see that a test builds and runs the programs, so it is not
+# used. Tests mostly wait, so more run at once than there may be cores.
 test:
-	$(GO) test $(TESTFLAGS) ./...
+	$(GO) test -count=1 -parallel 6 -timeout 20m $(TESTFLAGS) ./...
 
 lint:
-	golangci-lint run
+	golangci-lint run --timeout 20m
 	$(GO) vet ./...
 
 interop:

@@ -54,6 +54,7 @@ func New(options Options) (*Agent, error) {
 	api.HandleStream(&a.server, api.MethodDial, dial)
 	api.Handle(&a.server, api.MethodHistory, a.history)
 	a.serveRuntimes()
+	a.serveDiagnosis()
 	a.serveProjects()
 	return a, nil
 }
@@ -81,11 +82,20 @@ func dial(ctx context.Context, params api.DialParams) (api.Duplex, error) {
 	return conn, nil
 }
 
-// runtime finds the selected project's Runtime, and says what may surprise the user about the choice.
+// runtime finds the selected project's Runtime.
 func (a *Agent) runtime(ctx context.Context, selection api.Selection, flags api.Overrides, watch api.Watcher) (*lifecycle.Runtime, error) {
-	launch, err := a.registry.Resolve(ctx, selection, flags)
+	launch, err := a.resolve(ctx, selection, flags, watch)
 	if err != nil {
 		return nil, err
+	}
+	return a.machine.Runtime(ctx, launch, watch), nil
+}
+
+// resolve finds the selected project, and says what may surprise the user about the choice.
+func (a *Agent) resolve(ctx context.Context, selection api.Selection, flags api.Overrides, watch api.Watcher) (registry.Launch, error) {
+	launch, err := a.registry.Resolve(ctx, selection, flags)
+	if err != nil {
+		return launch, err
 	}
 	if launch.Broken != nil {
 		watch.Notice(api.Advice{}, "going on without the configuration: %v", launch.Broken)
@@ -94,5 +104,5 @@ func (a *Agent) runtime(ctx context.Context, selection api.Selection, flags api.
 		watch.Notice(api.Advice{Hint: "unset it to use the project's own home"},
 			"acting on %s, because %s outranks the home of project %s", launch.Home.Value, launch.Home.Origin, launch.Key.Value)
 	}
-	return a.machine.Runtime(ctx, launch, watch), nil
+	return launch, nil
 }

@@ -83,7 +83,8 @@ func change[Params, Result any](ctx context.Context, o *Origin, machine Machine,
 }
 
 func recoverChange[Params, Result any](ctx context.Context, o *Origin, machine Machine, method api.Method[Params, Result], params Params, wait time.Duration, options api.CallOptions) (Result, error) {
-	pauses := backoff.NewExponentialBackOff(backoff.WithInitialInterval(200*time.Millisecond), backoff.WithMaxInterval(5*time.Second), backoff.WithMaxElapsedTime(cmp.Or(o.options.RecoveryLimit, defaultRecoveryLimit)))
+	pauses := reconnectPauses()
+	pauses.MaxElapsedTime = cmp.Or(o.options.RecoveryLimit, defaultRecoveryLimit)
 	var unanswered bool
 	result, err := backoff.RetryWithData(func() (Result, error) {
 		result, err := call(ctx, o, machine, method, params, wait, options)
@@ -98,6 +99,11 @@ func recoverChange[Params, Result any](ctx context.Context, o *Origin, machine M
 			WithHint("if the agent had accepted it, it runs to its end; the same command with --operation-id %s cannot do it twice", id).Try(inquiry(id))
 	}
 	return result, err
+}
+
+// reconnectPauses are jittered and capped, and never run out.
+func reconnectPauses() *backoff.ExponentialBackOff {
+	return backoff.NewExponentialBackOff(backoff.WithInitialInterval(200*time.Millisecond), backoff.WithMaxInterval(5*time.Second), backoff.WithMaxElapsedTime(0))
 }
 
 func inquiry(id string) api.Action { return api.OnMachine("history", "--operation-id", id) }

@@ -156,3 +156,32 @@ func (o *Origin) Histories(ctx context.Context, machines []Machine, params api.H
 func enabled(machines []Machine) []Machine {
 	return slices.DeleteFunc(slices.Clone(machines), func(m Machine) bool { return !m.Enabled })
 }
+
+// everyProject gathers what visit says of each project of the enabled machines,
+// all at once. A machine whose projects cannot be listed is visited once, with the error.
+func everyProject[T any](ctx context.Context, o *Origin, machines []Machine, wait time.Duration, visit func(context.Context, Target, error) T) ([]T, error) {
+	machines = enabled(machines)
+	found := make([][]T, len(machines))
+	o.each(ctx, machines, wait, func(ctx context.Context, i int) {
+		projects, err := o.Projects(ctx, machines[i], nil)
+		if err != nil {
+			found[i] = []T{visit(ctx, Target{Machine: machines[i]}, err)}
+			return
+		}
+		// Every machine has a default project, which beside others is often unused.
+		if len(projects) > 1 && projects[0].Key == api.DefaultProject && !projects[0].Available {
+			projects = projects[1:]
+		}
+		found[i] = make([]T, len(projects))
+		var workers errgroup.Group
+		workers.SetLimit(fleetWorkers)
+		for j, project := range projects {
+			workers.Go(func() error {
+				found[i][j] = visit(ctx, Target{Machine: machines[i], Selection: project.Selection()}, nil)
+				return nil
+			})
+		}
+		_ = workers.Wait() // no worker fails
+	})
+	return slices.Concat(found...), ctx.Err()
+}

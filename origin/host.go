@@ -7,17 +7,6 @@ import (
 	"alicectl/agent/api"
 )
 
-// HostTarget is a home on a host that is not registered or, for "", its default project.
-func (o *Origin) HostTarget(host Machine, home string) (Target, error) {
-	target := Target{Machine: host, Selection: api.Selection{Exact: true}}
-	if home == "" {
-		target.Selection.Project, target.Selection.Implied = api.DefaultProject, true
-	}
-	var err error
-	target.Selection.Home, err = o.Path(host, home)
-	return target, err
-}
-
 // HostPlan is what registering a host and starting a project there would do.
 type HostPlan struct {
 	Platform string `json:"platform"`

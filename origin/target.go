@@ -1,6 +1,7 @@
 package origin
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"path/filepath"
@@ -105,6 +106,16 @@ func (o *Origin) Resolve(ctx context.Context, selectors Selectors) (Target, erro
 	}
 	target.Selection = api.Selection{Project: pair.Project, Implied: true, Exact: !target.Machine.IsLocal()}
 	return target, nil
+}
+
+// HomeTarget is a home, for commands that know nothing of projects or the
+// Default: the one given, else on this machine OPENALICE_HOME, else ~/.openalice.
+func (o *Origin) HomeTarget(machine Machine, home string) (Target, error) {
+	if machine.IsLocal() {
+		home = cmp.Or(home, o.getenv("OPENALICE_HOME"))
+	}
+	home, err := o.Path(machine, cmp.Or(home, "~/.openalice"))
+	return Target{Machine: machine, Selection: api.Selection{Home: home, Exact: true}}, err
 }
 
 // environmentSelects reports whether a variable names a local project, which the local agent then reads for itself.

@@ -7,7 +7,8 @@ type Event struct {
 	Kind EventKind `json:"kind"`
 	Text string    `json:"text,omitempty"`
 	Advice
-	Ready *Started `json:"ready,omitempty"`
+	Ready *Started  `json:"ready,omitempty"`
+	Log   *LogBatch `json:"log,omitempty"`
 }
 
 // EventKind says how a surface should treat an Event. It ignores kinds that it does not know.
@@ -23,6 +24,8 @@ const (
 	EventOutput EventKind = "output"
 	// EventReady says, in Ready, that a foreground Runtime is up.
 	EventReady EventKind = "ready"
+	// EventLog carries, in Log, the next lines of a followed log.
+	EventLog EventKind = "log"
 )
 
 // Watcher receives events. A nil Watcher drops them.

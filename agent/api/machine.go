@@ -12,7 +12,7 @@ const (
 	MethodDial Method[DialParams, None] = "agent.dial"
 )
 
-// RoleFlag, followed by a role, makes either of our programs do that job and nothing else.
+// RoleFlag and a role make either of our programs do that job and nothing else.
 const RoleFlag = "--internal-role"
 
 // RoleAgent serves this protocol on standard input and output.

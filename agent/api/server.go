@@ -170,7 +170,7 @@ func (s *Server) Serve(ctx context.Context, pipe io.ReadWriteCloser) error {
 	for {
 		stream, err := session.AcceptStreamWithContext(ctx)
 		if err != nil {
-			return nil //nolint:nilerr // however the link ended, the agent's work is over
+			return nil // however the link ended, the agent's work is over
 		}
 		handlers.Go(func() { s.serveStream(ctx, newStream(stream)) })
 	}

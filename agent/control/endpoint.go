@@ -24,6 +24,9 @@ const (
 // MaxInHomePath is the longest socket path that a Guardian keeps inside its home.
 const MaxInHomePath = 96
 
+// MaxPath is the longest socket path that this system allows.
+func MaxPath() int { return len(syscall.RawSockaddrUnix{}.Path) - 1 }
+
 // Endpoint is where a Guardian with that environment listens for the home in dir.
 func Endpoint(dir string, getenv func(string) string) string {
 	if path := filepath.Join(dir, "state", "guardian-control.sock"); len(path) <= MaxInHomePath {

@@ -33,7 +33,7 @@ func (g *guardian) supervise(ctx context.Context) error {
 		backoff.WithMaxInterval(maxRestartPause),
 		backoff.WithMaxElapsedTime(0),
 	)
-	for restarts := 1; ; restarts++ {
+	for restarts := 1; ctx.Err() == nil; restarts++ {
 		began := time.Now()
 		ended, err := g.runChild(ctx)
 		state, _ := g.snapshot()
@@ -49,10 +49,9 @@ func (g *guardian) supervise(ctx context.Context) error {
 		detail := fmt.Sprintf("%s; restart %d follows after %s", ended, restarts, pause)
 		g.report(api.ComponentDetail{State: api.ComponentOffline, Detail: "it " + detail})
 		g.log.Printf("warning: the %s Runtime %s", g.provider, detail)
-		if probe.Pause(ctx, pause) != nil {
-			return nil //nolint:nilerr // told to stop
-		}
+		_ = probe.Pause(ctx, pause) // a stop ends the loop
 	}
+	return nil
 }
 
 // runChild runs the child once and says how it ended. On return none of its

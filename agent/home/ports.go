@@ -1,12 +1,10 @@
 package home
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"io/fs"
 	"os"
-	"strconv"
 	"time"
 
 	"alicectl/agent/api"
@@ -60,31 +58,4 @@ func (h Home) PinnedPort() (PinnedPort, error) {
 	}
 	pin.Port, pin.Modified = int(port), info.ModTime()
 	return pin, nil
-}
-
-// BrokenConfig names the first configuration file that is not JSON, with the
-// line and never the content, or returns "". OpenAlice's own error names neither.
-func (h Home) BrokenConfig() string {
-	dir := os.DirFS(h.Config(""))
-	names, _ := fs.Glob(dir, "*.json")
-	for _, name := range names {
-		data, err := fs.ReadFile(dir, name)
-		if err != nil {
-			continue
-		}
-		if err := json.Unmarshal(data, new(json.RawMessage)); err != nil {
-			return h.Config(name) + " is not valid JSON" + atLine(data, err)
-		}
-	}
-	return ""
-}
-
-// atLine is " (line N)" for a syntax error in data, and "" for any other error.
-func atLine(data []byte, err error) string {
-	syntax, ok := errors.AsType[*json.SyntaxError](err)
-	if !ok {
-		return ""
-	}
-	before := data[:max(syntax.Offset-1, 0)]
-	return " (line " + strconv.Itoa(1+bytes.Count(before, []byte("\n"))) + ")"
 }

@@ -54,7 +54,9 @@ func (s *start) launchGuardian(ctx context.Context, old predecessor, endTurn fun
 	s.watch.Stage("starting provider %s", plan.Kind)
 	child, err := s.spawn(committed, plan, logPath)
 	if err != nil {
-		return api.Started{}, nil, api.Wrap(err, "the Guardian could not be started")
+		failure := api.Wrap(err, "the Guardian could not be started")
+		s.rollBack(committed, plan, failure)
+		return api.Started{}, nil, failure
 	}
 
 	status, err := s.awaitReady(ctx, child, endTurn)
@@ -137,7 +139,7 @@ func (s *start) earlyExit(child *spawned) error {
 	if state.ExitCode() == guardian.ExitContended {
 		return api.Errorf(api.CodeOwned, "the Guardian found %s in use by another", s.home.Dir).Try(api.OnProject("status"))
 	}
-	if state.Success() {
+	if s.interrupted = state.Success(); s.interrupted {
 		return api.Errorf(api.CodeEarlyExit, "the Runtime was stopped before it was ready")
 	}
 	return api.Errorf(api.CodeEarlyExit, "the Runtime %s before it was ready", proc.ExitText(state))
@@ -158,6 +160,7 @@ func (s *start) abandon(ctx context.Context, child *spawned, plan launchPlan, ca
 	if broken := s.home.BrokenConfig(); broken != "" && plan.Kind.IsOpenAlice() {
 		failure.Message += "; " + broken
 	}
+	s.rollBack(context.WithoutCancel(ctx), plan, failure)
 	if child.logPath != "" {
 		failure.Log, _ = logs.Tail(child.logPath, child.logOffset, failureLines) // the hint names the file in any case
 		failure.Hint = cmp.Or(failure.Hint, fmt.Sprintf("the whole log is %s", child.logPath))

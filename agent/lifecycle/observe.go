@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"alicectl/agent/api"
@@ -64,6 +63,7 @@ func (r *Runtime) Status(ctx context.Context, wait time.Duration) (api.StatusRes
 			return api.StatusResult{}, err
 		}
 	}
+	seen.Status = r.withActivation(seen.Status)
 	return api.StatusResult{Status: seen.Status, Advice: r.advise(seen)}, nil
 }
 
@@ -142,7 +142,7 @@ func (r *Runtime) readRemains(seen *Sighting, thorough bool) {
 		if first := seen.Orphans[0]; status.Owner == nil {
 			status.Owner = &api.Owner{Surface: control.Word(launcherOf(seen.Orphans)), PID: first.PID, StartedAt: new(api.Timestamp(first.Started))}
 		}
-		status.Detail = "the Guardian is gone, and these of its processes live on: " + nameAll(seen.Orphans)
+		status.Detail = "the Guardian is gone, and these of its processes live on: " + proc.Names(seen.Orphans)
 	case active:
 		status.Detail = "no Guardian answers, and " + lock.Refusal().Message
 	default:
@@ -152,14 +152,6 @@ func (r *Runtime) readRemains(seen *Sighting, thorough bool) {
 		}
 	}
 	seen.Status = status
-}
-
-func nameAll(processes []proc.Process) string {
-	names := make([]string, len(processes))
-	for i, p := range processes {
-		names[i] = p.String()
-	}
-	return strings.Join(names, ", ")
 }
 
 // settle observes until the evidence stops looking like a start or a stop
@@ -174,7 +166,7 @@ func (r *Runtime) settle(ctx context.Context) Sighting {
 			(seen.Locks[0].State == lease.Held && seen.surface() == api.SurfaceCLI)
 		// A Guardian that has just killed its children is gone a moment before they are.
 		dying := len(seen.Orphans) > 0 && time.Since(began) < patience/10
-		return seen.Answered() || !(betweenSteps || dying) || time.Since(began) > patience
+		return seen.Answered() || (!betweenSteps && !dying) || time.Since(began) > patience
 	})
 	return seen
 }
@@ -192,7 +184,7 @@ func (r *Runtime) advise(seen Sighting) api.Advice {
 		return api.Advice{Hint: "they may still be trading", Next: []api.Action{api.OnProject("up", "--takeover"), api.OnProject("down")}}
 	case seen.surface() != api.SurfaceCLI && seen.surface() != "":
 		return api.Advice{}
-	case status.Class == api.ClassUnhealthy && seen.Answered():
+	case status.Class == api.ClassUnhealthy && seen.Answered(), status.PendingActivation != nil && status.PendingActivation.RestartRequired:
 		return api.Advice{Next: []api.Action{api.OnProject("restart")}}
 	case status.Class == api.ClassUnhealthy, status.Class == api.ClassOwnedElsewhere:
 		return api.Advice{Next: []api.Action{api.OnProject("restart", "--force"), api.OnProject("down", "--force")}}

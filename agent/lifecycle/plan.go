@@ -28,10 +28,7 @@ func (s *start) describePredecessor(seen Sighting) predecessor {
 }
 
 func (s *start) request(last provider.Last, old predecessor) provider.Request {
-	request := provider.Request{
-		Launch: s.launch, Home: s.home, Last: last, Environ: s.environ,
-		UserHome: s.machine.UserHome, Executable: s.machine.Executable,
-	}
+	request := s.providerRequest(last)
 	if s.restart {
 		request.Replacing = old.seen.Status.Provider.Kind
 	}

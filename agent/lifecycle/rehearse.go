@@ -39,7 +39,7 @@ func (s *start) rehearse(ctx context.Context, seen Sighting) (actions []string, 
 	case !s.homeExists():
 		actions = []string{"make the home " + s.home.Dir}
 	}
-	s.SkipPrepare = true
+	s.SkipPrepare, s.Rebuild = true, false
 	plan, err := s.plan(ctx, old)
 	if plan.AppDir != "" && s.launch.Prepare.Value != "" && errors.Is(err, provider.ErrNotBuilt) {
 		actions, err = append(actions, "run the prepare setting in "+plan.AppDir), nil

@@ -67,6 +67,36 @@ func (r *Runtime) homeExists() bool {
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
+// notice reports a failure that does not stop the request.
+func (r *Runtime) notice(err error) { r.watch.Notice(api.AsError(err).Advice, "%v", err) }
+
+// checkHome fails for a home that is gone, which is never made again: its disk may only be unmounted.
+func (r *Runtime) checkHome() error {
+	if err := r.launch.CheckHome(); err != nil || r.homeExists() {
+		return err
+	}
+	if last, _ := r.memory.Load(); last.Home != "" {
+		return api.Errorf(api.CodeHomeMissing, "the home %s has been used before, and is gone", r.home.Dir).
+			WithHint("mount or restore it; to begin again with an empty home, make the directory yourself")
+	}
+	return nil
+}
+
+func (r *Runtime) providerRequest(last provider.Last) provider.Request {
+	return provider.Request{
+		Launch: r.launch, Home: r.home, Last: last, Environ: r.environ,
+		UserHome: r.machine.UserHome, Executable: r.machine.Executable,
+	}
+}
+
+// rememberStop records that the last run ended, or was known to have, at the user's wish.
+func (r *Runtime) rememberStop() {
+	if last, err := r.memory.Load(); err == nil && last.Home != "" {
+		last.StoppedAt = time.Now()
+		_ = r.memory.Save(last) // without it, doctor only warns that it cannot tell
+	}
+}
+
 // Launched reports whether any Runtime has run in the home.
 func (r *Runtime) Launched() bool {
 	last, err := r.memory.Load()
@@ -77,7 +107,7 @@ func (r *Runtime) Launched() bool {
 func (r *Runtime) lastLaunch() provider.Last {
 	last, err := r.memory.Load()
 	if err != nil {
-		r.watch.Notice(api.Advice{}, "%v", err)
+		r.notice(err)
 	}
 	return last
 }

@@ -24,6 +24,8 @@ type start struct {
 	restart bool
 	// stopped records that a Runtime was stopped to make way.
 	stopped bool
+	// interrupted records that the new Runtime was told to stop before it was ready, and so did not fail.
+	interrupted bool
 }
 
 func (r *Runtime) newStart(params api.StartParams, mode string) *start {
@@ -66,6 +68,7 @@ func (r *Runtime) Run(ctx context.Context, params api.StartParams) (api.Ran, err
 	case <-guardian.exited:
 		ran.ExitStatus = proc.ExitStatus(guardian.cmd.ProcessState)
 	case <-ctx.Done():
+		defer r.rememberStop()
 	}
 	return ran, r.end(ctx, guardian)
 }
@@ -182,15 +185,10 @@ func (s *start) checkProject() error {
 		return api.Errorf(api.CodeRetired, "project %s is retired, by %s", s.launch.Key.Value, retired.Origin).
 			WithHint("a copy of it may be trading on the same accounts").Try(api.OnProject("config", "unset", "retired"))
 	}
-	if err := s.launch.CheckHome(); err != nil || s.homeExists() {
+	if err := s.checkHome(); err != nil || s.homeExists() {
 		return err
 	}
-	last := s.lastLaunch()
-	if last.Home != "" {
-		return api.Errorf(api.CodeHomeMissing, "the home %s has been used before, and is gone", s.home.Dir).
-			WithHint("mount or restore it; to begin again with an empty home, make the directory yourself")
-	}
-	_, err := provider.Choose(s.request(last, predecessor{}))
+	_, err := provider.Choose(s.providerRequest(provider.Last{}))
 	return err
 }
 
@@ -207,15 +205,14 @@ func (s *start) wantsOtherProduct(status api.Status) bool {
 
 func (s *start) alreadyRunning(status api.Status) api.Started {
 	s.explainIgnoredPort(status.Endpoints.WebPort())
-	last := s.lastLaunch()
-	next, err := provider.Choose(s.request(last, predecessor{}))
+	next, err := provider.Choose(s.providerRequest(s.lastLaunch()))
 	restart := api.Advice{Next: []api.Action{api.OnProject(append([]string{"restart"}, s.providerFlags()...)...)}}
 	switch running := status.Provider; {
 	case running.Kind == api.ProviderBuiltin && err != nil:
 		s.watch.Notice(api.AsError(err).Advice, "what is running is the built-in Runtime, which does not trade")
 	case err != nil:
 		if s.launch.AppDir.Layer == api.LayerFlag {
-			s.watch.Notice(api.Advice{}, "%v", err)
+			s.notice(err)
 		}
 	case running.Kind.IsOurs() && next.Kind != running.Kind:
 		s.watch.Notice(restart, "provider %s is running, and a fresh start would use provider %s", running.Kind, next.Kind)
@@ -238,7 +235,7 @@ func (s *start) providerFlags() []string {
 }
 
 func (s *start) result(outcome api.Outcome, status api.Status, logPath string) api.Started {
-	started := api.Started{Outcome: outcome, Mode: cmp.Or(status.Owner.Mode, s.mode), HomeRoot: s.home.Dir, Status: status}
+	started := api.Started{Outcome: outcome, Mode: cmp.Or(status.Owner.Mode, s.mode), HomeRoot: s.home.Dir, Status: s.activate(status)}
 	if status.Provider.Root != "" {
 		started.AppDir = &status.Provider.Root
 	}

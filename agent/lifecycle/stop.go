@@ -48,16 +48,18 @@ func (r *Runtime) Down(ctx context.Context, params api.StopParams) (api.Stopped,
 		// Any other failure, such as a full disk, must not keep a Runtime from being stopped.
 	}
 	seen := r.settle(ctx)
-	if seen.Status.Class == api.ClassAbsent {
-		return api.Stopped{Status: seen.Status}, r.launch.CheckHome()
+	active := seen.Status.Class != api.ClassAbsent
+	var err error
+	if !active {
+		err = cmp.Or(r.launch.CheckHome(), r.clearStale(ctx))
+	} else if err = r.checkStoppable(seen, may); err == nil {
+		err = r.stop(ctx, seen, wait, may)
 	}
-	if err := r.checkStoppable(seen, may); err != nil {
+	if err != nil {
 		return api.Stopped{}, err
 	}
-	if err := r.stop(ctx, seen, wait, may); err != nil {
-		return api.Stopped{}, err
-	}
-	return api.Stopped{Stopped: true, Status: r.Observe(ctx, 0).Status}, nil
+	r.rememberStop()
+	return api.Stopped{Stopped: active, Status: r.Observe(ctx, 0).Status}, nil
 }
 
 // checkStoppable says why the Runtime may not be stopped, before anything is done to it.
@@ -118,7 +120,7 @@ func (r *Runtime) stop(ctx context.Context, seen Sighting, wait time.Duration, m
 			r.watch.Notice(api.Advice{}, "%v; ending it by signal", err)
 		}
 	} else if len(processes) > 0 {
-		r.watch.Notice(api.Advice{}, "ending %s by signal", nameAll(processes))
+		r.watch.Notice(api.Advice{}, "ending %s by signal", proc.Names(processes))
 	}
 	if err := r.sweep(ctx, processes); err != nil {
 		return err

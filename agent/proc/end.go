@@ -54,7 +54,7 @@ func End(ctx context.Context, grace time.Duration, find func() []Process) error 
 		return context.Cause(ctx)
 	}
 	if err := sweep(killWait, syscall.SIGKILL); err != nil {
-		return fmt.Errorf("could not end %v: %w", known, err)
+		return fmt.Errorf("could not end %s: %w", Names(known), err)
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -29,6 +30,15 @@ type Process struct {
 }
 
 func (p Process) String() string { return fmt.Sprintf("%s (pid %d)", p.Name, p.PID) }
+
+// Names lists processes for a message.
+func Names(processes []Process) string {
+	names := make([]string, len(processes))
+	for i, p := range processes {
+		names[i] = p.String()
+	}
+	return strings.Join(names, ", ")
+}
 
 // Is reports whether p and other are the same process.
 func (p Process) Is(other Process) bool { return p.PID == other.PID && p.birth == other.birth }

@@ -76,32 +76,39 @@ type Preparation struct {
 
 // ready makes sure that a checkout is built. We never build one ourselves: how is the prepare setting's to say.
 func (p Preparation) ready(ctx context.Context, root, prepare string, environ proc.Environ, watch api.Watcher) error {
-	missing := MissingFiles(root)
-	setPrepare := api.OnProject("config", "set", "prepare", "COMMAND")
+	unbuilt := CheckBuilt(root)
 	switch {
-	case len(missing) == 0 && !p.Rebuild:
+	case unbuilt == nil && !p.Rebuild:
 		return nil
-	case p.Skip:
-		return notBuilt(root, missing).WithHint("--skip-prepare forbids building it")
-	case prepare == "" && p.Rebuild:
-		return api.Errorf(api.CodeNoRuntime, "--rebuild runs the prepare setting, and this project has none").Try(setPrepare)
+	case unbuilt != nil && p.Skip:
+		return api.Errorf(api.CodeNoRuntime, "%w", unbuilt).WithHint("--skip-prepare forbids building it")
+	case unbuilt != nil && prepare == "":
+		return unbuilt
 	case prepare == "":
-		return notBuilt(root, missing).WithHint("build it, or set the command that does").Try(setPrepare)
+		return api.Errorf(api.CodeNoRuntime, "--rebuild runs the prepare setting, and this project has none").Try(setPrepare())
 	}
 	if err := runPrepare(ctx, root, prepare, environ, watch); err != nil {
 		return err
 	}
-	if missing = MissingFiles(root); len(missing) > 0 {
-		return notBuilt(root, missing).WithHint("the prepare setting ran, and did not make these files")
+	if unbuilt = CheckBuilt(root); unbuilt != nil {
+		return api.Errorf(api.CodeNoRuntime, "%w", unbuilt).WithHint("the prepare setting ran, and did not make these files")
 	}
 	return nil
 }
 
+func setPrepare() api.Action { return api.OnProject("config", "set", "prepare", "COMMAND") }
+
 // ErrNotBuilt is in the chain of the error for a checkout that lacks built files.
 var ErrNotBuilt = errors.New("not built")
 
-func notBuilt(root string, missing []string) *api.Error {
-	return api.Errorf(api.CodeNoRuntime, "OpenAlice in %s is %w: it lacks %s", root, ErrNotBuilt, strings.Join(missing, ", "))
+// CheckBuilt fails if a checkout lacks any file that it needs to start.
+func CheckBuilt(root string) error {
+	missing := MissingFiles(root)
+	if len(missing) == 0 {
+		return nil
+	}
+	return api.Errorf(api.CodeNoRuntime, "OpenAlice in %s is %w: it lacks %s", root, ErrNotBuilt, strings.Join(missing, ", ")).
+		WithHint("build it, or set the command that does").Try(setPrepare())
 }
 
 func runPrepare(ctx context.Context, dir, command string, environ proc.Environ, watch api.Watcher) error {

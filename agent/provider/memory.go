@@ -25,6 +25,8 @@ type Last struct {
 	Node     string           `json:"node,omitempty"`
 	// ReadyAt is when the last launch of any provider became ready.
 	ReadyAt time.Time `json:"readyAt,omitzero"`
+	// StoppedAt is when the user last asked for a stop.
+	StoppedAt time.Time `json:"stoppedAt,omitzero"`
 }
 
 // Memory is the file that holds one project's Last.

@@ -26,6 +26,11 @@ func WithRuntimePath(ctx context.Context, environ proc.Environ, setting string) 
 	return environ.With("PATH", joinPaths(setting, environ.Get("PATH"), loginPath(ctx, environ)))
 }
 
+// WithSettingPath is WithRuntimePath without asking the login shell.
+func WithSettingPath(environ proc.Environ, setting string) proc.Environ {
+	return environ.With("PATH", joinPaths(setting, environ.Get("PATH")))
+}
+
 func joinPaths(lists ...string) string {
 	var dirs []string
 	for _, dir := range filepath.SplitList(strings.Join(lists, ":")) {

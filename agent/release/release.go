@@ -68,8 +68,10 @@ func Find(environ proc.Environ, userHome string) (Release, error) {
 	return Release{}, ErrNotInstalled
 }
 
+func pointer(root string) string { return filepath.Join(root, "cli", "current") }
+
 func current(root string) (Release, error) {
-	pointer := filepath.Join(root, "cli", "current")
+	pointer := pointer(root)
 	if _, err := os.Lstat(pointer); err != nil {
 		return Release{}, ErrNotInstalled
 	}

@@ -214,6 +214,7 @@ func TestOneHomeUnderTwoNamesRunsOnce(t *testing.T) {
 	again := u.Must("up", "--home", u.Dir+"/link", "--json")
 	u.equal("the outcome", again.Field("result.runtime.outcome"), "already-running")
 	u.equal("the owner", again.Field("result.runtime.status.owner.pid"), owner)
+	u.wantClass("running", "--home", u.Dir+"/link")
 	u.Must("down", "--home", long)
 	u.wantNothingLeft()
 }

@@ -64,7 +64,7 @@ func Main(ctx context.Context, process Process) int {
 
 	err := a.run(ctx, process.Args[1:])
 	a.clearProgress()
-	if err == nil {
+	if err == nil || (api.CodeOf(err) == api.CodeCancelled && a.gaveUp()) {
 		err = a.outputError()
 	}
 	if status, reported := errors.AsType[exitStatus](err); reported || err == nil {
@@ -76,6 +76,9 @@ func Main(ctx context.Context, process Process) int {
 }
 
 func (a *app) run(ctx context.Context, args []string) error {
+	if len(args) == 2 && args[0] == completeCommand {
+		return a.complete(ctx, args[1])
+	}
 	line, err := a.parse(args)
 	if err != nil {
 		return err
@@ -84,15 +87,19 @@ func (a *app) run(ctx context.Context, args []string) error {
 		a.help(line.command)
 		return nil
 	}
-	a.origin, err = origin.New(origin.Options{
-		Environ: a.Environ, Executable: a.Executable, Build: a.Build, ServeLocal: a.ServeLocal,
-		SSHConfig: a.flags.sshConfig, Prompter: a.sshPrompter(), Watch: a.watch,
-	})
-	if err != nil {
+	if err := a.openOrigin(); err != nil {
 		return err
 	}
 	defer a.origin.Close()
 	return a.root.Run(ctx)
+}
+
+func (a *app) openOrigin() (err error) {
+	a.origin, err = origin.New(origin.Options{
+		Environ: a.Environ, Executable: a.Executable, Build: a.Build, ServeLocal: a.ServeLocal,
+		SSHConfig: a.flags.sshConfig, Prompter: a.sshPrompter(), Watch: a.watch,
+	})
+	return err
 }
 
 func (a *app) getenv(name string) string {
@@ -111,6 +118,14 @@ func (a *app) resolve(ctx context.Context) (origin.Target, error) {
 		a.target = target
 	}
 	return target, err
+}
+
+// onTarget resolves the project, and then does something to a.target.
+func (a *app) onTarget(ctx context.Context, do func() error) error {
+	if _, err := a.resolve(ctx); err != nil {
+		return err
+	}
+	return do()
 }
 
 // resolveMachine finds the machine that --machine names, or else this one.

@@ -69,10 +69,10 @@ func (a *app) checkArguments(usage string, given []string) error {
 
 func (a *app) commands() *ffcli.Command {
 	subcommands := []*ffcli.Command{
-		a.upCommand(), a.runCommand(), a.downCommand(), a.restartCommand(), a.statusCommand(),
+		a.upCommand(), a.runCommand(), a.downCommand(), a.restartCommand(), a.statusCommand(), a.logsCommand(), a.doctorCommand(),
 		a.historyCommand(),
 		a.createCommand(), a.projectCommand(), a.machineCommand(), a.configCommand(),
-		a.remoteCommand(), a.versionCommand(), a.helpCommand(),
+		a.remoteCommand(), a.serverCommand(), a.completionCommand(), a.versionCommand(), a.helpCommand(),
 	}
 	for name, failure := range retiredCommands() {
 		subcommands = append(subcommands, a.define(spec{name: name, details: failure.Message + ": " + failure.Hint}))

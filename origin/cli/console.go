@@ -64,6 +64,12 @@ func (c *console) write(to *os.File, text string) {
 	}
 }
 
+func (c *console) gaveUp() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.broken != nil
+}
+
 // outputError is why the result could not be written. A reader that has seen enough, such as head, is no fault.
 func (c *console) outputError() error {
 	c.mu.Lock()

@@ -56,7 +56,7 @@ func (a *app) statusOfAll(ctx context.Context, wait time.Duration) error {
 			status, advice = nil, failure.Advice
 		}
 		row := fleetStatus{
-			jsonTarget: jsonTarget{Machine: target.Machine.Key, Project: target.Selection.Project}, Connection: reading.Connection,
+			jsonTarget: targetJSON(target), Connection: reading.Connection,
 			Status: status, Error: a.describeError(failure, target), NextActions: a.commandsFor(advice.Next, target),
 		}
 		if targets = append(targets, row); status == nil || status.Class != api.ClassAbsent {

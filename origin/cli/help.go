@@ -50,11 +50,7 @@ func (a *app) help(command *ffcli.Command) {
 		commands = append(commands, []string{"  " + sub.Name, sub.ShortHelp})
 	}
 	visibleFlags(command, func(f *flag.Flag) {
-		placeholder, description := flag.UnquoteUsage(f)
-		if strings.Contains(placeholder, "|") { // the description lists the choices
-			placeholder, description = "NAME", strings.ReplaceAll(description, "|", ", ")
-		}
-		description = strings.Replace(description, placeholder, strings.ToLower(placeholder), 1)
+		placeholder, description := describeFlag(f)
 		flags = append(flags, []string{strings.TrimRight("  "+dashed(f.Name)+" "+placeholder, " "), description})
 	})
 	a.section("Commands:", align(commands))
@@ -62,6 +58,14 @@ func (a *app) help(command *ffcli.Command) {
 	if examples != "" {
 		a.section("Examples:", strings.Split(examples, "\n"))
 	}
+}
+
+func describeFlag(f *flag.Flag) (placeholder, description string) {
+	placeholder, description = flag.UnquoteUsage(f)
+	if strings.Contains(placeholder, "|") { // the description lists the choices
+		return "NAME", strings.ReplaceAll(description, "|", ", ")
+	}
+	return placeholder, strings.Replace(description, placeholder, strings.ToLower(placeholder), 1)
 }
 
 func (a *app) section(heading string, lines []string) {

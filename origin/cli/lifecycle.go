@@ -59,17 +59,17 @@ With none of these, a new home gets the built-in Runtime, which does not trade.`
 			if a.flags.all {
 				return a.rollOut(ctx, &origin.Rollout{Verb: origin.VerbUp, Start: params})
 			}
-			return a.up(ctx, params)
+			return a.onTarget(ctx, func() error { return a.up(ctx, params) })
 		},
 	})
 }
 
 func (a *app) up(ctx context.Context, params api.StartParams) error {
-	target, op, err := a.resolveChange(ctx)
+	op, err := origin.NewOperation(a.flags.operationID)
 	if err != nil {
 		return err
 	}
-	started, err := a.origin.Up(ctx, target, params, op, a.watch)
+	started, err := a.origin.Up(ctx, a.target, params, op, a.watch)
 	if err != nil {
 		return err
 	}
@@ -96,17 +96,13 @@ Guardian's, or 0 after Ctrl+C or if the project was already running.`,
 			if err := a.completeStart(&params, arguments); err != nil {
 				return err
 			}
-			return a.runInForeground(ctx, params)
+			return a.onTarget(ctx, func() error { return a.runInForeground(ctx, params) })
 		},
 	})
 }
 
 func (a *app) runInForeground(ctx context.Context, params api.StartParams) error {
-	target, err := a.resolve(ctx)
-	if err != nil {
-		return err
-	}
-	ran, err := a.origin.Run(ctx, target, params, func(event api.Event) {
+	ran, err := a.origin.Run(ctx, a.target, params, func(event api.Event) {
 		switch {
 		case event.Kind == api.EventOutput:
 			a.say("%s", event.Text)
@@ -138,10 +134,7 @@ or the desktop app is never stopped.`,
 			if a.flags.all {
 				return a.rollOut(ctx, &origin.Rollout{Verb: origin.VerbDown, Stop: params})
 			}
-			if _, err := a.resolve(ctx); err != nil {
-				return err
-			}
-			return a.downTarget(ctx, params)
+			return a.onTarget(ctx, func() error { return a.downTarget(ctx, params) })
 		},
 	})
 }

@@ -25,7 +25,7 @@ func (a *app) remoteCommand() *ffcli.Command {
 	var o remoteOptions
 	return a.define(spec{
 		name: "remote", arguments: "[HOST]", summary: "Look at, or stop, a host that is not registered",
-		details: `Act on the default project, or on --home, of a host that is not registered.
+		details: `Act on ~/.openalice, or on --home, of a host that is not registered.
 It is also spelled --remote HOST.
 
 --plan changes nothing and says what registering and starting would do; it exits
@@ -67,7 +67,7 @@ func (a *app) remote(ctx context.Context, o remoteOptions) error {
 	if err != nil {
 		return err
 	}
-	if a.target, err = a.origin.HostTarget(host.Untouched(), a.flags.home); err != nil {
+	if a.target, err = a.origin.HomeTarget(host.Untouched(), a.flags.home); err != nil {
 		return err
 	}
 	if o.plan {

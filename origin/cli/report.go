@@ -172,7 +172,7 @@ func (a *app) selectorsFor(scope api.Scope, target origin.Target) []string {
 	if scope == api.ScopeProject && selection.Project != "" && !selection.Implied {
 		words = append(words, "--project", selection.Project)
 	}
-	if scope == api.ScopeProject && a.flags.home != "" {
+	if scope == api.ScopeProject && selection.Home != "" && (a.flags.home != "" || selection.Project == "") {
 		words = append(words, "--home", selection.Home)
 	}
 	return words
@@ -190,6 +190,10 @@ func shellWord(word string) string {
 type jsonTarget struct {
 	Machine string `json:"machine"`
 	Project string `json:"project,omitempty"`
+}
+
+func targetJSON(target origin.Target) jsonTarget {
+	return jsonTarget{Machine: target.Machine.Key, Project: target.Selection.Project}
 }
 
 // about is what every result about one project carries besides its own fields.

@@ -92,7 +92,7 @@ func (a *app) reportRollout(rollout *origin.Rollout, op origin.Operation) error 
 	result := jsonRollout{Targets: []jsonStep{}, OperationID: op.ID, NextActions: []string{}}
 	for _, step := range rollout.Steps {
 		row := jsonStep{
-			jsonTarget: jsonTarget{Machine: step.Target.Machine.Key, Project: step.Target.Selection.Project},
+			jsonTarget: targetJSON(step.Target),
 			State:      step.State, Note: step.Note, OperationID: step.OperationID, Status: step.Status, Error: a.describeError(step.Error, step.Target),
 		}
 		for _, notice := range step.Notices {

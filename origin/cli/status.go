@@ -24,11 +24,10 @@ just answered a health check.`,
 			if a.flags.all {
 				return a.statusOfAll(ctx, wait)
 			}
-			_, err := a.resolve(ctx)
-			if err == nil {
-				_, err = a.statusOfTarget(ctx, wait)
-			}
-			return err
+			return a.onTarget(ctx, func() error {
+				_, err := a.statusOfTarget(ctx, wait)
+				return err
+			})
 		},
 	})
 }

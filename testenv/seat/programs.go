@@ -17,21 +17,28 @@ const Identity = "00000000000000a1"
 // Programs is a directory that holds alicectl, alice-agent and standin, built from this checkout.
 type Programs string
 
-// Build makes the programs in a new directory, with the race detector if this test has it.
+// Build makes the programs in a new directory.
 func Build(ctx context.Context) (Programs, error) {
 	dir, err := os.MkdirTemp("", "alicectl-programs")
 	if err != nil {
 		return "", err
 	}
-	args := []string{"build", "-buildvcs=false", "-ldflags", "-s -w -X main.identity=" + Identity, "-o", dir + "/"}
+	if err := BuildAs(ctx, dir, Identity, "alicectl/cmd/alicectl", "alicectl/cmd/alice-agent", "alicectl/testenv/standin"); err != nil {
+		return "", errors.Join(err, os.RemoveAll(dir))
+	}
+	return Programs(dir), nil
+}
+
+// BuildAs builds packages into dir under a content identity, with the race detector if this test has it.
+func BuildAs(ctx context.Context, dir, identity string, packages ...string) error {
+	args := []string{"build", "-buildvcs=false", "-ldflags", "-s -w -X main.identity=" + identity, "-o", dir + "/"}
 	if info, _ := debug.ReadBuildInfo(); info != nil && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		args = append(args, "-race")
 	}
-	args = append(args, "alicectl/cmd/alicectl", "alicectl/cmd/alice-agent", "alicectl/testenv/standin")
-	if out, err := exec.CommandContext(ctx, "go", args...).CombinedOutput(); err != nil {
-		return "", errors.Join(fmt.Errorf("go build: %w\n%s", err, out), os.RemoveAll(dir))
+	if out, err := exec.CommandContext(ctx, "go", append(args, packages...)...).CombinedOutput(); err != nil {
+		return fmt.Errorf("go build: %w\n%s", err, out)
 	}
-	return Programs(dir), nil
+	return nil
 }
 
 // Path is one of the programs.

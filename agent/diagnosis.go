@@ -1,0 +1,52 @@
+package agent
+
+import (
+	"context"
+
+	"alicectl/agent/api"
+	"alicectl/agent/doctor"
+	"alicectl/agent/logs"
+)
+
+func (a *Agent) serveDiagnosis() {
+	api.Handle(&a.server, api.MethodLogs, a.readLogs)
+	api.Handle(&a.server, api.MethodFollowLogs, a.followLogs)
+	api.Handle(&a.server, api.MethodDoctor, a.doctor)
+}
+
+func (a *Agent) logHome(ctx context.Context, selection api.Selection, watch api.Watcher) (string, error) {
+	launch, err := a.resolve(ctx, selection, api.Overrides{}, watch)
+	if err != nil {
+		return "", err
+	}
+	return launch.Home.Value, launch.CheckHome()
+}
+
+func (a *Agent) readLogs(ctx context.Context, params api.LogsParams, watch api.Watcher) (api.Logs, error) {
+	home, err := a.logHome(ctx, params.Selection, watch)
+	if err != nil {
+		return api.Logs{}, err
+	}
+	return logs.Read(ctx, home, params.Query)
+}
+
+func (a *Agent) followLogs(ctx context.Context, params api.FollowParams, watch api.Watcher) (api.None, error) {
+	home, err := a.logHome(ctx, params.Selection, watch)
+	if err != nil {
+		return api.None{}, err
+	}
+	return api.None{}, logs.Follow(ctx, home, params.Query, params.Cursor, func(batch api.LogBatch) {
+		watch.Send(api.Event{Kind: api.EventLog, Log: &batch})
+	})
+}
+
+func (a *Agent) doctor(ctx context.Context, params api.DoctorParams, watch api.Watcher) (api.Diagnosis, error) {
+	runtime, err := a.runtime(ctx, params.Selection, api.Overrides{}, watch)
+	if err != nil {
+		return api.Diagnosis{}, err
+	}
+	evidence := runtime.Examine(ctx, params.Wait)
+	_, listing := a.registry.Projects(ctx)
+	checks := doctor.Examine(ctx, doctor.Patient{Evidence: evidence, ConfigPath: a.registry.ConfigPath(), ConfigErr: listing})
+	return api.Diagnosis{Status: evidence.Status, Checks: checks}, ctx.Err()
+}

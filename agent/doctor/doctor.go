@@ -1,0 +1,60 @@
+// Package doctor turns the evidence about a project into findings. It changes
+// nothing, asks no server, and opens no file that may hold a credential.
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"alicectl/agent/api"
+	"alicectl/agent/lifecycle"
+	"alicectl/agent/logs"
+)
+
+// Patient is the project to examine.
+type Patient struct {
+	lifecycle.Evidence
+	ConfigPath string
+	// ConfigErr is why the machine's projects cannot be listed.
+	ConfigErr error
+}
+
+// Examine runs every check: OpenAlice's first, under its ids and in its order, then ours.
+func Examine(ctx context.Context, p Patient) []api.Check {
+	engine, git := p.tools(ctx)
+	checks := slices.Concat(
+		[]api.Check{engine, p.ownership(), p.web(ctx)},
+		p.components(),
+		[]api.Check{
+			p.provider(), p.updates(), p.logLayout(),
+			p.processes(), p.locks(), p.lastRun(ctx), p.nextStart(), p.activation(), git, p.port(ctx), p.socket(), p.logSize(),
+			p.configuration(), p.homeDirectory(), p.homeConfiguration(), p.secrets(), p.disk(),
+		},
+	)
+	for i := range checks {
+		checks[i].Summary = logs.Redact(checks[i].Summary)
+	}
+	return checks
+}
+
+func (p Patient) absent() bool { return p.Status.Class == api.ClassAbsent }
+
+// kind is the provider that runs or, if none does, the one that would.
+func (p Patient) kind() api.ProviderKind {
+	if p.Answered() {
+		return p.Status.Provider.Kind
+	}
+	return p.Next.Kind
+}
+
+func size(bytes uint64) string {
+	switch {
+	case bytes >= 1<<30:
+		return fmt.Sprintf("%.1f GiB", float64(bytes)/(1<<30))
+	case bytes >= 1<<20:
+		return fmt.Sprintf("%.1f MiB", float64(bytes)/(1<<20))
+	default:
+		return fmt.Sprintf("%.1f KiB", float64(bytes)/(1<<10))
+	}
+}

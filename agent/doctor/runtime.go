@@ -1,0 +1,249 @@
+package doctor
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"alicectl/agent/api"
+	"alicectl/agent/control"
+	"alicectl/agent/lease"
+	"alicectl/agent/logs"
+	"alicectl/agent/proc"
+	"alicectl/probe"
+)
+
+// webLimit is OpenAlice's bound on its doctor's probe.
+const webLimit = 750 * time.Millisecond
+
+func (p Patient) advised(check api.Check) api.Check {
+	return check.WithDetail(p.Status.Detail).WithAdvice(p.Advice.Hint, p.Advice.Next...)
+}
+
+func (p Patient) ownership() api.Check {
+	const id = "runtime.ownership"
+	switch status := p.Status; {
+	case p.absent():
+		return p.advised(api.Warn.Check(id, "no Runtime holds %s", status.Home))
+	case status.Class == api.ClassIncompatible, status.Class == api.ClassUnhealthy:
+		return p.advised(api.Fail.Check(id, "the Runtime is %s", status.Class))
+	case status.Owner == nil:
+		return api.Pass.Check(id, "the home is %s", status.Class).WithDetail(status.Detail)
+	default:
+		return api.Pass.Check(id, "%s (pid %d) holds the home, which is %s", status.Owner.Surface, status.Owner.PID, status.Class)
+	}
+}
+
+func (p Patient) web(ctx context.Context) api.Check {
+	const id = "runtime.web"
+	web := p.Status.Endpoints.Web
+	switch {
+	case web == "" && p.absent():
+		return api.Warn.Check(id, "there is no Web endpoint, since nothing runs")
+	case web == "":
+		return api.Fail.Check(id, "the home is in use, and no Web endpoint on loopback is reported")
+	case p.kind() == api.ProviderCommand && p.Status.Class == api.ClassRunning:
+		return api.Pass.Check(id, "%s has just answered the Guardian's health check", web)
+	case p.kind() == api.ProviderCommand:
+		return api.Fail.Check(id, "%s does not pass the Guardian's health check", web)
+	}
+	ctx, cancel := context.WithTimeout(ctx, webLimit)
+	defer cancel()
+	began := time.Now()
+	if err := probe.Alice(ctx, web); err != nil {
+		return api.Fail.Check(id, "%s failed its health check, which may take %s: %v", web, webLimit, err).WithAdvice("", api.OnProject("logs", "--level", "warn"))
+	}
+	return api.Pass.Check(id, "%s answered in %d ms", web, time.Since(began).Milliseconds())
+}
+
+func (p Patient) components() []api.Check {
+	states, details := p.Status.Components, p.Status.ComponentDetail
+	var checks []api.Check
+	for _, c := range []struct {
+		name, state, detail, loss string
+		trouble                   api.Verdict
+	}{
+		{"Alice", states.Alice, details.Alice.Detail, "", api.Fail},
+		{"UTA", states.UTA, details.UTA.Detail, "nothing trades until it is ready", api.Warn},
+		{"Connector", states.Connector, details.Connector.Detail, "no notification leaves until it is ready", api.Warn},
+	} {
+		switch check := api.Pass.Check("component."+strings.ToLower(c.name), "%s is %s", c.name, c.state); c.state {
+		case "":
+		case api.ComponentReady, api.ComponentDisabled:
+			checks = append(checks, check)
+		default:
+			check.Status = c.trouble
+			checks = append(checks, check.WithDetail(c.detail).WithAdvice(c.loss, api.OnProject("logs", "--level", "warn")))
+		}
+	}
+	return checks
+}
+
+func (p Patient) processes() api.Check {
+	const id = "runtime.processes"
+	suspended := slices.DeleteFunc(slices.Clone(p.Processes), func(process proc.Process) bool { return !process.Suspended })
+	switch {
+	case len(p.Orphans) > 0:
+		return api.Fail.Check(id, "the Guardian is gone, and left %s running", proc.Names(p.Orphans)).WithAdvice(p.Advice.Hint, p.Advice.Next...)
+	case len(suspended) > 0:
+		return api.Fail.Check(id, "frozen by a signal: %s", proc.Names(suspended)).
+			WithAdvice("kill -CONT with the pid lets a process go on", api.OnProject("restart", "--force"))
+	case p.absent():
+		return api.Pass.Check(id, "no process of a Runtime is left")
+	case len(p.Processes) == 0:
+		return api.Unverified.Check(id, "the Runtime's processes cannot be seen from this account and machine")
+	default:
+		return api.Pass.Check(id, "%d processes, none orphaned or suspended", len(p.Processes))
+	}
+}
+
+func (p Patient) locks() api.Check {
+	const id = "runtime.locks"
+	held, check := 0, api.Check{}
+	for _, lock := range p.Locks {
+		switch {
+		case lock.State == lease.Foreign:
+			return api.Fail.Because(id, lock.Refusal()).WithAdvice(p.Advice.Hint, p.Advice.Next...)
+		case lock.State == lease.Unreadable:
+			return api.Unverified.Because(id, lock.Refusal())
+		case lock.State == lease.Stale:
+			check = api.Warn.Check(id, "%s is stale: %s", lock.Dir, lock.Reason).WithAdvice("the next start or stop clears it")
+		case lock.State == lease.Held && lock.Silent():
+			check = api.Warn.Check(id, "pid %d has not renewed %s since %.40s", lock.Owner.PID, lock.Dir, lock.Owner.HeartbeatAt).
+				WithAdvice("it may be frozen, or the disk full; after a sleep this passes within a minute")
+		case lock.Active():
+			held++
+		}
+	}
+	if check.ID != "" {
+		return check
+	}
+	return api.Pass.Check(id, "%d of the home's locks are held, and none is stale or foreign", held)
+}
+
+// lastRun tells a Runtime that was stopped from one that died, which status cannot: both are absent.
+func (p Patient) lastRun(ctx context.Context) api.Check {
+	const id = "runtime.last-run"
+	if !p.absent() {
+		return api.Pass.Check(id, "the last run has not ended")
+	}
+	whatNow := []api.Action{api.OnProject("logs", "--lines", "50"), api.OnProject("up")}
+	const quiet = "if it is meant to stay down, a down says so, and ends this finding"
+	log, err := logs.Read(ctx, p.Home.Dir, api.LogQuery{Component: "guardian"})
+	crash := crashLine(log.Entries)
+	if index := slices.IndexFunc(p.Locks, func(lock lease.Lock) bool { return lock.State == lease.Stale && lock.Owner.PID != 0 }); index >= 0 {
+		lock, who := p.Locks[index], "Alice"
+		if index == 0 {
+			who = "the Guardian"
+		}
+		return api.Fail.Check(id, "the last run did not stop in order: %s (pid %d) was killed or the machine went down, after %.40s", who, lock.Owner.PID, lock.Owner.HeartbeatAt).
+			WithDetail(crash).WithAdvice(quiet, whatNow...)
+	}
+	written := lastWrite(log.Files)
+	switch {
+	case p.Last.StoppedAt.After(p.Last.ReadyAt) && !written.After(p.Last.StoppedAt):
+		return api.Pass.Check(id, "it was stopped on request, at %s", api.Timestamp(p.Last.StoppedAt))
+	case crash != "":
+		return api.Fail.Check(id, "the last run ended in a failure, at about %s", api.Timestamp(written)).WithDetail(crash).WithAdvice(quiet, whatNow...)
+	case err != nil:
+		return api.Unverified.Check(id, "how the last run ended is in a log that cannot be read")
+	case written.IsZero() && p.Last.Home == "" && p.Home.OpenAliceMark() == "":
+		return api.Pass.Check(id, "no Runtime has run here")
+	default:
+		return api.Warn.Check(id, "the last run was ended by something other than down, such as a shutdown or OpenAlice's own CLI").WithAdvice(quiet, whatNow...)
+	}
+}
+
+// crashLine is the line in which either Guardian says that its last run failed, or "".
+// It only ever explains a Runtime that other evidence has shown to be absent.
+func crashLine(entries []api.LogEntry) string {
+	for _, entry := range slices.Backward(entries) {
+		_, said, _ := strings.Cut(entry.Text, "] ")
+		begins := func(phrase string) bool { return strings.HasPrefix(said, phrase) }
+		switch {
+		case slices.ContainsFunc([]string{"Alice exited unexpectedly", "fatal:", "runtime ownership lost", "error: "}, begins):
+			return entry.Text
+		case said == "starting", begins("serving "):
+			return ""
+		}
+	}
+	return ""
+}
+
+func lastWrite(files []api.LogFile) time.Time {
+	if len(files) == 0 {
+		return time.Time{}
+	}
+	written, _ := time.Parse(time.RFC3339, files[len(files)-1].ModifiedAt)
+	return written
+}
+
+func (p Patient) port(ctx context.Context) api.Check {
+	const id = "runtime.port"
+	running := p.Status.Endpoints.WebPort()
+	switch {
+	case p.PortErr != nil && running != 0:
+		return api.Warn.Because(id, api.Wrap(p.PortErr, "the next fresh start would fail"))
+	case p.PortErr != nil:
+		return api.Fail.Because(id, p.PortErr)
+	case p.Port.Port == 0:
+		return api.Pass.Check(id, "no port is pinned, so a start finds a free one")
+	case running != 0 && running != p.Port.Port:
+		return api.Warn.Check(id, "the Runtime is on port %d, and %s pins the next fresh start to port %d", running, p.Port.PinnedBy, p.Port.Port).
+			WithAdvice("while it is stopped, the port setting can pin another")
+	}
+	holder := "is free"
+	if probe.Port(ctx, p.Port.Port) != nil {
+		holder = "is held by this Runtime"
+	}
+	return api.Pass.Check(id, "port %d, pinned by %s, %s", p.Port.Port, p.Port.PinnedBy, holder)
+}
+
+func (p Patient) socket() api.Check {
+	const id = "runtime.socket"
+	switch length := len(p.Socket); {
+	case length > control.MaxPath():
+		return api.Fail.Check(id, "the control socket's path has %d bytes, and this system allows %d", length, control.MaxPath()).
+			WithDetail(p.Socket).WithAdvice("give TMPDIR, or the home, a shorter path")
+	case !strings.HasPrefix(p.Socket, p.Home.State("")):
+		return api.Warn.Check(id, "inside the home the control socket's path would be over %d bytes, so it is %s", control.MaxInHomePath, p.Socket).
+			WithAdvice("whatever cleans that directory cuts the Runtime off from status and down; a home with a shorter path avoids it")
+	default:
+		return api.Pass.Check(id, "the control socket's path has %d of %d bytes", length, control.MaxInHomePath)
+	}
+}
+
+func (p Patient) logLayout() api.Check {
+	const id = "runtime.logs"
+	files, err := logs.Files(p.Home.Dir)
+	switch owner := p.Status.Owner; {
+	case err != nil:
+		return api.Fail.Because(id, err)
+	case len(files) == 0 && owner != nil && owner.Mode == api.ModeDetached:
+		return api.Warn.Check(id, "the Runtime runs in the background, and %s does not exist", logs.Path(p.Home.Dir)).
+			WithAdvice("it was started with --log, or the file was removed", api.OnProject("restart"))
+	default:
+		return api.Pass.Check(id, "log files that are safe to read: %d", len(files))
+	}
+}
+
+func (p Patient) logSize() api.Check {
+	const id, large = "runtime.log-size", 100 << 20
+	files, err := logs.Files(p.Home.Dir)
+	if err != nil {
+		return api.Unverified.Check(id, "the log files cannot be listed")
+	}
+	var total, largest uint64
+	name := ""
+	for _, file := range files {
+		if total += uint64(file.Size); uint64(file.Size) > largest {
+			largest, name = uint64(file.Size), file.Name
+		}
+	}
+	if largest > large {
+		return api.Warn.Check(id, "%s has grown to %s", name, size(largest)).
+			WithAdvice("OpenAlice's Guardian never rotates its log; a restart does, and a rotated file can be deleted")
+	}
+	return api.Pass.Check(id, "the logs take %s", size(total))
+}

@@ -1,0 +1,100 @@
+package lifecycle
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+
+	"alicectl/agent/api"
+	"alicectl/agent/provider"
+	"alicectl/agent/release"
+	"alicectl/probe"
+)
+
+// pendingActivation compares what runs with what a restart would run instead. It writes nothing.
+func (r *Runtime) pendingActivation(status api.Status) (*api.PendingActivation, error) {
+	running := status.Provider
+	switch build := r.machine.Build; {
+	case running.Kind.IsOurs() && (status.ProductVersion != build.Version || differ(running.ContentIdentity, build.Identity)) && status.Class != api.ClassIncompatible:
+		return &api.PendingActivation{ProductVersion: build.Version, RestartRequired: true, Reason: "the Guardian is from another build of alicectl than this one"}, nil
+	case running.Kind == api.ProviderBundle && differ(running.ContentIdentity, r.launch.ManagedIdentity):
+		manifest, _ := provider.ReadManifest(r.launch.AppDir.Value)
+		return &api.PendingActivation{ProductVersion: cmp.Or(manifest.Version, api.Unknown), RestartRequired: true, Reason: "the installed bundle is not the one running"}, nil
+	case running.Kind != api.ProviderBun && (status.Class != api.ClassAbsent || r.wouldRun() != api.ProviderBun):
+		return status.PendingActivation, nil
+	}
+	installed, err := release.Find(r.environ, r.machine.UserHome)
+	if errors.Is(err, release.ErrNotInstalled) {
+		err = nil
+	}
+	if installed.Dir == "" {
+		return status.PendingActivation, err
+	}
+	return installed.Pending(status)
+}
+
+func differ(a, b string) bool { return a != "" && b != "" && a != b }
+
+func (r *Runtime) wouldRun() api.ProviderKind {
+	last, _ := r.memory.Load()
+	choice, _ := provider.Choose(r.providerRequest(last))
+	return choice.Kind
+}
+
+// withActivation completes a status for a caller that only reads.
+func (r *Runtime) withActivation(status api.Status) api.Status {
+	var err error
+	if status.PendingActivation, err = r.pendingActivation(status); err != nil {
+		r.notice(err)
+	}
+	return status
+}
+
+// activate completes the status of a ready Runtime for a start, which confirms the release that it shows.
+func (s *start) activate(status api.Status) api.Status {
+	if status.Provider.Kind != api.ProviderBun {
+		return s.withActivation(status)
+	}
+	if installed, err := release.Find(s.environ, s.machine.UserHome); err == nil {
+		// A receipt that cannot be read is reported below, once.
+		if err := installed.Confirm(status); err != nil && api.CodeOf(err) != api.CodeActivation {
+			s.notice(api.Wrap(err, "the new release could not be marked as confirmed"))
+		}
+		if check, _ := installed.LastUpdateCheck(); s.launch.UpdateChecks.Value && check.Result.Status == "available" && check.Result.LatestVersion != installed.Version {
+			s.watch.Notice(api.Advice{Hint: "OpenAlice's own launcher installs it"}, "OpenAlice %.64s is available", check.Result.LatestVersion)
+		}
+	}
+	return s.withActivation(status)
+}
+
+// rollBack undoes the installation of a release whose first start has failed
+// through its own fault, and says so in failure. The old release is not started.
+func (s *start) rollBack(ctx context.Context, plan launchPlan, failure *api.Error) {
+	if plan.Kind != api.ProviderBun || s.interrupted || !slices.Contains([]api.Code{api.CodeEarlyExit, api.CodeTimedOut, "ENOENT", "EACCES", "ENOEXEC"}, failure.Code) {
+		return
+	}
+	if s.home.BrokenConfig() != "" || s.Observe(ctx, 0).Status.Class != api.ClassAbsent || s.anyPinBusy(ctx, plan) {
+		return
+	}
+	previous, err := plan.Release.RollBack(failure.Code)
+	if previous != "" {
+		failure.Message += "; this was the first start of release " + plan.Release.Version + ", so the installation points to " + previous + " again"
+		failure.Next = append(failure.Next, api.OnProject("up"))
+	}
+	if err != nil {
+		s.notice(api.Wrap(err, "rolling back the new release"))
+	}
+}
+
+// anyPinBusy reports whether some other program holds a port that the Runtime was bound to.
+func (s *start) anyPinBusy(ctx context.Context, plan launchPlan) bool {
+	pin, _ := s.home.PinnedPort()
+	ports := append([]int{plan.port.Port}, pin.Internal...)
+	for _, name := range []string{"OPENALICE_MCP_PORT", "OPENALICE_UTA_PORT", "OPENALICE_CONNECTOR_PORT"} {
+		port, _ := strconv.Atoi(plan.Environ.Get(name))
+		ports = append(ports, port)
+	}
+	return slices.ContainsFunc(ports, func(port int) bool { return port != 0 && probe.Port(ctx, port) != nil })
+}

@@ -1,0 +1,56 @@
+package lifecycle
+
+import (
+	"context"
+	"time"
+
+	"alicectl/agent/api"
+	"alicectl/agent/control"
+	"alicectl/agent/home"
+	"alicectl/agent/proc"
+	"alicectl/agent/provider"
+	"alicectl/registry"
+)
+
+// Evidence is all that can be learned of a Runtime without changing anything.
+type Evidence struct {
+	Sighting
+	Advice api.Advice
+	Launch registry.Launch
+	Home   home.Home
+	// Environ is what a Runtime started now would inherit.
+	Environ   proc.Environ
+	Processes []proc.Process
+	// Socket is where a Guardian started now would listen.
+	Socket string
+	Last   provider.Last
+
+	// Next is what a fresh start would run, and Port where. Each error is what that start would fail with.
+	Next    provider.Choice
+	NextErr error
+	Port    PortChoice
+	PortErr error
+	// HomeErr is why the project may not be started at all.
+	HomeErr error
+	// ActivationErr is why Status.PendingActivation may be incomplete.
+	ActivationErr error
+}
+
+// Examine gathers the evidence for a diagnosis.
+func (r *Runtime) Examine(ctx context.Context, wait time.Duration) Evidence {
+	seen := r.observe(ctx, wait, true)
+	s := r.newStart(api.StartParams{}, api.ModeDetached)
+	running := s.describePredecessor(seen)
+	e := Evidence{
+		Sighting: seen, Launch: r.launch, Home: r.home, Environ: r.environ, Processes: running.processes,
+		Socket: control.Endpoint(r.home.Dir, r.environ.Get), Last: r.lastLaunch(), HomeErr: r.checkHome(),
+	}
+	e.Status.PendingActivation, e.ActivationErr = r.pendingActivation(seen.Status)
+	e.Advice = r.advise(e.Sighting)
+	learned, _ := learnLaunch(e.Last, seen, running.processes)
+	e.Next, e.NextErr = provider.Choose(r.providerRequest(learned))
+	if e.Port, e.PortErr = r.PinnedPort(); e.PortErr == nil {
+		e.PortErr = r.checkPort(ctx, e.Port, running)
+	}
+	return e
+}

@@ -1,0 +1,137 @@
+package cli
+
+import (
+	"context"
+	"flag"
+	"slices"
+	"strings"
+
+	"alicectl/agent/api"
+	"alicectl/origin"
+	"alicectl/registry"
+)
+
+// offer is what could stand at the end of a command line.
+type offer struct {
+	candidates []candidate
+	// paths is "files" or "directories" where the shell should offer those.
+	paths string
+}
+
+type candidate struct{ word, about string }
+
+func (o *offer) add(word, about string) { o.candidates = append(o.candidates, candidate{word, about}) }
+
+// offer works out the candidates from the command tree and from local files alone.
+func (a *app) offer(ctx context.Context, before []string, typed string) (offer, error) {
+	line := a.scan(before)
+	for _, given := range line.flags {
+		switch given.name {
+		case "machine":
+			a.flags.machine = given.value
+		case "ssh-config":
+			a.flags.sshConfig = given.value
+		}
+	}
+	if err := a.openOrigin(); err != nil {
+		return offer{}, err
+	}
+	defer a.origin.Close()
+
+	// Before any command, the flags are those that choose a project.
+	flags := line.command
+	if flags == a.root {
+		flags = subcommand(a.root, "status")
+	}
+	placeholderOf := func(name string) (placeholder string) {
+		if name == "remote" {
+			return "HOST"
+		}
+		if known := flags.FlagSet.Lookup(name); known != nil && !isSwitch(known) {
+			placeholder, _ = flag.UnquoteUsage(known)
+		}
+		return placeholder
+	}
+	var offered offer
+	name, value, hasValue := strings.Cut(strings.TrimLeft(typed, "-"), "=")
+	switch last := len(line.flags) - 1; {
+	case last >= 0 && !line.flags[last].hasValue && before[len(before)-1] == dashed(line.flags[last].name) && placeholderOf(line.flags[last].name) != "":
+		return a.values(ctx, placeholderOf(line.flags[last].name), "", typed), nil
+	case strings.HasPrefix(typed, "-") && hasValue:
+		return a.values(ctx, placeholderOf(name), dashed(name)+"=", value), nil
+	case strings.HasPrefix(typed, "-"):
+		visibleFlags(flags, func(f *flag.Flag) { _, about := describeFlag(f); offered.add(dashed(f.Name), about) })
+		offered.add("--help", "explain the command")
+	case line.command.Name == "help":
+		line.command = a.scan(line.arguments).command
+		fallthrough
+	case len(line.command.Subcommands) > 0:
+		for _, sub := range visibleCommands(line.command) {
+			offered.add(sub.Name, sub.ShortHelp)
+		}
+	default:
+		if placeholders := strings.Fields(line.command.ShortUsage); len(line.arguments) < len(placeholders) {
+			return a.values(ctx, strings.Trim(placeholders[len(line.arguments)], "[]."), "", typed), nil
+		}
+	}
+	return offered, nil
+}
+
+// values offers what a placeholder stands for, each after prefix. What cannot be read is not offered.
+func (a *app) values(ctx context.Context, placeholder, prefix, typed string) offer {
+	var offered offer
+	add := func(word, about string) { offered.add(prefix+word, about) }
+	machine, _ := a.origin.Machine(ctx, a.flags.machine)
+	machines, _ := a.origin.Fleet(ctx, "")
+	switch placeholder {
+	case "FILE":
+		offered.paths = "files"
+	case "DIRECTORY":
+		offered.paths = "directories"
+	case "SETTING":
+		for _, key := range registry.SettingKeys() {
+			add(key, "")
+		}
+	case "HOST":
+		user := typed[:strings.LastIndexByte(typed, '@')+1]
+		for _, alias := range a.origin.SSHAliases() {
+			add(user+alias, "")
+		}
+	case "MACHINE":
+		for _, one := range machines {
+			add(one.Selector(), one.Target)
+		}
+	case "TARGET":
+		for _, one := range machines {
+			for _, key := range a.knownProjects(ctx, one) {
+				add(one.Selector()+"/"+key, "")
+			}
+		}
+		fallthrough
+	case "PROJECT":
+		for _, key := range a.knownProjects(ctx, machine) {
+			add(key, "")
+		}
+	default:
+		for word := range strings.SplitSeq(placeholder, "|") {
+			if word != placeholder {
+				add(word, "")
+			}
+		}
+	}
+	return offered
+}
+
+// knownProjects are all of this machine's, and of another only those that can be known without reaching it.
+func (a *app) knownProjects(ctx context.Context, machine origin.Machine) []string {
+	keys := []string{api.DefaultProject}
+	if machine.IsLocal() {
+		projects, _ := a.origin.Projects(ctx, machine, nil)
+		for _, project := range projects {
+			keys = append(keys, project.Key)
+		}
+	} else if pair, _, _ := a.origin.Default(ctx); pair.Machine == machine.Key {
+		keys = append(keys, pair.Project)
+	}
+	return slices.Compact(keys)
+}

@@ -1,0 +1,168 @@
+package origin
+
+import (
+	"context"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"alicectl/agent/api"
+	"alicectl/transport"
+)
+
+const (
+	// doctorSlack covers a login shell and Node, which a check may have to ask.
+	doctorSlack   = 15 * time.Second
+	slowRoundTrip = time.Second
+	// largeSkew is beyond what brokers allow in the time of a signed request.
+	largeSkew = 5 * time.Second
+)
+
+// Report is the diagnosis of one project, with that of the way to it.
+type Report struct {
+	Target Target
+	// Status is nil if no agent could be asked.
+	Status *api.Status
+	Checks []api.Check
+}
+
+// Count is the number of checks with a verdict.
+func (r Report) Count(verdict api.Verdict) int {
+	return len(slices.DeleteFunc(slices.Clone(r.Checks), func(check api.Check) bool { return check.Status != verdict }))
+}
+
+// Overall is OpenAlice's word for the whole. What is unverified is not healthy.
+func (r Report) Overall() string {
+	switch {
+	case r.Count(api.Fail) > 0:
+		return "error"
+	case r.Count(api.Pass) < len(r.Checks):
+		return "degraded"
+	default:
+		return "healthy"
+	}
+}
+
+// Doctor examines the project that the selectors name. It changes nothing, and
+// uploads no agent. A broken configuration or link is a finding, not an error.
+func (o *Origin) Doctor(ctx context.Context, selectors Selectors, wait time.Duration, watch api.Watcher) (Report, error) {
+	target, err := o.Resolve(ctx, selectors)
+	if err != nil {
+		target.Machine = Local()
+	}
+	report, err := o.examine(ctx, target, err, wait, watch)
+	if err != nil && ctx.Err() == nil && isFinding(err) {
+		return report.cutShort(err), nil
+	}
+	return report, err
+}
+
+// DoctorAll examines every project of the enabled machines.
+func (o *Origin) DoctorAll(ctx context.Context, machines []Machine, wait time.Duration) ([]Report, error) {
+	machines = slices.Clone(machines)
+	for i := range machines {
+		machines[i] = machines[i].Untouched()
+	}
+	return everyProject(ctx, o, machines, wait+doctorSlack, func(ctx context.Context, target Target, err error) Report {
+		report, err := o.examine(ctx, target, err, wait, nil)
+		if err != nil {
+			return report.cutShort(err)
+		}
+		return report
+	})
+}
+
+// examine returns the checks that it could make, even with an error. unresolved is an error from finding the target.
+func (o *Origin) examine(ctx context.Context, target Target, unresolved error, wait time.Duration, watch api.Watcher) (Report, error) {
+	target.Machine = target.Machine.Untouched()
+	report := Report{Target: target, Checks: []api.Check{o.provenance()}}
+	if unresolved != nil {
+		return report, unresolved
+	}
+	var route []api.Check
+	var err error
+	if !target.Machine.IsLocal() {
+		if route, err = o.examineRoute(ctx, target.Machine, watch); err != nil {
+			return report, err
+		}
+	}
+	diagnosis, err := ask(ctx, o, target.Machine, api.MethodDoctor, api.DoctorParams{Selection: target.Selection, Wait: wait}, wait+doctorSlack, watch)
+	if report.Checks = slices.Concat(report.Checks, diagnosis.Checks, route); err == nil {
+		report.Status = &diagnosis.Status
+	}
+	return report, err
+}
+
+// isFinding tells what is wrong with a machine from what is wrong with the command.
+func isFinding(err error) bool {
+	return !slices.Contains([]api.Code{api.CodeUsage, api.CodeProjectName, api.CodeProjectHome, api.CodeMachineDisabled, api.CodeCancelled}, api.CodeOf(err))
+}
+
+// cutShort adds why the examination ended, and that nothing after it is known.
+func (r Report) cutShort(err error) Report {
+	cause := api.Fail.Because("config.supervisor", err)
+	switch connection := classify(err); {
+	case api.CodeOf(err) == api.CodeAgentMissing, api.CodeOf(err) == api.CodeUnknownMethod:
+		cause = api.Fail.Because("route.agent", err).WithAdvice("doctor uploads nothing; any other command puts this program's agent there", api.OnMachine("version"))
+	case connection == ConnectionIncompatible:
+		cause.ID = "route.agent"
+	case connection != ConnectionOnline:
+		cause.ID = "route.ssh"
+	case cause.Hint == "":
+		cause.Hint = "with --home, a project can be examined without the configuration"
+	}
+	r.Checks = append(r.Checks, cause, api.Unverified.Check("runtime.ownership", "the Runtime and its home were not examined, so it may or may not be running"))
+	return r
+}
+
+func (o *Origin) provenance() api.Check {
+	const id = "cli.provenance"
+	if build := o.options.Build; build.Identity != "" {
+		return api.Pass.Check(id, "%s is version %s, with content %s", o.options.Executable, build.Version, build.Identity)
+	}
+	return api.Warn.Check(id, "%s was built without a content identity, so a Guardian from an older build goes unnoticed", o.options.Executable).
+		WithAdvice("build it with make")
+}
+
+func (o *Origin) examineRoute(ctx context.Context, machine Machine, watch api.Watcher) ([]api.Check, error) {
+	if _, err := o.Greet(ctx, machine, watch); err != nil {
+		return nil, err
+	}
+	// The first greeting waited for the login, so the second is the one to time.
+	began := time.Now()
+	contact, err := o.Greet(ctx, machine, watch)
+	if err != nil {
+		return nil, err
+	}
+	took, route, hello := time.Since(began), contact.Route, contact.Hello
+
+	var way []string
+	for _, hop := range route.Hops {
+		way = append(way, endpointText(hop))
+	}
+	ssh := api.Pass.Check("route.ssh", "logged in to %s, by %s", strings.Join(append(way, endpointText(route.Endpoint)), " then "), route.Transport).WithDetail(route.Reason)
+
+	agent := api.Pass.Check("route.agent", "the agent is version %s, for %s/%s", hello.Version, hello.OS, hello.Arch).WithDetail(route.AgentPath)
+	if build := o.options.Build; hello.Version != build.Version || hello.Identity != build.Identity {
+		agent.Status = api.Warn
+		agent = agent.WithAdvice("it is from another build than this program; any other command uploads ours", api.OnMachine("version"))
+	}
+
+	latency := api.Pass.Check("route.round-trip", "a request takes %s", took.Round(100*time.Microsecond))
+	if took > slowRoundTrip {
+		latency.Status, latency.Hint = api.Warn, "the link or the machine is overloaded"
+	}
+
+	skew := hello.Time.Sub(began.Add(took / 2))
+	clock := api.Pass.Check("route.clock", "its clock differs from ours by %s, give or take %s", skew.Round(time.Millisecond), (took / 2).Round(time.Millisecond))
+	if skew.Abs()-took/2 > largeSkew {
+		clock.Status, clock.Hint = api.Warn, "schedules and brokers' signatures depend on the time; turn on time synchronisation on whichever is wrong"
+	}
+	return []api.Check{ssh, agent, latency, clock}, nil
+}
+
+func endpointText(e transport.Endpoint) string {
+	return e.User + "@" + net.JoinHostPort(e.Host, strconv.Itoa(e.Port))
+}
