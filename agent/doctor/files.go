@@ -78,7 +78,7 @@ func (p Patient) secrets() api.Check {
 		return api.Warn.Check(id, "other users may be able to read %s", strings.Join(exposed, ", ")).
 			WithAdvice("give the home, " + p.Home.Dir + ", mode 0700, or each file 0600")
 	}
-	return api.Pass.Check(id, "files that may hold credentials: %d, none open to other users", present)
+	return api.Pass.Check(id, "no other user can read a file that may hold keys (%d found)", present)
 }
 
 func (p Patient) disk() api.Check {

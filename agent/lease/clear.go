@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/gofrs/flock"
 	"github.com/google/uuid"
 )
 
@@ -16,6 +17,12 @@ const claimLimit = 10 * time.Second
 // Clear removes a lock if it is still exactly what was inspected. It is not an
 // error to lose the race for it: inspect again to see what is there now.
 func Clear(lock Lock) error {
+	// Removing an abandoned claim is not atomic, so our own processes also take turns by the kernel's lock.
+	turn := flock.New(lock.Dir, flock.SetFlag(os.O_RDONLY))
+	defer turn.Close()
+	if taken, err := turn.TryLock(); !taken && err == nil {
+		return nil
+	}
 	claim := filepath.Join(lock.Dir, "reclaiming")
 	if info, err := os.Stat(claim); err == nil && time.Since(info.ModTime()).Abs() > claimLimit {
 		_ = os.Remove(claim) // if it stays, the Mkdir below reports a race

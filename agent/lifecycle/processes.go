@@ -82,11 +82,7 @@ func variableOf(processes []proc.Process, name string) string {
 // sweep ends those of known that are left and whatever else is the Runtime's,
 // and clears the locks that they leave.
 func (r *Runtime) sweep(ctx context.Context, known []proc.Process) error {
-	err := proc.End(ctx, proc.Grace, func() []proc.Process {
-		known = slices.DeleteFunc(known, func(p proc.Process) bool { return !p.Alive() })
-		return proc.Union(r.remains(known), known)
-	})
-	if err != nil {
+	if err := proc.End(ctx, proc.Grace, func() []proc.Process { return proc.Union(r.remains(known), known) }); err != nil {
 		return err
 	}
 	return r.clearStale(ctx)

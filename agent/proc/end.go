@@ -27,7 +27,7 @@ func End(ctx context.Context, grace time.Duration, find func() []Process) error 
 		var signalled []Process
 		var refused error
 		err := probe.Until(ctx, func() bool {
-			known = Union(slices.DeleteFunc(known, func(p Process) bool { return !p.Alive() }), find())
+			known = slices.DeleteFunc(Union(known, find()), func(p Process) bool { return !p.Alive() })
 			for _, p := range known {
 				if slices.ContainsFunc(signalled, p.Is) {
 					continue

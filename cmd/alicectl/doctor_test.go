@@ -57,7 +57,7 @@ func TestDoctorKeepsOpenAlicesChecksAndChangesNothing(t *testing.T) {
 				u.t.Fatal(err)
 			}
 		}
-		running := untouched("--wait", "30").finds("runtime.node", "pass", "22.19.0").finds("runtime.provider", "pass", "0.90.0").finds("home.secrets", "pass")
+		running := untouched("--wait", "30").finds("runtime.node", "pass", "22.19.0").finds("runtime.provider", "pass", "0.90.0").finds("home.secrets", "pass", "(2 found)")
 		u.contains(rows(running.Result, "result.doctor.checks", "id"),
 			"cli.provenance\nruntime.node\nruntime.ownership\nruntime.web\ncomponent.alice\ncomponent.uta\ncomponent.connector\nruntime.provider\nupdate.metadata\nruntime.logs\n")
 		u.equal("the class", running.Field("result.doctor.runtime.class"), "running")

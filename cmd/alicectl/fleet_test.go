@@ -231,3 +231,20 @@ func TestTwentyWritersOfTheConfigurationLoseNothing(t *testing.T) {
 	u.equal("the number of projects", u.Must("project", "list", "--json").Field("projects.#"), "21")
 	u.equal("the number of changes", u.Must("history", "--json", "--limit", "99").Field("result.changes.#"), "20")
 }
+
+func TestAChangeWhoseMachineCannotBeAskedAgainSaysSoAndStillFinishes(t *testing.T) {
+	u := newUser(t)
+	box, link := u.addMachine("box")
+	restart, release := u.heldRestart(box, "--operation-id", "once")
+	keys := u.Read(box.AuthorizedKeysFile)
+	u.Write(box.AuthorizedKeysFile, "")
+	link.Cut()
+	lost := restart.Finish()
+	u.equal("the code", lost.Field("error.code"), "EOUTCOMEUNKNOWN")
+	u.equal("what to try", lost.Field("error.nextActions.0"), "alicectl --machine box history --operation-id once")
+
+	release()
+	u.Write(box.AuthorizedKeysFile, keys)
+	u.awaitClass("running")
+	u.equal("the Guardian", u.Must("restart", "--operation-id", "once", "--json").Field("result.runtime.status.owner.pid"), u.status("owner.pid"))
+}
