@@ -9,9 +9,11 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/home"
 	"alicectl/agent/journal"
 	"alicectl/agent/lifecycle"
 	"alicectl/agent/proc"
@@ -100,9 +102,16 @@ func (a *Agent) resolve(ctx context.Context, selection api.Selection, flags api.
 	if launch.Broken != nil {
 		watch.Notice(api.Advice{}, "going on without the configuration: %v", launch.Broken)
 	}
-	if launch.Key.Layer != api.LayerDerived && launch.Home.Layer == api.LayerEnvironment && !launch.Registered {
-		watch.Notice(api.Advice{Hint: "unset it to use the project's own home"},
-			"acting on %s, because %s outranks the home of project %s", launch.Home.Value, launch.Home.Origin, launch.Key.Value)
+	if launch.Key.Layer == api.LayerDerived || launch.Home.Layer != api.LayerEnvironment || launch.Registered {
+		return launch, nil
 	}
+	// OpenAlice lets the variable win. Between two projects that would act on the one that was not named.
+	projects, _ := a.registry.Projects(ctx)
+	if index := slices.IndexFunc(projects, func(p api.Project) bool { return home.SameDir(p.Home, launch.Home.Value) }); index >= 0 {
+		return launch, api.Errorf(api.CodeUsage, "project %s was named, but %s is the home of project %s", launch.Key.Value, launch.Home.Origin, projects[index].Key).
+			WithHint("unset %s, or say which home is meant with --home", launch.Home.Origin)
+	}
+	watch.Notice(api.Advice{Hint: "unset it to use the project's own home"},
+		"acting on %s, because %s outranks the home of project %s", launch.Home.Value, launch.Home.Origin, launch.Key.Value)
 	return launch, nil
 }

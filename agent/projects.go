@@ -16,9 +16,7 @@ import (
 const inventoryWorkers = 64
 
 func (a *Agent) serveProjects() {
-	api.Handle(&a.server, api.MethodProjects, func(ctx context.Context, _ api.None, _ api.Watcher) ([]api.Project, error) {
-		return a.registry.Projects(ctx)
-	})
+	api.Handle(&a.server, api.MethodProjects, a.projects)
 	api.Handle(&a.server, api.MethodInventory, a.inventory)
 	api.Handle(&a.server, api.MethodShowSettings, func(ctx context.Context, scope api.SettingsScope, _ api.Watcher) (api.Settings, error) {
 		return a.settings(ctx, scope)
@@ -43,6 +41,14 @@ func (a *Agent) serveProjects() {
 			return a.subject(ctx, p.Selection, action)
 		},
 		func(api.SettingChanged) string { return "saved" })
+}
+
+func (a *Agent) projects(ctx context.Context, _ api.None, _ api.Watcher) ([]api.Project, error) {
+	projects, err := a.registry.Projects(ctx)
+	for i, project := range projects {
+		projects[i].Launched = a.machine.Launched(project.ID)
+	}
+	return projects, err
 }
 
 func registered(key string) api.Selection { return api.Selection{Project: key, Exact: true} }
@@ -74,6 +80,11 @@ func (a *Agent) changeSetting(ctx context.Context, change api.SettingChange, wat
 	settings, err := a.registry.ChangeSetting(ctx, change, func(launch registry.Launch) error {
 		return a.checkIdle(ctx, launch, "its "+change.Key+" cannot change")
 	}, watch)
+	if err == nil && change.Key == "retired" {
+		if runtime, err := a.runtime(ctx, registered(settings.Project), api.Overrides{}, watch); err == nil {
+			runtime.RememberRetirement()
+		}
+	}
 	return api.SettingChanged{File: settings.File, Project: settings.Project, Key: change.Key}, err
 }
 
@@ -92,8 +103,11 @@ func (a *Agent) checkIdle(ctx context.Context, launch registry.Launch, consequen
 	if class == api.ClassAbsent {
 		return nil
 	}
-	return api.Errorf(api.CodeOwned, "the Runtime of project %s is active (%s), so %s", launch.Key.Value, class, consequence).
-		Try(api.OnMachine("down", "--project", launch.Key.Value))
+	down := api.OnMachine("down", "--project", launch.Key.Value)
+	if a.machine.Environ.Get("OPENALICE_HOME") != "" { // which would outrank the project's own
+		down.Args = append(down.Args, "--home", launch.Home.Value)
+	}
+	return api.Errorf(api.CodeOwned, "the Runtime of project %s is active (%s), so %s", launch.Key.Value, class, consequence).Try(down)
 }
 
 func (a *Agent) inventory(ctx context.Context, params api.InventoryParams, _ api.Watcher) (api.Inventory, error) {
@@ -101,7 +115,7 @@ func (a *Agent) inventory(ctx context.Context, params api.InventoryParams, _ api
 	if err != nil {
 		return api.Inventory{}, err
 	}
-	projects, err := a.registry.Projects(ctx)
+	projects, err := a.projects(ctx, api.None{}, nil)
 	if err != nil {
 		return api.Inventory{}, err
 	}
@@ -126,7 +140,7 @@ func (a *Agent) describe(ctx context.Context, row *api.ProjectStatus, params api
 		return err
 	}
 	runtime := a.machine.Runtime(ctx, launch, nil)
-	row.Launched, row.Retired = runtime.Launched(), launch.Retired.Value
+	row.Retired = launch.Retired.Value
 	row.StatusResult, err = runtime.Status(ctx, params.Wait)
 	return err
 }

@@ -169,7 +169,7 @@ func everyProject[T any](ctx context.Context, o *Origin, machines []Machine, wai
 			return
 		}
 		// Every machine has a default project, which beside others is often unused.
-		if len(projects) > 1 && projects[0].Key == api.DefaultProject && !projects[0].Available {
+		if len(projects) > 1 && projects[0].Key == api.DefaultProject && !projects[0].Available && !projects[0].Launched {
 			projects = projects[1:]
 		}
 		found[i] = make([]T, len(projects))

@@ -102,8 +102,8 @@ func (r *Rollout) reasonToSkip(project api.ProjectStatus) string {
 		return ""
 	case project.Retired:
 		return "retired"
-	case r.Verb == VerbUp && status.Class == api.ClassAbsent && !project.Launched:
-		return "never started"
+	case r.Verb == VerbUp && status.Class == api.ClassAbsent && !project.Project.Launched:
+		return "never started here"
 	case r.Verb == VerbUp:
 		return ""
 	case status.Class != api.ClassRunning:

@@ -21,8 +21,6 @@ type ProjectStatus struct {
 	Project Project `json:"project"`
 	// StatusResult is the zero value if Error is set.
 	StatusResult
-	// Launched says that some Runtime has run in the home.
-	Launched bool   `json:"launched"`
-	Retired  bool   `json:"retired"`
-	Error    *Error `json:"error,omitempty"`
+	Retired bool   `json:"retired"`
+	Error   *Error `json:"error,omitempty"`
 }

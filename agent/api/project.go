@@ -74,7 +74,7 @@ const (
 	ProductNano   Product = "nano"
 )
 
-// Project is a registered project, as config.json alone describes it.
+// Project is a registered project. Its port is the one in config.json, and not the one in use.
 type Project struct {
 	ID            string  `json:"id"`
 	Key           string  `json:"key"`
@@ -85,6 +85,8 @@ type Project struct {
 	Product       Product `json:"product"`
 	// Available says that the home exists.
 	Available bool `json:"available"`
+	// Launched says that this machine's agent has started or stopped its Runtime.
+	Launched bool `json:"launched"`
 }
 
 // Selection selects exactly the project that was listed, whatever the environment says.

@@ -46,13 +46,13 @@ type guardian struct {
 	instance string
 	started  time.Time
 	stop     context.CancelCauseFunc
+	stopping func() bool
 
 	// These are set before the control socket opens.
 	ownedSince string
 	web        *webPort
 
 	mu       sync.Mutex
-	stopping bool
 	wasReady bool
 	alice    api.ComponentDetail
 }
@@ -78,6 +78,7 @@ func Run(ctx context.Context, options Options) (int, error) {
 	}
 	ctx, g.stop = context.WithCancelCause(ctx)
 	defer g.stop(nil)
+	g.stopping = func() bool { return ctx.Err() != nil }
 
 	if err = g.own(ctx); errors.Is(context.Cause(ctx), errLockLost) {
 		err = errLockLost
@@ -117,7 +118,6 @@ func (g *guardian) own(ctx context.Context) (err error) {
 	}
 	defer server.Close()
 
-	defer context.AfterFunc(ctx, g.Stop)()
 	g.log.Printf("serving %s with provider %s at %s", g.home.Dir, g.provider, g.web.URL())
 	return g.supervise(ctx)
 }
@@ -135,9 +135,4 @@ func (g *guardian) checkNoWriter() error {
 func (g *guardian) lockLost() { g.stop(errLockLost) }
 
 // Stop implements control.Guardian.
-func (g *guardian) Stop() {
-	g.mu.Lock()
-	g.stopping = true
-	g.mu.Unlock()
-	g.stop(errStopRequested)
-}
+func (g *guardian) Stop() { g.stop(errStopRequested) }

@@ -33,7 +33,7 @@ func (g *guardian) snapshot() (api.Class, api.ComponentDetail) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	switch {
-	case g.stopping:
+	case g.stopping():
 		return api.ClassStopping, api.ComponentDetail{State: api.ComponentStopping, PID: g.alice.PID}
 	case !g.wasReady:
 		return api.ClassStarting, g.alice

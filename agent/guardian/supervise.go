@@ -38,7 +38,7 @@ func (g *guardian) supervise(ctx context.Context) error {
 		ended, err := g.runChild(ctx)
 		state, _ := g.snapshot()
 		switch {
-		case err != nil, ctx.Err() != nil:
+		case err != nil, state == api.ClassStopping:
 			return err
 		case state == api.ClassStarting:
 			return fmt.Errorf("the %s Runtime %s before it was ready", g.provider, ended)

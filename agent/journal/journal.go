@@ -56,6 +56,8 @@ func (a accepted) agentAlive() bool {
 // Task is a change that is waiting to be done.
 type Task struct {
 	Request api.Request
+	// Setting is whatever else decides what the request means, such as the variables that choose a home.
+	Setting string
 	Subject api.Subject
 	Do      func() (json.RawMessage, error)
 	// Outcome sums up a result for the history.
@@ -73,7 +75,7 @@ func (j Journal) Once(ctx context.Context, task Task, watch api.Watcher) (json.R
 		return nil, err
 	}
 	self, _ := proc.Find(os.Getpid())
-	ours := accepted{Actor: operation.Actor, Subject: task.Subject, Fingerprint: fingerprint(task.Request), AgentPID: self.PID, AgentStarted: self.Started}
+	ours := accepted{Actor: operation.Actor, Subject: task.Subject, Fingerprint: task.fingerprint(), AgentPID: self.PID, AgentStarted: self.Started}
 	earlier, err := j.accept(ctx, record{ID: operation.ID, At: time.Now().UTC(), Accepted: &ours})
 	switch {
 	case err != nil && operation.MayRepeat:
@@ -93,7 +95,8 @@ func (j Journal) Once(ctx context.Context, task Task, watch api.Watcher) (json.R
 	done := receipt{Result: result}
 	if failure != nil {
 		done.Error = new(*api.AsError(failure))
-		done.Error.Message = logs.Redact(done.Error.Message)
+		// The Runtime's own lines may hold a secret of a form that no redactor knows.
+		done.Error.Message, done.Error.Log = logs.Redact(done.Error.Message), nil
 	} else {
 		done.Outcome = task.Outcome(result)
 	}
@@ -103,8 +106,8 @@ func (j Journal) Once(ctx context.Context, task Task, watch api.Watcher) (json.R
 	return result, failure
 }
 
-func fingerprint(request api.Request) string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%s\x00%s\x00%s", request.Operation.ID, request.Method, request.Params))
+func (t Task) fingerprint() string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", t.Request.Operation.ID, t.Request.Method, t.Request.Params, t.Setting))
 	return hex.EncodeToString(sum[:16])
 }
 

@@ -25,13 +25,11 @@ func (c *counter) task(id, params string) Task {
 	}
 }
 
-func mustDo(t *testing.T, j Journal, task Task) string {
+func mustDo(t *testing.T, j Journal, task Task) {
 	t.Helper()
-	result, err := j.Once(t.Context(), task, nil)
-	if err != nil {
+	if _, err := j.Once(t.Context(), task, nil); err != nil {
 		t.Fatal(err)
 	}
-	return string(result)
 }
 
 func history(t *testing.T, j Journal) []api.Change {
@@ -76,7 +74,9 @@ func TestAFailureIsAReceiptTooAndHoldsNoSecret(t *testing.T) {
 	j, c := In(t.TempDir()), new(counter)
 	task := c.task("a", `{"value":"hunter2"}`)
 	task.Do = func() (json.RawMessage, error) {
-		return nil, api.Errorf(api.CodeStart, "attempt %d failed with password=hunter2", c.Add(1))
+		failure := api.Errorf(api.CodeStart, "attempt %d failed with password=hunter2", c.Add(1))
+		failure.Log = []string{"hunter2"}
+		return nil, failure
 	}
 	for range 2 {
 		if _, err := j.Once(t.Context(), task, nil); api.CodeOf(err) != api.CodeStart || !strings.Contains(err.Error(), "attempt 1") {

@@ -70,6 +70,9 @@ type Lock struct {
 	Owner Owner
 	// Process is set when the lock is Held and its holder can be seen.
 	Process proc.Process
+	// OtherHome is the home that the owner really serves, if that is not this one:
+	// the lock is then a copy of that home's, or shared with it.
+	OtherHome string
 	// Reason says why the lock is Stale or Unreadable.
 	Reason string
 
@@ -157,8 +160,29 @@ func (k *Keeper) findHolder(lock *Lock) {
 		lock.State, lock.Reason = Stale, "its process has ended"
 	case startMatches(process, lock.Owner) || k.servesHome(process):
 		lock.State, lock.Process = Held, process
+		k.disown(lock)
 	default:
 		lock.State, lock.Reason = Stale, "its pid now belongs to another process"
+	}
+}
+
+// disown recognises a live owner that belongs to another home, so that it is
+// never asked or signalled in this one's name.
+func (k *Keeper) disown(lock *Lock) {
+	environ := lock.Process.Environ()
+	theirs := home.At(environ.Get("OPENALICE_HOME"), environ.Get)
+	if !filepath.IsAbs(theirs.Dir) || k.home.Is(theirs.Dir) {
+		return
+	}
+	for _, dir := range theirs.Locks() {
+		if owner, err := readOwner(dir); err != nil || owner.Token != lock.Owner.Token || owner.PID != lock.Owner.PID {
+			continue
+		}
+		lock.Process, lock.OtherHome = proc.Process{}, theirs.Dir
+		if !home.SameDir(dir, lock.Dir) {
+			lock.State, lock.Reason = Stale, "it was copied from "+theirs.Dir+", which is running"
+		}
+		return
 	}
 }
 

@@ -94,6 +94,9 @@ func (k *Keeper) makeDir(ctx context.Context, dir string) error {
 
 // Refusal says who holds an active lock.
 func (l Lock) Refusal() *api.Error {
+	if l.OtherHome != "" {
+		return api.Errorf(api.CodeOwned, "the Runtime of another home, %s, holds %s, which the two share", l.OtherHome, l.Dir)
+	}
 	switch l.State {
 	case Held:
 		return api.Errorf(api.CodeOwned, "%s (pid %d) holds %s", l.Owner.Surface(), l.Owner.PID, l.Dir)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"syscall"
 	"time"
@@ -30,7 +31,7 @@ func (s *start) launchGuardian(ctx context.Context, old predecessor, endTurn fun
 	if err != nil {
 		return api.Started{}, nil, err
 	}
-	logPath, err := s.checkLog()
+	logPath, err := s.checkLog(old)
 	if err != nil {
 		return api.Started{}, nil, err
 	}
@@ -38,10 +39,9 @@ func (s *start) launchGuardian(ctx context.Context, old predecessor, endTurn fun
 	// From the stop to the start nothing interrupts, or the project would be left down.
 	committed := context.WithoutCancel(ctx)
 	if old.seen.Locks != nil {
-		if err := s.stop(committed, old.seen, api.DefaultStopWait, s.licence()); err != nil {
+		if err := s.makeWay(committed, old); err != nil {
 			return api.Started{}, nil, err
 		}
-		s.stopped = true
 	} else if err := s.clearStale(ctx); err != nil {
 		return api.Started{}, nil, err
 	}
@@ -65,15 +65,44 @@ func (s *start) launchGuardian(ctx context.Context, old predecessor, endTurn fun
 	}
 	leaveGate()
 	last := plan.last.After(plan.Choice)
-	last.ReadyAt = time.Now()
+	last.ReadyAt, last.HeldData = time.Now(), s.home.OpenAliceMark() != ""
+	last.HadEnv, last.Retired = len(s.launch.Env) > 0, false
 	s.remember(last)
 	s.explainPort(status.Endpoints.WebPort())
 	return s.result(api.OutcomeStarted, status, child.logPath), child, nil
 }
 
-// checkLog is where the Runtime's log goes, checked to be writable.
-func (s *start) checkLog() (string, error) {
+// makeWay stops the Runtime that is being replaced.
+func (s *start) makeWay(ctx context.Context, old predecessor) error {
+	if err := s.checkRoom(); err != nil {
+		return api.Wrap(err, "a new Runtime could not write its locks, so this one was not stopped")
+	}
+	wait := api.DefaultStopWait
+	if s.licence() == mayAsk {
+		wait = max(wait, s.Wait) // giving up would not keep it from stopping, only from starting
+	}
+	err := s.stop(ctx, old.seen, wait, s.licence())
+	if api.CodeOf(err) == api.CodeTimedOut {
+		return api.Errorf(api.CodeTimedOut, "%w", err).WithHint("if it stops later, nothing starts it again").Try(api.OnProject("restart", "--force"))
+	}
+	s.stopped = s.stopped || err == nil
+	return err
+}
+
+// checkRoom writes about as much as a starting Runtime must.
+func (s *start) checkRoom() error {
+	trial := s.home.State("alicectl.trial")
+	return errors.Join(os.WriteFile(trial, make([]byte, 64<<10), 0o600), os.RemoveAll(trial))
+}
+
+// checkLog is where the Runtime's log goes, checked to be writable. A log of the user's choice outlasts a restart.
+func (s *start) checkLog(old predecessor) (string, error) {
 	path := cmp.Or(s.Log, logs.Path(s.home.Dir))
+	if before := old.guardian().Environ(); s.Log == "" && before.Get("OPENALICE_SERVER_MODE") == api.ModeDetached {
+		if chosen := before.Get("OPENALICE_SERVER_LOG"); filepath.IsAbs(chosen) && chosen != logs.Path(before.Get("OPENALICE_HOME")) {
+			path = chosen
+		}
+	}
 	if s.mode == api.ModeForeground {
 		return path, nil
 	}

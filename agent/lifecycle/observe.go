@@ -68,7 +68,7 @@ func (r *Runtime) Status(ctx context.Context, wait time.Duration) (api.StatusRes
 }
 
 // Observe gathers the evidence and changes nothing. It looks for orphans only
-// when a lock was left behind, as every Guardian that is killed leaves one.
+// when a lock was left behind, or no stop has followed the last start.
 func (r *Runtime) Observe(ctx context.Context, wait time.Duration) Sighting {
 	return r.observe(ctx, wait, false)
 }
@@ -76,15 +76,7 @@ func (r *Runtime) Observe(ctx context.Context, wait time.Duration) Sighting {
 func (r *Runtime) observe(ctx context.Context, wait time.Duration, thorough bool) Sighting {
 	ctx, cancel := context.WithTimeout(ctx, cmp.Or(wait, api.DefaultStatusWait))
 	defer cancel()
-	seen := r.ask(ctx, control.Endpoint(r.home.Dir, r.environ.Get))
-	seen.Locks = r.keeper.InspectAll()
-	if guardian := seen.Locks[0].Process; guardian.PID != 0 && errors.Is(seen.silence, control.ErrNobody) {
-		// It may have been given another spelling of the home, or another temporary directory.
-		theirs := guardian.Environ()
-		locks := seen.Locks
-		seen = r.ask(ctx, control.Endpoint(cmp.Or(theirs.Get("OPENALICE_HOME"), r.home.Dir), theirs.Get))
-		seen.Locks = locks
-	}
+	seen := r.findGuardian(ctx)
 	switch {
 	case seen.Answered():
 		confirmRunning(ctx, &seen.Status)
@@ -101,6 +93,22 @@ func (r *Runtime) observe(ctx context.Context, wait time.Duration, thorough bool
 		}
 	}
 	seen.Status.Detail = control.CleanDetail(seen.Status.Detail)
+	return seen
+}
+
+func (r *Runtime) findGuardian(ctx context.Context) Sighting {
+	seen := r.ask(ctx, control.Endpoint(r.home.Dir, r.environ.Get))
+	locks := r.keeper.InspectAll()
+	switch guardian := locks[0]; {
+	case guardian.OtherHome != "":
+		seen = Sighting{silence: control.ErrNobody} // a socket that was linked along with the lock is not ours either
+	case guardian.Process.PID != 0 && errors.Is(seen.silence, control.ErrNobody):
+		// It may have been given another spelling of the home, or another temporary directory.
+		if theirs := guardian.Process.Environ(); r.home.Is(theirs.Get("OPENALICE_HOME")) {
+			seen = r.ask(ctx, control.Endpoint(theirs.Get("OPENALICE_HOME"), theirs.Get))
+		}
+	}
+	seen.Locks = locks
 	return seen
 }
 
@@ -128,7 +136,7 @@ func confirmRunning(ctx context.Context, status *api.Status) {
 // readRemains says what is there when no Guardian listens.
 func (r *Runtime) readRemains(seen *Sighting, thorough bool) {
 	lock, active := seen.activeLock()
-	if !seen.Locks[0].Active() && (thorough || active || seen.hasLock(lease.Stale) || !r.homeExists()) {
+	if !seen.Locks[0].Active() && (thorough || active || seen.hasLock(lease.Stale) || r.neverStopped()) {
 		if all := r.processes(*seen); slices.ContainsFunc(all, hadGuardian) {
 			seen.Orphans = all
 		}
@@ -163,7 +171,7 @@ func (r *Runtime) settle(ctx context.Context) Sighting {
 	_ = probe.Until(ctx, func() bool {
 		seen = r.observe(ctx, api.DefaultStatusWait, true)
 		betweenSteps := seen.hasLock(lease.Publishing) || api.CodeOf(seen.silence) == api.CodeUnexpectedEnd ||
-			(seen.Locks[0].State == lease.Held && seen.surface() == api.SurfaceCLI)
+			(seen.Locks[0].Process.PID != 0 && seen.surface() == api.SurfaceCLI)
 		// A Guardian that has just killed its children is gone a moment before they are.
 		dying := len(seen.Orphans) > 0 && time.Since(began) < patience/10
 		return seen.Answered() || (!betweenSteps && !dying) || time.Since(began) > patience
@@ -177,6 +185,8 @@ func (r *Runtime) advise(seen Sighting) api.Advice {
 		return api.Advice{Next: []api.Action{api.OnProject("up")}}
 	case status.Class == api.ClassIncompatible:
 		return api.Advice{Hint: "upgrade this program, or stop that Runtime with the one that started it"}
+	case !seen.Answered() && slices.ContainsFunc(seen.Locks, func(l lease.Lock) bool { return l.Active() && l.OtherHome != "" }):
+		return api.Advice{Hint: "two projects cannot share their Workspaces or their state; see whether AQ_LAUNCHER_ROOT is set"}
 	case seen.hasLock(lease.Foreign) && !seen.Answered():
 		return api.Advice{Hint: "stop it on that machine; if that machine is gone for good, take over once its lock has been silent for 90 s",
 			Next: []api.Action{api.OnProject("up", "--takeover")}}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"alicectl/agent/api"
+	"alicectl/agent/home"
 	"alicectl/agent/proc"
 	"alicectl/agent/provider"
 	"alicectl/registry"
@@ -34,8 +35,13 @@ func (s *start) request(last provider.Last, old predecessor) provider.Request {
 	}
 	if guardian := old.guardian(); guardian.PID != 0 && old.seen.surface() == api.SurfaceCLI {
 		var carried []string
-		if request.Environ, carried = provider.CarryOver(guardian.Environ(), s.environ); len(carried) > 0 {
-			s.watch.Notice(api.Advice{Hint: "a stop and a start would drop them; an env setting would always keep them"},
+		before := guardian.Environ()
+		request.Environ, carried = provider.CarryOver(before, s.environ)
+		if updates := &request.Launch.UpdateChecks; updates.Layer == api.LayerDefault && before.Get("OPENALICE_NO_UPDATE_CHECK") == "1" {
+			updates.Value, carried = false, append(carried, "OPENALICE_NO_UPDATE_CHECK")
+		}
+		if len(carried) > 0 {
+			s.watch.Notice(api.Advice{Hint: "a stop and a start would drop them; a setting would always keep them"},
 				"keeping %s from the environment of the Runtime being replaced", strings.Join(carried, ", "))
 		}
 	}
@@ -76,9 +82,25 @@ func (s *start) plan(ctx context.Context, old predecessor) (plan launchPlan, err
 	if _, err := registry.ReadProduct(s.home.Dir); err != nil {
 		return plan, err
 	}
+	if running := old.seen.Status.Provider; old.seen.Answered() {
+		if broken := s.home.BrokenConfig(); broken != "" && choice.Kind.IsOpenAlice() {
+			return plan, api.Errorf(api.CodeProjectConfig, "%s, so OpenAlice might not start again, and was not stopped", broken).WithHint("mend or move that file")
+		}
+		moved := choice.Kind == api.ProviderSource && running.Root != "" && !home.SameDir(running.Root, choice.AppDir)
+		if (moved || choice.Kind != running.Kind) && len(s.providerFlags()) == 0 {
+			s.watch.Notice(api.Advice{}, "by the settings, %s takes the place of %s", providerText(choice.Kind, choice.AppDir), providerText(running.Kind, running.Root))
+		}
+	}
 	if plan.port, err = s.choosePort(ctx, old, plan.last); err != nil {
 		return plan, err
 	}
 	plan.Plan, err = provider.Prepare(ctx, request, choice, provider.Preparation{Rebuild: s.Rebuild, Skip: s.SkipPrepare}, s.watch)
 	return plan, err
+}
+
+func providerText(kind api.ProviderKind, dir string) string {
+	if dir == "" {
+		return "provider " + string(kind)
+	}
+	return "provider " + string(kind) + " from " + dir
 }

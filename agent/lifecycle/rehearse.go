@@ -3,8 +3,6 @@ package lifecycle
 import (
 	"context"
 	"errors"
-	"fmt"
-	"strings"
 
 	"alicectl/agent/api"
 	"alicectl/agent/provider"
@@ -47,5 +45,5 @@ func (s *start) rehearse(ctx context.Context, seen Sighting) (actions []string, 
 	if err != nil {
 		return nil, err
 	}
-	return append(actions, strings.TrimSuffix(fmt.Sprintf("start provider %s from %s", plan.Kind, plan.AppDir), " from ")), nil
+	return append(actions, "start "+providerText(plan.Kind, plan.AppDir)), nil
 }

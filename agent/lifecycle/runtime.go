@@ -72,14 +72,32 @@ func (r *Runtime) notice(err error) { r.watch.Notice(api.AsError(err).Advice, "%
 
 // checkHome fails for a home that is gone, which is never made again: its disk may only be unmounted.
 func (r *Runtime) checkHome() error {
-	if err := r.launch.CheckHome(); err != nil || r.homeExists() {
+	if err := r.launch.CheckHome(); err != nil {
 		return err
 	}
-	if last, _ := r.memory.Load(); last.Home != "" {
+	switch last, _ := r.memory.Load(); {
+	case last.HeldData && r.home.OpenAliceMark() == "":
+		return api.Errorf(api.CodeHomeMissing, "the home %s held OpenAlice's data when it last ran, and does not now", r.home.Dir).
+			WithHint("mount or restore it; to begin again with an empty home, delete the record of that run, %s", r.memory)
+	case last.Home != "" && !r.homeExists():
 		return api.Errorf(api.CodeHomeMissing, "the home %s has been used before, and is gone", r.home.Dir).
 			WithHint("mount or restore it; to begin again with an empty home, make the directory yourself")
 	}
 	return nil
+}
+
+func (r *Runtime) neverStopped() bool {
+	last, _ := r.memory.Load()
+	return last.ReadyAt.After(last.StoppedAt) || !r.homeExists()
+}
+
+// RememberRetirement copies the retired setting to where it is still known if the configuration breaks.
+func (r *Runtime) RememberRetirement() {
+	last := r.lastLaunch()
+	last.Retired = r.launch.Retired.Value
+	if err := r.memory.Save(last); err != nil {
+		r.notice(err)
+	}
 }
 
 func (r *Runtime) providerRequest(last provider.Last) provider.Request {
@@ -97,10 +115,11 @@ func (r *Runtime) rememberStop() {
 	}
 }
 
-// Launched reports whether any Runtime has run in the home.
-func (r *Runtime) Launched() bool {
-	last, err := r.memory.Load()
-	return err != nil || last.Home != "" || r.home.OpenAliceMark() != ""
+// Launched reports whether we have started or stopped a Runtime of the project.
+// Its home's own files cannot tell: a backup has them too.
+func (m Machine) Launched(projectID string) bool {
+	last, _ := provider.MemoryOf(m.StateDir, projectID).Load()
+	return last.Home != ""
 }
 
 // lastLaunch does without a damaged record, since the home itself still shows whether OpenAlice has run in it.

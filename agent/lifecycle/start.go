@@ -185,6 +185,9 @@ func (s *start) checkProject() error {
 		return api.Errorf(api.CodeRetired, "project %s is retired, by %s", s.launch.Key.Value, retired.Origin).
 			WithHint("a copy of it may be trading on the same accounts").Try(api.OnProject("config", "unset", "retired"))
 	}
+	if last, _ := s.memory.Load(); s.launch.Broken != nil && (last.Retired || last.HadEnv) {
+		return api.Wrap(s.launch.Broken, "this project is retired or has env settings, so it is not started without its configuration")
+	}
 	if err := s.checkHome(); err != nil || s.homeExists() {
 		return err
 	}

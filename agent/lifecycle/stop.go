@@ -36,16 +36,18 @@ func (r *Runtime) Down(ctx context.Context, params api.StopParams) (api.Stopped,
 	if params.Force {
 		may = mayForce
 	}
-	// A home that we have never started anything in, or that is gone, is left as it is.
+	var busy error
+	// A home that nothing has ever started in, or that is gone, is left as it is.
 	if _, err := os.Stat(r.home.State("")); err == nil {
-		endTurn, err := r.takeTurn(ctx, wait)
-		switch {
-		case err == nil:
+		// Any failure but a timeout, such as a full disk, must not keep a Runtime from being stopped.
+		if endTurn, err := r.takeTurn(ctx, wait); err == nil {
 			defer endTurn()
-		case api.CodeOf(err) == api.CodeTimedOut && !params.Force:
-			return api.Stopped{}, api.AsError(err).Try(api.OnProject("down", "--force"))
+		} else if api.CodeOf(err) == api.CodeTimedOut {
+			busy = err
 		}
-		// Any other failure, such as a full disk, must not keep a Runtime from being stopped.
+	}
+	if busy != nil && !params.Force {
+		return api.Stopped{}, api.AsError(busy).Try(api.OnProject("down", "--force"))
 	}
 	seen := r.settle(ctx)
 	active := seen.Status.Class != api.ClassAbsent
@@ -54,6 +56,9 @@ func (r *Runtime) Down(ctx context.Context, params api.StopParams) (api.Stopped,
 		err = cmp.Or(r.launch.CheckHome(), r.clearStale(ctx))
 	} else if err = r.checkStoppable(seen, may); err == nil {
 		err = r.stop(ctx, seen, wait, may)
+	}
+	if err == nil && busy != nil {
+		err = api.AsError(busy).WithHint("nothing runs now, but that command may yet start it").Try(api.OnProject("history"))
 	}
 	if err != nil {
 		return api.Stopped{}, err

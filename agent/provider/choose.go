@@ -49,8 +49,16 @@ func Choose(r Request) (Choice, error) {
 	// A project's own command outranks a checkout that is only the machine's default.
 	case appDirGiven && (appDir.Layer != api.LayerMachine || command.Layer != api.LayerProject):
 		return r.checkout(api.ProviderSource, appDir.Value)
-	case command.Value != "":
+	// The machine's default command does not take the place of OpenAlice.
+	case command.Value != "" && (command.Layer == api.LayerProject || r.Last.Provider == api.ProviderCommand || r.openAliceEvidence() == ""):
 		return Choice{Kind: api.ProviderCommand}, nil
+	default:
+		return r.chooseUnconfigured()
+	}
+}
+
+func (r Request) chooseUnconfigured() (Choice, error) {
+	switch launch, appDir := r.Launch, r.Launch.AppDir; {
 	case r.Replacing == api.ProviderBuiltin && r.openAliceEvidence() != "":
 		return Choice{Kind: api.ProviderBuiltin}, nil // it can only have been asked for by name
 	case r.Last.Provider == api.ProviderSource:

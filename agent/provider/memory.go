@@ -16,6 +16,7 @@ import (
 // Last is what is remembered of a project's successful launches. It is kept
 // outside the home, so that a home which has gone missing is noticed.
 type Last struct {
+	// Home is "" until a Runtime has run.
 	Home string `json:"home"`
 	// Provider is that of the last launch that was not the built-in Runtime's,
 	// which never displaces another: looking at a home must not stop its trading for good.
@@ -23,6 +24,11 @@ type Last struct {
 	AppDir   string           `json:"appDir,omitempty"`
 	Identity string           `json:"contentIdentity,omitempty"`
 	Node     string           `json:"node,omitempty"`
+	// HeldData says that the home had OpenAlice's files, so that an empty one in its place is not it.
+	HeldData bool `json:"heldData,omitempty"`
+	// HadEnv and Retired are settings without which the project must not start, should the configuration break.
+	HadEnv  bool `json:"hadEnv,omitempty"`
+	Retired bool `json:"retired,omitempty"`
 	// ReadyAt is when the last launch of any provider became ready.
 	ReadyAt time.Time `json:"readyAt,omitzero"`
 	// StoppedAt is when the user last asked for a stop.

@@ -96,7 +96,7 @@ func TestUpAndDownOfTheWholeFleet(t *testing.T) {
 	u.Must("down", "--all", "--yes")
 	u.equal("the logins", fmt.Sprint(box.Connections()-logins), "1")
 	u.equal("the starts", rows(u.Must("up", "--all", "--yes", "--json"), "result.targets", "machine", "project", "state", "note"), strings.Join([]string{
-		"local default done started", "box default skipped never started", "box new skipped never started", "box old skipped retired", "box used done started",
+		"local default done started", "box default skipped never started here", "box new skipped never started here", "box old skipped retired", "box used done started",
 	}, "\n"))
 
 	// A machine that cannot be reached fails the command, and holds up no other.

@@ -148,7 +148,7 @@ func TestTheGuardiansEnvironment(t *testing.T) {
 	// From another shell, a restart finds the same Node and keeps the mode, but not a setting that was removed.
 	u.Env = u.Env.Without("SHELL", "OPENALICE_TRADING_MODE")
 	u.Must("config", "unset", "env.OPENALICE_FEATURE")
-	u.contains(u.Must("restart", "--port", u.FreePort()).Stderr, "keeping OPENALICE_TRADING_MODE from")
+	u.contains(u.Must("restart", "--port", u.FreePort()).Stderr, "keeping OPENALICE_TRADING_MODE, OPENALICE_NO_UPDATE_CHECK from")
 	environ = u.process("owner.pid").Environ()
 	u.equal("the mode", environ.Get("OPENALICE_TRADING_MODE"), "readonly")
 	u.equal("the removed setting", environ.Get("OPENALICE_FEATURE"), "")

@@ -56,7 +56,7 @@ func (a *app) createProject(ctx context.Context, params api.CreateParams) error 
 	if err != nil {
 		return err
 	}
-	a.target.Selection = api.Selection{Project: project.Key}
+	a.target.Selection = project.Selection()
 	result := a.about(project.Key, op, api.OnProject("up"), api.Command("project", "use", targetText(a.target)))
 	if a.flags.json {
 		return emit(a, projectResult{project, result})

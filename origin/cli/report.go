@@ -172,7 +172,7 @@ func (a *app) selectorsFor(scope api.Scope, target origin.Target) []string {
 	if scope == api.ScopeProject && selection.Project != "" && !selection.Implied {
 		words = append(words, "--project", selection.Project)
 	}
-	if scope == api.ScopeProject && selection.Home != "" && (a.flags.home != "" || selection.Project == "") {
+	if scope == api.ScopeProject && selection.Home != "" && (a.flags.home != "" || selection.Project == "" || a.getenv("OPENALICE_HOME") != "") {
 		words = append(words, "--home", selection.Home)
 	}
 	return words
