@@ -1,0 +1,110 @@
+package service
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"io/fs"
+	"os"
+	"os/user"
+	"path/filepath"
+	"strconv"
+
+	"alicectl/agent/api"
+	"alicectl/agent/proc"
+)
+
+// Host is one account's view of a machine's service managers.
+type Host struct {
+	Platform string
+	UID      int
+	UserHome string
+	Environ  proc.Environ
+	// Root is the directory that stands for /. It is "" but in tests.
+	Root string
+}
+
+// Account is the name of the Host's account or, lacking one, its number.
+func (h Host) Account() string {
+	uid := strconv.Itoa(h.UID)
+	if account, err := user.LookupId(uid); err == nil {
+		return account.Username
+	}
+	return uid
+}
+
+// Locate names the service of the project with that id. The name follows from
+// the home alone, so that one home cannot get two by being called otherwise.
+func (h Host) Locate(projectID string, scope api.ServiceScope) api.Service {
+	digest := sha256.Sum256([]byte(projectID))
+	name, dir := "openalice-"+hex.EncodeToString(digest[:5]), ""
+	switch system := scope == api.SystemService; {
+	case h.Platform == api.Darwin && system:
+		dir = h.Root + "/Library/LaunchDaemons"
+	case h.Platform == api.Darwin:
+		dir = h.UserHome + "/Library/LaunchAgents"
+	case system:
+		dir = h.Root + "/etc/systemd/system"
+	default:
+		// The manager does not inherit a shell's XDG_CONFIG_HOME.
+		dir = h.UserHome + "/.config/systemd/user"
+	}
+	if h.Platform == api.Darwin {
+		return api.Service{Name: name, Path: filepath.Join(dir, name+".plist"), Scope: scope, Platform: h.Platform}
+	}
+	return api.Service{Name: name + ".service", Path: filepath.Join(dir, name+".service"), Scope: scope, Platform: h.Platform}
+}
+
+// Installed is the definition under the project's own name, unless it is known
+// to run something other than our role. It runs no program.
+func (h Host) Installed(projectID string) (Definition, bool) {
+	for _, scope := range []api.ServiceScope{api.UserService, api.SystemService} {
+		service := h.Locate(projectID, scope)
+		if _, err := os.Lstat(service.Path); err != nil {
+			continue
+		}
+		if d := h.Read(service); d.RunsOurRole() || d.Masked || d.Unreadable != nil {
+			return d, true
+		}
+	}
+	return Definition{}, false
+}
+
+// searchPath lists a scope's directories, those that win first.
+func (h Host) searchPath(scope api.ServiceScope) []string {
+	rooted := func(suffix string, dirs ...string) []string {
+		for i, dir := range dirs {
+			dirs[i] = filepath.Join(h.Root, dir, suffix)
+		}
+		return dirs
+	}
+	switch system := scope == api.SystemService; {
+	case h.Platform == api.Darwin && system:
+		return rooted("", "/Library/LaunchDaemons")
+	case h.Platform == api.Darwin:
+		return append([]string{h.UserHome + "/Library/LaunchAgents"}, rooted("", "/Library/LaunchAgents")...)
+	case system:
+		return rooted("", "/etc/systemd/system.control", "/run/systemd/system.control", "/run/systemd/transient", "/etc/systemd/system",
+			"/run/systemd/system", "/usr/local/lib/systemd/system", "/usr/lib/systemd/system", "/lib/systemd/system")
+	}
+	variable := func(name, fallback string) string { return cmp.Or(h.Environ.Get(name), fallback) }
+	const units = "/systemd/user"
+	config := h.UserHome + "/.config"
+	dirs := []string{config + units + ".control", config + units, variable("XDG_CONFIG_HOME", config) + units}
+	dirs = append(dirs, rooted(units, append(filepath.SplitList(variable("XDG_CONFIG_DIRS", "/etc/xdg")), "/etc")...)...)
+	if runtime := h.Environ.Get("XDG_RUNTIME_DIR"); runtime != "" {
+		dirs = append(dirs, runtime+units)
+	}
+	dirs = append(dirs, h.Root+"/run"+units, variable("XDG_DATA_HOME", h.UserHome+"/.local/share")+units)
+	return append(dirs, rooted(units, append(filepath.SplitList(variable("XDG_DATA_DIRS", "/usr/local/share:/usr/share")), "/usr/local/lib", "/usr/lib")...)...)
+}
+
+// Resolve follows the links in as much of path as exists.
+func Resolve(path string) string {
+	resolved, err := filepath.EvalSymlinks(path)
+	if parent := filepath.Dir(path); errors.Is(err, fs.ErrNotExist) && parent != path {
+		return filepath.Join(Resolve(parent), filepath.Base(path))
+	}
+	return cmp.Or(resolved, path)
+}

@@ -1,0 +1,86 @@
+package service
+
+import (
+	"context"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"alicectl/agent/api"
+)
+
+// Lingers reports whether the account's manager starts at boot, and outlives its last logout.
+func (h Host) Lingers(ctx context.Context) (bool, error) {
+	out, err := h.run(ctx, askLimit, "loginctl", "show-user", strconv.Itoa(h.UID), "--property=Linger")
+	return yesOrNo(properties(out), "Linger", err)
+}
+
+// EnableLinger may need rights that the account lacks.
+func (h Host) EnableLinger(ctx context.Context) error {
+	if _, err := h.run(ctx, askLimit, "loginctl", "--no-ask-password", "enable-linger", h.Account()); err != nil {
+		return api.Wrap(err, "lingering is off, so the service ends at logout and does not start at boot").
+			WithHint("on that machine, run: %s", h.LingerCommand())
+	}
+	return nil
+}
+
+// LingerCommand is how an administrator turns lingering on.
+func (h Host) LingerCommand() string {
+	return ShellLine("sudo", "loginctl", "enable-linger", h.Account())
+}
+
+// KillsSessions reports whether logind ends all that a login of this account started, at its logout.
+func (h Host) KillsSessions(ctx context.Context) (bool, error) {
+	// Without a session's name, loginctl shows logind's own settings.
+	out, err := h.run(ctx, askLimit, "loginctl", "show-session", "--all")
+	said, account := properties(out), h.Account()
+	kills, err := yesOrNo(said, "KillUserProcesses", err)
+	only, spared := strings.Fields(said["KillOnlyUsers"]), strings.Fields(said["KillExcludeUsers"])
+	switch {
+	case err != nil, slices.Contains(spared, account), len(spared) == 0 && h.UID == 0:
+		return false, err
+	case len(only) > 0:
+		return slices.Contains(only, account), nil
+	default:
+		return kills, nil
+	}
+}
+
+func yesOrNo(said map[string]string, name string, err error) (bool, error) {
+	if err == nil && said[name] != "yes" && said[name] != "no" {
+		err = api.Errorf(api.CodeServiceManager, "loginctl did not report %s", name)
+	}
+	return said[name] == "yes", err
+}
+
+// JournalPersists reports whether journald keeps its messages over a reboot.
+func (h Host) JournalPersists() (bool, error) {
+	var dirs []string
+	for _, dir := range []string{"/etc", "/run", "/usr/local/lib", "/usr/lib"} {
+		dirs = append(dirs, h.Root+dir+"/systemd/journald.conf.d")
+	}
+	dropIns, err := confFiles(dirs)
+	if err != nil {
+		return false, err
+	}
+	storage := "auto"
+	for _, path := range append([]string{h.Root + "/etc/systemd/journald.conf"}, dropIns...) {
+		content, err := readFile(path)
+		if err != nil && !isAbsence(err) {
+			return false, api.Wrap(err, "%s", path)
+		}
+		for _, line := range assignments(content) {
+			if line.section == "Journal" && line.key == "Storage" && slices.Contains([]string{"auto", "persistent", "volatile", "none"}, line.value) {
+				storage = line.value
+			}
+		}
+	}
+	if storage != "auto" {
+		return storage == "persistent", nil
+	}
+	if _, err = os.Stat(h.Root + "/var/log/journal"); isAbsence(err) {
+		return false, nil
+	}
+	return err == nil, err
+}

@@ -1,0 +1,112 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"os/exec"
+	"strings"
+	"time"
+
+	"alicectl/agent/api"
+)
+
+const (
+	// askLimit bounds a question to a manager, and orderLimit an order, which may wait for a stop.
+	askLimit   = 10 * time.Second
+	orderLimit = 2 * stopSeconds * time.Second
+)
+
+// Manager drives one service. It never asks for a password, and never runs sudo.
+type Manager interface {
+	// Reach fails if the manager cannot be spoken to.
+	Reach(ctx context.Context) error
+	State(ctx context.Context) (State, error)
+	// Reload makes the manager forget what it has read of the definition. Under launchd that stops the job.
+	Reload(ctx context.Context) error
+	Enable(ctx context.Context) error
+	Disable(ctx context.Context) error
+	// Start does nothing to a service that is running.
+	Start(ctx context.Context) error
+	Restart(ctx context.Context) error
+	Stop(ctx context.Context) error
+	// Command spells out an order for the user, by systemctl's name for it.
+	Command(verb string) string
+}
+
+// State is what a manager says of a service.
+type State struct {
+	// Path is the file that it loaded, or "" if it loaded none.
+	Path           string
+	Masked         bool
+	Enabled        bool
+	Active, Failed bool
+	// Stale says that the files have changed since they were loaded.
+	Stale bool
+	// LastExit is the status with which the last process exited.
+	LastExit int
+	// Words is the state as the manager puts it.
+	Words string
+}
+
+// Manager is the manager of service.
+func (h Host) Manager(service api.Service) Manager {
+	if service.Platform == api.Darwin {
+		return launchd{h, service}
+	}
+	return systemd{h, service}
+}
+
+// run returns a program's standard output.
+func (h Host) run(ctx context.Context, limit time.Duration, program string, args ...string) (string, error) {
+	found := h.Environ.Programs(program)
+	if len(found) == 0 {
+		return "", api.Errorf(api.CodeServiceManager, "%s is not on PATH", program).WithHint("a service needs systemd on Linux, or launchd on macOS")
+	}
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	var complaint strings.Builder
+	cmd := exec.CommandContext(ctx, found[0], args...)
+	cmd.Env, cmd.Stderr, cmd.WaitDelay = h.Environ.With("LC_ALL", "C"), &complaint, time.Second
+	out, err := cmd.Output()
+	if err == nil {
+		return string(out), nil
+	}
+	command := ShellLine(append([]string{program}, args...)...)
+	if ctx.Err() != nil {
+		return "", api.Wrap(ctx.Err(), "%s", command)
+	}
+	said := cmp.Or(strings.Join(strings.Fields(complaint.String()), " "), "it gave no reason")
+	return "", api.Errorf(api.CodeServiceManager, "%s failed: %.300s (%w)", command, said, err)
+}
+
+// needsRights adds to the failure of an order the command by which an administrator can give it.
+func needsRights(err error, service api.Service, command string) error {
+	if err == nil || service.Scope != api.SystemService {
+		return err
+	}
+	return api.AsError(err).WithHint("a system service takes orders from root; on that machine, run: %s", command)
+}
+
+// properties reads NAME=value lines. Of two with one name the first counts.
+func properties(text string) map[string]string {
+	values := map[string]string{}
+	for line := range strings.Lines(text) {
+		name, value, _ := strings.Cut(line, "=")
+		if name = strings.TrimSpace(name); values[name] == "" {
+			values[name] = strings.TrimSpace(value)
+		}
+	}
+	return values
+}
+
+// ShellLine is a command that can be pasted into a shell.
+func ShellLine(words ...string) string {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789@%+=:,./_-"
+	spelled := make([]string, len(words))
+	for i, word := range words {
+		if spelled[i] = word; word == "" || strings.Trim(word, plain) != "" {
+			spelled[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(spelled, " ")
+}

@@ -1,0 +1,80 @@
+package service
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"howett.net/plist"
+
+	"alicectl/agent/api"
+)
+
+// job is the part of a launchd plist that decides whether a Runtime keeps running.
+type job struct {
+	Label                string
+	Program              string
+	ProgramArguments     []string
+	EnvironmentVariables map[string]string
+	UserName             string
+	StandardErrorPath    string
+	RunAtLoad            bool
+	AbandonProcessGroup  bool
+	KeepAlive            keepAlive
+}
+
+// keepAlive is a boolean or a dictionary of conditions, as the Restart= that is nearest to it.
+type keepAlive struct{ restart string }
+
+// UnmarshalPlist implements plist.Unmarshaler.
+func (k *keepAlive) UnmarshalPlist(unmarshal func(any) error) error {
+	var always bool
+	if unmarshal(&always) == nil {
+		if always {
+			k.restart = "always"
+		}
+		return nil
+	}
+	var when struct{ SuccessfulExit *bool }
+	if err := unmarshal(&when); err != nil || when.SuccessfulExit == nil {
+		return err
+	}
+	if k.restart = "on-failure"; *when.SuccessfulExit {
+		k.restart = "on-success"
+	}
+	return nil
+}
+
+// parsePlist reads an XML or binary plist.
+func parsePlist(service api.Service, content string) Definition {
+	var j job
+	decoder := plist.NewDecoder(strings.NewReader(content))
+	err := decoder.Decode(&j)
+	if err == nil && decoder.Format != plist.XMLFormat && decoder.Format != plist.BinaryFormat {
+		err = errors.ErrUnsupported
+	}
+	if err != nil {
+		// The parser's own words may quote the file, and so a secret.
+		return Definition{Service: service, Unreadable: errors.New("it is not a property list that can be parsed")}
+	}
+	service.Name = cmp.Or(j.Label, service.Name)
+	d := Definition{
+		Service: service, Program: j.Program, Args: j.ProgramArguments, User: j.UserName, Log: j.StandardErrorPath,
+		Restart: cmp.Or(j.KeepAlive.restart, "no"), AtStartup: j.RunAtLoad || j.KeepAlive.restart != "",
+	}
+	if len(d.Args) == 0 {
+		d.Args = []string{d.Program}
+	}
+	if d.Program = cmp.Or(d.Program, d.Args[0]); d.Program == "" || j.Label == "" {
+		d.Invalid = "it lacks a Label or a program"
+	}
+	if j.AbandonProcessGroup {
+		d.KillMode = "process"
+	}
+	for _, name := range slices.Sorted(maps.Keys(j.EnvironmentVariables)) {
+		d.Environ = append(d.Environ, name+"="+j.EnvironmentVariables[name])
+	}
+	return d
+}

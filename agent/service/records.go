@@ -1,0 +1,131 @@
+package service
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/google/renameio/v2"
+
+	"alicectl/agent/api"
+	"alicectl/agent/home"
+	"alicectl/agent/proc"
+)
+
+// Records is the directory through which a project's service and the commands speak.
+// It is outside the home, which may not be mounted, and whose copies must not inherit it.
+type Records string
+
+// RecordsOf is that of the project with this id, under our directory in the Supervisor root.
+func RecordsOf(stateDir, projectID string) Records {
+	return Records(filepath.Join(stateDir, "services", projectID))
+}
+
+func (r Records) path(name string) string { return filepath.Join(string(r), name) }
+
+// Exist reports whether a service was ever installed or run for the project.
+func (r Records) Exist() bool {
+	_, err := os.Stat(string(r))
+	return !isAbsence(err)
+}
+
+// Lock is the file that the service's process holds, so that a home has one at most.
+func (r Records) Lock() string { return r.path("lock") }
+
+// HoldDown keeps the service from starting the Runtime, after a reboot too.
+func (r Records) HoldDown() error { return WriteFile(r.path("down"), nil, 0o600) }
+
+// Release undoes HoldDown.
+func (r Records) Release() error { return os.RemoveAll(r.path("down")) }
+
+// HeldDown takes doubt for a yes.
+func (r Records) HeldDown() bool {
+	_, err := os.Lstat(r.path("down"))
+	return !isAbsence(err)
+}
+
+// KeepPort notes the Web port that the service's next start should keep, as a restart would. 0 is none.
+func (r Records) KeepPort(port int) error {
+	return WriteFile(r.path("port"), []byte(strconv.Itoa(port)), 0o600)
+}
+
+// KeptPort is what KeepPort noted.
+func (r Records) KeptPort() int {
+	text, _ := os.ReadFile(r.path("port"))
+	port, _ := strconv.ParseUint(string(text), 10, 16)
+	return int(port)
+}
+
+// Run is what the service's latest process has said of itself.
+type Run struct {
+	// ID differs from that of the run before.
+	ID  string `json:"id"`
+	PID int    `json:"pid"`
+	// Ready says that it has had a Runtime that was ready.
+	Ready bool `json:"ready,omitempty"`
+	// Failure is why it could not start one.
+	Failure *api.Error `json:"failure,omitempty"`
+}
+
+// SaveRun replaces the record of the latest run.
+func (r Records) SaveRun(run Run) error {
+	data, err := json.Marshal(run)
+	if err != nil {
+		return err
+	}
+	return WriteFile(r.path("run.json"), data, 0o600)
+}
+
+// LastRun is the zero Run if none can be read.
+func (r Records) LastRun() Run {
+	var run Run
+	data, _ := os.ReadFile(r.path("run.json"))
+	_ = json.Unmarshal(data, &run)
+	return run
+}
+
+// Alive reports whether the run's pid is still a service of that home.
+func (run Run) Alive(of home.Home) bool {
+	process, found := proc.Find(run.PID)
+	return run.PID > 0 && found && slices.Contains(process.Args(), Role) && of.Is(process.Environ().Get(EnvHome))
+}
+
+// ProgramPath is where a service's own copy of our program is kept. No upgrade or pruning of agents reaches it.
+func (h Host) ProgramPath(service api.Service) string {
+	return filepath.Join(h.UserHome, ".local/share/alicectl/services", strings.TrimSuffix(service.Name, ".service"))
+}
+
+// CopyProgram makes the file at path the same as executable. A process that runs the old one is not disturbed.
+func CopyProgram(executable, path string) error {
+	program, err := os.ReadFile(executable)
+	if err == nil {
+		if present, _ := os.ReadFile(path); !bytes.Equal(present, program) || !proc.IsProgram(path) {
+			err = WriteFile(path, program, 0o700)
+		}
+	}
+	if err != nil {
+		return api.Wrap(err, "the service's copy of this program cannot be made")
+	}
+	return nil
+}
+
+// WriteFile replaces a file whole, and returns when it would outlast a power cut.
+func WriteFile(path string, data []byte, mode os.FileMode) error {
+	parent := filepath.Dir(path)
+	if err := os.MkdirAll(parent, 0o700); err != nil {
+		return err
+	}
+	if err := renameio.WriteFile(path, data, mode, renameio.WithTempDir(parent), renameio.WithStaticPermissions(mode)); err != nil {
+		return err
+	}
+	dir, err := os.Open(parent)
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
+}

@@ -1,0 +1,174 @@
+// Package service writes, finds and reads the systemd units and launchd jobs
+// that keep a Runtime running, and drives their managers. Rendering and
+// parsing are pure; whatever touches the machine goes through a Host.
+package service
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"alicectl/agent/api"
+)
+
+// Role makes either of our programs the process that a service runs.
+const Role = "service"
+
+// Variables by which a definition tells that process what to run.
+const (
+	EnvHome = "OPENALICE_HOME"
+	EnvPort = "OPENALICE_WEB_PORT"
+	EnvRoot = "OPENALICE_SUPERVISOR_HOME"
+	// EnvProject is the project whose home EnvHome must still be.
+	EnvProject = "ALICECTL_SERVICE_PROJECT"
+)
+
+// Exit statuses of that process. The manager starts it again after all but the first two.
+const (
+	ExitDown       = 0
+	ExitConfig     = 2
+	ExitRetry      = 1
+	ExitTerminated = 143
+)
+
+const (
+	restartSeconds = 5
+	// stopSeconds outlasts the Guardian's grace and the sweep after it.
+	stopSeconds = 45
+)
+
+// Spec is all that a definition says. It has no room for a setting, and so none for a secret.
+type Spec struct {
+	api.Service
+	Executable string
+	// Project is "" for a home that is not registered.
+	Project string
+	Home    string
+	// Mount is Home with its links resolved, since systemd does not follow them.
+	Mount string
+	// Root is the Supervisor root, or "" for the account's usual one.
+	Root       string
+	SearchPath string
+	// User is the account of a system service.
+	User string
+	Port int
+	Log  string
+}
+
+// Render is the unit or plist.
+func Render(s Spec) (string, error) {
+	if err := s.check(); err != nil {
+		return "", err
+	}
+	if s.Platform == api.Darwin {
+		return seal(xmlDeclaration, plistSeal, renderPlist(s)), nil
+	}
+	return seal("", unitSeal, renderUnit(s)), nil
+}
+
+func (s Spec) environment() []string {
+	variables := []string{EnvHome + "=" + s.Home, "OPENALICE_BIND_HOST=127.0.0.1"}
+	add := func(name, value string) {
+		if value != "" {
+			variables = append(variables, name+"="+value)
+		}
+	}
+	add(EnvProject, s.Project)
+	add(EnvRoot, s.Root)
+	if s.Port != 0 {
+		add(EnvPort, strconv.Itoa(s.Port))
+	}
+	add("PATH", s.SearchPath)
+	return variables
+}
+
+// CheckPlatform refuses a platform that has neither systemd nor launchd.
+func CheckPlatform(platform string) error {
+	switch platform {
+	case api.Linux, api.Darwin:
+		return nil
+	case "windows", "win32":
+		return api.Errorf(api.CodeUsage, "Windows is not a target").WithHint("use WSL with systemd turned on, which is platform linux")
+	default:
+		return api.Errorf(api.CodeUsage, "the platform must be linux or darwin, not %q", platform)
+	}
+}
+
+// IsRoot reports whether an account's name or number is root's.
+func IsRoot(account string) bool {
+	account = strings.TrimSpace(account)
+	uid, err := strconv.Atoi(account)
+	return account == "root" || (err == nil && uid == 0)
+}
+
+// ErrRoot is the refusal to run a service as root.
+func ErrRoot() *api.Error {
+	return api.Errorf(api.CodeUsage, "a service must not run as root: the Runtime's agents run commands").
+		WithHint("log in as the project's own account, or name that with --user").
+		Try(api.OnProject("service", "print", "--scope", "system", "--user", "NAME"))
+}
+
+func (s Spec) check() error {
+	if err := CheckPlatform(s.Platform); err != nil {
+		return err
+	}
+	switch {
+	case s.Scope != api.UserService && s.Scope != api.SystemService:
+		return api.Errorf(api.CodeUsage, "the scope must be user or system, not %q", s.Scope)
+	case IsRoot(s.User), s.Scope == api.SystemService && s.User == "":
+		return ErrRoot()
+	case strings.HasPrefix(s.User, "-") || strings.ContainsFunc(s.User, notInAccountName):
+		return api.Errorf(api.CodeUsage, "%q is not the name of an account", s.User)
+	case !filepath.IsAbs(s.Executable) || !filepath.IsAbs(s.Home):
+		return api.Errorf(api.CodeUsage, "the program and the home of a service must be absolute paths")
+	case s.Platform == api.Linux && strings.ContainsAny(s.Executable, `\"'`):
+		return api.Errorf(api.CodeUsage, "systemd cannot run %s, whose path has a quote or a backslash", s.Executable)
+	case s.Platform == api.Linux && (strings.TrimSpace(s.Log) != s.Log || strings.HasSuffix(s.Log, `\`)):
+		return api.Errorf(api.CodeUsage, "systemd cannot log to %q, which ends in a space or a backslash", s.Log)
+	}
+	for _, text := range append(s.environment(), s.Name, s.Executable, s.Mount, s.Log) {
+		if !Writable(text) {
+			return api.Errorf(api.CodeUsage, "%q cannot stand in a service definition: it has a control character, or is not UTF-8", text)
+		}
+	}
+	return nil
+}
+
+// Writable reports whether both managers' formats can hold text.
+func Writable(text string) bool {
+	return utf8.ValidString(text) && !strings.ContainsFunc(text, func(r rune) bool {
+		// What a terminal would act on is escaped when it is printed, which would make it another path.
+		return unicode.In(r, unicode.Cc, unicode.Noncharacter_Code_Point, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
+	})
+}
+
+func notInAccountName(r rune) bool {
+	return r > unicode.MaxASCII || (!unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("._-@", r))
+}
+
+// A seal is a comment with the digest of all that follows it. It tells what we
+// wrote from what someone has edited since, and holds no text of the user's.
+const (
+	unitSeal  = "# Written by alicectl, which will not replace it once edited. Digest %x\n"
+	plistSeal = "<!-- Written by alicectl, which will not replace it once edited. Digest %x -->\n"
+)
+
+func seal(prologue, format, body string) string {
+	digest := sha256.Sum256([]byte(body))
+	return prologue + fmt.Sprintf(format, digest[:8]) + body
+}
+
+// isSealed reports whether content is exactly as Render made it.
+func isSealed(content string) bool {
+	_, body, _ := strings.Cut(strings.TrimPrefix(content, xmlDeclaration), "\n")
+	return content == seal("", unitSeal, body) || content == seal(xmlDeclaration, plistSeal, body)
+}
+
+// Definition is as much of what Render's output would be read as, as a start needs to know.
+func (s Spec) Definition() Definition {
+	return Definition{Service: s.Service, Program: s.Executable, Args: []string{s.Executable, api.RoleFlag, Role}, Environ: s.environment()}
+}

@@ -1,0 +1,91 @@
+package service
+
+import (
+	"context"
+	"strconv"
+	"strings"
+
+	"alicectl/agent/api"
+)
+
+type systemd struct {
+	host    Host
+	service api.Service
+}
+
+func (m systemd) args(verb string) []string {
+	args := []string{verb}
+	if m.service.Scope == api.UserService {
+		args = []string{"--user", verb}
+	}
+	if verb == "daemon-reload" {
+		return args
+	}
+	if strings.HasPrefix(m.service.Name, "-") {
+		args = append(args, "--")
+	}
+	return append(args, m.service.Name)
+}
+
+func (m systemd) Command(verb string) string {
+	command := "systemctl " + ShellLine(m.args(verb)...)
+	if m.service.Scope == api.SystemService {
+		return "sudo " + command
+	}
+	return command
+}
+
+func (m systemd) order(ctx context.Context, verb string) error {
+	_, err := m.host.run(ctx, orderLimit, "systemctl", append([]string{"--no-ask-password"}, m.args(verb)...)...)
+	return needsRights(err, m.service, m.Command(verb))
+}
+
+func (m systemd) Reload(ctx context.Context) error  { return m.order(ctx, "daemon-reload") }
+func (m systemd) Enable(ctx context.Context) error  { return m.order(ctx, "enable") }
+func (m systemd) Disable(ctx context.Context) error { return m.order(ctx, "disable") }
+func (m systemd) Start(ctx context.Context) error   { return m.order(ctx, "start") }
+func (m systemd) Restart(ctx context.Context) error { return m.order(ctx, "restart") }
+
+func (m systemd) Stop(ctx context.Context) error {
+	if state, err := m.State(ctx); err == nil && state.Path == "" && !state.Active {
+		return nil // systemctl refuses a unit that it has not loaded
+	}
+	err := m.order(ctx, "stop")
+	_ = m.order(ctx, "reset-failed") // it is refused unless the unit had failed
+	return err
+}
+
+func (m systemd) Reach(ctx context.Context) error {
+	if _, err := m.State(ctx); err != nil {
+		return api.Wrap(err, "systemd's manager for this account cannot be reached").
+			WithHint("it needs a real login, which su and sudo are not; where there is none, use a system unit").
+			Try(api.OnProject("service", "print", "--scope", "system"))
+	}
+	return nil
+}
+
+func (m systemd) State(ctx context.Context) (State, error) {
+	const wanted = "--property=LoadState,ActiveState,SubState,UnitFileState,FragmentPath,NeedDaemonReload,ExecMainStatus"
+	out, err := m.host.run(ctx, askLimit, "systemctl", append([]string{wanted}, m.args("show")...)...)
+	if err != nil {
+		return State{}, err
+	}
+	said := properties(out)
+	if said["LoadState"] == "" {
+		return State{}, api.Errorf(api.CodeServiceManager, "systemctl did not say whether %s is loaded", m.service.Name)
+	}
+	state := State{
+		Masked: said["LoadState"] == "masked",
+		// enabled-runtime, linked and static do not start at the next boot.
+		Enabled: said["UnitFileState"] == "enabled",
+		Active:  said["ActiveState"] == "active",
+		Failed:  said["ActiveState"] == "failed",
+		Stale:   said["NeedDaemonReload"] == "yes",
+		Words:   said["ActiveState"] + " (" + said["SubState"] + ")",
+	}
+	if said["LoadState"] == "loaded" {
+		state.Path = said["FragmentPath"]
+	}
+	state.LastExit, _ = strconv.Atoi(said["ExecMainStatus"])
+	return state, nil
+}
