@@ -13,6 +13,7 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/builtin"
 	"alicectl/agent/guardian"
+	"alicectl/agent/service"
 )
 
 // originHeartbeat is how often an agent over SSH checks that its origin is still there.
@@ -40,6 +41,8 @@ func Play(role string, options Options) int {
 		status, err = guardian.Run(ctx, guardian.Options{Environ: options.Environ, Executable: options.Executable, Build: options.Build, Output: os.Stdout})
 	case guardian.BuiltinRole:
 		err = serveBuiltin(ctx, options)
+	case service.Role:
+		status = superviseRuntime(ctx, options, os.Stderr)
 	default:
 		err = api.Errorf(api.CodeUsage, "there is no role %q", role)
 	}

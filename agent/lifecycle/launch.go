@@ -176,7 +176,7 @@ func (s *start) earlyExit(child *spawned) error {
 
 // abandon ends a start that has failed, and adds to its error what the Runtime said.
 func (s *start) abandon(ctx context.Context, child *spawned, plan launchPlan, cause error) error {
-	if api.CodeOf(cause) == api.CodeCancelled && s.mode == api.ModeDetached {
+	if api.CodeOf(cause) == api.CodeCancelled && s.mode == api.ModeDetached && !s.supervised() {
 		return api.Errorf(api.CodeCancelled, "no longer waiting; the Runtime goes on starting").Try(api.OnProject("status"))
 	}
 	if err := s.end(ctx, child); err != nil {

@@ -64,7 +64,7 @@ func (r *Runtime) Status(ctx context.Context, wait time.Duration) (api.StatusRes
 		}
 	}
 	seen.Status = r.withActivation(seen.Status)
-	return api.StatusResult{Status: seen.Status, Advice: r.advise(seen)}, nil
+	return api.StatusResult{Status: seen.Status, Advice: r.advise(seen), Service: r.supervision()}, nil
 }
 
 // Observe gathers the evidence and changes nothing. It looks for orphans only

@@ -10,6 +10,7 @@ import (
 	"alicectl/agent/home"
 	"alicectl/agent/proc"
 	"alicectl/agent/provider"
+	"alicectl/agent/service"
 	"alicectl/probe"
 )
 
@@ -26,6 +27,8 @@ type start struct {
 	stopped bool
 	// interrupted records that the new Runtime was told to stop before it was ready, and so did not fail.
 	interrupted bool
+	// supervisor is set when the start is a service's own.
+	supervisor service.Records
 }
 
 func (r *Runtime) newStart(params api.StartParams, mode string) *start {
@@ -99,18 +102,22 @@ func (s *start) attempt(ctx context.Context) (api.Started, *spawned, error) {
 		return api.Started{}, nil, err
 	}
 	defer endTurn()
+	if s.supervised() && s.supervisor.HeldDown() {
+		return api.Started{}, nil, errHeldDown
+	}
 	seen := s.settle(ctx)
 	switch next, err := s.decide(seen); {
 	case ctx.Err() != nil || err != nil:
 		return api.Started{}, nil, cmp.Or(ctx.Err(), err)
 	case next == leaveRunning:
+		s.resumeService(ctx, seen)
 		return s.alreadyRunning(seen.Status), nil, nil
 	case next == waitForOthers:
 		return api.Started{}, nil, errBusy
 	case next == replace:
-		return s.launchGuardian(ctx, s.describePredecessor(seen), endTurn)
+		return s.begin(ctx, s.describePredecessor(seen), endTurn)
 	default:
-		return s.launchGuardian(ctx, predecessor{}, endTurn)
+		return s.begin(ctx, predecessor{}, endTurn)
 	}
 }
 
@@ -132,7 +139,7 @@ func (s *start) decide(seen Sighting) (decision, error) {
 		return 0, api.Errorf(api.CodeStart, "the Runtime in %s is no longer running, so it was not restarted", s.home.Dir).Try(api.OnProject("up"))
 	case status.Class == api.ClassAbsent:
 		return startAfresh, nil
-	case s.restart && !s.stopped:
+	case s.restart && !s.stopped, s.supervised() && len(seen.Orphans) > 0:
 	case managed && status.Class == api.ClassRunning && !s.wantsOtherProduct(status):
 		return leaveRunning, nil
 	case managed && s.worthWaitingFor(status):

@@ -46,6 +46,7 @@ func (r *Runtime) Down(ctx context.Context, params api.StopParams) (api.Stopped,
 			busy = err
 		}
 	}
+	r.holdServiceDown(ctx)
 	if busy != nil && !params.Force {
 		return api.Stopped{}, api.AsError(busy).Try(api.OnProject("down", "--force"))
 	}
@@ -64,6 +65,7 @@ func (r *Runtime) Down(ctx context.Context, params api.StopParams) (api.Stopped,
 		return api.Stopped{}, err
 	}
 	r.rememberStop()
+	r.awaitServiceExit(ctx, wait)
 	return api.Stopped{Stopped: active, Status: r.Observe(ctx, 0).Status}, nil
 }
 

@@ -1,0 +1,117 @@
+package lifecycle
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"runtime"
+	"time"
+
+	"alicectl/agent/api"
+	"alicectl/agent/service"
+	"alicectl/probe"
+)
+
+// Host is this account's view of the machine's service managers.
+func (m Machine) Host() service.Host {
+	return service.Host{Platform: runtime.GOOS, UID: os.Getuid(), UserHome: m.UserHome, Environ: m.Environ}
+}
+
+// ourService is a definition that runs our role for this project.
+type ourService struct {
+	service.Definition
+	manager service.Manager
+	records service.Records
+}
+
+func (r *Runtime) serviceOf(d service.Definition) *ourService {
+	stateDir := r.machine.StateDir
+	if root := d.Environ.Get(service.EnvRoot); filepath.IsAbs(root) { // which need not be this shell's
+		stateDir = filepath.Join(root, filepath.Base(stateDir))
+	}
+	return &ourService{Definition: d, manager: r.machine.Host().Manager(d.Service), records: service.RecordsOf(stateDir, r.launch.ID)}
+}
+
+// installedService is nil if there is none.
+func (r *Runtime) installedService() *ourService {
+	if d, found := r.machine.Host().Installed(r.launch.ID); found {
+		return r.serviceOf(d)
+	}
+	return nil
+}
+
+// serviceRecords also finds those of a printed definition that was installed under another name.
+func (r *Runtime) serviceRecords() (service.Records, bool) {
+	if installed := r.installedService(); installed != nil {
+		return installed.records, true
+	}
+	records := service.RecordsOf(r.machine.StateDir, r.launch.ID)
+	return records, records.Exist()
+}
+
+// Supervision says what a service that runs our role is doing for this project. It asks no manager.
+func (r *Runtime) Supervision(d service.Definition) api.Supervision {
+	records := r.serviceOf(d).records
+	run := records.LastRun()
+	supervision := api.Supervision{Service: d.Service, HeldDown: records.HeldDown()}
+	if run.Alive(r.home) {
+		supervision.PID = run.PID
+	}
+	if run.Failure != nil && !supervision.HeldDown {
+		supervision.Failure = run.Failure.Message
+	}
+	return supervision
+}
+
+func (r *Runtime) supervision() *api.Supervision {
+	if installed := r.installedService(); installed != nil {
+		return new(r.Supervision(installed.Definition))
+	}
+	return nil
+}
+
+// holdServiceDown tells the service, if there is one, that the stop to come was asked for.
+func (r *Runtime) holdServiceDown(ctx context.Context) {
+	records, found := r.serviceRecords()
+	if !found {
+		return
+	}
+	if err := records.HoldDown(); err != nil { // a full disk must not keep a Runtime from being stopped
+		r.notice(api.Wrap(err, "the service could not be told to stay down, so it may start the project again"))
+		if installed := r.installedService(); installed != nil {
+			if err := installed.manager.Stop(ctx); err != nil {
+				r.notice(err)
+			}
+		}
+	}
+}
+
+// awaitServiceExit gives a service whose Runtime has been stopped the moment that it needs to follow.
+func (r *Runtime) awaitServiceExit(ctx context.Context, wait time.Duration) {
+	records, _ := r.serviceRecords()
+	if run := records.LastRun(); run.Ready { // one that is not is waiting for our turn to end
+		ctx, cancel := context.WithTimeout(ctx, wait)
+		defer cancel()
+		_ = probe.Until(ctx, func() bool { return !run.Alive(r.home) }) // held down, it starts nothing in any case
+	}
+}
+
+// DisableService keeps our service from starting the Runtime again, and reports
+// whether there is one. It stops nothing that is running.
+func (r *Runtime) DisableService(ctx context.Context) (disabled bool, err error) {
+	records, found := r.serviceRecords()
+	if !found {
+		return false, nil
+	}
+	if err := records.HoldDown(); err != nil {
+		return false, api.Wrap(err, "the service could not be told to stay down")
+	}
+	installed := r.installedService()
+	if installed == nil {
+		return false, nil
+	}
+	if err := installed.manager.Disable(ctx); err != nil {
+		r.notice(api.Wrap(err, "%s will start nothing, but is still enabled", installed.Service))
+	}
+	return true, nil
+}

@@ -1,0 +1,216 @@
+package lifecycle
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+
+	"alicectl/agent/api"
+	"alicectl/agent/service"
+)
+
+// installation is an install that has passed every check.
+type installation struct {
+	api.ServicePlan
+	*ourService
+	content string
+	// previous is the definition that it replaces, or nil.
+	previous []byte
+	// restart says that a running Runtime must be replaced, and linger that lingering is not known to be on.
+	restart, linger bool
+}
+
+func (i installation) rewrites() bool { return string(i.previous) != i.content }
+
+// PlanInstall says what InstallService would do, by the same checks, and changes nothing.
+func (r *Runtime) PlanInstall(ctx context.Context, spec service.Spec) (api.ServicePlan, error) {
+	plan, err := r.planInstall(ctx, spec)
+	return plan.ServicePlan, err
+}
+
+func (r *Runtime) planInstall(ctx context.Context, spec service.Spec) (i installation, err error) {
+	i.ourService, i.ServicePlan.Service = r.serviceOf(spec.Definition()), spec.Service
+	if i.content, err = service.Render(spec); err != nil {
+		return i, err
+	}
+	if i.previous, err = r.ownDefinition(spec.Service); err != nil {
+		return i, err
+	}
+	if err := r.checkNoOtherService(spec.Service); err != nil {
+		return i, err
+	}
+	if err := i.manager.Reach(ctx); err != nil {
+		return i, err
+	}
+	handOver, err := r.planHandOver(ctx, &i)
+	if err != nil {
+		return i, err
+	}
+
+	i.Actions = []string{"keep a copy of this program at " + spec.Executable}
+	if i.previous == nil {
+		i.Actions = append(i.Actions, "write "+spec.Path)
+	} else if i.rewrites() {
+		i.Actions = append(i.Actions, "replace "+spec.Path)
+	}
+	i.Actions = append(i.Actions, "enable "+spec.Service.String())
+	if host := r.machine.Host(); host.Platform == api.Linux {
+		if lingers, _ := host.Lingers(ctx); !lingers {
+			i.linger, i.Actions = true, append(i.Actions, "turn on lingering for "+host.Account()+", if that needs no more rights")
+		}
+	}
+	i.Actions = append(i.Actions, handOver...)
+	return i, nil
+}
+
+// planHandOver checks that the service could run the project, and says what becomes of a Runtime that is running.
+func (r *Runtime) planHandOver(ctx context.Context, i *installation) ([]string, error) {
+	// A copy, since the plan takes on the service's port.
+	s := new(*r).newStart(api.StartParams{SkipPrepare: true}, api.ModeDetached)
+	if err := s.checkProject(); err != nil {
+		return nil, err
+	}
+	seen := s.settle(ctx)
+	var old predecessor
+	var actions []string
+	if seen.Status.Class != api.ClassAbsent {
+		if err := s.checkStoppable(seen, mayAsk); err != nil {
+			return nil, err
+		}
+		old = s.describePredecessor(seen)
+		i.restart = i.rewrites() || seen.Status.Class != api.ClassRunning || !i.records.LastRun().Alive(s.home)
+		actions = []string{"stop the running Runtime, " + ownerText(seen)}
+	}
+	plan, err := s.planService(ctx, i.ourService, old)
+	if seen.Status.Class != api.ClassAbsent && !i.restart {
+		return []string{"leave the Runtime running under the service"}, err
+	}
+	return append(actions, "start "+providerText(plan.Kind, plan.AppDir)+" under the service"), err
+}
+
+// ownDefinition is the content of the file that is ours to replace or remove, or nil if there is no file.
+func (r *Runtime) ownDefinition(at api.Service) ([]byte, error) {
+	if _, err := os.Lstat(at.Path); errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	switch d := r.machine.Host().Read(at); {
+	case d.Sealed:
+		return os.ReadFile(at.Path)
+	case d.Unreadable != nil:
+		return nil, api.Errorf(api.CodeServiceConflict, "%s cannot be read, so it is left alone: %w", at.Path, d.Unreadable)
+	default:
+		return nil, api.Errorf(api.CodeServiceConflict, "%s is not as alicectl wrote it, so it is left alone", at.Path).
+			WithHint("remove it yourself; changes to a unit are best kept in a drop-in").Try(api.OnProject("service", "doctor"))
+	}
+}
+
+func (r *Runtime) checkNoOtherService(ours api.Service) error {
+	definitions, _ := r.machine.Host().Discover()
+	for _, d := range definitions {
+		dir, known := d.Home()
+		pinsOurs := known && r.home.Is(dir)
+		mayRunOurs := (!known || dir == "") && !d.Masked && cmp.Or(d.Project(), api.DefaultProject) == r.launch.Key.Value
+		if d.Path != ours.Path && (pinsOurs || mayRunOurs || d.Name == ours.Name) {
+			return api.Errorf(api.CodeServiceConflict, "%s is, or may be, a service for %s already, and a home must not have two", d.Path, r.home.Dir).
+				WithHint("stop, disable and remove that one first").Try(api.OnProject("service", "doctor"))
+		}
+	}
+	return nil
+}
+
+// InstallService installs a user service, and returns when the Runtime is ready under it.
+func (r *Runtime) InstallService(ctx context.Context, spec service.Spec, params api.StartParams) (api.Started, error) {
+	i, err := r.planInstall(ctx, spec)
+	if err != nil {
+		return api.Started{}, err
+	}
+	committed := context.WithoutCancel(ctx)
+	r.watch.Stage("installing %s", spec.Service)
+	if err := service.CopyProgram(r.machine.Executable, spec.Executable); err != nil {
+		return api.Started{}, err
+	}
+	if err := i.activate(committed); err != nil {
+		return api.Started{}, errors.Join(api.Wrap(err, "the service was not installed"), i.undo(committed))
+	}
+	if i.linger {
+		if err := r.machine.Host().EnableLinger(committed); err != nil {
+			r.notice(err)
+		}
+	}
+	s := r.newStart(params, api.ModeDetached)
+	s.restart = i.restart
+	started, _, err := s.run(committed)
+	if err != nil {
+		return started, api.Wrap(err, "the service is installed, but has no Runtime ready")
+	}
+	return started, nil
+}
+
+func (i installation) activate(ctx context.Context) error {
+	if i.rewrites() {
+		if err := service.WriteFile(i.Path, []byte(i.content), 0o644); err != nil {
+			return err
+		}
+	}
+	if state, err := i.manager.State(ctx); i.rewrites() || err != nil || state.Stale {
+		if err := i.manager.Reload(ctx); err != nil {
+			return err
+		}
+	}
+	return i.manager.Enable(ctx)
+}
+
+func (i installation) undo(ctx context.Context) error {
+	if i.previous != nil {
+		return service.WriteFile(i.Path, i.previous, 0o644)
+	}
+	err := errors.Join(os.RemoveAll(i.Path), os.RemoveAll(i.Program))
+	_ = i.manager.Reload(ctx) // it has just failed us, and finds the file gone at its next start
+	return err
+}
+
+// PlanUninstall says what UninstallService would do, by the same checks, and changes nothing.
+func (r *Runtime) PlanUninstall(context.Context) (api.ServicePlan, error) {
+	host := r.machine.Host()
+	plan := api.ServicePlan{Service: host.Locate(r.launch.ID, api.UserService), Actions: []string{}}
+	content, err := r.ownDefinition(plan.Service)
+	if other := r.installedService(); content == nil && err == nil && other != nil {
+		err = api.Errorf(api.CodeServiceConflict, "the project's service is %s, which only root can remove", other.Service).
+			WithHint("on that machine, run: %s && %s && %s", other.manager.Command("stop"), other.manager.Command("disable"), service.ShellLine("sudo", "rm", other.Path))
+	}
+	if content == nil {
+		return plan, err
+	}
+	if r.Supervision(host.Read(plan.Service)).PID != 0 {
+		plan.Actions = append(plan.Actions, "stop the Runtime, which the service is running")
+	}
+	plan.Actions = append(plan.Actions, "disable "+plan.Service.String(), "remove "+plan.Service.Path, "remove "+host.ProgramPath(plan.Service))
+	return plan, nil
+}
+
+// UninstallService stops our user service with its Runtime, and removes what the install wrote.
+// Lingering stays, since other services may depend on it.
+func (r *Runtime) UninstallService(ctx context.Context) (api.ServiceChanged, error) {
+	plan, err := r.PlanUninstall(ctx)
+	if err != nil || len(plan.Actions) == 0 {
+		return api.ServiceChanged{Outcome: "not installed", Service: plan.Service}, err
+	}
+	ctx = context.WithoutCancel(ctx)
+	host := r.machine.Host()
+	installed := r.serviceOf(host.Read(plan.Service))
+	wasRunning := installed.records.LastRun().Alive(r.home)
+	r.watch.Stage("removing %s", plan.Service)
+	if err := installed.manager.Stop(ctx); err != nil {
+		return api.ServiceChanged{}, err
+	}
+	if wasRunning {
+		r.rememberStop()
+	}
+	if err := installed.manager.Disable(ctx); err != nil {
+		return api.ServiceChanged{}, err
+	}
+	err = errors.Join(os.Remove(installed.Path), os.RemoveAll(host.ProgramPath(plan.Service)), os.RemoveAll(string(installed.records)))
+	return api.ServiceChanged{Outcome: "uninstalled", Service: plan.Service}, cmp.Or(err, installed.manager.Reload(ctx))
+}

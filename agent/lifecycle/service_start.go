@@ -1,0 +1,215 @@
+package lifecycle
+
+import (
+	"cmp"
+	"context"
+	"strconv"
+	"strings"
+	"time"
+
+	"alicectl/agent/api"
+	"alicectl/agent/logs"
+	"alicectl/agent/provider"
+	"alicectl/agent/service"
+	"alicectl/probe"
+)
+
+const (
+	// nudgePause is how often a service that has no process is told again to start.
+	nudgePause = 2 * time.Second
+	// firstManagerExit and those above it are systemd's own: it could not run the program.
+	firstManagerExit = 200
+)
+
+// begin starts a Runtime in place of old: by itself or, where one is installed, through the service.
+func (s *start) begin(ctx context.Context, old predecessor, endTurn func()) (api.Started, *spawned, error) {
+	if s.supervised() {
+		old.port = cmp.Or(old.port, s.supervisor.KeptPort())
+	} else if installed := s.serviceInCharge(); installed != nil {
+		started, err := s.launchService(ctx, installed, old, endTurn)
+		return started, nil, err
+	} else if records, found := s.serviceRecords(); found && s.mode == api.ModeDetached {
+		if err := records.Release(); err != nil {
+			s.notice(err)
+		}
+	}
+	return s.launchGuardian(ctx, old, endTurn)
+}
+
+// serviceInCharge is the service that this start must go through, or nil.
+func (s *start) serviceInCharge() *ourService {
+	if s.supervised() || s.mode != api.ModeDetached {
+		return nil
+	}
+	return s.installedService()
+}
+
+// resumeService has the service watch a Runtime that something else started.
+func (s *start) resumeService(ctx context.Context, seen Sighting) {
+	installed := s.serviceInCharge()
+	if installed == nil {
+		return
+	}
+	watching := installed.records.LastRun().Alive(s.home)
+	if watching && !installed.records.HeldDown() {
+		return
+	}
+	err := s.checkVariables(installed, s.describePredecessor(seen))
+	if err == nil {
+		err = s.wake(ctx, installed, watching, seen.Status.Endpoints.WebPort())
+	}
+	if err != nil {
+		s.notice(api.Wrap(err, "the Runtime is running without its service"))
+	}
+}
+
+// planService does everything that can fail before a Runtime is stopped to make way for the service's.
+func (s *start) planService(ctx context.Context, installed *ourService, old predecessor) (launchPlan, error) {
+	if err := cmp.Or(s.checkFlags(installed), s.checkVariables(installed, old)); err != nil {
+		return launchPlan{}, err
+	}
+	if port := installed.Port(); port != 0 {
+		s.launch.Port.Value, s.launch.Port.Source = port, api.Source{Layer: api.LayerEnvironment, Origin: installed.Path}
+	}
+	return s.plan(ctx, old)
+}
+
+// checkFlags refuses what would hold for one start only, since the service's next would be without it.
+func (s *start) checkFlags(installed *ourService) error {
+	launch := s.launch
+	for _, given := range []struct {
+		api.Source
+		setting, value string
+		harmless       bool
+	}{
+		{launch.Port.Source, "port", strconv.Itoa(launch.Port.Value), launch.Port.Value == installed.Port()},
+		{launch.AppDir.Source, "appDir", launch.AppDir.Value, false},
+		{launch.Provider.Source, "provider", string(launch.Provider.Value), false},
+		{launch.UpdateChecks.Source, "updateChecks", strconv.FormatBool(launch.UpdateChecks.Value), false},
+	} {
+		if (given.Layer == api.LayerFlag || given.Layer == api.LayerEnvironment) && !given.harmless {
+			return api.Errorf(api.CodeUsage, "%s does not reach the project's service, which starts it by its settings alone", given.Origin).
+				WithHint("make it a setting, and leave it out here").Try(api.OnProject("config", "set", given.setting, given.value))
+		}
+	}
+	if s.Log != "" {
+		return api.Errorf(api.CodeUsage, "--log does not reach the project's service, whose Runtime writes to %s", logs.Path(s.home.Dir))
+	}
+	return nil
+}
+
+// checkVariables refuses to lose a variable of this shell's, or of the Runtime being
+// replaced. It may be the trading mode, and all that keeps the Runtime read-only.
+func (s *start) checkVariables(installed *ourService, old predecessor) error {
+	kept := provider.Environ(installed.Environ, s.launch)
+	whose := "this shell"
+	_, lost := provider.CarryOver(s.environ, kept)
+	if guardian := old.guardian(); len(lost) == 0 && guardian.PID != 0 && guardian.Parent != installed.records.LastRun().PID {
+		whose = "the running Runtime"
+		_, lost = provider.CarryOver(guardian.Environ(), kept)
+	}
+	if len(lost) == 0 {
+		return nil
+	}
+	return api.Errorf(api.CodeUsage, "%s has %s, which a Runtime started by the service would lack", whose, strings.Join(lost, ", ")).
+		WithHint("make each a setting; to drop one, unset it and stop the project first").Try(api.OnProject("config", "set", "env."+lost[0], "VALUE"))
+}
+
+// wake lets the service start a Runtime, which it does once our turn has ended.
+func (s *start) wake(ctx context.Context, installed *ourService, running bool, port int) error {
+	if installed.Program == s.machine.Host().ProgramPath(installed.Service) {
+		if err := service.CopyProgram(s.machine.Executable, installed.Program); err != nil {
+			return err
+		}
+	}
+	if err := cmp.Or(installed.records.KeepPort(port), installed.records.Release()); err != nil {
+		return api.Wrap(err, "the service's records cannot be written")
+	}
+	if running {
+		return nil
+	}
+	if err := installed.manager.Start(ctx); err != nil {
+		return api.Wrap(err, "%s did not start", installed.Service).Try(api.OnProject("service", "doctor"))
+	}
+	return nil
+}
+
+// launchService wakes the service before it stops old, so that a manager which refuses costs no downtime.
+func (s *start) launchService(ctx context.Context, installed *ourService, old predecessor, endTurn func()) (api.Started, error) {
+	if _, err := s.planService(ctx, installed, old); err != nil {
+		return api.Started{}, err
+	}
+	logPath, err := s.checkLog(predecessor{})
+	if err != nil {
+		return api.Started{}, err
+	}
+	committed := context.WithoutCancel(ctx)
+	before := installed.records.LastRun()
+	running := before.Alive(s.home)
+	s.watch.Stage("starting %s", installed.Service)
+	if err := s.wake(committed, installed, running, old.port); err != nil {
+		return api.Started{}, err
+	}
+	if old.seen.Locks != nil {
+		if err := s.makeWay(committed, old); err != nil {
+			return api.Started{}, err
+		}
+		if running {
+			// This only saves the pause after which the manager restarts it anyway, and needs rights in the system scope.
+			_ = installed.manager.Restart(committed)
+		}
+	}
+	endTurn()
+	status, err := s.awaitService(ctx, installed, before)
+	if err != nil {
+		return api.Started{}, err
+	}
+	s.explainPort(status.Endpoints.WebPort())
+	return s.result(api.OutcomeStarted, status, logPath), nil
+}
+
+// awaitService waits until the service has a ready Runtime, or has failed anew since the run before.
+func (s *start) awaitService(ctx context.Context, installed *ourService, before service.Run) (status api.Status, failure error) {
+	s.watch.Stage("waiting for the Runtime to be ready")
+	waiting, cancel := context.WithTimeout(ctx, s.Wait)
+	defer cancel()
+	nudged := time.Now()
+	err := probe.Until(waiting, func() bool {
+		switch run := installed.records.LastRun(); {
+		case installed.records.HeldDown():
+			failure = api.Errorf(api.CodeEarlyExit, "the Runtime was stopped before it was ready")
+		case run.Failure != nil && (run.ID != before.ID || before.Failure == nil):
+			failure = serviceFailure(run.Failure)
+		case run.Alive(s.home):
+			if run.Ready {
+				status = s.Observe(ctx, 0).Status
+			}
+		case time.Since(nudged) > nudgePause:
+			failure, nudged = installed.nudge(waiting), time.Now()
+		}
+		return failure != nil || (status.Class == api.ClassRunning && status.Endpoints.Web != "")
+	})
+	switch {
+	case err != nil && ctx.Err() != nil:
+		return status, api.Errorf(api.CodeCancelled, "no longer waiting; the service goes on starting the Runtime").Try(api.OnProject("status"))
+	case err != nil:
+		return status, serviceFailure(api.Errorf(api.CodeTimedOut, "the Runtime was not ready within %s", s.Wait).Try(api.OnProject("service", "doctor")))
+	}
+	return status, failure
+}
+
+// nudge starts a service again that was still on its way out when it was first told to.
+func (o *ourService) nudge(ctx context.Context) error {
+	if state, err := o.manager.State(ctx); err == nil && !state.Active && state.LastExit >= firstManagerExit {
+		return api.Errorf(api.CodeServiceManager, "%s could not run its program (status %d)", o.Service, state.LastExit).Try(api.OnProject("service", "doctor"))
+	}
+	_ = o.manager.Start(ctx) // a refusal was reported the first time
+	return nil
+}
+
+func serviceFailure(failure *api.Error) error {
+	if !IsConfigurationError(failure) {
+		failure.Message += "; the service keeps trying, until down"
+	}
+	return failure
+}

@@ -1,0 +1,144 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"os/user"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"alicectl/agent/api"
+	"alicectl/agent/proc"
+	"alicectl/agent/provider"
+	"alicectl/agent/service"
+	"alicectl/registry"
+)
+
+const (
+	// systemPath ends every service's PATH.
+	systemPath = "/usr/local/bin:/usr/bin:/bin"
+	// sharedProgram is run by the services of other accounts, which cannot reach into this one's home.
+	sharedProgram = "/usr/local/libexec/alicectl-service"
+)
+
+// serviceSpec describes the service that params ask for.
+func (a *Agent) serviceSpec(ctx context.Context, launch registry.Launch, params api.ServiceParams) (spec service.Spec, err error) {
+	host := a.machine.Host()
+	host.Platform = cmp.Or(params.Platform, host.Platform)
+	if err := service.CheckPlatform(host.Platform); err != nil {
+		return spec, err
+	}
+	spec = service.Spec{
+		Service: host.Locate(launch.ID, cmp.Or(params.Scope, api.UserService)), User: cmp.Or(params.User, host.Account()),
+		Home: launch.Home.Value, Mount: service.Resolve(launch.Home.Value), Port: params.Port,
+		Executable: sharedProgram, SearchPath: systemPath,
+	}
+	if params.Log != "" {
+		if spec.Log, err = a.registry.Path(params.Log); err != nil {
+			return spec, err
+		}
+	}
+	switch uid := uidOf(spec.User); {
+	case uid == "0", service.IsRoot(spec.User):
+		return spec, service.ErrRoot()
+	case params.User != "" && uid != strconv.Itoa(host.UID) && spec.Scope == api.UserService:
+		return spec, api.Errorf(api.CodeUsage, "a user service runs as the account that installs it, so it cannot run as %s", spec.User).
+			Try(api.OnProject("service", "print", "--scope", "system", "--user", spec.User))
+	case params.User != "" && uid != strconv.Itoa(host.UID):
+		return spec, nil // nothing of this account's may go into another's service
+	case launch.Broken != nil:
+		return spec, api.Wrap(launch.Broken, "a service starts nothing without the configuration")
+	case launch.Registered:
+		spec.Project = launch.Key.Value
+	case launch.Key.Layer != api.LayerDerived:
+		return spec, api.Errorf(api.CodeUsage, "%s is not the registered home of project %s, so a service would run it without that project's settings", spec.Home, launch.Key.Value).
+			WithHint("register the home, or name it alone with --home")
+	}
+	spec.Executable, spec.Root = host.ProgramPath(spec.Service), a.registry.Root()
+	spec.SearchPath = lastingPath(provider.WithRuntimePath(ctx, a.machine.Environ, "").Get("PATH"))
+	return spec, nil
+}
+
+// uidOf is "" for an account that this machine does not know.
+func uidOf(account string) string {
+	if uid, err := strconv.Atoi(account); err == nil {
+		return strconv.Itoa(uid)
+	}
+	if found, err := user.Lookup(account); err == nil {
+		return found.Uid
+	}
+	return ""
+}
+
+// lastingPath keeps of a PATH what means the same to a service. The path setting is added at each start.
+func lastingPath(path string) string {
+	var dirs []string
+	for _, dir := range filepath.SplitList(path + ":" + systemPath) {
+		if filepath.IsAbs(dir) && service.Writable(dir) && !slices.Contains(dirs, dir) {
+			dirs = append(dirs, dir)
+		}
+	}
+	return strings.Join(dirs, ":")
+}
+
+// printService changes no service. It does put the program in place, if it is not there, so that the definition works.
+func (a *Agent) printService(ctx context.Context, params api.ServiceParams, watch api.Watcher) (api.ServiceFile, error) {
+	launch, err := a.resolve(ctx, params.Selection, api.Overrides{}, watch)
+	if err != nil {
+		return api.ServiceFile{}, err
+	}
+	spec, err := a.serviceSpec(ctx, launch, params)
+	if err != nil {
+		return api.ServiceFile{}, err
+	}
+	content, err := service.Render(spec)
+	if err != nil {
+		return api.ServiceFile{}, err
+	}
+	host := a.machine.Host()
+	file := api.ServiceFile{Service: spec.Service, Content: content, Commands: activation(host, spec)}
+	switch {
+	case spec.Platform != host.Platform:
+		watch.Notice(api.Advice{Hint: "print it with --machine on the machine that is to run it"},
+			"this is for %s, but its paths are those of a %s machine, and its program has not been put in place", spec.Platform, host.Platform)
+	case spec.Executable == sharedProgram:
+		file.Commands = slices.Insert(file.Commands, 0, service.ShellLine("sudo", "mkdir", "-p", filepath.Dir(sharedProgram)),
+			service.ShellLine("sudo", "install", "-m", "755", a.machine.Executable, sharedProgram))
+	case !proc.IsProgram(spec.Executable):
+		err = service.CopyProgram(a.machine.Executable, spec.Executable)
+	}
+	warnOfSpec(spec, launch, watch)
+	return file, err
+}
+
+func activation(host service.Host, spec service.Spec) []string {
+	manager := host.Manager(spec.Service)
+	switch {
+	case spec.Platform == api.Darwin:
+		return []string{manager.Command("enable"), manager.Command("load")}
+	case spec.Scope == api.UserService:
+		return []string{host.LingerCommand(), manager.Command("daemon-reload"), manager.Command("enable"), manager.Command("start")}
+	default: // enable --now is too new for some
+		return []string{manager.Command("daemon-reload"), manager.Command("enable"), manager.Command("start")}
+	}
+}
+
+func warnOfSpec(spec service.Spec, launch registry.Launch, watch api.Watcher) {
+	if spec.Executable == sharedProgram {
+		watch.Notice(api.Advice{Hint: "print it as that account to pin its project and its PATH"},
+			"the service will run %s by the settings of account %s, and not by this account's", spec.Home, spec.User)
+		if info, err := os.Stat(spec.Home); err != nil || strconv.Itoa(int(info.Sys().(*syscall.Stat_t).Uid)) != uidOf(spec.User) {
+			watch.Notice(api.Advice{Hint: "name its home with --home"}, "%s is not a directory that belongs to %s", spec.Home, spec.User)
+		}
+	}
+	if spec.Platform == api.Darwin && spec.Log == "" {
+		watch.Notice(api.Advice{Hint: "name a file that its account can write with --log"}, "launchd will discard the service's own messages; the Runtime's still reach its log")
+	}
+	if launch.Retired.Value {
+		watch.Notice(api.Advice{}, "project %s is retired, so the service will refuse to start it", launch.Key.Value)
+	}
+}

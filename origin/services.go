@@ -1,0 +1,99 @@
+package origin
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"alicectl/agent/api"
+)
+
+// managerSlack covers the questions and orders that a request may put to a service manager.
+const managerSlack = 30 * time.Second
+
+// PrintService renders a definition for the target, on the target's machine.
+func (o *Origin) PrintService(ctx context.Context, target Target, params api.ServiceParams, watch api.Watcher) (api.ServiceFile, error) {
+	if err := o.aimService(&params, target); err != nil {
+		return api.ServiceFile{}, err
+	}
+	return ask(ctx, o, target.Machine, api.MethodPrintService, params, managerSlack, watch)
+}
+
+// ServiceChange is an install or an uninstall.
+type ServiceChange struct {
+	plan  api.Method[api.ServiceParams, api.ServicePlan]
+	apply api.Method[api.ServiceParams, api.ServiceChanged]
+}
+
+// InstallService puts a project under a user service.
+func InstallService() ServiceChange {
+	return ServiceChange{api.MethodPlanInstall, api.MethodInstallService}
+}
+
+// UninstallService removes that service.
+func UninstallService() ServiceChange {
+	return ServiceChange{api.MethodPlanUninstall, api.MethodUninstallService}
+}
+
+// PlanService says what ChangeService would do, and changes nothing.
+func (o *Origin) PlanService(ctx context.Context, target Target, kind ServiceChange, params api.ServiceParams, watch api.Watcher) (api.ServicePlan, error) {
+	if err := o.aimService(&params, target); err != nil {
+		return api.ServicePlan{}, err
+	}
+	return ask(ctx, o, target.Machine, kind.plan, params, managerSlack, watch)
+}
+
+// ChangeService installs or uninstalls the target's service.
+func (o *Origin) ChangeService(ctx context.Context, target Target, kind ServiceChange, params api.ServiceParams, op Operation, watch api.Watcher) (api.ServiceChanged, error) {
+	if err := o.aimService(&params, target); err != nil {
+		return api.ServiceChanged{}, err
+	}
+	return change(ctx, o, target.Machine, kind.apply, params, startLimit(api.StartParams{Wait: params.Wait}), op, watch)
+}
+
+func (o *Origin) aimService(params *api.ServiceParams, target Target) (err error) {
+	params.Selection = target.Selection
+	params.Log, err = o.Path(target.Machine, params.Log)
+	return err
+}
+
+// AuditService audits the target's services or, given a path, that definition. It uploads no agent.
+func (o *Origin) AuditService(ctx context.Context, target Target, path string, wait time.Duration, watch api.Watcher) (api.ServiceAudit, error) {
+	path, err := o.Path(target.Machine, path)
+	if err != nil {
+		return api.ServiceAudit{}, err
+	}
+	params := api.ServiceAuditParams{Selection: target.Selection, Path: path, Wait: wait}
+	audit, err := ask(ctx, o, target.Machine.Untouched(), api.MethodAuditService, params, wait+managerSlack, watch)
+	if code := api.CodeOf(err); code == api.CodeAgentMissing || code == api.CodeUnknownMethod {
+		failure := api.AsError(err)
+		failure.Advice = api.Advice{Hint: "an audit uploads nothing; any other command puts this program's agent there", Next: []api.Action{api.OnMachine("version")}}
+		return audit, failure
+	}
+	return audit, err
+}
+
+// TargetAudit is one project's audit, or why there is none.
+type TargetAudit struct {
+	Target Target
+	Audit  api.ServiceAudit
+	Issue  *api.Error
+}
+
+// AuditServices audits every project of the enabled machines.
+func (o *Origin) AuditServices(ctx context.Context, machines []Machine, wait time.Duration) ([]TargetAudit, error) {
+	machines = slices.Clone(machines)
+	for i := range machines {
+		machines[i] = machines[i].Untouched()
+	}
+	return everyProject(ctx, o, machines, wait+doctorSlack, func(ctx context.Context, target Target, err error) TargetAudit {
+		result := TargetAudit{Target: target}
+		if err == nil {
+			result.Audit, err = o.AuditService(ctx, target, "", wait, nil)
+		}
+		if err != nil {
+			result.Issue = api.AsError(err)
+		}
+		return result
+	})
+}
