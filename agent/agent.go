@@ -58,6 +58,7 @@ func New(options Options) (*Agent, error) {
 	a.serveRuntimes()
 	a.serveDiagnosis()
 	a.serveProjects()
+	a.serveServices()
 	return a, nil
 }
 

@@ -32,6 +32,8 @@ type StatusParams struct {
 type StatusResult struct {
 	Status Status `json:"status"`
 	Advice Advice `json:"advice,omitzero"`
+	// Service is nil unless one of ours is installed.
+	Service *Supervision `json:"service,omitempty"`
 }
 
 // StartParams asks for a project's Runtime to be started.

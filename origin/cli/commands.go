@@ -71,6 +71,7 @@ func (a *app) commands() *ffcli.Command {
 	subcommands := []*ffcli.Command{
 		a.upCommand(), a.runCommand(), a.downCommand(), a.restartCommand(), a.statusCommand(), a.logsCommand(), a.doctorCommand(),
 		a.historyCommand(),
+		a.serviceCommand(),
 		a.createCommand(), a.projectCommand(), a.machineCommand(), a.configCommand(),
 		a.remoteCommand(), a.serverCommand(), a.completionCommand(), a.versionCommand(), a.helpCommand(),
 	}

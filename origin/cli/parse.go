@@ -111,6 +111,11 @@ func (line *commandLine) addWord(word string) {
 func (line *commandLine) takeCommandFromFlag() {
 	for i, given := range line.flags {
 		switch given.name {
+		case "print-service", "doctor":
+			line.flags = slices.Delete(line.flags, i, i+1)
+			line.addWord("service")
+			line.addWord(strings.TrimSuffix(given.name, "-service"))
+			return
 		case "version":
 			line.flags = slices.Delete(line.flags, i, i+1)
 			fallthrough

@@ -38,9 +38,10 @@ func (a *app) statusOfTarget(ctx context.Context, wait time.Duration) (api.Class
 	case err != nil:
 	case a.flags.json:
 		err = emit(a, struct {
-			Status api.Status `json:"status"`
+			Status  api.Status       `json:"status"`
+			Service *api.Supervision `json:"service,omitempty"`
 			about
-		}{result.Status, a.about(result.Status.AliceProject.Key, origin.Operation{}, result.Advice.Next...)})
+		}{result.Status, result.Service, a.about(result.Status.AliceProject.Key, origin.Operation{}, result.Advice.Next...)})
 	default:
 		a.drawStatus("OpenAlice Runtime", result)
 	}
@@ -55,6 +56,7 @@ func (a *app) drawStatus(title string, result api.StatusResult) {
 	a.drawTarget(status)
 	a.field("Version", status.ProductVersion)
 	a.field("Owner", ownerText(status.Owner))
+	a.field("Supervised by", supervisionText(result.Service))
 	a.field("Web", status.Endpoints.Web)
 	a.field("Provider", providerText(status.Provider))
 	a.field("Uptime", uptimeText(status.UptimeSeconds))
