@@ -7,7 +7,7 @@ AGENT_SOURCE = $(shell find agent probe registry -type f ! -name '*_test.go' ! -
 IDENTITY = $(shell cat go.mod $(AGENT_SOURCE) | git hash-object --stdin | cut -c1-16)
 BUILD = CGO_ENABLED=0 $(GO) build -trimpath -buildvcs=false -ldflags '-s -w -X main.identity=$(IDENTITY)'
 
-.PHONY: build agents test lint interop bench clean $(PLATFORMS)
+.PHONY: build agents test test-vm lint interop bench clean $(PLATFORMS)
 
 # An agent left from an earlier `make agents` would be uploaded in place of this build.
 build:
@@ -24,6 +24,10 @@ $(PLATFORMS):
 # used. Tests mostly wait, so more run at once than there may be cores.
 test:
 	$(GO) test -count=1 -parallel 6 -timeout 20m $(TESTFLAGS) ./...
+
+# Needs Debian on amd64 with qemu-system-x86 and mmdebstrap, and root to build the guest the first time.
+test-vm:
+	ALICECTL_TEST_VM=1 CGO_ENABLED=0 $(GO) test -count=1 -v -timeout 40m ./testenv/vm
 
 lint:
 	golangci-lint run --timeout 20m

@@ -1,0 +1,175 @@
+package vm
+
+import (
+	"bytes"
+	"context"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"alicectl/probe"
+	"alicectl/testenv/seat"
+)
+
+// patience allows for an emulated guest on a busy machine.
+const patience = 8 * time.Minute
+
+// node is the stand-in, whose Alice opens a detached terminal as one of her agents might.
+const node = `#!/bin/sh
+[ "$1" != dist/main.js ] || tmux has-session 2>/dev/null || tmux new-session -d 'sleep 86400'
+exec /home/ada/standin "$@"
+`
+
+// trial is an origin and its guest.
+type trial struct {
+	*seat.Seat
+	t     *testing.T
+	guest *Guest
+}
+
+func newTrial(t *testing.T) trial {
+	if os.Getenv("ALICECTL_TEST_VM") == "" {
+		t.Skip("make test-vm runs this")
+	}
+	image, err := Image(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	programs, err := seat.Build(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = os.RemoveAll(string(programs)) })
+	x := trial{Seat: seat.New(t, programs), t: t}
+	if x.guest, err = Start(t.Context(), image, x.Dir, x.FreePort()); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(x.guest.Stop)
+	x.AddHost(x.Read(x.guest.SSHConfig))
+	x.await("the guest has booted", "test -e /run/systemd/system && ! test -e /run/nologin")
+	return x
+}
+
+func (x trial) as(account, command string, input ...byte) string {
+	x.t.Helper()
+	out, err := x.guest.Run(x.t.Context(), account, command, bytes.NewReader(input))
+	if err != nil {
+		x.t.Fatal(err)
+	}
+	return out
+}
+
+// await runs a command as root until it succeeds. Root's logins start nothing of ada's.
+func (x trial) await(what, command string) {
+	x.t.Helper()
+	ctx, cancel := context.WithTimeout(x.t.Context(), patience)
+	defer cancel()
+	for {
+		_, err := x.guest.Run(ctx, "root", "until "+command+"; do sleep 1; done", nil)
+		if err == nil {
+			x.t.Log(what)
+			return
+		}
+		if probe.Pause(ctx, time.Second) != nil {
+			journal, _ := x.guest.Run(x.t.Context(), "root", "journalctl -n 60", nil)
+			x.t.Fatalf("gave up waiting until %s: %v\n%s\n%s", what, err, x.Read(x.guest.Console), journal)
+		}
+	}
+}
+
+// alicectl runs a command on the guest's project, and checks its exit status and words of its output.
+func (x trial) alicectl(status int, line string, words ...string) seat.Result {
+	x.t.Helper()
+	result := x.Run(append([]string{"--machine", "guest"}, strings.Fields(line)...)...)
+	for _, word := range words {
+		if !strings.Contains(result.Stdout+result.Stderr, word) {
+			x.t.Fatalf("%s: want %q in %+v", line, word, result)
+		}
+	}
+	if result.Status != status {
+		x.t.Fatalf("%s: want status %d, got %+v", line, status, result)
+	}
+	x.t.Logf("alicectl %s\n%s%s", line, result.Stderr, result.Stdout)
+	return result
+}
+
+// running returns the pids of the Guardian and of Alice.
+func (x trial) running() (guardian, alice string) {
+	x.t.Helper()
+	var status seat.Result
+	x.Until("the project is running", func() bool {
+		status = x.Must("--machine", "guest", "status", "--json", "--wait", "30")
+		return status.Field("result.status.class") == "running"
+	})
+	return status.Field("result.status.owner.pid"), status.Field("result.status.componentDetail.alice.pid")
+}
+
+// Tests of the guest's state that need no login of ada's, which would start her manager.
+const (
+	listening = "grep -q ' 0100007F:BBE4 00000000:0000 0A ' /proc/net/tcp" // 127.0.0.1:48100
+	loggedOut = "! loginctl list-sessions | grep -v manager | grep -qw ada"
+	oneUTA    = `[ "$(grep -las 'dist/uta[.]js' /proc/[0-9]*/cmdline | wc -l)" = 1 ]`
+)
+
+func gone(pid string) string { return "! test -e /proc/" + pid }
+
+func TestAProjectSurvivesUnderRealSystemd(t *testing.T) {
+	x := newTrial(t)
+	checkout, err := x.Command("tar", "-c", "-C", x.Checkout("app"), ".").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	x.as("ada", "mkdir app && tar -x -m -C app", checkout...)
+	x.as("ada", "cat >standin && chmod +x standin", []byte(x.Read(x.Programs.Path("standin")))...)
+	x.as("ada", "mkdir bin && cat >bin/node && chmod +x bin/node", []byte(node)...)
+	x.Must("machine", "add", "guest", "--label", "guest", "--yes")
+
+	x.alicectl(0, "up /home/ada/app --port 48100")
+	x.await("without a service, the Runtime has ended with its login", "! "+listening)
+	x.alicectl(0, "service doctor", "kill_user_processes_on", "Survives a logout: no")
+	x.alicectl(0, "config set port 48100")
+
+	installed := x.alicectl(0, "service install --yes --json", "sudo loginctl enable-linger ada", "linger_disabled")
+	unit := installed.Field("result.service.name")
+	x.await("without lingering, the service has ended with the last login", "! "+listening)
+	x.as("root", "loginctl enable-linger ada")
+	x.await("lingering has started it", listening)
+	guardian, alice := x.running()
+	x.alicectl(0, "service doctor", "Survives a crash: yes", "Survives a logout: yes", "Survives a reboot: yes")
+
+	x.as("root", "kill -KILL "+alice)
+	x.await("it is back after Alice was killed", gone(guardian)+" && "+listening)
+	guardian, alice = x.running()
+	x.as("root", "kill -KILL "+guardian)
+	x.await("it is back after the Guardian was killed, without its orphans", gone(alice)+" && "+listening+" && "+oneUTA)
+
+	guardian, _ = x.running()
+	x.await("ada has logged out", loggedOut)
+	x.as("root", "test -e /proc/"+guardian+" && "+listening)
+
+	terminal := x.as("ada", "tmux display-message -p '#{pid}'")
+	x.alicectl(0, "restart")
+	x.as("root", gone(guardian)+" && ! "+gone(terminal)+" && grep -q "+unit+" /proc/"+terminal+"/cgroup")
+	dropIn := ".config/systemd/user/" + unit + ".d"
+	x.as("ada", "mkdir "+dropIn+" && printf '[Service]\\nKillMode=mixed\\n' >"+dropIn+"/kill.conf")
+	x.alicectl(1, "service doctor", "[CRITICAL] kill_mode_destroys_terminals", "unit_changed")
+	x.as("ada", "systemctl --user daemon-reload")
+	x.alicectl(0, "restart")
+	x.await("under KillMode=mixed, the detached terminal has died", gone(terminal))
+	x.as("ada", "rm -r "+dropIn+" && systemctl --user daemon-reload")
+
+	boot := x.as("root", "cat /proc/sys/kernel/random/boot_id")
+	_, _ = x.guest.Run(t.Context(), "root", "systemctl reboot", nil) // the link may end before the command
+	x.await("it is back after a reboot, with no login of ada's", "! grep -q "+boot+" /proc/sys/kernel/random/boot_id && "+listening+" && "+loggedOut)
+	x.running()
+
+	state := "systemctl --user show --value --property=ActiveState " + unit
+	x.alicectl(0, "down")
+	x.as("ada", "until [ $("+state+") != active ]; do sleep 1; done; [ $("+state+") = inactive ]")
+	x.alicectl(0, "up")
+	x.alicectl(0, "config set retired true")
+	x.as("ada", "systemctl --user restart "+unit+"; while [ $("+state+") = active ]; do sleep 1; done; [ $("+state+") = failed ]")
+	x.alicectl(0, "service uninstall --yes", "uninstalled")
+	x.as("ada", "! "+listening+" && ! systemctl --user cat "+unit)
+}
