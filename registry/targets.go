@@ -1,0 +1,103 @@
+package registry
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"alicectl/agent/api"
+)
+
+// keptTargets is how many entries OpenAlice keeps, newest first.
+const keptTargets = 32
+
+// targetsFile is remote-targets.json. It is only a cache, so a damaged one reads as empty.
+type targetsFile struct {
+	Version int                    `json:"version"`
+	Targets map[string]targetEntry `json:"targets"`
+}
+
+type targetEntry struct {
+	LocalPort int    `json:"localPort"`
+	UpdatedAt string `json:"updatedAt"`
+}
+
+// TargetHash is OpenAlice's name for a home on a machine. This computer has an empty destination.
+func TargetHash(machine Machine, home string) string {
+	var identity bytes.Buffer
+	encoder := json.NewEncoder(&identity)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode([]any{machine.Target, cmp.Or(machine.SSHPort, 22), home}) // strings and a number always encode
+	sum := sha256.Sum256(bytes.TrimSpace(identity.Bytes()))
+	return hex.EncodeToString(sum[:])
+}
+
+// TargetPorts is the loopback port that each target was given, by TargetHash.
+func (r *Registry) TargetPorts() map[string]int {
+	ports := map[string]int{}
+	if path, err := r.targetsPath(); err == nil {
+		for hash, entry := range readTargets(path).Targets {
+			ports[hash] = entry.LocalPort
+		}
+	}
+	return ports
+}
+
+// RememberTargetPort records a target's port, and that it has just been used.
+func (r *Registry) RememberTargetPort(ctx context.Context, hash string, port int) error {
+	path, err := r.targetsPath()
+	if err != nil {
+		return err
+	}
+	// The file's usual place is in the default home, which must not come back if it has gone missing.
+	launch, err := r.Resolve(ctx, api.Selection{Project: api.DefaultProject, Exact: true}, api.Overrides{})
+	if err == nil && lineageOf(path).within(lineageOf(launch.Home.Value)) {
+		if err := launch.CheckHome(); err != nil {
+			return err
+		}
+	}
+	return r.withWriteLock(ctx, func() error {
+		file := readTargets(path)
+		delete(file.Targets, hash)
+		newestFirst := slices.SortedFunc(maps.Keys(file.Targets), func(a, b string) int {
+			return cmp.Compare(file.Targets[b].UpdatedAt, file.Targets[a].UpdatedAt)
+		})
+		for _, old := range newestFirst[min(len(newestFirst), keptTargets-1):] {
+			delete(file.Targets, old)
+		}
+		file.Targets[hash] = targetEntry{LocalPort: port, UpdatedAt: api.Timestamp(time.Now())}
+		data, err := json.MarshalIndent(file, "", "  ")
+		if err == nil {
+			err = os.MkdirAll(filepath.Dir(path), privateDir)
+		}
+		if err == nil {
+			err = replaceFile(path, append(data, '\n'))
+		}
+		if err != nil {
+			return api.Wrap(withoutPath(err), "cannot write %s", path)
+		}
+		return nil
+	})
+}
+
+func (r *Registry) targetsPath() (string, error) {
+	path, err := r.pathVariable("OPENALICE_REMOTE_STATE_FILE")
+	return cmp.Or(path, filepath.Join(r.userHome, ".openalice", "state", "remote-targets.json")), err
+}
+
+func readTargets(path string) targetsFile {
+	var file targetsFile
+	if data, err := readFile(path); err != nil || json.Unmarshal(data, &file) != nil || file.Version != 1 || file.Targets == nil {
+		return targetsFile{Version: 1, Targets: map[string]targetEntry{}}
+	}
+	maps.DeleteFunc(file.Targets, func(_ string, entry targetEntry) bool { return entry.LocalPort < 1 || entry.LocalPort > 65535 })
+	return file
+}
