@@ -71,3 +71,6 @@ func (o *Origin) connect(ctx context.Context, machine Machine, watch api.Watcher
 	}
 	return link.Remote(ctx, transport.Target{Destination: machine.Target, Port: machine.SSHPort, IdentityFile: machine.IdentityFile}, options)
 }
+
+// Release ends the link to a machine that is no longer wanted. It is made again if it is needed after all.
+func (o *Origin) Release(machine Machine) { o.slotOf(machine).close() }

@@ -1,0 +1,76 @@
+package origin
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"path/filepath"
+
+	"alicectl/agent/api"
+	"alicectl/registry"
+)
+
+// Unattended is m for work that nobody is watching: reaching it asks no question.
+func (m Machine) Unattended() Machine {
+	m.unattended = true
+	return m
+}
+
+// SameHost reports whether m and other are one registration of one destination.
+func (m Machine) SameHost(other Machine) bool {
+	return m.ID == other.ID && m.Target == other.Target && m.SSHPort == other.SSHPort
+}
+
+// Pair is the target's keys.
+func (t Target) Pair() api.Pair {
+	return api.Pair{Machine: t.Machine.Key, Project: t.Selection.Project}
+}
+
+// Pinned selects exactly the project and the home that status describes,
+// whatever the Default, the environment or the settings say later.
+func (t Target) Pinned(status api.Status) Target {
+	// A Runtime reports the key that it was started under, which need not be the one that is registered now.
+	t.Selection = api.Selection{Project: cmp.Or(t.Selection.Project, status.AliceProject.Key), Home: status.Home, Exact: true}
+	return t
+}
+
+// Hash is the name under which a pinned target's port is remembered.
+func (t Target) Hash() string { return registry.TargetHash(t.Machine.Machine, t.Selection.Home) }
+
+// MachineByKey is a machine by its key alone. A label or a destination will not do.
+func (o *Origin) MachineByKey(ctx context.Context, key string) (Machine, error) {
+	if key == api.LocalMachine {
+		return Local(), nil
+	}
+	machine, err := o.registry.MachineByKey(ctx, key)
+	if errors.Is(err, registry.ErrUnknownMachine) {
+		err = api.Errorf(api.CodeUsage, "no machine has the key %q", key).Try(api.Command("machine", "list"))
+	}
+	return Machine{Machine: machine}, err
+}
+
+// TargetByKeys is the target that a pair of keys names.
+func (o *Origin) TargetByKeys(ctx context.Context, pair api.Pair) (Target, error) {
+	if !registry.ValidKey(pair.Machine) || !registry.ValidKey(pair.Project) {
+		return Target{}, api.Errorf(api.CodeUsage, "a machine and a project are named by their keys").
+			WithHint("a key is up to 32 of a-z, 0-9, _ and -, and begins with a letter")
+	}
+	machine, err := o.MachineByKey(ctx, pair.Machine)
+	return Target{Machine: machine, Selection: api.Selection{Project: pair.Project, Exact: true}}, err
+}
+
+// SaveDefault makes a pair the Default. The caller has just seen that it exists.
+func (o *Origin) SaveDefault(ctx context.Context, pair api.Pair, watch api.Watcher) error {
+	return o.registry.SetDefault(ctx, pair, watch)
+}
+
+// TargetPorts is the loopback port that each target was given, by its Hash.
+func (o *Origin) TargetPorts() map[string]int { return o.registry.TargetPorts() }
+
+// RememberPort records the loopback port of a pinned target.
+func (o *Origin) RememberPort(ctx context.Context, target Target, port int) error {
+	return o.registry.RememberTargetPort(ctx, target.Hash(), port)
+}
+
+// RelayDir is where running relays keep their owner-private files. It need not exist.
+func (o *Origin) RelayDir() string { return filepath.Join(o.registry.Root(), "alicectl", "relay") }

@@ -1,0 +1,74 @@
+package tunnel
+
+import (
+	"context"
+	"maps"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+
+	"alicectl/agent/api"
+	"alicectl/origin"
+	"alicectl/probe"
+)
+
+// Targets are given ports just below those that Linux and macOS hand to
+// outgoing connections, so that a remembered one is seldom taken.
+const (
+	firstPort = 30000
+	portCount = 2768
+	// portTries bounds the search for a free one.
+	portTries = 64
+)
+
+// Address is where a browser finds a target. It lasts as long as the attachment.
+type Address struct {
+	// ID is the same for a home on a machine in every run, and differs for every other.
+	ID string
+	// Host is a name under localhost that no other target has, or 127.0.0.1.
+	Host string
+	Port int
+	// UsualPort is the remembered port if that was taken, and otherwise 0.
+	UsualPort int
+}
+
+// Authority is the value of a browser's Host header.
+func (a Address) Authority() string { return a.Host + ":" + strconv.Itoa(a.Port) }
+
+// URL is the address without a path.
+func (a Address) URL() string { return "http://" + a.Authority() }
+
+// listen takes a pinned target's own port, or else one that is no other target's.
+func listen(ctx context.Context, target origin.Target, given map[string]int, plainHost bool) (net.Listener, Address, error) {
+	hash := target.Hash()
+	name := strings.Trim(strings.ReplaceAll(target.Selection.Project, "_", "-"), "-")
+	address := Address{ID: hash[:16], Host: name + "-" + hash[:16] + ".localhost"}
+	if plainHost {
+		address.Host = "127.0.0.1"
+	}
+	var candidates []int
+	usual := given[hash]
+	if usual != 0 {
+		candidates = append(candidates, usual)
+	}
+	// The search begins at a place of the target's own, so that even a fallback is the same each time.
+	seed, _ := strconv.ParseUint(hash[:6], 16, 32)
+	reserved := slices.Collect(maps.Values(given))
+	for i := range portTries {
+		if port := firstPort + (int(seed)+i)%portCount; !slices.Contains(reserved, port) {
+			candidates = append(candidates, port)
+		}
+	}
+	var err error
+	for _, address.Port = range candidates {
+		var listener net.Listener
+		if listener, err = probe.Listen(ctx, address.Port); err == nil {
+			if address.Port != usual {
+				address.UsualPort = usual
+			}
+			return listener, address, nil
+		}
+	}
+	return nil, Address{}, api.Errorf(api.CodePortBusy, "none of %d loopback ports could be taken for %s: %w", len(candidates), target.Pair(), err)
+}

@@ -1,0 +1,273 @@
+// Package tunnel keeps one selected project within reach of this computer,
+// through sleep, bad networks and restarts. Its Controller is what the relay and
+// the workbench both drive; it publishes values, and draws and serves nothing itself.
+package tunnel
+
+import (
+	"context"
+	"net"
+	"sync"
+	"time"
+
+	"alicectl/agent/api"
+	"alicectl/origin"
+	"alicectl/origin/feed"
+	"alicectl/probe"
+)
+
+// Options configure a Controller.
+type Options struct {
+	// Serve answers on a target's port until ctx ends, and returns once it has closed the listener.
+	Serve func(ctx context.Context, listener net.Listener, forward *Forward)
+	// PlainHost gives every target the host 127.0.0.1.
+	PlainHost bool
+	Timing    Timing
+}
+
+// Controller has at most one selected target. It is safe for concurrent use.
+type Controller struct {
+	origin  *origin.Origin
+	options Options
+	state   feed.Feed[State]
+
+	life    context.Context
+	end     context.CancelFunc
+	workers sync.WaitGroup
+
+	// mu orders selections. It is never held while a machine is asked.
+	mu     sync.Mutex
+	active *Forward
+	// candidacy is the connect that is under way, if any.
+	candidacy *candidacy
+}
+
+type candidacy struct{ cancel context.CancelCauseFunc }
+
+// Request asks for a target to be selected. SSH may ask questions unless its machine is Unattended.
+type Request struct {
+	Target origin.Target
+	// Remember saves the target as the Default if it is attached. It is for the
+	// user's own choice of a registered project, and not for a restore or an override.
+	Remember bool
+}
+
+// New makes a Controller with no target. It must be closed before the Origin is.
+func New(o *origin.Origin, options Options) *Controller {
+	options.Timing = options.Timing.withDefaults()
+	c := &Controller{origin: o, options: options}
+	c.life, c.end = context.WithCancel(context.Background())
+	c.workers.Go(func() { probe.OnWake(c.life, options.Timing.WakeTick, options.Timing.Clock, c.woke) })
+	return c
+}
+
+// Close ends the forward, and never the Runtime.
+func (c *Controller) Close() {
+	c.end()
+	c.Disconnect()
+	c.workers.Wait()
+}
+
+// State is the feed of all that a surface draws.
+func (c *Controller) State() feed.Reader[State] { return &c.state }
+
+// Forward is the way to the selected target.
+func (c *Controller) Forward() (*Forward, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.active == nil {
+		return nil, errNoTarget()
+	}
+	return c.active, nil
+}
+
+func errNoTarget() error {
+	return api.Errorf(CodeNoTarget, "no project is selected").WithHint("open one from the dashboard")
+}
+
+// Connect checks a target's health and identity, and only then selects it in
+// place of the old one. It starts nothing. A later Connect or Disconnect cancels it.
+func (c *Controller) Connect(ctx context.Context, request Request, watch api.Watcher) (err error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	ours := &candidacy{cancel: cancel}
+	c.mu.Lock()
+	c.setCandidacy(ours)
+	c.mu.Unlock()
+	watch, land := c.takeOff(ActionConnect, request.Target, watch)
+	defer func() {
+		land(err)
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if c.candidacy == ours {
+			c.setCandidacy(nil)
+		}
+	}()
+
+	forward := &Forward{nudges: make(chan struct{}, 1), renewals: make(chan renewal)}
+	forward.life, forward.end = context.WithCancel(c.life)
+	found := examiner{origin: c.origin, limit: c.options.Timing.Check, life: forward.life, watch: watch}.check(ctx, request.Target, nil)
+	if err = found.err; err == nil {
+		watch.Stage("taking its address")
+		forward.target = found.path.target
+		err = c.selectChecked(ctx, forward, found, request.Remember)
+	}
+	if err != nil {
+		forward.end()
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+	}
+	return err
+}
+
+// setCandidacy needs mu.
+func (c *Controller) setCandidacy(next *candidacy) {
+	if c.candidacy != nil {
+		c.candidacy.cancel(api.Errorf(api.CodeCancelled, "a later choice took the place of this one"))
+	}
+	c.candidacy = next
+	c.state.Update(func(s *State) { s.Switching = next != nil })
+}
+
+func (c *Controller) selectChecked(ctx context.Context, forward *Forward, found finding, remember bool) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if ctx.Err() != nil || c.life.Err() != nil {
+		return context.Canceled
+	}
+	if old := c.active; old != nil && old.life.Err() == nil && old.leadsTo(forward.target) {
+		// Its tabs and terminals stay as they are. Its own check finds the link that was just proved.
+		forward.end()
+		if old.Attachment().Issue != nil {
+			c.workers.Go(func() { _ = old.renew(c.life, renewal{}) })
+		}
+	} else if err := c.replace(ctx, forward, found); err != nil {
+		return err
+	}
+	var unsaved *api.Error
+	if remember {
+		if err := c.origin.SaveDefault(c.life, forward.target.Pair(), c.notices(forward.target)); err != nil {
+			unsaved = api.Wrap(err, "the Default was not saved")
+			c.notices(forward.target).Notice(unsaved.Advice, "%s", unsaved.Message)
+		}
+	}
+	c.state.Update(func(s *State) { s.DefaultSaveError = unsaved })
+	return nil
+}
+
+// replace needs mu. It makes forward the active one, and closes the old.
+func (c *Controller) replace(ctx context.Context, forward *Forward, found finding) error {
+	target, timing := forward.target, c.options.Timing
+	if c.active != nil && c.active.life.Err() != nil {
+		c.active.close() // it has ended by itself, and may still hold the port
+	}
+	listener, address, err := listen(ctx, target, c.origin.TargetPorts(), c.options.PlainHost)
+	if err != nil {
+		return err
+	}
+	if c.active != nil {
+		c.active.close()
+	}
+	c.active, forward.address = forward, address
+	now := time.Now()
+	attachment := Attachment{
+		Target: target, Address: address, Transport: found.line.Transport(), Open: true, Health: probe.Healthy,
+		Runtime: *found.runtime, ReadAt: now, NextCheck: now.Add(timing.Interval), Latency: []Sample{{At: now, RoundTrip: found.roundTrip}},
+	}
+	forward.condition.Update(func(first *condition) {
+		*first = condition{Attachment: attachment, path: found.path, hold: timing.Hold}
+	})
+	c.publish(attachment, []Event{{Kind: EventConnected, Target: target, Text: "connected at " + address.URL()}})
+
+	keeper := &keeper{Forward: forward, origin: c.origin, timing: timing, publish: c.publish, line: found.line, redials: timing.redials()}
+	forward.workers.Go(func() { c.options.Serve(forward.life, listener, forward) })
+	forward.workers.Go(func() {
+		if keeper.keep() {
+			c.workers.Go(func() { c.deselectGone(forward) })
+		}
+	})
+
+	port := address.Port
+	if address.UsualPort != 0 {
+		port = address.UsualPort
+		c.notices(target).Notice(api.Advice{Hint: "a browser keeps a site's settings by port, and old tabs and bookmarks have the usual one"},
+			"its usual port, %d, is taken, so it is at port %d for now", address.UsualPort, address.Port)
+	}
+	if err := c.origin.RememberPort(c.life, target, port); err != nil {
+		c.notices(target).Notice(api.Advice{}, "its port will not be remembered: %v", err)
+	}
+	return nil
+}
+
+// publish is called only for the active forward, since a forward is closed before another is.
+func (c *Controller) publish(attachment Attachment, events []Event) {
+	c.state.Update(func(s *State) {
+		s.Attachment = &attachment
+		for _, event := range events {
+			if s.record(event); event.Kind == EventConnected || event.Kind == EventRecovered {
+				s.Generation++
+			}
+		}
+	})
+}
+
+// notices turns what the user should hear into events.
+func (c *Controller) notices(target origin.Target) api.Watcher {
+	return func(event api.Event) {
+		if event.Kind == api.EventNotice {
+			c.state.Update(func(s *State) {
+				s.record(Event{Kind: EventNotice, Target: target, Text: event.Text, Advice: event.Advice})
+			})
+		}
+	}
+}
+
+// Reconnect checks the link and the Runtime now, and redials if need be. With attended, SSH may ask questions.
+func (c *Controller) Reconnect(ctx context.Context, attended bool, watch api.Watcher) error {
+	forward, err := c.Forward()
+	if err != nil {
+		return err
+	}
+	watch, land := c.takeOff(ActionReconnect, forward.target, watch)
+	err = forward.renew(ctx, renewal{doubt: true, attended: attended, watch: watch})
+	land(err)
+	return err
+}
+
+func (c *Controller) woke() {
+	if forward, err := c.Forward(); err == nil {
+		c.state.Update(func(s *State) {
+			s.record(Event{Kind: EventWoke, Target: forward.target, Text: "checking the link after a sleep"})
+		})
+		_ = forward.renew(c.life, renewal{doubt: true}) // the result is published
+	}
+}
+
+// Disconnect closes the forward, and never the Runtime. The Default stays.
+func (c *Controller) Disconnect() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.setCandidacy(nil)
+	if c.active != nil {
+		c.deselect(Event{Kind: EventDisconnected, Text: "disconnected; its Runtime was left as it is"})
+	}
+}
+
+func (c *Controller) deselectGone(forward *Forward) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.active == forward {
+		c.deselect(Event{Kind: EventEnded, Text: "its Runtime has stopped, so it is no longer selected", Advice: forward.Attachment().Runtime.Advice})
+	}
+}
+
+// deselect needs mu.
+func (c *Controller) deselect(event Event) {
+	c.active.close()
+	event.Target, c.active = c.active.target, nil
+	c.state.Update(func(s *State) {
+		s.Generation++
+		s.Attachment, s.DefaultSaveError = nil, nil
+		s.record(event)
+	})
+}

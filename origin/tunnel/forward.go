@@ -1,0 +1,112 @@
+package tunnel
+
+import (
+	"context"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"alicectl/agent/api"
+	"alicectl/origin"
+	"alicectl/origin/feed"
+)
+
+// Forward is the way to one selected target, from its selection until it is
+// deselected. It outlasts links and restarts, and never leads to another project.
+type Forward struct {
+	target  origin.Target
+	address Address
+
+	life    context.Context
+	end     context.CancelFunc
+	workers sync.WaitGroup
+
+	condition feed.Feed[condition]
+	// nudges has room for one, since any number of them ask for the same.
+	nudges   chan struct{}
+	renewals chan renewal
+	// restarts counts those under way, during which absence is expected.
+	restarts atomic.Int32
+}
+
+// condition is what the latest check left.
+type condition struct {
+	Attachment
+	// path is nil while no request may pass, as it has been since closedAt.
+	path     *path
+	closedAt time.Time
+	hold     time.Duration
+}
+
+// Passage is one request's leave to reach the Runtime.
+type Passage struct {
+	forward *Forward
+	path    *path
+}
+
+// Address is where a browser finds the target.
+func (f *Forward) Address() Address { return f.address }
+
+// Attachment is how the target is doing now.
+func (f *Forward) Attachment() Attachment { return f.condition.Get().Attachment }
+
+// Nudge asks for a check or a redial soon. It may be called at any rate.
+func (f *Forward) Nudge() {
+	select {
+	case f.nudges <- struct{}{}:
+	default:
+	}
+}
+
+// Enter returns the way to the Runtime, or why there is none. It waits out the
+// first moments of an outage, so that a brief one fails no request.
+func (f *Forward) Enter(ctx context.Context) (Passage, error) {
+	for {
+		now, changed := f.condition.Next()
+		if f.life.Err() != nil {
+			return Passage{}, api.Errorf(CodeNoTarget, "%s is no longer the selected target", f.target.Pair())
+		}
+		if now.path != nil {
+			return Passage{forward: f, path: now.path}, nil
+		}
+		f.Nudge()
+		patience := now.hold - time.Since(now.closedAt)
+		if patience <= 0 {
+			return Passage{}, now.Issue
+		}
+		select {
+		case <-changed:
+		case <-time.After(patience):
+		case <-f.life.Done():
+		case <-ctx.Done():
+			return Passage{}, context.Cause(ctx)
+		}
+	}
+}
+
+// Authority is the host and port by which the Runtime knows itself.
+func (p Passage) Authority() string { return p.path.authority() }
+
+// RoundTrip sends a request to the Runtime, at most once. Only the path and query of its URL count.
+func (p Passage) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := p.path.sendOnce(request)
+	if err != nil && request.Context().Err() == nil {
+		p.forward.Nudge()
+	}
+	return response, err
+}
+
+// leadsTo reports whether a pinned target is the forward's.
+func (f *Forward) leadsTo(target origin.Target) bool {
+	return f.target.Machine.SameHost(target.Machine) && f.target.Selection == target.Selection
+}
+
+// close returns when the port is free and the forward's goroutines have ended.
+func (f *Forward) close() {
+	f.end()
+	f.workers.Wait()
+	if p := f.condition.Get().path; p != nil {
+		p.transport.CloseIdleConnections()
+	}
+}

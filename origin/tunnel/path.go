@@ -1,0 +1,170 @@
+package tunnel
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/http"
+	"net/http/httptrace"
+	"net/url"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"alicectl/agent/api"
+	"alicectl/origin"
+)
+
+const (
+	// idleLimit is below the five seconds after which OpenAlice closes an idle
+	// connection. A request that crossed that close would fail, since none is sent twice.
+	idleLimit = 4 * time.Second
+	// idleConnections is well above the six that a browser uses.
+	idleConnections = 64
+	// maxResponseHeader bounds what a Runtime may send before a body.
+	maxResponseHeader = 256 << 10
+)
+
+// instance is one run of one project's Web server. If any field differs, the port may be another's.
+type instance struct {
+	project, home, owner string
+	ownerPID, alicePID   int
+	port                 int
+}
+
+// instanceOf is the zero instance if no Guardian answered.
+func instanceOf(status api.Status) instance {
+	if status.Owner == nil || status.Endpoints.WebPort() == 0 {
+		return instance{}
+	}
+	return instance{
+		project: status.AliceProject.ID, home: status.Home, owner: status.Owner.InstanceID,
+		ownerPID: status.Owner.PID, alicePID: status.ComponentDetail.Alice.PID, port: status.Endpoints.WebPort(),
+	}
+}
+
+// path leads over one login to one instance. Neither ever changes: a redial or
+// a restart needs a new path, and so a new check of who is there.
+type path struct {
+	line      origin.Line
+	target    origin.Target
+	instance  instance
+	limit     time.Duration
+	transport *http.Transport
+	// life is the forward's. Its end closes every connection.
+	life context.Context
+
+	// turn is held while the agent is asked to vouch. It guards verdict.
+	turn    chan struct{}
+	asked   atomic.Int64
+	verdict error
+}
+
+func newPath(life context.Context, line origin.Line, target origin.Target, status api.Status, limit time.Duration) *path {
+	p := &path{line: line, target: target, instance: instanceOf(status), limit: limit, life: life, turn: make(chan struct{}, 1)}
+	p.transport = &http.Transport{
+		DialContext: p.dial, Proxy: refuseReplay, DisableCompression: true,
+		IdleConnTimeout: idleLimit, MaxIdleConnsPerHost: idleConnections, MaxResponseHeaderBytes: maxResponseHeader,
+	}
+	return p
+}
+
+// base is the Runtime's address on its own machine.
+func (p *path) base() string { return api.LoopbackURL(p.instance.port) }
+
+func (p *path) authority() string { return "127.0.0.1:" + strconv.Itoa(p.instance.port) }
+
+// holds reports whether status shows the path's instance, still holding its port. One that is stopping may have let it go.
+func (p *path) holds(status api.Status) bool {
+	return instanceOf(status) == p.instance && (status.Class == api.ClassRunning || status.Class == api.ClassUnhealthy)
+}
+
+// dial writes nothing on a connection until the agent has vouched for it.
+// Projects take the first free port, so another can have this one a moment
+// after it was last checked, with no break in the link to give that away.
+func (p *path) dial(ctx context.Context, _, _ string) (net.Conn, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(p.life, cancel)()
+	duplex, err := p.line.Dial(ctx, p.instance.port)
+	if err != nil {
+		return nil, err
+	}
+	if err := p.vouch(ctx); err != nil {
+		duplex.Close()
+		return nil, err
+	}
+	return &conn{Duplex: duplex, disown: context.AfterFunc(p.life, func() { duplex.Close() })}, nil
+}
+
+// vouch shows that a connection which has just been made reached the instance:
+// that held the port before, and a question put afterwards finds it there still.
+// Connections that are made together share one question.
+func (p *path) vouch(ctx context.Context) error {
+	before := p.asked.Load()
+	select {
+	case p.turn <- struct{}{}:
+		defer func() { <-p.turn }()
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+	if p.asked.Load() == before {
+		p.asked.Add(1)
+		result, err := askStatus(p.life, p.line, p.target, p.limit)
+		if p.verdict = err; err == nil && !p.holds(result.Status) {
+			p.verdict = api.Errorf(CodeIdentity, "the agent cannot confirm that %s still has port %d: it is %s", p.target.Pair(), p.instance.port, describe(result.Status))
+		}
+	}
+	return p.verdict
+}
+
+// askStatus leaves half of limit for the way there and back.
+func askStatus(ctx context.Context, line origin.Line, target origin.Target, limit time.Duration) (api.StatusResult, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, api.Errorf(api.CodeTimedOut, "%s did not answer within %s", target.Machine.Name(), limit))
+	defer cancel()
+	return line.Status(ctx, target.Selection, limit/2)
+}
+
+// sentKey holds, in a request's context, whether any of it has been written.
+type sentKey struct{}
+
+// sendOnce passes a request to the Runtime, whatever host its URL names.
+func (p *path) sendOnce(request *http.Request) (*http.Response, error) {
+	sent := new(atomic.Bool)
+	ctx := httptrace.WithClientTrace(context.WithValue(request.Context(), sentKey{}, sent), &httptrace.ClientTrace{WroteHeaders: func() { sent.Store(true) }})
+	request = request.WithContext(ctx)
+	request.URL = new(*request.URL)
+	request.URL.Scheme, request.URL.Host = "http", p.authority()
+	response, err := p.transport.RoundTrip(request)
+	if err != nil && sent.Load() {
+		err = api.Errorf(CodeNotRepeated, "%s did not answer a request that was sent to it: %w", p.target.Pair(), err).
+			WithHint("it may have been acted on, and was not sent again")
+	}
+	return response, err
+}
+
+// refuseReplay names no proxy. net/http sends again a request that it thinks
+// harmless if a used connection breaks, and this is the one hook that it calls before each attempt.
+func refuseReplay(request *http.Request) (*url.URL, error) {
+	if sent, guarded := request.Context().Value(sentKey{}).(*atomic.Bool); guarded && sent.Load() {
+		return nil, errors.New("the connection was closed")
+	}
+	return nil, nil
+}
+
+// conn is a forwarded connection as net/http wants it, which sets no deadline on a client's.
+type conn struct {
+	api.Duplex
+	disown func() bool
+}
+
+func (c *conn) Close() error {
+	c.disown()
+	return c.Duplex.Close()
+}
+
+func (*conn) LocalAddr() net.Addr              { return &net.TCPAddr{} }
+func (*conn) RemoteAddr() net.Addr             { return &net.TCPAddr{} }
+func (*conn) SetDeadline(time.Time) error      { return errors.ErrUnsupported }
+func (*conn) SetReadDeadline(time.Time) error  { return errors.ErrUnsupported }
+func (*conn) SetWriteDeadline(time.Time) error { return errors.ErrUnsupported }

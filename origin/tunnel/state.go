@@ -1,0 +1,155 @@
+package tunnel
+
+import (
+	"slices"
+	"time"
+
+	"alicectl/agent/api"
+	"alicectl/origin"
+	"alicectl/probe"
+)
+
+// How much of the past a State holds.
+const (
+	keptSamples = 60
+	keptEvents  = 50
+	keptStages  = 50
+)
+
+// Codes of the failures that this package adds.
+const (
+	CodeNoTarget   api.Code = "ENOTARGET"
+	CodeNotRunning api.Code = "ENOTRUNNING"
+	CodeUnhealthy  api.Code = "EUNHEALTHY"
+	// CodeIdentity says that the port is not known to be served by the selected project.
+	CodeIdentity api.Code = "EIDENTITY"
+	// CodeNotRepeated says that a request was sent and not answered.
+	CodeNotRepeated api.Code = "ENOTREPEATED"
+)
+
+// State is all that a surface draws. Its slices and pointers are not changed once published.
+type State struct {
+	// Generation counts connects, recoveries and disconnects.
+	Generation int
+	// Attachment is nil while no target is selected.
+	Attachment *Attachment
+	// Flight is the latest connect or change, whether under way or over.
+	Flight *Flight
+	// Switching says that a candidate is being checked.
+	Switching bool
+	// DefaultSaveError is why the attachment could not be saved as the Default.
+	DefaultSaveError *api.Error
+	// Events are oldest first.
+	Events []Event
+}
+
+// Attachment is the selected target and how it is doing.
+type Attachment struct {
+	Target  origin.Target
+	Address Address
+	// Transport is local, ssh or system-ssh.
+	Transport string
+	// Open says that requests are being passed. It is apart from Health: a sick Runtime keeps its forward.
+	Open   bool
+	Health probe.Health
+	// Issue is why the latest check failed, and Since is when checks began to.
+	Issue *api.Error
+	Since time.Time
+	// Runtime is what the agent said at ReadAt. It is the truth now only while Health is Healthy.
+	Runtime api.StatusResult
+	ReadAt  time.Time
+	// NextCheck is when the next check or redial is due.
+	NextCheck time.Time
+	// Latency has a sample for each check, oldest first.
+	Latency []Sample
+}
+
+// Connection sums an attachment up, by OpenAlice's names.
+type Connection string
+
+// The states of a connection.
+const (
+	ConnectionHealthy      Connection = "healthy"
+	ConnectionReconnecting Connection = "reconnecting"
+	// ConnectionUnavailable is not expected to pass by itself, although it is still tried.
+	ConnectionUnavailable Connection = "unavailable"
+)
+
+// Connection sums the attachment up.
+func (a *Attachment) Connection() Connection {
+	switch {
+	case a.Issue == nil:
+		return ConnectionHealthy
+	case origin.IsRefusal(a.Issue), a.Open && a.Health == probe.Unreachable:
+		return ConnectionUnavailable
+	default:
+		return ConnectionReconnecting
+	}
+}
+
+// Sample is the time that one check took to reach the Runtime by way of its agent.
+type Sample struct {
+	At time.Time
+	// RoundTrip is zero if the check failed.
+	RoundTrip time.Duration
+}
+
+// Event is something that happened to the connection.
+type Event struct {
+	// Number counts from 1, so that a reader can tell which events it has seen.
+	Number int
+	At     time.Time
+	Kind   EventKind
+	Target origin.Target
+	Text   string
+	api.Advice
+}
+
+// EventKind says what happened.
+type EventKind string
+
+// The kinds of Event.
+const (
+	EventConnected    EventKind = "connected"
+	EventLost         EventKind = "lost"
+	EventRecovered    EventKind = "recovered"
+	EventHealth       EventKind = "health"
+	EventWoke         EventKind = "woke"
+	EventDisconnected EventKind = "disconnected"
+	// EventEnded says that the agent found the Runtime absent.
+	EventEnded EventKind = "ended"
+	// EventNotice is something that the user should hear although all went well.
+	EventNotice EventKind = "notice"
+)
+
+// Flight is one piece of work that the user asked for, step by step.
+type Flight struct {
+	// Number tells one flight from the next.
+	Number int
+	Action Action
+	Target origin.Target
+	Began  time.Time
+	Stages []Stage
+	// Ended is zero while it is under way, and Error is nil unless it failed.
+	Ended time.Time
+	Error *api.Error
+}
+
+// Stage is one step of a Flight. Ended is zero while it is under way.
+type Stage struct {
+	Text         string
+	Began, Ended time.Time
+}
+
+func (s *State) record(event Event) {
+	event.Number, event.At = 1, time.Now()
+	if len(s.Events) > 0 {
+		event.Number += s.Events[len(s.Events)-1].Number
+	}
+	s.Events = keepLast(s.Events, event, keptEvents)
+}
+
+// keepLast appends to a copy, since readers may hold the original.
+func keepLast[T any](items []T, item T, most int) []T {
+	return append(slices.Clone(items[max(0, len(items)+1-most):]), item)
+}
