@@ -1,0 +1,168 @@
+package fleet
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"alicectl/agent/api"
+	"alicectl/origin"
+	"alicectl/probe"
+)
+
+// Speller spells out actions as commands that reach target.
+type Speller func(actions []api.Action, target origin.Target) []string
+
+// Problem is an error in JSON.
+type Problem struct {
+	Code        api.Code `json:"code"`
+	Message     string   `json:"message"`
+	Hint        string   `json:"hint,omitempty"`
+	NextActions []string `json:"nextActions,omitempty"`
+	Log         []string `json:"log,omitempty"`
+}
+
+// Problem describes a failure that concerns target. It is nil for nil.
+func (spell Speller) Problem(failure *api.Error, target origin.Target) *Problem {
+	if failure == nil {
+		return nil
+	}
+	return &Problem{Code: failure.Code, Message: failure.Message, Hint: failure.Hint, NextActions: spell(failure.Next, target), Log: failure.Log}
+}
+
+// Document is OpenAlice's inventory, of one machine or of all. Its readers want
+// every field that OpenAlice has, if only as null, and overlook those that we add.
+type Document struct {
+	SchemaVersion int           `json:"schemaVersion"`
+	GeneratedAt   string        `json:"generatedAt"`
+	Machine       *MachineRow   `json:"machine,omitempty"`
+	Machines      []*MachineRow `json:"machines,omitempty"`
+	Issue         *Problem      `json:"issue,omitempty"`
+}
+
+// MachineRow is one machine of a Document.
+type MachineRow struct {
+	Key            string            `json:"key"`
+	DisplayName    string            `json:"displayName"`
+	Registered     bool              `json:"registered"`
+	Connection     origin.Connection `json:"connection"`
+	SSHTarget      *string           `json:"sshTarget"`
+	Platform       *string           `json:"platform"`
+	Arch           *string           `json:"arch"`
+	Hostname       *string           `json:"hostname"`
+	CLIVersion     *string           `json:"cliVersion"`
+	DefaultProject *string           `json:"defaultProject"`
+	Projects       []ProjectRow      `json:"projects"`
+	Capabilities   struct {
+		Inspect          bool `json:"inspect"`
+		Lifecycle        bool `json:"lifecycle"`
+		OpenTunnel       bool `json:"openTunnel"`
+		TransferReceive  bool `json:"transferReceive"`
+		CredentialReseal bool `json:"credentialReseal"`
+	} `json:"capabilities"`
+	Issue   *Problem `json:"issue"`
+	Enabled bool     `json:"enabled"`
+	State   State    `json:"state"`
+	// AnsweredAt is the time of the reading that Projects, or LastSeen, come from.
+	AnsweredAt *string `json:"answeredAt"`
+	// LastSeen are the projects of a machine that has stopped answering.
+	LastSeen []LastSeenRow `json:"lastSeen,omitempty"`
+}
+
+// ProjectRow is one project of a MachineRow.
+type ProjectRow struct {
+	api.Project
+	IsDefault bool `json:"isDefault"`
+	Runtime   struct {
+		Class          api.Class              `json:"class"`
+		State          string                 `json:"state"`
+		OwnerSurface   *string                `json:"ownerSurface"`
+		UptimeSeconds  *int64                 `json:"uptimeSeconds"`
+		WebEndpoint    *string                `json:"webEndpoint"`
+		Components     api.Components[string] `json:"components"`
+		ProductVersion *string                `json:"productVersion"`
+		Provider       *api.ProviderKind      `json:"provider"`
+		Detail         string                 `json:"detail,omitempty"`
+	} `json:"runtime"`
+	Issue  *Problem      `json:"issue,omitempty"`
+	State  State         `json:"state"`
+	Health *probe.Health `json:"health"`
+}
+
+// LastSeenRow is a project of which nothing is known now.
+type LastSeenRow struct {
+	Key         string        `json:"key"`
+	DisplayName string        `json:"displayName"`
+	State       State         `json:"state"`
+	Health      *probe.Health `json:"health"`
+	LastState   State         `json:"lastState"`
+}
+
+// Document is the snapshot in JSON.
+func (s Snapshot) Document(spell Speller) Document {
+	document := Document{SchemaVersion: 1, GeneratedAt: api.Timestamp(time.Now()), Issue: spell.Problem(s.Issue, origin.Target{Machine: origin.Local()})}
+	for _, machine := range s.Machines {
+		document.Machines = append(document.Machines, machine.row(s.Default, spell))
+	}
+	return document
+}
+
+func (m Machine) row(defaultPair api.Pair, spell Speller) *MachineRow {
+	machine, hello := m.Machine, m.Inventory.Hello
+	if hello.Arch == "amd64" {
+		hello.Arch = "x64" // Node's name
+	}
+	row := &MachineRow{
+		Key: machine.Key, DisplayName: machine.Label, Registered: true, Enabled: machine.Enabled,
+		Connection: m.Connection, State: m.State(), SSHTarget: orNull(machine.Target),
+		Platform: orNull(hello.OS), Arch: orNull(hello.Arch), Hostname: orNull(hello.Hostname), CLIVersion: orNull(hello.Version),
+		Projects: []ProjectRow{}, Issue: spell.Problem(m.Issue, origin.Target{Machine: machine}),
+	}
+	if !m.AnsweredAt.IsZero() {
+		row.AnsweredAt = new(api.Timestamp(m.AnsweredAt))
+	}
+	row.Capabilities.Inspect = slices.Contains(hello.Capabilities, string(api.MethodInventory))
+	row.Capabilities.Lifecycle = slices.Contains(hello.Capabilities, string(api.MethodUp))
+	row.Capabilities.OpenTunnel = slices.Contains(hello.Capabilities, string(api.MethodDial))
+	for _, project := range m.Projects {
+		if m.Issue != nil {
+			row.LastSeen = append(row.LastSeen, LastSeenRow{
+				Key: project.Project.Key, DisplayName: project.Project.DisplayName,
+				State: project.State, Health: orNull(project.Health()), LastState: StateOf(project.ProjectStatus),
+			})
+			continue
+		}
+		listed := project.row()
+		listed.Issue = spell.Problem(project.Error, m.Target(project.ProjectStatus))
+		if listed.IsDefault = (defaultPair == api.Pair{Machine: machine.Key, Project: listed.Key}); listed.IsDefault {
+			row.DefaultProject = &listed.Key
+		}
+		row.Projects = append(row.Projects, listed)
+	}
+	return row
+}
+
+func (p Project) row() ProjectRow {
+	row := ProjectRow{Project: p.Project, State: p.State, Health: orNull(p.Health())}
+	status, runtime := p.Status, &row.Runtime
+	runtime.Class, runtime.State = cmp.Or(status.Class, api.ClassAbsent), cmp.Or(status.State, api.Unknown)
+	runtime.OwnerSurface, runtime.WebEndpoint = orNull(status.Surface()), orNull(status.Endpoints.Web)
+	runtime.UptimeSeconds, runtime.Components, runtime.Detail = status.UptimeSeconds, status.Components, status.Detail
+	if status.ProductVersion != api.Unknown {
+		runtime.ProductVersion = orNull(status.ProductVersion)
+	}
+	if status.Provider.Kind != api.ProviderUnknown {
+		runtime.Provider = orNull(status.Provider.Kind)
+	}
+	if p.Error != nil && p.Project.Available {
+		runtime.Class = api.ClassUnhealthy
+	}
+	return row
+}
+
+func orNull[T comparable](value T) *T {
+	if value == *new(T) {
+		return nil
+	}
+	return &value
+}

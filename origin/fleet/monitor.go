@@ -1,0 +1,180 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/cenkalti/backoff/v4"
+
+	"alicectl/agent/api"
+	"alicectl/origin"
+	"alicectl/origin/feed"
+	"alicectl/probe"
+)
+
+const (
+	// DefaultInterval is the pause between two readings of a machine.
+	DefaultInterval = 2 * time.Second
+	// longestRetry and refusedPause are in intervals. Logins that are refused
+	// are tried seldom, since a server may ban an address that keeps failing.
+	longestRetry = 15
+	refusedPause = 150
+)
+
+// Options say what a Monitor reads. The zero value is every project of every machine.
+type Options struct {
+	// Machine is the key of the one machine to read.
+	Machine string
+	// Target is the one project to read.
+	Target   *origin.Target
+	Interval time.Duration
+	// OnChange hears of every change, in order, one call at a time. Readings wait for it.
+	OnChange func(Change)
+}
+
+// Monitor reads each machine by itself, so that one which hangs delays no other.
+// It reads only while someone follows it, and never asks the user anything.
+type Monitor struct {
+	origin   *origin.Origin
+	options  Options
+	snapshot feed.Feed[Snapshot]
+
+	// following guards followers and stop.
+	following sync.Mutex
+	followers int
+	stop      func()
+
+	// mu guards readers, and orders what is published.
+	mu      sync.Mutex
+	readers map[string]*reader
+}
+
+// reader is the goroutine that reads one machine.
+type reader struct {
+	machine origin.Machine
+	end     context.CancelFunc
+	// interrupt ends the reading or the pause that is under way.
+	interrupt context.CancelFunc
+}
+
+// NewMonitor makes a Monitor. It reaches no machine yet.
+func NewMonitor(o *origin.Origin, options Options) *Monitor {
+	options.Interval = cmp.Or(options.Interval, DefaultInterval)
+	return &Monitor{origin: o, options: options, readers: map[string]*reader{}}
+}
+
+// Follow yields the newest snapshot after each reading, until ctx ends. In the first, every machine may still be checking.
+func (m *Monitor) Follow(ctx context.Context) iter.Seq[Snapshot] {
+	return func(yield func(Snapshot) bool) {
+		m.join()
+		defer m.leave()
+		m.snapshot.Values(ctx)(yield)
+	}
+}
+
+// Refresh has the machine with this key, or for "" every one, read afresh at once.
+func (m *Monitor) Refresh(key string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, r := range m.readers {
+		if key == "" || key == r.machine.Key {
+			r.interrupt()
+		}
+	}
+}
+
+func (m *Monitor) join() {
+	m.following.Lock()
+	defer m.following.Unlock()
+	if m.followers++; m.followers > 1 {
+		return
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	workers := new(sync.WaitGroup)
+	m.stop = func() { cancel(); workers.Wait() }
+	m.enrol(ctx, workers)
+	workers.Go(func() {
+		for probe.Pause(ctx, m.options.Interval) == nil {
+			m.enrol(ctx, workers)
+		}
+	})
+	workers.Go(func() { probe.OnWake(ctx, time.Second, time.Now, func() { m.Refresh("") }) })
+}
+
+// leave forgets the readings with the last follower, since the next might take them for fresh.
+func (m *Monitor) leave() {
+	m.following.Lock()
+	defer m.following.Unlock()
+	if m.followers--; m.followers > 0 {
+		return
+	}
+	m.stop()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	clear(m.readers)
+	m.snapshot.Update(func(s *Snapshot) { *s = Snapshot{} })
+}
+
+func (m *Monitor) keepReading(life context.Context, r *reader) {
+	interval := m.options.Interval
+	retries := backoff.NewExponentialBackOff(backoff.WithInitialInterval(interval/2), backoff.WithMaxInterval(longestRetry*interval), backoff.WithMaxElapsedTime(0))
+	for life.Err() == nil {
+		ctx, interrupt := context.WithCancel(life)
+		m.mu.Lock()
+		r.interrupt = interrupt
+		m.mu.Unlock()
+		reading := m.read(ctx, r.machine)
+		pause := interval
+		switch {
+		case reading.Issue == nil:
+			retries.Reset()
+		case origin.IsRefusal(reading.Issue):
+			pause *= refusedPause
+		default:
+			pause = retries.NextBackOff()
+		}
+		m.publish(ctx, reading)
+		_ = probe.Pause(ctx, pause) // an interruption is the call for the next reading
+		interrupt()
+	}
+}
+
+func (m *Monitor) read(ctx context.Context, machine origin.Machine) origin.Reading {
+	if m.options.Target != nil {
+		return m.origin.ReadTarget(ctx, origin.Target{Machine: machine, Selection: m.options.Target.Selection}, api.DefaultStatusWait)
+	}
+	readings, _ := m.origin.Survey(ctx, []origin.Machine{machine}, api.DefaultStatusWait, nil) // it fails only with ctx
+	return readings[0]
+}
+
+// publish drops a reading that was interrupted, which says nothing of the machine.
+func (m *Monitor) publish(ctx context.Context, reading origin.Reading) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if ctx.Err() != nil {
+		return
+	}
+	snapshot := m.snapshot.Get()
+	index := snapshot.index(reading.Machine.Key)
+	before := snapshot.Machines[index]
+	snapshot.Machines = slices.Clone(snapshot.Machines)
+	snapshot.Machines[index] = before.after(reading, time.Now())
+	m.snapshot.Update(func(s *Snapshot) { *s = snapshot })
+	for _, change := range changesBetween(before, snapshot.Machines[index]) {
+		m.tell(change)
+	}
+}
+
+func (m *Monitor) tell(change Change) {
+	if m.options.OnChange != nil {
+		m.options.OnChange(change)
+	}
+}
+
+func (s Snapshot) index(key string) int {
+	return slices.IndexFunc(s.Machines, func(m Machine) bool { return m.Machine.Key == key })
+}

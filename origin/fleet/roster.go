@@ -1,0 +1,93 @@
+package fleet
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"alicectl/agent/api"
+	"alicectl/origin"
+)
+
+// enrol makes the readers and the rows match the registry.
+func (m *Monitor) enrol(ctx context.Context, workers *sync.WaitGroup) {
+	machines, err := m.roster(ctx)
+	pair, saved, defaultErr := m.origin.Default(ctx)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if ctx.Err() != nil {
+		return
+	}
+	before, after := m.snapshot.Get(), Snapshot{}
+	if saved {
+		after.Default = pair
+	}
+	if err != nil {
+		after.Issue, machines = api.AsError(err), m.standIns(before)
+	} else if defaultErr != nil {
+		after.Issue = api.AsError(defaultErr)
+	}
+	m.dismissAllBut(machines, workers)
+	for _, machine := range machines {
+		row := Machine{Reading: origin.Reading{Machine: machine, Connection: origin.ConnectionChecking}}
+		if index := before.index(machine.Key); index >= 0 && before.Machines[index].Machine.SameHost(machine) {
+			row = before.Machines[index]
+		}
+		after.Machines = append(after.Machines, row)
+		if m.readers[machine.Key] == nil {
+			life, end := context.WithCancel(ctx)
+			r := &reader{machine: machine, end: end, interrupt: func() {}}
+			m.readers[machine.Key] = r
+			workers.Go(func() { m.keepReading(life, r) })
+		}
+	}
+	m.snapshot.Update(func(s *Snapshot) { *s = after })
+	for _, known := range before.Machines {
+		if after.index(known.Machine.Key) < 0 {
+			removed := Change{Kind: KindChanged, Machine: known.Machine.Key, Condition: Condition{State: StateRemoved}, Previous: &Condition{State: known.State()}}
+			m.tell(removed.sealed(time.Now()))
+		}
+	}
+}
+
+func (m *Monitor) roster(ctx context.Context) ([]origin.Machine, error) {
+	key := m.options.Machine
+	if m.options.Target != nil {
+		key = m.options.Target.Machine.Key
+	}
+	if key == "" {
+		return m.origin.Fleet(ctx, "")
+	}
+	machine, err := m.origin.MachineByKey(ctx, key)
+	if api.CodeOf(err) == api.CodeUsage {
+		return nil, nil // it has been removed
+	}
+	return []origin.Machine{machine.Unattended()}, err
+}
+
+// standIns are the machines to read while the registry cannot be: a slip in a file must not end the watch.
+func (m *Monitor) standIns(before Snapshot) (machines []origin.Machine) {
+	for _, known := range before.Machines {
+		machines = append(machines, m.readers[known.Machine.Key].machine)
+	}
+	if len(machines) == 0 && m.options.Machine == "" && m.options.Target == nil {
+		return []origin.Machine{origin.Local()}
+	}
+	return machines
+}
+
+// dismissAllBut ends the other readers, and the links to machines that may no longer be reached.
+func (m *Monitor) dismissAllBut(machines []origin.Machine, workers *sync.WaitGroup) {
+	for key, r := range m.readers {
+		if slices.Contains(machines, r.machine) {
+			continue
+		}
+		r.end()
+		delete(m.readers, key)
+		stillWanted := slices.ContainsFunc(machines, func(now origin.Machine) bool { return now.Enabled && now.SameHost(r.machine) })
+		if r.machine.Enabled && !stillWanted {
+			workers.Go(func() { m.origin.Release(r.machine) })
+		}
+	}
+}

@@ -1,0 +1,129 @@
+// Package fleet keeps readings of machines and their projects, says what changes
+// between them, and gives them the one JSON shape that every surface shares.
+package fleet
+
+import (
+	"slices"
+	"time"
+
+	"alicectl/agent/api"
+	"alicectl/origin"
+	"alicectl/probe"
+)
+
+// Snapshot is the newest that is known. Its slices are not changed once published.
+type Snapshot struct {
+	// Machines has this computer first.
+	Machines []Machine
+	// Default is zero if none is saved.
+	Default api.Pair
+	// Issue is why the machines or the Default could not be read.
+	Issue *api.Error
+}
+
+// Machine is the latest reading of one machine.
+type Machine struct {
+	origin.Reading
+	// ReadAt is when the reading ended, and AnsweredAt when the last good one did. Either may be zero.
+	ReadAt, AnsweredAt time.Time
+	// Projects are those of the last good reading. While Issue is set, their state is StateUnknown.
+	Projects []Project
+}
+
+// Project is one project as it was last seen.
+type Project struct {
+	api.ProjectStatus
+	State State
+	tally probe.Tally
+}
+
+// Health is Unchecked for a project that is not meant to be serving.
+func (p Project) Health() probe.Health { return p.tally.Health() }
+
+// State is one word for a project or a machine. Besides those below, a
+// project's is its api.Class and a machine's is its origin.Connection.
+type State string
+
+// The states that no agent reports.
+const (
+	// StateUnknown is a project whose machine does not answer.
+	StateUnknown  State = "unknown"
+	StateError    State = "error"
+	StateRetired  State = "retired"
+	StateDisabled State = "disabled"
+	// StateRemoved is only ever in a Change.
+	StateRemoved State = "removed"
+)
+
+// State is the machine in one word.
+func (m Machine) State() State {
+	switch {
+	case !m.Machine.Enabled:
+		return StateDisabled
+	case m.Issue != nil && (m.Connection == origin.ConnectionOnline || m.Connection == origin.ConnectionLocal):
+		return StateError
+	default:
+		return State(m.Connection)
+	}
+}
+
+// StateOf is a project in one word. A word that we do not know is not passed on.
+func StateOf(project api.ProjectStatus) State {
+	switch class := project.Status.Class; {
+	case project.Error != nil:
+		return StateError
+	case class == api.ClassAbsent && project.Retired:
+		return StateRetired
+	case slices.Contains([]api.Class{
+		api.ClassAbsent, api.ClassStarting, api.ClassRunning, api.ClassStopping,
+		api.ClassUnhealthy, api.ClassIncompatible, api.ClassOwnedElsewhere,
+	}, class):
+		return State(class)
+	default:
+		return StateUnknown
+	}
+}
+
+// SnapshotOf is the snapshot that one survey makes.
+func SnapshotOf(readings []origin.Reading, defaultPair api.Pair) Snapshot {
+	snapshot := Snapshot{Default: defaultPair}
+	for _, reading := range readings {
+		snapshot.Machines = append(snapshot.Machines, Machine{}.after(reading, time.Now()))
+	}
+	return snapshot
+}
+
+// after is the machine with one more reading.
+func (m Machine) after(reading origin.Reading, at time.Time) Machine {
+	next := Machine{Reading: reading, ReadAt: at, AnsweredAt: m.AnsweredAt}
+	if reading.Issue != nil {
+		for _, project := range m.Projects {
+			if project.State = StateUnknown; project.Health() != probe.Unchecked {
+				project.tally = project.tally.After(false)
+			}
+			next.Projects = append(next.Projects, project)
+		}
+		return next
+	}
+	next.AnsweredAt = at
+	for _, status := range reading.Inventory.Projects {
+		project := Project{ProjectStatus: status, State: StateOf(status)}
+		earlier, _ := m.project(status.Project.Key)
+		switch project.State {
+		case State(api.ClassRunning):
+			project.tally = earlier.tally.After(true)
+		case State(api.ClassUnhealthy):
+			project.tally = earlier.tally.After(false)
+		}
+		next.Projects = append(next.Projects, project)
+	}
+	return next
+}
+
+func (m Machine) project(key string) (Project, bool) {
+	index := slices.IndexFunc(m.Projects, func(p Project) bool { return p.Project.Key == key })
+	if index < 0 {
+		return Project{}, false
+	}
+	return m.Projects[index], true
+}

@@ -1,0 +1,29 @@
+package origin
+
+import (
+	"context"
+	"time"
+
+	"alicectl/agent/api"
+)
+
+// ReadTarget is a Survey of one pinned project, which need not be registered.
+func (o *Origin) ReadTarget(ctx context.Context, target Target, wait time.Duration) Reading {
+	reading := Reading{Machine: target.Machine, Connection: ConnectionOnline}
+	o.each(ctx, []Machine{target.Machine}, wait, func(ctx context.Context, _ int) {
+		project := api.ProjectStatus{Project: api.Project{Key: target.Selection.Project, Home: target.Selection.Home}}
+		var err error
+		if project.StatusResult, err = o.Status(ctx, target, wait, nil); err != nil {
+			if reading.Connection = classify(err); reading.Connection != ConnectionOnline {
+				reading.Issue = api.AsError(err)
+				return
+			}
+			project.Error = api.AsError(err)
+		}
+		reading.Inventory.Projects = []api.ProjectStatus{project}
+	})
+	if target.Machine.IsLocal() {
+		reading.Connection = ConnectionLocal
+	}
+	return reading
+}
