@@ -71,6 +71,7 @@ func (a *app) commands() *ffcli.Command {
 	subcommands := []*ffcli.Command{
 		a.upCommand(), a.runCommand(), a.downCommand(), a.restartCommand(), a.statusCommand(),
 		a.historyCommand(),
+		a.watchCommand(), a.relayCommand(),
 		a.createCommand(), a.projectCommand(), a.machineCommand(), a.configCommand(),
 		a.remoteCommand(), a.versionCommand(), a.helpCommand(),
 	}

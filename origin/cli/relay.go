@@ -1,0 +1,126 @@
+package cli
+
+import (
+	"context"
+	"time"
+
+	"github.com/peterbourgon/ff/v3/ffcli"
+
+	"alicectl/agent/api"
+	"alicectl/origin"
+	"alicectl/origin/fleet"
+	"alicectl/origin/relay"
+	"alicectl/origin/tunnel"
+)
+
+type relayFlags struct {
+	relay.Options
+	noOpen, dashboard bool
+}
+
+func (a *app) relayCommand() *ffcli.Command {
+	var flags relayFlags
+	return a.define(spec{
+		name: "relay", summary: "Put a project's Web UI in the browser, and serve the dashboard",
+		details: `Put a running project's Web UI in this computer's browser, and keep it there
+through sleep, bad networks and restarts, until interrupted. Also serve a
+dashboard of every machine, which can open, start, stop and restart projects.
+
+The relay starts nothing by itself, and leaving it stops nothing. If the Default
+is not running, it opens the dashboard. A project that is named by a flag must be
+running, and does not become the Default; one opened from the dashboard does.`,
+		examples: []string{"relay", "relay --machine box --project lab", "relay --port 4700 --no-open"},
+		flags: a.flagSet().selectors().json().
+			port(&flags.Port, "port", "serve the dashboard and /relay/v1 on this `PORT`").
+			toggle(&flags.noOpen, "no-open", "do not open a browser").
+			toggle(&flags.dashboard, "dashboard", "open the dashboard, and not the Web UI").
+			toggle(&flags.PlainHost, "plain-host", "serve the Web UI at 127.0.0.1, which is less safe than its own name"),
+		run: func(ctx context.Context, _ []string) error { return a.runRelay(ctx, flags) },
+	})
+}
+
+func (a *app) runRelay(ctx context.Context, flags relayFlags) error {
+	flags.Spell = a.speller()
+	running, err := relay.Start(ctx, a.origin, flags.Options)
+	if err != nil {
+		return err
+	}
+	defer running.Close()
+	if flags.PlainHost {
+		a.warn(warning{
+			Message: "with --plain-host, a project's page can use any Runtime on this computer as if it were you, and only the port keeps projects apart",
+			Hint:    "use it only with machines that you trust as much as this one",
+		})
+	}
+	target, err := a.resolve(ctx)
+	if err == nil {
+		err = running.Controller.Connect(ctx, tunnel.Request{Target: target}, a.watch)
+	}
+	switch {
+	case ctx.Err() != nil:
+		return nil // an interruption is how a relay ends
+	case err != nil && a.flags.selectors() != (origin.Selectors{}):
+		return err
+	case err != nil:
+		a.warn(a.describeError(api.Wrap(err, "no project is selected"), a.target).warning)
+	}
+	state := running.Controller.State().Get()
+	if err := a.announceRelay(running, state); err != nil {
+		return err
+	}
+	if !flags.noOpen {
+		address := running.Access.LauncherURL()
+		if state.Attachment != nil && !flags.dashboard {
+			address = state.Attachment.Address.URL()
+		}
+		if err := relay.OpenBrowser(ctx, a.Environ, address); err != nil {
+			a.warn(a.describeError(api.AsError(err), a.target).warning)
+		}
+	}
+	a.narrate(ctx, running.Controller, len(state.Events), flags.Spell)
+	return nil
+}
+
+// speller spells commands for any target, which this command's own selectors must not colour.
+func (a *app) speller() fleet.Speller {
+	return (&app{name: a.name, flags: sharedFlags{sshConfig: a.flags.sshConfig}}).commandsFor
+}
+
+func (a *app) announceRelay(running *relay.Relay, state tunnel.State) error {
+	for _, event := range state.Events {
+		if event.Kind == tunnel.EventNotice {
+			a.warn(a.describe(targetText(event.Target)+": "+event.Text, event.Advice, event.Target))
+		}
+	}
+	if a.flags.json {
+		return emit(a, struct {
+			URL       string       `json:"url"`
+			Dashboard string       `json:"dashboard"`
+			TokenFile string       `json:"tokenFile"`
+			Status    relay.Status `json:"status"`
+		}{running.URL, running.Access.LauncherURL(), running.Access.File, relay.StatusOf(state)})
+	}
+	a.field("OpenAlice relay", running.URL)
+	if now := state.Attachment; now != nil {
+		a.field("Project", targetText(now.Target))
+		a.field("Web UI", now.Address.URL())
+	}
+	a.field("Dashboard", running.Access.LauncherURL())
+	a.field("Token file", running.Access.File)
+	a.mutter("Ctrl+C closes the relay, and leaves every Runtime as it is.")
+	return nil
+}
+
+// narrate tells of each event after the one numbered told, until ctx ends.
+func (a *app) narrate(ctx context.Context, controller *tunnel.Controller, told int, spell fleet.Speller) {
+	for state := range controller.State().Values(ctx) {
+		a.flushWarnings()
+		for _, event := range state.Events {
+			if event.Number > told {
+				told = event.Number
+				a.explain(event.At.Format(time.TimeOnly)+" "+targetText(event.Target)+": ",
+					warning{Message: event.Text, Hint: event.Hint, NextActions: spell(event.Next, event.Target)}, nil)
+			}
+		}
+	}
+}

@@ -1,0 +1,135 @@
+package cli
+
+import (
+	"context"
+	"io"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/peterbourgon/ff/v3/ffcli"
+
+	"alicectl/agent/api"
+	"alicectl/origin"
+	"alicectl/origin/fleet"
+)
+
+// maxWebhookFile bounds the file that holds a webhook's URL.
+const maxWebhookFile = 8 << 10
+
+func (a *app) watchCommand() *ffcli.Command {
+	var webhook string
+	var seconds int
+	return a.define(spec{
+		name: "watch", summary: "Print each change of state and health as it happens",
+		details: `Print how a project stands, and then each change of its state and health, until
+interrupted. A machine that does not answer is tried for as long as it takes, and
+its projects are "unknown" meanwhile. With --json, each change is one line.
+
+--notify also posts each change to a webhook, as JSON. Other users can see a
+command line, so keep a secret URL in a file and give --notify @FILE.`,
+		examples: []string{"watch", "watch --all --json", "watch --all --notify @webhook.txt"},
+		flags: a.flagSet().selectors().all().json().
+			text(&webhook, "notify", "post each change to this `URL`, or to the one in @FILE").
+			number(&seconds, "interval", 3600, "`SECONDS` between readings (default 2)"),
+		run: func(ctx context.Context, _ []string) error {
+			return a.watchChanges(ctx, webhook, time.Duration(seconds)*time.Second)
+		},
+	})
+}
+
+func (a *app) watchChanges(ctx context.Context, webhook string, interval time.Duration) error {
+	notifier, err := a.notifier(webhook)
+	if err != nil {
+		return err
+	}
+	options, err := a.watched(ctx)
+	if err != nil {
+		return err
+	}
+	a.clearProgress()
+	options.Interval, options.OnChange = interval, a.drawChange
+	if notifier != nil {
+		options.OnChange = func(change fleet.Change) {
+			notifier.Tell(change) // first, since a terminal that is paused would hold it up
+			a.drawChange(change)
+		}
+		var posting sync.WaitGroup
+		defer posting.Wait()
+		posting.Go(func() { notifier.Run(ctx) })
+	}
+	var complaint string
+	for snapshot := range fleet.NewMonitor(a.origin, options).Follow(ctx) {
+		a.flushWarnings()
+		if snapshot.Issue == nil {
+			complaint = ""
+		} else if snapshot.Issue.Message != complaint {
+			complaint = snapshot.Issue.Message
+			a.explain("warning: ", a.describeError(snapshot.Issue, a.target).warning, nil)
+		}
+	}
+	return nil
+}
+
+// watched says what to watch. One project is first asked for from the terminal,
+// so that SSH can put its questions and a wrong name fails at once.
+func (a *app) watched(ctx context.Context) (options fleet.Options, err error) {
+	if a.flags.all {
+		machines, err := a.fleet(ctx)
+		if err == nil && a.flags.machine != "" {
+			options.Machine = machines[0].Key
+		}
+		return options, err
+	}
+	target, err := a.resolve(ctx)
+	if err != nil {
+		return options, err
+	}
+	switch result, err := a.origin.Status(ctx, target, 0, a.watch); {
+	case err == nil:
+		target = target.Pinned(result.Status)
+	case !origin.IsOutage(err) || target.Selection.Project == "":
+		return options, err
+	}
+	return fleet.Options{Target: &target}, nil
+}
+
+func (a *app) notifier(webhook string) (*fleet.Notifier, error) {
+	if webhook == "" {
+		return nil, nil
+	}
+	if path, inFile := strings.CutPrefix(webhook, "@"); inFile {
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, a.usage("cannot read the webhook's URL: %w", err)
+		}
+		defer file.Close()
+		content, err := io.ReadAll(io.LimitReader(file, maxWebhookFile))
+		if err != nil {
+			return nil, a.usage("cannot read the webhook's URL: %w", err)
+		}
+		webhook = strings.TrimSpace(string(content))
+	}
+	return fleet.NewNotifier(fleet.NotifierOptions{URL: webhook, Watch: func(event api.Event) { a.mutter("%s: warning: %s", a.name, event.Text) }})
+}
+
+func (a *app) drawChange(change fleet.Change) {
+	if a.flags.json {
+		_ = writeJSON(a, a.stdout, change) // a Change always encodes
+		return
+	}
+	text := change.Text
+	if change.Detail != "" {
+		text += ": " + change.Detail
+	}
+	at, _ := time.Parse(time.RFC3339, change.At)
+	a.say("%s  %s  %s", at.Local().Format(time.DateTime), change.ID, text)
+}
+
+// flushWarnings is for a command that runs on after its JSON, and so has no envelope to hold warnings for.
+func (a *app) flushWarnings() {
+	for _, held := range a.takeWarnings() {
+		a.explain("warning: ", held, nil)
+	}
+}

@@ -1,0 +1,85 @@
+package relay
+
+import (
+	"context"
+	"crypto/subtle"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/google/renameio/v2"
+
+	"alicectl/agent/api"
+	"alicectl/probe"
+)
+
+// secret is the token of one run.
+type secret string
+
+// isIn reports whether a request bears the token.
+func (s secret) isIn(r *http.Request) bool {
+	scheme, given, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	return strings.EqualFold(scheme, "Bearer") && subtle.ConstantTimeCompare([]byte(given), []byte(s)) == 1
+}
+
+// Access is the owner-private files that hold the token for as long as the relay runs.
+type Access struct {
+	// File is JSON, for scripts.
+	File string
+	// Launcher is a page that takes a browser to the dashboard with the token.
+	// Opening that address itself would put the token on a command line, which other users can read.
+	Launcher string
+}
+
+// LauncherURL is the launcher as a browser takes it.
+func (a Access) LauncherURL() string { return (&url.URL{Scheme: "file", Path: a.Launcher}).String() }
+
+func accessIn(dir string, port int) Access {
+	name := filepath.Join(dir, strconv.Itoa(port))
+	return Access{File: name + ".json", Launcher: name + ".html"}
+}
+
+func grantAccess(ctx context.Context, dir string, port int, token secret) (Access, error) {
+	access, address := accessIn(dir, port), api.LoopbackURL(port)
+	file, err := json.Marshal(struct {
+		URL   string `json:"url"`
+		Token secret `json:"token"`
+		PID   int    `json:"pid"`
+	}{address, token, os.Getpid()})
+	launcher := fmt.Appendf(nil, `<!doctype html><title>alicectl</title><meta http-equiv="refresh" content="0;url=%s/#token=%s">`, address, token)
+	if err == nil {
+		err = os.MkdirAll(dir, 0o700)
+	}
+	for path, content := range map[string][]byte{access.File: file, access.Launcher: launcher} {
+		if err == nil {
+			err = renameio.WriteFile(path, append(content, '\n'), 0o600, renameio.WithTempDir(dir), renameio.WithStaticPermissions(0o600))
+		}
+	}
+	if err != nil {
+		access.revoke()
+		return Access{}, api.Wrap(err, "cannot write the relay's token")
+	}
+	revokeDead(ctx, dir)
+	return access, nil
+}
+
+// revokeDead clears the files of relays that were killed, so that no script finds them.
+func revokeDead(ctx context.Context, dir string) {
+	entries, _ := os.ReadDir(dir) // what stays is a token that opens nothing
+	for _, entry := range entries {
+		port, err := strconv.Atoi(strings.TrimSuffix(entry.Name(), ".json"))
+		if err == nil && probe.Port(ctx, port) == nil {
+			accessIn(dir, port).revoke()
+		}
+	}
+}
+
+func (a Access) revoke() {
+	_ = os.Remove(a.File) // as above
+	_ = os.Remove(a.Launcher)
+}

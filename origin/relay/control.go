@@ -1,0 +1,140 @@
+package relay
+
+import (
+	"net/http"
+	"strings"
+
+	"alicectl/agent/api"
+	"alicectl/origin"
+	"alicectl/origin/fleet"
+	"alicectl/origin/tunnel"
+)
+
+// Those without the token have places of their own, so that they cannot crowd the owner out.
+const (
+	publicPlaces = 64
+	ownerPlaces  = 64
+)
+
+// control is the control port.
+type control struct {
+	controller *tunnel.Controller
+	monitor    *fleet.Monitor
+	origin     *origin.Origin
+	authority  string
+	token      secret
+	spell      fleet.Speller
+
+	routes        *http.ServeMux
+	public, owner places
+	ledger        ledger
+}
+
+func newControl(r *Relay, o *origin.Origin, authority string, token secret, spell fleet.Speller) *control {
+	c := &control{
+		controller: r.Controller, monitor: r.Monitor, origin: o, authority: authority, token: token, spell: spell,
+		routes: http.NewServeMux(), public: make(places, publicPlaces), owner: make(places, ownerPlaces),
+	}
+	c.routes.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Cross-Origin-Opener-Policy", "same-origin") // no other page gets a handle on this one
+		writeAsset(w, http.StatusOK, "dashboard.html")
+	})
+	c.routes.HandleFunc("GET /relay/assets/{name}", func(w http.ResponseWriter, r *http.Request) { writeAsset(w, http.StatusOK, r.PathValue("name")) })
+	c.routes.HandleFunc("GET /relay/v1/status", func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, http.StatusOK, c.status()) })
+	c.routes.HandleFunc("GET /relay/v1/events", c.streamStatus)
+	for pattern, handler := range map[string]http.HandlerFunc{
+		"GET /relay/v1/fleet":             c.serveFleet,
+		"GET /relay/v1/startup-target":    c.serveStartupTarget,
+		"POST /relay/v1/connect":          c.command(c.connect),
+		"POST /relay/v1/reconnect":        c.command(c.reconnect),
+		"POST /relay/v1/disconnect":       c.command(c.disconnect),
+		"POST /relay/v1/projects/control": c.command(c.change),
+		"/relay/": func(w http.ResponseWriter, _ *http.Request) {
+			refuse(w, api.Errorf(codeNoRoute, "the relay has no such route, or not for this method"))
+		},
+	} {
+		c.routes.HandleFunc(pattern, c.ownerOnly(handler))
+	}
+	c.routes.HandleFunc("/", c.redirect)
+	return c
+}
+
+func (c *control) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.Host != c.authority {
+		refuse(w, api.Errorf(codeForbidden, "the relay answers only to %s", c.authority))
+		return
+	}
+	if err := checkSender(r, false); err != nil {
+		refuse(w, err)
+		return
+	}
+	room := c.public
+	if c.token.isIn(r) {
+		room = c.owner
+	}
+	if room.take(w) {
+		defer room.leave()
+		c.routes.ServeHTTP(w, r)
+	}
+}
+
+func (c *control) ownerOnly(next http.HandlerFunc) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if !c.token.isIn(r) {
+			w.Header().Set("WWW-Authenticate", "Bearer")
+			refuse(w, api.Errorf(codeUnauthorized, "this needs the relay's token").WithHint("it is in the file that the relay named when it started, and changes with each run"))
+			return
+		}
+		next(w, r)
+	}
+}
+
+func (c *control) status() Status { return StatusOf(c.controller.State().Get()) }
+
+func (c *control) redirect(w http.ResponseWriter, r *http.Request) {
+	forward, err := c.controller.Forward()
+	switch {
+	case err == nil:
+		w.Header().Set("Cache-Control", "no-store")
+		http.Redirect(w, r, forward.Address().URL()+r.URL.RequestURI(), http.StatusTemporaryRedirect)
+	case r.Method == http.MethodGet && strings.Contains(r.Header.Get("Accept"), "text/html"):
+		w.Header().Set("Cache-Control", "no-store")
+		http.Redirect(w, r, "/", http.StatusTemporaryRedirect)
+	default:
+		refuse(w, api.AsError(err))
+	}
+}
+
+func (c *control) serveFleet(w http.ResponseWriter, r *http.Request) {
+	if r.Header.Get("Accept") == eventStream {
+		c.streamBoard(w, r)
+		return
+	}
+	machines, err := c.origin.Fleet(r.Context(), "")
+	var readings []origin.Reading
+	if err == nil {
+		readings, err = c.origin.Survey(r.Context(), machines, api.DefaultStatusWait, nil)
+	}
+	if err != nil {
+		writeProblem(w, c.spell.Problem(api.AsError(err), origin.Target{Machine: origin.Local()}))
+		return
+	}
+	pair, saved, _ := c.origin.Default(r.Context()) // startup-target says why there is none
+	if !saved {
+		pair = api.Pair{}
+	}
+	writeJSON(w, http.StatusOK, fleet.SnapshotOf(readings, pair).Document(c.spell))
+}
+
+func (c *control) serveStartupTarget(w http.ResponseWriter, r *http.Request) {
+	var answer struct {
+		Target *api.Pair `json:"target"`
+		Error  *string   `json:"error"`
+	}
+	if pair, saved, err := c.origin.Default(r.Context()); err != nil {
+		answer.Error = new(err.Error())
+	} else if saved {
+		answer.Target = &pair
+	}
+	writeJSON(w, http.StatusOK, answer)
+}

@@ -1,0 +1,172 @@
+package relay
+
+import (
+	"net/http"
+	"net/http/httputil"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"alicectl/agent/api"
+	"alicectl/origin/tunnel"
+)
+
+const (
+	// ownPrefix is the one part of a target's port that is the relay's. It serves the outage page.
+	ownPrefix = "/.alicectl/"
+	// gatePlaces bounds the requests and WebSockets that one target carries at once.
+	gatePlaces = 1024
+	// copyBuffer holds several of SSH's packets, which saves system calls on a download.
+	copyBuffer = 128 << 10
+)
+
+// gate is a target's port. It belongs to one forward, and so can reach no other project.
+type gate struct {
+	forward *tunnel.Forward
+	token   secret
+	cookies cookieJar
+	places  places
+	buffers buffers
+}
+
+func newGate(forward *tunnel.Forward, token secret) *gate {
+	return &gate{forward: forward, token: token, cookies: cookieJar("alice_" + forward.Address().ID + "_"), places: make(places, gatePlaces)}
+}
+
+func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	surface := isSurface(r.Host, g.forward.Address().Port)
+	if err := g.check(r, surface); err != nil {
+		refuse(w, err)
+		return
+	}
+	if name, ours := strings.CutPrefix(r.URL.Path, ownPrefix); ours && !surface {
+		g.serveOwn(w, name)
+		return
+	}
+	if !g.places.take(w) {
+		return
+	}
+	defer g.places.leave()
+	passage, err := g.forward.Enter(r.Context())
+	if err != nil {
+		g.fail(w, r, surface, err)
+		return
+	}
+	proxy := httputil.ReverseProxy{
+		Transport: passage, BufferPool: &g.buffers, ErrorLog: silentLog(),
+		Rewrite: func(pair *httputil.ProxyRequest) { g.rewrite(pair, passage.Authority(), surface) },
+		ModifyResponse: func(response *http.Response) error {
+			g.cookies.mark(response.Header)
+			relocate(response.Header, passage.Authority(), r.Host)
+			return nil
+		},
+		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) { g.fail(w, r, surface, err) },
+	}
+	proxy.ServeHTTP(w, r)
+}
+
+// check comes before any rewriting, which makes every request look like the Runtime's own.
+func (g *gate) check(r *http.Request, surface bool) *api.Error {
+	switch {
+	case !surface && !strings.EqualFold(r.Host, g.forward.Address().Authority()):
+		// The right name is not given away: this may be a page that has pointed a name of its own at us.
+		return api.Errorf(codeForbidden, "this port does not answer to that host name").WithHint("use the address that the relay printed")
+	case r.Header.Get("Origin") == "" && r.Method != http.MethodGet && r.Method != http.MethodHead && r.Method != http.MethodOptions:
+		return api.Errorf(codeForbidden, "a request that may change something must have an Origin header").WithHint("a script sends the address that it is using")
+	default:
+		return checkSender(r, surface)
+	}
+}
+
+// isSurface reports whether host is one of those at which OpenAlice serves a Workspace's own pages.
+func isSurface(host string, port int) bool {
+	id, prefixed := strings.CutPrefix(strings.ToLower(host), "oa-surface-")
+	id, suffixed := strings.CutSuffix(id, ".localhost:"+strconv.Itoa(port))
+	return prefixed && suffixed && len(id) == 24 && strings.Trim(id, "0123456789abcdef") == ""
+}
+
+func (g *gate) rewrite(pair *httputil.ProxyRequest, authority string, surface bool) {
+	out := pair.Out
+	out.URL.RawQuery = pair.In.URL.RawQuery // even the parts that Go cannot parse
+	for name := range out.Header {
+		if strings.HasPrefix(name, "X-Forwarded-") || name == "X-Real-Ip" {
+			out.Header.Del(name)
+		}
+	}
+	if g.token.isIn(out) { // a script has followed the control port's redirect
+		out.Header.Del("Authorization")
+	}
+	g.cookies.unmark(out.Header)
+	if surface {
+		return // OpenAlice routes these by their Host
+	}
+	out.Host = authority
+	if pair.In.Header.Get("Origin") != "" {
+		out.Header.Set("Origin", "http://"+authority)
+	}
+}
+
+// relocate keeps a redirect to the Runtime's own address from taking the browser to whatever has that port here.
+func relocate(header http.Header, authority, host string) {
+	for _, own := range []string{authority, strings.Replace(authority, "127.0.0.1", "localhost", 1)} {
+		if rest, found := strings.CutPrefix(header.Get("Location"), "http://"+own); found && (rest == "" || strings.ContainsAny(rest[:1], "/?#")) {
+			header.Set("Location", "http://"+host+rest)
+			return
+		}
+	}
+}
+
+// fail gives the outage page only to a GET, since that page reloads itself.
+func (g *gate) fail(w http.ResponseWriter, r *http.Request, surface bool, err error) {
+	if r.Method == http.MethodGet && !surface && strings.Contains(r.Header.Get("Accept"), "text/html") {
+		writeAsset(w, http.StatusServiceUnavailable, "outage.html")
+		return
+	}
+	cause, status := api.AsError(err), http.StatusServiceUnavailable
+	if cause.Code == tunnel.CodeNotRepeated {
+		status = http.StatusBadGateway
+	}
+	writeJSON(w, status, failure{Error: cause.Message, Code: cause.Code, Hint: cause.Hint})
+}
+
+// outage is what the outage page draws.
+type outage struct {
+	Serving bool   `json:"serving"`
+	Project string `json:"project"`
+	Machine string `json:"machine"`
+	Cause   string `json:"cause,omitempty"`
+	Hint    string `json:"hint,omitempty"`
+	// Barred says that the outage is not expected to pass by itself.
+	Barred bool      `json:"barred"`
+	Since  time.Time `json:"since,omitzero"`
+}
+
+func (g *gate) serveOwn(w http.ResponseWriter, name string) {
+	switch name {
+	case "outage.js", "style.css", "icon.svg":
+		writeAsset(w, http.StatusOK, name)
+	case "state":
+		now := g.forward.Attachment()
+		state := outage{Serving: now.Issue == nil, Project: projectName(&now), Machine: now.Target.Machine.Label, Since: now.Since}
+		if now.Issue != nil {
+			g.forward.Nudge()
+			state.Cause, state.Hint, state.Barred = now.Issue.Message, now.Issue.Hint, now.Connection() == tunnel.ConnectionUnavailable
+		}
+		writeJSON(w, http.StatusOK, state)
+	default:
+		refuse(w, api.Errorf(codeNoRoute, "the relay has no such file"))
+	}
+}
+
+// buffers is an httputil.BufferPool.
+type buffers struct{ pool sync.Pool }
+
+func (b *buffers) Get() []byte {
+	if buffer, found := b.pool.Get().(*[copyBuffer]byte); found {
+		return buffer[:]
+	}
+	return make([]byte, copyBuffer)
+}
+
+func (b *buffers) Put(buffer []byte) { b.pool.Put((*[copyBuffer]byte)(buffer)) }

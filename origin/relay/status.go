@@ -1,0 +1,113 @@
+package relay
+
+import (
+	"cmp"
+	"time"
+
+	"alicectl/agent/api"
+	"alicectl/origin/fleet"
+	"alicectl/origin/tunnel"
+	"alicectl/probe"
+)
+
+// Status is OpenAlice's status object, with our fields after DefaultSaveError. It needs no token.
+type Status struct {
+	SchemaVersion    int                `json:"schemaVersion"`
+	Generation       int                `json:"generation"`
+	Target           *StatusTarget      `json:"target"`
+	Switching        bool               `json:"switching"`
+	TargetConnection *tunnel.Connection `json:"targetConnection"`
+	DefaultSaveError *string            `json:"defaultSaveError"`
+
+	TargetURL    *string       `json:"targetUrl"`
+	TargetHealth *probe.Health `json:"targetHealth"`
+	// ForwardOpen says that requests are being passed, whatever the health.
+	ForwardOpen bool         `json:"forwardOpen"`
+	TargetIssue *StatusIssue `json:"targetIssue"`
+	// UsualPort is set if the target's remembered port was taken.
+	UsualPort int `json:"usualPort,omitempty"`
+}
+
+// StatusTarget names the selected target.
+type StatusTarget struct {
+	Machine     string `json:"machine"`
+	MachineName string `json:"machineName"`
+	Project     string `json:"project"`
+	ProjectName string `json:"projectName"`
+	ProjectID   string `json:"projectId"`
+	Transport   string `json:"transport"`
+}
+
+// StatusIssue is why the latest check failed.
+type StatusIssue struct {
+	Code    api.Code `json:"code"`
+	Message string   `json:"message"`
+	Hint    string   `json:"hint,omitempty"`
+}
+
+// StatusOf is a controller's state as /relay/v1/status gives it.
+func StatusOf(state tunnel.State) Status {
+	status := Status{SchemaVersion: 1, Generation: state.Generation, Switching: state.Switching}
+	if state.DefaultSaveError != nil {
+		status.DefaultSaveError = &state.DefaultSaveError.Message
+	}
+	now := state.Attachment
+	if now == nil {
+		return status
+	}
+	status.Target = &StatusTarget{
+		Machine: now.Target.Machine.Key, MachineName: now.Target.Machine.Label, Transport: now.Transport,
+		Project: now.Target.Selection.Project, ProjectName: projectName(now), ProjectID: now.Runtime.Status.AliceProject.ID,
+	}
+	status.TargetConnection, status.TargetURL, status.TargetHealth = new(now.Connection()), new(now.Address.URL()), &now.Health
+	status.ForwardOpen, status.UsualPort = now.Open, now.Address.UsualPort
+	if now.Issue != nil {
+		status.TargetIssue = &StatusIssue{Code: now.Issue.Code, Message: now.Issue.Message, Hint: now.Issue.Hint}
+	}
+	return status
+}
+
+func projectName(attachment *tunnel.Attachment) string {
+	return cmp.Or(attachment.Runtime.Status.AliceProject.DisplayName, attachment.Target.Selection.Project)
+}
+
+// board is all that the dashboard draws.
+type board struct {
+	Status Status         `json:"status"`
+	Fleet  fleet.Document `json:"fleet"`
+	// LatencyMs is that of the latest check, if it passed.
+	LatencyMs *float64 `json:"latencyMs"`
+	// Work is the latest connect or change, while it is under way.
+	Work   *boardWork   `json:"work"`
+	Events []boardEvent `json:"events"`
+}
+
+type boardWork struct {
+	api.Pair
+	Action tunnel.Action `json:"action"`
+	Stage  string        `json:"stage"`
+}
+
+type boardEvent struct {
+	api.Pair
+	Number int    `json:"number"`
+	At     string `json:"at"`
+	Text   string `json:"text"`
+}
+
+func boardOf(state tunnel.State, snapshot fleet.Snapshot, spell fleet.Speller) board {
+	b := board{Status: StatusOf(state), Fleet: snapshot.Document(spell), Events: []boardEvent{}}
+	if now := state.Attachment; now != nil && now.Issue == nil {
+		b.LatencyMs = new(float64(now.Latency[len(now.Latency)-1].RoundTrip) / float64(time.Millisecond))
+	}
+	if flight := state.Flight; flight != nil && flight.Ended.IsZero() {
+		b.Work = &boardWork{Pair: flight.Target.Pair(), Action: flight.Action}
+		if len(flight.Stages) > 0 {
+			b.Work.Stage = flight.Stages[len(flight.Stages)-1].Text
+		}
+	}
+	for _, event := range state.Events {
+		b.Events = append(b.Events, boardEvent{Pair: event.Target.Pair(), Number: event.Number, At: api.Timestamp(event.At), Text: event.Text})
+	}
+	return b
+}
