@@ -1,0 +1,126 @@
+package main
+
+import (
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+
+	"alicectl/testenv/seat"
+)
+
+// interrupt ends a job that runs until it is told to.
+func (u user) interrupt(job *seat.Job) seat.Result {
+	u.t.Helper()
+	u.check(job.Process.Signal(syscall.SIGINT))
+	result := job.Finish()
+	if result.Status != 0 {
+		u.t.Fatalf("an interruption is no failure: %+v", result)
+	}
+	return result
+}
+
+// openedBy gives the user a browser that only records its arguments, and returns a wait for them.
+func (u user) openedBy() func() string {
+	record := u.Dir + "/opened"
+	u.Write(u.Dir+"/bin/recorder", "#!/bin/sh\necho \"$@\" >"+record+".new && mv "+record+".new "+record+"\n")
+	u.Env = u.Env.With("BROWSER", "recorder")
+	return func() string {
+		u.Until("a browser is opened", func() bool { return exists(record) })
+		defer u.remove(record)
+		return strings.TrimSpace(u.Read(record))
+	}
+}
+
+func TestRelayOpensTheProjectAndLeavesItRunning(t *testing.T) {
+	u := newUser(t)
+	opened := u.openedBy()
+	u.runNamed("lab", u.newProject("local", "lab"), 0)
+	u.fails(1, "ENOTRUNNING", words("relay --project default"), "local/default is not running")
+
+	job := u.Start("relay", "--project", "lab", "--json")
+	address, started := opened(), job.SoFar()
+	u.equal("the address", started.Field("result.status.targetUrl"), address)
+	u.contains(address, "http://lab-", ".localhost:")
+	u.equal("the answer", u.get(address).body, "lab")
+	file := started.Field("result.tokenFile")
+	token := seat.Field(u.Read(file), "token")
+	if info, err := os.Stat(file); err != nil || info.Mode().Perm() != 0o600 {
+		t.Fatalf("the token file is %v (%v)", info, err)
+	}
+	control := started.Field("result.url")
+	u.answers(u.get(control+"/relay/v1/startup-target", "Authorization", "Bearer "+token), http.StatusOK, "target", "null")
+	u.fails(1, "EADDRINUSE", words("relay --port "+u.portOf(control)), "control port")
+
+	result := u.interrupt(job)
+	u.lacks(result.Stdout+result.Stderr, token)
+	u.wantClosed(address)
+	u.wantClass("running", "--project", "lab")
+	if exists(file) {
+		t.Fatal("the token file is left")
+	}
+}
+
+func TestRelayWithoutARunningDefaultOpensTheDashboard(t *testing.T) {
+	u := newUser(t)
+	opened := u.openedBy()
+	job := u.Start("relay", "--plain-host", "--port", u.FreePort())
+	launcher := strings.TrimPrefix(opened(), "file://")
+	access := u.Read(strings.TrimSuffix(launcher, "html") + "json")
+	control, token := seat.Field(access, "url"), seat.Field(access, "token")
+	u.contains(u.Read(launcher), control+"/#token="+token)
+
+	u.runNamed("first", u.defaultHome(""), 0)
+	address := u.send(http.MethodPost, control+"/relay/v1/connect", keys("local/default"), "Authorization", "Bearer "+token).field("targetUrl")
+	u.contains(address, "http://127.0.0.1:")
+	u.equal("the answer", u.get(address).body, "first")
+	job.Await("local/default: connected at " + address)
+	result := u.interrupt(job)
+	u.contains(result.Stdout, "OpenAlice relay: "+control)
+	u.contains(result.Stderr, "no project is selected: local/default is not running", "try:  alicectl up", "with --plain-host")
+	u.lacks(result.Stdout+result.Stderr, token)
+}
+
+func TestWatchTellsTheTerminalAndTheWebhook(t *testing.T) {
+	u := newUser(t)
+	box, _ := u.addMachine("box")
+	runtime := u.runNamed("far", box.Home+"/.openalice", 0)
+	posts := make(chan string, 100)
+	webhook := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		posts <- string(body)
+	}))
+	defer webhook.Close()
+	u.Write(u.Home+"/webhook", webhook.URL+"/s3cret\n")
+	u.lacks(u.fails(2, "EUSAGE", words("watch --notify ftp://host/s3cret"), "not an http").Stderr, "s3cret")
+	u.fails(1, "EPROJECTHOME", words("watch --project nothing"))
+
+	all, one := u.Start(words("watch --all --json --interval 1 --notify @webhook")...), u.Start(words("watch --machine box --interval 1")...)
+	both := func(text string) { all.Await(text); one.Await(text) }
+	both("box/default is running, healthy")
+	all.Await("local/default is absent")
+	runtime.Stop()
+	both("box/default is absent (was ")
+	var posted string
+	u.Until("the stop is posted", func() bool {
+		if len(posts) > 0 {
+			posted = <-posts
+		}
+		return seat.Field(posted, "state") == "absent"
+	})
+	u.equal("the posted project", seat.Field(posted, "machine")+"/"+seat.Field(posted, "project"), "box/default")
+	all.Await(`"id":"` + seat.Field(posted, "id") + `"`)
+
+	u.Must("machine", "disable", "box", "--yes")
+	both("box is disabled (was online)")
+	both("box/default is unknown (was absent)")
+	u.lacks(u.interrupt(one).Stdout, "local/")
+	result := u.interrupt(all)
+	u.lacks(result.Stdout+result.Stderr, "s3cret")
+	for line := range strings.Lines(result.Stdout) {
+		u.equal("a line's schema", seat.Field(line, "schemaVersion"), "1")
+	}
+}

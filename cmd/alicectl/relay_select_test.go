@@ -1,0 +1,134 @@
+package main
+
+import (
+	"net/http"
+	"strconv"
+	"testing"
+	"time"
+
+	"alicectl/agent/api"
+	"alicectl/origin/tunnel"
+	"alicectl/probe"
+	"alicectl/testenv/puppet"
+)
+
+func TestASwitchChecksFirstAndClosesTheOldForward(t *testing.T) {
+	u := newUser(t)
+	first, second := u.runNamed("first", u.defaultHome(""), 0), u.newProject("local", "lab")
+	r := u.relay(idle())
+	u.answers(r.read("status"), http.StatusOK, "generation", "0", "target", "null", "targetUrl", "null", "targetConnection", "null")
+	old := r.connect("local/default")
+	keptOld := func(code string) {
+		t.Helper()
+		u.answers(r.post("connect", keys("local/lab")), http.StatusBadGateway, "code", code)
+		u.answers(r.read("status"), http.StatusOK, "generation", "1", "target.project", "default", "switching", "false")
+		u.answers(r.read("startup-target"), http.StatusOK, "target.project", "default")
+		u.equal("the old address's answer", u.get(old).body, "first")
+	}
+	keptOld("ENOTRUNNING")
+	impostor := puppet.Start(t, u.Seat, puppet.Options{Home: second, ProjectID: "alice-project-someoneelse"})
+	keptOld("EIDENTITY")
+	impostor.Stop()
+	lab := u.runNamed("second", second, 0)
+	lab.Sick.Store(true)
+	keptOld("EUNHEALTHY")
+	lab.Sick.Store(false)
+
+	address := r.connect("local/lab")
+	u.equal("the new address's answer", u.get(address).body, "second")
+	u.wantClosed(old)
+	u.answers(u.get(address, "Host", old[len("http://"):]), http.StatusForbidden)
+	u.answers(r.read("startup-target"), http.StatusOK, "target.project", "lab", "error", "null")
+	if flight := r.Controller.State().Get().Flight; len(flight.Stages) != 4 || flight.Stages[3].Ended.IsZero() || flight.Error != nil {
+		t.Fatalf("the flight is %+v", flight)
+	}
+	u.answers(r.post("connect", keys("local/lab")), http.StatusOK, "generation", "2", "targetUrl", address)
+
+	u.answers(r.post("disconnect", ""), http.StatusOK, "generation", "3", "target", "null")
+	u.wantClosed(address)
+	u.answers(r.post("reconnect", ""), http.StatusServiceUnavailable, "code", "ENOTARGET")
+	u.answers(r.read("startup-target"), http.StatusOK, "target.project", "lab")
+	u.equal("the first Runtime's answer", u.get(api.LoopbackURL(first.Port)).body, "first")
+	u.equal("the address on a second visit", r.connect("local/default"), old)
+}
+
+func TestOnlyTheUsersChoiceSavesTheDefault(t *testing.T) {
+	u := newUser(t)
+	u.runNamed("lab", u.newProject("local", "lab"), 0)
+	r := u.relay(idle())
+	target, err := r.origin.TargetByKeys(t.Context(), api.Pair{Machine: "local", Project: "lab"})
+	u.check(err)
+	u.check(r.Controller.Connect(t.Context(), tunnel.Request{Target: target}, nil))
+	u.answers(r.post("reconnect", ""), http.StatusOK, "targetConnection", "healthy")
+	u.answers(r.read("startup-target"), http.StatusOK, "target", "null")
+
+	// A lock that cannot be opened stands for any failure to write.
+	lock := u.Home + "/.config/openalice/.alicectl-write.lock"
+	u.remove(lock)
+	u.Link(lock, lock)
+	u.contains(u.answers(r.post("connect", keys("local/lab")), http.StatusOK, "target.project", "lab").field("defaultSaveError"), "the Default was not saved")
+	u.remove(lock)
+	u.answers(r.post("connect", keys("local/lab")), http.StatusOK, "defaultSaveError", "null")
+	u.answers(r.read("startup-target"), http.StatusOK, "target.project", "lab")
+}
+
+func TestATakenPortHasAVisibleFallback(t *testing.T) {
+	u := newUser(t)
+	u.runNamed("first", u.defaultHome(""), 0)
+	r := u.relay(idle())
+	usual := r.connect("local/default")
+	r.post("disconnect", "")
+	file := u.defaultHome("state/remote-targets.json")
+	u.contains(u.Read(file), `"localPort": `+u.portOf(usual))
+	port, _ := strconv.Atoi(u.portOf(usual))
+	squatter, err := probe.Listen(t.Context(), port)
+	u.check(err)
+	defer squatter.Close()
+
+	fallback := u.answers(r.post("connect", keys("local/default")), http.StatusOK, "usualPort", u.portOf(usual)).field("targetUrl")
+	u.equal("the fallback's answer", u.get(fallback).body, "first")
+	u.contains(r.eventKinds(), "notice")
+	u.contains(u.Read(file), `"localPort": `+u.portOf(usual))
+}
+
+func TestALaterChoiceCancelsOneThatHangs(t *testing.T) {
+	u := newUser(t)
+	box, link := u.addMachine("box")
+	u.runNamed("far", box.Home+"/.openalice", 0)
+	u.runNamed("near", u.defaultHome(""), 0)
+	r := u.relay(idle())
+	link.Freeze()
+	hanging := make(chan reply)
+	go func() { hanging <- r.post("connect", keys("box/default")) }()
+	r.awaitStatus("switching", "true")
+	address := r.connect("local/default")
+	u.answers(<-hanging, http.StatusConflict, "code", "ECANCELLED")
+	u.equal("the answer", u.get(address).body, "near")
+	u.answers(r.read("startup-target"), http.StatusOK, "target.machine", "local")
+}
+
+func TestOnlyAbsenceEndsAnAttachment(t *testing.T) {
+	u := newUser(t)
+	runtime := u.runNamed("first", u.defaultHome(""), 0)
+	timing := idle()
+	timing.Absence = time.Nanosecond
+	r := u.relay(timing)
+	address := r.connect("local/default")
+	runtime.Sick.Store(true)
+	for _, health := range []string{"degraded", "degraded", "unreachable", "unreachable"} {
+		u.answers(r.post("reconnect", ""), http.StatusBadGateway, "code", "EUNHEALTHY")
+		u.answers(r.read("status"), http.StatusOK, "targetHealth", health, "forwardOpen", "true", "generation", "1")
+		u.equal("a sick Runtime's answer", u.get(address).body, "first")
+	}
+	runtime.Sick.Store(false)
+	u.answers(r.post("reconnect", ""), http.StatusOK, "targetHealth", "healthy", "targetConnection", "healthy", "generation", "1")
+	if samples := r.Controller.State().Get().Attachment.Latency; len(samples) != 6 || samples[4].RoundTrip != 0 || samples[5].RoundTrip == 0 {
+		t.Fatalf("the samples are %v", samples)
+	}
+
+	runtime.Stop()
+	r.Until("the attachment has ended", func() bool { return r.post("reconnect", "").field("code") == "ENOTARGET" })
+	r.awaitStatus("target", "null")
+	u.wantClosed(address)
+	u.equal("the events", r.eventKinds(), "connected health health health lost ended")
+}

@@ -1,0 +1,145 @@
+package bench
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"alicectl/agent/api"
+	"alicectl/probe"
+	"alicectl/testenv/need"
+	"alicectl/testenv/puppet"
+	"alicectl/testenv/seat"
+	"alicectl/testenv/shape"
+	"alicectl/testenv/sshd"
+)
+
+// relayed is a Runtime on a machine behind OpenSSH's sshd, with the real relay attached to it.
+type relayed struct {
+	*seat.Seat
+	b       *testing.B
+	box     *sshd.Machine
+	runtime *puppet.Runtime
+	// link is nil unless the route is shaped.
+	link   *shape.Proxy
+	job    *seat.Job
+	client *http.Client
+	// address is the target's, and control the relay's.
+	address, control, token string
+}
+
+// route is the way to the machine.
+type route struct {
+	shaped    bool
+	roundTrip time.Duration
+	// throughAgent has the server forbid our forwarding, so that the agent's streams carry it.
+	throughAgent bool
+}
+
+// serveBytes answers /N with that many bytes, and takes any upload.
+func serveBytes() http.HandlerFunc {
+	block := make([]byte, 1<<20)
+	return func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		size, _ := strconv.Atoi(r.URL.Path[1:])
+		w.Header().Set("Content-Length", strconv.Itoa(size))
+		for ; size > 0; size -= len(block) {
+			_, _ = w.Write(block[:min(size, len(block))])
+		}
+	}
+}
+
+func newRelayed(b *testing.B, way route, handler http.Handler) *relayed {
+	b.Helper()
+	r := &relayed{Seat: newSeat(b), b: b, client: &http.Client{Transport: &http.Transport{
+		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
+			_, port, _ := net.SplitHostPort(address)
+			return new(net.Dialer).DialContext(ctx, network, "127.0.0.1:"+port)
+		},
+	}}}
+	b.Cleanup(r.client.CloseIdleConnections)
+	r.box, r.link = r.machine("far", way)
+	r.runtime = puppet.Start(b, r.Seat, puppet.Options{Home: r.box.Home + "/.openalice", Handler: handler})
+	r.Must("machine", "add", "far", "--label", "far", "--yes")
+	r.job = r.Start("relay", "--machine", "far", "--no-open", "--json")
+	r.job.Await("targetUrl")
+	started := r.job.SoFar()
+	r.address, r.control = started.Field("result.status.targetUrl"), started.Field("result.url")
+	r.token = seat.Field(r.Read(started.Field("result.tokenFile")), "token")
+	return r
+}
+
+func (r *relayed) machine(alias string, way route) (*sshd.Machine, *shape.Proxy) {
+	box := r.Machine(sshd.Options{Alias: alias + "-direct", OpenSSH: true, NoForwarding: way.throughAgent})
+	if !way.shaped {
+		r.AddHost(box.HostBlock(alias))
+		return box, nil
+	}
+	link := shape.Start(r.b, box.Address(), way.roundTrip)
+	r.AddHost(box.HostBlock(alias, box.Via(link.Port)...))
+	return box, link
+}
+
+// sshForward is the address of the same Runtime through `ssh -L`, over a link of the same length.
+func (r *relayed) sshForward(way route) string {
+	need.Program(r.b, "ssh")
+	way.throughAgent = false
+	r.machine("peer", way)
+	port, _ := strconv.Atoi(r.FreePort())
+	r.StartCommand(r.Command("ssh", "-F", r.SSHConfig, "-N", "-L", fmt.Sprintf("127.0.0.1:%d:127.0.0.1:%d", port, r.runtime.Port), "peer"))
+	r.Until("ssh forwards", func() bool { return probe.Alice(r.b.Context(), api.LoopbackURL(port)) == nil })
+	return api.LoopbackURL(port)
+}
+
+// try makes a request, a POST if it has a body, and reads all of the answer.
+func (r *relayed) try(base, path, body string) error {
+	method := http.MethodGet
+	if body != "" {
+		method = http.MethodPost
+	}
+	request, err := http.NewRequestWithContext(r.b.Context(), method, base+path, strings.NewReader(body))
+	if err != nil {
+		return err
+	}
+	if request.Header.Set("Origin", base); base == r.control {
+		request.Header.Set("Authorization", "Bearer "+r.token)
+	}
+	response, err := r.client.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	// io.Discard would read 8 KiB at a time, and make this the slowest part.
+	if _, err = io.CopyBuffer(struct{ io.Writer }{io.Discard}, response.Body, make([]byte, min(max(response.ContentLength, 512), 256<<10))); response.StatusCode != http.StatusOK {
+		return fmt.Errorf("%s: %s", path, response.Status)
+	}
+	return err
+}
+
+// fetch times a request that must succeed.
+func (r *relayed) fetch(into *series, base, path, body string) {
+	r.b.Helper()
+	began := time.Now()
+	if err := r.try(base, path, body); err != nil {
+		r.b.Fatal(err)
+	}
+	into.times = append(into.times, time.Since(began))
+}
+
+// status is the relay's status object, or "".
+func (r *relayed) status() string {
+	request, _ := http.NewRequestWithContext(r.b.Context(), http.MethodGet, r.control+"/relay/v1/status", nil) // the relay printed the address
+	response, err := r.client.Do(request)
+	if err != nil {
+		return ""
+	}
+	defer response.Body.Close()
+	body, _ := io.ReadAll(response.Body)
+	return string(body)
+}

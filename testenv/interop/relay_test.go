@@ -1,0 +1,98 @@
+//go:build linux
+
+package interop
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"syscall"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+
+	"alicectl/testenv/browser"
+)
+
+// echoThroughATerminal opens a shell in a new Workspace, as the UI would, and returns what it prints.
+const echoThroughATerminal = `(async () => {
+	const post = async (path, body) => {
+		const response = await fetch(path, {method: "POST", headers: {"content-type": "application/json"}, body: JSON.stringify(body)});
+		if (!response.ok) throw new Error(path + ": " + response.status + " " + await response.text());
+		return response.json();
+	};
+	const {workspace} = await post("/api/workspaces", {tag: "relayed", template: "chat"});
+	const {sessionId} = await post("/api/workspaces/" + workspace.id + "/sessions/spawn", {agent: "shell"});
+	const socket = new WebSocket("ws://" + location.host + "/api/workspaces/pty?cols=80&rows=24&session=" + sessionId);
+	socket.binaryType = "arraybuffer";
+	let screen = "";
+	return new Promise((resolve) => {
+		socket.onopen = () => socket.send(new TextEncoder().encode("echo relayed-$((6*7))\r"));
+		socket.onclose = (event) => resolve("closed with " + event.code + ": " + screen);
+		socket.onmessage = ({data}) => {
+			if (typeof data !== "string") screen += new TextDecoder().decode(data);
+			if (screen.includes("relayed-42")) resolve(screen);
+		};
+	});
+})()`
+
+// reach says what a script gets from a Runtime: the status of a read, and whether a terminal socket opens.
+const reach = `Promise.all([
+	fetch(%[1]q + "/api/workspaces").then((response) => response.status, () => "refused"),
+	new Promise((resolve) => {
+		const socket = new WebSocket(%[1]q.replace("http", "ws") + "/api/workspaces/pty");
+		socket.onopen = () => resolve("opened");
+		socket.onerror = () => resolve("refused");
+	}),
+]).then((results) => results.join(" "))`
+
+func (w world) evaluate(tab context.Context, script string) string {
+	w.t.Helper()
+	result, err := chromedp.Run(tab, chromedp.Evaluate[string](script, chromedp.EvalAwaitPromise))
+	if err != nil {
+		w.t.Fatal(err)
+	}
+	return result
+}
+
+// visit waits until the UI has drawn its navigation.
+func (w world) visit(tab context.Context, address string) {
+	w.t.Helper()
+	if err := chromedp.Do(tab, chromedp.Navigate(address)); err != nil {
+		w.t.Fatal(err)
+	}
+	w.Until("the UI has loaded", func() bool {
+		return w.evaluate(tab, `String(/OpenAlice/.test(document.title) && /Inbox/.test(document.body.innerText))`) == "true"
+	})
+}
+
+func TestTheRealUIWorksThroughTheRelayAndReachesNothingHere(t *testing.T) {
+	w := newWorld(t)
+	tab := browser.Start(t)
+	w.quietHome(w.Home + "/.openalice")
+	here := w.Must("up", "--app-dir", w.reference, "--json").Field("result.runtime.status.endpoints.web")
+	w.quietHome(w.box().Home + "/.openalice")
+	w.Must("--machine", "box", "up", "--app-dir", w.reference)
+
+	relayed := func(flags ...string) {
+		t.Helper()
+		job := w.Start(append([]string{"relay", "--machine", "box", "--no-open", "--json"}, flags...)...)
+		t.Cleanup(func() {
+			_ = job.Process.Signal(syscall.SIGINT) // Finish says if it has gone wrong
+			job.Finish()
+		})
+		job.Await("targetUrl")
+		w.visit(tab, job.SoFar().Field("result.status.targetUrl"))
+	}
+	relayed()
+	w.contains(w.evaluate(tab, echoThroughATerminal), "relayed-42")
+	w.contains(w.evaluate(tab, fmt.Sprintf(reach, here)), "401 refused")
+	if dir := os.Getenv("ALICECTL_SCREENSHOTS"); dir != "" {
+		picture, _ := chromedp.Run(tab, chromedp.CaptureScreenshot()) // only for a person to look at
+		w.Write(dir+"/openalice.png", string(picture))
+	}
+
+	// The same script succeeds from 127.0.0.1, which shows that it is the name that protects.
+	relayed("--plain-host")
+	w.contains(w.evaluate(tab, fmt.Sprintf(reach, here)), "200 ")
+}
