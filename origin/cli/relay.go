@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/peterbourgon/ff/v3/ffcli"
@@ -59,7 +60,7 @@ func (a *app) runRelay(ctx context.Context, flags relayFlags) error {
 	switch {
 	case ctx.Err() != nil:
 		return nil // an interruption is how a relay ends
-	case err != nil && a.flags.selectors() != (origin.Selectors{}):
+	case errors.Is(err, context.Canceled), err != nil && a.flags.selectors() != (origin.Selectors{}):
 		return err
 	case err != nil:
 		a.warn(a.describeError(api.Wrap(err, "no project is selected"), a.target).warning)

@@ -15,8 +15,12 @@ import (
 	"alicectl/origin/fleet"
 )
 
-// maxWebhookFile bounds the file that holds a webhook's URL.
-const maxWebhookFile = 8 << 10
+const (
+	// maxWebhookFile bounds the file that holds a webhook's URL.
+	maxWebhookFile = 8 << 10
+	// maxUnprinted is how far the webhook can run ahead of output that is not being read.
+	maxUnprinted = 4096
+)
 
 func (a *app) watchCommand() *ffcli.Command {
 	var webhook string
@@ -49,15 +53,23 @@ func (a *app) watchChanges(ctx context.Context, webhook string, interval time.Du
 		return err
 	}
 	a.clearProgress()
-	options.Interval, options.OnChange = interval, a.drawChange
-	if notifier != nil {
-		options.OnChange = func(change fleet.Change) {
-			notifier.Tell(change) // first, since a terminal that is paused would hold it up
+	var workers sync.WaitGroup
+	defer workers.Wait()
+	changes := make(chan fleet.Change, maxUnprinted)
+	defer close(changes)
+	workers.Go(func() {
+		for change := range changes {
 			a.drawChange(change)
 		}
-		var posting sync.WaitGroup
-		defer posting.Wait()
-		posting.Go(func() { notifier.Run(ctx) })
+	})
+	if notifier != nil {
+		workers.Go(func() { notifier.Run(ctx) })
+	}
+	options.Interval, options.OnChange = interval, func(change fleet.Change) {
+		if notifier != nil {
+			notifier.Tell(change)
+		}
+		changes <- change
 	}
 	var complaint string
 	for snapshot := range fleet.NewMonitor(a.origin, options).Follow(ctx) {

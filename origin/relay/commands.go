@@ -118,6 +118,7 @@ func (c *control) connect(ctx context.Context, e *errand) (string, error) {
 func (c *control) reconnect(ctx context.Context, e *errand) (string, error) {
 	if now := c.controller.State().Get().Attachment; now != nil {
 		e.target = now.Target
+		c.monitor.Refresh(now.Target.Machine.Key) // a dial of its own that hangs would hold ours up
 		defer c.monitor.Refresh(now.Target.Machine.Key)
 	}
 	return "connected", c.controller.Reconnect(ctx, false, e.watch)

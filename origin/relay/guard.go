@@ -51,6 +51,13 @@ func (p places) take(w http.ResponseWriter) bool {
 
 func (p places) leave() { <-p }
 
+// takeAll waits for the requests that are being served, and leaves room for no more.
+func (p places) takeAll() {
+	for range cap(p) {
+		p <- struct{}{}
+	}
+}
+
 // failure is OpenAlice's shape for an error, with our fields added.
 type failure struct {
 	Error       string   `json:"error"`

@@ -74,7 +74,10 @@ func Start(ctx context.Context, o *origin.Origin, options Options) (*Relay, erro
 	})
 	control := newControl(r, o, listener.Addr().String(), token, options.Spell)
 	ctx, r.end = context.WithCancel(context.WithoutCancel(ctx))
-	r.serving.Go(func() { serve(ctx, listener, control) })
+	r.serving.Go(func() {
+		serve(ctx, listener, control)
+		control.owner.takeAll()
+	})
 	return r, nil
 }
 
@@ -89,15 +92,11 @@ func (r *Relay) Close() {
 // connKey holds a request's connection in its context.
 type connKey struct{}
 
-// serve returns when ctx has ended, and the listener, every connection and every handler with it.
+// serve closes the listener and every connection when ctx ends. It does not wait
+// for handlers: one that is reading from a frozen link ends only with that link.
 func serve(ctx context.Context, listener net.Listener, handler http.Handler) {
-	var handling sync.RWMutex
 	server := &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if !handling.TryRLock() {
-				panic(http.ErrAbortHandler)
-			}
-			defer handling.RUnlock()
 			// The server forgets a connection that has become a WebSocket.
 			defer context.AfterFunc(ctx, func() { r.Context().Value(connKey{}).(net.Conn).Close() })()
 			handler.ServeHTTP(w, r)
@@ -111,7 +110,6 @@ func serve(ctx context.Context, listener net.Listener, handler http.Handler) {
 	}
 	defer context.AfterFunc(ctx, func() { server.Close() })()
 	_ = server.Serve(listener) // it fails only by being closed
-	handling.Lock()            // and is never unlocked, so that no handler begins later
 }
 
 // silentLog keeps net/http from writing over a terminal that a surface owns.

@@ -12,6 +12,8 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"alicectl/testenv/browser"
+	"alicectl/testenv/need"
+	"alicectl/testenv/sshd"
 )
 
 // echoThroughATerminal opens a shell in a new Workspace, as the UI would, and returns what it prints.
@@ -71,7 +73,9 @@ func TestTheRealUIWorksThroughTheRelayAndReachesNothingHere(t *testing.T) {
 	tab := browser.Start(t)
 	w.quietHome(w.Home + "/.openalice")
 	here := w.Must("up", "--app-dir", w.reference, "--json").Field("result.runtime.status.endpoints.web")
-	w.quietHome(w.box().Home + "/.openalice")
+	box := w.Machine(sshd.Options{Env: w.quiet, Shell: need.Program(t, "bash")}) // OpenAlice's terminal passes --login
+	w.quietHome(box.Home + "/.openalice")
+	w.Must("machine", "add", "box", "--label", "box", "--yes")
 	w.Must("--machine", "box", "up", "--app-dir", w.reference)
 
 	relayed := func(flags ...string) {

@@ -83,7 +83,8 @@ function drawProject(parts, project, node, machine, board, view) {
   write(parts.chosen, view.live && target?.machine === machine.key && target.projectId === project.id ? "selected" : "");
   tint(parts.state, state, "signal");
   tint(parts.health, (fresh || view.live && machine.issue) && project.health || "–");
-  write(parts.version, joined([runtime.productVersion, runtime.provider], " ") || "–");
+  write(parts.version, runtime.productVersion ?? "–");
+  write(parts.provider, runtime.provider ?? "");
   write(parts.uptime, runtime.uptimeSeconds == null ? "–" : duration(runtime.uptimeSeconds + ageOf(machine)));
   write(parts.age, `${duration(ageOf(machine))} ago`);
   parts.age.className = fresh ? "dim" : "warn";
@@ -120,9 +121,9 @@ function drawSelected({ status, latencyMs }, view) {
   write(parts.name, target ? `${target.projectName} on ${target.machineName}` : "No project is selected");
   tint(parts.signal, !target ? "" : status.forwardOpen ? status.targetHealth : status.targetConnection, "signal");
   write(parts.route, target ? joined([target.transport, latencyMs != null && `${Math.ceil(latencyMs)} ms`], " · ") : "Open a running one to put its Web UI in this browser.");
-  show(parts.link, status.targetUrl ?? "");
+  write(parts.link, status.targetUrl ?? "");
   parts.link.href = status.targetUrl ?? "/";
-  parts.buttons.hidden = !target;
+  parts.address.hidden = parts.buttons.hidden = !target;
   show(parts.note, joined([
     explain(status.targetIssue),
     status.usualPort && `Its usual port, ${status.usualPort}, is taken, so this address is only for now.`,
