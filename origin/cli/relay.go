@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"runtime/debug"
 	"time"
 
 	"github.com/peterbourgon/ff/v3/ffcli"
@@ -13,6 +14,10 @@ import (
 	"alicectl/origin/relay"
 	"alicectl/origin/tunnel"
 )
+
+// relayGCPercent trades a few MiB for speed. SSH allocates each packet, and so
+// small a heap would otherwise be collected every few milliseconds of a download.
+const relayGCPercent = 300
 
 type relayFlags struct {
 	relay.Options
@@ -41,6 +46,9 @@ running, and does not become the Default; one opened from the dashboard does.`,
 }
 
 func (a *app) runRelay(ctx context.Context, flags relayFlags) error {
+	if a.getenv("GOGC") == "" {
+		debug.SetGCPercent(relayGCPercent)
+	}
 	flags.Spell = a.speller()
 	running, err := relay.Start(ctx, a.origin, flags.Options)
 	if err != nil {
