@@ -20,9 +20,10 @@ func OnWake(ctx context.Context, tick time.Duration, now func() time.Time, woke 
 			return
 		case <-ticker.C:
 		}
-		if now().Round(0).Sub(last) > tick+sleepGap {
+		before := last
+		if last = now().Round(0); last.Sub(before) > tick+sleepGap {
 			woke()
+			last = now().Round(0) // the time that woke took is no sleep
 		}
-		last = now().Round(0)
 	}
 }

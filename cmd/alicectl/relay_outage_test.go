@@ -1,12 +1,14 @@
 package main
 
 import (
+	"io"
 	"net/http"
 	"strconv"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"alicectl/testenv/puppet"
 	"alicectl/testenv/shape"
 	"alicectl/testenv/sshd"
 )
@@ -124,4 +126,41 @@ func TestARefusedLoginIsNotHammered(t *testing.T) {
 	u.Must("machine", "disable", "box", "--yes")
 	r.awaitStatus("targetIssue.code", "EMACHINEDISABLED")
 	u.answers(u.get(address), http.StatusServiceUnavailable)
+}
+
+func TestARequestThatFindsNoConnectionWaitsForTheNewRuntime(t *testing.T) {
+	u := newUser(t)
+	old := puppet.Start(t, u.Seat, puppet.Options{Home: u.defaultHome(""), Port: u.reservedPort(), Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Connection", "close") // so that the next request must dial
+	})})
+	timing := idle()
+	timing.Nudge, timing.Hold = time.Millisecond, never
+	r := u.relay(timing)
+	address := r.connect("local/default")
+	u.answers(u.get(address), http.StatusOK)
+	old.Stop()
+	puppet.Start(t, u.Seat, puppet.Options{Home: u.defaultHome(""), Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		_, _ = w.Write(body)
+	})})
+	u.equal("the answer", u.send(http.MethodPost, address, "buy", "Origin", address).body, "buy")
+}
+
+func TestOnlyAnAttendedReconnectAsksQuestions(t *testing.T) {
+	u := newUser(t)
+	box, link := u.addMachine("box")
+	u.runNamed("ours", box.Home+"/.openalice", 0)
+	r := u.relay(idle())
+	address := r.connect("box/default")
+	u.Write(box.KnownHostsFile, "")
+	link.Cut()
+	r.awaitStatus("targetIssue.code", "EHOSTKEYUNKNOWN")
+	u.answers(r.post("reconnect", ""), http.StatusBadGateway, "code", "EHOSTKEYUNKNOWN")
+	u.answers(r.post("connect", keys("box/default")), http.StatusBadGateway, "code", "EHOSTKEYUNKNOWN")
+	u.answers(r.read("fleet"), http.StatusOK, "machines.1.connection", "unauthorized")
+	u.equal("the count of questions", strconv.FormatInt(r.desk.questions.Load(), 10), "0")
+
+	u.check(r.Controller.Reconnect(t.Context(), true, nil))
+	u.equal("the count of questions", strconv.FormatInt(r.desk.questions.Load(), 10), "1")
+	u.equal("the answer", u.get(address).body, "ours")
 }

@@ -47,6 +47,20 @@ type rig struct {
 	*relay.Relay
 	origin *origin.Origin
 	token  string
+	desk   *desk
+}
+
+// desk is a user who says yes to SSH's questions, and counts them.
+type desk struct{ questions atomic.Int64 }
+
+func (d *desk) Confirm(context.Context, string) (bool, error) {
+	d.questions.Add(1)
+	return true, nil
+}
+
+func (d *desk) Ask(context.Context, string, bool) (string, error) {
+	d.questions.Add(1)
+	return "yes", nil
 }
 
 func (u user) relay(timing tunnel.Timing) rig {
@@ -54,8 +68,9 @@ func (u user) relay(timing tunnel.Timing) rig {
 	self := agent.Options{Environ: u.Env, Executable: programs.Path("alicectl"), Build: api.Build{Version: api.Release, Identity: seat.Identity}}
 	local, err := agent.New(self)
 	u.check(err)
+	prompter := new(desk)
 	o, err := origin.New(origin.Options{
-		Environ: u.Env, Executable: self.Executable, Build: self.Build, FleetLimit: time.Minute,
+		Environ: u.Env, Executable: self.Executable, Build: self.Build, FleetLimit: time.Minute, Prompter: prompter,
 		ServeLocal: func(pipe io.ReadWriteCloser) error { return local.Serve(context.Background(), pipe) },
 	})
 	u.check(err)
@@ -65,7 +80,7 @@ func (u user) relay(timing tunnel.Timing) rig {
 	})
 	u.check(err)
 	u.t.Cleanup(running.Close)
-	return rig{user: u, Relay: running, origin: o, token: seat.Field(u.Read(running.Access.File), "token")}
+	return rig{user: u, Relay: running, origin: o, desk: prompter, token: seat.Field(u.Read(running.Access.File), "token")}
 }
 
 func (u user) check(err error) {

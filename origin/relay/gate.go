@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"io"
 	"net/http"
 	"net/http/httputil"
 	"strconv"
@@ -48,11 +49,22 @@ func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	defer g.places.leave()
+	r = r.WithContext(r.Context())
+	r.Body = io.NopCloser(r.Body) // a failed dial would close it, and leave nothing for a detour
 	passage, err := g.forward.Enter(r.Context())
+	if err == nil {
+		err = g.pass(w, r, passage, surface)
+		if detour, found := passage.Detour(r.Context(), err); found {
+			err = g.pass(w, r, detour, surface)
+		}
+	}
 	if err != nil {
 		g.fail(w, r, surface, err)
-		return
 	}
+}
+
+// pass returns an error only if it has not begun to answer.
+func (g *gate) pass(w http.ResponseWriter, r *http.Request, passage tunnel.Passage, surface bool) (failure error) {
 	proxy := httputil.ReverseProxy{
 		Transport: passage, BufferPool: &g.buffers, ErrorLog: silentLog(),
 		Rewrite: func(pair *httputil.ProxyRequest) { g.rewrite(pair, passage.Authority(), surface) },
@@ -61,9 +73,10 @@ func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			relocate(response.Header, passage.Authority(), r.Host)
 			return nil
 		},
-		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) { g.fail(w, r, surface, err) },
+		ErrorHandler: func(_ http.ResponseWriter, _ *http.Request, err error) { failure = err },
 	}
 	proxy.ServeHTTP(w, r)
+	return failure
 }
 
 // check comes before any rewriting, which makes every request look like the Runtime's own.

@@ -2,6 +2,7 @@ package tunnel
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"sync"
 	"sync/atomic"
@@ -95,6 +96,22 @@ func (p Passage) RoundTrip(request *http.Request) (*http.Response, error) {
 		p.forward.Nudge()
 	}
 	return response, err
+}
+
+// Detour is another way for a request that failed with err, if none of it was read
+// or sent and a new way opens soon. The first request after a restart needs one.
+func (p Passage) Detour(ctx context.Context, err error) (Passage, bool) {
+	if _, unsent := errors.AsType[noConnection](err); !unsent {
+		return Passage{}, false
+	}
+	ctx, cancel := context.WithTimeout(ctx, p.forward.condition.Get().hold)
+	defer cancel()
+	for now := range p.forward.condition.Values(ctx) {
+		if now.path != nil && now.path != p.path {
+			return Passage{forward: p.forward, path: now.path}, true
+		}
+	}
+	return Passage{}, false
 }
 
 // leadsTo reports whether a pinned target is the forward's.

@@ -3,6 +3,7 @@ package tunnel
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
@@ -216,6 +217,9 @@ func eventsBetween(before, after condition) []Event {
 		event.Kind, event.Text = EventHealth, string(after.Health)
 	default:
 		event.Kind, event.Text, event.Advice = EventHealth, string(after.Health)+": "+after.Issue.Message, after.Issue.Advice
+	}
+	if rest, named := strings.CutPrefix(event.Text, after.Target.Pair().String()+" "); named {
+		event.Text = "it " + rest // an event is shown beside its target
 	}
 	return []Event{event}
 }

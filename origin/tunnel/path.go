@@ -88,14 +88,19 @@ func (p *path) dial(ctx context.Context, _, _ string) (net.Conn, error) {
 	defer context.AfterFunc(p.life, cancel)()
 	duplex, err := p.line.Dial(ctx, p.instance.port)
 	if err != nil {
-		return nil, err
+		return nil, noConnection{api.Wrap(err, "cannot connect to %s", p.target.Pair())}
 	}
 	if err := p.vouch(ctx); err != nil {
 		duplex.Close()
-		return nil, err
+		return nil, noConnection{err}
 	}
 	return &conn{Duplex: duplex, disown: context.AfterFunc(p.life, func() { duplex.Close() })}, nil
 }
+
+// noConnection is the failure of a dial.
+type noConnection struct{ error }
+
+func (n noConnection) Unwrap() error { return n.error }
 
 // vouch shows that a connection which has just been made reached the instance:
 // that held the port before, and a question put afterwards finds it there still.
@@ -136,8 +141,8 @@ func (p *path) sendOnce(request *http.Request) (*http.Response, error) {
 	request.URL = new(*request.URL)
 	request.URL.Scheme, request.URL.Host = "http", p.authority()
 	response, err := p.transport.RoundTrip(request)
-	if err != nil && sent.Load() {
-		err = api.Errorf(CodeNotRepeated, "%s did not answer a request that was sent to it: %w", p.target.Pair(), err).
+	if err != nil && sent.Load() { // the cause is not wrapped, so that nothing takes it for a failed dial
+		err = api.Errorf(CodeNotRepeated, "%s did not answer a request that was sent to it: %s", p.target.Pair(), err.Error()).
 			WithHint("it may have been acted on, and was not sent again")
 	}
 	return response, err
