@@ -26,6 +26,8 @@ func (l *login) judgeHostKey(ctx context.Context, known *hostkey.Known, key ssh.
 	case api.CodeOf(err) != api.CodeHostKeyUnknown:
 	case l.host.HostKeys.Checking == sshconfig.CheckStrict:
 		err = api.AsError(err).WithHint("StrictHostKeyChecking is yes, so add the key to known_hosts once you have checked its fingerprint")
+	case len(l.host.HostKeys.UserFiles) == 0:
+		err = api.AsError(err).WithHint("UserKnownHostsFile is none, which rules out new keys; name a file there, or add the key to GlobalKnownHostsFile")
 	case l.host.HostKeys.Checking == sshconfig.CheckAcceptNew:
 		err = l.admit(key, func(string) (bool, error) { return true, nil })
 	default:

@@ -11,7 +11,9 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"alicectl/agent/api"
+	"alicectl/testenv/need"
 	"alicectl/testenv/sshd"
+	"alicectl/transport"
 )
 
 func TestOneKnownKeyOfSeveralIsNoMismatch(t *testing.T) {
@@ -103,5 +105,39 @@ func TestHostCertificate(t *testing.T) {
 		write(t, box.KnownHostsFile, "@cert-authority *.test "+read(authority+".pub"))
 		newSeat(t, kind, box.HostBlock("box", "HostKeyAlias box.test")).reach(t, "box", nil)
 		wantError(t, newSeat(t, kind, box.HostBlock("box", "HostKeyAlias other.test")).failure(t, nil), api.CodeHostKeyUnknown)
+	})
+}
+
+// ssh -G prints these two files just as it would print one with a space in its name.
+func TestChangedKeyIsSeenWhateverTheFilesAreCalled(t *testing.T) {
+	t.Parallel()
+	box := sshd.Start(t, sshd.Options{})
+	spaced := filepath.Join(t.TempDir(), "my hosts")
+	write(t, spaced, read(box.KnownHostsFile))
+	newSeat(t, transport.Native, box.HostBlock("box", `UserKnownHostsFile "`+spaced+`"`)).reach(t, "box", nil)
+
+	need.Program(t, "ssh")
+	write(t, box.KnownHostsFile, fmt.Sprintf("[127.0.0.1]:%d %s", box.Port, read(newKey(t)+".pub")))
+	for _, relative := range []string{"other", "more/hosts"} {
+		s := newSeat(t, transport.Native, box.HostBlock("box", "StrictHostKeyChecking accept-new", "UserKnownHostsFile "+box.KnownHostsFile+" "+relative))
+		wantError(t, s.failure(t, nil), api.CodeHostKeyChanged, box.KnownHostsFile+":1")
+	}
+}
+
+func TestNoNewKeyIsAcceptedWithoutAFileForIt(t *testing.T) {
+	overSSH(t, func(t *testing.T, kind string) {
+		box := sshd.Start(t, sshd.Options{})
+		for _, checking := range []string{"ask", "accept-new"} {
+			s := newSeat(t, kind, box.HostBlock("box", "UserKnownHostsFile none", "StrictHostKeyChecking "+checking))
+			wantError(t, s.failure(t, says("yes")), api.CodeHostKeyUnknown)
+		}
+		newSeat(t, kind, box.HostBlock("box", "UserKnownHostsFile none", "GlobalKnownHostsFile "+box.KnownHostsFile)).reach(t, "box", nil)
+	})
+}
+
+func TestUnreadableFileDoesNotShutOutAKnownHost(t *testing.T) {
+	overSSH(t, func(t *testing.T, kind string) {
+		box := sshd.Start(t, sshd.Options{})
+		newSeat(t, kind, box.HostBlock("box", "GlobalKnownHostsFile "+t.TempDir())).reach(t, "box", nil)
 	})
 }

@@ -22,3 +22,8 @@ func Revoked(name, place string) *api.Error {
 	return api.Errorf(api.CodeHostKeyChanged, "the host key of %s is revoked by %s", name, place).
 		WithHint("a revoked key may have been stolen; the machine needs a new one")
 }
+
+func unreadable(cause error) *api.Error {
+	return api.Errorf(api.CodeSSHConfig, "the known host keys cannot be read: %w", cause).
+		WithHint("make the file readable, since it is what shows a changed key")
+}

@@ -34,15 +34,13 @@ func (e entry) place() string { return fmt.Sprintf("%s:%d", e.file, e.line) }
 
 func (e entry) holds(key ssh.PublicKey) bool { return bytes.Equal(e.key.Marshal(), key.Marshal()) }
 
-// readEntries returns the lines about one name. Like ssh, it passes over malformed lines and missing files.
-func readEntries(files []string, name string) ([]entry, error) {
-	var entries []entry
+// readEntries returns the lines about one name. Like ssh, it passes over
+// malformed lines and files that it cannot read, but it reports the first of those that exists.
+func readEntries(files []string, name string) (entries []entry, unread error) {
 	for _, file := range files {
 		content, err := os.ReadFile(file)
-		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
-			continue
-		} else if err != nil {
-			return nil, err
+		if unread == nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
+			unread = err
 		}
 		for index, line := range strings.Split(string(content), "\n") {
 			fields, marker := strings.Fields(line), ""
@@ -57,7 +55,7 @@ func readEntries(files []string, name string) ([]entry, error) {
 			}
 		}
 	}
-	return entries, nil
+	return entries, unread
 }
 
 // namesHost matches against the whole of "[host]:port", so that * covers every port, as it does for ssh.

@@ -30,24 +30,21 @@ type Known struct {
 	// portless are the lines about the same host with no port. They may vouch
 	// for a key, but another key there is another sshd's, not a change.
 	portless []entry
+	// unread is the failure to read a file, which might hold another key for the host.
+	unread error
 }
 
-// Load reads the host's files.
+// Load reads the host's files. It fails if one cannot be read and the others say nothing of the host.
 func Load(host *sshconfig.Host) (*Known, error) {
 	known := &Known{config: host.HostKeys, principal: strings.ToLower(cmp.Or(host.HostKeys.Alias, host.HostName))}
 	known.Name = known.principal
 	files := slices.Concat(host.HostKeys.UserFiles, host.HostKeys.GlobalFiles)
-	var err error
 	if host.HostKeys.Alias == "" && host.Port != 22 {
 		known.Name = knownhosts.Normalize(net.JoinHostPort(known.principal, strconv.Itoa(host.Port)))
-		known.portless, err = readEntries(files, known.principal)
+		known.portless, _ = readEntries(files, known.principal) // the same files fail below
 	}
-	if err == nil {
-		known.entries, err = readEntries(files, known.Name)
-	}
-	if err != nil {
-		return nil, api.Errorf(api.CodeSSHConfig, "the known host keys cannot be read: %w", err).
-			WithHint("make the file readable, since it is what shows a changed key")
+	if known.entries, known.unread = readEntries(files, known.Name); known.unread != nil && len(known.all()) == 0 {
+		return nil, unreadable(known.unread)
 	}
 	return known, nil
 }
@@ -109,6 +106,9 @@ func (k *Known) Check(presented ssh.PublicKey) error {
 	}
 	if slices.ContainsFunc(k.portless, vouches) {
 		return nil
+	}
+	if k.unread != nil {
+		return unreadable(k.unread)
 	}
 	return Unknown(k.Name, Describe(key))
 }

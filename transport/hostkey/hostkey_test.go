@@ -51,6 +51,9 @@ func TestCheck(t *testing.T) {
 		return must(certificate, certificate.SignCert(rand.Reader, authority))
 	}
 	certificate := certify(ssh.HostCert, "box.test", ssh.CertTimeInfinity)
+	restricted := &ssh.Certificate{Key: key, CertType: ssh.HostCert, ValidPrincipals: []string{"box.test"}, ValidBefore: ssh.CertTimeInfinity}
+	restricted.CriticalOptions = map[string]string{"source-address": "127.0.0.1"}
+	must(restricted, restricted.SignCert(rand.Reader, authority))
 	words := strings.NewReplacer("KEY", text(key), "OTHER", text(newSigner().PublicKey()), "AUTHORITY", text(authority.PublicKey()),
 		"ECDSA", text(must(ssh.NewPublicKey(must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader)).Public()))),
 		"HOST", "[box.test]:2222", "HASHED", knownhosts.HashHostname("[box.test]:2222"))
@@ -85,6 +88,7 @@ func TestCheck(t *testing.T) {
 		{"@cert-authority * AUTHORITY", certify(ssh.HostCert, "other.test", ssh.CertTimeInfinity), unknown, ""},
 		{"@cert-authority * AUTHORITY", certify(ssh.HostCert, "box.test", 1), unknown, ""},
 		{"@cert-authority * AUTHORITY", certify(ssh.UserCert, "box.test", ssh.CertTimeInfinity), unknown, ""},
+		{"@cert-authority * AUTHORITY", restricted, unknown, ""},
 
 		{"HOST ECDSA\nHOST OTHER", key, changed, "known:2"},
 		{"HOST ECDSA", key, changed, "known:1"},
@@ -135,5 +139,10 @@ func TestUnreadableFileIsNotTakenForAnEmptyOne(t *testing.T) {
 	_, err := hostkey.Load(&sshconfig.Host{HostName: "box", Port: 22, HostKeys: sshconfig.HostKeys{UserFiles: []string{t.TempDir()}}})
 	if api.CodeOf(err) != api.CodeSSHConfig {
 		t.Errorf("got %v", err)
+	}
+	_, host := load(t, "@cert-authority * "+text(newSigner().PublicKey()))
+	host.HostKeys.GlobalFiles = []string{t.TempDir()}
+	if err := must(hostkey.Load(host)).Check(newSigner().PublicKey()); api.CodeOf(err) != api.CodeSSHConfig {
+		t.Errorf("a key that the file might contradict gave %v", err)
 	}
 }

@@ -7,6 +7,9 @@ package sshconfig
 
 import (
 	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -152,6 +155,18 @@ func isRooted(path string) bool {
 	return strings.HasPrefix(path, "/") || strings.HasPrefix(path, "~") || strings.HasPrefix(path, "%d")
 }
 
+// isGuessed reports whether paths may have joined two names, as nothing on disk bears out the whole.
+func isGuessed(path string) bool {
+	if !strings.Contains(filepath.Base(path), " ") {
+		path = filepath.Dir(path)
+	}
+	if !strings.Contains(path, " ") {
+		return false
+	}
+	_, err := os.Stat(path)
+	return err != nil
+}
+
 func (s settings) host(query Query, tokens expander) (*Host, error) {
 	host := &Host{
 		Query:              query,
@@ -173,6 +188,12 @@ func (s settings) host(query Query, tokens expander) (*Host, error) {
 		MACs:               s.list("macs"),
 		OnlyOpenSSH:        s.onlyOpenSSH(),
 		SessionResets:      s.sessionResets(),
+	}
+	// Reading the wrong file would make a changed key look like a new one.
+	if slices.ContainsFunc(host.HostKeys.UserFiles, isGuessed) {
+		host.OnlyOpenSSH = "UserKnownHostsFile"
+	} else if slices.ContainsFunc(host.HostKeys.GlobalFiles, isGuessed) {
+		host.OnlyOpenSSH = "GlobalKnownHostsFile"
 	}
 	for jump := range strings.FieldsFuncSeq(tokens.text(s.text("proxyjump")), func(r rune) bool { return r == ',' }) {
 		hop, err := parseJump(jump)
