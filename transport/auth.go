@@ -177,7 +177,7 @@ func (a *authenticator) nextQuestion(ctx context.Context, method string) (ssh.Au
 		a.answered = true
 		return ssh.Password(password), nil
 	}
-	if a.interview.prompter == nil && !a.dialer.desk.remembersAny() {
+	if !a.interview.mayAnswer(a.path.account()) {
 		a.wantsUser = true
 		return nil, nil
 	}

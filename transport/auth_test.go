@@ -195,6 +195,20 @@ func TestKeyboardInteractiveRemembersThePasswordAndNotTheCode(t *testing.T) {
 	})
 }
 
+// A PAM stack may count a question that goes unanswered as a failed login.
+func TestNoQuestionIsInvitedThatNobodyCanAnswer(t *testing.T) {
+	overSSH(t, func(t *testing.T, kind string) {
+		other := sshd.Start(t, sshd.Options{Password: "swordfish"})
+		box := sshd.Start(t, sshd.Options{Challenge: []sshd.Question{{Prompt: "Password: ", Answer: "hunter2"}}})
+		s := newSeat(t, kind, box.HostBlock("box")+other.HostBlock("other"))
+		s.reach(t, "other", says("swordfish"))
+		err := s.failure(t, nil)
+		if wantError(t, err, api.CodeSSHAuth, "keyboard-interactive", "terminal"); strings.Contains(err.Error(), "Password:") {
+			t.Errorf("the server was let ask: %v", err)
+		}
+	})
+}
+
 func TestServerCannotObtainAPassphraseByAskingForIt(t *testing.T) {
 	overSSH(t, func(t *testing.T, kind string) {
 		box := sshd.Start(t, sshd.Options{})
@@ -202,7 +216,7 @@ func TestServerCannotObtainAPassphraseByAskingForIt(t *testing.T) {
 		mimic := sshd.Start(t, sshd.Options{Challenge: []sshd.Question{{Prompt: "Enter passphrase for key '" + box.IdentityFile + "': ", Answer: "sesame"}}})
 		s := newSeat(t, kind, box.HostBlock("real")+mimic.HostBlock("box"))
 		s.reach(t, "real", says("sesame"))
-		wantError(t, s.failure(t, nil), api.CodeSSHAuth)
+		wantError(t, s.failure(t, says("no", "no", "no")), api.CodeSSHAuth)
 	})
 }
 

@@ -7,18 +7,25 @@ import (
 	"alicectl/agent/api"
 )
 
+// jumpConn is a connection of either transport that others run through.
+type jumpConn interface {
+	// failure is nil for as long as it lasts.
+	failure() error
+	Close() error
+}
+
 // bastions holds one connection to each jump host, for as long as it or the Dialer lasts.
-type bastions struct {
+type bastions[C jumpConn] struct {
 	mutex  sync.Mutex
 	closed bool
-	byName map[string]*bastion
+	byName map[string]*bastion[C]
 }
 
 // bastion is a login to a jump host that others may wait for.
-type bastion struct {
+type bastion[C jumpConn] struct {
 	settled chan struct{}
 	// The rest is final once settled is closed.
-	conn *nativeConn
+	conn C
 	err  error
 	// abandoned and attended say whether a failure would also be another's.
 	abandoned, attended bool
@@ -26,23 +33,37 @@ type bastion struct {
 
 func errDialerClosed() error { return api.Errorf(api.CodeCancelled, "the dialer is closed") }
 
+// lastHop returns the shared connection to the last of jumps, and names that host in a failure.
+func (b *bastions[C]) lastHop(ctx context.Context, jumps path, prompter Prompter, dial func() (C, error)) (C, error) {
+	conn, err := b.share(ctx, jumps.account(), prompter != nil, dial)
+	switch {
+	case err == nil:
+		return conn, nil
+	case ctx.Err() != nil:
+		return conn, context.Cause(ctx)
+	default:
+		return conn, api.Wrap(err, "jump host %s", jumps.last().Query.Host)
+	}
+}
+
 // share returns the connection of that name, dialling it if need be. Those who
 // wait for a login share its failure, so a dead jump host costs one deadline.
-func (b *bastions) share(ctx context.Context, name string, attended bool, dial func() (*nativeConn, error)) (*nativeConn, error) {
+func (b *bastions[C]) share(ctx context.Context, name string, attended bool, dial func() (C, error)) (C, error) {
+	var none C
 	for {
 		entry, isOurs, err := b.claim(name)
 		if err != nil {
-			return nil, err
+			return none, err
 		}
 		if isOurs {
 			conn, err := dial()
-			b.settle(entry, bastion{conn: conn, err: err, abandoned: ctx.Err() != nil, attended: attended})
+			b.settle(entry, bastion[C]{conn: conn, err: err, abandoned: ctx.Err() != nil, attended: attended})
 			return entry.conn, entry.err
 		}
 		select {
 		case <-entry.settled:
 		case <-ctx.Done():
-			return nil, context.Cause(ctx)
+			return none, context.Cause(ctx)
 		}
 		couldAsk := attended && !entry.attended && api.CodeOf(entry.err) != api.CodeSSHUnavailable
 		if entry.err == nil || !entry.abandoned && !couldAsk {
@@ -52,7 +73,7 @@ func (b *bastions) share(ctx context.Context, name string, attended bool, dial f
 }
 
 // claim finds a login that is live or under way, or else enters one for the caller to make.
-func (b *bastions) claim(name string) (entry *bastion, isOurs bool, err error) {
+func (b *bastions[C]) claim(name string) (entry *bastion[C], isOurs bool, err error) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	if b.closed {
@@ -62,29 +83,29 @@ func (b *bastions) claim(name string) (entry *bastion, isOurs bool, err error) {
 		return entry, false, nil
 	}
 	if b.byName == nil {
-		b.byName = map[string]*bastion{}
+		b.byName = map[string]*bastion[C]{}
 	}
-	b.byName[name] = &bastion{settled: make(chan struct{})}
+	b.byName[name] = &bastion[C]{settled: make(chan struct{})}
 	return b.byName[name], true, nil
 }
 
-func (b *bastions) settle(entry *bastion, outcome bastion) {
+func (b *bastions[C]) settle(entry *bastion[C], outcome bastion[C]) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	if b.closed && outcome.err == nil {
 		outcome.conn.Close()
-		outcome.conn, outcome.err = nil, errDialerClosed()
+		outcome = bastion[C]{err: errDialerClosed()}
 	}
 	entry.conn, entry.err, entry.abandoned, entry.attended = outcome.conn, outcome.err, outcome.abandoned, outcome.attended
 	close(entry.settled)
 }
 
-func (b *bastions) close() {
+func (b *bastions[C]) close() {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	b.closed = true
 	for _, entry := range b.byName {
-		if entry.conn != nil {
+		if isClosed(entry.settled) && entry.err == nil {
 			entry.conn.Close()
 		}
 	}

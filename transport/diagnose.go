@@ -16,14 +16,8 @@ import (
 // diagnose explains an ssh that ended before it had logged in.
 func diagnose(path path, said string) error {
 	host, at := path.last(), endpointOf(path.last())
-	// The ssh of a jump host ends first, and then the outer one finds its pipe closed.
-	cause, _, beforeExchange := strings.Cut(said, "kex_exchange_identification")
-	if beforeExchange && len(path) > 1 {
-		hop := blame(path.jumps(), cause)
-		if refusal := recogniseRefusal(hop, cause); refusal != nil {
-			return api.Wrap(refusal, "jump host %s", hop.Query.Host)
-		}
-	}
+	// What follows only says that a proxy's pipe has closed.
+	cause, _, _ := strings.Cut(said, "kex_exchange_identification")
 	if refusal := recogniseRefusal(host, said); refusal != nil {
 		return refusal
 	}
@@ -35,7 +29,7 @@ func diagnose(path path, said string) error {
 			WithHint("correct it until `ssh %s` works", host.Query.Host)
 	case len(path) > 1 && strings.Contains(said, "administratively prohibited"):
 		return jumpProhibited(endpointOf(path.jumps().last()), at)
-	case containsAny(said, "ssh: connect to host", "Could not resolve hostname", "open failed"):
+	case containsAny(said, "ssh: connect to host", "Could not resolve hostname", "open failed", jumpRefused):
 		return unreachable(at, cause)
 	case host.ProxyCommand != "":
 		return proxyFailure(host, said)
@@ -45,16 +39,6 @@ func diagnose(path path, said string) error {
 		return api.Errorf(api.CodeSSHUnavailable, "ssh could not connect to %s: %s", at.address(), cmp.Or(Excerpt(said), "it gave no reason")).
 			WithHint("`ssh -v %s` shows how far it gets", host.Query.Host)
 	}
-}
-
-// blame picks the jump host that ssh names, or else the last.
-func blame(jumps path, said string) *sshconfig.Host {
-	for _, hop := range jumps {
-		if containsAny(said, hop.User+"@"+hop.HostName+":", " for "+hop.HostName+" ", "["+hop.HostName+"]") {
-			return hop
-		}
-	}
-	return jumps.last()
 }
 
 // recogniseRefusal finds a verdict on a host key or a login, or returns nil.

@@ -26,7 +26,9 @@ type Dialer struct {
 	timing   Timing
 	desk     *desk
 	keyring  keyring
-	bastions bastions
+
+	nativeJumps bastions[*nativeConn]
+	systemJumps bastions[*systemConn]
 
 	watching   sync.Mutex
 	watch      api.Watcher
@@ -51,7 +53,8 @@ func (d *Dialer) Timing() Timing { return d.timing }
 
 // Close ends the shared connections to jump hosts, and with them any Conn that runs through one.
 func (d *Dialer) Close() error {
-	d.bastions.close()
+	d.nativeJumps.close()
+	d.systemJumps.close()
 	return nil
 }
 

@@ -46,7 +46,7 @@ func refused(at Endpoint, why string) *api.Error {
 }
 
 const (
-	hintUnattended = "run the command on a terminal, or load an authorized key into ssh-agent"
+	hintUnattended = "run a command for this machine alone on a terminal, or load an authorized key into ssh-agent"
 	hintPassword   = "check the user name and the password"
 )
 
@@ -79,18 +79,30 @@ func Excerpt(text string) string {
 type tail struct {
 	mutex sync.Mutex
 	kept  []byte
+	total int
 }
 
 func (t *tail) Write(data []byte) (int, error) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
+	t.total += len(data)
 	t.kept = append(t.kept, data...)
 	t.kept = t.kept[max(0, len(t.kept)-maxTail):]
 	return len(data), nil
 }
 
-func (t *tail) String() string {
+func (t *tail) String() string { return t.since(0) }
+
+// mark is the present place in all that has been written.
+func (t *tail) mark() int {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
-	return string(t.kept)
+	return t.total
+}
+
+// since is what is kept of the text after a mark.
+func (t *tail) since(mark int) string {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	return string(t.kept[max(0, len(t.kept)-(t.total-mark)):])
 }

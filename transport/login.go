@@ -37,14 +37,11 @@ func (d *Dialer) dialNative(ctx context.Context, path path, prompter Prompter) (
 	var via *nativeConn
 	if jumps := path.jumps(); len(jumps) > 0 {
 		var err error
-		via, err = d.bastions.share(ctx, jumps.account(), prompter != nil, func() (*nativeConn, error) {
+		via, err = d.nativeJumps.lastHop(ctx, jumps, prompter, func() (*nativeConn, error) {
 			return d.dialNative(ctx, jumps, prompter)
 		})
 		if err != nil {
-			if ctx.Err() != nil {
-				return nil, context.Cause(ctx)
-			}
-			return nil, api.Wrap(err, "jump host %s", jumps.last().Query.Host)
+			return nil, err
 		}
 	}
 	return persist(ctx, d, path.server(), path.last().ConnectionAttempts, func() (*nativeConn, error) {

@@ -2,6 +2,7 @@ package transport
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -33,13 +34,25 @@ func (d *Dialer) dialSystem(ctx context.Context, path path, prompter Prompter, r
 		route.Borrowed = true
 		return newSystemConn(d, path.last(), route, nil, ""), nil
 	}
-	// Each ssh makes its own connection to the first hop, so that is the sshd to spare.
-	return persist(ctx, d, path[:1].server(), 1, func() (Conn, error) {
+	conn, err := d.dialMaster(ctx, path, route, prompter)
+	if err != nil {
+		return nil, err
+	}
+	return conn, nil
+}
+
+// dialMaster starts a master of our own for the end of the path, with more settings for ssh.
+func (d *Dialer) dialMaster(ctx context.Context, path path, route Route, prompter Prompter, settings ...string) (*systemConn, error) {
+	via, err := d.systemJump(ctx, path.jumps(), prompter)
+	if err != nil {
+		return nil, err
+	}
+	return persist(ctx, d, path.server(), 1, func() (*systemConn, error) {
 		dir, err := d.privateDir()
 		if err != nil {
 			return nil, err
 		}
-		master, err := d.startMaster(ctx, path, prompter, filepath.Join(dir, "m"))
+		master, err := d.startMaster(ctx, path, via, prompter, filepath.Join(dir, "m"), settings)
 		if err != nil {
 			_ = os.RemoveAll(dir) // it holds nothing private
 			return nil, err
@@ -66,12 +79,9 @@ func (d *Dialer) hasMaster(ctx context.Context, host *sshconfig.Host) bool {
 	return err == nil && status == 0
 }
 
-func (d *Dialer) startMaster(ctx context.Context, path path, prompter Prompter, socket string) (*Process, error) {
+func (d *Dialer) startMaster(ctx context.Context, path path, via *systemConn, prompter Prompter, socket string, more []string) (*Process, error) {
 	host := path.last()
-	var limit time.Duration
-	for _, hop := range path {
-		limit += max(hop.ConnectTimeout, d.timing.Connect)
-	}
+	limit := max(host.ConnectTimeout, d.timing.Connect)
 	ctx, clock := withDeadline(ctx, limit, func(limit time.Duration) error { return timedOut(endpointOf(host), limit) })
 	defer clock.stop()
 	interview := d.desk.interview(prompter, clock)
@@ -82,6 +92,11 @@ func (d *Dialer) startMaster(ctx context.Context, path path, prompter Prompter, 
 	defer helper.close()
 
 	settings := []string{"ControlMaster=yes", "ControlPersist=no", "PermitLocalCommand=yes", "LocalCommand=echo " + loggedInLine}
+	// PAM may count a question that is left unanswered as a failed login, and lock the account.
+	mute := !interview.mayAnswer(path.account())
+	if mute {
+		settings = append(settings, "KbdInteractiveAuthentication=no")
+	}
 	if !helper.runs() { // ssh would take its failure for an empty password
 		settings = append(settings, "BatchMode=yes")
 		if prompter != nil {
@@ -89,9 +104,16 @@ func (d *Dialer) startMaster(ctx context.Context, path path, prompter Prompter, 
 		}
 	}
 	environ := d.resolver.Environ
-	master, err := spawn(environ.With(helper.environ()...), nil, "/bin/sh", slices.Concat(
+	variables := helper.environ()
+	var logged int
+	if via != nil {
+		settings, variables = append(settings, jumpSettings()...), append(variables, via.jumpEnviron()...)
+		logged = via.master.stderr.mark()
+	}
+	master, err := spawn(environ.With(variables...), nil, "/bin/sh", slices.Concat(
 		[]string{"-c", lifeline, "sh", environ.SSH(), "-N", "-S", socket},
 		options(settings...),
+		options(more...),
 		d.sshArgs(host),
 	)...)
 	if err != nil {
@@ -107,11 +129,15 @@ func (d *Dialer) startMaster(ctx context.Context, path path, prompter Prompter, 
 	}
 	master.Close()
 	if err = context.Cause(ctx); err == nil {
-		err = diagnose(path, master.Stderr())
+		said := master.Stderr()
+		if via != nil && strings.Contains(said, jumpRefused) {
+			said = cmp.Or(via.refusalsSince(ctx, logged), said)
+		}
+		err = diagnose(path, said)
 	}
 	if api.CodeOf(err) == api.CodeSSHAuth {
 		interview.forgetPasswords()
-		if helper.wantsUser.Load() {
+		if helper.wantsUser.Load() || mute && strings.Contains(master.Stderr(), "keyboard-interactive") {
 			err = api.AsError(err).WithHint(hintUnattended)
 		}
 	}

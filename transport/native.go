@@ -174,5 +174,5 @@ func (f forwarded) Close() error {
 }
 
 func (c *nativeConn) Upload(ctx context.Context, path string, content *io.SectionReader) error {
-	return upload(ctx, c, c.dialer.timing.Stall, path, content)
+	return upload(ctx, c, c.dialer.timing, path, content)
 }

@@ -48,12 +48,6 @@ func newDesk() *desk {
 	return &desk{turn: make(semaphore, 1), agreed: map[string]bool{}, secrets: map[secretName]string{}}
 }
 
-func (d *desk) remembersAny() bool {
-	d.mutex.Lock()
-	defer d.mutex.Unlock()
-	return len(d.secrets) > 0
-}
-
 // interview is one login's dealings with the user. The login's deadline stands still while it waits.
 type interview struct {
 	desk     *desk
@@ -66,6 +60,18 @@ type interview struct {
 
 func (d *desk) interview(prompter Prompter, clock *deadline) *interview {
 	return &interview{desk: d, prompter: prompter, clock: clock, given: map[secretName]string{}}
+}
+
+// mayAnswer reports whether a server's question has a chance: there is a user, or a password on hand.
+func (i *interview) mayAnswer(account string) bool {
+	i.desk.mutex.Lock()
+	defer i.desk.mutex.Unlock()
+	for name := range i.desk.secrets {
+		if name.account == account {
+			return true
+		}
+	}
+	return i.prompter != nil
 }
 
 // inTurn runs talk while no other login is asking.

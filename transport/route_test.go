@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -128,22 +129,56 @@ func TestFailuresAtAJumpHost(t *testing.T) {
 }
 
 func TestThirtyAtOnceThroughOneBastion(t *testing.T) {
-	t.Parallel()
-	// Both servers drop every login beyond ten that are under way.
-	strict := sshd.Options{Config: []string{"MaxStartups 10"}}
-	jump, box := sshd.Start(t, strict), sshd.Start(t, strict)
-	toJump := shape.Start(t, jump.Address(), 0)
-	s := newSeat(t, transport.Native, jump.HostBlock("jump", jump.Via(toJump.Port)...)+box.HostBlock("box", "ProxyJump jump"))
-	s.reachAtOnce(t, nil, slices.Repeat([]string{"box"}, 30)...)
-	if toJump.Accepted() != 1 || box.Connections() != 30 {
-		t.Errorf("%d connections to the bastion, and %d logins behind it", toJump.Accepted(), box.Connections())
-	}
+	overSSH(t, func(t *testing.T, kind string) {
+		// Both servers drop every login beyond ten that are under way.
+		strict := sshd.Options{Config: []string{"MaxStartups 10"}}
+		jump, box := sshd.Start(t, strict), sshd.Start(t, strict)
+		toJump := shape.Start(t, jump.Address(), 0)
+		s := newSeat(t, kind, jump.HostBlock("jump", jump.Via(toJump.Port)...)+box.HostBlock("box", "ProxyJump jump"),
+			func(options *transport.Options) {
+				options.Timing.Connect, options.Timing.Silence = time.Hour, time.Hour
+			})
+		s.reachAtOnce(t, nil, slices.Repeat([]string{"box"}, 30)...)
+		if toJump.Accepted() != 1 || box.Connections() != 30 {
+			t.Errorf("%d connections to the bastion, and %d logins behind it", toJump.Accepted(), box.Connections())
+		}
 
-	conn := s.open(t)
-	toJump.Cut()
-	<-conn.Done()
-	if s.reach(t, "box", nil); toJump.Accepted() != 2 {
-		t.Errorf("%d connections to the bastion after it was cut once", toJump.Accepted())
+		conn := s.open(t)
+		toJump.Cut()
+		<-conn.Done()
+		if s.reach(t, "box", nil); toJump.Accepted() != 2 {
+			t.Errorf("%d connections to the bastion after it was cut once", toJump.Accepted())
+		}
+	})
+}
+
+func TestDeadMachineDoesNotCostItsBastion(t *testing.T) {
+	overSSH(t, func(t *testing.T, kind string) {
+		jump, box := sshd.Start(t, sshd.Options{}), sshd.Start(t, sshd.Options{})
+		s := newSeat(t, kind, jump.HostBlock("jump")+box.HostBlock("alive", "ProxyJump jump")+
+			box.HostBlock("box", "ProxyJump jump", fmt.Sprint("Port ", closedPort(t))))
+		wantError(t, s.failure(t, nil), api.CodeSSHUnavailable, "onnection refused")
+		if s.reach(t, "alive", nil); jump.Connections() != 1 {
+			t.Errorf("%d logins at the bastion", jump.Connections())
+		}
+	})
+}
+
+// ssh hands its ProxyCommand to the user's own shell.
+func TestSystemJumpsUnderEveryLocalShell(t *testing.T) {
+	t.Parallel()
+	jump, box := sshd.Start(t, sshd.Options{}), sshd.Start(t, sshd.Options{})
+	for _, shell := range []string{"bash", "zsh", "fish", "tcsh"} {
+		t.Run(shell, func(t *testing.T) {
+			temp := socketPath(t) + " (it's)"
+			must(t, os.Mkdir(temp, 0o700))
+			s := newSeat(t, transport.System, jump.HostBlock("jump")+box.HostBlock("box", "ProxyJump jump"), withEnv("SHELL="+need.Program(t, shell), "TMPDIR="+temp))
+			s.reach(t, "box", nil)
+			s.Close()
+			if left, _ := os.ReadDir(temp); len(left) > 0 {
+				t.Errorf("left %v", left)
+			}
+		})
 	}
 }
 
@@ -166,15 +201,16 @@ func TestProxyCommand(t *testing.T) {
 
 func TestIPv6(t *testing.T) {
 	overSSH(t, func(t *testing.T, kind string) {
-		probe, err := net.ListenTCP("tcp6", &net.TCPAddr{IP: net.IPv6loopback})
-		if err != nil {
-			t.Skip("this machine has no IPv6 loopback")
-		}
-		probe.Close()
 		box := sshd.Start(t, sshd.Options{})
-		port := serve(t, "tcp6", "[::1]:0", passTo(t, box)).(*net.TCPAddr).Port
-		write(t, box.KnownHostsFile, fmt.Sprintf("[::1]:%d %s", port, read(box.HostKeyFile+".pub")))
-		newSeat(t, kind, box.HostBlock("*", "HostName %h")).reach(t, fmt.Sprintf("ssh://[::1]:%d", port), nil)
+		port, lines := box.Port, []string{"HostName %h"}
+		if probe, err := net.ListenTCP("tcp6", &net.TCPAddr{IP: net.IPv6loopback}); err == nil {
+			probe.Close()
+			port = serve(t, "tcp6", "[::1]:0", passTo(t, box)).(*net.TCPAddr).Port
+		} else { // all but the socket can still be tested
+			lines = append(lines, fmt.Sprintf("ProxyCommand %s -F %s -W %s box", need.Program(t, "ssh"), box.ConfigFile, box.Address()))
+		}
+		write(t, box.KnownHostsFile, read(box.KnownHostsFile)+fmt.Sprintf("[::1]:%d %s", port, read(box.HostKeyFile+".pub")))
+		newSeat(t, kind, box.HostBlock("*", lines...)).reach(t, fmt.Sprintf("ssh://[::1]:%d", port), nil)
 	})
 }
 

@@ -53,6 +53,14 @@ func (c *systemConn) Close() error {
 	return nil
 }
 
+// failure is nil for as long as our master listens.
+func (c *systemConn) failure() error {
+	if _, err := os.Stat(c.socket); err != nil || c.life.Err() != nil {
+		return lost(c.route.Endpoint, "it has ended")
+	}
+	return nil
+}
+
 func (c *systemConn) Exec(ctx context.Context, command string) (*Process, error) {
 	return c.client(ctx, nil, command)
 }
@@ -65,7 +73,7 @@ func (c *systemConn) subsystem(ctx context.Context, name string) (*Process, erro
 func (c *systemConn) Dial(context.Context, int) (api.Duplex, error) { return nil, ErrNoForwarding }
 
 func (c *systemConn) Upload(ctx context.Context, path string, content *io.SectionReader) error {
-	return upload(ctx, c, c.dialer.timing.Stall, path, content)
+	return upload(ctx, c, c.dialer.timing, path, content)
 }
 
 func (c *systemConn) client(ctx context.Context, flags []string, command string) (*Process, error) {

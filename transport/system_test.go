@@ -1,17 +1,21 @@
 package transport_test
 
 import (
+	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
 
 	"alicectl/agent/api"
 	"alicectl/testenv/need"
+	"alicectl/testenv/shape"
 	"alicectl/testenv/sshd"
 	"alicectl/transport"
 )
@@ -84,16 +88,65 @@ func TestHardwareKeysAndGSSAPIAreLeftToOpenSSH(t *testing.T) {
 	newSeat(t, transport.Native, box.HostBlock("box", "GSSAPIAuthentication yes")).reach(t, "box", nil)
 }
 
+func startUsersMaster(t *testing.T, s *seat, alias, socket string) {
+	t.Helper()
+	master := exec.CommandContext(t.Context(), need.Program(t, "ssh"), "-F", s.configFile, "-M", "-N", alias)
+	must(t, master.Start())
+	t.Cleanup(func() { _ = master.Wait() })
+	eventually(t, "the master", func() bool { _, err := os.Stat(socket); return err == nil })
+}
+
+func TestTheUsersMasterOfAJumpHostIsUsed(t *testing.T) {
+	t.Parallel()
+	jump, box, socket := sshd.Start(t, sshd.Options{}), sshd.Start(t, sshd.Options{}), socketPath(t)
+	s := newSeat(t, transport.Native, jump.HostBlock("jump", "ControlPath "+socket)+box.HostBlock("alive", "ProxyJump jump")+
+		box.HostBlock("box", "ProxyJump jump", fmt.Sprint("Port ", closedPort(t))))
+	startUsersMaster(t, s, "jump", socket)
+	wantError(t, s.failure(t, nil), api.CodeSSHUnavailable, "cannot be reached")
+	if _, err := s.visit(t.Context(), "alive", nil); err != nil || jump.Connections() != 1 {
+		t.Errorf("%d logins at the jump host, and %v", jump.Connections(), err)
+	}
+}
+
+func TestUploadThroughTheUsersMaster(t *testing.T) {
+	t.Parallel()
+	for _, noSFTP := range []bool{false, true} {
+		t.Run(fmt.Sprint("no SFTP ", noSFTP), func(t *testing.T) {
+			t.Parallel()
+			box, socket := sshd.Start(t, sshd.Options{NoSFTP: noSFTP}), socketPath(t)
+			proxy := shape.Start(t, box.Address(), 0)
+			config := box.HostBlock("box", append(box.Via(proxy.Port), "ControlPath "+socket)...)
+			s, path := newSeat(t, transport.Native, config), filepath.Join(box.Home, "file")
+			startUsersMaster(t, s, "box", socket)
+			must(t, s.open(t).Upload(t.Context(), path, io.NewSectionReader(strings.NewReader("whole"), 0, 5)))
+			if got := read(path); got != "whole" {
+				t.Errorf("uploaded %q", got)
+			}
+
+			conn := newSeat(t, transport.Native, config, func(options *transport.Options) {
+				options.Timing.Silence, options.Timing.Stall = 2*time.Second, time.Hour
+			}).open(t)
+			err := conn.Upload(t.Context(), path, io.NewSectionReader(freezingContent{proxy}, 0, 8<<20))
+			wantError(t, err, api.CodeLinkLost, "no answer for 2s")
+		})
+	}
+}
+
+// freezingContent freezes a link once it is read.
+type freezingContent struct{ link *shape.Proxy }
+
+func (f freezingContent) ReadAt(data []byte, _ int64) (int, error) {
+	f.link.Freeze()
+	return len(data), nil
+}
+
 func TestTheUsersMasterIsUsedAndSurvives(t *testing.T) {
 	t.Parallel()
 	box, socket := sshd.Start(t, sshd.Options{OpenSSH: true}), socketPath(t)
 	s := newSeat(t, transport.Native, box.HostBlock("box", "ControlMaster auto", "ControlPath "+socket))
 	s.reach(t, "box", nil)
 
-	master := exec.CommandContext(t.Context(), need.Program(t, "ssh"), "-F", s.configFile, "-M", "-N", "box")
-	must(t, master.Start())
-	t.Cleanup(func() { _ = master.Wait() })
-	eventually(t, "the master", func() bool { _, err := os.Stat(socket); return err == nil })
+	startUsersMaster(t, s, "box", socket)
 	write(t, box.AuthorizedKeysFile, "") // from here on only the master gets in
 
 	for range 2 {

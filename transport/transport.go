@@ -53,7 +53,7 @@ type Timing struct {
 	Connect time.Duration
 	// Silence is the longest that a frozen connection goes unnoticed.
 	Silence time.Duration
-	// Stall is how long an upload may make no progress.
+	// Stall is how long an upload may make no progress, or a program on a live connection give no answer.
 	Stall time.Duration
 	// Retry is the first pause before another attempt.
 	Retry time.Duration

@@ -20,25 +20,42 @@ import (
 type sessions interface {
 	Exec(ctx context.Context, command string) (*Process, error)
 	subsystem(ctx context.Context, name string) (*Process, error)
+	Route() Route
 }
+
+const (
+	catScript = `IFS= read -r path && exec cat >"$path"`
+	// pulseScript prints a line each second until the cat that follows it has ended.
+	pulseScript = `(while kill -0 $$ 2>/dev/null; do echo; sleep 1; done &)`
+)
 
 // upload turns to cat after any failure of SFTP. That may be absent, confined
 // to another root or broken by a shell that prints; and where the disk is at
 // fault, cat names the cause, while SFTP says only "failure".
-func upload(ctx context.Context, conn sessions, stall time.Duration, path string, content *io.SectionReader) error {
+func upload(ctx context.Context, conn sessions, timing Timing, path string, content *io.SectionReader) error {
 	if !strings.HasPrefix(path, "/") || strings.ContainsAny(path, "\n\x00") {
 		return api.Errorf(api.CodeUsage, "%q is not an absolute path on one line", path)
 	}
-	ctx, clock := withDeadline(ctx, stall, func(limit time.Duration) error {
+	ctx, clock := withDeadline(ctx, timing.Stall, func(limit time.Duration) error {
 		return api.Errorf(api.CodeTimedOut, "the upload made no progress for %v", limit)
 	})
 	defer clock.stop()
 	fromStart := func() io.Reader {
-		return progressReader{io.NewSectionReader(content, 0, content.Size()), func() { clock.allow(stall) }}
+		return progressReader{io.NewSectionReader(content, 0, content.Size()), func() { clock.allow(timing.Stall) }}
 	}
-	err := uploadBySFTP(ctx, conn, path, fromStart())
+	heard, script := func() {}, Script(catScript)
+	if route := conn.Route(); route.Borrowed { // it has no keepalives of ours, so the machine's answers stand in
+		var silence *deadline
+		ctx, silence = withDeadline(ctx, timing.Silence, func(limit time.Duration) error {
+			return lost(route.Endpoint, fmt.Sprintf("no answer for %v", limit))
+		})
+		defer silence.stop()
+		heard, script = func() { silence.allow(timing.Silence) }, Script(pulseScript, catScript)
+	}
+	// The last writes are all in flight at once, so on a slow link only their answers show progress.
+	err := uploadBySFTP(ctx, conn, path, fromStart(), func() { heard(); clock.allow(timing.Stall) })
 	if err != nil && ctx.Err() == nil {
-		err = uploadByCat(ctx, conn, path, fromStart())
+		err = uploadByCat(ctx, conn, script, path, fromStart(), heard)
 	}
 	if err != nil {
 		return cmp.Or(context.Cause(ctx), err)
@@ -46,14 +63,14 @@ func upload(ctx context.Context, conn sessions, stall time.Duration, path string
 	return nil
 }
 
-func uploadBySFTP(ctx context.Context, conn sessions, path string, content io.Reader) error {
+func uploadBySFTP(ctx context.Context, conn sessions, path string, content io.Reader, heard func()) error {
 	server, err := conn.subsystem(ctx, "sftp")
 	if err != nil {
 		return err
 	}
 	defer server.Close()
 	defer context.AfterFunc(ctx, func() { server.Close() })()
-	client, err := sftp.NewClientPipe(server, server)
+	client, err := sftp.NewClientPipe(progressReader{server, heard}, server)
 	if err != nil {
 		return err
 	}
@@ -67,8 +84,8 @@ func uploadBySFTP(ctx context.Context, conn sessions, path string, content io.Re
 	return errors.Join(err, file.Close())
 }
 
-func uploadByCat(ctx context.Context, conn sessions, path string, content io.Reader) error {
-	cat, err := conn.Exec(ctx, Script(`IFS= read -r path && exec cat >"$path"`))
+func uploadByCat(ctx context.Context, conn sessions, script, path string, content io.Reader, heard func()) error {
+	cat, err := conn.Exec(ctx, script)
 	if err != nil {
 		return err
 	}
@@ -81,7 +98,7 @@ func uploadByCat(ctx context.Context, conn sessions, path string, content io.Rea
 		_ = cat.CloseWrite() // a failure shows in the status
 	})
 	stop := context.AfterFunc(ctx, func() { cat.Close() })
-	_, _ = io.Copy(io.Discard, cat) // the shell's noise; a failure shows in Wait
+	_, _ = io.Copy(io.Discard, progressReader{cat, heard}) // the shell's noise; a failure shows in Wait
 	status, err := cat.Wait(ctx)
 	stop()
 	cat.Close()

@@ -72,7 +72,7 @@ func NewClient(pipe io.ReadWriteCloser) (*Client, error) {
 func (c *Client) Close() error { return c.session.Close() }
 
 // KeepAlive returns when the link has ended, and ends it once the agent has been
-// silent for about that long. It is for a pipe with no keepalives of its own.
+// silent for about that long.
 func (c *Client) KeepAlive(silence time.Duration) {
 	const ticks = 6
 	ticker := time.NewTicker(silence / ticks)

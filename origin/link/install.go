@@ -66,7 +66,9 @@ func (r *remote) install(ctx context.Context, agent build, platform Platform, di
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		}
-		r.discard(ctx, upload)
+		if api.CodeOf(err) != api.CodeLinkLost { // over a frozen link it would only delay the news
+			r.discard(ctx, upload)
+		}
 		failure := api.Errorf(api.CodeAgentInstall, "the agent could not be uploaded to %s: %w", transport.Excerpt(dir), err)
 		if code := api.CodeOf(err); code == api.CodeLinkLost || code == api.CodeTimedOut {
 			return nil, failure.WithHint("nothing was changed; check the network and try again")

@@ -80,10 +80,13 @@ func (r *remote) keep(ctx context.Context, link *Link, first *launch) {
 	close(link.ready)
 
 	defer context.AfterFunc(ctx, func() { agent.client.Close() })()
+	// The transport notices a frozen link, which leaves a hung agent. That gets
+	// longer, since its answer may wait behind bulk data or a busy machine.
+	limit := r.Dialer.Timing().Stall
 	if link.route.Borrowed {
-		agent.client.KeepAlive(r.Dialer.Timing().Silence)
+		limit = r.Dialer.Timing().Silence
 	}
-	<-agent.client.Done()
+	agent.client.KeepAlive(limit)
 }
 
 // launch is one command that should end in a running agent.

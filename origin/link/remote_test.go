@@ -17,10 +17,10 @@ import (
 	"alicectl/transport"
 )
 
-func shapedSeat(tb testing.TB, kind string, options sshd.Options, roundTrip time.Duration, timing transport.Timing) (*seat, *shape.Proxy) {
+func shapedSeat(tb testing.TB, kind string, options sshd.Options, timing transport.Timing) (*seat, *shape.Proxy) {
 	tb.Helper()
 	machine := sshd.Start(tb, options)
-	proxy := shape.Start(tb, machine.Address(), roundTrip)
+	proxy := shape.Start(tb, machine.Address(), 0)
 	return newSeat(tb, kind, machine, timing, machine.Via(proxy.Port)...), proxy
 }
 
@@ -29,7 +29,7 @@ func TestChangeWhoseMarkerIsLostIsNotSentAgain(t *testing.T) {
 	t.Parallel()
 	overSSH(t, func(t *testing.T, kind string) {
 		gate := `while [ -e hold ]; do sleep 0.01; done`
-		s, proxy := shapedSeat(t, kind, sshd.Options{Startup: gate}, 0, transport.Timing{})
+		s, proxy := shapedSeat(t, kind, sshd.Options{Startup: gate}, transport.Timing{})
 		s.visit(t)
 		inHome := func(name string) string { return filepath.Join(s.machine.Home, name) }
 		write(t, inHome("hold"), "")
@@ -58,7 +58,7 @@ func TestChangeWhoseMarkerIsLostIsNotSentAgain(t *testing.T) {
 func TestCutLinkEndsARequest(t *testing.T) {
 	t.Parallel()
 	overSSH(t, func(t *testing.T, kind string) {
-		s, proxy := shapedSeat(t, kind, sshd.Options{}, 0, transport.Timing{})
+		s, proxy := shapedSeat(t, kind, sshd.Options{}, transport.Timing{})
 		opened := s.open(t)
 		_, err := api.Call(t.Context(), opened, methodWait, api.None{}, api.CallOptions{Watch: func(api.Event) { proxy.Cut() }})
 		wantError(t, err, api.CodeLinkLost, "127.0.0.1")
@@ -68,11 +68,21 @@ func TestCutLinkEndsARequest(t *testing.T) {
 
 func TestFrozenLinkEndsARequest(t *testing.T) {
 	t.Parallel()
-	s, proxy := shapedSeat(t, transport.Native, sshd.Options{}, 0, transport.Timing{Silence: 2 * time.Second})
+	s, proxy := shapedSeat(t, transport.Native, sshd.Options{}, transport.Timing{Silence: 2 * time.Second})
 	opened := s.open(t)
 	_, err := api.Call(t.Context(), opened, methodWait, api.None{}, api.CallOptions{Watch: func(api.Event) { proxy.Freeze() }})
 	wantError(t, err, api.CodeLinkLost, "no answer for 2s")
 	<-opened.Done()
+}
+
+func TestHungAgentOnALiveLinkIsNoticed(t *testing.T) {
+	t.Parallel()
+	overSSH(t, func(t *testing.T, kind string) {
+		s := newSeat(t, kind, sshd.Start(t, sshd.Options{}), transport.Timing{Stall: 300 * time.Millisecond})
+		s.options.NoUpload = true
+		write(t, filepath.Join(s.agentDir(), "alice-agent-hung"), "#!/bin/sh\necho ALICECTL-AGENT/1\ncat >/dev/null\nexit\n")
+		wantError(t, s.failure(t), api.CodeLinkLost, "no answer for 300ms")
+	})
 }
 
 func TestFrozenLinkOfTheUsersMasterIsNoticed(t *testing.T) {
@@ -99,7 +109,7 @@ func TestFrozenLinkOfTheUsersMasterIsNoticed(t *testing.T) {
 func TestInterruptingAndClosingDoNotWaitForAFrozenUpload(t *testing.T) {
 	t.Parallel()
 	overSSH(t, func(t *testing.T, kind string) {
-		s, proxy := shapedSeat(t, kind, sshd.Options{}, 0, transport.Timing{Connect: time.Hour, Silence: time.Hour, Stall: time.Hour})
+		s, proxy := shapedSeat(t, kind, sshd.Options{}, transport.Timing{Connect: time.Hour, Silence: time.Hour, Stall: time.Hour})
 		ctx, cancel := context.WithCancel(t.Context())
 		s.options.Watch = func(api.Event) {
 			proxy.Freeze()
