@@ -155,7 +155,9 @@ func TestATargetsPageRecoversAndReachesNothingElse(t *testing.T) {
 	r.awaitStatus("forwardOpen", "false")
 	page.do(chromedp.Navigate(address + "/issues"))
 	page.await("#heading", "Default AliceProject on box cannot be reached")
-	page.await("#cause", "link")
+	u.Until("the page gives the cause", func() bool {
+		return page.eval(`document.getElementById("cause").innerText`) == r.read("status").field("targetIssue.message")
+	})
 	page.photograph("outage")
 	link.Thaw()
 	page.await("h1", "the page at /issues")

@@ -8,7 +8,6 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/origin/tunnel"
-	"alicectl/probe"
 	"alicectl/testenv/puppet"
 )
 
@@ -81,9 +80,7 @@ func TestATakenPortHasAVisibleFallback(t *testing.T) {
 	file := u.defaultHome("state/remote-targets.json")
 	u.contains(u.Read(file), `"localPort": `+u.portOf(usual))
 	port, _ := strconv.Atoi(u.portOf(usual))
-	squatter, err := probe.Listen(t.Context(), port)
-	u.check(err)
-	defer squatter.Close()
+	u.runNamed("squatter", u.Dir+"/squatter", port)
 
 	fallback := u.answers(r.post("connect", keys("local/default")), http.StatusOK, "usualPort", u.portOf(usual)).field("targetUrl")
 	u.equal("the fallback's answer", u.get(fallback).body, "first")

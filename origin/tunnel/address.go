@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"alicectl/agent/api"
 	"alicectl/origin"
@@ -20,6 +21,8 @@ const (
 	portCount = 2768
 	// portTries bounds the search for a free one.
 	portTries = 64
+	// usualWait allows for a port that was only just closed: an ssh that is being forked holds it for a moment.
+	usualWait = 250 * time.Millisecond
 )
 
 // Address is where a browser finds a target. It lasts as long as the attachment.
@@ -47,28 +50,27 @@ func listen(ctx context.Context, target origin.Target, given map[string]int, pla
 	if plainHost {
 		address.Host = "127.0.0.1"
 	}
-	var candidates []int
-	usual := given[hash]
-	if usual != 0 {
-		candidates = append(candidates, usual)
+	if usual := given[hash]; usual != 0 {
+		waiting, cancel := context.WithTimeout(ctx, usualWait)
+		defer cancel()
+		var listener net.Listener
+		if probe.Until(waiting, func() bool { listener, _ = probe.Listen(ctx, usual); return listener != nil }) == nil {
+			address.Port = usual
+			return listener, address, nil
+		}
+		address.UsualPort = usual
 	}
 	// The search begins at a place of the target's own, so that even a fallback is the same each time.
 	seed, _ := strconv.ParseUint(hash[:6], 16, 32)
 	reserved := slices.Collect(maps.Values(given))
 	for i := range portTries {
-		if port := firstPort + (int(seed)+i)%portCount; !slices.Contains(reserved, port) {
-			candidates = append(candidates, port)
+		if address.Port = firstPort + (int(seed)+i)%portCount; slices.Contains(reserved, address.Port) {
+			continue
 		}
-	}
-	var err error
-	for _, address.Port = range candidates {
-		var listener net.Listener
-		if listener, err = probe.Listen(ctx, address.Port); err == nil {
-			if address.Port != usual {
-				address.UsualPort = usual
-			}
+		if listener, err := probe.Listen(ctx, address.Port); err == nil {
 			return listener, address, nil
 		}
 	}
-	return nil, Address{}, api.Errorf(api.CodePortBusy, "none of %d loopback ports could be taken for %s: %w", len(candidates), target.Pair(), err)
+	return nil, Address{}, api.Errorf(api.CodePortBusy, "none of %d loopback ports could be taken for %s", portTries, target.Pair()).
+		WithHint("the relay uses ports %d to %d of 127.0.0.1", firstPort, firstPort+portCount-1)
 }

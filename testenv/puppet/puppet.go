@@ -45,10 +45,13 @@ type Runtime struct {
 // Start runs a Runtime that the agents of the seat, on any of its machines, will find.
 func Start(tb seat.TB, s *seat.Seat, options Options) *Runtime {
 	tb.Helper()
-	listener, err := probe.Listen(context.Background(), options.Port)
-	if err != nil {
-		tb.Fatalf("a puppet cannot listen: %v", err)
-	}
+	var listener net.Listener
+	var err error
+	// A child that is being forked holds a port that was just closed, until it runs its program.
+	s.Until("a puppet has its port", func() bool {
+		listener, err = probe.Listen(context.Background(), options.Port)
+		return err == nil
+	})
 	r := &Runtime{Port: listener.Addr().(*net.TCPAddr).Port, instance: rand.Text()}
 	r.web = &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		switch path := request.URL.Path; {
