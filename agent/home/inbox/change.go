@@ -1,0 +1,120 @@
+package inbox
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"alicectl/agent/api"
+	"alicectl/agent/home/statefile"
+)
+
+// Draft is an entry that is yet to be pushed.
+type Draft struct {
+	WorkspaceID    string `json:"workspaceId"`
+	WorkspaceLabel string `json:"workspaceLabel,omitempty"`
+	Body           string `json:"body,omitempty"`
+	Docs           []Doc  `json:"docs,omitempty"`
+}
+
+// Push appends an entry.
+func (b Inbox) Push(draft Draft) (Entry, error) {
+	switch {
+	case draft.WorkspaceID == "":
+		return Entry{}, api.Errorf(api.CodeInvalid, "an Inbox entry needs a Workspace")
+	case strings.TrimSpace(draft.Body) == "" && len(draft.Docs) == 0:
+		return Entry{}, api.Errorf(api.CodeInvalid, "an Inbox entry needs a body")
+	case slices.ContainsFunc(draft.Docs, func(doc Doc) bool { return doc.Path == "" }):
+		return Entry{}, api.Errorf(api.CodeInvalid, "each document of an Inbox entry needs a path")
+	case len(draft.Body) > MaxBodySize:
+		return Entry{}, statefile.TooLarge("the body", MaxBodySize)
+	}
+	line, err := statefile.Compact(struct {
+		ID   string `json:"id"`
+		Time int64  `json:"ts"`
+		Draft
+		// Comments is the body again, since an older OpenAlice reads only this.
+		Comments string `json:"comments,omitempty"`
+	}{uuid.NewString(), time.Now().UnixMilli(), draft, draft.Body})
+	if err != nil {
+		return Entry{}, err
+	}
+	if len(line) > MaxLineSize {
+		return Entry{}, statefile.TooLarge("the entry", MaxLineSize)
+	}
+	entry, _ := parse(line)
+	return entry, b.appendLine(append(line, '\n'))
+}
+
+func (b Inbox) appendLine(line []byte) error {
+	dir := filepath.Dir(b.entriesFile)
+	if err := statefile.MakeDir(dir); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(b.entriesFile, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	size, err := file.Seek(0, io.SeekEnd)
+	if err != nil {
+		return err
+	}
+	// A last line that was cut short must not swallow this one.
+	last := make([]byte, 1)
+	if _, err := file.ReadAt(last, size-1); err == nil && last[0] != '\n' {
+		line = append([]byte("\n"), line...)
+	}
+	if size+int64(len(line)) > MaxFileSize {
+		return statefile.TooLarge("with this entry, "+b.entriesFile, MaxFileSize)
+	}
+	if _, err := file.Write(line); err != nil {
+		// Half a line, as a full disk leaves, would keep OpenAlice from showing any.
+		return errors.Join(err, file.Truncate(size))
+	}
+	return errors.Join(file.Sync(), statefile.Sync(dir))
+}
+
+// Mark makes an entry read or unread, and returns its ReadAt.
+func (b Inbox) Mark(ctx context.Context, id string, read bool) (readAt int64, err error) {
+	file, err := b.open()
+	if err != nil {
+		return 0, err
+	}
+	defer file.Close()
+	if _, err := file.find(ctx, id); err != nil {
+		return 0, err
+	}
+	if read {
+		readAt = time.Now().UnixMilli()
+	}
+	return readAt, b.setReadTime(id, readAt)
+}
+
+// Delete replaces the file with one that lacks an entry's line, and has every other byte.
+func (b Inbox) Delete(ctx context.Context, id string) error {
+	file, err := b.open()
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	doomed, err := file.find(ctx, id)
+	if err != nil {
+		return err
+	}
+	if err := statefile.Replace(b.entriesFile, func(w io.Writer) error {
+		_, err := io.Copy(w, io.MultiReader(io.NewSectionReader(file, 0, doomed.start), io.NewSectionReader(file, doomed.end, file.size-doomed.end)))
+		return err
+	}); err != nil {
+		return err
+	}
+	_ = b.setReadTime(id, 0) // the entry is gone, and a mark that is left does no harm
+	return nil
+}

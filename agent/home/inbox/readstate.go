@@ -1,0 +1,101 @@
+package inbox
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"alicectl/agent/home/statefile"
+)
+
+// readState is the text of read-state.json. It has a member for every entry
+// that was ever read, so it is walked in place and never decoded.
+type readState struct {
+	text string
+	// read is the object from ids to times, with its place in text.
+	read gjson.Result
+}
+
+func (b Inbox) readState() (readState, error) {
+	var text strings.Builder
+	file, size, err := statefile.Open(b.readStateFile, MaxReadStateSize)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		text.WriteString("{\n  \"version\": 1,\n  \"read\": {}\n}\n")
+	case err != nil:
+		return readState{}, err
+	default:
+		defer file.Close()
+		text.Grow(int(size))
+		if _, err := io.CopyN(&text, file, size); err != nil {
+			return readState{}, err
+		}
+	}
+	state := readState{text: strings.TrimPrefix(text.String(), statefile.ByteOrderMark)}
+	state.read = gjson.Get(state.text, "read")
+	if !gjson.Valid(state.text) || !state.read.IsObject() || gjson.Get(state.text, "version").Raw != "1" {
+		return readState{}, statefile.Invalid(b.readStateFile, "not a read state of version 1").WithHint("deleting it only makes every entry unread")
+	}
+	return state, nil
+}
+
+// times yields each entry that has been read, and when.
+func (s readState) times(yield func(id string, at int64) bool) {
+	for id, at := range s.read.ForEach {
+		if at.Num > 0 && !yield(id.Str, int64(at.Num)) {
+			return
+		}
+	}
+}
+
+func (b Inbox) addReadTimes(entries []Entry) error {
+	state, err := b.readState()
+	wanted := make(map[string]*Entry, len(entries))
+	for i := range entries {
+		wanted[entries[i].ID] = &entries[i]
+	}
+	for id, at := range state.times {
+		if entry := wanted[id]; entry != nil {
+			entry.ReadAt = at
+		}
+	}
+	return err
+}
+
+// setReadTime records when an entry was read or, for 0, forgets that it was.
+func (b Inbox) setReadTime(id string, at int64) error {
+	state, err := b.readState()
+	if err != nil {
+		return err
+	}
+	out := append(make([]byte, 0, len(state.text)+128), state.text[:state.read.Index]...)
+	separator, changed := "", at != 0
+	add := func(name, value string) {
+		out = append(append(append(append(append(out, separator...), "\n    "...), name...), ": "...), value...)
+		separator = ","
+	}
+	out = append(out, '{')
+	for name, value := range state.read.ForEach {
+		if name.Str == id {
+			changed = true
+			continue
+		}
+		add(name.Raw, value.Raw)
+	}
+	if !changed {
+		return nil
+	}
+	if at != 0 {
+		name, _ := statefile.Compact(id) // a string always encodes
+		add(string(name), strconv.FormatInt(at, 10))
+	}
+	out = append(append(out, "\n  }"...), state.text[state.read.Index+len(state.read.Raw):]...)
+	if len(out) > MaxReadStateSize {
+		return statefile.TooLarge("with this change, "+b.readStateFile, MaxReadStateSize)
+	}
+	return statefile.Write(b.readStateFile, out)
+}

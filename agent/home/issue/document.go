@@ -1,0 +1,78 @@
+package issue
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
+
+	"alicectl/agent/home/statefile"
+)
+
+// document is an Issue's file as it was typed.
+type document struct {
+	// lines have their own endings, and joined are the file.
+	lines []string
+	// front counts lines as the file does, from 1.
+	front *yaml.Node
+	// fence is the index of the line that ends the front matter, and comments
+	// that of an old "## Comments" heading, or len(lines).
+	fence, comments int
+}
+
+func split(content []byte) (document, error) {
+	if !utf8.Valid(content) {
+		return document{}, errors.New("not UTF-8 text: save it as that")
+	}
+	doc := document{lines: slices.Collect(strings.Lines(string(content)))}
+	if len(doc.lines) == 0 || !isFence(strings.TrimPrefix(doc.lines[0], statefile.ByteOrderMark)) {
+		return doc, errors.New("line 1: an Issue begins with a line of ---, followed by its title: line")
+	}
+	if doc.fence = 1 + slices.IndexFunc(doc.lines[1:], isFence); doc.fence == 0 {
+		return doc, errors.New("the front matter is not ended by a line of ---")
+	}
+	doc.comments = len(doc.lines)
+	if at := slices.IndexFunc(doc.lines[doc.fence:], isCommentsHeading); at >= 0 {
+		doc.comments = doc.fence + at
+	}
+
+	var root yaml.Node
+	if err := yaml.Unmarshal([]byte("\n"+strings.Join(doc.lines[1:doc.fence], "")), &root); err != nil {
+		return doc, fmt.Errorf("%s (in YAML, text that begins with @ or holds a colon needs quotes)", strings.TrimPrefix(err.Error(), "yaml: "))
+	}
+	if len(root.Content) == 0 || root.Content[0].Kind != yaml.MappingNode {
+		return doc, errors.New("line 2: the front matter must be lines of name: value")
+	}
+	doc.front = root.Content[0]
+	seen := map[string]bool{}
+	for pair := range slices.Chunk(doc.front.Content, 2) {
+		if seen[pair[0].Value] {
+			return doc, fmt.Errorf("line %d: %s is given twice", pair[0].Line, pair[0].Value)
+		}
+		seen[pair[0].Value] = true
+	}
+	return doc, nil
+}
+
+func isFence(line string) bool { return strings.TrimSpace(line) == "---" }
+
+func isCommentsHeading(line string) bool {
+	return strings.Contains(line, "Comments") && slices.Equal(strings.Fields(line), []string{"##", "Comments"})
+}
+
+func (d document) body() string {
+	return strings.TrimSpace(strings.ReplaceAll(strings.Join(d.lines[d.fence+1:d.comments], ""), "\r\n", "\n"))
+}
+
+// member is the key and value of that name in a mapping, or nils.
+func member(mapping *yaml.Node, name string) (key, value *yaml.Node) {
+	for pair := range slices.Chunk(mapping.Content, 2) {
+		if pair[0].Value == name {
+			return pair[0], pair[1]
+		}
+	}
+	return nil, nil
+}

@@ -1,0 +1,216 @@
+package issue
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
+
+	"alicectl/agent/api"
+	"alicectl/agent/home/statefile"
+)
+
+const (
+	extension = ".md"
+	// MaxPerWorkspace bounds the Issues of one Workspace.
+	MaxPerWorkspace = 10_000
+	maxSlug         = 60
+)
+
+// Folder holds the Issues of one Workspace. Its changes must not run at the same time.
+type Folder string
+
+// In is the Folder of the Workspace in dir.
+func In(dir string) Folder { return Folder(filepath.Join(dir, ".alice", "issues")) }
+
+func (f Folder) path(name string) string { return filepath.Join(string(f), name) }
+
+func idOf(name string) string { return name[:len(name)-len(extension)] }
+
+// names are the Issues' files, in order.
+func (f Folder) names() ([]string, error) {
+	entries, err := os.ReadDir(string(f))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var names []string
+	for _, entry := range entries {
+		if strings.EqualFold(filepath.Ext(entry.Name()), extension) {
+			names = append(names, entry.Name())
+		}
+	}
+	if len(names) > MaxPerWorkspace {
+		return nil, f.tooMany()
+	}
+	return names, err
+}
+
+func (f Folder) tooMany() error {
+	return api.Errorf(api.CodeTooLarge, "%s is at the limit of %d Issues", f, MaxPerWorkspace).WithHint("move finished ones out of it")
+}
+
+// List is every valid Issue, without its body, and what is wrong with the others.
+func (f Folder) List(ctx context.Context) ([]Issue, []statefile.Problem, error) {
+	names, err := f.names()
+	if err != nil {
+		return nil, []statefile.Problem{statefile.ProblemOf(string(f), err)}, nil
+	}
+	issues := make([]Issue, 0, len(names))
+	var problems []statefile.Problem
+	for _, name := range names {
+		if ctx.Err() != nil {
+			return nil, nil, ctx.Err()
+		}
+		issue, err := read(f.path(name))
+		if err != nil {
+			problems = append(problems, statefile.ProblemOf(f.path(name), err))
+			continue
+		}
+		issue.Body = ""
+		issues = append(issues, issue)
+	}
+	return issues, problems, nil
+}
+
+func read(path string) (Issue, error) {
+	content, err := statefile.Read(path, MaxSize)
+	if err != nil {
+		return Issue{}, err
+	}
+	issue, err := Parse(idOf(filepath.Base(path)), content)
+	if err != nil {
+		return Issue{}, statefile.Invalid(path, "%v", err)
+	}
+	return issue, nil
+}
+
+// File is the path of an Issue. It is looked for among the names that are
+// there, so an id may be in any language and can lead nowhere else.
+func (f Folder) File(id string) (string, error) {
+	names, err := f.names()
+	if err != nil {
+		return "", err
+	}
+	at := slices.IndexFunc(names, func(name string) bool { return idOf(name) == id })
+	if at < 0 {
+		return "", api.Errorf(api.CodeNotFound, "there is no Issue %q in %s", id, f)
+	}
+	return f.path(names[at]), nil
+}
+
+// Get reads one Issue.
+func (f Folder) Get(id string) (Issue, error) {
+	path, err := f.File(id)
+	if err != nil {
+		return Issue{}, err
+	}
+	return read(path)
+}
+
+// Create writes a new Issue. For an id of "" it makes a free one from the title.
+func (f Folder) Create(id string, fields Change) (Issue, error) {
+	if strings.TrimSpace(fields.Title) == "" {
+		return Issue{}, api.Errorf(api.CodeInvalid, "an Issue needs a title")
+	}
+	if id != "" && !validID(id) {
+		return Issue{}, api.Errorf(api.CodeInvalid, "an Issue's id is up to 100 letters from a to z, digits, - and _, not %q", id)
+	}
+	content, err := editWithinLimit([]byte("---\ntitle: new\n---\n"), fields, "the new Issue")
+	if err != nil {
+		return Issue{}, err
+	}
+	if id, err = f.freeID(id, fields.Title); err != nil {
+		return Issue{}, err
+	}
+	if err := statefile.Create(f.path(id+extension), content); err != nil {
+		return Issue{}, err
+	}
+	return Parse(id, content)
+}
+
+// freeID ignores case, as the disk that the Workspace is moved to may.
+func (f Folder) freeID(wanted, title string) (string, error) {
+	names, err := f.names()
+	if err != nil {
+		return "", err
+	}
+	if len(names) == MaxPerWorkspace {
+		return "", f.tooMany()
+	}
+	used := map[string]bool{}
+	for _, name := range names {
+		used[strings.ToLower(idOf(name))] = true
+	}
+	taken := func(id string) bool {
+		_, err := os.Lstat(f.commentsFile(id)) // a new Issue must not inherit a deleted one's
+		return used[strings.ToLower(id)] || err == nil
+	}
+	if wanted != "" && taken(wanted) {
+		return "", api.Errorf(api.CodeConflict, "the id %s is taken in %s", wanted, f).WithHint("leave the id out to have a free one made")
+	}
+	base := cmp.Or(wanted, slug(title), "issue")
+	id := base
+	for n := 2; taken(id); n++ {
+		id = base + "-" + strconv.Itoa(n)
+	}
+	return id, nil
+}
+
+// validID holds for the ids that OpenAlice can change as well as read.
+func validID(id string) bool {
+	const alphabet = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_"
+	return len(id) <= 100 && strings.Trim(id, alphabet) == "" && id[0] != '-' && id[0] != '_'
+}
+
+func slug(title string) string {
+	words := strings.Fields(strings.Map(func(r rune) rune {
+		switch {
+		case r >= 'a' && r <= 'z', r >= '0' && r <= '9':
+			return r
+		case unicode.IsMark(r):
+			return -1
+		default:
+			return ' '
+		}
+	}, norm.NFKD.String(strings.ToLower(title))))
+	joined := strings.Join(words, "-")
+	return strings.TrimSuffix(joined[:min(len(joined), maxSlug)], "-")
+}
+
+// Update changes an Issue, and may mend one that is not valid.
+func (f Folder) Update(id string, change Change) (Issue, error) {
+	path, err := f.File(id)
+	if err != nil {
+		return Issue{}, err
+	}
+	content, err := statefile.Read(path, MaxSize)
+	if err != nil {
+		return Issue{}, err
+	}
+	if content, err = editWithinLimit(content, change, path); err != nil {
+		return Issue{}, err
+	}
+	if err := statefile.Write(path, content); err != nil {
+		return Issue{}, err
+	}
+	return Parse(id, content)
+}
+
+func editWithinLimit(content []byte, change Change, name string) ([]byte, error) {
+	content, err := Edit(content, change)
+	if err != nil {
+		return nil, api.Errorf(api.CodeInvalid, "%s was not written: %w", name, err)
+	}
+	if len(content) > MaxSize {
+		return nil, statefile.TooLarge("with this text, "+name, MaxSize)
+	}
+	return content, nil
+}

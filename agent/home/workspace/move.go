@@ -1,0 +1,209 @@
+package workspace
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"alicectl/agent/api"
+	"alicectl/agent/home/statefile"
+)
+
+// books are the registry and the catalog, open for one change.
+//
+// Every change is a move of one directory. It is first written in the catalog,
+// as offboarding or restoring; each step after that can be done again, so
+// whoever finds such a row finishes it. OpenAlice does the same when it starts.
+type books struct {
+	Store
+	registry, catalog *statefile.Table
+}
+
+func (s Store) open() (*books, error) {
+	registry, err := readTable(s.RegistryFile())
+	if err != nil {
+		return nil, err
+	}
+	catalog, err := readTable(s.CatalogFile())
+	return &books{Store: s, registry: registry, catalog: catalog}, err
+}
+
+func hasID(id string) func(statefile.Object) bool {
+	return func(row statefile.Object) bool { return row.Text("id") == id }
+}
+
+// record is the catalog's row of a Workspace, made from the registry's if there is none.
+func (b *books) record(id string) *statefile.Object {
+	if at := slices.IndexFunc(b.catalog.Rows, hasID(id)); at >= 0 {
+		return &b.catalog.Rows[at]
+	}
+	var row statefile.Object
+	if at := slices.IndexFunc(b.registry.Rows, hasID(id)); at >= 0 {
+		row = carryOver(b.registry.Rows[at], nil, "dir", "activeDir")
+	}
+	b.catalog.Rows = append(b.catalog.Rows, row)
+	return &b.catalog.Rows[len(b.catalog.Rows)-1]
+}
+
+// carryOver makes one table's row from the other's, less some members and with one renamed.
+func carryOver(row statefile.Object, without []string, oldName, newName string) statefile.Object {
+	row = slices.Clone(row)
+	row.Delete(without...)
+	for i := range row {
+		if row[i].Name == oldName {
+			row[i].Name = newName
+		}
+	}
+	return row
+}
+
+// catalogOnly are the members of a catalog's row that have no meaning in the registry.
+func catalogOnly() []string {
+	return []string{
+		"lifecycle", "updatedAt", "departedDir", "departedAt", "restoredAt", "purgedAt", "reason", "handoff",
+		"absorbedIntoWorkspaceId", "absorbedAt", "absorbCommit", "legacyImported",
+	}
+}
+
+// enter records a lifecycle and returns the time.
+func enter(record *statefile.Object, lifecycle Lifecycle) string {
+	now := api.Timestamp(time.Now())
+	record.SetText("lifecycle", string(lifecycle))
+	record.SetText("updatedAt", now)
+	return now
+}
+
+// run does the steps in order, each of which is durable when it returns.
+func (s Store) run(steps ...func() error) error {
+	for _, step := range steps {
+		if s.beforeStep != nil {
+			if err := s.beforeStep(); err != nil {
+				return err
+			}
+		}
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// begin writes a move in the catalog, and then makes it.
+func (b *books) begin(record *statefile.Object, move Lifecycle) (Workspace, error) {
+	if err := b.checkPlaces(*record); err != nil {
+		return Workspace{}, err
+	}
+	enter(record, move)
+	if err := b.run(b.catalog.Save); err != nil {
+		return Workspace{}, err
+	}
+	return b.finish(record)
+}
+
+// checkPlaces makes sure that a Workspace is in one of its two places, and that the other is free.
+func (b *books) checkPlaces(record statefile.Object) error {
+	active, departed := record.Text("activeDir"), record.Text("departedDir")
+	for _, dir := range []string{active, departed} {
+		if err := b.checkOurs(dir); err != nil {
+			return err
+		}
+	}
+	switch isActive, isDeparted := exists(active), exists(departed); {
+	case isActive && isDeparted:
+		return api.Errorf(api.CodeConflict, "Workspace %s is both in %s and in %s", record.Text("tag"), active, departed).WithHint("move the one that is not wanted elsewhere")
+	case !isActive && !isDeparted:
+		return errMissing(record.Text("tag"), fromCatalog(record).Dir)
+	}
+	return nil
+}
+
+// finish makes the move that a row of the catalog describes, from whichever step it had reached.
+func (b *books) finish(record *statefile.Object) (Workspace, error) {
+	if err := b.checkPlaces(*record); err != nil {
+		return Workspace{}, err
+	}
+	id, active, departed := record.Text("id"), record.Text("activeDir"), record.Text("departedDir")
+	b.registry.Rows = slices.DeleteFunc(b.registry.Rows, hasID(id))
+	// Either way, the registry never lists a directory that is not there.
+	var err error
+	if Lifecycle(record.Text("lifecycle")) == Offboarding {
+		record.SetText("departedAt", enter(record, Departed))
+		err = b.run(b.registry.Save, moving(active, departed), b.catalog.Save)
+	} else {
+		b.registry.Rows = append(b.registry.Rows, carryOver(*record, catalogOnly(), "activeDir", "dir"))
+		if now := enter(record, Active); record.Get("departedAt") != nil {
+			record.SetText("restoredAt", now)
+		} else {
+			record.Delete("departedDir") // it was only being made there
+		}
+		err = b.run(moving(departed, active), b.registry.Save, b.catalog.Save)
+	}
+	if err != nil {
+		return Workspace{}, api.Wrap(err, "Workspace %s is halfway", record.Text("tag")).WithHint("nothing is lost: the next start of the Runtime finishes the change")
+	}
+	return fromCatalog(*record), nil
+}
+
+func moving(from, to string) func() error {
+	return func() error {
+		if !exists(from) {
+			return nil
+		}
+		if err := statefile.MakeDir(filepath.Dir(to)); err != nil {
+			return err
+		}
+		if err := os.Rename(from, to); err != nil {
+			return err
+		}
+		return errors.Join(statefile.Sync(filepath.Dir(to)), statefile.Sync(filepath.Dir(from)))
+	}
+}
+
+// exists counts what cannot be looked at as there.
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+// Recover finishes the changes that a crash cut short, and returns their
+// Workspaces. Where there are none it writes nothing.
+func (s Store) Recover() (finished []Workspace, err error) {
+	all, _ := s.List()
+	for _, cutShort := range slices.DeleteFunc(all, func(w Workspace) bool { return !w.moving() }) {
+		settled, failure := s.resume(cutShort.ID)
+		if failure == nil {
+			finished = append(finished, settled)
+		}
+		err = errors.Join(err, failure)
+	}
+	if b, failure := s.open(); failure == nil && err == nil {
+		err = b.clearStaging()
+	}
+	return finished, err
+}
+
+func (s Store) resume(id string) (Workspace, error) {
+	b, err := s.open()
+	if err != nil {
+		return Workspace{}, err
+	}
+	return b.finish(b.record(id))
+}
+
+// clearStaging removes repositories that were being made, and never reached the catalog.
+func (b *books) clearStaging() error {
+	entries, err := os.ReadDir(b.stagingRoot())
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, entry := range entries {
+		if !slices.ContainsFunc(b.catalog.Rows, hasID(entry.Name())) {
+			err = errors.Join(err, os.RemoveAll(filepath.Join(b.stagingRoot(), entry.Name())))
+		}
+	}
+	_ = os.Remove(b.stagingRoot()) // it stays if it still holds one
+	return err
+}

@@ -1,0 +1,46 @@
+package lifecycle
+
+import (
+	"context"
+	"errors"
+	"os"
+
+	"alicectl/agent/api"
+	"alicectl/agent/home"
+	"alicectl/agent/lease"
+	"alicectl/agent/proc"
+)
+
+// Home is where the project's files are. It fails if they have gone missing.
+func (r *Runtime) Home() (home.Home, error) {
+	if err := r.launch.CheckHome(); err != nil || r.homeExists() {
+		return r.home, err
+	}
+	if r.lastLaunch().Home != "" {
+		return r.home, api.Errorf(api.CodeHomeMissing, "the home %s has been used before, and is gone", r.home.Dir).WithHint("mount or restore it")
+	}
+	return r.home, nil
+}
+
+// WhileStopped runs write as the home's only writer, or refuses with that
+// consequence. Meanwhile a start of ours waits, and OpenAlice's own finds the home owned.
+func (r *Runtime) WhileStopped(ctx context.Context, consequence string, write func(home.Home) error) error {
+	if _, err := r.Home(); err != nil {
+		return err
+	}
+	endTurn, err := r.takeTurn(ctx, api.DefaultStartWait)
+	if err != nil {
+		return err
+	}
+	defer endTurn()
+	if class := r.observe(ctx, 0, true).Status.Class; class != api.ClassAbsent {
+		return api.Errorf(api.CodeOwned, "the Runtime of project %s is active (%s), so %s", r.launch.Key.Value, class, consequence).
+			Try(api.OnProject("down"))
+	}
+	self, _ := proc.Find(os.Getpid())
+	lock, err := r.keeper.Acquire(ctx, r.home.RuntimeLock(), lease.Claim{Launcher: "alicectl", Holder: self, OnLost: func() {}})
+	if err != nil {
+		return err
+	}
+	return errors.Join(write(r.home), lock.Release())
+}
