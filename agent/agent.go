@@ -55,6 +55,7 @@ func New(options Options) (*Agent, error) {
 	api.Handle(&a.server, api.MethodHistory, a.history)
 	a.serveRuntimes()
 	a.serveProjects()
+	a.serveHome()
 	return a, nil
 }
 

@@ -1,26 +1,36 @@
 // Package builtin is the Runtime that needs nothing installed. It serves a
-// project's identity on loopback, and has no agents and no trading.
+// home's Workspaces, Issues and Inbox on loopback, as a page and as the gateway
+// of the alice CLI. It has no agents and no trading, and a home where OpenAlice
+// has run it only shows.
 package builtin
 
 import (
 	"context"
-	_ "embed"
-	"encoding/json"
 	"errors"
-	"html/template"
+	"fmt"
+	"io"
 	"net"
 	"net/http"
-	"net/url"
+	"os"
+	"path/filepath"
+	"strconv"
 	"time"
 
+	"github.com/google/uuid"
+
 	"alicectl/agent/api"
+	"alicectl/agent/builtin/desk"
+	"alicectl/agent/gateway"
 	"alicectl/agent/home"
+	"alicectl/agent/lease"
 	"alicectl/agent/proc"
-	"alicectl/probe"
 )
 
-//go:embed page.html
-var pageSource string
+// lastAnswers is how long a stop waits for answers to be sent. It is short,
+// since a browser's idle new connection looks like a request on its way.
+const lastAnswers = 100 * time.Millisecond
+
+var errLockLost = errors.New("a lock of the home was removed or taken by another program")
 
 // Options are what the built-in Runtime needs from its process.
 type Options struct {
@@ -28,53 +38,92 @@ type Options struct {
 	Build   api.Build
 	// Listener is the Web port, which the Guardian holds.
 	Listener net.Listener
+	// Log receives what the Runtime has to say of itself, and never a command's arguments.
+	Log io.Writer
 }
 
 // Run serves until ctx ends.
-func Run(ctx context.Context, options Options) error {
-	page, err := template.New("page").Parse(pageSource)
-	if err != nil {
+func Run(ctx context.Context, options Options) (err error) {
+	project := home.Identity(options.Environ.Get)
+	if !filepath.IsAbs(project.Home) {
+		return api.Errorf(api.CodeUsage, "the built-in Runtime is started by its Guardian, which gives it OPENALICE_HOME").Try(api.Command("up"))
+	}
+	h := home.At(project.Home, options.Environ.Get)
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+
+	work := desk.New(h, options.Environ)
+	locks := []string{h.WorkspacesLock(), h.RuntimeLock()} // in OpenAlice's order
+	if work.ReadOnly() {
+		locks = locks[1:]
+	}
+	keeper, claim := lease.NewKeeper(ctx, h, options.Environ), ourClaim(options.Environ, func() { stop(errLockLost) })
+	for _, dir := range locks {
+		held, failure := keeper.Acquire(ctx, dir, claim)
+		if failure != nil {
+			return failure
+		}
+		defer func() { err = errors.Join(err, held.Release()) }()
+	}
+	prepare(ctx, work, options.Log)
+
+	endpoint := gateway.Endpoint{
+		SchemaVersion: 1, ProjectID: project.ID, Home: h.Dir, PID: os.Getpid(), Nonce: uuid.NewString(),
+		URL: "http://" + options.Listener.Addr().String() + gateway.Base,
+	}
+	if err := endpoint.Publish(h); err != nil {
 		return err
 	}
-	project := home.Identity(options.Environ.Get)
-	routes := http.NewServeMux()
-	routes.HandleFunc("GET "+probe.AuthStatusPath, serveJSON(struct {
-		Authed          bool `json:"authed"`
-		TokenConfigured bool `json:"tokenConfigured"`
-	}{Authed: true}))
-	routes.HandleFunc("GET /api/alice-project", serveJSON(struct {
-		Project api.Identity `json:"project"`
-	}{project}))
-	routes.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Content-Security-Policy", "default-src 'none'; style-src 'unsafe-inline'")
-		_ = page.Execute(w, struct {
-			api.Identity
-			api.Build
-		}{project, options.Build})
-	})
+	defer func() { err = errors.Join(err, endpoint.Withdraw(h)) }()
+	return serve(ctx, options.Listener, site{desk: work, project: project, build: options.Build})
+}
 
-	server := &http.Server{Handler: loopbackOnly(routes), ReadHeaderTimeout: 10 * time.Second}
-	defer context.AfterFunc(ctx, func() { server.Close() })()
-	if err := server.Serve(options.Listener); !errors.Is(err, http.ErrServerClosed) {
+func ourClaim(environ proc.Environ, onLost func()) lease.Claim {
+	claim := lease.Claim{Launcher: api.SurfaceCLI, OnLost: onLost}
+	claim.Holder, _ = proc.Find(os.Getpid())
+	if pid, err := strconv.Atoi(environ.Get("OPENALICE_GUARDIAN_PID")); err == nil {
+		claim.Guardian, _ = proc.Find(pid)
+	}
+	return claim
+}
+
+// prepare never fails a start: a Workspace that is stuck is no reason to hide the others.
+func prepare(ctx context.Context, work *desk.Desk, log io.Writer) {
+	say := func(format string, args ...any) {
+		fmt.Fprintf(log, "%s [builtin] %s\n", api.Timestamp(time.Now()), api.Printable(fmt.Sprintf(format, args...)))
+	}
+	if work.ReadOnly() {
+		say("OpenAlice has run in this home, so it is only shown")
+		return
+	}
+	finished, err := work.Recover(ctx)
+	for _, one := range finished {
+		say("finished a change that was cut short: Workspace %s is %s", one.Tag, one.Lifecycle)
+	}
+	if err != nil {
+		say("warning: a change that was cut short cannot be finished: %v", err)
+	}
+}
+
+// serve returns once nothing more will be written to the home.
+func serve(ctx context.Context, listener net.Listener, s site) error {
+	server := &http.Server{Handler: s.handler(), ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: time.Minute}
+	defer server.Close()
+	ended := make(chan error, 1)
+	go func() { ended <- server.Serve(listener) }()
+	select {
+	case err := <-ended:
+		s.desk.Close()
 		return err
+	case <-ctx.Done():
+	}
+	s.desk.Close()
+	patience, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastAnswers)
+	defer cancel()
+	_ = server.Shutdown(patience) // what is left after it is only reading
+	<-ended
+	if cause := context.Cause(ctx); errors.Is(cause, errLockLost) {
+		return cause
 	}
 	return nil
-}
-
-func serveJSON[T any](value T) http.HandlerFunc {
-	return func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Content-Type", "application/json")
-		_ = json.NewEncoder(w).Encode(value)
-	}
-}
-
-// loopbackOnly refuses a page that has pointed a name of its own at 127.0.0.1.
-func loopbackOnly(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if host := (&url.URL{Host: r.Host}).Hostname(); host != "127.0.0.1" && host != "localhost" {
-			http.Error(w, "this Runtime answers only to 127.0.0.1 and localhost", http.StatusForbidden)
-			return
-		}
-		next.ServeHTTP(w, r)
-	})
 }

@@ -71,7 +71,7 @@ func (a *app) commands() *ffcli.Command {
 	subcommands := []*ffcli.Command{
 		a.upCommand(), a.runCommand(), a.downCommand(), a.restartCommand(), a.statusCommand(),
 		a.historyCommand(),
-		a.createCommand(), a.projectCommand(), a.machineCommand(), a.configCommand(),
+		a.createCommand(), a.projectCommand(), a.machineCommand(), a.configCommand(), a.execCommand(),
 		a.remoteCommand(), a.versionCommand(), a.helpCommand(),
 	}
 	for name, failure := range retiredCommands() {

@@ -80,6 +80,9 @@ func (a *app) scan(args []string) commandLine {
 				given.value, given.hasValue = args[i], true
 			}
 			line.flags = append(line.flags, given)
+		case line.command.Name == "exec":
+			// From the name of the project's CLI on, the words are that CLI's.
+			line.arguments, i = args[i:], len(args)
 		default:
 			line.addWord(word)
 		}

@@ -125,6 +125,7 @@ KEY or MACHINE/KEY. Nothing is started or stopped.`,
 				examples: []string{"project use lab", "project use box/lab"},
 				flags:    a.flagSet().machine().json(), run: a.useProject,
 			}),
+			a.copyCredentialsCommand(),
 			a.define(spec{
 				name: "remove", arguments: "TARGET", summary: "Unregister a project, and keep its home",
 				details: `Unregister a stopped project and drop its settings. TARGET is KEY or MACHINE/KEY.

@@ -1,0 +1,57 @@
+package builtin
+
+import (
+	"bytes"
+	"encoding/json"
+	"net/http"
+
+	"alicectl/agent/api"
+	"alicectl/agent/gateway"
+)
+
+// routeGateway serves the alice CLI, which the page is a client of too.
+func (s site) routeGateway(routes *http.ServeMux) {
+	routes.Handle("GET "+gateway.Base+"/{scope}/{export}/manifest", answering(s.manifest))
+	routes.Handle("POST "+gateway.Base+"/{scope}/{export}/invoke", answering(s.invoke))
+}
+
+// scope is the id of the Workspace that a request speaks for, or "" for the project.
+func (s site) scope(r *http.Request) (string, error) {
+	scope := r.PathValue("scope")
+	switch {
+	case r.Header.Get(gateway.ProjectHeader) != s.project.ID:
+		return "", api.Errorf(api.CodeNoEndpoint, "the request is not for project %s, whose Runtime this is", s.project.Key)
+	case r.PathValue("export") != api.Export("alice"):
+		return "", api.Errorf(api.CodeNotFound, "the built-in Runtime has no market data and no trading, and so no CLI but alice").
+			WithHint("traderhub and alice-uta need OpenAlice itself")
+	case scope == gateway.ProjectScope:
+		return "", nil
+	default:
+		return scope, s.desk.CheckScope(scope)
+	}
+}
+
+func (s site) manifest(r *http.Request) (api.Manifest, error) {
+	_, err := s.scope(r)
+	manifest := s.desk.Manifest()
+	manifest.ProjectID = s.project.ID
+	return manifest, err
+}
+
+func (s site) invoke(r *http.Request) (gateway.Answer, error) {
+	onBehalfOf, err := s.scope(r)
+	if err != nil {
+		return gateway.Answer{}, err
+	}
+	invocation, err := readJSON[api.Invocation](r)
+	if err != nil {
+		return gateway.Answer{}, err
+	}
+	result, err := s.desk.Invoke(r.Context(), invocation, onBehalfOf)
+	if err != nil {
+		return gateway.Answer{}, err
+	}
+	var text bytes.Buffer
+	err = json.Indent(&text, result, "", "  ")
+	return gateway.Answer{Content: []gateway.Block{{Type: "text", Text: text.String()}}}, err
+}

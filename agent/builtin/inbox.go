@@ -1,0 +1,80 @@
+package builtin
+
+import (
+	"cmp"
+	"encoding/json"
+	"net/http"
+	"strconv"
+
+	"alicectl/agent/api"
+	"alicectl/agent/builtin/desk"
+	"alicectl/agent/home/inbox"
+	"alicectl/agent/home/statefile"
+)
+
+// routeInbox serves OpenAlice's routes for the Inbox, in its shapes.
+func (s site) routeInbox(routes *http.ServeMux) {
+	mark := func(read bool) http.Handler {
+		return answering(func(r *http.Request) (desk.Marked, error) {
+			marked, err := s.desk.Mark(r.Context(), r.PathValue("id"), read)
+			return marked, asOpenAliceSays(err)
+		})
+	}
+	routes.Handle("GET /api/inbox/history", answering(s.history))
+	routes.Handle("POST /api/inbox/seed", answering(s.seed))
+	routes.Handle("PUT /api/inbox/{id}/read", mark(true))
+	routes.Handle("DELETE /api/inbox/{id}/read", mark(false))
+	routes.HandleFunc("DELETE /api/inbox/{id}", func(w http.ResponseWriter, r *http.Request) {
+		if _, err := s.desk.Delete(r.Context(), r.PathValue("id")); err != nil {
+			writeError(w, asOpenAliceSays(err))
+			return
+		}
+		w.WriteHeader(http.StatusNoContent)
+	})
+}
+
+// asOpenAliceSays gives a missing entry the word that clients compare with.
+func asOpenAliceSays(err error) error {
+	if api.CodeOf(err) == api.CodeNotFound {
+		return api.Errorf(api.CodeNotFound, "not_found")
+	}
+	return err
+}
+
+// historyPage has each entry as it is stored, with readAt.
+type historyPage struct {
+	Entries  []statefile.Object  `json:"entries"`
+	HasMore  bool                `json:"hasMore"`
+	Problems []statefile.Problem `json:"problems,omitempty"`
+}
+
+func (s site) history(r *http.Request) (historyPage, error) {
+	query := r.URL.Query()
+	limit, _ := strconv.Atoi(query.Get("limit")) // what is no number means the default
+	page, err := s.desk.History(r.Context(), inbox.Query{Limit: limit, Before: query.Get("before"), WorkspaceID: query.Get("workspaceId")})
+	history := historyPage{Entries: make([]statefile.Object, len(page.Entries)), HasMore: page.HasMore, Problems: page.Problems}
+	for i, entry := range page.Entries {
+		err = cmp.Or(err, json.Unmarshal(entry.Stored, &history.Entries[i]))
+		if entry.ReadAt != 0 {
+			err = cmp.Or(err, statefile.Set(&history.Entries[i], "readAt", entry.ReadAt))
+		}
+	}
+	return history, err
+}
+
+type seeded struct {
+	Entry json.RawMessage `json:"entry"`
+}
+
+func (s site) seed(r *http.Request) (seeded, error) {
+	given, err := readJSON[struct {
+		inbox.Draft
+		Comments string `json:"comments"`
+	}](r)
+	if err != nil {
+		return seeded{}, err
+	}
+	given.Body = cmp.Or(given.Body, given.Comments)
+	entry, err := s.desk.Seed(r.Context(), given.Draft)
+	return seeded{entry.Stored}, err
+}

@@ -1,0 +1,122 @@
+import { about, run } from './runtime.js';
+import { action, count, el, empty, facts, failure, field, form, heading, link, markdown, priorities, problems, redraw, select, statuses, time } from './draw.js';
+import { active, chooser } from './workspaces.js';
+
+// A column is drawn this many cards at a time.
+const batch = 50;
+
+const schedule = when => ({ at: `at ${when.at}`, every: `every ${when.every}`, cron: `${when.cron} ${when.timezone ?? ''}` })[when.kind];
+const priorityChip = ({ priority }) => priority !== 'none' && el(`span.chip.${priority}`, priorities[priority]);
+
+function fields(issue) {
+  return [
+    field('Title', el('input', { name: 'title', required: true, value: issue.title, dir: 'auto', autocomplete: 'off' })),
+    el('div.pair', field('Status', select({ name: 'status' }, statuses, issue.status)), field('Priority', select({ name: 'priority' }, priorities, issue.priority))),
+    field('What is to be done (Markdown)', el('textarea', { name: 'body', rows: 10, value: issue.body ?? '', dir: 'auto' })),
+  ];
+}
+
+function create(workspaces, chosen) {
+  form('New Issue', 'Create', [
+    field('Workspace', select({ name: 'workspace' }, workspaces, chosen)),
+    fields({ title: '', status: 'todo', priority: 'none' }),
+  ], async args => {
+    const { issue } = await run('issue_create', args);
+    location.hash = link('issues', args.workspace, issue.id);
+  });
+}
+
+function edit(issue, where) {
+  form('Edit Issue', 'Save', fields(issue), async typed => {
+    // Only what was changed is sent, so that the rest of the file stays as it is.
+    const changed = Object.entries(typed).filter(([name, value]) => value !== (issue[name] ?? ''));
+    if (changed.length > 0) await run('issue_update', { ...where, ...Object.fromEntries(changed) });
+    redraw();
+  });
+}
+
+function card(issue) {
+  return el('a.card.issue', { href: link('issues', issue.wsId, issue.id) },
+    el('span.title', { dir: 'auto' }, issue.title),
+    el('span.line', el('span.quiet', issue.tag), priorityChip(issue), issue.when && el('span.chip', { title: schedule(issue.when) }, 'Scheduled')));
+}
+
+function column(status, issues) {
+  const more = el('button', { type: 'button', onclick: () => extend() });
+  const section = el(`section.column.${status}`, el('h2', statuses[status], el('span.quiet', issues.length.toLocaleString())), more);
+  let shown = 0;
+  function extend() {
+    more.before(...issues.slice(shown, shown += batch).map(card));
+    more.hidden = shown >= issues.length;
+    more.textContent = `${(issues.length - shown).toLocaleString()} more`;
+  }
+  extend();
+  return section;
+}
+
+export async function boardView(chosen = '') {
+  const [board, workspaces] = await Promise.all([run('issue_list', { workspace: chosen }), active()]);
+  const rank = Object.keys(priorities);
+  const issues = board.workspaces.flatMap(({ wsId, tag, issues }) => issues.map(issue => ({ ...issue, wsId, tag })))
+    .sort((a, b) => rank.indexOf(a.priority) - rank.indexOf(b.priority));
+  const columns = el('div.board');
+  function fill(wanted) {
+    const matching = issues.filter(issue => `${issue.title} ${issue.id}`.toLowerCase().includes(wanted.toLowerCase()));
+    columns.replaceChildren(...Object.keys(statuses).map(status => column(status, matching.filter(issue => issue.status === status))));
+  }
+  fill('');
+  const anyWorkspace = Object.keys(workspaces).length > 0;
+  return [
+    heading('Issues',
+      el('input', { type: 'search', placeholder: 'Find by title', ariaLabel: 'Find by title', oninput: ({ target }) => fill(target.value) }),
+      chooser('issues', workspaces, chosen),
+      anyWorkspace && action('button.primary', 'New Issue', () => create(workspaces, chosen))),
+    problems(board.problems),
+    issues.length > 0 ? columns
+      : empty('No Issues', 'An Issue is a Markdown file in a ', el('a', { href: link('workspaces') }, 'Workspace'), ', under ', el('code', '.alice/issues'), '.'),
+  ];
+}
+
+function commentForm(where) {
+  const text = el('textarea', { name: 'body', required: true, rows: 3, dir: 'auto', placeholder: 'Add a comment, in Markdown', ariaLabel: 'Comment' });
+  const send = el('button.primary', 'Comment');
+  const complaint = el('div');
+  return el('form.comment', {
+    onsubmit(event) {
+      event.preventDefault();
+      send.disabled = true;
+      run('issue_comment', { ...where, body: text.value }).then(redraw, error => {
+        complaint.replaceChildren(failure(error));
+        send.disabled = false;
+      });
+    },
+  }, text, complaint, el('div.tools', send));
+}
+
+export async function issueView(workspaceId, id) {
+  const where = { workspace: workspaceId, id };
+  const { issue, comments, workspace, problems: unread } = await run('issue_show', where);
+  const [body, ...remarks] = await markdown([issue.body ?? '*This Issue has only a title.*', ...comments.map(comment => comment.markdown)]);
+  const writable = !about.readOnly && workspace.lifecycle === 'active';
+  return [
+    el('p.quiet.crumbs', el('a', { href: link('issues') }, 'Issues'), ' / ', el('a', { href: link('issues', workspace.id) }, workspace.tag), ' / ', id),
+    heading(issue.title, writable && action('button.edit', 'Edit', () => edit(issue, where))),
+    problems(unread),
+    el('div.detail',
+      el('div.stack',
+        el('article.card', body),
+        comments.length > 0 && el('h2.section', count(comments.length, 'comment')),
+        comments.map((comment, i) => el('article.card.remark',
+          el('div.line', el('strong', comment.author), el('span.quiet', time(comment.at)), comment.delivery && el('span.chip', `delivery: ${comment.delivery}`)),
+          remarks[i])),
+        writable && commentForm(where)),
+      el('aside.card', facts([
+        ['Status', el(`span.status.${issue.status}`, statuses[issue.status])],
+        ['Priority', priorityChip(issue) || 'None'],
+        ['Assignee', issue.assignee],
+        ['Schedule', issue.when && [el('code', schedule(issue.when)), el('p.quiet', 'Only OpenAlice runs it.')]],
+        ['Agent', issue.agent],
+        ['Model', issue.model],
+      ]))),
+  ];
+}

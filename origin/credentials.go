@@ -1,0 +1,41 @@
+package origin
+
+import (
+	"context"
+
+	"alicectl/agent/api"
+)
+
+// CredentialCopy is the AI credentials of one project, on their way to another. A surface cannot see them.
+type CredentialCopy struct {
+	to     Target
+	params api.MergeVaultParams
+}
+
+// Count is how many credentials the source has.
+func (c CredentialCopy) Count() int { return len(c.params.Credentials) }
+
+// PlanCredentialCopy reads the source's AI vault, and changes nothing.
+func (o *Origin) PlanCredentialCopy(ctx context.Context, from, to Target, watch api.Watcher) (CredentialCopy, error) {
+	source := api.Pair{Machine: from.Machine.Key, Project: from.Selection.Project}
+	sameMachine := from.Machine.Key == to.Machine.Key
+	if sameMachine && source.Project == to.Selection.Project {
+		return CredentialCopy{}, api.Errorf(api.CodeUsage, "%s is both the source and the destination", source)
+	}
+	vault, err := ask(ctx, o, from.Machine, api.MethodReadVault, from.Selection, 0, watch)
+	plan := CredentialCopy{to: to, params: api.MergeVaultParams{Selection: to.Selection, Credentials: vault.Credentials, From: source.String()}}
+	if sameMachine {
+		plan.params.FromHome = vault.Home
+	}
+	return plan, err
+}
+
+// CopyCredentials adds to the destination's AI vault what it lacks.
+func (o *Origin) CopyCredentials(ctx context.Context, plan CredentialCopy, op Operation, watch api.Watcher) (api.VaultMerged, error) {
+	if plan.Count() == 0 {
+		// Nothing is written, but a destination that does not exist is still a mistake.
+		_, err := o.Status(ctx, plan.to, 0, watch)
+		return api.VaultMerged{Added: []string{}, Skipped: []string{}, Renamed: []api.SlugRenamed{}}, err
+	}
+	return change(ctx, o, plan.to.Machine, api.MethodMergeVault, plan.params, 0, op, watch)
+}

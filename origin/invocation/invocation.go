@@ -1,0 +1,215 @@
+// Package invocation turns the words typed after exec into a command's JSON
+// arguments, by the command's own schema. Since the command may be a trade,
+// a word that has no sure meaning is refused and never passed over.
+package invocation
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"alicectl/agent/api"
+	"alicectl/registry"
+)
+
+// metadataProperty collects the pairs of --meta.
+const metadataProperty = "metadataFilter"
+
+// Line is the words after the CLI's name, sorted out as far as can be without a manifest.
+type Line struct {
+	Group, Verb string
+	Help        bool
+	// Output is the file that --output names.
+	Output string
+	// Flags are the words that Arguments reads.
+	Flags []string
+}
+
+// Scan finds the group, the verb, and the flags that are not the command's.
+func Scan(words []string) (Line, error) {
+	var line Line
+	for i := 0; i < len(words); i++ {
+		name, value, hasValue := strings.Cut(words[i], "=")
+		switch word := words[i]; {
+		case word == "--help" || word == "-h":
+			line.Help = true
+		case name == "--output":
+			if !hasValue && takesNext(words, i) {
+				i++
+				value = words[i]
+			}
+			if value == "" || line.Output != "" {
+				return line, usage("--output needs one file")
+			}
+			line.Output = value
+		case line.Verb != "":
+			line.Flags = append(line.Flags, word)
+		case strings.HasPrefix(word, "-") || word == "":
+			return line, usage("%q stands where a group or a verb should", name).WithHint(selectorsHint)
+		case line.Group == "":
+			line.Group = word
+		default:
+			line.Verb = word
+		}
+	}
+	return line, nil
+}
+
+const selectorsHint = "alicectl's own flags stand before the CLI's name, and a command's after its verb"
+
+func takesNext(words []string, i int) bool {
+	return i+1 < len(words) && !strings.HasPrefix(words[i+1], "--")
+}
+
+func usage(format string, args ...any) *api.Error { return api.Errorf(api.CodeUsage, format, args...) }
+
+// ReadFile gives the content of the file that a flag names, which is "-" for standard input.
+type ReadFile func(path string) ([]byte, error)
+
+// arguments are those of one command, while its flags are being read.
+type arguments struct {
+	flags    []Flag
+	readFile ReadFile
+
+	values    map[string]json.RawMessage
+	lists     map[string][]json.RawMessage
+	metadata  map[string]string
+	stdinUsed bool
+}
+
+// Arguments maps flags to the properties of a schema. Numbers stay text, for the gateway to convert.
+func Arguments(schema json.RawMessage, words []string, readFile ReadFile) (json.RawMessage, error) {
+	a := arguments{
+		flags: Flags(schema), readFile: readFile,
+		values: map[string]json.RawMessage{}, lists: map[string][]json.RawMessage{}, metadata: map[string]string{},
+	}
+	previous := "the verb"
+	for i := 0; i < len(words); i++ {
+		word, isFlag := strings.CutPrefix(words[i], "--")
+		if !isFlag {
+			// The word is not repeated: it may be the rest of a secret that lacked its quotes.
+			return nil, usage("a stray word follows %s", previous).WithHint("each value follows its --flag, in quotes if it has spaces")
+		}
+		name, value, hasValue := strings.Cut(word, "=")
+		if !hasValue && takesNext(words, i) {
+			i++
+			value, hasValue = words[i], true
+		}
+		if err := a.add(name, value, hasValue); err != nil {
+			return nil, err
+		}
+		previous = "--" + name
+	}
+	for property, list := range a.lists {
+		a.values[property] = encode(list)
+	}
+	if len(a.metadata) > 0 {
+		if a.values[metadataProperty] != nil {
+			return nil, usage("--meta and --metadata-filter cannot both be given")
+		}
+		a.values[metadataProperty] = encode(a.metadata)
+	}
+	return encode(a.values), nil
+}
+
+// encode is for text and for JSON that has been checked, neither of which can fail.
+func encode[T any](value T) json.RawMessage {
+	var out strings.Builder
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value)
+	return json.RawMessage(strings.TrimSpace(out.String()))
+}
+
+func (a *arguments) find(name string) (Flag, bool) {
+	for _, property := range []string{name, camelCase(name)} {
+		if at := slices.IndexFunc(a.flags, func(f Flag) bool { return f.Property == property }); at >= 0 {
+			return a.flags[at], true
+		}
+	}
+	return Flag{}, false
+}
+
+func (a *arguments) add(name, value string, hasValue bool) error {
+	if !utf8.ValidString(value) {
+		return usage("the value of --%s is not UTF-8 text", name)
+	}
+	if flag, known := a.find(name); known {
+		if !hasValue {
+			value = "true"
+		}
+		a.set(flag, value)
+		return nil
+	}
+	base, fromFile := strings.CutSuffix(name, "-file")
+	if flag, known := a.find(base); known && fromFile && slices.Contains(flag.Types, "string") {
+		return a.setFromFile(flag, value)
+	}
+	if _, known := a.find(metadataProperty); known && name == "meta" {
+		key, wanted, isPair := strings.Cut(value, "=")
+		if !isPair || key == "" {
+			return usage("--meta takes NAME=VALUE")
+		}
+		a.metadata[key] = wanted
+		return nil
+	}
+	return a.unknown(name)
+}
+
+func (a *arguments) set(flag Flag, text string) {
+	value := encode(text)
+	switch {
+	case flag.Is("string"): // a title such as [2026] is not a list
+	case slices.Contains(flag.Types, "boolean") && (text == "true" || text == "false"),
+		(strings.HasPrefix(text, "{") || strings.HasPrefix(text, "[")) && json.Valid([]byte(text)):
+		value = json.RawMessage(text)
+	}
+	if !flag.Is("array") {
+		a.values[flag.Property] = value
+		return
+	}
+	var items []json.RawMessage
+	if json.Unmarshal(value, &items) != nil {
+		items = []json.RawMessage{value}
+	}
+	a.lists[flag.Property] = append(append([]json.RawMessage{}, a.lists[flag.Property]...), items...)
+}
+
+func (a *arguments) setFromFile(flag Flag, path string) error {
+	switch {
+	case path == "":
+		return usage("--%s-file needs a file, or - for standard input", flag.Name())
+	case path == "-" && a.stdinUsed:
+		return usage("only one flag can read standard input")
+	}
+	a.stdinUsed = a.stdinUsed || path == "-"
+	content, err := a.readFile(path)
+	if err != nil {
+		return api.Wrap(err, "--%s-file", flag.Name())
+	}
+	if !utf8.Valid(content) {
+		return usage("--%s-file: %s is not UTF-8 text", flag.Name(), path)
+	}
+	text := strings.TrimPrefix(string(content), "\uFEFF")
+	if cut, hadNewline := strings.CutSuffix(text, "\n"); hadNewline && flag.Property != "body" {
+		text = strings.TrimSuffix(cut, "\r")
+	}
+	a.values[flag.Property] = encode(text)
+	return nil
+}
+
+func (a *arguments) unknown(name string) error {
+	failure := usage("the command has no flag --%s", name)
+	if slices.Contains([]string{"machine", "project", "home", "ssh-config", "json"}, name) {
+		return failure.WithHint(selectorsHint)
+	}
+	names := make([]string, len(a.flags))
+	for i, flag := range a.flags {
+		names[i] = flag.Name()
+	}
+	if meant := registry.Suggest(name, names); meant != "" {
+		return failure.WithHint("did you mean --%s?", meant)
+	}
+	return failure
+}
