@@ -85,5 +85,5 @@ func serveBuiltin(ctx context.Context, options Options) error {
 	if err != nil {
 		return err
 	}
-	return builtin.Run(ctx, builtin.Options{Environ: options.Environ, Build: options.Build, Listener: listener})
+	return builtin.Run(ctx, builtin.Options{Environ: options.Environ, Build: options.Build, Listener: listener, Log: os.Stderr})
 }
