@@ -16,6 +16,7 @@ export const priorities = { urgent: 'Urgent', high: 'High', medium: 'Medium', lo
 
 export const link = (...parts) => '#/' + parts.map(encodeURIComponent).join('/');
 export const count = (n, one, many = one + 's') => `${n.toLocaleString()} ${n === 1 ? one : many}`;
+export const inHome = text => text.replaceAll(about.project.home + '/', '');
 export const redraw = () => dispatchEvent(new Event('redraw'));
 
 export function time(value) {
@@ -32,8 +33,8 @@ export const failure = error => el('div.notice.bad', { role: 'alert' }, el('p', 
 export function problems(list = []) {
   const shown = 20;
   return list.length > 0 && el('details.notice', { open: list.length <= 3 },
-    el('summary', `${count(list.length, 'thing')} could not be read`),
-    el('ul', list.slice(0, shown).map(problem => el('li', problem.message)), list.length > shown && el('li', `and ${list.length - shown} more`)));
+    el('summary', `${count(list.length, 'problem')} in this home's files`),
+    el('ul', list.slice(0, shown).map(problem => el('li', inHome(problem.message))), list.length > shown && el('li', `and ${list.length - shown} more`)));
 }
 
 // markdown gives an element for each text. Nothing in one loads from elsewhere, and a link leads only to the Web.

@@ -1,5 +1,5 @@
 import { about, run } from './runtime.js';
-import { action, el, empty, facts, field, form, heading, link, problems, redraw, select, time } from './draw.js';
+import { action, el, empty, facts, field, form, heading, inHome, link, problems, redraw, select, time } from './draw.js';
 
 const change = (tool, args) => run(tool, args).then(redraw);
 
@@ -44,7 +44,7 @@ function card(workspace) {
       ['Template', workspace.template],
       ['Agent', agents.join(', ') || workspace.defaultAgent],
       ['Sessions', sessions.map(session => session.displayName || session.resumeId).join(', ')],
-      ['Directory', el('code', workspace.dir)],
+      ['Directory', el('code', { title: workspace.dir }, inHome(workspace.dir).split(/(?<=\/)/).map(part => [part, el('wbr')]))],
     ]),
     el('div.tools',
       el('a.button', { href: link('issues', id) }, 'Issues'),
