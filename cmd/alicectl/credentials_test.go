@@ -1,0 +1,58 @@
+package main
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"alicectl/testenv/seat"
+)
+
+func TestCopyAICredentials(t *testing.T) {
+	u := newUser(t)
+	box, _ := u.addMachine("box")
+	const vault, secret = "/data/config/ai-provider-manager.json", "hunter2hunter2"
+	source, destination := u.defaultHome("")+vault, box.Home+"/.openalice"+vault
+	var said string
+	copyTo := func(to string, more ...string) []string {
+		return append(words("project copy-ai-creds --from default --to "+to), more...)
+	}
+	note := func(result seat.Result) seat.Result {
+		said += result.Stdout + result.Stderr
+		return result
+	}
+
+	u.contains(u.Must(copyTo("box/default")...).Stdout, "no AI credentials")
+	u.Write(source, `{"credentials":{"main":{"vendor":"acme","apiKey":"`+secret+`"}},"apiKeys":{"acme":"legacy"}}`)
+	u.Write(u.defaultHome("provider-keys.json"), `{"fred":"market"}`)
+	u.Write(destination, `{"credentials":{"main":{"vendor":"acme","apiKey":"theirs"}}}`)
+	untouched, theirs := u.Snapshot(u.defaultHome("")), u.Read(destination)
+
+	u.fails(2, "EUSAGE", copyTo("local/default", "--yes"), "both the source and the destination")
+	note(u.fails(2, "EUSAGE", copyTo("box/default"), "needs confirmation"))
+	u.Must("up", "--machine", "box")
+	note(u.fails(1, "EOWNED", copyTo("box/default", "--yes"), "--machine box --project default down"))
+	u.equal("the vault of a running project", u.Read(destination), theirs)
+	u.Must("down", "--machine", "box")
+
+	u.contains(note(u.Must(copyTo("box/default", "--yes")...)).Stdout, "1 added, 0 already there", "main is called acme-1")
+	u.equal("the copy", seat.Field(u.Read(destination), "credentials.acme-1.apiKey"), secret)
+	u.equal("their own", seat.Field(u.Read(destination), "credentials.main.apiKey"), "theirs")
+	u.lacks(u.Read(destination)+u.Snapshot(box.Home+"/.openalice"), "legacy", "provider-keys", "runtime.lock")
+	u.equal("what is skipped again", note(u.Must(copyTo("box/default", "--yes", "--json")...)).Field("result.skipped"), `["main"]`)
+	u.equal("the source", u.Snapshot(u.defaultHome("")), untouched)
+	u.contains(note(u.Must("history", "--machine", "box")).Stdout, "copy-ai-creds --from local/default", "1 added")
+
+	u.lacks(said, secret)
+	for _, dir := range []string{u.Home, box.Home} {
+		if err := filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
+			if info, _ := os.Lstat(path); err == nil && info.Mode().IsRegular() && info.Size() < 1<<20 && path != source && path != destination {
+				u.lacks(path+"\n"+u.Read(path), secret)
+			}
+			return err
+		}); err != nil {
+			t.Fatal(err)
+		}
+	}
+}

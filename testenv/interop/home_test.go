@@ -1,0 +1,124 @@
+//go:build linux
+
+package interop
+
+import (
+	"encoding/json"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/tidwall/gjson"
+
+	"alicectl/agent/home"
+	"alicectl/testenv/seat"
+)
+
+// ask makes a request of the running Runtime's Web API.
+func (w world) ask(method, path, body string) string {
+	w.t.Helper()
+	base := w.Must("status", "--json").Field("result.status.endpoints.web")
+	request, err := http.NewRequestWithContext(w.t.Context(), method, base+path, strings.NewReader(body))
+	if err != nil {
+		w.t.Fatal(err)
+	}
+	request.Header.Set("Content-Type", "application/json")
+	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
+	if err != nil {
+		w.t.Fatal(err)
+	}
+	defer response.Body.Close()
+	answer, err := io.ReadAll(response.Body)
+	if err != nil || response.StatusCode >= http.StatusMultipleChoices {
+		w.t.Fatalf("%s %s: %s, %v: %s", method, path, response.Status, err, answer)
+	}
+	return string(answer)
+}
+
+func (w world) alice(line string, more ...string) seat.Result {
+	w.t.Helper()
+	return w.Must(append(strings.Fields("exec alice "+line), more...)...)
+}
+
+// same compares what two documents list at a path, in any order.
+func (w world) same(ours, theirs, path string, length int) {
+	w.t.Helper()
+	list := func(document string) []string {
+		var items []string
+		for _, item := range gjson.Get(document, path).Array() {
+			canonical, _ := json.Marshal(item.Value())
+			items = append(items, string(canonical))
+		}
+		slices.Sort(items)
+		return items
+	}
+	if a, b := list(ours), list(theirs); len(a) != length || !slices.Equal(a, b) {
+		w.t.Fatalf("%s, of which there should be %d:\nours   %v\ntheirs %v", path, length, a, b)
+	}
+}
+
+const (
+	listedWorkspaces = "workspaces.#.{id,tag,dir,createdAt,displayName,description}"
+	listedIssues     = "workspaces.#.issues.#.{id,title,status,priority,assignee,when}|@flatten"
+)
+
+func TestOpenAliceOpensAHomeThatTheBuiltinRuntimeMade(t *testing.T) {
+	w := newWorld(t)
+	dir := w.quietHome(w.Home + "/.openalice")
+	w.Must("up")
+	research := w.alice("workspace create --tag research --name 研究 --description Earnings")
+	for _, line := range []string{
+		"workspace create --tag macro", "workspace offboard --workspace macro", "workspace restore --workspace macro",
+		"workspace create --tag old", "issue create --workspace old --title Left", "workspace offboard --workspace old --reason Done",
+		"issue create --workspace macro --title 2026 --status backlog",
+		"issue create --workspace research --id call --title Draft --body Read", "issue comment --workspace research --id call --body Noted",
+		"inbox push --workspace macro --body Unread",
+	} {
+		w.alice(line)
+	}
+	w.alice("issue update --workspace research --id call --status in_progress --priority high --title", `Überprüfung: "NVDA" #1 📈`)
+	w.Write(research.Field("workspace.dir")+"/.alice/issues/typed.md", "\uFEFF---\r\ntitle: Typed by hand\r\nmine: [1]\r\n---\r\nText\r\n")
+	w.alice("issue update --workspace research --id typed --status done")
+	w.alice("inbox read --id", w.alice("inbox push --workspace research --body", "**Read** <b>").Field("entry.id"))
+	w.alice("inbox delete --id", w.alice("inbox push --workspace research --body Deleted").Field("entry.id"))
+	workspaces, issues, entries := w.alice("workspace list").Stdout, w.alice("issue list").Stdout, w.ask("GET", "/api/inbox/history", "")
+	w.Must("down")
+
+	w.Must(strings.Fields("create alice-project --yes --name keys --home " + w.Dir + "/keys")...)
+	w.Write(w.Dir+"/keys/data/config/ai-provider-manager.json", `{"credentials":{"custom-1":{"vendor":"custom","authType":"api-key","apiKey":"sk-dummy","label":"Copied"}}}`)
+	w.Must(strings.Fields("project copy-ai-creds --from keys --to default --yes")...)
+	h := home.At(dir, w.Env.Get)
+	account := `[{"id":"sealed-by-us","label":"Sealed","presetId":"mock-simulator","enabled":false,"guards":[],"presetConfig":{}}]`
+	if err := h.WriteSecrets(h.Config("accounts.json"), home.Secrets{Document: json.RawMessage(account), Sealed: true}); err != nil {
+		t.Fatal(err)
+	}
+
+	w.Must("up", "--app-dir", w.reference)
+	w.same(workspaces, w.ask("GET", "/api/workspaces", ""), listedWorkspaces, 2)
+	w.same(issues, w.ask("GET", "/api/issues", ""), listedIssues, 3)
+	w.same(entries, w.ask("GET", "/api/inbox/history", ""), "entries", 2)
+	w.want(seat.Result{Stdout: w.ask("GET", "/api/issues/"+research.Field("workspace.id")+"/call", "")}, "issue.what", "Read", "comments.0.markdown", "Noted")
+	w.contains(w.ask("GET", "/api/config/credentials", ""), "Copied")
+	w.contains(w.ask("GET", "/api/trading/config", ""), "sealed-by-us")
+
+	// And back: what OpenAlice then does, the viewer shows and leaves alone.
+	departed := gjson.Get(w.ask("GET", "/api/workspaces/departed", ""), `workspaces.#(tag=="old").id`).Str
+	w.ask("POST", "/api/workspaces/departed/"+departed+"/restore", "{}")
+	w.ask("POST", "/api/workspaces", `{"tag":"theirs","template":"chat"}`)
+	w.ask("POST", "/api/inbox/seed", `{"workspaceId":"`+departed+`","comments":"Back","docs":[{"path":"README.md"}]}`)
+	workspaces, issues, entries = w.ask("GET", "/api/workspaces", ""), w.ask("GET", "/api/issues", ""), w.ask("GET", "/api/inbox/history", "")
+	w.Must("down")
+	before := w.Snapshot(dir+"/data", dir+"/workspaces")
+	w.Must("up", "--provider", "builtin")
+	w.same(w.alice("workspace list").Stdout, workspaces, listedWorkspaces, 4)
+	w.same(w.alice("issue list").Stdout, issues, listedIssues, 4)
+	w.same(w.ask("GET", "/api/inbox/history", ""), entries, "entries", 3)
+	w.want(seat.Result{Stdout: w.ask("GET", "/api/overview", "")}, "problems", "")
+	w.Must("down")
+	if w.Snapshot(dir+"/data", dir+"/workspaces") != before {
+		t.Error("the viewer changed the home")
+	}
+	w.wantNothingLeft(dir)
+}
