@@ -18,7 +18,7 @@ const (
 // Limits of one invocation. With them, a request and a result each fit in a line of the wire.
 const (
 	MaxExecInput  = 2 << 20
-	MaxExecOutput = 10 << 20
+	MaxExecOutput = 11 << 20
 )
 
 // Export is what the gateway calls the CLI of that name, or "" if there is no such CLI.

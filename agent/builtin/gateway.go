@@ -9,6 +9,9 @@ import (
 	"alicectl/agent/gateway"
 )
 
+// maxLaidOut is the largest result that is indented. Only programs read a larger one.
+const maxLaidOut = 256 << 10
+
 // routeGateway serves the alice CLI, which the page is a client of too.
 func (s site) routeGateway(routes *http.ServeMux) {
 	routes.Handle("GET "+gateway.Base+"/{scope}/{export}/manifest", answering(s.manifest))
@@ -51,7 +54,8 @@ func (s site) invoke(r *http.Request) (gateway.Answer, error) {
 	if err != nil {
 		return gateway.Answer{}, err
 	}
-	var text bytes.Buffer
-	err = json.Indent(&text, result, "", "  ")
-	return gateway.Answer{Content: []gateway.Block{{Type: "text", Text: text.String()}}}, err
+	if laidOut := new(bytes.Buffer); len(result) <= maxLaidOut && json.Indent(laidOut, result, "", "  ") == nil {
+		result = laidOut.Bytes()
+	}
+	return gateway.Answer{Content: []gateway.Block{{Type: "text", Text: string(result)}}}, nil
 }

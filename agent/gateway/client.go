@@ -24,6 +24,8 @@ import (
 const (
 	// manifestLimit bounds the wait for a manifest. A command has no limit here.
 	manifestLimit = 30 * time.Second
+	// maxAnswer leaves room for the escapes in an answer whose text is within the limit.
+	maxAnswer = 2 * api.MaxExecOutput
 	// maxDetailLines bounds what is shown of a refusal's details.
 	maxDetailLines = 100
 )
@@ -70,9 +72,6 @@ func (c Client) Invoke(ctx context.Context, invocation api.Invocation) ([]byte, 
 		return nil, err
 	}
 	body, err := c.exchange(ctx, http.MethodPost, "invoke", request)
-	if code := api.CodeOf(err); code == api.CodeResponseTooLarge {
-		return nil, api.Wrap(err, "the command has run").WithHint("ask for less, but do not repeat a command that changes something")
-	}
 	if _, explained := errors.AsType[*api.Error](err); err != nil && !explained {
 		return nil, api.ErrUnanswered(err)
 	}
@@ -89,7 +88,16 @@ func (c Client) Invoke(ctx context.Context, invocation api.Invocation) ([]byte, 
 			texts[i] = "[" + block.Type + "]"
 		}
 	}
-	return []byte(strings.TrimSuffix(strings.Join(texts, "\n"), "\n") + "\n"), nil
+	text := strings.TrimSuffix(strings.Join(texts, "\n"), "\n")
+	if len(text) > api.MaxExecOutput {
+		return nil, errTooLong()
+	}
+	return []byte(text + "\n"), nil
+}
+
+func errTooLong() error {
+	return api.Errorf(api.CodeResponseTooLarge, "the gateway did as it was asked, and its answer is over the limit of %d MiB", api.MaxExecOutput>>20).
+		WithHint("ask for less, but do not repeat a command that changes something")
 }
 
 // exchange fails with an *api.Error if it is known what became of the request.
@@ -105,12 +113,12 @@ func (c Client) exchange(ctx context.Context, method, route string, body []byte)
 		return nil, err
 	}
 	defer response.Body.Close()
-	answer, err := io.ReadAll(io.LimitReader(response.Body, api.MaxExecOutput+1))
+	answer, err := io.ReadAll(io.LimitReader(response.Body, maxAnswer+1))
 	switch {
 	case err != nil:
 		return nil, err
-	case len(answer) > api.MaxExecOutput:
-		return nil, api.Errorf(api.CodeResponseTooLarge, "the gateway's answer is over the limit of %d MiB", api.MaxExecOutput>>20)
+	case len(answer) > maxAnswer:
+		return nil, errTooLong()
 	case response.StatusCode < http.StatusOK || response.StatusCode >= http.StatusMultipleChoices:
 		return nil, refusal(response.StatusCode, answer)
 	}
@@ -158,7 +166,7 @@ func refusal(status int, body []byte) *api.Error {
 	}
 	fields := gjson.GetManyBytes(body, "error", "details", "code", "hint")
 	failure := &api.Error{Code: api.CodeGateway, Message: logs.Redact(cmp.Or(fields[0].String(), "the gateway answered with HTTP status "+strconv.Itoa(status)))}
-	if code := fields[2].Str; code != "" {
+	if code := fields[2].Str; strings.HasPrefix(code, "E") {
 		failure.Code, failure.Hint = api.Code(code), fields[3].Str
 	} else if status == http.StatusConflict {
 		return errNoEndpoint("the project's endpoint is stale: %s", failure.Message)

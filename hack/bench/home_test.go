@@ -6,7 +6,9 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
+	"alicectl/probe"
 	"alicectl/testenv/seat"
 )
 
@@ -48,18 +50,29 @@ func peakMiB(s *seat.Seat) float64 {
 	return kiB / 1024
 }
 
+// get times one request, which must succeed.
+func (r *series) get(b *testing.B, address string) {
+	b.Helper()
+	began := time.Now()
+	if err := probe.URL(b.Context(), address); err != nil {
+		b.Fatal(err)
+	}
+	r.times = append(r.times, time.Since(began))
+}
+
 // BenchmarkLargeHome times whole commands, each the first of its kind to a Runtime that has just started.
 func BenchmarkLargeHome(b *testing.B) {
 	for _, scale := range []int{1, 10} {
 		b.Run("x"+strconv.Itoa(scale), func(b *testing.B) {
 			s := newSeat(b)
 			fillHome(s, scale)
-			var inbox, board series
+			var inbox, board, overview series
 			var peak float64
 			for b.Loop() {
 				s.Must("up")
 				inbox.run(b, s, "alicectl", "exec", "alice", "inbox", "list")
 				board.run(b, s, "alicectl", "exec", "alice", "issue", "list")
+				overview.get(b, s.Must("status", "--json").Field("result.status.endpoints.web")+"/api/overview")
 				peak = max(peak, peakMiB(s))
 				s.Must("down")
 			}
@@ -70,6 +83,7 @@ func BenchmarkLargeHome(b *testing.B) {
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(inbox.ms(), "inbox-ms")
 			b.ReportMetric(board.ms(), "board-ms")
+			b.ReportMetric(overview.ms(), "overview-ms")
 			b.ReportMetric(peak, "runtime-MiB")
 		})
 	}

@@ -31,14 +31,15 @@ func (a *app) copyCredentials(ctx context.Context, fromName, toName string) erro
 	if err != nil {
 		return err
 	}
-	to, err := a.copyEnd(ctx, toName, "Copy to")
-	if err != nil {
-		return err
-	}
 	from, err := a.copyEnd(ctx, fromName, "Copy from")
 	if err != nil {
 		return err
 	}
+	to, err := a.copyEnd(ctx, toName, "Copy to")
+	if err != nil {
+		return err
+	}
+	a.target = from // a suggested command is for the end that failed
 	plan, err := a.origin.PlanCredentialCopy(ctx, from, to, a.watch)
 	if err != nil {
 		return err

@@ -18,10 +18,11 @@ import (
 
 func (a *app) execCommand() *ffcli.Command {
 	return a.define(spec{
-		name: "exec", arguments: "[CLI] [GROUP] [VERB] [FLAG...]", summary: "Run a command of the running project's own CLIs",
-		details: `Run a command of alice, traderhub or alice-uta in a running project. CLI:GROUP is
-the same as CLI GROUP. The project says which commands it has: leave out the
-group or the verb to list them, and add --help for a command's flags.
+		name: "exec", arguments: "[CLI] [COMMAND...]", summary: "Run a command of the running project's own CLIs",
+		details: `Run a command of alice, traderhub or alice-uta in a running project. COMMAND is a
+group, a verb and its flags, and CLI:GROUP is the same as CLI GROUP. The project
+says which commands it has: leave out the group or the verb to list them, and
+add --help for a command's flags.
 
 Selectors stand before CLI; every word after it is the command's. --NAME-file
 reads a flag's text from a file here, or for - from standard input, and --output

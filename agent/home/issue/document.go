@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
@@ -27,9 +28,10 @@ func split(content []byte) (document, error) {
 	if !utf8.Valid(content) {
 		return document{}, errors.New("not UTF-8 text: save it as that")
 	}
-	doc := document{lines: slices.Collect(strings.Lines(string(content)))}
+	text := string(content)
+	doc := document{lines: slices.AppendSeq(make([]string, 0, strings.Count(text, "\n")+1), strings.Lines(text))}
 	if len(doc.lines) == 0 || !isFence(strings.TrimPrefix(doc.lines[0], statefile.ByteOrderMark)) {
-		return doc, errors.New("line 1: an Issue begins with a line of ---, followed by its title: line")
+		return doc, errors.New("line 1: an Issue begins with --- on a line of its own, ended by LF or CRLF")
 	}
 	if doc.fence = 1 + slices.IndexFunc(doc.lines[1:], isFence); doc.fence == 0 {
 		return doc, errors.New("the front matter is not ended by a line of ---")
@@ -41,10 +43,10 @@ func split(content []byte) (document, error) {
 
 	var root yaml.Node
 	if err := yaml.Unmarshal([]byte("\n"+strings.Join(doc.lines[1:doc.fence], "")), &root); err != nil {
-		return doc, fmt.Errorf("%s (in YAML, text that begins with @ or holds a colon needs quotes)", strings.TrimPrefix(err.Error(), "yaml: "))
+		return doc, doc.explain(fmt.Errorf("%s (in YAML, text that begins with @ or holds a colon needs quotes)", strings.TrimPrefix(err.Error(), "yaml: ")))
 	}
 	if len(root.Content) == 0 || root.Content[0].Kind != yaml.MappingNode {
-		return doc, errors.New("line 2: the front matter must be lines of name: value")
+		return doc, doc.explain(errors.New("line 2: the front matter must be lines of name: value"))
 	}
 	doc.front = root.Content[0]
 	seen := map[string]bool{}
@@ -55,6 +57,18 @@ func split(content []byte) (document, error) {
 		seen[pair[0].Value] = true
 	}
 	return doc, nil
+}
+
+// explain names the character that nobody can see, if one is the likely cause of a fault in the YAML.
+func (d document) explain(fault error) error {
+	for i, line := range d.lines[:d.fence] {
+		for _, r := range strings.TrimRight(line, "\r\n") {
+			if r == '\u00A0' || (unicode.IsControl(r) && r != '\t') {
+				return fmt.Errorf("line %d has the invisible character %U, and the front matter is not valid YAML", i+1, r)
+			}
+		}
+	}
+	return fault
 }
 
 func isFence(line string) bool { return strings.TrimSpace(line) == "---" }

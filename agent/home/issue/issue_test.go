@@ -73,6 +73,7 @@ func TestSaysWhatIsWrongAndWhere(t *testing.T) {
 		"title: T\nwhen: {kind: cron}":              "when.cron is missing",
 		"title: T\nexecution: {}":                   "execution is retired",
 		"title: T\nassignee: '@resume-a'\nmodel: m": "is a Session",
+		"title:\u00a0T\nstatus: done":               "line 2 has the invisible character U+00A0",
 		"title: caf\xe9":                            "not UTF-8",
 	} {
 		if _, err := issue.Parse("x", []byte("---\n"+front+"\n---\n")); err == nil || !strings.Contains(err.Error(), want) {
