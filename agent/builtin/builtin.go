@@ -121,7 +121,9 @@ func serve(ctx context.Context, listener net.Listener, s site) error {
 	patience, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastAnswers)
 	defer cancel()
 	_ = server.Shutdown(patience) // what is left after it is only reading
-	<-ended
+	if err := <-ended; !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
 	if cause := context.Cause(ctx); errors.Is(cause, errLockLost) {
 		return cause
 	}

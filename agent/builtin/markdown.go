@@ -8,12 +8,13 @@ import (
 	"github.com/yuin/goldmark/v2/parser"
 	"github.com/yuin/goldmark/v2/renderer/html"
 	"github.com/yuin/goldmark/v2/util"
-
-	"alicectl/agent/home/inbox"
 )
 
+// maxMarkdown is the longest text that is laid out. Some texts take time by the square of their length.
+const maxMarkdown = 64 << 10
+
 // renderMarkdown answers a list of texts with their HTML. One that is too long
-// to be worth laying out is null, and the page shows it as it is.
+// is null, and the page shows it as it is.
 func renderMarkdown(r *http.Request) ([]*string, error) {
 	texts, err := readJSON[[]string](r)
 	if err != nil {
@@ -22,11 +23,11 @@ func renderMarkdown(r *http.Request) ([]*string, error) {
 	reader := markdownParser()
 	writer := html.New(html.WithExtensions(
 		extension.NewTableHTMLRenderer(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute)),
-		extension.StrikethroughHTMLRenderer, extension.TaskListItemHTMLRenderer,
+		extension.NewStrikethroughHTMLRenderer(), extension.NewTaskListItemHTMLRenderer(),
 	))
 	rendered := make([]*string, len(texts))
 	for i, text := range texts {
-		if len(text) > inbox.MaxBodySize || r.Context().Err() != nil {
+		if len(text) > maxMarkdown || r.Context().Err() != nil {
 			continue
 		}
 		var out strings.Builder
@@ -61,6 +62,6 @@ func markdownParser() parser.Parser {
 			util.Prioritized(parser.NewEmphasisParser(), 500),
 		),
 		parser.WithParagraphTransformers(util.Prioritized(parser.LinkReferenceParagraphTransformer, 100)),
-		parser.WithExtensions(extension.TableParser, extension.StrikethroughParser, extension.TaskListItemParser, extension.LinkifyParser),
+		parser.WithExtensions(extension.NewTableParser(), extension.NewStrikethroughParser(), extension.NewTaskListItemParser(), extension.NewLinkifyParser()),
 	)
 }
