@@ -6,11 +6,10 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/gateway"
 	"alicectl/agent/home"
-	"alicectl/registry"
 )
 
-func (a *Agent) execManifest(ctx context.Context, scope api.GatewayScope, _ api.Watcher) (api.Manifest, error) {
-	client, err := a.gateway(ctx, scope)
+func (a *Agent) execManifest(ctx context.Context, scope api.GatewayScope, watch api.Watcher) (api.Manifest, error) {
+	client, err := a.gateway(ctx, scope, watch)
 	if err != nil {
 		return api.Manifest{}, err
 	}
@@ -18,7 +17,7 @@ func (a *Agent) execManifest(ctx context.Context, scope api.GatewayScope, _ api.
 }
 
 func (a *Agent) execInvoke(ctx context.Context, params api.InvokeParams, _ api.Watcher) (api.Invoked, error) {
-	client, err := a.gateway(ctx, params.GatewayScope)
+	client, err := a.gateway(ctx, params.GatewayScope, nil) // its notices came with the manifest
 	if err != nil {
 		return api.Invoked{}, err
 	}
@@ -26,16 +25,16 @@ func (a *Agent) execInvoke(ctx context.Context, params api.InvokeParams, _ api.W
 	return api.Invoked{Output: output}, err
 }
 
-func (a *Agent) gateway(ctx context.Context, scope api.GatewayScope) (gateway.Client, error) {
-	projects, environ := a.registry, a.machine.Environ
+func (a *Agent) gateway(ctx context.Context, scope api.GatewayScope, watch api.Watcher) (gateway.Client, error) {
+	chooser, environ := a, a.machine.Environ
 	if scope.Explicit {
-		var err error
 		environ = environ.Without("OPENALICE_HOME", "OPENALICE_PROJECT", "OPENALICE_INSTANCE")
-		if projects, err = registry.Open(environ.Get); err != nil {
+		var err error
+		if chooser, err = New(Options{Environ: environ}); err != nil {
 			return gateway.Client{}, err
 		}
 	}
-	launch, err := projects.Resolve(ctx, scope.Selection, api.Overrides{})
+	launch, err := chooser.resolve(ctx, scope.Selection, api.Overrides{}, watch)
 	if err == nil {
 		err = launch.CheckHome()
 	}
