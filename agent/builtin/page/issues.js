@@ -29,7 +29,8 @@ function create(workspaces, chosen) {
 function edit(issue, where) {
   form('Edit Issue', 'Save', fields(issue), async typed => {
     // Only what was changed is sent, so that the rest of the file stays as it is.
-    const changed = Object.entries(typed).filter(([name, value]) => value !== (issue[name] ?? ''));
+    const shown = { body: '', ...issue, title: issue.title.replaceAll('\n', '') };
+    const changed = Object.entries(typed).filter(([name, value]) => value !== shown[name]);
     if (changed.length > 0) await run('issue_update', { ...where, ...Object.fromEntries(changed) });
     redraw();
   });
