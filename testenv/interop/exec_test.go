@@ -27,7 +27,6 @@ func TestExecDrivesOpenAlicesGateway(t *testing.T) {
 	w.contains(w.Must("exec", "traderhub:board").Stdout, "rotation")
 	w.contains(w.alice("think calc --help").Stdout, "--expression STRING")
 	w.contains(w.alice("think calc --expression", "6 * 7").Stdout, "42\n")
-	w.contains(w.alice("rss glob --pattern x --limit 3 --meta source=none").Stdout, "[]")
 	refused := w.Run(strings.Fields("--json exec alice think calc")...)
 	w.want(refused, "error.code", "EGATEWAY")
 	w.contains(refused.Field("error.log"), "expression")

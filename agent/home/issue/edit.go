@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -60,7 +61,7 @@ func splitToEdit(content []byte) (document, error) {
 }
 
 func fieldLine(name, value string) (string, error) {
-	if strings.ContainsFunc(value, func(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp) }) {
+	if !utf8.ValidString(value) || strings.ContainsFunc(value, func(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp) }) {
 		return "", fmt.Errorf("the %s must be one line of text", name)
 	}
 	// Go's quotes are YAML's too and, unlike the library's, leave an emoji readable.
