@@ -72,7 +72,7 @@ func (a *app) commands() *ffcli.Command {
 		a.upCommand(), a.runCommand(), a.downCommand(), a.restartCommand(), a.statusCommand(), a.logsCommand(), a.doctorCommand(),
 		a.historyCommand(),
 		a.watchCommand(), a.relayCommand(),
-		a.createCommand(), a.projectCommand(), a.machineCommand(), a.configCommand(),
+		a.createCommand(), a.projectCommand(), a.machineCommand(), a.configCommand(), a.execCommand(),
 		a.remoteCommand(), a.serverCommand(), a.completionCommand(), a.versionCommand(), a.helpCommand(),
 	}
 	for name, failure := range retiredCommands() {
