@@ -59,7 +59,7 @@ func (g *guardian) supervise(ctx context.Context) error {
 func (g *guardian) runChild(ctx context.Context) (ended string, err error) {
 	child, err := g.startChild(ctx)
 	if err != nil {
-		return "could not be started (" + err.Error() + ")", nil
+		return fmt.Sprintf("could not be started (%v)", err), nil // which is tried again, like a crash
 	}
 	g.report(api.ComponentDetail{State: api.ComponentStarting, PID: child.PID})
 
