@@ -59,6 +59,7 @@ func New(options Options) (*Agent, error) {
 	a.serveDiagnosis()
 	a.serveProjects()
 	a.serveServices()
+	a.serveHome()
 	return a, nil
 }
 
