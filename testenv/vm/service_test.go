@@ -78,10 +78,22 @@ func (x trial) await(what, command string) {
 	}
 }
 
+// ask repeats a command whose link was given up, as it is when the guest gets no processor for some seconds.
+func (x trial) ask(line string) seat.Result {
+	x.t.Helper()
+	for tries := 1; ; tries++ {
+		result := x.Run(append([]string{"--machine", "guest"}, strings.Fields(line)...)...)
+		if result.Status == 0 || tries == 5 || !strings.Contains(result.Stderr, "no answer") {
+			return result
+		}
+		x.t.Logf("%s: %s", line, result.Stderr)
+	}
+}
+
 // alicectl runs a command on the guest's project, and checks its exit status and words of its output.
 func (x trial) alicectl(status int, line string, words ...string) seat.Result {
 	x.t.Helper()
-	result := x.Run(append([]string{"--machine", "guest"}, strings.Fields(line)...)...)
+	result := x.ask(line)
 	for _, word := range words {
 		if !strings.Contains(result.Stdout+result.Stderr, word) {
 			x.t.Fatalf("%s: want %q in %+v", line, word, result)
@@ -99,7 +111,7 @@ func (x trial) running() (guardian, alice string) {
 	x.t.Helper()
 	var status seat.Result
 	x.Until("the project is running", func() bool {
-		status = x.Must("--machine", "guest", "status", "--json", "--wait", "30")
+		status = x.ask("status --json --wait 30")
 		return status.Field("result.status.class") == "running"
 	})
 	return status.Field("result.status.owner.pid"), status.Field("result.status.componentDetail.alice.pid")
@@ -116,18 +128,18 @@ func gone(pid string) string { return "! test -e /proc/" + pid }
 
 func TestAProjectSurvivesUnderRealSystemd(t *testing.T) {
 	x := newTrial(t)
-	checkout, err := x.Command("tar", "-c", "-C", x.Checkout("app"), ".").Output()
+	x.Checkout("files/app")
+	x.Write(x.Dir+"/files/bin/node", node)
+	files, err := x.Command("tar", "-c", "-C", x.Dir+"/files", "app", "bin", "-C", string(x.Programs), "standin").Output()
 	if err != nil {
 		t.Fatal(err)
 	}
-	x.as("ada", "mkdir app && tar -x -m -C app", checkout...)
-	x.as("ada", "cat >standin && chmod +x standin", []byte(x.Read(x.Programs.Path("standin")))...)
-	x.as("ada", "mkdir bin && cat >bin/node && chmod +x bin/node", []byte(node)...)
+	x.as("root", "cd /home/ada && tar -x -m && chown -R ada: .", files...)
 	x.Must("machine", "add", "guest", "--label", "guest", "--yes")
 
 	x.alicectl(0, "up /home/ada/app --port 48100")
 	x.await("without a service, the Runtime has ended with its login", "! "+listening)
-	x.alicectl(0, "service doctor", "kill_user_processes_on", "Survives a logout: no")
+	x.alicectl(0, "service doctor --wait 30", "kill_user_processes_on", "Survives a logout: no")
 	x.alicectl(0, "config set port 48100")
 
 	installed := x.alicectl(0, "service install --yes --json", "sudo loginctl enable-linger ada", "linger_disabled")
@@ -136,7 +148,7 @@ func TestAProjectSurvivesUnderRealSystemd(t *testing.T) {
 	x.as("root", "loginctl enable-linger ada")
 	x.await("lingering has started it", listening)
 	guardian, alice := x.running()
-	x.alicectl(0, "service doctor", "Survives a crash: yes", "Survives a logout: yes", "Survives a reboot: yes")
+	x.alicectl(0, "service doctor --wait 30", "Survives a crash: yes", "Survives a logout: yes", "Survives a reboot: yes")
 
 	x.as("root", "kill -KILL "+alice)
 	x.await("it is back after Alice was killed", gone(guardian)+" && "+listening)
@@ -153,7 +165,7 @@ func TestAProjectSurvivesUnderRealSystemd(t *testing.T) {
 	x.as("root", gone(guardian)+" && ! "+gone(terminal)+" && grep -q "+unit+" /proc/"+terminal+"/cgroup")
 	dropIn := ".config/systemd/user/" + unit + ".d"
 	x.as("ada", "mkdir "+dropIn+" && printf '[Service]\\nKillMode=mixed\\n' >"+dropIn+"/kill.conf")
-	x.alicectl(1, "service doctor", "[CRITICAL] kill_mode_destroys_terminals", "unit_changed")
+	x.alicectl(1, "service doctor --wait 30", "[CRITICAL] kill_mode_destroys_terminals", "unit_changed")
 	x.as("ada", "systemctl --user daemon-reload")
 	x.alicectl(0, "restart")
 	x.await("under KillMode=mixed, the detached terminal has died", gone(terminal))

@@ -63,13 +63,15 @@ func Start(ctx context.Context, image, scratch, port string) (*Guest, error) {
 	if err != nil {
 		return nil, err
 	}
-	config := fmt.Sprintf("Host guest\nHostName 127.0.0.1\nPort %s\nUser ada\nIdentityFile %q\nIdentityAgent none\nUserKnownHostsFile %q\nGlobalKnownHostsFile /dev/null\n",
+	config := fmt.Sprintf("Host guest\nHostName 127.0.0.1\nPort %s\nUser ada\nIdentityFile %q\nIdentityAgent none\nServerAliveInterval 30\nConnectTimeout 90\nUserKnownHostsFile %q\nGlobalKnownHostsFile /dev/null\n",
 		port, filepath.Join(image, "client"), knownHosts)
 	if err := errors.Join(os.WriteFile(g.SSHConfig, []byte(config), 0o600), os.WriteFile(knownHosts, fmt.Appendf(nil, "[127.0.0.1]:%s %s", port, hostKey), 0o600)); err != nil {
 		return nil, err
 	}
+	// Root gets no manager of its own, whose start would slow each of its logins.
+	const commandLine = "root=/dev/vda rw console=ttyS0 quiet mitigations=off systemd.mask=user@0.service"
 	g.qemu = exec.CommandContext(ctx, "qemu-system-x86_64", "-accel", "tcg", "-m", "768", "-nodefaults", "-display", "none", "-serial", "file:"+g.Console,
-		"-kernel", "kernel", "-initrd", "initrd", "-append", "root=/dev/vda rw console=ttyS0 quiet mitigations=off",
+		"-kernel", "kernel", "-initrd", "initrd", "-append", commandLine,
 		"-drive", "file=disk,format=raw,if=virtio,snapshot=on",
 		"-nic", "user,model=virtio-net-pci,restrict=on,hostfwd=tcp:127.0.0.1:"+port+"-:22")
 	g.qemu.Dir, g.qemu.Stderr = image, os.Stderr
@@ -87,7 +89,7 @@ func (g *Guest) Stop() {
 // Run runs a shell command in one login of the account, and returns its output.
 func (g *Guest) Run(ctx context.Context, account, command string, input io.Reader) (string, error) {
 	var complaint strings.Builder
-	cmd := exec.CommandContext(ctx, "ssh", "-F", g.SSHConfig, "-o", "BatchMode=yes", "-o", "ConnectTimeout=20", "-o", "ServerAliveInterval=10", "-l", account, "guest", command)
+	cmd := exec.CommandContext(ctx, "ssh", "-F", g.SSHConfig, "-o", "BatchMode=yes", "-l", account, "guest", command)
 	cmd.Stdin, cmd.Stderr = input, &complaint
 	out, err := cmd.Output()
 	if err != nil {

@@ -110,6 +110,9 @@ func TestFindingsAndAnswers(t *testing.T) {
 			m.must(cmp.Or(os.Mkdir(m.subject.Home, 0o700), os.Symlink(m.subject.Home, m.host.Root+"/link")))
 			m.subject.Home = m.host.Root + "/link"
 		}, "", yes},
+		"another account's project of that name": {func(m *machine) {
+			m.write(m.host.Root+"/etc/systemd/system/bob.service", "[Service]\nUser=bob\nExecStart=/bin/openalice run --project lab --home /home/bob/lab")
+		}, "", yes},
 		"mixed in our own unit": {adding("KillMode=mixed"), "critical kill_mode_destroys_terminals", yes},
 		"control-group":         {adding("KillMode=control-group"), "critical kill_mode_destroys_terminals", yes},
 		"no KillMode":           {adding("KillMode="), "critical kill_mode_missing", yes},

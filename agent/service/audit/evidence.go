@@ -79,17 +79,17 @@ func find(host service.Host, subject Subject, path string) evidence {
 	for _, d := range all {
 		dir, known := d.Home()
 		switch unpinned := !known || dir == ""; {
-		case d.Name == ownName, known && home.SameDir(dir, subject.Home), d.Project() == subject.Key:
+		case d.Name == ownName, known && home.SameDir(dir, subject.Home):
 			e.services = append(e.services, serviceEvidence{Definition: d})
-		case unpinned && d.Project() == "" && subject.Key == api.DefaultProject && !d.Masked:
+		case unpinned && cmp.Or(d.Project(), api.DefaultProject) == subject.Key && !d.Masked:
 			e.services = append(e.services, serviceEvidence{Definition: d})
-		case unpinned && d.Project() == "":
+		case unpinned && d.Project() == "", d.Project() == subject.Key:
 			undecided = append(undecided, d)
 		default:
 			e.elsewhere = append(e.elsewhere, d.Path)
 		}
 	}
-	if len(e.services) == 0 { // one that names no home may be meant for this one
+	if len(e.services) == 0 { // one that names no home, or this key and another home, may be meant for it
 		for _, d := range undecided {
 			e.services = append(e.services, serviceEvidence{Definition: d})
 		}
