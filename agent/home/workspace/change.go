@@ -120,8 +120,7 @@ func (s Store) Offboard(ctx context.Context, name, reason string) (Workspace, er
 	if err != nil {
 		return Workspace{}, err
 	}
-	record := b.record(found.ID)
-	record.SetText("activeDir", found.Dir)
+	record := b.leaving(found.ID)
 	record.SetText("departedDir", filepath.Join(s.departedRoot(), filepath.Base(found.Dir)))
 	record.SetText("reason", reason)
 	if err := statefile.Set(record, "handoff", left); err != nil {

@@ -35,17 +35,24 @@ func hasID(id string) func(statefile.Object) bool {
 	return func(row statefile.Object) bool { return row.Text("id") == id }
 }
 
-// record is the catalog's row of a Workspace, made from the registry's if there is none.
+// record is the catalog's row of a Workspace, which is new and empty if it had none.
 func (b *books) record(id string) *statefile.Object {
 	if at := slices.IndexFunc(b.catalog.Rows, hasID(id)); at >= 0 {
 		return &b.catalog.Rows[at]
 	}
-	var row statefile.Object
-	if at := slices.IndexFunc(b.registry.Rows, hasID(id)); at >= 0 {
-		row = carryOver(b.registry.Rows[at], nil, "dir", "activeDir")
-	}
-	b.catalog.Rows = append(b.catalog.Rows, row)
+	b.catalog.Rows = append(b.catalog.Rows, nil)
 	return &b.catalog.Rows[len(b.catalog.Rows)-1]
+}
+
+// leaving is record with all that the registry says of the Workspace, since a restore has nothing else to go by.
+func (b *books) leaving(id string) *statefile.Object {
+	record := b.record(id)
+	if at := slices.IndexFunc(b.registry.Rows, hasID(id)); at >= 0 {
+		for _, member := range carryOver(b.registry.Rows[at], catalogOnly(), "dir", "activeDir") {
+			_ = statefile.Set(record, member.Name, member.Value) // it was read as JSON
+		}
+	}
+	return record
 }
 
 // carryOver makes one table's row from the other's, less some members and with one renamed.

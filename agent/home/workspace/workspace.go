@@ -168,7 +168,7 @@ func (s Store) CheckWritable(w Workspace) error {
 // checkOurs refuses a directory that this root's lock does not cover. In a home
 // that was copied by hand, the registry still leads to the original's.
 func (s Store) checkOurs(dir string) error {
-	parent := filepath.Dir(dir)
+	parent := filepath.Dir(filepath.Clean(dir))
 	if home.SameDir(parent, s.activeRoot()) || home.SameDir(parent, s.departedRoot()) || home.SameDir(parent, s.stagingRoot()) {
 		return nil
 	}

@@ -193,3 +193,23 @@ func TestABadRowOrFileHidesNoOther(t *testing.T) {
 		t.Errorf("%+v %v", details, problems)
 	}
 }
+
+func TestARoundTripKeepsWhatOnlyTheRegistryHad(t *testing.T) {
+	s, _ := recordedStore(t)
+	write(t, s.RegistryFile(), strings.Replace(read(s.RegistryFile()), `"research"`, `"renamed", "agents": ["pi"]`, 1))
+	departed, err := s.Offboard(t.Context(), "renamed", "")
+	must(t, err)
+	_, err = s.Restore(departed.ID)
+	must(t, err)
+	if got := gjson.Get(read(s.RegistryFile()), "workspaces.0.[tag,agents.0]").Raw; got != `["renamed","pi"]` {
+		t.Errorf("the tag and the agent are %s", got)
+	}
+}
+
+func TestADirectoryIsJudgedByWhereItLeads(t *testing.T) {
+	s, dir := recordedStore(t)
+	if err := s.CheckWritable(Workspace{Lifecycle: Active, Dir: s.activeRoot() + "/.."}); api.CodeOf(err) != api.CodeConflict {
+		t.Errorf("the launcher root as a Workspace: %v", err)
+	}
+	must(t, s.CheckWritable(Workspace{Lifecycle: Active, Dir: dir + "/"}))
+}
