@@ -1,6 +1,7 @@
 package builtin
 
 import (
+	"io"
 	"net/http"
 	"strings"
 
@@ -10,11 +11,17 @@ import (
 	"github.com/yuin/goldmark/v2/util"
 )
 
-// maxMarkdown is the longest text that is laid out. Some texts take time by the square of their length.
-const maxMarkdown = 64 << 10
+// Bounds on a text that is laid out. Some take time or memory by the square of their length.
+const (
+	maxMarkdown = 64 << 10
+	// maxCells is for tables, whose short rows are filled up to the width of the heading.
+	maxCells = 20_000
+	// maxHTML is for links by reference, each of which repeats its address.
+	maxHTML = 1 << 20
+)
 
-// renderMarkdown answers a list of texts with their HTML. One that is too long
-// is null, and the page shows it as it is.
+// renderMarkdown answers a list of texts with their HTML. One that is past a
+// bound is null, and the page shows it as it is.
 func renderMarkdown(r *http.Request) ([]*string, error) {
 	texts, err := readJSON[[]string](r)
 	if err != nil {
@@ -27,17 +34,39 @@ func renderMarkdown(r *http.Request) ([]*string, error) {
 	))
 	rendered := make([]*string, len(texts))
 	for i, text := range texts {
-		if len(text) > maxMarkdown || r.Context().Err() != nil {
+		if len(text) > maxMarkdown || mostCells(text) > maxCells || r.Context().Err() != nil {
 			continue
 		}
-		var out strings.Builder
+		var out boundedHTML
 		source := []byte(text)
-		if err := writer.Render(&out, source, reader.Parse(source)); err != nil {
-			return nil, err
+		if writer.Render(&out, source, reader.Parse(source)) == nil && len(out) <= maxHTML {
+			rendered[i] = new(string(out))
 		}
-		rendered[i] = new(out.String())
 	}
 	return rendered, nil
+}
+
+// mostCells is about how many cells a text's tables can have. A blank line ends a table.
+func mostCells(text string) (cells int) {
+	width := 0
+	for line := range strings.Lines(text) {
+		if width = max(width, strings.Count(line, "|")); strings.Trim(line, " \t\r\n") == "" {
+			width = 0
+		}
+		cells += width
+	}
+	return cells
+}
+
+// boundedHTML takes no more once it is past maxHTML.
+type boundedHTML []byte
+
+func (b *boundedHTML) Write(p []byte) (int, error) {
+	if len(*b) > maxHTML {
+		return 0, io.ErrShortWrite
+	}
+	*b = append(*b, p...)
+	return len(p), nil
 }
 
 // markdownParser is CommonMark with tables, less the two parsers of raw HTML: a tag that was typed stays text.
