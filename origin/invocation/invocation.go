@@ -42,6 +42,9 @@ func Scan(words []string) (Line, error) {
 			if value == "" || line.Output != "" {
 				return line, usage("--output needs one file")
 			}
+			if value == "-" {
+				return line, usage("--output needs a file's name, not -").WithHint("without --output, the result goes to standard output")
+			}
 			line.Output = value
 		case line.Verb != "":
 			line.Flags = append(line.Flags, word)
@@ -136,6 +139,10 @@ func (a *arguments) add(name, value string, hasValue bool) error {
 		return usage("the value of --%s is not UTF-8 text", name)
 	}
 	if flag, known := a.find(name); known {
+		// An unset shell variable must not turn a symbol, or the text that is replaced, into "true".
+		if !hasValue && flag.Is("string") && !slices.Contains(flag.Choices, "true") {
+			return usage("--%s needs a value", name).WithHint("write one that begins with -- as --%s=VALUE", name)
+		}
 		if !hasValue {
 			value = "true"
 		}

@@ -53,6 +53,8 @@ func TestDoubtfulWordsAreRefused(t *testing.T) {
 		"--symbol A secret":               "a stray word follows --symbol",
 		"--simbol=secret":                 "no flag --simbol",
 		"--limit-price-file -":            "no flag --limit-price-file",
+		"--body":                          "--body needs a value",
+		"--symbol --dry-run":              "--symbol needs a value",
 		"--note-file":                     "needs a file",
 		"--note-file gone":                "does not exist",
 		"--note-file binary":              "not UTF-8",
@@ -72,7 +74,7 @@ func TestScan(t *testing.T) {
 	if diff := cmp.Diff(invocation.Line{Group: "order", Verb: "place", Help: true, Output: "f", Flags: []string{"--qty", "-1"}}, got); diff != "" || err != nil {
 		t.Error(err, diff)
 	}
-	for _, line := range []string{"--project lab order place", "order place --output", "order place --output a --output=b", "order place --output --qty 1"} {
+	for _, line := range []string{"--project lab order place", "order place --output", "order place --output -", "order place --output a --output=b", "order place --output --qty 1"} {
 		if got, err := invocation.Scan(strings.Fields(line)); err == nil {
 			t.Errorf("%s: got %+v", line, got)
 		}
