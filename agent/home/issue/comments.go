@@ -76,6 +76,9 @@ func (f Folder) AddComment(id, author, markdown string) (Comment, error) {
 	if err != nil {
 		return Comment{}, err
 	}
+	if err := f.checkInside(table.Path); err != nil {
+		return Comment{}, err
+	}
 	var row statefile.Object
 	row.SetText("id", comment.ID)
 	row.SetText("author", comment.Author)

@@ -41,14 +41,12 @@ func split(content []byte) (document, error) {
 		doc.comments = doc.fence + at
 	}
 
-	var root yaml.Node
-	if err := yaml.Unmarshal([]byte("\n"+strings.Join(doc.lines[1:doc.fence], "")), &root); err != nil {
-		return doc, doc.explain(fmt.Errorf("%s (in YAML, text that begins with @ or holds a colon needs quotes)", strings.TrimPrefix(err.Error(), "yaml: ")))
+	if doc.front = plainFront(doc.lines[1:doc.fence]); doc.front == nil {
+		var err error
+		if doc.front, err = parseFront(doc.lines[1:doc.fence]); err != nil {
+			return doc, doc.explain(err)
+		}
 	}
-	if len(root.Content) == 0 || root.Content[0].Kind != yaml.MappingNode {
-		return doc, doc.explain(errors.New("line 2: the front matter must be lines of name: value"))
-	}
-	doc.front = root.Content[0]
 	seen := map[string]bool{}
 	for pair := range slices.Chunk(doc.front.Content, 2) {
 		if seen[pair[0].Value] {
@@ -57,6 +55,18 @@ func split(content []byte) (document, error) {
 		seen[pair[0].Value] = true
 	}
 	return doc, nil
+}
+
+// parseFront reads the lines between the fences.
+func parseFront(lines []string) (*yaml.Node, error) {
+	var root yaml.Node
+	if err := yaml.Unmarshal([]byte("\n"+strings.Join(lines, "")), &root); err != nil {
+		return nil, fmt.Errorf("%s (in YAML, text that begins with @ or holds a colon needs quotes)", strings.TrimPrefix(err.Error(), "yaml: "))
+	}
+	if len(root.Content) == 0 || root.Content[0].Kind != yaml.MappingNode {
+		return nil, errors.New("line 2: the front matter must be lines of name: value")
+	}
+	return root.Content[0], nil
 }
 
 // explain names the character that nobody can see, if one is the likely cause of a fault in the YAML.

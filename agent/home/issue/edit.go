@@ -35,6 +35,13 @@ func Edit(content []byte, change Change) ([]byte, error) {
 			return nil, err
 		}
 		content = doc.withField(field[0], line)
+		// A line after YAML's own end mark, for one, would be written and never read.
+		if doc, err = split(content); err != nil {
+			return nil, err
+		}
+		if _, value := member(doc.front, field[0]); value == nil || value.Value != field[1] {
+			return nil, fmt.Errorf("its front matter is unusual, and the %s can be changed only by hand", field[0])
+		}
 	}
 	if change.Body != nil {
 		var err error

@@ -35,6 +35,26 @@ func (f Folder) path(name string) string { return filepath.Join(string(f), name)
 
 func idOf(name string) string { return name[:len(name)-len(extension)] }
 
+// checkInside refuses a write that a symbolic link, which a git checkout can bring, would lead out of the Workspace.
+func (f Folder) checkInside(path string) error {
+	workspace, err := filepath.EvalSymlinks(filepath.Dir(filepath.Dir(string(f))))
+	if err != nil {
+		return err
+	}
+	target, err := filepath.EvalSymlinks(path)
+	for errors.Is(err, fs.ErrNotExist) {
+		path = filepath.Dir(path)
+		target, err = filepath.EvalSymlinks(path)
+	}
+	if err != nil {
+		return err
+	}
+	if within, _ := filepath.Rel(workspace, target); !filepath.IsLocal(within) {
+		return api.Errorf(api.CodeConflict, "%s leads out of its Workspace, to %s, and nothing was written", path, target).WithHint("change that file by hand, or put a copy in place of the link")
+	}
+	return nil
+}
+
 // names are the Issues' files, in order.
 func (f Folder) names() ([]string, error) {
 	entries, err := os.ReadDir(string(f))
@@ -130,6 +150,9 @@ func (f Folder) Create(id string, fields Change) (Issue, error) {
 	if id, err = f.freeID(id, fields.Title); err != nil {
 		return Issue{}, err
 	}
+	if err := f.checkInside(string(f)); err != nil {
+		return Issue{}, err
+	}
 	if err := statefile.Create(f.path(id+extension), content); err != nil {
 		return Issue{}, err
 	}
@@ -189,6 +212,9 @@ func slug(title string) string {
 func (f Folder) Update(id string, change Change) (Issue, error) {
 	path, err := f.File(id)
 	if err != nil {
+		return Issue{}, err
+	}
+	if err := f.checkInside(path); err != nil {
 		return Issue{}, err
 	}
 	content, err := statefile.Read(path, MaxSize)

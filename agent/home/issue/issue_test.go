@@ -110,6 +110,7 @@ func TestAnEditKeepsEveryOtherByte(t *testing.T) {
 	for content, change := range map[string]issue.Change{
 		"---\ntitle: T\n---\n":               {Title: "x\nwhen: {kind: every, every: 1m}"},
 		"---\ntitle: U\n---\n":               {Body: new("a\n## Comments\nb")},
+		"---\ntitle: T\n...\n---\n":          {Status: "done"},
 		"---\n{title: T, k: v}\n---\n":       {Title: "U"},
 		"---\ntitle: &a T\nk: *a\n---\n":     {Title: "U"},
 		"---\nk: \"a\u2028\"\ntitle: T\n---": {Title: "U"},
@@ -169,4 +170,31 @@ func TestCommentsKeepWhatOpenAliceWrote(t *testing.T) {
 	if _, err := folder.AddComment("yearly-scan-rates", "human", "x"); api.CodeOf(err) != api.CodeHomeFile {
 		t.Errorf("another Issue's comments: %v", err)
 	}
+}
+
+func TestNoWriteFollowsALinkOutOfTheWorkspace(t *testing.T) {
+	const typed, foreign = "---\ntitle: T\n---\n", `{"version":1}`
+	outside := string(folderWith(t, map[string]string{"theirs.md": typed, "theirs.json": foreign}))
+	dir, linked := t.TempDir(), t.TempDir()
+	folder := issue.In(dir)
+	_, err := folder.Create("ours", issue.Change{Title: "T"})
+	must(t, err)
+	must(t, os.WriteFile(dir+"/plan.md", []byte(typed), 0o600))
+	for link, target := range map[string]string{
+		string(folder) + "/theirs.md": outside + "/theirs.md", string(folder) + "/ours.comments.json": outside + "/theirs.json",
+		string(folder) + "/plan.md": "../../plan.md", linked + "/.alice": outside, linked + "/moved": dir,
+	} {
+		must(t, os.Symlink(target, link))
+	}
+	_, updating := folder.Update("theirs", issue.Change{Status: "done"})
+	_, commenting := folder.AddComment("ours", "human", "x")
+	_, creating := issue.In(linked).Create("", issue.Change{Title: "T"})
+	for _, err := range []error{updating, commenting, creating} {
+		if api.CodeOf(err) != api.CodeConflict {
+			t.Errorf("want a refusal, got %v", err)
+		}
+	}
+	// A link within the Workspace is the user's own affair, and so is one to the Workspace itself.
+	_, err = issue.In(linked+"/moved").Update("plan", issue.Change{Status: "done"})
+	must(t, err)
 }
