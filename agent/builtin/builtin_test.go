@@ -77,6 +77,20 @@ func TestArgumentsAreCheckedByName(t *testing.T) {
 	r.want(r.run("issue_list"), "workspaces.#", "1", "workspaces.0.issues", "[]")
 }
 
+func TestAnAssigneeIsSetWithAWarning(t *testing.T) {
+	r := newRuntime(t)
+	r.run("workspace_create", "tag", "a")
+	created := r.run("issue_create", "workspace", "a", "title", "T", "assignee", "@human")
+	if !strings.Contains(created.Get("note").Str, "may reset") {
+		t.Errorf("no warning in %s", created)
+	}
+	if _, err := r.try(api.Attribution{}, "issue_update", "workspace", "a", "id", "t", "assignee", "@new-each-run"); api.CodeOf(err) != api.CodeInvalid {
+		t.Errorf("an assignee that needs a schedule: %v", err)
+	}
+	r.want(r.run("issue_show", "workspace", "a", "id", "t"), "issue.assignee", "@human")
+	r.want(r.run("issue_update", "workspace", "a", "id", "t", "assignee", "@unassigned"), "issue.assignee", "@unassigned", "note", "")
+}
+
 func TestSimultaneousChangesAreAllKept(t *testing.T) {
 	r := newRuntime(t)
 	by := api.Attribution{Workspace: r.run("workspace_create", "tag", "a").Get("workspace.id").Str}

@@ -162,10 +162,10 @@ func (v visitor) worksOnIssues(dir string) {
 	v.submit("form.comment", "body", "Check *guidance* too.")
 	v.counts(".remark em", 1)
 	v.click(".edit")
-	v.submit("dialog", "status", "in_progress")
+	v.submit("dialog", "status", "in_progress", "assignee", "@human")
 	v.counts(".status.in_progress", 1)
 	v.photograph("issue")
-	v.want(v.run("issue_show", "workspace", "research", "id", "review-nvda-earnings"), "issue.body", report, "comments.0.markdown", "Check *guidance* too.")
+	v.want(v.run("issue_show", "workspace", "research", "id", "review-nvda-earnings"), "issue.body", report, "issue.assignee", "@human", "comments.0.markdown", "Check *guidance* too.")
 
 	v.open("issues")
 	v.counts(".column.in_progress .issue", 1)

@@ -75,6 +75,16 @@ type oneIssue struct {
 
 type issueResult struct {
 	Issue issue.Issue `json:"issue"`
+	Note  string      `json:"note,omitempty"`
+}
+
+// resultOf warns of an assignee that one of OpenAlice's migrations will not keep.
+func resultOf(written issue.Issue, given issueFields) issueResult {
+	result := issueResult{Issue: written}
+	if given.Assignee != "" && written.Assignee != issue.Unassigned && written.Assignee != issue.NewEachRun {
+		result.Note = "OpenAlice may reset this assignee when it first starts in this home: check it then"
+	}
+	return result
 }
 
 type shownIssue struct {
@@ -100,10 +110,11 @@ type issueFields struct {
 	Body     *string `json:"body,omitempty" help:"what is to be done, in Markdown"`
 	Status   string  `json:"status,omitempty" help:"how far it has come"`
 	Priority string  `json:"priority,omitempty" help:"how much it matters"`
+	Assignee string  `json:"assignee,omitempty" help:"@human or @unassigned; with a schedule, @new-then-resume or @new-each-run"`
 }
 
 func (f issueFields) withTitle(title string) issue.Change {
-	return issue.Change{Title: strings.TrimSpace(title), Body: f.Body, Status: f.Status, Priority: f.Priority}
+	return issue.Change{Title: strings.TrimSpace(title), Body: f.Body, Status: f.Status, Priority: f.Priority, Assignee: f.Assignee}
 }
 
 type createIssueArgs struct {
@@ -119,7 +130,7 @@ func (d *Desk) createIssue(_ context.Context, args createIssueArgs) (issueResult
 		return issueResult{}, err
 	}
 	created, err := issue.In(where.Dir).Create(args.ID, args.withTitle(args.Title))
-	return issueResult{created}, err
+	return resultOf(created, args.issueFields), err
 }
 
 type updateIssueArgs struct {
@@ -131,14 +142,14 @@ type updateIssueArgs struct {
 func (d *Desk) updateIssue(_ context.Context, args updateIssueArgs) (issueResult, error) {
 	wanted := args.withTitle(args.Title)
 	if wanted == (issue.Change{}) {
-		return issueResult{}, api.Errorf(api.CodeInvalid, "there is nothing to change: give --title, --body, --status or --priority")
+		return issueResult{}, api.Errorf(api.CodeInvalid, "there is nothing to change: give --title, --body, --status, --priority or --assignee")
 	}
 	where, err := d.writable(args.Workspace)
 	if err != nil {
 		return issueResult{}, err
 	}
 	updated, err := issue.In(where.Dir).Update(args.ID, wanted)
-	return issueResult{updated}, err
+	return resultOf(updated, args.issueFields), err
 }
 
 type commentArgs struct {

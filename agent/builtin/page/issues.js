@@ -8,10 +8,16 @@ const batch = 50;
 const schedule = when => ({ at: `at ${when.at}`, every: `every ${when.every}`, cron: `${when.cron} ${when.timezone ?? ''}` })[when.kind];
 const priorityChip = ({ priority }) => priority !== 'none' && el(`span.chip.${priority}`, priorities[priority]);
 
+function assignees({ when, assignee }) {
+  const allowed = when ? ['@new-then-resume', '@new-each-run'] : ['@unassigned', '@human'];
+  return Object.fromEntries([...allowed, assignee].map(name => [name, name]));
+}
+
 function fields(issue) {
   return [
     field('Title', el('input', { name: 'title', required: true, value: issue.title, dir: 'auto', autocomplete: 'off' })),
     el('div.pair', field('Status', select({ name: 'status' }, statuses, issue.status)), field('Priority', select({ name: 'priority' }, priorities, issue.priority))),
+    field('Assignee (OpenAlice may reset it at its first start here)', select({ name: 'assignee' }, assignees(issue), issue.assignee)),
     field('What is to be done (Markdown)', el('textarea', { name: 'body', rows: 10, value: issue.body ?? '', dir: 'auto' })),
   ];
 }
@@ -19,7 +25,7 @@ function fields(issue) {
 function create(workspaces, chosen) {
   form('New Issue', 'Create', [
     field('Workspace', select({ name: 'workspace' }, workspaces, chosen)),
-    fields({ title: '', status: 'todo', priority: 'none' }),
+    fields({ title: '', status: 'todo', priority: 'none', assignee: '@unassigned' }),
   ], async args => {
     const { issue } = await run('issue_create', args);
     location.hash = link('issues', args.workspace, issue.id);
