@@ -31,7 +31,7 @@ func (r *Runtime) PlanInstall(ctx context.Context, spec service.Spec) (api.Servi
 }
 
 func (r *Runtime) planInstall(ctx context.Context, spec service.Spec) (i installation, err error) {
-	i.ourService, i.ServicePlan.Service = r.serviceOf(spec.Definition()), spec.Service
+	i.ourService, i.ServicePlan = r.serviceOf(spec.Definition()), api.ServicePlan{Service: spec.Service}
 	if i.content, err = service.Render(spec); err != nil {
 		return i, err
 	}
@@ -55,7 +55,7 @@ func (r *Runtime) planInstall(ctx context.Context, spec service.Spec) (i install
 	} else if i.rewrites() {
 		i.Actions = append(i.Actions, "replace "+spec.Path)
 	}
-	i.Actions = append(i.Actions, "enable "+spec.Service.String())
+	i.Actions = append(i.Actions, "enable "+spec.String())
 	if host := r.machine.Host(); host.Platform == api.Linux {
 		if lingers, _ := host.Lingers(ctx); !lingers {
 			i.linger, i.Actions = true, append(i.Actions, "turn on lingering for "+host.Account()+", if that needs no more rights")
