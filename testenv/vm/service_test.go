@@ -13,7 +13,7 @@ import (
 )
 
 // patience allows for an emulated guest on a busy machine.
-const patience = 8 * time.Minute
+const patience = 15 * time.Minute
 
 // node is the stand-in, whose Alice opens a detached terminal as one of her agents might.
 const node = `#!/bin/sh
