@@ -108,7 +108,7 @@ func (a *app) drawFindings(audit api.ServiceAudit, target origin.Target, wanted 
 
 func (a *app) drawSurvival(survives api.Survival) {
 	draw := func(event string, answer api.Answer) {
-		a.field("Survives a "+event, strings.TrimSuffix(answer.Answer+": "+answer.Because, ": "))
+		a.field("Survives a "+event, strings.TrimSuffix(answer.Answer+", because "+answer.Because, ", because "))
 	}
 	draw("crash", survives.Crash)
 	draw("logout", survives.Logout)
