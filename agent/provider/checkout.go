@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
-	"time"
 
 	"alicectl/agent/api"
 	"alicectl/agent/logs"
@@ -142,6 +141,6 @@ func aside(ctx context.Context, environ proc.Environ, program string, args ...st
 	cmd.Env = environ
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	cmd.WaitDelay = time.Second
+	cmd.WaitDelay = toolLimit
 	return cmd
 }

@@ -2,8 +2,10 @@ package sshconfig
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
+	"io"
 	"os/exec"
 	"slices"
 	"strings"
@@ -66,14 +68,15 @@ func (r Resolver) passphraseKeeper(found settings, host *Host) string {
 }
 
 func (r Resolver) askSSH(ctx context.Context, program string, query Query) (settings, error) {
-	var stdout, stderr bytes.Buffer
+	var stderr bytes.Buffer
 	command := exec.CommandContext(ctx, program, append([]string{"-G", "-T"}, query.Args(r.ConfigFile)...)...)
-	command.Env, command.Stdout, command.Stderr = r.Environ.With(), &stdout, &stderr
+	command.Env, command.Stderr = r.Environ.With(), &stderr
 	// A session of its own, so that a Match exec command ends with it and cannot ask on the terminal.
 	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGKILL) }
 	command.WaitDelay = time.Second
-	if err := command.Run(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+	stdout, err := wholeOutput(ctx, command)
+	if err != nil && !errors.Is(err, exec.ErrWaitDelay) {
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		}
@@ -85,7 +88,7 @@ func (r Resolver) askSSH(ctx context.Context, program string, query Query) (sett
 			WithHint("correct the SSH configuration until `ssh -G %s` succeeds", query.Host)
 	}
 	found := settings{}
-	for line := range strings.Lines(stdout.String()) {
+	for line := range strings.Lines(string(stdout)) {
 		key, value, _ := strings.Cut(strings.TrimRight(line, "\r\n"), " ")
 		found[key] = append(found[key], value)
 	}
@@ -94,4 +97,19 @@ func (r Resolver) askSSH(ctx context.Context, program string, query Query) (sett
 			WithHint("put OpenSSH's ssh first on the PATH")
 	}
 	return found, nil
+}
+
+// wholeOutput reads standard output to its end before WaitDelay can begin, which
+// on a busy machine would cut it short, and with it the host's configuration.
+func wholeOutput(ctx context.Context, command *exec.Cmd) ([]byte, error) {
+	pipe, err := command.StdoutPipe()
+	if err == nil {
+		err = command.Start()
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer context.AfterFunc(ctx, func() { pipe.Close() })()
+	output, readErr := io.ReadAll(pipe)
+	return output, cmp.Or(readErr, command.Wait())
 }

@@ -31,7 +31,7 @@ func (s Store) git(ctx context.Context, dir string, args ...string) (string, err
 		"-c", "user.name=alicectl", "-c", "user.email=alicectl@localhost", "-c", "init.defaultBranch=main",
 		"-c", "core.fsmonitor=false", "-c", "core.quotePath=false", "-c", "maintenance.auto=false", "--no-optional-locks",
 	}, args...)...)
-	cmd.Dir, cmd.WaitDelay = dir, time.Second
+	cmd.Dir, cmd.WaitDelay = dir, 10*time.Second
 	cmd.Env = append(slices.DeleteFunc(slices.Clone(s.environ), func(entry string) bool {
 		return strings.HasPrefix(entry, "GIT_") && !strings.HasPrefix(entry, "GIT_EXEC_PATH=")
 	}), "GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1", "GIT_CEILING_DIRECTORIES="+filepath.Dir(dir))
