@@ -3,7 +3,6 @@ package agent
 import (
 	"context"
 	"fmt"
-	"io"
 	"net"
 	"os"
 	"os/signal"
@@ -56,25 +55,11 @@ func serveStdio(ctx context.Context, options Options) error {
 		return err
 	}
 	agent.server.Heartbeat = originHeartbeat
-	// Closing standard input or output does not end a read or write that is
-	// blocked on it, so the agent gets a pipe for which it does. These copies end with the process.
-	ours, theirs := net.Pipe()
-	flushed := make(chan struct{})
-	go func() {
-		_, _ = io.Copy(theirs, os.Stdin)
-		theirs.Close()
-	}()
-	go func() {
-		_, _ = io.Copy(os.Stdout, theirs)
-		theirs.Close()
-		close(flushed)
-	}()
-	err = agent.Serve(ctx, ours)
-	select {
-	case <-flushed:
-	case <-time.After(time.Second):
+	pipe, err := openStdio()
+	if err != nil {
+		return api.Wrap(err, "cannot use standard input and output")
 	}
-	return err
+	return agent.Serve(ctx, pipe)
 }
 
 func serveBuiltin(ctx context.Context, options Options) error {

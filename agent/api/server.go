@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -127,7 +128,7 @@ func Join(ctx context.Context, a, b Duplex) {
 	defer closeBoth()
 	defer context.AfterFunc(ctx, closeBoth)()
 	pass := func(to, from Duplex) {
-		if _, err := io.Copy(to, from); err != nil || to.CloseWrite() != nil {
+		if pour(to, from) != nil || to.CloseWrite() != nil {
 			closeBoth()
 		}
 	}
@@ -135,6 +136,28 @@ func Join(ctx context.Context, a, b Duplex) {
 	other.Go(func() { pass(a, b) })
 	pass(b, a)
 	other.Wait()
+}
+
+// pour copies until from ends. Each write is a frame with a cost of its own, so
+// the buffer grows while reads fill it, and stays small for a quiet connection.
+func pour(to io.Writer, from io.Reader) error {
+	const smallest, largest = 8 << 10, 256 << 10
+	for buffer := make([]byte, smallest); ; {
+		n, err := from.Read(buffer)
+		if n > 0 {
+			if _, err := to.Write(buffer[:n]); err != nil {
+				return err
+			}
+		}
+		switch {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return err
+		case n == len(buffer) && n < largest:
+			buffer = make([]byte, 2*n)
+		}
+	}
 }
 
 func invoke[Params, Result any](ctx context.Context, x *exchange, handler Handler[Params, Result]) (json.RawMessage, error) {
