@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
+	"syscall"
 	"testing"
 
 	"github.com/chromedp/cdproto/emulation"
@@ -129,6 +131,45 @@ func TestTheDashboardShowsWhatTheCommandLineDoes(t *testing.T) {
 	r.Close()
 	page.await("#live", "the relay does not answer")
 	page.await(cell("local/paper", "state"), "unknown")
+}
+
+func TestABrowserIsNotLedToSendAnOrderTwice(t *testing.T) {
+	var orders atomic.Int64
+	r, address, _ := behindGate(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.Method != http.MethodPost {
+			fmt.Fprint(w, "<!doctype html><h1>desk")
+			return
+		}
+		orders.Add(1)
+		w.Header().Set("Content-Length", "100")
+		_ = http.NewResponseController(w).Flush()
+		panic(http.ErrAbortHandler)
+	})
+	page := tab{r.user, browser.Start(t)}
+	page.do(chromedp.Navigate(address))
+	page.await("h1", "desk")
+	r.equal("the outcome", page.eval(`fetch("/api/order", {method: "POST", body: "buy"}).then((r) => r.text()).catch(() => "broken")`), "broken")
+	if n := orders.Load(); n != 1 {
+		t.Fatalf("the order arrived %d times", n)
+	}
+}
+
+func TestTheDashboardDoubtsARelayThatIsSuspended(t *testing.T) {
+	u := newUser(t)
+	page := tab{u, browser.Start(t)}
+	u.runNamed("first", u.defaultHome(""), 0)
+	job := u.Start("relay", "--no-open", "--json")
+	job.Await("targetUrl")
+	page.do(chromedp.Navigate(job.SoFar().Field("result.dashboard")))
+	page.await("#selected", "healthy")
+
+	u.check(job.Process.Signal(syscall.SIGSTOP))
+	page.eval(`{ const now = Date.now; Date.now = () => now() + 60000 }; ""`)
+	page.await("#live", "the relay does not answer")
+	u.lacks(page.eval("document.body.innerText"), "healthy")
+	u.check(job.Process.Signal(syscall.SIGCONT))
+	page.await("#selected", "healthy")
+	u.interrupt(job)
 }
 
 func TestATargetsPageRecoversAndReachesNothingElse(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -103,6 +104,21 @@ func TestNoRequestIsSentTwice(t *testing.T) {
 		if n := arrivals.Swap(0); n != 1 {
 			t.Fatalf("a %s arrived %d times", method, n)
 		}
+	}
+}
+
+func TestAnAnswerThatBreaksOffIsNotMistakenForNone(t *testing.T) {
+	r, address, _ := behindGate(t, func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Length", "100")
+		fmt.Fprint(w, "filled")
+		_ = http.NewResponseController(w).Flush()
+		panic(http.ErrAbortHandler)
+	})
+	response, err := r.begin(http.MethodPost, address+"/api/order", "buy", "Origin", address)
+	r.check(err)
+	defer response.Body.Close()
+	if body, err := io.ReadAll(response.Body); err == nil {
+		t.Fatalf("%q passed for the whole answer", body)
 	}
 }
 

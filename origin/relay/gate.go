@@ -75,7 +75,16 @@ func (g *gate) pass(w http.ResponseWriter, r *http.Request, passage tunnel.Passa
 		},
 		ErrorHandler: func(_ http.ResponseWriter, _ *http.Request, err error) { failure = err },
 	}
+	returned := false
+	defer func() {
+		// A body that breaks off aborts the handler. Its header must go out first:
+		// a browser sends again, even a POST, what a used connection left wholly unanswered.
+		if !returned {
+			_ = http.NewResponseController(w).Flush() // the asker may be the one who has gone
+		}
+	}()
 	proxy.ServeHTTP(w, r)
+	returned = true
 	return failure
 }
 

@@ -1,10 +1,11 @@
 // Follows the relay's board and sends the user's commands. It keeps no fact of its own.
 
-import { draw, explain, write } from "./draw.js";
+import { draw, explain, staleAfterSeconds, write } from "./draw.js";
 
 const byId = (id) => document.getElementById(id);
 const view = { live: false, pending: new Set() };
 let board = null;
+let boardAt = 0;
 let following = new AbortController();
 
 // The token is kept for this tab and this origin only, so that a reload works.
@@ -32,6 +33,12 @@ function setLink(words, tone) {
   redraw();
 }
 
+// A relay that is suspended leaves its stream open, so only its silence tells.
+function tick() {
+  if (view.live && Date.now() - boardAt > staleAfterSeconds * 1000) setLink("the relay does not answer", "bad");
+  else redraw();
+}
+
 function lock() {
   byId("locked").hidden = false;
   byId("board").hidden = true;
@@ -46,6 +53,7 @@ async function readBoards(response) {
     text = events.pop();
     if (events.length > 0) {
       board = JSON.parse(events.at(-1).slice("data: ".length));
+      boardAt = Date.now();
       byId("locked").hidden = true;
       byId("board").hidden = false;
       setLink("live", "good");
@@ -146,7 +154,7 @@ byId("locked").addEventListener("submit", (event) => {
 });
 addEventListener("hashchange", () => { takeToken(); follow(); });
 document.addEventListener("visibilitychange", follow);
-setInterval(redraw, 1000); // the ages go on, even if the readings do not
+setInterval(tick, 1000); // the ages go on, even if the readings do not
 
 takeToken();
 follow();

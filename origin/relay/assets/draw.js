@@ -1,7 +1,7 @@
 // Draws a board. Nodes are kept and changed in place, so that focus and selection survive a redraw.
 
 // A reading older than this says nothing of the present.
-const staleAfterSeconds = 8;
+export const staleAfterSeconds = 8;
 
 const tones = {
   running: "good", healthy: "good", online: "good", local: "good",
