@@ -103,6 +103,24 @@ func TestWakingOrAskingRedialsAtOnce(t *testing.T) {
 	u.equal("the answer", u.get(address).body, "ours again")
 }
 
+func TestAskingStartsTheBackoffAfresh(t *testing.T) {
+	u := newUser(t)
+	box, link := u.addMachine("box")
+	u.runNamed("ours", box.Home+"/.openalice", 0)
+	timing := idle()
+	timing.LongestRetry = 1000 * never
+	r := u.relay(timing)
+	r.connect("box/default")
+	box.Stop()
+	link.Cut()
+	for range 10 {
+		u.answers(r.post("reconnect", ""), http.StatusBadGateway)
+	}
+	if now := r.Controller.State().Get().Attachment; time.Until(now.NextCheck) > 2*timing.FirstRetry {
+		t.Fatalf("the next redial is at %v", now.NextCheck)
+	}
+}
+
 func TestARefusedLoginIsNotHammered(t *testing.T) {
 	u := newUser(t)
 	box, link := u.addMachine("box")

@@ -96,10 +96,12 @@ func TestALaterChoiceCancelsOneThatHangs(t *testing.T) {
 	r := u.relay(idle())
 	link.Freeze()
 	hanging := make(chan reply)
-	go func() { hanging <- r.post("connect", keys("box/default")) }()
+	go func() { hanging <- r.post("connect", keys("box/default"), "Idempotency-Key", "first") }()
 	r.awaitStatus("switching", "true")
 	address := r.connect("local/default")
 	u.answers(<-hanging, http.StatusConflict, "code", "ECANCELLED")
+	link.Thaw()
+	u.answers(r.post("connect", keys("box/default"), "Idempotency-Key", "first"), http.StatusConflict, "code", "ECANCELLED")
 	u.equal("the answer", u.get(address).body, "near")
 	u.answers(r.read("startup-target"), http.StatusOK, "target.machine", "local")
 }

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"alicectl/agent/api"
+	"alicectl/origin/tunnel"
 )
 
 // keptKeys bounds the commands that a ledger remembers.
@@ -40,7 +41,8 @@ func (l *ledger) once(ctx context.Context, key string, asked request, do func() 
 	}
 	e, first := l.enter(key, asked)
 	if first {
-		if e.outcome, e.err = do(); e.err != nil {
+		// The duplicate of a choice that a later one has overtaken would undo that one.
+		if e.outcome, e.err = do(); e.err != nil && !tunnel.IsOvertaken(e.err) {
 			l.forget(e) // it may never have reached its machine, and can be tried again
 		}
 		close(e.done)

@@ -12,6 +12,7 @@ import (
 	"alicectl/agent/api"
 	"alicectl/origin"
 	"alicectl/probe"
+	"alicectl/registry"
 )
 
 // Targets are given ports just below those that Linux and macOS hand to
@@ -42,11 +43,18 @@ func (a Address) Authority() string { return a.Host + ":" + strconv.Itoa(a.Port)
 // URL is the address without a path.
 func (a Address) URL() string { return "http://" + a.Authority() }
 
+// hostOf does not trust the key, which is the agent's word where only a home was named.
+func hostOf(key, id string) string {
+	if !registry.ValidKey(key) {
+		key = "project"
+	}
+	return strings.Trim(strings.ReplaceAll(key, "_", "-"), "-") + "-" + id + ".localhost"
+}
+
 // listen takes a pinned target's own port, or else one that is no other target's.
 func listen(ctx context.Context, target origin.Target, given map[string]int, plainHost bool) (net.Listener, Address, error) {
 	hash := target.Hash()
-	name := strings.Trim(strings.ReplaceAll(target.Selection.Project, "_", "-"), "-")
-	address := Address{ID: hash[:16], Host: name + "-" + hash[:16] + ".localhost"}
+	address := Address{ID: hash[:16], Host: hostOf(target.Selection.Project, hash[:16])}
 	if plainHost {
 		address.Host = "127.0.0.1"
 	}

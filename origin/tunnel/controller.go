@@ -5,6 +5,7 @@ package tunnel
 
 import (
 	"context"
+	"errors"
 	"net"
 	"sync"
 	"time"
@@ -120,10 +121,17 @@ func (c *Controller) Connect(ctx context.Context, request Request, watch api.Wat
 	return err
 }
 
+type overtaken struct{}
+
+func (overtaken) Error() string { return "a later choice took the place of this one" }
+
+// IsOvertaken reports whether a Connect failed because a later Connect or Disconnect cancelled it.
+func IsOvertaken(err error) bool { return errors.Is(err, overtaken{}) }
+
 // setCandidacy needs mu.
 func (c *Controller) setCandidacy(next *candidacy) {
 	if c.candidacy != nil {
-		c.candidacy.cancel(api.Errorf(api.CodeCancelled, "a later choice took the place of this one"))
+		c.candidacy.cancel(api.Errorf(api.CodeCancelled, "%w", overtaken{}))
 	}
 	c.candidacy = next
 	c.state.Update(func(s *State) { s.Switching = next != nil })

@@ -63,7 +63,7 @@ type keeper struct {
 // keep returns true if the Runtime is gone, and false if the forward was closed.
 func (k *keeper) keep() bool {
 	work := func(ctx context.Context) { k.rest(ctx, k.timing.Interval, nil) }
-	for k.life.Err() == nil {
+	for {
 		ctx, cancel := context.WithCancel(k.life)
 		done := make(chan struct{})
 		go func(work func(context.Context)) {
@@ -79,16 +79,19 @@ func (k *keeper) keep() bool {
 		<-done
 		if work = func(ctx context.Context) { k.round(ctx, request) }; k.life.Err() != nil {
 			request.result <- errNoTarget()
+			return k.gone
 		}
 	}
-	return k.gone
 }
 
 // round is one check and the pause after it. A check that was cut short counts for nothing.
 func (k *keeper) round(ctx context.Context, request renewal) {
 	before := k.condition.Get()
-	if request.doubt && k.line != (origin.Line{}) {
-		k.line.DropIfSilent(ctx, k.timing.Ping)
+	if request.doubt {
+		k.redials.Reset() // the network may come back a moment after the laptop does
+		if k.line != (origin.Line{}) {
+			k.line.DropIfSilent(ctx, k.timing.Ping)
+		}
 	}
 	found := k.examine(ctx, request, before.path)
 	if ctx.Err() != nil {
