@@ -6,6 +6,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -123,4 +124,22 @@ func TestWatchTellsTheTerminalAndTheWebhook(t *testing.T) {
 	for line := range strings.Lines(result.Stdout) {
 		u.equal("a line's schema", seat.Field(line, "schemaVersion"), "1")
 	}
+}
+
+func TestWatchPostsAlthoughItsOutputCannotBeWritten(t *testing.T) {
+	u := newUser(t)
+	runtime := u.runNamed("first", u.defaultHome(""), 0)
+	var stopped atomic.Bool
+	webhook := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		if body, _ := io.ReadAll(r.Body); seat.Field(string(body), "state") == "absent" {
+			stopped.Store(true)
+		}
+	}))
+	defer webhook.Close()
+	job := u.StartCommand(u.Command("sh", "-c", `exec "$0" watch --interval 1 --notify "$1" 1</dev/null`, programs.Path("alicectl"), webhook.URL))
+	job.Await("changes are still posted")
+	runtime.Stop()
+	u.Until("the stop is posted", stopped.Load)
+	u.check(job.Process.Signal(syscall.SIGINT))
+	job.Finish()
 }

@@ -57,14 +57,18 @@ func (a *app) watchChanges(ctx context.Context, webhook string, interval time.Du
 	defer workers.Wait()
 	changes := make(chan fleet.Change, maxUnprinted)
 	defer close(changes)
-	workers.Go(func() {
-		for change := range changes {
-			a.drawChange(change)
-		}
-	})
 	if notifier != nil {
+		a.giveUp = func() {} // a full disk may be the very thing that stops a project
 		workers.Go(func() { notifier.Run(ctx) })
 	}
+	workers.Go(func() {
+		warn := sync.OnceFunc(func() { a.mutter("%s: warning: the output cannot be written; changes are still posted", a.name) })
+		for change := range changes {
+			if a.drawChange(change); notifier != nil && a.gaveUp() {
+				warn()
+			}
+		}
+	})
 	options.Interval, options.OnChange = interval, func(change fleet.Change) {
 		if notifier != nil {
 			notifier.Tell(change)

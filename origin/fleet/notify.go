@@ -22,8 +22,10 @@ import (
 const (
 	// burst lets a stop and a start, two changes each, through undamped.
 	burst = 5
-	// attempts bounds the tries for one change. With the default pauses they span about four minutes.
+	// attempts bounds the tries in one round. With the default pauses they span about four minutes.
 	attempts = 9
+	// rounds bounds those of a subject's latest change, which no later post will make up for. They span a night.
+	rounds = 180
 	// backlog bounds the changes that wait for a webhook that is down.
 	backlog = 256
 	// postLimit bounds one try.
@@ -58,12 +60,21 @@ type notification struct {
 	Change
 	// Skipped counts the subject's changes since its last post that were not posted.
 	Skipped int `json:"skipped,omitempty"`
+
+	failedRounds int
 }
 
 type damper struct {
 	allowance *rate.Limiter
 	held      *notification
+	// latest is the id of the subject's newest change.
+	latest string
 }
+
+// refusal is a status that the webhook would only give again.
+type refusal int
+
+func (r refusal) Error() string { return fmt.Sprintf("HTTP status %d", int(r)) }
 
 // NewNotifier checks the URL, and does not repeat it in an error.
 func NewNotifier(options NotifierOptions) (*Notifier, error) {
@@ -91,7 +102,7 @@ func (n *Notifier) Tell(change Change) {
 	if subject.held != nil {
 		latest.Skipped = subject.held.Skipped + 1
 	}
-	subject.held = latest
+	subject.held, subject.latest = latest, change.ID
 	n.release(subject)
 }
 
@@ -115,7 +126,7 @@ func (n *Notifier) Run(ctx context.Context) {
 			if err := n.deliver(ctx, transport, next); err != nil && ctx.Err() != nil {
 				cutShort++
 			} else if err != nil {
-				n.options.Watch.Notice(api.Advice{}, "event %s (%s) was not delivered to %s: %s", next.ID, next.Text, n.address.Host, n.withoutSecret(err))
+				n.failed(next, err)
 			}
 		case <-ticker.C:
 			n.eachSubject(n.release)
@@ -131,6 +142,30 @@ func (n *Notifier) Run(ctx context.Context) {
 	if left > 0 {
 		n.options.Watch.Notice(api.Advice{}, "events that had not yet been delivered to %s: %d", n.address.Host, left)
 	}
+}
+
+func (n *Notifier) failed(last notification, err error) {
+	_, refused := errors.AsType[refusal](err)
+	last.failedRounds++
+	switch again := !refused && last.failedRounds < rounds && n.requeue(last); {
+	case !again:
+		n.options.Watch.Notice(api.Advice{}, "event %s (%s) was not delivered to %s: %s", last.ID, last.Text, n.address.Host, n.withoutSecret(err))
+	case last.failedRounds == 1:
+		n.options.Watch.Notice(api.Advice{}, "event %s (%s) has not reached %s yet, and will be tried again: %s", last.ID, last.Text, n.address.Host, n.withoutSecret(err))
+	}
+}
+
+// requeue puts a change behind the others, unless its subject has a newer one.
+func (n *Notifier) requeue(last notification) bool {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	subject := n.subjects[last.subject()]
+	if subject.latest != last.ID {
+		return false
+	}
+	subject.held = &last
+	n.release(subject)
+	return true
 }
 
 func (n *Notifier) eachSubject(visit func(*damper)) {
@@ -174,7 +209,7 @@ func (n *Notifier) post(ctx context.Context, client *http.Client, id string, bod
 	case status >= http.StatusInternalServerError, status == http.StatusTooManyRequests, status == http.StatusRequestTimeout:
 		return fmt.Errorf("HTTP status %d", status)
 	default:
-		return backoff.Permanent(fmt.Errorf("HTTP status %d", status))
+		return backoff.Permanent(refusal(status))
 	}
 }
 

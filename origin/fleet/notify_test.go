@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -105,6 +106,20 @@ func TestRetriesAreBoundedAndTheSecretIsKept(t *testing.T) {
 	for _, status := range []string{"500", "404", "307"} {
 		if notice := receive(t, h.notices); !strings.Contains(notice, "HTTP status "+status) || strings.Contains(notice, "s3cret") {
 			t.Errorf("the notice of %s is %q", status, notice)
+		}
+	}
+}
+
+func TestTheLatestChangeOutlastsALongOutageOfTheWebhook(t *testing.T) {
+	h := newHook(t, time.Hour, slices.Repeat([]int{503}, 3*attempts)...)
+	h.tell("lab", 1)
+	h.tell("lab", 2)
+	h.start()
+	h.wantPosts(slices.Repeat([]int{1}, attempts)...)
+	h.wantPosts(slices.Repeat([]int{2}, 2*attempts+1)...)
+	for _, want := range []string{"event 1 () was not delivered", "event 2 () has not reached"} {
+		if notice := receive(t, h.notices); !strings.Contains(notice, want) {
+			t.Errorf("the notice is %q, want %q", notice, want)
 		}
 	}
 }
