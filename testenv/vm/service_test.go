@@ -16,8 +16,9 @@ import (
 const patience = 15 * time.Minute
 
 // node is the stand-in, whose Alice opens a detached terminal as one of her agents might.
+// The terminal must not inherit descriptor 3, on which the stand-in is handed its Web port.
 const node = `#!/bin/sh
-[ "$1" != dist/main.js ] || tmux has-session 2>/dev/null || tmux new-session -d 'sleep 86400'
+[ "$1" != dist/main.js ] || tmux has-session 2>/dev/null || tmux new-session -d 'sleep 86400' 3>&-
 exec /home/ada/standin "$@"
 `
 
