@@ -2,6 +2,8 @@ package cli
 
 import (
 	"context"
+	"errors"
+	"runtime/debug"
 	"time"
 
 	"github.com/peterbourgon/ff/v3/ffcli"
@@ -12,6 +14,10 @@ import (
 	"alicectl/origin/relay"
 	"alicectl/origin/tunnel"
 )
+
+// relayGCPercent trades a few MiB for speed. SSH allocates each packet, and so
+// small a heap would otherwise be collected every few milliseconds of a download.
+const relayGCPercent = 300
 
 type relayFlags struct {
 	relay.Options
@@ -40,6 +46,9 @@ running, and does not become the Default; one opened from the dashboard does.`,
 }
 
 func (a *app) runRelay(ctx context.Context, flags relayFlags) error {
+	if a.getenv("GOGC") == "" {
+		debug.SetGCPercent(relayGCPercent)
+	}
 	flags.Spell = a.speller()
 	running, err := relay.Start(ctx, a.origin, flags.Options)
 	if err != nil {
@@ -59,7 +68,7 @@ func (a *app) runRelay(ctx context.Context, flags relayFlags) error {
 	switch {
 	case ctx.Err() != nil:
 		return nil // an interruption is how a relay ends
-	case err != nil && a.flags.selectors() != (origin.Selectors{}):
+	case errors.Is(err, context.Canceled), err != nil && a.flags.selectors() != (origin.Selectors{}):
 		return err
 	case err != nil:
 		a.warn(a.describeError(api.Wrap(err, "no project is selected"), a.target).warning)
