@@ -1,0 +1,81 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/peterbourgon/ff/v3/ffcli"
+
+	"alicectl/agent/api"
+	"alicectl/origin"
+	"alicectl/origin/relay"
+	"alicectl/origin/workbench"
+)
+
+// workbenchName is the command that is meant when none is given.
+const workbenchName = "tui"
+
+func (a *app) workbenchCommand() *ffcli.Command {
+	var overrides api.Overrides
+	return a.define(spec{
+		name: workbenchName, summary: "Open the workbench, as the bare command does",
+		details: `Open the full-screen workbench on every machine and project, with its relay.
+? explains its keys. It starts nothing by itself, and leaving it stops nothing.
+
+It connects to the Default if that is running. A project that is named by a flag
+does not become the Default, and --port and the like apply to it alone.`,
+		examples: []string{"tui", "tui --machine box --project lab"},
+		flags:    a.flagSet().selectors().overrides(&overrides),
+		run: func(ctx context.Context, _ []string) error {
+			return a.runWorkbench(ctx, workbench.Launch{Selectors: a.flags.selectors(), Overrides: overrides})
+		},
+	})
+}
+
+// meansWorkbench reports whether a line has no command, and only the workbench's flags.
+func (line *commandLine) meansWorkbench() bool {
+	if len(line.path) > 0 || len(line.arguments) > 0 {
+		return false
+	}
+	command := subcommand(line.command, workbenchName)
+	for _, given := range line.flags {
+		if command.FlagSet.Lookup(given.name) == nil {
+			return false
+		}
+	}
+	return !line.help
+}
+
+func (a *app) runWorkbench(ctx context.Context, launch workbench.Launch) error {
+	if !a.interactive() {
+		return api.Errorf(api.CodeUsage, "the workbench needs a terminal").
+			WithHint("status reports, and relay serves the Web UI, without one").
+			Try(api.Command("status", "--all"), api.Command("relay"), api.Command("help"))
+	}
+	// Its Origin asks and tells on the screen, where that of other commands would write over it.
+	desk := workbench.NewDesk()
+	o, err := origin.New(origin.Options{
+		Environ: a.Environ, Executable: a.Executable, Build: a.Build, ServeLocal: a.ServeLocal,
+		SSHConfig: a.flags.sshConfig, Prompter: desk, Watch: desk.Watch,
+	})
+	if err != nil {
+		return err
+	}
+	defer o.Close()
+	if err := launch.Check(ctx, o); err != nil {
+		return err
+	}
+	running, err := relay.Start(ctx, o, relay.Options{Spell: a.speller(), FleetInterval: workbench.FleetInterval})
+	if err != nil {
+		return err
+	}
+	defer running.Close()
+	screen, err := workbench.OpenScreen(a.Environ)
+	if err != nil {
+		return err
+	}
+	workbench.Run(ctx, workbench.Options{
+		Screen: screen, Origin: o, Desk: desk, Relay: running, Launch: launch, Environ: a.Environ, Spell: a.speller(),
+		Lingering: func() { a.mutter("Detached. A change that was accepted runs to its end; %s history shows it.", a.name) },
+	})
+	return nil
+}

@@ -1,0 +1,52 @@
+package origin
+
+import (
+	"context"
+
+	"alicectl/agent/api"
+)
+
+// Attended is m for work that the user has just asked for: reaching it may ask SSH's questions.
+func (m Machine) Attended() Machine {
+	m.unattended = false
+	return m
+}
+
+// Fixes reports whether a flag or a variable names the project, so that the Default has no say.
+func (o *Origin) Fixes(selectors Selectors) bool {
+	isLocal := selectors.Machine == "" || selectors.Machine == api.LocalMachine
+	return selectors.Project != "" || selectors.Home != "" || (isLocal && o.environmentSelects())
+}
+
+// CheckConfig fails if this machine's config.json cannot be used. A Default that is in doubt is no such fault.
+func (o *Origin) CheckConfig(ctx context.Context) error {
+	_, _, err := o.registry.Default(ctx)
+	if err == nil {
+		return nil
+	}
+	if _, unreadable := o.registry.Settings(ctx, api.SettingsScope{Defaults: true}); unreadable == nil {
+		return nil
+	}
+	return err
+}
+
+// SettingLock foresees why an agent would refuse to change a setting, or is "". The agent still decides.
+func SettingLock(setting api.Setting, active bool) string {
+	switch {
+	case setting.Layer == api.LayerFlag || setting.Layer == api.LayerEnvironment:
+		return "it is set by " + setting.Origin
+	case active && (setting.Key == "home" || setting.Key == "port"):
+		return "it cannot change while the Runtime is active"
+	default:
+		return ""
+	}
+}
+
+// DoctorTarget is Doctor for a project that has been found already.
+func (o *Origin) DoctorTarget(ctx context.Context, target Target) (Report, error) {
+	report, err := o.examine(ctx, target, nil, api.DefaultStatusWait, nil)
+	if err != nil && ctx.Err() == nil {
+		return report.cutShort(err), nil
+	}
+	return report, err
+}

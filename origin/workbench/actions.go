@@ -1,0 +1,150 @@
+package workbench
+
+import (
+	"context"
+	"strings"
+
+	"alicectl/agent/api"
+	"alicectl/origin"
+	"alicectl/origin/fleet"
+	"alicectl/origin/relay"
+	"alicectl/origin/tunnel"
+	"alicectl/origin/workbench/canvas"
+)
+
+// maxCopy is the most that is sent to the clipboard, in bytes. Terminals drop much more than that.
+const maxCopy = 24 << 10
+
+// opener is the binding of Enter on a project, which does the one right thing.
+func (b *bench) opener(s subject) binding {
+	machine := s.target.Machine
+	switch {
+	case s.attached && s.machineIssue == "":
+		return bind("Enter", "go Home", "Go to the Home of "+s.name(), b.goHome)
+	case s.intent == fleet.IntentStart:
+		return bind("Enter", "start", "Start "+s.name()+" and connect to it", func() { b.connect(s) })
+	case s.intent == fleet.IntentConnect:
+		return bind("Enter", "connect", "Connect to "+s.name(), func() { b.connect(s) })
+	default:
+		return bind("Enter", "refresh", "Refresh "+machine.Name(), func() { b.refresh(machine) }).unless(when(machine.Key == "", "no machine is highlighted"))
+	}
+}
+
+// connect makes a project the active one, starting it first if that is its intent.
+func (b *bench) connect(s subject) {
+	target, starts := s.attended(), s.intent == fleet.IntentStart
+	attach := tunnel.Request{Target: target, Remember: s.registered && !b.Origin.Fixes(b.Launch.Selectors)}
+	title, start := "Connecting to ", b.control(tunnel.ActionStart, target)
+	if starts {
+		title = "Starting "
+	}
+	b.fly(plan{title: title + s.name(), target: target, changes: starts, done: b.goHome, work: func(ctx context.Context, watch api.Watcher) (string, error) {
+		if starts {
+			if _, err := start(ctx, watch); err != nil {
+				return "", err
+			}
+		}
+		return "Connected to " + s.name(), b.Relay.Controller.Connect(ctx, attach, watch)
+	}})
+}
+
+// control is the work of one change. Tried again after its outcome was lost, it keeps its id, and so cannot happen twice.
+func (b *bench) control(action tunnel.Action, target origin.Target) work {
+	return b.controlWith(tunnel.Change{Action: action, Target: target, Overrides: b.overridesFor(target)})
+}
+
+func (b *bench) controlWith(change tunnel.Change) work {
+	lost := ""
+	return func(ctx context.Context, watch api.Watcher) (outcome string, err error) {
+		if change.Operation, err = origin.NewOperation(lost); err != nil {
+			return "", err
+		}
+		outcome, err = b.Relay.Controller.Control(ctx, change, watch)
+		lost = when(api.CodeOf(err) == api.CodeOutcomeUnknown || (lost != "" && origin.IsOutage(err)), change.Operation.ID)
+		return nameOf(change.Target) + ": " + strings.ReplaceAll(outcome, "-", " "), err
+	}
+}
+
+// wording is an action as a command, and as what goes on meanwhile.
+func wording(action tunnel.Action) (verb, doing string) {
+	switch action {
+	case tunnel.ActionStop:
+		return "Stop", "Stopping"
+	case tunnel.ActionRestart:
+		return "Restart", "Restarting"
+	default:
+		return "Start", "Starting"
+	}
+}
+
+func (b *bench) change(action tunnel.Action, s subject) {
+	_, doing := wording(action)
+	b.fly(plan{title: doing + " " + s.name(), target: s.target, changes: true, disturbs: strings.ToLower(doing), work: b.control(action, s.attended())})
+}
+
+func (b *bench) confirmChange(action tunnel.Action, s subject) {
+	verb, _ := wording(action)
+	effect := "Its agents and schedules stop until it is started again."
+	if action == tunnel.ActionRestart {
+		effect = "Whatever it is doing is interrupted."
+	}
+	b.push(&confirmDialog{bench: b, title: verb + " " + s.name() + "?", verb: strings.ToLower(verb), agreed: func() { b.change(action, s) }, describe: func(text *sheet) {
+		text.fact("Machine", machineText(s.target.Machine))
+		text.fact("Project", s.target.Selection.Project)
+		text.fact("Home", s.target.Selection.Home)
+		text.fact("Provider", providerText(s.status))
+		text.gap()
+		text.say(canvas.Warn.Say(effect))
+	}})
+}
+
+func machineText(machine origin.Machine) string {
+	return machine.Label + when(!machine.IsLocal(), " (ssh "+machine.Target+")")
+}
+
+// refresh reaches a machine at the user's wish, so SSH may ask its questions.
+func (b *bench) refresh(machine origin.Machine) {
+	b.fly(plan{title: "Refreshing " + machine.Name(), target: origin.Target{Machine: machine}, work: func(ctx context.Context, watch api.Watcher) (string, error) {
+		watch.Stage("asking %s", machine.Name())
+		_, err := b.Origin.Greet(ctx, machine.Attended(), watch)
+		return "Refreshed " + machine.Name(), err
+	}})
+}
+
+func (b *bench) reconnect() {
+	target := b.session.target
+	b.fly(plan{title: "Checking " + nameOf(target), target: target, work: func(ctx context.Context, watch api.Watcher) (string, error) {
+		return nameOf(target) + " answers", b.Relay.Controller.Reconnect(ctx, true, watch)
+	}})
+}
+
+func (b *bench) disconnect() {
+	b.perform(func(context.Context) error {
+		b.Relay.Controller.Disconnect()
+		return nil
+	}, func(error) { b.catchUp() })
+}
+
+func (b *bench) openWeb() {
+	b.browse(b.state.Attachment.Address.URL(), "the Web UI of "+nameOf(b.session.target))
+}
+
+func (b *bench) browse(address, what string) {
+	b.perform(func(ctx context.Context) error { return relay.OpenBrowser(ctx, b.Environ, address) }, func(err error) {
+		b.tell(canvas.Good, "Opened "+what)
+		b.fail(err)
+	})
+}
+
+// copyText sends lines to the clipboard by OSC 52, escaped, since they will be pasted into some terminal.
+func (b *bench) copyText(what string, lines ...string) {
+	for i := range lines {
+		lines[i] = api.Printable(lines[i])
+	}
+	text := strings.Join(lines, "\n")
+	if len(text) > maxCopy {
+		text, what = strings.ToValidUTF8(text[:maxCopy], ""), "the first 24 KiB of "+what
+	}
+	b.Screen.SetClipboard([]byte(text))
+	b.tell(canvas.Good, "Sent "+what+" to the terminal's clipboard")
+}

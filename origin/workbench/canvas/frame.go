@@ -1,0 +1,91 @@
+// Package canvas is the only way by which text reaches the workbench's screen.
+// It escapes all that it draws, keeps it inside its area, and owns the colours.
+package canvas
+
+import (
+	"image"
+	"slices"
+
+	"github.com/gdamore/tcell/v2"
+)
+
+// cell has no text if the wide character to its left covers it.
+type cell struct {
+	text    string
+	ink     Ink
+	surface Surface
+	bold    bool
+}
+
+type hotspot struct {
+	image.Rectangle
+	click func()
+}
+
+// Frame is one picture of the screen. It sends only what differs from the last, so an idle screen costs next to nothing.
+type Frame struct {
+	Palette Palette
+
+	size                image.Point
+	cells, shown        []cell
+	cursor, shownCursor image.Point
+	hotspots            []hotspot
+}
+
+// Begin starts a blank picture, and returns the whole of it.
+func (f *Frame) Begin(width, height int) Area {
+	if size := image.Pt(width, height); size != f.size {
+		f.size, f.cells, f.shown = size, make([]cell, width*height), make([]cell, width*height)
+	}
+	f.Cover()
+	for i := range f.cells {
+		f.cells[i] = cell{text: " "}
+	}
+	return Area{frame: f, W: width, H: height}
+}
+
+// Cover takes the clicks and the cursor away from all that has been drawn, for a dialog that goes over it.
+func (f *Frame) Cover() { f.hotspots, f.cursor = f.hotspots[:0], image.Pt(-1, -1) }
+
+// Show puts the picture on the screen.
+func (f *Frame) Show(screen tcell.Screen) {
+	changed := f.cursor != f.shownCursor
+	for i, c := range f.cells {
+		if c == f.shown[i] {
+			continue
+		}
+		if changed, f.shown[i] = true, c; c.text != "" {
+			screen.Put(i%f.size.X, i/f.size.X, c.text, f.Palette.style(c.ink, c.surface, c.bold))
+		}
+	}
+	if changed {
+		f.shownCursor = f.cursor
+		screen.ShowCursor(f.cursor.X, f.cursor.Y)
+		screen.Show()
+	}
+}
+
+// Invalidate makes the next Show send everything, as it must after the screen was resized.
+func (f *Frame) Invalidate() { clear(f.shown) }
+
+// Click runs what was last drawn at a cell, if that takes clicks.
+func (f *Frame) Click(x, y int) {
+	for _, spot := range slices.Backward(f.hotspots) {
+		if image.Pt(x, y).In(spot.Rectangle) {
+			spot.click()
+			return
+		}
+	}
+}
+
+// set blanks the other half of a wide character that it draws over.
+func (f *Frame) set(x, y int, c cell) {
+	row := f.cells[y*f.size.X : (y+1)*f.size.X]
+	if row[x].text == "" && c.text != "" && x > 0 {
+		row[x-1].text = " "
+	}
+	if x+1 < len(row) && row[x+1].text == "" {
+		row[x+1].text = " "
+	}
+	row[x] = c
+}

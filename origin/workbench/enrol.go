@@ -1,0 +1,84 @@
+package workbench
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"alicectl/agent/api"
+	"alicectl/origin"
+	"alicectl/origin/tunnel"
+)
+
+func (b *bench) addMachine() {
+	destination, label := newEntry("SSH host", "user@host, or a name from your SSH configuration"), newEntry("Label", "the host's name")
+	destination.required = true
+	f := &form{
+		bench: b, title: "Add a machine", verb: "add", entries: []*entry{destination, label},
+		intro: "A small agent is uploaded to it over SSH, now and after each upgrade. It needs no root, and nothing is started.",
+	}
+	f.submit = func() {
+		target := strings.TrimSpace(destination.Text())
+		name := cmp.Or(strings.TrimSpace(label.Text()), target[strings.LastIndexByte(target, '@')+1:])
+		b.fly(plan{title: "Adding " + name, back: func() { f.at = 0; b.push(f) }, work: func(ctx context.Context, watch api.Watcher) (string, error) {
+			added, err := b.register(ctx, target, name, watch)
+			if err == nil {
+				b.post(func() {
+					b.fleet.highlight(origin.Target{Machine: added})
+					b.show(b.fleet)
+				})
+			}
+			return "Added " + name + "; n creates a project there", err
+		}})
+	}
+	b.push(f)
+	request(b.life, b.crew, func(context.Context) ([]string, error) { return b.Origin.SSHAliases(), nil }, func(aliases []string, _ error) {
+		for _, alias := range aliases {
+			if !b.fleet.hasDestination(alias) {
+				destination.suggestions = append(destination.suggestions, alias)
+			}
+		}
+	})
+}
+
+// register is for a worker.
+func (b *bench) register(ctx context.Context, destination, label string, watch api.Watcher) (origin.Machine, error) {
+	host, err := b.Origin.Host(destination, 0, "")
+	if host.Label = label; err == nil {
+		err = b.Origin.CheckMachine(ctx, host)
+	}
+	if err != nil {
+		return host, err
+	}
+	defer b.Origin.Release(host) // once registered, it is reached under its key
+	added, _, err := b.Origin.AddMachine(ctx, host, watch)
+	if err == nil {
+		// The monitor may ask no one-time code, so the login that it will use is made now. It shows any failure itself.
+		_, _ = b.Origin.Greet(ctx, added, watch)
+	}
+	return added, err
+}
+
+func (b *bench) createProject() { b.createProjectOn(b.subject().target.Machine) }
+
+func (b *bench) createProjectOn(machine origin.Machine) {
+	key, home := newEntry("Key", "a-z, 0-9, _ and -, beginning with a letter"), newEntry("Home", "~/.openalice-KEY")
+	key.required = true
+	f := &form{
+		bench: b, title: "Create an AliceProject on " + machine.Name(), verb: "create", entries: []*entry{key, home},
+		intro: "Its home is a new or empty directory on that machine. It is not started, and no other project is touched.",
+	}
+	f.submit = func() {
+		target := origin.Target{Machine: machine.Attended(), Selection: api.Selection{Project: strings.TrimSpace(key.Text()), Exact: true}}
+		b.fly(plan{
+			title: "Creating " + nameOf(target), target: target, changes: true,
+			work: b.controlWith(tunnel.Change{Action: tunnel.ActionCreate, Target: target, Home: strings.TrimSpace(home.Text())}),
+			back: func() { f.at = 0; b.push(f) },
+			done: func() {
+				b.fleet.highlight(target)
+				b.show(b.fleet)
+			},
+		})
+	}
+	b.push(f)
+}

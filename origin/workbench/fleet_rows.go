@@ -1,0 +1,134 @@
+package workbench
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"alicectl/agent/api"
+	"alicectl/origin"
+	"alicectl/origin/fleet"
+)
+
+// staleAfter is the age at which a reading is overdue, and no longer shown as the present.
+const staleAfter = 2 * FleetInterval
+
+// place is where the highlight is. It goes by name, so it stays on its project while rows come and go.
+type place struct{ machine, project, home string }
+
+// row is one project, or a machine of which none is known.
+type row struct {
+	machine *fleet.Machine
+	// project is nil for a machine alone.
+	project *fleet.Project
+	// named says that only a flag or a variable knows its home.
+	named bool
+}
+
+func (r row) place() place {
+	if r.project == nil {
+		return place{machine: r.machine.Machine.Key}
+	}
+	return place{r.machine.Machine.Key, r.project.Project.Key, cmp.Or(r.project.Status.Home, r.project.Project.Home)}
+}
+
+// isAt lets a place leave out the home.
+func (r row) isAt(at place) bool {
+	own := r.place()
+	return own.machine == at.machine && own.project == at.project && (at.home == "" || own.home == at.home)
+}
+
+// rowsOf lists a machine's projects, and the one that the launch named if they lack it.
+func (p *fleetPage) rowsOf(machine *fleet.Machine) (rows []row) {
+	for i := range machine.Projects {
+		if project := &machine.Projects[i]; !project.Unused() || len(machine.Projects) == 1 {
+			rows = append(rows, row{machine: machine, project: project})
+		}
+	}
+	if named := &p.named; len(named.Projects) > 0 && named.Machine.Key == machine.Machine.Key {
+		extra := row{machine: named, project: &named.Projects[0], named: true}
+		if !slices.ContainsFunc(rows, func(r row) bool { return r.place().home == extra.place().home }) {
+			rows = append(rows, extra)
+		}
+	}
+	if len(rows) == 0 {
+		return []row{{machine: machine}}
+	}
+	return rows
+}
+
+// listing is the rows that pass the filter, and where the highlight is among them.
+type listing struct {
+	rows []row
+	// firsts holds the index of each machine's first row.
+	firsts []int
+	// row and machine index rows and firsts.
+	row, machine int
+}
+
+func (p *fleetPage) list() (l listing) {
+	filter := p.filter.Text()
+	for i := range p.snapshot.Machines {
+		machine, first := &p.snapshot.Machines[i], len(l.rows)
+		for _, r := range p.rowsOf(machine) {
+			if filter == "" || contains(machine.Machine.Selector()+"/"+r.place().project+" "+p.describe(r).badge().Text, filter) {
+				l.rows = append(l.rows, r)
+			}
+		}
+		if len(l.rows) == first {
+			continue
+		}
+		if machine.Machine.Key == p.at.machine {
+			found := slices.IndexFunc(l.rows[first:], func(r row) bool { return r.isAt(p.at) })
+			l.row, l.machine = first+max(0, found), len(l.firsts)
+		}
+		l.firsts = append(l.firsts, first)
+	}
+	return l
+}
+
+// reading is a row as the user is told of it.
+type reading struct {
+	row
+	subject
+}
+
+func (p *fleetPage) highlighted() reading {
+	if l := p.list(); len(l.rows) > 0 {
+		return p.describe(l.rows[l.row])
+	}
+	return reading{}
+}
+
+func (p *fleetPage) machineState(machine *fleet.Machine) string {
+	if machine.Issue == nil && !machine.ReadAt.IsZero() && time.Since(machine.ReadAt) > staleAfter {
+		return "silent"
+	}
+	return string(machine.State())
+}
+
+func (p *fleetPage) describe(r row) reading {
+	machine, state := r.machine, p.machineState(r.machine)
+	s := subject{target: origin.Target{Machine: machine.Machine}, state: state, intent: fleet.IntentRefresh}
+	s.machineIssue = when(state != "online" && state != "local", machine.Machine.Name()+" is "+state)
+	if r.project == nil {
+		return reading{r, s}
+	}
+	s.target.Selection = api.Selection{Project: r.project.Project.Key, Home: r.place().home, Exact: true}
+	s.status, s.registered = r.project.Status, !r.named
+	now := p.state.Attachment
+	s.attached = now != nil && sameHome(s.target, now.Target)
+	switch f := p.flying(); {
+	case s.attached:
+		s.state, s.status = p.activeState(), now.Runtime.Status
+	case f != nil && f.disturbs != "" && sameHome(f.target, s.target):
+		s.state = f.disturbs
+	case s.machineIssue != "":
+		s.state = string(fleet.StateUnknown)
+	case machine.ReadAt.Before(p.doubted[machine.Machine.Key]):
+		s.state = "checking"
+	default:
+		s.state, s.intent = string(r.project.State), r.project.Intent()
+	}
+	return reading{r, s}
+}

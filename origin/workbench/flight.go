@@ -1,0 +1,158 @@
+package workbench
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"alicectl/agent/api"
+	"alicectl/origin"
+	"alicectl/origin/tunnel"
+	"alicectl/origin/workbench/canvas"
+)
+
+// keptStages bounds what an agent can make the recorder hold.
+const keptStages = 50
+
+// work runs in a worker, and sums up what came of it.
+type work func(ctx context.Context, watch api.Watcher) (outcome string, err error)
+
+// plan is something that the user asked for, and waits for.
+type plan struct {
+	title  string
+	target origin.Target
+	work   work
+	// changes says that earlier readings of the machine no longer hold afterwards.
+	changes bool
+	// disturbs is the target's state meanwhile, if its last reading would mislead.
+	disturbs string
+	// done, if set, follows success, and back follows giving up after a failure.
+	done, back func()
+}
+
+// flight is the Flight Recorder: a plan being carried out, stage by stage. It has all input until it ends.
+type flight struct {
+	inert
+	*bench
+	plan
+	began, ended time.Time
+	stages       []tunnel.Stage
+	output       string
+	notices      []string
+	failure      *api.Error
+}
+
+// flying is the flight under way, or nil.
+func (b *bench) flying() *flight {
+	if f := b.lastFlight; f != nil && f.ended.IsZero() {
+		return f
+	}
+	return nil
+}
+
+func (b *bench) fly(p plan) {
+	f := &flight{bench: b, plan: p, began: time.Now()}
+	b.lastFlight = f
+	b.push(f)
+	request(b.life, b.crew, func(ctx context.Context) (string, error) {
+		return p.work(ctx, func(event api.Event) {
+			at := time.Now()
+			b.post(func() { f.record(event, at) })
+		})
+	}, f.land)
+}
+
+func (f *flight) record(event api.Event, at time.Time) {
+	switch {
+	case !f.ended.IsZero():
+	case event.Kind == api.EventStage:
+		f.endStage(at)
+		f.stages = append(f.stages[max(0, len(f.stages)-keptStages):], tunnel.Stage{Text: event.Text, Began: at})
+	case event.Kind == api.EventNotice:
+		f.notices = append(f.notices[max(0, len(f.notices)-2):], event.Text)
+	case event.Kind == api.EventOutput:
+		f.output = event.Text
+	}
+}
+
+func (f *flight) endStage(at time.Time) {
+	if len(f.stages) > 0 {
+		f.stages[len(f.stages)-1].Ended = at
+	}
+}
+
+func (f *flight) land(outcome string, err error) {
+	f.ended = time.Now()
+	f.endStage(f.ended)
+	if f.changes {
+		f.fleet.doubt(f.target.Machine)
+	} else {
+		f.fleet.reread(f.target.Machine.Key)
+	}
+	if err != nil {
+		f.failure = api.AsError(err)
+		return
+	}
+	f.close(f)
+	f.tell(canvas.Good, outcome+" ("+brief(f.ended.Sub(f.began))+")")
+	if len(f.notices) > 0 {
+		f.tell(canvas.Warn, outcome+"; "+strings.Join(f.notices, "; "))
+	}
+	if f.catchUp(); f.done != nil {
+		f.done()
+	}
+}
+
+func (f *flight) bindings() []binding {
+	detach := bind("q", "detach", "", f.dismiss).ranked(inDock)
+	if f.failure == nil {
+		return []binding{detach}
+	}
+	return []binding{
+		bind("Enter", "try again", "", func() { f.close(f); f.fly(f.plan) }),
+		bind("Esc", "go back", "", func() {
+			if f.close(f); f.back != nil {
+				f.back()
+			}
+		}),
+		detach,
+	}
+}
+
+func (f *flight) draw(area canvas.Area) {
+	text := sheet{width: min(area.W-4, 96)}
+	if f.failure == nil {
+		text.lines = []canvas.Line{{canvas.Plain.Stress(f.title).Fit(text.width - 8), canvas.Muted.Say(brief(time.Since(f.began)))}}
+	} else {
+		text.say(canvas.Bad.Stress(f.title + " failed"))
+	}
+	text.gap()
+	after := sheet{width: text.width}
+	after.pair("Output", canvas.Muted.Say(f.output))
+	after.pair("Note", canvas.Warn.Say(strings.Join(f.notices, "\n")))
+	if f.failure != nil {
+		f.explain(&after, f.failure, f.target)
+	}
+	stages := f.stageLines(text.width)
+	text.lines = append(text.lines, stages[max(0, len(stages)-max(2, area.H-5-len(after.lines))):]...)
+	text.gap()
+	text.lines = append(text.lines, after.lines...)
+	area.Dialog("Flight Recorder", text.width, max(10, len(text.lines))).Lines(text.lines)
+}
+
+func (f *flight) stageLines(width int) (lines []canvas.Line) {
+	for i, stage := range f.stages {
+		mark, ended := canvas.Good.Say("✓ "), stage.Ended
+		switch {
+		case ended.IsZero() && f.manners.motion:
+			spinner := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
+			mark, ended = canvas.Accent.Say(string(spinner[int(time.Since(f.began)/settle)%len(spinner)])+" "), time.Now()
+		case ended.IsZero():
+			mark, ended = canvas.Accent.Say("› "), time.Now()
+		case f.failure != nil && i == len(f.stages)-1:
+			mark = canvas.Bad.Say("× ")
+		}
+		lines = append(lines, canvas.Line{mark, canvas.Plain.Say(stage.Text).Fit(width - 10), canvas.Muted.Say(brief(ended.Sub(stage.Began)))})
+	}
+	return lines
+}

@@ -1,0 +1,71 @@
+package workbench
+
+import (
+	"slices"
+
+	"alicectl/origin"
+	"alicectl/origin/workbench/canvas"
+	"alicectl/origin/workbench/widget"
+)
+
+// projectsDialog is AliceProjects: those of one machine, to attach one or to create another.
+type projectsDialog struct {
+	inert
+	*bench
+	machine origin.Machine
+	at      place
+	list    widget.List
+}
+
+func (b *bench) openProjects() {
+	target := b.subject().target
+	b.push(&projectsDialog{bench: b, machine: target.Machine, at: place{target.Machine.Key, target.Selection.Project, target.Selection.Home}})
+}
+
+func (d *projectsDialog) rows() (rows []row) {
+	for i := range d.fleet.snapshot.Machines {
+		if machine := &d.fleet.snapshot.Machines[i]; machine.Machine.SameHost(d.machine) {
+			rows = d.fleet.rowsOf(machine)
+		}
+	}
+	d.list.Index = max(0, slices.IndexFunc(rows, func(r row) bool { return r.isAt(d.at) }))
+	return rows
+}
+
+func (d *projectsDialog) fixed() string {
+	return when(d.Origin.Fixes(d.Launch.Selectors), "a flag or a variable fixes the project")
+}
+
+func (d *projectsDialog) bindings() []binding {
+	leave := []binding{bind("Esc i", "close", "", func() { d.close(d) }), bind("q", "detach", "", d.dismiss).ranked(inDock)}
+	rows := d.rows()
+	if len(rows) == 0 {
+		return leave
+	}
+	open := d.opener(d.fleet.describe(rows[d.list.Index]).subject)
+	return append([]binding{
+		bind("Enter", open.label, "", func() { d.close(d); open.run("Enter") }).unless(d.fixed()),
+		bind("n", "create", "", func() { d.close(d); d.createProjectOn(d.machine) }).unless(d.fixed()),
+		moves(func(key string) { d.list.Move(key, len(rows)); d.at = rows[d.list.Index].place() }),
+	}, leave...)
+}
+
+func (d *projectsDialog) draw(area canvas.Area) {
+	rows := d.rows()
+	inside := area.Dialog("AliceProjects on "+d.machine.Name(), min(area.W-8, 110), len(rows)+3)
+	list, below := inside.Top(inside.H - 3)
+	d.list.Draw(list, widget.Rows{
+		Count: len(rows),
+		Line:  func(i int) canvas.Line { return d.fleet.projectLine(d.fleet.describe(rows[i]), list.W-2) },
+		Click: func(i int) {
+			if d.at = rows[i].place(); i == d.list.Index {
+				d.press("Enter")
+			}
+		},
+	})
+	note := canvas.Muted.Say("The one that you connect to becomes the Default. No other is stopped.")
+	if d.fixed() != "" {
+		note = canvas.Warn.Say("Read-only: " + d.fixed() + ".")
+	}
+	below.Part(0, 1, below.W, 2).Lines(note.Wrap(below.W))
+}

@@ -1,0 +1,108 @@
+package workbench
+
+import (
+	"context"
+	"slices"
+
+	"alicectl/agent/api"
+	"alicectl/origin"
+	"alicectl/origin/tunnel"
+	"alicectl/origin/workbench/canvas"
+)
+
+// session is the pages of one active target. Another target gets new ones, so nothing of one is ever shown under the name of the other.
+type session struct {
+	// target is pinned, and asks no questions.
+	target origin.Target
+	life   context.Context
+	end    context.CancelFunc
+
+	home    *homePage
+	inbox   *inboxPage
+	runtime *runtimePage
+	lens    *lensPage
+	doctor  *doctorPage
+	history *historyPage
+}
+
+func (b *bench) newSession(target origin.Target) *session {
+	s := &session{target: target}
+	s.target.Machine = target.Machine.Unattended()
+	s.life, s.end = context.WithCancel(b.life)
+	s.home, s.runtime, s.lens = &homePage{bench: b}, &runtimePage{bench: b}, &lensPage{bench: b}
+	s.inbox, s.doctor, s.history = newInboxPage(b, s), &doctorPage{bench: b}, &historyPage{bench: b}
+	return s
+}
+
+// adopt follows the controller, which the dashboard drives too.
+func (b *bench) adopt(state tunnel.State) {
+	before := b.state
+	b.state = state
+	b.announce(before.Events, state.Events)
+	now := state.Attachment
+	switch {
+	case now == nil && b.session == nil:
+		return
+	case now != nil && b.session != nil && now.Target.Selection == b.session.target.Selection && now.Target.Machine.SameHost(b.session.target.Machine):
+		if state.Generation != before.Generation {
+			b.session.inbox.load() // it has recovered
+		}
+		return
+	}
+	if b.session != nil {
+		b.session.end()
+		b.fleet.doubt(b.session.target.Machine)
+		b.fleet.highlight(b.session.target)
+		b.session = nil
+		// The dock's commands were about the target that has gone.
+		b.overlays = slices.DeleteFunc(b.overlays, func(v view) bool { _, is := v.(*dock); return is })
+	}
+	stays := b.page == b.fleet || (b.page == b.help && b.help.from == b.fleet)
+	if now != nil {
+		b.session = b.newSession(now.Target)
+		b.session.inbox.load()
+	}
+	if !stays {
+		b.page = b.pages()[0]
+	}
+}
+
+// announce tells of the new events that no page makes plain.
+func (b *bench) announce(before, after []tunnel.Event) {
+	for _, event := range after {
+		if len(before) > 0 && event.Number <= before[len(before)-1].Number {
+			continue
+		}
+		switch text := nameOf(event.Target) + ": " + event.Text; event.Kind {
+		case tunnel.EventEnded, tunnel.EventNotice:
+			b.tell(canvas.Warn, text)
+		case tunnel.EventDisconnected, tunnel.EventRecovered:
+			b.tell(canvas.Good, text)
+		}
+	}
+}
+
+// catchUp adopts what the controller has just done, before its result is acted on.
+func (b *bench) catchUp() { b.adopt(b.Relay.Controller.State().Get()) }
+
+// activeState is the active target in a word. It is "running" only while the latest check has passed.
+func (b *bench) activeState() string {
+	now := b.state.Attachment
+	if f := b.flying(); f != nil && f.disturbs != "" && sameHome(f.target, now.Target) {
+		return f.disturbs
+	}
+	if now.Issue != nil {
+		return string(now.Health)
+	}
+	return string(api.ClassRunning)
+}
+
+func (b *bench) signal() canvas.Span {
+	signal := badge(b.activeState())
+	signal.Bold = true
+	return signal
+}
+
+func sameHome(a, b origin.Target) bool {
+	return a.Machine.SameHost(b.Machine) && a.Selection.Home != "" && a.Selection.Home == b.Selection.Home
+}

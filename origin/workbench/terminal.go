@@ -1,0 +1,56 @@
+package workbench
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/gdamore/tcell/v2"
+
+	"alicectl/agent/api"
+	"alicectl/origin/workbench/canvas"
+)
+
+// manners are what the environment asks of the terminal.
+type manners struct {
+	palette                          canvas.Palette
+	mouse, motion, boot, startAtHome bool
+}
+
+func getenv(environ []string, name string) string {
+	for _, entry := range slices.Backward(environ) {
+		if value, found := strings.CutPrefix(entry, name+"="); found {
+			return value
+		}
+	}
+	return ""
+}
+
+func mannersOf(environ []string) manners {
+	on := func(name string) bool { return getenv(environ, "OPENALICE_TUI_"+name) != "0" }
+	color := on("COLOR") && getenv(environ, "NO_COLOR") == "" && getenv(environ, "TERM") != "dumb"
+	return manners{
+		palette: canvas.Palette{Color: color, Painted: on("DARK_CANVAS")},
+		mouse:   on("MOUSE"), motion: on("MOTION"), boot: on("BOOT"),
+		startAtHome: getenv(environ, "OPENALICE_TUI_START_VIEW") == "home",
+	}
+}
+
+// OpenScreen takes over the controlling terminal.
+func OpenScreen(environ []string) (screen tcell.Screen, err error) {
+	name := getenv(environ, "TERM")
+	if name == "dumb" {
+		name = "xterm" // to OpenAlice it means only that there is no colour
+	}
+	description, err := tcell.LookupTerminfo(name)
+	if err == nil {
+		screen, err = tcell.NewTerminfoScreenFromTtyTerminfo(nil, description)
+	}
+	if err == nil {
+		err = screen.Init()
+	}
+	if err != nil {
+		return nil, api.Errorf(api.CodeUsage, "cannot draw on this terminal, whose TERM is %q: %w", name, err).
+			WithHint("TERM=xterm-256color suits most").Try(api.Command("status", "--all"))
+	}
+	return screen, nil
+}
