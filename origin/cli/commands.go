@@ -69,6 +69,7 @@ func (a *app) checkArguments(usage string, given []string) error {
 
 func (a *app) commands() *ffcli.Command {
 	subcommands := []*ffcli.Command{
+		a.workbenchCommand(),
 		a.upCommand(), a.runCommand(), a.downCommand(), a.restartCommand(), a.statusCommand(), a.logsCommand(), a.doctorCommand(),
 		a.historyCommand(),
 		a.watchCommand(), a.relayCommand(),

@@ -28,6 +28,9 @@ type givenFlag struct {
 // parse finds the command and sets its flags.
 func (a *app) parse(args []string) (commandLine, error) {
 	line := a.scan(args)
+	if line.meansWorkbench() {
+		line.addWord(workbenchName)
+	}
 	a.command = strings.Join(line.path, " ")
 	// Known before anything can fail, so that a mistake is reported as JSON too.
 	a.flags.json = slices.ContainsFunc(line.flags, func(f givenFlag) bool { return f.name == "json" && f.value != "false" })
