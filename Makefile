@@ -7,13 +7,17 @@ AGENT_SOURCE = $(shell find agent probe registry -type f ! -name '*_test.go' ! -
 IDENTITY = $(shell cat go.mod $(AGENT_SOURCE) | git hash-object --stdin | cut -c1-16)
 BUILD = CGO_ENABLED=0 $(GO) build -trimpath -buildvcs=false -ldflags '-s -w -X main.identity=$(IDENTITY)'
 
-.PHONY: build agents test lint interop bench clean $(PLATFORMS)
+.PHONY: build demo agents test lint interop bench clean $(PLATFORMS)
 
 # An agent left from an earlier `make agents` would be uploaded in place of this build.
 build:
 	$(BUILD) -o bin/ ./cmd/alicectl ./cmd/alice-agent
 	@stale='$(patsubst bin/alice-agent-%,%,$(wildcard $(PLATFORMS:%=bin/alice-agent-%)))'; \
 	test -z "$$stale" || $(MAKE) --no-print-directory $$stale
+
+demo: build
+	$(GO) build -buildvcs=false -o bin/demo ./hack/demo
+	@bin/demo
 
 agents: $(PLATFORMS)
 

@@ -1,0 +1,105 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"alicectl/probe"
+	"alicectl/testenv/need"
+	"alicectl/testenv/seat"
+	"alicectl/testenv/shape"
+	"alicectl/testenv/sshd"
+)
+
+const (
+	slowRoundTrip = 180 * time.Millisecond
+	upFor         = 25 * time.Second
+	downFor       = 25 * time.Second
+)
+
+// project has one Workspace, if it is running.
+type project struct {
+	key, workspace string
+	issues, inbox  []string
+}
+
+type machine struct {
+	name      string
+	roundTrip time.Duration
+	projects  []project
+}
+
+// cast ends with the machine that drops out. All that its projects say is made up.
+func cast() []machine {
+	return []machine{
+		{"frankfurt", 12 * time.Millisecond, []project{
+			{"macro", "rates", []string{"Summarise the central bank's minutes", "Rebuild the yield-curve sheet"}, []string{
+				"# Weekly review\n\nNo position changed. Two Issues are open.",
+				"# 日本国債: auction notes\n\nDemand at the ten-year auction was in line with the last three.",
+				"# The curve steepened overnight\n\nTwo-year yields fell and ten-year yields held, so the spread is at its widest this month.\n\n## What I would do\n\n- Keep the position as it is.\n- Look again after Thursday's inflation figures.\n\nThis entry is made up, like everything in the demo.",
+			}},
+			{"earnings", "chips", []string{"Read the quarterly call"}, []string{"# Margins held\n\nGuidance is unchanged."}},
+			{key: "backtest"},
+		}},
+		{"tokyo", slowRoundTrip, []project{
+			{"asia-open", "futures", []string{"Watch the opening auction"}, []string{"# A quiet open\n\nVolume is under its average."}},
+			{key: "fx-carry"},
+		}},
+		{"garage-pi", 30 * time.Millisecond, []project{
+			{"paper", "ideas", []string{"Try the momentum screen"}, []string{"# The screen found four names\n\nNone is liquid enough."}},
+		}},
+	}
+}
+
+// populate starts and registers the machines, and returns the link to the one that drops out.
+func populate(ctx context.Context, host *stage, user *seat.Seat) (last *shape.Proxy) {
+	var shaped string
+	for _, m := range cast() {
+		host.next = m.name
+		server := user.Machine(sshd.Options{Alias: m.name})
+		user.Must("machine", "add", m.name, "--label", m.name, "--yes")
+		for _, p := range m.projects {
+			if ctx.Err() != nil {
+				return nil
+			}
+			fmt.Printf("  %s/%s\n", m.name, p.key)
+			p.create(user, m.name)
+		}
+		last = shape.Start(host, server.Address(), m.roundTrip)
+		shaped += server.HostBlock(m.name, server.Via(last.Port)...) + "\n"
+	}
+	// The links are slowed only now, so that setting up is quick.
+	user.Write(user.SSHConfig, shaped)
+	user.Must("project", "use", "frankfurt/macro")
+	return last
+}
+
+func (p project) create(user *seat.Seat, machine string) {
+	user.Must("--machine", machine, "create", "alice-project", "--name", p.key, "--home", "~/"+p.key, "--yes")
+	if p.workspace == "" {
+		return
+	}
+	run := func(args ...string) { user.Must(append([]string{"--machine", machine, "--project", p.key}, args...)...) }
+	run("up")
+	if need.Find("git") == "" {
+		return // a Workspace is a git repository
+	}
+	run("exec", "alice", "workspace", "create", "--tag", p.workspace)
+	for _, title := range p.issues {
+		run("exec", "alice", "issue", "create", "--workspace", p.workspace, "--title", title)
+	}
+	for _, body := range p.inbox {
+		run("exec", "alice", "inbox", "push", "--workspace", p.workspace, "--body", body)
+	}
+}
+
+// dropOut takes a link away and gives it back, until ctx ends.
+func dropOut(ctx context.Context, link *shape.Proxy) {
+	for probe.Pause(ctx, upFor) == nil {
+		link.Freeze()
+		link.Cut()
+		_ = probe.Pause(ctx, downFor) // the link is given back either way
+		link.Thaw()
+	}
+}

@@ -1,0 +1,90 @@
+// Command demo opens the workbench on throwaway SSH machines on loopback, and
+// removes all that it made when the workbench is left. It runs the alicectl
+// that is beside it, in a scratch home, and reads nothing of the user's own.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"syscall"
+
+	"alicectl/testenv/seat"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	host, done := &stage{}, make(chan struct{})
+	go func() { // Fatalf ends this goroutine, as it would a test's
+		defer close(done)
+		defer host.strike()
+		play(ctx, host)
+	}()
+	<-done
+	stop()
+	if host.failed {
+		os.Exit(1)
+	}
+}
+
+func play(ctx context.Context, host *stage) {
+	self, err := os.Executable()
+	host.must(err)
+	host.must(os.Setenv("ALICECTL_TEST_SSHD", "embedded"))
+	user := seat.New(host, seat.Programs(filepath.Dir(self)))
+	host.dir = user.Dir
+
+	fmt.Println("Starting three SSH machines on loopback…")
+	flaky := populate(ctx, host, user)
+	if ctx.Err() != nil {
+		return
+	}
+	ctx, end := context.WithCancel(ctx)
+	weather := make(chan struct{})
+	go func() {
+		defer close(weather)
+		dropOut(ctx, flaky)
+	}()
+	defer func() { end(); <-weather }()
+
+	workbench := user.Command("alicectl")
+	workbench.Env = slices.Concat(workbench.Env, terminalSettings(), []string{"BROWSER=" + browserScript(user)})
+	workbench.Stdin, workbench.Stdout, workbench.Stderr = os.Stdin, os.Stdout, os.Stderr
+	host.must(workbench.Start())
+	defer context.AfterFunc(ctx, func() { _ = workbench.Process.Signal(syscall.SIGTERM) })()
+	host.must(workbench.Wait())
+	fmt.Println("Removing the machines and their projects.")
+}
+
+// terminalSettings are the user's variables that describe the terminal and the desktop.
+func terminalSettings() []string {
+	prefixes := []string{"TERM", "COLORTERM=", "LANG=", "LC_", "NO_COLOR=", "OPENALICE_TUI_", "DISPLAY=", "WAYLAND_DISPLAY=", "XAUTHORITY=", "DBUS_SESSION_BUS_ADDRESS="}
+	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		return !slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(entry, prefix) })
+	})
+}
+
+// browserScript opens the user's own browser outside the seat, so that it has its profile and outlives the demo.
+func browserScript(user *seat.Seat) string {
+	quote := func(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
+	opener := "xdg-open"
+	if chosen := os.Getenv("BROWSER"); chosen != "" {
+		opener = chosen
+	} else if runtime.GOOS == "darwin" {
+		opener = "open"
+	}
+	script := "#!/bin/sh\nunset ALICECTL_TEST_SEAT TMPDIR\n"
+	for _, name := range []string{"HOME", "USER", "PATH", "TMPDIR", "XDG_RUNTIME_DIR"} {
+		if value, set := os.LookupEnv(name); set {
+			script += "export " + name + "=" + quote(value) + "\n"
+		}
+	}
+	path := filepath.Join(user.Dir, "browser")
+	user.Write(path, script+"cd\nexec "+quote(opener)+" \"$@\"\n")
+	return path
+}
