@@ -38,7 +38,7 @@ func (b *bench) tooSmall() bool {
 func (b *bench) draw() {
 	all := b.frame.Begin(b.Screen.Size())
 	defer b.frame.Show(b.Screen)
-	if b.input.stale = false; all.W < minWidth || all.H < minHeight {
+	if all.W < minWidth || all.H < minHeight {
 		all.Lines(canvas.Plain.Say(fmt.Sprintf("The terminal is too small: %dx%d.\nThe workbench needs %dx%d.\nq detaches.", all.W, all.H, minWidth, minHeight)).Wrap(all.W))
 		return
 	}
@@ -56,7 +56,7 @@ func (b *bench) draw() {
 	below.Part(1, 0, below.W-2, below.H).Lines(lines)
 	b.page.draw(body)
 	for _, overlay := range b.overlays {
-		b.frame.Cover()
+		body.Recede()
 		overlay.draw(body)
 	}
 	b.drawFooter(all.Row(all.H - 1).Fill(canvas.Bar))
@@ -141,8 +141,12 @@ func (b *bench) drawFooter(row canvas.Area) {
 		}
 	}
 	for _, k := range table {
-		if k.rank == inFooter && k.barred == "" && left+item(k).Width() <= right {
-			left += place(left, k)
+		if k.rank != inFooter || k.barred != "" {
+			continue
 		}
+		if left+item(k).Width() > right {
+			return
+		}
+		left += place(left, k)
 	}
 }

@@ -3,6 +3,7 @@ package workbench
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -44,6 +45,7 @@ func (p *doctorPage) examine(target origin.Target) {
 	p.running = true
 	request(p.session.life, p.crew, func(ctx context.Context) (origin.Report, error) { return p.Origin.DoctorTarget(ctx, target) }, func(report origin.Report, err error) {
 		p.report, p.failure, p.ranAt, p.running = report, err, time.Now(), false
+		p.list.Index = max(0, slices.IndexFunc(report.Checks, func(check api.Check) bool { return check.Status != api.Pass }))
 	})
 }
 

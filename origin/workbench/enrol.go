@@ -3,10 +3,12 @@ package workbench
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	"alicectl/agent/api"
 	"alicectl/origin"
+	"alicectl/origin/fleet"
 	"alicectl/origin/tunnel"
 )
 
@@ -55,8 +57,22 @@ func (b *bench) register(ctx context.Context, destination, label string, watch a
 	if err == nil {
 		// The monitor may ask no one-time code, so the login that it will use is made now. It shows any failure itself.
 		_, _ = b.Origin.Greet(ctx, added, watch)
+		watch.Stage("waiting for its first reading")
+		b.awaitReading(ctx, added)
 	}
 	return added, err
+}
+
+// awaitReading lasts until the highlight can be put on a new machine, so that the next key is about that one.
+func (b *bench) awaitReading(ctx context.Context, machine origin.Machine) {
+	ctx, cancel := context.WithTimeout(ctx, 2*staleAfter)
+	defer cancel()
+	for snapshot := range b.Relay.Monitor.Follow(ctx) {
+		if slices.ContainsFunc(snapshot.Machines, func(m fleet.Machine) bool { return m.Machine.SameHost(machine) && !m.ReadAt.IsZero() }) {
+			b.post(func() { b.fleet.adopt(snapshot) })
+			return
+		}
+	}
 }
 
 func (b *bench) createProject() { b.createProjectOn(b.subject().target.Machine) }

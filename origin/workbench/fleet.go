@@ -141,7 +141,7 @@ func (p *fleetPage) bindings() []binding {
 	table := []binding{
 		open,
 		bind("a", "add machine", "Add a machine that SSH reaches", p.addMachine),
-		bind("n", "new project", "Create an AliceProject on the highlighted machine", p.createProject).unless(chosen.unreachable()),
+		bind("n", "create", "Create an AliceProject on the highlighted machine", p.createProject).unless(chosen.unreachable()),
 		bind("f", "filter", "Filter by machine, project or state", func() { p.filtering = true }),
 		bind("Ctrl+R", "refresh all", "Read every machine again now", func() { p.reread("") }).ranked(inDock),
 		{keys: []string{"Left", "Right"}, shown: "← →", label: "change pane", help: "Move between machines and projects", rank: inHelpOnly, run: func(key string) { p.onMachines = key == "Left" }},

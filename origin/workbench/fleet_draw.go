@@ -21,7 +21,7 @@ func (p *fleetPage) draw(area canvas.Area) {
 		p.filter.Draw(bar.Part(bar.Put(1, 0, canvas.Accent.Stress("Filter ")), 0, bar.W, 1), p.filtering)
 	}
 	l := p.list()
-	panes, below := area.Top(area.H - min(max(8, area.H/3), 14, area.H/2))
+	panes, below := area.Top(area.H - min(max(8, area.H/4), 14, area.H/2))
 	left, right := panes.Left(min(max(32, area.W/3), 56, area.W*2/5))
 	p.machines.Index, p.projects.Index = l.machine, l.row
 	clicked := func(onMachines, again bool, r row) {
@@ -44,6 +44,11 @@ func (p *fleetPage) draw(area canvas.Area) {
 		Line:  func(i int) canvas.Line { return p.projectLine(p.describe(l.rows[i]), right.W-2) },
 		Click: func(i int) { clicked(false, i == l.row, l.rows[i]) },
 	})
+	if below.W >= 150 {
+		var events canvas.Area
+		below, events = below.Left(below.W / 2)
+		p.drawEvents(events)
+	}
 	switch {
 	case len(l.rows) == 0:
 		below.Box("Nothing to show", false).Put(0, 0, canvas.Muted.Say(cmp.Or(when(p.filter.Text() != "", "Nothing matches the filter. Esc clears it."), "Reading the machines…")))
@@ -75,7 +80,7 @@ func (p *fleetPage) projectLine(r reading, width int) canvas.Line {
 	nameWidth := min(width-stateWidth-ageWidth, 30)
 	name := canvas.Plain.Say(nameOf(r.target))
 	if r.project == nil {
-		name = canvas.Muted.Say(name.Text + "/…")
+		name = canvas.Muted.Say(name.Text + "/" + cmp.Or(r.missing.project, "…"))
 	}
 	if r.attached {
 		name = canvas.Accent.Stress(name.Text + " ◂")
@@ -92,10 +97,10 @@ func (p *fleetPage) projectLine(r reading, width int) canvas.Line {
 		rest -= 20
 	}
 	if rest > 0 {
-		line = append(line, canvas.Muted.Say(when(rest >= 20, r.target.Selection.Home)).Fit(rest))
+		line = append(line, canvas.Muted.Say(when(rest >= 32, r.target.Selection.Home)).Fit(rest))
 	}
-	age := ago(r.machine.AnsweredAt)
-	return append(line, canvas.Muted.Say(fmt.Sprintf("%4s", age[:max(0, len(age)-len(" ago"))])))
+	answered := r.machine.AnsweredAt
+	return append(line, canvas.Muted.Say(fmt.Sprintf("%4s", when(!answered.IsZero(), span(age(answered))))))
 }
 
 // roles says what a project is to the user.
@@ -107,7 +112,6 @@ func (p *fleetPage) roles(r reading) string {
 func (p *fleetPage) drawDetail(area canvas.Area, r reading) {
 	machine := r.machine
 	inside := area.Box(nameOf(r.target), false, canvas.Accent.Say(p.roles(r)+when(p.roles(r) != "", "  ")), canvas.Muted.Say(when(!machine.ReadAt.IsZero(), "read "+ago(machine.ReadAt))))
-	above, action := inside.Top(inside.H - 1)
 	text := sheet{width: inside.W}
 	state := r.badge()
 	if r.state == string(api.ClassRunning) {
@@ -130,10 +134,11 @@ func (p *fleetPage) drawDetail(area canvas.Area, r reading) {
 		text.fact("Provider", providerText(r.status))
 		text.pair("Pending", canvas.Warn.Say(pendingText(r.status)))
 	}
+	above, action := inside.Top(min(len(text.lines)+1, inside.H-1))
 	above.Lines(text.lines)
 	if !p.filtering {
 		open := p.bindings()[0]
 		open.label = open.help
-		p.drawButtons(action, []binding{open})
+		p.drawButtons(action.Row(0), []binding{open})
 	}
 }

@@ -3,7 +3,6 @@ package workbench
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"alicectl/agent/api"
 	"alicectl/origin"
@@ -11,7 +10,7 @@ import (
 )
 
 // staleAfter is the age at which a reading is overdue, and no longer shown as the present.
-const staleAfter = 2 * FleetInterval
+const staleAfter = FleetInterval * 5 / 2
 
 // place is where the highlight is. It goes by name, so it stays on its project while rows come and go.
 type place struct{ machine, project, home string }
@@ -23,25 +22,28 @@ type row struct {
 	project *fleet.Project
 	// named says that only a flag or a variable knows its home.
 	named bool
+	// missing is the place of a project that was highlighted, and that the machine does not list.
+	missing place
 }
 
 func (r row) place() place {
 	if r.project == nil {
-		return place{machine: r.machine.Machine.Key}
+		return cmp.Or(r.missing, place{machine: r.machine.Machine.Key})
 	}
 	return place{r.machine.Machine.Key, r.project.Project.Key, cmp.Or(r.project.Status.Home, r.project.Project.Home)}
 }
 
-// isAt lets a place leave out the home.
+// isAt goes by the home if the place has one, and otherwise by the key.
 func (r row) isAt(at place) bool {
 	own := r.place()
-	return own.machine == at.machine && own.project == at.project && (at.home == "" || own.home == at.home)
+	return own.machine == at.machine && (own.home == at.home && at.home != "" || own.project == at.project && at.home == "")
 }
 
 // rowsOf lists a machine's projects, and the one that the launch named if they lack it.
 func (p *fleetPage) rowsOf(machine *fleet.Machine) (rows []row) {
 	for i := range machine.Projects {
-		if project := &machine.Projects[i]; !project.Unused() || len(machine.Projects) == 1 {
+		project := &machine.Projects[i]
+		if !project.Unused() || len(machine.Projects) == 1 || p.snapshot.Default == (api.Pair{Machine: machine.Machine.Key, Project: project.Project.Key}) {
 			rows = append(rows, row{machine: machine, project: project})
 		}
 	}
@@ -80,6 +82,10 @@ func (p *fleetPage) list() (l listing) {
 		}
 		if machine.Machine.Key == p.at.machine {
 			found := slices.IndexFunc(l.rows[first:], func(r row) bool { return r.isAt(p.at) })
+			if found < 0 && filter == "" && len(machine.Projects) > 0 && p.at != (place{machine: p.at.machine}) {
+				// The highlight must not slip to a neighbour, which the next key would then start.
+				found, l.rows = len(l.rows)-first, append(l.rows, row{machine: machine, missing: p.at})
+			}
 			l.row, l.machine = first+max(0, found), len(l.firsts)
 		}
 		l.firsts = append(l.firsts, first)
@@ -101,7 +107,7 @@ func (p *fleetPage) highlighted() reading {
 }
 
 func (p *fleetPage) machineState(machine *fleet.Machine) string {
-	if machine.Issue == nil && !machine.ReadAt.IsZero() && time.Since(machine.ReadAt) > staleAfter {
+	if machine.Issue == nil && !machine.ReadAt.IsZero() && age(machine.ReadAt) > staleAfter {
 		return "silent"
 	}
 	return string(machine.State())
@@ -112,6 +118,7 @@ func (p *fleetPage) describe(r row) reading {
 	s := subject{target: origin.Target{Machine: machine.Machine}, state: state, intent: fleet.IntentRefresh}
 	s.machineIssue = when(state != "online" && state != "local", machine.Machine.Name()+" is "+state)
 	if r.project == nil {
+		s.state = cmp.Or(when(r.missing != place{} && s.machineIssue == "", "not listed"), state)
 		return reading{r, s}
 	}
 	s.target.Selection = api.Selection{Project: r.project.Project.Key, Home: r.place().home, Exact: true}

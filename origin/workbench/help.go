@@ -54,4 +54,3 @@ func keyLines(table []binding, width int) (lines []canvas.Line) {
 	}
 	return lines
 }
-

@@ -79,7 +79,7 @@ func (p *homePage) draw(area canvas.Area) {
 
 	if rest.H >= 13 {
 		var events canvas.Area
-		rest, events = rest.Top(min(rest.H/2+1, 12))
+		rest, events = rest.Top(min(rest.H/2+1, 8))
 		p.drawEvents(events)
 	}
 	components, latency := rest.Left(30)
@@ -118,7 +118,7 @@ func drawLatency(area canvas.Area, samples []tunnel.Sample) {
 	}
 	inside := area.Box("Latency", false, canvas.Muted.Say(note))
 	chart, caption := inside.Top(inside.H - 1)
-	widget.Sparkline(chart, times)
+	widget.Sparkline(chart.Part(0, chart.H-5, chart.W, 5), times)
 	caption.Put(0, 0, canvas.Muted.Say(count(len(times), "check")+", "+strconv.Itoa(len(times)-len(passed))+" failed"))
 }
 

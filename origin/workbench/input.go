@@ -12,9 +12,7 @@ import (
 // inputState is what one event must know of those before it.
 type inputState struct {
 	pasting, buttonDown bool
-	// stale says that input has come since the last frame, whose clicks may no longer mean what they did.
-	stale  bool
-	idlers []WhenIdle
+	idlers              []WhenIdle
 }
 
 func (s *inputState) callIdlers() {
@@ -45,7 +43,6 @@ func (b *bench) handle(event tcell.Event) {
 			b.input.idlers = append(b.input.idlers, idler)
 		}
 	}
-	b.input.stale = true
 }
 
 func (b *bench) point(event *tcell.EventMouse) {
@@ -58,9 +55,7 @@ func (b *bench) point(event *tcell.EventMouse) {
 	case buttons&tcell.WheelDown != 0:
 		b.press("Down")
 	case b.input.buttonDown && !wasDown:
-		if b.input.stale {
-			b.draw()
-		}
+		b.draw() // the last frame's clicks may be about a target that has gone
 		b.frame.Click(event.Position())
 	}
 }

@@ -36,10 +36,15 @@ func (l Launch) named(o *origin.Origin) bool {
 	return l.Selectors.Machine != "" || o.Fixes(l.Selectors)
 }
 
-// launchState is the project that the workbench was opened on. Its targets are zero until its machine has answered.
+// launchState is the project that the workbench was opened on. pinned is zero until its machine has answered.
 type launchState struct {
 	// given is as the flags and the environment name it, so that they keep their say. pinned is what that came to.
 	given, pinned origin.Target
+}
+
+func (l launchState) is(target origin.Target) bool {
+	byKey := l.given.Selection.Home == "" && l.given.Selection.Implied && l.given.Pair() == target.Pair()
+	return byKey || sameHome(target, l.pinned)
 }
 
 // open shows the first page, and looks for the project to open on. It reads only files of this machine.
@@ -56,7 +61,10 @@ func (b *bench) open() {
 		b.fail(err)
 		return
 	}
-	b.fleet.highlight(target)
+	b.launch.given = target
+	if _, saved, _ := b.Origin.Default(b.life); saved || b.Launch.named(b.Origin) { // Resolve has reported a fault that matters
+		b.fleet.highlight(target)
+	}
 	if b.Launch.named(b.Origin) {
 		b.fly(plan{title: "Opening " + nameOf(target), target: target, done: b.goHome, work: func(ctx context.Context, watch api.Watcher) (string, error) {
 			if running, err := b.locate(ctx, target, watch); !running {
@@ -100,8 +108,8 @@ func (b *bench) locate(ctx context.Context, target origin.Target, watch api.Watc
 		return false, err
 	}
 	b.post(func() {
-		first := b.launch == launchState{}
-		b.launch = launchState{given: target, pinned: target.Pinned(result.Status)}
+		first := b.launch.pinned == origin.Target{}
+		b.launch.pinned = target.Pinned(result.Status)
 		if pinned := b.launch.pinned; first && b.Origin.Fixes(b.Launch.Selectors) {
 			// Its home need not be a registered one, so the fleet's own readings may lack it.
 			b.fleet.highlight(pinned)
@@ -113,7 +121,7 @@ func (b *bench) locate(ctx context.Context, target origin.Target, watch api.Watc
 
 // overridesFor is the launch's flags if target is the launch's project.
 func (b *bench) overridesFor(target origin.Target) api.Overrides {
-	if sameHome(target, b.launch.pinned) {
+	if b.launch.is(target) {
 		return b.Launch.Overrides
 	}
 	return api.Overrides{}

@@ -3,6 +3,7 @@ package workbench
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"alicectl/agent/api"
@@ -160,6 +161,24 @@ func levelInk(level api.LogLevel) canvas.Ink {
 	}
 }
 
+// logLine gives the level in a word. A line that tells none counts as info.
+func logLine(entry api.LogEntry) canvas.Line {
+	ink := levelInk(entry.Level)
+	return canvas.Line{cmp.Or(ink, canvas.Muted).Say(string(cmp.Or(entry.Level, api.LevelInfo))).Fit(6), ink.Say(entry.Text)}
+}
+
+// tail is the newest lines, whatever the filter and the pause.
+func (p *lensPage) tail(most int) (lines []canvas.Line) {
+	newest := slices.Concat(p.entries[max(0, len(p.entries)-most):], p.held[max(0, len(p.held)-most):])
+	for _, entry := range newest[max(0, len(newest)-most):] {
+		lines = append(lines, logLine(entry))
+	}
+	if p.failure != nil {
+		return []canvas.Line{{canvas.Bad.Say(api.AsError(p.failure).Message)}}
+	}
+	return lines
+}
+
 func (p *lensPage) draw(area canvas.Area) {
 	if p.searching || p.search.Text() != "" {
 		var bar canvas.Area
@@ -176,10 +195,7 @@ func (p *lensPage) draw(area canvas.Area) {
 	}
 	p.list.Draw(top, widget.Rows{
 		Count: len(shown), Click: func(i int) { p.list.Index, p.paused = i, true },
-		Line: func(i int) canvas.Line {
-			ink := levelInk(shown[i].Level)
-			return canvas.Line{ink.Say(string(shown[i].Level)).Fit(6), ink.Say(shown[i].Text)}
-		},
+		Line: func(i int) canvas.Line { return logLine(shown[i]) },
 	})
 	below.Lines(canvas.Plain.Say(shown[p.list.Index].Text).Wrap(below.W))
 }

@@ -10,7 +10,7 @@ import (
 	"alicectl/origin/workbench/widget"
 )
 
-const shownEvents = 12
+const shownEvents, shownLogLines = 12, 5
 
 // runtimePage is the Runtime in full: its status, the route to it, its services and what has happened to the connection.
 type runtimePage struct {
@@ -20,6 +20,8 @@ type runtimePage struct {
 }
 
 func (*runtimePage) title() string { return "Runtime" }
+
+func (p *runtimePage) enter() { p.session.lens.enter() }
 
 func (p *runtimePage) bindings() []binding {
 	return []binding{
@@ -33,11 +35,16 @@ func (p *runtimePage) draw(area canvas.Area) {
 	now := p.state.Attachment
 	var events canvas.Area
 	if area.W >= wide {
-		var recorder canvas.Area
+		var recorder, log canvas.Area
+		area, log = area.Top(max(18, area.H/2))
+		log = log.Box("Log", false)
+		log.Lines(p.session.lens.tail(log.H))
 		area, events = area.Left(area.W / 2)
 		events, recorder = events.Top(min(shownEvents+2, events.H/2))
 		if inside, f := recorder.Box("Flight Recorder", false), p.lastFlight; f != nil {
 			inside.Lines(append([]canvas.Line{{canvas.Plain.Stress(f.title)}}, f.stageLines(inside.W)...))
+		} else {
+			inside.Put(0, 0, canvas.Muted.Say("The stages of the next start or connection will stay here."))
 		}
 		p.drawEvents(events)
 	}
@@ -64,6 +71,8 @@ func (p *runtimePage) draw(area canvas.Area) {
 		text.gap()
 		text.say(canvas.Muted.Stress("Connection events"))
 		text.lines = append(text.lines, p.eventLines()...)
+		text.say(canvas.Muted.Stress("Log"))
+		text.lines = append(text.lines, p.session.lens.tail(shownLogLines)...)
 	}
 	p.scroll.Draw(inside, text.lines)
 }
@@ -80,6 +89,9 @@ func (b *bench) eventLines() (lines []canvas.Line) {
 			ink = canvas.Warn
 		}
 		lines = append(lines, canvas.Line{canvas.Muted.Say(event.At.Format(time.TimeOnly) + "  " + nameOf(event.Target) + "  "), ink.Say(event.Text)})
+	}
+	if len(lines) == 0 {
+		return []canvas.Line{{canvas.Muted.Say("Nothing has been connected yet.")}}
 	}
 	return lines
 }

@@ -34,6 +34,13 @@ func (b *bench) newSession(target origin.Target) *session {
 	return s
 }
 
+// recovered reads again what an outage may have cut short.
+func (s *session) recovered() {
+	if s.inbox.load(); s.lens.failure != nil {
+		s.lens.enter()
+	}
+}
+
 // adopt follows the controller, which the dashboard drives too.
 func (b *bench) adopt(state tunnel.State) {
 	before := b.state
@@ -45,7 +52,7 @@ func (b *bench) adopt(state tunnel.State) {
 		return
 	case now != nil && b.session != nil && now.Target.Selection == b.session.target.Selection && now.Target.Machine.SameHost(b.session.target.Machine):
 		if state.Generation != before.Generation {
-			b.session.inbox.load() // it has recovered
+			b.session.recovered()
 		}
 		return
 	}
@@ -93,6 +100,9 @@ func (b *bench) activeState() string {
 	}
 	if now.Issue != nil {
 		return string(now.Health)
+	}
+	if age(now.ReadAt) > staleAfter {
+		return "checking"
 	}
 	return string(api.ClassRunning)
 }

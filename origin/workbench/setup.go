@@ -29,7 +29,7 @@ type setupDialog struct {
 func (b *bench) openSetup(s subject, key string) {
 	d := &setupDialog{bench: b, of: s, target: s.attended(), scope: api.SettingsScope{Overrides: b.overridesFor(s.target)}}
 	// A pinned home would pass for a flag's, and be locked.
-	if d.target.Selection.Home = ""; sameHome(s.target, b.launch.pinned) {
+	if d.target.Selection.Home = ""; b.launch.is(s.target) {
 		d.target.Selection = b.launch.given.Selection
 	}
 	b.push(d)
@@ -128,7 +128,9 @@ func (d *setupDialog) save(key string, value *string) {
 	}, func(err error) {
 		d.tell(canvas.Good, cmp.Or(when(value == nil, "Unset "), "Set ")+key+" for "+name)
 		d.fail(err)
-		d.fleet.doubt(d.target.Machine)
+		if d.fleet.doubt(d.target.Machine); key == "home" && err == nil {
+			d.fleet.at.home = "" // the highlight follows the project to its new home
+		}
 		d.load(func() {})
 	})
 }
@@ -150,8 +152,8 @@ func sourceText(source api.Source) string {
 
 func (d *setupDialog) draw(area canvas.Area) {
 	values := d.settings.Values
-	inside := area.Dialog("Setup: "+d.scopeName(), min(area.W-4, 110), max(len(values), 12)+6)
-	list, below := inside.Top(inside.H - 5)
+	inside := area.Dialog("Setup: "+d.scopeName(), min(area.W-4, 110), max(len(values), 12)+5)
+	list, below := inside.Top(inside.H - 4)
 	text := sheet{width: inside.W}
 	if len(values) == 0 {
 		if d.failure == nil {
@@ -177,9 +179,8 @@ func (d *setupDialog) draw(area canvas.Area) {
 		}
 	}})
 	setting := d.chosen()
-	text.gap()
 	text.pair("Locked", canvas.Warn.Say(d.lock(setting)))
 	text.fact("Value", when(canvas.Width(setting.Value) >= valueWidth, setting.Value))
 	text.fact("Set by", cmp.Or(setting.Origin, "nothing; this is the default"))
-	below.Lines(text.lines)
+	below.Part(0, min(1, max(0, below.H-len(text.lines))), below.W, below.H).Lines(text.lines)
 }

@@ -53,7 +53,10 @@ func span(d time.Duration) string {
 	}
 }
 
-func ago(t time.Time) string { return when(!t.IsZero(), span(time.Since(t))+" ago") }
+// age goes by the wall clock, since the monotonic one stands still while a laptop sleeps.
+func age(t time.Time) time.Duration { return time.Since(t.Round(0)) }
+
+func ago(t time.Time) string { return when(!t.IsZero(), span(age(t))+" ago") }
 
 // brief is how long a request or a stage took.
 func brief(d time.Duration) string {

@@ -74,13 +74,14 @@ type bench struct {
 // Run shows the workbench until the user detaches or ctx ends. It stops no Runtime.
 func Run(ctx context.Context, options Options) {
 	b := &bench{Options: options, manners: mannersOf(options.Environ), crew: newCrew(ctx, options.Screen.Fini)}
+	defer b.Screen.Fini() // for a panic
+	defer b.dismiss()
 	b.frame.Palette = b.manners.palette
 	b.fleet, b.help = newFleetPage(b), &helpPage{bench: b}
 	b.Screen.EnablePaste()
 	if b.manners.mouse {
 		b.Screen.EnableMouse(tcell.MouseButtonEvents)
 	}
-	defer b.Screen.Fini() // for a panic
 
 	events := make(chan tcell.Event, 64)
 	b.spawn(func() { b.Screen.ChannelEvents(events, b.life.Done()) })

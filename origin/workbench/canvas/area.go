@@ -119,6 +119,18 @@ func (a Area) Dialog(title string, width, height int) Area {
 	return a.Part((a.W-width)/2, (a.H-height)/3, width, height).Fill(Raised).Box(title, true)
 }
 
+// Recede fades a, and takes the clicks and the cursor from all that has been drawn, for a dialog that goes over it.
+func (a Area) Recede() {
+	f := a.frame
+	f.hotspots, f.cursor = f.hotspots[:0], image.Pt(-1, -1)
+	for y := range a.H {
+		row := f.cells[(a.y+y)*f.size.X+a.x:][:a.W]
+		for x := range row {
+			row[x] = cell{text: row[x].text, ink: Rail}
+		}
+	}
+}
+
 // OnClick makes a, and nothing beside it, take clicks.
 func (a Area) OnClick(click func()) {
 	a.frame.hotspots = append(a.frame.hotspots, hotspot{image.Rect(a.x, a.y, a.x+a.W, a.y+a.H), click})

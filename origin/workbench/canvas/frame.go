@@ -37,15 +37,12 @@ func (f *Frame) Begin(width, height int) Area {
 	if size := image.Pt(width, height); size != f.size {
 		f.size, f.cells, f.shown = size, make([]cell, width*height), make([]cell, width*height)
 	}
-	f.Cover()
+	f.hotspots, f.cursor = f.hotspots[:0], image.Pt(-1, -1)
 	for i := range f.cells {
 		f.cells[i] = cell{text: " "}
 	}
 	return Area{frame: f, W: width, H: height}
 }
-
-// Cover takes the clicks and the cursor away from all that has been drawn, for a dialog that goes over it.
-func (f *Frame) Cover() { f.hotspots, f.cursor = f.hotspots[:0], image.Pt(-1, -1) }
 
 // Show puts the picture on the screen.
 func (f *Frame) Show(screen tcell.Screen) {

@@ -13,7 +13,7 @@ const (
 	Good
 	Warn
 	Bad
-	// Rail is for borders.
+	// Rail is for borders, and for what lies behind a dialog. Nothing in it has to be read.
 	Rail
 	inks
 )
@@ -44,14 +44,14 @@ func (i Ink) color() tcell.Color {
 }
 
 func (s Surface) color() tcell.Color {
-	return tcell.NewHexColor([surfaces]int32{Ground: 0x10141c, Bar: 0x1c2330, Raised: 0x1a212e, Selected: 0x263a58}[s])
+	return tcell.NewHexColor([surfaces]int32{Ground: 0x10141c, Bar: 0x1c2330, Raised: 0x1a212e, Selected: 0x2f3948}[s])
 }
 
 func (p Palette) style(ink Ink, surface Surface, bold bool) tcell.Style {
 	style := tcell.StyleDefault.Bold(bold)
 	switch {
 	case !p.Color:
-		return style.Reverse(surface == Selected)
+		return style.Reverse(surface == Selected).Dim(ink == Rail)
 	case p.Painted || surface != Ground:
 		return style.Foreground(ink.color()).Background(surface.color())
 	default:

@@ -52,11 +52,16 @@ func (l *List) Draw(area canvas.Area, rows Rows) {
 	l.top = max(0, min(max(l.top, l.Index-area.H+1), l.Index, rows.Count-area.H))
 	for index := l.top; index < min(rows.Count, l.top+area.H); index++ {
 		row := area.Row(index - l.top)
-		if index == l.Index {
+		switch {
+		case index == l.Index:
 			if !rows.Blurred {
 				row = row.Fill(canvas.Selected)
 			}
 			row.Put(0, 0, canvas.Accent.Stress("›"))
+		case index == l.top && index > 0:
+			row.Put(0, 0, canvas.Muted.Say("↑"))
+		case index == l.top+area.H-1 && index < rows.Count-1:
+			row.Put(0, 0, canvas.Muted.Say("↓"))
 		}
 		row.Put(2, 0, rows.Line(index)...)
 		row.OnClick(func() { rows.Click(index) })

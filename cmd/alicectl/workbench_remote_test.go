@@ -1,0 +1,131 @@
+package main
+
+import (
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"golang.org/x/crypto/ssh"
+
+	"alicectl/agent/proc"
+	"alicectl/origin/workbench"
+	"alicectl/testenv/sshd"
+)
+
+func TestWorkbenchAsksOnlyWhenTheUserConnects(t *testing.T) {
+	u := newUser(t)
+	box := u.Machine(sshd.Options{Challenge: []sshd.Question{{Prompt: "Password:", Answer: "quiet-123"}}})
+	u.Write(box.KnownHostsFile, "")
+	u.Write(u.SSHConfig, box.HostBlock("box", "StrictHostKeyChecking ask"))
+	s := u.sit(workbench.Launch{})
+	u.contains(s.press("a", "Down", "Enter", "Enter"), "SSH asks", ssh.FingerprintSHA256(box.HostKey))
+	u.contains(s.press("Enter"), "Adding box failed")
+	u.equal("the known hosts", u.Read(box.KnownHostsFile), "")
+	u.contains(s.press("Enter", "y"), "Password:")
+	u.lacks(s.press("quiet-123"), "quiet")
+	s.press("Enter")
+	s.await("box ● online", "› box/default")
+
+	later := u.sit(workbench.Launch{})
+	u.lacks(later.await("box × unauthorized"), "SSH asks")
+	u.contains(later.press("Down"), "Refresh box")
+	u.contains(later.press("Enter"), "Password:")
+	later.press("quiet-123", "Enter")
+	later.await("box/default ○ stopped")
+}
+
+func TestWorkbenchRidesOutAnOutageAndOnlyDisconnectsOnX(t *testing.T) {
+	u := newUser(t)
+	_, link := u.addMachine("box")
+	s := u.sit(workbench.Launch{})
+	s.await("box/default ○ stopped")
+	s.press("Down")
+
+	// The recorder has the input while the start is held up.
+	link.Freeze()
+	s.send("Enter", "Esc", "a", "?")
+	s.drain()
+	link.Thaw()
+	u.contains(spineOf(s.read()), "box / default", "ssh", "● running")
+	u.contains(s.press("d"), "PASS")
+	u.contains(s.press("p"), "Setup: box/default", "locked")
+	s.press("Esc", "l")
+	s.await("ready, as pid")
+
+	link.Freeze()
+	link.Cut()
+	screen := s.await("degraded", "the link to box was lost")
+	u.contains(screen, "Lens: All")
+	u.lacks(spineOf(screen), "running")
+	screen = s.press("1")
+	u.contains(screen, "Enter retry")
+	u.lacks(screen, "● running", "● ready")
+	link.Thaw()
+	s.await("ssh │ ● running")
+
+	before := u.status("owner.pid", "--machine", "box")
+	u.contains(s.press("x"), "Launcher", "left as it is")
+	u.equal("the Guardian", u.status("owner.pid", "--machine", "box"), before)
+	s.await("› box/default ● running")
+	u.contains(s.press("Enter", "r"), "Restart box/default?")
+	s.press("y")
+	u.lacks(u.status("owner.pid", "--machine", "box")+".", before+".")
+	s.await("ssh │ ● running")
+	u.contains(s.press("X"), "Stop box/default?", "ssh box")
+	u.contains(s.press("y"), "Launcher")
+	u.wantClass("absent", "--machine", "box")
+}
+
+func TestWorkbenchDetachesFromAStartThatHangs(t *testing.T) {
+	u := newUser(t)
+	_, link := u.addMachine("box")
+	s := u.sit(workbench.Launch{})
+	s.await("box/default ○ stopped")
+	u.contains(s.press("Down"), "Start box/default")
+	link.Freeze()
+	defer link.Cut()
+	s.send("Enter", "q")
+	u.Until("the workbench has ended", func() bool {
+		select {
+		case <-s.left:
+			return true
+		default:
+			return false
+		}
+	})
+}
+
+func TestWorkbenchInARealTerminalOverSSH(t *testing.T) {
+	u := newUser(t)
+	result := u.Run()
+	u.equal("the status without a terminal", strconv.Itoa(result.Status), "2")
+	u.contains(result.Stderr, "needs a terminal", "alicectl status --all")
+
+	u.addMachine("box")
+	term := u.inTerminal("/bin/sh")
+	modes := func() string {
+		return strings.TrimSpace(term.tmux("display", "-p", "#{alternate_on} #{mouse_any_flag} #{cursor_flag}"))
+	}
+	term.press("export LANG=C.UTF-8; alicectl --machine box; echo status $?", "Enter")
+	term.await("Start box/default and connect")
+	u.equal("the modes", modes(), "1 1 0")
+	term.press("", "Enter")
+	u.contains(term.await("Latency"), "box / default", "running")
+	term.press("", "q")
+	term.await("status 0")
+	u.equal("the modes after q", modes(), "0 0 1")
+	u.wantClass("running", "--machine", "box")
+
+	term.press(`clear; TERM=dumb sh -c 'echo $$ >pid; exec alicectl'; echo signalled $?`, "Enter")
+	term.await("Launcher")
+	pid, _ := strconv.Atoi(strings.TrimSpace(u.Read(u.Home + "/pid")))
+	process, _ := proc.Find(pid)
+	u.signal(process, syscall.SIGTERM)
+	term.await("signalled 0")
+	u.equal("the modes after a signal", modes(), "0 0 1")
+
+	u.Write(u.Dir+"/root/config.json", "{")
+	term.press("clear; OPENALICE_SUPERVISOR_HOME="+u.Dir+"/root alicectl --project lab; echo broken $?", "Enter")
+	u.contains(term.await("broken 2"), "config.json")
+}

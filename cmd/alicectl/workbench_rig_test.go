@@ -1,0 +1,180 @@
+package main
+
+import (
+	"context"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gdamore/tcell/v2"
+	"github.com/rivo/uniseg"
+
+	"alicectl/agent"
+	"alicectl/agent/api"
+	"alicectl/origin"
+	"alicectl/origin/relay"
+	"alicectl/origin/tunnel"
+	"alicectl/origin/workbench"
+	"alicectl/testenv/seat"
+)
+
+// sitter is a user at a workbench that runs in this process, on a simulated screen.
+type sitter struct {
+	user
+	screen tcell.SimulationScreen
+	left   chan struct{}
+}
+
+func (u user) sit(launch workbench.Launch, environ ...string) sitter {
+	u.t.Helper()
+	self := agent.Options{Environ: slices.Concat(u.Env, environ), Executable: programs.Path("alicectl"), Build: api.Build{Version: api.Release, Identity: seat.Identity}}
+	must := func(err error) {
+		if err != nil {
+			u.t.Fatal(err)
+		}
+	}
+	local, err := agent.New(self)
+	must(err)
+	desk := workbench.NewDesk()
+	o, err := origin.New(origin.Options{
+		Environ: self.Environ, Executable: self.Executable, Build: self.Build, FleetLimit: time.Minute, Prompter: desk, Watch: desk.Watch,
+		ServeLocal: func(pipe io.ReadWriteCloser) error { return local.Serve(context.Background(), pipe) },
+	})
+	must(err)
+	u.t.Cleanup(o.Close)
+	running, err := relay.Start(u.t.Context(), o, relay.Options{
+		FleetInterval: 300 * time.Millisecond,
+		Timing:        tunnel.Timing{Interval: 300 * time.Millisecond, Check: time.Minute, Ping: time.Minute, LongestRetry: 300 * time.Millisecond, Absence: time.Millisecond},
+	})
+	must(err)
+	u.t.Cleanup(running.Close)
+	s := sitter{user: u, screen: tcell.NewSimulationScreen("UTF-8"), left: make(chan struct{})}
+	must(s.screen.Init())
+	s.screen.SetSize(80, 24)
+	go func() {
+		defer close(s.left)
+		workbench.Run(u.t.Context(), workbench.Options{
+			Screen: s.screen, Origin: o, Desk: desk, Relay: running, Launch: launch, Environ: self.Environ,
+			Spell: func([]api.Action, origin.Target) []string { return nil },
+		})
+	}()
+	u.t.Cleanup(func() { <-s.left })
+	return s
+}
+
+// whenIdle runs look on the workbench's own goroutine, once what was pressed has been done.
+func (s sitter) whenIdle(look func()) {
+	s.t.Helper()
+	looked := make(chan struct{})
+	s.screen.PostEventWait(tcell.NewEventInterrupt(workbench.WhenIdle(func() { look(); close(looked) })))
+	select {
+	case <-looked:
+	case <-s.left:
+		s.t.Fatal("the workbench has ended")
+	case <-time.After(3 * time.Minute):
+		s.t.Fatal("the workbench never came to rest")
+	}
+}
+
+func (s sitter) read() string {
+	s.t.Helper()
+	var text strings.Builder
+	s.whenIdle(func() {
+		width, height := s.screen.Size()
+		for y := range height {
+			for x := 0; x < width; {
+				cluster, _, cells := s.screen.Get(x, y)
+				text.WriteString(cluster)
+				x += cells
+			}
+			text.WriteByte('\n')
+		}
+	})
+	return text.String()
+}
+
+// send presses each named key, and types any other word.
+func (s sitter) send(keys ...string) {
+	for _, key := range keys {
+		named := false
+		for code, name := range tcell.KeyNames {
+			if name == key && !named {
+				named = true
+				s.screen.PostEventWait(tcell.NewEventKey(code, 0, tcell.ModNone))
+			}
+		}
+		for _, r := range key {
+			if !named {
+				s.screen.PostEventWait(tcell.NewEventKey(tcell.KeyRune, r, tcell.ModNone))
+			}
+		}
+	}
+}
+
+// drain returns once the keys so far have been handled, by sending more empty events than the queues hold.
+func (s sitter) drain() {
+	for range 200 {
+		s.screen.PostEventWait(tcell.NewEventInterrupt(nil))
+	}
+}
+
+// press waits for idle after each key, and returns the screen.
+func (s sitter) press(keys ...string) (screen string) {
+	s.t.Helper()
+	for _, key := range keys {
+		s.send(key)
+		screen = s.read()
+	}
+	return screen
+}
+
+func (s sitter) paste(text string) string {
+	s.t.Helper()
+	s.screen.PostEventWait(tcell.NewEventPaste(true))
+	s.send(text, "Enter")
+	s.screen.PostEventWait(tcell.NewEventPaste(false))
+	return s.read()
+}
+
+// click clicks that many columns to the right of where text begins.
+func (s sitter) click(text string, right int) string {
+	s.t.Helper()
+	screen := s.read()
+	s.contains(screen, text)
+	before, _, _ := strings.Cut(screen, text)
+	x, y := uniseg.StringWidth(before[strings.LastIndexByte(before, '\n')+1:])+right, strings.Count(before, "\n")
+	s.screen.PostEventWait(tcell.NewEventMouse(x, y, tcell.Button1, tcell.ModNone))
+	s.screen.PostEventWait(tcell.NewEventMouse(x, y, tcell.ButtonNone, tcell.ModNone))
+	return s.read()
+}
+
+func (s sitter) resize(width, height int) string {
+	s.t.Helper()
+	s.whenIdle(func() { s.screen.SetSize(width, height) })
+	s.screen.PostEventWait(tcell.NewEventResize(width, height))
+	return s.read()
+}
+
+// await is for what comes by polling, and not by a key. Runs of spaces count as one.
+func (s sitter) await(texts ...string) (screen string) {
+	s.t.Helper()
+	shown := false
+	defer func() {
+		if !shown {
+			s.t.Log("\n" + screen)
+		}
+	}()
+	s.Until("the screen shows "+strings.Join(texts, " and "), func() bool {
+		screen = s.read()
+		squeezed := strings.Join(strings.Fields(screen), " ")
+		shown = !slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(squeezed, text) })
+		return shown
+	})
+	return screen
+}
+
+func spineOf(screen string) string {
+	spine, _, _ := strings.Cut(screen, "\n")
+	return spine
+}

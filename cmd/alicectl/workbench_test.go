@@ -1,0 +1,187 @@
+package main
+
+import (
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/gdamore/tcell/v2"
+
+	"alicectl/agent/api"
+	"alicectl/origin"
+	"alicectl/origin/workbench"
+)
+
+func TestWorkbenchTakesANewUserFromNothingToARunningProject(t *testing.T) {
+	u := newUser(t)
+	s := u.sit(workbench.Launch{})
+	s.await("Launcher", "not connected", "local/default ○ stopped", "Press a to add")
+	u.contains(s.press("d"), "Cannot run Doctor: no project is connected")
+	u.contains(s.press("/", "stop"), "not now: it is not running")
+
+	u.contains(s.press("Esc", "n", "Not A Key", "Enter", "Enter"), "Flight Recorder", "failed", "try again")
+	u.contains(s.press("Esc"), "Create an AliceProject", "Not A Key")
+	s.press("Ctrl-U")
+	u.contains(s.paste("lab"), "Create an AliceProject", "lab")
+	s.press("Enter", "Enter")
+	s.await("› local/lab ○ stopped")
+	u.lacks(u.Must("project", "list", "--json").Stdout, `"project": "lab"`, `"project":"lab"`)
+
+	screen := s.press("Enter")
+	u.contains(spineOf(screen), "local / lab", "● running")
+	u.contains(screen, "Web UI", ".localhost:", "no agents, no trading", "Latency")
+	u.equal("the Default", u.status("aliceProject.key"), "lab")
+
+	// Neither pasted text nor an Enter too many stops anything.
+	u.lacks(s.paste("xy"), "Stop local/lab?")
+	u.contains(s.press("x"), "Stop local/lab?")
+	u.contains(spineOf(s.press("Enter")), "● running")
+	u.contains(s.resize(40, 10), "too small")
+	s.press("x", "y")
+	u.contains(spineOf(s.resize(80, 24)), "● running")
+
+	screen = s.press("x", "y")
+	u.contains(screen, "Launcher", "not connected")
+	u.lacks(screen, "● running")
+	u.wantClass("absent")
+}
+
+func TestWorkbenchPagesShowTheProjectAndEscapeWhatItSays(t *testing.T) {
+	u := newUser(t)
+	u.Must("up")
+	u.Write(u.defaultHome("data/inbox/entries.jsonl"), `{"id":"a","ts":1,"workspaceId":"w","comments":"older form"}`+"\n"+
+		`{"id":"b","ts":2,"workspaceId":"w","body":"# 日本 \u001b[2J margins"}`+"\n")
+	u.Write(u.defaultHome("logs/server.log.1"), "ERROR broker refused password=hunter2\nWARN slow feed\n"+strings.Repeat("plain "+strings.Repeat("x", 400)+"\n", 80))
+	s := u.sit(workbench.Launch{}, "OPENALICE_TUI_START_VIEW=home")
+	s.await("Review 2 unread")
+
+	u.contains(s.press("Enter"), "Inbox (2)", `日本 \x1b[2J margins`, "older form")
+	u.contains(s.press("Enter"), "Inbox (1)", "mark unread")
+	u.contains(u.Read(u.defaultHome("data/inbox/read-state.json")), `"b"`)
+	u.contains(s.press("Enter", "r"), "Inbox (2)")
+
+	s.press("l")
+	s.await("following", "ready, as pid")
+	clipboard := func() (text string) {
+		s.whenIdle(func() { text = string(s.screen.GetClipboardData()) })
+		return text
+	}
+	u.contains(s.press("Home", "Y"), "paused", "the first 24 KiB")
+	u.equal("the size of the copy", strconv.Itoa(len(clipboard())), strconv.Itoa(24<<10))
+	u.contains(s.press(" ", "f"), "following", "Lens: Attention", "slow feed", "broker refused")
+	u.lacks(s.press("f", "y"), "slow feed", "hunter2")
+	u.contains(clipboard(), "broker refused")
+	u.lacks(s.press("f", "s", "SLOW", "Enter"), "broker refused", "plain")
+	u.contains(s.read(), "slow feed")
+
+	u.contains(s.press("d"), "PASS", "Inspector")
+	u.contains(s.press("/", "history", "Enter"), "up: started")
+	for _, size := range [][2]int{{60, 16}, {80, 24}, {200, 60}} {
+		s.resize(size[0], size[1])
+		for range 8 {
+			u.contains(spineOf(s.press("Tab")), "local / default", "local │ ●")
+		}
+	}
+	u.contains(s.click("Runtime", 0), "Connection events", "connected at")
+	u.contains(s.click("Help", 20), "connected at")
+
+	u.Must("down")
+	s.await("Launcher", "local/default ○ stopped")
+}
+
+func TestWorkbenchSetupShowsSourcesAndKeepsLocks(t *testing.T) {
+	u := newUser(t)
+	u.Must("create", "alice-project", "--name", "lab", "--home", "lab", "--yes")
+	u.Must("config", "set", "--project", "lab", "env.TOKEN", "hunter2")
+	port := u.FreePort()
+	number, _ := strconv.Atoi(port)
+	s := u.sit(workbench.Launch{Selectors: origin.Selectors{Project: "lab"}, Overrides: api.Overrides{Port: number}})
+	s.await("› local/lab ○ stopped")
+	u.contains(s.press("i", "Enter"), "Read-only", "Cannot start")
+
+	screen := s.press("Esc", "p")
+	u.contains(screen, "Setup: local/lab", port, "flag, locked")
+	screen = s.press("End")
+	u.contains(screen, "env.TOKEN", "(hidden)")
+	u.lacks(screen, "hunter2")
+	s.press("Home")
+	u.contains(s.press("Down", "Enter"), "Cannot edit: it is set by --port")
+	s.press("Down", "Down", "Enter", "false", "Enter")
+	s.await("updateChecks false project")
+	s.press("i")
+	s.await("updateChecks true default")
+	u.lacks(s.press("End", "Enter", "swordfish"), "swordfish")
+	s.press("Esc", "Tab", "Down", "Down", "Down", "Enter", "false", "Enter", "Tab")
+	s.await("Setup: local/lab", "updateChecks false machine")
+
+	s.press("Esc")
+	s.await("› local/lab ○ stopped")
+	u.contains(s.press("Enter", "p", "Enter"), "while the Runtime is active")
+	u.contains(u.status("endpoints.web", "--project", "lab"), port)
+	u.equal("the Default", u.status("aliceProject.key"), "default")
+}
+
+func TestWorkbenchNeverSlipsToAnotherProject(t *testing.T) {
+	u := newUser(t)
+	for _, key := range []string{"alpha", "beta"} {
+		u.Must("create", "alice-project", "--name", key, "--home", key, "--yes")
+	}
+	s := u.sit(workbench.Launch{})
+	s.await("local/beta ○ stopped")
+	u.contains(s.click("local/beta", 0), "Start local/beta")
+	u.lacks(s.press("f", "bet"), "local/alpha")
+	s.press("Esc")
+	u.Must("project", "remove", "beta", "--yes")
+	s.await("› local/beta ▲ not listed")
+	u.contains(s.press("Enter", "s"), "Cannot start")
+	u.wantClass("absent", "--project", "alpha")
+
+	unregistered := u.sit(workbench.Launch{Selectors: origin.Selectors{Home: u.Home + "/elsewhere"}})
+	unregistered.await("State ○ stopped", "/elsewhere")
+	u.contains(spineOf(unregistered.press("Enter")), "● running")
+	u.wantClass("running", "--home", u.Home+"/elsewhere")
+	u.wantClass("absent")
+}
+
+func TestWorkbenchRecoversFromABrokenConfiguration(t *testing.T) {
+	u := newUser(t)
+	file := u.Dir + "/root/config.json"
+	u.Write(file, "{")
+	before := u.Snapshot(u.Home)
+	s := u.sit(workbench.Launch{}, "OPENALICE_SUPERVISOR_HOME="+u.Dir+"/root")
+	u.contains(s.press("s", "p", "i", "n", "Enter"), "Config recovery", "config.json", "still cannot be used")
+	u.equal("the user's files", u.Snapshot(u.Home), before)
+	u.equal("the configuration", u.Read(file), "{")
+	u.remove(file)
+	u.contains(s.press("Enter"), "Launcher")
+}
+
+func TestWorkbenchObeysTheTerminalSwitches(t *testing.T) {
+	t.Parallel()
+	for setting, want := range map[string]string{
+		"TERM=xterm": "painted coloured mouse greeting", "NO_COLOR=1": "mouse greeting", "TERM=dumb": "mouse greeting",
+		"OPENALICE_TUI_COLOR=0": "mouse greeting", "OPENALICE_TUI_DARK_CANVAS=0": "coloured mouse greeting",
+		"OPENALICE_TUI_MOUSE=0": "painted coloured greeting", "OPENALICE_TUI_BOOT=0": "painted coloured mouse",
+	} {
+		t.Run(setting, func(t *testing.T) {
+			u := newUser(t)
+			s := u.sit(workbench.Launch{}, setting, "OPENALICE_TUI_MOTION=0")
+			greeting := strings.Contains(s.read(), "from one seat")
+			s.await("○ stopped")
+			painted, coloured := true, false
+			s.whenIdle(func() {
+				cells, _, _ := s.screen.GetContents()
+				for _, cell := range cells {
+					ink, ground, _ := cell.Style.Decompose()
+					painted, coloured = painted && ground != tcell.ColorDefault, coloured || ink != tcell.ColorDefault || ground != tcell.ColorDefault
+				}
+			})
+			mouse := strings.Contains(s.click("Help", 0), "Keys on Launcher")
+			for word, got := range map[string]bool{"painted": painted, "coloured": coloured, "mouse": mouse, "greeting": greeting} {
+				if got != strings.Contains(want, word) {
+					t.Errorf("%s is %v", word, got)
+				}
+			}
+		})
+	}
+}
