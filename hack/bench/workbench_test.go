@@ -153,6 +153,7 @@ func BenchmarkWorkbenchKey(b *testing.B) {
 	w.until("›")
 	w.watch(8 * time.Second)
 	var keys series
+	before := w.cpu()
 	for b.Loop() {
 		// Thirty rows down and up again: the list does not scroll, so each frame draws the mark once.
 		began := time.Now()
@@ -161,6 +162,7 @@ func BenchmarkWorkbenchKey(b *testing.B) {
 		keys.times = append(keys.times, time.Since(began))
 	}
 	reportSpread(b, &keys)
+	b.ReportMetric(float64(w.cpu()-before)/float64(time.Millisecond)/float64(b.N), "cpu-ms")
 }
 
 // BenchmarkWorkbenchIdle leaves it on Connections with 10 machines, connected to one of them.

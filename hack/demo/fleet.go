@@ -80,7 +80,9 @@ func (p project) create(user *seat.Seat, machine string) {
 	if p.workspace == "" {
 		return
 	}
-	run := func(args ...string) { user.Must(append([]string{"--machine", machine, "--project", p.key}, args...)...) }
+	run := func(args ...string) {
+		user.Must(append([]string{"--machine", machine, "--project", p.key}, args...)...)
+	}
 	run("up")
 	if need.Find("git") == "" {
 		return // a Workspace is a git repository

@@ -107,6 +107,9 @@ func (p *fleetPage) tally(machine *fleet.Machine) (running, all int) {
 }
 
 func (p *fleetPage) summary() string {
+	if len(p.snapshot.Machines) == 0 {
+		return ""
+	}
 	var running, all int
 	for i := range p.snapshot.Machines {
 		r, a := p.tally(&p.snapshot.Machines[i])

@@ -22,7 +22,7 @@ func (p *fleetPage) draw(area canvas.Area) {
 	}
 	l := p.list()
 	panes, below := area.Top(area.H - min(max(8, area.H/4), 14, area.H/2))
-	left, right := panes.Left(min(max(32, area.W/3), 56, area.W*2/5))
+	left, right := panes.Left(p.machinesWidth(area.W))
 	p.machines.Index, p.projects.Index = l.machine, l.row
 	clicked := func(onMachines, again bool, r row) {
 		if again && p.onMachines == onMachines {
@@ -57,6 +57,18 @@ func (p *fleetPage) draw(area canvas.Area) {
 		left.Part(2, 2, left.W, left.H).Lines(canvas.Muted.Say("Press a to add a server that SSH reaches.").Wrap(left.W - 2))
 	}
 	p.drawDetail(below, p.describe(l.rows[l.row]))
+}
+
+// machinesWidth leaves room for only the focused pane where two would cut every name short.
+func (p *fleetPage) machinesWidth(all int) int {
+	switch {
+	case all >= 78:
+		return min(max(32, all/3), 56)
+	case p.onMachines:
+		return all
+	default:
+		return 0
+	}
 }
 
 func position(index, count int) canvas.Span {

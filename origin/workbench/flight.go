@@ -134,10 +134,16 @@ func (f *flight) draw(area canvas.Area) {
 		f.explain(&after, f.failure, f.target)
 	}
 	stages := f.stageLines(text.width)
-	text.lines = append(text.lines, stages[max(0, len(stages)-max(2, area.H-5-len(after.lines))):]...)
-	text.gap()
+	text.lines = append(text.lines, stages[max(0, len(stages)-max(2, area.H-6-len(after.lines))):]...)
+	if len(stages) > 0 {
+		text.gap()
+	}
 	text.lines = append(text.lines, after.lines...)
-	area.Dialog("Flight Recorder", text.width, max(10, len(text.lines))).Lines(text.lines)
+	inside := area.Dialog("Flight Recorder", text.width, max(10, len(text.lines)+2))
+	above, buttons := inside.Top(inside.H - 1)
+	if above.Lines(text.lines); f.failure != nil {
+		f.drawButtons(buttons, f.bindings()[:2])
+	}
 }
 
 func (f *flight) stageLines(width int) (lines []canvas.Line) {

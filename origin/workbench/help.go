@@ -1,6 +1,8 @@
 package workbench
 
 import (
+	"slices"
+
 	"alicectl/origin/workbench/canvas"
 	"alicectl/origin/workbench/widget"
 )
@@ -35,13 +37,29 @@ func (p *helpPage) draw(area canvas.Area) {
 	if area.W >= wide {
 		left, right := area.Left(area.W / 2)
 		left, right = left.Box("Keys on "+p.from.title(), true), right.Box("Keys on every page", true)
-		left.Lines(keyLines(table[:own], left.W))
+		left.Lines(append(keyLines(table[:own], left.W), legend(left.W)...))
 		p.scroll.Draw(right, keyLines(table[own:], right.W))
 		return
 	}
 	inside := area.Box("Keys on "+p.from.title(), true)
 	lines := append(keyLines(table[:own], inside.W), nil, canvas.Line{canvas.Accent.Stress("Keys on every page")})
-	p.scroll.Draw(inside, append(lines, keyLines(table[own:], inside.W)...))
+	p.scroll.Draw(inside, slices.Concat(lines, keyLines(table[own:], inside.W), legend(inside.W)))
+}
+
+func legend(width int) []canvas.Line {
+	lines := []canvas.Line{nil, {canvas.Accent.Stress("States")}}
+	for _, state := range [][2]string{
+		{"running", "It has just answered a health check"},
+		{"absent", "Its agent found no Runtime in its home"},
+		{"degraded", "The last check failed; it is still tried"},
+		{"unreachable", "Three checks in a row failed; it may or may not be running"},
+		{"unknown", "Its machine does not answer; it may or may not be running"},
+		{"silent", "The machine's next reading is overdue"},
+		{"unauthorized", "SSH has a question or was refused; Enter on the machine tries it"},
+	} {
+		lines = append(lines, canvas.Plain.Say(state[1]).Hang(badge(state[0]).Fit(stateWidth+1), width)...)
+	}
+	return lines
 }
 
 func keyLines(table []binding, width int) (lines []canvas.Line) {

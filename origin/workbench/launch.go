@@ -55,6 +55,7 @@ func (b *bench) open() {
 		return
 	}
 	b.recovery, b.page = nil, b.fleet
+	b.draw() // before the logins compete with it
 	b.fleet.follow(b.Relay.Monitor, b.fleet.adopt)
 	target, err := b.Origin.Resolve(b.life, b.Launch.Selectors)
 	if err != nil {

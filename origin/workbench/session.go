@@ -1,6 +1,7 @@
 package workbench
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -56,15 +57,17 @@ func (b *bench) adopt(state tunnel.State) {
 		}
 		return
 	}
+	stays := b.onFleet()
 	if b.session != nil {
 		b.session.end()
 		b.fleet.doubt(b.session.target.Machine)
-		b.fleet.highlight(b.session.target)
+		if !stays { // the highlight never moves under the user's hand
+			b.fleet.highlight(cmp.Or(now, before.Attachment).Target)
+		}
 		b.session = nil
 		// The dock's commands were about the target that has gone.
 		b.overlays = slices.DeleteFunc(b.overlays, func(v view) bool { _, is := v.(*dock); return is })
 	}
-	stays := b.page == b.fleet || (b.page == b.help && b.help.from == b.fleet)
 	if now != nil {
 		b.session = b.newSession(now.Target)
 		b.session.inbox.load()

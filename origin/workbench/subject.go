@@ -23,22 +23,19 @@ type subject struct {
 
 func (b *bench) subject() subject {
 	now := b.state.Attachment
-	if now == nil || b.page == b.fleet || (b.page == b.help && b.help.from == b.fleet) {
+	if now == nil || b.onFleet() {
 		return b.fleet.highlighted().subject
 	}
 	s := subject{target: now.Target, status: now.Runtime.Status, state: b.activeState(), intent: fleet.IntentConnect, attached: true}
-	if origin.IsOutage(issueOf(now.Issue)) {
+	if now.Issue != nil && origin.IsOutage(now.Issue) {
 		s.machineIssue = now.Target.Machine.Name() + " does not answer"
 	}
 	return s
 }
 
-// issueOf keeps a nil *api.Error from becoming an error that is not nil.
-func issueOf(issue *api.Error) error {
-	if issue == nil {
-		return nil
-	}
-	return issue
+// onFleet counts Help as the page that it explains.
+func (b *bench) onFleet() bool {
+	return b.page == b.fleet || (b.page == b.help && b.help.from == b.fleet)
 }
 
 func (s subject) name() string {
