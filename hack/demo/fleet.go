@@ -36,7 +36,7 @@ func cast() []machine {
 		{"frankfurt", 12 * time.Millisecond, []project{
 			{"macro", "rates", []string{"Summarise the central bank's minutes", "Rebuild the yield-curve sheet"}, []string{
 				"# Weekly review\n\nNo position changed. Two Issues are open.",
-				"# 日本国債: auction notes\n\nDemand at the ten-year auction was in line with the last three.",
+				"# Auction notes from Tokyo\n\nDemand at the ten-year 国債 auction was in line with the last three.",
 				"# The curve steepened overnight\n\nTwo-year yields fell and ten-year yields held, so the spread is at its widest this month.\n\n## What I would do\n\n- Keep the position as it is.\n- Look again after Thursday's inflation figures.\n\nThis entry is made up, like everything in the demo.",
 			}},
 			{"earnings", "chips", []string{"Read the quarterly call"}, []string{"# Margins held\n\nGuidance is unchanged."}},

@@ -2,6 +2,7 @@ package workbench
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -140,8 +141,9 @@ func (b *bench) drawFooter(row canvas.Area) {
 			}
 		}
 	}
-	for _, k := range table {
-		if k.rank != inFooter || k.barred != "" {
+	for i, k := range table {
+		repeated := slices.ContainsFunc(table[:i], func(earlier binding) bool { return earlier.label == k.label })
+		if k.rank != inFooter || k.barred != "" || repeated {
 			continue
 		}
 		if left+item(k).Width() > right {

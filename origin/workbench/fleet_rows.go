@@ -107,7 +107,10 @@ func (p *fleetPage) highlighted() reading {
 }
 
 func (p *fleetPage) machineState(machine *fleet.Machine) string {
-	if machine.Issue == nil && !machine.ReadAt.IsZero() && age(machine.ReadAt) > staleAfter {
+	// The active target's own checks find a lost link long before the fleet's reading gives up.
+	now := p.state.Attachment
+	lost := now != nil && now.Issue != nil && origin.IsOutage(now.Issue) && now.Target.Machine.SameHost(machine.Machine) && machine.ReadAt.Before(now.Since)
+	if machine.Issue == nil && !machine.ReadAt.IsZero() && (lost || age(machine.ReadAt) > staleAfter) {
 		return "silent"
 	}
 	return string(machine.State())

@@ -54,7 +54,7 @@ func legend(width int) []canvas.Line {
 		{"degraded", "The last check failed; it is still tried"},
 		{"unreachable", "Three checks in a row failed; it may or may not be running"},
 		{"unknown", "Its machine does not answer; it may or may not be running"},
-		{"silent", "The machine's next reading is overdue"},
+		{"silent", "The machine's link was lost, or its next reading is overdue"},
 		{"unauthorized", "SSH has a question or was refused; Enter on the machine tries it"},
 	} {
 		lines = append(lines, canvas.Plain.Say(state[1]).Hang(badge(state[0]).Fit(stateWidth+1), width)...)

@@ -59,7 +59,7 @@ func (p *lensPage) take(event api.Event) {
 		p.trouble = event.Text
 	case event.Log == nil:
 	case p.paused:
-		p.held, p.trouble = appendBounded(p.held, event.Log.Entries), strings.Join(event.Log.Warnings, "; ")
+		p.held, p.trouble, p.heard = appendBounded(p.held, event.Log.Entries), strings.Join(event.Log.Warnings, "; "), true
 	default:
 		p.entries, p.trouble, p.heard = appendBounded(p.entries, event.Log.Entries), strings.Join(event.Log.Warnings, "; "), true
 	}
@@ -173,10 +173,14 @@ func (p *lensPage) tail(most int) (lines []canvas.Line) {
 	for _, entry := range newest[max(0, len(newest)-most):] {
 		lines = append(lines, logLine(entry))
 	}
-	if p.failure != nil {
+	switch {
+	case p.failure != nil:
 		return []canvas.Line{{canvas.Bad.Say(api.AsError(p.failure).Message)}}
+	case !p.heard:
+		return []canvas.Line{{canvas.Muted.Say("Reading…")}}
+	default:
+		return lines
 	}
-	return lines
 }
 
 func (p *lensPage) draw(area canvas.Area) {

@@ -42,7 +42,7 @@ func (p *runtimePage) draw(area canvas.Area) {
 		area, events = area.Left(area.W / 2)
 		events, recorder = events.Top(min(shownEvents+2, events.H/2))
 		if inside, f := recorder.Box("Flight Recorder", false), p.lastFlight; f != nil {
-			inside.Lines(append([]canvas.Line{{canvas.Plain.Stress(f.title)}}, f.stageLines(inside.W)...))
+			inside.Lines(append([]canvas.Line{{canvas.Plain.Stress(f.title), canvas.Bad.Say(when(f.failure != nil, " failed"))}}, f.stageLines(inside.W)...))
 		} else {
 			inside.Put(0, 0, canvas.Muted.Say("The stages of the next start or connection will stay here."))
 		}

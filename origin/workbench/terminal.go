@@ -52,5 +52,11 @@ func OpenScreen(environ []string) (screen tcell.Screen, err error) {
 		return nil, api.Errorf(api.CodeUsage, "cannot draw on this terminal, whose TERM is %q: %w", name, err).
 			WithHint("TERM=xterm-256color suits most").Try(api.Command("status", "--all"))
 	}
+	// tcell uses these where the locale is not UTF-8.
+	for plain, symbols := range map[string]string{"+": "╭╮╰╯✓", "*": "●•⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏", "o": "○◌", "x": "×", "!": "▲", ">": "›", "<": "◂", "~": "…", "_": "▁▂▃", "#": "▄▅▆▇"} {
+		for _, symbol := range symbols {
+			screen.RegisterRuneFallback(symbol, plain)
+		}
+	}
 	return screen, nil
 }
