@@ -56,6 +56,11 @@ func TestWorkbenchRidesOutAnOutageAndOnlyDisconnectsOnX(t *testing.T) {
 	link.Freeze()
 	link.Cut()
 	screen := s.await("degraded", "the link to box was lost")
+	u.Until("it is unreachable", func() bool {
+		link.Cut()
+		screen = s.read()
+		return strings.Contains(spineOf(screen), "unreachable")
+	})
 	u.contains(screen, "Lens: All")
 	u.lacks(spineOf(screen), "running")
 	screen = s.press("1")

@@ -63,11 +63,15 @@ func (u user) sit(launch workbench.Launch, environ ...string) sitter {
 	return s
 }
 
+func (s sitter) post(event tcell.Event) {
+	s.screen.PostEventWait(event) //nolint:staticcheck // its successor drops the event when the queue is full
+}
+
 // whenIdle runs look on the workbench's own goroutine, once what was pressed has been done.
 func (s sitter) whenIdle(look func()) {
 	s.t.Helper()
 	looked := make(chan struct{})
-	s.screen.PostEventWait(tcell.NewEventInterrupt(workbench.WhenIdle(func() { look(); close(looked) })))
+	s.post(tcell.NewEventInterrupt(workbench.WhenIdle(func() { look(); close(looked) })))
 	select {
 	case <-looked:
 	case <-s.left:
@@ -101,12 +105,12 @@ func (s sitter) send(keys ...string) {
 		for code, name := range tcell.KeyNames {
 			if name == key && !named {
 				named = true
-				s.screen.PostEventWait(tcell.NewEventKey(code, 0, tcell.ModNone))
+				s.post(tcell.NewEventKey(code, 0, tcell.ModNone))
 			}
 		}
 		for _, r := range key {
 			if !named {
-				s.screen.PostEventWait(tcell.NewEventKey(tcell.KeyRune, r, tcell.ModNone))
+				s.post(tcell.NewEventKey(tcell.KeyRune, r, tcell.ModNone))
 			}
 		}
 	}
@@ -115,7 +119,7 @@ func (s sitter) send(keys ...string) {
 // drain returns once the keys so far have been handled, by sending more empty events than the queues hold.
 func (s sitter) drain() {
 	for range 200 {
-		s.screen.PostEventWait(tcell.NewEventInterrupt(nil))
+		s.post(tcell.NewEventInterrupt(nil))
 	}
 }
 
@@ -131,9 +135,9 @@ func (s sitter) press(keys ...string) (screen string) {
 
 func (s sitter) paste(text string) string {
 	s.t.Helper()
-	s.screen.PostEventWait(tcell.NewEventPaste(true))
+	s.post(tcell.NewEventPaste(true))
 	s.send(text, "Enter")
-	s.screen.PostEventWait(tcell.NewEventPaste(false))
+	s.post(tcell.NewEventPaste(false))
 	return s.read()
 }
 
@@ -144,15 +148,15 @@ func (s sitter) click(text string, right int) string {
 	s.contains(screen, text)
 	before, _, _ := strings.Cut(screen, text)
 	x, y := uniseg.StringWidth(before[strings.LastIndexByte(before, '\n')+1:])+right, strings.Count(before, "\n")
-	s.screen.PostEventWait(tcell.NewEventMouse(x, y, tcell.Button1, tcell.ModNone))
-	s.screen.PostEventWait(tcell.NewEventMouse(x, y, tcell.ButtonNone, tcell.ModNone))
+	s.post(tcell.NewEventMouse(x, y, tcell.Button1, tcell.ModNone))
+	s.post(tcell.NewEventMouse(x, y, tcell.ButtonNone, tcell.ModNone))
 	return s.read()
 }
 
 func (s sitter) resize(width, height int) string {
 	s.t.Helper()
 	s.whenIdle(func() { s.screen.SetSize(width, height) })
-	s.screen.PostEventWait(tcell.NewEventResize(width, height))
+	s.post(tcell.NewEventResize(width, height))
 	return s.read()
 }
 

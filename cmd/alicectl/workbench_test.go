@@ -148,7 +148,7 @@ func TestWorkbenchNeverSlipsToAnotherProject(t *testing.T) {
 	unregistered.await("State ○ stopped", "/elsewhere")
 	u.contains(spineOf(unregistered.press("Enter")), "● running")
 	u.wantClass("running", "--home", u.Home+"/elsewhere")
-	u.wantClass("absent")
+	u.wantClass("absent", "--project", "default")
 }
 
 func TestWorkbenchRecoversFromABrokenConfiguration(t *testing.T) {

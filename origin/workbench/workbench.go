@@ -44,7 +44,7 @@ type Options struct {
 	Lingering func()
 }
 
-// WhenIdle, posted to the screen in a tcell.EventInterrupt, is called once all
+// WhenIdle is posted to the screen in a tcell.EventInterrupt. It is called once
 // the work that earlier input began is done and drawn, or waits for an answer.
 type WhenIdle func()
 
