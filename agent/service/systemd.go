@@ -2,6 +2,8 @@ package service
 
 import (
 	"context"
+	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -65,7 +67,7 @@ func (m systemd) Reach(ctx context.Context) error {
 }
 
 func (m systemd) State(ctx context.Context) (State, error) {
-	const wanted = "--property=LoadState,ActiveState,SubState,UnitFileState,FragmentPath,NeedDaemonReload,ExecMainStatus"
+	const wanted = "--property=LoadState,ActiveState,SubState,UnitFileState,FragmentPath,DropInPaths,NeedDaemonReload,ExecMainStatus"
 	out, err := m.host.run(ctx, askLimit, "systemctl", append([]string{wanted}, m.args("show")...)...)
 	if err != nil {
 		return State{}, err
@@ -85,6 +87,11 @@ func (m systemd) State(ctx context.Context) (State, error) {
 	}
 	if said["LoadState"] == "loaded" {
 		state.Path = said["FragmentPath"]
+	}
+	// NeedDaemonReload misses a drop-in whose directory is new.
+	if loaded, told := said["DropInPaths"]; told {
+		onDisk, _ := m.host.dropIns(m.service)
+		state.Stale = state.Stale || slices.ContainsFunc(onDisk, func(path string) bool { return !strings.Contains(loaded, filepath.Base(path)) })
 	}
 	state.LastExit, _ = strconv.Atoi(said["ExecMainStatus"])
 	return state, nil

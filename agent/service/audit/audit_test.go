@@ -133,6 +133,7 @@ func TestFindingsAndAnswers(t *testing.T) {
 		"failed":          {saying("ActiveState=failed"), "warning unit_failed", "no no unknown"},
 		"never loaded":    {saying("LoadState=not-found"), "warning unit_not_loaded", "no no unknown"},
 		"changed":         {saying("NeedDaemonReload=yes"), "warning unit_changed", unknown},
+		"new drop-in":     {func(m *machine) { m.dropIn(""); m.says = "DropInPaths=" }, "warning unit_changed", unknown},
 		"no lingering":    {saying("Linger=no"), "warning linger_disabled", "yes no no"},
 		"volatile journal": {func(m *machine) {
 			m.write(m.host.Root+"/etc/systemd/journald.conf.d/a.conf", "[Journal]\nStorage=volatile")
