@@ -110,12 +110,17 @@ func (r *Runtime) portAdvice(choice PortChoice) api.Advice {
 // explainPort says when ports.json, which the user never wrote, decides the port now or will next time.
 func (r *Runtime) explainPort(running int) {
 	next, err := r.PinnedPort()
+	advice := r.portAdvice(next)
+	advice.Next = append([]api.Action{api.OnProject("down")}, advice.Next...) // a port is not changed while it is in use
+	if r.launch.Registered {
+		advice.Next = append(advice.Next, api.OnProject("up"))
+	}
 	switch {
 	case err != nil || !next.ByFile:
 	case next.Port == running:
-		r.watch.Notice(r.portAdvice(next), "port %d is pinned by %s", running, next.PinnedBy)
+		r.watch.Notice(advice, "port %d is pinned by %s", running, next.PinnedBy)
 	default:
-		r.watch.Notice(r.portAdvice(next), "the Runtime is on port %d, but %s pins the next fresh start to port %d", running, next.PinnedBy, next.Port)
+		r.watch.Notice(advice, "the Runtime is on port %d, but %s pins the next fresh start to port %d", running, next.PinnedBy, next.Port)
 	}
 }
 

@@ -88,7 +88,7 @@ func (r *Runtime) checkHome() error {
 
 func (r *Runtime) neverStopped() bool {
 	last, _ := r.memory.Load()
-	return last.ReadyAt.After(last.StoppedAt) || !r.homeExists()
+	return last.ReadyAt.After(last.StoppedAt)
 }
 
 // RememberRetirement copies the retired setting to where it is still known if the configuration breaks.
