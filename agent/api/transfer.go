@@ -1,0 +1,199 @@
+package api
+
+import "time"
+
+// Methods that move a home. Those marked as piped announce a socket in an
+// event, take lanes joined to it by MethodLane, and use them as one Striped connection.
+const (
+	// MethodSurvey says what of a home would travel, and changes nothing.
+	MethodSurvey Method[SurveyParams, Survey] = "transfer.survey"
+	// MethodInspectDestination says whether a home could arrive, and changes nothing.
+	MethodInspectDestination Method[Destination, DestinationReport] = "transfer.inspect"
+	// MethodSend and MethodReceive are piped, to each other.
+	MethodSend    Method[SendParams, Sent]       = "transfer.send"
+	MethodReceive Method[ReceiveParams, Arrival] = "transfer.receive"
+	// MethodBackup is piped, and writes an archive.
+	MethodBackup Method[BackupParams, BackedUp] = "transfer.backup"
+	// MethodRestore and MethodVerifyBackup are piped, and read one.
+	MethodRestore      Method[ReceiveParams, Arrival] = "transfer.restore"
+	MethodVerifyBackup Method[None, Contents]         = "transfer.verify"
+	MethodLane         Method[LaneParams, None]       = "transfer.lane"
+)
+
+// Codes of a transfer, a backup or a restore.
+const (
+	CodeTransferBlocked Code = "ETRANSFERBLOCKED"
+	CodeTransferPlan    Code = "ETRANSFERPLAN"
+	CodeTransform       Code = "ETRANSFORM"
+	CodeTransferSecret  Code = "ETRANSFERSECRET"
+	CodeTransferStream  Code = "ETRANSFERSTREAM" // what arrived was refused
+	CodeTransferCut     Code = "ETRANSFERCUT"    // the other end went away
+	CodeSourceChanged   Code = "ESOURCECHANGED"
+	CodeBackup          Code = "EBACKUP" // the file is damaged, or is no backup
+	CodeBackupKey       Code = "EBACKUPKEY"
+	CodeNoSpace         Code = "ENOSPC"
+)
+
+// Codes of a plan's blockers, besides some of those above and CodeRetired.
+const (
+	CodeSourceRunning  Code = "ESOURCERUNNING"
+	CodeSplitRoot      Code = "ESPLITROOT"
+	CodeIssuePolicy    Code = "EISSUEPOLICY"
+	CodeLinkedWorktree Code = "ELINKEDWORKTREE"
+	CodeNestedGit      Code = "ENESTEDGIT"
+	CodeGitPortability Code = "EGITPORTABILITY"
+	CodeDestProject    Code = "EDESTPROJECT"
+	CodeDestHome       Code = "EDESTHOME"
+)
+
+// OwnerPolicy says what becomes of a scheduled Issue that a Session owns, since Sessions do not travel.
+type OwnerPolicy string
+
+// The owner policies.
+const (
+	KeepBlocked   OwnerPolicy = "keep-blocked"
+	NewThenResume OwnerPolicy = "new-then-resume"
+)
+
+// Packing chooses what is taken from a home.
+type Packing struct {
+	// Backup takes the complete home, and not only what is portable.
+	Backup             bool        `json:"backup,omitempty"`
+	WithoutCredentials bool        `json:"withoutCredentials,omitempty"`
+	OwnerPolicy        OwnerPolicy `json:"ownerPolicy,omitempty"`
+}
+
+// SurveyParams name a source.
+type SurveyParams struct {
+	Selection Selection `json:"selection"`
+	Packing   Packing   `json:"packing"`
+	// ListEntries asks for every entry, in events.
+	ListEntries bool `json:"listEntries,omitempty"`
+}
+
+// SendParams ask for the home that was surveyed.
+type SendParams struct {
+	SurveyParams
+	// Digest is the Survey's. A home that no longer matches it is not sent.
+	Digest     string `json:"digest"`
+	TransferID string `json:"transferId"`
+	// Repeat says that the destination has this transfer already, so that it makes no further copy.
+	Repeat bool `json:"repeat,omitempty"`
+	// Retire marks the source retired before the destination may publish.
+	Retire bool `json:"retire,omitempty"`
+	// To names the destination for the history.
+	To        string    `json:"to"`
+	Operation Operation `json:"operation"`
+}
+
+// Sent is the source's side of a finished transfer.
+type Sent struct {
+	Retired bool `json:"retired"`
+}
+
+// Destination is a project that is yet to be.
+type Destination struct {
+	Key string `json:"key"`
+	// DisplayName is the source's if it is empty.
+	DisplayName string `json:"displayName,omitempty"`
+	Home        string `json:"home"`
+}
+
+// DestinationReport is what a machine says of a Destination.
+type DestinationReport struct {
+	ProjectID string `json:"projectId"`
+	// Home is absolute, with links resolved.
+	Home      string `json:"home"`
+	FreeBytes int64  `json:"freeBytes"`
+	// StagedBytes are left from an earlier attempt.
+	StagedBytes int64 `json:"stagedBytes"`
+	// Arrived is the receipt in the home, if it exists. The Blockers do not stop that same transfer.
+	Arrived  *Receipt `json:"arrived,omitempty"`
+	Blockers []*Error `json:"blockers"`
+}
+
+// ReceiveParams say where a home is to arrive.
+type ReceiveParams struct {
+	Destination Destination `json:"destination"`
+	// TransferID is empty for a restore.
+	TransferID string    `json:"transferId,omitempty"`
+	Operation  Operation `json:"operation"`
+}
+
+// Arrival is a home that has been published and registered.
+type Arrival struct {
+	Receipt  Receipt  `json:"receipt"`
+	Project  Project  `json:"project"`
+	Contents Contents `json:"contents"`
+	// ReusedBytes were there from an earlier attempt.
+	ReusedBytes int64 `json:"reusedBytes"`
+}
+
+// Receipt is kept in a home that has arrived.
+type Receipt struct {
+	SchemaVersion        int    `json:"schemaVersion"`
+	TransferID           string `json:"transferId"`
+	SourceProjectID      string `json:"sourceProjectId"`
+	DestinationProjectID string `json:"destinationProjectId"`
+	DestinationHome      string `json:"destinationHome"`
+	Files                int    `json:"files"`
+	Bytes                int64  `json:"bytes"`
+	ManifestSHA256       string `json:"manifestSha256"`
+	// Credentials is "included" or "omitted".
+	Credentials      string `json:"credentials"`
+	SessionsImported int    `json:"sessionsImported"`
+	PublishedAt      string `json:"publishedAt"`
+}
+
+// BackupParams ask for an archive of a home.
+type BackupParams struct {
+	SurveyParams
+	// StopSource stops a Runtime that is running, and starts it again whatever becomes of the backup.
+	StopSource bool      `json:"stopSource,omitempty"`
+	Operation  Operation `json:"operation"`
+}
+
+// BackedUp describes an archive that has been written.
+type BackedUp struct {
+	Survey Survey `json:"survey"`
+	// SHA256 is that of the archive, before any encryption.
+	SHA256    string `json:"sha256"`
+	Restarted bool   `json:"restarted"`
+	// RestartError is why a Runtime that was stopped is not running again. The archive is whole all the same.
+	RestartError *Error `json:"restartError,omitempty"`
+}
+
+// LaneParams name the socket that a piped request has announced.
+type LaneParams struct {
+	Socket string `json:"socket"`
+}
+
+// EventTransfer carries, in Transfer, news of a home on its way.
+const EventTransfer EventKind = "transfer"
+
+// TransferEvent has one field set. Surfaces are given only Progress.
+type TransferEvent struct {
+	Socket   string    `json:"socket,omitempty"`
+	Entries  []Entry   `json:"entries,omitempty"`
+	Progress *Progress `json:"progress,omitempty"`
+}
+
+// Progress counts files and their bytes before compression.
+type Progress struct {
+	Files      int   `json:"files"`
+	TotalFiles int   `json:"totalFiles"`
+	Bytes      int64 `json:"bytes"`
+	TotalBytes int64 `json:"totalBytes"`
+	// BytesPerSecond and Left are zero until they can be told.
+	BytesPerSecond int64         `json:"bytesPerSecond"`
+	Left           time.Duration `json:"leftNanos"`
+}
+
+// Obstacles are all that keeps a home of that size from arriving.
+func (r DestinationReport) Obstacles(totals Totals) []*Error {
+	if needed := totals.RequiredFreeBytes() - r.StagedBytes; len(r.Blockers) == 0 && r.FreeBytes < needed {
+		return []*Error{Errorf(CodeNoSpace, "the disk of %s has %d MiB free, and %d MiB are needed", r.Home, r.FreeBytes>>20, needed>>20+1).
+			WithHint("make room, or choose a --to-home on another disk")}
+	}
+	return r.Blockers
+}

@@ -1,0 +1,41 @@
+package agent
+
+import (
+	"context"
+	"path/filepath"
+
+	"alicectl/agent/api"
+	"alicectl/agent/home/statefile"
+)
+
+const maxTransferID = 128
+
+// retiredByFile names the transfer that retired a project: the only one that may still be finished.
+func (a *Agent) retiredByFile(projectID string) string {
+	return filepath.Join(a.machine.StateDir, "retirements", projectID)
+}
+
+// retire keeps a project from ever starting again by itself or by mistake. It
+// runs while the home is held, and before the copy is published: a crash between
+// the two leaves no copy that can trade, where the other order would leave two.
+func (a *Agent) retire(ctx context.Context, project api.SourceProject, transferID string, watch api.Watcher) error {
+	selection := registered(project.Key)
+	err := statefile.Write(a.retiredByFile(project.ProjectID), []byte(transferID))
+	if err == nil {
+		_, err = a.changeSetting(ctx, api.SettingChange{SettingsScope: api.SettingsScope{Selection: selection}, Key: "retired", Value: new("true")}, watch)
+	}
+	if err != nil {
+		return api.Wrap(err, "project %s could not be retired, so its copy was not published", project.Key)
+	}
+	return nil
+}
+
+// readRetirement reads the configuration afresh.
+func (a *Agent) readRetirement(ctx context.Context, selection api.Selection, into *api.Survey) error {
+	launch, err := a.registry.Resolve(ctx, selection, api.Overrides{})
+	if into.Retired = launch.Retired.Value; into.Retired {
+		id, _ := statefile.Read(a.retiredByFile(launch.ID), maxTransferID) // there is none if the user retired it
+		into.RetiredBy = string(id)
+	}
+	return err
+}

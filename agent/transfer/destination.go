@@ -1,0 +1,68 @@
+package transfer
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+
+	"alicectl/agent/api"
+	"alicectl/agent/home"
+	"alicectl/agent/home/statefile"
+	"alicectl/registry"
+)
+
+// stagingDir is beside the home, so that a rename can publish it. Its name
+// depends on the home alone, so that a source which has changed still reuses the rest.
+func stagingDir(home string) string {
+	sum := sha256.Sum256([]byte(filepath.Base(home)))
+	return filepath.Join(filepath.Dir(home), fmt.Sprintf(".alicectl-staging-%x", sum[:8]))
+}
+
+// Names in a staging directory.
+const (
+	stagedHome = "home"
+	stageLock  = "lock"
+	// pendingName is there from when a home is ready until it is registered.
+	pendingName = "pending"
+)
+
+// Inspect says whether a home could arrive, and changes nothing.
+func (r Receiver) Inspect(ctx context.Context) (api.DestinationReport, error) {
+	claim, err := r.Registry.CheckArrival(ctx, r.Destination)
+	if err != nil {
+		return api.DestinationReport{}, err
+	}
+	report := api.DestinationReport{ProjectID: registry.ProjectID(claim.Home), Home: claim.Home, Blockers: claim.Obstacles}
+	if exists(claim.Home) {
+		var receipt api.Receipt
+		if statefile.ReadJSON(filepath.Join(claim.Home, receiptName), home.MaxConfigSize, &receipt) == nil &&
+			receipt.DestinationHome == claim.Home && (claim.Registered || len(claim.Obstacles) == 0) {
+			report.Arrived = &receipt
+		}
+		report.Blockers = append(report.Blockers, api.Errorf(api.CodeDestHome, "%s exists, and is never overwritten", claim.Home).WithHint("choose a --to-home that does not exist yet"))
+	}
+	_, report.StagedBytes = measure(ctx, filepath.Join(stagingDir(claim.Home), stagedHome))
+
+	parent := filepath.Dir(claim.Home)
+	for !exists(parent) {
+		parent = filepath.Dir(parent)
+	}
+	var disk unix.Statfs_t
+	if err := errors.Join(unix.Access(parent+"/.", unix.W_OK|unix.X_OK), unix.Statfs(parent, &disk)); err != nil {
+		report.Blockers = append(report.Blockers, api.Errorf(api.CodeDestHome, "no home can be made in %s: %v", parent, err))
+	}
+	report.FreeBytes = int64(disk.Bavail) * int64(disk.Bsize) //nolint:unconvert,nolintlint // it is narrower on macOS
+	return report, ctx.Err()
+}
+
+func explainFullDisk(err error) error {
+	if errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT) {
+		return api.Errorf(api.CodeNoSpace, "the destination's disk is full: %w", err).
+			WithHint("make room, and run the same command again: what has arrived is kept")
+	}
+	return err
+}

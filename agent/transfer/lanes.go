@@ -1,0 +1,111 @@
+package transfer
+
+import (
+	"context"
+	"io"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"alicectl/agent/api"
+)
+
+const (
+	lanesPrefix = "alicectl-lanes-"
+	// lanePatience is how long the origin has to join its lanes.
+	lanePatience = 2 * time.Minute
+)
+
+// Piped runs use on the connection that the origin makes by joining lanes to a
+// private socket. Each lane may come through another agent, and so another SSH
+// channel, while all the work stays in this process. The end of ctx closes the connection.
+func Piped(ctx context.Context, watch api.Watcher, use func(*api.Striped) error) error {
+	lanes, err := acceptLanes(ctx, watch)
+	if err != nil {
+		return err
+	}
+	pipe := api.Stripe(lanes)
+	defer pipe.Close()
+	defer context.AfterFunc(ctx, func() { pipe.Close() })()
+	return use(pipe)
+}
+
+// acceptLanes reads two bytes from each lane: its place, and how many there are.
+func acceptLanes(ctx context.Context, watch api.Watcher) ([]api.Duplex, error) {
+	dir, err := os.MkdirTemp("", lanesPrefix)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = os.RemoveAll(dir) }() // at worst an empty directory is left
+	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: filepath.Join(dir, "s"), Net: "unix"})
+	if err != nil {
+		return nil, err
+	}
+	defer listener.Close()
+	ctx, cancel := context.WithTimeout(ctx, lanePatience)
+	context.AfterFunc(ctx, func() { listener.Close() })
+	watch.Send(api.Event{Kind: api.EventTransfer, Transfer: &api.TransferEvent{Socket: listener.Addr().String()}})
+
+	joins := make(chan joinedLane)
+	var greeters sync.WaitGroup
+	defer greeters.Wait()
+	defer cancel()
+	greeters.Go(func() {
+		for {
+			conn, err := listener.AcceptUnix()
+			if err != nil {
+				return
+			}
+			// Each is heard on its own, since one that the origin has given up on says nothing.
+			greeters.Go(func() { greet(ctx, conn, joins) })
+		}
+	})
+	var placed [api.MaxLanes]api.Duplex
+	for {
+		select {
+		case <-ctx.Done():
+			api.Stripe(slices.DeleteFunc(placed[:], func(lane api.Duplex) bool { return lane == nil })).Close()
+			return nil, api.Errorf(api.CodeTransferCut, "the origin did not connect")
+		case lane := <-joins:
+			if placed[lane.place] = lane.conn; !slices.Contains(placed[:lane.count], nil) {
+				return placed[:lane.count], nil
+			}
+		}
+	}
+}
+
+type joinedLane struct {
+	conn         *net.UnixConn
+	place, count byte
+}
+
+// greet hands on a lane that says where it belongs, and closes any other.
+func greet(ctx context.Context, conn *net.UnixConn, joins chan<- joinedLane) {
+	var head [2]byte
+	stop := context.AfterFunc(ctx, func() { conn.Close() })
+	_, err := io.ReadFull(conn, head[:])
+	if stop() && err == nil && head[0] < head[1] && head[1] <= api.MaxLanes {
+		select {
+		case joins <- joinedLane{conn, head[0], head[1]}:
+			return
+		case <-ctx.Done():
+		}
+	}
+	conn.Close()
+}
+
+// JoinLane connects to the socket of a request that is Piped, and to no other.
+func JoinLane(ctx context.Context, params api.LaneParams) (api.Duplex, error) {
+	if !strings.HasPrefix(filepath.Base(filepath.Dir(params.Socket)), lanesPrefix) {
+		return nil, api.Errorf(api.CodeUsage, "%s is not the socket of a transfer", params.Socket)
+	}
+	conn, err := new(net.Dialer).DialContext(ctx, "unix", params.Socket)
+	if err != nil {
+		return nil, err
+	}
+	return conn.(*net.UnixConn), nil
+}

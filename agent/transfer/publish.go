@@ -1,0 +1,110 @@
+package transfer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"alicectl/agent/api"
+	"alicectl/agent/home"
+	"alicectl/agent/home/statefile"
+	"alicectl/registry"
+)
+
+// finish fits the verified files to their new place, and puts them on the disk.
+func (s *stage) finish(ctx context.Context, secrets []secretFile) (err error) {
+	if s.arrived {
+		return nil
+	}
+	s.Watch.Stage("syncing the new home")
+	if err := s.rebase(); err != nil {
+		return err
+	}
+	if err := s.writeSecrets(secrets); err != nil {
+		return err
+	}
+	if _, err := registry.ReadProduct(s.root.Name()); err != nil {
+		return err
+	}
+	s.receipt.PublishedAt = api.Timestamp(time.Now())
+	if err := statefile.WriteJSON(filepath.Join(s.root.Name(), receiptName), home.MaxConfigSize, s.receipt); err != nil {
+		return err
+	}
+	// Backwards, so that a directory gets its time after all that is in it has been made.
+	for _, entry := range slices.Backward(s.entries) {
+		switch entry.Kind {
+		case api.KindSymlink:
+			err = s.makeLink(entry)
+		case api.KindDirectory:
+			err = setTime(s.root, entry.Path, entry)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if err := syncTree(ctx, s.root.Name()); err != nil {
+		return err
+	}
+	return statefile.Write(filepath.Join(s.dir, pendingName), nil)
+}
+
+func (s *stage) makeLink(entry api.Entry) error {
+	if err := s.root.Symlink(entry.LinkTarget, entry.Path); errors.Is(err, fs.ErrExist) {
+		return refused("the link %q stands where the receiver must write", entry.Path)
+	} else if err != nil {
+		return err
+	}
+	if err := s.enter(path.Dir(entry.Path)); err != nil {
+		return err
+	}
+	folder, err := s.folder.Open(".")
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	when := unix.NsecToTimespec(entry.Modified)
+	return unix.UtimesNanoAt(int(folder.Fd()), path.Base(entry.Path), []unix.Timespec{when, when}, unix.AT_SYMLINK_NOFOLLOW)
+}
+
+// rewrite lets change replace a staged file, which keeps its time. No link has been made yet.
+func (s *stage) rewrite(name string, change func(file string) error) error {
+	before, absent := s.root.Stat(name)
+	if err := change(filepath.Join(s.root.Name(), name)); err != nil {
+		return err
+	}
+	if absent == nil {
+		return s.root.Chtimes(name, time.Time{}, before.ModTime())
+	}
+	return nil
+}
+
+// publish renames the home into place and registers it. Once begun, it is not interrupted.
+func (s *stage) publish(ctx context.Context) (api.Arrival, error) {
+	final := s.receipt.DestinationHome
+	to := api.Destination{Key: s.Destination.Key, Home: final, DisplayName: cmp.Or(s.Destination.DisplayName, s.Source.DisplayName)}
+	project, err := s.Registry.RegisterArrival(context.WithoutCancel(ctx), to, func() error {
+		if s.arrived {
+			return nil
+		}
+		// This replaces nothing: it refuses a directory, and a directory cannot replace anything else.
+		if err := os.Rename(s.root.Name(), final); err != nil {
+			return api.Errorf(api.CodeDestHome, "the new home cannot be put in place: %w", err)
+		}
+		return statefile.Sync(filepath.Dir(final))
+	}, s.Watch)
+	if err != nil {
+		return api.Arrival{}, err
+	}
+	if err := os.RemoveAll(s.dir); err != nil {
+		s.Watch.Notice(api.Advice{}, "%s is no longer needed, and could not be removed: %v", s.dir, err)
+	}
+	return api.Arrival{Receipt: s.receipt, Project: project, Contents: s.Contents, ReusedBytes: s.reused}, nil
+}

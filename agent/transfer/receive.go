@@ -1,0 +1,88 @@
+package transfer
+
+import (
+	"bufio"
+	"context"
+	"io"
+	"slices"
+
+	"alicectl/agent/api"
+	"alicectl/registry"
+)
+
+// Receiver makes one new project on this machine.
+type Receiver struct {
+	Registry    *registry.Registry
+	Destination api.Destination
+	Watch       api.Watcher
+}
+
+// Receive is the other end of Send. If that transfer has arrived before, it
+// takes nothing and returns the same receipt. Closing peer is what interrupts a blocked Receive.
+func (r Receiver) Receive(ctx context.Context, peer io.ReadWriter, transferID string) (arrival api.Arrival, err error) {
+	defer func() { err = explainEnd(explainFullDisk(err)) }()
+	decoder, err := decompress(peer)
+	if err != nil {
+		return arrival, err
+	}
+	defer decoder.Close()
+	in := newLineReader(decoder)
+	m, err := readManifest(in)
+	if err != nil {
+		return arrival, err
+	}
+	// A key that came along would be the one that the credentials are sealed under.
+	if slices.ContainsFunc(m.entries, func(e api.Entry) bool { return fold(e.Path) == "sealing.key" }) {
+		return arrival, refused("sealing.key never travels")
+	}
+	s, err := r.openStage(ctx, m, transferID, true)
+	if err != nil {
+		return arrival, err
+	}
+	defer s.close()
+	if err := s.takeFiles(ctx, in, peer); err != nil {
+		return arrival, err
+	}
+	var secrets []secretFile
+	if err := in.read(&secrets); err != nil {
+		return arrival, err
+	}
+	if err := s.finish(ctx, secrets); err != nil {
+		return arrival, err
+	}
+	if err := writeLine(peer, stepReady); err != nil {
+		return arrival, err
+	}
+	if err := in.await(stepCommit); err != nil {
+		return arrival, err
+	}
+	if arrival, err = s.publish(ctx); err == nil {
+		_ = writeLine(peer, stepDone) // the home has arrived whether or not the sender hears of it
+	}
+	return arrival, err
+}
+
+func (s *stage) takeFiles(ctx context.Context, in lineReader, peer io.Writer) error {
+	out := bufio.NewWriterSize(peer, api.StripeSize)
+	for _, wanted := range append(s.wants, want{End: true}) {
+		if err := writeLine(out, wanted); err != nil {
+			return err
+		}
+	}
+	if err := out.Flush(); err != nil {
+		return err
+	}
+	for _, wanted := range s.wants {
+		var head part
+		if err := in.read(&head); err != nil {
+			return err
+		}
+		if head.From != 0 && head.From != wanted.Have {
+			return refused("%q was sent from byte %d", s.entries[wanted.Index].Path, head.From)
+		}
+		if err := s.writeFile(ctx, wanted, head.From, in); err != nil {
+			return err
+		}
+	}
+	return nil
+}

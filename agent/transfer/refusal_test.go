@@ -1,0 +1,113 @@
+package transfer
+
+import (
+	"bytes"
+	"io"
+	"strings"
+	"testing"
+
+	"github.com/klauspost/compress/zstd"
+
+	"alicectl/agent/api"
+)
+
+const emptySum = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"
+
+func manifestOf(entries ...api.Entry) *manifest {
+	m := &manifest{entries: entries}
+	for _, entry := range entries {
+		switch m.Bytes += entry.Size; entry.Kind {
+		case api.KindDirectory:
+			m.Directories++
+		case api.KindSymlink:
+			m.Symlinks++
+		default:
+			m.Files++
+		}
+	}
+	m.SchemaVersion, m.ManifestSHA256 = schemaVersion, m.digest()
+	return m
+}
+
+// offer plays a sender that follows no rule.
+func (b *bench) offer(m *manifest, rest string) error {
+	var stream bytes.Buffer
+	out, err := compress(&stream, zstd.SpeedFastest)
+	b.must(err)
+	b.must(m.write(out))
+	_, err = io.WriteString(out, rest)
+	b.must(err)
+	b.must(out.push())
+	_, err = b.receiver.Receive(b.Context(), struct {
+		io.Reader
+		io.Writer
+	}{&stream, io.Discard}, "transfer-1")
+	return err
+}
+
+func TestTheReceiverRefuses(t *testing.T) {
+	t.Parallel()
+	file := func(name string) api.Entry { return api.Entry{Path: name, Kind: api.KindFile, SHA256: emptySum} }
+	dir := func(name string) api.Entry { return api.Entry{Path: name, Kind: api.KindDirectory} }
+	link := func(name, target string) api.Entry {
+		return api.Entry{Path: name, Kind: api.KindSymlink, LinkTarget: target}
+	}
+	const head, commit = `{"from":0}` + "\n", `"commit"` + "\n"
+	tooMany := manifestOf()
+	tooMany.Files = maxEntries + 1
+	miscounted := manifestOf(file("a"))
+	miscounted.Bytes = 7
+	for name, c := range map[string]struct {
+		*manifest
+		rest, words string
+	}{
+		"a path that climbs":     {manifestOf(file("../escaped")), "", "not a plain path"},
+		"an absolute path":       {manifestOf(file("/escaped")), "", "not a plain path"},
+		"a control character":    {manifestOf(file("a\x1b")), "", "control"},
+		"a long name":            {manifestOf(file(strings.Repeat("x", 256))), "", "not a plain path"},
+		"an absolute link":       {manifestOf(link("a", "/escaped")), "", "lead out"},
+		"a link that climbs":     {manifestOf(dir("d"), link("d/a", "../../escaped")), "", "lead out"},
+		"a chain of links":       {manifestOf(dir("d"), link("d/up", ".."), link("out", "d/up/..")), "", "lead out"},
+		"a write through a link": {manifestOf(dir("d"), link("l", "d"), file("l/a")), "", "not inside a directory"},
+		"a duplicate":            {manifestOf(link("a", "b"), file("a")), "", "one name"},
+		"names of another case":  {manifestOf(file("Über"), file("über")), "", "one name"},
+		"composed names":         {manifestOf(file("\u00e9"), file("e\u0301")), "", "one name"},
+		"a FIFO":                 {manifestOf(api.Entry{Path: "a", Kind: "fifo"}), "", "not a plain file"},
+		"a set-uid file":         {manifestOf(api.Entry{Path: "a", Kind: api.KindFile, Mode: 0o4755, SHA256: emptySum}), "", "mode"},
+		"a huge file":            {manifestOf(api.Entry{Path: "a", Kind: api.KindFile, Size: maxFileSize + 1, SHA256: emptySum}), "", "limit"},
+		"too many files":         {tooMany, "", "limit"},
+		"false totals":           {miscounted, "", "totals"},
+		"a key":                  {manifestOf(file("sealing.key")), "", "never travels"},
+		"a receipt":              {manifestOf(file(receiptName)), "", "receiver's"},
+		"other content":          {manifestOf(api.Entry{Path: "a", Kind: api.KindFile, Size: 1, SHA256: emptySum}), head + "x", "checksum"},
+		"a false offset":         {manifestOf(file("a")), `{"from":5}` + "\n", "from byte 5"},
+		"a secret out of place":  {manifestOf(), `[{"path":"../escaped","document":{}}]` + "\n" + commit, "not a file of credentials"},
+		"secrets through a link": {manifestOf(dir("d"), link("data", "d")), `[{"path":"` + accountsFile + `","document":[]}]` + "\n" + commit, "must write"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := newBench(t)
+			b.wantCode(b.offer(c.manifest, c.rest), api.CodeTransferStream, c.words)
+			if exists(stagingDir(b.to) + "/escaped") {
+				t.Fatal("a file escaped")
+			}
+		})
+	}
+}
+
+func TestCredentialsLeaveURLs(t *testing.T) {
+	t.Parallel()
+	for url, want := range map[string]string{
+		"https://ada:s3cret@example.com/a.git":  "https://example.com/a.git",
+		"https://token@example.com/a.git?key=1": "https://example.com/a.git",
+		"https://ada:s3/c@ret@example.com/a":    "https://example.com/a",
+		"https://example.com/@scope/a":          "https://example.com/@scope/a",
+		"https://example.com:8443/@scope/a":     "https://example.com:8443/@scope/a",
+		"ssh://git:s3cret@example.com/a":        "ssh://git@example.com/a",
+		"ssh://git@example.com:22/a":            "ssh://git@example.com:22/a",
+		"git@example.com:a.git":                 "git@example.com:a.git",
+	} {
+		if got := withoutCredentials(url); got != want {
+			t.Errorf("%s became %s, want %s", url, got, want)
+		}
+	}
+}

@@ -1,0 +1,174 @@
+package transfer
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+// reason is why something stays behind, and "" for what travels.
+type reason string
+
+const (
+	machineLocal     reason = "machine-local"
+	runtimeState     reason = "runtime-state"
+	sessionPlane     reason = "session-plane"
+	credentialPlane  reason = "credential-plane"
+	untrackedDossier reason = "untracked-session-dossier"
+	gitIgnored       reason = "git-ignored"
+	replaceable      reason = "replaceable"
+	specialFile      reason = "special-file"
+)
+
+// Paths in a home.
+const (
+	launcherDir      = "workspaces"
+	registryFile     = "workspaces/workspaces.json"
+	catalogFile      = "workspaces/state/workspace-catalog.json"
+	vaultFile        = "data/config/ai-provider-manager.json"
+	marketFile       = "data/config/market-data.json"
+	accountsFile     = "data/config/accounts.json"
+	connectorsFile   = "data/config/connectors.json"
+	providerKeysFile = "provider-keys.json"
+)
+
+// named reports whether name is one of the space-separated names. One that ends
+// in * stands for a file's family: the file, its backups and its temporary copies.
+func named(name, names string) bool {
+	for wanted := range strings.SplitSeq(names, " ") {
+		file, family := strings.CutSuffix(wanted, "*")
+		if name == file || (family && isCopy(name, file)) {
+			return true
+		}
+	}
+	return false
+}
+
+func isCopy(name, file string) bool {
+	extends := func(name, stem string) bool {
+		rest, found := strings.CutPrefix(name, stem)
+		return found && strings.HasPrefix(rest, ".")
+	}
+	return extends(name, file) || (name[0] == '.' && extends(name[1:], strings.TrimSuffix(file, ".json")))
+}
+
+// isWorkspace reports whether a path is the root of a Workspace.
+func isWorkspace(name string) bool {
+	dir := path.Dir(name)
+	return dir == "workspaces/workspaces" || dir == "workspaces/departed-workspaces" || (dir == launcherDir && strings.HasSuffix(name, "-mirror"))
+}
+
+// holdsState reports whether a home would be hollow without that path.
+func holdsState(name string) bool {
+	return isWorkspace(name) || named(name, "data data/config data/trading workspaces workspaces/state workspaces/workspaces workspaces/departed-workspaces")
+}
+
+// place is a path as the rules look at it. They see a directory before what is in it, and never see inside one that stays.
+type place struct {
+	dir, name string
+	// parent is the last part of dir.
+	parent string
+	// inGit is the path below the nearest .git, if there is one.
+	inGit string
+}
+
+func placeOf(name string) place {
+	p := place{dir: path.Dir(name), name: path.Base(name)}
+	p.parent = path.Base(p.dir)
+	if at := strings.LastIndex(name, "/.git/"); at >= 0 {
+		p.inGit = name[at+len("/.git/"):]
+	}
+	return p
+}
+
+func (p place) at(dir, names string) bool { return p.dir == dir && named(p.name, names) }
+
+func (p place) inLauncher() bool {
+	return p.dir == launcherDir || strings.HasPrefix(p.dir, launcherDir+"/")
+}
+
+// under matches at any depth of the launcher root.
+func (p place) under(parents, names string) bool {
+	return p.inLauncher() && named(p.parent, parents) && named(p.name, names)
+}
+
+// staysInTransfer is why a path does not travel, whatever git says of it.
+func (p place) staysInTransfer() reason {
+	switch {
+	case p.isMachineLocal():
+		return machineLocal
+	case p.isRuntimeState():
+		return runtimeState
+	case p.isSessionState():
+		return sessionPlane
+	case p.isCredential():
+		return credentialPlane
+	default:
+		return ""
+	}
+}
+
+func (p place) isMachineLocal() bool {
+	return p.at(".", "bin cli demo-text-backups sealing.key* .cli-install.lock* .cli-update-check.json* "+receiptName+"*") ||
+		p.at("data/config", "ports.json* auth.json*") ||
+		(p.dir == launcherDir && isCopy(p.name, "workspaces.json")) ||
+		(p.dir == "workspaces/state" && isCopy(p.name, "workspace-catalog.json")) ||
+		(p.inLauncher() && p.name == ".pi-agent") ||
+		p.under(".codex", "installation_id models_cache.json version.json") ||
+		(p.inLauncher() && p.isLocalToRepository())
+}
+
+// isLocalToRepository leaves out a repository's own config, which travels rewritten.
+func (p place) isLocalToRepository() bool {
+	return (p.parent == ".git" && isCopy(p.name, "config")) || p.inGit == "objects/info/alternates" || p.inGit == "worktrees" ||
+		(strings.HasPrefix(p.inGit, "modules/") && p.name == "config")
+}
+
+func (p place) isRuntimeState() bool {
+	return p.at(".", "state runtime logs") || p.at("data", "logs control") || p.at("workspaces/state", "runtime-readiness alicectl-staging") || p.isLock()
+}
+
+func (p place) isLock() bool {
+	if p.dir == "state" || p.dir == "workspaces/state" {
+		return slices.ContainsFunc(strings.Split(p.name, "."), func(part string) bool {
+			return strings.HasSuffix(part, "lock") || strings.HasSuffix(part, "lease")
+		})
+	}
+	return p.inGit != "" && strings.HasSuffix(p.name, ".lock")
+}
+
+func (p place) isSessionState() bool {
+	codexDatabase := p.parent == ".codex" && p.inLauncher() && strings.Contains(p.name, ".sqlite") &&
+		(strings.HasPrefix(p.name, "state_") || strings.HasPrefix(p.name, "logs_"))
+	return codexDatabase || p.at("data", "sessions tool-calls") || p.at("data/config", "sessions.json*") ||
+		p.at("workspaces/state", "sessions resume-identities.json headless-tasks.json headless-logs agent-conversations.jsonl agent-runtime.jsonl scrollback workspace-manager-sessions") ||
+		p.under(".codex", "sessions history.jsonl* session_index.jsonl* log cache tmp .tmp shell_snapshots") ||
+		p.under(".claude", "projects session-env debug todos history.jsonl*")
+}
+
+func (p place) isCredential() bool {
+	besideWorkspace := isWorkspace(p.dir) || named(p.dir, "workspaces workspaces/workspaces workspaces/departed-workspaces")
+	return p.at("data", "_backup") || p.at(".", "provider-keys.json*") || p.at("data/config", "accounts.json* connectors.json*") ||
+		(p.dir == "data/config" && (isCopy(p.name, "ai-provider-manager.json") || isCopy(p.name, "market-data.json"))) ||
+		p.under(".claude", "settings.local.json* .credentials.json*") || p.under(".codex", "auth.json* env.json* config.toml* openalice-home") ||
+		p.under(".pi", "settings.json*") || (strings.HasSuffix(p.dir, "/.pi/extensions") && p.name == "openalice-provider.ts") ||
+		p.under(".claude .codex .opencode .pi", "openalice-provider.json*") ||
+		(besideWorkspace && named(p.name, "opencode.json* tui.json*"))
+}
+
+// staysInBackup is why a path is not backed up.
+func (p place) staysInBackup(withoutCredentials bool) reason {
+	switch {
+	case p.isLock(), p.at(".", ".cli-install.lock* "+receiptName+"*"):
+		return runtimeState
+	case p.at(".", "bin cli .cli-update-check.json*"), p.at("runtime", "broker-packs"):
+		return replaceable
+	case !withoutCredentials:
+		return ""
+	case p.isCredential(), p.at(".", "sealing.key*"), p.at("data/config", "auth.json* sessions.json*"), p.at("state", "cli-endpoint.json*"),
+		p.inLauncher() && p.name == ".pi-agent", p.parent == ".git" && isCopy(p.name, "config"):
+		return credentialPlane
+	default:
+		return ""
+	}
+}

@@ -1,0 +1,136 @@
+package transfer
+
+import (
+	"encoding/json"
+	"path/filepath"
+	"slices"
+
+	"github.com/tidwall/gjson"
+	"golang.org/x/sys/unix"
+
+	"alicectl/agent/api"
+	"alicectl/agent/home"
+	"alicectl/agent/home/statefile"
+)
+
+// secretFile is a file of credentials in the clear. It exists only in memory and on the link.
+type secretFile struct {
+	Path     string          `json:"path"`
+	Document json.RawMessage `json:"document"`
+	Sealed   bool            `json:"sealed"`
+}
+
+func secretPaths() []string {
+	return []string{vaultFile, marketFile, accountsFile, connectorsFile, providerKeysFile}
+}
+
+func isSealedFile(file string) bool {
+	content, err := statefile.Read(file, home.MaxConfigSize)
+	return err == nil && home.IsSealed(content)
+}
+
+func secretFailure(err error) *api.Error {
+	failure := api.Wrap(err, "the credentials cannot be read")
+	failure.Code = api.CodeTransferSecret
+	return failure
+}
+
+// stripped is a file of settings with those members emptied.
+func (w *walker) stripped(file string, members ...string) ([]byte, error) {
+	secrets, err := w.source.Home.ReadSecrets(file)
+	var root statefile.Object
+	if err == nil {
+		err = statefile.Decode(file, secrets.Document, &root)
+	}
+	if err != nil {
+		return []byte{}, secretFailure(err).WithHint("mend the file, or move it aside")
+	}
+	for i, member := range root {
+		if slices.Contains(members, member.Name) {
+			root[i].Value = json.RawMessage("{}")
+		}
+	}
+	content, err := json.MarshalIndent(root, "", "  ")
+	return append(content, '\n'), err
+}
+
+// readSecrets opens the credentials that a transfer carries, sums them up, and returns their files' stamps.
+func (w *walker) readSecrets() (stamps []stamp) {
+	documents := map[string]gjson.Result{}
+	for _, name := range secretPaths() {
+		file := filepath.Join(w.dir, name)
+		if moved := w.elsewhere[name]; moved != "" {
+			file = moved
+		}
+		var stat unix.Stat_t
+		if w.source.Packing.Backup || w.source.Packing.WithoutCredentials || !exists(file) {
+			continue
+		}
+		secrets, err := w.source.Home.ReadSecrets(file)
+		if err == nil {
+			err = unix.Stat(file, &stat)
+		}
+		if err != nil {
+			w.block(secretFailure(err).WithHint("mend the file, or leave all credentials behind with --without-credentials"))
+			continue
+		}
+		stamps, documents[name] = append(stamps, stampOf(&stat)), gjson.ParseBytes(secrets.Document)
+		w.secrets = append(w.secrets, secretFile{name, secrets.Document, secrets.Sealed})
+	}
+	w.Survey.Credentials = summarize(documents)
+	return stamps
+}
+
+func summarize(documents map[string]gjson.Result) (summary api.CredentialSummary) {
+	vendors := append(fieldOfEach(documents[vaultFile].Get("credentials"), "vendor"), namesIn(documents[vaultFile].Get("apiKeys"))...)
+	summary.AI = api.VendorCount{Count: len(vendors), Vendors: distinct(vendors)}
+	// Whatever is in this file counts as an account, since the count decides whether the source is retired.
+	presets := fieldOfEach(documents[accountsFile], "presetId")
+	summary.Broker.Count, summary.Broker.Presets = len(presets), distinct(presets)
+	adapters := distinct(namesIn(documents[connectorsFile].Get("adapters")))
+	summary.Connector.Count, summary.Connector.Adapters = len(adapters), adapters
+	providers := distinct(append(namesIn(documents[providerKeysFile]), namesIn(documents[marketFile].Get("providerKeys"))...))
+	summary.ProviderKeys = api.VendorCount{Count: len(providers), Vendors: providers}
+	return summary
+}
+
+func fieldOfEach(records gjson.Result, field string) (values []string) {
+	if records.IsArray() || records.IsObject() {
+		for _, record := range records.ForEach {
+			values = append(values, record.Get(field).Str)
+		}
+	}
+	return values
+}
+
+// namesIn lists the members of an object that have a value.
+func namesIn(object gjson.Result) (names []string) {
+	for name, value := range object.ForEach {
+		if object.IsObject() && value.String() != "" {
+			names = append(names, name.Str)
+		}
+	}
+	return names
+}
+
+func distinct(names []string) []string {
+	return append([]string{}, slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(names))), func(name string) bool { return name == "" })...)
+}
+
+// writeSecrets seals the credentials under a key that is made here.
+func (s *stage) writeSecrets(secrets []secretFile) error {
+	staged := home.Home{Dir: s.root.Name()}
+	for _, secret := range secrets {
+		if !slices.Contains(secretPaths(), secret.Path) {
+			return refused("%.200q is not a file of credentials", secret.Path)
+		}
+		sealed := secret.Sealed || secret.Path == accountsFile || secret.Path == connectorsFile
+		err := s.rewrite(secret.Path, func(file string) error {
+			return staged.WriteSecrets(file, home.Secrets{Document: secret.Document, Sealed: sealed})
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,266 @@
+package transfer
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/gofrs/flock"
+	"golang.org/x/sys/unix"
+
+	"alicectl/agent/api"
+	"alicectl/agent/home/statefile"
+)
+
+// lockPatience outlasts an agent whose link has died without its knowing.
+const lockPatience = 2 * time.Minute
+
+// stage is a home that is being put together. Links are made last, so no write can pass through one.
+type stage struct {
+	Receiver
+	*manifest
+	// receipt is complete once the home is ready.
+	receipt api.Receipt
+	// arrived says that an earlier attempt has published the home, and that nothing may be written.
+	arrived bool
+
+	dir  string
+	lock *flock.Flock
+	root *os.Root
+	// folder is the directory last written in, which spares a walk from the root for each file.
+	folder     *os.Root
+	folderName string
+
+	wants  []want
+	reused int64
+	meter  meter
+	buffer []byte
+}
+
+// openStage takes the destination's lock, and works out what is missing there.
+// repeatable says that a home which this transfer has delivered before counts as success.
+func (r Receiver) openStage(ctx context.Context, m *manifest, id string, repeatable bool) (_ *stage, err error) {
+	s := &stage{Receiver: r, manifest: m, buffer: make([]byte, bufferSize), meter: newMeter(r.Watch, m.Totals)}
+	report, err := s.admit(ctx, id, repeatable)
+	if err != nil {
+		return nil, err
+	}
+	s.dir = stagingDir(report.Home)
+	if err := s.takeLock(ctx); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			s.close()
+		}
+	}()
+	// Whoever had the lock may have published meanwhile.
+	if report, err = s.admit(ctx, id, repeatable); err != nil || s.arrived {
+		return s, err
+	}
+	s.receipt = api.Receipt{
+		SchemaVersion: schemaVersion, TransferID: id, SourceProjectID: m.Source.ProjectID, DestinationProjectID: report.ProjectID, DestinationHome: report.Home,
+		Files: m.Files, Bytes: m.Bytes, ManifestSHA256: m.ManifestSHA256, Credentials: "included",
+	}
+	if m.WithoutCredentials {
+		s.receipt.Credentials = "omitted"
+	}
+	if err := statefile.MakeDir(filepath.Join(s.dir, stagedHome)); err != nil {
+		return nil, err
+	}
+	if s.root, err = os.OpenRoot(filepath.Join(s.dir, stagedHome)); err != nil {
+		return nil, err
+	}
+	return s, s.takeStock(ctx)
+}
+
+func (s *stage) admit(ctx context.Context, id string, repeatable bool) (api.DestinationReport, error) {
+	report, err := s.Inspect(ctx)
+	if err != nil {
+		return report, err
+	}
+	unregistered := exists(filepath.Join(stagingDir(report.Home), pendingName))
+	if s.arrived = report.Arrived != nil && report.Arrived.TransferID == id && (repeatable || unregistered); s.arrived {
+		s.receipt, s.reused = *report.Arrived, s.Bytes
+		return report, nil
+	}
+	if obstacles := report.Obstacles(s.Totals); len(obstacles) > 0 {
+		return report, obstacles[0]
+	}
+	return report, nil
+}
+
+func (s *stage) takeLock(ctx context.Context) error {
+	if err := statefile.MakeDir(s.dir); err != nil {
+		return err
+	}
+	var stat unix.Stat_t
+	if err := unix.Lstat(s.dir, &stat); err != nil || stat.Mode&unix.S_IFMT != unix.S_IFDIR || stat.Mode&0o077 != 0 || int(stat.Uid) != os.Geteuid() {
+		return api.Errorf(api.CodeDestHome, "%s is not a private directory of this user's", s.dir).WithHint("remove it")
+	}
+	s.lock = flock.New(filepath.Join(s.dir, stageLock))
+	if locked, err := s.lock.TryLock(); locked || err != nil {
+		return err
+	}
+	s.Watch.Stage("waiting for an earlier attempt to end")
+	ctx, cancel := context.WithTimeoutCause(ctx, lockPatience, api.Errorf(api.CodeConflict, "another transfer or restore is writing in %s", s.dir))
+	defer cancel()
+	if _, err := s.lock.TryLockContext(ctx, 50*time.Millisecond); err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
+	} else if err != nil {
+		return err
+	}
+	return nil
+}
+
+func (s *stage) close() {
+	for _, root := range []*os.Root{s.folder, s.root} {
+		if root != nil {
+			root.Close()
+		}
+	}
+	s.lock.Close()
+}
+
+// takeStock makes the directories, and lists the files that are wanted.
+func (s *stage) takeStock(ctx context.Context) error {
+	found, err := s.prune(ctx)
+	if err != nil {
+		return err
+	}
+	if slices.Contains(found, true) {
+		s.Watch.Stage("checking what has arrived before")
+	}
+	stock := make([]want, len(s.entries))
+	if err := inParallel(ctx, len(s.entries), func(ctx context.Context, i int, buffer []byte) (err error) {
+		if found[i] && s.entries[i].Kind == api.KindFile {
+			stock[i], err = s.examine(ctx, s.entries[i], buffer)
+		}
+		return err
+	}); err != nil {
+		return err
+	}
+	for i, entry := range s.entries {
+		switch held := stock[i]; {
+		case entry.Kind == api.KindDirectory && !found[i]:
+			err = s.root.Mkdir(entry.Path, privateDir)
+		case entry.Kind != api.KindFile:
+		case held.Have == entry.Size && held.Prefix == entry.SHA256:
+			s.reused += entry.Size
+			s.meter.Files, s.meter.Bytes = s.meter.Files+1, s.meter.Bytes+entry.Size
+			err = errors.Join(s.root.Chmod(entry.Path, privateMode(entry.Mode)), setTime(s.root, entry.Path, entry))
+		default:
+			s.wants, s.meter.Bytes = append(s.wants, want{Index: i, Have: held.Have, Prefix: held.Prefix}), s.meter.Bytes+held.Have
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// prune removes what an earlier attempt left and this one does not list, and says which entries are there.
+func (s *stage) prune(ctx context.Context) ([]bool, error) {
+	found, places := make([]bool, len(s.entries)), make(map[string]int, len(s.entries))
+	for i, entry := range s.entries {
+		places[entry.Path] = i
+	}
+	return found, fs.WalkDir(s.root.FS(), ".", func(name string, there fs.DirEntry, err error) error {
+		if err != nil || name == "." {
+			return err
+		}
+		i, listed := places[name]
+		if listed && ((there.IsDir() && s.entries[i].Kind == api.KindDirectory) || (there.Type().IsRegular() && s.entries[i].Kind == api.KindFile)) {
+			found[i] = true
+			return context.Cause(ctx)
+		}
+		if err := s.root.RemoveAll(name); err != nil || !there.IsDir() {
+			return err
+		}
+		return fs.SkipDir
+	})
+}
+
+// examine hashes what there is of a file. One that is too long is of no use, and has a Prefix that nothing matches.
+func (s *stage) examine(ctx context.Context, entry api.Entry, buffer []byte) (want, error) {
+	file, err := s.root.Open(entry.Path)
+	if err != nil {
+		return want{}, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil || info.Size() > entry.Size {
+		return want{Prefix: "-"}, err
+	}
+	h := sha256.New()
+	err = pour(ctx, h, file, info.Size(), buffer, nil)
+	return want{Have: info.Size(), Prefix: checksum(h)}, err
+}
+
+func (s *stage) enter(name string) (err error) {
+	if s.folder != nil && s.folderName == name {
+		return nil
+	}
+	if s.folder != nil {
+		s.folder.Close()
+	}
+	s.folder, err = s.root.OpenRoot(name)
+	s.folderName = name
+	return err
+}
+
+// writeFile keeps a file's first bytes, up to from, takes the rest from in, and checks the whole.
+func (s *stage) writeFile(ctx context.Context, wanted want, from int64, in io.Reader) error {
+	entry := s.entries[wanted.Index]
+	if err := s.enter(path.Dir(entry.Path)); err != nil {
+		return err
+	}
+	name, flags := path.Base(entry.Path), os.O_RDWR
+	if from == 0 {
+		// O_EXCL catches two names that this disk takes for one.
+		flags |= os.O_CREATE | os.O_EXCL
+		if wanted.Prefix != "" {
+			if err := s.folder.Remove(name); err != nil {
+				return err
+			}
+		}
+	}
+	file, err := s.folder.OpenFile(name, flags, privateMode(entry.Mode))
+	if err != nil {
+		return err
+	}
+	h := sha256.New()
+	s.reused += from
+	s.meter.Bytes -= wanted.Have - from
+	if from > 0 {
+		err = errors.Join(file.Chmod(privateMode(entry.Mode)), pour(ctx, h, file, from, s.buffer, nil))
+	}
+	if err == nil {
+		err = pour(ctx, io.MultiWriter(file, h), in, entry.Size-from, s.buffer, s.meter.add)
+	}
+	if closing := file.Close(); err == nil {
+		err = closing
+	}
+	if err != nil {
+		return err
+	}
+	if checksum(h) != entry.SHA256 {
+		_ = s.folder.Remove(name) // if it stays, the next attempt finds it wrong again
+		return mismatch(entry)
+	}
+	s.meter.fileDone()
+	return setTime(s.folder, name, entry)
+}
+
+func mismatch(entry api.Entry) error { return refused("%q does not match its checksum", entry.Path) }
+
+func setTime(in *os.Root, name string, entry api.Entry) error {
+	return in.Chtimes(name, time.Time{}, time.Unix(0, entry.Modified))
+}

@@ -1,0 +1,29 @@
+package transfer
+
+import (
+	"cmp"
+	"context"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+
+	"alicectl/agent/home/statefile"
+)
+
+// syncTree hands each file to the drive, and then has the drive empty its cache once, which is the slow part.
+func syncTree(ctx context.Context, dir string) error {
+	err := filepath.WalkDir(dir, func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.Type() == fs.ModeSymlink {
+			return err
+		}
+		file, err := os.Open(name)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		return cmp.Or(os.NewSyscallError("fsync", unix.Fsync(int(file.Fd()))), ctx.Err())
+	})
+	return cmp.Or(err, statefile.Sync(dir))
+}

@@ -1,0 +1,281 @@
+package transfer
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"alicectl/agent/api"
+	"alicectl/agent/home/issue"
+	"alicectl/agent/home/statefile"
+)
+
+// walker fills a Pack.
+type walker struct {
+	*Pack
+	// dir is the home, with links resolved.
+	dir      string
+	excluded map[reason]*api.Exclusion
+	// elsewhere gives the real place of top-level names that live outside the home.
+	elsewhere  map[string]string
+	unreadable []string
+}
+
+func (w *walker) block(blocker *api.Error) {
+	if len(w.Survey.Blockers) < maxBlockers {
+		w.Survey.Blockers = append(w.Survey.Blockers, blocker)
+	}
+}
+
+func (w *walker) note(format string, args ...any) {
+	if len(w.Survey.Notes) < maxBlockers {
+		w.Survey.Notes = append(w.Survey.Notes, fmt.Sprintf(format, args...))
+	}
+}
+
+// walk adds what is in the directory that the home calls name, and the machine dir.
+func (w *walker) walk(ctx context.Context, name, dir string, in *checkout) error {
+	children, err := os.ReadDir(dir)
+	if err != nil {
+		return err
+	}
+	names := make([]string, len(children))
+	for i, child := range children {
+		names[i] = child.Name()
+	}
+	if name == "." {
+		names = w.withOutsideState(names)
+	}
+	if isWorkspace(name) && !w.source.Packing.Backup {
+		if in, err = w.enterWorkspace(ctx, name, dir); err != nil {
+			return err
+		}
+	}
+	for _, base := range names {
+		child, file := path.Join(name, base), filepath.Join(dir, base)
+		if moved := w.elsewhere[child]; moved != "" {
+			file = moved
+		}
+		// What vanishes belongs to a Runtime that is still running, or is noticed by the next survey.
+		if err := w.visit(ctx, child, file, in); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *walker) withOutsideState(names []string) []string {
+	for _, name := range []string{launcherDir, providerKeysFile} {
+		switch {
+		case w.elsewhere[name] == "":
+		case slices.Contains(names, name):
+			w.note("%s in the home itself is not in use, and is left out", name)
+		default:
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+func (w *walker) enterWorkspace(ctx context.Context, name, dir string) (*checkout, error) {
+	in := &checkout{root: name}
+	info, err := os.Lstat(filepath.Join(dir, ".git"))
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return in, nil
+	case err != nil:
+		return nil, err
+	case !info.IsDir():
+		w.block(api.Errorf(api.CodeLinkedWorktree, "%s is a linked worktree, whose repository is elsewhere", name).WithHint("replace it with a clone"))
+		return in, nil
+	case exists(filepath.Join(dir, ".git/objects/info/alternates")):
+		w.block(api.Errorf(api.CodeGitPortability, "%s borrows objects from another repository", name).
+			WithHint("run git repack -a -d in it, then remove .git/objects/info/alternates"))
+	}
+	if err := w.source.readCheckout(ctx, in, dir); err != nil {
+		w.block(api.AsError(err))
+	}
+	return in, nil
+}
+
+func (w *walker) stays(name, file string, in *checkout) reason {
+	packing := w.source.Packing
+	if packing.Backup {
+		why := placeOf(name).staysInBackup(packing.WithoutCredentials)
+		if why != "" && (name == accountsFile || name == connectorsFile) && isSealedFile(file) {
+			w.unreadable = append(w.unreadable, name)
+			return ""
+		}
+		return why
+	}
+	if why := placeOf(name).staysInTransfer(); why != "" || in == nil {
+		return why
+	}
+	return in.stays(name)
+}
+
+func (w *walker) visit(ctx context.Context, name, file string, in *checkout) error {
+	if err := context.Cause(ctx); err != nil {
+		return err
+	}
+	if why := w.stays(name, file, in); why != "" {
+		return w.exclude(ctx, why, name, file)
+	}
+	if len(w.origins) >= maxEntries {
+		return api.Errorf(api.CodeTooLarge, "the home has over %d files, directories and links", maxEntries)
+	}
+	if err := checkPath(name); err != nil {
+		w.block(api.Errorf(api.CodeTransferPlan, "%v", err).WithHint("rename it, or move it out of the home"))
+		return nil
+	}
+	if in != nil && path.Base(name) == ".git" && path.Dir(name) != in.root {
+		w.block(api.Errorf(api.CodeNestedGit, "%s is a repository inside a Workspace", path.Dir(name)).WithHint("move it out, or have the Workspace ignore it"))
+		return nil
+	}
+	var stat unix.Stat_t
+	if err := unix.Lstat(file, &stat); err != nil {
+		return &fs.PathError{Op: "lstat", Path: file, Err: err}
+	}
+	entry := api.Entry{Path: name, Mode: uint32(stat.Mode & 0o777), Modified: stat.Mtim.Nano()} //nolint:unconvert,nolintlint // it is narrower on macOS
+	switch stat.Mode & unix.S_IFMT {
+	case unix.S_IFDIR:
+		entry.Kind = api.KindDirectory
+		w.add(entry, origin{})
+		return w.walk(ctx, name, file, in)
+	case unix.S_IFREG:
+		entry.Kind, entry.Size = api.KindFile, stat.Size
+		return w.addFile(ctx, entry, origin{file: file, stamp: stampOf(&stat)})
+	case unix.S_IFLNK:
+		return w.addLink(ctx, entry, file)
+	}
+	if !w.source.Packing.Backup {
+		w.block(api.Errorf(api.CodeTransferPlan, "%s is a socket, a FIFO or a device", name).WithHint("remove it"))
+	}
+	return w.exclude(ctx, specialFile, name, file)
+}
+
+func (w *walker) add(entry api.Entry, from origin) {
+	w.manifest.entries, w.origins = append(w.manifest.entries, entry), append(w.origins, from)
+}
+
+func (w *walker) addLink(ctx context.Context, entry api.Entry, file string) (err error) {
+	if entry.LinkTarget, err = os.Readlink(file); err != nil {
+		return err
+	}
+	inside := staysInside(entry.Path, entry.LinkTarget)
+	keyed := w.source.Packing.Backup && named(entry.Path, "sealing.key "+accountsFile+" "+connectorsFile+" "+vaultFile)
+	switch {
+	case holdsState(entry.Path) && (!inside || !w.source.Packing.Backup), keyed && !inside:
+		w.block(api.Errorf(api.CodeSplitRoot, "%s is a link to %s, whose content would be left behind", entry.Path, entry.LinkTarget).WithHint("put what it leads to in its place"))
+	case inside:
+		entry.Kind, entry.Mode = api.KindSymlink, uint32(fs.ModePerm)
+		w.add(entry, origin{})
+		return nil
+	case w.source.Packing.Backup:
+		w.note("the link %s is left out, since it may lead out of the home, to %s", entry.Path, entry.LinkTarget)
+	}
+	return w.exclude(ctx, machineLocal, entry.Path, file)
+}
+
+func (w *walker) addFile(ctx context.Context, entry api.Entry, from origin) (err error) {
+	name, packing := entry.Path, w.source.Packing
+	if packing.Backup && !packing.WithoutCredentials {
+		w.add(entry, from)
+		return nil
+	}
+	switch dir := path.Dir(name); {
+	case name == vaultFile:
+		entry.Transform = "strip-ai-credentials"
+		from.content, err = w.stripped(from.file, "credentials", "apiKeys")
+	case name == marketFile:
+		entry.Transform = "strip-market-provider-keys"
+		from.content, err = w.stripped(from.file, "providerKeys")
+	case strings.HasSuffix(name, "/.git/config"):
+		entry.Transform = "portable-git-config"
+		from.content, err = w.gitConfig(ctx, path.Dir(dir), from.file)
+	case name == registryFile:
+		entry.Transform = "workspace-registry-paths"
+	case name == catalogFile:
+		entry.Transform = "workspace-catalog-paths"
+	case !packing.Backup && strings.HasSuffix(dir, "/.alice/issues") && path.Ext(name) == ".md" && entry.Size <= issue.MaxSize:
+		if from.content, err = w.reassigned(name, from.file); from.content != nil {
+			entry.Transform = "rewrite-issue-owner"
+		}
+	}
+	if err != nil {
+		w.block(api.AsError(err))
+	}
+	if from.content != nil {
+		entry.Size, entry.SHA256 = int64(len(from.content)), api.Checksum(fmt.Sprintf("%x", sha256.Sum256(from.content)))
+	}
+	w.add(entry, from)
+	return nil
+}
+
+func (w *walker) gitConfig(ctx context.Context, repository, file string) ([]byte, error) {
+	settings, err := w.source.readGitConfig(ctx, file)
+	if at := slices.IndexFunc(settings, setting.unportable); at >= 0 && !w.source.Packing.Backup {
+		err = api.Errorf(api.CodeGitPortability, "the repository %s cannot be moved, because of its setting %s.%s", repository, settings[at].section, settings[at].name).
+			WithHint("replace it with a plain, full clone")
+	}
+	return append([]byte{}, portableConfig(settings)...), err
+}
+
+// reassigned is an Issue's new content, or nil if it travels as it is.
+func (w *walker) reassigned(name, file string) ([]byte, error) {
+	root := strings.TrimSuffix(path.Dir(name), "/.alice/issues")
+	content, err := statefile.Read(file, issue.MaxSize)
+	if err != nil || !isWorkspace(root) {
+		return nil, err
+	}
+	id := strings.TrimSuffix(path.Base(name), ".md")
+	parsed, invalid := issue.Parse(id, content)
+	if runs := invalid == nil && parsed.When != nil; !runs || !parsed.OwnedBySession() {
+		return nil, nil
+	}
+	w.Survey.ScheduledIssues = append(w.Survey.ScheduledIssues, api.ScheduledIssue{WorkspaceID: path.Base(root), IssueID: id, Path: name, Assignee: parsed.Assignee})
+	if w.source.Packing.OwnerPolicy != api.NewThenResume {
+		return nil, nil
+	}
+	if content, err = issue.Edit(content, issue.Change{Assignee: issue.NewThenResume}); err != nil {
+		return nil, api.Errorf(api.CodeTransform, "%s cannot be given a new owner: %w", name, err)
+	}
+	return content, nil
+}
+
+// exclude counts what stays, as far as it can be read.
+func (w *walker) exclude(ctx context.Context, why reason, name, file string) error {
+	total := w.excluded[why]
+	if total == nil {
+		total = &api.Exclusion{Reason: string(why)}
+		w.excluded[why] = total
+	}
+	if len(total.Examples) < maxExamples {
+		total.Examples = append(total.Examples, name)
+	}
+	files, size := measure(ctx, file)
+	total.Files, total.Bytes = total.Files+files, total.Bytes+size
+	return context.Cause(ctx)
+}
+
+func measure(ctx context.Context, root string) (files int, size int64) {
+	_ = filepath.WalkDir(root, func(_ string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			if info, err := entry.Info(); err == nil {
+				files, size = files+1, size+info.Size()
+			}
+		}
+		return ctx.Err()
+	})
+	return files, size
+}

@@ -1,0 +1,135 @@
+package origin
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
+
+	"alicectl/agent/api"
+)
+
+// BackupRequest asks for a project's home in one file on this machine.
+type BackupRequest struct {
+	From   Target
+	Output string
+	Lock   BackupLock
+
+	WithoutCredentials bool
+	// StopSource stops a Runtime that is running, and starts it again whatever becomes of the backup.
+	StopSource bool
+}
+
+// Backup is a file that has been written.
+type Backup struct {
+	File      string
+	FileBytes int64
+	Encrypted bool
+	api.BackedUp
+}
+
+// Backup writes a file that appears whole or not at all, and never replaces one.
+// If the result has a RestartError, the file is good and the project is down.
+func (o *Origin) Backup(ctx context.Context, request BackupRequest, watch api.Watcher) (done Backup, err error) {
+	if done.File, err = o.localPath(request.Output); err != nil {
+		return done, err
+	}
+	if _, err := os.Lstat(done.File); err == nil {
+		return done, outputExists(done.File)
+	}
+	dir, err := filepath.EvalSymlinks(filepath.Dir(done.File))
+	if err != nil {
+		return done, api.Wrap(err, "the backup cannot be written")
+	}
+	params := api.SurveyParams{Selection: request.From.Selection, Packing: api.Packing{Backup: true, WithoutCredentials: request.WithoutCredentials}}
+	if err := o.checkBackup(ctx, request, params, dir, watch); err != nil {
+		return done, err
+	}
+	pending, err := renameio.NewPendingFile(done.File, renameio.WithTempDir(dir), renameio.WithStaticPermissions(0o600))
+	if err != nil {
+		return done, api.Wrap(err, "the backup cannot be written")
+	}
+	defer func() { _ = pending.Cleanup() }() // at worst a hidden temporary file is left
+	// Before the source is stopped, since a passphrase is slow by design.
+	out, err := request.Lock.encrypt(ctx, pending)
+	if err != nil {
+		return done, err
+	}
+	done.Encrypted = !request.Lock.None
+	if done.BackedUp, err = o.download(ctx, request.From.Machine, api.BackupParams{SurveyParams: params, StopSource: request.StopSource, Operation: o.attempt()}, out, watch); err != nil {
+		return done, resumable(ctx, err, "no backup was written")
+	}
+	if err := out.Close(); err != nil {
+		return done, api.Wrap(err, "the backup cannot be written")
+	}
+	if done.FileBytes, err = pending.Seek(0, io.SeekCurrent); err != nil {
+		return done, err
+	}
+	return done, publishBackup(pending, done.File)
+}
+
+func outputExists(file string) error {
+	return api.Errorf(api.CodeConflict, "%s exists, and is never overwritten", file).WithHint("choose another --output")
+}
+
+// checkBackup finds what is in the way before anything is stopped. The agent keeps the checksums, which shortens the stop.
+func (o *Origin) checkBackup(ctx context.Context, request BackupRequest, params api.SurveyParams, dir string, watch api.Watcher) error {
+	survey, err := ask(ctx, o, request.From.Machine, api.MethodSurvey, params, surveyLimit, watch)
+	if err != nil {
+		return err
+	}
+	for _, taken := range []string{survey.Source.Home, survey.LauncherRoot} {
+		taken, err := filepath.EvalSymlinks(taken)
+		if below, _ := filepath.Rel(taken, dir); err == nil && request.From.Machine.IsLocal() && filepath.IsLocal(below) {
+			return api.Errorf(api.CodeUsage, "the backup cannot be written inside %s, which it is a backup of", taken)
+		}
+	}
+	if survey.Running && !request.StopSource {
+		survey.Blockers = append(survey.Blockers, sourceRunning(survey.Source.Key, "--stop-source stops it, backs it up and starts it again"))
+	}
+	return api.Blocked(survey.Blockers)
+}
+
+func (o *Origin) download(ctx context.Context, from Machine, params api.BackupParams, out io.Writer, watch api.Watcher) (api.BackedUp, error) {
+	source := startPiped(ctx, o, from, api.MethodBackup, params, watch)
+	sum := sha256.New()
+	var copyErr error
+	if source.pipe != nil {
+		stop := context.AfterFunc(ctx, func() { source.pipe.Close() })
+		_, copyErr = io.Copy(io.MultiWriter(out, sum), source.pipe)
+		stop()
+	}
+	done, err := source.finish(copyErr != nil)
+	if _, ofDisk := errors.AsType[*fs.PathError](copyErr); ofDisk {
+		copyErr = api.Wrap(copyErr, "the backup cannot be written")
+	}
+	if err = firstCause(err, copyErr); err == nil && done.SHA256 != hex.EncodeToString(sum.Sum(nil)) {
+		err = api.Errorf(api.CodeTransferCut, "the archive did not arrive whole")
+	}
+	if err != nil && done.RestartError != nil {
+		err = api.Wrap(done.RestartError, "the backup failed (%v)", err)
+	}
+	return done, err
+}
+
+// publishBackup renames, since a disk for backups may have no hard links.
+func publishBackup(pending *renameio.PendingFile, file string) error {
+	if _, err := os.Lstat(file); err == nil {
+		return outputExists(file)
+	}
+	if err := pending.CloseAtomicallyReplace(); err != nil {
+		return api.Wrap(err, "the backup cannot be written")
+	}
+	dir, err := os.Open(filepath.Dir(file))
+	if err != nil {
+		return err
+	}
+	return cmp.Or(dir.Sync(), dir.Close())
+}

@@ -1,0 +1,138 @@
+package origin
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"strings"
+
+	"filippo.io/age"
+
+	"alicectl/agent/api"
+)
+
+const (
+	ageHeader = "age-encryption.org/"
+	// maxWorkFactor bounds the memory, 1 GiB, that a file may demand for its passphrase. Ours take 18.
+	maxWorkFactor = 20
+)
+
+// Passphrase gives one. It is called only if one is needed.
+type Passphrase func(context.Context) (string, error)
+
+// BackupLock says how a backup is encrypted: not at all, to age recipients, or else with a passphrase.
+type BackupLock struct {
+	None       bool
+	Recipients []string
+	Passphrase Passphrase
+}
+
+// BackupKey opens a backup: with a file of age identities, or else with a passphrase.
+type BackupKey struct {
+	IdentityFile string
+	Passphrase   Passphrase
+}
+
+type unencrypted struct{ io.Writer }
+
+func (unencrypted) Close() error { return nil }
+
+func (l BackupLock) encrypt(ctx context.Context, file io.Writer) (io.WriteCloser, error) {
+	if l.None {
+		return unencrypted{file}, nil
+	}
+	if len(l.Recipients) > 0 {
+		recipients, err := age.ParseRecipients(strings.NewReader(strings.Join(l.Recipients, "\n")))
+		if err != nil { // which is not repeated, since it may quote a secret key
+			return nil, api.Errorf(api.CodeUsage, "a recipient is not an age public key").WithHint("one begins with age1, and age-keygen makes it")
+		}
+		return age.Encrypt(file, recipients...)
+	}
+	passphrase, err := l.Passphrase.get(ctx)
+	if err != nil {
+		return nil, err
+	}
+	recipient, err := age.NewScryptRecipient(passphrase)
+	if err != nil {
+		return nil, err
+	}
+	return age.Encrypt(file, recipient)
+}
+
+func (p Passphrase) get(ctx context.Context) (passphrase string, err error) {
+	if p != nil {
+		passphrase, err = p(ctx)
+	}
+	if err == nil && passphrase == "" {
+		err = api.Errorf(api.CodeUsage, "the passphrase is empty")
+	}
+	return passphrase, err
+}
+
+// decrypt passes on as it is a file that is not encrypted.
+func (o *Origin) decrypt(ctx context.Context, file io.Reader, key BackupKey) (io.Reader, error) {
+	in := bufio.NewReaderSize(file, api.StripeSize)
+	if head, _ := in.Peek(len(ageHeader)); string(head) != ageHeader {
+		if key.IdentityFile != "" {
+			return nil, api.Errorf(api.CodeBackupKey, "an identity was given, but the file is not encrypted").WithHint("if it is the right file, leave out --identity")
+		}
+		return in, nil
+	}
+	identities := []age.Identity{askedPassphrase(func() (string, error) { return key.Passphrase.get(ctx) })}
+	if key.IdentityFile != "" {
+		var err error
+		if identities, err = o.readIdentities(key.IdentityFile); err != nil {
+			return nil, err
+		}
+	}
+	archive, err := age.Decrypt(in, identities...)
+	if known, ok := errors.AsType[*api.Error](err); ok {
+		return nil, known
+	}
+	if _, wrong := errors.AsType[*age.NoIdentityMatchError](err); wrong {
+		return nil, api.Errorf(api.CodeBackupKey, "the backup does not open with that passphrase or identity")
+	}
+	if err != nil {
+		return nil, api.Errorf(api.CodeBackup, "the backup is damaged: %w", err)
+	}
+	return archive, nil
+}
+
+func (o *Origin) readIdentities(name string) ([]age.Identity, error) {
+	name, err := o.localPath(name)
+	if err != nil {
+		return nil, err
+	}
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	identities, err := age.ParseIdentities(file)
+	if err != nil { // which is not repeated, since it may quote the file
+		return nil, api.Errorf(api.CodeBackupKey, "%s is not a file of age identities", name)
+	}
+	return identities, nil
+}
+
+// askedPassphrase is an identity that asks only once the file is known to have a passphrase.
+type askedPassphrase func() (string, error)
+
+// Unwrap implements age.Identity.
+func (ask askedPassphrase) Unwrap(stanzas []*age.Stanza) ([]byte, error) {
+	if len(stanzas) == 0 || stanzas[0].Type != "scrypt" {
+		return nil, api.Errorf(api.CodeBackupKey, "the backup is encrypted to a recipient").WithHint("--identity names the file with its secret key")
+	}
+	passphrase, err := ask()
+	if err != nil {
+		return nil, api.AsError(err)
+	}
+	identity, err := age.NewScryptIdentity(passphrase)
+	if err != nil {
+		return nil, err
+	}
+	identity.SetMaxWorkFactor(maxWorkFactor)
+	return identity.Unwrap(stanzas)
+}

@@ -1,0 +1,37 @@
+package origin
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"testing"
+
+	"filippo.io/age"
+
+	"alicectl/agent/api"
+)
+
+func TestABackupOpensOnlyWithItsPassphrase(t *testing.T) {
+	t.Parallel()
+	recipient, _ := age.NewScryptRecipient("open sesame")
+	recipient.SetWorkFactor(4)
+	var file bytes.Buffer
+	out, err := age.Encrypt(&file, recipient)
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, _ = io.WriteString(out, "archive")
+	out.Close()
+	for passphrase, want := range map[string]api.Code{"open sesame": "", "wrong": api.CodeBackupKey, "": api.CodeUsage} {
+		key := BackupKey{Passphrase: func(context.Context) (string, error) { return passphrase, nil }}
+		archive, err := new(Origin).decrypt(t.Context(), bytes.NewReader(file.Bytes()), key)
+		if api.CodeOf(err) != want {
+			t.Fatalf("with %q: %v", passphrase, err)
+		}
+		if err == nil {
+			if content, _ := io.ReadAll(archive); string(content) != "archive" {
+				t.Fatalf("got %q", content)
+			}
+		}
+	}
+}

@@ -1,0 +1,124 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"os"
+
+	"github.com/peterbourgon/ff/v3/ffcli"
+
+	"alicectl/agent/api"
+	"alicectl/origin"
+)
+
+const passphraseFileUsage = "read the passphrase from the first line of this `FILE`"
+
+func (a *app) backupCommand() *ffcli.Command {
+	var request origin.BackupRequest
+	var passphraseFile string
+	return a.define(spec{
+		name: "backup", summary: "Back a project up to a file on this machine",
+		details: `Write a stopped project's complete home to one file: a tar, compressed with zstd.
+It holds keys and conversations, so it is encrypted with age, by a passphrase or to
+--recipient, unless --no-encrypt is given. An existing file is never overwritten.`,
+		examples: []string{"project backup --output alice.tar.zst.age", "project backup --machine box --project lab --stop-source --recipient age1... --output lab.tar.zst.age"},
+		flags: a.flagSet().selectors().json().
+			text(&request.Output, "output", "the `FILE` to write").
+			checked("recipient", "encrypt to this age public `KEY`; may be repeated", func(value string) string {
+				request.Lock.Recipients = append(request.Lock.Recipients, value)
+				return ""
+			}).
+			text(&passphraseFile, "passphrase-file", passphraseFileUsage).
+			toggle(&request.Lock.None, "no-encrypt", "leave the file readable by whoever has it").
+			toggle(&request.WithoutCredentials, "without-credentials", "leave out the keys").
+			toggle(&request.StopSource, "stop-source", "stop the project if it is running, and start it again afterwards"),
+		run: func(ctx context.Context, _ []string) error { return a.backup(ctx, request, passphraseFile) },
+	})
+}
+
+type backupJSON struct {
+	File      string `json:"file"`
+	FileBytes int64  `json:"fileBytes"`
+	Encrypted bool   `json:"encrypted"`
+	Restarted bool   `json:"restarted"`
+	api.Contents
+	Excluded []api.Exclusion `json:"excluded"`
+	about
+}
+
+func (a *app) backup(ctx context.Context, request origin.BackupRequest, passphraseFile string) (err error) {
+	switch none, recipients, file := request.Lock.None, len(request.Lock.Recipients) > 0, passphraseFile != ""; {
+	case request.Output == "":
+		return a.usage("%s needs --output", a.command)
+	case (none && (recipients || file)) || (recipients && file):
+		return a.usage("--recipient, --passphrase-file and --no-encrypt exclude each other")
+	case !none && !recipients && !file && a.sshPrompter() == nil:
+		return api.Errorf(api.CodeUsage, "a backup is encrypted, and there is no terminal to ask for a passphrase on").
+			WithHint("give --recipient, --passphrase-file or --no-encrypt")
+	}
+	if request.From, err = a.resolve(ctx); err != nil {
+		return err
+	}
+	request.Lock.Passphrase = a.passphrase(passphraseFile, true)
+	done, err := a.origin.Backup(ctx, request, a.watchTransfer)
+	if err != nil {
+		return err
+	}
+	survey := done.Survey
+	for _, note := range survey.Notes {
+		a.warn(warning{Message: note})
+	}
+	if survey.WithoutCredentials {
+		a.warn(warning{Message: origin.WithoutKeys(survey.Contents)})
+	}
+	if done.RestartError != nil {
+		return api.Wrap(done.RestartError, "%s was written", done.File)
+	}
+	if a.flags.json {
+		return emit(a, backupJSON{done.File, done.FileBytes, done.Encrypted, done.Restarted, survey.Contents, survey.Excluded, a.about(survey.Source.Key, origin.Operation{})})
+	}
+	a.say("Backed up project %s of %s.", survey.Source.Key, a.target.Machine.Name())
+	state := "encrypted"
+	if !done.Encrypted {
+		state = "NOT encrypted"
+	}
+	a.field("File", done.File+" ("+sizeText(done.FileBytes)+", "+state+")")
+	a.field("Holds", filesText(survey.Files, survey.Bytes))
+	a.showExcluded("Left out:", survey.Excluded)
+	if done.Restarted {
+		a.say("The project is running again.")
+	}
+	return nil
+}
+
+// passphrase reads one from a file, or else asks for it, twice if it is new.
+func (a *app) passphrase(file string, isNew bool) origin.Passphrase {
+	return func(ctx context.Context) (string, error) {
+		if file != "" {
+			return readPassphrase(file)
+		}
+		if a.sshPrompter() == nil {
+			return "", api.Errorf(api.CodeUsage, "the backup has a passphrase, and there is no terminal to ask for it on").WithHint("give --passphrase-file")
+		}
+		passphrase, err := terminal{a.console}.Ask(ctx, "Passphrase of the backup: ", false)
+		if err != nil || !isNew || passphrase == "" {
+			return passphrase, err
+		}
+		again, err := terminal{a.console}.Ask(ctx, "The same again: ", false)
+		if err == nil && again != passphrase {
+			err = api.Errorf(api.CodeUsage, "the two passphrases differ")
+		}
+		return passphrase, err
+	}
+}
+
+func readPassphrase(name string) (string, error) {
+	file, err := os.Open(name)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	lines := bufio.NewScanner(file)
+	lines.Scan()
+	return lines.Text(), lines.Err()
+}

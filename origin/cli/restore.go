@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/peterbourgon/ff/v3/ffcli"
+
+	"alicectl/agent/api"
+	"alicectl/origin"
+)
+
+func (a *app) restoreCommand() *ffcli.Command {
+	var request origin.RestoreRequest
+	var passphraseFile, toMachine string
+	var verify bool
+	return a.define(spec{
+		name: "restore", arguments: "FILE", summary: "Make a new project from a backup",
+		details: `Check a backup, make a new home of it, and register that as a project. Nothing is
+overwritten or started. Its schedules are as they were at the backup, and the
+original must not run too: both would trade on the same accounts.`,
+		examples: []string{"project restore alice.tar.zst.age --verify", "project restore lab.tar.zst.age --identity key.txt --to-machine box --to-project lab --to-home /home/ada/lab"},
+		flags: a.flagSet().machine().json().destination(&request.Destination).
+			text(&toMachine, "to-machine", "the `MACHINE` to restore on, as --machine (default local)").
+			text(&request.Key.IdentityFile, "identity", "decrypt with the age secret key in this `FILE`").
+			text(&passphraseFile, "passphrase-file", passphraseFileUsage).
+			toggle(&verify, "verify", "only check the backup"),
+		run: func(ctx context.Context, arguments []string) error {
+			request.File, request.Key.Passphrase = arguments[0], a.passphrase(passphraseFile, false)
+			switch {
+			case verify:
+				return a.verifyBackup(ctx, request)
+			case request.Destination.Key == "" || request.Destination.Home == "":
+				return a.usage("%s needs --to-project and --to-home, or --verify", a.command)
+			case toMachine != "" && a.flags.machine != "" && toMachine != a.flags.machine:
+				return a.usage("--machine and --to-machine name different machines")
+			}
+			a.flags.machine = cmp.Or(toMachine, a.flags.machine)
+			return a.restore(ctx, request)
+		},
+	})
+}
+
+func (a *app) verifyBackup(ctx context.Context, request origin.RestoreRequest) error {
+	contents, err := a.origin.VerifyBackup(ctx, request.File, request.Key, a.watchTransfer)
+	if err != nil {
+		return err
+	}
+	if contents.WithoutCredentials {
+		a.warn(warning{Message: origin.WithoutKeys(contents)})
+	}
+	if a.flags.json {
+		return emit(a, contents)
+	}
+	a.say("%s is whole.", request.File)
+	a.field("Project", contents.Source.Key+" ("+contents.Source.Home+")")
+	a.field("Made", contents.CreatedAt)
+	a.field("Verified", filesText(contents.Files, contents.Bytes))
+	return nil
+}
+
+func (a *app) restore(ctx context.Context, request origin.RestoreRequest) (err error) {
+	if request.To, err = a.resolveMachine(ctx); err != nil {
+		return err
+	}
+	arrival, err := a.origin.Restore(ctx, request, a.watchTransfer)
+	if err != nil {
+		return err
+	}
+	a.target.Selection = arrival.Project.Selection()
+	result := a.about(arrival.Project.Key, origin.Operation{}, api.OnProject("up"))
+	if a.flags.json {
+		return emit(a, struct {
+			api.Arrival
+			about
+		}{arrival, result})
+	}
+	a.say("Restored project %s on %s, as it was at %s.", arrival.Project.Key, request.To.Name(), arrival.Contents.CreatedAt)
+	a.showArrival(arrival)
+	a.field("Start it", result.NextActions[0])
+	return nil
+}

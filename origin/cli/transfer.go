@@ -1,0 +1,143 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/peterbourgon/ff/v3/ffcli"
+
+	"alicectl/agent/api"
+	"alicectl/origin"
+)
+
+type transferFlags struct {
+	origin.TransferRequest
+	from, fromMachine, toMachine string
+	plan                         bool
+}
+
+func (s flagSet) destination(into *api.Destination) flagSet {
+	return s.text(&into.Key, "to-project", "the new project's `KEY`").
+		text(&into.Home, "to-home", "its home `DIRECTORY`, which must not exist").
+		text(&into.DisplayName, "name", "its display `NAME` (default: the source's)")
+}
+
+func (a *app) transferCommand() *ffcli.Command {
+	var f transferFlags
+	flags := a.flagSet().ssh().yes().json().destination(&f.Destination).
+		text(&f.from, "from", "the `PROJECT` to move, by key").
+		text(&f.fromMachine, "from-machine", "the `MACHINE` that it is on (default local)").
+		text(&f.toMachine, "to-machine", "the `MACHINE` that it moves to, or local").
+		toggle(&f.plan, "plan", "show what would travel and what would stay, and change nothing").
+		toggle(&f.StopSource, "stop-source", "stop the source if it is running").
+		toggle(&f.KeepSource, "keep-source", "do not retire the source, though its broker accounts travel").
+		toggle(&f.WithoutCredentials, "without-credentials", "leave broker accounts and all keys behind")
+	choice(flags, &f.OwnerPolicy, "session-owner-policy", "for scheduled Issues that a Session owns", api.KeepBlocked, api.NewThenResume)
+	return a.define(spec{
+		name: "transfer", summary: "Move a project to another machine",
+		details: `Copy a stopped project to a new home, verify it, and register it there. It is not
+started. If its broker accounts travel, the source is retired, so that only one
+copy can trade. After an interruption, the same command sends only what is missing.`,
+		examples: []string{
+			"project transfer --from default --to-machine box --to-project lab --to-home /home/ada/lab --plan",
+			"project transfer --from-machine box --from lab --to-machine local --to-project lab --to-home ~/lab --stop-source",
+		},
+		flags: flags,
+		run:   func(ctx context.Context, _ []string) error { return a.transfer(ctx, f) },
+	})
+}
+
+func (a *app) transferRequest(ctx context.Context, f transferFlags) (request origin.TransferRequest, err error) {
+	switch request = f.TransferRequest; {
+	case f.from == "" || f.toMachine == "" || f.Destination.Key == "" || f.Destination.Home == "":
+		return request, a.usage("%s needs --from, --to-machine, --to-project and --to-home", a.command)
+	case f.plan && f.StopSource:
+		return request, a.usage("--plan changes nothing, so it cannot go with --stop-source")
+	}
+	if request.From, err = a.origin.ParseProject(ctx, f.fromMachine, f.from); err != nil {
+		return request, err
+	}
+	a.target = request.From
+	request.To, err = a.origin.Machine(ctx, f.toMachine)
+	if request.ListEntries = a.flags.json; f.plan {
+		request.From.Machine, request.To = request.From.Machine.Untouched(), request.To.Untouched()
+	}
+	return request, err
+}
+
+// transferJSON is OpenAlice's shape, with more fields.
+type transferJSON struct {
+	SchemaVersion int                 `json:"schemaVersion"`
+	Plan          origin.TransferPlan `json:"plan"`
+	Receipt       *api.Receipt        `json:"receipt,omitempty"`
+	ReusedBytes   *int64              `json:"reusedBytes,omitempty"`
+	NextActions   []string            `json:"nextActions,omitempty"`
+}
+
+func (a *app) transfer(ctx context.Context, f transferFlags) error {
+	request, err := a.transferRequest(ctx, f)
+	if err != nil {
+		return err
+	}
+	plan, err := a.origin.PlanTransfer(ctx, request, a.watch)
+	if err != nil {
+		return err
+	}
+	if f.plan {
+		return a.reportPlan(request, plan)
+	}
+	// On a terminal, the one question covers the stop too. --yes alone never does.
+	if !a.flags.yes && a.interactive() {
+		plan = plan.WithStopSource()
+	}
+	if err := api.Blocked(plan.Blockers); err != nil {
+		return err
+	}
+	if !a.flags.json && !plan.Arrived {
+		a.showPlan(request, plan)
+	}
+	if agreed, err := a.confirm(ctx, transferQuestion(request, plan), false); !agreed {
+		return err
+	}
+	done, err := a.origin.Transfer(ctx, plan, a.watchTransfer)
+	if err != nil {
+		return err
+	}
+	arrived := origin.Target{Machine: request.To, Selection: done.Project.Selection()}
+	next := a.commandsFor([]api.Action{api.OnProject("up"), api.Command("project", "use", targetText(arrived))}, arrived)
+	if a.flags.json {
+		return emitBare(a, transferJSON{1, done.Plan, &done.Receipt, &done.ReusedBytes, next})
+	}
+	if plan.Arrived {
+		a.say("%s was transferred to %s at %s; nothing more was sent.", targetText(request.From), targetText(arrived), done.Receipt.PublishedAt)
+	} else {
+		a.say("Transferred %s to %s.", targetText(request.From), targetText(arrived))
+	}
+	a.showArrival(done.Arrival)
+	a.field("Source", sourceFate(done.Plan))
+	a.field("Start it", next[0])
+	a.field("Make it the Default", next[1])
+	return nil
+}
+
+func transferQuestion(request origin.TransferRequest, plan origin.TransferPlan) string {
+	verb := "Transfer " + targetText(request.From)
+	if plan.SourceRunning {
+		verb = "Stop " + targetText(request.From) + " and transfer it"
+	}
+	return fmt.Sprintf("%s to %s?", verb, request.To.Name())
+}
+
+func (a *app) reportPlan(request origin.TransferRequest, plan origin.TransferPlan) (err error) {
+	if a.flags.json {
+		err = emitBare(a, transferJSON{SchemaVersion: 1, Plan: plan})
+	} else {
+		a.showPlan(request, plan)
+		a.say("Nothing was changed.")
+	}
+	if !plan.ReadyToApply {
+		return cmp.Or(err, error(exitStatus(1)))
+	}
+	return err
+}

@@ -1,0 +1,91 @@
+package link
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"alicectl/agent/api"
+)
+
+// extraChannels are opened beside a link's own. Four carry about 120 MB/s at a round trip of 50 ms.
+const extraChannels = 3
+
+// Channels are the ways to one machine that a bulk transfer is spread over: the
+// link itself and, over SSH, further agents on the same connection.
+type Channels struct {
+	link    *Link
+	opening sync.WaitGroup
+	cancel  context.CancelFunc
+	extra   [extraChannels]*api.Client
+}
+
+// Channels begins to open them, and does not wait. A server that allows fewer sessions gives fewer.
+func (l *Link) Channels(ctx context.Context, builds *Builds) *Channels {
+	c := &Channels{link: l}
+	ctx, c.cancel = context.WithCancel(ctx)
+	if l.conn == nil {
+		return c
+	}
+	for i := range c.extra {
+		c.opening.Go(func() {
+			if l.Ready(ctx) != nil {
+				return
+			}
+			if started, err := (&remote{conn: l.conn}).launch(ctx, startScript(builds, true)); err == nil {
+				c.extra[i] = started.client
+			}
+		})
+	}
+	return c
+}
+
+// Join connects to the socket that a piped request has announced, with a lane down each channel that works.
+func (c *Channels) Join(ctx context.Context, socket string) (*api.Striped, error) {
+	request, err := api.NewRequest(api.MethodLane, api.LaneParams{Socket: socket})
+	if err != nil {
+		return nil, err
+	}
+	c.opening.Wait()
+	lanes := make([]api.Duplex, 1+extraChannels)
+	patience, cancel := context.WithTimeout(ctx, choreTimeout)
+	defer cancel()
+	var joining sync.WaitGroup
+	for i, client := range c.extra {
+		if client != nil {
+			joining.Go(func() {
+				if stream, err := client.Open(patience, request); err == nil {
+					lanes[1+i] = stream
+				}
+			})
+		}
+	}
+	own, err := c.link.Open(ctx, request)
+	if err == nil {
+		lanes[0] = own
+	}
+	joining.Wait()
+	lanes = slices.DeleteFunc(lanes, func(lane api.Duplex) bool { return lane == nil })
+	for i := 0; err == nil && i < len(lanes); i++ {
+		if _, failure := lanes[i].Write([]byte{byte(i), byte(len(lanes))}); failure != nil {
+			err = api.Errorf(api.CodeTransferCut, "the connection was cut")
+		}
+	}
+	pipe := api.Stripe(lanes)
+	if err != nil {
+		pipe.Close()
+		return nil, err
+	}
+	return pipe, nil
+}
+
+// Close ends the further agents. The link stays.
+func (c *Channels) Close() {
+	c.cancel()
+	c.opening.Wait()
+	for _, client := range c.extra {
+		if client != nil {
+			client.Close()
+		}
+	}
+}

@@ -1,0 +1,111 @@
+package origin
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"strings"
+
+	"alicectl/agent/api"
+)
+
+// RestoreRequest asks for a new project from a backup on this machine.
+type RestoreRequest struct {
+	File        string
+	Key         BackupKey
+	To          Machine
+	Destination api.Destination
+}
+
+// Restore checks the whole backup before it publishes the home, and overwrites nothing. The project is not started.
+func (o *Origin) Restore(ctx context.Context, request RestoreRequest, watch api.Watcher) (arrival api.Arrival, err error) {
+	if request.Destination.Home, err = o.Path(request.To, request.Destination.Home); err != nil {
+		return arrival, err
+	}
+	// A mistake should be told before a passphrase is asked for.
+	report, err := ask(ctx, o, request.To, api.MethodInspectDestination, request.Destination, 0, watch)
+	if err == nil && report.Arrived == nil && len(report.Blockers) > 0 && report.Blockers[0] != nil {
+		err = report.Blockers[0]
+	}
+	if err != nil {
+		return arrival, err
+	}
+	params := api.ReceiveParams{Destination: request.Destination, Operation: o.attempt()}
+	if arrival, err = upload(ctx, o, request.File, request.Key, request.To, api.MethodRestore, params, watch); err != nil {
+		return arrival, resumable(ctx, err, "the same command tries again")
+	}
+	contents := arrival.Contents
+	watch.Notice(api.Advice{Hint: "look over the Issues before you start it"},
+		"schedules are rewound to %s: a scheduled Issue that has run since then will run again", contents.CreatedAt)
+	watch.Notice(api.Advice{Hint: "on the original: down, then config set retired true"},
+		"the original, project %s in %s, must not run too: two copies would trade on the same accounts", contents.Source.Key, contents.Source.Home)
+	if contents.WithoutCredentials {
+		watch.Notice(api.Advice{}, "%s", WithoutKeys(contents))
+	}
+	return arrival, nil
+}
+
+// WithoutKeys says what a backup that was made without credentials lacks.
+func WithoutKeys(contents api.Contents) string {
+	text := "this backup has no sealing.key, AI keys, provider keys or logins, so they must be entered again"
+	if len(contents.Unreadable) > 0 {
+		text += "; without the original sealing.key these cannot be read: " + strings.Join(contents.Unreadable, ", ")
+	}
+	return text
+}
+
+// VerifyBackup checks a backup as Restore would, on this machine, and writes nothing.
+func (o *Origin) VerifyBackup(ctx context.Context, file string, key BackupKey, watch api.Watcher) (api.Contents, error) {
+	contents, err := upload(ctx, o, file, key, Local(), api.MethodVerifyBackup, api.None{}, watch)
+	return contents, resumable(ctx, err, "the backup has not been checked")
+}
+
+// upload gives a request the archive in a backup. It is decrypted here, so no key leaves this machine.
+func upload[Params, Result any](ctx context.Context, o *Origin, name string, key BackupKey, to Machine, method api.Method[Params, Result], params Params, watch api.Watcher) (result Result, err error) {
+	if name, err = o.localPath(name); err != nil {
+		return result, err
+	}
+	file, err := os.Open(name)
+	if err != nil {
+		return result, api.Wrap(err, "the backup cannot be read")
+	}
+	defer file.Close()
+	archive, err := o.decrypt(ctx, file, key)
+	if err != nil {
+		return result, err
+	}
+	receiver := startPiped(ctx, o, to, method, params, watch)
+	var readErr error
+	if receiver.pipe != nil {
+		readErr = feed(receiver.pipe, archive, receiver.done)
+	}
+	if result, err = receiver.finish(readErr != nil); err != nil && readErr != nil {
+		err = api.Errorf(api.CodeBackup, "the backup is damaged, or cannot be read: %w", readErr)
+	}
+	return result, err
+}
+
+// feed fails only if the archive cannot be read. Why the receiver stopped listening is the receiver's to say.
+func feed(pipe *api.Striped, archive io.Reader, answered <-chan struct{}) error {
+	fed := make(chan struct{})
+	defer close(fed)
+	go func() {
+		select {
+		case <-answered:
+			pipe.Close()
+		case <-fed:
+		}
+	}()
+	buffer := make([]byte, api.StripeSize)
+	for {
+		n, err := archive.Read(buffer)
+		if _, unheard := pipe.Write(buffer[:n]); unheard != nil || errors.Is(err, io.EOF) {
+			_ = pipe.CloseWrite() // a broken link shows in the answer
+			return nil            //nolint:nilerr // as does the reason for this
+		}
+		if err != nil {
+			return err
+		}
+	}
+}

@@ -1,0 +1,103 @@
+package origin
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"alicectl/agent/api"
+)
+
+// surveyLimit is how long an agent may take to hash a home.
+const surveyLimit = 12 * time.Hour
+
+// Transferred is a transfer that has been done.
+type Transferred struct {
+	// Plan is the one that was carried out. It is made again if the source had to be stopped.
+	Plan TransferPlan
+	api.Arrival
+	SourceStopped, SourceRetired bool
+}
+
+// Transfer carries out a plan. Progress comes in events of api.EventTransfer. If
+// it fails or ctx ends, planning and applying the same request sends only what is missing.
+func (o *Origin) Transfer(ctx context.Context, plan TransferPlan, watch api.Watcher) (done Transferred, err error) {
+	if err := api.Blocked(plan.Blockers); err != nil {
+		return done, err
+	}
+	request := plan.request
+	if plan.SourceRunning {
+		if _, err := o.Down(ctx, request.From, api.StopParams{}, Operation{ID: o.attempt().ID}, watch); err != nil {
+			return done, err
+		}
+		done.SourceStopped = true
+		defer func() {
+			if err != nil {
+				watch.Notice(api.Advice{Next: []api.Action{api.OnProject("status")}}, "project %s was stopped for this, and has not been started again", plan.Source.Key)
+			}
+		}()
+		request.StopSource = false
+		again, err := o.PlanTransfer(ctx, request, watch)
+		if err == nil {
+			err = api.Blocked(again.Blockers)
+		}
+		if err != nil {
+			return done, err
+		}
+		plan = again
+	}
+	done.Plan = plan
+	done.Arrival, err = o.relay(ctx, plan, oneAtATime(watch))
+	if err != nil {
+		hint := "the same command sends only what is missing"
+		if plan.RetiresSource {
+			hint += "; if this was at the very end, the source is retired already"
+		}
+		return done, resumable(ctx, err, hint)
+	}
+	done.SourceRetired = plan.RetiresSource
+	if receipt := done.Receipt; receipt.TransferID != plan.TransferID || receipt.DestinationHome != plan.Destination.Home ||
+		receipt.Files != plan.Portable.Files || receipt.Bytes != plan.Portable.Bytes {
+		return done, api.Errorf(api.CodeInvalidResponse, "the receipt from %s does not match the plan", request.To.Name())
+	}
+	if done.SourceRetired {
+		if pair, _, err := o.Default(ctx); err == nil && pair == (api.Pair{Machine: request.From.Machine.Key, Project: plan.Source.Key}) {
+			watch.Notice(api.Advice{Next: []api.Action{api.Command("project", "use", request.To.Selector()+"/"+plan.Destination.Key)}}, "the Default is still %s, which is now retired", pair)
+		}
+	}
+	return done, nil
+}
+
+// relay joins the two agents, which then talk to each other.
+func (o *Origin) relay(ctx context.Context, plan TransferPlan, watch api.Watcher) (api.Arrival, error) {
+	request := plan.request
+	var sender *piped[api.Sent]
+	var workers sync.WaitGroup
+	workers.Go(func() {
+		sender = startPiped(ctx, o, request.From.Machine, api.MethodSend, api.SendParams{
+			SurveyParams: request.survey(), Digest: plan.digest, TransferID: plan.TransferID, Repeat: plan.Arrived, Retire: plan.RetiresSource,
+			To: api.Pair{Machine: request.To.Key, Project: plan.Destination.Key}.String(), Operation: o.attempt(),
+		}, watch)
+	})
+	request.Destination.Home = plan.Destination.Home
+	receiver := startPiped(ctx, o, request.To, api.MethodReceive, api.ReceiveParams{Destination: request.Destination, TransferID: plan.TransferID, Operation: o.attempt()}, watch)
+	workers.Wait()
+	if sender.pipe != nil && receiver.pipe != nil {
+		workers.Go(func() { api.Join(ctx, sender.pipe, receiver.pipe) })
+	}
+	// The sender ends well only after the receiver has, so whichever ends badly first takes the other with it.
+	var abort bool
+	select {
+	case <-sender.done:
+		abort = sender.err != nil
+	case <-receiver.done:
+		abort = receiver.err != nil
+	}
+	_, sendErr := sender.finish(abort) // first, so that it hears the receiver's last word
+	arrival, receiveErr := receiver.finish(abort)
+	workers.Wait()
+	if receiveErr == nil {
+		return arrival, nil // the source has done its part, or this could not have been published
+	}
+	return arrival, firstCause(receiveErr, sendErr)
+}

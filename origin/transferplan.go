@@ -1,0 +1,159 @@
+package origin
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"alicectl/agent/api"
+)
+
+// maxListedEntries bounds what a plan takes from an agent.
+const maxListedEntries = 250_000
+
+// TransferRequest is a move that the user has in mind.
+type TransferRequest struct {
+	From        Target
+	To          Machine
+	Destination api.Destination
+
+	WithoutCredentials bool
+	OwnerPolicy        api.OwnerPolicy
+	// StopSource lets the transfer stop a source that is running. It is not started again.
+	StopSource bool
+	// KeepSource leaves the source able to start although its broker accounts travel.
+	KeepSource bool
+	// ListEntries fills in the plan's entries, which may be many.
+	ListEntries bool
+}
+
+func (r TransferRequest) survey() api.SurveyParams {
+	return api.SurveyParams{Selection: r.From.Selection, Packing: api.Packing{WithoutCredentials: r.WithoutCredentials, OwnerPolicy: r.OwnerPolicy}}
+}
+
+// TransferPlan is what a transfer would do. Its JSON is OpenAlice's, with more fields. It holds no secret.
+type TransferPlan struct {
+	SchemaVersion int               `json:"schemaVersion"`
+	GeneratedAt   string            `json:"generatedAt"`
+	TransferID    string            `json:"transferId"`
+	ReadyToApply  bool              `json:"readyToApply"`
+	Blockers      []*api.Error      `json:"blockers"`
+	Source        api.SourceProject `json:"source"`
+	Destination   PlannedProject    `json:"destination"`
+	Policy        struct {
+		// Credentials is "include" or "omit".
+		Credentials     string           `json:"credentials"`
+		ScheduledIssues *api.OwnerPolicy `json:"scheduledIssues"`
+	} `json:"policy"`
+	Portable struct {
+		Entries []api.Entry `json:"entries"`
+		api.Totals
+	} `json:"portable"`
+	Excluded        []api.Exclusion       `json:"excluded"`
+	ScheduledIssues []api.ScheduledIssue  `json:"scheduledIssues"`
+	Credentials     api.CredentialSummary `json:"credentials"`
+	Notes           []string              `json:"notes"`
+	// SourceRunning is a blocker unless the request has StopSource.
+	SourceRunning bool `json:"sourceRunning"`
+	RetiresSource bool `json:"retiresSource"`
+	// Arrived says that this very transfer has been done, and applying it only returns its receipt.
+	Arrived bool `json:"arrived"`
+
+	request TransferRequest
+	digest  string
+}
+
+// PlannedProject is the destination of a plan.
+type PlannedProject struct {
+	MachineKey        string `json:"machineKey"`
+	ProjectID         string `json:"projectId"`
+	Key               string `json:"key"`
+	DisplayName       string `json:"displayName"`
+	Home              string `json:"home"`
+	RequiredFreeBytes int64  `json:"requiredFreeBytes"`
+	// StagedBytes are there from an earlier attempt.
+	StagedBytes int64 `json:"stagedBytes"`
+}
+
+// WithStopSource is the plan as it would be had the request had StopSource.
+func (p TransferPlan) WithStopSource() TransferPlan {
+	p.request.StopSource = true
+	p.Blockers = slices.DeleteFunc(slices.Clone(p.Blockers), func(blocker *api.Error) bool { return blocker.Code == api.CodeSourceRunning })
+	p.ReadyToApply = len(p.Blockers) == 0
+	return p
+}
+
+// PlanTransfer asks both ends at once, and changes neither. What is in the way is among the plan's blockers.
+func (o *Origin) PlanTransfer(ctx context.Context, request TransferRequest, watch api.Watcher) (plan TransferPlan, err error) {
+	if request.Destination.Home, err = o.Path(request.To, request.Destination.Home); err != nil {
+		return plan, err
+	}
+	watch = oneAtATime(watch)
+	var survey api.Survey
+	var report api.DestinationReport
+	entries := []api.Entry{}
+	both, asking := errgroup.WithContext(ctx)
+	both.Go(func() (err error) {
+		params := request.survey()
+		params.ListEntries = request.ListEntries
+		survey, err = ask(asking, o, request.From.Machine, api.MethodSurvey, params, surveyLimit, func(event api.Event) {
+			if event.Transfer == nil {
+				watch.Send(event)
+			} else if len(entries) < maxListedEntries {
+				entries = append(entries, event.Transfer.Entries...)
+			}
+		})
+		return err
+	})
+	both.Go(func() (err error) {
+		report, err = ask(asking, o, request.To, api.MethodInspectDestination, request.Destination, 0, watch)
+		return err
+	})
+	if err := both.Wait(); err != nil {
+		return plan, err
+	}
+	plan = newTransferPlan(request, survey, report)
+	plan.Portable.Entries = entries
+	return plan, nil
+}
+
+func newTransferPlan(request TransferRequest, survey api.Survey, report api.DestinationReport) TransferPlan {
+	id := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", survey.Source.ProjectID, request.To.Key, report.Home, survey.Digest))
+	plan := TransferPlan{
+		SchemaVersion: 1, GeneratedAt: survey.CreatedAt, TransferID: fmt.Sprintf("transfer-%x", id[:20]), Source: survey.Source,
+		Destination: PlannedProject{
+			MachineKey: request.To.Key, ProjectID: report.ProjectID, Key: request.Destination.Key, Home: report.Home,
+			DisplayName:       cmp.Or(request.Destination.DisplayName, survey.Source.DisplayName),
+			RequiredFreeBytes: survey.RequiredFreeBytes(), StagedBytes: report.StagedBytes,
+		},
+		Excluded: survey.Excluded, ScheduledIssues: survey.ScheduledIssues, Credentials: survey.Credentials, Notes: survey.Notes,
+		SourceRunning: survey.Running, RetiresSource: survey.Credentials.Broker.Count > 0 && !request.KeepSource,
+		Blockers: []*api.Error{}, request: request, digest: survey.Digest,
+	}
+	plan.Portable.Totals, plan.Policy.Credentials = survey.Totals, "include"
+	if request.WithoutCredentials {
+		plan.Policy.Credentials = "omit"
+	}
+	if request.OwnerPolicy != "" {
+		plan.Policy.ScheduledIssues = &request.OwnerPolicy
+	}
+	if survey.Running && !request.StopSource {
+		plan.Blockers = append(plan.Blockers, sourceRunning(survey.Source.Key, "--stop-source stops it"))
+	}
+	plan.Blockers = append(plan.Blockers, survey.Blockers...)
+	if plan.Arrived = report.Arrived != nil && report.Arrived.TransferID == plan.TransferID; !plan.Arrived {
+		plan.Blockers = append(plan.Blockers, report.Obstacles(survey.Totals)...)
+		plan.Blockers = append(plan.Blockers, survey.SecondCopy(plan.TransferID))
+	}
+	plan.Blockers = slices.DeleteFunc(plan.Blockers, func(blocker *api.Error) bool { return blocker == nil })
+	plan.ReadyToApply = len(plan.Blockers) == 0
+	return plan
+}
+
+func sourceRunning(key, hint string) *api.Error {
+	return api.Errorf(api.CodeSourceRunning, "project %s is running", key).WithHint("%s", hint)
+}
