@@ -17,6 +17,7 @@ import (
 	"alicectl/agent/journal"
 	"alicectl/agent/lifecycle"
 	"alicectl/agent/proc"
+	"alicectl/agent/transfer"
 	"alicectl/probe"
 	"alicectl/registry"
 )
@@ -34,6 +35,8 @@ type Agent struct {
 	machine  lifecycle.Machine
 	journal  journal.Journal
 	server   api.Server
+	// checksums outlast a request, so that a plan and its transfer read the files once.
+	checksums transfer.Checksums
 }
 
 // New makes an agent. It touches no file.
@@ -59,6 +62,7 @@ func New(options Options) (*Agent, error) {
 	a.serveDiagnosis()
 	a.serveProjects()
 	a.serveHome()
+	a.serveTransfers()
 	return a, nil
 }
 

@@ -9,6 +9,8 @@ type Event struct {
 	Advice
 	Ready *Started  `json:"ready,omitempty"`
 	Log   *LogBatch `json:"log,omitempty"`
+
+	Transfer *TransferEvent `json:"transfer,omitempty"`
 }
 
 // EventKind says how a surface should treat an Event. It ignores kinds that it does not know.

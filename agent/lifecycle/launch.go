@@ -86,6 +86,9 @@ func (s *start) makeWay(ctx context.Context, old predecessor) error {
 		return api.Errorf(api.CodeTimedOut, "%w", err).WithHint("if it stops later, nothing starts it again").Try(api.OnProject("restart", "--force"))
 	}
 	s.stopped = s.stopped || err == nil
+	if err == nil && s.whileDown != nil {
+		s.whileDown()
+	}
 	return err
 }
 

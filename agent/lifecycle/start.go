@@ -26,6 +26,8 @@ type start struct {
 	stopped bool
 	// interrupted records that the new Runtime was told to stop before it was ready, and so did not fail.
 	interrupted bool
+	// whileDown, if set, runs between a restart's stop and its start.
+	whileDown func()
 }
 
 func (r *Runtime) newStart(params api.StartParams, mode string) *start {
@@ -99,6 +101,9 @@ func (s *start) attempt(ctx context.Context) (api.Started, *spawned, error) {
 		return api.Started{}, nil, err
 	}
 	defer endTurn()
+	if err := s.checkNotRetiredMeanwhile(ctx); err != nil {
+		return api.Started{}, nil, err
+	}
 	seen := s.settle(ctx)
 	switch next, err := s.decide(seen); {
 	case ctx.Err() != nil || err != nil:

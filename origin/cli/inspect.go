@@ -137,6 +137,8 @@ func (a *app) inventoryRow(reading origin.Reading, defaultPair api.Pair) *invent
 	row.Capabilities.Inspect = slices.Contains(hello.Capabilities, string(api.MethodInventory))
 	row.Capabilities.Lifecycle = slices.Contains(hello.Capabilities, string(api.MethodUp))
 	row.Capabilities.OpenTunnel = slices.Contains(hello.Capabilities, string(api.MethodDial))
+	row.Capabilities.TransferReceive = slices.Contains(hello.Capabilities, string(api.MethodReceive))
+	row.Capabilities.CredentialReseal = row.Capabilities.TransferReceive
 	for _, project := range reading.Inventory.Projects {
 		listed := inventoryProject{
 			Project: project.Project, IsDefault: defaultPair == api.Pair{Machine: machine.Key, Project: project.Project.Key},

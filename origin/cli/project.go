@@ -110,7 +110,7 @@ func (a *app) completeProject(ctx context.Context, params *api.CreateParams) err
 func (a *app) projectCommand() *ffcli.Command {
 	list := func(ctx context.Context, _ []string) error { return a.listProjects(ctx) }
 	return a.define(spec{
-		name: "project", summary: "List, choose and remove projects",
+		name: "project", summary: "List, choose, move, back up and remove projects",
 		flags: a.flagSet().machine().json(), run: list,
 		subcommands: []*ffcli.Command{
 			a.define(spec{
@@ -125,7 +125,7 @@ KEY or MACHINE/KEY. Nothing is started or stopped.`,
 				examples: []string{"project use lab", "project use box/lab"},
 				flags:    a.flagSet().machine().json(), run: a.useProject,
 			}),
-			a.copyCredentialsCommand(),
+			a.copyCredentialsCommand(), a.transferCommand(), a.backupCommand(), a.restoreCommand(),
 			a.define(spec{
 				name: "remove", arguments: "TARGET", summary: "Unregister a project, and keep its home",
 				details: `Unregister a stopped project and drop its settings. TARGET is KEY or MACHINE/KEY.
