@@ -115,7 +115,7 @@ func TestTransferResumesAndHoldsTheSource(t *testing.T) {
 
 func TestBackupAndRestore(t *testing.T) {
 	u := newUser(t)
-	box, _ := u.addMachine("box")
+	u.addMachine("box")
 	content := u.trader(1 << 20)
 	identity, err := age.GenerateX25519Identity()
 	if err != nil {
