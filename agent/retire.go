@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"os"
 	"path/filepath"
 
 	"alicectl/agent/api"
@@ -28,6 +29,16 @@ func (a *Agent) retire(ctx context.Context, project api.SourceProject, transferI
 		return api.Wrap(err, "project %s could not be retired, so its copy was not published", project.Key)
 	}
 	return nil
+}
+
+// concludeRetirement follows a transfer that retired its source, and then ended with failure or nil.
+func (a *Agent) concludeRetirement(project api.SourceProject, failure error, watch api.Watcher) {
+	if failure == nil {
+		// With the copy made, not even this transfer may make another.
+		_ = os.Remove(a.retiredByFile(project.ProjectID))
+		return
+	}
+	watch.Notice(api.Advice{Hint: "the same command finishes the transfer"}, "project %s is retired already, and its copy may not have been published", project.Key)
 }
 
 // readRetirement reads the configuration afresh.

@@ -120,12 +120,17 @@ func (a *Agent) send(ctx context.Context, params api.SendParams, watch api.Watch
 		if blocker := pack.Survey.SecondCopy(params.TransferID); blocker != nil && !params.Repeat {
 			return blocker
 		}
-		return pack.Send(ctx, pipe, func() error {
-			if sent.Retired = params.Retire; !params.Retire {
-				return nil
+		err = pack.Send(ctx, pipe, func() (err error) {
+			if params.Retire {
+				err = a.retire(context.WithoutCancel(ctx), source.Project, params.TransferID, watch)
+				sent.Retired = err == nil
 			}
-			return a.retire(context.WithoutCancel(ctx), source.Project, params.TransferID, watch)
+			return err
 		})
+		if sent.Retired {
+			a.concludeRetirement(source.Project, err, watch)
+		}
+		return err
 	}
 	err = a.recorded(ctx, params.Operation, a.subject(ctx, params.Selection, "project transfer to "+params.To), watch, func() (string, error) {
 		err := transfer.Piped(ctx, watch, func(pipe *api.Striped) error {
@@ -146,6 +151,9 @@ func (a *Agent) receiving(action string, receive func(transfer.Receiver, context
 			})
 			return fmt.Sprintf("%d files arrived", arrival.Receipt.Files), err
 		})
+		if moved := a.machine.Environ.Get("AQ_LAUNCHER_ROOT"); err == nil && moved != "" {
+			watch.Notice(api.Advice{Hint: "unset it before you start the new project"}, "AQ_LAUNCHER_ROOT would make it use the Workspaces in %s, and not its own", moved)
+		}
 		return arrival, err
 	}
 }

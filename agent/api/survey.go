@@ -48,7 +48,7 @@ type Survey struct {
 	Notes    []string `json:"notes"`
 	Blockers []*Error `json:"blockers"`
 	Retired  bool     `json:"retired"`
-	// RetiredBy is the transfer that last retired the project.
+	// RetiredBy is the transfer that retired the project, if that may be unfinished.
 	RetiredBy string `json:"retiredBy,omitempty"`
 	// Running says that a Runtime is active which could be stopped. Any other is among the Blockers.
 	Running bool `json:"running"`

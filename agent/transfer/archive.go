@@ -202,6 +202,7 @@ func (r Receiver) Restore(ctx context.Context, from io.Reader) (arrival api.Arri
 			return err
 		}
 		defer s.close()
+		defer s.discard()
 		wants := s.wants
 		// Files that are staged already have been counted, so checking their copies in the archive goes unmetered.
 		if err := b.each(ctx, new(meter), func(index int, content io.Reader) (bool, error) {

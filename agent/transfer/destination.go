@@ -62,7 +62,7 @@ func (r Receiver) Inspect(ctx context.Context) (api.DestinationReport, error) {
 func explainFullDisk(err error) error {
 	if errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT) {
 		return api.Errorf(api.CodeNoSpace, "the destination's disk is full: %w", err).
-			WithHint("make room, and run the same command again: what has arrived is kept")
+			WithHint("make room, and run the same command again")
 	}
 	return err
 }

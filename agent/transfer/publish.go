@@ -86,6 +86,14 @@ func (s *stage) rewrite(name string, change func(file string) error) error {
 	return nil
 }
 
+// discard removes what has not been published. A restore reads the whole backup
+// each time, so it gains nothing by leaving keys in the clear for the next attempt.
+func (s *stage) discard() {
+	if exists(filepath.Join(s.dir, stagedHome)) {
+		_ = os.RemoveAll(s.dir) // the next attempt clears what is left
+	}
+}
+
 // publish renames the home into place and registers it. Once begun, it is not interrupted.
 func (s *stage) publish(ctx context.Context) (api.Arrival, error) {
 	final := s.receipt.DestinationHome

@@ -94,7 +94,9 @@ func TestAnyTreeSurvivesABackupAndNoDamagePasses(t *testing.T) {
 				_, err := Verify(t.Context(), bytes.NewReader(damaged), nil)
 				b.wantCode(err, api.CodeBackup, "backup")
 				_, err = b.receiver.Restore(t.Context(), bytes.NewReader(damaged))
-				b.wantCode(err, api.CodeBackup, "backup")
+				if b.wantCode(err, api.CodeBackup, "backup"); exists(stagingDir(b.to)) {
+					t.Fatal("a restore that failed has left files")
+				}
 			}
 			_, err = b.receiver.Restore(t.Context(), bytes.NewReader(whole))
 			b.must(err)

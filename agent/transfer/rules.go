@@ -130,8 +130,9 @@ func (p place) isRuntimeState() bool {
 
 func (p place) isLock() bool {
 	if p.dir == "state" || p.dir == "workspaces/state" {
+		// Whole words, since release.json and clock.json are no locks.
 		return slices.ContainsFunc(strings.Split(p.name, "."), func(part string) bool {
-			return strings.HasSuffix(part, "lock") || strings.HasSuffix(part, "lease")
+			return named(part[strings.LastIndexAny(part, "-_")+1:], "lock lease")
 		})
 	}
 	return p.inGit != "" && strings.HasSuffix(p.name, ".lock")

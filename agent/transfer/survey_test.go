@@ -63,7 +63,7 @@ func (b *bench) wantNoSecret() {
 func TestWhatTravels(t *testing.T) {
 	b := newBench(t)
 	b.furnish()
-	travel := []string{"workspaces/state/schedule-markers.json", desk + "new/draft.md", desk + ".claude/skills/a/SKILL.md", desk + "yarn.lock", "data/trading/a/commit.json"}
+	travel := []string{"workspaces/state/schedule-markers.json", "workspaces/state/release.json", desk + "new/draft.md", desk + ".claude/skills/a/SKILL.md", desk + "yarn.lock", "data/trading/a/commit.json"}
 	stay := []string{
 		"bin/openalice", "state/guardian.lock/owner.json", "data/config/ports.json", "data/config/.accounts.1.tmp", "data/_backup/x", "workspaces/state/sessions/a",
 		desk + "new/debug.log", desk + "build/out", desk + ".claude/untracked", desk + ".alice/sessions/a.json", desk + ".codex/auth.json", desk + ".git/index.lock",

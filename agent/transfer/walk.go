@@ -173,10 +173,12 @@ func (w *walker) addLink(ctx context.Context, entry api.Entry, file string) (err
 		return err
 	}
 	inside := staysInside(entry.Path, entry.LinkTarget)
-	keyed := w.source.Packing.Backup && named(entry.Path, "sealing.key "+accountsFile+" "+connectorsFile+" "+vaultFile)
+	// Credentials behind a link would be lost, or would travel under another name as they are.
+	keyed := entry.Path == "sealing.key" || slices.Contains(secretPaths(), entry.Path)
+	whole := inside && w.source.Packing.Backup && (!keyed || !w.source.Packing.WithoutCredentials)
 	switch {
-	case holdsState(entry.Path) && (!inside || !w.source.Packing.Backup), keyed && !inside:
-		w.block(api.Errorf(api.CodeSplitRoot, "%s is a link to %s, whose content would be left behind", entry.Path, entry.LinkTarget).WithHint("put what it leads to in its place"))
+	case (keyed || holdsState(entry.Path)) && !whole:
+		w.block(api.Errorf(api.CodeSplitRoot, "%s is a link to %s, and must be the thing itself", entry.Path, entry.LinkTarget).WithHint("put what it leads to in its place"))
 	case inside:
 		entry.Kind, entry.Mode = api.KindSymlink, uint32(fs.ModePerm)
 		w.add(entry, origin{})

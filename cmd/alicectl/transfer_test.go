@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -11,6 +12,7 @@ import (
 
 	"filippo.io/age"
 
+	"alicectl/agent/api"
 	"alicectl/testenv/need"
 	"alicectl/testenv/seat"
 )
@@ -103,6 +105,14 @@ func TestTransferResumesAndHoldsTheSource(t *testing.T) {
 			t.Fatalf("after %v: %v, %+v", signal, err, job.SoFar())
 		}
 	}
+	job := stalled()
+	for _, process := range u.Processes() {
+		if process.Environ().Get("HOME") == box.Home && slices.Contains(process.Args(), api.RoleAgent) {
+			_ = process.Signal(syscall.SIGKILL) // it may have ended with its fellows
+		}
+	}
+	u.contains(job.Finish().Stderr, "only what is missing")
+
 	job, had, sent := stalled(), staged(), link.Sent()
 	up := u.Start("up", "--json")
 	u.Until("up waits its turn", func() bool { return strings.Contains(u.Must("history", "--json").Stdout, `"action":"up"`) })
