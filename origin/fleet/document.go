@@ -124,6 +124,8 @@ func (m Machine) row(defaultPair api.Pair, spell Speller) *MachineRow {
 	row.Capabilities.Inspect = slices.Contains(hello.Capabilities, string(api.MethodInventory))
 	row.Capabilities.Lifecycle = slices.Contains(hello.Capabilities, string(api.MethodUp))
 	row.Capabilities.OpenTunnel = slices.Contains(hello.Capabilities, string(api.MethodDial))
+	row.Capabilities.TransferReceive = slices.Contains(hello.Capabilities, string(api.MethodReceive))
+	row.Capabilities.CredentialReseal = row.Capabilities.TransferReceive
 	for _, project := range m.Projects {
 		if m.Issue != nil {
 			row.LastSeen = append(row.LastSeen, LastSeenRow{
