@@ -102,7 +102,7 @@ func feed(pipe *api.Striped, archive io.Reader, answered <-chan struct{}) error 
 		n, err := archive.Read(buffer)
 		if _, unheard := pipe.Write(buffer[:n]); unheard != nil || errors.Is(err, io.EOF) {
 			_ = pipe.CloseWrite() // a broken link shows in the answer
-			return nil            //nolint:nilerr // as does the reason for this
+			return nil
 		}
 		if err != nil {
 			return err
