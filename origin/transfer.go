@@ -71,6 +71,7 @@ func (o *Origin) Transfer(ctx context.Context, plan TransferPlan, watch api.Watc
 // relay joins the two agents, which then talk to each other.
 func (o *Origin) relay(ctx context.Context, plan TransferPlan, watch api.Watcher) (api.Arrival, error) {
 	request := plan.request
+	request.Destination.Home = plan.Destination.Home
 	var sender *piped[api.Sent]
 	var workers sync.WaitGroup
 	workers.Go(func() {
@@ -79,7 +80,6 @@ func (o *Origin) relay(ctx context.Context, plan TransferPlan, watch api.Watcher
 			To: api.Pair{Machine: request.To.Key, Project: plan.Destination.Key}.String(), Operation: o.attempt(),
 		}, watch)
 	})
-	request.Destination.Home = plan.Destination.Home
 	receiver := startPiped(ctx, o, request.To, api.MethodReceive, api.ReceiveParams{Destination: request.Destination, TransferID: plan.TransferID, Operation: o.attempt()}, watch)
 	workers.Wait()
 	if sender.pipe != nil && receiver.pipe != nil {
