@@ -29,6 +29,8 @@ type start struct {
 	interrupted bool
 	// supervisor is set when the start is a service's own.
 	supervisor service.Records
+	// whileDown, if set, runs between a restart's stop and its start.
+	whileDown func()
 }
 
 func (r *Runtime) newStart(params api.StartParams, mode string) *start {
@@ -104,6 +106,9 @@ func (s *start) attempt(ctx context.Context) (api.Started, *spawned, error) {
 	defer endTurn()
 	if s.supervised() && s.supervisor.HeldDown() {
 		return api.Started{}, nil, errHeldDown
+	}
+	if err := s.checkNotRetiredMeanwhile(ctx); err != nil {
+		return api.Started{}, nil, err
 	}
 	seen := s.settle(ctx)
 	switch next, err := s.decide(seen); {
