@@ -19,6 +19,8 @@ type setupDialog struct {
 	of     subject
 	target origin.Target
 	scope  api.SettingsScope
+	// project is whose settings the agent gave. A flag or a variable can make that another than the owner of the home.
+	project string
 	// settings has no values while they are being read.
 	settings api.Settings
 	failure  error
@@ -46,7 +48,7 @@ func (d *setupDialog) load(then func()) {
 	d.settings, d.failure = api.Settings{}, nil
 	request(d.life, d.crew, func(ctx context.Context) (api.Settings, error) { return d.Origin.Settings(ctx, d.target, scope, nil) }, func(settings api.Settings, err error) {
 		if scope.Defaults == d.scope.Defaults {
-			d.settings, d.failure = settings, err
+			d.settings, d.failure, d.project = settings, err, cmp.Or(settings.Project, d.project)
 			then()
 		}
 	})
@@ -56,7 +58,9 @@ func (d *setupDialog) scopeName() string {
 	if d.scope.Defaults {
 		return "the defaults of " + d.target.Machine.Name()
 	}
-	return d.of.name()
+	named := d.of.target
+	named.Selection.Project = cmp.Or(d.project, named.Selection.Project)
+	return nameOf(named)
 }
 
 func (d *setupDialog) chosen() api.Setting {
