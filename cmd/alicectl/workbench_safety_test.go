@@ -18,3 +18,19 @@ func TestWorkbenchSetupNamesTheProjectThatItChanges(t *testing.T) {
 	u.contains(s.press("Down", "Down", "Down", "Enter", "false", "Enter"), "Set updateChecks for local/beta")
 	u.contains(u.Must("config", "show", "--project", "beta").Stdout, "updateChecks  false")
 }
+
+func TestWorkbenchKeepsTheHighlightWhenItsProjectLeavesTheFilter(t *testing.T) {
+	u := newUser(t)
+	for _, key := range []string{"lab-a", "lab-b"} {
+		u.Must("create", "alice-project", "--name", key, "--home", key, "--yes")
+		u.Must("up", "--project", key)
+	}
+	s := u.sit(workbench.Launch{})
+	s.await("local/lab-a ● running", "local/lab-b ● running")
+	s.press("f", "running", "Enter")
+	s.await("› local/lab-a ● running")
+	u.Must("down", "--project", "lab-a")
+	s.await("› local/lab-a ○ stopped")
+	u.contains(s.press("x"), "Cannot stop: it is not running")
+	u.lacks(s.press("Down"), "local/lab-a")
+}

@@ -90,6 +90,15 @@ func (p *fleetPage) highlight(target origin.Target) {
 	p.filter.Set("")
 }
 
+// keepFilter fixes the highlight on the row that the filter has put it on.
+func (p *fleetPage) keepFilter() {
+	at := place{}
+	if chosen := p.highlighted(); chosen.machine != nil {
+		at = chosen.place()
+	}
+	p.at, p.filtering = at, false
+}
+
 func (p *fleetPage) hasDestination(destination string) bool {
 	return slices.ContainsFunc(p.snapshot.Machines, func(m fleet.Machine) bool { return m.Machine.Target == destination })
 }
@@ -134,7 +143,7 @@ func (p *fleetPage) move(key string) {
 func (p *fleetPage) bindings() []binding {
 	unfilter := bind("Esc", "clear the filter", "Show every project again", func() { p.highlight(p.highlighted().target) })
 	if p.filtering {
-		return []binding{bind("Enter", "keep the filter", "", func() { p.filtering = false }), unfilter, moves(p.move)}
+		return []binding{bind("Enter", "keep the filter", "", p.keepFilter), unfilter, moves(p.move)}
 	}
 	chosen := p.highlighted()
 	open := p.opener(chosen.subject)

@@ -73,7 +73,8 @@ func (p *fleetPage) list() (l listing) {
 	for i := range p.snapshot.Machines {
 		machine, first := &p.snapshot.Machines[i], len(l.rows)
 		for _, r := range p.rowsOf(machine) {
-			if filter == "" || contains(machine.Machine.Selector()+"/"+r.place().project+" "+p.describe(r).badge().Text, filter) {
+			// Once the filter is kept, a change of state must not take the highlighted row away.
+			if filter == "" || (!p.filtering && r.isAt(p.at)) || contains(machine.Machine.Selector()+"/"+r.place().project+" "+p.describe(r).badge().Text, filter) {
 				l.rows = append(l.rows, r)
 			}
 		}
@@ -82,7 +83,7 @@ func (p *fleetPage) list() (l listing) {
 		}
 		if machine.Machine.Key == p.at.machine {
 			found := slices.IndexFunc(l.rows[first:], func(r row) bool { return r.isAt(p.at) })
-			if found < 0 && filter == "" && len(machine.Projects) > 0 && p.at != (place{machine: p.at.machine}) {
+			if found < 0 && (filter == "" || !p.filtering) && len(machine.Projects) > 0 && p.at != (place{machine: p.at.machine}) {
 				// The highlight must not slip to a neighbour, which the next key would then start.
 				found, l.rows = len(l.rows)-first, append(l.rows, row{machine: machine, missing: p.at})
 			}
