@@ -34,3 +34,16 @@ func TestWorkbenchKeepsTheHighlightWhenItsProjectLeavesTheFilter(t *testing.T) {
 	u.contains(s.press("x"), "Cannot stop: it is not running")
 	u.lacks(s.press("Down"), "local/lab-a")
 }
+
+func TestWorkbenchKeepsTheHighlightWhenItsMachineIsRemoved(t *testing.T) {
+	u := newUser(t)
+	u.addMachine("box")
+	s := u.sit(workbench.Launch{})
+	s.await("box/default ○ stopped")
+	u.contains(s.press("Down"), "Start box/default")
+	u.Must("machine", "remove", "box", "--yes")
+	s.await("▲ removed")
+	u.contains(s.press("Enter"), "Cannot refresh: box is removed")
+	u.lacks(s.press("Up"), "removed")
+	u.wantClass("absent")
+}

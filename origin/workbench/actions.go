@@ -26,7 +26,8 @@ func (b *bench) opener(s subject) binding {
 	case s.intent == fleet.IntentConnect:
 		return bind("Enter", "connect", "Connect to "+s.name(), func() { b.connect(s) })
 	default:
-		return bind("Enter", "refresh", "Refresh "+machine.Name(), func() { b.refresh(machine) }).unless(when(machine.Key == "", "no machine is highlighted"))
+		return bind("Enter", "refresh", "Refresh "+machine.Name(), func() { b.refresh(machine) }).
+			unless(when(machine.Key == "", "no machine is highlighted"), when(s.state == string(fleet.StateRemoved), s.machineIssue))
 	}
 }
 

@@ -19,6 +19,8 @@ type fleetPage struct {
 	// named is the reading of the project that a flag or a variable names.
 	named    fleet.Machine
 	monitors []*fleet.Monitor
+	// removed is a machine that was unregistered while highlighted. It keeps a row, or the next key would be about another.
+	removed *fleet.Machine
 	// doubted is when each machine, by key, was last changed. An older reading is not believed.
 	doubted map[string]time.Time
 
@@ -61,6 +63,12 @@ func (p *fleetPage) follow(monitor *fleet.Monitor, adopt func(fleet.Snapshot)) {
 func (p *fleetPage) adopt(snapshot fleet.Snapshot) {
 	if snapshot.Issue != nil && p.snapshot.Issue == nil {
 		p.fail(snapshot.Issue)
+	}
+	highlighted := func(m fleet.Machine) bool { return m.Machine.Key == p.at.machine }
+	if slices.ContainsFunc(snapshot.Machines, highlighted) {
+		p.removed = nil
+	} else if i := slices.IndexFunc(p.snapshot.Machines, highlighted); i >= 0 {
+		p.removed = &fleet.Machine{Reading: origin.Reading{Machine: p.snapshot.Machines[i].Machine}}
 	}
 	p.snapshot = snapshot
 }

@@ -91,6 +91,10 @@ func (p *fleetPage) list() (l listing) {
 		}
 		l.firsts = append(l.firsts, first)
 	}
+	if gone := p.removed; gone != nil && gone.Machine.Key == p.at.machine && !p.filtering {
+		l.row, l.machine = len(l.rows), len(l.firsts)
+		l.firsts, l.rows = append(l.firsts, l.row), append(l.rows, row{machine: gone, missing: p.at})
+	}
 	return l
 }
 
@@ -108,6 +112,9 @@ func (p *fleetPage) highlighted() reading {
 }
 
 func (p *fleetPage) machineState(machine *fleet.Machine) string {
+	if machine == p.removed {
+		return string(fleet.StateRemoved)
+	}
 	// The active target's own checks find a lost link long before the fleet's reading gives up.
 	now := p.state.Attachment
 	lost := now != nil && now.Issue != nil && origin.IsOutage(now.Issue) && now.Target.Machine.SameHost(machine.Machine) && machine.ReadAt.Before(now.Since)
