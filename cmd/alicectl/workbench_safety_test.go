@@ -47,3 +47,18 @@ func TestWorkbenchKeepsTheHighlightWhenItsMachineIsRemoved(t *testing.T) {
 	u.lacks(s.press("Up"), "removed")
 	u.wantClass("absent")
 }
+
+func TestWorkbenchSetupAddsAVariableAndAsksBeforeRemovingIt(t *testing.T) {
+	u := newUser(t)
+	s := u.sit(workbench.Launch{})
+	s.await("local/default ○ stopped")
+	u.contains(s.press("p", "a", "PATH", "Enter", "/bin", "Enter"), "cannot hold PATH")
+	u.lacks(s.press("a", "TOKEN", "Enter", "hunter2"), "hunter2")
+	s.press("Enter")
+	u.contains(s.press("End"), "env.TOKEN", "(hidden)")
+	u.contains(s.press("i"), "Remove env.TOKEN of local/default?")
+	s.press("Enter")
+	u.contains(u.Must("config", "show").Stdout, "env.TOKEN")
+	s.press("i", "y")
+	u.lacks(u.Must("config", "show").Stdout, "env.TOKEN")
+}

@@ -90,8 +90,9 @@ func (d *setupDialog) bindings() []binding {
 	}
 	return []binding{
 		bind("Enter", "edit", "", func() { d.edit(setting) }).unless(barred),
-		bind("i Delete", "inherit", "", func() { d.save(setting.Key, nil) }).unless(barred, when(!d.isOwn(setting), "it is inherited already")),
+		bind("i Delete", "inherit", "", func() { d.inherit(setting) }).unless(barred, when(!d.isOwn(setting), "it is inherited already")),
 		bind("Tab Left Right", other, "", func() { d.scope.Defaults, d.list.Index = !d.scope.Defaults, 0; d.load(func() {}) }),
+		bind("a", "add a variable", "", d.addVariable).unless(when(setting.Key == "", "the settings have not been read")),
 		moves(func(key string) { d.list.Move(key, len(d.settings.Values)) }),
 		bind("Esc p", "close", "", func() { d.close(d) }),
 		bind("q", "detach", "", d.dismiss).ranked(inDock),
