@@ -83,18 +83,19 @@ func (p *homePage) draw(area canvas.Area) {
 		p.drawEvents(events)
 	}
 	components, latency := rest.Left(30)
-	components.Box("Components", false).Lines(componentLines(now, false))
+	components.Box("Components", false).Lines(p.componentLines(false))
 	drawLatency(latency, now.Latency)
 }
 
 // componentLines says "unknown" of every component while the Runtime is not known to be well.
-func componentLines(now *tunnel.Attachment, detailed bool) (lines []canvas.Line) {
+func (b *bench) componentLines(detailed bool) (lines []canvas.Line) {
+	now, doubtful := b.state.Attachment, b.activeState() != string(api.ClassRunning)
 	states, details := now.Runtime.Status.Components, now.Runtime.Status.ComponentDetail
 	for _, c := range []struct {
 		name, state string
 		api.ComponentDetail
 	}{{"Alice", states.Alice, details.Alice}, {"UTA", states.UTA, details.UTA}, {"Connector", states.Connector, details.Connector}} {
-		state := badge(cmp.Or(when(now.Issue != nil, api.Unknown), c.state))
+		state := badge(cmp.Or(when(doubtful, api.Unknown), c.state))
 		if c.state == "" {
 			state = canvas.Muted.Say("○ none")
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"alicectl/agent/api"
 	"alicectl/origin/tunnel"
 	"alicectl/origin/workbench/canvas"
 	"alicectl/origin/workbench/widget"
@@ -58,11 +59,11 @@ func (p *runtimePage) draw(area canvas.Area) {
 	text.fact("From", status.Provider.Root)
 	text.pair("Pending", canvas.Warn.Say(pendingText(status)))
 	if owner := status.Owner; owner != nil {
-		text.fact("Owner", fmt.Sprintf("%s, pid %d", owner.Surface, owner.PID)+when(owner.Mode != "", ", "+owner.Mode)+when(now.Issue == nil, ", up "+uptime(status)))
+		text.fact("Owner", fmt.Sprintf("%s, pid %d", owner.Surface, owner.PID)+when(owner.Mode != "", ", "+owner.Mode)+when(p.activeState() == string(api.ClassRunning), ", up "+uptime(status)))
 	}
 	text.fact("Home", status.Home)
 	text.fact("Detail", status.Detail)
-	text.lines = append(text.lines, componentLines(now, true)...)
+	text.lines = append(text.lines, p.componentLines(true)...)
 	text.gap()
 	text.fact("Route", now.Address.URL()+"\n→ "+now.Transport+" → "+now.Target.Machine.Name()+" → "+status.Endpoints.Web)
 	text.fact("Forward", when(now.Open, "open")+when(!now.Open, "closed")+"; next check in "+span(time.Until(now.NextCheck)+time.Second/2))
