@@ -55,9 +55,23 @@ func (p *fleetPage) follow(monitor *fleet.Monitor, adopt func(fleet.Snapshot)) {
 	p.monitors = append(p.monitors, monitor)
 	p.spawn(func() {
 		for snapshot := range monitor.Follow(p.life) {
-			p.post(func() { adopt(snapshot) })
+			p.post(func() {
+				before := p.states()
+				adopt(snapshot)
+				p.routine = slices.Equal(before, p.states())
+			})
 		}
 	})
+}
+
+// states is every row with its state, to tell news from a reading that only renews an age.
+func (p *fleetPage) states() (words []string) {
+	for i := range p.snapshot.Machines {
+		for _, r := range p.rowsOf(&p.snapshot.Machines[i]) {
+			words = append(words, r.machine.Machine.Key, r.place().project, p.machineState(r.machine), p.describe(r).state)
+		}
+	}
+	return words
 }
 
 func (p *fleetPage) adopt(snapshot fleet.Snapshot) {

@@ -67,6 +67,8 @@ type bench struct {
 	page     page
 	overlays []view
 	notice   notice
+	// routine is set by a result that can wait for the next heartbeat to be drawn.
+	routine bool
 	// lastFlight is nil until there has been one.
 	lastFlight *flight
 }
@@ -135,10 +137,12 @@ func (b *bench) loop(events <-chan tcell.Event) {
 			}
 		case result := <-b.results:
 			busy := b.busy
+			b.routine = false
 			if result(); b.busy < busy {
 				draw()
+			} else if !b.routine {
+				drawWithin(settle)
 			}
-			drawWithin(settle)
 		case asked := <-b.Desk.questions:
 			b.ask(asked)
 			draw()
