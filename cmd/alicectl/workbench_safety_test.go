@@ -62,3 +62,23 @@ func TestWorkbenchSetupAddsAVariableAndAsksBeforeRemovingIt(t *testing.T) {
 	s.press("i", "y")
 	u.lacks(u.Must("config", "show").Stdout, "env.TOKEN")
 }
+
+func TestWorkbenchFinishesALocalRestartAfterDetaching(t *testing.T) {
+	u := newUser(t)
+	u.Must("up", u.Checkout("app"), "--port", u.FreePort())
+	old := u.process("owner.pid")
+	term := u.inTerminal("/bin/sh")
+	term.press("export LANG=C.UTF-8; alicectl --project default; echo status $?", "Enter")
+	term.await("Latency")
+	u.Write(u.defaultHome("standin-linger"), "")
+	term.press("", "r")
+	term.await("Restart local/default?")
+	term.press("", "y")
+	u.awaitClass("stopping")
+	term.press("", "q")
+	term.await("runs to its end")
+	u.remove(u.defaultHome("standin-linger"))
+	term.await("status 0")
+	u.Until("the old Guardian is gone", func() bool { return !old.Alive() })
+	u.wantClass("running")
+}

@@ -95,7 +95,7 @@ func Run(ctx context.Context, options Options) {
 
 	b.dismiss()
 	b.Screen.Fini()
-	if b.flying() != nil && b.Lingering != nil {
+	if f := b.flying(); f != nil && f.changes && b.Lingering != nil {
 		b.Lingering()
 	}
 	b.workers.Wait()
