@@ -19,6 +19,8 @@ type fleetPage struct {
 	// named is the reading of the project that a flag or a variable names.
 	named    fleet.Machine
 	monitors []*fleet.Monitor
+	// removed is a machine that was unregistered while highlighted. It keeps a row, or the next key would be about another.
+	removed *fleet.Machine
 	// doubted is when each machine, by key, was last changed. An older reading is not believed.
 	doubted map[string]time.Time
 
@@ -53,14 +55,34 @@ func (p *fleetPage) follow(monitor *fleet.Monitor, adopt func(fleet.Snapshot)) {
 	p.monitors = append(p.monitors, monitor)
 	p.spawn(func() {
 		for snapshot := range monitor.Follow(p.life) {
-			p.post(func() { adopt(snapshot) })
+			p.post(func() {
+				before := p.states()
+				adopt(snapshot)
+				p.routine = slices.Equal(before, p.states())
+			})
 		}
 	})
+}
+
+// states is every row with its state, to tell news from a reading that only renews an age.
+func (p *fleetPage) states() (words []string) {
+	for i := range p.snapshot.Machines {
+		for _, r := range p.rowsOf(&p.snapshot.Machines[i]) {
+			words = append(words, r.machine.Machine.Key, r.place().project, p.machineState(r.machine), p.describe(r).state)
+		}
+	}
+	return words
 }
 
 func (p *fleetPage) adopt(snapshot fleet.Snapshot) {
 	if snapshot.Issue != nil && p.snapshot.Issue == nil {
 		p.fail(snapshot.Issue)
+	}
+	highlighted := func(m fleet.Machine) bool { return m.Machine.Key == p.at.machine }
+	if slices.ContainsFunc(snapshot.Machines, highlighted) {
+		p.removed = nil
+	} else if i := slices.IndexFunc(p.snapshot.Machines, highlighted); i >= 0 {
+		p.removed = &fleet.Machine{Reading: origin.Reading{Machine: p.snapshot.Machines[i].Machine}}
 	}
 	p.snapshot = snapshot
 }
@@ -88,6 +110,15 @@ func (p *fleetPage) reread(key string) {
 func (p *fleetPage) highlight(target origin.Target) {
 	p.at, p.onMachines, p.filtering = place{target.Machine.Key, target.Selection.Project, target.Selection.Home}, false, false
 	p.filter.Set("")
+}
+
+// keepFilter fixes the highlight on the row that the filter has put it on.
+func (p *fleetPage) keepFilter() {
+	at := place{}
+	if chosen := p.highlighted(); chosen.machine != nil {
+		at = chosen.place()
+	}
+	p.at, p.filtering = at, false
 }
 
 func (p *fleetPage) hasDestination(destination string) bool {
@@ -134,7 +165,7 @@ func (p *fleetPage) move(key string) {
 func (p *fleetPage) bindings() []binding {
 	unfilter := bind("Esc", "clear the filter", "Show every project again", func() { p.highlight(p.highlighted().target) })
 	if p.filtering {
-		return []binding{bind("Enter", "keep the filter", "", func() { p.filtering = false }), unfilter, moves(p.move)}
+		return []binding{bind("Enter", "keep the filter", "", p.keepFilter), unfilter, moves(p.move)}
 	}
 	chosen := p.highlighted()
 	open := p.opener(chosen.subject)
