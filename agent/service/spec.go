@@ -29,8 +29,9 @@ const (
 
 // Exit statuses of that process. The manager starts it again after all but the first two.
 const (
-	ExitDown       = 0
-	ExitConfig     = 2
+	ExitDown = 0
+	// ExitConfig is EX_CONFIG. It cannot be 2, with which Go ends after a panic or when memory runs out.
+	ExitConfig     = 78
 	ExitRetry      = 1
 	ExitTerminated = 143
 )

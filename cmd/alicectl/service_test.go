@@ -64,6 +64,10 @@ func TestAServiceThatWasKilledKeepsItsRuntimeOrClearsItsOrphans(t *testing.T) {
 	second := u.awaitSupervised(func(now seat.Result) bool { return now.Field(servicePID) != first.Field(servicePID) })
 	u.equal("the Guardian", second.Field(guardianPID), first.Field(guardianPID))
 
+	// SIGABRT ends a Go program as a panic does.
+	u.signal(u.processAt(second, servicePID), syscall.SIGABRT)
+	second = u.awaitSupervised(func(now seat.Result) bool { return now.Field(servicePID) != second.Field(servicePID) })
+
 	uta := u.processAt(second, "result.status.componentDetail.uta.pid")
 	u.signal(u.processAt(second, guardianPID), syscall.SIGKILL)
 	u.awaitSupervised(func(now seat.Result) bool { return now.Field(guardianPID) != first.Field(guardianPID) })
@@ -91,7 +95,7 @@ func TestUpRestartAndDownGoThroughTheService(t *testing.T) {
 	u.exits(0, "up")
 	u.exits(0, "config set retired true")
 	u.manager("restart", unit)
-	u.awaitFinalExit("2")
+	u.awaitFinalExit("78")
 	u.exits(1, "service doctor", "[CRITICAL] start_would_fail", "retired", "Survives a reboot: no")
 	u.exits(0, "service uninstall --yes", "Service: uninstalled")
 	if exists(unit) || exists(u.state+"/enabled") {
@@ -107,7 +111,7 @@ func TestAServiceNeverRunsAHomeThatItsProjectHasLeft(t *testing.T) {
 	u.manager("stop", unit)
 	u.exits(0, "project remove lab --yes")
 	u.manager("start", unit)
-	u.awaitFinalExit("2")
+	u.awaitFinalExit("78")
 	u.contains(u.Read(u.state+"/journal"), "no longer the home of project lab")
 	u.exits(0, "service uninstall --yes --home "+u.Home+"/lab", "Service: uninstalled")
 }
