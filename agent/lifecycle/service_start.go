@@ -65,7 +65,7 @@ func (s *start) resumeService(ctx context.Context, seen Sighting) {
 
 // planService does everything that can fail before a Runtime is stopped to make way for the service's.
 func (s *start) planService(ctx context.Context, installed *ourService, old predecessor) (launchPlan, error) {
-	if err := cmp.Or(s.checkFlags(installed), s.checkVariables(installed, old)); err != nil {
+	if err := cmp.Or(s.checkFlags(installed), s.checkVariables(installed, old), installed.CheckLog()); err != nil {
 		return launchPlan{}, err
 	}
 	if port := installed.Port(); port != 0 {
@@ -151,6 +151,9 @@ func (s *start) launchService(ctx context.Context, installed *ourService, old pr
 		return api.Started{}, err
 	}
 	if old.seen.Locks != nil {
+		if err := s.awaitServiceProcess(ctx, installed, before); err != nil {
+			return api.Started{}, api.Wrap(err, "the Runtime was not stopped")
+		}
 		if err := s.makeWay(committed, old); err != nil {
 			return api.Started{}, err
 		}
@@ -166,6 +169,26 @@ func (s *start) launchService(ctx context.Context, installed *ourService, old pr
 	}
 	s.explainPort(status.Endpoints.WebPort())
 	return s.result(api.OutcomeStarted, status, logPath), nil
+}
+
+// awaitServiceProcess waits until the service's program runs. A manager reports success before it has tried to run it.
+func (s *start) awaitServiceProcess(ctx context.Context, installed *ourService, before service.Run) (failure error) {
+	late := api.Errorf(api.CodeTimedOut, "%s did not run its program within %s", installed.Service, s.Wait).Try(api.OnProject("service", "doctor"))
+	ctx, cancel := context.WithTimeoutCause(ctx, s.Wait, late)
+	defer cancel()
+	nudged := time.Now()
+	err := probe.Until(ctx, func() bool {
+		switch run := installed.records.LastRun(); {
+		case run.Failure != nil && run.ID != before.ID:
+			failure = run.Failure
+		case run.Alive(s.home):
+			return true
+		case time.Since(nudged) > nudgePause:
+			failure, nudged = installed.nudge(ctx), time.Now()
+		}
+		return failure != nil
+	})
+	return cmp.Or(failure, err)
 }
 
 // awaitService waits until the service has a ready Runtime, or has failed anew since the run before.

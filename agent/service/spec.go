@@ -171,5 +171,5 @@ func isSealed(content string) bool {
 
 // Definition is as much of what Render's output would be read as, as a start needs to know.
 func (s Spec) Definition() Definition {
-	return Definition{Service: s.Service, Program: s.Executable, Args: []string{s.Executable, api.RoleFlag, Role}, Environ: s.environment()}
+	return Definition{Service: s.Service, Program: s.Executable, Args: []string{s.Executable, api.RoleFlag, Role}, Environ: s.environment(), Log: s.Log}
 }

@@ -176,3 +176,16 @@ func TestAServiceIsPrintedAndAuditedOnItsOwnMachine(t *testing.T) {
 	u.equal("the services", rows(audit, "result.services", "path", "scope"), box.Home+"/old.service system")
 	u.contains(rows(audit, "result.findings", "severity", "code"), "critical kill_mode_destroys_terminals")
 }
+
+func TestARuntimeIsNotStoppedForAServiceThatCannotRun(t *testing.T) {
+	u := newServiceUser(t)
+	u.exits(0, "up --port "+u.FreePort())
+	guardian := u.status("owner.pid")
+	for _, log := range []string{u.Home + "/nowhere/service.log", u.Home} {
+		u.exits(2, "service install --yes --log "+log, "cannot be written")
+	}
+	u.Write(u.state+"/unrunnable", "")
+	u.exits(1, "service install --yes", "was not stopped", "could not run its program")
+	u.exits(1, "restart", "was not stopped")
+	u.equal("the Guardian", u.status("owner.pid"), guardian)
+}

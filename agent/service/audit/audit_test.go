@@ -145,6 +145,7 @@ func TestFindingsAndAnswers(t *testing.T) {
 		"cannot start again": {func(m *machine) {
 			m.subject.CheckStart = func(context.Context, service.Definition) error { return errors.New("no Node") }
 		}, "critical start_would_fail", "no yes no"},
+		"a log with no directory": {adding("StandardOutput=append:/nowhere/log"), "critical start_would_fail", "no yes no"},
 		"no manager": {func(m *machine) { m.host.Environ = nil },
 			"unverified unit_state_unverified, unverified linger_unverified, unverified kill_user_processes_unverified", unknown},
 		"launch agent": {func(m *machine) { m.moveTo(api.Darwin, api.UserService) },

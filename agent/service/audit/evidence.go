@@ -157,7 +157,7 @@ func (e *evidence) probeLive(ctx context.Context, s *serviceEvidence) {
 	case s.Scope == api.SystemService && !slices.Contains([]string{e.host.Account(), strconv.Itoa(e.host.UID)}, s.User):
 		s.startErr.err = errOtherAccount
 	default:
-		s.supervision, s.startErr.value = e.Supervision(s.Definition), e.CheckStart(ctx, s.Definition)
+		s.supervision, s.startErr.value = e.Supervision(s.Definition), cmp.Or(s.CheckLog(), e.CheckStart(ctx, s.Definition))
 	}
 }
 

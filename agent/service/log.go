@@ -1,0 +1,39 @@
+package service
+
+import (
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"alicectl/agent/api"
+)
+
+// CheckLog fails if the manager could not open the definition's log, and so would not run its program.
+// It makes no file. A system manager's rights are not ours, so of its log only the directory's presence is checked.
+func (d Definition) CheckLog() error {
+	if !filepath.IsAbs(d.Log) || !Resolved(d.Log) {
+		return nil
+	}
+	path, wantsDir := d.Log, false
+	info, err := os.Stat(path)
+	if isAbsence(err) {
+		path, wantsDir = filepath.Dir(path), true
+		info, err = os.Stat(path)
+	}
+	switch {
+	case err != nil:
+	case wantsDir && !info.IsDir():
+		err = syscall.ENOTDIR
+	case !wantsDir && info.IsDir():
+		err = syscall.EISDIR
+	default:
+		err = unix.Access(path, unix.W_OK)
+	}
+	if err == nil || (d.Scope == api.SystemService && os.IsPermission(err)) {
+		return nil
+	}
+	return api.Errorf(api.CodeUsage, "the service cannot start without its log, %s, which cannot be written: %w", d.Log, err).
+		WithHint("make its directory, or name another file with --log")
+}
