@@ -10,6 +10,7 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/service"
 	"alicectl/probe"
+	"alicectl/registry"
 )
 
 // Host is this account's view of the machine's service managers.
@@ -29,12 +30,19 @@ func (r *Runtime) serviceOf(d service.Definition) *ourService {
 	if root := d.Environ.Get(service.EnvRoot); filepath.IsAbs(root) { // which need not be this shell's
 		stateDir = filepath.Join(root, filepath.Base(stateDir))
 	}
-	return &ourService{Definition: d, manager: r.machine.Host().Manager(d.Service), records: service.RecordsOf(stateDir, r.launch.ID)}
+	id := r.launch.ID
+	if dir := d.Environ.Get(service.EnvHome); r.home.Is(dir) { // nor need it spell the home as this command does
+		id = registry.ProjectID(dir)
+	}
+	return &ourService{Definition: d, manager: r.machine.Host().Manager(d.Service), records: service.RecordsOf(stateDir, id)}
 }
 
 // installedService is nil if there is none.
 func (r *Runtime) installedService() *ourService {
 	if d, found := r.machine.Host().Installed(r.launch.ID); found {
+		return r.serviceOf(d)
+	}
+	if d, found := r.machine.Host().InstalledFor(r.home.Dir); found {
 		return r.serviceOf(d)
 	}
 	return nil

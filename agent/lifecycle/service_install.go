@@ -175,8 +175,12 @@ func (i installation) undo(ctx context.Context) error {
 func (r *Runtime) PlanUninstall(context.Context) (api.ServicePlan, error) {
 	host := r.machine.Host()
 	plan := api.ServicePlan{Service: host.Locate(r.launch.ID, api.UserService), Actions: []string{}}
+	other := r.installedService()
+	if other != nil && other.Scope == api.UserService {
+		plan.Service = other.Service
+	}
 	content, err := r.ownDefinition(plan.Service)
-	if other := r.installedService(); content == nil && err == nil && other != nil {
+	if content == nil && err == nil && other != nil {
 		err = api.Errorf(api.CodeServiceConflict, "the project's service is %s, which only root can remove", other.Service).
 			WithHint("on that machine, run: %s && %s && %s", other.manager.Command("stop"), other.manager.Command("disable"), service.ShellLine("sudo", "rm", other.Path))
 	}

@@ -10,10 +10,14 @@ import (
 	"os/user"
 	"path/filepath"
 	"strconv"
+	"strings"
 
 	"alicectl/agent/api"
+	"alicectl/agent/home"
 	"alicectl/agent/proc"
 )
+
+const namePrefix = "openalice-"
 
 // Host is one account's view of a machine's service managers.
 type Host struct {
@@ -38,7 +42,7 @@ func (h Host) Account() string {
 // the home alone, so that one home cannot get two by being called otherwise.
 func (h Host) Locate(projectID string, scope api.ServiceScope) api.Service {
 	digest := sha256.Sum256([]byte(projectID))
-	name, dir := "openalice-"+hex.EncodeToString(digest[:5]), ""
+	name, dir := namePrefix+hex.EncodeToString(digest[:5]), ""
 	switch system := scope == api.SystemService; {
 	case h.Platform == api.Darwin && system:
 		dir = h.Root + "/Library/LaunchDaemons"
@@ -66,6 +70,26 @@ func (h Host) Installed(projectID string) (Definition, bool) {
 		}
 		if d := h.Read(service); d.RunsOurRole() || d.Masked || d.Unreadable != nil {
 			return d, true
+		}
+	}
+	return Definition{}, false
+}
+
+// InstalledFor is a definition under any of our names that runs our role on the home in dir.
+// An id, and so a name, depends on how a home is spelled. It runs no program.
+func (h Host) InstalledFor(dir string) (Definition, bool) {
+	for _, scope := range []api.ServiceScope{api.UserService, api.SystemService} {
+		service := h.Locate("", scope)
+		parent, extension := filepath.Dir(service.Path), filepath.Ext(service.Path)
+		entries, _ := os.ReadDir(parent) // the audit reports what cannot be read
+		for _, entry := range entries {
+			if !strings.HasPrefix(entry.Name(), namePrefix) || filepath.Ext(entry.Name()) != extension {
+				continue
+			}
+			service.Name, service.Path = strings.TrimSuffix(entry.Name(), ".plist"), filepath.Join(parent, entry.Name())
+			if d := h.Read(service); d.RunsOurRole() && home.SameDir(d.Environ.Get(EnvHome), dir) {
+				return d, true
+			}
 		}
 	}
 	return Definition{}, false

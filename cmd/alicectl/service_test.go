@@ -189,3 +189,18 @@ func TestARuntimeIsNotStoppedForAServiceThatCannotRun(t *testing.T) {
 	u.exits(1, "restart", "was not stopped")
 	u.equal("the Guardian", u.status("owner.pid"), guardian)
 }
+
+func TestAServiceIsFoundHoweverItsHomeIsSpelled(t *testing.T) {
+	u := newServiceUser(t)
+	u.Write(u.Home+"/disk/lab/state/note", "")
+	u.Link("disk", u.Home+"/link")
+	unit := u.install("--home " + u.Home + "/disk/lab --port " + u.FreePort())
+	linked := " --home " + u.Home + "/link/lab"
+	u.exits(0, "status"+linked, "Supervised by: systemd user unit")
+	u.exits(0, "down"+linked)
+	u.awaitFinalExit("0")
+	u.exits(0, "service uninstall --yes"+linked, "Service: uninstalled")
+	if exists(unit) {
+		t.Fatal("the unit is still there")
+	}
+}
