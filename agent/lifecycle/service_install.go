@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 
 	"alicectl/agent/api"
 	"alicectl/agent/service"
@@ -111,7 +112,7 @@ func (r *Runtime) checkNoOtherService(ours api.Service) error {
 	for _, d := range definitions {
 		dir, known := d.Home()
 		pinsOurs := known && r.home.Is(dir)
-		mayRunOurs := (!known || dir == "") && !d.Masked && cmp.Or(d.Project(), api.DefaultProject) == r.launch.Key.Value
+		mayRunOurs := (!known || !filepath.IsAbs(dir)) && !d.Masked && cmp.Or(d.Project(), api.DefaultProject) == r.launch.Key.Value
 		if d.Path != ours.Path && (pinsOurs || mayRunOurs || d.Name == ours.Name) {
 			return api.Errorf(api.CodeServiceConflict, "%s is, or may be, a service for %s already, and a home must not have two", d.Path, r.home.Dir).
 				WithHint("stop, disable and remove that one first").Try(api.OnProject("service", "doctor"))

@@ -128,6 +128,8 @@ func TestInstallStopsNothingThatItCannotReplace(t *testing.T) {
 	theirs := u.Home + "/.config/systemd/user/desk.service"
 	u.Write(theirs, "[Service]\nExecStart=/usr/bin/openalice run --home %h/.openalice\n")
 	u.exits(1, "service install --yes", theirs, "must not have two")
+	u.Write(theirs, "[Service]\nExecStart=/usr/bin/openalice run --home ~/.openalice\n")
+	u.exits(1, "service install --yes", theirs, "must not have two")
 	u.remove(theirs)
 
 	u.Write(u.state+"/refuse-enable", "")

@@ -151,6 +151,11 @@ func TestFindingsAndAnswers(t *testing.T) {
 		"launch agent": {func(m *machine) { m.moveTo(api.Darwin, api.UserService) },
 			"unverified unit_state_unverified, warning launch_agent_scope, warning log_discarded", "unknown no no"},
 
+		"a home with a tilde": {func(m *machine) {
+			m.remove()
+			m.spec.Path = filepath.Dir(m.spec.Path) + "/desk.service"
+			m.write(m.spec.Path, "[Service]\nExecStart=/bin/cat openalice run --home ~/lab\nKillMode=process\nRestart=on-failure\n[Install]\nWantedBy=default.target")
+		}, "critical home_unpinned, warning restart_partial, unverified port_unverified", unknown},
 		"no service":                {(*machine).remove, "warning no_service_found", "no yes no"},
 		"no service, logins killed": {func(m *machine) { m.remove(); m.says = "KillUserProcesses=yes" }, "warning no_service_found, warning kill_user_processes_on", no},
 		"no service, ours spared": {func(m *machine) { m.remove(); m.says = "KillUserProcesses=yes\nKillOnlyUsers=bob" },

@@ -78,7 +78,7 @@ func find(host service.Host, subject Subject, path string) evidence {
 	ownName := host.Locate(subject.ID, api.UserService).Name
 	for _, d := range all {
 		dir, known := d.Home()
-		switch unpinned := !known || dir == ""; {
+		switch unpinned := !known || !filepath.IsAbs(dir); {
 		case d.Name == ownName, known && home.SameDir(dir, subject.Home):
 			e.services = append(e.services, serviceEvidence{Definition: d})
 		case unpinned && cmp.Or(d.Project(), api.DefaultProject) == subject.Key && !d.Masked:
