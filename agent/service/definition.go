@@ -36,7 +36,7 @@ type Definition struct {
 	FinalStatuses []string
 	// AtStartup says that, once enabled, it starts with its manager.
 	AtStartup bool
-	// Conditions are the directives that may keep it from starting.
+	// Conditions are the directives that may keep it from starting, or stop it with another unit.
 	Conditions []string
 	Mounts     []string
 	// Log is the file that takes its output, if one does.

@@ -55,6 +55,8 @@ func (u *unitReader) applyUnit(key, value string) {
 	switch {
 	case key == "RequiresMountsFor" && value != "": // a dependency cannot be taken back
 		u.Mounts = u.grown(u.Mounts, value)
+	case slices.Contains([]string{"BindsTo", "PartOf", "Requisite"}, key) && value != "":
+		u.Conditions = append(u.Conditions, key)
 	case strings.HasPrefix(key, "Condition"), strings.HasPrefix(key, "Assert"):
 		if value != "" {
 			u.Conditions = append(u.Conditions, key)
@@ -69,6 +71,12 @@ func (u *unitReader) applyService(key, value string) {
 	case "ExecStart":
 		if u.commands = append(u.commands, value); value == "" {
 			u.commands = nil
+		}
+	case "ExecCondition", "ExecStartPre":
+		if value == "" {
+			u.Conditions = slices.DeleteFunc(u.Conditions, func(earlier string) bool { return earlier == key })
+		} else if !strings.HasPrefix(value, "-") { // which has a failure ignored
+			u.Conditions = append(u.Conditions, key)
 		}
 	case "Environment":
 		u.Environ = u.grown(u.Environ, value)

@@ -156,6 +156,11 @@ func TestFindingsAndAnswers(t *testing.T) {
 			m.spec.Path = filepath.Dir(m.spec.Path) + "/desk.service"
 			m.write(m.spec.Path, "[Service]\nExecStart=/bin/cat openalice run --home ~/lab\nKillMode=process\nRestart=on-failure\n[Install]\nWantedBy=default.target")
 		}, "critical home_unpinned, warning restart_partial, unverified port_unverified", unknown},
+		"part of the desktop": {adding("[Unit]\nPartOf=graphical-session.target"), "unverified start_conditional", unknown},
+		"a command before it": {adding("ExecStartPre=/bin/false"), "unverified start_conditional", unknown},
+		"one that may fail":   {adding("ExecStartPre=-/bin/false"), "", yes},
+		"no service, in a terminal": {func(m *machine) { m.remove(); m.subject.Status.Owner = &api.Owner{Mode: api.ModeForeground} },
+			"warning no_service_found, warning runtime_attached", "no unknown no"},
 		"no service":                {(*machine).remove, "warning no_service_found", "no yes no"},
 		"no service, logins killed": {func(m *machine) { m.remove(); m.says = "KillUserProcesses=yes" }, "warning no_service_found, warning kill_user_processes_on", no},
 		"no service, ours spared": {func(m *machine) { m.remove(); m.says = "KillUserProcesses=yes\nKillOnlyUsers=bob" },

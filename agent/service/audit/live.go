@@ -54,7 +54,7 @@ func (e evidence) judgeState(s serviceEvidence) []finding {
 		}
 	}
 	if len(s.Conditions) > 0 {
-		findings = append(findings, unverified("start_conditional", "whether it starts depends on %s", strings.Join(s.Conditions, ", ")).doubting(everything))
+		findings = append(findings, unverified("start_conditional", "whether it runs depends on %s", strings.Join(s.Conditions, ", ")).doubting(everything))
 	}
 	return append(findings, s.nextStart(), e.listening(s), e.session(s), e.journal(s))
 }
@@ -160,6 +160,10 @@ func (e evidence) judgeHost() []finding {
 	var exposed events
 	if len(e.services) == 0 {
 		exposed = logout
+	}
+	if owner := e.Status.Owner; exposed != 0 && owner != nil && owner.Mode != api.ModeDetached {
+		findings = append(findings, warning("runtime_attached", "the Runtime was not started by up, and may end with the terminal or desktop that started it").
+			doubting(logout).advise("", api.OnProject("service", "install")))
 	}
 	switch kills := e.killsSessions; {
 	case e.host.Platform != api.Linux && exposed == 0:
