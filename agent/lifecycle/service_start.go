@@ -3,11 +3,13 @@ package lifecycle
 import (
 	"cmp"
 	"context"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/home"
 	"alicectl/agent/logs"
 	"alicectl/agent/provider"
 	"alicectl/agent/service"
@@ -65,13 +67,28 @@ func (s *start) resumeService(ctx context.Context, seen Sighting) {
 
 // planService does everything that can fail before a Runtime is stopped to make way for the service's.
 func (s *start) planService(ctx context.Context, installed *ourService, old predecessor) (launchPlan, error) {
-	if err := cmp.Or(s.checkFlags(installed), s.checkVariables(installed, old), installed.CheckLog()); err != nil {
+	if err := cmp.Or(s.checkConfiguration(installed), s.checkFlags(installed), s.checkVariables(installed, old), installed.CheckLog()); err != nil {
 		return launchPlan{}, err
 	}
 	if port := installed.Port(); port != 0 {
 		s.launch.Port.Value, s.launch.Port.Source = port, api.Source{Layer: api.LayerEnvironment, Origin: installed.Path}
 	}
 	return s.plan(ctx, old)
+}
+
+// checkConfiguration refuses what the service's process would, which is stricter than a start without one.
+func (s *start) checkConfiguration(installed *ourService) error {
+	project, root := installed.Environ.Get(service.EnvProject), installed.Environ.Get(service.EnvRoot)
+	switch {
+	case root != "" && !home.SameDir(root, filepath.Dir(s.machine.StateDir)):
+		return nil // its configuration is not the one that was read here
+	case s.launch.Broken != nil:
+		return api.Wrap(s.launch.Broken, "a service starts nothing without the configuration")
+	case project != "" && (!s.launch.Registered || s.launch.Key.Value != project):
+		return api.Errorf(api.CodeConfig, "%s runs %s only as the home of project %s", installed.Service, s.home.Dir, project).
+			WithHint("register it as that again, or install the service anew").Try(api.OnProject("service", "install"))
+	}
+	return nil
 }
 
 // checkFlags refuses what would hold for one start only, since the service's next would be without it.

@@ -3,6 +3,7 @@ package main
 import (
 	"os"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -204,5 +205,20 @@ func TestAServiceIsFoundHoweverItsHomeIsSpelled(t *testing.T) {
 	u.exits(0, "service uninstall --yes"+linked, "Service: uninstalled")
 	if exists(unit) {
 		t.Fatal("the unit is still there")
+	}
+}
+
+func TestARestartStopsNothingThatTheServiceWouldRefuseToStart(t *testing.T) {
+	u := newServiceUser(t)
+	u.exits(0, "create alice-project --yes --name lab --home "+u.Home+"/lab")
+	unit := u.install("--project lab --port " + u.FreePort())
+	lab := " --home " + u.Home + "/lab"
+	guardian := u.exits(0, "status --json"+lab).Field(guardianPID)
+	_, root, _ := strings.Cut(u.Read(unit), "OPENALICE_SUPERVISOR_HOME=")
+	root, _, _ = strings.Cut(root, `"`)
+	for config, said := range map[string]string{"{": "without the configuration", `{"schemaVersion":2}`: "only as the home of project lab"} {
+		u.Write(root+"/config.json", config)
+		u.contains(u.Run(words("restart"+lab)...).Stderr, said)
+		u.equal("the Guardian", u.exits(0, "status --json"+lab).Field(guardianPID), guardian)
 	}
 }
