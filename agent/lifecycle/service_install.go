@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 
 	"alicectl/agent/api"
 	"alicectl/agent/service"
@@ -111,7 +112,7 @@ func (r *Runtime) checkNoOtherService(ours api.Service) error {
 	for _, d := range definitions {
 		dir, known := d.Home()
 		pinsOurs := known && r.home.Is(dir)
-		mayRunOurs := (!known || dir == "") && !d.Masked && cmp.Or(d.Project(), api.DefaultProject) == r.launch.Key.Value
+		mayRunOurs := (!known || !filepath.IsAbs(dir)) && !d.Masked && cmp.Or(d.Project(), api.DefaultProject) == r.launch.Key.Value
 		if d.Path != ours.Path && (pinsOurs || mayRunOurs || d.Name == ours.Name) {
 			return api.Errorf(api.CodeServiceConflict, "%s is, or may be, a service for %s already, and a home must not have two", d.Path, r.home.Dir).
 				WithHint("stop, disable and remove that one first").Try(api.OnProject("service", "doctor"))
@@ -175,8 +176,12 @@ func (i installation) undo(ctx context.Context) error {
 func (r *Runtime) PlanUninstall(context.Context) (api.ServicePlan, error) {
 	host := r.machine.Host()
 	plan := api.ServicePlan{Service: host.Locate(r.launch.ID, api.UserService), Actions: []string{}}
+	other := r.installedService()
+	if other != nil && other.Scope == api.UserService {
+		plan.Service = other.Service
+	}
 	content, err := r.ownDefinition(plan.Service)
-	if other := r.installedService(); content == nil && err == nil && other != nil {
+	if content == nil && err == nil && other != nil {
 		err = api.Errorf(api.CodeServiceConflict, "the project's service is %s, which only root can remove", other.Service).
 			WithHint("on that machine, run: %s && %s && %s", other.manager.Command("stop"), other.manager.Command("disable"), service.ShellLine("sudo", "rm", other.Path))
 	}

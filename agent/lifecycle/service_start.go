@@ -3,11 +3,13 @@ package lifecycle
 import (
 	"cmp"
 	"context"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/home"
 	"alicectl/agent/logs"
 	"alicectl/agent/provider"
 	"alicectl/agent/service"
@@ -65,13 +67,28 @@ func (s *start) resumeService(ctx context.Context, seen Sighting) {
 
 // planService does everything that can fail before a Runtime is stopped to make way for the service's.
 func (s *start) planService(ctx context.Context, installed *ourService, old predecessor) (launchPlan, error) {
-	if err := cmp.Or(s.checkFlags(installed), s.checkVariables(installed, old)); err != nil {
+	if err := cmp.Or(s.checkConfiguration(installed), s.checkFlags(installed), s.checkVariables(installed, old), installed.CheckLog()); err != nil {
 		return launchPlan{}, err
 	}
 	if port := installed.Port(); port != 0 {
 		s.launch.Port.Value, s.launch.Port.Source = port, api.Source{Layer: api.LayerEnvironment, Origin: installed.Path}
 	}
 	return s.plan(ctx, old)
+}
+
+// checkConfiguration refuses what the service's process would, which is stricter than a start without one.
+func (s *start) checkConfiguration(installed *ourService) error {
+	project, root := installed.Environ.Get(service.EnvProject), installed.Environ.Get(service.EnvRoot)
+	switch {
+	case root != "" && !home.SameDir(root, filepath.Dir(s.machine.StateDir)):
+		return nil // its configuration is not the one that was read here
+	case s.launch.Broken != nil:
+		return api.Wrap(s.launch.Broken, "a service starts nothing without the configuration")
+	case project != "" && (!s.launch.Registered || s.launch.Key.Value != project):
+		return api.Errorf(api.CodeConfig, "%s runs %s only as the home of project %s", installed.Service, s.home.Dir, project).
+			WithHint("register it as that again, or install the service anew").Try(api.OnProject("service", "install"))
+	}
+	return nil
 }
 
 // checkFlags refuses what would hold for one start only, since the service's next would be without it.
@@ -151,6 +168,9 @@ func (s *start) launchService(ctx context.Context, installed *ourService, old pr
 		return api.Started{}, err
 	}
 	if old.seen.Locks != nil {
+		if err := s.awaitServiceProcess(ctx, installed, before); err != nil {
+			return api.Started{}, api.Wrap(err, "the Runtime was not stopped")
+		}
 		if err := s.makeWay(committed, old); err != nil {
 			return api.Started{}, err
 		}
@@ -166,6 +186,26 @@ func (s *start) launchService(ctx context.Context, installed *ourService, old pr
 	}
 	s.explainPort(status.Endpoints.WebPort())
 	return s.result(api.OutcomeStarted, status, logPath), nil
+}
+
+// awaitServiceProcess waits until the service's program runs. A manager reports success before it has tried to run it.
+func (s *start) awaitServiceProcess(ctx context.Context, installed *ourService, before service.Run) (failure error) {
+	late := api.Errorf(api.CodeTimedOut, "%s did not run its program within %s", installed.Service, s.Wait).Try(api.OnProject("service", "doctor"))
+	ctx, cancel := context.WithTimeoutCause(ctx, s.Wait, late)
+	defer cancel()
+	nudged := time.Now()
+	err := probe.Until(ctx, func() bool {
+		switch run := installed.records.LastRun(); {
+		case run.Failure != nil && run.ID != before.ID:
+			failure = run.Failure
+		case run.Alive(s.home):
+			return true
+		case time.Since(nudged) > nudgePause:
+			failure, nudged = installed.nudge(ctx), time.Now()
+		}
+		return failure != nil
+	})
+	return cmp.Or(failure, err)
 }
 
 // awaitService waits until the service has a ready Runtime, or has failed anew since the run before.

@@ -29,8 +29,9 @@ const (
 
 // Exit statuses of that process. The manager starts it again after all but the first two.
 const (
-	ExitDown       = 0
-	ExitConfig     = 2
+	ExitDown = 0
+	// ExitConfig is EX_CONFIG. It cannot be 2, with which Go ends after a panic or when memory runs out.
+	ExitConfig     = 78
 	ExitRetry      = 1
 	ExitTerminated = 143
 )
@@ -170,5 +171,5 @@ func isSealed(content string) bool {
 
 // Definition is as much of what Render's output would be read as, as a start needs to know.
 func (s Spec) Definition() Definition {
-	return Definition{Service: s.Service, Program: s.Executable, Args: []string{s.Executable, api.RoleFlag, Role}, Environ: s.environment()}
+	return Definition{Service: s.Service, Program: s.Executable, Args: []string{s.Executable, api.RoleFlag, Role}, Environ: s.environment(), Log: s.Log}
 }

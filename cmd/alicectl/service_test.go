@@ -3,6 +3,7 @@ package main
 import (
 	"os"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -64,6 +65,10 @@ func TestAServiceThatWasKilledKeepsItsRuntimeOrClearsItsOrphans(t *testing.T) {
 	second := u.awaitSupervised(func(now seat.Result) bool { return now.Field(servicePID) != first.Field(servicePID) })
 	u.equal("the Guardian", second.Field(guardianPID), first.Field(guardianPID))
 
+	// SIGABRT ends a Go program as a panic does.
+	u.signal(u.processAt(second, servicePID), syscall.SIGABRT)
+	second = u.awaitSupervised(func(now seat.Result) bool { return now.Field(servicePID) != second.Field(servicePID) })
+
 	uta := u.processAt(second, "result.status.componentDetail.uta.pid")
 	u.signal(u.processAt(second, guardianPID), syscall.SIGKILL)
 	u.awaitSupervised(func(now seat.Result) bool { return now.Field(guardianPID) != first.Field(guardianPID) })
@@ -91,7 +96,7 @@ func TestUpRestartAndDownGoThroughTheService(t *testing.T) {
 	u.exits(0, "up")
 	u.exits(0, "config set retired true")
 	u.manager("restart", unit)
-	u.awaitFinalExit("2")
+	u.awaitFinalExit("78")
 	u.exits(1, "service doctor", "[CRITICAL] start_would_fail", "retired", "Survives a reboot: no")
 	u.exits(0, "service uninstall --yes", "Service: uninstalled")
 	if exists(unit) || exists(u.state+"/enabled") {
@@ -107,7 +112,7 @@ func TestAServiceNeverRunsAHomeThatItsProjectHasLeft(t *testing.T) {
 	u.manager("stop", unit)
 	u.exits(0, "project remove lab --yes")
 	u.manager("start", unit)
-	u.awaitFinalExit("2")
+	u.awaitFinalExit("78")
 	u.contains(u.Read(u.state+"/journal"), "no longer the home of project lab")
 	u.exits(0, "service uninstall --yes --home "+u.Home+"/lab", "Service: uninstalled")
 }
@@ -123,6 +128,8 @@ func TestInstallStopsNothingThatItCannotReplace(t *testing.T) {
 
 	theirs := u.Home + "/.config/systemd/user/desk.service"
 	u.Write(theirs, "[Service]\nExecStart=/usr/bin/openalice run --home %h/.openalice\n")
+	u.exits(1, "service install --yes", theirs, "must not have two")
+	u.Write(theirs, "[Service]\nExecStart=/usr/bin/openalice run --home ~/.openalice\n")
 	u.exits(1, "service install --yes", theirs, "must not have two")
 	u.remove(theirs)
 
@@ -171,4 +178,47 @@ func TestAServiceIsPrintedAndAuditedOnItsOwnMachine(t *testing.T) {
 	u.equal("the status", strconv.Itoa(audit.Status), "1")
 	u.equal("the services", rows(audit, "result.services", "path", "scope"), box.Home+"/old.service system")
 	u.contains(rows(audit, "result.findings", "severity", "code"), "critical kill_mode_destroys_terminals")
+}
+
+func TestARuntimeIsNotStoppedForAServiceThatCannotRun(t *testing.T) {
+	u := newServiceUser(t)
+	u.exits(0, "up --port "+u.FreePort())
+	guardian := u.status("owner.pid")
+	for _, log := range []string{u.Home + "/nowhere/service.log", u.Home} {
+		u.exits(2, "service install --yes --log "+log, "cannot be written")
+	}
+	u.Write(u.state+"/unrunnable", "")
+	u.exits(1, "service install --yes", "was not stopped", "could not run its program")
+	u.exits(1, "restart", "was not stopped")
+	u.equal("the Guardian", u.status("owner.pid"), guardian)
+}
+
+func TestAServiceIsFoundHoweverItsHomeIsSpelled(t *testing.T) {
+	u := newServiceUser(t)
+	u.Write(u.Home+"/disk/lab/state/note", "")
+	u.Link("disk", u.Home+"/link")
+	unit := u.install("--home " + u.Home + "/disk/lab --port " + u.FreePort())
+	linked := " --home " + u.Home + "/link/lab"
+	u.exits(0, "status"+linked, "Supervised by: systemd user unit")
+	u.exits(0, "down"+linked)
+	u.awaitFinalExit("0")
+	u.exits(0, "service uninstall --yes"+linked, "Service: uninstalled")
+	if exists(unit) {
+		t.Fatal("the unit is still there")
+	}
+}
+
+func TestARestartStopsNothingThatTheServiceWouldRefuseToStart(t *testing.T) {
+	u := newServiceUser(t)
+	u.exits(0, "create alice-project --yes --name lab --home "+u.Home+"/lab")
+	unit := u.install("--project lab --port " + u.FreePort())
+	lab := " --home " + u.Home + "/lab"
+	guardian := u.exits(0, "status --json"+lab).Field(guardianPID)
+	_, root, _ := strings.Cut(u.Read(unit), "OPENALICE_SUPERVISOR_HOME=")
+	root, _, _ = strings.Cut(root, `"`)
+	for config, said := range map[string]string{"{": "without the configuration", `{"schemaVersion":2}`: "only as the home of project lab"} {
+		u.Write(root+"/config.json", config)
+		u.contains(u.Run(words("restart"+lab)...).Stderr, said)
+		u.equal("the Guardian", u.exits(0, "status --json"+lab).Field(guardianPID), guardian)
+	}
 }

@@ -145,11 +145,22 @@ func TestFindingsAndAnswers(t *testing.T) {
 		"cannot start again": {func(m *machine) {
 			m.subject.CheckStart = func(context.Context, service.Definition) error { return errors.New("no Node") }
 		}, "critical start_would_fail", "no yes no"},
+		"a log with no directory": {adding("StandardOutput=append:/nowhere/log"), "critical start_would_fail", "no yes no"},
 		"no manager": {func(m *machine) { m.host.Environ = nil },
 			"unverified unit_state_unverified, unverified linger_unverified, unverified kill_user_processes_unverified", unknown},
 		"launch agent": {func(m *machine) { m.moveTo(api.Darwin, api.UserService) },
 			"unverified unit_state_unverified, warning launch_agent_scope, warning log_discarded", "unknown no no"},
 
+		"a home with a tilde": {func(m *machine) {
+			m.remove()
+			m.spec.Path = filepath.Dir(m.spec.Path) + "/desk.service"
+			m.write(m.spec.Path, "[Service]\nExecStart=/bin/cat openalice run --home ~/lab\nKillMode=process\nRestart=on-failure\n[Install]\nWantedBy=default.target")
+		}, "critical home_unpinned, warning restart_partial, unverified port_unverified", unknown},
+		"part of the desktop": {adding("[Unit]\nPartOf=graphical-session.target"), "unverified start_conditional", unknown},
+		"a command before it": {adding("ExecStartPre=/bin/false"), "unverified start_conditional", unknown},
+		"one that may fail":   {adding("ExecStartPre=-/bin/false"), "", yes},
+		"no service, in a terminal": {func(m *machine) { m.remove(); m.subject.Status.Owner = &api.Owner{Mode: api.ModeForeground} },
+			"warning no_service_found, warning runtime_attached", "no unknown no"},
 		"no service":                {(*machine).remove, "warning no_service_found", "no yes no"},
 		"no service, logins killed": {func(m *machine) { m.remove(); m.says = "KillUserProcesses=yes" }, "warning no_service_found, warning kill_user_processes_on", no},
 		"no service, ours spared": {func(m *machine) { m.remove(); m.says = "KillUserProcesses=yes\nKillOnlyUsers=bob" },
