@@ -9,6 +9,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/origin"
+	"alicectl/origin/phrase"
 )
 
 const passphraseFileUsage = "read the passphrase from the first line of this `FILE`"
@@ -82,8 +83,8 @@ func (a *app) backup(ctx context.Context, request origin.BackupRequest, passphra
 	if !done.Encrypted {
 		state = "NOT encrypted"
 	}
-	a.field("File", done.File+" ("+sizeText(done.FileBytes)+", "+state+")")
-	a.field("Holds", filesText(survey.Files, survey.Bytes))
+	a.field("File", done.File+" ("+phrase.Size(done.FileBytes)+", "+state+")")
+	a.field("Holds", phrase.Files(survey.Files, survey.Bytes))
 	a.showExcluded("Left out:", survey.Excluded)
 	if done.Restarted {
 		a.say("The project is running again.")

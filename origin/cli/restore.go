@@ -8,6 +8,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/origin"
+	"alicectl/origin/phrase"
 )
 
 func (a *app) restoreCommand() *ffcli.Command {
@@ -55,7 +56,7 @@ func (a *app) verifyBackup(ctx context.Context, request origin.RestoreRequest) e
 	a.say("%s is whole.", request.File)
 	a.field("Project", contents.Source.Key+" ("+contents.Source.Home+")")
 	a.field("Made", contents.CreatedAt)
-	a.field("Verified", filesText(contents.Files, contents.Bytes))
+	a.field("Verified", phrase.Files(contents.Files, contents.Bytes))
 	return nil
 }
 

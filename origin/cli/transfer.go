@@ -9,6 +9,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/origin"
+	"alicectl/origin/phrase"
 )
 
 type transferFlags struct {
@@ -115,7 +116,7 @@ func (a *app) transfer(ctx context.Context, f transferFlags) error {
 		a.say("Transferred %s to %s.", targetText(request.From), targetText(arrived))
 	}
 	a.showArrival(done.Arrival)
-	a.field("Source", sourceFate(done.Plan))
+	a.field("Source", phrase.SourceFate(done.Plan))
 	a.field("Start it", next[0])
 	a.field("Make it the Default", next[1])
 	return nil
