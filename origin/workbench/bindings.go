@@ -127,6 +127,7 @@ func (b *bench) projectBindings() []binding {
 		leave, stop,
 		bind("p", "setup", "Setup: the settings of "+name, func() { b.openSetup(s, "") }).unless(s.unknown(), s.unreachable()),
 		bind("c", "choose a checkout", "Choose the source checkout of "+name, func() { b.openSetup(s, "appDir") }).unless(s.unknown(), s.unreachable()).ranked(inDock),
+		bind("m", "transfer", "Transfer "+name+" to another machine", func() { b.openTransfer(s) }).unless(s.unknown(), s.unreachable()).ranked(inDock),
 		bind("i", "projects", "AliceProjects: attach or create one", b.openProjects).unless(s.unreachable()),
 	})
 }

@@ -1,0 +1,113 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"alicectl/origin/workbench"
+)
+
+// look logs a screen, for -v to show, and checks its words however they are wrapped.
+func (s sitter) look(screen string, texts ...string) {
+	s.t.Helper()
+	s.t.Log("\n" + screen)
+	s.contains(strings.Join(strings.Fields(strings.ReplaceAll(screen, "│", " ")), " "), texts...)
+	s.lacks(screen, brokerSecret)
+}
+
+func TestWizardMovesARunningProjectOnlyOnY(t *testing.T) {
+	u := newUser(t)
+	box, _ := u.addMachine("box")
+	content := u.trader(1 << 20)
+	u.Must("up")
+	u.Must("project", "use", "default")
+	pid := u.status("owner.pid")
+	s := u.sit(workbench.Launch{})
+	s.await("box/default ○ stopped", "│ ● running")
+
+	before := u.Snapshot(box.Home)
+	s.look(s.press("m"), "To which machine?", "box")
+	s.look(s.press("Enter", "lab", "Enter", "~/lab"), "must not exist")
+	s.look(s.press("Enter"), "credentials travel?")
+	s.look(s.press("Enter"), "will be stopped", "retired", "1 broker account", "Stays", "y stop and transfer")
+	u.contains(s.press("Enter"), "Nothing was transferred")
+	u.equal("the destination", u.Snapshot(box.Home), before)
+	u.equal("the Guardian", u.status("owner.pid"), pid)
+
+	s.press("m", "Enter", "lab", "Enter", "~/lab", "Enter", "Enter")
+	s.look(s.press("y"), "box/lab has arrived", "stopped, kept, and retired", "the Default is still local/default")
+	u.contains(s.press("Enter"), "has arrived")
+	s.press("Esc")
+	s.look(s.await("› box/lab ○ stopped", "not connected"))
+	if u.Read(box.Home+"/lab/data/large") != content {
+		t.Fatal("the file has changed on its way")
+	}
+	u.wantClass("absent", "--machine", "box", "--project", "lab")
+	u.fails(1, "ERETIRED", words("up")) // so the Default is still the source
+
+	// From the remote machine back, without what would retire it.
+	s.look(s.press("m", "Enter", "Enter", "Enter", "Down", "Enter"), "Transfer box/lab?", "left behind", "can still be started")
+	s.look(s.press("y"), "local/lab has arrived")
+	if !exists(u.Home+"/.openalice-lab/data/large") || exists(u.Home+"/.openalice-lab/data/config/accounts.json") {
+		t.Fatal("want the file, and no accounts")
+	}
+}
+
+func TestWizardAsksForThePolicyAndObeysABlocker(t *testing.T) {
+	u := newUser(t)
+	box, _ := u.addMachine("box")
+	desk := u.defaultHome("workspaces/workspaces/desk")
+	u.Write(u.defaultHome("workspaces/workspaces.json"), `{"version":1,"workspaces":[{"id":"desk","dir":"`+desk+`"}]}`)
+	u.Write(desk+"/.alice/issues/scan.md", "---\ntitle: Scan\nassignee: \"@resume-x\"\nwhen: {kind: every, every: 1h}\n---\nBody\n")
+	u.Write(box.Home+"/lab/mine", "kept")
+	s := u.sit(workbench.Launch{})
+	s.await("box/default ○ stopped", "› local/default ○ stopped")
+
+	s.look(s.press("m", "Enter", "lab", "Enter", "lab", "Enter", "Enter"), "Planning the transfer failed", "relative path")
+	s.look(s.press("e", "Enter", "Enter", "Ctrl-U", "~/lab", "Enter", "Enter"), "1 scheduled Issue", "keep-blocked")
+	s.look(s.press("Down", "Enter"), "blocked", "EDESTHOME", "gets a new Session")
+	u.contains(s.press("y"), "Cannot transfer: the plan is blocked")
+	u.equal("what was there", u.Read(box.Home+"/lab/mine"), "kept")
+
+	u.remove(box.Home + "/lab")
+	s.look(s.press("r", "y"), "has arrived")
+	u.contains(u.Read(box.Home+"/lab/workspaces/workspaces/desk/.alice/issues/scan.md"), "@new-then-resume")
+}
+
+func TestWizardResumesAfterACutAndAnInterruption(t *testing.T) {
+	u := newUser(t)
+	box, link := u.addMachine("box")
+	const size = 24 << 20
+	content := u.trader(size)
+	s := u.sit(workbench.Launch{})
+	s.await("box/default ○ stopped", "› local/default ○ stopped")
+	s.press("m", "Enter", "lab", "Enter", "~/lab", "Enter", "Enter")
+	link.CutAfter(size * 3 / 4)
+	s.look(s.press("y"), "Transferring failed", "only what is missing", "Enter resume")
+	s.look(s.press("Enter"), "from an earlier attempt")
+
+	// The destination's lock stalls the next attempt.
+	locks, _ := filepath.Glob(box.Home + "/.alicectl-staging-*/lock")
+	lock, err := os.Open(strings.Join(locks, ""))
+	if err == nil {
+		defer lock.Close()
+		err = syscall.Flock(int(lock.Fd()), syscall.LOCK_EX)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	s.send("y")
+	u.Until("the source is held", func() bool { return u.status("class") != "absent" })
+	s.look(s.press("Esc"), "Transferring was interrupted")
+	if lock.Close(); exists(box.Home + "/lab") {
+		t.Fatal("an interrupted transfer was published")
+	}
+
+	s.look(s.press("Enter", "y"), "has arrived", "there already")
+	if u.Read(box.Home+"/lab/data/large") != content {
+		t.Fatal("the file has changed on its way")
+	}
+}

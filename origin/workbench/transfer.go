@@ -1,0 +1,138 @@
+package workbench
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"alicectl/agent/api"
+	"alicectl/origin"
+	"alicectl/origin/workbench/canvas"
+	"alicectl/origin/workbench/widget"
+)
+
+// wizard gathers the answers that make a transfer's request. Each step closes before it opens the next.
+type wizard struct {
+	*bench
+	request origin.TransferRequest
+	// key and home keep what was typed, for when the answers are changed.
+	key, home *entry
+}
+
+func (b *bench) openTransfer(s subject) {
+	w := &wizard{
+		bench: b, key: newEntry("Key", "a-z, 0-9, _ and -, beginning with a letter"), home: newEntry("Home", "~/.openalice-KEY"),
+		// Planning stops nothing, and the review asks about the stop.
+		request: origin.TransferRequest{From: s.attended(), StopSource: true},
+	}
+	if w.key.required = true; s.target.Selection.Project != api.DefaultProject {
+		w.key.Set(s.target.Selection.Project)
+	}
+	w.askMachine()
+}
+
+func (w *wizard) title() string { return "Transfer " + nameOf(w.request.From) }
+
+func (w *wizard) destination() origin.Target {
+	return origin.Target{Machine: w.request.To, Selection: api.Selection{Project: w.request.Destination.Key}}
+}
+
+func (w *wizard) askMachine() {
+	d := &choiceDialog{bench: w.bench, title: w.title(), question: "To which machine? Nothing changes until you have reviewed the plan."}
+	for i := range w.fleet.snapshot.Machines {
+		machine := &w.fleet.snapshot.Machines[i]
+		to := machine.Machine.Attended()
+		if to.Key == w.request.From.Machine.Key {
+			continue
+		}
+		if to.Key == w.request.To.Key {
+			d.list.Index = len(d.options)
+		}
+		line := canvas.Line{canvas.Plain.Say(to.Selector()).Fit(32), badge(w.fleet.machineState(machine))}
+		d.options = append(d.options, option{line, func() { w.request.To = to; w.askPlace() }})
+	}
+	if len(d.options) == 0 {
+		w.tell(canvas.Warn, "Cannot transfer: there is no other machine; a adds one")
+		return
+	}
+	w.push(d)
+}
+
+func (w *wizard) askPlace() {
+	w.push(&form{
+		bench: w.bench, title: w.title() + " to " + w.request.To.Name(), verb: "go on", entries: []*entry{w.key, w.home},
+		intro: "The project's key there, and its new home, which must not exist yet.",
+		submit: func() {
+			key := strings.TrimSpace(w.key.Text())
+			w.request.Destination = api.Destination{Key: key, Home: cmp.Or(strings.TrimSpace(w.home.Text()), "~/.openalice-"+key)}
+			w.askCredentials()
+		},
+	})
+}
+
+func (w *wizard) askCredentials() {
+	answer := func(text string, without bool) option {
+		return option{canvas.Line{canvas.Plain.Say(text)}, func() {
+			w.request.WithoutCredentials, w.request.OwnerPolicy = without, ""
+			w.makePlan()
+		}}
+	}
+	d := &choiceDialog{
+		bench: w.bench, title: w.title(), question: "Do its credentials travel? They are broker accounts, connectors, AI keys and provider keys.",
+		options: []option{answer("Take them, inside SSH, and seal them under a new key", false), answer("Leave them behind", true)},
+	}
+	if w.request.WithoutCredentials {
+		d.list.Index = 1
+	}
+	w.push(d)
+}
+
+func (w *wizard) askPolicy(why string) {
+	answer := func(policy api.OwnerPolicy, effect string) option {
+		return option{canvas.Line{canvas.Plain.Say(string(policy)).Fit(18), canvas.Muted.Say(effect)}, func() {
+			w.request.OwnerPolicy = policy
+			w.makePlan()
+		}}
+	}
+	w.push(&choiceDialog{
+		bench: w.bench, title: w.title(), question: why + ". What becomes of them?",
+		options: []option{answer(api.KeepBlocked, "they are left unable to run"), answer(api.NewThenResume, "each gets a new Session")},
+	})
+}
+
+// makePlan also begins a resumption, which is reviewed anew since the source may have been started meanwhile.
+func (w *wizard) makePlan() {
+	var planned origin.TransferPlan
+	wanted := w.request
+	step := &passage{wizard: w, doing: "Planning the transfer", again: "try again"}
+	step.begin(func(ctx context.Context, watch api.Watcher) (err error) {
+		planned, err = w.Origin.PlanTransfer(ctx, wanted, watch)
+		return err
+	}, func() {
+		policy := slices.IndexFunc(planned.Blockers, func(blocker *api.Error) bool { return blocker.Code == api.CodeIssuePolicy })
+		if policy >= 0 && wanted.OwnerPolicy == "" {
+			w.askPolicy(planned.Blockers[policy].Message)
+		} else {
+			w.push(&reviewDialog{wizard: w, plan: planned})
+		}
+	})
+}
+
+func (w *wizard) carryOut(planned origin.TransferPlan) {
+	var done origin.Transferred
+	step := &passage{wizard: w, doing: "Transferring", again: "resume", changes: true}
+	step.begin(func(ctx context.Context, watch api.Watcher) (err error) {
+		done, err = w.Origin.Transfer(ctx, planned, watch)
+		return err
+	}, func() { w.push(&arrivalDialog{wizard: w, done: done, notices: step.notices}) })
+}
+
+// drawSheet is a dialog of text that scrolls, above buttons that stay.
+func (w *wizard) drawSheet(area canvas.Area, title string, scroll *widget.Scroll, buttons []binding, describe func(*sheet)) {
+	text := sheet{width: min(area.W-4, 96)}
+	describe(&text)
+	inside := area.Dialog(title, text.width, len(text.lines)+2)
+	scroll.Draw(inside.Part(0, 0, inside.W, inside.H-2), text.lines)
+	w.drawButtons(inside.Row(inside.H-1), buttons)
+}

@@ -1,0 +1,77 @@
+package workbench
+
+import (
+	"strings"
+
+	"alicectl/origin"
+	"alicectl/origin/phrase"
+	"alicectl/origin/workbench/canvas"
+	"alicectl/origin/workbench/widget"
+)
+
+// reviewDialog shows a transfer's plan. It takes only y for yes, since Enter has answered every question before it.
+type reviewDialog struct {
+	inert
+	*wizard
+	plan   origin.TransferPlan
+	scroll widget.Scroll
+}
+
+func (d *reviewDialog) bindings() []binding {
+	verb := when(d.plan.SourceRunning, "stop and ") + "transfer"
+	return []binding{
+		bind("y", verb, "", func() { d.close(d); d.carryOut(d.plan) }).unless(when(!d.plan.ReadyToApply, "the plan is blocked")),
+		bind("Enter n Esc", "no", "", func() { d.close(d); d.tell(canvas.Plain, "Nothing was transferred") }),
+		bind("e", "edit", "", func() { d.close(d); d.askMachine() }),
+		bind("r", "plan again", "", func() { d.close(d); d.makePlan() }),
+		moves(d.scroll.Move).ranked(inFooter),
+		bind("q", "detach", "", d.dismiss).ranked(inDock),
+	}
+}
+
+func (d *reviewDialog) draw(area canvas.Area) {
+	title, buttons := d.title()+"?", d.bindings()[:3]
+	if !d.plan.ReadyToApply {
+		title, buttons = d.title()+": blocked", d.bindings()[1:4]
+	}
+	d.drawSheet(area, title, &d.scroll, buttons, func(text *sheet) {
+		d.consequences(text)
+		d.contents(text)
+	})
+}
+
+// consequences come first, so that no length of plan can push them out of view.
+func (d *reviewDialog) consequences(text *sheet) {
+	for _, blocker := range d.plan.Blockers {
+		text.pair("Blocked", canvas.Bad.Say(blocker.Message+" ("+string(blocker.Code)+")"))
+		text.fact("Hint", blocker.Hint)
+	}
+	if d.plan.SourceRunning {
+		text.pair("Running", canvas.Warn.Stress("the source will be stopped, and not started again"))
+	}
+	ink := canvas.Plain
+	if d.plan.Credentials.Broker.Count > 0 {
+		ink = canvas.Warn
+	}
+	text.pair("Source", ink.Stress(phrase.SourceFate(d.plan)))
+	text.gap()
+}
+
+func (d *reviewDialog) contents(text *sheet) {
+	plan := d.plan
+	text.fact("From", nameOf(d.request.From)+" ("+plan.Source.Home+")")
+	text.fact("To", nameOf(d.destination())+" ("+plan.Destination.Home+")")
+	text.fact("Travels", phrase.Files(plan.Portable.Files, plan.Portable.Bytes))
+	text.fact("Has already", phrase.ThereAlready(plan))
+	text.fact("Credentials", phrase.Credentials(plan))
+	var stays, issues []string
+	for _, one := range plan.Excluded {
+		stays = append(stays, one.Reason+": "+phrase.Files(one.Files, one.Bytes)+when(len(one.Examples) > 0, " ("+strings.Join(one.Examples, ", ")+")"))
+	}
+	for _, issue := range plan.ScheduledIssues {
+		issues = append(issues, phrase.IssueFate(issue, d.request.OwnerPolicy))
+	}
+	text.fact("Stays", strings.Join(stays, "\n"))
+	text.fact("Issues", strings.Join(issues, "\n"))
+	text.fact("Note", strings.Join(plan.Notes, "\n"))
+}
