@@ -24,6 +24,11 @@ type finding struct {
 
 func (f finding) absent() bool { return f.runtime != nil && f.runtime.Status.Class == api.ClassAbsent }
 
+// linkLost reads the same whether the loss was noticed during a check or between two.
+func linkLost(target origin.Target) finding {
+	return finding{err: api.Errorf(api.CodeLinkLost, "the link to %s was lost", target.Machine.Name())}
+}
+
 // examiner checks one target.
 type examiner struct {
 	origin *origin.Origin
@@ -45,9 +50,12 @@ func (e examiner) check(ctx context.Context, target origin.Target, open *path) (
 	e.watch.Stage("asking for the Runtime's status")
 	began := time.Now()
 	result, err := askStatus(ctx, found.line, target, e.limit)
-	if found.err = err; origin.IsOutage(err) {
+	switch found.err = err; {
+	case api.CodeOf(err) == api.CodeLinkLost:
+		return linkLost(target)
+	case origin.IsOutage(err):
 		return finding{err: api.Wrap(err, "%s", target.Machine.Name())}
-	} else if err != nil {
+	case err != nil:
 		found.path = open
 		return found
 	}

@@ -125,8 +125,7 @@ func (k *keeper) examine(ctx context.Context, request renewal, open *path) findi
 	select {
 	case <-k.line.Done():
 		// Said before the redial, which may take long.
-		lost := api.Errorf(api.CodeLinkLost, "the link to %s was lost", target.Machine.Name())
-		k.adopt(finding{err: lost}, 0)
+		k.adopt(linkLost(target), 0)
 		open = nil
 	default:
 	}
