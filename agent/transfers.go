@@ -71,6 +71,7 @@ func (a *Agent) source(ctx context.Context, params api.SurveyParams, watch api.W
 	if _, err := os.Stat(source.Home.Dir); err != nil {
 		return source, nil, api.Errorf(api.CodeHomeMissing, "project %s has no home yet: %w", launch.Key.Value, err)
 	}
+	source.EnvLeftBehind = runtime.VariableNames(ctx)
 	source.Project = api.SourceProject{ProjectID: launch.ID, Key: launch.Key.Value, DisplayName: launch.DisplayName, Home: source.Home.Dir}
 	source.Project.Product, err = registry.ReadProduct(source.Home.Dir)
 	return source, runtime, err
@@ -92,6 +93,7 @@ func (a *Agent) survey(ctx context.Context, params api.SurveyParams, watch api.W
 		}
 	}
 	survey := pack.Survey
+	survey.ForeignServices = runtime.ForeignServices()
 	switch status := runtime.Observe(ctx, 0).Status; {
 	case status.Class == api.ClassAbsent:
 	case status.Surface() == api.SurfaceCLI:

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/google/renameio/v2"
 
@@ -65,6 +66,9 @@ func (o *Origin) Backup(ctx context.Context, request BackupRequest, watch api.Wa
 	done.Encrypted = !request.Lock.None
 	if done.BackedUp, err = o.download(ctx, request.From.Machine, api.BackupParams{SurveyParams: params, StopSource: request.StopSource, Operation: o.attempt()}, out, watch); err != nil {
 		return done, resumable(ctx, err, "no backup was written")
+	}
+	if names := done.Survey.EnvLeftBehind; len(names) > 0 {
+		done.Survey.Notes = append(done.Survey.Notes, "the backup has only the names of these env settings or variables, so keep their values yourself: "+strings.Join(names, ", "))
 	}
 	if err := out.Close(); err != nil {
 		return done, api.Wrap(err, "the backup cannot be written")

@@ -40,6 +40,9 @@ func (o *Origin) Restore(ctx context.Context, request RestoreRequest, watch api.
 		"schedules are rewound to %s: a scheduled Issue that has run since then will run again", contents.CreatedAt)
 	watch.Notice(api.Advice{Hint: "on the original: down, then config set retired true"},
 		"the original, project %s in %s, must not run too: two copies would trade on the same accounts", contents.Source.Key, contents.Source.Home)
+	if len(contents.EnvLeftBehind) > 0 {
+		watch.Notice(api.Advice{}, "%s", envWarning(contents.EnvLeftBehind))
+	}
 	if contents.WithoutCredentials {
 		watch.Notice(api.Advice{}, "%s", WithoutKeys(contents))
 	}

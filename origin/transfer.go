@@ -44,6 +44,7 @@ func (o *Origin) Transfer(ctx context.Context, plan TransferPlan, watch api.Watc
 		if err != nil {
 			return done, err
 		}
+		again.setWarnings(plan.warnings) // only the running Runtime could tell its variables
 		plan = again
 	}
 	done.Plan = plan
@@ -59,6 +60,9 @@ func (o *Origin) Transfer(ctx context.Context, plan TransferPlan, watch api.Watc
 	if receipt := done.Receipt; receipt.TransferID != plan.TransferID || receipt.DestinationHome != plan.Destination.Home ||
 		receipt.Files != plan.Portable.Files || receipt.Bytes != plan.Portable.Bytes {
 		return done, api.Errorf(api.CodeInvalidResponse, "the receipt from %s does not match the plan", request.To.Name())
+	}
+	for _, warning := range plan.warnings {
+		watch.Notice(api.Advice{}, "%s", warning)
 	}
 	if done.SourceRetired {
 		if pair, _, err := o.Default(ctx); err == nil && pair == (api.Pair{Machine: request.From.Machine.Key, Project: plan.Source.Key}) {

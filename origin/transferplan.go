@@ -63,8 +63,9 @@ type TransferPlan struct {
 	// Arrived says that this very transfer has been done, and applying it only returns its receipt.
 	Arrived bool `json:"arrived"`
 
-	request TransferRequest
-	digest  string
+	request  TransferRequest
+	digest   string
+	warnings []string
 }
 
 // PlannedProject is the destination of a plan.
@@ -134,6 +135,7 @@ func newTransferPlan(request TransferRequest, survey api.Survey, report api.Dest
 		SourceRunning: survey.Running, RetiresSource: survey.Credentials.Broker.Count > 0 && !request.KeepSource,
 		Blockers: []*api.Error{}, request: request, digest: survey.Digest,
 	}
+	plan.setWarnings(transferWarnings(survey))
 	plan.Portable.Totals, plan.Policy.Credentials = survey.Totals, "include"
 	if request.WithoutCredentials {
 		plan.Policy.Credentials = "omit"

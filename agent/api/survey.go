@@ -14,6 +14,8 @@ type Contents struct {
 	WithoutCredentials bool   `json:"withoutCredentials"`
 	// Unreadable are sealed files that were taken without their key.
 	Unreadable []string `json:"unreadable,omitempty"`
+	// EnvLeftBehind names the variables that the source runs with, which are not in its home.
+	EnvLeftBehind []string `json:"envLeftBehind,omitempty"`
 }
 
 // SourceProject is the project that a home is taken from.
@@ -52,6 +54,8 @@ type Survey struct {
 	RetiredBy string `json:"retiredBy,omitempty"`
 	// Running says that a Runtime is active which could be stopped. Any other is among the Blockers.
 	Running bool `json:"running"`
+	// ForeignServices are the definitions that may start the project even once it is retired.
+	ForeignServices []string `json:"foreignServices,omitempty"`
 }
 
 // SecondCopy is the blocker of a transfer that would copy broker accounts which have moved elsewhere already, or nil.

@@ -106,13 +106,17 @@ func (r *Runtime) ownDefinition(at api.Service) ([]byte, error) {
 	}
 }
 
+func (r *Runtime) mayBeRunBy(d service.Definition) bool {
+	if dir, known := d.Home(); known && dir != "" {
+		return r.home.Is(dir)
+	}
+	return !d.Masked && cmp.Or(d.Project(), api.DefaultProject) == r.launch.Key.Value
+}
+
 func (r *Runtime) checkNoOtherService(ours api.Service) error {
 	definitions, _ := r.machine.Host().Discover()
 	for _, d := range definitions {
-		dir, known := d.Home()
-		pinsOurs := known && r.home.Is(dir)
-		mayRunOurs := (!known || dir == "") && !d.Masked && cmp.Or(d.Project(), api.DefaultProject) == r.launch.Key.Value
-		if d.Path != ours.Path && (pinsOurs || mayRunOurs || d.Name == ours.Name) {
+		if d.Path != ours.Path && (r.mayBeRunBy(d) || d.Name == ours.Name) {
 			return api.Errorf(api.CodeServiceConflict, "%s is, or may be, a service for %s already, and a home must not have two", d.Path, r.home.Dir).
 				WithHint("stop, disable and remove that one first").Try(api.OnProject("service", "doctor"))
 		}

@@ -31,7 +31,9 @@ type Source struct {
 	Home    home.Home
 	// Environ is the Runtime's: it says where git is, and what lives outside the home.
 	Environ proc.Environ
-	Packing api.Packing
+	// EnvLeftBehind is passed on to the Contents.
+	EnvLeftBehind []string
+	Packing       api.Packing
 	// Checksums, if set, spare the reading of files that have not changed since the last survey.
 	Checksums *Checksums
 }
@@ -89,6 +91,7 @@ func (w *walker) conclude(secretStamps []stamp) {
 	w.manifest.Contents = api.Contents{
 		SchemaVersion: schemaVersion, CreatedAt: api.Timestamp(time.Now()), Source: w.source.Project, LauncherRoot: w.source.Home.LauncherRoot,
 		Totals: check.totals, ManifestSHA256: w.manifest.digest(), WithoutCredentials: w.source.Packing.WithoutCredentials, Unreadable: w.unreadable,
+		EnvLeftBehind: w.source.EnvLeftBehind,
 	}
 	w.Survey.Contents = w.manifest.Contents
 	// The digest is shown, so it takes in when the credentials were written, and not what they are.

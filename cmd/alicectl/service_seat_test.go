@@ -35,8 +35,13 @@ func newServiceUser(t *testing.T) serviceUser {
 	return u
 }
 
-// Run gives all the seat's files to nobody, if the test is root's, and runs alicectl as their owner.
 func (u serviceUser) Run(args ...string) seat.Result {
+	u.t.Helper()
+	return u.Start(args...).Finish()
+}
+
+// Start gives all the seat's files to nobody, if the test is root's, and starts alicectl as their owner.
+func (u serviceUser) Start(args ...string) *seat.Job {
 	u.t.Helper()
 	cmd := u.Command("alicectl", args...)
 	if os.Getuid() == 0 {
@@ -49,7 +54,7 @@ func (u serviceUser) Run(args ...string) seat.Result {
 		}
 		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
 	}
-	return u.StartCommand(cmd).Finish()
+	return u.StartCommand(cmd)
 }
 
 // exits runs a command, and checks its exit status and words of its output.

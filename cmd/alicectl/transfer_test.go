@@ -163,3 +163,22 @@ func TestBackupAndRestore(t *testing.T) {
 		}
 	})
 }
+
+func TestVariablesThatStayBehindAreNamedAndNeverShown(t *testing.T) {
+	u := newUser(t)
+	u.Must("config", "set", "env.BROKER_KEY", brokerSecret)
+	u.Env = u.Env.With("OPENALICE_TRADING_MODE", "readonly")
+	u.Must("up")
+	u.Env = u.Env.Without("OPENALICE_TRADING_MODE")
+	const names = ": BROKER_KEY, OPENALICE_TRADING_MODE"
+	plan := u.Run(transferTo("local", "~/lab", "--plan")...)
+	backup := u.Must(words("project backup --stop-source --no-encrypt --output a.tar.zst")...)
+	restore := u.Must(words("project restore a.tar.zst --to-project back --to-home ~/back")...)
+	done := u.Must(transferTo("local", "~/lab", "--yes", "--stop-source", "--json")...)
+	for _, said := range []string{plan.Stdout, backup.Stderr, restore.Stderr, done.Field("plan.notes")} {
+		u.contains(said, names)
+	}
+	for _, result := range []seat.Result{plan, backup, restore, done} {
+		u.lacks(result.Stdout+result.Stderr, brokerSecret, "readonly")
+	}
+}

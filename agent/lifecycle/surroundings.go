@@ -1,0 +1,39 @@
+package lifecycle
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"alicectl/agent/api"
+	"alicectl/agent/provider"
+)
+
+// VariableNames names what a copy of the home would run without: the env settings,
+// and OpenAlice's variables in the service's definition or the running Guardian.
+func (r *Runtime) VariableNames(ctx context.Context) []string {
+	names := slices.Collect(maps.Keys(r.launch.Env))
+	if installed := r.installedService(); installed != nil {
+		_, given := provider.CarryOver(installed.Environ, nil)
+		names = append(names, given...)
+	}
+	if seen := r.Observe(ctx, 0); seen.Status.Class != api.ClassAbsent {
+		running := predecessor{seen: seen, processes: r.processes(seen)}
+		_, inherited := provider.CarryOver(running.guardian().Environ(), nil)
+		names = append(names, inherited...)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// ForeignServices are the paths of definitions that may run this home by another
+// program than our role, and so neither stay down nor heed a retirement.
+func (r *Runtime) ForeignServices() (paths []string) {
+	definitions, _ := r.machine.Host().Discover()
+	for _, d := range definitions {
+		if r.mayBeRunBy(d) && !d.Masked && !d.RunsOurRole() {
+			paths = append(paths, d.Path)
+		}
+	}
+	return paths
+}

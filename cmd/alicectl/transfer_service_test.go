@@ -1,0 +1,62 @@
+package main
+
+import (
+	"strconv"
+	"strings"
+	"testing"
+)
+
+const transferHere = "project transfer --from default --to-machine local --to-project lab --to-home ~/lab"
+
+func TestATransferThatRetiresItsSourceDisablesTheService(t *testing.T) {
+	u := newServiceUser(t)
+	u.trader(1)
+	unit := u.install("--port " + u.FreePort())
+	done := u.exits(0, transferHere+" --yes --stop-source", "retired so that only the new copy can trade")
+	u.lacks(done.Stdout+done.Stderr, "do not travel", "not alicectl's", "disabled")
+	if exists(u.state + "/enabled") {
+		t.Fatal("the service is still enabled")
+	}
+	u.awaitFinalExit("0")
+	u.manager("start", unit)
+	u.awaitFinalExit("0")
+	u.exits(1, "up", "retired")
+	u.exits(0, "status", "Runtime: absent")
+}
+
+func TestABackupKeepsTheServiceWaitingAndThenStartsIt(t *testing.T) {
+	u := newServiceUser(t)
+	u.Write(u.defaultHome("data/notes/.git/config"), "")
+	u.install("--port " + u.FreePort())
+	before := u.exits(0, "status --json")
+	// Each survey runs git once, and the second is made with the Runtime stopped.
+	u.Write(u.Dir+"/bin/git", `#!/bin/sh
+cd "$STATE" || exit
+mkdir surveyed 2>/dev/null && exit
+touch copying
+until [ -e proceed ]; do sleep 0.05; done
+`)
+	backup := u.Start(words("project backup --stop-source --without-credentials --no-encrypt --output a.tar.zst")...)
+	u.Until("the service has come back during the copy", func() bool {
+		pid := u.exits(0, "status --json").Field(servicePID)
+		return exists(u.state+"/copying") && pid != "" && pid != before.Field(servicePID)
+	})
+	u.lacks(u.exits(0, "status --json").Stdout, `"class":"running"`, `"class":"starting"`)
+	u.Write(u.state+"/proceed", "")
+	if done := backup.Finish(); done.Status != 0 || !strings.Contains(done.Stdout, "running again") {
+		t.Fatalf("%+v", done)
+	}
+	after := u.exits(0, "status --json", `"class":"running"`)
+	u.equal("the Guardian's parent", strconv.Itoa(u.processAt(after, guardianPID).Parent), after.Field(servicePID))
+	u.equal("the address", after.Field("result.status.endpoints.web"), before.Field("result.status.endpoints.web"))
+	u.exits(0, "project restore a.tar.zst --verify", "is whole")
+}
+
+func TestATransferWarnsOfAServiceThatItCannotDisable(t *testing.T) {
+	u := newServiceUser(t)
+	u.trader(1)
+	theirs := u.Home + "/.config/systemd/user/desk.service"
+	u.Write(theirs, "[Service]\nExecStart=/usr/bin/openalice run --home %h/.openalice\nRestart=always\n")
+	u.exits(0, transferHere+" --plan", theirs, "both copies trade")
+	u.contains(u.exits(0, transferHere+" --yes").Stderr, theirs)
+}
