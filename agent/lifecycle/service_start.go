@@ -154,6 +154,7 @@ func (s *start) launchService(ctx context.Context, installed *ourService, old pr
 		if err := s.makeWay(committed, old); err != nil {
 			return api.Started{}, err
 		}
+		before = installed.records.LastRun() // one that gave up waiting for a long backup says nothing of this start
 		if running {
 			// This only saves the pause after which the manager restarts it anyway, and needs rights in the system scope.
 			_ = installed.manager.Restart(committed)

@@ -3,6 +3,7 @@ package main
 import (
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 )
 
@@ -24,8 +25,8 @@ func TestATransferThatRetiresItsSourceDisablesTheService(t *testing.T) {
 	u.exits(0, "status", "Runtime: absent")
 }
 
-func TestABackupKeepsTheServiceWaitingAndThenStartsIt(t *testing.T) {
-	u := newServiceUser(t)
+// stalledBackup is a backup that has stopped a service's Runtime, and waits for finish. The service has come back meanwhile.
+func (u serviceUser) stalledBackup() (finish func()) {
 	u.Write(u.defaultHome("data/notes/.git/config"), "")
 	u.install("--port " + u.FreePort())
 	before := u.exits(0, "status --json")
@@ -41,15 +42,34 @@ until [ -e proceed ]; do sleep 0.05; done
 		pid := u.exits(0, "status --json").Field(servicePID)
 		return exists(u.state+"/copying") && pid != "" && pid != before.Field(servicePID)
 	})
-	u.lacks(u.exits(0, "status --json").Stdout, `"class":"running"`, `"class":"starting"`)
-	u.Write(u.state+"/proceed", "")
-	if done := backup.Finish(); done.Status != 0 || !strings.Contains(done.Stdout, "running again") {
-		t.Fatalf("%+v", done)
+	return func() {
+		u.Write(u.state+"/proceed", "")
+		if done := backup.Finish(); done.Status != 0 || !strings.Contains(done.Stdout, "running again") {
+			u.t.Fatalf("%+v", done)
+		}
+		after := u.exits(0, "status --json", `"class":"running"`)
+		u.equal("the Guardian's parent", strconv.Itoa(u.processAt(after, guardianPID).Parent), after.Field(servicePID))
+		u.equal("the address", after.Field("result.status.endpoints.web"), before.Field("result.status.endpoints.web"))
 	}
-	after := u.exits(0, "status --json", `"class":"running"`)
-	u.equal("the Guardian's parent", strconv.Itoa(u.processAt(after, guardianPID).Parent), after.Field(servicePID))
-	u.equal("the address", after.Field("result.status.endpoints.web"), before.Field("result.status.endpoints.web"))
+}
+
+func TestABackupKeepsTheServiceWaitingAndThenStartsIt(t *testing.T) {
+	u := newServiceUser(t)
+	finish := u.stalledBackup()
+	u.lacks(u.exits(0, "status --json").Stdout, `"class":"running"`, `"class":"starting"`)
+	finish()
 	u.exits(0, "project restore a.tar.zst --verify", "is whole")
+}
+
+// A service also fails when a long copy outlasts its wait. A retirement is only the quicker way there.
+func TestABackupIgnoresHowTheServiceFailedDuringTheCopy(t *testing.T) {
+	u := newServiceUser(t)
+	finish := u.stalledBackup()
+	u.exits(0, "config set retired true")
+	u.signal(u.processAt(u.exits(0, "status --json"), servicePID), syscall.SIGKILL)
+	u.awaitFinalExit("2")
+	u.exits(0, "config unset retired")
+	finish()
 }
 
 func TestATransferWarnsOfAServiceThatItCannotDisable(t *testing.T) {
