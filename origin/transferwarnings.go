@@ -28,6 +28,6 @@ func transferWarnings(survey api.Survey) (warnings []string) {
 
 // setWarnings replaces the plan's warnings, which are the last of its notes.
 func (p *TransferPlan) setWarnings(warnings []string) {
-	others := slices.Clip(p.Notes[:len(p.Notes)-len(p.warnings)])
-	p.Notes, p.warnings = append(others, warnings...), warnings
+	p.Notes = append(slices.Clip(p.Notes[:len(p.Notes)-len(p.warnings)]), warnings...)
+	p.warnings = warnings
 }
