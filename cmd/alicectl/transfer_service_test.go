@@ -67,7 +67,7 @@ func TestABackupIgnoresHowTheServiceFailedDuringTheCopy(t *testing.T) {
 	finish := u.stalledBackup()
 	u.exits(0, "config set retired true")
 	u.signal(u.processAt(u.exits(0, "status --json"), servicePID), syscall.SIGKILL)
-	u.awaitFinalExit("2")
+	u.awaitFinalExit("78")
 	u.exits(0, "config unset retired")
 	finish()
 }
