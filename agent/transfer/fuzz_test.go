@@ -1,0 +1,173 @@
+package transfer
+
+import (
+	"archive/tar"
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/klauspost/compress/zstd"
+
+	"alicectl/agent/api"
+	"alicectl/registry"
+)
+
+func orFatal(tb testing.TB, err error) {
+	tb.Helper()
+	if err != nil {
+		tb.Fatal(err)
+	}
+}
+
+func sumOf(content []byte) api.Checksum {
+	return api.Checksum(fmt.Sprintf("%x", sha256.Sum256(content)))
+}
+
+// listed makes a manifest with true totals and checksums, which no fuzzer would
+// find. A line is "directory/", "link>target" or "file=content".
+func listed(listing string) (m *manifest, contents []string) {
+	var entries []api.Entry
+	for line := range strings.SplitSeq(listing, "\n") {
+		if name, content, isFile := strings.Cut(line, "="); isFile {
+			entries = append(entries, api.Entry{Path: name, Kind: api.KindFile, Size: int64(len(content)), SHA256: sumOf([]byte(content))})
+			contents = append(contents, content)
+		} else if name, target, isLink := strings.Cut(line, ">"); isLink {
+			entries = append(entries, api.Entry{Path: name, Kind: api.KindSymlink, LinkTarget: target})
+		} else {
+			entries = append(entries, api.Entry{Path: strings.TrimSuffix(line, "/"), Kind: api.KindDirectory})
+		}
+	}
+	return manifestOf(entries...), contents
+}
+
+func packer(f *testing.F) func([]byte) io.Reader {
+	encoder, err := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(zstd.MinWindowSize))
+	orFatal(f, err)
+	return func(plain []byte) io.Reader { return bytes.NewReader(encoder.EncodeAll(plain, nil)) }
+}
+
+// FuzzStream checks that a home is either not published, or is what its
+// manifest says with no link that leads out, and that nothing lands beside it.
+func FuzzStream(f *testing.F) {
+	const ending = "[]\n\"commit\"\n"
+	f.Add("d/\nd/a=one\nd/up>..\nl>d/a\nb=", ending)
+	f.Add("d/\nd/up>..\nout>d/up/..", ending)
+	f.Add("../a=one", ending)
+	f.Add("data/", `[{"path":"`+accountsFile+`","document":[]}]`+"\n\"commit\"\n")
+	f.Add("workspaces/\n"+registryFile+`={"version":1,"workspaces":[{"id":"a","dir":"/old/a"}]}`, ending)
+	pack := packer(f)
+	f.Fuzz(func(t *testing.T, listing, rest string) {
+		dir, err := filepath.EvalSymlinks(t.TempDir())
+		orFatal(t, err)
+		to := filepath.Join(dir, "there", "to")
+		receiver := Receiver{Destination: api.Destination{Key: "new", Home: to}}
+		receiver.Registry, err = registry.Open(func(name string) string { return map[string]string{"HOME": dir + "/user"}[name] })
+		orFatal(t, err)
+
+		var stream bytes.Buffer
+		m, contents := listed(listing)
+		orFatal(t, m.write(&stream))
+		for _, content := range contents {
+			stream.WriteString(`{"from":0}` + "\n" + content)
+		}
+		stream.WriteString(rest)
+		_, err = receiver.Receive(t.Context(), struct {
+			io.Reader
+			io.Writer
+		}{pack(stream.Bytes()), io.Discard}, "transfer-1")
+
+		beside, _ := filepath.Glob(filepath.Join(dir, "there", "*"))
+		for _, name := range beside {
+			if err == nil && name != to || err != nil && name != stagingDir(to) {
+				t.Fatalf("%s is there after %v", name, err)
+			}
+		}
+		if err == nil {
+			checkArrived(t, to, m)
+		}
+	})
+}
+
+func checkArrived(t *testing.T, home string, m *manifest) {
+	for _, entry := range m.entries {
+		name := filepath.Join(home, entry.Path)
+		if target, err := filepath.EvalSymlinks(name); err == nil && target != home && !strings.HasPrefix(target, home+"/") {
+			t.Fatalf("%q leads to %s", entry.Path, target)
+		}
+		rewritten := strings.HasSuffix(entry.Path, ".json") || strings.HasSuffix(entry.Path, "/.git/config")
+		if content, err := os.ReadFile(name); entry.Kind == api.KindFile && (err != nil || !rewritten && sumOf(content) != entry.SHA256) {
+			t.Fatalf("%q holds %q, %v", entry.Path, content, err)
+		}
+	}
+}
+
+// FuzzBackup checks that an archive which verifies holds, for a plain tar
+// reader, just the members and contents that it was made with.
+func FuzzBackup(f *testing.F) {
+	m, contents := listed("d/\nd/a=one\nl>d/a")
+	var list, whole bytes.Buffer
+	orFatal(f, m.write(&list))
+	archive := tar.NewWriter(&whole)
+	add := func(header *tar.Header, content string) {
+		orFatal(f, archive.WriteHeader(header))
+		_, err := io.WriteString(archive, content)
+		orFatal(f, err)
+	}
+	add(&tar.Header{Name: archiveManifest, Size: int64(list.Len())}, list.String())
+	add(&tar.Header{Typeflag: tar.TypeDir, Name: archiveHome}, "")
+	for i, content := range []string{"", contents[0], ""} {
+		add(tarHeader(m.entries[i]), content)
+	}
+	orFatal(f, archive.Close())
+	pack := packer(f)
+	_, err := Verify(f.Context(), pack(whole.Bytes()), nil)
+	orFatal(f, err)
+
+	f.Add(whole.Bytes())
+	f.Add(whole.Bytes()[:whole.Len()/2])
+	f.Fuzz(func(t *testing.T, plain []byte) {
+		got, err := Verify(t.Context(), pack(plain), nil)
+		switch {
+		case err != nil && api.CodeOf(err) != api.CodeBackup:
+			t.Fatalf("%s: %v", api.CodeOf(err), err)
+		case err == nil && got.ManifestSHA256 == m.ManifestSHA256 && membersOf(t, plain) != membersOf(t, whole.Bytes()):
+			t.Fatalf("it verifies, and holds\n%s", membersOf(t, plain))
+		}
+	})
+}
+
+// membersOf describes all that follows the manifest.
+func membersOf(t *testing.T, plain []byte) string {
+	var members strings.Builder
+	archive := tar.NewReader(bytes.NewReader(plain))
+	_, err := archive.Next()
+	orFatal(t, err)
+	for header, err := archive.Next(); err == nil; header, err = archive.Next() {
+		content, err := io.ReadAll(archive)
+		fmt.Fprintf(&members, "%c %q %q %q %v\n", header.Typeflag, header.Name, header.Linkname, content, err)
+	}
+	return members.String()
+}
+
+// FuzzRemoteURL checks that a git remote loses its password and query, and keeps its host and path.
+func FuzzRemoteURL(f *testing.F) {
+	f.Add("ada", "s3/c@ret", "@scope/a.git", "token")
+	f.Add("", "", "", "a@b")
+	f.Fuzz(func(t *testing.T, user, password, path, token string) {
+		want := url.URL{Scheme: "https", Host: "example.com:8443", Path: "/" + path}
+		given := want
+		given.RawQuery = url.Values{"key": {token}}.Encode()
+		if user != "" {
+			given.User = url.UserPassword(user, password)
+		}
+		if got := withoutCredentials(given.String()); got != want.String() {
+			t.Fatalf("%s became %s", &given, got)
+		}
+	})
+}
