@@ -86,12 +86,7 @@ func (r *Registry) RegisterArrival(ctx context.Context, to api.Destination, publ
 		if err != nil {
 			return err
 		}
-		entry := c.entry(to.Key)
-		entry.set(keyDisplayName, newString(name))
-		entry.set(keyHome, newString(claim.Home))
-		if product != api.ProductTrader {
-			entry.set("product", newString(string(product)))
-		}
+		c.register(to.Key, name, claim.Home, product)
 		after, err = r.edited(c)
 		return err
 	})

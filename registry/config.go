@@ -199,3 +199,13 @@ func (c *config) entry(key string) *node {
 	entry.set("name", newString(key))
 	return entry
 }
+
+// register adds a new project to the tree.
+func (c *config) register(key, name, home string, product api.Product) {
+	entry := c.entry(key)
+	entry.set(keyDisplayName, newString(name))
+	entry.set(keyHome, newString(home))
+	if product != api.ProductTrader {
+		entry.set("product", newString(string(product)))
+	}
+}

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"alicectl/agent/api"
 )
 
@@ -25,7 +27,7 @@ func (f *machineFile) find(selector string) (Machine, error) {
 		if m.ID == selector && m.ID != m.Key {
 			return m, nil
 		}
-		if m.Label == selector {
+		if sameName(m.Label, selector) {
 			labelled = append(labelled, m)
 		}
 		names = append(names, m.Label, m.Key)
@@ -76,7 +78,10 @@ func (f *machineFile) checkLabel(text, key string) (string, error) {
 	return label, nil
 }
 
-func (m Machine) answersTo(name string) bool { return name == m.Label || name == m.Key }
+func (m Machine) answersTo(name string) bool { return sameName(name, m.Label) || name == m.Key }
+
+// sameName does not mind whether an accent is stored with its letter or after it, which nobody can see.
+func sameName(a, b string) bool { return norm.NFC.String(a) == norm.NFC.String(b) }
 
 // newKey makes a key from a label, with a number at the end if the plain one is taken.
 func (f *machineFile) newKey(label string) string {

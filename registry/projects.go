@@ -57,12 +57,7 @@ func (r *Registry) CreateProject(ctx context.Context, params api.CreateParams, w
 			return api.Errorf(api.CodeConfig, "project %q already exists", key).Try(api.OnMachine("project", "list"))
 		}
 		home = realPath(home)
-		entry := c.entry(key)
-		entry.set(keyDisplayName, newString(nameFromKey(key)))
-		entry.set(keyHome, newString(home))
-		if product != api.ProductTrader {
-			entry.set("product", newString(string(product)))
-		}
+		c.register(key, nameFromKey(key), home, product)
 		if after, err = r.edited(c); err != nil {
 			return err
 		}

@@ -31,7 +31,7 @@ func (s store) load(read func(field)) (document, error) {
 	root, err := parseTree(source)
 	if err != nil {
 		return document{}, api.Errorf(s.invalid, "%s: %w", s.path, err).
-			WithHint("mend the file; it must be plain JSON, with no comments or trailing commas")
+			WithHint("mend the file; it must be plain JSON in UTF-8, with no comments or trailing commas")
 	}
 	return document{root: root, source: source}, s.interpret(root, read)
 }

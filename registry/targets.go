@@ -98,6 +98,6 @@ func readTargets(path string) targetsFile {
 	if data, err := readFile(path); err != nil || json.Unmarshal(data, &file) != nil || file.Version != 1 || file.Targets == nil {
 		return targetsFile{Version: 1, Targets: map[string]targetEntry{}}
 	}
-	maps.DeleteFunc(file.Targets, func(_ string, entry targetEntry) bool { return entry.LocalPort < 1 || entry.LocalPort > 65535 })
+	maps.DeleteFunc(file.Targets, func(_ string, entry targetEntry) bool { return entry.LocalPort < 1 || entry.LocalPort > maxPort })
 	return file
 }

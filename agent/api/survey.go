@@ -1,6 +1,6 @@
 package api
 
-import "strconv"
+import "encoding/json"
 
 // Contents describe what is taken from a home. They head a transfer's stream and a backup.
 type Contents struct {
@@ -98,7 +98,7 @@ func (c Checksum) MarshalJSON() ([]byte, error) {
 	if c == "" {
 		return []byte("null"), nil
 	}
-	return strconv.AppendQuote(nil, string(c)), nil
+	return json.Marshal(string(c))
 }
 
 // Exclusion is what stays behind for one reason.

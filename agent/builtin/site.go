@@ -1,6 +1,7 @@
 package builtin
 
 import (
+	"cmp"
 	"embed"
 	"encoding/json"
 	"errors"
@@ -41,7 +42,7 @@ func (s site) handler() http.Handler {
 		Authed          bool `json:"authed"`
 		TokenConfigured bool `json:"tokenConfigured"`
 	}{Authed: true}))
-	routes.Handle("GET /api/alice-project", constant(struct {
+	routes.Handle("GET "+probe.ProjectPath, constant(struct {
 		Project  api.Identity `json:"project"`
 		Version  string       `json:"version"`
 		ReadOnly bool         `json:"readOnly"`
@@ -77,10 +78,7 @@ func guard(next http.Handler) http.Handler {
 
 // servePage does without http.FileServer, whose media types depend on the machine's own tables.
 func servePage(w http.ResponseWriter, r *http.Request) {
-	name := r.PathValue("name")
-	if name == "" {
-		name = "index.html"
-	}
+	name := cmp.Or(r.PathValue("name"), "index.html")
 	content, err := pageFiles.ReadFile("page/" + name)
 	if err != nil {
 		http.NotFound(w, r)

@@ -18,6 +18,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/home"
+	"alicectl/agent/home/statefile"
 	"alicectl/agent/logs"
 )
 
@@ -161,7 +162,7 @@ func (c Client) dial(ctx context.Context, network, address string) (net.Conn, er
 
 // refusal reads {error, details}, and the code and hint that the built-in Runtime adds.
 func refusal(status int, body []byte) *api.Error {
-	if !gjson.ValidBytes(body) {
+	if statefile.TooDeep(body) || !gjson.ValidBytes(body) {
 		body = nil
 	}
 	fields := gjson.GetManyBytes(body, "error", "details", "code", "hint")
@@ -175,9 +176,11 @@ func refusal(status int, body []byte) *api.Error {
 	if laidOut := new(bytes.Buffer); fields[1].Type == gjson.JSON && json.Indent(laidOut, []byte(details), "", "  ") == nil {
 		details = laidOut.String()
 	}
-	if details != "" {
-		lines := strings.Split(logs.Redact(details), "\n")
-		failure.Log = lines[:min(len(lines), maxDetailLines)]
+	var redactor logs.Redactor
+	for line := range strings.Lines(details) {
+		if failure.Log = append(failure.Log, redactor.Line(line)); len(failure.Log) == maxDetailLines {
+			break
+		}
 	}
 	return failure
 }

@@ -3,50 +3,51 @@ package home
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
+	"unicode/utf8"
+
+	"alicectl/agent/home/statefile"
 )
 
 // SecretFiles are the files of a home that may hold keys or tokens.
 func (h Home) SecretFiles() []string {
 	return []string{
-		filepath.Join(h.Dir, "sealing.key"), filepath.Join(h.Dir, "provider-keys.json"),
+		h.KeyFile(), filepath.Join(h.Dir, "provider-keys.json"),
 		h.Config("accounts.json"), h.Config("connectors.json"), h.Config("auth.json"),
-		h.Config("ai-provider-manager.json"), h.Config("market-data.json"),
+		h.VaultFile(), h.Config("market-data.json"),
 	}
 }
 
-// BrokenConfig names the first configuration file that is not JSON, with the
-// line and never the content, or returns "". OpenAlice's own error names neither.
-// The files in skip are not opened.
+// maxCheckedSize is the largest file that BrokenConfig looks into.
+const maxCheckedSize = 16 << 20
+
+// BrokenConfig names the first configuration file that OpenAlice would not take
+// for JSON, with the cause and never the content, or returns "". OpenAlice's own
+// error names neither. The files in skip are not opened.
 func (h Home) BrokenConfig(skip ...string) string {
-	dir := os.DirFS(h.Config(""))
-	names, _ := fs.Glob(dir, "*.json")
+	names, _ := fs.Glob(os.DirFS(h.Config("")), "*.json")
 	for _, name := range names {
-		if slices.Contains(skip, h.Config(name)) {
+		path := h.Config(name)
+		if slices.Contains(skip, path) {
 			continue
 		}
-		data, err := fs.ReadFile(dir, name)
+		data, err := statefile.Read(path, maxCheckedSize)
 		if err != nil {
 			continue
 		}
-		if err := json.Unmarshal(data, new(json.RawMessage)); err != nil {
-			return h.Config(name) + " is not valid JSON" + atLine(data, err)
+		switch line := statefile.SyntaxLine(data, json.Unmarshal(data, new(json.RawMessage))); {
+		case line == 0:
+		case bytes.HasPrefix(data, []byte(statefile.ByteOrderMark)):
+			return path + " is not valid JSON (line 1 begins with a byte order mark, which OpenAlice refuses)"
+		case !utf8.Valid(data):
+			return fmt.Sprintf("%s is not valid JSON (line %d), and is not UTF-8 text", path, line)
+		default:
+			return fmt.Sprintf("%s is not valid JSON (line %d)", path, line)
 		}
 	}
 	return ""
-}
-
-// atLine is " (line N)" for a syntax error in data, and "" for any other error.
-func atLine(data []byte, err error) string {
-	syntax, ok := errors.AsType[*json.SyntaxError](err)
-	if !ok {
-		return ""
-	}
-	before := data[:max(syntax.Offset-1, 0)]
-	return " (line " + strconv.Itoa(1+bytes.Count(before, []byte("\n"))) + ")"
 }

@@ -4,10 +4,12 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
+	"math"
 	"os"
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/home/statefile"
 )
 
 // PinnedPort is the Web port that a home's ports.json pins.
@@ -30,10 +32,6 @@ func (h Home) PinnedPort() (PinnedPort, error) {
 	if err != nil {
 		return pin, err
 	}
-	data, err := os.ReadFile(pin.File)
-	if err != nil {
-		return pin, err
-	}
 	var ports struct {
 		Web       json.Number `json:"web"`
 		MCP       json.Number `json:"mcp"`
@@ -41,21 +39,29 @@ func (h Home) PinnedPort() (PinnedPort, error) {
 		Connector json.Number `json:"connector"`
 	}
 	const hint = `mend it, as in {"web": 47331}, or delete it to let the port be chosen`
-	if err := json.Unmarshal(data, &ports); err != nil {
-		return pin, api.Errorf(api.CodeProjectConfig, "%s cannot be read%s: %w", pin.File, atLine(data, err), err).WithHint(hint)
+	if err := statefile.ReadJSON(pin.File, MaxConfigSize, &ports); err != nil {
+		return pin, api.Errorf(api.CodeProjectConfig, "%w", err).WithHint(hint)
 	}
 	for _, number := range []json.Number{ports.MCP, ports.UTA, ports.Connector} {
-		if port, err := number.Int64(); err == nil {
-			pin.Internal = append(pin.Internal, int(port))
+		if port := portOf(number); port != 0 {
+			pin.Internal = append(pin.Internal, port)
 		}
 	}
 	if ports.Web == "" {
 		return pin, nil
 	}
-	port, err := ports.Web.Int64()
-	if err != nil || port < 1 || port > 65535 {
-		return pin, api.Errorf(api.CodePort, "%s: web is %s, not a port from 1 to 65535", pin.File, ports.Web).WithHint(hint)
+	port := portOf(ports.Web)
+	if port == 0 {
+		return pin, api.Errorf(api.CodePort, "%s: web is %.20s, not a port from 1 to 65535", pin.File, ports.Web).WithHint(hint)
 	}
-	pin.Port, pin.Modified = int(port), info.ModTime()
+	pin.Port, pin.Modified = port, info.ModTime()
 	return pin, nil
+}
+
+// portOf takes 80.0 for 80, as JavaScript does, and is 0 for a number that is no port.
+func portOf(number json.Number) int {
+	if port, _ := number.Float64(); port >= 1 && port <= math.MaxUint16 && port == math.Trunc(port) {
+		return int(port)
+	}
+	return 0
 }

@@ -100,8 +100,7 @@ func kindOf(info fs.FileInfo) string {
 func (l listing) describe() []api.LogFile {
 	files := make([]api.LogFile, len(l.files))
 	for i, info := range l.files {
-		modified := info.ModTime().UTC().Format("2006-01-02T15:04:05.000Z")
-		files[i] = api.LogFile{Name: info.Name(), Size: info.Size(), ModifiedAt: modified}
+		files[i] = api.LogFile{Name: info.Name(), Size: info.Size(), ModifiedAt: api.Timestamp(info.ModTime())}
 	}
 	return files
 }

@@ -1,9 +1,11 @@
 package service
 
 import (
+	"fmt"
 	"os"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"alicectl/agent/api"
 )
@@ -21,8 +23,14 @@ type unitReader struct {
 // parseUnit reads a unit file, and then its drop-ins.
 func parseUnit(service api.Service, known specifiers, contents ...string) Definition {
 	u := unitReader{Definition: Definition{Service: service, Restart: "no"}, specifiers: known}
-	for _, content := range contents {
+	for i, content := range contents {
 		for _, line := range assignments(content) {
+			if !utf8.ValidString(line.key + "=" + line.value) {
+				if i > 0 {
+					break // of a drop-in, systemd keeps what came before
+				}
+				return Definition{Service: service, Invalid: fmt.Sprintf("line %d is not UTF-8 text", line.line)}
+			}
 			switch line.section {
 			case "Service":
 				u.applyService(line.key, line.value)

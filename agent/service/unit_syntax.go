@@ -3,31 +3,39 @@ package service
 import (
 	"strconv"
 	"strings"
+	"unicode/utf8"
 )
 
 // assignment is one KEY=value line of a unit file.
-type assignment struct{ section, key, value string }
+type assignment struct {
+	section, key, value string
+	// line is the last of those that it spans.
+	line int
+}
 
 const blanks = " \t\r\n"
 
 // assignments joins continued lines and drops comments, which are whole lines only.
+// It keeps any other line that is not UTF-8, since systemd refuses a file for it.
 func assignments(content string) []assignment {
 	var all []assignment
-	var section, pending string
-	for line := range strings.SplitSeq(strings.TrimPrefix(content, "\ufeff")+"\n", "\n") {
-		line = strings.TrimSuffix(line, "\r")
+	var section string
+	var continued []string
+	// systemd takes each of these for the end of a line.
+	content = strings.NewReplacer("\r\n", "\n", "\n\r", "\n", "\r", "\n").Replace(strings.TrimPrefix(content, "\ufeff"))
+	for i, line := range strings.Split(content+"\n", "\n") {
 		if start := strings.TrimLeft(line, blanks); strings.HasPrefix(start, "#") || strings.HasPrefix(start, ";") {
 			continue
 		}
 		if backslashes := len(line) - len(strings.TrimRight(line, `\`)); backslashes%2 == 1 {
-			pending += line[:len(line)-1] + " "
+			continued = append(continued, line[:len(line)-1])
 			continue
 		}
-		line, pending = strings.Trim(pending+line, blanks), ""
+		line, continued = strings.Trim(strings.Join(append(continued, line), " "), blanks), nil
 		if strings.HasPrefix(line, "[") && strings.HasSuffix(line, "]") {
 			section = line[1 : len(line)-1]
-		} else if key, value, found := strings.Cut(line, "="); found {
-			all = append(all, assignment{section, strings.Trim(key, blanks), strings.Trim(value, blanks)})
+		} else if key, value, found := strings.Cut(line, "="); found || !utf8.ValidString(line) {
+			all = append(all, assignment{section, strings.Trim(key, blanks), strings.Trim(value, blanks), i + 1})
 		}
 	}
 	return all

@@ -63,6 +63,9 @@ func FuzzStream(f *testing.F) {
 	f.Add("workspaces/\n"+registryFile+`={"version":1,"workspaces":[{"id":"a","dir":"/old/a"}]}`, ending)
 	pack := packer(f)
 	f.Fuzz(func(t *testing.T, listing, rest string) {
+		if strings.Count(listing+rest, "..") > 3 {
+			return // even a fault must not reach past the scratch directory
+		}
 		dir, err := filepath.EvalSymlinks(t.TempDir())
 		orFatal(t, err)
 		to := filepath.Join(dir, "there", "to")

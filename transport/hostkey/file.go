@@ -20,6 +20,8 @@ import (
 const (
 	markerAuthority = "@cert-authority"
 	markerRevoked   = "@revoked"
+
+	maxFileSize = 64 << 20
 )
 
 // entry is one line of a known_hosts file.
@@ -38,7 +40,7 @@ func (e entry) holds(key ssh.PublicKey) bool { return bytes.Equal(e.key.Marshal(
 // malformed lines and files that it cannot read, but it reports the first of those that exists.
 func readEntries(files []string, name string) (entries []entry, unread error) {
 	for _, file := range files {
-		content, err := os.ReadFile(file)
+		content, err := readFile(file)
 		if unread == nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
 			unread = err
 		}
@@ -58,6 +60,17 @@ func readEntries(files []string, name string) (entries []entry, unread error) {
 	return entries, unread
 }
 
+// readFile takes a device, such as /dev/null, for an empty file, and refuses whatever else might block.
+func readFile(file string) ([]byte, error) {
+	switch info, err := os.Stat(file); {
+	case err != nil, info.Mode()&fs.ModeCharDevice != 0:
+		return nil, err
+	case !info.Mode().IsRegular(), info.Size() > maxFileSize:
+		return nil, fmt.Errorf("%s is not a regular file of at most %d MiB", file, maxFileSize>>20)
+	}
+	return os.ReadFile(file)
+}
+
 // namesHost matches against the whole of "[host]:port", so that * covers every port, as it does for ssh.
 func namesHost(field, name string) bool {
 	if hashed, found := strings.CutPrefix(field, "|1|"); found {
@@ -67,11 +80,12 @@ func namesHost(field, name string) bool {
 		mac.Write([]byte(name))
 		return err == nil && base64.StdEncoding.EncodeToString(mac.Sum(nil)) == sum
 	}
+	// Only * and ? are special here, and they match a slash too.
+	field = strings.ReplaceAll(strings.ReplaceAll(field, `\`, `\\`), "[", `\[`)
+	field, name = strings.ReplaceAll(field, "/", "\n"), strings.ReplaceAll(name, "/", "\n")
 	named := false
 	for pattern := range strings.SplitSeq(strings.ToLower(field), ",") {
 		pattern, negated := strings.CutPrefix(pattern, "!")
-		// Only * and ? are special here.
-		pattern = strings.ReplaceAll(strings.ReplaceAll(pattern, `\`, `\\`), "[", `\[`)
 		if matched, _ := path.Match(pattern, name); matched {
 			if negated {
 				return false
@@ -87,7 +101,7 @@ func appendLine(file, line string) error {
 	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
 		return err
 	}
-	if content, err := os.ReadFile(file); err == nil && len(content) > 0 && !bytes.HasSuffix(content, []byte("\n")) {
+	if content, err := readFile(file); err == nil && len(content) > 0 && !bytes.HasSuffix(content, []byte("\n")) {
 		line = "\n" + line
 	}
 	out, err := os.OpenFile(file, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)

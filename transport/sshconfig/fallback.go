@@ -97,6 +97,11 @@ func (f fileReader) apply(line directive, depth int) error {
 		if len(f.found["proxycommand"])+len(f.found["proxyjump"]) == 0 {
 			f.add(line.keyword, value)
 		}
+	case "port": // one that was passed over would become 22, where another server may answer
+		if number, err := strconv.ParseUint(value, 10, 16); err != nil || number == 0 {
+			return errors.New(line.place + ": Port must be a number from 1 to 65535")
+		}
+		f.add(line.keyword, value)
 	case "sendenv", "setenv":
 		f.add(line.keyword, line.args...)
 	default:

@@ -84,8 +84,12 @@ func (r Resolver) askSSH(ctx context.Context, program string, query Query) (sett
 		if said == "" {
 			said = err.Error()
 		}
-		return nil, api.Errorf(api.CodeSSHConfig, "ssh cannot resolve %s: %.500s", query.Host, said).
-			WithHint("correct the SSH configuration until `ssh -G %s` succeeds", query.Host)
+		failure := api.Errorf(api.CodeSSHConfig, "ssh cannot resolve %s: %.500s", query.Host, said)
+		// ssh quotes a byte order mark in octal, which tells a user nothing.
+		if strings.Contains(said, `\357\273\277`) || strings.Contains(said, `\377\376`) {
+			return nil, failure.WithHint("save that file as UTF-8 with no byte order mark")
+		}
+		return nil, failure.WithHint("correct the SSH configuration until `ssh -G %s` succeeds", query.Host)
 	}
 	found := settings{}
 	for line := range strings.Lines(string(stdout)) {

@@ -2,13 +2,17 @@ package sshconfig
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
 // maxIncludeDepth is OpenSSH's own limit, and ends a file that includes itself.
 const maxIncludeDepth = 16
+
+const maxFileSize = 16 << 20
 
 // directive is one line of a configuration file.
 type directive struct {
@@ -33,7 +37,7 @@ func scanAll(environ Environ, configFile string) []directive {
 	var all []directive
 	seen := map[string]bool{}
 	for queue := []string{userConfigFile(environ, configFile)}; len(queue) > 0; queue = queue[1:] {
-		if seen[queue[0]] {
+		if seen[queue[0]] || !isRegular(queue[0]) { // a pipe is for ssh to read
 			continue
 		}
 		seen[queue[0]] = true
@@ -49,9 +53,19 @@ func scanAll(environ Environ, configFile string) []directive {
 }
 
 func scanFile(path string) ([]directive, error) {
-	content, err := os.ReadFile(path)
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
+	}
+	defer file.Close()
+	content, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
+	switch {
+	case err != nil:
+		return nil, err
+	case len(content) > maxFileSize:
+		return nil, fmt.Errorf("%s is over the limit of %d MiB", path, maxFileSize>>20)
+	case slices.Contains(content, 0): // as UTF-16 does, of which no line would be understood
+		return nil, fmt.Errorf("%s is not UTF-8 text", path)
 	}
 	var directives []directive
 	for index, line := range strings.Split(string(content), "\n") {
@@ -112,10 +126,15 @@ func includedFiles(patterns []string, home string) []string {
 		}
 		matches, _ := filepath.Glob(pattern) // a malformed pattern matches nothing
 		for _, match := range matches {
-			if info, err := os.Stat(match); err == nil && info.Mode().IsRegular() {
+			if isRegular(match) {
 				files = append(files, match)
 			}
 		}
 	}
 	return files
+}
+
+func isRegular(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
 }

@@ -75,7 +75,8 @@ func parse(line []byte) (Entry, bool) {
 		Comments      string            `json:"comments"`
 		FileRevisions map[string]string `json:"fileRevisions"`
 	}
-	if json.Unmarshal(line, &stored) != nil || stored.ID == "" {
+	// encoding/json would take "ID" too, and the entry could then be listed but never found.
+	if json.Unmarshal(line, &stored) != nil || stored.ID == "" || stored.ID != gjson.GetBytes(line, "id").Str {
 		return Entry{}, false
 	}
 	entry := stored.Entry

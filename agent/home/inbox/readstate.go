@@ -37,7 +37,7 @@ func (b Inbox) readState() (readState, error) {
 	}
 	state := readState{text: strings.TrimPrefix(text.String(), statefile.ByteOrderMark)}
 	state.read = gjson.Get(state.text, "read")
-	if !gjson.Valid(state.text) || !state.read.IsObject() || gjson.Get(state.text, "version").Raw != "1" {
+	if statefile.TooDeep(state.text) || !gjson.Valid(state.text) || !state.read.IsObject() || gjson.Get(state.text, "version").Num != 1 {
 		return readState{}, statefile.Invalid(b.readStateFile, "not a read state of version 1").WithHint("deleting it only makes every entry unread")
 	}
 	return state, nil

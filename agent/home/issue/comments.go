@@ -1,6 +1,7 @@
 package issue
 
 import (
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -28,9 +29,11 @@ type Comment struct {
 func (f Folder) commentsFile(id string) string { return f.path(id + ".comments.json") }
 
 func (f Folder) sidecar(id string) (*statefile.Table, error) {
-	if _, err := f.File(id); err != nil {
+	path, err := f.File(id)
+	if err != nil {
 		return nil, err
 	}
+	id = idOf(filepath.Base(path))
 	table, err := statefile.ReadTable(f.commentsFile(id), "comments", MaxCommentsSize)
 	if err != nil {
 		return nil, err
@@ -38,6 +41,7 @@ func (f Folder) sidecar(id string) (*statefile.Table, error) {
 	if owner := table.Root.Text("issueId"); owner != id && (owner != "" || len(table.Rows) > 0) {
 		return nil, statefile.Invalid(table.Path, "its issueId is %q, not %q", owner, id).WithHint("if the Issue was renamed, change issueId to match")
 	}
+	table.Root.SetText("issueId", id)
 	return table, nil
 }
 
@@ -84,7 +88,6 @@ func (f Folder) AddComment(id, author, markdown string) (Comment, error) {
 	row.SetText("author", comment.Author)
 	row.SetText("at", comment.At)
 	row.SetText("markdown", comment.Markdown)
-	table.Root.SetText("issueId", id)
 	table.Rows = append(table.Rows, row)
 	return comment, table.Save()
 }

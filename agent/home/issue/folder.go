@@ -120,6 +120,9 @@ func (f Folder) File(id string) (string, error) {
 		return "", err
 	}
 	at := slices.IndexFunc(names, func(name string) bool { return idOf(name) == id })
+	if at < 0 { // a Mac may store an accent apart from its letter, and a keyboard does not
+		at = slices.IndexFunc(names, func(name string) bool { return norm.NFC.String(idOf(name)) == norm.NFC.String(id) })
+	}
 	if at < 0 {
 		return "", api.Errorf(api.CodeNotFound, "there is no Issue %q in %s", id, f)
 	}
@@ -227,7 +230,7 @@ func (f Folder) Update(id string, change Change) (Issue, error) {
 	if err := statefile.Write(path, content); err != nil {
 		return Issue{}, err
 	}
-	return Parse(id, content)
+	return Parse(idOf(filepath.Base(path)), content)
 }
 
 func editWithinLimit(content []byte, change Change, name string) ([]byte, error) {

@@ -4,8 +4,6 @@
 package statefile
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -79,61 +77,6 @@ func Read(path string, limit int64) ([]byte, error) {
 		return nil, fmt.Errorf("reading %s: %w", path, err)
 	}
 	return data, nil
-}
-
-// ReadJSON fills value from a file. If there is none, it leaves value as it is.
-func ReadJSON[T any](path string, limit int64, value *T) error {
-	data, err := Read(path, limit)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-	return Decode(path, data, value)
-}
-
-// Decode fills value from the JSON that was read from path.
-func Decode[T any](path string, data []byte, value *T) error {
-	data = bytes.TrimPrefix(data, []byte(ByteOrderMark))
-	err := json.Unmarshal(data, value)
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		line := 1 + bytes.Count(data[:max(syntax.Offset-1, 0)], []byte("\n"))
-		return Invalid(path, "not valid JSON (line %d)", line).WithHint("JSON allows no comment, and no comma before } or ]")
-	}
-	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field != "" {
-		return Invalid(path, "%s has the wrong type", mismatch.Field)
-	}
-	if err != nil {
-		return Invalid(path, "not of the expected shape")
-	}
-	return nil
-}
-
-// Compact is value as one line of JSON, with <, > and & left as they are.
-func Compact[T any](value T) ([]byte, error) {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(value)
-	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), err
-}
-
-// WriteJSON replaces a file with value, laid out as OpenAlice does. It refuses
-// to write what could not be read again under limit.
-func WriteJSON[T any](path string, limit int64, value T) error {
-	data, err := Compact(value)
-	if err != nil {
-		return err
-	}
-	var laidOut bytes.Buffer
-	if err := json.Indent(&laidOut, append(data, '\n'), "", "  "); err != nil {
-		return err
-	}
-	if int64(laidOut.Len()) > limit {
-		return TooLarge("with this change, "+path, limit)
-	}
-	return Write(path, laidOut.Bytes())
 }
 
 // Write replaces a file with data.

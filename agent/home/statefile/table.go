@@ -1,6 +1,10 @@
 package statefile
 
-import "encoding/json"
+import (
+	"encoding/json"
+
+	"github.com/tidwall/gjson"
+)
 
 // Table is a file of the shape {"version": 1, NAME: [{...}, ...]}, as the
 // Workspace registry, the catalog and an Issue's comments are.
@@ -20,7 +24,7 @@ func ReadTable(path, name string, limit int64) (*Table, error) {
 	if err := ReadJSON(path, limit, &table.Root); err != nil {
 		return nil, err
 	}
-	if string(table.Root.Get("version")) != "1" {
+	if gjson.ParseBytes(table.Root.Get("version")).Num != 1 {
 		return nil, Invalid(path, "its version is not 1, the only one that is known here")
 	}
 	if rows := table.Root.Get(name); rows != nil && json.Unmarshal(rows, &table.Rows) != nil {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/home"
 	"alicectl/agent/home/statefile"
 )
 
@@ -116,6 +117,10 @@ func (b *books) checkPlaces(record statefile.Object) error {
 	for _, dir := range []string{active, departed} {
 		if err := b.checkOurs(dir); err != nil {
 			return err
+		}
+		// clearStaging would take it for one that was never finished.
+		if dir = filepath.Clean(dir); home.SameDir(filepath.Dir(dir), b.stagingRoot()) && filepath.Base(dir) != record.Text("id") {
+			return api.Errorf(api.CodeConflict, "%s is no place for Workspace %s", dir, record.Text("tag")).WithHint("correct the path in %s", b.CatalogFile())
 		}
 	}
 	switch isActive, isDeparted := exists(active), exists(departed); {
