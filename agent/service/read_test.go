@@ -24,6 +24,8 @@ func TestAUnitIsReadAsSystemdReadsIt(t *testing.T) {
 	for lines, want := range map[string]string{
 		"KillMode = process \r\n":                 "process",
 		"KillMode=process # keep":                 "",
+		"KillMode=mixed\rKillMode=process\r":      "process",
+		"# caf\xe9\nKillMode=process":             "process",
 		"KillMode=Process":                        "",
 		"[Unit]\nKillMode=process":                "",
 		"KillMode=process\nKillMode=mixed":        "mixed",
@@ -56,6 +58,9 @@ func TestAUnitIsReadAsSystemdReadsIt(t *testing.T) {
 		same(t, lines, home, want)
 	}
 	same(t, "two commands", read("ExecStart=/bin/true").Invalid, "it has more than one ExecStart")
+	same(t, "a legacy encoding", read("Description=Caf\xe9").Invalid, "line 3 is not UTF-8 text")
+	same(t, "UTF-16", parseUnit(api.Service{}, nil, "\xff\xfe[\x00\n\x00").Invalid, "line 1 is not UTF-8 text")
+	same(t, "a drop-in in a legacy encoding", parseUnit(api.Service{}, nil, handWritten, "[Service]\nKillMode=mixed\nA=\xe9\nKillMode=none").KillMode, "mixed")
 }
 
 func TestDropInsApplyByNameAcrossDirectories(t *testing.T) {

@@ -195,7 +195,7 @@ func (a *arguments) setFromFile(flag Flag, path string) error {
 	if err != nil {
 		return api.Wrap(err, "--%s-file", flag.Name())
 	}
-	if !utf8.Valid(content) {
+	if !utf8.Valid(content) || slices.Contains(content, 0) { // UTF-16 can pass for UTF-8 with NULs
 		return usage("--%s-file: %s is not UTF-8 text", flag.Name(), path)
 	}
 	text := strings.TrimPrefix(string(content), "\uFEFF")

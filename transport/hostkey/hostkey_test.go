@@ -5,10 +5,12 @@ import (
 	"crypto/ed25519"
 	"crypto/elliptic"
 	"crypto/rand"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"golang.org/x/crypto/ssh"
@@ -144,5 +146,18 @@ func TestUnreadableFileIsNotTakenForAnEmptyOne(t *testing.T) {
 	host.HostKeys.GlobalFiles = []string{t.TempDir()}
 	if err := must(hostkey.Load(host)).Check(newSigner().PublicKey()); api.CodeOf(err) != api.CodeSSHConfig {
 		t.Errorf("a key that the file might contradict gave %v", err)
+	}
+}
+
+func TestAFileThatCannotBeReadToItsEndIsRefused(t *testing.T) {
+	t.Parallel()
+	pipe, huge := filepath.Join(t.TempDir(), "pipe"), filepath.Join(t.TempDir(), "huge")
+	if err := errors.Join(syscall.Mkfifo(pipe, 0o600), os.WriteFile(huge, nil, 0o600), os.Truncate(huge, 1<<40)); err != nil {
+		t.Fatal(err)
+	}
+	for file, want := range map[string]api.Code{pipe: api.CodeSSHConfig, huge: api.CodeSSHConfig, os.DevNull: ""} {
+		if _, err := hostkey.Load(&sshconfig.Host{HostName: "box.test", HostKeys: sshconfig.HostKeys{UserFiles: []string{file}}}); api.CodeOf(err) != want {
+			t.Errorf("%s: %v", file, err)
+		}
 	}
 }

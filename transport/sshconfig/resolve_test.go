@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -110,11 +111,14 @@ func TestWithoutSSHWhatMightSelectAnotherMachineIsRefused(t *testing.T) {
 	for config, want := range map[string]string{
 		"\nMatch host web exec false\nHostName other": "config:2",
 		"Host web?\nHostName other":                   "config:1",
+		"\xff\xfeH\x00o\x00s\x00t\x00":                "not UTF-8",
+		"Port 2222x":                                  "config:1",
+		strings.Repeat("#", 16<<20+1):                 "limit of 16 MiB",
 		"Include config":                              "too deeply",
 	} {
 		_, err := resolve(t, newHome(t, map[string]string{".ssh/config": config}), "")
 		if api.CodeOf(err) != api.CodeSSHConfig || !strings.Contains(err.Error(), want) {
-			t.Errorf("%q gave %v", config, err)
+			t.Errorf("%.80q gave %v", config, err)
 		}
 	}
 }
@@ -156,5 +160,16 @@ func TestAliases(t *testing.T) {
 	}
 	if _, err := os.Stat(home + "/ran"); err == nil {
 		t.Error("a Match exec was run")
+	}
+}
+
+func TestAliasesDoNotWaitOnAPipe(t *testing.T) {
+	t.Parallel()
+	pipe := filepath.Join(t.TempDir(), "config")
+	if err := syscall.Mkfifo(pipe, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if got := sshconfig.Aliases(nil, pipe); got != nil {
+		t.Error(got)
 	}
 }
