@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -18,24 +19,28 @@ func (r *Registry) projectsAt(c *config, home string) []string {
 	wanted := placeOf(home)
 	return slices.DeleteFunc(c.keys(), func(key string) bool {
 		theirs := r.homeOf(c, key).Value
-		return theirs == "" || !wanted.is(placeOf(theirs))
+		return theirs == "" || wanted != placeOf(theirs)
 	})
 }
 
 // checkAllSeparate fails if any two homes are equal or nested.
 func (r *Registry) checkAllSeparate(c *config) error {
-	var keys []string
-	var homes []lineage
+	// Of each place, the project whose home it is, and the first whose home it is or holds.
+	homes, holders := map[place]string{}, map[place]string{}
 	for _, key := range c.keys() {
 		home := r.homeOf(c, key).Value
 		if home == "" {
 			continue
 		}
 		ours := lineageOf(home)
-		if i := slices.IndexFunc(homes, ours.overlaps); i >= 0 {
-			return r.overlapError(c, keys[i], key)
+		other := holders[ours[0]]
+		for _, dir := range ours {
+			other, holders[dir] = cmp.Or(other, homes[dir]), cmp.Or(holders[dir], key)
 		}
-		keys, homes = append(keys, key), append(homes, ours)
+		if other != "" {
+			return r.overlapError(c, other, key)
+		}
+		homes[ours[0]] = key
 	}
 	return nil
 }

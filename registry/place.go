@@ -1,11 +1,11 @@
 package registry
 
 import (
-	"io/fs"
 	"iter"
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 )
 
 // upward yields a clean absolute path and then each directory above it.
@@ -30,19 +30,16 @@ func realPath(path string) string {
 // place is a directory however it is spelled. One that exists is known by its
 // inode, which also sees through bind mounts and file systems that ignore case.
 type place struct {
-	path string
-	info fs.FileInfo // nil if there is nothing to see
+	device, inode uint64
+	path          string // only if there is nothing to see
 }
 
 func placeOf(path string) place {
 	if info, err := os.Stat(path); err == nil {
-		return place{path: path, info: info}
+		stat := info.Sys().(*syscall.Stat_t)
+		return place{device: uint64(stat.Dev), inode: stat.Ino} //nolint:unconvert,nolintlint // it is narrower on macOS
 	}
 	return place{path: realPath(path)}
-}
-
-func (p place) is(other place) bool {
-	return p.path == other.path || os.SameFile(p.info, other.info)
 }
 
 // lineage is a place followed by every directory that holds it.
@@ -57,6 +54,6 @@ func lineageOf(path string) lineage {
 }
 
 // within reports whether l is outer, or lies inside it.
-func (l lineage) within(outer lineage) bool { return slices.ContainsFunc(l, outer[0].is) }
+func (l lineage) within(outer lineage) bool { return slices.Contains(l, outer[0]) }
 
 func (l lineage) overlaps(other lineage) bool { return l.within(other) || other.within(l) }

@@ -116,6 +116,16 @@ func TestOverlapsCanBeMendedOneAtATime(t *testing.T) {
 	equal(t, projects[2], api.Project{Key: "bare", DisplayName: "Bare", Port: 47331, PortAutomatic: true, Product: api.ProductTrader})
 }
 
+func TestOverlapsAreFoundWhicheverComesFirst(t *testing.T) {
+	for _, other := range []string{"~/in", "~/link/deep", "~/in/deep/er"} {
+		f := newFixture(t, schema3(`"projects":{"a":{"home":"~/in/deep"},"b":{"home":"~/beside"},"c":{"home":"`+other+`"}}`))
+		f.mkdir("~/in/deep")
+		f.symlink("~/in", "~/link")
+		_, err := f.Projects(t.Context())
+		f.wantError(err, api.CodeConfig, `projects "a" (~/in/deep) and "c"`)
+	}
+}
+
 func TestReadProduct(t *testing.T) {
 	f := newFixture(t, "")
 	product, err := ReadProduct(f.expand("~/lab"))

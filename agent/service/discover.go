@@ -16,7 +16,7 @@ import (
 )
 
 // largestFile is far above any real definition.
-const largestFile = 1 << 20
+const largestFile = 128 << 10
 
 // Discover reads every definition that seems to run OpenAlice, and returns
 // apart from those what could not be read, since any of it might.
@@ -211,7 +211,7 @@ func readFile(path string) (string, error) {
 	case err != nil:
 	case Resolve(path) == os.DevNull:
 	case !info.Mode().IsRegular() || info.Size() > largestFile:
-		err = errors.New("it is not a regular file of under 1 MiB")
+		err = fmt.Errorf("it is not a regular file of at most %d KiB", largestFile>>10)
 	default:
 		data, err = os.ReadFile(path)
 	}

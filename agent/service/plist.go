@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"howett.net/plist"
 
@@ -55,7 +56,11 @@ func parsePlist(service api.Service, content string) Definition {
 	if err == nil && decoder.Format != plist.XMLFormat && decoder.Format != plist.BinaryFormat {
 		err = errors.ErrUnsupported
 	}
-	if err != nil {
+	switch {
+	case err == nil:
+	case !utf8.ValidString(content) && !strings.HasPrefix(content, "bplist"):
+		return Definition{Service: service, Unreadable: errors.New("it is not UTF-8 text")}
+	default:
 		// The parser's own words may quote the file, and so a secret.
 		return Definition{Service: service, Unreadable: errors.New("it is not a property list that can be parsed")}
 	}

@@ -3,6 +3,7 @@ package service
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"alicectl/agent/api"
@@ -120,4 +121,24 @@ func TestResolveFollowsLinksAboveAHomeThatIsNotThere(t *testing.T) {
 		t.Fatal(err)
 	}
 	same(t, "the path", Resolve(dir+"/link/a/b"), filepath.Join(dir, "disk/a/b"))
+}
+
+func TestADefinitionThatIsNotReadSaysWhy(t *testing.T) {
+	t.Parallel()
+	host, dir := scratchHost(t, api.Linux), t.TempDir()
+	for _, c := range [][3]string{
+		{"a.plist", "\xff\xfe<\x00", "not UTF-8"},
+		{"a.plist", xmlDeclaration + "<plist><dict><key>Label</key><string>Caf\xe9</string></dict></plist>", "not UTF-8"},
+		{"a.service", strings.Repeat("#", largestFile+1), "at most 128 KiB"},
+	} {
+		if err := host.Select(write(t, filepath.Join(dir, c[0]), c[1])).Unreadable; err == nil || !strings.Contains(err.Error(), c[2]) {
+			t.Errorf("%.40q: %v", c[1], err)
+		}
+	}
+}
+
+func TestVariablesCannotMakeACommandHuge(t *testing.T) {
+	t.Parallel()
+	d := parseUnit(api.Service{}, nil, "[Service]\nEnvironment=A="+strings.Repeat("x", 10_000)+"\nExecStart=/bin/true"+strings.Repeat(" $A", 1000))
+	same(t, "the first and the last are known", []bool{Resolved(d.Args[1]), Resolved(d.Args[1000])}, []bool{true, false})
 }

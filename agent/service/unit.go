@@ -18,6 +18,8 @@ type unitReader struct {
 	commands   []string
 	oneshot    bool
 	wantedBy   []string
+	// substituted counts the bytes that variables have put in the command.
+	substituted int
 }
 
 // parseUnit reads a unit file, and then its drop-ins.
@@ -145,9 +147,10 @@ func (u *unitReader) substitute(name string) string {
 	switch value := u.Environ.Get(name); {
 	case name == "$":
 		return "$"
-	case value == "" || len(u.EnvironFiles) > 0:
+	case value == "" || len(u.EnvironFiles) > 0 || u.substituted > largestFile:
 		return unresolved
 	default:
+		u.substituted += len(value)
 		return value
 	}
 }
