@@ -10,6 +10,7 @@ import (
 	"github.com/cenkalti/backoff/v4"
 
 	"alicectl/agent/api"
+	"alicectl/origin/link"
 )
 
 const (
@@ -36,8 +37,17 @@ func NewOperation(id string) (Operation, error) {
 }
 
 // ask makes a request that changes nothing and takes the agent at most wait.
-func ask[Params, Result any](ctx context.Context, o *Origin, machine Machine, method api.Method[Params, Result], params Params, wait time.Duration, watch api.Watcher) (Result, error) {
-	return call(ctx, o, machine, method, params, wait, api.CallOptions{Watch: watch})
+// Since it can be made twice, it goes down a kept link before that has proved to work.
+func ask[Params, Result any](ctx context.Context, o *Origin, machine Machine, method api.Method[Params, Result], params Params, wait time.Duration, watch api.Watcher) (result Result, err error) {
+	agent, found, err := o.likelyLinkTo(ctx, machine, watch)
+	if err != nil {
+		return result, err
+	}
+	options := api.CallOptions{Watch: watch}
+	if result, err = callOn(ctx, agent, machine, method, params, wait, options); err != nil && found.WasDead(ctx) {
+		return call(ctx, o, machine, method, params, wait, options)
+	}
+	return result, err
 }
 
 // call leaves the connection out of the deadline: it has its own, which allow for a user who is typing.
@@ -46,6 +56,10 @@ func call[Params, Result any](ctx context.Context, o *Origin, machine Machine, m
 	if err != nil {
 		return result, err
 	}
+	return callOn(ctx, agent, machine, method, params, wait, options)
+}
+
+func callOn[Params, Result any](ctx context.Context, agent *link.Link, machine Machine, method api.Method[Params, Result], params Params, wait time.Duration, options api.CallOptions) (result Result, err error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, wait+requestSlack, api.Errorf(api.CodeTimedOut, "the agent on %s did not answer within %s", machine.Name(), wait+requestSlack))
 	defer cancel()
 	result, err = api.Call(ctx, agent, method, params, options)

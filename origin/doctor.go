@@ -143,6 +143,9 @@ func (o *Origin) examineRoute(ctx context.Context, machine Machine, watch api.Wa
 		way = append(way, endpointText(hop))
 	}
 	ssh := api.Pass.Check("route.ssh", "logged in to %s, by %s", strings.Join(append(way, endpointText(route.Endpoint)), " then "), route.Transport).WithDetail(route.Reason)
+	if route.Kept {
+		ssh = ssh.WithAdvice("this is a kept link; --keep 0 tries a new login")
+	}
 
 	agent := api.Pass.Check("route.agent", "the agent is version %s, for %s/%s", hello.Version, hello.OS, hello.Arch).WithDetail(route.AgentPath)
 	if build := o.options.Build; hello.Version != build.Version || hello.Identity != build.Identity {

@@ -1,10 +1,14 @@
 package origin
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"time"
 
 	"alicectl/agent/api"
+	"alicectl/origin/keeper"
 	"alicectl/origin/link"
 	"alicectl/transport"
 )
@@ -14,6 +18,10 @@ type slot struct {
 	// turn is held while link is read or replaced. Unlike a mutex, the wait for it can be cancelled.
 	turn chan struct{}
 	link *link.Link
+	// found is set if link was kept by an earlier command.
+	found *keeper.Found
+	// keep is how long that link was to be kept, which goes for its replacement too.
+	keep time.Duration
 }
 
 func (s *slot) close() {
@@ -21,7 +29,7 @@ func (s *slot) close() {
 	defer func() { <-s.turn }()
 	if s.link != nil {
 		s.link.Close()
-		s.link = nil
+		s.link, s.found = nil, nil
 	}
 }
 
@@ -37,39 +45,79 @@ func (o *Origin) slotOf(machine Machine) *slot {
 
 // linkTo is the live link to a machine, which is made if there is none.
 func (o *Origin) linkTo(ctx context.Context, machine Machine, watch api.Watcher) (*link.Link, error) {
+	agent, found, err := o.likelyLinkTo(ctx, machine, watch)
+	if found.WasDead(ctx) {
+		agent, _, err = o.likelyLinkTo(ctx, machine, watch)
+	}
+	return agent, err
+}
+
+// likelyLinkTo does not spend a round trip on learning whether a kept link, if it finds one, still works.
+func (o *Origin) likelyLinkTo(ctx context.Context, machine Machine, watch api.Watcher) (*link.Link, *keeper.Found, error) {
 	if !machine.Enabled {
-		return nil, api.Errorf(api.CodeMachineDisabled, "machine %s is disabled", machine.Label).Try(api.Command("machine", "enable", machine.Key))
+		return nil, nil, api.Errorf(api.CodeMachineDisabled, "machine %s is disabled", machine.Label).Try(api.Command("machine", "enable", machine.Key))
 	}
 	held := o.slotOf(machine)
 	select {
 	case held.turn <- struct{}{}:
 		defer func() { <-held.turn }()
 	case <-ctx.Done():
-		return nil, context.Cause(ctx)
+		return nil, nil, context.Cause(ctx)
 	}
 	if held.link != nil {
 		select {
 		case <-held.link.Done():
 			held.link.Close()
 		default:
-			return held.link, nil
+			return held.link, held.found, nil
 		}
 	}
 	var err error
-	held.link, err = o.connect(ctx, machine, watch)
-	return held.link, err
+	if machine.IsLocal() {
+		held.link, err = link.Local(o.options.ServeLocal)
+	} else if err = o.findKept(ctx, machine, held); err == nil && held.link == nil {
+		held.link, err = o.logIn(ctx, machine, held.keep, watch)
+	}
+	return held.link, held.found, err
 }
 
-func (o *Origin) connect(ctx context.Context, machine Machine, watch api.Watcher) (*link.Link, error) {
-	if machine.IsLocal() {
-		return link.Local(o.options.ServeLocal)
+// findKept puts a kept link in the slot, or empties it.
+func (o *Origin) findKept(ctx context.Context, machine Machine, held *slot) (err error) {
+	held.link, held.found = nil, nil
+	var idle time.Duration
+	if o.options.Keep != nil {
+		if idle = *o.options.Keep; idle == 0 {
+			return nil
+		}
 	}
+	var was time.Duration
+	if held.found, was, err = o.keepers.Find(ctx, machine.sshTarget(), idle); held.found != nil {
+		held.link = held.found.Link
+	}
+	held.keep = cmp.Or(idle, was, held.keep)
+	return err
+}
+
+// logIn makes a new link, and leaves it to a keeper unless keep is zero.
+func (o *Origin) logIn(ctx context.Context, machine Machine, keep time.Duration, watch api.Watcher) (*link.Link, error) {
 	watch.Stage("connecting to %s", machine.Name())
 	options := link.Options{Dialer: o.dialer, Builds: o.builds, NoUpload: machine.noUpload, Watch: watch}
 	if !machine.unattended {
 		options.Prompter = o.options.Prompter
 	}
-	return link.Remote(ctx, transport.Target{Destination: machine.Target, Port: machine.SSHPort, IdentityFile: machine.IdentityFile}, options)
+	// Without an upload the agent may be of another build, which later commands must not get.
+	if keep > 0 && !machine.noUpload {
+		kept, err := o.keepers.Start(ctx, machine.sshTarget(), keep, options.Prompter, watch)
+		if !errors.Is(err, keeper.ErrUnkept) {
+			return kept, err
+		}
+		o.options.Watch.Notice(api.AsError(err).Advice, "%s: %v", machine.Name(), err)
+	}
+	return link.Remote(ctx, machine.sshTarget(), options)
+}
+
+func (m Machine) sshTarget() transport.Target {
+	return transport.Target{Destination: m.Target, Port: m.SSHPort, IdentityFile: m.IdentityFile}
 }
 
 // Release ends the link to a machine that is no longer wanted. It is made again if it is needed after all.

@@ -7,16 +7,16 @@ import (
 	"cmp"
 	"io"
 	"os"
-	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/origin/keeper"
 	"alicectl/origin/link"
 	"alicectl/registry"
 	"alicectl/transport"
+	"alicectl/transport/sshconfig"
 )
 
 // Prompter asks the user SSH's questions.
@@ -31,6 +31,9 @@ type Options struct {
 	ServeLocal func(pipe io.ReadWriteCloser) error
 	// SSHConfig is ssh's -F. Empty means ALICECTL_SSH_CONFIG, or ssh's own files.
 	SSHConfig string
+	// Keep is how long a link is left open for later commands. Nil means ALICECTL_KEEP, and
+	// with neither, a link that is already kept is used and none is left. Zero uses none.
+	Keep *time.Duration
 	// Prompter answers SSH's questions for a machine that the user named. Nil means that none can be asked.
 	Prompter Prompter
 	// Watch hears of what belongs to no request, from any goroutine.
@@ -47,6 +50,7 @@ type Origin struct {
 	registry *registry.Registry
 	dialer   *transport.Dialer
 	builds   *link.Builds
+	keepers  *keeper.Keepers
 
 	mu    sync.Mutex
 	links map[string]*slot
@@ -65,6 +69,15 @@ func New(options Options) (*Origin, error) {
 		}
 	}
 	o.dialer = transport.NewDialer(transport.Options{Environ: options.Environ, ConfigFile: o.options.SSHConfig, Watch: options.Watch})
+	o.keepers = keeper.New(keeper.Options{
+		Program: keeper.Program{Environ: options.Environ, Executable: options.Executable, Build: options.Build},
+		Root:    o.registry.Root(), TempDir: o.getenv("TMPDIR"), SSHConfig: o.options.SSHConfig, Dialer: o.dialer, Builds: o.builds,
+	})
+	if text := o.getenv("ALICECTL_KEEP"); text != "" && options.Keep == nil {
+		if o.options.Keep = ParseKeep(text); o.options.Keep == nil {
+			return nil, api.Errorf(api.CodeUsage, "ALICECTL_KEEP must be %s, not %q", KeepForm, text).WithHint("correct it, or unset it")
+		}
+	}
 	return o, nil
 }
 
@@ -80,14 +93,7 @@ func (o *Origin) Close() {
 	o.dialer.Close()
 }
 
-func (o *Origin) getenv(name string) string {
-	for _, entry := range slices.Backward(o.options.Environ) {
-		if value, found := strings.CutPrefix(entry, name+"="); found {
-			return value
-		}
-	}
-	return ""
-}
+func (o *Origin) getenv(name string) string { return sshconfig.Environ(o.options.Environ).Get(name) }
 
 // actor is who the journal will say asked.
 func (o *Origin) actor() string {

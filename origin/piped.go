@@ -37,7 +37,7 @@ func startPiped[Params, Result any](ctx context.Context, o *Origin, machine Mach
 		close(p.done)
 		return p
 	}
-	channels := agent.Channels(ctx, o.builds)
+	channels := agent.Channels(ctx)
 	p.release = channels.Close
 
 	listening, giveUp := context.WithCancel(context.WithoutCancel(ctx))

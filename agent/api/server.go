@@ -105,20 +105,24 @@ func HandleStream[Params any](s *Server, method Method[Params, None], open func(
 			peer, err = open(ctx, params)
 			return None{}, err
 		}))
-		if peer == nil {
-			return
+		if peer != nil {
+			x.join(ctx, peer)
 		}
-		ctx, cancel := context.WithCancel(ctx)
-		defer cancel()
-		go func() {
-			select {
-			case <-x.stream.Session().CloseChan():
-				cancel()
-			case <-ctx.Done():
-			}
-		}()
-		Join(ctx, x.stream, peer)
 	})
+}
+
+// join gives the rest of the stream to peer, for as long as the link lasts.
+func (x *exchange) join(ctx context.Context, peer Duplex) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go func() {
+		select {
+		case <-x.stream.Session().CloseChan():
+			cancel()
+		case <-ctx.Done():
+		}
+	}()
+	Join(ctx, x.stream, peer)
 }
 
 // Join copies both ways, passing on half-closes, until both directions have

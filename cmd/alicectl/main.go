@@ -7,11 +7,13 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"strconv"
 	"syscall"
 
 	"alicectl/agent"
 	"alicectl/agent/api"
 	"alicectl/origin/cli"
+	"alicectl/origin/keeper"
 )
 
 var identity string //nolint:gochecknoglobals // set by the linker
@@ -26,9 +28,13 @@ func run() int {
 	}
 	self := agent.Options{Environ: os.Environ(), Executable: executable, Build: api.Build{Version: api.Release, Identity: identity}}
 	if len(os.Args) == 3 && os.Args[1] == api.RoleFlag {
+		if os.Args[2] == keeper.Role {
+			return keeper.Run(keeper.Program{Environ: self.Environ, Executable: executable, Build: self.Build})
+		}
 		return agent.Play(os.Args[2], self)
 	}
 
+	withholdInheritedFiles()
 	interrupted, insisted := watchSignals()
 	return cli.Main(interrupted, cli.Process{
 		Args: os.Args, Environ: self.Environ, Executable: executable, Build: self.Build,
@@ -41,6 +47,16 @@ func run() int {
 			return local.Serve(insisted, pipe)
 		},
 	})
+}
+
+// withholdInheritedFiles keeps the caller's locks and pipes from a Guardian or a keeper, which outlive us.
+func withholdInheritedFiles() {
+	open, _ := os.ReadDir("/dev/fd") // where there is none, they cannot be found
+	for _, entry := range open {
+		if fd, _ := strconv.Atoi(entry.Name()); fd > syscall.Stderr {
+			syscall.CloseOnExec(fd)
+		}
+	}
 }
 
 // watchSignals returns a context that the first signal ends, and one that a

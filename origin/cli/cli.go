@@ -97,7 +97,7 @@ func (a *app) run(ctx context.Context, args []string) error {
 func (a *app) openOrigin() (err error) {
 	a.origin, err = origin.New(origin.Options{
 		Environ: a.Environ, Executable: a.Executable, Build: a.Build, ServeLocal: a.ServeLocal,
-		SSHConfig: a.flags.sshConfig, Prompter: a.sshPrompter(), Watch: a.watch,
+		SSHConfig: a.flags.sshConfig, Keep: a.flags.keep, Prompter: a.sshPrompter(), Watch: a.watch,
 	})
 	return err
 }

@@ -19,6 +19,7 @@ type sharedFlags struct {
 	machine, project, instance, home string
 	sshConfig, operationID           string
 	json, yes, all                   bool
+	keep                             *time.Duration
 	// refused is the first bad value. The flag package would keep only its text.
 	refused error
 }
@@ -108,7 +109,13 @@ func choice[T ~string](s flagSet, into *T, name, description string, choices ...
 }
 
 func (s flagSet) ssh() flagSet {
-	return s.text(&s.app.flags.sshConfig, "ssh-config", "read this `FILE` instead of the usual SSH configuration")
+	s.text(&s.app.flags.sshConfig, "ssh-config", "read this `FILE` instead of the usual SSH configuration")
+	return s.checked("keep", "leave the SSH link open until idle for `DURATION`", func(value string) string {
+		if s.app.flags.keep = origin.ParseKeep(value); s.app.flags.keep == nil {
+			return origin.KeepForm
+		}
+		return ""
+	})
 }
 
 func (s flagSet) machine() flagSet {

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -22,6 +23,7 @@ func (a *app) machineCommand() *ffcli.Command {
 			a.define(spec{name: "list", summary: "List the registered machines, without reaching them", flags: a.flagSet().ssh().json(), run: list}),
 			a.addMachineCommand(),
 			a.inspectCommand(),
+			a.disconnectCommand(),
 			a.changeMachineCommand(machineChange{
 				name: "rename", summary: "Change a machine's label", done: "Renamed", example: "rename box --label 'Build box'",
 				flags: a.flagSet().text(&label, "label", "the new `LABEL`"),
@@ -86,8 +88,16 @@ func (a *app) listMachines(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	listed, rows := []jsonMachine{}, [][]string{{"LABEL", "KEY", "TARGET", "STATE"}}
-	for _, machine := range machines {
+	type listedMachine struct {
+		jsonMachine
+		KeptLink *jsonKeptLink `json:"keptLink"`
+	}
+	kept := a.origin.KeptLinks(ctx, machines)
+	listed, rows := []listedMachine{}, [][]string{{"LABEL", "KEY", "TARGET", "STATE"}}
+	if slices.ContainsFunc(kept, func(link *origin.KeptLink) bool { return link != nil }) {
+		rows[0] = append(rows[0], "LINK")
+	}
+	for i, machine := range machines {
 		target, state := machine.Target, "enabled"
 		if machine.SSHPort != 0 {
 			target += " port " + strconv.Itoa(machine.SSHPort)
@@ -95,13 +105,14 @@ func (a *app) listMachines(ctx context.Context) error {
 		if !machine.Enabled {
 			state = "disabled"
 		}
-		listed, rows = append(listed, describeMachine(machine)), append(rows, []string{machine.Label, machine.Key, target, state})
+		listed = append(listed, listedMachine{describeMachine(machine), describeKeptLink(kept[i])})
+		rows = append(rows, []string{machine.Label, machine.Key, target, state, keptLinkText(kept[i])}[:len(rows[0])])
 	}
 	switch {
 	case a.flags.json:
 		return emitBare(a, struct {
-			SchemaVersion int           `json:"schemaVersion"`
-			Machines      []jsonMachine `json:"machines"`
+			SchemaVersion int             `json:"schemaVersion"`
+			Machines      []listedMachine `json:"machines"`
 		}{1, listed})
 	case len(machines) == 0:
 		a.say("No machine is registered. Add one with: %s machine add HOST --label LABEL", a.name)

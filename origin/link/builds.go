@@ -5,12 +5,15 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"sync"
+	"syscall"
 
 	"alicectl/agent/api"
 )
@@ -88,11 +91,29 @@ func (b *Builds) wait(ctx context.Context) error {
 	}
 }
 
-func (b *Builds) hashAll() {
-	executable := b.executable
-	if resolved, err := filepath.EvalSymlinks(executable); err == nil {
-		executable = resolved
+// Stamp changes when the executable or an agent beside it does. It reads none of them.
+func (b *Builds) Stamp() string {
+	executable := b.resolvedExecutable()
+	var stamp strings.Builder
+	for _, supported := range supportedPlatforms() {
+		for _, path := range candidates(executable, supported.Platform) {
+			if info, err := os.Stat(path); err == nil {
+				fmt.Fprintf(&stamp, "%q %d %d %d;", path, info.Sys().(*syscall.Stat_t).Ino, info.Size(), info.ModTime().UnixNano())
+			}
+		}
 	}
+	return stamp.String()
+}
+
+func (b *Builds) resolvedExecutable() string {
+	if resolved, err := filepath.EvalSymlinks(b.executable); err == nil {
+		return resolved
+	}
+	return b.executable
+}
+
+func (b *Builds) hashAll() {
+	executable := b.resolvedExecutable()
 	b.dir, b.byPlatform, b.unreadable = filepath.Dir(executable), map[Platform]build{}, map[Platform]error{}
 	for _, supported := range supportedPlatforms() {
 		for _, path := range candidates(executable, supported.Platform) {

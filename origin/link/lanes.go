@@ -21,10 +21,10 @@ type Channels struct {
 }
 
 // Channels begins to open them, and does not wait. A server that allows fewer sessions gives fewer.
-func (l *Link) Channels(ctx context.Context, builds *Builds) *Channels {
+func (l *Link) Channels(ctx context.Context) *Channels {
 	c := &Channels{link: l}
 	ctx, c.cancel = context.WithCancel(ctx)
-	if l.conn == nil {
+	if l.another == nil {
 		return c
 	}
 	for i := range c.extra {
@@ -32,8 +32,8 @@ func (l *Link) Channels(ctx context.Context, builds *Builds) *Channels {
 			if l.Ready(ctx) != nil {
 				return
 			}
-			if started, err := (&remote{conn: l.conn}).launch(ctx, startScript(builds, true)); err == nil {
-				c.extra[i] = started.client
+			if agent, err := l.another(ctx); err == nil {
+				c.extra[i], _ = speak(agent) // nil is a channel that does not work
 			}
 		})
 	}
@@ -42,10 +42,7 @@ func (l *Link) Channels(ctx context.Context, builds *Builds) *Channels {
 
 // Join connects to the socket that a piped request has announced, with a lane down each channel that works.
 func (c *Channels) Join(ctx context.Context, socket string) (*api.Striped, error) {
-	request, err := api.NewRequest(api.MethodLane, api.LaneParams{Socket: socket})
-	if err != nil {
-		return nil, err
-	}
+	params := api.LaneParams{Socket: socket}
 	c.opening.Wait()
 	lanes := make([]api.Duplex, 1+extraChannels)
 	patience, cancel := context.WithTimeout(ctx, choreTimeout)
@@ -53,17 +50,11 @@ func (c *Channels) Join(ctx context.Context, socket string) (*api.Striped, error
 	var joining sync.WaitGroup
 	for i, client := range c.extra {
 		if client != nil {
-			joining.Go(func() {
-				if stream, err := client.Open(patience, request); err == nil {
-					lanes[1+i] = stream
-				}
-			})
+			joining.Go(func() { lanes[1+i], _ = openStream(patience, client, api.MethodLane, params) })
 		}
 	}
-	own, err := c.link.Open(ctx, request)
-	if err == nil {
-		lanes[0] = own
-	}
+	own, err := openStream(ctx, c.link, api.MethodLane, params)
+	lanes[0] = own
 	joining.Wait()
 	lanes = slices.DeleteFunc(lanes, func(lane api.Duplex) bool { return lane == nil })
 	for i := 0; err == nil && i < len(lanes); i++ {

@@ -27,12 +27,16 @@ type Route struct {
 	AgentPath string   `json:"agentPath,omitempty"`
 	// Uploaded says that this link put the agent there.
 	Uploaded bool `json:"uploaded,omitempty"`
+	// Kept says that a keeper holds the link, and shares it with other commands.
+	Kept bool `json:"kept,omitempty"`
 }
 
 // Link is a connection to an agent. It is safe for concurrent use.
 type Link struct {
-	// conn is nil for the local machine.
+	// conn is nil for the local machine, and for a link that another process holds.
 	conn transport.Conn
+	// another starts a further agent on the same login. It is nil for the local machine.
+	another func(context.Context) (api.Duplex, error)
 	// first talks to whatever the first command started, which may turn out not to be an agent.
 	first        *api.Client
 	noForwarding atomic.Bool
@@ -43,12 +47,15 @@ type Link struct {
 	route   Route
 	failure error
 
-	done  chan struct{}
+	done  <-chan struct{}
 	close func() error
 }
 
-func newLink(conn transport.Conn, first *api.Client, closeLink func() error) *Link {
-	return &Link{conn: conn, first: first, ready: make(chan struct{}), done: make(chan struct{}), close: sync.OnceValue(closeLink)}
+// readyLink is a link to an agent that needs no starting.
+func readyLink(client *api.Client, route Route, closeLink func() error) *Link {
+	link := &Link{ready: make(chan struct{}), client: client, route: route, done: client.Done(), close: sync.OnceValue(closeLink)}
+	close(link.ready)
+	return link
 }
 
 // Ready waits until an agent has answered, or none can. Requests need not wait for it.
@@ -109,15 +116,7 @@ func (l *Link) Dial(ctx context.Context, port int) (api.Duplex, error) {
 		}
 		l.noForwarding.Store(true)
 	}
-	request, err := api.NewRequest(api.MethodDial, api.DialParams{Port: port})
-	if err != nil {
-		return nil, err
-	}
-	stream, err := l.Open(ctx, request)
-	if err != nil {
-		return nil, err
-	}
-	return stream, nil
+	return openStream(ctx, l, api.MethodDial, api.DialParams{Port: port})
 }
 
 // Route is complete once Ready or a request has returned.

@@ -47,13 +47,19 @@ func Remote(ctx context.Context, target transport.Target, options Options) (*Lin
 	}
 
 	life, end := context.WithCancelCause(context.WithoutCancel(ctx))
-	var keeper sync.WaitGroup
-	link := newLink(conn, first.client, func() error {
+	done := make(chan struct{})
+	var owner sync.WaitGroup
+	link := &Link{conn: conn, another: remote.another, first: first.client, ready: make(chan struct{}), done: done, close: func() error {
 		end(api.Errorf(api.CodeLinkLost, "the link was closed"))
-		keeper.Wait()
+		owner.Wait()
 		return nil
+	}}
+	owner.Go(func() {
+		defer conn.Close()
+		defer first.client.Close()
+		defer close(done)
+		remote.live(life, link, first)
 	})
-	keeper.Go(func() { remote.keep(life, link, first) })
 	return link, nil
 }
 
@@ -63,12 +69,17 @@ type remote struct {
 	conn transport.Conn
 }
 
-// keep sees a link through its life, and releases all that it holds.
-func (r *remote) keep(ctx context.Context, link *Link, first *launch) {
-	defer r.conn.Close()
-	defer first.client.Close()
-	defer close(link.done)
+// another starts one more agent beside the link's own.
+func (r *remote) another(ctx context.Context) (api.Duplex, error) {
+	process, err := r.conn.Exec(ctx, startScript(r.Builds, true))
+	if err != nil {
+		return nil, err // and not a nil *transport.Process, which is not a nil Duplex
+	}
+	return process, nil
+}
 
+// live makes a link ready, and returns when it has ended.
+func (r *remote) live(ctx context.Context, link *Link, first *launch) {
 	agent, err := r.establish(ctx, first)
 	link.route = Route{Route: r.conn.Route(), Platform: first.report.platform}
 	if link.failure = err; err != nil {
@@ -103,9 +114,8 @@ func (r *remote) launch(ctx context.Context, script string) (*launch, error) {
 	if err != nil {
 		return nil, err
 	}
-	client, err := api.NewClient(process)
+	client, err := speak(process)
 	if err != nil {
-		process.Close()
 		return nil, err
 	}
 	return &launch{process: process, client: client}, nil

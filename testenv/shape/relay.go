@@ -23,6 +23,12 @@ type chunk struct {
 	due  time.Time
 }
 
+// way is one direction of one connection.
+type way struct {
+	connection int
+	fromClient bool
+}
+
 func (p *Proxy) accept() {
 	for {
 		client, err := p.listener.Accept()
@@ -31,20 +37,20 @@ func (p *Proxy) accept() {
 		}
 		p.mutex.Lock()
 		p.accepted++
-		era := p.era
+		era, number := p.era, p.accepted
 		p.mutex.Unlock()
-		p.workers.Go(func() { p.relay(era, client.(*net.TCPConn)) })
+		p.workers.Go(func() { p.relay(era, client.(*net.TCPConn), number) })
 	}
 }
 
-func (p *Proxy) relay(ctx context.Context, client *net.TCPConn) {
+func (p *Proxy) relay(ctx context.Context, client *net.TCPConn, number int) {
 	defer client.Close()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	// The client could speak after one round trip, and the target would hear of it half of one later.
 	toTarget := make(chan chunk, chunksInFlight)
 	established := time.Now().Add(p.roundTrip)
-	p.workers.Go(func() { p.receive(ctx, client, toTarget, established, true) })
+	p.workers.Go(func() { p.receive(ctx, client, toTarget, established, way{number, true}) })
 	if !p.await(ctx, established.Add(p.roundTrip/2)) {
 		return
 	}
@@ -56,7 +62,7 @@ func (p *Proxy) relay(ctx context.Context, client *net.TCPConn) {
 	defer target.Close()
 	defer context.AfterFunc(ctx, func() { client.Close(); target.Close() })()
 	toClient := make(chan chunk, chunksInFlight)
-	p.workers.Go(func() { p.receive(ctx, target, toClient, established, false) })
+	p.workers.Go(func() { p.receive(ctx, target, toClient, established, way{number, false}) })
 
 	var directions sync.WaitGroup
 	for to, chunks := range map[*net.TCPConn]chan chunk{target: toTarget, client: toClient} {
@@ -69,11 +75,11 @@ func (p *Proxy) relay(ctx context.Context, client *net.TCPConn) {
 	directions.Wait()
 }
 
-func (p *Proxy) receive(ctx context.Context, from net.Conn, chunks chan<- chunk, notBefore time.Time, fromClient bool) {
+func (p *Proxy) receive(ctx context.Context, from net.Conn, chunks chan<- chunk, notBefore time.Time, along way) {
 	buffer := make([]byte, chunkSize)
 	for {
 		n, err := from.Read(buffer)
-		if !p.passes(n, fromClient) && err == nil {
+		if !p.passes(n, along) && err == nil {
 			continue
 		}
 		due := time.Now().Add(max(0, time.Until(notBefore)) + p.roundTrip/2)
@@ -89,10 +95,13 @@ func (p *Proxy) receive(ctx context.Context, from net.Conn, chunks chan<- chunk,
 }
 
 // passes counts bytes, and reports whether they go on.
-func (p *Proxy) passes(n int, fromClient bool) bool {
+func (p *Proxy) passes(n int, along way) bool {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	if !fromClient {
+	if along.connection <= p.stranded {
+		return false
+	}
+	if !along.fromClient {
 		return !p.deaf
 	}
 	if p.sent += int64(n); p.cutAt > 0 && p.sent >= p.cutAt {

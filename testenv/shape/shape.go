@@ -38,6 +38,8 @@ type Proxy struct {
 	cutAt int64
 	// deaf drops what the target sends.
 	deaf bool
+	// stranded is the number of the last connection that carries nothing any more.
+	stranded int
 }
 
 // Start runs a proxy to target, a host:port, until the test ends.
@@ -100,6 +102,13 @@ func (p *Proxy) DropReplies() {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	p.deaf = true
+}
+
+// Strand has the present connections lose all that they carry, as after a change of network. New ones work.
+func (p *Proxy) Strand() {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.stranded = p.accepted
 }
 
 // Cut closes the present connections, losing what is in flight. New ones are still taken.

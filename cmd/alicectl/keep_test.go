@@ -1,0 +1,251 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"alicectl/agent/proc"
+	"alicectl/testenv/need"
+	"alicectl/testenv/seat"
+	"alicectl/testenv/sshd"
+)
+
+// keeper is the process that holds the link to the first machine.
+func (u user) keeper() proc.Process {
+	u.t.Helper()
+	listed := u.Must("machine", "list", "--json")
+	pid, _ := strconv.Atoi(listed.Field("machines.0.keptLink.pid"))
+	process, found := proc.Find(pid)
+	if !found {
+		u.t.Fatalf("no link is kept: %+v", listed)
+	}
+	return process
+}
+
+func (u user) keepers() []proc.Process {
+	return slices.DeleteFunc(u.Processes(), func(p proc.Process) bool { return !slices.Contains(p.Args(), "keeper") })
+}
+
+func (u user) keepersDir() string {
+	return fmt.Sprintf("%s/alicectl-%d", u.Env.Get("TMPDIR"), os.Getuid())
+}
+
+func (u user) awaitNoKeeper() {
+	u.t.Helper()
+	u.Until("no keeper or socket is left", func() bool {
+		sockets, _ := os.ReadDir(u.keepersDir())
+		return len(u.keepers())+len(sockets) == 0
+	})
+}
+
+func TestAKeptLinkServesLaterCommandsUntilItIsEnded(t *testing.T) {
+	for _, transport := range []string{"auto", "system"} {
+		t.Run(transport, func(t *testing.T) {
+			u := newUser(t)
+			if transport == "system" {
+				need.Program(t, "ssh")
+			}
+			u.Env = u.Env.With("ALICECTL_SSH", transport)
+			box, link := u.addMachine("box")
+			u.equal("the link of a command that kept none", u.Must("machine", "list", "--json").Field("machines.0.keptLink"), "null")
+			u.lacks(u.Must("machine", "list").Stdout, "LINK")
+
+			// Output reads to the end, so this would hang if the keeper held on to the pipe.
+			if _, err := u.Command("alicectl", words("--keep 1h --machine box up")...).Output(); err != nil {
+				t.Fatal(err)
+			}
+			logins, keeper := link.Accepted(), u.keeper()
+			u.contains(u.Must("machine", "list").Stdout, "LINK", "kept, ", " left")
+			u.wantClass("running", "--machine", "box")
+			u.Must(words("--machine box restart")...)
+			u.contains(u.Must(words("--machine box exec alice inbox list")...).Stdout, "entries")
+			u.contains(u.Run(words("--machine box doctor")...).Stdout, "route.ssh")
+			content := u.trader(1 << 20)
+			u.Must(transferTo("box", box.Home+"/lab", "--yes")...)
+			u.equal("the file that travelled", u.Read(box.Home+"/lab/data/large"), content)
+			u.equal("the logins", strconv.Itoa(link.Accepted()), strconv.Itoa(logins))
+
+			u.wantClass("running", "--machine", "box", "--keep", "0")
+			u.equal("the logins with --keep 0", strconv.Itoa(link.Accepted()), strconv.Itoa(logins+1))
+			if !u.keeper().Is(keeper) {
+				t.Fatal("the keeper was replaced")
+			}
+
+			u.contains(u.Must("machine", "disconnect", "box").Stdout, "Ended the kept link to box")
+			u.awaitNoKeeper()
+			u.contains(u.Must("machine", "disconnect", "box").Stdout, "No link to box")
+			u.wantClass("running", "--machine", "box")
+			u.awaitNoKeeper()
+		})
+	}
+}
+
+func TestAOneTimeCodeIsTypedOnce(t *testing.T) {
+	u := newUser(t)
+	box := u.Machine(sshd.Options{Challenge: []sshd.Question{{Prompt: "Verification code: ", Answer: "493817"}}})
+	u.Env = u.Env.With("ALICECTL_KEEP", "1h")
+	u.fails(1, "ESSHAUTH", words("machine add box --label box --yes"))
+
+	term := u.inTerminal("/bin/sh")
+	term.press("alicectl machine add box --label box --yes; echo left $?", "Enter")
+	term.await("Verification code:")
+	term.press("", "C-c")
+	term.await("left 1")
+	u.awaitNoKeeper()
+
+	term.press("clear; alicectl machine add box --label box --yes; echo added $?", "Enter")
+	term.await("Verification code:")
+	term.press("493817", "Enter")
+	u.lacks(term.await("added 0"), "493817")
+	term.tmux("kill-server")
+	u.wantClass("absent", "--machine", "box")
+	u.equal("the logins", strconv.Itoa(box.Connections()), "1")
+	keeper := u.keeper()
+	u.lacks(strings.Join(append(keeper.Args(), keeper.Environ()...), " "), "493817")
+}
+
+func TestAKeptLinkEndsWhenIdleAndNotWhileInUse(t *testing.T) {
+	u := newUser(t)
+	u.addMachine("box")
+	running := u.Start(words("--keep 1ms --machine box run")...)
+	u.awaitClass("running", "--machine", "box", "--keep", "0")
+	u.contains(u.Must("machine", "list").Stdout, "kept, in use")
+
+	// A foreground Runtime ends with its command, although the link to its agent does not.
+	u.Must(words("--keep 1h --machine box status")...)
+	keeper := u.keeper()
+	if err := running.Process.Kill(); err != nil {
+		t.Fatal(err)
+	}
+	running.Finish()
+	u.awaitClass("absent", "--machine", "box")
+	if !u.keeper().Is(keeper) {
+		t.Fatal("the keeper was replaced")
+	}
+	u.Must(words("--keep 1ms --machine box status")...)
+	u.awaitNoKeeper()
+}
+
+func TestAKeptLinkIsNotUsedAfterAChange(t *testing.T) {
+	u := newUser(t)
+	first, _ := u.addMachine("box")
+	second := u.Machine(sshd.Options{Alias: "second"})
+	program := u.Dir + "/bin/alicectl"
+	u.Write(u.Dir+"/bin/.keep", "")
+	if out, err := u.Command("cp", u.Programs.Path("alicectl"), u.Programs.Path("alice-agent"), u.Dir+"/bin").CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	u.contains(u.status("home", "--machine", "box", "--keep", "1h"), first.Home)
+	replaced := func(why string, change func()) {
+		t.Helper()
+		old := u.keeper()
+		change()
+		u.Must("--machine", "box", "status")
+		if u.keeper().Is(old) {
+			t.Fatalf("the link was used after %s", why)
+		}
+		u.Until("the old keeper has gone", func() bool { return !old.Alive() })
+	}
+	replaced("an upgrade", func() {
+		if err := os.Chtimes(program, time.Time{}, time.Now().Add(time.Hour)); err != nil {
+			t.Fatal(err)
+		}
+	})
+	replaced("the alias was pointed elsewhere", func() { u.Write(u.SSHConfig, second.HostBlock("box")+first.HostBlock("box-direct")) })
+	u.contains(u.status("home", "--machine", "box"), second.Home)
+
+	machines := u.Home + "/.config/openalice/machines.json"
+	u.Write(machines, strings.Replace(u.Read(machines), `"sshTarget": "box"`, `"sshTarget": "box-direct"`, 1))
+	u.contains(u.status("home", "--machine", "box", "--keep", "1h"), first.Home)
+	u.Must(words("machine disable box --yes")...)
+	u.equal("the links left to end", u.Must(words("machine disconnect --all --json")...).Field("result.ended"), "1")
+	u.awaitNoKeeper()
+}
+
+func TestADeadOrFrozenKeptLinkIsReplaced(t *testing.T) {
+	u := newUser(t)
+	_, link := u.addMachine("box")
+	u.Must(words("--keep 1h --machine box status")...)
+	frozen := func(old proc.Process, command string) seat.Result {
+		link.Strand()
+		result := u.Must(words(command)...)
+		u.Until("the old keeper has gone", func() bool { return !old.Alive() })
+		return result
+	}
+	u.equal("the class", frozen(u.keeper(), "--machine box status --json").Field("result.status.class"), "absent")
+	u.lacks(frozen(u.keeper(), "--machine box up").Stderr, "was lost")
+	u.equal("the changes", u.Must(words("--machine box history --json")...).Field("result.changes.#"), "1")
+
+	stopped := u.keeper()
+	u.signal(stopped, syscall.SIGSTOP)
+	u.wantClass("running", "--machine", "box", "--keep", "1h")
+	u.signal(stopped, syscall.SIGCONT)
+	u.Until("the stopped keeper has gone", func() bool { return !stopped.Alive() })
+
+	u.signal(u.keeper(), syscall.SIGKILL)
+	u.wantClass("running", "--machine", "box", "--keep", "1h")
+	u.keeper()
+	link.Cut()
+	u.awaitNoKeeper()
+	u.wantClass("running", "--machine", "box")
+}
+
+func TestCommandsThatRaceLeaveOneKeeper(t *testing.T) {
+	u := newUser(t)
+	u.addMachine("box")
+	var jobs []*seat.Job
+	for range 5 {
+		jobs = append(jobs, u.Start(words("--keep 1h --machine box status")...))
+	}
+	for _, job := range jobs {
+		if result := job.Finish(); result.Status != 0 {
+			t.Fatalf("%+v", result)
+		}
+	}
+	u.Until("one keeper is left", func() bool { return len(u.keepers()) == 1 })
+	u.keeper()
+}
+
+func TestKeepRefusesBadValuesAndASharedDirectory(t *testing.T) {
+	u := newUser(t)
+	_, link := u.addMachine("box")
+	for _, value := range []string{"600", "-1s", "169h", "soon"} {
+		u.fails(2, "EUSAGE", []string{"status", "--keep=" + value}, "--keep must be", "10m")
+	}
+	u.fails(2, "EUSAGE", words("machine disconnect"), "MACHINE or --all")
+
+	u.Must(words("--keep 1h --machine box status")...)
+	sockets, _ := filepath.Glob(u.keepersDir() + "/*")
+	for path, want := range map[string]os.FileMode{u.keepersDir(): 0o700, sockets[0]: 0o600} {
+		if info, err := os.Stat(path); err != nil || info.Mode().Perm() != want {
+			t.Fatalf("%s: %v, %v", path, info, err)
+		}
+	}
+	if err := os.Chmod(u.keepersDir(), 0o777); err != nil {
+		t.Fatal(err)
+	}
+	logins := link.Accepted()
+	u.contains(u.Must(words("--keep 1h --machine box status")...).Stderr, "cannot be kept", "yours alone")
+	u.equal("the logins", strconv.Itoa(link.Accepted()), strconv.Itoa(logins+1))
+
+	u.Env = u.Env.With("ALICECTL_KEEP", "long")
+	u.fails(2, "EUSAGE", words("status"), "ALICECTL_KEEP")
+}
+
+func TestWhatOutlivesACommandHoldsNoneOfItsCallersFiles(t *testing.T) {
+	u := newUser(t)
+	u.addMachine("box")
+	// The pipe is closed, and Output returns, only if neither the Guardian nor the keeper has inherited it.
+	if out, err := u.Command("/bin/sh", "-c", "exec 7>&1; alicectl up && alicectl --keep 1h --machine box status").Output(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	u.keeper()
+	u.wantClass("running")
+}

@@ -1,0 +1,43 @@
+package origin
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"alicectl/origin/keeper"
+)
+
+// KeepForm says what ParseKeep takes.
+const KeepForm = "a time such as 90s, 10m or 8h, up to 168h, or 0"
+
+// ParseKeep reads a value for Options.Keep, or returns nil.
+func ParseKeep(text string) *time.Duration {
+	idle, err := time.ParseDuration(text)
+	if err != nil || idle < 0 || idle > keeper.MaxIdle {
+		return nil
+	}
+	return &idle
+}
+
+// KeptLink is a link that a command has left open.
+type KeptLink = keeper.State
+
+// KeptLinks has the kept link of each machine, or nil. It reaches no machine, and is no use of a link.
+func (o *Origin) KeptLinks(ctx context.Context, machines []Machine) []*KeptLink {
+	links := make([]*KeptLink, len(machines))
+	var asking sync.WaitGroup
+	for i, machine := range machines {
+		asking.Go(func() { links[i] = o.keepers.State(ctx, machine.sshTarget()) })
+	}
+	asking.Wait()
+	return links
+}
+
+// Disconnect ends the kept link to a machine. Like DisconnectAll, it returns how many it ended.
+func (o *Origin) Disconnect(ctx context.Context, machine Machine) int {
+	return o.keepers.End(ctx, machine.sshTarget())
+}
+
+// DisconnectAll ends every kept link, those to hosts that are not registered too.
+func (o *Origin) DisconnectAll(ctx context.Context) int { return o.keepers.EndAll(ctx) }

@@ -1,0 +1,108 @@
+package keeper
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"alicectl/agent/api"
+	"alicectl/transport"
+)
+
+// sockets names the keepers of one Supervisor root. They are not in the root,
+// whose path may be too long for a socket, or on a disk that several machines share.
+type sockets struct{ dir, prefix string }
+
+func socketsOf(tempDir, root string) sockets {
+	return sockets{dir: filepath.Join(cmp.Or(tempDir, "/tmp"), "alicectl-"+strconv.Itoa(os.Getuid())), prefix: digest(root)[:8] + "-"}
+}
+
+func (s sockets) of(target transport.Target) string {
+	return filepath.Join(s.dir, s.prefix+digest(fmt.Sprintf("%q %d %q", target.Destination, target.Port, target.IdentityFile))[:16])
+}
+
+func (s sockets) all() []string {
+	entries, _ := os.ReadDir(s.dir) // with no directory there are none
+	var paths []string
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), s.prefix) {
+			paths = append(paths, filepath.Join(s.dir, entry.Name()))
+		}
+	}
+	return paths
+}
+
+func digest(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
+
+// checkPrivate fails unless dir is this user's alone. Whoever else could put a socket there could pass for a machine.
+func checkPrivate(dir string) error {
+	info, err := os.Lstat(dir)
+	if err != nil {
+		return err
+	}
+	if owner, ok := info.Sys().(*syscall.Stat_t); !ok || int(owner.Uid) != os.Getuid() || !info.IsDir() || info.Mode().Perm()&0o077 != 0 {
+		return api.Errorf(api.CodeFailed, "%s is not a directory that is yours alone", dir)
+	}
+	return nil
+}
+
+// makeRoomFor fails if no socket can be made at path.
+func makeRoomFor(path string) error {
+	if longest := len(syscall.RawSockaddrUnix{}.Path) - 1; len(path) > longest {
+		return api.Errorf(api.CodeFailed, "the path of its socket, %s, is over %d bytes", path, longest)
+	}
+	if err := os.Mkdir(filepath.Dir(path), 0o700); err != nil && !os.IsExist(err) {
+		return err
+	}
+	return checkPrivate(filepath.Dir(path))
+}
+
+// claim is a listening socket, under a name that may be taken from it.
+type claim struct {
+	net.Listener
+	path string
+	file os.FileInfo
+}
+
+// listen takes the name path, whoever holds it.
+func listen(ctx context.Context, path string) (*claim, error) {
+	dir, name := filepath.Split(path)
+	c := &claim{path: filepath.Join(dir, rand.Text()[:len(name)])}
+	var err error
+	if c.Listener, err = new(net.ListenConfig).Listen(ctx, "unix", c.path); err != nil {
+		return nil, err
+	}
+	if err = os.Chmod(c.path, 0o600); err == nil {
+		c.file, err = os.Lstat(c.path)
+	}
+	if err == nil {
+		err = os.Rename(c.path, path)
+	}
+	if err != nil {
+		c.Listener.Close()
+		return nil, err
+	}
+	c.path = path
+	return c, nil
+}
+
+func (c *claim) isHeld() bool {
+	now, err := os.Lstat(c.path)
+	return err == nil && os.SameFile(now, c.file)
+}
+
+// Close leaves the name to a keeper that has taken it over.
+func (c *claim) Close() error {
+	if c.isHeld() {
+		os.Remove(c.path)
+	}
+	return c.Listener.Close()
+}

@@ -1,0 +1,35 @@
+package transport
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"slices"
+	"strings"
+)
+
+// Fingerprint sums up the settings that a login to target would be made with
+// now, on every hop. It leaves out what differs from one terminal to the next.
+func (d *Dialer) Fingerprint(ctx context.Context, target Target) (string, error) {
+	hosts, err := d.plan(ctx, target)
+	if err != nil {
+		return "", err
+	}
+	for _, host := range hosts {
+		host.Auth.AgentSocket, host.Auth.PassphraseKeeper = "", ""
+		host.Env = slices.DeleteFunc(host.Env, isLocale)
+		slices.Sort(host.Env)
+	}
+	sum := sha256.New()
+	err = json.NewEncoder(sum).Encode(struct {
+		Transport string
+		Hosts     path
+	}{d.resolver.Environ.Get("ALICECTL_SSH"), hosts})
+	return hex.EncodeToString(sum.Sum(nil)), err
+}
+
+// isLocale is true of the variables that most systems' ssh_config sends.
+func isLocale(entry string) bool {
+	return strings.HasPrefix(entry, "LANG=") || strings.HasPrefix(entry, "LC_") || strings.HasPrefix(entry, "COLORTERM=") || strings.HasPrefix(entry, "NO_COLOR=")
+}
