@@ -124,7 +124,6 @@ func TestResolveFollowsLinksAboveAHomeThatIsNotThere(t *testing.T) {
 }
 
 func TestADefinitionThatIsNotReadSaysWhy(t *testing.T) {
-	t.Parallel()
 	host, dir := scratchHost(t, api.Linux), t.TempDir()
 	for _, c := range [][3]string{
 		{"a.plist", "\xff\xfe<\x00", "not UTF-8"},

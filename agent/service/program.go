@@ -1,0 +1,30 @@
+package service
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"alicectl/agent/api"
+	"alicectl/agent/proc"
+)
+
+// ProgramPath is where a service's own copy of our program is kept. No upgrade or pruning of agents reaches it.
+func (h Host) ProgramPath(service api.Service) string {
+	return filepath.Join(h.UserHome, ".local/share/alicectl/services", strings.TrimSuffix(service.Name, ".service"))
+}
+
+// CopyProgram makes the file at path the same as executable. A process that runs the old one is not disturbed.
+func CopyProgram(executable, path string) error {
+	program, err := os.ReadFile(executable)
+	if err == nil {
+		if present, _ := os.ReadFile(path); !bytes.Equal(present, program) || !proc.IsProgram(path) {
+			err = WriteFile(path, program, 0o700)
+		}
+	}
+	if err != nil {
+		return api.Wrap(err, "the service's copy of this program cannot be made")
+	}
+	return nil
+}
