@@ -40,13 +40,17 @@ func FuzzCommandLine(f *testing.F) {
 				t.Fatalf("with %q, --home %q means something else at the end: %v", args, home, err)
 			}
 		}
-
-		quoted := make([]string, len(args))
-		for i, word := range args {
-			quoted[i] = shellWord(word)
-		}
-		if words, quote := splitWords(strings.Join(quoted, " ")); utf8.ValidString(text) && !strings.Contains(text, "\x00") && (quote != 0 || !slices.Equal(words, args)) {
-			t.Fatalf("%q was split into %q", quoted, words)
-		}
+		checkQuoting(t, args)
 	})
+}
+
+func checkQuoting(t *testing.T, args []string) {
+	text := strings.Join(args, " ")
+	quoted := make([]string, len(args))
+	for i, word := range args {
+		quoted[i] = shellWord(word)
+	}
+	if words, quote := splitWords(strings.Join(quoted, " ")); utf8.ValidString(text) && !strings.Contains(text, "\x00") && (quote != 0 || !slices.Equal(words, args)) {
+		t.Fatalf("%q was split into %q", quoted, words)
+	}
 }

@@ -1,0 +1,27 @@
+package transport
+
+import (
+	"strings"
+	"testing"
+
+	"alicectl/agent/api"
+	"alicectl/transport/sshconfig"
+)
+
+// FuzzDiagnose checks that whatever ssh and a server's banner say gives a short
+// error with a code, and that none of it can hide a changed host key.
+func FuzzDiagnose(f *testing.F) {
+	f.Add("ada@box: Permission denied (publickey).\r\n")
+	f.Add("Offending RSA key in /k:3\nHost key for box has changed\nSHA256:abc\nHost key verification failed.")
+	f.Add("ssh: connect to host box port 22: Connection timed out\x1b[2J")
+	f.Fuzz(func(t *testing.T, said string) {
+		to := path{&sshconfig.Host{HostName: "box.test", Port: 22}}
+		failure := api.AsError(diagnose(to, said+strings.Repeat("x", 5000)))
+		if failure.Code == api.CodeFailed || len(failure.Message) > 4096 || strings.Contains(failure.Message, "\n") {
+			t.Fatalf("%q gave %s: %q", said, failure.Code, failure.Message)
+		}
+		if err := diagnose(to, said+"\n@ WARNING: REMOTE HOST IDENTIFICATION HAS CHANGED! @\n"+said); api.CodeOf(err) != api.CodeHostKeyChanged {
+			t.Fatalf("amid %q, a changed key gave %s", said, api.CodeOf(err))
+		}
+	})
+}
