@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
+	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
@@ -32,7 +33,10 @@ func (r Resolver) readFile(query Query, local account) (settings, error) {
 	}
 	found := reader.found
 	hostName := strings.NewReplacer("%%", "%", "%h", query.Host).Replace(cmp.Or(found.text("hostname"), "%h"))
-	found["hostname"] = []string{strings.ToLower(hostName)}
+	if hostName, err = usualForm(hostName); err != nil {
+		return nil, err
+	}
+	found["hostname"] = []string{hostName}
 	reader.add("user", local.name)
 	reader.add("userknownhostsfile", "~/.ssh/known_hosts ~/.ssh/known_hosts2")
 	reader.add("globalknownhostsfile", "/etc/ssh/ssh_known_hosts /etc/ssh/ssh_known_hosts2")
@@ -41,6 +45,29 @@ func (r Resolver) readFile(query Query, local account) (settings, error) {
 	}
 	delete(found, "controlpath") // only ssh can use a master
 	return found, nil
+}
+
+// usualForm spells a host as ssh would look it up, in DNS and in known_hosts.
+func usualForm(host string) (string, error) {
+	if address, err := netip.ParseAddr(host); err == nil {
+		return address.String(), nil
+	}
+	// To ssh, 10.1 and 10.0.0.010 are addresses, and the last is 10.0.0.8.
+	isName := slices.ContainsFunc(strings.Split(host, "."), func(label string) bool {
+		_, err := strconv.ParseUint(label, 0, 32)
+		return err != nil
+	})
+	if !isName {
+		return "", api.Errorf(api.CodeSSHConfig, "only ssh can tell which machine %q is", host).
+			WithHint("write an address in full and with no leading zeros, or install OpenSSH's ssh")
+	}
+	name := []byte(host)
+	for i, c := range name {
+		if 'A' <= c && c <= 'Z' && !strings.ContainsAny(host, ":%") {
+			name[i] += 'a' - 'A'
+		}
+	}
+	return string(name), nil
 }
 
 // fileReader gathers the settings that apply to one alias.

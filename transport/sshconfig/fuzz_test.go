@@ -23,6 +23,11 @@ func FuzzBothReadersAgree(f *testing.F) {
 	for keyword, rest := range []string{"\ta \"w*b\" !x", " = 'ada' # note", " %h.Example.test", "=2222\r", ` "/a b/%r\"" `, ` a\ b`, " accept-new"} {
 		f.Add(uint8(keyword), rest)
 	}
+	for _, rest := range []string{` ""#a`, ` "a\ b"`, " a\u00a0", " 0:0::1", " 127.1", " É", ` ""`, " ==a", "\t\ra\r\r", " w.b", " WEB", " a,web", " !", " a\v", " NONE", " %%", " +22"} {
+		for keyword := range keywords {
+			f.Add(uint8(keyword), rest)
+		}
+	}
 	withSSH, file := "PATH="+filepath.Dir(need.Program(f, "ssh")), filepath.Join(f.TempDir(), "config")
 	f.Fuzz(func(t *testing.T, keyword uint8, rest string) {
 		if rest == "" || !strings.ContainsAny(rest[:1], " \t=") || strings.ContainsAny(rest, "\n~") || strings.Contains(rest, "%d") {

@@ -112,6 +112,7 @@ func TestWithoutSSHWhatMightSelectAnotherMachineIsRefused(t *testing.T) {
 		"\nMatch host web exec false\nHostName other": "config:2",
 		"Host web?\nHostName other":                   "config:1",
 		"\xff\xfeH\x00o\x00s\x00t\x00":                "not UTF-8",
+		"HostName 127.0.0.010":                        "only ssh can tell",
 		"Port 2222x":                                  "config:1",
 		strings.Repeat("#", 16<<20+1):                 "limit of 16 MiB",
 		"Include config":                              "too deeply",

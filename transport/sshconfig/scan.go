@@ -14,6 +14,9 @@ const maxIncludeDepth = 16
 
 const maxFileSize = 16 << 20
 
+// blanks are all that ssh takes for white space. A no-break space is part of a word.
+const blanks = " \t\r"
+
 // directive is one line of a configuration file.
 type directive struct {
 	// keyword is in lower case.
@@ -69,12 +72,12 @@ func scanFile(path string) ([]directive, error) {
 	}
 	var directives []directive
 	for index, line := range strings.Split(string(content), "\n") {
-		line = strings.TrimSpace(strings.TrimPrefix(line, "\ufeff"))
+		line = strings.TrimRight(strings.TrimLeft(strings.TrimPrefix(line, "\ufeff"), blanks), blanks+"\f")
 		end := strings.IndexAny(line, " \t=")
 		if end <= 0 || line[0] == '#' {
 			continue
 		}
-		raw := strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(line[end:]), "="))
+		raw := strings.TrimLeft(strings.TrimPrefix(strings.TrimLeft(line[end:], blanks), "="), blanks)
 		directives = append(directives, directive{
 			keyword: strings.ToLower(line[:end]), args: splitArgs(raw), raw: raw,
 			place: fmt.Sprintf("%s:%d", path, index+1),
@@ -92,7 +95,7 @@ func splitArgs(text string) []string {
 	)
 	for i := 0; i < len(text); i++ {
 		switch c := text[i]; {
-		case c == '\\' && i+1 < len(text) && strings.IndexByte(`\"' `, text[i+1]) >= 0:
+		case c == '\\' && i+1 < len(text) && (strings.IndexByte(`\"'`, text[i+1]) >= 0 || quote == 0 && text[i+1] == ' '):
 			i++
 			word = append(word, text[i])
 		case quote != 0 && c == quote:
@@ -100,7 +103,7 @@ func splitArgs(text string) []string {
 		case quote != 0:
 			word = append(word, c)
 		case c == '"' || c == '\'':
-			quote = c
+			quote, word = c, append([]byte{}, word...) // "" is a word
 		case c == '#' && word == nil:
 			return args
 		case c != ' ' && c != '\t':
