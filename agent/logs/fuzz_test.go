@@ -22,10 +22,11 @@ func FuzzFollow(f *testing.F) {
 			return
 		}
 		var redactor Redactor
-		var want, got []string
+		var entries []api.LogEntry
 		for line := range strings.Lines(whole[:strings.LastIndexByte(whole, '\n')+1]) {
-			want = append(want, redactor.Line(line))
+			entries = append(entries, api.LogEntry{Text: redactor.Line(line)})
 		}
+		want, got := textsOf(entries), []string(nil)
 		var at *api.LogCursor
 		follow := func(content string) error {
 			must(t, os.WriteFile(Path(home), []byte(content), 0o600))
