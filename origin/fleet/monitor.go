@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	// DefaultInterval is the pause between two readings of a machine.
+	// DefaultInterval is the time between two readings of a machine.
 	DefaultInterval = 2 * time.Second
 	// longestRetry and refusedPause are in intervals. Logins that are refused
 	// are tried seldom, since a server may ban an address that keeps failing.
@@ -98,7 +98,7 @@ func (m *Monitor) join() {
 	m.stop = func() { cancel(); workers.Wait() }
 	m.enrol(ctx, workers)
 	workers.Go(func() {
-		for probe.Pause(ctx, m.options.Interval) == nil {
+		for probe.Pause(ctx, UntilBeat(time.Now(), m.options.Interval)) == nil {
 			m.enrol(ctx, workers)
 		}
 	})
@@ -128,19 +128,26 @@ func (m *Monitor) keepReading(life context.Context, r *reader) {
 		r.interrupt = interrupt
 		m.mu.Unlock()
 		reading := m.read(ctx, r.machine)
-		pause := interval
+		m.publish(ctx, reading)
+		var pause time.Duration
 		switch {
 		case reading.Issue == nil:
 			retries.Reset()
+			pause = UntilBeat(time.Now(), interval)
 		case origin.IsRefusal(reading.Issue):
-			pause *= refusedPause
+			pause = refusedPause * interval
 		default:
 			pause = retries.NextBackOff()
 		}
-		m.publish(ctx, reading)
 		_ = probe.Pause(ctx, pause) // an interruption is the call for the next reading
 		interrupt()
 	}
+}
+
+// UntilBeat is the time from now to the next multiple of interval. Work that keeps
+// to one beat wakes the process once, and waking costs more than a reading does.
+func UntilBeat(now time.Time, interval time.Duration) time.Duration {
+	return now.Truncate(interval).Add(interval).Sub(now)
 }
 
 func (m *Monitor) read(ctx context.Context, machine origin.Machine) origin.Reading {

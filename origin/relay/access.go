@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/subtle"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -11,8 +12,6 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-
-	"github.com/google/renameio/v2"
 
 	"alicectl/agent/api"
 	"alicectl/probe"
@@ -57,7 +56,7 @@ func grantAccess(ctx context.Context, dir string, port int, token secret) (Acces
 	}
 	for path, content := range map[string][]byte{access.File: file, access.Launcher: launcher} {
 		if err == nil {
-			err = renameio.WriteFile(path, append(content, '\n'), 0o600, renameio.WithTempDir(dir), renameio.WithStaticPermissions(0o600))
+			err = writePrivate(path, append(content, '\n'))
 		}
 	}
 	if err != nil {
@@ -66,6 +65,22 @@ func grantAccess(ctx context.Context, dir string, port int, token secret) (Acces
 	}
 	revokeDead(ctx, dir)
 	return access, nil
+}
+
+// writePrivate makes a file appear whole. It is not synced: a token ends with its process, and a busy disk would hold up the start.
+func writePrivate(path string, content []byte) error {
+	file, err := os.CreateTemp(filepath.Dir(path), ".token-*")
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(content)
+	if err = errors.Join(err, file.Close()); err == nil {
+		err = os.Rename(file.Name(), path)
+	}
+	if err != nil {
+		_ = os.Remove(file.Name()) // the first failure is the one to report
+	}
+	return err
 }
 
 // revokeDead clears the files of relays that were killed, so that no script finds them.

@@ -23,6 +23,8 @@ type fleetPage struct {
 	removed *fleet.Machine
 	// doubted is when each machine, by key, was last changed. An older reading is not believed.
 	doubted map[string]time.Time
+	// lastStates is what states gave after the latest snapshot.
+	lastStates []string
 
 	at                 place
 	machines, projects widget.List
@@ -56,9 +58,10 @@ func (p *fleetPage) follow(monitor *fleet.Monitor, adopt func(fleet.Snapshot)) {
 	p.spawn(func() {
 		for snapshot := range monitor.Follow(p.life) {
 			p.post(func() {
-				before := p.states()
 				adopt(snapshot)
-				p.routine = slices.Equal(before, p.states())
+				before := p.lastStates
+				p.lastStates = p.states()
+				p.routine = slices.Equal(before, p.lastStates)
 			})
 		}
 	})
@@ -95,7 +98,7 @@ func (p *fleetPage) adoptNamed(snapshot fleet.Snapshot) {
 
 // doubt has a machine read again, and stops showing what it said before.
 func (p *fleetPage) doubt(machine origin.Machine) {
-	p.doubted[machine.Key] = time.Now()
+	p.doubted[machine.Key], p.lastStates = time.Now(), nil // so that the next reading is news
 	p.reread(machine.Key)
 }
 

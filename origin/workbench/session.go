@@ -42,17 +42,22 @@ func (s *session) recovered() {
 	}
 }
 
-// adopt follows the controller, which the dashboard drives too.
-func (b *bench) adopt(state tunnel.State) {
+// adopt follows the controller, which the dashboard drives too. Without an event there is no news, only a later reading.
+func (b *bench) adopt(state tunnel.State) (news bool) {
 	before := b.state
 	b.state = state
-	b.announce(before.Events, state.Events)
-	now := state.Attachment
+	b.matchSession(before)
+	return b.announce(before.Events, state.Events)
+}
+
+// matchSession gives a newly selected target its pages, and takes away those of one that has gone.
+func (b *bench) matchSession(before tunnel.State) {
+	now := b.state.Attachment
 	switch {
 	case now == nil && b.session == nil:
 		return
 	case now != nil && b.session != nil && now.Target.Selection == b.session.target.Selection && now.Target.Machine.SameHost(b.session.target.Machine):
-		if state.Generation != before.Generation {
+		if b.state.Generation != before.Generation {
 			b.session.recovered()
 		}
 		return
@@ -77,12 +82,13 @@ func (b *bench) adopt(state tunnel.State) {
 	}
 }
 
-// announce tells of the new events that no page makes plain.
-func (b *bench) announce(before, after []tunnel.Event) {
+// announce tells of the new events that no page makes plain, and reports whether any is new.
+func (b *bench) announce(before, after []tunnel.Event) (news bool) {
 	for _, event := range after {
 		if len(before) > 0 && event.Number <= before[len(before)-1].Number {
 			continue
 		}
+		news = true
 		switch text := nameOf(event.Target) + ": " + event.Text; event.Kind {
 		case tunnel.EventEnded, tunnel.EventNotice:
 			b.tell(canvas.Warn, text)
@@ -90,6 +96,7 @@ func (b *bench) announce(before, after []tunnel.Event) {
 			b.tell(canvas.Good, text)
 		}
 	}
+	return news
 }
 
 // catchUp adopts what the controller has just done, before its result is acted on.

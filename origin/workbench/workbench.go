@@ -19,7 +19,7 @@ import (
 	"alicectl/origin/workbench/canvas"
 )
 
-// FleetInterval is the pause between two readings of a machine that the workbench expects.
+// FleetInterval is the time between two readings of a machine that the workbench expects.
 const FleetInterval = 4 * time.Second
 
 const (
@@ -117,12 +117,14 @@ func (b *bench) loop(events <-chan tcell.Event) {
 		if b.animating() {
 			drawWithin(settle)
 		}
-		drawWithin(heartbeat)
+		drawWithin(fleet.UntilBeat(time.Now(), heartbeat))
 	}
 	draw()
 	for b.life.Err() == nil {
 		state, changed := b.Relay.Controller.State().Next()
-		b.adopt(state)
+		if b.adopt(state) {
+			drawWithin(settle)
+		}
 		if len(b.input.idlers) > 0 && b.idle() {
 			draw()
 			b.input.callIdlers()
@@ -150,7 +152,6 @@ func (b *bench) loop(events <-chan tcell.Event) {
 			b.tell(canvas.Warn, event.Text)
 			drawWithin(0)
 		case <-changed:
-			drawWithin(settle)
 		case <-redraw.C:
 			draw()
 		case <-b.life.Done():
