@@ -111,12 +111,11 @@ func TestAskingStartsTheBackoffAfresh(t *testing.T) {
 	timing.LongestRetry = 1000 * never
 	r := u.relay(timing)
 	r.connect("box/default")
-	box.Stop()
-	link.Cut()
-	for range 10 {
+	link.Close()
+	for range 4 { // after which a backoff that had kept growing would be past its jitter
 		u.answers(r.post("reconnect", ""), http.StatusBadGateway)
 	}
-	if now := r.Controller.State().Get().Attachment; time.Until(now.NextCheck) > 2*timing.FirstRetry {
+	if now := r.Controller.State().Get().Attachment; time.Until(now.NextCheck) > timing.FirstRetry*5/4 {
 		t.Fatalf("the next redial is at %v", now.NextCheck)
 	}
 }

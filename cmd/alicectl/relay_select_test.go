@@ -38,9 +38,6 @@ func TestASwitchChecksFirstAndClosesTheOldForward(t *testing.T) {
 	u.wantClosed(old)
 	u.answers(u.get(address, "Host", old[len("http://"):]), http.StatusForbidden)
 	u.answers(r.read("startup-target"), http.StatusOK, "target.project", "lab", "error", "null")
-	if flight := r.Controller.State().Get().Flight; len(flight.Stages) != 4 || flight.Stages[3].Ended.IsZero() || flight.Error != nil {
-		t.Fatalf("the flight is %+v", flight)
-	}
 	u.answers(r.post("connect", keys("local/lab")), http.StatusOK, "generation", "2", "targetUrl", address)
 
 	u.answers(r.post("disconnect", ""), http.StatusOK, "generation", "3", "target", "null")
@@ -57,7 +54,15 @@ func TestOnlyTheUsersChoiceSavesTheDefault(t *testing.T) {
 	r := u.relay(idle())
 	target, err := r.origin.TargetByKeys(t.Context(), api.Pair{Machine: "local", Project: "lab"})
 	u.check(err)
-	u.check(r.Controller.Connect(t.Context(), tunnel.Request{Target: target}, nil))
+	var stages []string
+	u.check(r.Controller.Connect(t.Context(), tunnel.Request{Target: target}, func(event api.Event) {
+		if work := r.Controller.State().Get().Work; work.Action == tunnel.ActionConnect && work.Stage == event.Text {
+			stages = append(stages, work.Stage)
+		}
+	}))
+	if work := r.Controller.State().Get().Work; len(stages) != 4 || work != nil {
+		t.Fatalf("the stages were %q, and the work is now %+v", stages, work)
+	}
 	u.answers(r.post("reconnect", ""), http.StatusOK, "targetConnection", "healthy")
 	u.answers(r.read("startup-target"), http.StatusOK, "target", "null")
 

@@ -10,6 +10,7 @@ import (
 
 	"alicectl/agent/proc"
 	"alicectl/origin/workbench"
+	"alicectl/testenv/shape"
 	"alicectl/testenv/sshd"
 )
 
@@ -35,6 +36,24 @@ func TestWorkbenchAsksOnlyWhenTheUserConnects(t *testing.T) {
 	later.await("box/default ○ stopped")
 }
 
+func TestWorkbenchDoesNotCallASettingSavedWhenItsLoginIsDeclined(t *testing.T) {
+	u := newUser(t)
+	box := u.Machine(sshd.Options{Challenge: []sshd.Question{{Prompt: "Verification code:", Answer: "123456"}}})
+	link := shape.Start(t, box.Address(), 0)
+	u.Write(u.SSHConfig, box.HostBlock("box", box.Via(link.Port)...))
+	s := u.sit(workbench.Launch{})
+	s.press("a", "Down", "Enter", "Enter", "123456", "Enter", "123456", "Enter")
+	s.await("box ● online", "› box/default")
+	s.press("p", "Down", "Down", "Down", "Enter", "false")
+	logins := link.Accepted()
+	link.Cut()
+	u.Until("the link is known to be lost", func() bool { return link.Accepted() > logins })
+	u.contains(s.press("Enter"), "Verification code:")
+	screen := s.press("Esc")
+	u.lacks(screen, "Set updateChecks", "SSH asks")
+	u.contains(screen, "updateChecks was not changed")
+}
+
 func TestWorkbenchRidesOutAnOutageAndOnlyDisconnectsOnX(t *testing.T) {
 	u := newUser(t)
 	_, link := u.addMachine("box")
@@ -48,8 +67,11 @@ func TestWorkbenchRidesOutAnOutageAndOnlyDisconnectsOnX(t *testing.T) {
 	s.drain()
 	link.Thaw()
 	u.contains(spineOf(s.read()), "box / default", "ssh", "● running")
+	u.contains(footerOf(s.resize(60, 16)), "x disconnect")
+	u.contains(footerOf(s.resize(80, 24)), "x disconnect")
 	u.contains(s.press("d"), "PASS")
 	u.contains(s.press("p"), "Setup: box/default", "locked")
+	u.equal("the bottom borders", strconv.Itoa(strings.Count(s.read(), "╰")), "1")
 	s.press("Esc", "l")
 	s.await("ready, as pid")
 
@@ -64,7 +86,7 @@ func TestWorkbenchRidesOutAnOutageAndOnlyDisconnectsOnX(t *testing.T) {
 	u.contains(screen, "Lens: All")
 	u.lacks(spineOf(screen), "running")
 	screen = s.press("1")
-	u.contains(screen, "Enter retry")
+	u.contains(footerOf(screen), "Enter retry", "x disconnect")
 	u.lacks(screen, "● running", "● ready")
 	link.Thaw()
 	s.await("ssh │ ● running")
@@ -99,6 +121,22 @@ func TestWorkbenchDetachesFromAStartThatHangs(t *testing.T) {
 			return false
 		}
 	})
+}
+
+func TestWorkbenchLetsARefreshThatHangsBeGivenUp(t *testing.T) {
+	u := newUser(t)
+	box, link := u.addMachine("box")
+	authorized := u.Read(box.AuthorizedKeysFile)
+	u.Write(box.AuthorizedKeysFile, "")
+	s := u.sit(workbench.Launch{})
+	s.await("box × unauthorized")
+	u.Write(box.AuthorizedKeysFile, authorized)
+	link.Freeze()
+	s.send("Down", "Enter")
+	s.awaitBy(s.glance, "Refreshing box", "Esc give up")
+	u.lacks(s.press("Esc"), "Flight Recorder")
+	link.Thaw()
+	s.await("box/default ○ stopped")
 }
 
 func TestWorkbenchInARealTerminalOverSSH(t *testing.T) {

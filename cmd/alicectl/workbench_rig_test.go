@@ -5,6 +5,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/gdamore/tcell/v2"
@@ -22,8 +23,29 @@ import (
 // sitter is a user at a workbench that runs in this process, on a simulated screen.
 type sitter struct {
 	user
-	screen tcell.SimulationScreen
+	screen *filmed
 	left   chan struct{}
+}
+
+// filmed is a screen whose latest frame can be read while the workbench is busy.
+type filmed struct {
+	tcell.SimulationScreen
+	latest atomic.Pointer[string]
+}
+
+func (f *filmed) Show() {
+	f.SimulationScreen.Show()
+	var text strings.Builder
+	width, height := f.Size()
+	for y := range height {
+		for x := 0; x < width; {
+			cluster, _, cells := f.Get(x, y)
+			text.WriteString(cluster)
+			x += cells
+		}
+		text.WriteByte('\n')
+	}
+	f.latest.Store(new(text.String()))
 }
 
 func (u user) sit(launch workbench.Launch, environ ...string) sitter {
@@ -49,7 +71,8 @@ func (u user) sit(launch workbench.Launch, environ ...string) sitter {
 	})
 	must(err)
 	u.t.Cleanup(running.Close)
-	s := sitter{user: u, screen: tcell.NewSimulationScreen("UTF-8"), left: make(chan struct{})}
+	s := sitter{user: u, screen: &filmed{SimulationScreen: tcell.NewSimulationScreen("UTF-8")}, left: make(chan struct{})}
+	s.screen.latest.Store(new(""))
 	must(s.screen.Init())
 	s.screen.SetSize(80, 24)
 	go func() {
@@ -81,22 +104,14 @@ func (s sitter) whenIdle(look func()) {
 	}
 }
 
-func (s sitter) read() string {
+func (s sitter) read() (screen string) {
 	s.t.Helper()
-	var text strings.Builder
-	s.whenIdle(func() {
-		width, height := s.screen.Size()
-		for y := range height {
-			for x := 0; x < width; {
-				cluster, _, cells := s.screen.Get(x, y)
-				text.WriteString(cluster)
-				x += cells
-			}
-			text.WriteByte('\n')
-		}
-	})
-	return text.String()
+	s.whenIdle(func() { screen = s.glance() })
+	return screen
 }
+
+// glance does not wait for idle.
+func (s sitter) glance() string { return *s.screen.latest.Load() }
 
 // send presses each named key, and types any other word.
 func (s sitter) send(keys ...string) {
@@ -161,7 +176,12 @@ func (s sitter) resize(width, height int) string {
 }
 
 // await is for what comes by polling, and not by a key. Runs of spaces count as one.
-func (s sitter) await(texts ...string) (screen string) {
+func (s sitter) await(texts ...string) string {
+	s.t.Helper()
+	return s.awaitBy(s.read, texts...)
+}
+
+func (s sitter) awaitBy(look func() string, texts ...string) (screen string) {
 	s.t.Helper()
 	shown := false
 	defer func() {
@@ -170,7 +190,7 @@ func (s sitter) await(texts ...string) (screen string) {
 		}
 	}()
 	s.Until("the screen shows "+strings.Join(texts, " and "), func() bool {
-		screen = s.read()
+		screen = look()
 		squeezed := strings.Join(strings.Fields(screen), " ")
 		shown = !slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(squeezed, text) })
 		return shown
@@ -181,4 +201,9 @@ func (s sitter) await(texts ...string) (screen string) {
 func spineOf(screen string) string {
 	spine, _, _ := strings.Cut(screen, "\n")
 	return spine
+}
+
+func footerOf(screen string) string {
+	lines := strings.Split(strings.TrimSuffix(screen, "\n"), "\n")
+	return lines[len(lines)-1]
 }

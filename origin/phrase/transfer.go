@@ -1,4 +1,3 @@
-// Package phrase holds what the CLI and the workbench both say of a transfer. Its text is not escaped.
 package phrase
 
 import (
@@ -10,31 +9,9 @@ import (
 	"alicectl/origin"
 )
 
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
-// Size is a number of bytes, in the unit that suits it.
-func Size(bytes int64) string {
-	if bytes < 1<<10 {
-		return fmt.Sprintf("%d B", bytes)
-	}
-	size, units := float64(bytes)/(1<<10), "KMGT"
-	for ; size >= 1<<10 && len(units) > 1; units = units[1:] {
-		size /= 1 << 10
-	}
-	return fmt.Sprintf("%.1f %ciB", size, units[0])
-}
-
-// Files is a number of files, and their size.
-func Files(files int, bytes int64) string { return count(files, "file") + ", " + Size(bytes) }
-
 // Progress has the rate and the time left once they can be told.
 func Progress(p api.Progress) string {
-	text := fmt.Sprintf("%s of %s, %d of %s", Size(p.Bytes), Size(p.TotalBytes), p.Files, count(p.TotalFiles, "file"))
+	text := fmt.Sprintf("%s of %s, %d of %s", Size(p.Bytes), Size(p.TotalBytes), p.Files, Count(p.TotalFiles, "file"))
 	if p.BytesPerSecond > 0 {
 		text += fmt.Sprintf(", %s/s, %s left", Size(p.BytesPerSecond), p.Left.Round(time.Second))
 	}
@@ -48,7 +25,7 @@ func Credentials(plan origin.TransferPlan) string {
 	}
 	c := plan.Credentials
 	return strings.Join([]string{
-		count(c.Broker.Count, "broker account"), count(c.AI.Count, "AI key"), count(c.Connector.Count, "connector"), count(c.ProviderKeys.Count, "provider key"),
+		Count(c.Broker.Count, "broker account"), Count(c.AI.Count, "AI key"), Count(c.Connector.Count, "connector"), Count(c.ProviderKeys.Count, "provider key"),
 	}, ", ")
 }
 

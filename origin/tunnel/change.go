@@ -3,7 +3,6 @@ package tunnel
 import (
 	"context"
 	"slices"
-	"time"
 
 	"alicectl/agent/api"
 	"alicectl/origin"
@@ -42,8 +41,8 @@ func (c *Controller) Control(ctx context.Context, change Change, watch api.Watch
 	if change.Home != "" && change.Action != ActionCreate {
 		return "", api.Errorf(api.CodeUsage, "a home goes only with create")
 	}
-	watch, land := c.takeOff(change.Action, change.Target, watch)
-	defer func() { land(err) }()
+	watch, finish := c.begin(change.Action, change.Target, watch)
+	defer finish()
 	forward, _ := c.Forward()
 	if forward == nil || forward.target.Pair() != change.Target.Pair() {
 		return c.apply(ctx, change, watch)
@@ -80,41 +79,22 @@ func (c *Controller) apply(ctx context.Context, change Change, watch api.Watcher
 	}
 }
 
-// takeOff begins a Flight. It returns a watcher that records its stages and passes everything on to next, and the way to end it.
-func (c *Controller) takeOff(action Action, target origin.Target, next api.Watcher) (watch api.Watcher, land func(error)) {
-	number := 1
-	c.state.Update(func(s *State) {
-		if s.Flight != nil {
-			number += s.Flight.Number
-		}
-		s.Flight = &Flight{Number: number, Action: action, Target: target, Began: time.Now()}
-	})
-	endStage := func(then func(flight *Flight, now time.Time)) {
+// begin publishes Work. It returns a watcher that follows its stages and passes everything on to next, and the way to end it.
+func (c *Controller) begin(action Action, target origin.Target, next api.Watcher) (watch api.Watcher, finish func()) {
+	number := c.begun.Add(1)
+	c.state.Update(func(s *State) { s.Work = &Work{Action: action, Target: target, number: number} })
+	replace := func(work *Work) {
 		c.state.Update(func(s *State) {
-			if s.Flight.Number != number || !s.Flight.Ended.IsZero() {
-				return
+			if s.Work != nil && s.Work.number == number {
+				s.Work = work
 			}
-			flight, now := *s.Flight, time.Now()
-			if flight.Stages = slices.Clone(flight.Stages); len(flight.Stages) > 0 {
-				flight.Stages[len(flight.Stages)-1].Ended = now
-			}
-			then(&flight, now)
-			s.Flight = &flight
 		})
 	}
 	watch = func(event api.Event) {
 		if event.Kind == api.EventStage {
-			endStage(func(flight *Flight, now time.Time) {
-				flight.Stages = keepLast(flight.Stages, Stage{Text: event.Text, Began: now}, keptStages)
-			})
+			replace(&Work{Action: action, Target: target, Stage: event.Text, number: number})
 		}
 		next.Send(event)
 	}
-	return watch, func(err error) {
-		endStage(func(flight *Flight, now time.Time) {
-			if flight.Ended = now; err != nil {
-				flight.Error = api.AsError(err)
-			}
-		})
-	}
+	return watch, func() { replace(nil) }
 }

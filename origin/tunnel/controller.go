@@ -8,6 +8,7 @@ import (
 	"errors"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"alicectl/agent/api"
@@ -30,6 +31,8 @@ type Controller struct {
 	origin  *origin.Origin
 	options Options
 	state   feed.Feed[State]
+	// begun counts Work, to tell one from the next.
+	begun atomic.Int64
 
 	life    context.Context
 	end     context.CancelFunc
@@ -94,9 +97,9 @@ func (c *Controller) Connect(ctx context.Context, request Request, watch api.Wat
 	c.mu.Lock()
 	c.setCandidacy(ours)
 	c.mu.Unlock()
-	watch, land := c.takeOff(ActionConnect, request.Target, watch)
+	watch, finish := c.begin(ActionConnect, request.Target, watch)
 	defer func() {
-		land(err)
+		finish()
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		if c.candidacy == ours {
@@ -236,10 +239,9 @@ func (c *Controller) Reconnect(ctx context.Context, attended bool, watch api.Wat
 	if err != nil {
 		return err
 	}
-	watch, land := c.takeOff(ActionReconnect, forward.target, watch)
-	err = forward.renew(ctx, renewal{doubt: true, attended: attended, watch: watch})
-	land(err)
-	return err
+	watch, finish := c.begin(ActionReconnect, forward.target, watch)
+	defer finish()
+	return forward.renew(ctx, renewal{doubt: true, attended: attended, watch: watch})
 }
 
 func (c *Controller) woke() {

@@ -13,7 +13,6 @@ import (
 const (
 	keptSamples = 60
 	keptEvents  = 50
-	keptStages  = 50
 )
 
 // Codes of the failures that this package adds.
@@ -33,8 +32,8 @@ type State struct {
 	Generation int
 	// Attachment is nil while no target is selected.
 	Attachment *Attachment
-	// Flight is the latest connect or change, whether under way or over.
-	Flight *Flight
+	// Work is the latest connect or change while it is under way, and otherwise nil.
+	Work *Work
 	// Switching says that a candidate is being checked.
 	Switching bool
 	// DefaultSaveError is why the attachment could not be saved as the Default.
@@ -122,23 +121,14 @@ const (
 	EventNotice EventKind = "notice"
 )
 
-// Flight is one piece of work that the user asked for, step by step.
-type Flight struct {
-	// Number tells one flight from the next.
-	Number int
+// Work is something that the user asked for.
+type Work struct {
 	Action Action
 	Target origin.Target
-	Began  time.Time
-	Stages []Stage
-	// Ended is zero while it is under way, and Error is nil unless it failed.
-	Ended time.Time
-	Error *api.Error
-}
+	// Stage is the step that it has come to, or "".
+	Stage string
 
-// Stage is one step of a Flight. Ended is zero while it is under way.
-type Stage struct {
-	Text         string
-	Began, Ended time.Time
+	number int64
 }
 
 func (s *State) record(event Event) {

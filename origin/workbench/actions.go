@@ -7,13 +7,9 @@ import (
 	"alicectl/agent/api"
 	"alicectl/origin"
 	"alicectl/origin/fleet"
-	"alicectl/origin/relay"
 	"alicectl/origin/tunnel"
 	"alicectl/origin/workbench/canvas"
 )
-
-// maxCopy is the most that is sent to the clipboard, in bytes. Terminals drop much more than that.
-const maxCopy = 24 << 10
 
 // opener is the binding of Enter on a project, which does the one right thing.
 func (b *bench) opener(s subject) binding {
@@ -99,13 +95,9 @@ func (b *bench) confirmChange(action tunnel.Action, s subject) {
 	}})
 }
 
-func machineText(machine origin.Machine) string {
-	return machine.Label + when(!machine.IsLocal(), " (ssh "+machine.Target+")")
-}
-
 // refresh reaches a machine at the user's wish, so SSH may ask its questions.
 func (b *bench) refresh(machine origin.Machine) {
-	b.fly(plan{title: "Refreshing " + machine.Name(), target: origin.Target{Machine: machine}, work: func(ctx context.Context, watch api.Watcher) (string, error) {
+	b.fly(plan{title: "Refreshing " + machine.Name(), target: origin.Target{Machine: machine}, optional: true, work: func(ctx context.Context, watch api.Watcher) (string, error) {
 		watch.Stage("asking %s", machine.Name())
 		_, err := b.Origin.Greet(ctx, machine.Attended(), watch)
 		return "Refreshed " + machine.Name(), err
@@ -114,7 +106,7 @@ func (b *bench) refresh(machine origin.Machine) {
 
 func (b *bench) reconnect() {
 	target := b.session.target
-	b.fly(plan{title: "Checking " + nameOf(target), target: target, work: func(ctx context.Context, watch api.Watcher) (string, error) {
+	b.fly(plan{title: "Checking " + nameOf(target), target: target, optional: true, work: func(ctx context.Context, watch api.Watcher) (string, error) {
 		return nameOf(target) + " answers", b.Relay.Controller.Reconnect(ctx, true, watch)
 	}})
 }
@@ -124,28 +116,4 @@ func (b *bench) disconnect() {
 		b.Relay.Controller.Disconnect()
 		return nil
 	}, func(error) { b.catchUp() })
-}
-
-func (b *bench) openWeb() {
-	b.browse(b.state.Attachment.Address.URL(), "the Web UI of "+nameOf(b.session.target))
-}
-
-func (b *bench) browse(address, what string) {
-	b.perform(func(ctx context.Context) error { return relay.OpenBrowser(ctx, b.Environ, address) }, func(err error) {
-		b.tell(canvas.Good, "Opened "+what)
-		b.fail(err)
-	})
-}
-
-// copyText sends lines to the clipboard by OSC 52, escaped, since they will be pasted into some terminal.
-func (b *bench) copyText(what string, lines ...string) {
-	for i := range lines {
-		lines[i] = api.Printable(lines[i])
-	}
-	text := strings.Join(lines, "\n")
-	if len(text) > maxCopy {
-		text, what = strings.ToValidUTF8(text[:maxCopy], ""), "the first 24 KiB of "+what
-	}
-	b.Screen.SetClipboard([]byte(text))
-	b.tell(canvas.Good, "Sent "+what+" to the terminal's clipboard")
 }

@@ -97,9 +97,13 @@ func (b *bench) commonBindings() []binding {
 		binding{keys: []string{"Shift+Tab", "[", "Left"}, label: "previous page", help: "Previous page; also [ and ←", rank: inHelpOnly, run: func(string) { b.turn(-1) }},
 		bind("?", "help", "Show or leave Help", b.help.toggle).ranked(inDock),
 		bind("Ctrl+L", "redraw", "Redraw the screen", b.Screen.Sync).ranked(inHelpOnly),
-		bind("q", "detach", "Detach; every Runtime stays as it is", b.dismiss).ranked(inDock),
+		b.detach(),
 		bind("Esc", "detach", "Close what is open, or else detach", b.dismiss).ranked(inHelpOnly),
 	)
+}
+
+func (b *bench) detach() binding {
+	return bind("q", "detach", "Detach; every Runtime stays as it is", b.dismiss).ranked(inDock)
 }
 
 // projectBindings act on the subject, and name it.
@@ -108,12 +112,14 @@ func (b *bench) projectBindings() []binding {
 	name, detached := s.name(), when(b.session == nil, "no project is connected")
 	stop := bind("X", "stop", "Stop "+name, func() { b.confirmChange(tunnel.ActionStop, s) }).unless(s.unstoppable())
 	leave := bind("D", "disconnect", "Disconnect; the Runtime stays up", b.disconnect).unless(detached)
+	// What x does differs by machine, so it stands early, where no footer is too short for it.
+	var onX, other binding
 	if s.target.Machine.IsLocal() {
-		stop.keys, leave.rank = []string{"x", "X"}, inDock
+		onX, other = stop, leave.ranked(inDock)
 	} else {
-		leave.keys = []string{"x", "D"}
-		leave = leave.unless(when(!s.attached, name+" is not the connected project"))
+		onX, other = leave.unless(when(!s.attached, name+" is not the connected project")), stop
 	}
+	onX.keys = append([]string{"x"}, onX.keys...)
 	again := bind("r", "restart", "Restart "+name, func() { b.confirmChange(tunnel.ActionRestart, s) }).unless(s.unstoppable())
 	restart := []binding{again}
 	if s.attached && b.state.Attachment.Issue != nil {
@@ -122,9 +128,10 @@ func (b *bench) projectBindings() []binding {
 	}
 	return slices.Concat([]binding{
 		bind("s", "start", "Start "+name+" in the background", func() { b.change(tunnel.ActionStart, s) }).unless(s.unstartable()),
+		onX,
 		bind("o", "open", "Open the Web UI in the browser", b.openWeb).unless(detached, when(!s.attached, name+" is not the connected project")),
 	}, restart, []binding{
-		leave, stop,
+		other,
 		bind("p", "setup", "Setup: the settings of "+name, func() { b.openSetup(s, "") }).unless(s.unknown(), s.unreachable()),
 		bind("c", "choose a checkout", "Choose the source checkout of "+name, func() { b.openSetup(s, "appDir") }).unless(s.unknown(), s.unreachable()).ranked(inDock),
 		bind("m", "transfer", "Transfer "+name+" to another machine", func() { b.openTransfer(s) }).unless(s.unknown(), s.unreachable()).ranked(inDock),

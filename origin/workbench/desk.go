@@ -95,7 +95,7 @@ func (d *questionDialog) bindings() []binding {
 	agree := func() { d.close(d); d.answers <- d.answer.Text() }
 	decline := func() { d.close(d); close(d.answers) }
 	if d.yesOrNo {
-		return []binding{bind("y", "yes", "", agree), bind("n Esc Enter", "no", "", decline), bind("q", "detach", "", d.dismiss).ranked(inDock)}
+		return []binding{bind("y", "yes", "", agree), bind("n Esc Enter", "no", "", decline), d.detach()}
 	}
 	return []binding{bind("Enter", "answer", "", agree), bind("Esc", "cancel", "", decline), bind("Ctrl+C", "detach", "", d.dismiss)}
 }

@@ -9,7 +9,6 @@ import (
 	"alicectl/agent/api"
 	"alicectl/origin"
 	"alicectl/origin/fleet"
-	"alicectl/origin/tunnel"
 )
 
 func (b *bench) addMachine() {
@@ -73,28 +72,4 @@ func (b *bench) awaitReading(ctx context.Context, machine origin.Machine) {
 			return
 		}
 	}
-}
-
-func (b *bench) createProject() { b.createProjectOn(b.subject().target.Machine) }
-
-func (b *bench) createProjectOn(machine origin.Machine) {
-	key, home := newEntry("Key", "a-z, 0-9, _ and -, beginning with a letter"), newEntry("Home", "~/.openalice-KEY")
-	key.required = true
-	f := &form{
-		bench: b, title: "Create an AliceProject on " + machine.Name(), verb: "create", entries: []*entry{key, home},
-		intro: "Its home is a new or empty directory on that machine. It is not started, and no other project is touched.",
-	}
-	f.submit = func() {
-		target := origin.Target{Machine: machine.Attended(), Selection: api.Selection{Project: strings.TrimSpace(key.Text()), Exact: true}}
-		b.fly(plan{
-			title: "Creating " + nameOf(target), target: target, changes: true,
-			work: b.controlWith(tunnel.Change{Action: tunnel.ActionCreate, Target: target, Home: strings.TrimSpace(home.Text())}),
-			back: func() { f.at = 0; b.push(f) },
-			done: func() {
-				b.fleet.highlight(target)
-				b.show(b.fleet)
-			},
-		})
-	}
-	b.push(f)
 }

@@ -8,6 +8,7 @@ import (
 	"alicectl/agent/api"
 	"alicectl/origin"
 	"alicectl/origin/fleet"
+	"alicectl/origin/phrase"
 	"alicectl/origin/workbench/widget"
 )
 
@@ -149,7 +150,7 @@ func (p *fleetPage) summary() string {
 		r, a := p.tally(&p.snapshot.Machines[i])
 		running, all = running+r, all+a
 	}
-	return fmt.Sprintf("%s, %s, %d running", count(len(p.snapshot.Machines), "machine"), count(all, "project"), running)
+	return fmt.Sprintf("%s, %s, %d running", phrase.Count(len(p.snapshot.Machines), "machine"), phrase.Count(all, "project"), running)
 }
 
 func (p *fleetPage) move(key string) {

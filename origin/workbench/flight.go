@@ -7,7 +7,6 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/origin"
-	"alicectl/origin/tunnel"
 	"alicectl/origin/workbench/canvas"
 )
 
@@ -24,6 +23,8 @@ type plan struct {
 	work   work
 	// changes says that earlier readings of the machine no longer hold afterwards.
 	changes bool
+	// optional lets Esc give it up, since it only looks.
+	optional bool
 	// disturbs is the target's state meanwhile, if its last reading would mislead.
 	disturbs string
 	// done, if set, follows success, and back follows giving up after a failure.
@@ -36,10 +37,17 @@ type flight struct {
 	*bench
 	plan
 	began, ended time.Time
-	stages       []tunnel.Stage
+	cancel       context.CancelFunc
+	stages       []stage
 	output       string
 	notices      []string
 	failure      *api.Error
+}
+
+// stage is one step of a flight. ended is zero while it is under way.
+type stage struct {
+	text         string
+	began, ended time.Time
 }
 
 // flying is the flight under way, or nil.
@@ -51,10 +59,12 @@ func (b *bench) flying() *flight {
 }
 
 func (b *bench) fly(p plan) {
-	f := &flight{bench: b, plan: p, began: time.Now()}
+	ctx, cancel := context.WithCancel(b.life)
+	f := &flight{bench: b, plan: p, began: time.Now(), cancel: cancel}
 	b.lastFlight = f
 	b.push(f)
-	request(b.life, b.crew, func(ctx context.Context) (string, error) {
+	request(b.life, b.crew, func(context.Context) (string, error) {
+		defer cancel()
 		return p.work(ctx, func(event api.Event) {
 			at := time.Now()
 			b.post(func() { f.record(event, at) })
@@ -67,7 +77,7 @@ func (f *flight) record(event api.Event, at time.Time) {
 	case !f.ended.IsZero():
 	case event.Kind == api.EventStage:
 		f.endStage(at)
-		f.stages = append(f.stages[max(0, len(f.stages)-keptStages):], tunnel.Stage{Text: event.Text, Began: at})
+		f.stages = append(f.stages[max(0, len(f.stages)-keptStages):], stage{text: event.Text, began: at})
 	case event.Kind == api.EventNotice:
 		f.notices = append(f.notices[max(0, len(f.notices)-2):], event.Text)
 	case event.Kind == api.EventOutput:
@@ -77,11 +87,14 @@ func (f *flight) record(event api.Event, at time.Time) {
 
 func (f *flight) endStage(at time.Time) {
 	if len(f.stages) > 0 {
-		f.stages[len(f.stages)-1].Ended = at
+		f.stages[len(f.stages)-1].ended = at
 	}
 }
 
 func (f *flight) land(outcome string, err error) {
+	if !f.ended.IsZero() {
+		return
+	}
 	f.ended = time.Now()
 	f.endStage(f.ended)
 	if f.changes {
@@ -103,10 +116,19 @@ func (f *flight) land(outcome string, err error) {
 	}
 }
 
+// giveUp gives the keys back at once. The work ends by itself, and is no longer heard.
+func (f *flight) giveUp() {
+	f.cancel()
+	f.land("", context.Canceled)
+	f.close(f)
+}
+
 func (f *flight) bindings() []binding {
-	detach := bind("q", "detach", "", f.dismiss).ranked(inDock)
-	if f.failure == nil {
-		return []binding{detach}
+	switch {
+	case f.failure == nil && f.optional:
+		return []binding{bind("Esc", "give up", "", f.giveUp), f.detach()}
+	case f.failure == nil:
+		return []binding{f.detach()}
 	}
 	return []binding{
 		bind("Enter", "try again", "", func() { f.close(f); f.fly(f.plan) }),
@@ -115,7 +137,7 @@ func (f *flight) bindings() []binding {
 				f.back()
 			}
 		}),
-		detach,
+		f.detach(),
 	}
 }
 
@@ -148,7 +170,7 @@ func (f *flight) draw(area canvas.Area) {
 
 func (f *flight) stageLines(width int) (lines []canvas.Line) {
 	for i, stage := range f.stages {
-		mark, ended := canvas.Good.Say("✓ "), stage.Ended
+		mark, ended := canvas.Good.Say("✓ "), stage.ended
 		switch {
 		case ended.IsZero() && f.manners.motion:
 			spinner := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
@@ -158,7 +180,7 @@ func (f *flight) stageLines(width int) (lines []canvas.Line) {
 		case f.failure != nil && i == len(f.stages)-1:
 			mark = canvas.Bad.Say("× ")
 		}
-		lines = append(lines, canvas.Line{mark, canvas.Plain.Say(stage.Text).Fit(width - 10), canvas.Muted.Say(brief(ended.Sub(stage.Began)))})
+		lines = append(lines, canvas.Line{mark, canvas.Plain.Say(stage.text).Fit(width - 10), canvas.Muted.Say(brief(ended.Sub(stage.began)))})
 	}
 	return lines
 }

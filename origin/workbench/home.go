@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/origin/phrase"
 	"alicectl/origin/tunnel"
 	"alicectl/origin/workbench/canvas"
 	"alicectl/origin/workbench/widget"
@@ -25,9 +26,9 @@ func (p *homePage) mainAction() binding {
 	case p.state.Attachment.Issue != nil:
 		return bind("Enter", "retry", "Check the connection again now", p.reconnect)
 	case unread > 0:
-		return bind("Enter", "review Inbox", "Review "+strconv.Itoa(unread)+" unread in the Inbox", func() { p.show(p.session.inbox) })
+		return bind("Enter", "review", "Review "+strconv.Itoa(unread)+" unread in the Inbox", func() { p.show(p.session.inbox) })
 	default:
-		return bind("Enter", "open Web UI", "Open the Web UI in the browser", p.openWeb)
+		return bind("Enter", "open", "Open the Web UI in the browser", p.openWeb)
 	}
 }
 
@@ -36,14 +37,6 @@ func (p *homePage) bindings() []binding {
 		p.mainAction(),
 		bind("y", "copy the address", "Copy the Web UI's address", func() { p.copyText("the address", p.state.Attachment.Address.URL()) }).ranked(inDock),
 	}
-}
-
-func pendingText(status api.Status) string {
-	pending := status.PendingActivation
-	if pending == nil {
-		return ""
-	}
-	return pending.ProductVersion + " is installed" + when(pending.RestartRequired, "; a restart activates it")
 }
 
 func (p *homePage) draw(area canvas.Area) {
@@ -120,7 +113,7 @@ func drawLatency(area canvas.Area, samples []tunnel.Sample) {
 	inside := area.Box("Latency", false, canvas.Muted.Say(note))
 	chart, caption := inside.Top(inside.H - 1)
 	widget.Sparkline(chart.Part(0, chart.H-5, chart.W, 5), times)
-	caption.Put(0, 0, canvas.Muted.Say(count(len(times), "check")+", "+strconv.Itoa(len(times)-len(passed))+" failed"))
+	caption.Put(0, 0, canvas.Muted.Say(phrase.Count(len(times), "check")+", "+strconv.Itoa(len(times)-len(passed))+" failed"))
 }
 
 func (p *homePage) drawFleet(area canvas.Area) {

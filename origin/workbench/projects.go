@@ -2,8 +2,11 @@ package workbench
 
 import (
 	"slices"
+	"strings"
 
+	"alicectl/agent/api"
 	"alicectl/origin"
+	"alicectl/origin/tunnel"
 	"alicectl/origin/workbench/canvas"
 	"alicectl/origin/workbench/widget"
 )
@@ -37,7 +40,7 @@ func (d *projectsDialog) fixed() string {
 }
 
 func (d *projectsDialog) bindings() []binding {
-	leave := []binding{bind("Esc i", "close", "", func() { d.close(d) }), bind("q", "detach", "", d.dismiss).ranked(inDock)}
+	leave := []binding{bind("Esc i", "close", "", func() { d.close(d) }), d.detach()}
 	rows := d.rows()
 	if len(rows) == 0 {
 		return leave
@@ -68,4 +71,34 @@ func (d *projectsDialog) draw(area canvas.Area) {
 		note = canvas.Warn.Say("Read-only: " + d.fixed() + ".")
 	}
 	below.Part(0, 1, below.W, 2).Lines(note.Wrap(below.W))
+}
+
+func (b *bench) createProject() { b.createProjectOn(b.subject().target.Machine) }
+
+func (b *bench) createProjectOn(machine origin.Machine) {
+	key, home := placeEntries()
+	f := &form{
+		bench: b, title: "Create an AliceProject on " + machine.Name(), verb: "create", entries: []*entry{key, home},
+		intro: "Its home is a new or empty directory on that machine. It is not started, and no other project is touched.",
+	}
+	f.submit = func() {
+		target := origin.Target{Machine: machine.Attended(), Selection: api.Selection{Project: strings.TrimSpace(key.Text()), Exact: true}}
+		b.fly(plan{
+			title: "Creating " + nameOf(target), target: target, changes: true,
+			work: b.controlWith(tunnel.Change{Action: tunnel.ActionCreate, Target: target, Home: strings.TrimSpace(home.Text())}),
+			back: func() { f.at = 0; b.push(f) },
+			done: func() {
+				b.fleet.highlight(target)
+				b.show(b.fleet)
+			},
+		})
+	}
+	b.push(f)
+}
+
+// placeEntries ask for the key and the home of a project that does not exist yet.
+func placeEntries() (key, home *entry) {
+	key, home = newEntry("Key", "a-z, 0-9, _ and -, beginning with a letter"), newEntry("Home", "~/.openalice-KEY")
+	key.required = true
+	return key, home
 }

@@ -39,3 +39,13 @@ func TestOnlyAReadingThatChangesAStateIsNews(t *testing.T) {
 		t.Errorf("a stop left the states at %q", first)
 	}
 }
+
+func TestOnlyACheckThatBringsAnEventIsNews(t *testing.T) {
+	b, lost := &bench{}, []tunnel.Event{{Number: 1, Kind: tunnel.EventLost}}
+	if !b.adopt(tunnel.State{Events: lost}) {
+		t.Error("a lost link waits for the heartbeat")
+	}
+	if b.adopt(tunnel.State{Events: lost}) {
+		t.Error("the same event is news twice")
+	}
+}

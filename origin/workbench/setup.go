@@ -95,7 +95,7 @@ func (d *setupDialog) bindings() []binding {
 		bind("a", "add a variable", "", d.addVariable).unless(when(setting.Key == "", "the settings have not been read")),
 		moves(func(key string) { d.list.Move(key, len(d.settings.Values)) }),
 		bind("Esc p", "close", "", func() { d.close(d) }),
-		bind("q", "detach", "", d.dismiss).ranked(inDock),
+		d.detach(),
 	}
 }
 
@@ -131,6 +131,10 @@ func (d *setupDialog) save(key string, value *string) {
 		}
 		return err
 	}, func(err error) {
+		if api.CodeOf(err) == api.CodeCancelled { // reading the settings again would only put the same question
+			d.tell(canvas.Warn, key+" was not changed: the login was cancelled")
+			return
+		}
 		d.tell(canvas.Good, cmp.Or(when(value == nil, "Unset "), "Set ")+key+" for "+name)
 		d.fail(err)
 		if d.fleet.doubt(d.target.Machine); key == "home" && err == nil {

@@ -16,17 +16,17 @@ import (
 type wizard struct {
 	*bench
 	request origin.TransferRequest
-	// key and home keep what was typed, for when the answers are changed.
-	key, home *entry
+	// key, home and name keep what was typed, for when the answers are changed.
+	key, home, name *entry
 }
 
 func (b *bench) openTransfer(s subject) {
 	w := &wizard{
-		bench: b, key: newEntry("Key", "a-z, 0-9, _ and -, beginning with a letter"), home: newEntry("Home", "~/.openalice-KEY"),
+		bench: b, name: newEntry("Name", "the same as now"),
 		// Planning stops nothing, and the review asks about the stop.
 		request: origin.TransferRequest{From: s.attended(), StopSource: true},
 	}
-	if w.key.required = true; s.target.Selection.Project != api.DefaultProject {
+	if w.key, w.home = placeEntries(); s.target.Selection.Project != api.DefaultProject {
 		w.key.Set(s.target.Selection.Project)
 	}
 	w.askMachine()
@@ -61,11 +61,13 @@ func (w *wizard) askMachine() {
 
 func (w *wizard) askPlace() {
 	w.push(&form{
-		bench: w.bench, title: w.title() + " to " + w.request.To.Name(), verb: "go on", entries: []*entry{w.key, w.home},
-		intro: "The project's key there, and its new home, which must not exist yet.",
+		bench: w.bench, title: w.title() + " to " + w.request.To.Name(), verb: "go on", entries: []*entry{w.key, w.home, w.name},
+		intro: "The project's key there, its new home, which must not exist yet, and the name that it is shown by.",
 		submit: func() {
 			key := strings.TrimSpace(w.key.Text())
-			w.request.Destination = api.Destination{Key: key, Home: cmp.Or(strings.TrimSpace(w.home.Text()), "~/.openalice-"+key)}
+			w.request.Destination = api.Destination{
+				Key: key, Home: cmp.Or(strings.TrimSpace(w.home.Text()), "~/.openalice-"+key), DisplayName: strings.TrimSpace(w.name.Text()),
+			}
 			w.askCredentials()
 		},
 	})
@@ -74,7 +76,7 @@ func (w *wizard) askPlace() {
 func (w *wizard) askCredentials() {
 	answer := func(text string, without bool) option {
 		return option{canvas.Line{canvas.Plain.Say(text)}, func() {
-			w.request.WithoutCredentials, w.request.OwnerPolicy = without, ""
+			w.request.WithoutCredentials, w.request.OwnerPolicy, w.request.KeepSource = without, "", false
 			w.makePlan()
 		}}
 	}

@@ -26,7 +26,7 @@ func (d *arrivalDialog) bindings() []binding {
 			d.show(d.fleet)
 		}),
 		moves(d.scroll.Move),
-		bind("q", "detach", "", d.dismiss).ranked(inDock),
+		d.detach(),
 	}
 }
 

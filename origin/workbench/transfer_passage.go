@@ -67,16 +67,15 @@ func (p *passage) record(event api.Event) {
 }
 
 func (p *passage) bindings() []binding {
-	detach := bind("q", "detach", "", p.dismiss).ranked(inDock)
 	if p.failure == nil {
-		return []binding{bind("Esc", "interrupt", "", func() { p.interrupted = true; p.cancel() }), detach}
+		return []binding{bind("Esc", "interrupt", "", func() { p.interrupted = true; p.cancel() }), p.detach()}
 	}
 	return []binding{
 		bind("Enter", p.again, "", func() { p.close(p); p.makePlan() }),
 		bind("e", "edit", "", func() { p.close(p); p.askMachine() }),
 		bind("Esc", "close", "", func() { p.close(p) }),
 		moves(p.scroll.Move),
-		detach,
+		p.detach(),
 	}
 }
 

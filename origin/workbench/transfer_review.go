@@ -25,8 +25,22 @@ func (d *reviewDialog) bindings() []binding {
 		bind("e", "edit", "", func() { d.close(d); d.askMachine() }),
 		bind("r", "plan again", "", func() { d.close(d); d.makePlan() }),
 		moves(d.scroll.Move).ranked(inFooter),
-		bind("q", "detach", "", d.dismiss).ranked(inDock),
+		d.sourceSwitch(),
+		d.detach(),
 	}
+}
+
+// sourceSwitch is --keep-source. It plans again, so that y is only ever said to what will happen.
+func (d *reviewDialog) sourceSwitch() binding {
+	label := "keep the source able to start"
+	if d.request.KeepSource {
+		label = "retire the source"
+	}
+	return bind("s", label, "", func() {
+		d.close(d)
+		d.request.KeepSource = !d.request.KeepSource
+		d.makePlan()
+	}).unless(when(d.plan.Credentials.Broker.Count == 0, "no broker account travels, so it is not retired")).ranked(inHelpOnly)
 }
 
 func (d *reviewDialog) draw(area canvas.Area) {
@@ -54,6 +68,9 @@ func (d *reviewDialog) consequences(text *sheet) {
 		ink = canvas.Warn
 	}
 	text.pair("Source", ink.Stress(phrase.SourceFate(d.plan)))
+	if other := d.sourceSwitch(); other.barred == "" {
+		text.pair("", canvas.Muted.Say("Press s to "+other.label+"."))
+	}
 	text.gap()
 }
 
@@ -61,6 +78,7 @@ func (d *reviewDialog) contents(text *sheet) {
 	plan := d.plan
 	text.fact("From", nameOf(d.request.From)+" ("+plan.Source.Home+")")
 	text.fact("To", nameOf(d.destination())+" ("+plan.Destination.Home+")")
+	text.fact("Name", plan.Destination.DisplayName)
 	text.fact("Travels", phrase.Files(plan.Portable.Files, plan.Portable.Bytes))
 	text.fact("Has already", phrase.ThereAlready(plan))
 	text.fact("Credentials", phrase.Credentials(plan))

@@ -10,9 +10,6 @@ import (
 	"alicectl/origin/workbench/canvas"
 )
 
-// labelWidth is the column of names beside values.
-const labelWidth = 12
-
 func nameOf(target origin.Target) string {
 	if target.Selection.Project == "" {
 		return strings.TrimSpace(target.Machine.Selector() + " " + target.Selection.Home)
@@ -70,8 +67,6 @@ func brief(d time.Duration) string {
 	}
 }
 
-func count(n int, noun string) string { return fmt.Sprintf("%d %s%s", n, noun, when(n != 1, "s")) }
-
 func uptime(status api.Status) string {
 	if status.UptimeSeconds == nil {
 		return ""
@@ -95,46 +90,14 @@ func contains(text, part string) bool {
 	return part == "" || strings.Contains(strings.ToLower(text), strings.ToLower(part))
 }
 
-// sheet is wrapped text that is being put together.
-type sheet struct {
-	width int
-	lines []canvas.Line
-}
-
-func (s *sheet) say(text canvas.Span) { s.lines = append(s.lines, text.Wrap(s.width)...) }
-
-func (s *sheet) gap() { s.lines = append(s.lines, nil) }
-
-// pair adds a named value, unless that is empty.
-func (s *sheet) pair(name string, value canvas.Span) {
-	s.lines = append(s.lines, value.Hang(canvas.Muted.Say(name).Fit(labelWidth), s.width)...)
-}
-
-func (s *sheet) fact(name, value string) { s.pair(name, canvas.Plain.Say(value)) }
-
-// advise adds what the origin suggests, with commands that reach target.
-func (b *bench) advise(s *sheet, advice api.Advice, target origin.Target) {
-	s.fact("Hint", advice.Hint)
-	s.pair("Try", canvas.Accent.Say(strings.Join(b.Spell(advice.Next, target), "\n")))
-}
-
-func (b *bench) explain(s *sheet, failure *api.Error, target origin.Target) {
-	s.pair("Cause", canvas.Bad.Say(failure.Message+" ("+string(failure.Code)+")"))
-	b.advise(s, failure.Advice, target)
-	s.pair("Log", canvas.Muted.Say(strings.Join(failure.Log, "\n")))
-}
-
-// drawInstead says why a page has no rows, and reports whether it has none.
-func (b *bench) drawInstead(area canvas.Area, rows int, failure error, empty string) bool {
-	s := sheet{width: area.W}
-	switch {
-	case rows > 0:
-		return false
-	case failure != nil:
-		b.explain(&s, api.AsError(failure), b.session.target)
-	default:
-		s.say(canvas.Muted.Say(empty))
+func pendingText(status api.Status) string {
+	pending := status.PendingActivation
+	if pending == nil {
+		return ""
 	}
-	area.Lines(s.lines)
-	return true
+	return pending.ProductVersion + " is installed" + when(pending.RestartRequired, "; a restart activates it")
+}
+
+func machineText(machine origin.Machine) string {
+	return machine.Label + when(!machine.IsLocal(), " (ssh "+machine.Target+")")
 }

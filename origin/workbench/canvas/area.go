@@ -116,7 +116,10 @@ func (a Area) Box(title string, focused bool, note ...Span) Area {
 // Dialog clears a box in the middle of a, with room for that many columns and rows if a has it.
 func (a Area) Dialog(title string, width, height int) Area {
 	width, height = min(width+4, a.W), min(height+2, a.H)
-	return a.Part((a.W-width)/2, (a.H-height)/3, width, height).Fill(Raised).Box(title, true)
+	x, y := (a.W-width)/2, (a.H-height)/3
+	// A blank margin keeps a border behind it from doubling its own.
+	a.Part(0, 0, x+width+1, y+height+1).Part(x-1, y-1, a.W, a.H).Fill(Ground)
+	return a.Part(x, y, width, height).Fill(Raised).Box(title, true)
 }
 
 // Recede fades a, and takes the clicks and the cursor from all that has been drawn, for a dialog that goes over it.

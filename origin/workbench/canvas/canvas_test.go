@@ -93,3 +93,27 @@ func TestWrappingKeepsEveryCharacterWithinTheWidth(t *testing.T) {
 		}
 	}
 }
+
+func TestADialogNeverTouchesABorderBehindIt(t *testing.T) {
+	const width, height = 20, 12
+	for columns := range width {
+		for rows := range height {
+			var frame Frame
+			all := frame.Begin(width, height)
+			all.Box("page", true)
+			all.Recede()
+			all.Dialog("d", columns+2, rows)
+			for i, c := range frame.cells {
+				x, y := i%width, i/width
+				for _, beside := range [][2]int{{x - 1, y}, {x + 1, y}, {x, y - 1}, {x, y + 1}} {
+					if c.surface != Raised || beside[0] < 0 || beside[0] >= width || beside[1] < 0 || beside[1] >= height {
+						continue
+					}
+					if other := frame.cells[beside[1]*width+beside[0]]; other.surface != Raised && other.text != " " {
+						t.Fatalf("a dialog of %dx%d touches %q at %v", columns+2, rows, other.text, beside)
+					}
+				}
+			}
+		}
+	}
+}
