@@ -1,64 +1,73 @@
 package bench
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
-	"slices"
-	"syscall"
 	"testing"
-	"time"
 
+	"alicectl/testenv/need"
 	"alicectl/testenv/seat"
 )
 
+// BenchmarkTargets runs each scenario at the usual size and at ten times it. A scenario
+// repeats its own commands, so give -benchtime 1x. Targets are set for the usual size.
+func BenchmarkTargets(b *testing.B) {
+	if _, err := os.Stat("/proc/self/status"); err != nil {
+		need.Missing(b, "Linux's /proc")
+	}
+	var results table
+	for _, scenario := range []struct {
+		name string
+		run  func(trial)
+	}{
+		{"Local", localCommands}, {"Logs", largeLog}, {"Home", largeHome},
+		{"Remote", remoteStatus}, {"Kept", keptStatus}, {"Frozen", frozenLink}, {"Fleet", fleetInspection},
+		{"RelayBulk", relayBulk}, {"RelayRequest", relayRequest}, {"RelayRecovery", relayRecovery},
+		{"RelayCrowd", relayCrowd}, {"RelayChurn", relayChurn}, {"RelayIdle", relayIdle},
+		{"WorkbenchStart", workbenchStart}, {"WorkbenchKey", workbenchKey}, {"WorkbenchIdle", workbenchIdle},
+		{"TransferFar", transferFar}, {"TransferNear", transferNear},
+	} {
+		b.Run(scenario.name, func(b *testing.B) {
+			for _, scale := range []int{1, 10} {
+				b.Run(fmt.Sprint(scale, "x"), func(b *testing.B) { scenario.run(trial{B: b, scale: scale, results: &results}) })
+			}
+		})
+	}
+	fmt.Print(results.String())
+}
+
+// trial is one scenario at one size.
+type trial struct {
+	*testing.B
+	scale   int
+	results *table
+}
+
+func (t trial) isUsual() bool { return t.scale == 1 }
+
+// rounds chooses how often to repeat at the usual size, and at ten times it.
+func (t trial) rounds(usual, large int) int {
+	if t.isUsual() {
+		return usual
+	}
+	return large
+}
+
+// part is a share of a trial whose servers and files are gone before the next begins.
+func (t trial) part(name string, run func(trial)) {
+	t.Run(name, func(b *testing.B) { run(trial{B: b, scale: t.scale, results: t.results}) })
+}
+
 // newSeat uses the programs in bin, which are built as users get them.
-func newSeat(b *testing.B) *seat.Seat {
-	b.Helper()
+func (t trial) newSeat() *seat.Seat {
+	t.Helper()
 	bin, err := filepath.Abs("../../bin")
 	if err == nil {
 		_, err = os.Stat(filepath.Join(bin, "alice-agent"))
 	}
 	if err != nil {
-		b.Fatalf("run make build first: %v", err)
+		t.Fatalf("run make build first: %v", err)
 	}
-	return seat.New(b, seat.Programs(bin))
-}
-
-// series is the runs of one command.
-type series struct {
-	times []time.Duration
-	// peakMiB is the most memory that a run had resident.
-	peakMiB float64
-}
-
-// run times one run of a program, which must succeed.
-func (r *series) run(b *testing.B, s *seat.Seat, program string, args ...string) {
-	b.Helper()
-	cmd := s.Command(program, args...)
-	began := time.Now()
-	out, err := cmd.CombinedOutput()
-	r.times = append(r.times, time.Since(began))
-	if err != nil {
-		b.Fatalf("%s %q: %v\n%s", program, args, err, out)
-	}
-	resident := float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1024
-	if runtime.GOOS == "darwin" { // which counts bytes
-		resident /= 1024
-	}
-	r.peakMiB = max(r.peakMiB, resident)
-}
-
-// ms is the median.
-func (r *series) ms() float64 {
-	sorted := slices.Sorted(slices.Values(r.times))
-	return float64(sorted[len(sorted)/2]) / float64(time.Millisecond)
-}
-
-// compare reports a series beside its peer, in place of the time of a whole round.
-func compare(b *testing.B, ours, peer *series) {
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(ours.ms(), "ms")
-	b.ReportMetric(peer.ms(), "peer-ms")
-	b.ReportMetric(ours.ms()/peer.ms(), "x-peer")
+	return seat.New(t, seat.Programs(bin))
 }

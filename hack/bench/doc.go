@@ -1,3 +1,3 @@
-// Package bench measures the real programs against their targets, each beside
-// its peer in the same run. It is run by make bench, after make build.
+// Package bench measures the built programs against their targets and their
+// peers, and prints one table. Run it with make bench, on a quiet Linux machine.
 package bench

@@ -2,13 +2,9 @@ package bench
 
 import (
 	"fmt"
-	"os"
 	"strconv"
 	"strings"
-	"testing"
-	"time"
 
-	"alicectl/probe"
 	"alicectl/testenv/seat"
 )
 
@@ -41,50 +37,23 @@ func fillHome(s *seat.Seat, scale int) {
 	s.Write(home+"/data/inbox/read-state.json", `{"version":1,"read":{`+strings.Join(read, ",")+"}}")
 }
 
-// peakMiB is the most memory that the Runtime has had resident, where Linux tells.
-func peakMiB(s *seat.Seat) float64 {
-	status, _ := os.ReadFile("/proc/" + s.Must("status", "--json").Field("result.status.componentDetail.alice.pid") + "/status")
-	var kiB float64
-	_, after, _ := strings.Cut(string(status), "VmHWM:")
-	_, _ = fmt.Sscan(after, &kiB)
-	return kiB / 1024
-}
-
-// get times one request, which must succeed.
-func (r *series) get(b *testing.B, address string) {
-	b.Helper()
-	began := time.Now()
-	if err := probe.URL(b.Context(), address); err != nil {
-		b.Fatal(err)
+// largeHome times whole commands, each the first of its kind to a Runtime that has just started.
+func largeHome(t trial) {
+	s := t.newSeat()
+	fillHome(s, t.scale)
+	var inbox, board series
+	var memory float64
+	for range t.rounds(7, 3) {
+		s.Must("up")
+		t.run(&inbox, s, "alicectl", "exec", "alice", "inbox", "list")
+		if listed := t.run(&board, s, "alicectl", "exec", "alice", "issue", "list"); strings.Count(listed, `"title"`) != 5000*t.scale {
+			t.Fatalf("the board is not whole: %.300s", listed)
+		}
+		pid, _ := strconv.Atoi(s.Must("status", "--json").Field("result.status.componentDetail.alice.pid")) // peak fails for no pid
+		memory = max(memory, t.peak(pid).value)
+		s.Must("down")
 	}
-	r.times = append(r.times, time.Since(began))
-}
-
-// BenchmarkLargeHome times whole commands, each the first of its kind to a Runtime that has just started.
-func BenchmarkLargeHome(b *testing.B) {
-	for _, scale := range []int{1, 10} {
-		b.Run("x"+strconv.Itoa(scale), func(b *testing.B) {
-			s := newSeat(b)
-			fillHome(s, scale)
-			var inbox, board, overview series
-			var peak float64
-			for b.Loop() {
-				s.Must("up")
-				inbox.run(b, s, "alicectl", "exec", "alice", "inbox", "list")
-				board.run(b, s, "alicectl", "exec", "alice", "issue", "list")
-				overview.get(b, s.Must("status", "--json").Field("result.status.endpoints.web")+"/api/overview")
-				peak = max(peak, peakMiB(s))
-				s.Must("down")
-			}
-			s.Must("up")
-			if listed := s.Must("exec", "alice", "issue", "list").Stdout; strings.Count(listed, `"title"`) != 5000*scale {
-				b.Fatalf("the board is not whole: %.300s", listed)
-			}
-			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(inbox.ms(), "inbox-ms")
-			b.ReportMetric(board.ms(), "board-ms")
-			b.ReportMetric(overview.ms(), "overview-ms")
-			b.ReportMetric(peak, "runtime-MiB")
-		})
-	}
+	t.within(t.sized("first page of an Inbox of %d entries", 100_000), inbox.median(), 100)
+	t.within(t.sized("board of %d Issues", 5000), board.median(), 500)
+	t.within(t.sized("built-in Runtime with those and %d Workspaces: memory", 200), mib(memory), 64)
 }

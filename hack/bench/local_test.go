@@ -1,39 +1,109 @@
 package bench
 
 import (
+	"fmt"
+	"math"
 	"os"
-	"testing"
+	"strings"
+
+	"alicectl/agent/logs"
+	"alicectl/testenv/need"
+	"alicectl/testenv/seat"
 )
 
-func BenchmarkStatusAgainstVersion(b *testing.B) {
-	s := newSeat(b)
+// usualProjects is how many a machine has registered.
+const usualProjects = 5
+
+func (t trial) createProjects(s *seat.Seat, selectors ...string) {
+	for i := range usualProjects*t.scale - 1 {
+		key := fmt.Sprint("p", i)
+		s.Must(append([]string{"create", "alice-project", "--yes", "--name", key, "--home", "~/" + key}, selectors...)...)
+	}
+}
+
+// openalice is the words that run OpenAlice's own CLI, or nil. It is only asked to read, and for no update.
+func (t trial) openalice(s *seat.Seat) []string {
+	reference := os.Getenv("OPENALICE_REFERENCE")
+	if reference == "" {
+		return nil
+	}
+	s.Env = s.Env.With("OPENALICE_NO_UPDATE_CHECK", "1")
+	return []string{need.Program(t, "node"), reference + "/packages/cli/bin/openalice.ts"}
+}
+
+func localCommands(t trial) {
+	s := t.newSeat()
+	t.createProjects(s)
+	var up, down, status, version series
+	for range 15 {
+		t.run(&up, s, "alicectl", "up")
+		t.run(&down, s, "alicectl", "down")
+	}
 	s.Must("up")
-	var status, version series
-	for b.Loop() {
-		status.run(b, s, "alicectl", "status", "--json")
-		version.run(b, s, "alicectl", "version")
+	for range 200 {
+		t.run(&status, s, "alicectl", "status", "--json")
+		t.run(&version, s, "alicectl", "version")
 	}
-	compare(b, &status, &version)
-	b.ReportMetric(status.peakMiB, "MiB")
+	what, memory := t.sized("`status --json`, %d projects", usualProjects), t.weigh(new(series), s, "alicectl", "status", "--json")
+	t.versus(what, &status, "`alicectl version`", &version, new(2.0))
+	t.within(what+": memory", memory, 20)
+	if cli := t.openalice(s); cli != nil {
+		var theirs series
+		var theirMemory figure
+		for range 9 {
+			theirMemory = t.weigh(&theirs, s, cli[0], cli[1], "status", "--json", "--project", "default")
+		}
+		t.versus(what, &status, "`openalice`", &theirs, nil)
+		t.note(row{what: what + ": memory", ours: memory, peer: "`openalice`", theirs: theirMemory})
+	}
+	t.within(t.sized("built-in `up`, %d projects", usualProjects), up.median(), 200)
+	t.within(t.sized("built-in `down`, %d projects", usualProjects), down.median(), 200)
+
+	if t.isUsual() {
+		info, err := os.Stat(s.Programs.Path("alice-agent"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.within("size of `alice-agent`", figure{float64(info.Size()) / 1e6, "MB"}, 14)
+	}
 }
 
-func BenchmarkBuiltinUpAndDown(b *testing.B) {
-	s := newSeat(b)
-	var up, down series
-	for b.Loop() {
-		up.run(b, s, "alicectl", "up")
-		down.run(b, s, "alicectl", "down")
+// largeLog judges by the bytes that a command reads, since two equal times differ by chance.
+func largeLog(t trial) {
+	const line = `{"ts":"2026-01-02T03:04:05.319Z","level":"info","msg":"pool.session_created","scope":"pool","total":1}` + "\n"
+	text := strings.Repeat(line, (1<<20)/len(line))
+	withLog := func(size int64) *seat.Seat {
+		s := t.newSeat()
+		path := logs.Path(s.Home + "/.openalice")
+		s.Write(path, "")
+		file, err := os.OpenFile(path, os.O_WRONLY, 0)
+		if err == nil {
+			defer file.Close()
+			_, err = file.WriteAt([]byte(text), size-int64(len(text))) // what is before it is a hole
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		return s
 	}
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(up.ms(), "up-ms")
-	b.ReportMetric(down.ms(), "down-ms")
-}
-
-func BenchmarkAgentSize(b *testing.B) {
-	info, err := os.Stat(newSeat(b).Programs.Path("alice-agent"))
-	if err != nil {
-		b.Fatal(err)
+	// A shell is charged with the reading of a child that it has waited for.
+	kibRead := func(s *seat.Seat) figure {
+		t.run(new(series), s, "sh", "-c", "alicectl logs >/dev/null && cat /proc/$$/io >io; :")
+		return figure{math.Round(t.numberIn(s.Home+"/io", "rchar:") / 1024), "KiB"}
 	}
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(float64(info.Size())/1e6, "MB")
+	small, large := withLog(1<<20), withLog(int64(t.scale)<<30)
+	var ours, ofSmall, theirs series
+	for range 50 {
+		t.run(&ours, large, "alicectl", "logs")
+		t.run(&ofSmall, small, "alicectl", "logs")
+	}
+	what := t.sized("`logs`, %d GiB", 1)
+	t.versus(what, &ours, "1 MiB", &ofSmall, nil)
+	t.note(row{what: what + ": read", ours: kibRead(large), peer: "1 MiB", theirs: kibRead(small), most: new(1.0)})
+	if cli := t.openalice(large); cli != nil {
+		for range 9 {
+			t.run(&theirs, large, cli[0], cli[1], "logs", "--project", "default")
+		}
+		t.versus(what, &ours, "`openalice`", &theirs, nil)
+	}
 }

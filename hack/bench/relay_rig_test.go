@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
-	"testing"
 	"time"
 
 	"alicectl/agent/api"
@@ -23,7 +22,7 @@ import (
 // relayed is a Runtime on a machine behind OpenSSH's sshd, with the real relay attached to it.
 type relayed struct {
 	*seat.Seat
-	b       *testing.B
+	t       trial
 	box     *sshd.Machine
 	runtime *puppet.Runtime
 	// link is nil unless the route is shaped.
@@ -55,17 +54,17 @@ func serveBytes() http.HandlerFunc {
 	}
 }
 
-func newRelayed(b *testing.B, way route, handler http.Handler) *relayed {
-	b.Helper()
-	r := &relayed{Seat: newSeat(b), b: b, client: &http.Client{Transport: &http.Transport{
+func (t trial) newRelayed(way route, handler http.Handler) *relayed {
+	t.Helper()
+	r := &relayed{Seat: t.newSeat(), t: t, client: &http.Client{Transport: &http.Transport{
 		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
 			_, port, _ := net.SplitHostPort(address)
 			return new(net.Dialer).DialContext(ctx, network, "127.0.0.1:"+port)
 		},
 	}}}
-	b.Cleanup(r.client.CloseIdleConnections)
+	t.Cleanup(r.client.CloseIdleConnections)
 	r.box, r.link = r.machine("far", way)
-	r.runtime = puppet.Start(b, r.Seat, puppet.Options{Home: r.box.Home + "/.openalice", Handler: handler})
+	r.runtime = puppet.Start(t, r.Seat, puppet.Options{Home: r.box.Home + "/.openalice", Handler: handler})
 	r.Must("machine", "add", "far", "--label", "far", "--yes")
 	r.job = r.Start("relay", "--machine", "far", "--no-open", "--json")
 	r.job.Await("targetUrl")
@@ -81,19 +80,19 @@ func (r *relayed) machine(alias string, way route) (*sshd.Machine, *shape.Proxy)
 		r.AddHost(box.HostBlock(alias))
 		return box, nil
 	}
-	link := shape.Start(r.b, box.Address(), way.roundTrip)
+	link := shape.Start(r.t, box.Address(), way.roundTrip)
 	r.AddHost(box.HostBlock(alias, box.Via(link.Port)...))
 	return box, link
 }
 
 // sshForward is the address of the same Runtime through `ssh -L`, over a link of the same length.
 func (r *relayed) sshForward(way route) string {
-	need.Program(r.b, "ssh")
+	need.Program(r.t, "ssh")
 	way.throughAgent = false
 	r.machine("peer", way)
 	port, _ := strconv.Atoi(r.FreePort())
 	r.StartCommand(r.Command("ssh", "-F", r.SSHConfig, "-N", "-L", fmt.Sprintf("127.0.0.1:%d:127.0.0.1:%d", port, r.runtime.Port), "peer"))
-	r.Until("ssh forwards", func() bool { return probe.Alice(r.b.Context(), api.LoopbackURL(port)) == nil })
+	r.Until("ssh forwards", func() bool { return probe.Alice(r.t.Context(), api.LoopbackURL(port)) == nil })
 	return api.LoopbackURL(port)
 }
 
@@ -103,7 +102,7 @@ func (r *relayed) try(base, path, body string) error {
 	if body != "" {
 		method = http.MethodPost
 	}
-	request, err := http.NewRequestWithContext(r.b.Context(), method, base+path, strings.NewReader(body))
+	request, err := http.NewRequestWithContext(r.t.Context(), method, base+path, strings.NewReader(body))
 	if err != nil {
 		return err
 	}
@@ -124,17 +123,17 @@ func (r *relayed) try(base, path, body string) error {
 
 // fetch times a request that must succeed.
 func (r *relayed) fetch(into *series, base, path, body string) {
-	r.b.Helper()
-	began := time.Now()
-	if err := r.try(base, path, body); err != nil {
-		r.b.Fatal(err)
-	}
-	into.times = append(into.times, time.Since(began))
+	r.t.Helper()
+	into.time(func() {
+		if err := r.try(base, path, body); err != nil {
+			r.t.Fatal(err)
+		}
+	})
 }
 
 // status is the relay's status object, or "".
 func (r *relayed) status() string {
-	request, _ := http.NewRequestWithContext(r.b.Context(), http.MethodGet, r.control+"/relay/v1/status", nil) // the relay printed the address
+	request, _ := http.NewRequestWithContext(r.t.Context(), http.MethodGet, r.control+"/relay/v1/status", nil) // the relay printed the address
 	response, err := r.client.Do(request)
 	if err != nil {
 		return ""

@@ -4,12 +4,10 @@ import (
 	"fmt"
 	"net/http"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
 	"syscall"
-	"testing"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -19,88 +17,86 @@ import (
 	"alicectl/testenv/seat"
 )
 
-// BenchmarkRelayBulkAgainstSSH reports times, so x-peer is below 1 where the relay is ahead.
-func BenchmarkRelayBulkAgainstSSH(b *testing.B) {
-	const size = 64 << 20
-	for _, c := range []struct {
-		name string
-		route
-	}{
-		{"0ms/forwarded", route{}},
-		{"0ms/agent", route{throughAgent: true}},
-		{"50ms/forwarded", route{shaped: true, roundTrip: roundTrip}},
-		{"50ms/agent", route{shaped: true, roundTrip: roundTrip, throughAgent: true}},
-	} {
-		for _, direction := range []string{"down", "up"} {
-			b.Run(c.name+"/"+direction, func(b *testing.B) {
-				r := newRelayed(b, c.route, serveBytes())
-				peer, path, body := r.sshForward(c.route), "/"+strconv.Itoa(size), ""
-				if direction == "up" {
-					path, body = "/0", strings.Repeat("x", size)
-				}
-				var ours, theirs series
-				for b.Loop() {
-					r.fetch(&ours, r.address, path, body)
-					r.fetch(&theirs, peer, path, body)
-				}
-				compare(b, &ours, &theirs)
-				b.ReportMetric(size/1e3/ours.ms(), "MB/s")
-			})
+const sshForward = "`ssh -L`"
+
+func (r route) String() string {
+	if r.throughAgent {
+		return "through the agent"
+	}
+	return "forwarded"
+}
+
+func relayBulk(t trial) {
+	const usualMiB = 32
+	size := usualMiB * t.scale << 20
+	for _, way := range []route{{}, {throughAgent: true}, {shaped: true, roundTrip: roundTrip}, {shaped: true, roundTrip: roundTrip, throughAgent: true}} {
+		rounds, most := t.rounds(21, 3), 1.0
+		if way.shaped {
+			rounds, most = t.rounds(3, 1), 1.1
 		}
-	}
-}
-
-func BenchmarkRelayRequestAgainstSSH(b *testing.B) {
-	r := newRelayed(b, route{}, serveBytes())
-	peer := r.sshForward(route{})
-	var ours, theirs, direct series
-	for b.Loop() {
-		r.fetch(&ours, r.address, "/1000", "")
-		r.fetch(&theirs, peer, "/1000", "")
-		r.fetch(&direct, api.LoopbackURL(r.runtime.Port), "/1000", "")
-	}
-	compare(b, &ours, &theirs)
-	b.ReportMetric(ours.ms()-direct.ms(), "added-ms")
-}
-
-// BenchmarkRelayRecovery times from the end of an outage until the relay is serving, with no request to hurry it.
-func BenchmarkRelayRecovery(b *testing.B) {
-	const outage = 5 * time.Second
-	for name, breakLink := range map[string]func(*relayed){
-		"frozen": func(r *relayed) { r.link.Freeze(); time.Sleep(outage); r.link.Thaw() },
-		"cut": func(r *relayed) {
-			for began := time.Now(); time.Since(began) < outage; time.Sleep(10 * time.Millisecond) {
-				r.link.Cut()
+		t.part(fmt.Sprint(way.roundTrip, " ", way), func(t trial) {
+			r := t.newRelayed(way, serveBytes())
+			peer := r.sshForward(way)
+			for _, move := range []struct{ direction, path, body string }{{"down", "/" + strconv.Itoa(size), ""}, {"up", "/0", strings.Repeat("x", size)}} {
+				var ours, theirs series
+				for range rounds {
+					r.fetch(&ours, r.address, move.path, move.body)
+					r.fetch(&theirs, peer, move.path, move.body)
+				}
+				t.versus(fmt.Sprintf("relay, %d MiB %s, %s, %d ms", size>>20, move.direction, way, way.roundTrip.Milliseconds()), &ours, sshForward, &theirs, &most)
 			}
-		},
-	} {
-		b.Run(name, func(b *testing.B) {
-			r := newRelayed(b, route{shaped: true, roundTrip: roundTrip}, serveBytes())
-			var recoveries series
-			for b.Loop() {
-				breakLink(r)
-				began := time.Now()
-				r.Until("the forward is open", func() bool { return seat.Field(r.status(), "forwardOpen") == "true" })
-				r.fetch(new(series), r.address, "/1", "")
-				recoveries.times = append(recoveries.times, time.Since(began))
-			}
-			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(recoveries.ms(), "ms")
-			b.ReportMetric(float64(slices.Max(recoveries.times).Milliseconds()), "worst-ms")
 		})
 	}
 }
 
-// BenchmarkRelay500ConnectionsAgainstSSH answers none of them until all have reached the Runtime.
-func BenchmarkRelay500ConnectionsAgainstSSH(b *testing.B) {
-	const connections = 500
-	var arrived atomic.Int64
-	var release atomic.Pointer[chan struct{}]
-	for name, way := range map[string]route{"forwarded": {}, "agent": {throughAgent: true}} {
-		b.Run(name, func(b *testing.B) {
-			r := newRelayed(b, way, http.HandlerFunc(func(_ http.ResponseWriter, request *http.Request) {
+func relayRequest(t trial) {
+	r := t.newRelayed(route{}, serveBytes())
+	peer, path := r.sshForward(route{}), t.sized("/%d", 1000)
+	var ours, theirs, direct series
+	for range 2000 {
+		r.fetch(&ours, r.address, path, "")
+		r.fetch(&theirs, peer, path, "")
+		r.fetch(&direct, api.LoopbackURL(r.runtime.Port), path, "")
+	}
+	what := t.sized("relay, a request for %d kB", 1)
+	t.versus(what, &ours, sshForward, &theirs, nil)
+	t.within(what+": time added", figure{ours.median().value - direct.median().value, "ms"}, 1)
+}
+
+// relayRecovery times from the end of an outage until the relay is serving, with no request to hurry it.
+func relayRecovery(t trial) {
+	const usualSeconds = 3
+	outage := time.Duration(usualSeconds*t.scale) * time.Second
+	r := t.newRelayed(route{shaped: true, roundTrip: roundTrip}, serveBytes())
+	freeze := func() { r.link.Freeze(); time.Sleep(outage); r.link.Thaw() }
+	cut := func() {
+		for began := time.Now(); time.Since(began) < outage; time.Sleep(10 * time.Millisecond) {
+			r.link.Cut()
+		}
+	}
+	var recoveries series
+	for range t.rounds(3, 1) {
+		for _, breakLink := range []func(){freeze, cut} {
+			breakLink()
+			recoveries.time(func() {
+				r.Until("the forward is open", func() bool { return seat.Field(r.status(), "forwardOpen") == "true" })
+				r.fetch(new(series), r.address, "/1", "")
+			})
+		}
+	}
+	t.within(t.sized("relay, serving again after %d s frozen or cut: worst", usualSeconds), recoveries.percentile(100), 3000)
+}
+
+// relayCrowd answers no request until all have reached the Runtime.
+func relayCrowd(t trial) {
+	connections := 500 * t.scale
+	for _, way := range []route{{}, {throughAgent: true}} {
+		t.part(way.String(), func(t trial) {
+			var arrived atomic.Int64
+			var release atomic.Pointer[chan struct{}]
+			r := t.newRelayed(way, http.HandlerFunc(func(_ http.ResponseWriter, request *http.Request) {
 				all := *release.Load()
-				if arrived.Add(1)%connections == 0 {
+				if arrived.Add(1)%int64(connections) == 0 {
 					close(all)
 				}
 				select {
@@ -109,34 +105,40 @@ func BenchmarkRelay500ConnectionsAgainstSSH(b *testing.B) {
 				}
 			}))
 			r.client.Timeout = time.Minute
-			crowd := func(into *series, address string) {
+			crowd := func(into *series, address string) (err error) {
 				release.Store(new(make(chan struct{})))
-				began := time.Now()
-				var requests errgroup.Group
-				for range connections {
-					requests.Go(func() error { return r.try(address, "/", "") })
-				}
-				if err := requests.Wait(); err != nil {
-					b.Fatal(err)
-				}
-				into.times = append(into.times, time.Since(began))
+				arrived.Store(0)
+				into.time(func() {
+					var requests errgroup.Group
+					for range connections {
+						requests.Go(func() error { return r.try(address, "/", "") })
+					}
+					err = requests.Wait()
+				})
+				return err
 			}
-			peer := r.sshForward(way)
+			peer, what := r.sshForward(way), fmt.Sprintf("relay, %d connections at once, %s", connections, way)
 			var ours, theirs series
-			for b.Loop() {
-				crowd(&ours, r.address)
-				crowd(&theirs, peer)
+			for range t.rounds(3, 1) {
+				if err := crowd(&ours, r.address); err != nil {
+					t.Fatal(err)
+				}
+				if err := crowd(&theirs, peer); err != nil {
+					t.note(row{what: what + ", at which " + sshForward + " fails", ours: ours.median()})
+					return
+				}
 			}
-			compare(b, &ours, &theirs)
+			t.versus(what, &ours, sshForward, &theirs, nil)
 		})
 	}
 }
 
-// BenchmarkRelay200SwitchesAndCuts compares the relay after them with one that has had two of each.
-func BenchmarkRelay200SwitchesAndCuts(b *testing.B) {
+// relayChurn compares the relay after many switches and cuts with one that has had two of each.
+func relayChurn(t trial) {
+	const usualRounds = 200
 	churn := func(rounds int) (descriptors, goroutines int) {
-		r := newRelayed(b, route{shaped: true}, serveBytes())
-		puppet.Start(b, r.Seat, puppet.Options{Home: r.Home + "/.openalice", Handler: serveBytes()})
+		r := t.newRelayed(route{shaped: true}, serveBytes())
+		puppet.Start(t, r.Seat, puppet.Options{Home: r.Home + "/.openalice", Handler: serveBytes()})
 		for range rounds {
 			r.fetch(new(series), r.control, "/relay/v1/connect", `{"machine":"local","project":"default"}`)
 			r.fetch(new(series), r.control, "/relay/v1/connect", `{"machine":"far","project":"default"}`)
@@ -147,9 +149,9 @@ func BenchmarkRelay200SwitchesAndCuts(b *testing.B) {
 		r.fetch(new(series), r.control, "/relay/v1/disconnect", "{}")
 		r.client.CloseIdleConnections()
 		time.Sleep(time.Second)
-		open, err := os.ReadDir(r.proc("fd"))
+		open, err := os.ReadDir(procFile(r.job.Process.Pid, "fd"))
 		if err != nil {
-			b.Skip("this needs /proc")
+			t.Fatal(err)
 		}
 		_ = r.job.Process.Signal(syscall.SIGQUIT) // which lists every goroutine
 		for stack := range strings.SplitSeq(r.job.Finish().Stderr, "\n\n") {
@@ -157,37 +159,24 @@ func BenchmarkRelay200SwitchesAndCuts(b *testing.B) {
 				goroutines++
 			}
 		}
+		if goroutines == 0 {
+			t.Fatal("the relay did not list its goroutines")
+		}
 		return len(open), goroutines
 	}
-	for b.Loop() {
-		descriptorsBefore, goroutinesBefore := churn(2)
-		descriptors, goroutines := churn(200)
-		b.ReportMetric(0, "ns/op")
-		b.ReportMetric(float64(goroutines), "goroutines")
-		b.ReportMetric(float64(goroutines-goroutinesBefore), "more-goroutines")
-		b.ReportMetric(float64(descriptors-descriptorsBefore), "more-descriptors")
-	}
+	descriptorsBefore, goroutinesBefore := churn(2)
+	descriptors, goroutines := churn(usualRounds * t.scale)
+	what := t.sized("relay, %d switches and cuts", usualRounds)
+	t.within(what+": more goroutines", figure{value: float64(goroutines - goroutinesBefore)}, 0)
+	t.within(what+": more descriptors", figure{value: float64(descriptors - descriptorsBefore)}, 0)
 }
 
-func BenchmarkRelayIdle(b *testing.B) {
-	r := newRelayed(b, route{}, serveBytes())
-	if _, err := os.Stat(r.proc("stat")); err != nil {
-		b.Skip("this needs /proc")
+// relayIdle has no larger size.
+func relayIdle(t trial) {
+	if !t.isUsual() {
+		return
 	}
-	// stat counts processor time in hundredths of a second, and memory in pages.
-	field := func(index int) float64 {
-		value, _ := strconv.ParseFloat(strings.Fields(r.Read(r.proc("stat")))[index], 64)
-		return value
-	}
-	before := field(13) + field(14)
-	for b.Loop() {
-		time.Sleep(20 * time.Second)
-	}
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric((field(13)+field(14)-before)/b.Elapsed().Seconds(), "%-of-a-core")
-	b.ReportMetric(field(23)*float64(os.Getpagesize())/(1<<20), "MiB")
-}
-
-func (r *relayed) proc(name string) string {
-	return fmt.Sprintf("/proc/%d/%s", r.job.Process.Pid, name)
+	pid := t.newRelayed(route{}, serveBytes()).job.Process.Pid
+	t.within("relay, idle: share of a core", t.load(pid, func() { time.Sleep(idleTime) }), 1)
+	t.within("relay, idle: memory", t.peak(pid), 30)
 }

@@ -3,15 +3,14 @@ package bench
 import (
 	"fmt"
 	"math/rand/v2"
-	"os"
-	"runtime"
-	"strconv"
+	"slices"
 	"strings"
 	"sync"
-	"syscall"
-	"testing"
 	"time"
 
+	"golang.org/x/sys/unix"
+
+	"alicectl/agent/api"
 	"alicectl/testenv/need"
 	"alicectl/testenv/seat"
 	"alicectl/testenv/shape"
@@ -47,18 +46,17 @@ func writeTree(s *seat.Seat, dir string, files int) {
 	}
 }
 
-// watchAgents samples the memory of the remote agents together, until it is asked for the peak. It knows only Linux.
+// watchAgents samples the memory of the remote agents together, until it is asked for the peak.
 func watchAgents(s *seat.Seat) (peakMiB func() float64) {
 	var peak float64
 	var sampler sync.WaitGroup
 	stop := make(chan struct{})
 	sampler.Go(func() {
-		for runtime.GOOS == "linux" {
+		for {
 			var total float64
 			for _, p := range s.Processes() {
-				status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.PID))
-				if _, rest, found := strings.Cut(string(status), "VmHWM:"); found && strings.Contains(strings.Join(p.Args(), " "), "--internal-role") {
-					kib, _ := strconv.ParseFloat(strings.Fields(rest)[0], 64)
+				if slices.Contains(p.Args(), api.RoleFlag) {
+					kib, _ := numberIn(procFile(p.PID, "status"), "VmHWM:") // it may have just ended
 					total += kib / 1024
 				}
 			}
@@ -73,35 +71,36 @@ func watchAgents(s *seat.Seat) (peakMiB func() float64) {
 	return func() float64 { close(stop); sampler.Wait(); return peak }
 }
 
-func benchmarkTransfer(b *testing.B, roundTrip time.Duration, files int) {
-	need.Program(b, "rsync")
-	need.Program(b, "ssh")
-	s := newSeat(b)
+func transferFar(t trial)  { t.transfer(roundTrip, 0.8) }
+func transferNear(t trial) { t.transfer(0, 2) }
+
+func (t trial) transfer(roundTrip time.Duration, most float64) {
+	need.Program(t, "rsync")
+	need.Program(t, "ssh")
+	s := t.newSeat()
 	box := s.Machine(sshd.Options{OpenSSH: true})
 	host := box.Alias
 	if roundTrip > 0 {
 		host = "far"
-		s.AddHost(box.HostBlock(host, box.Via(shape.Start(b, box.Address(), roundTrip).Port)...))
+		s.AddHost(box.HostBlock(host, box.Via(shape.Start(t, box.Address(), roundTrip).Port)...))
 	}
 	s.Must("machine", "add", host, "--label", host, "--yes")
-	writeTree(s, s.Home+"/.openalice", files)
+	writeTree(s, s.Home+"/.openalice", treeFiles*t.scale)
 	var ours, rsync series
-	var agentsMiB float64
-	for round := 0; b.Loop(); round++ {
+	var origin, agents float64
+	for round := range t.rounds(5, 1) {
 		key := fmt.Sprint("copy", round)
-		syscall.Sync() //nolint:errcheck,nolintlint // neither should pay for what the other left unwritten
+		unix.Sync() //nolint:errcheck,nolintlint // neither should pay for what the other left unwritten
 		peak := watchAgents(s)
-		ours.run(b, s, "alicectl", "project", "transfer", "--yes", "--from", "default", "--to-machine", host, "--to-project", key, "--to-home", box.Home+"/"+key)
-		agentsMiB = max(agentsMiB, peak())
-		rsync.run(b, s, "rsync", "-az", "-e", "ssh -F "+s.SSHConfig, ".openalice/", host+":"+box.Home+"/rsync-"+key)
+		origin = max(origin, t.weigh(&ours, s, "alicectl", "project", "transfer", "--yes", "--from", "default", "--to-machine", host, "--to-project", key, "--to-home", box.Home+"/"+key).value)
+		agents = max(agents, peak())
+		t.run(&rsync, s, "rsync", "-az", "-e", "ssh -F "+s.SSHConfig, ".openalice/", host+":"+box.Home+"/rsync-"+key)
 	}
-	compare(b, &ours, &rsync)
-	b.ReportMetric(ours.peakMiB, "origin-MiB")
-	b.ReportMetric(agentsMiB, "agents-MiB")
-}
-
-func BenchmarkTransferAgainstRsync(b *testing.B) {
-	b.Run("50ms", func(b *testing.B) { benchmarkTransfer(b, roundTrip, treeFiles) })
-	b.Run("0ms", func(b *testing.B) { benchmarkTransfer(b, 0, treeFiles) })
-	b.Run("TenTimesTheFiles", func(b *testing.B) { benchmarkTransfer(b, 0, 10*treeFiles) })
+	what := func(scale int) string {
+		return fmt.Sprintf("transfer of %d files, %d ms", treeFiles*scale, roundTrip.Milliseconds())
+	}
+	t.versus(what(t.scale), &ours, "`rsync -az`", &rsync, &most)
+	t.within(what(t.scale)+": memory here", mib(origin), 150)
+	t.within(what(t.scale)+": memory there", mib(agents), 150)
+	t.growth(what(t.scale), what(1), 10)
 }

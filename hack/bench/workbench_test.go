@@ -2,21 +2,15 @@ package bench
 
 import (
 	"bytes"
-	"context"
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
 	"syscall"
-	"testing"
 	"time"
 
 	"github.com/creack/pty"
 
-	"alicectl/registry"
 	"alicectl/testenv/seat"
 	"alicectl/testenv/shape"
 	"alicectl/testenv/sshd"
@@ -24,31 +18,31 @@ import (
 
 // bigScreen is the workbench in a pseudo-terminal of 200x60.
 type bigScreen struct {
-	b       *testing.B
+	t       trial
 	command *exec.Cmd
 	tty     *os.File
 }
 
-func openWorkbench(b *testing.B, s *seat.Seat) *bigScreen {
-	b.Helper()
+func (t trial) openWorkbench(s *seat.Seat) *bigScreen {
+	t.Helper()
 	command := s.Command("alicectl")
 	command.Env = append(slices.Clone(command.Env), "TERM=xterm-256color", "COLORTERM=truecolor", "LANG=C.UTF-8")
 	tty, err := pty.StartWithSize(command, &pty.Winsize{Cols: 200, Rows: 60})
 	if err != nil {
-		b.Fatal(err)
+		t.Fatal(err)
 	}
-	return &bigScreen{b: b, command: command, tty: tty}
+	return &bigScreen{t: t, command: command, tty: tty}
 }
 
 // until reads the output as far as text.
 func (w *bigScreen) until(text string) {
-	w.b.Helper()
+	w.t.Helper()
 	defer time.AfterFunc(2*time.Minute, func() { _ = w.command.Process.Kill() }).Stop()
 	var seen []byte
 	for buffer := make([]byte, 64<<10); !bytes.Contains(seen, []byte(text)); {
 		n, err := w.tty.Read(buffer)
 		if err != nil {
-			w.b.Fatalf("the workbench never drew %q: %v", text, err)
+			w.t.Fatalf("the workbench never drew %q: %v", text, err)
 		}
 		seen = append(seen[max(0, len(seen)-len(text)):], buffer[:n]...)
 	}
@@ -56,7 +50,7 @@ func (w *bigScreen) until(text string) {
 
 func (w *bigScreen) press(keys string) {
 	if _, err := w.tty.WriteString(keys); err != nil {
-		w.b.Fatal(err)
+		w.t.Fatal(err)
 	}
 }
 
@@ -71,114 +65,81 @@ func (w *bigScreen) close() {
 	_ = w.command.Process.Signal(syscall.SIGTERM) // Wait has the result
 	w.until("\x1b[?1049l")
 	if err := w.command.Wait(); err != nil {
-		w.b.Fatal(err)
+		w.t.Fatal(err)
 	}
 	w.tty.Close()
 }
 
-// figure is the number after label in one of the process's files in /proc.
-func (w *bigScreen) figure(file, label string) float64 {
-	text, err := os.ReadFile(file)
-	if err != nil {
-		w.b.Fatal(err)
-	}
-	_, after, _ := strings.Cut(string(text), label)
-	number, _ := strconv.ParseFloat(strings.Fields(after)[0], 64)
-	return number
-}
-
-// cpu adds up the time that the threads have run, which /proc has in nanoseconds.
-func (w *bigScreen) cpu() (total time.Duration) {
-	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", w.command.Process.Pid))
-	if len(threads) == 0 {
-		w.b.Skip("this needs Linux's /proc")
-	}
-	for _, thread := range threads {
-		total += time.Duration(w.figure(thread, ""))
-	}
-	return total
-}
-
 // crowd registers machines that all lead to one server, each with its own login and agent. Those that hang never answer.
-func crowd(b *testing.B, s *seat.Seat, answering, hanging int) {
-	b.Helper()
-	b.Setenv("ALICECTL_TEST_SSHD", "embedded")
+func (t trial) crowd(s *seat.Seat, answering, hanging int) {
+	t.Helper()
+	t.Setenv("ALICECTL_TEST_SSHD", "embedded")
 	server := s.Machine(sshd.Options{})
-	hole := shape.Start(b, server.Address(), 0)
+	hole := shape.Start(t, server.Address(), 0)
 	hole.Freeze()
 	s.AddHost(server.HostBlock("*-up") + server.HostBlock("*-hung", server.Via(hole.Port)...))
-	s.Must("machine", "add", "m000-up", "--label", "m000-up", "--yes")
-	s.Must("--machine", "m000-up", "up")
-	machines, err := registry.Open(s.Env.Get)
-	for i := 1; i < answering+hanging && err == nil; i++ {
-		name := fmt.Sprintf("m%03d-up", i)
+	s.Must("machine", "add", "m0000-up", "--label", "m0000-up", "--yes")
+	s.Must("--machine", "m0000-up", "up")
+	var aliases []string
+	for i := range answering + hanging {
+		name := fmt.Sprintf("m%04d-up", i)
 		if i%2 == 1 && i < 2*hanging {
-			name = fmt.Sprintf("m%03d-hung", i)
+			name = fmt.Sprintf("m%04d-hung", i)
 		}
-		_, err = machines.AddMachine(context.Background(), registry.Machine{Label: name, Target: name, Enabled: true})
+		aliases = append(aliases, name)
 	}
-	if err != nil {
-		b.Fatal(err)
-	}
+	register(s, aliases)
 }
 
-func reportSpread(b *testing.B, r *series) {
-	sorted := slices.Sorted(slices.Values(r.times))
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(r.ms(), "ms")
-	b.ReportMetric(float64(sorted[len(sorted)*95/100])/float64(time.Millisecond), "p95-ms")
-}
-
-// BenchmarkWorkbenchFirstFrame runs from starting the program to the last line of its first frame, with 10 machines.
-func BenchmarkWorkbenchFirstFrame(b *testing.B) {
-	s := newSeat(b)
-	crowd(b, s, 10, 0)
+// workbenchStart runs from starting the program to the last line of its first frame.
+func workbenchStart(t trial) {
+	s := t.newSeat()
+	t.crowd(s, 10*t.scale, 0)
 	var frames series
-	for b.Loop() {
-		began := time.Now()
-		w := openWorkbench(b, s)
-		w.until("detach")
-		frames.times = append(frames.times, time.Since(began))
+	for range 30 {
+		var w *bigScreen
+		frames.time(func() {
+			w = t.openWorkbench(s)
+			w.until("detach")
+		})
 		w.close()
 	}
-	reportSpread(b, &frames)
+	what := t.sized("workbench, first frame, %d machines", 10)
+	t.within(what, frames.median(), 50)
+	t.within(what+": 95th percentile", frames.percentile(95), 50)
 }
 
-// BenchmarkWorkbenchKey runs from a key to the frame with the highlight moved, among 200 machines of which half hang.
-func BenchmarkWorkbenchKey(b *testing.B) {
-	s := newSeat(b)
-	crowd(b, s, 100, 100)
-	w := openWorkbench(b, s)
+// workbenchKey runs from a key to the frame with the highlight moved.
+func workbenchKey(t trial) {
+	s := t.newSeat()
+	t.crowd(s, 100*t.scale, 100*t.scale)
+	w := t.openWorkbench(s)
 	defer w.close()
 	w.until("›")
 	w.watch(8 * time.Second)
 	var keys series
-	before := w.cpu()
-	for b.Loop() {
+	for i := range 600 {
 		// Thirty rows down and up again: the list does not scroll, so each frame draws the mark once.
-		began := time.Now()
-		w.press([]string{"j", "k"}[len(keys.times)/30%2])
-		w.until("›")
-		keys.times = append(keys.times, time.Since(began))
+		keys.time(func() {
+			w.press([]string{"j", "k"}[i/30%2])
+			w.until("›")
+		})
 	}
-	reportSpread(b, &keys)
-	b.ReportMetric(float64(w.cpu()-before)/float64(time.Millisecond)/float64(b.N), "cpu-ms")
+	what := t.sized("workbench, key to frame, %d machines, half hanging", 200)
+	t.within(what, keys.median(), 16)
+	t.within(what+": 95th percentile", keys.percentile(95), 16)
 }
 
-// BenchmarkWorkbenchIdle leaves it on Connections with 10 machines, connected to one of them.
-func BenchmarkWorkbenchIdle(b *testing.B) {
-	s := newSeat(b)
-	crowd(b, s, 10, 0)
-	s.Must("project", "use", "m000-up/default")
-	w := openWorkbench(b, s)
+// workbenchIdle leaves it on Connections, connected to one of its machines.
+func workbenchIdle(t trial) {
+	s := t.newSeat()
+	t.crowd(s, 10*t.scale, 0)
+	s.Must("project", "use", "m0000-up/default")
+	w := t.openWorkbench(s)
 	defer w.close()
 	w.until("History")
-	w.watch(3 * time.Second)
-	before := w.cpu()
-	for b.Loop() {
-		w.watch(20 * time.Second)
-	}
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(100*float64(w.cpu()-before)/float64(b.Elapsed()), "%core")
-	b.ReportMetric(w.figure(fmt.Sprintf("/proc/%d/status", w.command.Process.Pid), "VmHWM:")/1024, "peak-MiB")
+	w.watch(5 * time.Second)
+	what, pid := t.sized("workbench, idle, %d machines", 10), w.command.Process.Pid
+	t.within(what+": share of a core", t.load(pid, func() { w.watch(idleTime) }), 1)
+	t.within(what+": memory", t.peak(pid), 40)
 }
