@@ -117,8 +117,12 @@ func (a Area) Box(title string, focused bool, note ...Span) Area {
 func (a Area) Dialog(title string, width, height int) Area {
 	width, height = min(width+4, a.W), min(height+2, a.H)
 	x, y := (a.W-width)/2, (a.H-height)/3
-	// A blank margin keeps a border behind it from doubling its own.
-	a.Part(0, 0, x+width+1, y+height+1).Part(x-1, y-1, a.W, a.H).Fill(Ground)
+	// A blank margin keeps a border behind it from doubling its own, and takes in any sliver of text at the sides.
+	side := 1
+	if x < 8 {
+		side = x + 1
+	}
+	a.Part(0, 0, x+width+side, y+height+1).Part(x-side, y-1, a.W, a.H).Fill(Ground)
 	return a.Part(x, y, width, height).Fill(Raised).Box(title, true)
 }
 
