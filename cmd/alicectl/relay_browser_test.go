@@ -121,8 +121,7 @@ func TestTheDashboardShowsWhatTheCommandLineDoes(t *testing.T) {
 	page.do(chromedp.KeyEvent(kb.Tab), chromedp.KeyEvent(kb.Enter))
 	both("local/default", "machines.0.projects.0", "absent")
 
-	box.Stop()
-	link.Cut()
+	link.Close()
 	page.await(cell("box", "signal"), "offline")
 	page.await(cell("box/default", "state"), "unknown")
 	page.await("#selected", "reconnecting")
