@@ -37,15 +37,19 @@ func NewOperation(id string) (Operation, error) {
 }
 
 // ask makes a request that changes nothing and takes the agent at most wait.
-// Since it can be made twice, it goes down a kept link before that has proved to work.
+// Since it can be made twice, it goes down a kept link at once; but nothing is heard from there until that has proved fit.
 func ask[Params, Result any](ctx context.Context, o *Origin, machine Machine, method api.Method[Params, Result], params Params, wait time.Duration, watch api.Watcher) (result Result, err error) {
 	agent, found, err := o.likelyLinkTo(ctx, machine, watch)
 	if err != nil {
 		return result, err
 	}
-	options := api.CallOptions{Watch: watch}
-	if result, err = callOn(ctx, agent, machine, method, params, wait, options); err != nil && found.WasDead(ctx) {
-		return call(ctx, o, machine, method, params, wait, options)
+	result, err = callOn(ctx, agent, machine, method, params, wait, api.CallOptions{Watch: func(event api.Event) {
+		if !found.IsUnfit(ctx) {
+			watch.Send(event)
+		}
+	}})
+	if found.IsUnfit(ctx) {
+		return call(ctx, o, machine, method, params, wait, api.CallOptions{Watch: watch})
 	}
 	return result, err
 }

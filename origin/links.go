@@ -45,14 +45,19 @@ func (o *Origin) slotOf(machine Machine) *slot {
 
 // linkTo is the live link to a machine, which is made if there is none.
 func (o *Origin) linkTo(ctx context.Context, machine Machine, watch api.Watcher) (*link.Link, error) {
-	agent, found, err := o.likelyLinkTo(ctx, machine, watch)
-	if found.WasDead(ctx) {
-		agent, _, err = o.likelyLinkTo(ctx, machine, watch)
+	for {
+		agent, found, err := o.likelyLinkTo(ctx, machine, watch)
+		if !found.IsUnfit(ctx) {
+			return agent, err
+		}
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
 	}
-	return agent, err
 }
 
-// likelyLinkTo does not spend a round trip on learning whether a kept link, if it finds one, still works.
+// likelyLinkTo does not spend a round trip on learning whether a kept link, if it finds one, is fit.
+// After one that was not, it logs in.
 func (o *Origin) likelyLinkTo(ctx context.Context, machine Machine, watch api.Watcher) (*link.Link, *keeper.Found, error) {
 	if !machine.Enabled {
 		return nil, nil, api.Errorf(api.CodeMachineDisabled, "machine %s is disabled", machine.Label).Try(api.Command("machine", "enable", machine.Key))
@@ -75,27 +80,26 @@ func (o *Origin) likelyLinkTo(ctx context.Context, machine Machine, watch api.Wa
 	var err error
 	if machine.IsLocal() {
 		held.link, err = link.Local(o.options.ServeLocal)
-	} else if err = o.findKept(ctx, machine, held); err == nil && held.link == nil {
+	} else if o.findKept(ctx, machine, held); held.link == nil {
 		held.link, err = o.logIn(ctx, machine, held.keep, watch)
 	}
 	return held.link, held.found, err
 }
 
 // findKept puts a kept link in the slot, or empties it.
-func (o *Origin) findKept(ctx context.Context, machine Machine, held *slot) (err error) {
+func (o *Origin) findKept(ctx context.Context, machine Machine, held *slot) {
+	lastWasUnfit := held.found.IsUnfit(ctx)
 	held.link, held.found = nil, nil
-	var idle time.Duration
+	var idle, was time.Duration
 	if o.options.Keep != nil {
-		if idle = *o.options.Keep; idle == 0 {
-			return nil
+		idle = *o.options.Keep
+	}
+	if !lastWasUnfit && (idle > 0 || o.options.Keep == nil) {
+		if held.found, was = o.keepers.Find(ctx, machine.sshTarget(), idle); held.found != nil {
+			held.link = held.found.Link
 		}
 	}
-	var was time.Duration
-	if held.found, was, err = o.keepers.Find(ctx, machine.sshTarget(), idle); held.found != nil {
-		held.link = held.found.Link
-	}
 	held.keep = cmp.Or(idle, was, held.keep)
-	return err
 }
 
 // logIn makes a new link, and leaves it to a keeper unless keep is zero.

@@ -29,6 +29,12 @@ func (d *Dialer) Fingerprint(ctx context.Context, target Target) (string, error)
 	return hex.EncodeToString(sum.Sum(nil)), err
 }
 
+// Inputs is what Fingerprint mostly depends on, and is far quicker to get. It lacks
+// the system's configuration, and what Match finds out. It may hold secrets.
+func (d *Dialer) Inputs() string {
+	return d.resolver.Environ.Get("ALICECTL_SSH") + "\n" + d.resolver.Written()
+}
+
 // isLocale is true of the variables that most systems' ssh_config sends.
 func isLocale(entry string) bool {
 	return strings.HasPrefix(entry, "LANG=") || strings.HasPrefix(entry, "LC_") || strings.HasPrefix(entry, "COLORTERM=") || strings.HasPrefix(entry, "NO_COLOR=")

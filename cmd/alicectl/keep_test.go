@@ -169,6 +169,31 @@ func TestAKeptLinkIsNotUsedAfterAChange(t *testing.T) {
 	u.awaitNoKeeper()
 }
 
+func TestAKeptLinkIsNotBelievedWhenAMatchLeadsElsewhere(t *testing.T) {
+	u := newUser(t)
+	need.Program(t, "ssh")
+	first, _ := u.addMachine("box")
+	second := u.Machine(sshd.Options{Alias: "second"})
+	away := fmt.Sprintf(`Match originalhost box exec "test -e %s/away"`, u.Dir)
+	u.Write(u.SSHConfig, strings.Replace(second.HostBlock("box"), "Host box", away, 1)+first.HostBlock("box"))
+	u.contains(u.status("home", "--machine", "box", "--keep", "1h"), first.Home)
+	u.Write(u.Dir+"/away", "")
+	u.contains(u.status("home", "--machine", "box"), second.Home)
+	u.remove(u.Dir + "/away")
+	u.Must("--machine", "box", "up")
+	if !exists(first.Home+"/.openalice") || exists(second.Home+"/.openalice") {
+		t.Fatal("the change went to the wrong machine")
+	}
+
+	// An edit that is about another host costs no login.
+	keeper := u.keeper()
+	u.AddHost("Host other\n  Port 2\n")
+	u.wantClass("running", "--machine", "box")
+	if !u.keeper().Is(keeper) {
+		t.Fatal("the keeper was replaced")
+	}
+}
+
 func TestADeadOrFrozenKeptLinkIsReplaced(t *testing.T) {
 	u := newUser(t)
 	_, link := u.addMachine("box")

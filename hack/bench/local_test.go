@@ -51,7 +51,7 @@ func localCommands(t trial) {
 		var theirs series
 		var theirMemory figure
 		for range 9 {
-			theirMemory = t.weigh(&theirs, s, cli[0], cli[1], "status", "--json", "--project", "default")
+			theirMemory = t.weigh(&theirs, s, cli[0], cli[1], "status", "--json", "--home", s.Home+"/.openalice")
 		}
 		t.versus(what, &status, "`openalice`", &theirs, nil)
 		t.note(row{what: what + ": memory", ours: memory, peer: "`openalice`", theirs: theirMemory})
@@ -102,7 +102,7 @@ func largeLog(t trial) {
 	t.note(row{what: what + ": read", ours: kibRead(large), peer: "1 MiB", theirs: kibRead(small), most: new(1.0)})
 	if cli := t.openalice(large); cli != nil {
 		for range 9 {
-			t.run(&theirs, large, cli[0], cli[1], "logs", "--project", "default")
+			t.run(&theirs, large, cli[0], cli[1], "logs", "--home", large.Home+"/.openalice")
 		}
 		t.versus(what, &ours, "`openalice`", &theirs, nil)
 	}

@@ -26,10 +26,16 @@ type Program struct {
 	Build      api.Build
 }
 
-// fingerprint changes with the program, its agents, and the settings of the way to target.
-func (p Program) fingerprint(ctx context.Context, dialer *transport.Dialer, builds *link.Builds, target transport.Target) (string, error) {
-	settings, err := dialer.Fingerprint(ctx, target)
-	return digest(p.Build.Version + " " + p.Build.Identity + " " + builds.Stamp() + settings), err
+// glance is a Provenance without its Settings, which take a run of ssh to find.
+func (p Program) glance(dialer *transport.Dialer, builds *link.Builds) Provenance {
+	return Provenance{Program: digest(p.Build.Version + " " + p.Build.Identity + " " + builds.Stamp()), Written: digest(dialer.Inputs())}
+}
+
+// provenance is that of a link to target that this program would make now.
+func (p Program) provenance(ctx context.Context, dialer *transport.Dialer, builds *link.Builds, target transport.Target) (_ Provenance, err error) {
+	now := p.glance(dialer, builds)
+	now.Settings, err = dialer.Fingerprint(ctx, target)
+	return now, err
 }
 
 // Options describe the command that uses keepers.
@@ -85,74 +91,96 @@ func (k *Keepers) reach(ctx context.Context, socket string) (*api.Client, State)
 	return client, state
 }
 
-// attach is the link kept for target, or nil. One that was made with another fingerprint is never
-// used again. Either way, was is how long a link that stood there could be idle.
-func (k *Keepers) attach(ctx context.Context, target transport.Target, idle time.Duration) (kept *link.Link, was time.Duration, err error) {
-	socket := k.sockets.of(target)
-	client, state := k.reach(ctx, socket)
-	if client == nil {
-		return nil, 0, nil
-	}
-	fingerprint, err := k.options.fingerprint(ctx, k.options.Dialer, k.options.Builds, target)
-	if err != nil {
-		client.Close()
-		return nil, state.Idle, err
-	}
-	asking, cancel := context.WithTimeout(ctx, patience)
+// use makes a keeper's link ours, or closes client and returns nil.
+func (k *Keepers) use(ctx context.Context, client *api.Client, state State, idle time.Duration) *link.Link {
+	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	if fingerprint == state.Fingerprint {
-		if _, err := api.Call(asking, client, methodUse, idle, api.CallOptions{}); err == nil {
-			return link.Shared(client, state.Route, k.options.Dialer.Timing().Silence), state.Idle, nil
-		}
+	if _, err := api.Call(ctx, client, methodUse, idle, api.CallOptions{}); err != nil {
+		client.Close()
+		return nil
 	}
-	if client.Close(); ctx.Err() == nil {
-		os.Remove(socket)
-	}
-	return nil, state.Idle, context.Cause(ctx)
+	return link.Shared(client, state.Route, k.options.Dialer.Timing().Silence)
 }
 
-// Found is a link that an earlier command left, and that may have died or frozen since.
+// Found is a link that an earlier command left, and that is still being checked.
 type Found struct {
 	Link *link.Link
-	// probed is closed once dead is final.
-	probed chan struct{}
-	dead   bool
+	// checked is closed once unfit is final.
+	checked chan struct{}
+	unfit   bool
 }
 
 // Find is the link kept for target, or nil, and how long one that stood there could be idle.
-// An idle other than zero replaces that. The link is probed meanwhile, and closed if it is dead.
-func (k *Keepers) Find(ctx context.Context, target transport.Target, idle time.Duration) (found *Found, was time.Duration, err error) {
-	kept, was, err := k.attach(ctx, target, idle)
-	if kept == nil {
-		return nil, was, err
+// An idle other than zero replaces that. A link that is out of date, or frozen, is never found again.
+func (k *Keepers) Find(ctx context.Context, target transport.Target, idle time.Duration) (found *Found, was time.Duration) {
+	socket := k.sockets.of(target)
+	client, state := k.reach(ctx, socket)
+	if client == nil {
+		return nil, 0
 	}
-	found = &Found{Link: kept, probed: make(chan struct{})}
-	probing, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+	isCurrent := sync.OnceValue(func() bool {
+		settings, err := k.options.Dialer.Fingerprint(ctx, target)
+		if err == nil && settings != state.Made.Settings {
+			os.Remove(socket)
+		}
+		return err == nil && settings == state.Made.Settings // a new login will report err
+	})
+	now := k.options.glance(k.options.Dialer, k.options.Builds)
+	if now.Program != state.Made.Program {
+		os.Remove(socket)
+	}
+	// While the user's files are as they were, ssh can be asked during the round trip.
+	if now.Program != state.Made.Program || (now.Written != state.Made.Written && !isCurrent()) {
+		client.Close()
+		return nil, state.Idle
+	}
+	kept := k.use(ctx, client, state, idle)
+	if kept == nil {
+		return nil, state.Idle
+	}
+	found = &Found{Link: kept, checked: make(chan struct{})}
 	go func() {
-		defer close(found.probed)
-		defer cancel()
-		_, err := api.Call(probing, kept, api.MethodHello, api.None{}, api.CallOptions{})
-		if found.dead = err != nil; !found.dead {
-			return
+		defer close(found.checked)
+		var asking sync.WaitGroup
+		asking.Go(func() { isCurrent() })
+		defer asking.Wait()
+		if found.unfit = !answers(ctx, kept, socket) || !isCurrent(); found.unfit {
+			kept.Close()
 		}
-		// A keeper whose link has ended goes by itself, and a link that we have closed says nothing of it.
-		if probing.Err() != nil {
-			os.Remove(k.sockets.of(target))
-		}
-		kept.Close()
 	}()
-	return found, was, nil
+	return found, state.Idle
 }
 
-// WasDead waits for the probe. It is false of a nil Found, and if ctx ends first.
-func (f *Found) WasDead(ctx context.Context) bool {
+// answers removes the socket of a link that is frozen. A keeper whose link has ended goes by itself.
+func answers(ctx context.Context, kept *link.Link, socket string) bool {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+	defer cancel()
+	_, err := api.Call(ctx, kept, api.MethodHello, api.None{}, api.CallOptions{})
+	if err != nil && ctx.Err() != nil {
+		os.Remove(socket)
+	}
+	return err == nil
+}
+
+// IsUnfit waits for the check, which ends with Link closed if that is dead or out of date.
+// It is false of a nil Found, and true if ctx ends first.
+func (f *Found) IsUnfit(ctx context.Context) bool {
 	if f == nil {
 		return false
 	}
 	select {
-	case <-f.probed:
-		return f.dead
+	case <-f.checked:
+		return f.unfit
 	case <-ctx.Done():
+		return !f.hasPassed()
+	}
+}
+
+func (f *Found) hasPassed() bool {
+	select {
+	case <-f.checked:
+		return !f.unfit
+	default:
 		return false
 	}
 }

@@ -30,8 +30,15 @@ type State struct {
 	// Idle is how long the link may go unused. Until is when that will be over, and zero while it is in use.
 	Idle  time.Duration `json:"idle"`
 	Until time.Time     `json:"until,omitzero"`
-	// Fingerprint stands for the program and the settings that the link was made with.
-	Fingerprint string `json:"fingerprint"`
+	Made  Provenance    `json:"made"`
+}
+
+// Provenance is what a link was made with, as digests.
+type Provenance struct {
+	Program string `json:"program"`
+	// Settings are the SSH configuration as it resolves, and Written as it stands in the user's files.
+	Settings string `json:"settings"`
+	Written  string `json:"written"`
 }
 
 // A keeper answers these beside the agent's methods.
@@ -56,12 +63,12 @@ const starterFile = 3
 
 // order says which link to make, and where to share it.
 type order struct {
-	Target      transport.Target `json:"target"`
-	SSHConfig   string           `json:"sshConfig"`
-	Attended    bool             `json:"attended"`
-	Socket      string           `json:"socket"`
-	Idle        time.Duration    `json:"idle"`
-	Fingerprint string           `json:"fingerprint"`
+	Target    transport.Target `json:"target"`
+	SSHConfig string           `json:"sshConfig"`
+	Attended  bool             `json:"attended"`
+	Socket    string           `json:"socket"`
+	Idle      time.Duration    `json:"idle"`
+	Made      Provenance       `json:"made"`
 }
 
 type question struct {

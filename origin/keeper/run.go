@@ -82,7 +82,7 @@ func (s starter) prepare(ctx context.Context, program Program, dialer *transport
 	if wanted.Attended {
 		options.Prompter = s
 	}
-	if own, err := program.fingerprint(ctx, dialer, options.Builds, wanted.Target); err != nil || own != wanted.Fingerprint {
+	if own, err := program.provenance(ctx, dialer, options.Builds, wanted.Target); err != nil || own != wanted.Made {
 		return nil, outcome{Keeper: api.Errorf(api.CodeFailed, "the program or the SSH configuration has changed since this command began")}
 	}
 	held, err := link.Remote(ctx, wanted.Target, options)
@@ -99,7 +99,7 @@ func (s starter) prepare(ctx context.Context, program Program, dialer *transport
 		held.Close()
 		return nil, outcome{Keeper: api.AsError(err)}
 	}
-	state := State{PID: os.Getpid(), Route: held.Route(), Since: time.Now(), Idle: wanted.Idle, Fingerprint: wanted.Fingerprint}
+	state := State{PID: os.Getpid(), Route: held.Route(), Since: time.Now(), Idle: wanted.Idle, Made: wanted.Made}
 	state.Route.Kept, state.Route.Uploaded = true, false
 	return &service{link: held, methods: hello.Capabilities, socket: socket, state: state}, outcome{}
 }

@@ -27,7 +27,7 @@ func (k *Keepers) Start(ctx context.Context, target transport.Target, idle time.
 		return nil, unkept(err).WithHint("set TMPDIR to a directory of your own with a short path")
 	}
 	var err error
-	if wanted.Fingerprint, err = k.options.fingerprint(ctx, k.options.Dialer, k.options.Builds, target); err != nil {
+	if wanted.Made, err = k.options.provenance(ctx, k.options.Dialer, k.options.Builds, target); err != nil {
 		return nil, err
 	}
 	pipe, err := k.spawn(ctx)
@@ -44,11 +44,15 @@ func (k *Keepers) Start(ctx context.Context, target transport.Target, idle time.
 	case result.Keeper != nil:
 		return nil, unkept(result.Keeper)
 	}
-	kept, _, err := k.attach(ctx, target, idle)
-	if kept == nil && err == nil {
-		err = unkept("it was ended at once")
+	// By now the socket may be that of another command's keeper, which will do as well.
+	if client, state := k.reach(ctx, wanted.Socket); client == nil {
+		return nil, unkept("it was ended at once")
+	} else if state.Made != wanted.Made {
+		client.Close()
+	} else if kept := k.use(ctx, client, state, idle); kept != nil {
+		return kept, nil
 	}
-	return kept, err
+	return nil, unkept("it was replaced at once")
 }
 
 // spawn starts a keeper with no terminal and no output, so that nothing waits for it.
