@@ -40,7 +40,7 @@ func (r Receiver) Receive(ctx context.Context, peer io.ReadWriter, transferID st
 		return arrival, err
 	}
 	defer s.close()
-	if err := s.takeFiles(ctx, in, peer); err != nil {
+	if err := whileSyncing(ctx, s.dir, func() error { return s.takeFiles(ctx, in, peer) }); err != nil {
 		return arrival, err
 	}
 	var secrets []secretFile

@@ -27,3 +27,6 @@ func syncTree(ctx context.Context, dir string) error {
 	})
 	return cmp.Or(err, statefile.Sync(dir))
 }
+
+// whileSyncing leaves all to syncTree, since macOS cannot sync one file system.
+func whileSyncing(_ context.Context, _ string, write func() error) error { return write() }

@@ -1,11 +1,17 @@
 package transfer
 
 import (
+	"cmp"
 	"context"
 	"os"
+	"time"
 
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 )
+
+// syncEvery is how often what has arrived so far is sent to the disk.
+const syncEvery = 500 * time.Millisecond
 
 // syncTree syncs the whole file system once, which is far quicker than each of many small files.
 func syncTree(_ context.Context, dir string) error {
@@ -15,4 +21,26 @@ func syncTree(_ context.Context, dir string) error {
 	}
 	defer file.Close()
 	return os.NewSyscallError("syncfs", unix.Syncfs(int(file.Fd())))
+}
+
+// whileSyncing has the disk work during write, so that little is left for the last sync.
+// The kernel reports a failed write only once, so a failure here must count.
+func whileSyncing(ctx context.Context, dir string, write func() error) error {
+	writing, stop := context.WithCancel(ctx)
+	var syncer errgroup.Group
+	syncer.Go(func() error {
+		for {
+			select {
+			case <-writing.Done():
+				return nil
+			case <-time.After(syncEvery):
+			}
+			if err := syncTree(ctx, dir); err != nil {
+				return err
+			}
+		}
+	})
+	err := write()
+	stop()
+	return cmp.Or(err, syncer.Wait())
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"slices"
 	"strings"
 
 	"alicectl/agent/logs"
@@ -21,14 +22,16 @@ func (t trial) createProjects(s *seat.Seat, selectors ...string) {
 	}
 }
 
-// openalice is the words that run OpenAlice's own CLI, or nil. It is only asked to read, and for no update.
-func (t trial) openalice(s *seat.Seat) []string {
+// openalice is the arguments with which env runs OpenAlice's own CLI, or nil. It is only asked to read, and for no update.
+func (t trial) openalice(s *seat.Seat, args ...string) []string {
 	reference := os.Getenv("OPENALICE_REFERENCE")
 	if reference == "" {
 		return nil
 	}
-	s.Env = s.Env.With("OPENALICE_NO_UPDATE_CHECK", "1")
-	return []string{need.Program(t, "node"), reference + "/packages/cli/bin/openalice.ts"}
+	// A CLI that knows only the older schemas needs a root of its own.
+	return slices.Concat(
+		[]string{"OPENALICE_NO_UPDATE_CHECK=1", "OPENALICE_SUPERVISOR_HOME=" + s.Dir + "/theirs", need.Program(t, "node"), reference + "/packages/cli/bin/openalice.ts"},
+		args, []string{"--home", s.Home + "/.openalice"})
 }
 
 func localCommands(t trial) {
@@ -47,11 +50,11 @@ func localCommands(t trial) {
 	what, memory := t.sized("`status --json`, %d projects", usualProjects), t.weigh(new(series), s, "alicectl", "status", "--json")
 	t.versus(what, &status, "`alicectl version`", &version, new(2.0))
 	t.within(what+": memory", memory, 20)
-	if cli := t.openalice(s); cli != nil {
+	if cli := t.openalice(s, "status", "--json"); cli != nil {
 		var theirs series
 		var theirMemory figure
 		for range 9 {
-			theirMemory = t.weigh(&theirs, s, cli[0], cli[1], "status", "--json", "--home", s.Home+"/.openalice")
+			theirMemory = t.weigh(&theirs, s, "env", cli...)
 		}
 		t.versus(what, &status, "`openalice`", &theirs, nil)
 		t.note(row{what: what + ": memory", ours: memory, peer: "`openalice`", theirs: theirMemory})
@@ -100,9 +103,9 @@ func largeLog(t trial) {
 	what := t.sized("`logs`, %d GiB", 1)
 	t.versus(what, &ours, "1 MiB", &ofSmall, nil)
 	t.note(row{what: what + ": read", ours: kibRead(large), peer: "1 MiB", theirs: kibRead(small), most: new(1.0)})
-	if cli := t.openalice(large); cli != nil {
+	if cli := t.openalice(large, "logs"); cli != nil {
 		for range 9 {
-			t.run(&theirs, large, cli[0], cli[1], "logs", "--home", large.Home+"/.openalice")
+			t.run(&theirs, large, "env", cli...)
 		}
 		t.versus(what, &ours, "`openalice`", &theirs, nil)
 	}

@@ -2,6 +2,7 @@ package link
 
 import (
 	"context"
+	"net"
 	"slices"
 	"sync"
 
@@ -53,7 +54,7 @@ func (c *Channels) Join(ctx context.Context, socket string) (*api.Striped, error
 			joining.Go(func() { lanes[1+i], _ = openStream(patience, client, api.MethodLane, params) })
 		}
 	}
-	own, err := openStream(ctx, c.link, api.MethodLane, params)
+	own, err := c.ownLane(ctx, params)
 	lanes[0] = own
 	joining.Wait()
 	lanes = slices.DeleteFunc(lanes, func(lane api.Duplex) bool { return lane == nil })
@@ -68,6 +69,18 @@ func (c *Channels) Join(ctx context.Context, socket string) (*api.Striped, error
 		return nil, err
 	}
 	return pipe, nil
+}
+
+// ownLane goes straight to a socket on this machine, which spares each byte two copies.
+func (c *Channels) ownLane(ctx context.Context, params api.LaneParams) (api.Duplex, error) {
+	if c.link.another != nil {
+		return openStream(ctx, c.link, api.MethodLane, params)
+	}
+	conn, err := new(net.Dialer).DialContext(ctx, "unix", params.Socket)
+	if err != nil {
+		return nil, err
+	}
+	return conn.(*net.UnixConn), nil
 }
 
 // Close ends the further agents. The link stays.

@@ -1,7 +1,6 @@
 package shape
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -18,9 +17,10 @@ const (
 
 // chunk is bytes on their way, or with err set, the end of them.
 type chunk struct {
-	data []byte
-	err  error
-	due  time.Time
+	buffer *[chunkSize]byte
+	size   int
+	err    error
+	due    time.Time
 }
 
 // way is one direction of one connection.
@@ -76,15 +76,18 @@ func (p *Proxy) relay(ctx context.Context, client *net.TCPConn, number int) {
 }
 
 func (p *Proxy) receive(ctx context.Context, from net.Conn, chunks chan<- chunk, notBefore time.Time, along way) {
-	buffer := make([]byte, chunkSize)
 	for {
-		n, err := from.Read(buffer)
+		buffer, recycled := p.buffers.Get().(*[chunkSize]byte)
+		if !recycled {
+			buffer = new([chunkSize]byte)
+		}
+		n, err := from.Read(buffer[:])
 		if !p.passes(n, along) && err == nil {
 			continue
 		}
 		due := time.Now().Add(max(0, time.Until(notBefore)) + p.roundTrip/2)
 		select {
-		case chunks <- chunk{data: bytes.Clone(buffer[:n]), err: err, due: due}:
+		case chunks <- chunk{buffer: buffer, size: n, err: err, due: due}:
 		case <-ctx.Done():
 			return
 		}
@@ -120,9 +123,10 @@ func (p *Proxy) deliver(ctx context.Context, to *net.TCPConn, chunks <-chan chun
 			if !p.await(ctx, next.due) {
 				return false
 			}
-			if _, err := to.Write(next.data); err != nil {
+			if _, err := to.Write(next.buffer[:next.size]); err != nil {
 				return false
 			}
+			p.buffers.Put(next.buffer)
 			if next.err != nil {
 				return errors.Is(next.err, io.EOF) && to.CloseWrite() == nil
 			}

@@ -25,6 +25,8 @@ type Proxy struct {
 	roundTrip time.Duration
 	listener  net.Listener
 	workers   sync.WaitGroup
+	// buffers spare the cores, which the programs being measured share.
+	buffers sync.Pool
 
 	mutex sync.Mutex
 	// era ends with each Cut, and takes the connections made during it along.
