@@ -15,6 +15,9 @@ import (
 // maxSessionRetries covers the moment that sshd takes to free the slot of a session that has just ended.
 const maxSessionRetries = 4
 
+// relayBuffer holds several of SSH's packets, so that goroutines take turns less often.
+const relayBuffer = 128 << 10
+
 // statusSignalled stands for a command that a signal ended.
 const statusSignalled = 128
 
@@ -98,12 +101,12 @@ func (c *nativeConn) relay(channel ssh.Channel) *Process {
 	input, stdin := io.Pipe()
 	stdout, output := io.Pipe()
 	c.crew.run(func() {
-		_, err := io.Copy(output, channel)
+		_, err := io.CopyBuffer(output, channel, make([]byte, relayBuffer))
 		output.CloseWithError(err)
 	})
 	closed := make(chan struct{})
 	c.crew.run(func() {
-		_, err := io.Copy(channel, input)
+		_, err := io.CopyBuffer(channel, input, make([]byte, relayBuffer))
 		input.CloseWithError(errors.Join(err, channel.CloseWrite(), io.ErrClosedPipe))
 	})
 	c.crew.run(func() {

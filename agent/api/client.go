@@ -60,7 +60,7 @@ type Client struct {
 // NewClient starts to speak on pipe, whose Close must end a blocked Read or Write.
 func NewClient(pipe io.ReadWriteCloser) (*Client, error) {
 	marked := &markedPipe{WriteCloser: pipe, reader: bufio.NewReader(pipe), settled: make(chan struct{})}
-	session, err := yamux.Client(marked, muxConfig())
+	session, err := yamux.Client(marked, muxConfig(originWindow))
 	if err != nil {
 		return nil, err
 	}

@@ -38,7 +38,7 @@ func clientOf(t *testing.T, machine func(pipe net.Conn)) *Client {
 func scriptedAgent(noise string, answer func(Request, *Stream)) func(net.Conn) {
 	return func(pipe net.Conn) {
 		fmt.Fprint(pipe, noise+markerLine)
-		session, _ := yamux.Server(pipe, muxConfig())
+		session, _ := yamux.Server(pipe, muxConfig(agentWindow))
 		for {
 			accepted, err := session.AcceptStream()
 			if err != nil {
@@ -155,7 +155,7 @@ func TestAbandonedCallDoesNotBlockAnAgentThatGoesOn(t *testing.T) {
 	t.Parallel()
 	finished := make(chan error)
 	client := clientOf(t, scriptedAgent("", func(_ Request, stream *Stream) {
-		_, err := fmt.Fprint(stream, `{"event":{}}`+"\n", strings.Repeat(" ", 2*streamWindow))
+		_, err := fmt.Fprint(stream, `{"event":{}}`+"\n", strings.Repeat(" ", 2*originWindow))
 		finished <- err
 	}))
 	ctx, cancel := context.WithCancel(t.Context())

@@ -183,7 +183,7 @@ func (s *Server) Serve(ctx context.Context, pipe io.ReadWriteCloser) error {
 	if _, err := fmt.Fprintf(pipe, "%s%d\n", marker, Version); err != nil {
 		return err
 	}
-	config := muxConfig()
+	config := muxConfig(agentWindow)
 	if s.Heartbeat > 0 {
 		config.EnableKeepAlive, config.KeepAliveInterval = true, s.Heartbeat
 	}

@@ -24,8 +24,10 @@ const (
 	maxNoise = 256 << 10
 	// maxLine bounds one request, event or result.
 	maxLine = 16 << 20
-	// streamWindow is above SSH's own window, so that a stream is never the narrower.
-	streamWindow = 4 << 20
+	// A stream's window is renewed when half is used, so it takes twice SSH's 2 MiB not to be the narrower.
+	// The origin's is larger still, since there a frame that SSH's window has split holds up the renewal.
+	agentWindow  = 4 << 20
+	originWindow = 6 << 20
 )
 
 // Method is the name of a request, typed by its parameters and its result.
@@ -56,10 +58,10 @@ type frame struct {
 	Error  *Error          `json:"error,omitempty"`
 }
 
-func muxConfig() *yamux.Config {
+func muxConfig(window uint32) *yamux.Config {
 	config := yamux.DefaultConfig()
 	config.LogOutput = io.Discard
-	config.MaxStreamWindowSize = streamWindow
+	config.MaxStreamWindowSize = window
 	config.EnableKeepAlive = false
 	config.ConnectionWriteTimeout = time.Minute
 	// A half-closed stream is in ordinary use here, for as long as its other half lasts.
