@@ -10,17 +10,6 @@ import (
 	"alicectl/registry"
 )
 
-// Unattended is m for work that nobody is watching: reaching it asks no question.
-func (m Machine) Unattended() Machine {
-	m.unattended = true
-	return m
-}
-
-// SameHost reports whether m and other are one registration of one destination.
-func (m Machine) SameHost(other Machine) bool {
-	return m.ID == other.ID && m.Target == other.Target && m.SSHPort == other.SSHPort
-}
-
 // Pair is the target's keys.
 func (t Target) Pair() api.Pair {
 	return api.Pair{Machine: t.Machine.Key, Project: t.Selection.Project}

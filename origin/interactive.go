@@ -6,12 +6,6 @@ import (
 	"alicectl/agent/api"
 )
 
-// Attended is m for work that the user has just asked for: reaching it may ask SSH's questions.
-func (m Machine) Attended() Machine {
-	m.unattended = false
-	return m
-}
-
 // Fixes reports whether a flag or a variable names the project, so that the Default has no say.
 func (o *Origin) Fixes(selectors Selectors) bool {
 	isLocal := selectors.Machine == "" || selectors.Machine == api.LocalMachine

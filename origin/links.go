@@ -10,7 +10,6 @@ import (
 	"alicectl/agent/api"
 	"alicectl/origin/keeper"
 	"alicectl/origin/link"
-	"alicectl/transport"
 )
 
 // slot holds the link to one machine.
@@ -118,10 +117,6 @@ func (o *Origin) logIn(ctx context.Context, machine Machine, keep time.Duration,
 		o.options.Watch.Notice(api.AsError(err).Advice, "%s: %v", machine.Name(), err)
 	}
 	return link.Remote(ctx, machine.sshTarget(), options)
-}
-
-func (m Machine) sshTarget() transport.Target {
-	return transport.Target{Destination: m.Target, Port: m.SSHPort, IdentityFile: m.IdentityFile}
 }
 
 // Release ends the link to a machine that is no longer wanted. It is made again if it is needed after all.

@@ -11,47 +11,6 @@ import (
 	"alicectl/registry"
 )
 
-// Machine is this computer, a registered one, or a host that was named for one command.
-type Machine struct {
-	registry.Machine
-	// unattended forbids questions, and noUpload forbids putting an agent there.
-	unattended, noUpload bool
-}
-
-// Local is this computer.
-func Local() Machine {
-	return Machine{Machine: registry.Machine{Key: api.LocalMachine, ID: api.LocalMachine, Label: "This computer", Enabled: true}}
-}
-
-// IsLocal reports whether m is this computer.
-func (m Machine) IsLocal() bool { return m.Key == api.LocalMachine }
-
-// Name is the machine in a message.
-func (m Machine) Name() string {
-	switch {
-	case m.IsLocal():
-		return "this machine"
-	case m.Key == "":
-		return m.Target
-	default:
-		return m.Label
-	}
-}
-
-// Selector is the word that leads back to m. A key would not do: another machine's label may equal it, and is tried first.
-func (m Machine) Selector() string {
-	if m.IsLocal() {
-		return m.Key
-	}
-	return m.Label
-}
-
-// Untouched is m for a command that must leave it exactly as it is.
-func (m Machine) Untouched() Machine {
-	m.noUpload = true
-	return m
-}
-
 // Selectors are the values of --machine, --project and --home.
 type Selectors struct {
 	Machine, Project, Home string

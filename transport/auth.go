@@ -20,7 +20,8 @@ const userPatience = 2 * time.Minute
 // authenticator chooses each attempt of a login, and keeps what is needed to say why all failed.
 type authenticator struct {
 	*login
-	keys *keyList
+	carrier *carrier
+	keys    *keyList
 	// offered names the keys that were tried.
 	offered []string
 	// rounds counts the attempts of the methods that ask the user.
@@ -48,6 +49,9 @@ func (a *authenticator) noteBanner(message string) error {
 func (a *authenticator) next(ctx context.Context, state *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
 	if a.abort != nil {
 		return nil, a.abort
+	}
+	if why := a.carrier.failure.Load(); why != nil { // which the library takes for one more refusal
+		return nil, a.cutOff(*why)
 	}
 	a.nextStep()
 	var onlyOpenSSH string
@@ -242,6 +246,14 @@ func (a *authenticator) refusal(state *ssh.ClientAuthContext) error {
 	default:
 		return failure
 	}
+}
+
+// cutOff explains a connection that ended in an attempt. Some servers answer a wrong password so, and must not be sent it again.
+func (a *authenticator) cutOff(why string) error {
+	if !a.answered {
+		return dropped(a.at, why)
+	}
+	return refused(a.at, "the connection ended after the password or answer: "+why).WithHint(hintPassword)
 }
 
 // sentAway explains a server that ended the login itself.

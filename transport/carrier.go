@@ -118,7 +118,10 @@ func (c *carrier) Read(data []byte) (int, error) {
 
 func (c *carrier) Write(data []byte) (int, error) {
 	n, err := c.ReadWriteCloser.Write(data)
-	if err != nil && c.proxy != nil {
+	if err == nil {
+		return n, nil
+	}
+	if c.fail(rootCause(err)); c.proxy != nil {
 		return n, io.ErrClosedPipe
 	}
 	return n, err

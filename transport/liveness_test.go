@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/crypto/ssh"
+
 	"alicectl/agent/api"
 	"alicectl/testenv/need"
 	"alicectl/testenv/shape"
@@ -52,6 +54,34 @@ func TestDroppedLoginsAreRetriedWithinABound(t *testing.T) {
 			t.Errorf("made %d attempts", attempts)
 		}
 	})
+}
+
+func TestACutInTheMiddleOfALoginIsNoRefusal(t *testing.T) {
+	t.Parallel()
+	box := sshd.Start(t, sshd.Options{})
+	hostKey, err := ssh.ParsePrivateKey([]byte(read(box.HostKeyFile)))
+	must(t, err)
+	var passwords atomic.Int64
+	port := servePort(t, func(conn net.Conn) {
+		config := &ssh.ServerConfig{
+			PublicKeyCallback: func(ssh.ConnMetadata, ssh.PublicKey) (*ssh.Permissions, error) { return nil, conn.Close() },
+			PasswordCallback: func(ssh.ConnMetadata, []byte) (*ssh.Permissions, error) {
+				passwords.Add(1)
+				return nil, conn.Close()
+			},
+		}
+		config.AddHostKey(hostKey)
+		_, _, _, _ = ssh.NewServerConn(conn, config)
+	})
+	nobody := says()
+	wantError(t, newSeat(t, transport.Native, box.HostBlock("box", box.Via(port)...)).failure(t, nobody), api.CodeSSHUnavailable, "dropped the connection")
+	nobody.wantAsked(t)
+
+	// It may be how the server answers a wrong password, which must not be sent again.
+	s := newSeat(t, transport.Native, box.HostBlock("box", append(box.Via(port), "PubkeyAuthentication no")...))
+	if wantError(t, s.failure(t, says("guess")), api.CodeSSHAuth, "after the password"); passwords.Load() != 1 {
+		t.Errorf("the password was sent %d times", passwords.Load())
+	}
 }
 
 func TestConnectionAttemptsAsksForMore(t *testing.T) {

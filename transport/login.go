@@ -67,6 +67,7 @@ func (d *Dialer) logIn(ctx context.Context, path path, via *nativeConn, prompter
 	if err != nil {
 		return nil, cmp.Or(context.Cause(ctx), err)
 	}
+	auth.carrier = carrier
 	defer carrier.loggedIn()
 	keepOpen := context.AfterFunc(ctx, func() { carrier.Close() })
 	conn, channels, requests, err := ssh.NewClientConn(carrier, l.at.address(), config)

@@ -1,0 +1,69 @@
+package origin
+
+import (
+	"alicectl/agent/api"
+	"alicectl/registry"
+	"alicectl/transport"
+)
+
+// Machine is this computer, a registered one, or a host that was named for one command.
+type Machine struct {
+	registry.Machine
+	// unattended forbids questions, and noUpload forbids putting an agent there.
+	unattended, noUpload bool
+}
+
+// Local is this computer.
+func Local() Machine {
+	return Machine{Machine: registry.Machine{Key: api.LocalMachine, ID: api.LocalMachine, Label: "This computer", Enabled: true}}
+}
+
+// IsLocal reports whether m is this computer.
+func (m Machine) IsLocal() bool { return m.Key == api.LocalMachine }
+
+// Name is the machine in a message.
+func (m Machine) Name() string {
+	switch {
+	case m.IsLocal():
+		return "this machine"
+	case m.Key == "":
+		return m.Target
+	default:
+		return m.Label
+	}
+}
+
+// Selector is the word that leads back to m. A key would not do: another machine's label may equal it, and is tried first.
+func (m Machine) Selector() string {
+	if m.IsLocal() {
+		return m.Key
+	}
+	return m.Label
+}
+
+// Untouched is m for a command that must leave it exactly as it is.
+func (m Machine) Untouched() Machine {
+	m.noUpload = true
+	return m
+}
+
+// Unattended is m for work that nobody is watching: reaching it asks no question.
+func (m Machine) Unattended() Machine {
+	m.unattended = true
+	return m
+}
+
+// Attended is m for work that the user has just asked for: reaching it may ask SSH's questions.
+func (m Machine) Attended() Machine {
+	m.unattended = false
+	return m
+}
+
+// SameHost reports whether m and other are one registration of one destination.
+func (m Machine) SameHost(other Machine) bool {
+	return m.ID == other.ID && m.Target == other.Target && m.SSHPort == other.SSHPort
+}
+
+func (m Machine) sshTarget() transport.Target {
+	return transport.Target{Destination: m.Target, Port: m.SSHPort, IdentityFile: m.IdentityFile}
+}
