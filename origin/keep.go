@@ -34,10 +34,15 @@ func (o *Origin) KeptLinks(ctx context.Context, machines []Machine) []*KeptLink 
 	return links
 }
 
-// Disconnect ends the kept link to a machine. Like DisconnectAll, it returns how many it ended.
-func (o *Origin) Disconnect(ctx context.Context, machine Machine) int {
-	return o.keepers.End(ctx, machine.sshTarget())
+// Disconnected counts the kept links that were ended, and those that were not.
+type Disconnected = keeper.Tally
+
+// Disconnect ends the kept link to a machine. One that a command is using is ended only by force.
+func (o *Origin) Disconnect(ctx context.Context, machine Machine, force bool) Disconnected {
+	return o.keepers.End(ctx, machine.sshTarget(), force)
 }
 
-// DisconnectAll ends every kept link, those to hosts that are not registered too.
-func (o *Origin) DisconnectAll(ctx context.Context) int { return o.keepers.EndAll(ctx) }
+// DisconnectAll is Disconnect for every kept link, those to hosts that are not registered too.
+func (o *Origin) DisconnectAll(ctx context.Context, force bool) Disconnected {
+	return o.keepers.EndAll(ctx, force)
+}

@@ -93,12 +93,14 @@ func (o *Origin) findKept(ctx context.Context, machine Machine, held *slot) {
 	if o.options.Keep != nil {
 		idle = *o.options.Keep
 	}
-	if !lastWasUnfit && (idle > 0 || o.options.Keep == nil) {
+	if lastWasUnfit {
+		was = held.keep
+	} else if idle > 0 || o.options.Keep == nil {
 		if held.found, was = o.keepers.Find(ctx, machine.sshTarget(), idle); held.found != nil {
 			held.link = held.found.Link
 		}
 	}
-	held.keep = cmp.Or(idle, was, held.keep)
+	held.keep = cmp.Or(idle, was)
 }
 
 // logIn makes a new link, and leaves it to a keeper unless keep is zero.

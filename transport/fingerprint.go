@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"os"
 	"slices"
 	"strings"
 )
@@ -18,6 +19,7 @@ func (d *Dialer) Fingerprint(ctx context.Context, target Target) (string, error)
 	}
 	for _, host := range hosts {
 		host.Auth.AgentSocket, host.Auth.PassphraseKeeper = "", ""
+		host.ProxyCommand += " " + os.Expand(host.ProxyCommand, d.resolver.Environ.Get) // as its shell will
 		host.Env = slices.DeleteFunc(host.Env, isLocale)
 		slices.Sort(host.Env)
 	}
@@ -30,7 +32,7 @@ func (d *Dialer) Fingerprint(ctx context.Context, target Target) (string, error)
 }
 
 // Inputs is what Fingerprint mostly depends on, and is far quicker to get. It lacks
-// the system's configuration, and what Match finds out. It may hold secrets.
+// the system's configuration, variables, and what Match finds out. It may hold secrets.
 func (d *Dialer) Inputs() string {
 	return d.resolver.Environ.Get("ALICECTL_SSH") + "\n" + d.resolver.Written()
 }

@@ -118,6 +118,8 @@ func TestAKeptLinkEndsWhenIdleAndNotWhileInUse(t *testing.T) {
 	u.awaitClass("running", "--machine", "box", "--keep", "0")
 	u.contains(u.Must("machine", "list").Stdout, "kept, in use")
 
+	u.fails(2, "EUSAGE", words("machine disconnect box"), "foreground Runtime")
+
 	// A foreground Runtime ends with its command, although the link to its agent does not.
 	u.Must(words("--keep 1h --machine box status")...)
 	keeper := u.keeper()
@@ -130,6 +132,30 @@ func TestAKeptLinkEndsWhenIdleAndNotWhileInUse(t *testing.T) {
 		t.Fatal("the keeper was replaced")
 	}
 	u.Must(words("--keep 1ms --machine box status")...)
+	u.awaitNoKeeper()
+}
+
+func TestCommandsOnAKeptLinkOutlastADisableAndDoNotUndoADisconnect(t *testing.T) {
+	u := newUser(t)
+	u.addMachine("box")
+	u.Must(words("--keep 1h --machine box status")...)
+	running := u.Start(words("--machine box run")...)
+	u.awaitClass("running", "--machine", "box")
+	u.Must(words("machine disable box --yes")...)
+	u.Must(words("machine enable box --yes")...)
+	u.equal("the kept link", u.Must("machine", "list", "--json").Field("machines.0.keptLink"), "null")
+	u.wantClass("running", "--machine", "box")
+	if err := running.Process.Signal(syscall.SIGINT); err != nil {
+		t.Fatal(err)
+	}
+	running.Finish()
+	u.awaitNoKeeper()
+
+	u.Must(words("--keep 1h --machine box up")...)
+	following := u.Start(words("--machine box logs -f")...)
+	u.Until("the log is being followed", func() bool { return following.SoFar().Stdout != "" })
+	u.Must(words("machine disconnect box --yes")...)
+	following.Await("answers again")
 	u.awaitNoKeeper()
 }
 
@@ -196,7 +222,7 @@ func TestAKeptLinkIsNotBelievedWhenAMatchLeadsElsewhere(t *testing.T) {
 
 func TestADeadOrFrozenKeptLinkIsReplaced(t *testing.T) {
 	u := newUser(t)
-	_, link := u.addMachine("box")
+	box, link := u.addMachine("box")
 	u.Must(words("--keep 1h --machine box status")...)
 	frozen := func(old proc.Process, command string) seat.Result {
 		link.Strand()
@@ -207,6 +233,21 @@ func TestADeadOrFrozenKeptLinkIsReplaced(t *testing.T) {
 	u.equal("the class", frozen(u.keeper(), "--machine box status --json").Field("result.status.class"), "absent")
 	u.lacks(frozen(u.keeper(), "--machine box up").Stderr, "was lost")
 	u.equal("the changes", u.Must(words("--machine box history --json")...).Field("result.changes.#"), "1")
+
+	// A command that cannot replace a silent link leaves it, in case it is only slow.
+	slow, authorized := u.keeper(), u.Read(box.AuthorizedKeysFile)
+	link.Freeze()
+	logins := link.Accepted()
+	u.Write(box.AuthorizedKeysFile, "")
+	refused := u.Start(words("--machine box status")...)
+	u.Until("a new login is tried", func() bool { return link.Accepted() > logins })
+	link.Thaw()
+	u.contains(refused.Finish().Stderr, "refused the login")
+	u.wantClass("running", "--machine", "box")
+	if !u.keeper().Is(slow) {
+		t.Fatal("the slow link was given up")
+	}
+	u.Write(box.AuthorizedKeysFile, authorized)
 
 	stopped := u.keeper()
 	u.signal(stopped, syscall.SIGSTOP)

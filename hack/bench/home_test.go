@@ -45,7 +45,9 @@ func largeHome(t trial) {
 	var memory float64
 	for range t.rounds(7, 3) {
 		s.Must("up")
-		t.run(&inbox, s, "alicectl", "exec", "alice", "inbox", "list")
+		if listed := t.run(&inbox, s, "alicectl", "exec", "alice", "inbox", "list"); !strings.Contains(listed, fmt.Sprintf("%08x-", 100_000*t.scale-1)) {
+			t.Fatalf("the newest entry is not on the first page: %.300s", listed)
+		}
 		if listed := t.run(&board, s, "alicectl", "exec", "alice", "issue", "list"); strings.Count(listed, `"title"`) != 5000*t.scale {
 			t.Fatalf("the board is not whole: %.300s", listed)
 		}

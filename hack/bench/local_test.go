@@ -63,11 +63,17 @@ func localCommands(t trial) {
 	t.within(t.sized("built-in `down`, %d projects", usualProjects), down.median(), 200)
 
 	if t.isUsual() {
-		info, err := os.Stat(s.Programs.Path("alice-agent"))
+		t.agentSizes(s)
+	}
+}
+
+func (t trial) agentSizes(s *seat.Seat) {
+	for _, platform := range []string{"linux-amd64", "linux-arm64", "darwin-amd64", "darwin-arm64"} {
+		info, err := os.Stat(s.Programs.Path("alice-agent-" + platform))
 		if err != nil {
-			t.Fatal(err)
+			t.Fatalf("run make agents first: %v", err)
 		}
-		t.within("size of `alice-agent`", figure{float64(info.Size()) / 1e6, "MB"}, 14)
+		t.within("size of the agent for "+platform, figure{float64(info.Size()) / 1e6, "MB"}, 14)
 	}
 }
 
@@ -97,7 +103,9 @@ func largeLog(t trial) {
 	small, large := withLog(1<<20), withLog(int64(t.scale)<<30)
 	var ours, ofSmall, theirs series
 	for range 50 {
-		t.run(&ours, large, "alicectl", "logs")
+		if shown := t.run(&ours, large, "alicectl", "logs"); !strings.Contains(shown, "pool.session_created") {
+			t.Fatalf("the log was not shown: %.300s", shown)
+		}
 		t.run(&ofSmall, small, "alicectl", "logs")
 	}
 	what := t.sized("`logs`, %d GiB", 1)

@@ -133,7 +133,7 @@ func relayCrowd(t trial) {
 	}
 }
 
-// relayChurn compares the relay after many switches and cuts with one that has had two of each.
+// relayChurn compares the relay after many switches and cuts with one that has had two of each. Both are still connected.
 func relayChurn(t trial) {
 	const usualRounds = 200
 	churn := func(rounds int) (descriptors, goroutines int) {
@@ -146,7 +146,6 @@ func relayChurn(t trial) {
 			r.link.Cut()
 			r.Until("it serves again", func() bool { return r.try(r.address, "/100000", "") == nil })
 		}
-		r.fetch(new(series), r.control, "/relay/v1/disconnect", "{}")
 		r.client.CloseIdleConnections()
 		time.Sleep(time.Second)
 		open, err := os.ReadDir(procFile(r.job.Process.Pid, "fd"))

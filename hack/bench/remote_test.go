@@ -30,7 +30,7 @@ func (t trial) farBox(s *seat.Seat) (*sshd.Machine, *shape.Proxy) {
 func remoteStatus(t trial) {
 	s := t.newSeat()
 	box, _ := t.farBox(s)
-	var first, cold, ssh series
+	var first, cold, ssh, quickSSH series
 	for range 9 {
 		if err := os.RemoveAll(box.Home + "/.local/share/alicectl"); err != nil {
 			t.Fatal(err)
@@ -38,8 +38,10 @@ func remoteStatus(t trial) {
 		t.run(&first, s, "alicectl", "--machine", "far", "status", "--json")
 		t.run(&cold, s, "alicectl", "--machine", "far", "status", "--json")
 		t.run(&ssh, s, "ssh", "-F", s.SSHConfig, "far", "true")
+		t.run(&quickSSH, s, "ssh", "-F", s.SSHConfig, "-o", "KexAlgorithms=curve25519-sha256", "far", "true")
 	}
 	t.versus(t.sized("remote `status`, %d projects, 50 ms", usualProjects), &cold, "`ssh true`", &ssh, new(1.1))
+	t.versus(t.sized("remote `status`, %d projects, 50 ms", usualProjects), &cold, "the same with curve25519", &quickSSH, nil)
 	t.versus(t.sized("the same at first contact, %d projects", usualProjects), &first, "`ssh true`", &ssh, new(3.0))
 }
 

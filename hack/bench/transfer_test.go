@@ -23,7 +23,7 @@ const (
 	treeBytes = 212 << 20
 )
 
-// writeTree makes that many files of treeBytes in all. Half of each file is noise, and half is words.
+// writeTree makes that many files, and bytes in proportion. Half of each file is noise, and half is words.
 func writeTree(s *seat.Seat, dir string, files int) {
 	source := rand.NewChaCha8([32]byte{})
 	random := rand.New(source)
@@ -33,10 +33,10 @@ func writeTree(s *seat.Seat, dir string, files int) {
 		prose = append(append(prose, vocabulary[random.IntN(len(vocabulary))]...), ' ')
 	}
 	const largeFiles = treeFiles * 4 / 100
-	small, large := treeBytes/4/(files-largeFiles), treeBytes*3/4/largeFiles
+	small, large := treeBytes/4/(treeFiles-largeFiles), treeBytes*3/4/largeFiles
 	for i := range files {
 		size := 1 + random.IntN(2*small)
-		if i%(files/largeFiles) == 0 {
+		if i%(treeFiles/largeFiles) == 0 {
 			size = large/2 + random.IntN(large)
 		}
 		content := make([]byte, size)
@@ -95,6 +95,9 @@ func (t trial) transfer(roundTrip time.Duration, most float64) {
 		origin = max(origin, t.weigh(&ours, s, "alicectl", "project", "transfer", "--yes", "--from", "default", "--to-machine", host, "--to-project", key, "--to-home", box.Home+"/"+key).value)
 		agents = max(agents, peak())
 		t.run(&rsync, s, "rsync", "-az", "-e", "ssh -F "+s.SSHConfig, ".openalice/", host+":"+box.Home+"/rsync-"+key)
+	}
+	if agents == 0 {
+		t.Fatal("no agent was seen")
 	}
 	what := func(scale int) string {
 		return fmt.Sprintf("transfer of %d files, %d ms", treeFiles*scale, roundTrip.Milliseconds())

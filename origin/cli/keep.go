@@ -7,6 +7,7 @@ import (
 	"github.com/peterbourgon/ff/v3/ffcli"
 
 	"alicectl/origin"
+	"alicectl/origin/phrase"
 )
 
 type jsonKeptLink struct {
@@ -39,8 +40,9 @@ func (a *app) disconnectCommand() *ffcli.Command {
 	var all bool
 	return a.define(spec{
 		name: "disconnect", arguments: "[MACHINE]", summary: "End a link that --keep left open",
-		details: `End the SSH link that --keep left open to a machine. What runs there goes on.
-A command that is using the link loses it, as it would to a broken network.`,
+		details: `End the SSH link that --keep left open to a machine. If a command is using it,
+you are asked first: that command loses it as it would to a broken network,
+which stops a foreground Runtime. All else that runs there goes on.`,
 		examples: []string{"machine disconnect box", "machine disconnect --all"},
 		flags:    a.flagSet().ssh().yes().json().toggle(&all, "all", "end every kept link"),
 		run: func(ctx context.Context, arguments []string) error {
@@ -48,18 +50,29 @@ A command that is using the link loses it, as it would to a broken network.`,
 				return a.usage("%s needs either MACHINE or --all", a.command)
 			}
 			if all {
-				return a.reportDisconnected(a.origin.DisconnectAll(ctx), "")
+				return a.disconnect(ctx, "", func(force bool) origin.Disconnected { return a.origin.DisconnectAll(ctx, force) })
 			}
 			machine, err := a.origin.RegisteredMachine(ctx, arguments[0])
 			if err != nil {
 				return err
 			}
-			return a.reportDisconnected(a.origin.Disconnect(ctx, machine), " to "+machine.Label)
+			return a.disconnect(ctx, " to "+machine.Label, func(force bool) origin.Disconnected { return a.origin.Disconnect(ctx, machine, force) })
 		},
 	})
 }
 
-func (a *app) reportDisconnected(ended int, to string) error {
+func (a *app) disconnect(ctx context.Context, to string, end func(force bool) origin.Disconnected) error {
+	idle := end(a.flags.yes)
+	ended := idle.Ended
+	if idle.InUse > 0 {
+		if ended > 0 {
+			a.mutter("Ended %s that no command was using.", phrase.Count(ended, "kept link"))
+		}
+		if agreed, err := a.confirm(ctx, "A command is using a kept link"+to+". End it, and any foreground Runtime on it?", false); !agreed {
+			return err
+		}
+		ended += end(true).Ended
+	}
 	switch {
 	case a.flags.json:
 		return emit(a, struct {

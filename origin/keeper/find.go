@@ -6,7 +6,6 @@ import (
 	"net"
 	"os"
 	"sync"
-	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -111,7 +110,7 @@ type Found struct {
 }
 
 // Find is the link kept for target, or nil, and how long one that stood there could be idle.
-// An idle other than zero replaces that. A link that is out of date, or frozen, is never found again.
+// An idle other than zero replaces that.
 func (k *Keepers) Find(ctx context.Context, target transport.Target, idle time.Duration) (found *Found, was time.Duration) {
 	socket := k.sockets.of(target)
 	client, state := k.reach(ctx, socket)
@@ -126,9 +125,6 @@ func (k *Keepers) Find(ctx context.Context, target transport.Target, idle time.D
 		return err == nil && settings == state.Made.Settings // a new login will report err
 	})
 	now := k.options.glance(k.options.Dialer, k.options.Builds)
-	if now.Program != state.Made.Program {
-		os.Remove(socket)
-	}
 	// While the user's files are as they were, ssh can be asked during the round trip.
 	if now.Program != state.Made.Program || (now.Written != state.Made.Written && !isCurrent()) {
 		client.Close()
@@ -144,21 +140,19 @@ func (k *Keepers) Find(ctx context.Context, target transport.Target, idle time.D
 		var asking sync.WaitGroup
 		asking.Go(func() { isCurrent() })
 		defer asking.Wait()
-		if found.unfit = !answers(ctx, kept, socket) || !isCurrent(); found.unfit {
+		if found.unfit = !answers(ctx, kept) || !isCurrent(); found.unfit {
 			kept.Close()
 		}
 	}()
 	return found, state.Idle
 }
 
-// answers removes the socket of a link that is frozen. A keeper whose link has ended goes by itself.
-func answers(ctx context.Context, kept *link.Link, socket string) bool {
+// answers leaves a silent link in place: it may be only slow, and have cost a one-time code.
+// A new keeper takes its socket, and one that is really frozen ends by its keepalives.
+func answers(ctx context.Context, kept *link.Link) bool {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
 	defer cancel()
 	_, err := api.Call(ctx, kept, api.MethodHello, api.None{}, api.CallOptions{})
-	if err != nil && ctx.Err() != nil {
-		os.Remove(socket)
-	}
 	return err == nil
 }
 
@@ -183,43 +177,4 @@ func (f *Found) hasPassed() bool {
 	default:
 		return false
 	}
-}
-
-// State is that of the keeper for target, or nil.
-func (k *Keepers) State(ctx context.Context, target transport.Target) *State {
-	client, state := k.reach(ctx, k.sockets.of(target))
-	if client == nil {
-		return nil
-	}
-	client.Close()
-	return &state
-}
-
-// End ends the link kept for target, and returns 1 if there was one.
-func (k *Keepers) End(ctx context.Context, target transport.Target) int {
-	return k.end(ctx, k.sockets.of(target))
-}
-
-// EndAll ends every kept link, and returns their number.
-func (k *Keepers) EndAll(ctx context.Context) int { return k.end(ctx, k.sockets.all()...) }
-
-func (k *Keepers) end(ctx context.Context, sockets ...string) int {
-	var ended atomic.Int64
-	var ending sync.WaitGroup
-	for _, socket := range sockets {
-		ending.Go(func() {
-			client, _ := k.reach(ctx, socket)
-			if client == nil {
-				return
-			}
-			defer client.Close()
-			os.Remove(socket) // which is enough, in time, if the rest fails
-			asking, cancel := context.WithTimeout(ctx, patience)
-			defer cancel()
-			_, _ = api.Call(asking, client, methodEnd, api.None{}, api.CallOptions{}) // it may go before it answers
-			ended.Add(1)
-		})
-	}
-	ending.Wait()
-	return int(ended.Load())
 }

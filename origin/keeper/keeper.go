@@ -2,9 +2,9 @@
 // background process that holds one link, and shares it on a socket that only
 // its owner can reach, until the link has been idle for long enough.
 //
-// A keeper lives for as long as the socket's name is its own. Whoever finds
-// one out of date or unresponsive removes the name, and a new keeper takes it
-// by a rename, so no lock is needed. One that has lost its name still serves
+// A keeper lives for as long as the socket's name is its own. A new keeper
+// takes the name by a rename, and whoever finds one dead may remove it, so no
+// lock is needed. One that has lost its name still serves
 // the commands that are attached to it, and then exits.
 package keeper
 

@@ -1,7 +1,6 @@
 package keeper
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -22,7 +21,10 @@ import (
 type sockets struct{ dir, prefix string }
 
 func socketsOf(tempDir, root string) sockets {
-	return sockets{dir: filepath.Join(cmp.Or(tempDir, "/tmp"), "alicectl-"+strconv.Itoa(os.Getuid())), prefix: digest(root)[:8] + "-"}
+	if !filepath.IsAbs(tempDir) {
+		tempDir = "/tmp"
+	}
+	return sockets{dir: filepath.Join(tempDir, "alicectl-"+strconv.Itoa(os.Getuid())), prefix: digest(root)[:8] + "-"}
 }
 
 func (s sockets) of(target transport.Target) string {

@@ -1,0 +1,67 @@
+package keeper
+
+import (
+	"context"
+	"os"
+	"sync"
+
+	"alicectl/agent/api"
+	"alicectl/transport"
+)
+
+// State is that of the keeper for target, or nil.
+func (k *Keepers) State(ctx context.Context, target transport.Target) *State {
+	client, state := k.reach(ctx, k.sockets.of(target))
+	if client == nil {
+		return nil
+	}
+	client.Close()
+	return &state
+}
+
+// Withdraw has the link kept for target end once the commands that are using it have.
+func (k *Keepers) Withdraw(target transport.Target) {
+	if checkPrivate(k.sockets.dir) == nil {
+		os.Remove(k.sockets.of(target))
+	}
+}
+
+// Tally counts the links that were ended, and those left because a command is using them.
+type Tally struct{ Ended, InUse int }
+
+// End ends the link kept for target. One that is in use is ended only by force.
+func (k *Keepers) End(ctx context.Context, target transport.Target, force bool) Tally {
+	return k.end(ctx, force, k.sockets.of(target))
+}
+
+// EndAll is End for every kept link.
+func (k *Keepers) EndAll(ctx context.Context, force bool) Tally {
+	return k.end(ctx, force, k.sockets.all()...)
+}
+
+func (k *Keepers) end(ctx context.Context, force bool, sockets ...string) (tally Tally) {
+	var counting sync.Mutex
+	var ending sync.WaitGroup
+	for _, socket := range sockets {
+		ending.Go(func() {
+			client, state := k.reach(ctx, socket)
+			if client == nil {
+				return
+			}
+			defer client.Close()
+			count := &tally.InUse
+			if force || !state.Until.IsZero() {
+				count = &tally.Ended
+				os.Remove(socket) // which is enough, in time, if the rest fails
+				asking, cancel := context.WithTimeout(ctx, patience)
+				defer cancel()
+				_, _ = api.Call(asking, client, methodEnd, api.None{}, api.CallOptions{}) // it may go before it answers
+			}
+			counting.Lock()
+			defer counting.Unlock()
+			*count++
+		})
+	}
+	ending.Wait()
+	return tally
+}
