@@ -1,13 +1,20 @@
 GO ?= go
 PLATFORMS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
+PREFIX ?= $(HOME)/.local
 
 # The identity is a hash of the agent's source. It tells a running Guardian of
 # ours from a newer one, whichever program and platform each was built as.
-AGENT_SOURCE = $(shell find agent probe registry -type f ! -name '*_test.go' ! -path '*/testdata/*' | LC_ALL=C sort)
+AGENT_SOURCE = $(shell find agent probe registry -type f ! -name '*_test.go' ! -name '.*' ! -name '*~' ! -path '*/testdata/*' | LC_ALL=C sort)
 IDENTITY = $(shell cat go.mod $(AGENT_SOURCE) | git hash-object --stdin | cut -c1-16)
 BUILD = CGO_ENABLED=0 $(GO) build -trimpath -buildvcs=false -ldflags '-s -w -X main.identity=$(IDENTITY)'
+# For the platform that ends the target's name, and for its oldest processors.
+CROSS_BUILD = GOOS=$(word 1,$(subst -, ,$(@F))) GOARCH=$(word 2,$(subst -, ,$(@F))) GOAMD64=v1 GOARM64=v8.0 $(BUILD)
+CLIS := $(PLATFORMS:%=alicectl/%)
+RELEASE = CGO_ENABLED=0 $(GO) run -trimpath ./hack/release
 
-.PHONY: build demo agents test test-vm lint interop bench clean $(PLATFORMS)
+.PHONY: build demo agents install uninstall dist docs test test-vm lint interop bench soak fuzz clean $(PLATFORMS) $(CLIS)
+# Go uses every core by itself, and two targets may write one agent.
+.NOTPARALLEL:
 
 # An agent left from an earlier `make agents` would be uploaded in place of this build.
 build:
@@ -16,13 +23,31 @@ build:
 	test -z "$$stale" || $(MAKE) --no-print-directory $$stale
 
 demo: build
-	$(GO) build -buildvcs=false -o bin/demo ./hack/demo
+	$(BUILD) -o bin/demo ./hack/demo
 	@bin/demo
 
 agents: $(PLATFORMS)
 
 $(PLATFORMS):
-	GOOS=$(word 1,$(subst -, ,$@)) GOARCH=$(word 2,$(subst -, ,$@)) $(BUILD) -o bin/alice-agent-$@ ./cmd/alice-agent
+	$(CROSS_BUILD) -o bin/alice-agent-$@ ./cmd/alice-agent
+
+# The paths go by the environment, so that no character in them needs quoting.
+install uninstall: export PREFIX := $(PREFIX)
+install: build agents
+	$(RELEASE) install -prefix "$$PREFIX" -destdir "$$DESTDIR"
+
+uninstall:
+	$(RELEASE) uninstall -prefix "$$PREFIX" -destdir "$$DESTDIR"
+
+dist: build agents $(CLIS)
+	$(RELEASE) dist $(PLATFORMS)
+
+$(CLIS):
+	$(CROSS_BUILD) -o bin/alicectl-$(@F) ./cmd/alicectl
+
+# Writes docs/reference.md from the command tree.
+docs:
+	ALICECTL_TEST_REWRITE=1 $(GO) test -count=1 -run TestTheReferenceIsCurrent ./origin/cli
 
 # Go's cache cannot see that a test builds and runs the programs, so it is not
 # used. Tests mostly wait, so more run at once than there may be cores.
@@ -42,7 +67,13 @@ interop:
 	$(GO) test -count=1 -v -timeout 20m ./testenv/interop
 
 bench: build
-	$(GO) test -run '^$$' -bench . -timeout 30m ./hack/bench
+	$(GO) run ./hack/bench $(BENCHFLAGS)
+
+soak:
+	$(GO) run ./hack/soak $(SOAKFLAGS)
+
+fuzz:
+	hack/fuzz/run $(FUZZTIME)
 
 clean:
-	rm -rf bin
+	rm -rf bin dist
