@@ -1,9 +1,7 @@
 package cli
 
 import (
-	"bufio"
 	"context"
-	"os"
 
 	"github.com/peterbourgon/ff/v3/ffcli"
 
@@ -25,10 +23,7 @@ It holds keys and conversations, so it is encrypted with age, by a passphrase or
 		examples: []string{"project backup --output alice.tar.zst.age", "project backup --machine box --project lab --stop-source --recipient age1... --output lab.tar.zst.age"},
 		flags: a.flagSet().selectors().json().
 			text(&request.Output, "output", "the `FILE` to write").
-			checked("recipient", "encrypt to this age public `KEY`; may be repeated", func(value string) string {
-				request.Lock.Recipients = append(request.Lock.Recipients, value)
-				return ""
-			}).
+			list(&request.Lock.Recipients, "recipient", "encrypt to this age public `KEY`; may be repeated").
 			text(&passphraseFile, "passphrase-file", passphraseFileUsage).
 			toggle(&request.Lock.None, "no-encrypt", "leave the file readable by whoever has it").
 			toggle(&request.WithoutCredentials, "without-credentials", "leave out the keys").
@@ -96,7 +91,7 @@ func (a *app) backup(ctx context.Context, request origin.BackupRequest, passphra
 func (a *app) passphrase(file string, isNew bool) origin.Passphrase {
 	return func(ctx context.Context) (string, error) {
 		if file != "" {
-			return readPassphrase(file)
+			return readFirstLine(file)
 		}
 		if a.sshPrompter() == nil {
 			return "", api.Errorf(api.CodeUsage, "the backup has a passphrase, and there is no terminal to ask for it on").WithHint("give --passphrase-file")
@@ -111,15 +106,4 @@ func (a *app) passphrase(file string, isNew bool) origin.Passphrase {
 		}
 		return passphrase, err
 	}
-}
-
-func readPassphrase(name string) (string, error) {
-	file, err := os.Open(name)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	lines := bufio.NewScanner(file)
-	lines.Scan()
-	return lines.Text(), lines.Err()
 }

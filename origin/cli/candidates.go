@@ -29,6 +29,10 @@ func (a *app) offer(ctx context.Context, before []string, typed string) (offer, 
 		switch given.name {
 		case "machine":
 			a.flags.machine = given.value
+		case "project", "instance":
+			a.flags.project = given.value
+		case "home":
+			a.flags.home = given.value
 		case "ssh-config":
 			a.flags.sshConfig = given.value
 		}
@@ -37,6 +41,9 @@ func (a *app) offer(ctx context.Context, before []string, typed string) (offer, 
 		return offer{}, err
 	}
 	defer a.origin.Close()
+	if line.command.Name == execName && len(line.arguments) > 0 {
+		return a.offerForExec(ctx, line.arguments, typed), nil
+	}
 
 	// Before any command, the flags are those that choose a project.
 	flags := line.command
@@ -88,6 +95,10 @@ func (a *app) values(ctx context.Context, placeholder, prefix, typed string) off
 		offered.paths = "files"
 	case "DIRECTORY":
 		offered.paths = "directories"
+	case "CLI":
+		for _, cli := range []string{"alice", "alice-uta", "traderhub"} {
+			add(cli, "")
+		}
 	case "SETTING":
 		for _, key := range registry.SettingKeys() {
 			add(key, "")

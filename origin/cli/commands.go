@@ -35,7 +35,7 @@ func (a *app) define(s spec) *ffcli.Command {
 		UsageFunc: func(*ffcli.Command) string { return "" }, // help is drawn by us, and only when asked for
 	}
 	if len(s.examples) > 0 {
-		command.LongHelp += examplesHeading + "  " + a.name + " " + strings.Join(s.examples, "\n  "+a.name+" ")
+		command.LongHelp += examplesHeading + a.name + " " + strings.Join(s.examples, "\n"+a.name+" ")
 	}
 	command.Exec = func(ctx context.Context, arguments []string) error {
 		if s.run == nil {

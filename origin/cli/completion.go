@@ -30,7 +30,7 @@ func (a *app) completionCommand() *ffcli.Command {
 		name: "completion", arguments: shells, summary: "Print a script for shell completion",
 		details: `Print a script that completes commands, flags, machines, projects and SSH hosts.
 Completing never uses the network. The script's first lines say how to load it.`,
-		examples: []string{"completion bash > ~/.local/share/bash-completion/completions/" + a.name, "completion fish > ~/.config/fish/completions/" + a.name + ".fish"},
+		examples: []string{"completion bash", "completion fish | source"},
 		run: func(_ context.Context, arguments []string) error {
 			if !slices.Contains(strings.Split(shells, "|"), arguments[0]) {
 				return a.usage("the shell must be one of %s, not %q", strings.ReplaceAll(shells, "|", ", "), arguments[0])

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"io"
 	"strings"
 
 	"github.com/peterbourgon/ff/v3/ffcli"
@@ -67,12 +66,9 @@ func (a *app) settingValue(ctx context.Context, argument string) (string, error)
 		return argument, nil
 	case inForeground(a.Stdin):
 		return terminal{a.console}.Ask(ctx, "Value: ", false)
+	default:
+		return a.readValue(ctx, "-", maxPipedValue)
 	}
-	value, err := io.ReadAll(io.LimitReader(a.Stdin, maxPipedValue+1))
-	if len(value) > maxPipedValue {
-		return "", a.usage("the value on standard input is over %d KiB", maxPipedValue>>10)
-	}
-	return strings.TrimRight(string(value), "\r\n"), err
 }
 
 func (a *app) resolveScope(ctx context.Context, scope api.SettingsScope) (origin.Target, origin.Operation, error) {

@@ -8,7 +8,6 @@ import (
 	"sync"
 	"syscall"
 
-	"github.com/rivo/uniseg"
 	"golang.org/x/term"
 
 	"alicectl/agent/api"
@@ -112,42 +111,12 @@ func (c *console) wipe() {
 	}
 }
 
-// clip cuts text to a width in terminal cells.
-func clip(text string, width int) string {
-	used := 0
-	for cells := uniseg.NewGraphemes(text); cells.Next(); {
-		if used += cells.Width(); used > width {
-			cut, _ := cells.Positions()
-			return text[:cut]
-		}
-	}
-	return text
-}
-
-// align pads rows into columns. The last cell of a row takes what room it needs, and widens no column.
-func align(rows [][]string) []string {
-	var widths []int
-	for _, row := range rows {
-		for i := range row {
-			row[i] = api.Printable(strings.ReplaceAll(row[i], "\t", " "))
-			if i == len(widths) {
-				widths = append(widths, 0)
-			}
-			if i < len(row)-1 {
-				widths[i] = max(widths[i], uniseg.StringWidth(row[i]))
-			}
-		}
-	}
-	lines := make([]string, len(rows))
-	for n, row := range rows {
-		var line strings.Builder
-		for i, cell := range row {
-			line.WriteString(cell + strings.Repeat(" ", max(widths[i]-uniseg.StringWidth(cell), 0)+2))
-		}
-		lines[n] = strings.TrimRight(line.String(), " ")
-	}
-	return lines
-}
-
 // table writes rows as a result.
 func (c *console) table(rows [][]string) { c.sayLines(strings.Join(align(rows), "\n")) }
+
+// field writes a labelled line, unless there is no value.
+func (c *console) field(label, value string) {
+	if value != "" {
+		c.say("%s: %s", label, value)
+	}
+}

@@ -16,9 +16,12 @@ import (
 	"alicectl/registry"
 )
 
+// execName is the one command whose flags must stand before its arguments.
+const execName = "exec"
+
 func (a *app) execCommand() *ffcli.Command {
 	return a.define(spec{
-		name: "exec", arguments: "[CLI] [COMMAND...]", summary: "Run a command of the running project's own CLIs",
+		name: execName, arguments: "[CLI] [COMMAND...]", summary: "Run a command of the running project's own CLIs",
 		details: `Run a command of alice, traderhub or alice-uta in a running project. COMMAND is a
 group, a verb and its flags, and CLI:GROUP is the same as CLI GROUP. The project
 says which commands it has: leave out the group or the verb to list them, and
@@ -40,14 +43,14 @@ again, since it may be a trade.`,
 
 func (a *app) exec(ctx context.Context, words []string) error {
 	if len(words) == 0 {
-		a.help(subcommand(a.root, "exec"))
+		a.help(subcommand(a.root, execName))
 		return nil
 	}
-	cli, group, _ := strings.Cut(words[0], ":")
+	cli, rest := splitCLI(words)
 	if api.Export(cli) == "" {
 		return a.usage("a project has no CLI called %q", cli).WithHint("its CLIs are alice, traderhub and alice-uta")
 	}
-	line, err := invocation.Scan(append(strings.FieldsFunc(group, func(r rune) bool { return r == ':' }), words[1:]...))
+	line, err := invocation.Scan(rest)
 	if err != nil {
 		return err
 	}
@@ -69,7 +72,7 @@ func (a *app) exec(ctx context.Context, words []string) error {
 	case line.Verb == "" || line.Help:
 		return a.execHelp(cli, gateway.Manifest, line)
 	}
-	args, err := invocation.Arguments(verb.Schema, line.Flags, func(path string) ([]byte, error) { return a.readInput(ctx, path) })
+	args, err := invocation.Arguments(verb.Schema, line.Flags, func(path string) ([]byte, error) { return a.readInput(ctx, path, api.MaxExecInput) })
 	if api.CodeOf(err) == api.CodeUsage {
 		return api.AsError(err).Try(api.OnProject("exec", cli, line.Group, line.Verb, "--help"))
 	}
@@ -77,6 +80,12 @@ func (a *app) exec(ctx context.Context, words []string) error {
 		return err
 	}
 	return a.invoke(ctx, gateway, api.Invocation{Tool: verb.Tool, Args: args}, line.Output)
+}
+
+// splitCLI parts the CLI's name from its words, which CLI:GROUP joins.
+func splitCLI(words []string) (cli string, rest []string) {
+	cli, group, _ := strings.Cut(words[0], ":")
+	return cli, append(strings.FieldsFunc(group, func(r rune) bool { return r == ':' }), words[1:]...)
 }
 
 func unknownWord[T any](before []string, kind, word string, known map[string]T) error {

@@ -130,12 +130,5 @@ func (a *app) explainIssues(readings []origin.Reading) {
 }
 
 func (a *app) explainAbout(target origin.Target, failure *api.Error) {
-	a.explain(targetText(target)+": ", a.describe(failure.Message, failure.Advice, target), failure.Log)
-}
-
-func targetText(target origin.Target) string {
-	if target.Selection.Project == "" {
-		return target.Machine.Selector()
-	}
-	return target.Machine.Selector() + "/" + target.Selection.Project
+	a.explainError(targetText(target)+": ", a.describeError(failure, target))
 }

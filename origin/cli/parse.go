@@ -83,7 +83,7 @@ func (a *app) scan(args []string) commandLine {
 				given.value, given.hasValue = args[i], true
 			}
 			line.flags = append(line.flags, given)
-		case line.command.Name == "exec":
+		case line.command.Name == execName:
 			// From the name of the project's CLI on, the words are that CLI's.
 			line.arguments, i = args[i:], len(args)
 		default:
@@ -162,6 +162,26 @@ func isSwitch(f *flag.Flag) bool {
 	return ok && value.IsBoolFlag()
 }
 
+// listValue gathers the values of a flag that may be repeated.
+type listValue []string
+
+func (l *listValue) String() string { return strings.Join(*l, ",") }
+
+func (l *listValue) Set(value string) error {
+	*l = append(*l, value)
+	return nil
+}
+
+func (s flagSet) list(into *[]string, name, description string) flagSet {
+	s.Var((*listValue)(into), name, description)
+	return s
+}
+
+func isList(f *flag.Flag) bool {
+	_, ok := f.Value.(*listValue)
+	return ok
+}
+
 func (a *app) checkFlag(command *ffcli.Command, given givenFlag, earlier []givenFlag) error {
 	known := command.FlagSet.Lookup(given.name)
 	switch {
@@ -174,7 +194,7 @@ func (a *app) checkFlag(command *ffcli.Command, given givenFlag, earlier []given
 	case given.value == "":
 		// An empty --home "$UNSET" must not come to mean the Default.
 		return a.usage("%s needs a value", dashed(given.name))
-	case slices.ContainsFunc(earlier, func(f givenFlag) bool { return f.name == given.name }):
+	case !isList(known) && slices.ContainsFunc(earlier, func(f givenFlag) bool { return f.name == given.name }):
 		return a.usage("%s is given twice", dashed(given.name))
 	}
 	return nil

@@ -90,11 +90,6 @@ func (a *app) runRelay(ctx context.Context, flags relayFlags) error {
 	return nil
 }
 
-// speller spells commands for any target, which this command's own selectors must not colour.
-func (a *app) speller() fleet.Speller {
-	return (&app{name: a.name, flags: sharedFlags{sshConfig: a.flags.sshConfig}}).commandsFor
-}
-
 func (a *app) announceRelay(running *relay.Relay, state tunnel.State) error {
 	for _, event := range state.Events {
 		if event.Kind == tunnel.EventNotice {

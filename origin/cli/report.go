@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -41,9 +42,7 @@ func emit[Result any](a *app, result Result) error {
 
 // emitBare writes a result in one of OpenAlice's older shapes, which has no place for warnings.
 func emitBare[Result any](a *app, result Result) error {
-	for _, held := range a.takeWarnings() {
-		a.explain("warning: ", held, nil)
-	}
+	a.flushWarnings()
 	return writeJSON(a, a.stdout, result)
 }
 
@@ -74,7 +73,15 @@ func (a *app) fail(failure *api.Error) {
 		_ = writeJSON(a, a.stderr, envelope[api.None]{SchemaVersion: 1, Command: a.command, Error: described, Warnings: a.takeWarnings()})
 		return
 	}
-	a.explain("", described.warning, described.Log)
+	a.explainError("", described)
+}
+
+// explainError ends with the code, by which the manual lists failures, unless that would add nothing.
+func (a *app) explainError(prefix string, failure *jsonError) {
+	a.explain(prefix, failure.warning, failure.Log)
+	if !slices.Contains([]api.Code{"", api.CodeFailed, api.CodeUsage, api.CodeCancelled}, failure.Code) {
+		a.mutter("  code: %s", failure.Code)
+	}
 }
 
 func (a *app) describeError(failure *api.Error, target origin.Target) *jsonError {
@@ -136,54 +143,11 @@ func (a *app) takeWarnings() []warning {
 	return held
 }
 
-// commandsFor spells out actions so that each, pasted into a shell, reaches the same target.
-func (a *app) commandsFor(actions []api.Action, target origin.Target) []string {
-	commands := []string{}
-	for _, action := range actions {
-		words := []string{a.name}
-		switch {
-		case action.Scope == api.ScopeNone:
-		case target.Machine.Key == "":
-			continue // a host that is not registered has none of these commands
-		default:
-			words = append(words, a.selectorsFor(action.Scope, target)...)
-		}
-		words = append(words, action.Args...)
-		for i, word := range words {
-			words[i] = shellWord(word)
-		}
-		commands = append(commands, strings.Join(words, " "))
+// flushWarnings writes the warnings that no envelope will carry.
+func (a *app) flushWarnings() {
+	for _, held := range a.takeWarnings() {
+		a.explain("warning: ", held, nil)
 	}
-	return commands
-}
-
-func (a *app) selectorsFor(scope api.Scope, target origin.Target) []string {
-	var words []string
-	selection, remote := target.Selection, !target.Machine.IsLocal()
-	if scope == api.ScopeProject && selection.Implied && a.flags.machine == "" {
-		remote = false // the Default leads there by itself
-	}
-	if a.flags.sshConfig != "" && !target.Machine.IsLocal() {
-		words = append(words, "--ssh-config", a.flags.sshConfig)
-	}
-	if remote || a.flags.machine != "" {
-		words = append(words, "--machine", target.Machine.Selector())
-	}
-	if scope == api.ScopeProject && selection.Project != "" && !selection.Implied {
-		words = append(words, "--project", selection.Project)
-	}
-	if scope == api.ScopeProject && selection.Home != "" && (a.flags.home != "" || selection.Project == "" || a.getenv("OPENALICE_HOME") != "") {
-		words = append(words, "--home", selection.Home)
-	}
-	return words
-}
-
-func shellWord(word string) string {
-	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789@%+=:,./_-"
-	if word != "" && strings.Trim(word, plain) == "" {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
 
 // jsonTarget says which project a result is about.

@@ -43,13 +43,6 @@ func (a *app) rollOut(ctx context.Context, rollout *origin.Rollout) error {
 	return a.reportRollout(rollout, op)
 }
 
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
 func stepRows(rollout *origin.Rollout, heading string) [][]string {
 	rows := [][]string{{"MACHINE", "PROJECT", heading}}
 	for _, step := range rollout.Steps {

@@ -36,7 +36,7 @@ func (a *app) servicePrintCommand() *ffcli.Command {
 to standard error. The program that it runs is copied to a path that no upgrade
 removes. Nothing is enabled or started.`,
 		examples: []string{"service print", "--machine box service print --project lab --scope system"},
-		flags:    choice(flags, &params.Scope, "scope", "whose manager runs it (default user)", api.UserService, api.SystemService),
+		flags:    choice(flags, &params.Scope, "scope", "whose manager runs it, by default the first of", api.UserService, api.SystemService),
 		run: func(ctx context.Context, _ []string) error {
 			return a.onTarget(ctx, func() error { return a.printService(ctx, params) })
 		},

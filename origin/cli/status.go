@@ -83,13 +83,6 @@ func (a *app) drawTarget(status api.Status) {
 	}
 }
 
-// field writes a labelled line, unless there is no value.
-func (a *app) field(label, value string) {
-	if value != "" {
-		a.say("%s: %s", label, value)
-	}
-}
-
 func ownerText(owner *api.Owner) string {
 	if owner == nil {
 		return ""

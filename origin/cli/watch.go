@@ -2,8 +2,6 @@ package cli
 
 import (
 	"context"
-	"io"
-	"os"
 	"strings"
 	"sync"
 	"time"
@@ -44,7 +42,7 @@ command line, so keep a secret URL in a file and give --notify @FILE.`,
 }
 
 func (a *app) watchChanges(ctx context.Context, webhook string, interval time.Duration) error {
-	notifier, err := a.notifier(webhook)
+	notifier, err := a.notifier(ctx, webhook)
 	if err != nil {
 		return err
 	}
@@ -111,21 +109,16 @@ func (a *app) watched(ctx context.Context) (options fleet.Options, err error) {
 	return fleet.Options{Target: &target}, nil
 }
 
-func (a *app) notifier(webhook string) (*fleet.Notifier, error) {
+func (a *app) notifier(ctx context.Context, webhook string) (*fleet.Notifier, error) {
 	if webhook == "" {
 		return nil, nil
 	}
 	if path, inFile := strings.CutPrefix(webhook, "@"); inFile {
-		file, err := os.Open(path)
+		content, err := a.readValue(ctx, path, maxWebhookFile)
 		if err != nil {
-			return nil, a.usage("cannot read the webhook's URL: %w", err)
+			return nil, a.usage("cannot read the webhook's URL: %w", err).WithHint("%s", api.AsError(err).Hint)
 		}
-		defer file.Close()
-		content, err := io.ReadAll(io.LimitReader(file, maxWebhookFile))
-		if err != nil {
-			return nil, a.usage("cannot read the webhook's URL: %w", err)
-		}
-		webhook = strings.TrimSpace(string(content))
+		webhook = strings.TrimSpace(content)
 	}
 	return fleet.NewNotifier(fleet.NotifierOptions{URL: webhook, Watch: func(event api.Event) { a.mutter("%s: warning: %s", a.name, event.Text) }})
 }
@@ -141,11 +134,4 @@ func (a *app) drawChange(change fleet.Change) {
 	}
 	at, _ := time.Parse(time.RFC3339, change.At)
 	a.say("%s  %s  %s", at.Local().Format(time.DateTime), change.ID, text)
-}
-
-// flushWarnings is for a command that runs on after its JSON, and so has no envelope to hold warnings for.
-func (a *app) flushWarnings() {
-	for _, held := range a.takeWarnings() {
-		a.explain("warning: ", held, nil)
-	}
 }

@@ -19,7 +19,7 @@ func (a *app) workbenchCommand() *ffcli.Command {
 	return a.define(spec{
 		name: workbenchName, summary: "Open the workbench, as the bare command does",
 		details: `Open the full-screen workbench on every machine and project, with its relay.
-? explains its keys. It starts nothing by itself, and leaving it stops nothing.
+Press ? for its keys. It starts nothing by itself, and leaving it stops nothing.
 
 It connects to the Default if that is running. A project that is named by a flag
 does not become the Default, and --port and the like apply to it alone.`,

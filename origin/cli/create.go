@@ -1,0 +1,107 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/peterbourgon/ff/v3/ffcli"
+
+	"alicectl/agent/api"
+	"alicectl/origin"
+	"alicectl/registry"
+)
+
+func (a *app) createCommand() *ffcli.Command {
+	var params api.CreateParams
+	flags := a.flagSet().machine().yes().operation().json().
+		text(&params.Key, "name", "the new project's `KEY`: lower-case letters, digits, - and _").
+		text(&params.Home, "home", "its home `DIRECTORY`: new, empty, or already an OpenAlice home").
+		toggle(&params.RequireEmpty, "require-empty", "refuse a home that is already in use")
+	choice(flags, &params.Product, "product", "what the home is for", api.ProductTrader, api.ProductNano)
+	return a.define(spec{
+		name: "create", summary: "Register a new project",
+		subcommands: []*ffcli.Command{a.define(spec{
+			name: "alice-project", summary: "Register a project with a home of its own",
+			details: `Register a project on this machine or on --machine, and prepare its home. It is
+neither started nor made the Default. What the flags leave out is asked for.`,
+			examples: []string{"create alice-project", "--machine box create alice-project --name lab --home /home/ada/lab --yes"},
+			flags:    flags,
+			run:      func(ctx context.Context, _ []string) error { return a.createProject(ctx, params) },
+		})},
+	})
+}
+
+func (a *app) createProject(ctx context.Context, params api.CreateParams) error {
+	op, err := origin.NewOperation(a.flags.operationID)
+	if err != nil {
+		return err
+	}
+	machine, err := a.resolveMachine(ctx)
+	if err != nil {
+		return err
+	}
+	if err := a.completeProject(ctx, &params); err != nil {
+		return err
+	}
+	if params.Home, err = a.origin.Path(machine, params.Home); err != nil {
+		return err
+	}
+	if agreed, err := a.confirm(ctx, fmt.Sprintf("Create project %s in %s on %s?", params.Key, params.Home, machine.Name()), true); !agreed {
+		return err
+	}
+	project, err := a.origin.CreateProject(ctx, machine, params, op, a.watch)
+	if err != nil {
+		return err
+	}
+	a.target.Selection = project.Selection()
+	result := a.about(project.Key, op, api.OnProject("up"), api.Command("project", "use", targetText(a.target)))
+	if a.flags.json {
+		return emit(a, projectResult{project, result})
+	}
+	a.say("Created project %s on %s.", project.Key, machine.Name())
+	a.field("Home", project.Home)
+	a.field("Product", string(project.Product))
+	a.field("Start it", result.NextActions[0])
+	a.field("Make it the Default", result.NextActions[1])
+	return nil
+}
+
+type projectResult struct {
+	Project api.Project `json:"project"`
+	about
+}
+
+// completeProject asks for what the flags left out.
+func (a *app) completeProject(ctx context.Context, params *api.CreateParams) error {
+	if params.Key != "" && params.Home != "" {
+		return nil
+	}
+	if a.flags.yes || !a.interactive() {
+		return a.usage("a new project needs --name and --home")
+	}
+	ask := func(question, given, fallback string) (string, error) {
+		if given != "" {
+			return given, nil
+		}
+		if fallback != "" {
+			question += " [" + fallback + "]"
+		}
+		answer, err := terminal{a.console}.Ask(ctx, question+": ", true)
+		return cmp.Or(strings.TrimSpace(answer), fallback), err
+	}
+	var err error
+	for !registry.ValidKey(params.Key) && err == nil {
+		params.Key, err = ask("Key (a lower-case letter, then letters, digits, - or _)", "", "")
+	}
+	for params.Product != api.ProductTrader && params.Product != api.ProductNano && err == nil {
+		var product string
+		product, err = ask("Product (trader or nano)", "", string(api.ProductTrader))
+		params.Product = api.Product(product)
+	}
+	if err == nil {
+		params.Home, err = ask("Home", params.Home, "~/.openalice-"+params.Key)
+	}
+	return err
+}

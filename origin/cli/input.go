@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"alicectl/agent/api"
+)
+
+// readInput reads a file, or standard input for "-". Either may be a terminal or
+// a pipe, whose read cannot be ended: an interrupt leaves that to the end of the process.
+func (a *app) readInput(ctx context.Context, path string, limit int) ([]byte, error) {
+	var content []byte
+	finished := make(chan error, 1)
+	go func() {
+		var err error
+		file := a.Stdin
+		if path != "-" {
+			if file, err = os.Open(path); err != nil {
+				finished <- err
+				return
+			}
+			defer file.Close()
+		}
+		if content, err = io.ReadAll(io.LimitReader(file, int64(limit)+1)); len(content) > limit {
+			err = api.Errorf(api.CodeTooLarge, "%s is over the limit of %s", file.Name(), limitText(limit))
+		}
+		finished <- err
+	}()
+	select {
+	case err := <-finished:
+		return content, err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func limitText(bytes int) string {
+	if bytes < 1<<20 {
+		return fmt.Sprintf("%d KiB", bytes>>10)
+	}
+	return fmt.Sprintf("%d MiB", bytes>>20)
+}
+
+// readValue reads a file that holds one value, such as a secret.
+func (a *app) readValue(ctx context.Context, path string, limit int) (string, error) {
+	content, err := a.readInput(ctx, path, limit)
+	if api.CodeOf(err) == api.CodeTooLarge {
+		return "", a.usage("%w", err)
+	} else if err != nil {
+		return "", err
+	}
+	return asTyped(string(content))
+}
+
+// readFirstLine does not wait for the end of a pipe.
+func readFirstLine(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	lines := bufio.NewScanner(file)
+	lines.Scan()
+	line, err := asTyped(lines.Text())
+	return line, cmp.Or(lines.Err(), err)
+}
+
+// asTyped takes off what an editor adds to a value, which would otherwise become an invisible part of it.
+func asTyped(saved string) (string, error) {
+	if strings.HasPrefix(saved, "\xff\xfe") || strings.HasPrefix(saved, "\xfe\xff") {
+		return "", api.Errorf(api.CodeUsage, "the text was saved as UTF-16").WithHint("save it as UTF-8")
+	}
+	return strings.TrimRight(strings.TrimPrefix(saved, "\uFEFF"), "\r\n"), nil
+}

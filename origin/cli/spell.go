@@ -1,0 +1,71 @@
+package cli
+
+import (
+	"strings"
+
+	"alicectl/agent/api"
+	"alicectl/origin"
+	"alicectl/origin/fleet"
+)
+
+// commandsFor spells out actions so that each, pasted into a shell, reaches the same target.
+func (a *app) commandsFor(actions []api.Action, target origin.Target) []string {
+	commands := []string{}
+	for _, action := range actions {
+		words := []string{a.name}
+		switch {
+		case action.Scope == api.ScopeNone:
+		case target.Machine.Key == "":
+			continue // a host that is not registered has none of these commands
+		default:
+			words = append(words, a.selectorsFor(action.Scope, target)...)
+		}
+		words = append(words, action.Args...)
+		for i, word := range words {
+			words[i] = shellWord(word)
+		}
+		commands = append(commands, strings.Join(words, " "))
+	}
+	return commands
+}
+
+func (a *app) selectorsFor(scope api.Scope, target origin.Target) []string {
+	var words []string
+	selection, remote := target.Selection, !target.Machine.IsLocal()
+	if scope == api.ScopeProject && selection.Implied && a.flags.machine == "" {
+		remote = false // the Default leads there by itself
+	}
+	if a.flags.sshConfig != "" && !target.Machine.IsLocal() {
+		words = append(words, "--ssh-config", a.flags.sshConfig)
+	}
+	if remote || a.flags.machine != "" {
+		words = append(words, "--machine", target.Machine.Selector())
+	}
+	if scope == api.ScopeProject && selection.Project != "" && !selection.Implied {
+		words = append(words, "--project", selection.Project)
+	}
+	if scope == api.ScopeProject && selection.Home != "" && (a.flags.home != "" || selection.Project == "" || a.getenv("OPENALICE_HOME") != "") {
+		words = append(words, "--home", selection.Home)
+	}
+	return words
+}
+
+func shellWord(word string) string {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789@%+=:,./_-"
+	if word != "" && strings.Trim(word, plain) == "" {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}
+
+// speller spells commands for any target, which this command's own selectors must not colour.
+func (a *app) speller() fleet.Speller {
+	return (&app{name: a.name, flags: sharedFlags{sshConfig: a.flags.sshConfig}}).commandsFor
+}
+
+func targetText(target origin.Target) string {
+	if target.Selection.Project == "" {
+		return target.Machine.Selector()
+	}
+	return target.Machine.Selector() + "/" + target.Selection.Project
+}
