@@ -14,6 +14,9 @@ import (
 	"strings"
 	"syscall"
 
+	"golang.org/x/term"
+
+	"alicectl/testenv/need"
 	"alicectl/testenv/seat"
 )
 
@@ -33,11 +36,17 @@ func main() {
 }
 
 func play(ctx context.Context, host *stage) {
+	if !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stdout.Fd())) {
+		host.Fatalf("the workbench needs a terminal; without one, try bin/alicectl up, and then status and down")
+	}
 	self, err := os.Executable()
 	host.must(err)
 	host.must(os.Setenv("ALICECTL_TEST_SSHD", "embedded"))
 	user := seat.New(host, seat.Programs(filepath.Dir(self)))
 	host.dir = user.Dir
+	if git := need.Find("git"); git != "" { // the seat's PATH has only the system's programs
+		user.Link(git, filepath.Join(user.Dir, "bin", "git"))
+	}
 
 	fmt.Println("Starting three SSH machines on loopback…")
 	flaky := populate(ctx, host, user)

@@ -55,7 +55,7 @@ func (a *app) runWorkbench(ctx context.Context, launch workbench.Launch) error {
 	desk := workbench.NewDesk()
 	o, err := origin.New(origin.Options{
 		Environ: a.Environ, Executable: a.Executable, Build: a.Build, ServeLocal: a.ServeLocal,
-		SSHConfig: a.flags.sshConfig, Prompter: desk, Watch: desk.Watch,
+		SSHConfig: a.flags.sshConfig, Keep: a.flags.keep, Prompter: desk, Watch: desk.Watch,
 	})
 	if err != nil {
 		return err
