@@ -77,6 +77,12 @@ func TestTheExamplesOfTheREADME(t *testing.T) {
 	u.contains(u.Must("history", "--machine", "local").Stdout, "started", "stopped")
 }
 
+func TestAFailureNamesItsCode(t *testing.T) {
+	u := newUser(t)
+	u.contains(u.Run("up", "--app-dir", "nowhere").Stderr, "\n  code: ENORUNTIME\n")
+	u.lacks(u.Run("up", "--nonsense").Stderr, "code:")
+}
+
 // The guide's reboot is left to make test-vm.
 func TestTheExamplesOfTheGuide(t *testing.T) {
 	u := newServiceUser(t)

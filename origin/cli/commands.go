@@ -104,7 +104,7 @@ The exit status is 0 when done, 1 on failure, 2 for usage or configuration.`,
 func retiredCommands() map[string]*api.Error {
 	commands := map[string]*api.Error{
 		"start": api.Errorf(api.CodeUsage, "start is retired").WithHint("up starts in the background, and run in the foreground").Try(api.Command("up")),
-		"open":  api.Errorf(api.CodeUsage, "open is retired").WithHint("status prints the address of the Web UI").Try(api.Command("status")),
+		"open":  api.Errorf(api.CodeUsage, "open is retired").WithHint("status prints the address of the Web UI, and relay opens it").Try(api.Command("status"), api.Command("relay")),
 	}
 	for _, name := range []string{"setup", "update", "rollback", "uninstall"} {
 		commands[name] = api.Errorf(api.CodeUsage, "%s belongs to OpenAlice's installer, and is not part of this program", name).

@@ -80,6 +80,11 @@ func (a *app) drawTarget(status api.Status) {
 		a.field("Machine", machine.Name())
 	default:
 		a.field("Machine", machine.Name()+" (the Web address is on its loopback, not ours)")
+		if status.Class == api.ClassRunning {
+			for _, command := range a.commandsFor([]api.Action{api.OnProject("relay")}, a.target) {
+				a.field("Open it here", command)
+			}
+		}
 	}
 }
 
