@@ -22,21 +22,10 @@ type candidate struct{ word, about string }
 
 func (o *offer) add(word, about string) { o.candidates = append(o.candidates, candidate{word, about}) }
 
-// offer works out the candidates from the command tree and from local files alone.
+// offer works out the candidates without reaching another machine.
 func (a *app) offer(ctx context.Context, before []string, typed string) (offer, error) {
 	line := a.scan(before)
-	for _, given := range line.flags {
-		switch given.name {
-		case "machine":
-			a.flags.machine = given.value
-		case "project", "instance":
-			a.flags.project = given.value
-		case "home":
-			a.flags.home = given.value
-		case "ssh-config":
-			a.flags.sshConfig = given.value
-		}
-	}
+	a.takeSelectors(line)
 	if err := a.openOrigin(); err != nil {
 		return offer{}, err
 	}
@@ -82,6 +71,22 @@ func (a *app) offer(ctx context.Context, before []string, typed string) (offer, 
 		}
 	}
 	return offered, nil
+}
+
+// takeSelectors reads them from a line that is too unfinished to parse.
+func (a *app) takeSelectors(line commandLine) {
+	for _, given := range line.flags {
+		switch given.name {
+		case "machine":
+			a.flags.machine = given.value
+		case "project", "instance":
+			a.flags.project = given.value
+		case "home":
+			a.flags.home = given.value
+		case "ssh-config":
+			a.flags.sshConfig = given.value
+		}
+	}
 }
 
 // values offers what a placeholder stands for, each after prefix. What cannot be read is not offered.
