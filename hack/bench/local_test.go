@@ -1,39 +1,120 @@
 package bench
 
 import (
+	"fmt"
+	"math"
 	"os"
-	"testing"
+	"slices"
+	"strings"
+
+	"alicectl/agent/logs"
+	"alicectl/testenv/need"
+	"alicectl/testenv/seat"
 )
 
-func BenchmarkStatusAgainstVersion(b *testing.B) {
-	s := newSeat(b)
+// usualProjects is how many a machine has registered.
+const usualProjects = 5
+
+func (t trial) createProjects(s *seat.Seat, selectors ...string) {
+	for i := range usualProjects*t.scale - 1 {
+		key := fmt.Sprint("p", i)
+		s.Must(append([]string{"create", "alice-project", "--yes", "--name", key, "--home", "~/" + key}, selectors...)...)
+	}
+}
+
+// openalice is the arguments with which env runs OpenAlice's own CLI, or nil. It is only asked to read, and for no update.
+func (t trial) openalice(s *seat.Seat, args ...string) []string {
+	reference := os.Getenv("OPENALICE_REFERENCE")
+	if reference == "" {
+		return nil
+	}
+	// A CLI that knows only the older schemas needs a root of its own.
+	return slices.Concat(
+		[]string{"OPENALICE_NO_UPDATE_CHECK=1", "OPENALICE_SUPERVISOR_HOME=" + s.Dir + "/theirs", need.Program(t, "node"), reference + "/packages/cli/bin/openalice.ts"},
+		args, []string{"--home", s.Home + "/.openalice"})
+}
+
+func localCommands(t trial) {
+	s := t.newSeat()
+	t.createProjects(s)
+	var up, down, status, version series
+	for range 15 {
+		t.run(&up, s, "alicectl", "up")
+		t.run(&down, s, "alicectl", "down")
+	}
 	s.Must("up")
-	var status, version series
-	for b.Loop() {
-		status.run(b, s, "alicectl", "status", "--json")
-		version.run(b, s, "alicectl", "version")
+	for range 200 {
+		t.run(&status, s, "alicectl", "status", "--json")
+		t.run(&version, s, "alicectl", "version")
 	}
-	compare(b, &status, &version)
-	b.ReportMetric(status.peakMiB, "MiB")
+	what, memory := t.sized("`status --json`, %d projects", usualProjects), t.weigh(new(series), s, "alicectl", "status", "--json")
+	t.versus(what, &status, "`alicectl version`", &version, new(2.0))
+	t.within(what+": memory", memory, 20)
+	if cli := t.openalice(s, "status", "--json"); cli != nil {
+		var theirs series
+		var theirMemory figure
+		for range 9 {
+			theirMemory = t.weigh(&theirs, s, "env", cli...)
+		}
+		t.versus(what, &status, "`openalice`", &theirs, nil)
+		t.note(row{what: what + ": memory", ours: memory, peer: "`openalice`", theirs: theirMemory})
+	}
+	t.within(t.sized("built-in `up`, %d projects", usualProjects), up.median(), 200)
+	t.within(t.sized("built-in `down`, %d projects", usualProjects), down.median(), 200)
+
+	if t.isUsual() {
+		t.agentSizes(s)
+	}
 }
 
-func BenchmarkBuiltinUpAndDown(b *testing.B) {
-	s := newSeat(b)
-	var up, down series
-	for b.Loop() {
-		up.run(b, s, "alicectl", "up")
-		down.run(b, s, "alicectl", "down")
+func (t trial) agentSizes(s *seat.Seat) {
+	for _, platform := range []string{"linux-amd64", "linux-arm64", "darwin-amd64", "darwin-arm64"} {
+		info, err := os.Stat(s.Programs.Path("alice-agent-" + platform))
+		if err != nil {
+			t.Fatalf("run make agents first: %v", err)
+		}
+		t.within("size of the agent for "+platform, figure{float64(info.Size()) / 1e6, "MB"}, 14)
 	}
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(up.ms(), "up-ms")
-	b.ReportMetric(down.ms(), "down-ms")
 }
 
-func BenchmarkAgentSize(b *testing.B) {
-	info, err := os.Stat(newSeat(b).Programs.Path("alice-agent"))
-	if err != nil {
-		b.Fatal(err)
+// largeLog judges by the bytes that a command reads, since two equal times differ by chance.
+func largeLog(t trial) {
+	const line = `{"ts":"2026-01-02T03:04:05.319Z","level":"info","msg":"pool.session_created","scope":"pool","total":1}` + "\n"
+	text := strings.Repeat(line, (1<<20)/len(line))
+	withLog := func(size int64) *seat.Seat {
+		s := t.newSeat()
+		path := logs.Path(s.Home + "/.openalice")
+		s.Write(path, "")
+		file, err := os.OpenFile(path, os.O_WRONLY, 0)
+		if err == nil {
+			defer file.Close()
+			_, err = file.WriteAt([]byte(text), size-int64(len(text))) // what is before it is a hole
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		return s
 	}
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(float64(info.Size())/1e6, "MB")
+	// A shell is charged with the reading of a child that it has waited for.
+	kibRead := func(s *seat.Seat) figure {
+		t.run(new(series), s, "sh", "-c", "alicectl logs >/dev/null && cat /proc/$$/io >io; :")
+		return figure{math.Round(t.numberIn(s.Home+"/io", "rchar:") / 1024), "KiB"}
+	}
+	small, large := withLog(1<<20), withLog(int64(t.scale)<<30)
+	var ours, ofSmall, theirs series
+	for range 50 {
+		if shown := t.run(&ours, large, "alicectl", "logs"); !strings.Contains(shown, "pool.session_created") {
+			t.Fatalf("the log was not shown: %.300s", shown)
+		}
+		t.run(&ofSmall, small, "alicectl", "logs")
+	}
+	what := t.sized("`logs`, %d GiB", 1)
+	t.versus(what, &ours, "1 MiB", &ofSmall, nil)
+	t.note(row{what: what + ": read", ours: kibRead(large), peer: "1 MiB", theirs: kibRead(small), most: new(1.0)})
+	if cli := t.openalice(large, "logs"); cli != nil {
+		for range 9 {
+			t.run(&theirs, large, "env", cli...)
+		}
+		t.versus(what, &ours, "`openalice`", &theirs, nil)
+	}
 }
