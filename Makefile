@@ -66,8 +66,9 @@ interop:
 	@test -n "$$OPENALICE_REFERENCE" || { echo 'make interop: set OPENALICE_REFERENCE to a built OpenAlice checkout' >&2; exit 2; }
 	$(GO) test -count=1 -v -timeout 20m ./testenv/interop
 
-bench: build
-	$(GO) run ./hack/bench $(BENCHFLAGS)
+# BENCH narrows it, as in BENCH=Relay or BENCH=/1x.
+bench: build agents
+	$(GO) test -run '^$$' -bench 'Targets/$(BENCH)' -benchtime 1x -timeout 2h ./hack/bench
 
 soak:
 	$(GO) run ./hack/soak $(SOAKFLAGS)

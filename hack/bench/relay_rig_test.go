@@ -114,10 +114,12 @@ func (r *relayed) try(base, path, body string) error {
 		return err
 	}
 	defer response.Body.Close()
-	// io.Discard would read 8 KiB at a time, and make this the slowest part.
-	if _, err = io.CopyBuffer(struct{ io.Writer }{io.Discard}, response.Body, make([]byte, min(max(response.ContentLength, 512), 256<<10))); response.StatusCode != http.StatusOK {
-		return fmt.Errorf("%s: %s", path, response.Status)
+	if response.StatusCode != http.StatusOK {
+		why, _ := io.ReadAll(io.LimitReader(response.Body, 500))
+		return fmt.Errorf("%s: %s: %s", path, response.Status, why)
 	}
+	// io.Discard would read 8 KiB at a time, and make this the slowest part.
+	_, err = io.CopyBuffer(struct{ io.Writer }{io.Discard}, response.Body, make([]byte, min(max(response.ContentLength, 512), 256<<10)))
 	return err
 }
 
