@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"os"
@@ -89,7 +90,7 @@ func relayRecovery(t trial) {
 
 // relayCrowd answers no request until all have reached the Runtime.
 func relayCrowd(t trial) {
-	connections := 500 * t.scale
+	connections := min(500*t.scale, 1000) // the relay refuses more than 1,024
 	for _, way := range []route{{}, {throughAgent: true}} {
 		t.part(way.String(), func(t trial) {
 			var arrived atomic.Int64
@@ -120,12 +121,8 @@ func relayCrowd(t trial) {
 			peer, what := r.sshForward(way), fmt.Sprintf("relay, %d connections at once, %s", connections, way)
 			var ours, theirs series
 			for range t.rounds(3, 1) {
-				if err := crowd(&ours, r.address); err != nil {
+				if err := cmp.Or(crowd(&ours, r.address), crowd(&theirs, peer)); err != nil {
 					t.Fatal(err)
-				}
-				if err := crowd(&theirs, peer); err != nil {
-					t.note(row{what: what + ", at which " + sshForward + " fails", ours: ours.median()})
-					return
 				}
 			}
 			t.versus(what, &ours, sshForward, &theirs, nil)
