@@ -36,6 +36,7 @@ func Piped(ctx context.Context, watch api.Watcher, use func(*api.Striped) error)
 
 // acceptLanes reads two bytes from each lane: its place, and how many there are.
 func acceptLanes(ctx context.Context, watch api.Watcher) ([]api.Duplex, error) {
+	clearAbandonedLanes()
 	dir, err := os.MkdirTemp("", lanesPrefix)
 	if err != nil {
 		return nil, err
@@ -74,6 +75,16 @@ func acceptLanes(ctx context.Context, watch api.Watcher) ([]api.Duplex, error) {
 			if placed[lane.place] = lane.conn; !slices.Contains(placed[:lane.count], nil) {
 				return placed[:lane.count], nil
 			}
+		}
+	}
+}
+
+// clearAbandonedLanes removes the sockets of agents that were killed while they waited, which none does for longer than lanePatience.
+func clearAbandonedLanes() {
+	dirs, _ := filepath.Glob(filepath.Join(os.TempDir(), lanesPrefix+"*"))
+	for _, dir := range dirs {
+		if info, err := os.Lstat(dir); err == nil && info.IsDir() && time.Since(info.ModTime()) > 2*lanePatience {
+			_, _ = os.Remove(filepath.Join(dir, "s")), os.Remove(dir) // another user's stays
 		}
 	}
 }
