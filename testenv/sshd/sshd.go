@@ -30,6 +30,8 @@ type TB interface {
 type Options struct {
 	// Alias is its name in ConfigFile; "box" if empty.
 	Alias string
+	// Home is the account's home, which servers may share; a new directory if empty.
+	Home string
 	// Env holds more NAME=value for remote commands.
 	Env []string
 	// Shell is the path of the login shell; /bin/sh if empty.
@@ -38,8 +40,8 @@ type Options struct {
 	Startup              string
 	NoSFTP, NoForwarding bool
 
-	// OpenSSH demands the real server, as Config does.
-	OpenSSH bool
+	// OpenSSH demands the real server, as Config does, and Embedded ours.
+	OpenSSH, Embedded bool
 	// Config holds lines for sshd_config, which win over ours.
 	Config []string
 
@@ -106,7 +108,7 @@ func New(dir string, options Options) (*Machine, error) {
 	m := &Machine{
 		Alias: cmp.Or(options.Alias, "box"), User: account.Username, dir: dir, options: options,
 		ConfigFile:         filepath.Join(dir, "ssh_config"),
-		Home:               filepath.Join(dir, "home"),
+		Home:               cmp.Or(options.Home, filepath.Join(dir, "home")),
 		IdentityFile:       filepath.Join(dir, "id_ed25519"),
 		KnownHostsFile:     filepath.Join(dir, "known_hosts"),
 		AuthorizedKeysFile: filepath.Join(dir, "authorized_keys"),
@@ -136,7 +138,7 @@ func New(dir string, options Options) (*Machine, error) {
 func (o Options) demandsOpenSSH() bool { return o.OpenSSH || len(o.Config) > 0 }
 
 func (o Options) wantsEmbedded() bool {
-	return o.Password != "" || len(o.Challenge) > 0 || !o.demandsOpenSSH() &&
+	return o.Embedded || o.Password != "" || len(o.Challenge) > 0 || !o.demandsOpenSSH() &&
 		(os.Getenv("ALICECTL_TEST_SSHD") == "embedded" || need.Find("sshd") == "" || need.Find("sftp-server") == "")
 }
 

@@ -1,0 +1,66 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"alicectl/agent/proc"
+)
+
+// isolationMark tells the copy of this program that runs in namespaces of its own whose child it is.
+const isolationMark = "ALICECTL_SOAK_PARENT"
+
+func checkPlatform() error { return nil }
+
+func isolated() bool { return os.Getenv(isolationMark) == fmt.Sprint(os.Getppid()) }
+
+// runIsolated runs this program again, with more arguments, where its mounts
+// and its loopback are its own. It fails only if that cannot be started.
+func runIsolated(ctx context.Context, more ...string) (status int, err error) {
+	self, err := os.Executable()
+	if err != nil {
+		return 0, err
+	}
+	cmd := exec.CommandContext(ctx, self, append(os.Args[1:], more...)...)
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
+	cmd.Env = append(os.Environ(), fmt.Sprint(isolationMark, "=", os.Getpid()))
+	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
+	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNS | syscall.CLONE_NEWNET}
+	if attr := cmd.SysProcAttr; os.Getuid() != 0 {
+		attr.Cloneflags |= syscall.CLONE_NEWUSER
+		attr.UidMappings = []syscall.SysProcIDMap{{ContainerID: os.Getuid(), HostID: os.Getuid(), Size: 1}}
+		attr.GidMappings = []syscall.SysProcIDMap{{ContainerID: os.Getgid(), HostID: os.Getgid(), Size: 1}}
+		attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN}
+	}
+	if err := cmd.Start(); err != nil {
+		return 0, err
+	}
+	_ = cmd.Wait() // how it ended is in ProcessState
+	if status = proc.ExitStatus(cmd.ProcessState); status == exitNoPrivilege {
+		return 0, errors.New("the namespaces were made, but may not be set up")
+	}
+	return status, nil
+}
+
+// enterIsolation keeps our mounts from reaching the system's, and brings up the loopback.
+func enterIsolation() error {
+	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
+		return err
+	}
+	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	loopback, err := unix.NewIfreq("lo")
+	if err == nil {
+		loopback.SetUint16(unix.IFF_UP)
+		err = unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, loopback)
+	}
+	return errors.Join(err, unix.Close(socket))
+}

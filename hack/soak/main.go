@@ -1,0 +1,77 @@
+// Command soak runs random operations with the real programs, on throwaway
+// machines on loopback, while it breaks their links, processes and disks. After
+// each step it reads the files and the process table, and holds them to what
+// the commands answered. docs/soak.md lists the promises that it checks.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"alicectl/testenv/seat"
+	"alicectl/testenv/stage"
+)
+
+// exitNoPrivilege is how the isolated copy of this program asks its parent to go on without it.
+const exitNoPrivilege = 77
+
+type options struct {
+	seed                 uint64
+	operations, machines int
+	drills, verbose      bool
+	programs             string
+}
+
+func main() {
+	var o options
+	flag.Uint64Var(&o.seed, "seed", 0, "the seed of every choice; a random one if 0")
+	flag.IntVar(&o.operations, "operations", 1000, "how many random operations to run")
+	flag.IntVar(&o.machines, "machines", 3, "how many SSH machines to start, beside the local one")
+	flag.BoolVar(&o.drills, "drills", true, "also try each kind of change on a full disk and a read-only one")
+	flag.BoolVar(&o.verbose, "v", false, "print each step")
+	flag.StringVar(&o.programs, "programs", "", "the `directory` of alicectl and alice-agent; they are built if it is not given")
+	flag.Parse()
+	if flag.NArg() > 0 || o.operations < 0 || o.machines < 1 || o.machines > maxMachines {
+		fmt.Fprintf(os.Stderr, "soak: it takes only flags, 0 operations or more, and 1 to %d machines\n", maxMachines)
+		os.Exit(2)
+	}
+	if o.seed == 0 {
+		o.seed = 1 + rand.Uint64N(1e9)
+	}
+
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	var status int
+	err := stage.Run(func(host *stage.Stage) { status = play(ctx, host, o) })
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "soak:", err)
+		status = 1
+	}
+	os.Exit(status)
+}
+
+// play hands the work to an isolated copy of this program if it can, and returns the exit status.
+func play(ctx context.Context, host *stage.Stage, o options) int {
+	host.Must(checkPlatform())
+	if o.programs == "" {
+		o.programs = host.TempDir()
+		host.Must(seat.BuildAs(ctx, o.programs, seat.Identity, "alicectl/cmd/alicectl", "alicectl/cmd/alice-agent"))
+	}
+	if isolated() {
+		if err := enterIsolation(); err != nil {
+			fmt.Fprintln(os.Stderr, "soak: setting up its namespaces:", err)
+			return exitNoPrivilege
+		}
+	} else if status, err := runIsolated(ctx, "-seed", fmt.Sprint(o.seed), "-programs", o.programs); err == nil {
+		return status
+	} else {
+		fmt.Printf("NOT TRIED: a full disk and a read-only one. They need a mount namespace, which takes root or user namespaces: %v\n", err)
+	}
+	newSoak(host, o, isolated()).run(ctx)
+	return 0
+}

@@ -1,0 +1,84 @@
+package main
+
+import (
+	"context"
+	"os"
+	"slices"
+	"time"
+
+	"alicectl/agent/api"
+	"alicectl/agent/control"
+	"alicectl/probe"
+)
+
+const (
+	// visitPatience is how long an agent may outlast its link. It is far above what any change here takes.
+	visitPatience = 45 * time.Second
+	// calmPatience is how long a Guardian may be starting, stopping or one of two. It is under the 30 s
+	// after which a Runtime finds that its lock is another's, and would itself put an end to the evidence.
+	calmPatience = 20 * time.Second
+)
+
+func within(ctx context.Context, limit time.Duration, done func() bool) bool {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	return probe.Until(ctx, done) == nil
+}
+
+// awaitDeparture waits until no link to the entrances is open and no agent is behind them, and returns those that stay.
+func (w *world) awaitDeparture(ctx context.Context, entrances []entrance) (staying census) {
+	var ports []int
+	for _, at := range entrances {
+		ports = append(ports, w.ways[at].link.Port, w.ways[at].server.Port)
+	}
+	within(ctx, visitPatience, func() bool {
+		// In this order: a request may be on its way to an agent that has yet to start.
+		linked := slices.ContainsFunc(tcpSockets(), func(s socket) bool { return !s.listening && slices.Contains(ports, s.port) })
+		staying = w.census().where(func(r resident) bool { return slices.Contains(entrances, entrance{r.site, r.visiting}) })
+		return !linked && len(staying) == 0
+	})
+	return staying
+}
+
+// awaitCalm describes the Runtimes once none is starting or stopping, and no home has two.
+func (w *world) awaitCalm(ctx context.Context) (runtimes map[project]homeState, calm bool) {
+	calm = within(ctx, calmPatience, func() bool {
+		runtimes = map[project]homeState{}
+		all, quiet := w.census(), true
+		for _, r := range all {
+			if _, seen := runtimes[r.serving]; seen || r.serving == (project{}) {
+				continue
+			}
+			state := homeState{guardians: all.guardians(r.serving).pids(), writers: all.writers(r.serving).pids()}
+			var settled bool
+			state.sound, settled = w.examine(ctx, r.serving, state)
+			runtimes[r.serving], quiet = state, quiet && settled
+		}
+		return quiet
+	})
+	return runtimes, calm
+}
+
+// examine takes a Guardian that is pausing between a crash and a restart for settled: the pause may be long.
+func (w *world) examine(ctx context.Context, p project, state homeState) (sound, settled bool) {
+	if len(state.guardians) > 1 || len(state.writers) > 1 {
+		return false, false
+	}
+	if len(state.guardians) == 0 {
+		// An orphan may be on its way in or out, until it has published its endpoint.
+		return false, len(state.writers) == 1 && w.endpointPID(p) == state.writers[0]
+	}
+	ctx, cancel := context.WithTimeout(ctx, api.DefaultStatusWait)
+	defer cancel()
+	status, err := control.Status(ctx, control.Endpoint(w.home(p), os.Getenv), api.Identity{Home: w.home(p)})
+	if err != nil || status.State != string(api.ClassRunning) {
+		return false, false
+	}
+	alice := status.ComponentDetail.Alice
+	sound = alice.State == api.ComponentReady && slices.Equal(state.writers, []int{alice.PID})
+	return sound, sound || len(state.writers) == 0
+}
+
+func (w *world) endpointPID(p project) int {
+	return readJSON[struct{ PID int }](&observer{world: w}, w.home(p)+"/state/cli-endpoint.json").PID
+}

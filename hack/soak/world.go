@@ -1,0 +1,141 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+
+	"alicectl/agent/api"
+	"alicectl/testenv/seat"
+	"alicectl/testenv/shape"
+	"alicectl/testenv/sshd"
+	"alicectl/testenv/stage"
+)
+
+// The two origins. Both use every machine, and the first has projects of its own too.
+const (
+	firstOrigin  = "ada"
+	secondOrigin = "bob"
+)
+
+const (
+	maxMachines = 16
+	roundTrip   = 2 * time.Millisecond
+	// doorVariable names, in the environment of all that a login starts, the door that it came by.
+	doorVariable = "ALICECTL_SOAK_DOOR"
+)
+
+// door is one way into every machine, with its own server and link. What is meant to
+// outlast a command has a door of its own, so that it cannot hide an agent that is left over.
+type door string
+
+const (
+	commandDoor door = "command"
+	keptDoor    door = "kept"
+	relayDoor   door = "relay"
+)
+
+func doors() []door { return []door{commandDoor, keptDoor, relayDoor} }
+
+// entrance is a door of one machine.
+type entrance struct {
+	site string
+	door door
+}
+
+// way is how an entrance is reached.
+type way struct {
+	server *sshd.Machine
+	link   *shape.Proxy
+}
+
+// world is the origins and the machines. Each is a site: an account's home, with a Supervisor root in it.
+type world struct {
+	*seat.Seat
+	host    *stage.Stage
+	remotes []string
+	ways    map[entrance]way
+	// hasDisks says that each site is a disk of its own, which can be spoilt.
+	hasDisks bool
+}
+
+func newWorld(host *stage.Stage, programs string, machines int, disks bool) *world {
+	programs, err := filepath.Abs(programs)
+	host.Must(err)
+	w := &world{Seat: seat.New(host, seat.Programs(programs)), host: host, ways: map[entrance]way{}, hasDisks: disks}
+	for i := range machines {
+		w.remotes = append(w.remotes, fmt.Sprint("box", i+1))
+	}
+	for _, site := range w.sites() {
+		host.Must(os.Mkdir(w.dir(site), 0o700))
+		if disks {
+			host.Must(w.disk(site).mount())
+			host.Cleanup(func() { host.Must(w.disk(site).unmount()) })
+		}
+	}
+	for _, door := range doors() {
+		var config string
+		for i, name := range w.remotes {
+			// One machine has OpenSSH's server, whose logins take several times as long.
+			server := w.Machine(sshd.Options{Alias: name, Home: w.dir(name), Embedded: i > 0, Env: []string{doorVariable + "=" + string(door)}})
+			link := shape.Start(host, server.Address(), roundTrip)
+			w.ways[entrance{name, door}] = way{server, link}
+			config += server.HostBlock(name, server.Via(link.Port)...)
+		}
+		w.Write(w.sshConfig(door), config)
+	}
+	for _, origin := range []string{firstOrigin, secondOrigin} {
+		for _, name := range w.remotes {
+			if out, err := w.command(origin, commandDoor, "machine", "add", name, "--label", name, "--yes").CombinedOutput(); err != nil {
+				host.Fatalf("adding %s: %v\n%s", name, err, out)
+			}
+		}
+	}
+	return w
+}
+
+func (w *world) sites() []string { return append([]string{secondOrigin}, w.projectSites()...) }
+
+func (w *world) projectSites() []string { return append([]string{firstOrigin}, w.remotes...) }
+
+func (w *world) dir(site string) string { return filepath.Join(w.Dir, site) }
+
+func (w *world) disk(site string) disk { return disk(w.dir(site)) }
+
+func (w *world) supervisorFile(site, name string) string {
+	return filepath.Join(w.dir(site), ".config", "openalice", name)
+}
+
+func (w *world) journalFile(site string) string {
+	return w.supervisorFile(site, "alicectl/journal.jsonl")
+}
+
+func (w *world) homesDir(site string) string { return filepath.Join(w.dir(site), "homes") }
+
+func (w *world) home(p project) string { return filepath.Join(w.homesDir(p.site), p.key) }
+
+func (w *world) sshConfig(d door) string { return filepath.Join(w.Dir, string(d)+".ssh_config") }
+
+// command is alicectl as an origin runs it.
+func (w *world) command(origin string, d door, args ...string) *exec.Cmd {
+	cmd := w.Command("alicectl", args...)
+	cmd.Env = w.Env.With("HOME", w.dir(origin)).With("USER", origin).With("ALICECTL_SSH_CONFIG", w.sshConfig(d))
+	return cmd
+}
+
+// project is a key on a site. Its home is named after the key, and no key is used twice.
+type project struct{ site, key string }
+
+func (p project) String() string { return p.site + "/" + p.key }
+
+// machine is the site as an origin names it.
+func (p project) machine() string {
+	if p.site == firstOrigin {
+		return api.LocalMachine
+	}
+	return p.site
+}
+
+func (p project) pair() string { return p.machine() + "/" + p.key }
