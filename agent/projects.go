@@ -77,6 +77,9 @@ func (a *Agent) settings(ctx context.Context, scope api.SettingsScope) (api.Sett
 }
 
 func (a *Agent) changeSetting(ctx context.Context, change api.SettingChange, watch api.Watcher) (api.SettingChanged, error) {
+	if change.Key == "home" {
+		defer a.machine.HoldStarts(ctx)()
+	}
 	settings, err := a.registry.ChangeSetting(ctx, change, func(launch registry.Launch) error {
 		return a.checkIdle(ctx, launch, "its "+change.Key+" cannot change")
 	}, watch)
@@ -91,6 +94,7 @@ func (a *Agent) changeSetting(ctx context.Context, change api.SettingChange, wat
 // removeProject refuses a project that is running, which would go on trading out of sight.
 func (a *Agent) removeProject(ctx context.Context, params api.RemoveParams, watch api.Watcher) (api.Project, error) {
 	if launch, err := a.registry.Resolve(ctx, registered(params.Key), api.Overrides{}); err == nil && params.Key != api.DefaultProject {
+		defer a.machine.HoldStarts(ctx)()
 		if err := a.checkIdle(ctx, launch, "it cannot be removed"); err != nil {
 			return api.Project{}, err
 		}

@@ -16,7 +16,6 @@ import (
 )
 
 const (
-
 	// keptAgents lets a few origins with different builds share a machine without uploading in turn.
 	keptAgents = 3
 	// pruneAge keeps clear of an upload in progress, and of an agent that is about to be run.

@@ -68,6 +68,12 @@ func makeWay(ctx context.Context, endpoint string) error {
 	if err := os.MkdirAll(filepath.Dir(endpoint), 0o700); err != nil {
 		return err
 	}
+	return RemoveDead(ctx, endpoint)
+}
+
+// RemoveDead removes the socket of a Guardian that was killed, and refuses one that
+// is live. The caller must see to it that no Guardian can take the home meanwhile.
+func RemoveDead(ctx context.Context, endpoint string) error {
 	if err := checkDir(endpoint); err != nil {
 		return err
 	}

@@ -16,7 +16,10 @@ const claimLimit = 10 * time.Second
 
 // Clear removes a lock if it is still exactly what was inspected. It is not an
 // error to lose the race for it: inspect again to see what is there now.
-func Clear(lock Lock) error {
+func Clear(lock Lock) error { return ClearAfter(lock, func() {}) }
+
+// ClearAfter is Clear, and first calls tidy for what else the owner has left, while nobody can take the lock.
+func ClearAfter(lock Lock, tidy func()) error {
 	// Removing an abandoned claim is not atomic, so our own processes also take turns by the kernel's lock.
 	turn := flock.New(lock.Dir, flock.SetFlag(os.O_RDONLY))
 	defer turn.Close()
@@ -35,6 +38,7 @@ func Clear(lock Lock) error {
 	if !unchanged(lock) {
 		return os.RemoveAll(claim)
 	}
+	tidy()
 	if err := remove(lock.Dir); err != nil {
 		return errors.Join(err, os.RemoveAll(claim))
 	}

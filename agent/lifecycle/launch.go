@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"syscall"
 	"time"
@@ -18,12 +17,8 @@ import (
 	"alicectl/probe"
 )
 
-const (
-	// gateLimit is the longest that one start keeps the others of the machine waiting.
-	gateLimit = 15 * time.Second
-	// failureLines is how much of the log a failed start shows.
-	failureLines = 15
-)
+// failureLines is how much of the log a failed start shows.
+const failureLines = 15
 
 // launchGuardian replaces old, if there is one, with a new Guardian, and waits until it is ready.
 func (s *start) launchGuardian(ctx context.Context, old predecessor, endTurn func()) (api.Started, *spawned, error) {
@@ -45,8 +40,11 @@ func (s *start) launchGuardian(ctx context.Context, old predecessor, endTurn fun
 	} else if err := s.clearStale(ctx); err != nil {
 		return api.Started{}, nil, err
 	}
-	leaveGate := s.enterGate(committed)
+	leaveGate := s.machine.enterGate(committed, s.Wait)
 	defer leaveGate()
+	if err := s.checkNotRemovedMeanwhile(committed); err != nil {
+		return api.Started{}, nil, err
+	}
 	if kept := plan.port; kept.Port != 0 && kept.PinnedBy == "" && probe.Port(committed, kept.Port) != nil {
 		s.watch.Notice(api.Advice{}, "port %d was taken while the Runtime was stopped, so it moves", kept.Port)
 		plan.port, _ = s.PinnedPort() // plan has read the same file
@@ -92,12 +90,6 @@ func (s *start) makeWay(ctx context.Context, old predecessor) error {
 	return err
 }
 
-// checkRoom writes about as much as a starting Runtime must.
-func (s *start) checkRoom() error {
-	trial := s.home.State("alicectl.trial")
-	return errors.Join(os.WriteFile(trial, make([]byte, 64<<10), 0o600), os.RemoveAll(trial))
-}
-
 // checkLog is where the Runtime's log goes, checked to be writable. A log of the user's choice outlasts a restart.
 func (s *start) checkLog(old predecessor) (string, error) {
 	path := cmp.Or(s.Log, logs.Path(s.home.Dir))
@@ -114,21 +106,6 @@ func (s *start) checkLog(old predecessor) (string, error) {
 		return "", api.Wrap(err, "the log cannot be written")
 	}
 	return path, file.Close()
-}
-
-// enterGate lets the machine's projects start one at a time. A Guardian looks
-// for free ports some seconds before its children listen on them, so two that
-// start together can pick the same, and one Alice then talks to the other's
-// UTA. The gate only lowers that risk, so a start goes ahead without it if it must.
-func (s *start) enterGate(ctx context.Context) (leave func()) {
-	ctx, cancel := context.WithTimeout(ctx, max(s.Wait, gateLimit))
-	defer cancel()
-	unlock, err := lockFile(ctx, filepath.Join(s.machine.StateDir, "start.lock"))
-	if err != nil {
-		return func() {}
-	}
-	timer := time.AfterFunc(gateLimit, unlock)
-	return func() { timer.Stop(); unlock() }
 }
 
 // awaitReady calls owned once the new Guardian holds the home, from when other commands can see it.
@@ -189,6 +166,9 @@ func (s *start) abandon(ctx context.Context, child *spawned, plan launchPlan, ca
 		return cause
 	}
 	failure := api.AsError(cause)
+	if !s.interrupted && (failure.Code == api.CodeEarlyExit || failure.Code == api.CodeTimedOut) {
+		failure = s.blameDisk(failure)
+	}
 	if broken := s.home.BrokenConfig(); broken != "" && plan.Kind.IsOpenAlice() {
 		failure.Message += "; " + broken
 	}

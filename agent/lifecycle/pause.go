@@ -8,7 +8,6 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/lease"
 	"alicectl/agent/proc"
-	"alicectl/registry"
 )
 
 // Environ is what a Runtime started now would inherit.
@@ -35,21 +34,4 @@ func (r *Runtime) Pause(ctx context.Context, work func() error) (restart, err er
 		restart = api.Wrap(restart, "the Runtime was stopped, and is not running again")
 	}
 	return restart, err
-}
-
-// checkNotRetiredMeanwhile is for a start that has waited its turn behind a transfer, with settings read before that.
-func (s *start) checkNotRetiredMeanwhile(ctx context.Context) error {
-	if last, _ := s.memory.Load(); !last.Retired {
-		return nil
-	}
-	projects, err := registry.Open(s.machine.Environ.Get)
-	if err != nil {
-		return err
-	}
-	now, err := projects.Resolve(ctx, api.Selection{Home: s.home.Dir, Exact: true}, api.Overrides{})
-	if err != nil {
-		return err
-	}
-	s.launch.Retired = now.Retired
-	return s.checkProject()
 }

@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"alicectl/agent/api"
+	"alicectl/agent/control"
 	"alicectl/agent/lease"
 	"alicectl/agent/proc"
 	"alicectl/probe"
@@ -110,13 +111,26 @@ func (r *Runtime) clearStale(ctx context.Context) error {
 		clean := true
 		for _, lock := range r.keeper.InspectAll() {
 			if lock.State == lease.Stale {
-				clean, failure = false, errors.Join(failure, lease.Clear(lock))
+				clean, failure = false, errors.Join(failure, r.clear(ctx, lock))
 			}
 		}
 		return clean || failure != nil
 	})
-	if failure != nil {
+	switch {
+	case isDiskFault(failure): // which must not make a stop that has worked look as if it had not
+		r.watch.Notice(api.Advice{Hint: "the next start clears it"}, "a stale lock is left: %v", failure)
+		return nil
+	case failure != nil:
 		return api.Wrap(failure, "a stale lock cannot be cleared")
 	}
 	return err
+}
+
+// clear removes a stale lock, and with a Guardian's its socket.
+func (r *Runtime) clear(ctx context.Context, lock lease.Lock) error {
+	return lease.ClearAfter(lock, func() {
+		if lock.Dir == r.home.GuardianLock() {
+			_ = control.RemoveDead(ctx, control.Endpoint(r.home.Dir, r.environ.Get)) // the next Guardian replaces one that stays
+		}
+	})
 }

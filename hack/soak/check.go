@@ -5,8 +5,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-
-	"alicectl/agent/api"
 )
 
 // promise is an invariant, in the words of a report.
@@ -145,11 +143,12 @@ func (c *checker) checkAnswer(r *result) {
 		c.fail(worksWhenWell, "%s failed with %s: %s", r.kind, r.code, r.message)
 	case c.fault.ahead && c.fault.kind.hitsDisk() && !namesDisk(r):
 		c.fail(clearErrors, "%s does not say that the disk is at fault: %s: %s", r.kind, r.code, r.message)
-	case c.fault.ahead && c.fault.kind.hitsDisk() && r.kind == "down" && r.id == "":
+	case c.fault.ahead && c.fault.kind.hitsDisk() && r.kind == "down" && r.id == "" && !c.after.homes[r.target].stopped():
 		c.fail(runtimesObey, "the disk kept down from stopping %s: %s", r.target, r.message)
 	}
 }
 
 func namesDisk(r *result) bool {
-	return r.code == api.CodeNoSpace || strings.Contains(strings.ToLower(r.message), "no space left") || strings.Contains(strings.ToLower(r.message), "read-only")
+	said := strings.ToLower(string(r.code) + r.message)
+	return strings.Contains(said, "enospc") || strings.Contains(said, "no space left") || strings.Contains(said, "read-only")
 }

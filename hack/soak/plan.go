@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -205,15 +206,28 @@ func (p *planner) fault(op operation) fault {
 	// The first part of a command is its start and its login, where little can go wrong.
 	fraction := 0.25 + 0.8*p.dice.Float64()
 	if f.ahead = op.kind == kindStatus && f.kind.hitsRuntime(); !f.ahead {
-		f.delay = time.Duration(fraction * float64(p.usualTime[op.pace()]))
+		f.delay = time.Duration(fraction * float64(p.pace.of(op)))
 	}
 	return f
 }
 
-// pace is what decides how long an operation takes.
-type pace struct {
+// pace is how long operations have been taking, which is the span that a fault is timed within.
+type pace map[errand]time.Duration
+
+// errand is a kind of operation at an entrance or, with no kind, any.
+type errand struct {
 	kind string
 	at   entrance
 }
 
-func (op operation) pace() pace { return pace{op.kind, entrance{op.target.site, op.door}} }
+func (p pace) learn(op operation, took time.Duration) {
+	for _, kind := range []string{op.kind, ""} {
+		e := errand{kind, entrance{op.target.site, op.door}}
+		p[e] = (cmp.Or(p[e], took)*3 + took) / 4
+	}
+}
+
+func (p pace) of(op operation) time.Duration {
+	at := entrance{op.target.site, op.door}
+	return cmp.Or(p[errand{op.kind, at}], p[errand{"", at}])
+}

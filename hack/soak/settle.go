@@ -25,15 +25,18 @@ func within(ctx context.Context, limit time.Duration, done func() bool) bool {
 	return probe.Until(ctx, done) == nil
 }
 
-// awaitDeparture waits until no link to the entrances is open and no agent is behind them, and returns those that stay.
-func (w *world) awaitDeparture(ctx context.Context, entrances []entrance) (staying census) {
+// awaitDeparture waits until no agent is behind the entrances, and returns those that stay.
+func (w *world) awaitDeparture(ctx context.Context, entrances []entrance, troubled bool) (staying census) {
+	if len(entrances) == 0 {
+		return nil
+	}
 	var ports []int
 	for _, at := range entrances {
 		ports = append(ports, w.ways[at].link.Port, w.ways[at].server.Port)
 	}
 	within(ctx, visitPatience, func() bool {
-		// In this order: a request may be on its way to an agent that has yet to start.
-		linked := slices.ContainsFunc(tcpSockets(), func(s socket) bool { return !s.listening && slices.Contains(ports, s.port) })
+		// In this order: after a fault, a request may be on its way to an agent that has yet to start.
+		linked := troubled && slices.ContainsFunc(tcpSockets(), func(s socket) bool { return !s.listening && slices.Contains(ports, s.port) })
 		staying = w.census().where(func(r resident) bool { return slices.Contains(entrances, entrance{r.site, r.visiting}) })
 		return !linked && len(staying) == 0
 	})

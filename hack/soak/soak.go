@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"math/rand/v2"
@@ -9,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
-	"time"
 
 	"alicectl/agent/api"
 	"alicectl/testenv/stage"
@@ -32,15 +30,14 @@ type soak struct {
 	// archive is the latest backup.
 	archive archive
 	relay   relay
-	// usualTime is how long each kind of operation takes, which is the span that a fault is timed within.
-	usualTime map[pace]time.Duration
+	pace    pace
 }
 
 func newSoak(host *stage.Stage, o options, disks bool) *soak {
 	fmt.Printf("seed %d: %d operations on %d machines and the local one\n", o.seed, o.operations, o.machines)
 	return &soak{
 		options: o, world: newWorld(host, o.programs, o.machines, disks), report: newReport(o),
-		pending: map[fact]bool{}, usualTime: map[pace]time.Duration{},
+		pending: map[fact]bool{}, pace: pace{},
 	}
 }
 
@@ -77,7 +74,7 @@ func (s *soak) take(ctx context.Context, f fault, ops ...operation) step {
 	s.host.Must(s.perform(ctx, &taken))
 	violations := s.settle(ctx, &taken)
 	if ctx.Err() != nil {
-		s.host.Fatalf("interrupted at step %d", taken.number)
+		s.host.Fatalf("interrupted during %s", taken)
 	}
 	s.report.record(taken)
 	s.failOn(append(violations, check(taken)...), taken)
@@ -128,7 +125,7 @@ func (s *soak) settle(ctx context.Context, taken *step) (violations []violation)
 			ids = append(ids, id)
 		}
 	}
-	for _, r := range s.awaitDeparture(ctx, used) {
+	for _, r := range s.awaitDeparture(ctx, used, taken.fault.landed) {
 		violations = append(violations, violation{nothingLeftOver, fmt.Sprintf("%s on %s outlasts its link", r.Process, r.site)})
 	}
 	runtimes, calm := s.awaitCalm(ctx)
@@ -148,7 +145,7 @@ func (s *soak) learn(taken step) {
 				s.pending[f] = f.kind == factContent
 			}
 		case r.outcome == acknowledged && !taken.fault.landed:
-			s.usualTime[r.pace()] = (cmp.Or(s.usualTime[r.pace()], r.took)*3 + r.took) / 4
+			s.pace.learn(r.operation, r.took)
 		}
 		if r.outcome == acknowledged && r.id != "" && !r.repeats && s.now.journal[r.id].finished > 0 {
 			s.replayable = append(s.replayable[max(0, len(s.replayable)+1-replayableOperations):], r.operation)

@@ -1,0 +1,32 @@
+package lifecycle
+
+import (
+	"errors"
+	"os"
+	"syscall"
+
+	"alicectl/agent/api"
+)
+
+// checkRoom writes about as much as a starting Runtime must.
+func (r *Runtime) checkRoom() error {
+	trial := r.home.State("alicectl.trial")
+	err := os.WriteFile(trial, make([]byte, 64<<10), 0o600)
+	if removal := os.RemoveAll(trial); err == nil {
+		return removal
+	}
+	return err
+}
+
+func isDiskFault(err error) bool {
+	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EROFS)
+}
+
+// blameDisk finds the cause of a failed start that the Runtime could not even log.
+func (r *Runtime) blameDisk(failure *api.Error) *api.Error {
+	if err := r.checkRoom(); isDiskFault(err) {
+		return api.Wrap(err, "%v, and its home cannot be written", failure).
+			WithHint("make room on that disk, or make it writable").Try(api.OnProject("up"))
+	}
+	return failure
+}
