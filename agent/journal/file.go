@@ -32,15 +32,20 @@ type operation struct {
 func (j Journal) current() string  { return filepath.Join(j.dir, "journal.jsonl") }
 func (j Journal) previous() string { return j.current() + ".1" }
 
-// accept appends entry unless its id is known, and then returns the earlier operation.
-func (j Journal) accept(ctx context.Context, entry record) (earlier *operation, err error) {
+// accept appends entry and marks it as running, unless its id is known: then it returns the earlier operation.
+func (j Journal) accept(ctx context.Context, entry record) (earlier *operation, unmark func(), err error) {
+	unmark = func() {}
 	err = j.locked(ctx, func() (err error) {
 		if earlier, err = j.find(ctx, entry.ID); earlier != nil || err != nil {
 			return err
 		}
+		// Without a marker the operation is still done once, which is what matters.
+		if release, err := j.mark(*entry.Accepted); err == nil {
+			unmark, entry.Accepted.Marked = release, true
+		}
 		return j.append(entry)
 	})
-	return earlier, err
+	return earlier, unmark, err
 }
 
 func (j Journal) finish(ctx context.Context, entry record) error {

@@ -39,18 +39,14 @@ type accepted struct {
 	Fingerprint  string    `json:"fingerprint"`
 	AgentPID     int       `json:"agentPid"`
 	AgentStarted time.Time `json:"agentStartedAt"`
+	// Marked says that the agent holds a marker until it is done, which an older one does not.
+	Marked bool `json:"marked,omitempty"`
 }
 
 type receipt struct {
 	Outcome string          `json:"outcome,omitempty"`
 	Result  json.RawMessage `json:"result,omitempty"`
 	Error   *api.Error      `json:"error,omitempty"`
-}
-
-// agentAlive reports whether the agent that accepted an operation can still finish it.
-func (a accepted) agentAlive() bool {
-	agent, found := proc.Find(a.AgentPID)
-	return found && agent.Started.Sub(a.AgentStarted).Abs() < 2*time.Second
 }
 
 // Task is a change that is waiting to be done.
@@ -76,7 +72,8 @@ func (j Journal) Once(ctx context.Context, task Task, watch api.Watcher) (json.R
 	}
 	self, _ := proc.Find(os.Getpid())
 	ours := accepted{Actor: operation.Actor, Subject: task.Subject, Fingerprint: task.fingerprint(), AgentPID: self.PID, AgentStarted: self.Started}
-	earlier, err := j.accept(ctx, record{ID: operation.ID, At: time.Now().UTC(), Accepted: &ours})
+	earlier, unmark, err := j.accept(ctx, record{ID: operation.ID, At: time.Now().UTC(), Accepted: &ours})
+	defer unmark()
 	switch {
 	case err != nil && operation.MayRepeat:
 		return nil, api.Errorf(api.CodeOutcomeUnknown, "operation %s may have been done already, and the journal cannot tell: %w", operation.ID, err)
@@ -117,8 +114,8 @@ func (j Journal) replay(ctx context.Context, op operation, watch api.Watcher) (j
 	}
 	var failure error
 	if err := probe.Until(ctx, func() bool {
-		// Asked first, since the agent writes its receipt before it exits.
-		alive := op.agentAlive()
+		// Asked first, since the agent writes its receipt before it lets go.
+		alive := j.underWay(op.accepted)
 		var now *operation
 		if now, failure = j.find(ctx, op.id); now != nil {
 			op = *now
@@ -131,7 +128,7 @@ func (j Journal) replay(ctx context.Context, op operation, watch api.Watcher) (j
 	case failure != nil:
 		return nil, failure
 	case op.receipt == nil:
-		return nil, api.Errorf(api.CodeOutcomeUnknown, "operation %s was accepted at %s, and its agent ended without recording a result", op.id, op.at.Format(time.RFC3339)).
+		return nil, api.Errorf(api.CodeOutcomeUnknown, "operation %s was accepted at %s, and its agent did not record a result", op.id, op.at.Format(time.RFC3339)).
 			WithHint("it is not repeated; see how things stand, then use a new id").Try(api.OnProject("status"))
 	}
 	watch.Notice(api.Advice{}, "operation %s finished at %s; this is its result, and nothing was done again", op.id, op.finishedAt.Format(time.RFC3339))
@@ -144,6 +141,15 @@ func (j Journal) replay(ctx context.Context, op operation, watch api.Watcher) (j
 // History lists the operations that keep accepts, oldest first, up to the newest limit of them.
 func (j Journal) History(ctx context.Context, limit int, keep func(api.Change) bool) ([]api.Change, error) {
 	operations, err := j.read(ctx, "")
+	dropped := map[string]bool{}
+	for _, op := range operations {
+		if op.receipt == nil && !j.underWay(op.accepted) {
+			dropped[op.id] = true
+		}
+	}
+	if len(dropped) > 0 { // or finished since they were read
+		operations, err = j.read(ctx, "")
+	}
 	changes := []api.Change{}
 	for _, op := range operations {
 		change := api.Change{OperationID: op.id, Actor: op.Actor, Subject: op.Subject, AcceptedAt: op.at, FinishedAt: op.finishedAt}
@@ -152,10 +158,10 @@ func (j Journal) History(ctx context.Context, limit int, keep func(api.Change) b
 			change.State, change.Error = api.ChangeFailed, &api.Error{Code: op.receipt.Error.Code, Message: op.receipt.Error.Message}
 		case op.receipt != nil:
 			change.State, change.Outcome = api.ChangeDone, op.receipt.Outcome
-		case op.agentAlive():
-			change.State = api.ChangeRunning
-		default:
+		case dropped[op.id]:
 			change.State = api.ChangeUnknown
+		default:
+			change.State = api.ChangeRunning
 		}
 		if keep(change) {
 			changes = append(changes, change)

@@ -2,6 +2,7 @@ package journal
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -133,5 +134,44 @@ func TestWithoutAJournalOnlyANewOperationGoesAhead(t *testing.T) {
 	task.Request.Operation.MayRepeat = true
 	if _, err := j.Once(t.Context(), task, nil); api.CodeOf(err) != api.CodeOutcomeUnknown || c.Load() != 1 {
 		t.Errorf("got %v", err)
+	}
+}
+
+// The agent of a kept link or a relay lives on, and is this very process here.
+func TestAResultThatCouldNotBeRecordedIsNotWaitedFor(t *testing.T) {
+	j, c := In(t.TempDir()), new(counter)
+	aside := j.current() + ".aside"
+	task := c.task("a", "{}")
+	count := task.Do
+	task.Do = func() (json.RawMessage, error) {
+		if changes := history(t, j); changes[0].State != api.ChangeRunning {
+			t.Errorf("while it is done: %+v", changes)
+		}
+		if err := errors.Join(os.Rename(j.current(), aside), os.Mkdir(j.current(), 0o700)); err != nil {
+			t.Fatal(err)
+		}
+		return count()
+	}
+	mustDo(t, j, task)
+	if err := errors.Join(os.Remove(j.current()), os.Rename(aside, j.current())); err != nil {
+		t.Fatal(err)
+	}
+	if changes := history(t, j); changes[0].State != api.ChangeUnknown {
+		t.Fatalf("afterwards: %+v", changes)
+	}
+	if _, err := j.Once(t.Context(), task, nil); api.CodeOf(err) != api.CodeOutcomeUnknown || c.Load() != 1 {
+		t.Errorf("done %d times, and then: %v", c.Load(), err)
+	}
+}
+
+func TestAKilledAgentsMarkerIsClearedAway(t *testing.T) {
+	j, c := In(t.TempDir()), new(counter)
+	mustDo(t, j, c.task("a", "{}"))
+	if err := os.WriteFile(filepath.Join(j.markers(), "of a killed agent"), nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	mustDo(t, j, c.task("b", "{}"))
+	if left, err := os.ReadDir(j.markers()); len(left) > 0 || err != nil {
+		t.Errorf("left %v, %v", left, err)
 	}
 }

@@ -37,10 +37,28 @@ func (r *Runtime) WhileStopped(ctx context.Context, consequence string, write fu
 		return api.Errorf(api.CodeOwned, "the Runtime of project %s is active (%s), so %s", r.launch.Key.Value, class, consequence).
 			Try(api.OnProject("down"))
 	}
+	return r.asOnlyWriter(ctx, func() error { return write(r.home) })
+}
+
+func (r *Runtime) asOnlyWriter(ctx context.Context, work func() error) error {
 	self, _ := proc.Find(os.Getpid())
 	lock, err := r.keeper.Acquire(ctx, r.home.RuntimeLock(), lease.Claim{Launcher: "alicectl", Holder: self, OnLost: func() {}})
 	if err != nil {
 		return err
 	}
-	return errors.Join(write(r.home), lock.Release())
+	return errors.Join(work(), lock.Release())
+}
+
+// Pause is a restart with work done in the middle, as the home's only writer. As
+// any restart, it stops nothing that it could not start again. The Runtime is
+// started even if ctx ends meanwhile; restart is why that failed.
+func (r *Runtime) Pause(ctx context.Context, work func() error) (restart, err error) {
+	s := r.newStart(api.StartParams{OnlyIfActive: true}, api.ModeDetached)
+	committed := context.WithoutCancel(ctx)
+	s.whileDown = func() { err = r.asOnlyWriter(committed, work) }
+	restarted, restart := s.runAsRestart(committed)
+	if !restarted.Stopped {
+		return nil, restart
+	}
+	return restart, err
 }

@@ -58,6 +58,9 @@ func (m Machine) Runtime(ctx context.Context, launch registry.Launch, watch api.
 	}
 }
 
+// Environ is what a Runtime started now would inherit.
+func (r *Runtime) Environ() proc.Environ { return r.environ }
+
 func (r *Runtime) identity() api.Identity {
 	return api.Identity{ID: r.launch.ID, Key: r.launch.Key.Value, DisplayName: r.launch.DisplayName, Home: r.home.Dir}
 }

@@ -46,7 +46,10 @@ func (r *Runtime) Up(ctx context.Context, params api.StartParams) (api.Started, 
 
 // Restart stops the Runtime, if it runs and another can be started, and starts that.
 func (r *Runtime) Restart(ctx context.Context, params api.StartParams) (api.Restarted, error) {
-	s := r.newStart(params, api.ModeDetached)
+	return r.newStart(params, api.ModeDetached).runAsRestart(ctx)
+}
+
+func (s *start) runAsRestart(ctx context.Context) (api.Restarted, error) {
 	s.restart = true
 	started, _, err := s.run(ctx)
 	if err != nil && s.stopped {

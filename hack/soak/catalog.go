@@ -125,6 +125,11 @@ func (c catalog) enable(machine string, enabled bool) operation {
 	return c.onMachine(machine, verb, "enabled", strconv.FormatBool(enabled))
 }
 
+// disconnect takes a machine, or --all.
+func (c catalog) disconnect(machine string) operation {
+	return c.operation("machine disconnect", project{site: c.origin}, "machine", "disconnect", machine)
+}
+
 // entries lists what a home has of one kind, without the prefix.
 func (c catalog) entries(p project, prefix string) (found []string) {
 	for _, name := range slices.Sorted(maps.Keys(c.now.content(p))) {

@@ -7,6 +7,7 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/guardian"
 	"alicectl/agent/proc"
+	"alicectl/origin/keeper"
 )
 
 // resident is a process of the world, and what it is there.
@@ -57,6 +58,10 @@ func (c census) writers(p project) census {
 	return c.where(func(r resident) bool { return r.serving == p && r.role == guardian.BuiltinRole })
 }
 
+func (c census) keepers(origin string) census {
+	return c.where(func(r resident) bool { return r.site == origin && r.role == keeper.Role })
+}
+
 func (c census) visitors(at entrance) census {
 	return c.where(func(r resident) bool { return r.site == at.site && r.visiting == at.door })
 }
@@ -68,11 +73,6 @@ func (c census) pids() []int {
 	}
 	slices.Sort(pids)
 	return pids
-}
-
-// keepers are what an origin has left running in the background, other than Runtimes.
-func (c census) keepers() census {
-	return c.where(func(r resident) bool { return r.role != "" && r.visiting == "" && r.serving == project{} })
 }
 
 func (r resident) runs() bool {

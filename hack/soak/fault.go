@@ -110,7 +110,7 @@ func (c census) victims(kind faultKind, at entrance, op operation) census {
 	case killAgent:
 		return c.visitors(at).where(func(r resident) bool { return r.role == api.RoleAgent })
 	case killKeeper:
-		return c.keepers().where(func(r resident) bool { return r.site == op.origin })
+		return c.keepers(op.origin)
 	case killGuardian:
 		return c.guardians(op.target)
 	case killChild:

@@ -109,7 +109,7 @@ func (p *planner) operation(letter string) operation {
 	if op.journaled && p.chance(60) {
 		op.id = token
 	}
-	if op.door == commandDoor && p.chance(25) {
+	if op.door == commandDoor && p.chance(35) {
 		op.door = keptDoor
 	}
 	return op
@@ -159,6 +159,7 @@ func (p *planner) otherChoices(token, site string) []choice {
 	anyone := p.as(token)
 	choices := []choice{
 		{2, func() operation { return anyone.rename(machine) }},
+		{1, func() operation { return anyone.disconnect(machine) }},
 		{1, func() operation { return anyone.enable(machine, false) }},
 		{weightIf(p.archive.file != "", 3), func() operation { return p.as(token, site).restore(p.archive, site) }},
 		{weightIf(p.relay.running(), 1+weightIf(p.now.homes[p.relay.target].sound, 6)), func() operation { return p.catalog(firstOrigin, token).post(&p.relay) }},
@@ -168,7 +169,7 @@ func (p *planner) otherChoices(token, site string) []choice {
 			return op
 		}},
 	}
-	for _, origin := range []string{firstOrigin, secondOrigin} {
+	for _, origin := range origins() {
 		for _, machine := range p.remotes {
 			choices = append(choices, choice{weightIf(p.now.disabled(origin, machine), 25), func() operation { return p.catalog(origin, token).enable(machine, true) }})
 		}

@@ -35,6 +35,11 @@ func (w *world) awaitDeparture(ctx context.Context, entrances []entrance, troubl
 		ports = append(ports, w.ways[at].link.Port, w.ways[at].server.Port)
 	}
 	within(ctx, visitPatience, func() bool {
+		for _, at := range entrances {
+			if at.door == keptDoor { // only its exit shows that the agent of a kept link has finished
+				w.ways[at].link.Cut()
+			}
+		}
 		// In this order: after a fault, a request may be on its way to an agent that has yet to start.
 		linked := troubled && slices.ContainsFunc(tcpSockets(), func(s socket) bool { return !s.listening && slices.Contains(ports, s.port) })
 		staying = w.census().where(func(r resident) bool { return slices.Contains(entrances, entrance{r.site, r.visiting}) })

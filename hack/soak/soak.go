@@ -115,9 +115,7 @@ func (s *soak) settle(ctx context.Context, taken *step) (violations []violation)
 			case site == r.origin, r.door == relayDoor:
 			case r.door == commandDoor:
 				used = append(used, at)
-			case r.outcome != acknowledged && (r.outcome != refused || taken.fault.landed):
-				// Only its exit shows that the agent of a kept link has finished.
-				s.ways[at].link.Cut()
+			case r.outcome == unknown, taken.fault.landed && (r.outcome != acknowledged || r.arrival != nil):
 				used = append(used, at)
 			}
 		}
@@ -224,6 +222,9 @@ func (s *soak) shutDown(ctx context.Context) {
 	}
 	for _, p := range s.now.projects() {
 		last = s.take(ctx, fault{}, s.alone().down(p))
+	}
+	for _, origin := range origins() {
+		last = s.take(ctx, fault{}, s.catalog(origin, "").disconnect("--all"))
 	}
 	s.relay.end(ctx) // if it stays, it is among the leftovers
 	var left []string

@@ -20,6 +20,8 @@ const (
 	secondOrigin = "bob"
 )
 
+func origins() []string { return []string{firstOrigin, secondOrigin} }
+
 const (
 	maxMachines = 16
 	roundTrip   = 2 * time.Millisecond
@@ -86,7 +88,7 @@ func newWorld(host *stage.Stage, programs string, machines int, disks bool) *wor
 		}
 		w.Write(w.sshConfig(door), config)
 	}
-	for _, origin := range []string{firstOrigin, secondOrigin} {
+	for _, origin := range origins() {
 		for _, name := range w.remotes {
 			if out, err := w.command(origin, commandDoor, "machine", "add", name, "--label", name, "--yes").CombinedOutput(); err != nil {
 				host.Fatalf("adding %s: %v\n%s", name, err, out)
@@ -121,7 +123,10 @@ func (w *world) sshConfig(d door) string { return filepath.Join(w.Dir, string(d)
 // command is alicectl as an origin runs it.
 func (w *world) command(origin string, d door, args ...string) *exec.Cmd {
 	cmd := w.Command("alicectl", args...)
-	cmd.Env = w.Env.With("HOME", w.dir(origin)).With("USER", origin).With("ALICECTL_SSH_CONFIG", w.sshConfig(d))
+	cmd.Env = w.Env.With("HOME", w.dir(origin)).With("USER", origin).With("ALICECTL_SSH_CONFIG", w.sshConfig(d)).With("ALICECTL_KEEP", "0")
+	if d == keptDoor {
+		cmd.Env = append(cmd.Env, "ALICECTL_KEEP=1h")
+	}
 	return cmd
 }
 
