@@ -1,0 +1,98 @@
+package main
+
+import (
+	"path/filepath"
+	"syscall"
+	"testing"
+
+	"github.com/gofrs/flock"
+
+	"alicectl/agent/proc"
+	"alicectl/testenv/need"
+)
+
+// crash kills the default project's Guardian and its child.
+func (u user) crash() {
+	u.t.Helper()
+	for _, process := range []proc.Process{u.process("owner.pid"), u.process("componentDetail.alice.pid")} {
+		u.signal(process, syscall.SIGKILL)
+	}
+}
+
+func TestDownAfterACrashLeavesNoSocket(t *testing.T) {
+	u := newUser(t)
+	u.Must("up")
+	u.crash()
+	socket := u.defaultHome("state/guardian-control.sock")
+	if !exists(socket) {
+		t.Fatal("the crash left no socket")
+	}
+	if u.Must("down"); exists(socket) {
+		t.Error("the dead Guardian's socket is left")
+	}
+}
+
+func TestAStartThatFailsOnAFullDiskSaysSoAndRollsNothingBack(t *testing.T) {
+	user := newUser(t)
+	if !exists("/dev/full") {
+		need.Missing(t, "/dev/full")
+	}
+	u := user.upgradeFrom(user.oldRelease())
+	u.Write(u.defaultHome("standin-fail"), "")
+	u.Link("/dev/full", u.defaultHome("state/alicectl.trial"))
+
+	u.fails(1, "ENOSPC", words("up"), "before it was ready", "its home cannot be written", "make room")
+	u.want(u.fresh, "pending")
+}
+
+func TestDownOnAReadOnlyDiskSucceedsWithAWarning(t *testing.T) {
+	u := newUser(t)
+	state := u.defaultHome("state")
+	const protect = `mount --bind "$0" "$0" && mount -o remount,bind,ro "$0" && exec "$@"`
+	u.Must("up")
+	if u.Command("unshare", "-Urm", "sh", "-c", protect, state, "true").Run() != nil {
+		t.Skip("mounts are not allowed here")
+	}
+	u.crash()
+
+	down := u.StartCommand(u.Command("unshare", "-Urm", "sh", "-c", protect, state, "alicectl", "down")).Finish()
+	if down.Status != 0 {
+		t.Fatalf("%+v", down)
+	}
+	u.contains(down.Stderr, "a stale lock is left", "read-only file system")
+	u.Must("up")
+}
+
+// holdStarts takes the lock that a start holds from just before its Guardian exists until that is ready.
+func (u user) holdStarts() *flock.Flock {
+	u.t.Helper()
+	config := u.Must("config", "unset", "port", "--json").Field("result.file")
+	gate := flock.New(filepath.Join(filepath.Dir(config), "alicectl", "start.lock"))
+	if err := gate.Lock(); err != nil {
+		u.t.Fatal(err)
+	}
+	u.t.Cleanup(func() { gate.Close() })
+	return gate
+}
+
+func TestARemovalAndAStartDoNotBothSucceed(t *testing.T) {
+	for _, removal := range []string{"project remove lab --yes", "config set home ~/other --project lab"} {
+		t.Run(removal, func(t *testing.T) {
+			u := newUser(t)
+			home := filepath.Join(u.Home, "lab")
+			u.Must("create", "alice-project", "--name", "lab", "--home", home, "--yes")
+			gate := u.holdStarts()
+			up := u.Start("up", "--project", "lab")
+			u.Until("the start has its turn", func() bool { return exists(filepath.Join(home, "state", "alicectl.lock")) })
+			remove := u.Start(append(words(removal), "--operation-id", "removal")...)
+			u.Until("the removal has begun", func() bool {
+				return u.Must("history", "--operation-id", "removal", "--json").Field("result.changes.#") == "1"
+			})
+
+			gate.Close()
+			if started, removed := up.Finish(), remove.Finish(); (started.Status == 0) == (removed.Status == 0) {
+				t.Errorf("want one of them to fail: %+v, %+v", started, removed)
+			}
+		})
+	}
+}
