@@ -159,8 +159,11 @@ func (r *Runtime) stopPolitely(ctx context.Context, seen Sighting, processes []p
 	if index := slices.IndexFunc(processes, func(p proc.Process) bool { return isGuardianOf(seen, p) }); index >= 0 {
 		return probe.Until(ctx, func() bool { return !processes[index].Alive() })
 	}
-	// Its process cannot be seen from here, as in a container, so its socket and locks must tell.
-	return probe.Until(ctx, func() bool { return r.Observe(ctx, 0).Status.Class == api.ClassAbsent })
+	// It has died since it answered, or cannot be seen from here, as in a container. Its socket and locks must tell.
+	return probe.Until(ctx, func() bool {
+		now := r.Observe(ctx, 0)
+		return now.Status.Class == api.ClassAbsent || len(now.Orphans) > 0
+	})
 }
 
 func isGuardianOf(seen Sighting, p proc.Process) bool {

@@ -1,12 +1,17 @@
 package main
 
 import (
+	"context"
+	"encoding/json"
 	"path/filepath"
+	"sync/atomic"
 	"syscall"
 	"testing"
 
 	"github.com/gofrs/flock"
 
+	"alicectl/agent/api"
+	"alicectl/agent/control"
 	"alicectl/agent/proc"
 	"alicectl/testenv/need"
 )
@@ -29,6 +34,37 @@ func TestDownAfterACrashLeavesNoSocket(t *testing.T) {
 	}
 	if u.Must("down"); exists(socket) {
 		t.Error("the dead Guardian's socket is left")
+	}
+}
+
+// lastWords answers for a Guardian that is dead by the time that it has been asked to stop.
+type lastWords struct {
+	status api.Status
+	asked  *atomic.Bool
+}
+
+func (g lastWords) Status(context.Context) api.Status { return g.status }
+func (g lastWords) Stop()                             { g.asked.Store(true) }
+
+func TestAGuardianThatDiesJustAfterItAnswersIsNotWaitedFor(t *testing.T) {
+	u := newUser(t)
+	u.Must("up")
+	guardian := lastWords{asked: new(atomic.Bool)}
+	if err := json.Unmarshal([]byte(u.Must("status", "--json").Field("result.status")), &guardian.status); err != nil {
+		t.Fatal(err)
+	}
+	orphan := u.process("componentDetail.alice.pid")
+	u.signal(u.process("owner.pid"), syscall.SIGKILL)
+	server, err := control.Serve(t.Context(), control.Endpoint(u.defaultHome(""), u.Env.Get), guardian)
+	if err != nil {
+		t.Fatal(err)
+	}
+
+	down := u.Start("down", "--wait", "30")
+	u.Until("the Guardian is asked to stop", guardian.asked.Load)
+	server.Close()
+	if result := down.Finish(); result.Status != 0 || orphan.Alive() {
+		t.Errorf("the orphan lives: %t, after %+v", orphan.Alive(), result)
 	}
 }
 
