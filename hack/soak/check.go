@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"alicectl/agent/api"
 )
 
 // promise is an invariant, in the words of a report.
@@ -136,6 +138,9 @@ func (c *checker) checkAnswer(r *result) {
 	switch {
 	case r.outcome == garbled:
 		c.fail(clearErrors, "%s: %s", r.kind, r.message)
+	case r.code == api.CodeSSHAuth:
+		// Nothing dials again after a refusal, and no server here ever refuses.
+		c.fail(clearErrors, "%s takes a broken link for a refusal: %s", r.kind, r.message)
 	case r.archive != "" && r.outcome == acknowledged && !r.archived:
 		c.fail(nothingLost, "the backup %s was acknowledged, and does not exist", r.archive)
 	case excused, len(c.results) > 1:

@@ -149,9 +149,10 @@ func TestEachPlantedViolationIsFound(t *testing.T) {
 			maps.Copy(s.after.facts, s.ran(s.catalog().remove(s.old), acknowledged).writes)
 		}, func(s scene) { s.after.homes[s.old] = running(30, 1) }, runtimesObey},
 
-		"a crash":                 {set(unknown, "1"), func(s scene) { s.results[0].interpret(2, nil, []byte("panic: oh")) }, clearErrors},
-		"a full disk not named":   {onFullDisk(catalog.restart), func(s scene) { s.results[0].code = api.CodeEarlyExit }, clearErrors},
-		"a failure with no fault": {set(refused, "1"), func(s scene) { s.fault = fault{} }, worksWhenWell},
+		"a crash":                   {set(unknown, "1"), func(s scene) { s.results[0].interpret(2, nil, []byte("panic: oh")) }, clearErrors},
+		"a cut taken for a refusal": {set(refused, "1"), func(s scene) { s.results[0].code = api.CodeSSHAuth }, clearErrors},
+		"a full disk not named":     {onFullDisk(catalog.restart), func(s scene) { s.results[0].code = api.CodeEarlyExit }, clearErrors},
+		"a failure with no fault":   {set(refused, "1"), func(s scene) { s.fault = fault{} }, worksWhenWell},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newScene()

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"slices"
 	"time"
@@ -23,6 +24,35 @@ func within(ctx context.Context, limit time.Duration, done func() bool) bool {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	return probe.Until(ctx, done) == nil
+}
+
+// settle waits for the changes that go on without their commands, and then looks at the world.
+func (s *soak) settle(ctx context.Context, taken *step) (violations []violation) {
+	var used []entrance
+	var ids []string
+	for _, r := range taken.results {
+		for _, site := range r.sites() {
+			switch at := (entrance{site, r.door}); {
+			case site == r.origin, r.door == relayDoor:
+			case r.door == commandDoor:
+				used = append(used, at)
+			case r.outcome == unknown, taken.fault.landed && (r.outcome != acknowledged || r.arrival != nil):
+				used = append(used, at)
+			}
+		}
+		if id := r.idInJournal(); id != "" && !slices.Contains(ids, id) {
+			ids = append(ids, id)
+		}
+	}
+	for _, r := range s.awaitDeparture(ctx, used, taken.fault.landed) {
+		violations = append(violations, violation{nothingLeftOver, fmt.Sprintf("%s on %s outlasts its link", r.Process, r.site)})
+	}
+	runtimes, calm := s.awaitCalm(ctx)
+	if !calm {
+		violations = append(violations, violation{runtimesObey, fmt.Sprintf("the Runtimes do not come to rest: %+v", runtimes)})
+	}
+	taken.after = s.observe(runtimes, ids)
+	return violations
 }
 
 // awaitDeparture waits until no agent is behind the entrances, and returns those that stay.

@@ -3,13 +3,8 @@ package main
 import (
 	"context"
 	"fmt"
-	"math/rand/v2"
-	"os"
-	"path/filepath"
-	"slices"
 	"sync"
 
-	"alicectl/agent/api"
 	"alicectl/testenv/stage"
 )
 
@@ -105,35 +100,6 @@ func (s *soak) perform(ctx context.Context, taken *step) error {
 	return mend()
 }
 
-// settle waits for the changes that go on without their commands, and then looks at the world.
-func (s *soak) settle(ctx context.Context, taken *step) (violations []violation) {
-	var used []entrance
-	var ids []string
-	for _, r := range taken.results {
-		for _, site := range r.sites() {
-			switch at := (entrance{site, r.door}); {
-			case site == r.origin, r.door == relayDoor:
-			case r.door == commandDoor:
-				used = append(used, at)
-			case r.outcome == unknown, taken.fault.landed && (r.outcome != acknowledged || r.arrival != nil):
-				used = append(used, at)
-			}
-		}
-		if id := r.idInJournal(); id != "" && !slices.Contains(ids, id) {
-			ids = append(ids, id)
-		}
-	}
-	for _, r := range s.awaitDeparture(ctx, used, taken.fault.landed) {
-		violations = append(violations, violation{nothingLeftOver, fmt.Sprintf("%s on %s outlasts its link", r.Process, r.site)})
-	}
-	runtimes, calm := s.awaitCalm(ctx)
-	if !calm {
-		violations = append(violations, violation{runtimesObey, fmt.Sprintf("the Runtimes do not come to rest: %+v", runtimes)})
-	}
-	taken.after = s.observe(runtimes, ids)
-	return violations
-}
-
 func (s *soak) learn(taken step) {
 	s.now = taken.after
 	for _, r := range taken.results {
@@ -159,84 +125,6 @@ func (s *soak) learn(taken step) {
 			}
 		}
 	}
-}
-
-// followUp does as a user would after a step that went wrong.
-func (s *soak) followUp(ctx context.Context, taken step) {
-	r := taken.results[0]
-	switch {
-	case !taken.fault.landed:
-	case r.outcome == unknown && r.id != "":
-		again := repeat(r.operation, s.now.journal[r.id].accepted > 0)
-		again.mayFail = again.replays || len(taken.results) > 1
-		s.take(ctx, fault{}, again)
-	case r.outcome != acknowledged && r.arrival != nil && len(taken.results) == 1:
-		again := repeat(r.operation, false)
-		again.excuseIf(r.arrival.contents != nil && s.now.registered(r.arrival.to), api.CodeDestProject)
-		s.take(ctx, fault{}, again)
-	case taken.fault.kind.hitsRuntime() && s.now.registered(r.target):
-		s.take(ctx, fault{}, s.alone().status(r.target))
-	}
-}
-
-// keepHouse throws away what the user has no more use for, and gives new homes something to lose.
-func (s *soak) keepHouse(ctx context.Context) {
-	rubbish := slices.Clone(s.now.staging)
-	for p := range s.now.homes {
-		if !s.now.registered(p) {
-			rubbish = append(rubbish, s.home(p))
-		}
-	}
-	changed := len(rubbish) > 0
-	for _, dir := range rubbish {
-		s.host.Must(os.RemoveAll(dir))
-	}
-	dice := s.planner().dice
-	for _, p := range s.now.projects() {
-		if s.now.facts[fact{p, factContent, cargoFile}] == "" {
-			s.furnish(p, dice)
-			changed = true
-		}
-	}
-	if changed {
-		runtimes, _ := s.awaitCalm(ctx) // the next step reports it if they are not
-		s.now = s.observe(runtimes, nil)
-	}
-}
-
-// furnish gives a home a file that takes a while to send and, more often than not, broker accounts.
-func (s *soak) furnish(p project, dice *rand.Rand) {
-	cargo := make([]byte, 64<<10+dice.IntN(512<<10))
-	_, _ = rand.NewChaCha8([32]byte{byte(dice.Uint32())}).Read(cargo) // it cannot fail
-	s.Write(filepath.Join(s.home(p), cargoFile), string(cargo))
-	if dice.IntN(3) > 0 {
-		s.Write(filepath.Join(s.home(p), accountsFile), `[{"id":"paper","presetId":"mock"}]`)
-	}
-}
-
-// shutDown ends everything by the product's own commands, and sees what is left.
-func (s *soak) shutDown(ctx context.Context) {
-	var last step
-	for _, machine := range s.remotes {
-		last = s.take(ctx, fault{}, s.alone().enable(machine, true))
-	}
-	for _, p := range s.now.projects() {
-		last = s.take(ctx, fault{}, s.alone().down(p))
-	}
-	for _, origin := range origins() {
-		last = s.take(ctx, fault{}, s.catalog(origin, "").disconnect("--all"))
-	}
-	s.relay.end(ctx) // if it stays, it is among the leftovers
-	var left []string
-	within(ctx, visitPatience, func() bool {
-		left = s.leftovers()
-		return len(left) == 0
-	})
-	var violations []violation
-	for _, one := range left {
-		violations = append(violations, violation{nothingLeftOver, one})
-	}
-	s.failOn(violations, last)
 }
 
 func (s *soak) failOn(violations []violation, taken step) {
