@@ -3,12 +3,14 @@ package main
 import (
 	"context"
 	"fmt"
-	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
 	"alicectl/agent/api"
 	"alicectl/agent/control"
+	"alicectl/agent/home"
+	"alicectl/agent/lease"
 	"alicectl/probe"
 )
 
@@ -92,9 +94,18 @@ func (w *world) awaitCalm(ctx context.Context) (runtimes map[project]homeState, 
 			state.sound, settled = w.examine(ctx, r.serving, state)
 			runtimes[r.serving], quiet = state, quiet && settled
 		}
-		return quiet
+		return quiet && !w.isLockBeingTaken(ctx)
 	})
 	return runtimes, calm
+}
+
+// isLockBeingTaken is also true for two seconds after a kill between making a lock and naming its owner.
+func (w *world) isLockBeingTaken(ctx context.Context) bool {
+	dirs, _ := filepath.Glob(w.home(project{"*", "*"})) // the pattern is well formed
+	return slices.ContainsFunc(dirs, func(dir string) bool {
+		locks := lease.NewKeeper(ctx, home.At(dir, w.Env.Get), w.Env).InspectAll()
+		return slices.ContainsFunc(locks, func(lock lease.Lock) bool { return lock.State == lease.Publishing })
+	})
 }
 
 // examine takes a Guardian that is pausing between a crash and a restart for settled: the pause may be long.
@@ -108,7 +119,7 @@ func (w *world) examine(ctx context.Context, p project, state homeState) (sound,
 	}
 	ctx, cancel := context.WithTimeout(ctx, api.DefaultStatusWait)
 	defer cancel()
-	status, err := control.Status(ctx, control.Endpoint(w.home(p), os.Getenv), api.Identity{Home: w.home(p)})
+	status, err := control.Status(ctx, control.Endpoint(w.home(p), w.Env.Get), api.Identity{Home: w.home(p)})
 	if err != nil || status.State != string(api.ClassRunning) {
 		return false, false
 	}
