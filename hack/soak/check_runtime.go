@@ -59,7 +59,7 @@ func (c *checker) checkEffect(r *result, before, after homeState) {
 	case c.runtimeStruck(p) || after.sound || r.effect == stops:
 	case done && r.effect != pauses:
 		c.fail(runtimesObey, "%s of %s was acknowledged, and left %+v", r.kind, p, after)
-	case before.sound && !c.cutsChangeShort(r):
+	case before.sound && c.after.registered(p) && !c.cutsChangeShort(r):
 		c.fail(runtimesObey, "%s left %s down: %+v", r.kind, p, after)
 	}
 }

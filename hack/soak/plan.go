@@ -72,7 +72,7 @@ func (p *planner) plan() ([]operation, fault) {
 	if !p.chance(60) {
 		return ops, fault{}
 	}
-	return ops, p.fault(first)
+	return ops, p.fault(first, len(ops) == 1)
 }
 
 // project prefers one for which the operation makes sense, but not always.
@@ -177,7 +177,7 @@ func (p *planner) otherChoices(token, site string) []choice {
 	return choices
 }
 
-func (p *planner) fault(op operation) fault {
+func (p *planner) fault(op operation, alone bool) fault {
 	f := fault{site: oneOf(p.dice, op.sites()), hold: time.Duration(5+p.dice.IntN(150)) * time.Millisecond}
 	remote := f.site != op.origin
 	hasRuntime := op.effect.mayStart() || !p.now.homes[op.target].stopped()
@@ -193,7 +193,7 @@ func (p *planner) fault(op operation) fault {
 		{weightIf(hasRuntime, 4), killGuardian},
 		{weightIf(hasRuntime, 4), killChild},
 		{weightIf(hasRuntime, 2), killRuntime},
-		{weightIf(op.kind == kindStatus && p.now.homes[op.target].sound, 4), suspendChild},
+		{weightIf(alone && op.kind == kindStatus && p.now.homes[op.target].sound, 12), suspendChild},
 		{weightIf(p.hasDisks, 1), fillDisk},
 		{weightIf(p.hasDisks, 1), fillDiskInodes},
 		{weightIf(p.hasDisks, 1), protectDisk},

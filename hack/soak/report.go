@@ -17,6 +17,9 @@ const (
 	logLines    = 12
 )
 
+// progressEvery is how many operations a line of progress stands for.
+const progressEvery = 200
+
 // report is what a run tells its user.
 type report struct {
 	options options
@@ -51,7 +54,7 @@ func (r *report) record(s step) {
 			r.answers[kind] = map[string]int{}
 		}
 		r.answers[kind][cmp.Or(string(result.code), string(result.outcome))]++
-		if r.operations++; r.operations%200 == 0 && !r.options.verbose {
+		if r.operations++; r.operations%progressEvery == 0 && !r.options.verbose {
 			fmt.Printf("  %d operations, %s\n", r.operations, time.Since(r.began).Round(time.Second))
 		}
 	}
@@ -106,11 +109,10 @@ func tally(counts map[string]int) string {
 func (r *report) failure(violations []violation, last step, w *world) string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "seed %d failed at step %d\n\n%s", r.options.seed, last.number, strings.Join(r.recent, ""))
-	for _, result := range last.results {
-		if log, err := os.ReadFile(filepath.Join(w.home(result.target), "logs", "server.log")); err == nil {
-			lines := slices.Collect(strings.Lines(string(log)))
-			fmt.Fprintf(&text, "\nthe log of %s ends:\n  %s", result.target, strings.Join(lines[max(0, len(lines)-logLines):], "  "))
-		}
+	target := last.results[0].target
+	if log, err := os.ReadFile(filepath.Join(w.home(target), "logs", "server.log")); err == nil {
+		lines := slices.Collect(strings.Lines(string(log)))
+		fmt.Fprintf(&text, "\nthe log of %s ends:\n  %s", target, strings.Join(lines[max(0, len(lines)-logLines):], "  "))
 	}
 	for _, v := range violations {
 		fmt.Fprintf(&text, "\nBROKEN: %s\n  %s", v.promise, v.detail)
