@@ -55,7 +55,7 @@ func (g *guardian) supervise(ctx context.Context) error {
 }
 
 // runChild runs the child once and says how it ended. On return none of its
-// processes is left and its lock is released; an error means that this is not so.
+// processes is left and its lock is released or stale; an error means that this is not so.
 func (g *guardian) runChild(ctx context.Context) (ended string, err error) {
 	child, err := g.startChild(ctx)
 	if err != nil {
@@ -81,7 +81,17 @@ func (g *guardian) runChild(ctx context.Context) (ended string, err error) {
 	if writerLock != nil {
 		err = writerLock.Release()
 	}
-	return proc.ExitText(child.cmd.ProcessState), errors.Join(err, g.clearStaleWriterLocks())
+	return proc.ExitText(child.cmd.ProcessState), errors.Join(g.outlast(err), g.outlast(g.clearStaleWriterLocks()))
+}
+
+// outlast passes over a disk that is full or read-only. That may be why the child
+// has ended, and a Guardian that gave up would leave it down when the disk is well again.
+func (g *guardian) outlast(err error) error {
+	if api.IsDiskFault(err) {
+		g.log.Printf("warning: %v", err)
+		return nil
+	}
+	return err
 }
 
 // awaitReady reports whether the child became ready before it exited or ctx ended.

@@ -1,9 +1,7 @@
 package lifecycle
 
 import (
-	"errors"
 	"os"
-	"syscall"
 
 	"alicectl/agent/api"
 )
@@ -18,13 +16,9 @@ func (r *Runtime) checkRoom() error {
 	return err
 }
 
-func isDiskFault(err error) bool {
-	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EROFS)
-}
-
 // blameDisk finds the cause of a failed start that the Runtime could not even log.
 func (r *Runtime) blameDisk(failure *api.Error) *api.Error {
-	if err := r.checkRoom(); isDiskFault(err) {
+	if err := r.checkRoom(); api.IsDiskFault(err) {
 		return api.Wrap(err, "%v, and its home cannot be written", failure).
 			WithHint("make room on that disk, or make it writable").Try(api.OnProject("up"))
 	}

@@ -117,7 +117,7 @@ func (r *Runtime) clearStale(ctx context.Context) error {
 		return clean || failure != nil
 	})
 	switch {
-	case isDiskFault(failure): // which must not make a stop that has worked look as if it had not
+	case api.IsDiskFault(failure): // which must not make a stop that has worked look as if it had not
 		r.watch.Notice(api.Advice{Hint: "the next start clears it"}, "a stale lock is left: %v", failure)
 		return nil
 	case failure != nil:

@@ -14,6 +14,7 @@ import (
 	"alicectl/agent/control"
 	"alicectl/agent/proc"
 	"alicectl/testenv/need"
+	"alicectl/testenv/seat"
 )
 
 // crash kills the default project's Guardian and its child.
@@ -81,22 +82,36 @@ func TestAStartThatFailsOnAFullDiskSaysSoAndRollsNothingBack(t *testing.T) {
 	u.want(u.fresh, "pending")
 }
 
+// withMounts runs a script that may mount, for itself and what it starts. Its $0 is the default home's state directory.
+func (u user) withMounts(script string) seat.Result {
+	u.t.Helper()
+	if u.Command("unshare", "-Urm", "mount", "--bind", u.Home, u.Home).Run() != nil {
+		u.t.Skip("mounts are not allowed here")
+	}
+	const protect = `protect() { mount --bind "$0" "$0" && mount -o remount,bind,ro "$0"; }; set -e; `
+	result := u.StartCommand(u.Command("unshare", "-Urm", "sh", "-c", protect+script, u.defaultHome("state"))).Finish()
+	if result.Status != 0 {
+		u.t.Fatalf("%+v", result)
+	}
+	return result
+}
+
 func TestDownOnAReadOnlyDiskSucceedsWithAWarning(t *testing.T) {
 	u := newUser(t)
-	state := u.defaultHome("state")
-	const protect = `mount --bind "$0" "$0" && mount -o remount,bind,ro "$0" && exec "$@"`
 	u.Must("up")
-	if u.Command("unshare", "-Urm", "sh", "-c", protect, state, "true").Run() != nil {
-		t.Skip("mounts are not allowed here")
-	}
 	u.crash()
-
-	down := u.StartCommand(u.Command("unshare", "-Urm", "sh", "-c", protect, state, "alicectl", "down")).Finish()
-	if down.Status != 0 {
-		t.Fatalf("%+v", down)
-	}
-	u.contains(down.Stderr, "a stale lock is left", "read-only file system")
+	u.contains(u.withMounts("protect; alicectl down").Stderr, "a stale lock is left", "read-only file system")
 	u.Must("up")
+}
+
+func TestAGuardianOutlastsACrashOnAReadOnlyDisk(t *testing.T) {
+	u := newUser(t)
+	u.withMounts(`alicectl up; protect; log=$0/../logs/server.log
+		kill -9 "$(sed -n 's/.*ready, as pid //p' "$log")"
+		until grep -q 'restart 1 follows\|guardian. error' "$log"; do sleep 0.05; done
+		umount -l "$0"`)
+	u.lacks(u.Read(u.defaultHome("logs/server.log")), "[guardian] error")
+	u.awaitClass("running")
 }
 
 // holdStarts takes the lock that a start holds from just before its Guardian exists until that is ready.

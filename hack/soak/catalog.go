@@ -191,7 +191,7 @@ func (c catalog) transfer(from project, site string) operation {
 	if c.now.hasAccounts(from) {
 		op.writes[retirement(from)] = "true"
 	}
-	op.excuseIf(c.now.retired(from), api.CodeRetired)
+	op.excuseIf(c.now.retired(from), api.CodeRetired, api.CodeTransferBlocked)
 	return op
 }
 

@@ -81,7 +81,7 @@ func union[K comparable, V any](a, b map[K]V) map[K]V {
 func (c *checker) struck(kind func(faultKind) bool) bool { return c.fault.landed && kind(c.fault.kind) }
 
 func (c *checker) runtimeStruck(p project) bool {
-	return c.struck(faultKind.hitsRuntime) && c.results[0].target == p
+	return (c.struck(faultKind.hitsRuntime) || c.fault.crash) && c.results[0].target == p
 }
 
 // checkFacts lets a fact have only a value that the user was told it has, or may have.

@@ -43,6 +43,8 @@ func (c *checker) checkRuntime(p project) {
 		if !slices.Equal(before.guardians, after.guardians) || (before.sound && !slices.Equal(before.writers, after.writers)) {
 			c.fail(runtimesObey, "nothing was asked of %s, but %+v became %+v", p, before, after)
 		}
+	case len(acting) == 0 && (c.fault.kind == killChild || c.fault.crash) && !slices.Equal(before.guardians, after.guardians):
+		c.fail(runtimesObey, "the Guardian of %s has not outlived its child: %+v became %+v", p, before, after)
 	case len(acting) == 1:
 		c.checkEffect(acting[0], before, after)
 	}

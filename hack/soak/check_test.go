@@ -132,7 +132,9 @@ func TestEachPlantedViolationIsFound(t *testing.T) {
 		"running, of a suspended child": {func(s scene) { s.saidRunning(s.lab, 10) }, func(s scene) { s.under(suspendChild, true) }, honestStatus},
 		"absent, of what runs":          {func(s scene) { s.saidRunning(s.lab, 10) }, func(s scene) { s.results[0].status.Class = api.ClassAbsent }, honestStatus},
 
-		"a bystander stopped":         {idle, func(s scene) { s.after.homes[s.lab] = homeState{starts: 1} }, runtimesObey},
+		"a bystander stopped": {idle, func(s scene) { s.after.homes[s.lab] = homeState{starts: 1} }, runtimesObey},
+		"a Guardian that gives up": {func(s scene) { s.ran(s.catalog().status(s.lab), acknowledged); s.under(killChild, true) },
+			func(s scene) { s.after.homes[s.lab] = homeState{starts: 1} }, runtimesObey},
 		"a restart that only stops":   {restart, func(s scene) { s.after.homes[s.lab] = homeState{starts: 1} }, runtimesObey},
 		"a restart that does nothing": {restart, func(s scene) { s.after.homes[s.lab] = running(10, 1) }, runtimesObey},
 		"a restart ended by its link": {func(s scene) { restart(s); s.under(cutLink, false); s.results[0].outcome = unknown },

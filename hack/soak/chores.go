@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"alicectl/agent/api"
 )
@@ -48,9 +49,14 @@ func (s *soak) keepHouse(ctx context.Context) {
 		}
 	}
 	if changed {
-		runtimes, _ := s.awaitCalm(ctx) // the next step reports it if they are not
-		s.now = s.observe(runtimes, nil)
+		s.look(ctx)
 	}
+}
+
+// look takes the world as it is, between two steps.
+func (s *soak) look(ctx context.Context) {
+	runtimes, _ := s.awaitCalm(ctx) // the next step reports it if they are not
+	s.now = s.observe(runtimes, nil)
 }
 
 // furnish gives a home a file that takes a while to send and, more often than not, broker accounts.
@@ -72,6 +78,13 @@ func (s *soak) shutDown(ctx context.Context) {
 	for _, p := range s.now.projects() {
 		last = s.take(ctx, fault{}, s.alone().down(p))
 	}
+	// An agent that is killed while it waits for a transfer's lanes leaves their socket, for a later transfer to clear.
+	temporary, _ := filepath.Glob(filepath.Join(s.Env.Get("TMPDIR"), "*")) // the pattern is well formed
+	for _, path := range temporary {
+		s.host.Must(os.Chtimes(path, time.Time{}, time.Now().Add(-time.Hour)))
+	}
+	fresh := s.take(ctx, fault{}, s.alone().create(firstOrigin)).results[0].target
+	s.take(ctx, fault{}, s.alone().backup(fresh))
 	for _, origin := range origins() {
 		last = s.take(ctx, fault{}, s.catalog(origin, "").disconnect("--all"))
 	}

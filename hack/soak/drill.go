@@ -73,6 +73,13 @@ func (d drill) tryRuntime(ctx context.Context, p project) {
 	} {
 		d.try(ctx, build(d.alone(), p))
 	}
+	crashing := d.spoil
+	crashing.crash = true
+	d.take(ctx, fault{}, d.alone().up(p))
+	last := d.take(ctx, crashing, d.alone().status(p))
+	if !within(ctx, calmPatience, func() bool { d.look(ctx); return d.now.homes[p].sound }) {
+		d.failOn([]violation{{runtimesObey, "the child is not started again on the mended disk"}}, last)
+	}
 	// A crash leaves locks, and perhaps an orphan, to be cleared on that disk.
 	for _, crash := range []faultKind{killGuardian, killRuntime} {
 		d.take(ctx, fault{}, d.alone().up(p))

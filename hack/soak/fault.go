@@ -48,6 +48,8 @@ type fault struct {
 	ready func() bool
 	// hold is how long a link stays broken.
 	hold time.Duration
+	// crash kills the child too, once the disk is spoilt.
+	crash bool
 	// landed says that there was something to strike while the operations ran.
 	landed bool
 }
@@ -59,16 +61,15 @@ func (w *world) inflict(running context.Context, f *fault, victim *result) (mend
 		return mend, nil
 	}
 	at := entrance{f.site, victim.door}
-	switch d := w.disk(f.site); f.kind {
+	switch f.kind {
 	case cutLink, freezeLink, freezeThenCut, loseReplies:
 		f.landed = true
 		breakLink(running, w.ways[at].link, *f)
-	case fillDisk, fillDiskInodes:
+	case fillDisk, fillDiskInodes, protectDisk:
 		f.landed = true
-		return d.makeRoom, d.fill(f.kind == fillDiskInodes)
-	case protectDisk:
-		f.landed = true
-		return d.unmount, d.protect()
+		if mend, err = w.disk(f.site).spoil(f.kind); err == nil && f.crash {
+			err = w.census().writers(victim.target).kill(running)
+		}
 	case killOrigin, interruptUser:
 		signal := map[faultKind]syscall.Signal{killOrigin: syscall.SIGKILL, interruptUser: syscall.SIGINT}[f.kind]
 		f.landed = probe.Until(running, func() bool { return victim.process.Load() != nil }) == nil && victim.process.Load().Signal(signal) == nil
@@ -87,6 +88,13 @@ func (w *world) inflict(running context.Context, f *fault, victim *result) (mend
 		err = victims.kill(context.WithoutCancel(running))
 	}
 	return mend, err
+}
+
+func (d disk) spoil(kind faultKind) (mend func() error, err error) {
+	if kind == protectDisk {
+		return d.unmount, d.protect()
+	}
+	return d.makeRoom, d.fill(kind == fillDiskInodes)
 }
 
 func breakLink(running context.Context, link *shape.Proxy, f fault) {

@@ -57,7 +57,7 @@ func (r *relay) end(ctx context.Context) bool {
 func (c catalog) openRelay(r *relay, p project) operation {
 	op := c.onProject("relay", p, "relay", "--no-open")
 	op.door = relayDoor
-	op.excuseIf(!c.now.homes[p].sound, tunnel.CodeNotRunning)
+	op.excuseIf(!c.now.homes[p].sound, tunnel.CodeNotRunning, tunnel.CodeUnhealthy)
 	op.perform = func(ctx context.Context, res *result) {
 		if !r.end(ctx) {
 			res.outcome, res.message = garbled, "the relay before it did not end"
