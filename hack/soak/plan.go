@@ -69,7 +69,7 @@ func (p *planner) plan() ([]operation, fault) {
 			ops = append(ops, second)
 		}
 	}
-	if !p.chance(60) {
+	if !p.chance(70) {
 		return ops, fault{}
 	}
 	return ops, p.fault(first, len(ops) == 1)
@@ -205,7 +205,7 @@ func (p *planner) fault(op operation, alone bool) fault {
 		f.site = op.origin
 	}
 	// The first part of a command is its start and its login, where little can go wrong.
-	fraction := 0.25 + 0.8*p.dice.Float64()
+	fraction := 0.2 + 0.75*p.dice.Float64()
 	if f.ahead = op.kind == kindStatus && f.kind.hitsRuntime(); !f.ahead {
 		f.delay = time.Duration(fraction * float64(p.pace.of(op)))
 	}
