@@ -35,7 +35,7 @@ func (c *checker) actingOn(p project, does func(effect) bool) (found []*result) 
 func (c *checker) checkRuntime(p project) {
 	before, after := c.before.homes[p], c.after.homes[p]
 	starters := c.actingOn(p, effect.mayStart)
-	acting := c.actingOn(p, func(e effect) bool { return e != leavesAlone })
+	acting := c.actingOn(p, effect.acts)
 	switch started := after.starts - before.starts; {
 	case started > len(starters) && !c.arrivedNow(p):
 		c.fail(nothingTwice, "%s was started %d times, for %d operations", p, started, len(starters))
@@ -82,7 +82,7 @@ func (c *checker) checkStatus(r *result) {
 	before, after := c.before.homes[p], c.after.homes[p]
 	child := r.status.ComponentDetail.Alice.PID
 	switch struck := c.runtimeStruck(p); {
-	case len(c.actingOn(p, func(e effect) bool { return e != leavesAlone })) > 0:
+	case len(c.actingOn(p, effect.acts)) > 0:
 		// Any answer may have been true for a moment.
 	case running && struck && c.fault.ahead && slices.Contains(before.writers, child):
 		c.fail(honestStatus, "%s is said to be running, as pid %d, after the fault %q", p, child, c.fault.kind)

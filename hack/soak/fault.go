@@ -57,7 +57,7 @@ type fault struct {
 // inflict strikes, and returns what must be undone once the operations have ended, as running then does.
 func (w *world) inflict(running context.Context, f *fault, victim *result) (mend func() error, err error) {
 	mend = func() error { return nil }
-	if probe.Pause(running, f.delay) != nil || (f.ready != nil && probe.Until(running, f.ready) != nil) {
+	if !f.awaitMoment(running) {
 		return mend, nil
 	}
 	at := entrance{f.site, victim.door}
@@ -88,6 +88,11 @@ func (w *world) inflict(running context.Context, f *fault, victim *result) (mend
 		err = victims.kill(context.WithoutCancel(running))
 	}
 	return mend, err
+}
+
+// awaitMoment reports whether the time to strike came while the operations ran.
+func (f *fault) awaitMoment(running context.Context) bool {
+	return probe.Pause(running, f.delay) == nil && (f.ready == nil || probe.Until(running, f.ready) == nil)
 }
 
 func (d disk) spoil(kind faultKind) (mend func() error, err error) {

@@ -30,7 +30,7 @@ const (
 )
 
 func (e effect) mayStart() bool { return e == starts || e == restarts || e == pauses }
-func (e effect) mayStop() bool  { return e == stops || e == restarts || e == pauses }
+func (e effect) acts() bool     { return e != leavesAlone }
 
 // operation is one command, and what it promises.
 type operation struct {
