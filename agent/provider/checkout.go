@@ -37,8 +37,8 @@ func ReadManifest(dir string) (Manifest, error) {
 	return manifest, json.Unmarshal(data, &manifest)
 }
 
-// FindCheckout is the OpenAlice checkout or bundle that holds the directory from.
-func FindCheckout(from string) (string, error) {
+// findCheckout is the OpenAlice checkout or bundle that holds the directory from.
+func findCheckout(from string) (string, error) {
 	if _, err := os.Stat(from); err != nil {
 		return "", api.Errorf(api.CodeNoRuntime, "the OpenAlice directory cannot be used: %w", err)
 	}

@@ -105,7 +105,7 @@ func (r Request) chooseNamed() (Choice, error) {
 }
 
 func (r Request) checkout(kind api.ProviderKind, from string) (Choice, error) {
-	root, err := FindCheckout(from)
+	root, err := findCheckout(from)
 	choice := Choice{Kind: kind, AppDir: root, Node: r.Last.Node}
 	if kind == api.ProviderBundle {
 		choice.Identity = r.Launch.ManagedIdentity

@@ -3,16 +3,15 @@
 package seat
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
+
+	"github.com/tidwall/gjson"
 
 	"alicectl/agent/proc"
 	"alicectl/probe"
@@ -233,24 +232,12 @@ func (r Result) Field(path string) string {
 
 // Field is Result.Field for any JSON text. A number in the path indexes an array, and # is its length.
 func Field(document, path string) string {
-	value := json.RawMessage(document)
-	for step := range strings.SplitSeq(path, ".") {
-		var object map[string]json.RawMessage
-		var array []json.RawMessage
-		switch index, err := strconv.Atoi(step); {
-		case json.Unmarshal(value, &object) == nil:
-			value = object[step]
-		case json.Unmarshal(value, &array) == nil && step == "#":
-			return strconv.Itoa(len(array))
-		case err == nil && index < len(array):
-			value = array[index]
-		default:
-			return ""
-		}
+	switch value := gjson.Get(document, path); {
+	case !gjson.Valid(document):
+		return ""
+	case value.Type == gjson.String:
+		return value.Str
+	default:
+		return value.Raw
 	}
-	var text string
-	if bytes.HasPrefix(value, []byte(`"`)) && json.Unmarshal(value, &text) == nil {
-		return text
-	}
-	return string(value)
 }
