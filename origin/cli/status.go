@@ -80,13 +80,11 @@ func (a *app) drawTarget(status api.Status) {
 		a.field("Machine", machine.Name())
 	default:
 		a.field("Machine", machine.Name()+" (the Web address is on its loopback, not ours)")
-	}
-}
-
-// field writes a labelled line, unless there is no value.
-func (a *app) field(label, value string) {
-	if value != "" {
-		a.say("%s: %s", label, value)
+		if status.Class == api.ClassRunning {
+			for _, command := range a.commandsFor([]api.Action{api.OnProject("relay")}, a.target) {
+				a.field("Open it here", command)
+			}
+		}
 	}
 }
 

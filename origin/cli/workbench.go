@@ -19,7 +19,7 @@ func (a *app) workbenchCommand() *ffcli.Command {
 	return a.define(spec{
 		name: workbenchName, summary: "Open the workbench, as the bare command does",
 		details: `Open the full-screen workbench on every machine and project, with its relay.
-? explains its keys. It starts nothing by itself, and leaving it stops nothing.
+Press ? for its keys. It starts nothing by itself, and leaving it stops nothing.
 
 It connects to the Default if that is running. A project that is named by a flag
 does not become the Default, and --port and the like apply to it alone.`,
@@ -55,7 +55,7 @@ func (a *app) runWorkbench(ctx context.Context, launch workbench.Launch) error {
 	desk := workbench.NewDesk()
 	o, err := origin.New(origin.Options{
 		Environ: a.Environ, Executable: a.Executable, Build: a.Build, ServeLocal: a.ServeLocal,
-		SSHConfig: a.flags.sshConfig, Prompter: desk, Watch: desk.Watch,
+		SSHConfig: a.flags.sshConfig, Keep: a.flags.keep, Prompter: desk, Watch: desk.Watch,
 	})
 	if err != nil {
 		return err
