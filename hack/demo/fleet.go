@@ -10,6 +10,7 @@ import (
 	"alicectl/testenv/seat"
 	"alicectl/testenv/shape"
 	"alicectl/testenv/sshd"
+	"alicectl/testenv/stage"
 )
 
 const (
@@ -53,10 +54,9 @@ func cast() []machine {
 }
 
 // populate starts and registers the machines, and returns the link to the one that drops out.
-func populate(ctx context.Context, host *stage, user *seat.Seat) (last *shape.Proxy) {
+func populate(ctx context.Context, host *stage.Stage, user *seat.Seat) (last *shape.Proxy) {
 	var shaped string
 	for _, m := range cast() {
-		host.next = m.name
 		server := user.Machine(sshd.Options{Alias: m.name})
 		user.Must("machine", "add", m.name, "--label", m.name, "--yes")
 		for _, p := range m.projects {

@@ -18,32 +18,27 @@ import (
 
 	"alicectl/testenv/need"
 	"alicectl/testenv/seat"
+	"alicectl/testenv/stage"
 )
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
-	host, done := &stage{}, make(chan struct{})
-	go func() { // Fatalf ends this goroutine, as it would a test's
-		defer close(done)
-		defer host.strike()
-		play(ctx, host)
-	}()
-	<-done
+	err := stage.Run(func(host *stage.Stage) { play(ctx, host) })
 	stop()
-	if host.failed {
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "demo:", err)
 		os.Exit(1)
 	}
 }
 
-func play(ctx context.Context, host *stage) {
+func play(ctx context.Context, host *stage.Stage) {
 	if !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stdout.Fd())) {
 		host.Fatalf("the workbench needs a terminal; without one, try bin/alicectl up, and then status and down")
 	}
 	self, err := os.Executable()
-	host.must(err)
-	host.must(os.Setenv("ALICECTL_TEST_SSHD", "embedded"))
+	host.Must(err)
+	host.Must(os.Setenv("ALICECTL_TEST_SSHD", "embedded"))
 	user := seat.New(host, seat.Programs(filepath.Dir(self)))
-	host.dir = user.Dir
 	if git := need.Find("git"); git != "" { // the seat's PATH has only the system's programs
 		user.Link(git, filepath.Join(user.Dir, "bin", "git"))
 	}
@@ -64,9 +59,9 @@ func play(ctx context.Context, host *stage) {
 	workbench := user.Command("alicectl")
 	workbench.Env = slices.Concat(workbench.Env, terminalSettings(), []string{"BROWSER=" + browserScript(user)})
 	workbench.Stdin, workbench.Stdout, workbench.Stderr = os.Stdin, os.Stdout, os.Stderr
-	host.must(workbench.Start())
+	host.Must(workbench.Start())
 	defer context.AfterFunc(ctx, func() { _ = workbench.Process.Signal(syscall.SIGTERM) })()
-	host.must(workbench.Wait())
+	host.Must(workbench.Wait())
 	fmt.Println("Removing the machines and their projects.")
 }
 
