@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"filippo.io/age"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"alicectl/agent/api"
 )
@@ -18,6 +20,9 @@ const (
 	// maxWorkFactor bounds the memory, 1 GiB, that a file may demand for its passphrase. Ours take 18.
 	maxWorkFactor = 20
 )
+
+// AsSaved decodes a secret from a file, where an editor's byte order mark would become an invisible part of it.
+func AsSaved() transform.Transformer { return unicode.BOMOverride(transform.Nop) }
 
 // Passphrase gives one. It is called only if one is needed.
 type Passphrase func(context.Context) (string, error)
@@ -110,7 +115,7 @@ func (o *Origin) readIdentities(name string) ([]age.Identity, error) {
 		return nil, err
 	}
 	defer file.Close()
-	identities, err := age.ParseIdentities(file)
+	identities, err := age.ParseIdentities(transform.NewReader(file, AsSaved()))
 	if err != nil { // which is not repeated, since it may quote the file
 		return nil, api.Errorf(api.CodeBackupKey, "%s is not a file of age identities", name)
 	}

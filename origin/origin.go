@@ -16,7 +16,6 @@ import (
 	"alicectl/origin/link"
 	"alicectl/registry"
 	"alicectl/transport"
-	"alicectl/transport/sshconfig"
 )
 
 // Prompter asks the user SSH's questions.
@@ -93,7 +92,7 @@ func (o *Origin) Close() {
 	o.dialer.Close()
 }
 
-func (o *Origin) getenv(name string) string { return sshconfig.Environ(o.options.Environ).Get(name) }
+func (o *Origin) getenv(name string) string { return api.Getenv(o.options.Environ, name) }
 
 // actor is who the journal will say asked.
 func (o *Origin) actor() string {

@@ -41,6 +41,8 @@ type Hello struct {
 	Arch     string    `json:"arch"`
 	Hostname string    `json:"hostname"`
 	Time     time.Time `json:"time"`
+	// Removed says that the agent's own file is gone, so that it can start no Guardian.
+	Removed bool `json:"removed,omitempty"`
 }
 
 // DialParams names a TCP port on 127.0.0.1.

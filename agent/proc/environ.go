@@ -5,20 +5,15 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"alicectl/agent/api"
 )
 
 // Environ is an environment, as NAME=value strings. Its methods return copies.
 type Environ []string
 
 // Get is the value of name, or "".
-func (e Environ) Get(name string) string {
-	for _, entry := range slices.Backward(e) {
-		if key, value, _ := strings.Cut(entry, "="); key == name {
-			return value
-		}
-	}
-	return ""
-}
+func (e Environ) Get(name string) string { return api.Getenv(e, name) }
 
 // Without removes the named variables.
 func (e Environ) Without(names ...string) Environ {

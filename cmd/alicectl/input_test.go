@@ -26,7 +26,7 @@ func TestEachRecipientOpensABackup(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		u.Write(u.Home+"/"+name, identity.String())
+		u.Write(u.Home+"/"+name, "\uFEFF"+identity.String()+"\r\n")
 		backup = append(backup, "--recipient", identity.Recipient().String())
 	}
 	u.Must(backup...)
@@ -38,7 +38,8 @@ func TestAValueInAFileIsTakenAsItWasTyped(t *testing.T) {
 	u := newUser(t)
 	u.piped("\uFEFFsesame\r\n", words("config set env.TOKEN -")...)
 	u.equal("the setting", seat.Field(u.Read(u.Home+"/.config/openalice/config.json"), "projects.default.alicectl.env.TOKEN"), "sesame")
-	u.contains(u.piped("\xff\xfes\x00", words("config set env.TOKEN -")...).Stderr, "UTF-16")
+	u.piped("\xff\xfe\xe9\x00\r\x00\n\x00", words("config set env.TOKEN -")...)
+	u.equal("the setting from UTF-16", seat.Field(u.Read(u.Home+"/.config/openalice/config.json"), "projects.default.alicectl.env.TOKEN"), "é")
 	u.contains(u.piped(strings.Repeat("x", 64<<10+1), words("config set env.TOKEN -")...).Stderr, "64 KiB")
 
 	u.trader(1)

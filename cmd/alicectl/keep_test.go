@@ -184,6 +184,7 @@ func TestAKeptLinkIsNotUsedAfterAChange(t *testing.T) {
 			t.Fatal(err)
 		}
 	})
+	replaced("its agent was deleted", func() { u.remove(first.Home + "/.local/share/alicectl") })
 	replaced("the alias was pointed elsewhere", func() { u.Write(u.SSHConfig, second.HostBlock("box")+first.HostBlock("box-direct")) })
 	u.contains(u.status("home", "--machine", "box"), second.Home)
 

@@ -12,7 +12,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/peterbourgon/ff/v3/ffcli"
@@ -102,14 +101,7 @@ func (a *app) openOrigin() (err error) {
 	return err
 }
 
-func (a *app) getenv(name string) string {
-	for _, entry := range slices.Backward(a.Environ) {
-		if value, found := strings.CutPrefix(entry, name+"="); found {
-			return value
-		}
-	}
-	return ""
-}
+func (a *app) getenv(name string) string { return api.Getenv(a.Environ, name) }
 
 // resolve finds the project that the selectors, or else the Default, name.
 func (a *app) resolve(ctx context.Context) (origin.Target, error) {

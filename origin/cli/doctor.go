@@ -12,6 +12,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/origin"
+	"alicectl/origin/phrase"
 )
 
 func (a *app) doctorCommand() *ffcli.Command {
@@ -112,7 +113,7 @@ func (a *app) doctor(ctx context.Context, wait time.Duration) ([]origin.Report, 
 	if project != "" {
 		a.field("Project", report.Target.Machine.Selector()+"/"+project)
 	}
-	a.say("%d passed, %s, %s, %d unverified", sum.Passed, count(sum.Warnings, "warning"), count(sum.Failures, "failure"), sum.Unverified)
+	a.say("%d passed, %s, %s, %d unverified", sum.Passed, phrase.Count(sum.Warnings, "warning"), phrase.Count(sum.Failures, "failure"), sum.Unverified)
 	a.say("")
 	for _, check := range described.Checks {
 		a.drawCheck(check)
@@ -141,7 +142,7 @@ func (a *app) doctorOfAll(ctx context.Context, wait time.Duration) ([]origin.Rep
 	if err != nil {
 		return nil, err
 	}
-	a.watch(api.Event{Kind: api.EventStage, Text: "examining " + count(len(machines), "machine")})
+	a.watch(api.Event{Kind: api.EventStage, Text: "examining " + phrase.Count(len(machines), "machine")})
 	reports, err := a.origin.DoctorAll(ctx, machines, wait)
 	if err != nil {
 		return nil, err

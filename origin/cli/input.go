@@ -2,14 +2,16 @@ package cli
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"os"
 	"strings"
 
+	"golang.org/x/text/transform"
+
 	"alicectl/agent/api"
+	"alicectl/origin"
 )
 
 // readInput reads a file, or standard input for "-". Either may be a terminal or
@@ -55,7 +57,8 @@ func (a *app) readValue(ctx context.Context, path string, limit int) (string, er
 	} else if err != nil {
 		return "", err
 	}
-	return asTyped(string(content))
+	text, _, err := transform.String(origin.AsSaved(), string(content))
+	return strings.TrimRight(text, "\r\n"), err
 }
 
 // readFirstLine does not wait for the end of a pipe.
@@ -65,16 +68,7 @@ func readFirstLine(path string) (string, error) {
 		return "", err
 	}
 	defer file.Close()
-	lines := bufio.NewScanner(file)
+	lines := bufio.NewScanner(transform.NewReader(file, origin.AsSaved()))
 	lines.Scan()
-	line, err := asTyped(lines.Text())
-	return line, cmp.Or(lines.Err(), err)
-}
-
-// asTyped takes off what an editor adds to a value, which would otherwise become an invisible part of it.
-func asTyped(saved string) (string, error) {
-	if strings.HasPrefix(saved, "\xff\xfe") || strings.HasPrefix(saved, "\xfe\xff") {
-		return "", api.Errorf(api.CodeUsage, "the text was saved as UTF-16").WithHint("save it as UTF-8")
-	}
-	return strings.TrimRight(strings.TrimPrefix(saved, "\uFEFF"), "\r\n"), nil
+	return lines.Text(), lines.Err()
 }

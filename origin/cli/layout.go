@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/rivo/uniseg"
@@ -44,13 +43,6 @@ func align(rows [][]string) []string {
 		lines[n] = strings.TrimRight(line.String(), " ")
 	}
 	return lines
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }
 
 // fill puts pieces on lines of at most width cells, as far as that takes no cut within a piece.

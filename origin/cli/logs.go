@@ -7,6 +7,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/origin"
+	"alicectl/origin/phrase"
 )
 
 func (a *app) logsCommand() *ffcli.Command {
@@ -55,7 +56,7 @@ func (a *app) logs(ctx context.Context, query api.LogQuery) error {
 			about
 		}{logs, a.about(a.target.Selection.Project, origin.Operation{})})
 	}
-	a.say("OpenAlice Runtime logs: %s from %s of %s", count(len(logs.Entries), "line"), count(len(logs.Files), "file"), logs.Home)
+	a.say("OpenAlice Runtime logs: %s from %s of %s", phrase.Count(len(logs.Entries), "line"), phrase.Count(len(logs.Files), "file"), logs.Home)
 	a.drawLines(a.target, logs.Entries, logs.Warnings)
 	if logs.Truncated {
 		a.say("(earlier lines are not shown)")

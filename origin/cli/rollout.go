@@ -7,6 +7,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/origin"
+	"alicectl/origin/phrase"
 )
 
 // rollOut makes one change to the whole fleet: it shows the plan, asks, and reports on each target.
@@ -31,7 +32,7 @@ func (a *app) rollOut(ctx context.Context, rollout *origin.Rollout) error {
 			}
 		}
 		verb := map[origin.Verb]string{origin.VerbUp: "Start", origin.VerbDown: "Stop", origin.VerbRestart: "Restart"}[rollout.Verb]
-		if agreed, err := a.confirm(ctx, fmt.Sprintf("%s %s?", verb, count(planned, "project")), false); !agreed {
+		if agreed, err := a.confirm(ctx, fmt.Sprintf("%s %s?", verb, phrase.Count(planned, "project")), false); !agreed {
 			return err
 		}
 		a.origin.Apply(ctx, rollout, op, func(r *origin.Rollout) {

@@ -11,6 +11,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/origin"
+	"alicectl/origin/phrase"
 )
 
 func (a *app) serviceDoctorCommand() *ffcli.Command {
@@ -120,7 +121,7 @@ func (a *app) auditOfAll(ctx context.Context, wait time.Duration) error {
 	if err != nil {
 		return err
 	}
-	a.watch(api.Event{Kind: api.EventStage, Text: "auditing " + count(len(machines), "machine")})
+	a.watch(api.Event{Kind: api.EventStage, Text: "auditing " + phrase.Count(len(machines), "machine")})
 	audits, err := a.origin.AuditServices(ctx, machines, wait)
 	if err != nil {
 		return err

@@ -47,7 +47,7 @@ func (a *app) showExcluded(heading string, excluded []api.Exclusion) {
 	}
 	var rows [][]string
 	for _, one := range excluded {
-		rows = append(rows, []string{"", one.Reason, count(one.Files, "file"), phrase.Size(one.Bytes), strings.Join(one.Examples, ", ")})
+		rows = append(rows, []string{"", one.Reason, phrase.Count(one.Files, "file"), phrase.Size(one.Bytes), strings.Join(one.Examples, ", ")})
 	}
 	a.say("%s", heading)
 	a.table(rows)

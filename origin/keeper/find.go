@@ -152,8 +152,8 @@ func (k *Keepers) Find(ctx context.Context, target transport.Target, idle time.D
 func answers(ctx context.Context, kept *link.Link) bool {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
 	defer cancel()
-	_, err := api.Call(ctx, kept, api.MethodHello, api.None{}, api.CallOptions{})
-	return err == nil
+	hello, err := api.Call(ctx, kept, api.MethodHello, api.None{}, api.CallOptions{})
+	return err == nil && !hello.Removed
 }
 
 // IsUnfit waits for the check, which ends with Link closed if that is dead or out of date.

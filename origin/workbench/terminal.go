@@ -1,9 +1,6 @@
 package workbench
 
 import (
-	"slices"
-	"strings"
-
 	"github.com/gdamore/tcell/v2"
 
 	"alicectl/agent/api"
@@ -16,28 +13,19 @@ type manners struct {
 	mouse, motion, boot, startAtHome bool
 }
 
-func getenv(environ []string, name string) string {
-	for _, entry := range slices.Backward(environ) {
-		if value, found := strings.CutPrefix(entry, name+"="); found {
-			return value
-		}
-	}
-	return ""
-}
-
 func mannersOf(environ []string) manners {
-	on := func(name string) bool { return getenv(environ, "OPENALICE_TUI_"+name) != "0" }
-	color := on("COLOR") && getenv(environ, "NO_COLOR") == "" && getenv(environ, "TERM") != "dumb"
+	on := func(name string) bool { return api.Getenv(environ, "OPENALICE_TUI_"+name) != "0" }
+	color := on("COLOR") && api.Getenv(environ, "NO_COLOR") == "" && api.Getenv(environ, "TERM") != "dumb"
 	return manners{
 		palette: canvas.Palette{Color: color, Painted: on("DARK_CANVAS")},
 		mouse:   on("MOUSE"), motion: on("MOTION"), boot: on("BOOT"),
-		startAtHome: getenv(environ, "OPENALICE_TUI_START_VIEW") == "home",
+		startAtHome: api.Getenv(environ, "OPENALICE_TUI_START_VIEW") == "home",
 	}
 }
 
 // OpenScreen takes over the controlling terminal.
 func OpenScreen(environ []string) (screen tcell.Screen, err error) {
-	name := getenv(environ, "TERM")
+	name := api.Getenv(environ, "TERM")
 	if name == "dumb" {
 		name = "xterm" // to OpenAlice it means only that there is no colour
 	}

@@ -6,20 +6,15 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"alicectl/agent/api"
 )
 
 // Environ is the user's environment, as NAME=value.
 type Environ []string
 
 // Get is the last value of a variable, or "".
-func (e Environ) Get(name string) string {
-	for _, entry := range slices.Backward(e) {
-		if value, found := strings.CutPrefix(entry, name+"="); found {
-			return value
-		}
-	}
-	return ""
-}
+func (e Environ) Get(name string) string { return api.Getenv(e, name) }
 
 // With is a copy of e with more variables. It is never nil, which would make
 // os/exec hand on the environment of this process.
