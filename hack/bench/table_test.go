@@ -104,7 +104,7 @@ func (t trial) growth(large, usual string, most float64) {
 		return slices.IndexFunc(t.results.rows, func(r row) bool { return r.what == what })
 	}
 	if rows := t.results.rows; !t.isUsual() && find(usual) >= 0 {
-		t.results.rows = append(rows, row{what: large, ours: rows[find(large)].ours, peer: "the usual size", theirs: rows[find(usual)].ours, most: &most})
+		t.results.rows = append(t.results.rows, row{what: large, ours: rows[find(large)].ours, peer: "the usual size", theirs: rows[find(usual)].ours, most: &most})
 	}
 }
 

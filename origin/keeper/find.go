@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"net"
-	"os"
 	"sync"
 	"syscall"
 	"time"
@@ -71,7 +70,7 @@ func (k *Keepers) reach(ctx context.Context, socket string) (*api.Client, State)
 	conn, err := new(net.Dialer).DialContext(asking, "unix", socket)
 	if err != nil {
 		if errors.Is(err, syscall.ECONNREFUSED) {
-			os.Remove(socket)
+			withdraw(socket)
 		}
 		return nil, State{}
 	}
@@ -83,7 +82,7 @@ func (k *Keepers) reach(ctx context.Context, socket string) (*api.Client, State)
 	state, err := api.Call(asking, client, methodState, api.None{}, api.CallOptions{})
 	if err != nil {
 		if client.Close(); ctx.Err() == nil {
-			os.Remove(socket)
+			withdraw(socket)
 		}
 		return nil, State{}
 	}
@@ -120,7 +119,7 @@ func (k *Keepers) Find(ctx context.Context, target transport.Target, idle time.D
 	isCurrent := sync.OnceValue(func() bool {
 		settings, err := k.options.Dialer.Fingerprint(ctx, target)
 		if err == nil && settings != state.Made.Settings {
-			os.Remove(socket)
+			withdraw(socket)
 		}
 		return err == nil && settings == state.Made.Settings // a new login will report err
 	})

@@ -2,7 +2,6 @@ package keeper
 
 import (
 	"context"
-	"os"
 	"sync"
 
 	"alicectl/agent/api"
@@ -22,7 +21,7 @@ func (k *Keepers) State(ctx context.Context, target transport.Target) *State {
 // Withdraw has the link kept for target end once the commands that are using it have.
 func (k *Keepers) Withdraw(target transport.Target) {
 	if checkPrivate(k.sockets.dir) == nil {
-		os.Remove(k.sockets.of(target))
+		withdraw(k.sockets.of(target))
 	}
 }
 
@@ -52,7 +51,7 @@ func (k *Keepers) end(ctx context.Context, force bool, sockets ...string) (tally
 			count := &tally.InUse
 			if force || !state.Until.IsZero() {
 				count = &tally.Ended
-				os.Remove(socket) // which is enough, in time, if the rest fails
+				withdraw(socket) // which is enough, in time, if the rest fails
 				asking, cancel := context.WithTimeout(ctx, patience)
 				defer cancel()
 				_, _ = api.Call(asking, client, methodEnd, api.None{}, api.CallOptions{}) // it may go before it answers

@@ -67,6 +67,9 @@ func makeRoomFor(path string) error {
 	return checkPrivate(filepath.Dir(path))
 }
 
+// withdraw takes a keeper's name from it. One that is gone already needs no more, and each command checks for itself any that stays.
+func withdraw(socket string) { _ = os.Remove(socket) }
+
 // claim is a listening socket, under a name that may be taken from it.
 type claim struct {
 	net.Listener
@@ -104,7 +107,7 @@ func (c *claim) isHeld() bool {
 // Close leaves the name to a keeper that has taken it over.
 func (c *claim) Close() error {
 	if c.isHeld() {
-		os.Remove(c.path)
+		withdraw(c.path)
 	}
 	return c.Listener.Close()
 }
