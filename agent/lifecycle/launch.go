@@ -45,8 +45,7 @@ func (s *start) launchGuardian(ctx context.Context, old predecessor, endTurn fun
 	if err := s.checkNotRemovedMeanwhile(committed); err != nil {
 		return api.Started{}, nil, err
 	}
-	if kept := plan.port; kept.Port != 0 && kept.PinnedBy == "" && probe.Port(committed, kept.Port) != nil {
-		s.watch.Notice(api.Advice{}, "port %d was taken while the Runtime was stopped, so it moves", kept.Port)
+	if s.lostKeptPort(committed, plan.port) {
 		plan.port, _ = s.PinnedPort() // plan has read the same file
 	}
 	s.watch.Stage("starting provider %s", plan.Kind)
@@ -164,6 +163,9 @@ func (s *start) abandon(ctx context.Context, child *spawned, plan launchPlan, ca
 	}
 	if errors.Is(cause, errBusy) {
 		return cause
+	}
+	if !s.interrupted && api.CodeOf(cause) == api.CodeEarlyExit && s.lostKeptPort(ctx, plan.port) {
+		return errBusy // the next attempt has no port to keep
 	}
 	failure := api.AsError(cause)
 	if !s.interrupted && (failure.Code == api.CodeEarlyExit || failure.Code == api.CodeTimedOut) {

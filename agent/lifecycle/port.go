@@ -58,6 +58,15 @@ func (r *Runtime) choosePort(ctx context.Context, old predecessor, last provider
 	return choice, r.checkPort(ctx, choice, old)
 }
 
+// lostKeptPort reports, to the user too, that another program has taken a port which nothing pins.
+func (r *Runtime) lostKeptPort(ctx context.Context, choice PortChoice) bool {
+	lost := choice.Port != 0 && choice.PinnedBy == "" && errors.Is(probe.Port(ctx, choice.Port), syscall.EADDRINUSE)
+	if lost {
+		r.watch.Notice(api.Advice{}, "port %d was taken while the Runtime was stopped, so it moves", choice.Port)
+	}
+	return lost
+}
+
 // checkPort passes a port that is free, or that old holds and will give up.
 func (r *Runtime) checkPort(ctx context.Context, choice PortChoice, old predecessor) error {
 	if choice.Port == 0 {

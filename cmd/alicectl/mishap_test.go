@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"net"
+	"os"
 	"path/filepath"
 	"sync/atomic"
 	"syscall"
@@ -146,4 +148,32 @@ func TestARemovalAndAStartDoNotBothSucceed(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestARestartMovesIfItsPortIsTakenAtTheLastMoment(t *testing.T) {
+	u := newUser(t)
+	checkout, port := u.Checkout("app"), u.FreePort()
+	u.Must("up", "--app-dir", checkout, "--port", port)
+	// The next Guardian waits on this pipe before it listens, and then fails.
+	gate := checkout + "/standin-broken"
+	if err := syscall.Mkfifo(gate, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	restart := u.Start("restart")
+	var held *os.File
+	var thief net.Listener
+	u.Until("a Guardian waits at the gate", func() bool {
+		held, _ = os.OpenFile(gate, os.O_WRONLY|syscall.O_NONBLOCK, 0)
+		return held != nil
+	})
+	u.Until("the port is taken", func() bool {
+		thief, _ = new(net.ListenConfig).Listen(t.Context(), "tcp4", "127.0.0.1:"+port)
+		return thief != nil
+	})
+	defer thief.Close()
+	u.remove(gate)
+	held.Close()
+	u.contains(restart.Finish().Stderr, "port "+port+" was taken")
+	u.wantClass("running")
+	u.lacks(u.status("endpoints.web"), ":"+port)
 }
