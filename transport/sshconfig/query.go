@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"alicectl/agent/api"
 )
@@ -49,7 +50,7 @@ func parse(original, text string, mayHavePort bool) (Query, error) {
 // isInert reports whether a name can be neither an option nor code. Names
 // reach the shell through the tokens of ProxyCommand and Match exec.
 func isInert(name, alsoForbidden string) bool {
-	return !strings.HasPrefix(name, "-") &&
+	return utf8.ValidString(name) && !strings.HasPrefix(name, "-") &&
 		!strings.ContainsAny(name, "'`\";&<>|(){}"+alsoForbidden) &&
 		!strings.ContainsFunc(name, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
 }
