@@ -136,8 +136,8 @@ func (r *Runtime) InstallService(ctx context.Context, spec service.Spec, params 
 	if err := service.CopyProgram(r.machine.Executable, spec.Executable); err != nil {
 		return api.Started{}, err
 	}
-	if err := i.activate(committed); err != nil {
-		return api.Started{}, errors.Join(api.Wrap(err, "the service was not installed"), i.undo(committed))
+	if err := i.activateOrUndo(committed); err != nil {
+		return api.Started{}, err
 	}
 	if i.linger {
 		if err := r.machine.Host().EnableLinger(committed); err != nil {
@@ -151,6 +151,14 @@ func (r *Runtime) InstallService(ctx context.Context, spec service.Spec, params 
 		return started, api.Wrap(err, "the service is installed, but has no Runtime ready")
 	}
 	return started, nil
+}
+
+func (i installation) activateOrUndo(ctx context.Context) error {
+	before, _ := i.manager.State(ctx) // a service not known to be running is not started
+	if err := i.activate(ctx); err != nil {
+		return errors.Join(api.Wrap(err, "the service was not installed"), i.undo(ctx, before.Active))
+	}
+	return nil
 }
 
 func (i installation) activate(ctx context.Context) error {
@@ -167,9 +175,16 @@ func (i installation) activate(ctx context.Context) error {
 	return i.manager.Enable(ctx)
 }
 
-func (i installation) undo(ctx context.Context) error {
+func (i installation) undo(ctx context.Context, wasActive bool) error {
 	if i.previous != nil {
-		return service.WriteFile(i.Path, i.previous, 0o644)
+		if err := service.WriteFile(i.Path, i.previous, 0o644); err != nil || !wasActive {
+			return err
+		}
+		// Under launchd, the reload stopped it.
+		if err := i.manager.Start(ctx); err != nil {
+			return api.Wrap(err, "the earlier service may have been left stopped")
+		}
+		return nil
 	}
 	err := errors.Join(os.RemoveAll(i.Path), os.RemoveAll(i.Program))
 	_ = i.manager.Reload(ctx) // it has just failed us, and finds the file gone at its next start

@@ -1,6 +1,9 @@
 package lifecycle
 
 import (
+	"context"
+	"errors"
+	"os"
 	"testing"
 
 	"alicectl/agent/api"
@@ -35,5 +38,43 @@ func TestADisabledServiceStartsNothingEvenIfItsManagerIsOutOfReach(t *testing.T)
 		return nil, nil
 	}); err != nil {
 		t.Fatal(err)
+	}
+}
+
+// stubbornLaunchd stops its job on a reload, as launchd does, and will not enable it.
+type stubbornLaunchd struct {
+	service.Manager
+	path string
+	// running is the definition that the job was started from, or "".
+	running string
+}
+
+func (m *stubbornLaunchd) State(context.Context) (service.State, error) {
+	return service.State{Active: m.running != ""}, nil
+}
+
+func (m *stubbornLaunchd) Reload(context.Context) error {
+	m.running = ""
+	return nil
+}
+
+func (*stubbornLaunchd) Enable(context.Context) error { return os.ErrPermission }
+
+func (m *stubbornLaunchd) Start(context.Context) error {
+	content, err := os.ReadFile(m.path)
+	m.running = string(content)
+	return err
+}
+
+func TestAFailedReinstallLeavesTheJobAsItWas(t *testing.T) {
+	t.Parallel()
+	for _, running := range []string{"old", ""} {
+		manager := &stubbornLaunchd{path: t.TempDir() + "/job.plist", running: running}
+		i := installation{ourService: &ourService{manager: manager}, content: "new", previous: []byte("old")}
+		i.Path = manager.path
+		err := i.activateOrUndo(t.Context())
+		if content, _ := os.ReadFile(manager.path); !errors.Is(err, os.ErrPermission) || string(content) != "old" || manager.running != running {
+			t.Errorf("a job that ran %q runs %q, with %q on disk: %v", running, manager.running, content, err)
+		}
 	}
 }
