@@ -40,7 +40,8 @@ func ReadManifest(dir string) (Manifest, error) {
 // findCheckout is the OpenAlice checkout or bundle that holds the directory from.
 func findCheckout(from string) (string, error) {
 	if _, err := os.Stat(from); err != nil {
-		return "", api.Errorf(api.CodeNoRuntime, "the OpenAlice directory cannot be used: %w", err)
+		return "", api.Errorf(api.CodeNoRuntime, "the OpenAlice directory cannot be used: %w", err).
+			WithHint("it must be on the project's machine; --app-dir names another")
 	}
 	for dir := from; ; dir = filepath.Dir(dir) {
 		if manifest, err := ReadManifest(dir); err == nil && manifest.Name == "open-alice" && manifest.Scripts.BuildServer != "" {
