@@ -3,6 +3,9 @@ package home_test
 import (
 	"bytes"
 	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 
 	"alicectl/agent/api"
@@ -35,6 +38,28 @@ func FuzzEnvelope(f *testing.F) {
 		}
 		if opened, err := (home.Key{1}).Unseal(sealed); err == nil {
 			t.Fatalf("another key opens %q", opened)
+		}
+	})
+}
+
+// FuzzPinnedPort checks that any ports.json gives real ports, or an error that names the file.
+func FuzzPinnedPort(f *testing.F) {
+	for _, content := range []string{`{"web": 47331, "uta": 80.0}`, "\ufeff{\"web\":\r\n\"1e3\"}", `{"web": 1e999, "mcp": -1}`, `{"web": 1,}`, "null"} {
+		f.Add([]byte(content))
+	}
+	h := home.Home{Dir: f.TempDir()}
+	file := h.Config("ports.json")
+	f.Fuzz(func(t *testing.T, content []byte) {
+		must(t, os.MkdirAll(filepath.Dir(file), 0o700))
+		must(t, os.WriteFile(file, content, 0o600))
+		pin, err := h.PinnedPort()
+		if err != nil && (pin.Port != 0 || !strings.Contains(err.Error(), file)) {
+			t.Fatalf("%q pins %d, with %v", content, pin.Port, err)
+		}
+		for _, port := range append(pin.Internal, pin.Port) {
+			if port < 0 || port > 65535 {
+				t.Fatalf("%q pins %+v", content, pin)
+			}
 		}
 	})
 }

@@ -104,7 +104,11 @@ func readStrings(pid int, name string) []string {
 }
 
 func listenerPID(ctx context.Context, port int) int {
-	sockets := listeningSockets(port)
+	var sockets []string
+	for _, file := range []string{"/proc/net/tcp", "/proc/net/tcp6"} {
+		table, _ := os.ReadFile(file)
+		sockets = append(sockets, listeningSockets(string(table), port)...)
+	}
 	for _, pid := range pids() {
 		if len(sockets) == 0 || ctx.Err() != nil {
 			break
@@ -120,16 +124,13 @@ func listenerPID(ctx context.Context, port int) int {
 }
 
 // listeningSockets names the sockets listening on port as their descriptors' links do.
-func listeningSockets(port int) []string {
+func listeningSockets(table string, port int) []string {
 	const address, state, inode, listening = 1, 3, 9, "0A"
 	suffix := fmt.Sprintf(":%04X", port)
 	var sockets []string
-	for _, table := range []string{"/proc/net/tcp", "/proc/net/tcp6"} {
-		data, _ := os.ReadFile(table)
-		for line := range strings.Lines(string(data)) {
-			if f := strings.Fields(line); len(f) > inode && f[state] == listening && strings.HasSuffix(f[address], suffix) {
-				sockets = append(sockets, "socket:["+f[inode]+"]")
-			}
+	for line := range strings.Lines(table) {
+		if f := strings.Fields(line); len(f) > inode && f[state] == listening && strings.HasSuffix(f[address], suffix) {
+			sockets = append(sockets, "socket:["+f[inode]+"]")
 		}
 	}
 	return sockets

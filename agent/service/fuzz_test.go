@@ -54,3 +54,19 @@ func FuzzDefinition(f *testing.F) {
 		}
 	})
 }
+
+// FuzzProperties checks that nothing a manager prints later, as launchctl does
+// of nested things, replaces a value, and that a value may hold any text.
+func FuzzProperties(f *testing.F) {
+	f.Add("/a=b c.plist", "\tcoalition = {\n\t\tpath = other\n\t}\n")
+	f.Add("=", "path=\n=\n")
+	f.Fuzz(func(t *testing.T, value, later string) {
+		value, _, _ = strings.Cut(value, "\n")
+		if value = strings.TrimSpace(value); value == "" {
+			return
+		}
+		for _, line := range []string{"path=" + value, "\tpath = " + value} {
+			same(t, "the path", properties(line + "\n" + later)["path"], value)
+		}
+	})
+}

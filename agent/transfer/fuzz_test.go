@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -16,6 +17,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/registry"
+	"alicectl/testenv/need"
 )
 
 func orFatal(tb testing.TB, err error) {
@@ -171,6 +173,39 @@ func FuzzRemoteURL(f *testing.F) {
 		}
 		if got := withoutCredentials(given.String()); got != want.String() {
 			t.Fatalf("%s became %s", &given, got)
+		}
+	})
+}
+
+// FuzzGitConfig checks, with git as the judge, that the configuration which
+// travels can be read, keeps the author, and holds no setting that names a program.
+func FuzzGitConfig(f *testing.F) {
+	f.Add("[core]\n\tbare\n\tsshCommand = run\n[remote \"a.b\\\"]\"]\n\turl = https://ada:secret@example.com/a\n[user]\n\tname = \" é\\n[alias]\\t#\"\n")
+	f.Add("\ufeff[Branch.Main]\r\nremote = origin ; note\r\n[alias] x = !run\n[extensions]\nobjectFormat = sha1\n")
+	need.Program(f, "git")
+	source, file := Source{Environ: os.Environ()}, filepath.Join(f.TempDir(), "config")
+	f.Fuzz(func(t *testing.T, content string) {
+		read := func(content []byte) ([]setting, error) {
+			if err := os.WriteFile(file, content, 0o600); err != nil {
+				t.Fatal(err)
+			}
+			return source.readGitConfig(t.Context(), file)
+		}
+		given, err := read([]byte(content))
+		if err != nil {
+			return
+		}
+		portable := portableConfig(given)
+		arrived, err := read(portable)
+		if err != nil {
+			t.Fatalf("%q became %q: %v", content, portable, err)
+		}
+		author := func(settings []setting) []setting {
+			return slices.DeleteFunc(slices.Clone(settings), func(s setting) bool { return s != setting{"user", "", "name", s.value} })
+		}
+		runs := func(s setting) bool { return s.section == "alias" || s.section == "core" && s.name == "sshcommand" }
+		if !slices.Equal(author(arrived), author(given)) || slices.ContainsFunc(arrived, runs) {
+			t.Fatalf("%q became %q", content, portable)
 		}
 	})
 }
