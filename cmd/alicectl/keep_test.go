@@ -94,13 +94,13 @@ func TestAOneTimeCodeIsTypedOnce(t *testing.T) {
 	u.fails(1, "ESSHAUTH", words("machine add box --label box --yes"))
 
 	term := u.inTerminal("/bin/sh")
-	term.press("alicectl machine add box --label box --yes; echo left $?", "Enter")
+	term.run("alicectl machine add box --label box --yes; echo left $?")
 	term.await("Verification code:")
 	term.press("", "C-c")
 	term.await("left 1")
 	u.awaitNoKeeper()
 
-	term.press("clear; alicectl machine add box --label box --yes; echo added $?", "Enter")
+	term.run("alicectl machine add box --label box --yes; echo added $?")
 	term.await("Verification code:")
 	term.press("493817", "Enter")
 	u.lacks(term.await("added 0"), "493817")

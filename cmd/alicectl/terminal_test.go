@@ -40,6 +40,20 @@ func (t terminal) press(text string, keys ...string) {
 	t.tmux(append([]string{"send-keys"}, keys...)...)
 }
 
+// run gives the shell a command once the screen holds only its prompt,
+// so that what is awaited next cannot be the output of an earlier command.
+func (t terminal) run(command string) {
+	t.t.Helper()
+	t.press("clear", "Enter")
+	t.Until("the screen is clear", func() bool { return len(strings.Fields(t.screen())) == 1 })
+	t.press(command, "Enter")
+}
+
+func (t terminal) screen() string {
+	t.t.Helper()
+	return t.tmux("capture-pane", "-p", "-J")
+}
+
 // await returns the screen once it shows text.
 func (t terminal) await(text string) (screen string) {
 	t.t.Helper()
@@ -49,7 +63,7 @@ func (t terminal) await(text string) (screen string) {
 		}
 	}()
 	t.Until("the screen shows "+text, func() bool {
-		screen = t.tmux("capture-pane", "-p", "-J")
+		screen = t.screen()
 		return strings.Contains(screen, text)
 	})
 	return screen
@@ -116,32 +130,32 @@ func TestQuestionsAreAskedOnATerminal(t *testing.T) {
 	u.fails(1, "EHOSTKEYUNKNOWN", words("machine add box --label box --yes"))
 
 	term := u.inTerminal("/bin/sh")
-	term.press("alicectl create alice-project", "Enter")
+	term.run("alicectl create alice-project")
 	for _, step := range [][2]string{{"Key (", "lab"}, {"Product (", ""}, {"Home [~/.openalice-lab]", ""}, {"[Y/n]", ""}} {
 		term.await(step[0])
 		term.press(step[1], "Enter")
 	}
 	term.await("Make it the Default")
 
-	term.press("alicectl project remove lab; echo status $?", "Enter")
+	term.run("alicectl project remove lab; echo status $?")
 	term.await("Its home stays. [y/N]")
 	term.press("", "Enter")
 	term.await("Nothing was changed.\nstatus 0")
 
 	// --yes never accepts a host key.
-	term.press("alicectl machine add box --label box --yes", "Enter")
+	term.run("alicectl machine add box --label box --yes")
 	term.await(ssh.FingerprintSHA256(box.HostKey))
 	term.press("yes", "Enter")
 	term.await("See what is there")
 	u.contains(u.Read(box.KnownHostsFile), "ssh-ed25519")
 
-	term.press("clear; alicectl config set env.TOKEN -", "Enter")
+	term.run("alicectl config set env.TOKEN -")
 	term.await("Value:")
 	term.press("hunter2", "Enter")
 	u.lacks(term.await("Set env.TOKEN"), "hunter2")
 
 	// What was drawn while the machines answered is gone once the table is whole.
-	term.press("clear; alicectl status --all; echo status $?", "Enter")
+	term.run("alicectl status --all; echo status $?")
 	screen := term.await("status 0")
 	u.equal("the headings on the screen", strconv.Itoa(strings.Count(screen, "MACHINE")), "1")
 	u.lacks(screen, "checking")

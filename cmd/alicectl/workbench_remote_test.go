@@ -150,7 +150,7 @@ func TestWorkbenchInARealTerminalOverSSH(t *testing.T) {
 	modes := func() string {
 		return strings.TrimSpace(term.tmux("display", "-p", "#{alternate_on} #{mouse_any_flag} #{cursor_flag}"))
 	}
-	term.press("export LANG=C.UTF-8; alicectl --machine box; echo status $?", "Enter")
+	term.run("export LANG=C.UTF-8; alicectl --machine box; echo status $?")
 	term.await("Start box/default and connect")
 	u.equal("the modes", modes(), "1 1 0")
 	term.press("", "Enter")
@@ -160,7 +160,7 @@ func TestWorkbenchInARealTerminalOverSSH(t *testing.T) {
 	u.equal("the modes after q", modes(), "0 0 1")
 	u.wantClass("running", "--machine", "box")
 
-	term.press(`clear; TERM=dumb sh -c 'echo $$ >pid; exec alicectl'; echo signalled $?`, "Enter")
+	term.run(`TERM=dumb sh -c 'echo $$ >pid; exec alicectl'; echo signalled $?`)
 	term.await("Launcher")
 	pid, _ := strconv.Atoi(strings.TrimSpace(u.Read(u.Home + "/pid")))
 	process, _ := proc.Find(pid)
@@ -169,6 +169,6 @@ func TestWorkbenchInARealTerminalOverSSH(t *testing.T) {
 	u.equal("the modes after a signal", modes(), "0 0 1")
 
 	u.Write(u.Dir+"/root/config.json", "{")
-	term.press("clear; OPENALICE_SUPERVISOR_HOME="+u.Dir+"/root alicectl --project lab; echo broken $?", "Enter")
+	term.run("OPENALICE_SUPERVISOR_HOME="+u.Dir+"/root alicectl --project lab; echo broken $?")
 	u.contains(term.await("broken 2"), "config.json")
 }

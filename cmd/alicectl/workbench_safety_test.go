@@ -68,7 +68,7 @@ func TestWorkbenchFinishesALocalRestartAfterDetaching(t *testing.T) {
 	u.Must("up", u.Checkout("app"), "--port", u.FreePort())
 	old := u.process("owner.pid")
 	term := u.inTerminal("/bin/sh")
-	term.press("export LANG=C.UTF-8; alicectl --project default; echo status $?", "Enter")
+	term.run("export LANG=C.UTF-8; alicectl --project default; echo status $?")
 	term.await("Latency")
 	u.Write(u.defaultHome("standin-linger"), "")
 	term.press("", "r")
