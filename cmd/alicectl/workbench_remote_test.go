@@ -169,6 +169,6 @@ func TestWorkbenchInARealTerminalOverSSH(t *testing.T) {
 	u.equal("the modes after a signal", modes(), "0 0 1")
 
 	u.Write(u.Dir+"/root/config.json", "{")
-	term.run("OPENALICE_SUPERVISOR_HOME="+u.Dir+"/root alicectl --project lab; echo broken $?")
+	term.run("OPENALICE_SUPERVISOR_HOME=" + u.Dir + "/root alicectl --project lab; echo broken $?")
 	u.contains(term.await("broken 2"), "config.json")
 }
