@@ -272,12 +272,15 @@ func TestCommandsThatRaceLeaveOneKeeper(t *testing.T) {
 		jobs = append(jobs, u.Start(words("--keep 1h --machine box status")...))
 	}
 	for _, job := range jobs {
-		if result := job.Finish(); result.Status != 0 {
+		if result := job.Finish(); result.Status != 0 || result.Stderr != "" {
 			t.Fatalf("%+v", result)
 		}
 	}
-	u.Until("one keeper is left", func() bool { return len(u.keepers()) == 1 })
-	u.keeper()
+	kept := u.keeper()
+	u.Until("the other keepers have gone", func() bool {
+		left := u.keepers()
+		return len(left) == 1 && left[0].Is(kept)
+	})
 }
 
 func TestKeepRefusesBadValuesAndASharedDirectory(t *testing.T) {

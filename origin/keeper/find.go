@@ -2,20 +2,13 @@ package keeper
 
 import (
 	"context"
-	"errors"
-	"net"
 	"sync"
-	"syscall"
 	"time"
 
 	"alicectl/agent/api"
 	"alicectl/origin/link"
 	"alicectl/transport"
 )
-
-// patience is how long a keeper, and then the agent behind it, has to answer.
-// Misjudging a slow one costs a login, and disturbs no command that is using it.
-const patience = 2 * time.Second
 
 // Program is the alicectl that a process runs.
 type Program struct {
@@ -60,46 +53,6 @@ func New(options Options) *Keepers {
 	return &Keepers{options: options, sockets: socketsOf(options.TempDir, options.Root)}
 }
 
-// reach returns nil if no keeper answers at socket, and removes what a dead or stopped one has left there.
-func (k *Keepers) reach(ctx context.Context, socket string) (*api.Client, State) {
-	if checkPrivate(k.sockets.dir) != nil {
-		return nil, State{}
-	}
-	asking, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	conn, err := new(net.Dialer).DialContext(asking, "unix", socket)
-	if err != nil {
-		if errors.Is(err, syscall.ECONNREFUSED) {
-			withdraw(socket)
-		}
-		return nil, State{}
-	}
-	client, err := api.NewClient(conn)
-	if err != nil {
-		conn.Close()
-		return nil, State{}
-	}
-	state, err := api.Call(asking, client, methodState, api.None{}, api.CallOptions{})
-	if err != nil {
-		if client.Close(); ctx.Err() == nil {
-			withdraw(socket)
-		}
-		return nil, State{}
-	}
-	return client, state
-}
-
-// use makes a keeper's link ours, or closes client and returns nil.
-func (k *Keepers) use(ctx context.Context, client *api.Client, state State, idle time.Duration) *link.Link {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	if _, err := api.Call(ctx, client, methodUse, idle, api.CallOptions{}); err != nil {
-		client.Close()
-		return nil
-	}
-	return link.Shared(client, state.Route, k.options.Dialer.Timing().Silence)
-}
-
 // Found is a link that an earlier command left, and that is still being checked.
 type Found struct {
 	Link *link.Link
@@ -111,25 +64,25 @@ type Found struct {
 // Find is the link kept for target, or nil, and how long one that stood there could be idle.
 // An idle other than zero replaces that.
 func (k *Keepers) Find(ctx context.Context, target transport.Target, idle time.Duration) (found *Found, was time.Duration) {
-	socket := k.sockets.of(target)
-	client, state := k.reach(ctx, socket)
-	if client == nil {
+	keeper := k.reach(ctx, k.sockets.of(target))
+	if keeper == nil {
 		return nil, 0
 	}
+	state := keeper.state
 	isCurrent := sync.OnceValue(func() bool {
 		settings, err := k.options.Dialer.Fingerprint(ctx, target)
 		if err == nil && settings != state.Made.Settings {
-			withdraw(socket)
+			keeper.name.release()
 		}
 		return err == nil && settings == state.Made.Settings // a new login will report err
 	})
 	now := k.options.glance(k.options.Dialer, k.options.Builds)
 	// While the user's files are as they were, ssh can be asked during the round trip.
 	if now.Program != state.Made.Program || (now.Written != state.Made.Written && !isCurrent()) {
-		client.Close()
+		keeper.Close()
 		return nil, state.Idle
 	}
-	kept := k.use(ctx, client, state, idle)
+	kept := k.use(ctx, keeper, idle)
 	if kept == nil {
 		return nil, state.Idle
 	}

@@ -10,12 +10,12 @@ import (
 
 // State is that of the keeper for target, or nil.
 func (k *Keepers) State(ctx context.Context, target transport.Target) *State {
-	client, state := k.reach(ctx, k.sockets.of(target))
-	if client == nil {
+	keeper := k.reach(ctx, k.sockets.of(target))
+	if keeper == nil {
 		return nil
 	}
-	client.Close()
-	return &state
+	keeper.Close()
+	return &keeper.state
 }
 
 // Withdraw has the link kept for target end once the commands that are using it have.
@@ -43,18 +43,18 @@ func (k *Keepers) end(ctx context.Context, force bool, sockets ...string) (tally
 	var ending sync.WaitGroup
 	for _, socket := range sockets {
 		ending.Go(func() {
-			client, state := k.reach(ctx, socket)
-			if client == nil {
+			keeper := k.reach(ctx, socket)
+			if keeper == nil {
 				return
 			}
-			defer client.Close()
+			defer keeper.Close()
 			count := &tally.InUse
-			if force || !state.Until.IsZero() {
+			if force || !keeper.state.Until.IsZero() {
 				count = &tally.Ended
 				withdraw(socket) // which is enough, in time, if the rest fails
 				asking, cancel := context.WithTimeout(ctx, patience)
 				defer cancel()
-				_, _ = api.Call(asking, client, methodEnd, api.None{}, api.CallOptions{}) // it may go before it answers
+				_, _ = api.Call(asking, keeper, methodEnd, api.None{}, api.CallOptions{}) // it may go before it answers
 			}
 			counting.Lock()
 			defer counting.Unlock()

@@ -23,6 +23,8 @@ type service struct {
 	state State
 	// visitors are the connections that are open, and users those of them that use the link.
 	visitors, users int
+	// retired is set once the link is no longer wanted, so that no late visitor is promised it.
+	retired bool
 }
 
 // serve returns when the link has ended or is no longer wanted, and leaves nothing open.
@@ -43,13 +45,16 @@ func (s *service) serve(ctx context.Context) {
 			if err != nil {
 				return
 			}
-			s.update(func() { s.visitors++ })
-			workers.Go(func() { s.receive(ctx, conn, end) })
+			if s.admit() {
+				workers.Go(func() { s.receive(ctx, conn, end) })
+			} else {
+				conn.Close()
+			}
 		}
 	})
 	ticker := time.NewTicker(lookEvery)
 	defer ticker.Stop()
-	for s.isWanted() {
+	for !s.retireIfUnwanted() {
 		select {
 		case <-ticker.C:
 		case <-s.link.Done():
@@ -70,10 +75,20 @@ func (s *service) update(change func()) State {
 	return s.state
 }
 
-func (s *service) isWanted() bool {
+func (s *service) admit() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.users > 0 || (s.visitors > 0 || wallClock().Before(s.state.Until)) && s.socket.isHeld()
+	if !s.retired {
+		s.visitors++
+	}
+	return !s.retired
+}
+
+func (s *service) retireIfUnwanted() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.retired = s.visitors == 0 && (!wallClock().Before(s.state.Until) || !s.socket.isHeld())
+	return s.retired
 }
 
 // receive serves one command.

@@ -67,47 +67,62 @@ func makeRoomFor(path string) error {
 	return checkPrivate(filepath.Dir(path))
 }
 
-// withdraw takes a keeper's name from it. One that is gone already needs no more, and each command checks for itself any that stays.
+// withdraw takes a name from whichever keeper has it. One that is gone already needs no more, and each command checks for itself any that stays.
 func withdraw(socket string) { _ = os.Remove(socket) }
 
-// claim is a listening socket, under a name that may be taken from it.
-type claim struct {
-	net.Listener
+// tenancy is one socket's hold on a name, which another may take from it.
+type tenancy struct {
 	path string
 	file os.FileInfo
+}
+
+func tenancyOf(path string) (tenancy, error) {
+	file, err := os.Lstat(path)
+	return tenancy{path: path, file: file}, err
+}
+
+func (t tenancy) isHeld() bool {
+	now, err := os.Lstat(t.path)
+	return err == nil && os.SameFile(now, t.file)
+}
+
+// release leaves the name to a keeper that has taken it over.
+// One that does so between the look and the removal loses it, which costs a later command a login.
+func (t tenancy) release() {
+	if t.isHeld() {
+		withdraw(t.path)
+	}
+}
+
+// claim is a listening socket and its name.
+type claim struct {
+	net.Listener
+	tenancy
 }
 
 // listen takes the name path, whoever holds it.
 func listen(ctx context.Context, path string) (*claim, error) {
 	dir, name := filepath.Split(path)
-	c := &claim{path: filepath.Join(dir, rand.Text()[:len(name)])}
-	var err error
-	if c.Listener, err = new(net.ListenConfig).Listen(ctx, "unix", c.path); err != nil {
+	draft := filepath.Join(dir, rand.Text()[:len(name)])
+	listener, err := new(net.ListenConfig).Listen(ctx, "unix", draft)
+	if err != nil {
 		return nil, err
 	}
-	if err = os.Chmod(c.path, 0o600); err == nil {
-		c.file, err = os.Lstat(c.path)
+	var file os.FileInfo
+	if err = os.Chmod(draft, 0o600); err == nil {
+		file, err = os.Lstat(draft)
 	}
 	if err == nil {
-		err = os.Rename(c.path, path)
+		err = os.Rename(draft, path)
 	}
 	if err != nil {
-		c.Listener.Close()
+		listener.Close()
 		return nil, err
 	}
-	c.path = path
-	return c, nil
+	return &claim{Listener: listener, tenancy: tenancy{path: path, file: file}}, nil
 }
 
-func (c *claim) isHeld() bool {
-	now, err := os.Lstat(c.path)
-	return err == nil && os.SameFile(now, c.file)
-}
-
-// Close leaves the name to a keeper that has taken it over.
 func (c *claim) Close() error {
-	if c.isHeld() {
-		withdraw(c.path)
-	}
+	c.release()
 	return c.Listener.Close()
 }

@@ -45,11 +45,11 @@ func (k *Keepers) Start(ctx context.Context, target transport.Target, idle time.
 		return nil, unkept(result.Keeper)
 	}
 	// By now the socket may be that of another command's keeper, which will do as well.
-	if client, state := k.reach(ctx, wanted.Socket); client == nil {
+	if keeper := k.reach(ctx, wanted.Socket); keeper == nil {
 		return nil, unkept("it was ended at once")
-	} else if state.Made != wanted.Made {
-		client.Close()
-	} else if kept := k.use(ctx, client, state, idle); kept != nil {
+	} else if keeper.state.Made != wanted.Made {
+		keeper.Close()
+	} else if kept := k.use(ctx, keeper, idle); kept != nil {
 		return kept, nil
 	}
 	return nil, unkept("it was replaced at once")
