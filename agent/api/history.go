@@ -31,7 +31,7 @@ const (
 	ChangeRunning ChangeState = "running"
 	ChangeDone    ChangeState = "done"
 	ChangeFailed  ChangeState = "failed"
-	// ChangeUnknown means that the agent was killed before it recorded a result.
+	// ChangeUnknown means that there is no result to wait for: the agent was killed, or its disk is full.
 	ChangeUnknown ChangeState = "unknown"
 )
 

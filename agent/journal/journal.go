@@ -41,6 +41,8 @@ type accepted struct {
 	AgentStarted time.Time `json:"agentStartedAt"`
 	// Marked says that the agent holds a marker until it is done, which an older one does not.
 	Marked bool `json:"marked,omitempty"`
+	// Untracked says that no marker could be made. Nothing will show when the agent is done, so nobody waits for it.
+	Untracked bool `json:"untracked,omitempty"`
 }
 
 type receipt struct {
@@ -128,7 +130,7 @@ func (j Journal) replay(ctx context.Context, op operation, watch api.Watcher) (j
 	case failure != nil:
 		return nil, failure
 	case op.receipt == nil:
-		return nil, api.Errorf(api.CodeOutcomeUnknown, "operation %s was accepted at %s, and its agent did not record a result", op.id, op.at.Format(time.RFC3339)).
+		return nil, api.Errorf(api.CodeOutcomeUnknown, "operation %s was accepted at %s, and its agent has recorded no result", op.id, op.at.Format(time.RFC3339)).
 			WithHint("it is not repeated; see how things stand, then use a new id").Try(api.OnProject("status"))
 	}
 	watch.Notice(api.Advice{}, "operation %s finished at %s; this is its result, and nothing was done again", op.id, op.finishedAt.Format(time.RFC3339))

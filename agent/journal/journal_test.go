@@ -137,30 +137,46 @@ func TestWithoutAJournalOnlyANewOperationGoesAhead(t *testing.T) {
 	}
 }
 
-// The agent of a kept link or a relay lives on, and is this very process here.
-func TestAResultThatCouldNotBeRecordedIsNotWaitedFor(t *testing.T) {
-	j, c := In(t.TempDir()), new(counter)
-	aside := j.current() + ".aside"
-	task := c.task("a", "{}")
-	count := task.Do
+// loseResult does task while the journal takes its acceptance, and not its result.
+func loseResult(t *testing.T, j Journal, task Task) {
+	t.Helper()
+	aside, do := j.current()+".aside", task.Do
 	task.Do = func() (json.RawMessage, error) {
-		if changes := history(t, j); changes[0].State != api.ChangeRunning {
-			t.Errorf("while it is done: %+v", changes)
-		}
-		if err := errors.Join(os.Rename(j.current(), aside), os.Mkdir(j.current(), 0o700)); err != nil {
-			t.Fatal(err)
-		}
-		return count()
+		result, err := do()
+		return result, errors.Join(err, os.Rename(j.current(), aside), os.Mkdir(j.current(), 0o700))
 	}
 	mustDo(t, j, task)
 	if err := errors.Join(os.Remove(j.current()), os.Rename(aside, j.current())); err != nil {
 		t.Fatal(err)
 	}
-	if changes := history(t, j); changes[0].State != api.ChangeUnknown {
-		t.Fatalf("afterwards: %+v", changes)
-	}
-	if _, err := j.Once(t.Context(), task, nil); api.CodeOf(err) != api.CodeOutcomeUnknown || c.Load() != 1 {
-		t.Errorf("done %d times, and then: %v", c.Load(), err)
+}
+
+// The agent of a kept link or a relay lives on, and is this very process here.
+func TestAResultThatCouldNotBeRecordedIsNotWaitedFor(t *testing.T) {
+	for name, meanwhile := range map[string]api.ChangeState{"marked": api.ChangeRunning, "no room for a marker": api.ChangeUnknown} {
+		t.Run(name, func(t *testing.T) {
+			j, c := In(t.TempDir()), new(counter)
+			if meanwhile == api.ChangeUnknown {
+				if err := os.WriteFile(j.markers(), nil, 0o600); err != nil {
+					t.Fatal(err)
+				}
+			}
+			task := c.task("a", "{}")
+			count := task.Do
+			task.Do = func() (json.RawMessage, error) {
+				if changes := history(t, j); changes[0].State != meanwhile {
+					t.Errorf("while it is done: %+v", changes)
+				}
+				return count()
+			}
+			loseResult(t, j, task)
+			if changes := history(t, j); changes[0].State != api.ChangeUnknown {
+				t.Fatalf("afterwards: %+v", changes)
+			}
+			if _, err := j.Once(t.Context(), task, nil); api.CodeOf(err) != api.CodeOutcomeUnknown || c.Load() != 1 {
+				t.Errorf("done %d times, and then: %v", c.Load(), err)
+			}
+		})
 	}
 }
 
