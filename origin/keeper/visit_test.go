@@ -26,7 +26,11 @@ func newStage(t *testing.T) stage {
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { os.RemoveAll(dir) })
+	t.Cleanup(func() {
+		if err := os.RemoveAll(dir); err != nil {
+			t.Error(err)
+		}
+	})
 	return stage{t: t, keepers: &Keepers{sockets: sockets{dir: dir}}, socket: filepath.Join(dir, "box")}
 }
 
