@@ -19,6 +19,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/testenv/need"
+	"alicectl/testenv/scratch"
 	"alicectl/testenv/sshd"
 	"alicectl/transport"
 )
@@ -242,13 +243,9 @@ func newKey(t *testing.T) string {
 	return path
 }
 
-// socketPath is short enough for a Unix socket, which one under t.TempDir may not be.
 func socketPath(t *testing.T) string {
 	t.Helper()
-	dir, err := os.MkdirTemp("/tmp", "sock")
-	must(t, err)
-	t.Cleanup(func() { _ = os.RemoveAll(dir) })
-	return filepath.Join(dir, "s")
+	return filepath.Join(scratch.SocketDir(t), "s")
 }
 
 // serve hands each connection to handle, and closes it afterwards.

@@ -20,6 +20,7 @@ import (
 	"go.uber.org/goleak"
 
 	"alicectl/agent/api"
+	"alicectl/testenv/scratch"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -221,12 +222,7 @@ func (g fakeGuardian) Stop()                           { close(g.stopped) }
 
 func socketIn(t *testing.T, subdirectory string) string {
 	t.Helper()
-	dir, err := os.MkdirTemp("/tmp", "control") // t.TempDir can be too long for a socket
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = os.RemoveAll(dir) })
-	return filepath.Join(dir, subdirectory, "s.sock")
+	return filepath.Join(scratch.SocketDir(t), subdirectory, "s.sock")
 }
 
 func TestOurGuardianAnswersAsOpenAlicesDoes(t *testing.T) {

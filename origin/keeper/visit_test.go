@@ -3,7 +3,6 @@ package keeper
 import (
 	"context"
 	"io"
-	"os"
 	"path/filepath"
 	"sync"
 	"testing"
@@ -11,6 +10,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/origin/link"
+	"alicectl/testenv/scratch"
 )
 
 // stage is one socket name, for keepers in this process to take from each other.
@@ -22,15 +22,7 @@ type stage struct {
 
 func newStage(t *testing.T) stage {
 	t.Parallel()
-	dir, err := os.MkdirTemp("/tmp", "keeper") // t.TempDir can be too long for a socket
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() {
-		if err := os.RemoveAll(dir); err != nil {
-			t.Error(err)
-		}
-	})
+	dir := scratch.SocketDir(t)
 	return stage{t: t, keepers: &Keepers{sockets: sockets{dir: dir}}, socket: filepath.Join(dir, "box")}
 }
 

@@ -12,6 +12,7 @@ import (
 	"alicectl/agent/api"
 	"alicectl/origin/link"
 	"alicectl/testenv/need"
+	"alicectl/testenv/scratch"
 	"alicectl/testenv/shape"
 	"alicectl/testenv/sshd"
 	"alicectl/transport"
@@ -89,9 +90,7 @@ func TestFrozenLinkOfTheUsersMasterIsNoticed(t *testing.T) {
 	t.Parallel()
 	machine := sshd.Start(t, sshd.Options{})
 	proxy := shape.Start(t, machine.Address(), 0)
-	dir, err := os.MkdirTemp("/tmp", "sock")
-	must(t, err)
-	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	dir := scratch.SocketDir(t)
 	lines := append(machine.Via(proxy.Port), "ControlPath "+dir+"/s")
 	write(t, dir+"/config", machine.HostBlock("box", lines...))
 	master := exec.CommandContext(t.Context(), need.Program(t, "ssh"), "-F", dir+"/config", "-M", "-N", "box")
@@ -100,7 +99,7 @@ func TestFrozenLinkOfTheUsersMasterIsNoticed(t *testing.T) {
 	eventually(t, "the master", func() bool { _, err := os.Stat(dir + "/s"); return err == nil })
 
 	opened := newSeat(t, transport.Native, machine, transport.Timing{Silence: 3 * time.Second}, lines...).open(t)
-	_, err = api.Call(t.Context(), opened, methodWait, api.None{}, api.CallOptions{Watch: func(api.Event) { proxy.Freeze() }})
+	_, err := api.Call(t.Context(), opened, methodWait, api.None{}, api.CallOptions{Watch: func(api.Event) { proxy.Freeze() }})
 	if wantError(t, err, api.CodeLinkLost, "no answer for 3s"); !opened.Route().Borrowed {
 		t.Errorf("the route is %+v", opened.Route())
 	}
