@@ -62,9 +62,10 @@ lint:
 	golangci-lint run --timeout 20m
 	$(GO) vet ./...
 
+# Against the published OpenAlice, and then against a built checkout if OPENALICE_REFERENCE names one.
 interop:
-	@test -n "$$OPENALICE_REFERENCE" || { echo 'make interop: set OPENALICE_REFERENCE to a built OpenAlice checkout' >&2; exit 2; }
-	$(GO) test -count=1 -v -timeout 20m ./testenv/interop
+	release=$${OPENALICE_RELEASE:-$$(hack/interop/fetch)} && \
+	OPENALICE_RELEASE=$$release $(GO) test -count=1 -v -timeout 60m $(TESTFLAGS) ./testenv/interop
 
 # BENCH narrows it, as in BENCH=Relay or BENCH=/1x.
 bench: build agents

@@ -6,30 +6,45 @@ import (
 	"strings"
 	"testing"
 
-	"alicectl/agent/gateway"
-	"alicectl/agent/home"
 	"alicectl/testenv/seat"
 )
 
-func TestExecDrivesOpenAlicesGateway(t *testing.T) {
-	w := newWorld(t)
-	dir := w.quietHome(w.Home + "/.openalice")
-	id := w.Must("up", "--app-dir", w.reference, "--json").Field("result.runtime.status.aliceProject.id")
-	w.Env = w.Env.With("AQ_WS_ID", seat.Field(w.ask("POST", "/api/workspaces", `{"tag":"research","template":"chat"}`), "workspace.id"))
-	// This version has the gateway, for Workspaces only, and does not yet say where it is.
-	alice := w.only(aliceScript)
-	endpoint := gateway.Endpoint{SchemaVersion: 1, ProjectID: id, Home: dir, PID: alice.PID, URL: alice.Environ().Get("OPENALICE_TOOL_BASE_URL")}
-	if err := endpoint.Publish(home.At(dir, w.Env.Get)); err != nil {
-		t.Fatal(err)
+func TestExecAnswersAsOpenAlicesOwnDoes(t *testing.T) {
+	w := newReleaseWorld(t)
+	w.quietHome(w.Home + "/.openalice")
+	w.Must("up")
+	account := w.addAccount("Paper")
+	theirs := func(args ...string) seat.Result {
+		return w.StartCommand(w.openalice(append([]string{"exec"}, args...)...)).Finish()
+	}
+
+	for _, args := range [][]string{
+		{"alice", "think", "calc", "--expression", "6 * 7"},
+		{"alice", "think", "calc", "--expression=1+1"},
+		{"alice-uta", "account", "list"},
+		{"alice-uta", "account", "portfolio", "--source", account},
+	} {
+		ours, want := w.Must(append([]string{"exec"}, args...)...), theirs(args...)
+		if want.Status != 0 || want.Stdout == "" || ours.Stdout != want.Stdout {
+			t.Errorf("exec %q:\nours   %+v\ntheirs %+v", args, ours, want)
+		}
+	}
+	for _, line := range []string{"alice think calc", "alice think calc --no-such-flag 1", "alice no-such-group verb"} {
+		args := strings.Fields(line)
+		if ours, want := w.Run(append([]string{"exec"}, args...)...), theirs(args...); want.Status == 0 || ours.Status == 0 {
+			t.Errorf("exec %s should fail:\nours   %+v\ntheirs %+v", line, ours, want)
+		}
 	}
 
 	w.contains(w.Must("exec", "alice-uta").Stdout, "order")
 	w.contains(w.Must("exec", "traderhub:board").Stdout, "rotation")
 	w.contains(w.alice("think calc --help").Stdout, "--expression STRING")
-	w.contains(w.alice("think calc --expression", "6 * 7").Stdout, "42\n")
 	refused := w.Run(strings.Fields("--json exec alice think calc")...)
 	w.want(refused, "error.code", "EGATEWAY")
 	w.contains(refused.Field("error.log"), "expression")
+
+	w.Env = w.Env.With("AQ_WS_ID", seat.Field(w.ask("POST", "/api/workspaces", `{"tag":"research","template":"chat"}`), "workspace.id"))
+	w.contains(w.alice("think calc --expression", "6 * 7").Stdout, "42")
 
 	w.Must("down")
 	w.want(w.Run("--json", "exec", "alice"), "error.code", "ENOENDPOINT")

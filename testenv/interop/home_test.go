@@ -4,8 +4,6 @@ package interop
 
 import (
 	"encoding/json"
-	"io"
-	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -15,27 +13,6 @@ import (
 	"alicectl/agent/home"
 	"alicectl/testenv/seat"
 )
-
-// ask makes a request of the running Runtime's Web API.
-func (w world) ask(method, path, body string) string {
-	w.t.Helper()
-	base := w.Must("status", "--json").Field("result.status.endpoints.web")
-	request, err := http.NewRequestWithContext(w.t.Context(), method, base+path, strings.NewReader(body))
-	if err != nil {
-		w.t.Fatal(err)
-	}
-	request.Header.Set("Content-Type", "application/json")
-	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
-	if err != nil {
-		w.t.Fatal(err)
-	}
-	defer response.Body.Close()
-	answer, err := io.ReadAll(response.Body)
-	if err != nil || response.StatusCode >= http.StatusMultipleChoices {
-		w.t.Fatalf("%s %s: %s, %v: %s", method, path, response.Status, err, answer)
-	}
-	return string(answer)
-}
 
 func (w world) alice(line string, more ...string) seat.Result {
 	w.t.Helper()
@@ -67,7 +44,7 @@ const (
 func TestOpenAliceOpensAHomeThatTheBuiltinRuntimeMade(t *testing.T) {
 	w := newWorld(t)
 	dir := w.quietHome(w.Home + "/.openalice")
-	w.Must("up")
+	w.Must("up", "--provider", "builtin")
 	research := w.alice("workspace create --tag research --name 研究 --description Earnings")
 	for _, line := range []string{
 		"workspace create --tag macro", "workspace offboard --workspace macro", "workspace restore --workspace macro",
@@ -95,7 +72,7 @@ func TestOpenAliceOpensAHomeThatTheBuiltinRuntimeMade(t *testing.T) {
 		t.Fatal(err)
 	}
 
-	w.Must("up", "--app-dir", w.reference)
+	w.Must("up")
 	w.same(workspaces, w.ask("GET", "/api/workspaces", ""), listedWorkspaces, 2)
 	w.same(issues, w.ask("GET", "/api/issues", ""), listedIssues, 3)
 	w.same(entries, w.ask("GET", "/api/inbox/history", ""), "entries", 2)

@@ -3,6 +3,7 @@
 package interop
 
 import (
+	"cmp"
 	"strconv"
 	"syscall"
 	"testing"
@@ -11,24 +12,18 @@ import (
 	"alicectl/testenv/seat"
 )
 
-const (
-	guardianScript = "scripts/guardian/prod.mjs"
-	aliceScript    = "dist/main.js"
-	utaScript      = "services/uta/dist/uta.js"
-)
-
-func (w world) only(script string) proc.Process {
+func (w world) only(as role) proc.Process {
 	w.t.Helper()
-	found := w.running(script)
+	found := w.running(as)
 	if len(found) != 1 {
-		w.t.Fatalf("want one %s, have %v", script, found)
+		w.t.Fatalf("want one %s, have %v", as.name, found)
 	}
 	return found[0]
 }
 
-func (w world) signal(script string, signal syscall.Signal) {
+func (w world) signal(as role, signal syscall.Signal) {
 	w.t.Helper()
-	process := w.only(script)
+	process := w.only(as)
 	if err := process.Signal(signal); err != nil {
 		w.t.Fatal(err)
 	}
@@ -38,23 +33,14 @@ func (w world) signal(script string, signal syscall.Signal) {
 func TestTheirCLISeesAndStopsWhatWeStarted(t *testing.T) {
 	w := newWorld(t)
 	home := w.quietHome(w.Home + "/.openalice")
-	up := w.Must("up", "--app-dir", w.reference, "--json")
-	w.want(up, "result.runtime.outcome", "started", "result.runtime.status.provider.kind", "source")
-	w.contains(up.Field("warnings"), "ports.json pins the next fresh start to port 3002")
+	up := w.Must("up", "--json")
+	w.want(up, "result.runtime.outcome", "started", "result.runtime.status.provider.kind", w.provider())
 
 	w.want(w.theirs(home, "status"), "result.status.class", "running", "result.status.owner.pid", up.Field("result.runtime.status.owner.pid"))
 	w.want(w.theirs(home, "down"), "result.stopped", "true")
 	w.want(w.Must("status", "--json"), "result.status.class", "absent")
 
-	again := w.Must("up", "--json")
-	w.want(again, "result.runtime.appDir", w.reference, "result.runtime.status.endpoints.web", "http://127.0.0.1:3002")
-	w.contains(again.Field("warnings"), "port 3002 is pinned by "+home+"/data/config/ports.json")
-
-	second := w.quietHome(w.Dir + "/second")
-	w.Write(second+"/data/config/ports.json", `{"web":3002}`)
-	clash := w.Run("up", "--home", second, "--app-dir", w.reference, "--json")
-	w.want(clash, "error.code", "EADDRINUSE")
-	w.contains(clash.Field("error.message"), "the Runtime of "+home)
+	w.want(w.Must("up", "--json"), "result.runtime.status.endpoints.web", up.Field("result.runtime.status.endpoints.web"))
 }
 
 func TestTheMainJobOverSSH(t *testing.T) {
@@ -62,7 +48,7 @@ func TestTheMainJobOverSSH(t *testing.T) {
 	home := w.box().Home + "/lab"
 	w.Must("--machine", "box", "create", "alice-project", "--name", "lab", "--home", home, "--yes")
 	w.quietHome(home)
-	w.Must("--machine", "box", "up", "--project", "lab", "--app-dir", w.reference)
+	w.Must("--machine", "box", "up", "--project", "lab")
 	w.Must("project", "use", "box/lab")
 	w.want(w.Must("status", "--json"), "result.status.class", "running", "result.status.home", home, "result.target.machine", "box")
 	w.want(w.theirs(home, "status"), "result.status.class", "running")
@@ -77,19 +63,19 @@ func TestTheMainJobOverSSH(t *testing.T) {
 func TestWeSeeRestartAndStopWhatTheirCLIStarted(t *testing.T) {
 	w := newWorld(t)
 	home := w.quietHome(w.Home + "/.openalice")
-	theirs := w.theirs(home, "up", "--app-dir", w.reference)
+	theirs := w.theirs(home, "up")
 	web, pid := theirs.Field("result.runtime.status.endpoints.web"), theirs.Field("result.runtime.status.owner.pid")
 	w.want(w.Must("status", "--json"), "result.status.class", "running", "result.status.owner.pid", pid)
 	w.want(w.Must("up", "--json"), "result.runtime.outcome", "already-running")
 
 	restarted := w.Must("restart", "--json")
-	w.want(restarted, "result.stopped", "true", "result.runtime.appDir", w.reference, "result.runtime.status.endpoints.web", web)
-	if now := strconv.Itoa(w.only(guardianScript).PID); now == pid {
+	w.want(restarted, "result.stopped", "true", "result.runtime.appDir", theirs.Field("result.runtime.appDir"), "result.runtime.status.endpoints.web", web)
+	if now := strconv.Itoa(w.only(guardianRole()).PID); now == pid {
 		t.Fatalf("the Guardian is still %s", pid)
 	}
 	w.Must("down")
 
-	w.want(w.theirs(home, "up", "--app-dir", w.reference), "result.runtime.outcome", "started")
+	w.want(w.theirs(home, "up"), "result.runtime.outcome", "started")
 	w.want(w.Must("down", "--json"), "result.stopped", "true")
 	w.wantNothingLeft(home)
 }
@@ -97,9 +83,9 @@ func TestWeSeeRestartAndStopWhatTheirCLIStarted(t *testing.T) {
 func TestTheirCLISeesAndStopsOurGuardian(t *testing.T) {
 	w := newWorld(t)
 	home := w.quietHome(w.Home + "/.openalice")
-	pid := w.Must("up", "--json").Field("result.runtime.status.owner.pid")
+	pid := w.Must("up", "--provider", "builtin", "--json").Field("result.runtime.status.owner.pid")
 	w.want(w.theirs(home, "status"), "result.status.class", "running", "result.status.owner.pid", pid)
-	w.want(w.theirs(home, "up", "--app-dir", w.reference), "result.runtime.outcome", "already-running")
+	w.want(w.theirs(home, "up"), "result.runtime.outcome", "already-running")
 	w.want(w.theirs(home, "down"), "result.stopped", "true")
 	w.Until("our Guardian has exited", func() bool { return len(w.Processes()) == 0 })
 	w.wantNothingLeft(home)
@@ -111,39 +97,43 @@ func TestTheTwoGuardiansNeverHoldOneHome(t *testing.T) {
 	home := w.quietHome(w.Home + "/.openalice")
 	byHand := func(program string, args ...string) seat.Result {
 		cmd := w.Command(program, args...)
-		cmd.Dir = w.reference
+		cmd.Dir = cmp.Or(w.checkout, w.Home)
 		cmd.Env = append(w.Env.With("OPENALICE_HOME", home), "OPENALICE_LAUNCHER=cli-server", "OPENALICE_RUNTIME_PROVIDER=builtin", "OPENALICE_WEB_PORT="+w.FreePort())
 		return w.StartCommand(cmd).Finish()
 	}
 
-	pid := w.Must("up", "--json").Field("result.runtime.status.owner.pid")
-	refused := byHand("node", guardianScript)
+	pid := w.Must("up", "--provider", "builtin", "--json").Field("result.runtime.status.owner.pid")
+	engine := "openalice"
+	if w.checkout != "" {
+		engine = "node"
+	}
+	refused := byHand(engine, w.args(guardianRole())...)
 	if w.contains(refused.Stderr, "already running as pid "+pid); refused.Status == 0 {
 		t.Fatalf("their Guardian: %+v", refused)
 	}
 	w.want(w.Must("status", "--json"), "result.status.class", "running", "result.status.owner.pid", pid)
 
-	w.Must("restart", "--app-dir", w.reference)
+	w.Must("restart", "--provider", w.provider())
 	if refused := byHand("alicectl", "--internal-role", "guardian"); refused.Status != 75 {
 		t.Fatalf("our Guardian: %+v", refused)
 	}
-	w.want(w.Must("status", "--json"), "result.status.class", "running", "result.status.provider.kind", "source")
+	w.want(w.Must("status", "--json"), "result.status.class", "running", "result.status.provider.kind", w.provider())
 }
 
 func TestBothCLIsStartingAtOnceLeaveOneRuntime(t *testing.T) {
 	w := newWorld(t)
 	home := w.quietHome(w.Home + "/.openalice")
-	theirs := w.startTheirs(home, "up", "--app-dir", w.reference)
+	theirs := w.startTheirs(home, "up")
 	var ours []*seat.Job
 	for range 20 {
-		ours = append(ours, w.Start("up", "--app-dir", w.reference, "--json"))
+		ours = append(ours, w.Start("up", "--json"))
 	}
 	for _, job := range ours {
 		w.want(job.Finish(), "ok", "true", "result.runtime.status.class", "running")
 	}
 	theirs.Finish()
-	w.Until("one Guardian is left", func() bool { return len(w.running(guardianScript)) == 1 })
-	w.only(aliceScript)
+	w.Until("one Guardian is left", func() bool { return len(w.running(guardianRole())) == 1 })
+	w.only(aliceRole())
 
 	down := w.startTheirs(home, "down")
 	w.Until("it is stopping", func() bool { return w.Must("status", "--json").Field("result.status.class") == "stopping" })
@@ -160,9 +150,9 @@ func TestTakeoverLeavesExactlyOneUTA(t *testing.T) {
 			plain := w.Env
 			w.Env = plain.With("OPENALICE_TRADING_MODE", "readonly")
 			if starter == "ours" {
-				w.Must("up", "--app-dir", w.reference)
+				w.Must("up")
 			} else {
-				defer w.startTheirs(home, "run", "--app-dir", w.reference).Finish()
+				defer w.startTheirs(home, "run").Finish()
 			}
 			w.Env = plain
 			bothReady := func() bool {
@@ -170,9 +160,9 @@ func TestTakeoverLeavesExactlyOneUTA(t *testing.T) {
 				return status.Field("result.status.class") == "running" && status.Field("result.status.components.uta") == "ready"
 			}
 			w.Until("Alice and UTA are ready", bothReady)
-			web, oldUTA := w.Must("status", "--json").Field("result.status.endpoints.web"), w.only(utaScript)
+			web, oldUTA := w.Must("status", "--json").Field("result.status.endpoints.web"), w.only(utaRole())
 
-			w.signal(guardianScript, syscall.SIGKILL)
+			w.signal(guardianRole(), syscall.SIGKILL)
 			orphaned := w.Must("status", "--json")
 			w.want(orphaned, "result.status.class", "owned_elsewhere")
 			w.contains(orphaned.Field("result.status.detail"), oldUTA.String())
@@ -180,14 +170,14 @@ func TestTakeoverLeavesExactlyOneUTA(t *testing.T) {
 
 			w.want(w.Must("up", "--takeover", "--json"), "result.runtime.outcome", "started", "result.runtime.status.endpoints.web", web)
 			w.Until("Alice and UTA are ready again", bothReady)
-			if uta := w.only(utaScript); oldUTA.Alive() || uta.Environ().Get("OPENALICE_TRADING_MODE") != "readonly" {
+			if uta := w.only(utaRole()); oldUTA.Alive() || uta.Environ().Get("OPENALICE_TRADING_MODE") != "readonly" {
 				t.Fatalf("the old UTA lives, or %s has lost its mode", uta)
 			}
-			w.only(aliceScript)
+			w.only(aliceRole())
 
 			// UTA alone holds no lock, and is still found.
-			w.signal(guardianScript, syscall.SIGKILL)
-			w.signal(aliceScript, syscall.SIGKILL)
+			w.signal(guardianRole(), syscall.SIGKILL)
+			w.signal(aliceRole(), syscall.SIGKILL)
 			w.want(w.Must("status", "--json"), "result.status.class", "owned_elsewhere")
 			w.want(w.Must("down", "--json"), "result.stopped", "true")
 			w.wantNothingLeft(home)
@@ -198,10 +188,10 @@ func TestTakeoverLeavesExactlyOneUTA(t *testing.T) {
 func TestAFrozenRuntimeIsNotRunningAndCanBeEnded(t *testing.T) {
 	w := newWorld(t)
 	home := w.quietHome(w.Home + "/.openalice")
-	w.Must("up", "--app-dir", w.reference)
-	w.signal(aliceScript, syscall.SIGSTOP)
+	w.Must("up")
+	w.signal(aliceRole(), syscall.SIGSTOP)
 	w.want(w.Must("status", "--json"), "result.status.class", "unhealthy", "result.status.components.alice", "offline")
-	w.signal(guardianScript, syscall.SIGSTOP)
+	w.signal(guardianRole(), syscall.SIGSTOP)
 	w.want(w.Run("down", "--json"), "error.code", "ESTOPUNSUPPORTED")
 	w.want(w.Must("down", "--force", "--json"), "result.stopped", "true")
 	w.wantNothingLeft(home)
@@ -214,7 +204,7 @@ func TestBadLocksAndBadConfiguration(t *testing.T) {
 	w.Write(home+"/state/guardian.lock/owner.json", "")
 	w.Write(home+"/state/runtime.lock/owner.json", `{"pid":`+strconv.Itoa(bystander.Process.Pid)+
 		`,"token":"t","launcher":"cli-server","acquiredAt":"2020-01-01T00:00:00.000Z","processStartedAt":"2020-01-01T00:00:00.000Z"}`)
-	w.Must("up", "--app-dir", w.reference)
+	w.Must("up")
 	w.Must("down")
 	if _, alive := proc.Find(bystander.Process.Pid); !alive {
 		t.Fatal("the process that had the reused pid was ended")

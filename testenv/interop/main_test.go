@@ -13,31 +13,48 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"alicectl/agent/proc"
 	"alicectl/testenv/seat"
 )
 
-// builtPrograms is set for the copy of this test that runs inside the namespace.
-const builtPrograms = "ALICECTL_INTEROP_PROGRAMS"
+const (
+	// These name an unpacked native release, and a built checkout.
+	releaseVariable  = "OPENALICE_RELEASE"
+	checkoutVariable = "OPENALICE_REFERENCE"
+	// builtPrograms is set for the copy of this test that runs inside the namespace.
+	builtPrograms = "ALICECTL_INTEROP_PROGRAMS"
+)
 
 func TestMain(m *testing.M) {
 	switch {
-	case os.Getenv("OPENALICE_REFERENCE") == "":
-		fmt.Println("these tests are run by make interop")
-	case os.Getenv(builtPrograms) == "":
-		var programs seat.Programs
-		os.Exit(seat.Main(&programs, func() int { return runIsolated(programs) }))
-	default:
+	case os.Getenv(builtPrograms) != "":
 		if err := raiseLoopback(); err != nil {
 			fmt.Fprintln(os.Stderr, err)
 			os.Exit(1)
 		}
 		os.Exit(m.Run())
+	case os.Getenv(releaseVariable) == "":
+		fmt.Println("these tests are run by make interop")
+	default:
+		var programs seat.Programs
+		os.Exit(seat.Main(&programs, func() int { return runPasses(programs) }))
 	}
 }
 
-func runIsolated(programs seat.Programs) int {
+// runPasses runs the tests against the release, and then against the checkout if there is one.
+func runPasses(programs seat.Programs) int {
+	environ := proc.Environ(os.Environ()).With(builtPrograms, string(programs))
+	status := runIsolated(environ.Without(checkoutVariable))
+	if checkout := environ.Get(checkoutVariable); checkout != "" {
+		fmt.Println("against the checkout in", checkout)
+		status = max(status, runIsolated(environ))
+	}
+	return status
+}
+
+func runIsolated(environ proc.Environ) int {
 	cmd := exec.CommandContext(context.Background(), os.Args[0], os.Args[1:]...)
-	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), builtPrograms+"="+string(programs)), os.Stdout, os.Stderr
+	cmd.Env, cmd.Stdout, cmd.Stderr = environ, os.Stdout, os.Stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET}
 	if uid, gid := os.Getuid(), os.Getgid(); uid != 0 {
 		cmd.SysProcAttr = &syscall.SysProcAttr{

@@ -5,6 +5,7 @@ package interop
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -18,30 +19,67 @@ import (
 	"alicectl/testenv/sshd"
 )
 
-// world is a seat that can run the real OpenAlice. Its tests take turns, since OpenAlice's ports are the same for every home.
+// world is a seat that can run the real OpenAlice. Its tests take turns, since OpenAlice's own CLI gives every home the same ports.
 type world struct {
 	*seat.Seat
 	t *testing.T
-	// reference is the checkout.
-	reference string
-	// quiet is the environment that keeps OpenAlice from calling out.
-	quiet []string
+	// checkout is the OpenAlice under test, or "" if that is the native release.
+	checkout string
+	// shared is the environment that finds OpenAlice and keeps it from calling out, on every machine.
+	shared []string
 }
 
+// newWorld has OpenAlice installed: the native release on PATH, or the checkout in OPENALICE_APP_HOME.
 func newWorld(t *testing.T) world {
 	t.Helper()
-	w := world{Seat: seat.New(t, seat.Programs(os.Getenv(builtPrograms))), t: t, reference: os.Getenv("OPENALICE_REFERENCE")}
+	w := newEmptyWorld(t)
+	w.checkout = os.Getenv(checkoutVariable)
+	if w.checkout == "" {
+		w.Link(filepath.Join(os.Getenv(releaseVariable), "bin", "openalice"), filepath.Join(w.Dir, "bin", "openalice"))
+		return w
+	}
 	w.Link(need.Program(t, "node"), filepath.Join(w.Dir, "bin", "node"))
 	gitPrograms := strings.TrimSpace(w.StartCommand(w.Command("git", "--exec-path")).Finish().Stdout)
-	w.quiet = []string{"OPENALICE_NO_UPDATE_CHECK=1", "OPENALICE_BROKER_PACK_AUTO_UPDATE=0", "LOCAL_GIT_DIRECTORY=/usr", "GIT_EXEC_PATH=" + gitPrograms}
-	w.Env = append(w.Env, w.quiet...)
+	more := []string{"OPENALICE_APP_HOME=" + w.checkout, "LOCAL_GIT_DIRECTORY=/usr", "GIT_EXEC_PATH=" + gitPrograms}
+	w.shared, w.Env = append(w.shared, more...), append(w.Env, more...)
 	return w
+}
+
+// newReleaseWorld is newWorld for a test of what only the native release does.
+func newReleaseWorld(t *testing.T) world {
+	t.Helper()
+	skipOnCheckout(t)
+	return newWorld(t)
+}
+
+func skipOnCheckout(t *testing.T) {
+	t.Helper()
+	if os.Getenv(checkoutVariable) != "" {
+		t.Skip("this is a test of the native release, and ran in the first pass")
+	}
+}
+
+// newEmptyWorld has no OpenAlice installed.
+func newEmptyWorld(t *testing.T) world {
+	t.Helper()
+	w := world{Seat: seat.New(t, seat.Programs(os.Getenv(builtPrograms))), t: t}
+	w.shared = []string{"OPENALICE_NO_UPDATE_CHECK=1", "OPENALICE_BROKER_PACK_AUTO_UPDATE=0"}
+	w.Env = append(w.Env, w.shared...)
+	return w
+}
+
+// provider is the kind that alicectl should report for the OpenAlice under test.
+func (w world) provider() string {
+	if w.checkout != "" {
+		return "source"
+	}
+	return "bun"
 }
 
 // box is a registered machine.
 func (w world) box() *sshd.Machine {
 	w.t.Helper()
-	box := w.Machine(sshd.Options{Env: w.quiet})
+	box := w.Machine(sshd.Options{Env: w.shared})
 	w.Must("machine", "add", "box", "--label", "box", "--yes")
 	return box
 }
@@ -54,11 +92,20 @@ func (w world) quietHome(dir string) string {
 	return dir
 }
 
-// startTheirs starts OpenAlice's own CLI, which reads only an older configuration and so gets a Supervisor root of its own.
-func (w world) startTheirs(home string, args ...string) *seat.Job {
-	cmd := w.Command("node", slices.Concat([]string{w.reference + "/packages/cli/bin/openalice.ts"}, args, []string{"--home", home})...)
+// openalice is OpenAlice's own CLI, as this user would run it.
+func (w world) openalice(args ...string) *exec.Cmd {
+	if w.checkout == "" {
+		return w.Command("openalice", args...)
+	}
+	// 0.89 reads only schema 1 of the configuration, so it gets a Supervisor root of its own.
+	cmd := w.Command("node", append([]string{w.checkout + "/packages/cli/bin/openalice.ts"}, args...)...)
 	cmd.Env = w.Env.With("OPENALICE_SUPERVISOR_HOME", w.Dir+"/theirs")
-	return w.StartCommand(cmd)
+	return cmd
+}
+
+// startTheirs starts OpenAlice's own CLI on a home.
+func (w world) startTheirs(home string, args ...string) *seat.Job {
+	return w.StartCommand(w.openalice(append(args, "--home", home)...))
 }
 
 // theirs runs OpenAlice's own CLI on a home, with --json.
@@ -67,9 +114,27 @@ func (w world) theirs(home string, args ...string) seat.Result {
 	return w.startTheirs(home, append(args, "--json")...).Finish()
 }
 
-// running lists this seat's processes that run a script of OpenAlice's.
-func (w world) running(script string) []proc.Process {
-	return slices.DeleteFunc(w.Processes(), func(p proc.Process) bool { return !slices.Contains(p.Args(), script) })
+// role is one of the processes of a Runtime.
+type role struct{ name, script string }
+
+func guardianRole() role { return role{"guardian", "scripts/guardian/prod.mjs"} }
+func aliceRole() role    { return role{"alice", "dist/main.js"} }
+func utaRole() role      { return role{"uta", "services/uta/dist/uta.js"} }
+
+// args follow the program in the command line of the role's process.
+func (w world) args(of role) []string {
+	if w.checkout != "" {
+		return []string{of.script}
+	}
+	return []string{"--internal-role", of.name}
+}
+
+// running lists this seat's processes that have a role in OpenAlice.
+func (w world) running(as role) []proc.Process {
+	return slices.DeleteFunc(w.Processes(), func(p proc.Process) bool {
+		args := p.Args()
+		return len(args) == 0 || strings.HasPrefix(args[0], string(w.Programs)) || !slices.Equal(args[1:], w.args(as))
+	})
 }
 
 // want checks fields of a command's JSON, given as path and value in turn.

@@ -72,11 +72,11 @@ func TestTheRealUIWorksThroughTheRelayAndReachesNothingHere(t *testing.T) {
 	w := newWorld(t)
 	tab := browser.Start(t)
 	w.quietHome(w.Home + "/.openalice")
-	here := w.Must("up", "--app-dir", w.reference, "--json").Field("result.runtime.status.endpoints.web")
-	box := w.Machine(sshd.Options{Env: w.quiet, Shell: need.Program(t, "bash")}) // OpenAlice's terminal passes --login
+	here := w.Must("up", "--json").Field("result.runtime.status.endpoints.web")
+	box := w.Machine(sshd.Options{Env: w.shared, Shell: need.Program(t, "bash")}) // OpenAlice's terminal passes --login
 	w.quietHome(box.Home + "/.openalice")
 	w.Must("machine", "add", "box", "--label", "box", "--yes")
-	w.Must("--machine", "box", "up", "--app-dir", w.reference)
+	w.Must("--machine", "box", "up")
 
 	relayed := func(flags ...string) {
 		t.Helper()

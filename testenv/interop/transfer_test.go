@@ -16,7 +16,7 @@ func TestOpenAliceOpensItsHomeAfterATransferAndARestore(t *testing.T) {
 	w := newWorld(t)
 	box := w.box()
 	original := w.quietHome(w.Home + "/.openalice")
-	w.Must("up", "--app-dir", w.reference)
+	w.Must("up")
 	made := gjson.Get(w.ask("POST", "/api/workspaces", `{"tag":"research","template":"chat"}`), "workspace")
 	id := made.Get("id").Str
 	w.Write(made.Get("dir").Str+"/.alice/issues/review.md", "---\ntitle: Review 研究\n---\nRead the call\n")
@@ -36,7 +36,7 @@ func TestOpenAliceOpensItsHomeAfterATransferAndARestore(t *testing.T) {
 
 	for project, dir := range map[string]string{"box/moved": box.Home + "/moved", "local/restored": w.Home + "/restored"} {
 		w.Must("project", "use", project)
-		w.Must("up", "--app-dir", w.reference)
+		w.Must("up")
 		workspace := gjson.Get(w.ask("GET", "/api/workspaces", ""), `workspaces.#(tag=="research").dir`).Str
 		if !strings.HasPrefix(workspace, dir+"/") {
 			t.Fatalf("in %s the Workspace is at %q", project, workspace)
