@@ -61,6 +61,7 @@ func New(options Options) (*Agent, error) {
 	a.serveRuntimes()
 	a.serveDiagnosis()
 	a.serveProjects()
+	a.serveSharing()
 	a.serveServices()
 	a.serveHome()
 	a.serveTransfers()

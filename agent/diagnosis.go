@@ -49,5 +49,10 @@ func (a *Agent) doctor(ctx context.Context, params api.DoctorParams, watch api.W
 	_, listing := a.registry.Projects(ctx)
 	checks := doctor.Examine(ctx, doctor.Patient{Evidence: evidence, ConfigPath: a.registry.ConfigPath(), ConfigErr: listing})
 	checks = append(checks, a.survivalCheck(ctx, runtime, evidence))
+	sharing := a.checkSharing(ctx)
+	checks = append(checks, sharing.Readable)
+	if params.HoldsDefault {
+		checks = append(checks, sharing.Default)
+	}
 	return api.Diagnosis{Status: evidence.Status, Checks: checks}, ctx.Err()
 }

@@ -82,7 +82,7 @@ func (a *Agent) changeSetting(ctx context.Context, change api.SettingChange, wat
 	}
 	settings, err := a.registry.ChangeSetting(ctx, change, func(launch registry.Launch) error {
 		return a.checkIdle(ctx, launch, "its "+change.Key+" cannot change")
-	}, watch)
+	})
 	if err == nil && change.Key == "retired" {
 		if runtime, err := a.runtime(ctx, registered(settings.Project), api.Overrides{}, watch); err == nil {
 			runtime.RememberRetirement()

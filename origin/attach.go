@@ -49,8 +49,8 @@ func (o *Origin) TargetByKeys(ctx context.Context, pair api.Pair) (Target, error
 }
 
 // SaveDefault makes a pair the Default. The caller has just seen that it exists.
-func (o *Origin) SaveDefault(ctx context.Context, pair api.Pair, watch api.Watcher) error {
-	return o.registry.SetDefault(ctx, pair, watch)
+func (o *Origin) SaveDefault(ctx context.Context, pair api.Pair) error {
+	return o.registry.SetDefault(ctx, pair)
 }
 
 // TargetPorts is the loopback port that each target was given, by its Hash.

@@ -53,6 +53,9 @@ func (o *Origin) Doctor(ctx context.Context, selectors Selectors, wait time.Dura
 		target.Machine = Local()
 	}
 	report, err := o.examine(ctx, target, err, wait, watch)
+	if !target.Machine.IsLocal() {
+		report.Checks = append(report.Checks, o.examineOwnConfig(ctx)...)
+	}
 	if err != nil && ctx.Err() == nil && isFinding(err) {
 		return report.cutShort(err), nil
 	}
@@ -88,7 +91,8 @@ func (o *Origin) examine(ctx context.Context, target Target, unresolved error, w
 			return report, err
 		}
 	}
-	diagnosis, err := ask(ctx, o, target.Machine, api.MethodDoctor, api.DoctorParams{Selection: target.Selection, Wait: wait}, wait+doctorSlack, watch)
+	params := api.DoctorParams{Selection: target.Selection, Wait: wait, HoldsDefault: target.Machine.IsLocal()}
+	diagnosis, err := ask(ctx, o, target.Machine, api.MethodDoctor, params, wait+doctorSlack, watch)
 	if report.Checks = slices.Concat(report.Checks, diagnosis.Checks, route); err == nil {
 		report.Status = &diagnosis.Status
 	}

@@ -22,7 +22,7 @@ func (o *Origin) Use(ctx context.Context, target Target, watch api.Watcher) (api
 	if o.environmentSelects() {
 		watch.Notice(api.Advice{}, "the Default has no effect while OPENALICE_HOME, OPENALICE_PROJECT or OPENALICE_INSTANCE is set")
 	}
-	return pair, status, o.registry.SetDefault(ctx, pair, watch)
+	return pair, status, o.registry.SetDefault(ctx, pair)
 }
 
 // Projects lists a machine's projects.

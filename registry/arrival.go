@@ -63,14 +63,14 @@ func (r *Registry) checkName(name string) (settingChange, error) {
 
 // RegisterArrival registers a home that publish puts in place, under the write
 // lock and only once the key and the place are known to be free. Doing it again changes nothing.
-func (r *Registry) RegisterArrival(ctx context.Context, to api.Destination, publish func() error, watch api.Watcher) (api.Project, error) {
+func (r *Registry) RegisterArrival(ctx context.Context, to api.Destination, publish func() error) (api.Project, error) {
 	name := nameFromKey(to.Key)
 	if given, err := r.checkName(to.DisplayName); err == nil {
 		name = given.text
 	}
 	to.DisplayName = ""
 	var after *config
-	err := r.updateConfig(ctx, watch, func(c *config) error {
+	err := r.updateConfig(ctx, func(c *config) error {
 		claim, err := r.claim(c, to)
 		if err != nil {
 			return err

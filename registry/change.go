@@ -12,13 +12,13 @@ import (
 // It calls idle with the present launch context of every project that would
 // get another home or port, and gives up if that fails. The write lock is held
 // meanwhile, so idle may read the registry but not change it.
-func (r *Registry) ChangeSetting(ctx context.Context, request api.SettingChange, idle func(Launch) error, watch api.Watcher) (api.Settings, error) {
+func (r *Registry) ChangeSetting(ctx context.Context, request api.SettingChange, idle func(Launch) error) (api.Settings, error) {
 	change, err := r.checkChange(request)
 	if err != nil {
 		return api.Settings{}, err
 	}
 	var result view
-	err = r.updateConfig(ctx, watch, func(c *config) (err error) {
+	err = r.updateConfig(ctx, func(c *config) (err error) {
 		result, err = r.applyChange(c, change, idle)
 		return err
 	})
@@ -48,7 +48,11 @@ func (r *Registry) checkChange(request api.SettingChange) (settingChange, error)
 	if change.unset {
 		return change, nil
 	}
-	if change.text, err = s.check(*request.Value); err != nil {
+	check := s.check
+	if s.key == keyDisplayName {
+		check = newText(check)
+	}
+	if change.text, err = check(*request.Value); err != nil {
 		return settingChange{}, api.Errorf(api.CodeUsage, "%s %w", s.key, err)
 	}
 	if s.key == keyHome {

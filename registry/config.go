@@ -8,7 +8,12 @@ import (
 	"alicectl/agent/api"
 )
 
-const configSchema = 3
+// The schemas of config.json. OpenAlice refuses one that is newer than its own,
+// so a file keeps the schema that it has, and a new one gets that of the reference release.
+const (
+	newestSchema  = 3
+	newFileSchema = 2
+)
 
 // Fields of config.json that are both read and written.
 const (
@@ -25,12 +30,32 @@ const (
 // config is what config.json says, in any schema.
 type config struct {
 	document
-	schema   int // 0 if there is no file
+	// extras is what is kept beside a file of schema 1. Its fields are in root too.
+	extras   document
+	schema   int
 	defaults layer
 	projects map[string]project // with default, whether or not it has an entry
-	// saved is the Default of schema 3. Earlier schemas have at most oldDefault.
-	saved      savedDefault
-	oldDefault string
+	// target is OpenAlice's Default in schema 3, and defaultProject in the earlier schemas.
+	target         savedDefault
+	defaultProject string
+	// own is the Default under our key, if there is one.
+	own *ownDefault
+}
+
+// projectsField is the name of the projects' map in a schema.
+func projectsField(schema int) string {
+	if schema == 1 {
+		return fieldSchema1Entries
+	}
+	return fieldProjects
+}
+
+// defaultProjectField is the name of OpenAlice's Default in schema 1 or 2.
+func defaultProjectField(schema int) string {
+	if schema == 1 {
+		return fieldSchema1Default
+	}
+	return fieldSchema2Default
 }
 
 // project is one entry of config.json.
@@ -83,70 +108,104 @@ func (r *Registry) loadConfig(ctx context.Context) (*config, error) {
 	if err := context.Cause(ctx); err != nil {
 		return nil, err
 	}
-	c := emptyConfig()
-	var err error
-	if c.document, err = r.configStore().load(r.configReader(c)); err != nil {
+	// A writer takes a field out of the extras only once config.json has it,
+	// so a reader that has no lock misses nothing in this order.
+	extras, err := r.extrasStore().load(r.checkExtras)
+	if err != nil {
 		return nil, err
 	}
-	return c, nil
+	c := emptyConfig()
+	c.document, err = r.configStore().load(r.configReader(c))
+	if err != nil {
+		return nil, err
+	}
+	if c.root == nil {
+		c.root = newObject()
+		c.schema = newFileSchema
+		c.root.set(fieldSchema, newInteger(c.schema))
+	}
+	if extras.root == nil {
+		return c, nil
+	}
+	c.addExtras(extras)
+	return r.edited(c)
 }
 
 // edited is what c says now that its tree has been changed.
 func (r *Registry) edited(c *config) (*config, error) {
 	after := emptyConfig()
+	after.document = c.document
+	after.extras = c.extras
 	return after, r.configStore().interpret(c.root, r.configReader(after))
 }
 
-// updateConfig has edit change the tree, which is of the newest schema by then,
-// and saves it. If edit fails, nothing is written or migrated.
-func (r *Registry) updateConfig(ctx context.Context, watch api.Watcher, edit func(*config) error) error {
-	var announce func(api.Watcher)
-	err := r.withWriteLock(ctx, func() error {
+// updateConfig has edit change the tree, and saves it. If edit fails, nothing is written.
+func (r *Registry) updateConfig(ctx context.Context, edit func(*config) error) error {
+	return r.withWriteLock(ctx, func() error {
 		c, err := r.loadConfig(ctx)
 		if err != nil {
 			return err
 		}
-		r.migrate(c)
+		if c.own != nil && !r.ownDefaultStands(c) {
+			// Left in the file, it would come back if openalice returned to its earlier choice.
+			r.writeDefault(c, r.currentDefault(c))
+		}
 		if err := edit(c); err != nil {
 			return err
 		}
-		if announce, err = r.backUp(c); err != nil {
-			return err
-		}
-		c.root.putFirst(fieldSchema, fieldTarget, fieldMigrationError, fieldDefaults, fieldProjects)
-		return r.configStore().save(c.root, r.configReader(emptyConfig()))
+		return r.saveConfig(c)
 	})
-	if err == nil {
-		announce(watch) // outside the lock, since a watcher may be at the far end of a frozen link
+}
+
+// saveConfig needs the write lock.
+func (r *Registry) saveConfig(c *config) error {
+	c.root.putFirst(fieldSchema, fieldTarget, fieldMigrationError, defaultProjectField(c.schema), fieldDefaults, projectsField(c.schema))
+	data, err := r.configStore().encode(c.root, r.configReader(emptyConfig()))
+	if err != nil {
+		return err
 	}
-	return err
+	if c.schema == 1 {
+		return r.saveSchema1(c)
+	}
+	if err := r.configStore().write(data); err != nil {
+		return err
+	}
+	return r.saveExtras(newObject())
 }
 
 // configReader fills c from a tree.
 func (r *Registry) configReader(c *config) func(field) {
 	return func(root field) {
-		c.schema = root.get(fieldSchema).version(configSchema)
-		entries, oldDefault := root.get(fieldProjects), root.get(fieldSchema2Default)
+		c.schema = root.get(fieldSchema).version(newestSchema)
 		switch c.schema {
 		case 1:
 			refuseLaterFields(root, fieldProjects, fieldSchema2Default, fieldTarget, fieldMigrationError)
-			entries, oldDefault = root.get(fieldSchema1Entries), root.get(fieldSchema1Default)
 		case 2:
 			refuseLaterFields(root, fieldTarget)
 		}
-		c.defaults = r.readLayer(root.get(fieldDefaults), api.LayerMachine)
-		for key, entry := range entries.members() {
-			c.projects[key] = r.readProject(key, entry)
+		ourFile := r.ConfigPath()
+		if c.extras.root != nil {
+			ourFile = r.extrasStore().path
 		}
-		if c.schema == configSchema {
-			c.saved = readSavedDefault(root)
-		} else if c.oldDefault = oldDefault.text(keyText); c.oldDefault != "" && !c.has(c.oldDefault) {
-			oldDefault.fail("names %q, which is not in %s", c.oldDefault, entries.path)
+		c.defaults = r.readLayer(root.get(fieldDefaults), api.LayerMachine, ourFile)
+		entries := root.get(projectsField(c.schema))
+		for key, entry := range entries.members() {
+			c.projects[key] = r.readProject(key, entry, ourFile)
+		}
+		c.own = readOwnDefault(root.get(ourSection))
+		if c.schema == newestSchema {
+			c.target = readSavedDefault(root)
+			return
+		}
+		defaultProject := root.get(defaultProjectField(c.schema))
+		c.defaultProject = defaultProject.text(keyText)
+		if c.defaultProject != "" && !c.has(c.defaultProject) {
+			defaultProject.fail("names %q, which is not in %s", c.defaultProject, entries.path)
 		}
 	}
 }
 
-// refuseLaterFields guards fields that would be ignored now and overwritten by the migration.
+// refuseLaterFields guards fields that would be ignored now and overwritten by a migration.
 func refuseLaterFields(root field, names ...string) {
 	for _, name := range names {
 		if f := root.get(name); f.present() {
@@ -155,31 +214,31 @@ func refuseLaterFields(root field, names ...string) {
 	}
 }
 
-func (r *Registry) readProject(key string, entry field) project {
+func (r *Registry) readProject(key string, entry field, ourFile string) project {
 	if _, err := keyText(key); err != nil {
 		entry.fail("has a bad key: it %w", err)
 	}
 	if name := entry.get("name"); name.present() && name.text(anyText) != key {
 		name.fail("must equal the key %q", key)
 	}
-	p := project{product: api.ProductTrader, settings: r.readLayer(entry, api.LayerProject)}
+	p := project{product: api.ProductTrader, settings: r.readLayer(entry, api.LayerProject, ourFile)}
 	if product := entry.get("product"); product.present() {
 		p.product = api.Product(product.text(productName))
 	}
 	return p
 }
 
-// readLayer reads the settings in defaults, or in a project's entry.
-func (r *Registry) readLayer(section field, from api.Layer) layer {
-	l, inFile := layer{}, " in "+r.ConfigPath()
+// readLayer reads the settings in defaults, or in a project's entry. ourFile is where those under our key are stored.
+func (r *Registry) readLayer(section field, from api.Layer, ourFile string) layer {
+	l := layer{}
 	ours := section.get(ourSection)
 	for _, s := range r.settings() {
-		holder := section
+		holder, file := section, r.ConfigPath()
 		if s.ours {
-			holder = ours
+			holder, file = ours, ourFile
 		}
 		if f := holder.get(s.key); f.present() && (from == api.LayerProject || !s.perProject) {
-			l.put(s.key, s.read(f), from, f.path+inFile)
+			l.put(s.key, s.read(f), from, f.path+" in "+file)
 		}
 	}
 	env := ours.get("env")
@@ -188,14 +247,14 @@ func (r *Registry) readLayer(section field, from api.Layer) layer {
 			env.fail("%w", err)
 		}
 		s := envSetting(name)
-		l.put(s.key, s.read(f), from, f.path+inFile)
+		l.put(s.key, s.read(f), from, f.path+" in "+ourFile)
 	}
 	return l
 }
 
 // entry returns a project's object in the tree, made if need be.
 func (c *config) entry(key string) *node {
-	entry := c.root.object(fieldProjects, key)
+	entry := c.root.object(projectsField(c.schema), key)
 	entry.set("name", newString(key))
 	return entry
 }

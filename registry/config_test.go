@@ -56,7 +56,7 @@ func TestBadConfigIsNamedAndLeftAlone(t *testing.T) {
 			before := f.snapshot()
 			_, err := f.Projects(t.Context())
 			f.wantError(err, api.CodeConfig, "ROOT/config.json: "+test.want)
-			f.wantError(f.SetDefault(t.Context(), local("default"), nil), api.CodeConfig, test.want)
+			f.wantError(f.SetDefault(t.Context(), localPair("default")), api.CodeConfig, test.want)
 			equal(t, f.snapshot(), before)
 		})
 	}
@@ -64,7 +64,7 @@ func TestBadConfigIsNamedAndLeftAlone(t *testing.T) {
 
 func TestNewerSchemaOutranksOtherFaults(t *testing.T) {
 	f := newFixture(t, `{"projects":[],"schemaVersion":4}`)
-	f.wantError(f.SetDefault(t.Context(), local("default"), nil), api.CodeConfigSchema, "ROOT/config.json: schemaVersion 4 is newer")
+	f.wantError(f.SetDefault(t.Context(), localPair("default")), api.CodeConfigSchema, "ROOT/config.json: schemaVersion 4 is newer")
 	equal(t, f.read("ROOT/config.json"), `{"projects":[],"schemaVersion":4}`)
 }
 
@@ -81,7 +81,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 			f := newFixture(t, config)
 			launch := f.resolve(api.Selection{Project: "lab"})
 			equal(t, []any{launch.Home.Value, launch.DisplayName, launch.Port.Value}, []any{"/srv/café", "Café", 48100})
-			noError(t, f.SetDefault(t.Context(), local("lab"), nil))
+			noError(t, f.SetDefault(t.Context(), localPair("lab")))
 			equal(t, f.read("ROOT/config.json"), `{
   "schemaVersion": 3,
   "defaultTarget": {
@@ -115,7 +115,7 @@ func TestLinkedConfigStaysLinked(t *testing.T) {
 	f := newFixture(t, "")
 	f.write("~/dotfiles/alice.json", schema3(`"x":1`))
 	f.symlink("~/dotfiles/alice.json", "ROOT/config.json")
-	noError(t, f.SetDefault(t.Context(), local("default"), nil))
+	noError(t, f.SetDefault(t.Context(), localPair("default")))
 	target, err := os.Readlink(f.ConfigPath())
 	noError(t, err)
 	equal(t, target, f.expand("~/dotfiles/alice.json"))

@@ -1,17 +1,27 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 
 	"alicectl/agent/api"
 )
 
-// savedDefault is the Default as schema 3 records it.
+// savedDefault is a Default in the form that schema 3 gives it.
 type savedDefault struct {
 	pair api.Pair // zero if there is none
-	// doubt says why a migration could not tell what the Default was.
+	// doubt says why the Default could not be worked out from the files that came before schema 3.
 	doubt string
 }
+
+// ownDefault is a Default that schemas 1 and 2 cannot hold, and that is kept under our key.
+type ownDefault struct {
+	savedDefault
+	// defaultProject is what OpenAlice's Default was at the time, or "". A change to that is the later choice.
+	defaultProject string
+}
+
+func localPair(project string) api.Pair { return api.Pair{Machine: api.LocalMachine, Project: project} }
 
 // Default returns the project that commands act on when none is named. With
 // none saved, that is local/default. The pair is not checked to exist.
@@ -20,37 +30,115 @@ func (r *Registry) Default(ctx context.Context) (pair api.Pair, saved bool, err 
 	if err != nil {
 		return api.Pair{}, false, err
 	}
-	found := c.saved
-	if c.schema < configSchema {
-		found = r.inheritDefault(c)
-	}
-	switch {
+	switch found := r.currentDefault(c); {
 	case found.doubt != "":
 		return api.Pair{}, false, api.Errorf(api.CodeConfig, "cannot tell which project is the Default: %s", found.doubt).
 			WithHint("choose the Default again").
 			Try(api.Command("project", "list"), api.Command("project", "use", "KEY"))
 	case found.pair == api.Pair{}:
-		return api.Pair{Machine: api.LocalMachine, Project: api.DefaultProject}, false, nil
+		return localPair(api.DefaultProject), false, nil
 	default:
 		return found.pair, true, nil
 	}
 }
 
-// SetDefault saves the Default, which also settles a doubtful migration. The
-// caller has checked that the pair exists.
-func (r *Registry) SetDefault(ctx context.Context, pair api.Pair, watch api.Watcher) error {
+// SetDefault saves the Default, which also settles a doubtful one. The caller has checked that the pair exists.
+func (r *Registry) SetDefault(ctx context.Context, pair api.Pair) error {
 	if !ValidKey(pair.Machine) || !ValidKey(pair.Project) {
 		return api.Errorf(api.CodeUsage, "%q is not a machine's key and a project's key", pair.String())
 	}
-	return r.updateConfig(ctx, watch, func(c *config) error {
-		savedDefault{pair: pair}.write(c.root)
+	return r.updateConfig(ctx, func(c *config) error {
+		r.writeDefault(c, savedDefault{pair: pair})
 		return nil
 	})
 }
 
-func readSavedDefault(root field) savedDefault {
-	saved := savedDefault{pair: readPair(root.get(fieldTarget))}
-	if doubt := root.get(fieldMigrationError); doubt.present() {
+// currentDefault is the later of our choice and OpenAlice's.
+func (r *Registry) currentDefault(c *config) savedDefault {
+	switch {
+	case c.own != nil && r.ownDefaultStands(c):
+		return c.own.savedDefault
+	case c.schema == newestSchema:
+		return c.target
+	case c.own != nil:
+		return savedDefault{pair: localPair(cmp.Or(c.defaultProject, api.DefaultProject))}
+	default:
+		return r.inheritDefault(c, c.defaultProject)
+	}
+}
+
+// ownDefaultStands reports whether OpenAlice has chosen no other Default since ours was saved.
+func (r *Registry) ownDefaultStands(c *config) bool {
+	// OpenAlice chooses the default project by leaving the field out.
+	recorded := cmp.Or(c.own.defaultProject, api.DefaultProject)
+	if c.schema < newestSchema {
+		return recorded == cmp.Or(c.defaultProject, api.DefaultProject)
+	}
+	// OpenAlice has migrated the file. What that made of the recorded value is not a new choice.
+	switch {
+	case c.target.doubt != "":
+		return r.inheritDefault(c, c.own.defaultProject).doubt != ""
+	case c.target.pair == api.Pair{}:
+		return recorded == api.DefaultProject
+	default:
+		return c.target.pair == localPair(c.own.defaultProject) || c.target == r.inheritDefault(c, c.own.defaultProject)
+	}
+}
+
+// writeDefault puts the Default into the tree: in OpenAlice's field if that can hold it, and under our key otherwise.
+func (r *Registry) writeDefault(c *config, chosen savedDefault) {
+	if c.schema == newestSchema {
+		c.removeOwnDefault()
+		c.target = chosen
+		chosen.write(c.root)
+		return
+	}
+	fits := chosen.pair.Machine == api.LocalMachine && c.has(chosen.pair.Project)
+	if fits {
+		c.setDefaultProject(chosen.pair.Project)
+	}
+	// Our key also overrules the files in which the relay and the desktop app keep their choices.
+	othersAbstain := r.inheritDefault(c, "") == savedDefault{}
+	noneChosen := chosen == savedDefault{} && c.defaultProject == ""
+	if othersAbstain && (fits || noneChosen) {
+		c.removeOwnDefault()
+		return
+	}
+	c.own = &ownDefault{savedDefault: chosen, defaultProject: c.defaultProject}
+	c.own.write(c.root.object(ourSection))
+}
+
+// setDefaultProject sets OpenAlice's Default in schema 1 or 2, or removes it for "".
+func (c *config) setDefaultProject(key string) {
+	c.defaultProject = key
+	if key == "" {
+		c.root.remove(defaultProjectField(c.schema))
+		return
+	}
+	c.root.set(defaultProjectField(c.schema), newString(key))
+}
+
+func (c *config) removeOwnDefault() {
+	c.own = nil
+	for _, name := range []string{fieldTarget, fieldMigrationError, fieldSchema2Default} {
+		c.root.remove(ourSection, name)
+	}
+}
+
+func readOwnDefault(section field) *ownDefault {
+	if !section.get(fieldTarget).present() {
+		return nil
+	}
+	own := &ownDefault{savedDefault: readSavedDefault(section)}
+	if recorded := section.get(fieldSchema2Default); !recorded.isNull() {
+		own.defaultProject = recorded.text(keyText)
+	}
+	return own
+}
+
+func readSavedDefault(holder field) savedDefault {
+	saved := savedDefault{pair: readPair(holder.get(fieldTarget))}
+	if doubt := holder.get(fieldMigrationError); doubt.present() {
 		saved.doubt, _ = doubt.node.token.(string) // OpenAlice ignores any other type
 	}
 	return saved
@@ -67,17 +155,26 @@ func readPair(f field) api.Pair {
 	}
 }
 
-func (d savedDefault) write(root *node) {
-	if d.pair == (api.Pair{}) {
-		root.set(fieldTarget, newNull())
+func (d ownDefault) write(section *node) {
+	d.savedDefault.write(section)
+	if d.defaultProject == "" {
+		section.set(fieldSchema2Default, newNull())
 	} else {
-		target := root.object(fieldTarget)
+		section.set(fieldSchema2Default, newString(d.defaultProject))
+	}
+}
+
+func (d savedDefault) write(holder *node) {
+	if d.pair == (api.Pair{}) {
+		holder.set(fieldTarget, newNull())
+	} else {
+		target := holder.object(fieldTarget)
 		target.set("machine", newString(d.pair.Machine))
 		target.set("project", newString(d.pair.Project))
 	}
 	if d.doubt == "" {
-		root.remove(fieldMigrationError)
+		holder.remove(fieldMigrationError)
 	} else {
-		root.set(fieldMigrationError, newString(d.doubt))
+		holder.set(fieldMigrationError, newString(d.doubt))
 	}
 }

@@ -141,5 +141,3 @@ func equal[T any](t testing.TB, got, want T) {
 func schema3(fields string) string {
 	return `{"schemaVersion":3,"defaultTarget":null,` + fields + `}`
 }
-
-func local(project string) api.Pair { return api.Pair{Machine: api.LocalMachine, Project: project} }

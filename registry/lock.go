@@ -74,6 +74,25 @@ func takeSharedLock(ctx context.Context, path string) error {
 	}
 }
 
+// abandonedLock returns the path of a shared lock that one of our writers left when it was killed, or "".
+func (r *Registry) abandonedLock() string {
+	shared := filepath.Join(r.root, sharedLockName)
+	isOurs := func() bool {
+		mark, _ := readFile(shared)
+		return string(mark) == sharedLockMark
+	}
+	if !isOurs() {
+		return ""
+	}
+	kernel := flock.New(filepath.Join(r.root, kernelLockName), flock.SetFlag(os.O_RDONLY))
+	defer kernel.Close()
+	// A writer that was alive a moment ago may have finished since.
+	if free, _ := kernel.TryRLock(); free && isOurs() {
+		return shared
+	}
+	return ""
+}
+
 func lockError(ctx context.Context, err error, path, hint string) error {
 	switch {
 	case ctx.Err() != nil:

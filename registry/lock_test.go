@@ -98,20 +98,22 @@ func TestTwentyWriterProcessesLoseNothing(t *testing.T) {
 	for _, entry := range entries {
 		names = append(names, entry.Name())
 	}
-	equal(t, names, []string{kernelLockName, "config.json", backupName, "machines.json"})
+	equal(t, names, []string{kernelLockName, "config.json", "machines.json"})
 }
 
 func TestLockOfAKilledWriterIsCleared(t *testing.T) {
 	f := newFixture(t, "")
 	child, _ := f.startChild("hold")
 	synctest.Test(t, func(t *testing.T) {
-		f.wantError(f.SetDefault(t.Context(), local("default"), nil), api.CodeConfigLocked, "another alicectl")
+		f.wantError(f.SetDefault(t.Context(), localPair("default")), api.CodeConfigLocked, "another alicectl")
 	})
+	equal(t, f.abandonedLock(), "")
 	noError(t, child.Process.Kill())
 	_ = child.Wait()
 	equal(t, f.read("ROOT/"+sharedLockName), sharedLockMark)
+	equal(t, f.abandonedLock(), f.expand("ROOT/"+sharedLockName))
 
-	noError(t, f.SetDefault(t.Context(), local("default"), nil))
+	noError(t, f.SetDefault(t.Context(), localPair("default")))
 	equal(t, exists(f.expand("ROOT/"+sharedLockName)), false)
 }
 
@@ -120,15 +122,15 @@ func TestLockOfOpenAliceIsOnlyWaitedFor(t *testing.T) {
 		f := newFixture(t, "")
 		lock := f.expand("ROOT/" + sharedLockName)
 		f.write(lock, "")
-		f.wantError(f.SetDefault(t.Context(), local("default"), nil), api.CodeConfigLocked, lock+" is still held after 10s")
+		f.wantError(f.SetDefault(t.Context(), localPair("default")), api.CodeConfigLocked, lock+" is still held after 10s")
 
 		ctx, cancel := context.WithCancel(t.Context())
 		time.AfterFunc(time.Second, cancel)
-		equal(t, api.CodeOf(f.SetDefault(ctx, local("default"), nil)), api.CodeCancelled)
+		equal(t, api.CodeOf(f.SetDefault(ctx, localPair("default"))), api.CodeCancelled)
 		equal(t, f.snapshot(), map[string]string{lock: ""})
 
 		time.AfterFunc(time.Second, func() { _ = os.Remove(lock) })
-		noError(t, f.SetDefault(t.Context(), local("default"), nil))
+		noError(t, f.SetDefault(t.Context(), localPair("default")))
 	})
 }
 

@@ -59,7 +59,7 @@ func unknownMachine(selector string) *api.Error {
 // other. It refuses another's key too: labels are tried first, so commands
 // meant for that machine would silently come here.
 func (f *machineFile) checkLabel(text, key string) (string, error) {
-	label, err := displayName(text)
+	label, err := newText(displayName)(text)
 	if err != nil {
 		return "", api.Errorf(api.CodeMachineConfig, "the label %w", err)
 	}

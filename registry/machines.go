@@ -130,7 +130,7 @@ func (r *Registry) admit(file *machineFile, given Machine) (Machine, error) {
 	if machine.Label, err = file.checkLabel(given.Label, ""); err != nil {
 		return Machine{}, err
 	}
-	if machine.Target, err = trimmed(sshTarget)(given.Target); err != nil {
+	if machine.Target, err = newText(trimmed(sshTarget))(given.Target); err != nil {
 		return Machine{}, api.Errorf(api.CodeMachineConfig, "the SSH target %q %w", given.Target, err)
 	}
 	if given.SSHPort != 0 {

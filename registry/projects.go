@@ -39,7 +39,7 @@ func (r *Registry) Projects(ctx context.Context) ([]api.Project, error) {
 }
 
 // CreateProject registers a project and prepares its home. It neither starts it nor makes it the Default.
-func (r *Registry) CreateProject(ctx context.Context, params api.CreateParams, watch api.Watcher) (api.Project, error) {
+func (r *Registry) CreateProject(ctx context.Context, params api.CreateParams, _ api.Watcher) (api.Project, error) {
 	key, product := params.Key, cmp.Or(params.Product, api.ProductTrader)
 	if _, err := keyText(key); err != nil {
 		return api.Project{}, api.Errorf(api.CodeUsage, "the project key %q %w", key, err)
@@ -52,7 +52,7 @@ func (r *Registry) CreateProject(ctx context.Context, params api.CreateParams, w
 		return api.Project{}, err
 	}
 	var after *config
-	err = r.updateConfig(ctx, watch, func(c *config) (err error) {
+	err = r.updateConfig(ctx, func(c *config) (err error) {
 		if c.has(key) {
 			return api.Errorf(api.CodeConfig, "project %q already exists", key).Try(api.OnMachine("project", "list"))
 		}
@@ -73,22 +73,34 @@ func (r *Registry) CreateProject(ctx context.Context, params api.CreateParams, w
 }
 
 // RemoveProject unregisters a project and returns what it was. Its home stays,
-// and so does the Default, even if it is this project.
+// and so does our Default, even if it is this project.
 func (r *Registry) RemoveProject(ctx context.Context, key string, watch api.Watcher) (api.Project, error) {
 	if key == api.DefaultProject {
 		return api.Project{}, api.Errorf(api.CodeUsage, "project %q always exists and cannot be removed", key)
 	}
 	var removed api.Project
-	err := r.updateConfig(ctx, watch, func(c *config) error {
+	var wasTheirDefault bool
+	err := r.updateConfig(ctx, func(c *config) error {
 		if !c.has(key) {
 			return c.unknownProject(key)
 		}
 		removed = r.describe(c, key)
-		c.root.remove(fieldProjects, key)
+		chosen := r.currentDefault(c)
+		c.root.remove(projectsField(c.schema), key)
+		delete(c.projects, key)
+		wasTheirDefault = c.defaultProject == key
+		if wasTheirDefault {
+			// OpenAlice refuses the whole file if its Default is not registered.
+			c.setDefaultProject("")
+			r.writeDefault(c, chosen)
+		}
 		return nil
 	})
 	if err != nil {
 		return api.Project{}, err
+	}
+	if wasTheirDefault {
+		watch.Notice(api.Advice{}, "openalice had %s as its Default, and now acts on project %s when none is named", key, api.DefaultProject)
 	}
 	return removed, nil
 }

@@ -18,9 +18,9 @@ func TestCreateListRemove(t *testing.T) {
 		ID: ProjectID(home), Key: "a-nano", DisplayName: "A Nano", Home: home,
 		Port: 47331, PortAutomatic: true, Product: api.ProductNano, Available: true,
 	})
-	f.wantJSON("ROOT/config.json", schema3(`"projects":{
+	f.wantJSON("ROOT/config.json", `{"schemaVersion":2,"projects":{
 		"a-nano":{"name":"a-nano","displayName":"A Nano","home":"~/disk/deep/nano","product":"nano"},
-		"lab":{"name":"lab","displayName":"Lab","home":"~/.openalice-lab"}}`))
+		"lab":{"name":"lab","displayName":"Lab","home":"~/.openalice-lab"}}}`)
 	f.wantMode(home, 0o700)
 	f.wantMode(stampPath(home), 0o600)
 	f.wantJSON(stampPath(home), `{"version":1,"product":"nano"}`)
@@ -34,14 +34,14 @@ func TestCreateListRemove(t *testing.T) {
 		Port: 47331, PortAutomatic: true, Product: api.ProductTrader,
 	}, nano, lab})
 
-	noError(t, f.SetDefault(t.Context(), local("lab"), nil))
+	noError(t, f.SetDefault(t.Context(), localPair("lab")))
 	removed, err := f.RemoveProject(t.Context(), "lab", nil)
 	noError(t, err)
 	equal(t, removed, lab)
 	equal(t, exists(stampPath(lab.Home)), true)
 	pair, _, err := f.Default(t.Context())
 	noError(t, err)
-	equal(t, pair, local("lab"))
+	equal(t, pair, localPair("lab"))
 	equal(t, f.create("lab"), lab)
 
 	_, err = f.RemoveProject(t.Context(), "default", nil)

@@ -55,6 +55,17 @@ func displayName(text string) (string, error) {
 	return plainText(text)
 }
 
+// newText is check for a value that is about to be saved where OpenAlice reads it. JavaScript takes
+// U+FEFF for a space, and OpenAlice refuses the whole file if that leaves a name blank or splits an SSH target.
+func newText(check rule) rule {
+	return func(text string) (string, error) {
+		if strings.Contains(text, byteOrderMark) {
+			return "", errors.New("must not hold a byte order mark (U+FEFF)")
+		}
+		return check(text)
+	}
+}
+
 func keyText(text string) (string, error) {
 	if !ValidKey(text) {
 		return "", fmt.Errorf("must be a lower-case letter followed by at most %d of a-z, 0-9, _ and -", maxKeyLength-1)

@@ -48,16 +48,29 @@ func (s store) interpret(root *node, read func(field)) error {
 
 // save replaces the file, but never with one that load would refuse. It needs the write lock.
 func (s store) save(root *node, read func(field)) error {
-	if err := readFields(root, read); err != nil {
-		return api.Errorf(s.invalid, "the change would spoil %s: %w", s.path, err)
-	}
-	data, err := root.encode()
+	data, err := s.encode(root, read)
 	if err != nil {
 		return err
 	}
-	if len(data) > maxFileSize {
-		return api.Errorf(s.invalid, "the change would spoil %s: %w", s.path, errTooLarge)
+	return s.write(data)
+}
+
+// encode fails if load would refuse the result.
+func (s store) encode(root *node, read func(field)) ([]byte, error) {
+	if err := readFields(root, read); err != nil {
+		return nil, api.Errorf(s.invalid, "the change would spoil %s: %w", s.path, err)
 	}
+	data, err := root.encode()
+	if err != nil {
+		return nil, err
+	}
+	if len(data) > maxFileSize {
+		return nil, api.Errorf(s.invalid, "the change would spoil %s: %w", s.path, errTooLarge)
+	}
+	return data, nil
+}
+
+func (s store) write(data []byte) error {
 	if err := replaceFile(s.path, data); err != nil {
 		return api.Wrap(withoutPath(err), "cannot write %s", s.path)
 	}

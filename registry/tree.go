@@ -93,6 +93,26 @@ func (n *node) remove(path ...string) (removed bool) {
 	return true
 }
 
+// rename gives a member another name, where it stands.
+func (n *node) rename(from, to string) {
+	if i := n.index(from); i >= 0 {
+		n.members[i].name = to
+		n.members[i].rawName = quote(to)
+	}
+}
+
+// fillFrom adds the members of other that n lacks, at every depth. The two then share those values.
+func (n *node) fillFrom(other *node) {
+	for _, m := range other.members {
+		switch existing := n.get(m.name); {
+		case existing == nil:
+			n.members = append(n.members, m)
+		case existing.isObject() && m.value.isObject():
+			existing.fillFrom(m.value)
+		}
+	}
+}
+
 // putFirst moves the named members to the front. The rest keep their order.
 func (n *node) putFirst(names ...string) {
 	for _, name := range slices.Backward(names) {

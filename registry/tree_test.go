@@ -7,8 +7,6 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
-
-	"alicectl/agent/api"
 )
 
 // strangers makes unknown fields that a decode and encode would respell or misread.
@@ -68,7 +66,7 @@ func TestUnknownFieldsSurviveEveryChange(t *testing.T) {
 			f.create("brief")
 			f.addMachine("brief")
 			changes := []func() error{
-				func() error { return f.SetDefault(t.Context(), local("lab"), nil) },
+				func() error { return f.SetDefault(t.Context(), localPair("lab")) },
 				func() error { f.change(set(inDefaults(), "port", "2")); return nil },
 				func() error { f.change(unset(inDefaults(), "prepare")); return nil },
 				func() error { f.change(set(inProject("lab"), "env.A", "new")); return nil },
@@ -87,7 +85,7 @@ func TestUnknownFieldsSurviveEveryChange(t *testing.T) {
 }
 
 // FuzzParsers checks that what parses is written back token for token, that no
-// reader panics, and that a migration keeps every project.
+// reader panics, and that a downgrade keeps every project and the Default.
 func FuzzParsers(f *testing.F) {
 	for _, seed := range []string{
 		twoProjects,
@@ -116,7 +114,10 @@ func FuzzParsers(f *testing.F) {
 		if c.root = root; readFields(root, r.configReader(c)) != nil {
 			return
 		}
-		r.migrate(c)
+		chosen := r.currentDefault(c)
+		if c.schema == 1 || r.downgrade(c, 1) != nil {
+			return
+		}
 		after, err := r.edited(c)
 		noError(t, err)
 		homes := func(c *config) map[string]string {
@@ -127,8 +128,6 @@ func FuzzParsers(f *testing.F) {
 			return homes
 		}
 		equal(t, homes(after), homes(c))
-		if c.oldDefault != "" {
-			equal(t, after.saved.pair, api.Pair{Machine: api.LocalMachine, Project: c.oldDefault})
-		}
+		equal(t, r.currentDefault(after) == chosen, true)
 	})
 }

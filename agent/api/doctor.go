@@ -12,6 +12,8 @@ const MethodDoctor Method[DoctorParams, Diagnosis] = "runtime.doctor"
 type DoctorParams struct {
 	Selection Selection     `json:"selection"`
 	Wait      time.Duration `json:"waitNanos,omitempty"`
+	// HoldsDefault says that this machine is the origin, whose Default is the one that commands use.
+	HoldsDefault bool `json:"holdsDefault,omitempty"`
 }
 
 // Diagnosis is what an agent found.

@@ -107,7 +107,7 @@ func (s *stage) publish(ctx context.Context) (api.Arrival, error) {
 			return api.Errorf(api.CodeDestHome, "the new home cannot be put in place: %w", err)
 		}
 		return statefile.Sync(filepath.Dir(final))
-	}, s.Watch)
+	})
 	if err != nil {
 		return api.Arrival{}, err
 	}

@@ -60,8 +60,9 @@ func readJSON[T any](o *observer, path string) T { return decode[T](o, path, o.r
 
 func (o *observer) readConfig(site string) {
 	config := readJSON[struct {
-		DefaultTarget *api.Pair
-		Projects      map[string]struct {
+		DefaultProject string
+		Alicectl       struct{ DefaultTarget *api.Pair }
+		Projects       map[string]struct {
 			Home     string
 			Alicectl struct {
 				Env     map[string]string
@@ -69,8 +70,10 @@ func (o *observer) readConfig(site string) {
 			}
 		}
 	}](o, o.supervisorFile(site, "config.json"))
-	if pair := config.DefaultTarget; pair != nil {
+	if pair := config.Alicectl.DefaultTarget; pair != nil {
 		o.facts[defaultOf(site)] = pair.String()
+	} else if config.DefaultProject != "" {
+		o.facts[defaultOf(site)] = api.Pair{Machine: api.LocalMachine, Project: config.DefaultProject}.String()
 	}
 	for key, entry := range config.Projects {
 		p := project{site, key}

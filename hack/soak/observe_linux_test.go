@@ -24,7 +24,7 @@ func newEmptyWorld(t *testing.T) *world { return &world{Seat: seat.New(t, "")} }
 func TestTheFilesAreReadAsTheyAre(t *testing.T) {
 	w, p := newEmptyWorld(t), project{firstOrigin, "lab"}
 	w.Write(w.supervisorFile(p.site, "config.json"),
-		`{"defaultTarget":{"machine":"local","project":"lab"},"projects":{"lab":{"home":"/lab","alicectl":{"retired":true,"env":{"RATE":"5"}}}}}`)
+		`{"defaultProject":"lab","projects":{"lab":{"home":"/lab","alicectl":{"retired":true,"env":{"RATE":"5"}}}}}`)
 	w.Write(w.supervisorFile(p.site, "machines.json"), `{"machines":{"box1":{"id":"01","displayName":`)
 	w.Write(w.journalFile(p.site), `{"id":"a","accepted":{}}`+"\n"+`{"id":"a","accepted":{}}`+"\n"+`{"id":"ab","finished":{}}`+"\n")
 	w.Write(filepath.Join(w.home(p), "data/inbox/entries.jsonl"), strings.Repeat(`{"body":"twice xx"}`+"\n", 2))

@@ -56,6 +56,7 @@ Settings: ` + strings.Join(registry.SettingKeys(), ", "),
 					return a.changeSetting(ctx, api.SettingChange{SettingsScope: scope, Key: arguments[0]})
 				},
 			}),
+			a.configDowngradeCommand(),
 		},
 	})
 }

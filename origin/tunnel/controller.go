@@ -157,7 +157,7 @@ func (c *Controller) selectChecked(ctx context.Context, forward *Forward, found 
 	}
 	var unsaved *api.Error
 	if remember {
-		if err := c.origin.SaveDefault(c.life, forward.target.Pair(), c.notices(forward.target)); err != nil {
+		if err := c.origin.SaveDefault(c.life, forward.target.Pair()); err != nil {
 			unsaved = api.Wrap(err, "the Default was not saved")
 			c.notices(forward.target).Notice(unsaved.Advice, "%s", unsaved.Message)
 		}

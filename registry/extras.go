@@ -1,0 +1,123 @@
+package registry
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"alicectl/agent/api"
+)
+
+// OpenAlice refuses a file of schema 1 that has any field which it does not know, our key included.
+// Those fields, the extras, are stored in a file of their own that is laid out like schema 2.
+// In memory they are part of the one tree, so only loading and saving know of them.
+// Once OpenAlice has migrated config.json, our next write moves them into it.
+
+func (r *Registry) extrasStore() store {
+	return store{path: filepath.Join(r.root, "config.alicectl.json"), invalid: api.CodeConfig, newer: api.CodeConfigSchema}
+}
+
+// checkExtras reads the extras by themselves, so that a fault is reported with the file that has it.
+func (r *Registry) checkExtras(root field) {
+	path := r.extrasStore().path
+	readOwnDefault(root.get(ourSection))
+	r.readLayer(root.get(fieldDefaults), api.LayerMachine, path)
+	for key, entry := range root.get(fieldProjects).members() {
+		r.readProject(key, entry, path)
+	}
+}
+
+// addExtras fills the tree from the extras, but for those of projects that are no longer registered.
+func (c *config) addExtras(extras document) {
+	c.extras = extras
+	if entries := extras.root.get(fieldProjects); entries != nil {
+		entries.members = slices.DeleteFunc(entries.members, func(m member) bool { return !c.has(m.name) })
+	}
+	extras.root.rename(fieldProjects, projectsField(c.schema))
+	c.root.fillFrom(extras.root)
+}
+
+// saveSchema1 writes the two files. New extras are written before config.json and old ones are
+// removed after it, so that a crash never leaves a project without its settings.
+func (r *Registry) saveSchema1(c *config) error {
+	extras := takeExtras(c.root)
+	data, err := c.root.encode()
+	if err != nil {
+		return err
+	}
+	both, err := withEarlierExtras(extras, c.extras.source)
+	if err != nil {
+		return err
+	}
+	if err := r.saveExtras(both); err != nil {
+		return err
+	}
+	if err := r.configStore().write(data); err != nil {
+		return err
+	}
+	return r.saveExtras(extras)
+}
+
+// withEarlierExtras returns a copy of extras, filled from the source of an earlier file.
+func withEarlierExtras(extras *node, source []byte) (*node, error) {
+	if source == nil {
+		return extras, nil
+	}
+	earlier, err := parseTree(source)
+	if err != nil {
+		return nil, err
+	}
+	both, err := parseTree(extras.appendTo(nil))
+	if err != nil {
+		return nil, err
+	}
+	both.fillFrom(earlier)
+	return both, nil
+}
+
+// saveExtras removes the file if there are none.
+func (r *Registry) saveExtras(extras *node) error {
+	file := r.extrasStore()
+	if len(extras.members) > 0 {
+		return file.save(extras, r.checkExtras)
+	}
+	if err := os.Remove(file.path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return api.Wrap(withoutPath(err), "cannot remove %s", file.path)
+	}
+	return nil
+}
+
+// takeExtras moves out of a tree all that schema 1 does not know, and returns that.
+func takeExtras(root *node) *node {
+	launchValues := []string{keyHome, keyPort, keyAppDir, keyUpdateChecks}
+	extras := takeAllBut(root, fieldSchema, fieldSchema1Default, fieldDefaults, fieldSchema1Entries)
+	if defaults := root.get(fieldDefaults); defaults != nil {
+		if taken := takeAllBut(defaults, launchValues...); len(taken.members) > 0 {
+			extras.set(fieldDefaults, taken)
+		}
+	}
+	if entries := root.get(fieldSchema1Entries); entries != nil {
+		for _, entry := range entries.members {
+			if taken := takeAllBut(entry.value, append(launchValues, "name")...); len(taken.members) > 0 {
+				extras.object(fieldProjects).set(entry.name, taken)
+			}
+		}
+	}
+	return extras
+}
+
+func takeAllBut(object *node, known ...string) *node {
+	taken := newObject()
+	var kept []member
+	for _, m := range object.members {
+		if slices.Contains(known, m.name) {
+			kept = append(kept, m)
+		} else {
+			taken.members = append(taken.members, m)
+		}
+	}
+	object.members = kept
+	return taken
+}
