@@ -11,16 +11,8 @@ import (
 	"alicectl/agent/proc"
 )
 
-// Home is where the project's files are. It fails if they have gone missing.
-func (r *Runtime) Home() (home.Home, error) {
-	if err := r.launch.CheckHome(); err != nil || r.homeExists() {
-		return r.home, err
-	}
-	if r.lastLaunch().Home != "" {
-		return r.home, api.Errorf(api.CodeHomeMissing, "the home %s has been used before, and is gone", r.home.Dir).WithHint("mount or restore it")
-	}
-	return r.home, nil
-}
+// Home is where the project's files are. It fails, as a start would, if they have gone missing or are not mounted.
+func (r *Runtime) Home() (home.Home, error) { return r.home, r.checkHome() }
 
 // WhileStopped runs write as the home's only writer, or refuses with that
 // consequence. Meanwhile a start of ours waits, and OpenAlice's own finds the home owned.

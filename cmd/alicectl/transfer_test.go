@@ -182,3 +182,24 @@ func TestVariablesThatStayBehindAreNamedAndNeverShown(t *testing.T) {
 		u.lacks(result.Stdout+result.Stderr, brokerSecret, "readonly")
 	}
 }
+
+func TestAnEmptyMountPointIsNeitherCopiedNorWrittenTo(t *testing.T) {
+	u := newUser(t)
+	u.Must("up", u.Checkout("app"))
+	u.Must("down")
+	u.Must("create", "alice-project", "--name", "other", "--home", "other", "--yes")
+	u.Write(u.Home+"/other/data/config/ai-provider-manager.json", `{"credentials":{"a":{"vendor":"acme","apiKey":"k"}}}`)
+	u.shell("mv .openalice unmounted; mkdir .openalice")
+	for _, command := range [][]string{
+		words("project backup --no-encrypt --output a.tar.zst"),
+		words("project backup --no-encrypt --stop-source --output a.tar.zst"),
+		transferTo("local", "~/lab", "--plan"),
+		transferTo("local", "~/lab", "--yes"),
+		words("project copy-ai-creds --from default --to other --yes"),
+		words("project copy-ai-creds --from other --to default --yes"),
+		words("logs"),
+	} {
+		u.fails(2, "ESTOREDHOMEMISSING", command, "held OpenAlice's data")
+	}
+	u.shell("rmdir .openalice; test ! -e a.tar.zst; test ! -e lab")
+}
