@@ -5,6 +5,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/doctor"
+	"alicectl/agent/lifecycle"
 	"alicectl/agent/logs"
 )
 
@@ -14,28 +15,35 @@ func (a *Agent) serveDiagnosis() {
 	api.Handle(&a.server, api.MethodDoctor, a.doctor)
 }
 
-func (a *Agent) logHome(ctx context.Context, selection api.Selection, watch api.Watcher) (string, error) {
-	launch, err := a.resolve(ctx, selection, api.Overrides{}, watch)
+// logHome refuses a home that has gone missing, unless a log is left in it that may say why.
+func (a *Agent) logHome(ctx context.Context, selection api.Selection, watch api.Watcher) (string, *lifecycle.Runtime, error) {
+	runtime, err := a.runtime(ctx, selection, api.Overrides{}, watch)
 	if err != nil {
-		return "", err
+		return "", nil, err
 	}
-	return launch.Home.Value, launch.CheckHome()
+	home, err := runtime.Home()
+	if api.CodeOf(err) == api.CodeHomeMissing {
+		if files, _ := logs.Files(home.Dir); len(files) > 0 {
+			err = nil
+		}
+	}
+	return home.Dir, runtime, err
 }
 
 func (a *Agent) readLogs(ctx context.Context, params api.LogsParams, watch api.Watcher) (api.Logs, error) {
-	home, err := a.logHome(ctx, params.Selection, watch)
+	home, runtime, err := a.logHome(ctx, params.Selection, watch)
 	if err != nil {
 		return api.Logs{}, err
 	}
-	return logs.Read(ctx, home, params.Query)
+	return logs.Read(ctx, home, params.Query, runtime.Secrets())
 }
 
 func (a *Agent) followLogs(ctx context.Context, params api.FollowParams, watch api.Watcher) (api.None, error) {
-	home, err := a.logHome(ctx, params.Selection, watch)
+	home, runtime, err := a.logHome(ctx, params.Selection, watch)
 	if err != nil {
 		return api.None{}, err
 	}
-	return api.None{}, logs.Follow(ctx, home, params.Query, params.Cursor, func(batch api.LogBatch) {
+	return api.None{}, logs.Follow(ctx, home, params.Query, runtime.Secrets, params.Cursor, func(batch api.LogBatch) {
 		watch.Send(api.Event{Kind: api.EventLog, Log: &batch})
 	})
 }

@@ -35,11 +35,14 @@ func (a *Agent) gateway(ctx context.Context, scope api.GatewayScope, watch api.W
 		}
 	}
 	launch, err := chooser.resolve(ctx, scope.Selection, api.Overrides{}, watch)
-	if err == nil {
-		err = launch.CheckHome()
-	}
 	if err != nil {
 		return gateway.Client{}, err
 	}
-	return gateway.Open(home.At(launch.Home.Value, environ.Get), launch.ID, scope)
+	runtime := chooser.machine.Runtime(ctx, launch, watch)
+	if _, err := runtime.Home(); err != nil {
+		return gateway.Client{}, err
+	}
+	client, err := gateway.Open(home.At(launch.Home.Value, environ.Get), launch.ID, scope)
+	client.Secrets = runtime.Secrets()
+	return client, err
 }

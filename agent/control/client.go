@@ -13,6 +13,7 @@ import (
 	"github.com/google/uuid"
 
 	"alicectl/agent/api"
+	"alicectl/agent/logs"
 )
 
 const (
@@ -53,12 +54,12 @@ type refusal struct {
 }
 
 // Status asks the Guardian at endpoint how the project's Runtime is.
-func Status(ctx context.Context, endpoint string, project api.Identity) (api.Status, error) {
+func Status(ctx context.Context, endpoint string, project api.Identity, secrets logs.Secrets) (api.Status, error) {
 	result, err := ask(ctx, endpoint, MethodStatus)
 	if err != nil {
 		return api.Status{}, err
 	}
-	return Normalize(result, project)
+	return Normalize(result, project, secrets)
 }
 
 // Stop asks the Guardian at endpoint to stop. It answers before it does.
@@ -116,7 +117,7 @@ func parseResponse(line []byte, id string) (json.RawMessage, error) {
 		return nil, api.Errorf(api.CodeIncompatible, "the Guardian answered another request")
 	case !got.OK:
 		code := cmp.Or(api.Code(matching(got.Error.Code, isIdent)), api.CodeControl)
-		return nil, api.Errorf(code, "the Guardian refused: %s", cmp.Or(CleanDetail(got.Error.Message), "it gave no reason"))
+		return nil, api.Errorf(code, "the Guardian refused: %s", cmp.Or(CleanDetail(got.Error.Message, logs.Secrets{}), "it gave no reason"))
 	}
 	return got.Result, nil
 }

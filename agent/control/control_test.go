@@ -20,6 +20,7 @@ import (
 	"go.uber.org/goleak"
 
 	"alicectl/agent/api"
+	"alicectl/agent/logs"
 	"alicectl/testenv/scratch"
 )
 
@@ -65,7 +66,7 @@ func TestEndpoint(t *testing.T) {
 }
 
 func TestWeReadOpenAlicesGuardian(t *testing.T) {
-	got, err := Normalize(recordedStatus(t, "status"), project())
+	got, err := Normalize(recordedStatus(t, "status"), project(), logs.Secrets{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -88,7 +89,7 @@ func TestWeReadOpenAlicesGuardian(t *testing.T) {
 		t.Error(diff)
 	}
 	for name, class := range map[string]api.Class{"status-starting": api.ClassStarting, "status-stopping": api.ClassStopping} {
-		if got, _ := Normalize(recordedStatus(t, name), project()); got.Class != class {
+		if got, _ := Normalize(recordedStatus(t, name), project(), logs.Secrets{}); got.Class != class {
 			t.Errorf("%s is %s", name, got.Class)
 		}
 	}
@@ -119,7 +120,7 @@ func TestWeReadGuardiansOfOtherVersions(t *testing.T) {
 		"with an endpoint elsewhere":   {ready + `,"endpoints":{"web":"http://127.0.0.1:9@example.test/SECRET"}`, api.ClassRunning, `"endpoints":{}`},
 		"with a talkative detail":      {ready + `,"detail":"a\u001b[2J\nb token=SECRET","uptimeSeconds":1e99`, api.ClassRunning, `"uptimeSeconds":315360000`},
 	} {
-		got, err := Normalize(json.RawMessage("{"+c.fields+"}"), project())
+		got, err := Normalize(json.RawMessage("{"+c.fields+"}"), project(), logs.Secrets{})
 		if encoded := checkClean(t, got); err != nil || got.Class != c.class || !strings.Contains(encoded, c.has) {
 			t.Errorf("a Guardian %s: want %s and %s, got %s, %v", name, c.class, c.has, encoded, err)
 		}
@@ -181,12 +182,12 @@ func TestAnyStatusNormalizesToACleanAndStableOne(t *testing.T) {
 		for range 1 + random.IntN(6) {
 			document = mutate(random, document)
 		}
-		once, err := Normalize(document, project())
+		once, err := Normalize(document, project(), logs.Secrets{})
 		if err != nil {
 			t.Fatalf("%s: %v", document, err)
 		}
 		classes[once.Class]++
-		twice, _ := Normalize(json.RawMessage(checkClean(t, once)), project())
+		twice, _ := Normalize(json.RawMessage(checkClean(t, once)), project(), logs.Secrets{})
 		if diff := cmp.Diff(once, twice); diff != "" {
 			t.Fatalf("%s:\n%s", document, diff)
 		}
@@ -209,7 +210,7 @@ func FuzzMessages(f *testing.F) {
 		if result, err := parseResponse(line, "req-1"); err == nil {
 			line = result
 		}
-		if status, err := Normalize(line, project()); err == nil {
+		if status, err := Normalize(line, project(), logs.Secrets{}); err == nil {
 			checkSound(t, status)
 		}
 	})
@@ -279,14 +280,14 @@ func TestALiveSocketIsNeverReplacedAndADeadOneIs(t *testing.T) {
 	first.stop()
 	first.listener.Close() // as a kill would, leaving the file
 	first.workers.Wait()
-	if _, err := Status(t.Context(), endpoint, project()); !errors.Is(err, ErrNobody) {
+	if _, err := Status(t.Context(), endpoint, project(), logs.Secrets{}); !errors.Is(err, ErrNobody) {
 		t.Fatalf("a dead socket gives %v", err)
 	}
 	second, err := Serve(t.Context(), endpoint, fakeGuardian{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	if status, err := Status(t.Context(), endpoint, project()); status.Class != api.ClassStarting {
+	if status, err := Status(t.Context(), endpoint, project(), logs.Secrets{}); status.Class != api.ClassStarting {
 		t.Errorf("%+v, %v", status, err)
 	}
 	if err := second.Close(); err != nil {
@@ -303,8 +304,19 @@ func TestASharedDirectoryThatOthersCanWriteIsRefused(t *testing.T) {
 		t.Fatal(err)
 	}
 	_, serving := Serve(t.Context(), endpoint, fakeGuardian{})
-	_, asking := Status(t.Context(), endpoint, project())
+	_, asking := Status(t.Context(), endpoint, project(), logs.Secrets{})
 	if api.CodeOf(serving) != "EACCES" || api.CodeOf(asking) != "EACCES" {
 		t.Errorf("serving gives %v, and asking %v", serving, asking)
+	}
+}
+
+func TestADetailShowsNoValueOfASetting(t *testing.T) {
+	secrets := logs.SecretsOf([]string{"LOGIN=swordfish"}, []string{"LOGIN"})
+	// The second value lies across the point at which a detail is cut.
+	long := strings.Repeat("x ", maxDetail/2-3) + "swordfish"
+	document := `{"detail":"` + long + `","componentDetail":{"uta":{"state":"offline","detail":"refused swordfish"}}}`
+	got, err := Normalize(json.RawMessage(document), project(), secrets)
+	if err != nil || strings.Contains(got.Detail, "sword") || got.ComponentDetail.UTA.Detail != "refused [REDACTED]" {
+		t.Errorf("got %+v, %v", got, err)
 	}
 }

@@ -47,7 +47,7 @@ func Blank(project api.Identity, class api.Class, state string) api.Status {
 
 // Normalize turns a Guardian's answer into a status. Only known fields of a
 // known form are kept, so no token, internal port or variable can pass through.
-func Normalize(result json.RawMessage, project api.Identity) (api.Status, error) {
+func Normalize(result json.RawMessage, project api.Identity, secrets logs.Secrets) (api.Status, error) {
 	var in reported
 	if !decodeObject(result, &in) {
 		return api.Status{}, api.Errorf(api.CodeInvalidResponse, "the Guardian's status is not a JSON object")
@@ -72,12 +72,12 @@ func Normalize(result json.RawMessage, project api.Identity) (api.Status, error)
 		out.Endpoints.Web = api.LoopbackURL(port)
 	}
 	out.Provider = cleanProvider(in.Provider, out.Owner)
-	out.PendingActivation = cleanActivation(in.PendingActivation)
+	out.PendingActivation = cleanActivation(in.PendingActivation, secrets)
 	out.UptimeSeconds = uptime(in.UptimeSeconds, out.Owner)
-	out.Components.Alice, out.ComponentDetail.Alice = cleanComponent(in.Components.Alice, in.ComponentDetail.Alice)
-	out.Components.UTA, out.ComponentDetail.UTA = cleanComponent(in.Components.UTA, in.ComponentDetail.UTA)
-	out.Components.Connector, out.ComponentDetail.Connector = cleanComponent(in.Components.Connector, in.ComponentDetail.Connector)
-	out.Detail = CleanDetail(in.Detail)
+	out.Components.Alice, out.ComponentDetail.Alice = cleanComponent(in.Components.Alice, in.ComponentDetail.Alice, secrets)
+	out.Components.UTA, out.ComponentDetail.UTA = cleanComponent(in.Components.UTA, in.ComponentDetail.UTA, secrets)
+	out.Components.Connector, out.ComponentDetail.Connector = cleanComponent(in.Components.Connector, in.ComponentDetail.Connector, secrets)
+	out.Detail = CleanDetail(in.Detail, secrets)
 
 	switch state := api.Class(out.State); {
 	case state == api.ClassStarting, state == api.ClassStopping:
@@ -143,11 +143,11 @@ func cleanProvider(in api.Provider, owner *api.Owner) api.Provider {
 	return out
 }
 
-func cleanActivation(in *api.PendingActivation) *api.PendingActivation {
+func cleanActivation(in *api.PendingActivation, secrets logs.Secrets) *api.PendingActivation {
 	if in == nil || !isVersion(in.ProductVersion) {
 		return nil
 	}
-	return &api.PendingActivation{ProductVersion: in.ProductVersion, RestartRequired: in.RestartRequired, Reason: CleanDetail(in.Reason)}
+	return &api.PendingActivation{ProductVersion: in.ProductVersion, RestartRequired: in.RestartRequired, Reason: CleanDetail(in.Reason, secrets)}
 }
 
 func uptime(raw json.RawMessage, owner *api.Owner) *int64 {
@@ -162,22 +162,22 @@ func uptime(raw json.RawMessage, owner *api.Owner) *int64 {
 	return new(int64(min(max(*seconds, 0), maxUptime)))
 }
 
-func cleanComponent(state string, in api.ComponentDetail) (string, api.ComponentDetail) {
+func cleanComponent(state string, in api.ComponentDetail, secrets logs.Secrets) (string, api.ComponentDetail) {
 	if state != "" {
 		state = Word(state)
 	}
 	if in.State == "" {
 		return state, api.ComponentDetail{}
 	}
-	return state, api.ComponentDetail{State: Word(in.State), PID: max(in.PID, 0), Required: in.Required, Detail: CleanDetail(in.Detail)}
+	return state, api.ComponentDetail{State: Word(in.State), PID: max(in.PID, 0), Required: in.Required, Detail: CleanDetail(in.Detail, secrets)}
 }
 
 // CleanDetail makes free text fit for a status: one line, redacted, and bounded.
-func CleanDetail(text string) string {
+func CleanDetail(text string, secrets logs.Secrets) string {
 	if text == "" {
 		return ""
 	}
-	text = logs.Redact(strings.Join(strings.FieldsFunc(text, unicode.IsControl), " "))
+	text = secrets.Redact(strings.Join(strings.FieldsFunc(text, unicode.IsControl), " "))
 	if runes := []rune(text); len(runes) > maxDetail {
 		text = string(runes[:maxDetail])
 	}

@@ -130,7 +130,7 @@ func (p Patient) lastRun(ctx context.Context) api.Check {
 	}
 	whatNow := []api.Action{api.OnProject("logs", "--lines", "50"), api.OnProject("up")}
 	const quiet = "if it is meant to stay down, a down says so, and ends this finding"
-	log, err := logs.Read(ctx, p.Home.Dir, api.LogQuery{Component: "guardian"})
+	log, err := logs.Read(ctx, p.Home.Dir, api.LogQuery{Component: "guardian"}, p.Secrets)
 	crash := crashLine(log.Entries)
 	if index := slices.IndexFunc(p.Locks, func(lock lease.Lock) bool { return lock.State == lease.Stale && lock.Owner.PID != 0 }); index >= 0 {
 		lock, who := p.Locks[index], "Alice"

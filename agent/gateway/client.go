@@ -33,6 +33,9 @@ const (
 
 // Client reaches one CLI of one running project.
 type Client struct {
+	// Secrets are masked in a refusal.
+	Secrets logs.Secrets
+
 	endpoint Endpoint
 	scope    api.GatewayScope
 }
@@ -121,7 +124,7 @@ func (c Client) exchange(ctx context.Context, method, route string, body []byte)
 	case len(answer) > maxAnswer:
 		return nil, errTooLong()
 	case response.StatusCode < http.StatusOK || response.StatusCode >= http.StatusMultipleChoices:
-		return nil, refusal(response.StatusCode, answer)
+		return nil, refusal(response.StatusCode, answer, c.Secrets)
 	}
 	return answer, nil
 }
@@ -161,14 +164,14 @@ func (c Client) dial(ctx context.Context, network, address string) (net.Conn, er
 }
 
 // refusal reads {error, details}, and the code and hint that the built-in Runtime adds.
-func refusal(status int, body []byte) *api.Error {
+func refusal(status int, body []byte, secrets logs.Secrets) *api.Error {
 	if statefile.TooDeep(body) || !gjson.ValidBytes(body) {
 		body = nil
 	}
 	fields := gjson.GetManyBytes(body, "error", "details", "code", "hint")
-	failure := &api.Error{Code: api.CodeGateway, Message: logs.Redact(cmp.Or(fields[0].String(), "the gateway answered with HTTP status "+strconv.Itoa(status)))}
+	failure := &api.Error{Code: api.CodeGateway, Message: secrets.Redact(cmp.Or(fields[0].String(), "the gateway answered with HTTP status "+strconv.Itoa(status)))}
 	if code := fields[2].Str; strings.HasPrefix(code, "E") {
-		failure.Code, failure.Hint = api.Code(code), fields[3].Str
+		failure.Code, failure.Hint = api.Code(code), secrets.Mask(fields[3].Str)
 	} else if status == http.StatusConflict {
 		return errNoEndpoint("the project's endpoint is stale: %s", failure.Message)
 	}
@@ -176,7 +179,7 @@ func refusal(status int, body []byte) *api.Error {
 	if laidOut := new(bytes.Buffer); fields[1].Type == gjson.JSON && json.Indent(laidOut, []byte(details), "", "  ") == nil {
 		details = laidOut.String()
 	}
-	var redactor logs.Redactor
+	redactor := logs.Redactor{Secrets: secrets}
 	for line := range strings.Lines(details) {
 		if failure.Log = append(failure.Log, redactor.Line(line)); len(failure.Log) == maxDetailLines {
 			break

@@ -7,6 +7,7 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/control"
 	"alicectl/agent/home"
+	"alicectl/agent/logs"
 	"alicectl/agent/proc"
 	"alicectl/agent/provider"
 	"alicectl/registry"
@@ -24,6 +25,8 @@ type Evidence struct {
 	// Socket is where a Guardian started now would listen.
 	Socket string
 	Last   provider.Last
+	// Secrets must be masked in whatever is quoted from the Runtime.
+	Secrets logs.Secrets
 
 	// Next is what a fresh start would run, and Port where. Each error is what that start would fail with.
 	Next    provider.Choice
@@ -47,6 +50,7 @@ func (r *Runtime) Examine(ctx context.Context, wait time.Duration) Evidence {
 	}
 	e.Status.PendingActivation, e.ActivationErr = r.pendingActivation(seen.Status)
 	e.Advice = r.advise(e.Sighting)
+	e.Secrets = r.Secrets()
 	learned, _ := learnLaunch(e.Last, seen, running.processes)
 	e.Next, e.NextErr = provider.Choose(r.providerRequest(learned))
 	if e.Port, e.PortErr = r.PinnedPort(); e.PortErr == nil {

@@ -176,7 +176,7 @@ func (s *start) abandon(ctx context.Context, child *spawned, plan launchPlan, ca
 	}
 	s.rollBack(context.WithoutCancel(ctx), plan, failure)
 	if child.logPath != "" {
-		failure.Log, _ = logs.Tail(child.logPath, child.logOffset, failureLines) // the hint names the file in any case
+		failure.Log, _ = logs.Tail(child.logPath, child.logOffset, failureLines, s.Secrets()) // the hint names the file in any case
 		failure.Hint = cmp.Or(failure.Hint, fmt.Sprintf("the whole log is %s", child.logPath))
 	}
 	return failure

@@ -92,7 +92,7 @@ func (r *Runtime) observe(ctx context.Context, wait time.Duration, thorough bool
 			seen.Status.Detail += fmt.Sprintf("; it is suspended (pid %d)", guardian.PID)
 		}
 	}
-	seen.Status.Detail = control.CleanDetail(seen.Status.Detail)
+	seen.Status.Detail = control.CleanDetail(seen.Status.Detail, r.Secrets())
 	return seen
 }
 
@@ -113,7 +113,7 @@ func (r *Runtime) findGuardian(ctx context.Context) Sighting {
 }
 
 func (r *Runtime) ask(ctx context.Context, endpoint string) Sighting {
-	status, err := control.Status(ctx, endpoint, r.identity())
+	status, err := control.Status(ctx, endpoint, r.identity(), r.Secrets())
 	if err != nil {
 		return Sighting{silence: err}
 	}

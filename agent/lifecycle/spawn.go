@@ -31,10 +31,11 @@ func (s *start) spawn(ctx context.Context, plan launchPlan, logPath string) (*sp
 	cmd.Dir = plan.Dir
 	cmd.Env = plan.environ().With("OPENALICE_SERVER_MODE", s.mode).With("OPENALICE_SERVER_LOG", logPath)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	s.rememberSecrets(cmd.Env)
 	child := &spawned{cmd: cmd, exited: make(chan struct{})}
 
 	if s.mode == api.ModeForeground {
-		output := logs.NewLines(s.watch.Output)
+		output := logs.NewLines(s.Secrets(), s.watch.Output)
 		cmd.Stdout, cmd.Stderr, cmd.WaitDelay = output, output, time.Second
 		proc.EndWithParent(cmd.SysProcAttr)
 		return child, child.start(func() { output.Close() })

@@ -26,6 +26,7 @@ func (f *logFile) inode() uint64 { return f.Sys().(*syscall.Stat_t).Ino }
 
 // placeAt digests redacted text only. A cursor leaves the machine, and a digest
 // of the raw text would let its holder test guesses at a password.
+// It does without the project's Secrets, which may change while a cursor is held.
 func (f *logFile) placeAt(offset int64) (place, error) {
 	text, err := f.read(offset-digestBytes, offset)
 	if offset > digestBytes {

@@ -7,12 +7,13 @@ import (
 	"alicectl/agent/api"
 )
 
-// filter is a checked query.
+// filter is a checked query, with the values that its lines must not show.
 type filter struct {
 	limit     int
 	grep      *regexp.Regexp
 	level     api.LogLevel
 	component string
+	secrets   Secrets
 }
 
 func newFilter(q api.LogQuery) (filter, error) {

@@ -21,12 +21,13 @@ const (
 // until ctx ends, and then returns nil. It starts after the cursor, or without
 // one at the last q.Lines lines. The first batch is emitted even if it is
 // empty, so that the caller always has a cursor to come back with.
-func Follow(ctx context.Context, home string, q api.LogQuery, from *api.LogCursor, emit func(api.LogBatch)) error {
+// It asks for the secrets at each read, since a restart may bring new ones.
+func Follow(ctx context.Context, home string, q api.LogQuery, secrets func() Secrets, from *api.LogCursor, emit func(api.LogBatch)) error {
 	filter, err := newFilter(q)
 	if err != nil {
 		return err
 	}
-	f := follower{home: home, filter: filter, emit: emit}
+	f := follower{home: home, filter: filter, secrets: secrets, emit: emit}
 	if from != nil {
 		resumed, err := decodeCursor(*from)
 		if err != nil {
@@ -51,9 +52,10 @@ func Follow(ctx context.Context, home string, q api.LogQuery, from *api.LogCurso
 // follower holds no file open, and carries nothing from batch to batch but the
 // cursor. A reconnect is therefore no different from any other poll.
 type follower struct {
-	home   string
-	filter filter
-	emit   func(api.LogBatch)
+	home    string
+	filter  filter
+	secrets func() Secrets
+	emit    func(api.LogBatch)
 
 	cursor *cursor // nil until the last lines have been emitted
 	// caughtUp is the directory as it was before the last complete catch-up.
@@ -83,7 +85,10 @@ func (f *follower) catchUp(ctx context.Context) error {
 		if f.cursor == nil {
 			read = f.readLast
 		}
-		st, err := withSnapshot(ctx, f.home, read)
+		st, err := withSnapshot(ctx, f.home, func(s *snapshot) (step, error) {
+			f.filter.secrets = f.secrets() // after the snapshot, so that they are no older than its lines
+			return read(s)
+		})
 		if err != nil {
 			return err
 		}
@@ -142,7 +147,7 @@ func (f *follower) readOn(s *snapshot) (step, error) {
 	if p.text == "" && at.file.Size()-at.offset > batchBytes {
 		end = at.offset + batchBytes // the line is too long to hold, and will be headless when it ends
 	}
-	for line := range p.lines() {
+	for line := range p.lines(f.filter.secrets) {
 		if f.filter.admits(line) {
 			st.Entries = append(st.Entries, line.entry(at.file))
 		}

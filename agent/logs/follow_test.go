@@ -48,7 +48,7 @@ func (v *viewer) connect() {
 	ctx, cancel := context.WithCancel(v.t.Context())
 	ended, from := make(chan error, 1), v.cursor
 	go func() {
-		ended <- Follow(ctx, v.home, v.query, from, func(batch api.LogBatch) {
+		ended <- Follow(ctx, v.home, v.query, noSecrets, from, func(batch api.LogBatch) {
 			v.mu.Lock()
 			defer v.mu.Unlock()
 			v.batches, v.cursor = append(v.batches, batch), &batch.Cursor
@@ -244,7 +244,7 @@ func TestFollowRacesAWriterThatRotates(t *testing.T) {
 			appendTo(t, Path(home), text+"\n")
 		}
 	})
-	f := follower{home: home, cursor: &cursor{}, emit: func(batch api.LogBatch) {
+	f := follower{home: home, secrets: noSecrets, cursor: &cursor{}, emit: func(batch api.LogBatch) {
 		equal(t, batch.Warnings, nil)
 		got = append(got, textsOf(batch.Entries)...)
 	}}
@@ -270,6 +270,6 @@ func TestCursorSaysNothingOfASecret(t *testing.T) {
 
 func TestFollowRefusesAForeignCursor(t *testing.T) {
 	for _, from := range []api.LogCursor{"", "not a cursor", cursor{At: place{Offset: -1}}.encode()} {
-		equal(t, api.CodeOf(Follow(t.Context(), t.TempDir(), api.LogQuery{}, &from, nil)), api.CodeUsage)
+		equal(t, api.CodeOf(Follow(t.Context(), t.TempDir(), api.LogQuery{}, noSecrets, &from, nil)), api.CodeUsage)
 	}
 }

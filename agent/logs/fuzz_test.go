@@ -31,7 +31,7 @@ func FuzzFollow(f *testing.F) {
 		follow := func(content string) error {
 			must(t, os.WriteFile(Path(home), []byte(content), 0o600))
 			all, _ := newFilter(api.LogQuery{})
-			f := follower{home: home, filter: all, cursor: new(cursor), emit: func(batch api.LogBatch) { got, at = append(got, textsOf(batch.Entries)...), &batch.Cursor }}
+			f := follower{home: home, secrets: noSecrets, filter: all, cursor: new(cursor), emit: func(batch api.LogBatch) { got, at = append(got, textsOf(batch.Entries)...), &batch.Cursor }}
 			if at != nil {
 				var err error
 				if *f.cursor, err = decodeCursor(*at); err != nil {

@@ -16,7 +16,9 @@ type Lines struct {
 }
 
 // NewLines returns a writer that calls emit with each line, one call at a time.
-func NewLines(emit func(line string)) *Lines { return &Lines{emit: emit} }
+func NewLines(secrets Secrets, emit func(line string)) *Lines {
+	return &Lines{emit: emit, redactor: Redactor{Secrets: secrets}}
+}
 
 // Write emits the lines that data completes. It never fails.
 func (l *Lines) Write(data []byte) (int, error) {

@@ -79,9 +79,9 @@ func (l line) entry(file *logFile) api.LogEntry {
 }
 
 // lines yields the lines of the text. It is the only way from a file's bytes to a reader.
-func (p passage) lines() iter.Seq[line] {
+func (p passage) lines(secrets Secrets) iter.Seq[line] {
 	return func(yield func(line) bool) {
-		var redactor Redactor
+		redactor := Redactor{Secrets: secrets}
 		var previous class
 		for raw := range strings.Lines(p.context) {
 			previous = classify(redactor.Line(raw), previous)

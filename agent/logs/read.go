@@ -15,11 +15,12 @@ const totalBytes = 1 << 20
 
 // Read returns the last lines of a home's log that match q. It searches the
 // last 256 KiB of each file, newest first, and 1 MiB in all.
-func Read(ctx context.Context, home string, q api.LogQuery) (api.Logs, error) {
+func Read(ctx context.Context, home string, q api.LogQuery, secrets Secrets) (api.Logs, error) {
 	filter, err := newFilter(q)
 	if err != nil {
 		return api.Logs{}, err
 	}
+	filter.secrets = secrets
 	return withSnapshot(ctx, home, func(s *snapshot) (api.Logs, error) {
 		last, err := s.lastLines(filter, showUnfinished)
 		return api.Logs{
@@ -116,7 +117,7 @@ func (s *snapshot) lastLines(filter filter, policy unfinishedPolicy) (excerpt, e
 func tidyEntries(file *logFile, p passage, filter filter) []api.LogEntry {
 	entries := []api.LogEntry{}
 	afterBlank := false
-	for line := range p.lines() {
+	for line := range p.lines(filter.secrets) {
 		if !filter.admits(line) {
 			continue
 		}

@@ -15,7 +15,7 @@ import (
 
 func read(t testing.TB, home string, q api.LogQuery) api.Logs {
 	t.Helper()
-	logs, err := Read(t.Context(), home, q)
+	logs, err := Read(t.Context(), home, q, Secrets{})
 	must(t, err)
 	return logs
 }
@@ -121,7 +121,7 @@ func TestFilters(t *testing.T) {
 
 func TestBadQueryIsAUsageError(t *testing.T) {
 	for _, query := range []api.LogQuery{{Lines: -1}, {Lines: api.MaxLogLines + 1}, {Grep: "("}, {Level: "loud"}} {
-		_, err := Read(t.Context(), t.TempDir(), query)
+		_, err := Read(t.Context(), t.TempDir(), query, Secrets{})
 		equal(t, api.CodeOf(err), api.CodeUsage)
 	}
 }
@@ -143,11 +143,11 @@ func TestOnlyRegularFilesAreRead(t *testing.T) {
 func TestLinkedDirectoryIsRefused(t *testing.T) {
 	home := t.TempDir()
 	must(t, os.Symlink(filepath.Join(homeWith(t, "x\n"), "logs"), filepath.Join(home, "logs")))
-	_, err := Read(t.Context(), home, api.LogQuery{})
+	_, err := Read(t.Context(), home, api.LogQuery{}, Secrets{})
 	equal(t, api.CodeOf(err), api.CodeUnsafeLogPath)
 	_, err = Files(home)
 	equal(t, api.CodeOf(err), api.CodeUnsafeLogPath)
-	equal(t, api.CodeOf(Follow(t.Context(), home, api.LogQuery{}, nil, nil)), api.CodeUnsafeLogPath)
+	equal(t, api.CodeOf(Follow(t.Context(), home, api.LogQuery{}, noSecrets, nil, nil)), api.CodeUnsafeLogPath)
 }
 
 func BenchmarkRead(b *testing.B) {

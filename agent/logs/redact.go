@@ -24,6 +24,9 @@ const (
 // Redactor makes the lines of one log safe to show. It must see them in order.
 // The zero value is ready to use.
 type Redactor struct {
+	// Secrets are masked as well as whatever looks like one.
+	Secrets Secrets
+
 	banner bannerState
 	pem    pemState
 }
@@ -35,17 +38,35 @@ func (r *Redactor) Line(line string) string {
 	if len(line) > headBytes+tailBytes {
 		line = line[:headBytes] + line[len(line)-tailBytes:]
 	}
-	found := secrets{text: line}
-	found.scanWords()
+	found := r.Secrets.find(line)
 	found.scanLoneKey()
 	r.banner.scan(&found)
 	r.pem.scan(&found)
-	return api.Printable(found.masked())
+	return api.Printable(found.masked(shownBytes))
 }
 
+// find applies the rules that need no other line.
+func (s Secrets) find(text string) findings {
+	found := findings{text: text}
+	found.scanWords()
+	for _, one := range s.prints {
+		one.scan(&found)
+	}
+	return found
+}
+
+// Mask hides the secrets in text that is to be stored, and so neither cuts nor escapes it.
+func (s Secrets) Mask(text string) string {
+	found := s.find(text)
+	return found.masked(len(text))
+}
+
+// Redact is Secrets.Redact for text that belongs to no project.
+func Redact(text string) string { return Secrets{}.Redact(text) }
+
 // Redact makes one line, as Redactor.Line would, of text that stands alone.
-func Redact(text string) string {
-	var r Redactor
+func (s Secrets) Redact(text string) string {
+	r := Redactor{Secrets: s}
 	first, rest, _ := strings.Cut(text, "\n")
 	if rest == "" {
 		return r.Line(first)
@@ -62,9 +83,9 @@ func Redact(text string) string {
 	return out.String()
 }
 
-// secrets collects the parts of one line that must be masked. Every rule sees
+// findings are the parts of one line that must be masked. Every rule sees
 // the original text, so that no rule can hide a secret from another.
-type secrets struct {
+type findings struct {
 	text  string
 	spans []span
 	// valueEnd is where the last unquoted value ended.
@@ -73,14 +94,14 @@ type secrets struct {
 
 type span struct{ start, end int }
 
-func (s *secrets) add(start, end int) {
+func (s *findings) add(start, end int) {
 	if start < end {
 		s.spans = append(s.spans, span{start, end})
 	}
 }
 
 // scanWords tries each run of letters and digits as a secret, or as what announces one.
-func (s *secrets) scanWords() {
+func (s *findings) scanWords() {
 	for start, end := nextWord(s.text, 0, isAlnum); start < end; start, end = nextWord(s.text, end, isAlnum) {
 		s.scanAssignment(end)
 		s.scanFlag(start)
@@ -90,12 +111,12 @@ func (s *secrets) scanWords() {
 	}
 }
 
-// masked is the part of the line that is shown, without its secrets.
-func (s *secrets) masked() string {
+// masked is the line without its secrets, up to about that many of its bytes.
+func (s *findings) masked(most int) string {
 	limit, suffix := len(s.text), ""
-	if limit > shownBytes {
-		limit, suffix = shownBytes, cutMark
-		for limit > shownBytes-utf8.UTFMax && !utf8.RuneStart(s.text[limit]) {
+	if limit > most {
+		limit, suffix = most, cutMark
+		for limit > most-utf8.UTFMax && !utf8.RuneStart(s.text[limit]) {
 			limit--
 		}
 	}

@@ -9,7 +9,7 @@ const patience = 8
 // bannerState looks for the admin token that OpenAlice prints under a banner at first boot.
 type bannerState struct{ linesLeft int }
 
-func (b *bannerState) scan(s *secrets) {
+func (b *bannerState) scan(s *findings) {
 	const banner = "first-run admin token"
 	if i := indexFold(s.text, banner); i >= 0 {
 		b.linesLeft = patience
@@ -34,7 +34,7 @@ func (b *bannerState) scan(s *secrets) {
 }
 
 // maskLongWords masks whatever is long enough to be the admin token.
-func maskLongWords(s *secrets, from int) {
+func maskLongWords(s *findings, from int) {
 	for start, end := nextWord(s.text, from, isNameByte); start < end; start, end = nextWord(s.text, end, isNameByte) {
 		if end-start >= 24 {
 			s.add(start, end)
@@ -49,7 +49,7 @@ type pemState struct {
 	afterRow  bool // the last line was a full row, so this may be the short last one
 }
 
-func (p *pemState) scan(s *secrets) {
+func (p *pemState) scan(s *findings) {
 	const begin, end, dashes = "-----BEGIN ", "-----END ", "-----"
 	text, from := s.text, 0
 	if p.linesLeft > 0 {
@@ -79,7 +79,7 @@ func (p *pemState) scan(s *secrets) {
 }
 
 // scanRow masks the key material in row, which may have a prefix or be quoted.
-func (p *pemState) scanRow(s *secrets, row string) {
+func (p *pemState) scanRow(s *findings, row string) {
 	const suspectWord, fullRow = 16, 40
 	if isBlank(row) {
 		return

@@ -1,9 +1,12 @@
 package logs
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // scanAssignment masks the value in `name: value` and `name=value`, where the name ends at nameEnd.
-func (s *secrets) scanAssignment(nameEnd int) {
+func (s *findings) scanAssignment(nameEnd int) {
 	text := s.text
 	i := skipGap(text, skipQuote(text, nameEnd))
 	switch c := at(text, i); {
@@ -13,19 +16,49 @@ func (s *secrets) scanAssignment(nameEnd int) {
 		i++
 	case c == '%' && hasPrefixFold(text[i:], "%3d"):
 		i += 3
+	case c == ',' && isPairedHeader(text, nameEnd) && skipQuote(text, skipGap(text, i+1)) > skipGap(text, i+1):
+		i++
 	default:
 		return
 	}
 	switch name := text[:nameEnd]; {
 	case isSecretHeader(name):
 		s.maskValue(skipGap(text, i), headerEnd)
-	case isSecretName(name):
+	case IsSecretName(name), mayNameKey(name) && looksLikeKey(text, skipQuote(text, skipGap(text, i))):
 		s.maskValue(skipGap(text, i), bareEnd)
 	}
 }
 
+// isPairedHeader reports whether the name that ends at nameEnd is a header's in a list, as in ["X-Api-Key", "value"].
+func isPairedHeader(text string, nameEnd int) bool {
+	if skipQuote(text, nameEnd) == nameEnd {
+		return false
+	}
+	start := nameEnd
+	for isNameByte(at(text, start-1)) {
+		start--
+	}
+	name := text[start:nameEnd]
+	return isQuote(at(text, start-1)) && strings.IndexByte(name, '-') > 0
+}
+
+// mayNameKey reports whether text ends in a name such as alpaca_key, which is a secret's only if its value looks the part.
+func mayNameKey(text string) bool {
+	return slices.ContainsFunc([]string{"_key", "-key", "Key", "_sign", "-sign", "_API"}, func(ending string) bool {
+		return strings.HasSuffix(text, ending)
+	})
+}
+
+// looksLikeKey reports whether a long word of letters and digits starts at i.
+func looksLikeKey(text string, i int) bool {
+	const shortest, enough = 16, 128
+	text = text[:min(len(text), i+enough)]
+	word := text[i:skip(text, i, isTokenByte)]
+	return len(word) >= shortest && strings.ContainsAny(word, "0123456789") && strings.ToLower(word) != strings.ToUpper(word)
+}
+
 // scanFlag masks the value in `--name value`, also in a printed list of arguments.
-func (s *secrets) scanFlag(start int) {
+func (s *findings) scanFlag(start int) {
 	text := s.text
 	if at(text, start-1) != '-' || isAlnum(at(text, start-2)) {
 		return
@@ -41,7 +74,7 @@ func (s *secrets) scanFlag(start int) {
 	value = skipGap(text, value)
 	switch name := text[start:end]; {
 	case strings.HasPrefix(text[skipQuote(text, value):], "--"):
-	case isSecretName(name), isSecretHeader(name):
+	case IsSecretName(name), isSecretHeader(name):
 		s.maskValue(value, bareEnd)
 	case name == "u", name == "user":
 		if strings.Contains(text[value:skip(text, value, isNotSpace)], ":") {
@@ -55,15 +88,16 @@ func isSecretHeader(text string) bool {
 	return endsInName(text, "authorization") || endsInName(text, "cookie") || endsInName(text, "cookies")
 }
 
-// isSecretName reports whether text ends in the name of a secret. Only the end
+// IsSecretName reports whether text ends in the name of a secret. Only the end
 // counts: botToken is a secret, and tokens and tokenConfigured are not.
-func isSecretName(text string) bool {
+func IsSecretName(text string) bool {
 	text = strings.TrimRight(text, "0123456789_")
 	for _, name := range [...]string{
 		"token", "secret", "secrets", "password", "passwords", "passwd", "passphrase",
 		"credential", "credentials", "signature", "mnemonic", "seedphrase", "jwt",
 		"apikey", "apikeys", "accesskey", "accountkey", "authkey", "encryptionkey", "masterkey",
 		"privatekey", "privkey", "sealingkey", "secretkey", "secretkeybase", "signingkey",
+		"keyid", "secretid", "appkey", "clientkey", "consumerkey", "subscriptionkey", "walletkey", "apisign", "accesssign",
 	} {
 		if endsInName(text, name) {
 			return true
@@ -71,7 +105,7 @@ func isSecretName(text string) bool {
 	}
 	// These are ordinary words in any other spelling or place.
 	for _, ending := range [...]string{
-		"_KEY", "-KEY", "_PASS", "_pass", "_PWD", "_pwd", "_AUTH", "_auth", "-SIGN",
+		"_KEY", "-KEY", "-Key", "_PASS", "_pass", "_PWD", "_pwd", "_AUTH", "_auth", "-SIGN",
 		"?key", "&key", "?sig", "&sig", "?auth", "&auth", "?pass", "&pass", ";Pwd", ";PWD", `"pass`, `"pwd`,
 	} {
 		if strings.HasSuffix(text, ending) {
@@ -97,7 +131,7 @@ func endsInName(text, name string) bool {
 }
 
 // maskValue masks the value at start. Its quotes stay, so that JSON stays JSON.
-func (s *secrets) maskValue(start int, unquotedEnd func(text string, start int) int) {
+func (s *findings) maskValue(start int, unquotedEnd func(text string, start int) int) {
 	text := s.text
 	if inside := skipQuote(text, start); inside > start {
 		s.add(inside, closingQuote(text, start, inside))

@@ -64,7 +64,7 @@ func TestLinesDoNotDependOnHowOutputIsSplit(t *testing.T) {
 		text += "unfinished"
 
 		var got []string
-		lines := NewLines(func(line string) { got = append(got, line) })
+		lines := NewLines(Secrets{}, func(line string) { got = append(got, line) })
 		for rest := text; rest != ""; {
 			n := min(len(rest), 1+r.IntN(pick(r, 3, 5000)))
 			fmt.Fprint(lines, rest[:n])

@@ -7,7 +7,7 @@ import (
 )
 
 // scanScheme masks what follows the word at text[start:end], if that is Bearer or Basic.
-func (s *secrets) scanScheme(start, end int) {
+func (s *findings) scanScheme(start, end int) {
 	word := s.text[start:end]
 	isBearer := strings.EqualFold(word, "bearer")
 	if !isBearer && !strings.EqualFold(word, "basic") {
@@ -33,7 +33,7 @@ func (s *secrets) scanScheme(start, end int) {
 }
 
 // scanURL masks the credentials of a URL whose scheme ends at schemeEnd.
-func (s *secrets) scanURL(schemeEnd int) {
+func (s *findings) scanURL(schemeEnd int) {
 	if !strings.HasPrefix(s.text[schemeEnd:], "://") {
 		return
 	}
@@ -64,7 +64,7 @@ func (s *secrets) scanURL(schemeEnd int) {
 }
 
 // scanShape masks a token that shows what it is by how it starts, at text[start:end].
-func (s *secrets) scanShape(start, end int) {
+func (s *findings) scanShape(start, end int) {
 	text := s.text
 	if n := len(s.spans); n > 0 && s.spans[n-1].start <= start && end < s.spans[n-1].end {
 		return // part of a token that is masked already
@@ -121,12 +121,23 @@ func issuerPrefix(word string, next byte) (prefix, least int) {
 	case "AIza":
 		return 4, 30
 	}
+	if isAlpacaKey(word) {
+		return 2, 18
+	}
 	return 0, 0
+}
+
+// isAlpacaKey recognises the id of a paper, live or broker key.
+func isAlpacaKey(word string) bool {
+	if len(word) != 20 && len(word) != 26 {
+		return false
+	}
+	return isOneOf(word[0], "PAC") && word[1] == 'K' && word == strings.ToUpper(word) && strings.ContainsAny(word, "0123456789")
 }
 
 // scanLoneKey masks a line that is nothing but an admin token or a full row of
 // a key, in case the line that announced it has been lost.
-func (s *secrets) scanLoneKey() {
+func (s *findings) scanLoneKey() {
 	const adminToken, pemRow, openSSHRow = 43, 64, 70
 	start := skip(s.text, 0, isSpace)
 	word := strings.TrimRight(s.text[start:], " \t")

@@ -5,7 +5,7 @@ import "syscall"
 // Tail returns the last n lines that are not blank, redacted, of those written
 // to a regular file at or after offset from. It looks no further back than 256
 // KiB. A file shorter than from has been replaced since, and counts whole.
-func Tail(path string, from int64, n int) ([]string, error) {
+func Tail(path string, from int64, n int, secrets Secrets) ([]string, error) {
 	file, err := openToRead(path, 0)
 	if err != nil {
 		return nil, err
@@ -24,7 +24,7 @@ func Tail(path string, from int64, n int) ([]string, error) {
 		return nil, err
 	}
 	var lines []string
-	for line := range p.lines() {
+	for line := range p.lines(secrets) {
 		if line.end > from && !isBlank(line.text) {
 			lines = append(lines, line.text)
 		}

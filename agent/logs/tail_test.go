@@ -19,7 +19,7 @@ func TestTail(t *testing.T) {
 		"none wanted":      {[]string{"a\n"}, 0, 0, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
-			got, err := Tail(Path(homeWith(t, c.files...)), c.from, c.n)
+			got, err := Tail(Path(homeWith(t, c.files...)), c.from, c.n, Secrets{})
 			must(t, err)
 			equal(t, got, c.want)
 		})

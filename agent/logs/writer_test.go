@@ -85,7 +85,7 @@ func TestPipeIsRefusedWithoutWaiting(t *testing.T) {
 	must(t, syscall.Mkfifo(path, 0o600))
 	_, err := Open(path)
 	equal(t, api.CodeOf(err), api.CodeUnsafeLogPath)
-	_, err = Tail(path, 0, 1)
+	_, err = Tail(path, 0, 1, Secrets{})
 	equal(t, api.CodeOf(err), api.CodeUnsafeLogPath)
 }
 

@@ -117,7 +117,7 @@ func runPrepare(ctx context.Context, dir, command string, environ proc.Environ, 
 	ctx, cancel := context.WithTimeout(ctx, api.PrepareLimit)
 	defer cancel()
 	var last []string
-	output := logs.NewLines(func(line string) {
+	output := logs.NewLines(Secrets(environ), func(line string) {
 		last = append(last[max(len(last)-keptLines+1, 0):], line)
 		watch.Output(line)
 	})

@@ -11,6 +11,7 @@ import (
 	"alicectl/agent/control"
 	"alicectl/agent/home"
 	"alicectl/agent/lease"
+	"alicectl/agent/logs"
 	"alicectl/probe"
 )
 
@@ -119,7 +120,7 @@ func (w *world) examine(ctx context.Context, p project, state homeState) (sound,
 	}
 	ctx, cancel := context.WithTimeout(ctx, api.DefaultStatusWait)
 	defer cancel()
-	status, err := control.Status(ctx, control.Endpoint(w.home(p), w.Env.Get), api.Identity{Home: w.home(p)})
+	status, err := control.Status(ctx, control.Endpoint(w.home(p), w.Env.Get), api.Identity{Home: w.home(p)}, logs.Secrets{})
 	if err != nil || status.State != string(api.ClassRunning) {
 		return false, false
 	}

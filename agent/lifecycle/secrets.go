@@ -1,0 +1,26 @@
+package lifecycle
+
+import (
+	"path/filepath"
+
+	"alicectl/agent/api"
+	"alicectl/agent/logs"
+	"alicectl/agent/proc"
+	"alicectl/agent/provider"
+)
+
+// Secrets are the values to mask in what the Runtime says: those of the present settings, and of earlier launches.
+func (r *Runtime) Secrets() logs.Secrets {
+	return provider.Secrets(r.environ).WithRemembered(r.secretsFile())
+}
+
+func (r *Runtime) secretsFile() string {
+	return filepath.Join(r.machine.StateDir, "masks", r.launch.ID+".json")
+}
+
+// rememberSecrets keeps the values of a launch masked after their settings have changed.
+func (r *Runtime) rememberSecrets(environ proc.Environ) {
+	if err := provider.Secrets(environ).Remember(r.secretsFile()); err != nil {
+		r.watch.Notice(api.Advice{}, "if an env setting is changed, logs may show its present value: %v", err)
+	}
+}
