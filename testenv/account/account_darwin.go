@@ -1,0 +1,3 @@
+package account
+
+func setThreadUID(int) { panic("Other ends the test on macOS") }
