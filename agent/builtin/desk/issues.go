@@ -137,6 +137,7 @@ type updateIssueArgs struct {
 	oneIssue
 	Title string `json:"title,omitempty" help:"one line that names the Issue"`
 	issueFields
+	Revision string `json:"revision,omitempty" help:"refuse if the Issue has changed since show gave this revision"`
 }
 
 func (d *Desk) updateIssue(_ context.Context, args updateIssueArgs) (issueResult, error) {
@@ -144,6 +145,7 @@ func (d *Desk) updateIssue(_ context.Context, args updateIssueArgs) (issueResult
 	if wanted == (issue.Change{}) {
 		return issueResult{}, api.Errorf(api.CodeInvalid, "there is nothing to change: give --title, --body, --status, --priority or --assignee")
 	}
+	wanted.Revision = args.Revision
 	where, err := d.writable(args.Workspace)
 	if err != nil {
 		return issueResult{}, err

@@ -32,12 +32,36 @@ function create(workspaces, chosen) {
   });
 }
 
-function edit(issue, where) {
+const fieldNames = { title: 'title', status: 'status', priority: 'priority', assignee: 'assignee', body: 'text' };
+
+// formValues is an Issue as the form's controls give it back, which drop or convert line breaks.
+const formValues = issue => ({ ...issue, title: issue.title.replace(/[\r\n]/g, ''), body: (issue.body ?? '').replace(/\r\n?/g, '\n') });
+
+function conflict(names, current) {
+  const list = names.map(name => fieldNames[name]).join(' and ');
+  return Object.assign(new Error(`The ${list} changed in the file while you were editing, so nothing was saved.`), {
+    hint: 'The file now has what is shown below. Copy what you want to keep into your version; the next Save replaces it.',
+    details: names.map(name => field(`The file's ${fieldNames[name]}`,
+      el('textarea.theirs', { readOnly: true, rows: name === 'body' ? 8 : 1, value: current[name], dir: 'auto' }))),
+  });
+}
+
+async function edit(where) {
+  // The file may have changed since the page was drawn.
+  const { issue } = await run('issue_show', where);
+  const opened = formValues(issue);
+  // known is what the user has seen of the file: the form's first values, and each conflict since.
+  const known = { ...opened };
   form('Edit Issue', 'Save', fields(issue), async typed => {
     // Only what was changed is sent, so that the rest of the file stays as it is.
-    const shown = { body: '', ...issue, title: issue.title.replaceAll('\n', '') };
-    const changed = Object.entries(typed).filter(([name, value]) => value !== shown[name]);
-    if (changed.length > 0) await run('issue_update', { ...where, ...Object.fromEntries(changed) });
+    const changed = Object.keys(typed).filter(name => typed[name] !== opened[name]);
+    if (changed.length > 0) {
+      const current = formValues((await run('issue_show', where)).issue);
+      const clashes = changed.filter(name => current[name] !== known[name] && current[name] !== typed[name]);
+      for (const name of clashes) known[name] = current[name];
+      if (clashes.length > 0) throw conflict(clashes, current);
+      await run('issue_update', { ...where, revision: current.revision, ...Object.fromEntries(changed.map(name => [name, typed[name]])) });
+    }
     redraw();
   });
 }
@@ -107,7 +131,7 @@ export async function issueView(workspaceId, id) {
   const writable = !about.readOnly && workspace.lifecycle === 'active';
   return [
     el('p.quiet.crumbs', el('a', { href: link('issues') }, 'Issues'), ' / ', el('a', { href: link('issues', workspace.id) }, workspace.tag), ' / ', id),
-    heading(issue.title, writable && action('button.edit', 'Edit', () => edit(issue, where))),
+    heading(issue.title, writable && action('button.edit', 'Edit', () => edit(where))),
     problems(unread),
     el('div.detail',
       el('div.stack',

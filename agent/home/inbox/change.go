@@ -100,6 +100,7 @@ func (b Inbox) Mark(ctx context.Context, id string, read bool) (readAt int64, er
 
 // Delete replaces the file with one that lacks an entry's line, and has every other byte.
 func (b Inbox) Delete(ctx context.Context, id string) error {
+	version := statefile.VersionOf(b.entriesFile)
 	file, err := b.open()
 	if err != nil {
 		return err
@@ -109,7 +110,7 @@ func (b Inbox) Delete(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
-	if err := statefile.Replace(b.entriesFile, func(w io.Writer) error {
+	if err := version.Replace(func(w io.Writer) error {
 		_, err := io.Copy(w, io.MultiReader(io.NewSectionReader(file, 0, doomed.start), io.NewSectionReader(file, doomed.end, file.size-doomed.end)))
 		return err
 	}); err != nil {

@@ -68,6 +68,7 @@ func (b Inbox) addReadTimes(entries []Entry) error {
 
 // setReadTime records when an entry was read or, for 0, forgets that it was.
 func (b Inbox) setReadTime(id string, at int64) error {
+	version := statefile.VersionOf(b.readStateFile)
 	state, err := b.readState()
 	if err != nil {
 		return err
@@ -97,5 +98,5 @@ func (b Inbox) setReadTime(id string, at int64) error {
 	if len(out) > MaxReadStateSize {
 		return statefile.TooLarge("with this change, "+b.readStateFile, MaxReadStateSize)
 	}
-	return statefile.Write(b.readStateFile, out)
+	return version.Write(out)
 }

@@ -17,6 +17,8 @@ import (
 type Change struct {
 	Title, Status, Priority, Assignee string
 	Body                              *string
+	// Revision, if given, is the one that the new values were made from. Update refuses any other.
+	Revision string
 }
 
 // Edit applies a change to the content of an Issue's file. Every line that it

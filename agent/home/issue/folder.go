@@ -3,6 +3,8 @@ package issue
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"io/fs"
 	"os"
@@ -94,7 +96,7 @@ func (f Folder) List(ctx context.Context) ([]Issue, []statefile.Problem, error) 
 			problems = append(problems, statefile.ProblemOf(f.path(name), err))
 			continue
 		}
-		issue.Body = ""
+		issue.Body, issue.Revision = "", ""
 		issues = append(issues, issue)
 	}
 	return issues, problems, nil
@@ -105,11 +107,22 @@ func read(path string) (Issue, error) {
 	if err != nil {
 		return Issue{}, err
 	}
-	issue, err := Parse(idOf(filepath.Base(path)), content)
+	issue, err := parseFile(idOf(filepath.Base(path)), content)
 	if err != nil {
 		return Issue{}, statefile.Invalid(path, "%v", err)
 	}
 	return issue, nil
+}
+
+func parseFile(id string, content []byte) (Issue, error) {
+	issue, err := Parse(id, content)
+	issue.Revision = revisionOf(content)
+	return issue, err
+}
+
+func revisionOf(content []byte) string {
+	sum := sha256.Sum256(content)
+	return hex.EncodeToString(sum[:8])
 }
 
 // File is the path of an Issue. It is looked for among the names that are
@@ -159,7 +172,7 @@ func (f Folder) Create(id string, fields Change) (Issue, error) {
 	if err := statefile.Create(f.path(id+extension), content); err != nil {
 		return Issue{}, err
 	}
-	return Parse(id, content)
+	return parseFile(id, content)
 }
 
 // freeID ignores case, as the disk that the Workspace is moved to may.
@@ -220,17 +233,21 @@ func (f Folder) Update(id string, change Change) (Issue, error) {
 	if err := f.checkInside(path); err != nil {
 		return Issue{}, err
 	}
+	version := statefile.VersionOf(path)
 	content, err := statefile.Read(path, MaxSize)
 	if err != nil {
 		return Issue{}, err
 	}
+	if change.Revision != "" && change.Revision != revisionOf(content) {
+		return Issue{}, statefile.Changed(path)
+	}
 	if content, err = editWithinLimit(content, change, path); err != nil {
 		return Issue{}, err
 	}
-	if err := statefile.Write(path, content); err != nil {
+	if err := version.Write(content); err != nil {
 		return Issue{}, err
 	}
-	return Parse(idOf(filepath.Base(path)), content)
+	return parseFile(idOf(filepath.Base(path)), content)
 }
 
 func editWithinLimit(content []byte, change Change, name string) ([]byte, error) {

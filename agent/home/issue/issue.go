@@ -41,6 +41,8 @@ type Issue struct {
 	Launch
 	// Body is the Markdown that says what is to be done. A listing leaves it out.
 	Body string `json:"body,omitempty"`
+	// Revision differs whenever the file's content does. A listing leaves it out.
+	Revision string `json:"revision,omitempty"`
 }
 
 // Launch says how a new Session for the Issue is started.

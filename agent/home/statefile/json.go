@@ -57,21 +57,29 @@ func Compact[T any](value T) ([]byte, error) {
 // WriteJSON replaces a file with value, laid out as OpenAlice does. It refuses
 // to write what could not be read again under limit.
 func WriteJSON[T any](path string, limit int64, value T) error {
-	data, err := Compact(value)
+	data, err := layOut(path, limit, value)
 	if err != nil {
 		return err
 	}
+	return Write(path, data)
+}
+
+func layOut[T any](path string, limit int64, value T) ([]byte, error) {
+	data, err := Compact(value)
+	if err != nil {
+		return nil, err
+	}
 	if TooDeep(data) {
-		return Invalid(path, "with this change it would be nested over %d deep", MaxDepth)
+		return nil, Invalid(path, "with this change it would be nested over %d deep", MaxDepth)
 	}
 	var laidOut bytes.Buffer
 	if err := json.Indent(&laidOut, append(data, '\n'), "", "  "); err != nil {
-		return err
+		return nil, err
 	}
 	if int64(laidOut.Len()) > limit {
-		return TooLarge("with this change, "+path, limit)
+		return nil, TooLarge("with this change, "+path, limit)
 	}
-	return Write(path, laidOut.Bytes())
+	return laidOut.Bytes(), nil
 }
 
 // TooDeep reports whether JSON, valid or not, is nested past MaxDepth.

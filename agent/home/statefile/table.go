@@ -14,13 +14,14 @@ type Table struct {
 	Root Object
 	Rows []Object
 
-	name  string
-	limit int64
+	name    string
+	limit   int64
+	version Version
 }
 
 // ReadTable reads the rows under name. A file that is absent has none.
 func ReadTable(path, name string, limit int64) (*Table, error) {
-	table := &Table{Path: path, Root: Object{{"version", json.RawMessage("1")}}, name: name, limit: limit}
+	table := &Table{Path: path, Root: Object{{"version", json.RawMessage("1")}}, name: name, limit: limit, version: VersionOf(path)}
 	if err := ReadJSON(path, limit, &table.Root); err != nil {
 		return nil, err
 	}
@@ -33,10 +34,18 @@ func ReadTable(path, name string, limit int64) (*Table, error) {
 	return table, nil
 }
 
-// Save replaces the file.
+// Save replaces the file, unless another program has changed it since it was read.
 func (t *Table) Save() error {
 	if err := Set(&t.Root, t.name, append([]Object{}, t.Rows...)); err != nil {
 		return err
 	}
-	return WriteJSON(t.Path, t.limit, t.Root)
+	data, err := layOut(t.Path, t.limit, t.Root)
+	if err != nil {
+		return err
+	}
+	if err := t.version.Write(data); err != nil {
+		return err
+	}
+	t.version = VersionOf(t.Path)
+	return nil
 }
