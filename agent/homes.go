@@ -12,6 +12,7 @@ import (
 func (a *Agent) serveHome() {
 	api.Handle(&a.server, api.MethodExecManifest, a.execManifest)
 	api.Handle(&a.server, api.MethodExecInvoke, a.execInvoke)
+	api.Handle(&a.server, api.MethodBuiltinKey, a.builtinKey)
 	api.Handle(&a.server, api.MethodReadVault, a.readVault)
 	handleChange(a, api.MethodMergeVault, a.mergeVault,
 		func(ctx context.Context, p api.MergeVaultParams) api.Subject {

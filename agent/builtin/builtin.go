@@ -24,6 +24,7 @@ import (
 	"alicectl/agent/home"
 	"alicectl/agent/lease"
 	"alicectl/agent/proc"
+	"alicectl/probe/peer"
 )
 
 // lastAnswers is how long a stop waits for answers to be sent. It is short,
@@ -75,7 +76,7 @@ func Run(ctx context.Context, options Options) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, endpoint.Withdraw(h)) }()
-	return serve(ctx, options.Listener, site{desk: work, project: project, build: options.Build})
+	return serve(ctx, options.Listener, site{desk: work, project: project, build: options.Build, key: endpoint.Nonce})
 }
 
 func ourClaim(environ proc.Environ, onLost func()) lease.Claim {
@@ -107,7 +108,10 @@ func prepare(ctx context.Context, work *desk.Desk, log io.Writer) {
 
 // serve returns once nothing more will be written to the home.
 func serve(ctx context.Context, listener net.Listener, s site) error {
-	server := &http.Server{Handler: s.handler(), ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: time.Minute}
+	server := &http.Server{
+		Handler: s.handler(), ConnContext: peer.ConnContext,
+		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: time.Minute,
+	}
 	defer server.Close()
 	ended := make(chan error, 1)
 	go func() { ended <- server.Serve(listener) }()

@@ -32,6 +32,8 @@ type site struct {
 	desk    *desk.Desk
 	project api.Identity
 	build   api.Build
+	// key is in a file that only the owner can read.
+	key string
 }
 
 func (s site) handler() http.Handler {
@@ -51,12 +53,12 @@ func (s site) handler() http.Handler {
 	routes.Handle("POST /api/markdown", answering(renderMarkdown))
 	s.routeInbox(routes)
 	s.routeGateway(routes)
-	return guard(routes)
+	return s.guard(routes)
 }
 
-// guard keeps out the pages of other sites, those on other ports of this
-// machine included, and one that has pointed a name of its own at 127.0.0.1.
-func guard(next http.Handler) http.Handler {
+// guard keeps out other accounts, the pages of other sites, those on other ports
+// of this machine included, and one that has pointed a name of its own at 127.0.0.1.
+func (s site) guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		header := w.Header()
 		header.Set("Content-Security-Policy", contentPolicy)
@@ -69,6 +71,8 @@ func guard(next http.Handler) http.Handler {
 			writeJSON(w, http.StatusForbidden, failure{Error: "this Runtime answers only to 127.0.0.1 and localhost"})
 		case origin != "" && origin != "http://"+r.Host:
 			writeJSON(w, http.StatusForbidden, failure{Error: "this Runtime answers only to its own page"})
+		case !s.admits(r):
+			refuseOtherAccount(w)
 		default:
 			r.Body = http.MaxBytesReader(w, r.Body, maxRequestSize)
 			next.ServeHTTP(w, r)
@@ -120,7 +124,7 @@ func writeError(w http.ResponseWriter, err error) {
 		status = http.StatusForbidden
 	case api.CodeNotFound:
 		status = http.StatusNotFound
-	case api.CodeNoEndpoint:
+	case api.CodeNoEndpoint, api.CodeChanged:
 		status = http.StatusConflict
 	}
 	writeJSON(w, status, failure{Error: coded.Message, Code: coded.Code, Hint: coded.Hint})

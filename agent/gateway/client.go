@@ -140,6 +140,7 @@ func (c Client) request(ctx context.Context, method, route string, body []byte) 
 		return nil, err
 	}
 	request.Header.Set(ProjectHeader, c.endpoint.ProjectID)
+	request.Header.Set(api.BuiltinKeyHeader, c.endpoint.Nonce)
 	if method != http.MethodPost {
 		return request, nil
 	}

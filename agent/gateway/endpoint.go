@@ -60,7 +60,20 @@ func readEndpoint(h home.Home) (endpoint *Endpoint, err error) {
 
 // Publish tells clients where the home's gateway is.
 func (e Endpoint) Publish(h home.Home) error {
+	// A file that is replaced keeps its permissions, and the nonce must be private.
+	if err := os.Remove(endpointFile(h)); err != nil && !os.IsNotExist(err) {
+		return err
+	}
 	return statefile.WriteJSON(endpointFile(h), maxEndpointSize, e)
+}
+
+// Key is the nonce of the home's endpoint, which the built-in Runtime takes as proof of the owner. It is "" if there is none.
+func Key(h home.Home) string {
+	endpoint, err := readEndpoint(h)
+	if err != nil || endpoint == nil {
+		return ""
+	}
+	return endpoint.Nonce
 }
 
 // Withdraw removes the file, unless it has become another Runtime's.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/peterbourgon/ff/v3/ffcli"
+	"golang.org/x/term"
 
 	"alicectl/agent/api"
 	"alicectl/origin"
@@ -78,11 +79,12 @@ func (a *app) runRelay(ctx context.Context, flags relayFlags) error {
 		return err
 	}
 	if !flags.noOpen {
-		address := running.Access.LauncherURL()
 		if state.Attachment != nil && !flags.dashboard {
-			address = state.Attachment.Address.URL()
+			err = running.OpenProject(ctx, a.Environ)
+		} else {
+			err = relay.OpenBrowser(ctx, a.Environ, running.Access.LauncherURL())
 		}
-		if err := relay.OpenBrowser(ctx, a.Environ, address); err != nil {
+		if err != nil {
 			a.warn(a.describeError(api.AsError(err), a.target).warning)
 		}
 	}
@@ -96,23 +98,42 @@ func (a *app) announceRelay(running *relay.Relay, state tunnel.State) error {
 			a.warn(a.describe(targetText(event.Target)+": "+event.Text, event.Advice, event.Target))
 		}
 	}
+	signIn := a.signInAddress(running, state)
 	if a.flags.json {
 		return emit(a, struct {
 			URL       string       `json:"url"`
 			Dashboard string       `json:"dashboard"`
+			SignIn    string       `json:"signIn,omitempty"`
 			TokenFile string       `json:"tokenFile"`
 			Status    relay.Status `json:"status"`
-		}{running.URL, running.Access.LauncherURL(), running.Access.File, relay.StatusOf(state)})
+		}{running.URL, running.Access.LauncherURL(), signIn, running.Access.File, relay.StatusOf(state)})
 	}
 	a.field("OpenAlice relay", running.URL)
 	if now := state.Attachment; now != nil {
 		a.field("Project", targetText(now.Target))
 		a.field("Web UI", now.Address.URL())
+		a.field("Sign-in link", signIn)
 	}
 	a.field("Dashboard", running.Access.LauncherURL())
 	a.field("Token file", running.Access.File)
 	a.mutter("Ctrl+C closes the relay, and leaves every Runtime as it is.")
 	return nil
+}
+
+// signInAddress is the link itself only on a terminal. Other output may be a log that other accounts can read.
+func (a *app) signInAddress(running *relay.Relay, state tunnel.State) string {
+	if state.Attachment == nil {
+		return ""
+	}
+	find := running.SignInLauncher
+	if !a.flags.json && term.IsTerminal(int(a.stdout.Fd())) {
+		find = running.SignInLink
+	}
+	address, err := find()
+	if err != nil {
+		a.warn(a.describeError(api.AsError(err), a.target).warning)
+	}
+	return address
 }
 
 // narrate tells of each event after the one numbered told, until ctx ends.

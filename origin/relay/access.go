@@ -17,13 +17,17 @@ import (
 	"alicectl/probe"
 )
 
-// secret is the token of one run.
+// secret is the token of one run, or the key of one project.
 type secret string
+
+func (s secret) equals(given string) bool {
+	return subtle.ConstantTimeCompare([]byte(given), []byte(s)) == 1
+}
 
 // isIn reports whether a request bears the token.
 func (s secret) isIn(r *http.Request) bool {
 	scheme, given, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	return strings.EqualFold(scheme, "Bearer") && subtle.ConstantTimeCompare([]byte(given), []byte(s)) == 1
+	return strings.EqualFold(scheme, "Bearer") && s.equals(given)
 }
 
 // Access is the owner-private files that hold the token for as long as the relay runs.
@@ -33,14 +37,22 @@ type Access struct {
 	// Launcher is a page that takes a browser to the dashboard with the token.
 	// Opening that address itself would put the token on a command line, which other users can read.
 	Launcher string
+	// signIn is the same for the selected project. It holds that project's key, and not the token.
+	signIn string
 }
 
 // LauncherURL is the launcher as a browser takes it.
-func (a Access) LauncherURL() string { return (&url.URL{Scheme: "file", Path: a.Launcher}).String() }
+func (a Access) LauncherURL() string { return fileURL(a.Launcher) }
+
+func fileURL(path string) string { return (&url.URL{Scheme: "file", Path: path}).String() }
+
+func launcherPage(address string) []byte {
+	return fmt.Appendf(nil, `<!doctype html><title>alicectl</title><meta http-equiv="refresh" content="0;url=%s">`, address)
+}
 
 func accessIn(dir string, port int) Access {
 	name := filepath.Join(dir, strconv.Itoa(port))
-	return Access{File: name + ".json", Launcher: name + ".html"}
+	return Access{File: name + ".json", Launcher: name + ".html", signIn: name + "-project.html"}
 }
 
 func grantAccess(ctx context.Context, dir string, port int, token secret) (Access, error) {
@@ -50,7 +62,7 @@ func grantAccess(ctx context.Context, dir string, port int, token secret) (Acces
 		Token secret `json:"token"`
 		PID   int    `json:"pid"`
 	}{address, token, os.Getpid()})
-	launcher := fmt.Appendf(nil, `<!doctype html><title>alicectl</title><meta http-equiv="refresh" content="0;url=%s/#token=%s">`, address, token)
+	launcher := launcherPage(address + "/#token=" + string(token))
 	if err == nil {
 		err = os.MkdirAll(dir, 0o700)
 	}
@@ -97,4 +109,5 @@ func revokeDead(ctx context.Context, dir string) {
 func (a Access) revoke() {
 	_ = os.Remove(a.File) // as above
 	_ = os.Remove(a.Launcher)
+	_ = os.Remove(a.signIn)
 }

@@ -12,6 +12,8 @@ import (
 type board struct {
 	Status Status         `json:"status"`
 	Fleet  fleet.Document `json:"fleet"`
+	// SignInURL stands in for the status's address, for a browser that needs it.
+	SignInURL string `json:"signInUrl,omitempty"`
 	// LatencyMs is that of the latest check, if it passed.
 	LatencyMs *float64 `json:"latencyMs"`
 	// Work is the latest connect or change, while it is under way.

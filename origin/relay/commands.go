@@ -38,6 +38,8 @@ type receipt struct {
 	OperationID string   `json:"operationId"`
 	Outcome     string   `json:"outcome"`
 	Warnings    []string `json:"warnings,omitempty"`
+	// SignInURL is as in the board.
+	SignInURL string `json:"signInUrl,omitempty"`
 }
 
 // command serves a POST, at most once for each Idempotency-Key.
@@ -68,6 +70,7 @@ func (c *control) command(do func(context.Context, *errand) (outcome string, err
 			answer.Warnings = append(answer.Warnings, <-warnings)
 		}
 		answer.Status, answer.OperationID = c.status(), e.operation.ID
+		answer.SignInURL = c.signInFor(r)
 		writeJSON(w, http.StatusOK, answer)
 	}
 }

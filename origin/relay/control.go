@@ -2,12 +2,12 @@ package relay
 
 import (
 	"net/http"
-	"strings"
 
 	"alicectl/agent/api"
 	"alicectl/origin"
 	"alicectl/origin/fleet"
 	"alicectl/origin/tunnel"
+	"alicectl/probe/peer"
 )
 
 // Those without the token have places of their own, so that they cannot crowd the owner out.
@@ -40,10 +40,11 @@ func newControl(r *Relay, o *origin.Origin, authority string, token secret, spel
 		writeAsset(w, http.StatusOK, "dashboard.html")
 	})
 	c.routes.HandleFunc("GET /relay/assets/{name}", func(w http.ResponseWriter, r *http.Request) { writeAsset(w, http.StatusOK, r.PathValue("name")) })
-	c.routes.HandleFunc("GET /relay/v1/status", func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, http.StatusOK, c.status()) })
-	c.routes.HandleFunc("GET /relay/v1/events", c.streamStatus)
+	c.routes.HandleFunc("GET /relay/v1/status", c.accountOnly(c.serveStatus))
+	c.routes.HandleFunc("GET /relay/v1/events", c.accountOnly(c.streamStatus))
 	for pattern, handler := range map[string]http.HandlerFunc{
 		"GET /relay/v1/fleet":             c.serveFleet,
+		"GET /relay/v1/sign-in":           c.serveSignIn,
 		"GET /relay/v1/startup-target":    c.serveStartupTarget,
 		"POST /relay/v1/connect":          c.command(c.connect),
 		"POST /relay/v1/reconnect":        c.command(c.reconnect),
@@ -53,9 +54,9 @@ func newControl(r *Relay, o *origin.Origin, authority string, token secret, spel
 			refuse(w, api.Errorf(codeNoRoute, "the relay has no such route, or not for this method"))
 		},
 	} {
-		c.routes.HandleFunc(pattern, c.ownerOnly(handler))
+		c.routes.HandleFunc(pattern, c.tokenOnly(handler))
 	}
-	c.routes.HandleFunc("/", c.redirect)
+	c.routes.HandleFunc("/", c.accountOnly(c.redirect))
 	return c
 }
 
@@ -78,7 +79,18 @@ func (c *control) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (c *control) ownerOnly(next http.HandlerFunc) http.HandlerFunc {
+// accountOnly guards what the relay's own account may read without the token.
+func (c *control) accountOnly(next http.HandlerFunc) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if !c.token.isIn(r) && !peer.IsOwner(r.Context()) {
+			refuse(w, errOtherAccount().WithHint("if the relay is yours, send its token"))
+			return
+		}
+		next(w, r)
+	}
+}
+
+func (c *control) tokenOnly(next http.HandlerFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		if !c.token.isIn(r) {
 			w.Header().Set("WWW-Authenticate", "Bearer")
@@ -91,13 +103,41 @@ func (c *control) ownerOnly(next http.HandlerFunc) http.HandlerFunc {
 
 func (c *control) status() Status { return StatusOf(c.controller.State().Get()) }
 
+func (c *control) serveStatus(w http.ResponseWriter, _ *http.Request) {
+	writeJSON(w, http.StatusOK, c.status())
+}
+
+func (c *control) serveSignIn(w http.ResponseWriter, _ *http.Request) {
+	forward, err := c.controller.Forward()
+	if err != nil {
+		refuse(w, api.AsError(err))
+		return
+	}
+	writeJSON(w, http.StatusOK, struct {
+		URL string `json:"url"`
+	}{signInLink(forward)})
+}
+
+// signInFor is the link for a holder of the token whom the project's port would refuse. Others
+// are not given it, since a cookie that a browser does not have cannot be stolen.
+func (c *control) signInFor(r *http.Request) string {
+	if peer.IsOwner(r.Context()) {
+		return ""
+	}
+	forward, err := c.controller.Forward()
+	if err != nil {
+		return ""
+	}
+	return signInLink(forward)
+}
+
 func (c *control) redirect(w http.ResponseWriter, r *http.Request) {
 	forward, err := c.controller.Forward()
 	switch {
 	case err == nil:
 		w.Header().Set("Cache-Control", "no-store")
 		http.Redirect(w, r, forward.Address().URL()+r.URL.RequestURI(), http.StatusTemporaryRedirect)
-	case r.Method == http.MethodGet && strings.Contains(r.Header.Get("Accept"), "text/html"):
+	case wantsPage(r):
 		w.Header().Set("Cache-Control", "no-store")
 		http.Redirect(w, r, "/", http.StatusTemporaryRedirect)
 	default:

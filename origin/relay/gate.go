@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// ownPrefix is the one part of a target's port that is the relay's. It serves the outage page.
+	// ownPrefix is the one part of a target's port that is the relay's. It serves the outage page and the sign-in.
 	ownPrefix = "/.alicectl/"
 	// gatePlaces bounds the requests and WebSockets that one target carries at once.
 	gatePlaces = 1024
@@ -29,10 +29,15 @@ type gate struct {
 	cookies cookieJar
 	places  places
 	buffers buffers
+	// refusedVisits is told when a browser is turned away.
+	refusedVisits chan<- struct{}
 }
 
-func newGate(forward *tunnel.Forward, token secret) *gate {
-	return &gate{forward: forward, token: token, cookies: cookieJar("alice_" + forward.Address().ID + "_"), places: make(places, gatePlaces)}
+func newGate(forward *tunnel.Forward, token secret, refusedVisits chan<- struct{}) *gate {
+	return &gate{
+		forward: forward, token: token, refusedVisits: refusedVisits,
+		cookies: cookieJar("alice_" + forward.Address().ID + "_"), places: make(places, gatePlaces),
+	}
 }
 
 func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -41,10 +46,22 @@ func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		refuse(w, err)
 		return
 	}
-	if name, ours := strings.CutPrefix(r.URL.Path, ownPrefix); ours && !surface {
-		g.serveOwn(w, name)
-		return
+	name, ours := strings.CutPrefix(r.URL.Path, ownPrefix)
+	switch {
+	case r.URL.Path == signInPath:
+		g.signIn(w, r, surface)
+	case ours && !surface && (name == "style.css" || name == "icon.svg"):
+		writeAsset(w, http.StatusOK, name) // the page of a refusal needs them
+	case !g.admits(r):
+		g.turnAway(w, r, surface)
+	case ours && !surface:
+		g.serveOwn(w, r)
+	default:
+		g.proxy(w, r, surface)
 	}
+}
+
+func (g *gate) proxy(w http.ResponseWriter, r *http.Request, surface bool) {
 	if !g.places.take(w) {
 		return
 	}
@@ -97,7 +114,7 @@ func (g *gate) check(r *http.Request, surface bool) *api.Error {
 	case r.Header.Get("Origin") == "" && r.Method != http.MethodGet && r.Method != http.MethodHead && r.Method != http.MethodOptions:
 		return api.Errorf(codeForbidden, "a request that may change something must have an Origin header").WithHint("a script sends the address that it is using")
 	default:
-		return checkSender(r, surface)
+		return checkSender(r, surface || r.URL.Path == surfacePath)
 	}
 }
 
@@ -141,7 +158,7 @@ func relocate(header http.Header, authority, host string) {
 
 // fail gives the outage page only to a GET, since that page reloads itself.
 func (g *gate) fail(w http.ResponseWriter, r *http.Request, surface bool, err error) {
-	if r.Method == http.MethodGet && !surface && strings.Contains(r.Header.Get("Accept"), "text/html") {
+	if !surface && wantsPage(r) {
 		writeAsset(w, http.StatusServiceUnavailable, "outage.html")
 		return
 	}
@@ -164,11 +181,13 @@ type outage struct {
 	Since  time.Time `json:"since,omitzero"`
 }
 
-func (g *gate) serveOwn(w http.ResponseWriter, name string) {
-	switch name {
-	case "outage.js", "style.css", "icon.svg":
-		writeAsset(w, http.StatusOK, name)
-	case "state":
+func (g *gate) serveOwn(w http.ResponseWriter, r *http.Request) {
+	switch r.URL.Path {
+	case surfacePath:
+		g.passToSurface(w, r)
+	case ownPrefix + "outage.js":
+		writeAsset(w, http.StatusOK, "outage.js")
+	case ownPrefix + "state":
 		now := g.forward.Attachment()
 		state := outage{Serving: now.Issue == nil, Project: projectName(&now), Machine: now.Target.Machine.Label, Since: now.Since}
 		if now.Issue != nil {

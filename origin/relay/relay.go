@@ -12,6 +12,7 @@ import (
 	"log"
 	"net"
 	"net/http"
+	"os"
 	"sync"
 	"time"
 
@@ -20,6 +21,7 @@ import (
 	"alicectl/origin/fleet"
 	"alicectl/origin/tunnel"
 	"alicectl/probe"
+	"alicectl/probe/peer"
 )
 
 const (
@@ -50,6 +52,10 @@ type Relay struct {
 	URL    string
 	Access Access
 
+	// refusedVisits has room for one sign that a browser was turned away from a project.
+	refusedVisits chan struct{}
+
+	life    context.Context
 	end     context.CancelFunc
 	serving sync.WaitGroup
 }
@@ -66,16 +72,18 @@ func Start(ctx context.Context, o *origin.Origin, options Options) (*Relay, erro
 		listener.Close()
 		return nil, err
 	}
+	r.refusedVisits = make(chan struct{}, 1)
 	r.Controller = tunnel.New(o, tunnel.Options{
 		PlainHost: options.PlainHost, Timing: options.Timing,
 		Serve: func(ctx context.Context, listener net.Listener, forward *tunnel.Forward) {
-			serve(ctx, listener, newGate(forward, token))
+			_, _ = r.writeSignInLauncher(forward) // keeps a printed address current; SignInLauncher reports a failure
+			serve(ctx, listener, newGate(forward, token, r.refusedVisits))
 		},
 	})
 	control := newControl(r, o, listener.Addr().String(), token, options.Spell)
-	ctx, r.end = context.WithCancel(context.WithoutCancel(ctx))
+	r.life, r.end = context.WithCancel(context.WithoutCancel(ctx))
 	r.serving.Go(func() {
-		serve(ctx, listener, control)
+		serve(r.life, listener, control)
 		control.owner.takeAll()
 	})
 	return r, nil
@@ -87,6 +95,7 @@ func (r *Relay) Close() {
 	r.end()
 	r.Controller.Close()
 	r.serving.Wait()
+	_ = os.Remove(r.Access.signIn) // a selection may have written it meanwhile
 }
 
 // connKey holds a request's connection in its context.
@@ -103,7 +112,7 @@ func serve(ctx context.Context, listener net.Listener, handler http.Handler) {
 		}),
 		BaseContext: func(net.Listener) context.Context { return ctx },
 		ConnContext: func(ctx context.Context, conn net.Conn) context.Context {
-			return context.WithValue(ctx, connKey{}, conn)
+			return context.WithValue(peer.ConnContext(ctx, conn), connKey{}, conn)
 		},
 		MaxHeaderBytes: maxHeader, ReadHeaderTimeout: headerLimit, IdleTimeout: keepAliveLimit,
 		ErrorLog: silentLog(),

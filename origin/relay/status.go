@@ -8,7 +8,7 @@ import (
 	"alicectl/probe"
 )
 
-// Status is OpenAlice's status object, with our fields after DefaultSaveError. It needs no token.
+// Status is OpenAlice's status object, with our fields after DefaultSaveError. It holds no secret.
 type Status struct {
 	SchemaVersion    int                `json:"schemaVersion"`
 	Generation       int                `json:"generation"`

@@ -63,7 +63,9 @@ func (c *control) streamBoard(w http.ResponseWriter, r *http.Request) {
 		state, stateChanged := c.controller.State().Next()
 		snapshot, fleetChanged := newest.Next()
 		if len(snapshot.Machines) > 0 {
-			data, err := json.Marshal(boardOf(state, snapshot, c.spell))
+			board := boardOf(state, snapshot, c.spell)
+			board.SignInURL = c.signInFor(r)
+			data, err := json.Marshal(board)
 			if err != nil || sendEvent(w, data) != nil || probe.Pause(ctx, boardPause) != nil {
 				return
 			}

@@ -62,7 +62,7 @@ func listen(ctx context.Context, target origin.Target, given map[string]int, pla
 		waiting, cancel := context.WithTimeout(ctx, usualWait)
 		defer cancel()
 		var listener net.Listener
-		if probe.Until(waiting, func() bool { listener, _ = probe.Listen(ctx, usual); return listener != nil }) == nil {
+		if probe.Until(waiting, func() bool { listener, _ = listenLoopback(ctx, usual); return listener != nil }) == nil {
 			address.Port = usual
 			return listener, address, nil
 		}
@@ -75,7 +75,7 @@ func listen(ctx context.Context, target origin.Target, given map[string]int, pla
 		if address.Port = firstPort + (int(seed)+i)%portCount; slices.Contains(reserved, address.Port) {
 			continue
 		}
-		if listener, err := probe.Listen(ctx, address.Port); err == nil {
+		if listener, err := listenLoopback(ctx, address.Port); err == nil {
 			return listener, address, nil
 		}
 	}

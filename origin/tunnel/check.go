@@ -83,6 +83,9 @@ func (e examiner) check(ctx context.Context, target origin.Target, open *path) (
 func (e examiner) admit(ctx context.Context, candidate *path, status api.Status) (*path, error) {
 	e.watch.Stage("checking its health through the forward")
 	err := e.probeHealth(ctx, candidate, status)
+	if err == nil && status.Provider.Kind == api.ProviderBuiltin {
+		err = e.fetchKey(ctx, candidate)
+	}
 	if err == nil {
 		e.watch.Stage("checking its identity")
 		err = e.probeIdentity(ctx, candidate)
@@ -92,6 +95,18 @@ func (e examiner) admit(ctx context.Context, candidate *path, status api.Status)
 		return nil, err
 	}
 	return candidate, nil
+}
+
+// fetchKey is needed because some SSH servers forward as root, whom the built-in Runtime refuses.
+func (e examiner) fetchKey(ctx context.Context, p *path) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, e.limit)
+	defer cancel()
+	p.key, err = p.line.BuiltinKey(ctx, p.target.Selection)
+	// An agent that is too old to give a key starts Runtimes that ask for none.
+	if err != nil && api.CodeOf(err) != api.CodeUnknownMethod {
+		return api.Wrap(err, "cannot get the key of %s", p.target.Pair())
+	}
+	return nil
 }
 
 func (e examiner) probeHealth(ctx context.Context, p *path, status api.Status) error {
@@ -110,7 +125,7 @@ func (e examiner) probeHealth(ctx context.Context, p *path, status api.Status) e
 func (e examiner) probeIdentity(ctx context.Context, p *path) error {
 	ctx, cancel := context.WithTimeout(ctx, e.limit)
 	defer cancel()
-	switch id, err := probe.ProjectID(ctx, p.transport, p.base()); {
+	switch id, err := probe.ProjectID(ctx, p, p.base()); {
 	case err != nil:
 		return api.Errorf(CodeUnhealthy, "%s could not be asked which project it serves: %w", p.target.Pair(), err).Try(api.OnProject("status"))
 	case id != "" && id != p.instance.project:

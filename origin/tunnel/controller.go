@@ -5,6 +5,7 @@ package tunnel
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"net"
 	"sync"
@@ -107,7 +108,7 @@ func (c *Controller) Connect(ctx context.Context, request Request, watch api.Wat
 		}
 	}()
 
-	forward := &Forward{nudges: make(chan struct{}, 1), renewals: make(chan renewal)}
+	forward := &Forward{secret: rand.Text(), nudges: make(chan struct{}, 1), renewals: make(chan renewal)}
 	forward.life, forward.end = context.WithCancel(c.life)
 	found := examiner{origin: c.origin, limit: c.options.Timing.Check, life: forward.life, watch: watch}.check(ctx, request.Target, nil)
 	if err = found.err; err == nil {

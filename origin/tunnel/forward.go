@@ -18,6 +18,7 @@ import (
 type Forward struct {
 	target  origin.Target
 	address Address
+	secret  string
 
 	life    context.Context
 	end     context.CancelFunc
@@ -48,6 +49,9 @@ type Passage struct {
 
 // Address is where a browser finds the target.
 func (f *Forward) Address() Address { return f.address }
+
+// Secret is random, and is this selection's alone: once the port is closed, another account may take it and be sent its cookies.
+func (f *Forward) Secret() string { return f.secret }
 
 // Attachment is how the target is doing now.
 func (f *Forward) Attachment() Attachment { return f.condition.Get().Attachment }

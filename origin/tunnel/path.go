@@ -53,6 +53,8 @@ type path struct {
 	transport *http.Transport
 	// life is the forward's. Its end closes every connection.
 	life context.Context
+	// key admits requests to a built-in Runtime. It is set before the path is shared.
+	key string
 
 	// turn is held while the agent is asked to vouch. It guards verdict.
 	turn    chan struct{}
@@ -130,6 +132,15 @@ func askStatus(ctx context.Context, line origin.Line, target origin.Target, limi
 	return line.Status(ctx, target.Selection, limit/2)
 }
 
+// RoundTrip sends a request with the Runtime's key, if it has one.
+func (p *path) RoundTrip(request *http.Request) (*http.Response, error) {
+	if p.key != "" {
+		request = request.Clone(request.Context())
+		request.Header.Set(api.BuiltinKeyHeader, p.key)
+	}
+	return p.transport.RoundTrip(request)
+}
+
 // sentKey holds, in a request's context, whether any of it has been written.
 type sentKey struct{}
 
@@ -140,7 +151,7 @@ func (p *path) sendOnce(request *http.Request) (*http.Response, error) {
 	request = request.WithContext(ctx)
 	request.URL = new(*request.URL)
 	request.URL.Scheme, request.URL.Host = "http", p.authority()
-	response, err := p.transport.RoundTrip(request)
+	response, err := p.RoundTrip(request)
 	if err != nil && sent.Load() { // the cause is not wrapped, so that nothing takes it for a failed dial
 		err = api.Errorf(CodeNotRepeated, "%s did not answer a request that was sent to it: %s", p.target.Pair(), err.Error()).
 			WithHint("it may have been acted on, and was not sent again")

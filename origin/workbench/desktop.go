@@ -13,11 +13,24 @@ import (
 const maxCopy = 24 << 10
 
 func (b *bench) openWeb() {
-	b.browse(b.state.Attachment.Address.URL(), "the Web UI of "+nameOf(b.session.target))
+	b.openInBrowser("the Web UI of "+nameOf(b.session.target), func(ctx context.Context) error { return b.Relay.OpenProject(ctx, b.Environ) })
+}
+
+func (b *bench) copySignInLink() {
+	link, err := b.Relay.SignInLink()
+	if err != nil {
+		b.fail(err)
+		return
+	}
+	b.copyText("the sign-in link", link)
 }
 
 func (b *bench) browse(address, what string) {
-	b.perform(func(ctx context.Context) error { return relay.OpenBrowser(ctx, b.Environ, address) }, func(err error) {
+	b.openInBrowser(what, func(ctx context.Context) error { return relay.OpenBrowser(ctx, b.Environ, address) })
+}
+
+func (b *bench) openInBrowser(what string, open func(context.Context) error) {
+	b.perform(open, func(err error) {
 		b.tell(canvas.Good, "Opened "+what)
 		b.fail(err)
 	})

@@ -18,7 +18,7 @@ const patience = 2 * time.Minute
 
 // Start returns the context of a tab, for chromedp.Do and Run, in a browser with an
 // empty profile. The browser ends with the test, which is skipped without Chromium.
-func Start(tb testing.TB) context.Context {
+func Start(tb testing.TB, more ...chromedp.ExecAllocatorOption) context.Context {
 	tb.Helper()
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.ExecPath(need.Program(tb, "chromium")),
@@ -35,7 +35,7 @@ func Start(tb testing.TB) context.Context {
 	)
 	ctx, expire := context.WithTimeout(context.Background(), patience)
 	tb.Cleanup(expire)
-	ctx, endBrowser := chromedp.NewExecAllocator(ctx, options...)
+	ctx, endBrowser := chromedp.NewExecAllocator(ctx, append(options, more...)...)
 	tb.Cleanup(endBrowser)
 	tab, closeTab := chromedp.NewContext(ctx)
 	tb.Cleanup(closeTab)

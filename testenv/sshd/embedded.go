@@ -130,7 +130,11 @@ func (e *embedded) forward(_ *glider.Server, _ *ssh.ServerConn, request ssh.NewC
 		_ = request.Reject(ssh.Prohibited, "open failed")
 		return
 	}
-	conn, err := net.DialTCP("tcp", nil, &net.TCPAddr{IP: net.ParseIP(target.Host), Port: int(target.Port)})
+	dial := e.machine.options.Dial
+	if dial == nil {
+		dial = new(net.Dialer).DialContext
+	}
+	conn, err := dial(ctx, "tcp", (&net.TCPAddr{IP: net.ParseIP(target.Host), Port: int(target.Port)}).String())
 	if err != nil {
 		_ = request.Reject(ssh.ConnectionFailed, "Connection refused")
 		return
@@ -144,7 +148,7 @@ func (e *embedded) forward(_ *glider.Server, _ *ssh.ServerConn, request ssh.NewC
 	var copies sync.WaitGroup
 	copies.Go(func() {
 		_, _ = io.Copy(conn, channel)
-		_ = conn.CloseWrite()
+		_ = conn.(*net.TCPConn).CloseWrite()
 	})
 	copies.Go(func() {
 		_, _ = io.Copy(channel, conn)

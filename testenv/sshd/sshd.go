@@ -6,8 +6,10 @@ package sshd
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"os/user"
 	"path/filepath"
@@ -42,6 +44,8 @@ type Options struct {
 
 	// OpenSSH demands the real server, as Config does, and Embedded ours.
 	OpenSSH, Embedded bool
+	// Dial, if set, makes the embedded server's forwarded connections, which some servers make as another account.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 	// Config holds lines for sshd_config, which win over ours.
 	Config []string
 

@@ -136,7 +136,7 @@ async function act(action, { machine, project, name } = {}) {
     case "open": {
       const receipt = await command("connect", { machine, project }, subject);
       // A browser may refuse a new tab this long after the click; the link above the machines is there too.
-      if (receipt?.targetUrl) window.open(receipt.targetUrl, "_blank", "noopener,noreferrer");
+      if (receipt?.targetUrl) window.open(receipt.signInUrl ?? receipt.targetUrl, "_blank", "noopener,noreferrer");
     }
   }
 }

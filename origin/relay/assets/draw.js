@@ -115,14 +115,14 @@ function drawMachine(parts, machine, board, view) {
     (row, project, node) => drawProject(row, project, node, machine, board, view));
 }
 
-function drawSelected({ status, latencyMs }, view) {
+function drawSelected({ status, latencyMs, signInUrl }, view) {
   const parts = partsOf(byId("selected")), target = status.target;
   byId("selected").hidden = !view.live;
   write(parts.name, target ? `${target.projectName} on ${target.machineName}` : "No project is selected");
   tint(parts.signal, !target ? "" : status.forwardOpen ? status.targetHealth : status.targetConnection, "signal");
   write(parts.route, target ? joined([target.transport, latencyMs != null && `${Math.ceil(latencyMs)} ms`], " · ") : "Open a running one to put its Web UI in this browser.");
   write(parts.link, status.targetUrl ?? "");
-  parts.link.href = status.targetUrl ?? "/";
+  parts.link.href = signInUrl ?? status.targetUrl ?? "/";
   parts.address.hidden = parts.buttons.hidden = !target;
   show(parts.note, joined([
     explain(status.targetIssue),
