@@ -10,15 +10,15 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/control"
+	"alicectl/agent/home"
 	"alicectl/agent/lease"
 	"alicectl/agent/proc"
 	"alicectl/probe"
 )
 
-// processes lists the Runtime's own live processes. One is known by a lock
-// that names it with its start time, by the environment that its Guardian gave
-// it, or by descent from one that is. What runs in a session of its own, such
-// as a Workspace's terminal or something detached from one, is never included.
+// processes lists the Runtime's own live processes. One is known by a lock that names it with its
+// start time, by the session of a Guardian of this home, by being one of that Guardian's services, or
+// by descent from one that is. The environment alone is never enough: a Workspace's terminal has it too.
 func (r *Runtime) processes(seen Sighting) []proc.Process {
 	all := slices.DeleteFunc(proc.List(), func(p proc.Process) bool { return p.PID == os.Getpid() })
 	var known []proc.Process
@@ -30,10 +30,12 @@ func (r *Runtime) processes(seen Sighting) []proc.Process {
 		isGuardian := isGuardianOf(seen, p) && (holdsLock || servesHome)
 		guardianPID, _ := strconv.Atoi(environ.Get("OPENALICE_GUARDIAN_PID"))
 		guarded := servesHome && guardianPID > 0
+		// A terminal may lead a session under the pid that a dead Guardian had.
+		inGuardiansSession := guarded && p.Session == guardianPID && !environ.InWorkspace()
 		switch {
-		case isGuardian && p.Session == p.PID, guarded && p.Session == guardianPID:
+		case isGuardian && p.Session == p.PID, inGuardiansSession:
 			sessions = append(sessions, p.Session)
-		case holdsLock, isGuardian, guarded && isService(p.Args()):
+		case holdsLock, isGuardian, guarded && isService(seen, p, environ):
 			known = append(known, p)
 		}
 	}
@@ -54,16 +56,40 @@ func withKin(all, known []proc.Process, sessions []int) []proc.Process {
 	return known
 }
 
-// isService recognises the command lines with which OpenAlice's Guardian starts
-// its children. It is needed where that Guardian ran in a terminal's session and not its own.
-func isService(args []string) bool {
-	if len(args) < 2 || !filepath.IsAbs(args[0]) {
+// isService recognises Alice, the UTA and the Connector. It is needed where their Guardian ran
+// in a terminal's session and not its own. The Guardian starts them in its session and in OpenAlice's directory.
+func isService(seen Sighting, p proc.Process, environ proc.Environ) bool {
+	args := p.Args()
+	if len(args) < 2 || !filepath.IsAbs(args[0]) || p.Session == p.PID {
+		return false
+	}
+	// A Guardian that was itself started in a Workspace hands that environment down.
+	if environ.InWorkspace() && !sharesGuardiansSession(seen, p, environ) {
 		return false
 	}
 	if args[1] == "--internal-role" {
 		return len(args) > 2 && slices.Contains([]string{"alice", "uta", "connector"}, args[2])
 	}
-	return slices.Contains([]string{"dist/main.js", "services/uta/dist/uta.js", "services/connector/dist/connector.cjs"}, args[1])
+	scripts := []string{"dist/main.js", "services/uta/dist/uta.js", "services/connector/dist/connector.cjs"}
+	return slices.Contains(scripts, args[1]) && !worksOutside(p, environ.Get("OPENALICE_APP_HOME"))
+}
+
+// sharesGuardiansSession reports whether p is in the session of a lock's holder, or in one that its Guardian left behind.
+func sharesGuardiansSession(seen Sighting, p proc.Process, environ proc.Environ) bool {
+	if _, led := proc.Find(p.Session); !led && strconv.Itoa(p.Session) == environ.Get("OPENALICE_GUARDIAN_PID") {
+		return true
+	}
+	return slices.ContainsFunc(seen.Locks, func(lock lease.Lock) bool {
+		return lock.Process.PID != 0 && lock.Process.Session == p.Session
+	})
+}
+
+// worksOutside reports whether p's working directory is known to be another than appDir.
+// An upgrade may have deleted the directory of a service that still runs.
+func worksOutside(p proc.Process, appDir string) bool {
+	dir := p.Dir()
+	_, err := os.Stat(dir)
+	return err == nil && appDir != "" && !home.SameDir(dir, appDir)
 }
 
 func hadGuardian(p proc.Process) bool { return p.Environ().Get("OPENALICE_GUARDIAN_PID") != "" }

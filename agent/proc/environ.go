@@ -15,6 +15,12 @@ type Environ []string
 // Get is the value of name, or "".
 func (e Environ) Get(name string) string { return api.Getenv(e, name) }
 
+// InWorkspace reports whether this is the environment of a Workspace's terminal or agent. That is
+// Alice's own with these variables added, so the rest of it does not make a process the Runtime's.
+func (e Environ) InWorkspace() bool {
+	return e.Get("AQ_WS_ID") != "" || e.Get("AQ_SESSION_ID") != "" || e.Get("AQ_RUN_ID") != ""
+}
+
 // Without removes the named variables.
 func (e Environ) Without(names ...string) Environ {
 	return slices.DeleteFunc(slices.Clone(e), func(entry string) bool {
