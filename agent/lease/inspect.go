@@ -73,6 +73,9 @@ type Lock struct {
 	// OtherHome is the home that the owner really serves, if that is not this one:
 	// the lock is then a copy of that home's, or shared with it.
 	OtherHome string
+	// SameMachineID is set for a Foreign lock that has this machine's id and another host name.
+	// It becomes Stale once it is silent.
+	SameMachineID bool
 	// Reason says why the lock is Stale or Unreadable.
 	Reason string
 
@@ -82,7 +85,7 @@ type Lock struct {
 // Active reports whether the lock forbids a start.
 func (l Lock) Active() bool { return l.State != Missing && l.State != Stale }
 
-// Silent reports whether the owner has missed its heartbeats. That alone never makes a lock stale.
+// Silent reports whether the owner has missed its heartbeats. That never makes a live owner's lock stale.
 func (l Lock) Silent() bool {
 	beat, err := time.Parse(time.RFC3339, l.Owner.HeartbeatAt)
 	return err == nil && time.Since(beat) > silenceLimit
@@ -93,6 +96,9 @@ type Keeper struct {
 	home      home.Home
 	hostname  string
 	machineID func() string
+	// localOwners holds the owners with another host name that were seen to run here, which
+	// nothing shows any more once they have been stopped.
+	localOwners sync.Map
 }
 
 // NewKeeper acts as a Runtime with the given environment would.
@@ -138,6 +144,8 @@ func (k *Keeper) Inspect(dir string) Lock {
 		lock.State, lock.Reason = Unreadable, err.Error()
 	case k.isForeign(lock.Owner):
 		lock.State = Foreign
+	case k.mayBeClone(lock):
+		lock.State, lock.SameMachineID = Foreign, true
 	default:
 		k.findHolder(&lock)
 	}
@@ -199,7 +207,7 @@ func startMatches(process proc.Process, owner Owner) bool {
 // clock has been set since. Taking it for dead would run the home twice.
 func (k *Keeper) servesHome(process proc.Process) bool {
 	environ := process.Environ()
-	return environ.Get("OPENALICE_LAUNCHER") != "" && k.home.Is(environ.Get("OPENALICE_HOME"))
+	return environ.Get("OPENALICE_LAUNCHER") != "" && !environ.InWorkspace() && k.home.Is(environ.Get("OPENALICE_HOME"))
 }
 
 var errNoOwner = errors.New("no valid owner record")

@@ -43,6 +43,10 @@ func TestInspect(t *testing.T) {
 	const noProcess = 1 << 30
 	started, earlier := api.Timestamp(self().Started), api.Timestamp(self().Started.Add(-time.Minute))
 	ours := fmt.Sprintf(`{"pid":%d,"machineId":"env:here",`, os.Getpid())
+	clone := func(pid int, silence time.Duration) string {
+		return fmt.Sprintf(`{"pid":%d,"machineId":"env:here","hostname":"other name","processStartedAt":%q,"heartbeatAt":%q}`,
+			pid, started, api.Timestamp(time.Now().Add(-silence)))
+	}
 	for name, c := range map[string]struct {
 		record string
 		want   State
@@ -55,6 +59,10 @@ func TestInspect(t *testing.T) {
 		"a dead owner":                            {fmt.Sprintf(`{"pid":%d,"machineId":"env:here","hostname":"renamed"}`, noProcess), Stale},
 		"another machine":                         {fmt.Sprintf(`{"pid":%d,"machineId":"env:there"}`, noProcess), Foreign},
 		"another machine, known only by its name": {fmt.Sprintf(`{"pid":%d,"hostname":"not this one"}`, noProcess), Foreign},
+		"a clone that renews its lock":            {clone(noProcess, 0), Foreign},
+		"a clone whose clock is ahead":            {clone(noProcess, -time.Hour), Foreign},
+		"a clone with the pid of a process here":  {clone(os.Getpid(), 0), Foreign},
+		"this machine under an earlier name":      {clone(noProcess, 2*silenceLimit), Stale},
 		"an empty record":                         {"", Stale},
 		"a pid that means every process":          {`{"pid":-1}`, Stale},
 	} {

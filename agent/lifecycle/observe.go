@@ -187,6 +187,12 @@ func (r *Runtime) advise(seen Sighting) api.Advice {
 		return api.Advice{Hint: "upgrade this program, or stop that Runtime with the one that started it"}
 	case !seen.Answered() && slices.ContainsFunc(seen.Locks, func(l lease.Lock) bool { return l.Active() && l.OtherHome != "" }):
 		return api.Advice{Hint: "two projects cannot share their Workspaces or their state; see whether AQ_LAUNCHER_ROOT is set"}
+	case !seen.Answered() && slices.ContainsFunc(seen.Locks, func(l lease.Lock) bool { return l.SameMachineID }):
+		return api.Advice{
+			Hint: "that host has this machine's id: if it is a clone, stop the project there; " +
+				"if it is this machine under an earlier name, the lock expires 90 s after it was last renewed",
+			Next: []api.Action{api.OnProject("status")},
+		}
 	case seen.hasLock(lease.Foreign) && !seen.Answered():
 		return api.Advice{Hint: "stop it on that machine; if that machine is gone for good, take over once its lock has been silent for 90 s",
 			Next: []api.Action{api.OnProject("up", "--takeover")}}

@@ -163,6 +163,99 @@ func TestALockOfAnotherMachineIsTakenOnlyWhenAskedAndSilent(t *testing.T) {
 	u.contains(u.Must("up", "--takeover").Stderr, "removing")
 }
 
+// renameLockHost makes the default home's locks read as they would after this machine had been given another name.
+func (u user) renameLockHost() {
+	hostname, _ := os.Hostname()
+	for _, lock := range []string{"state/guardian.lock", "state/runtime.lock", "workspaces/state/runtime.lock"} {
+		if path := u.defaultHome(lock + "/owner.json"); exists(path) {
+			u.Write(path, strings.Replace(u.Read(path), `"hostname": `+strconv.Quote(hostname), `"hostname": "earlier-name"`, 1))
+		}
+	}
+	u.contains(u.Read(u.defaultHome("state/guardian.lock/owner.json")), "earlier-name")
+}
+
+func TestAClonesLockHoldsUntilItIsSilent(t *testing.T) {
+	u := newUser(t)
+	u.Env = u.Env.With("OPENALICE_MACHINE_ID", "cloned")
+	lock := u.defaultHome("state/guardian.lock/owner.json")
+	record := func(renewed time.Time) string {
+		return fmt.Sprintf(`{"pid":1073741824,"hostname":"twin","machineId":"env:cloned","token":"t","launcher":"guardian-cli-server","heartbeatAt":%q}`,
+			api.Timestamp(renewed))
+	}
+	fresh := record(time.Now().Add(time.Hour))
+	u.Write(lock, fresh)
+	for _, line := range []string{"up", "up --takeover", "down --force"} {
+		u.fails(1, "EOWNED", words(line), "twin", "earlier name")
+	}
+	u.equal("the lock", u.Read(lock), fresh)
+
+	u.Write(lock, record(time.Now().Add(-2*time.Minute)))
+	u.Must("up", "--port", u.FreePort())
+}
+
+func TestAMachineThatWasRenamedStillStopsItsOwnRuntime(t *testing.T) {
+	forEachGuardian(t, func(u user) {
+		for _, signal := range []syscall.Signal{syscall.SIGSTOP, syscall.SIGKILL} {
+			u.Must("up", "--port", u.FreePort())
+			u.signal(u.process("owner.pid"), signal)
+			u.renameLockHost()
+			u.Must("down", "--force")
+			u.wantNothingLeft()
+		}
+	})
+}
+
+func TestAUsersProcessWithTheRuntimesEnvironmentIsNotSignalled(t *testing.T) {
+	u := newUser(t)
+	app := u.Checkout("app")
+	u.Must("up", app, "--port", u.FreePort())
+	alices := u.process("componentDetail.alice.pid").Environ()
+	terminals := alices.With("AQ_WS_ID", "w")
+	var theirs []proc.Process
+	start := func(dir string, environ proc.Environ) {
+		u.Write(dir+"/dist/main.js", "echo started; read line")
+		cmd := u.Command("/bin/sh", "dist/main.js")
+		cmd.Dir, cmd.Env = dir, environ
+		input, err := cmd.StdinPipe()
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { input.Close() })
+		job := u.StartCommand(cmd)
+		job.Await("started")
+		process, _ := proc.Find(job.Process.Pid)
+		theirs = append(theirs, process)
+	}
+	start(u.Dir+"/mine", terminals)
+	start(u.Dir+"/mine", alices)
+	start(app, terminals)
+
+	u.Must("down")
+	u.wantClass("absent")
+	for i, process := range theirs {
+		if !process.Alive() {
+			t.Errorf("the user's process %d was ended", i)
+		}
+	}
+}
+
+func TestTheOrphansOfAGuardianThatRanInATerminalAreFound(t *testing.T) {
+	u := newUser(t)
+	guardian := u.Command("standin", "scripts/guardian/prod.mjs")
+	guardian.Dir = u.Checkout("app")
+	guardian.Env = append(u.Env.With("OPENALICE_HOME", u.defaultHome("")), "OPENALICE_LAUNCHER=cli-server",
+		"OPENALICE_NODE_BINARY="+guardian.Path, "OPENALICE_APP_HOME="+guardian.Dir)
+	guardian.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	u.StartCommand(guardian)
+	u.awaitClass("running")
+	uta := u.process("componentDetail.uta.pid")
+	u.signal(u.process("owner.pid"), syscall.SIGKILL)
+
+	u.contains(u.status("detail"), uta.String())
+	u.Must("down")
+	u.wantNothingLeft()
+}
+
 func TestAFrozenRuntimeIsUnhealthyAndForceEndsIt(t *testing.T) {
 	forEachGuardian(t, func(u user) {
 		u.Must("up", "--port", u.FreePort())
