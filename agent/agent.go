@@ -80,6 +80,7 @@ func (a *Agent) hello(context.Context, api.None, api.Watcher) (api.Hello, error)
 		Version: a.machine.Build.Version, Identity: a.machine.Build.Identity,
 		Protocol: api.Version, Capabilities: a.server.Methods(),
 		OS: runtime.GOOS, Arch: runtime.GOARCH, Hostname: hostname, Time: time.Now(),
+		Host: hostID(), Account: a.accountID(),
 		Removed: !proc.IsProgram(a.machine.Executable),
 	}, err
 }

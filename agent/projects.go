@@ -47,6 +47,8 @@ func (a *Agent) projects(ctx context.Context, _ api.None, _ api.Watcher) ([]api.
 	projects, err := a.registry.Projects(ctx)
 	for i, project := range projects {
 		projects[i].Launched = a.machine.Launched(project.ID)
+		projects[i].Unused = a.isUnused(projects[i])
+		projects[i].HomeID = homeID(project.Home)
 	}
 	return projects, err
 }
@@ -131,6 +133,9 @@ func (a *Agent) inventory(ctx context.Context, params api.InventoryParams, _ api
 			rows[i].Project = project
 			if err := a.describe(ctx, &rows[i], params); err != nil {
 				rows[i].Error = api.AsError(err)
+			}
+			if rows[i].Status.Class != api.ClassAbsent {
+				rows[i].Project.Unused = false // whatever its files say, what runs or fails must be seen
 			}
 			return ctx.Err()
 		})

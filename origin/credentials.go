@@ -18,16 +18,22 @@ func (c CredentialCopy) Count() int { return len(c.params.Credentials) }
 // PlanCredentialCopy reads the source's AI vault, and changes nothing.
 func (o *Origin) PlanCredentialCopy(ctx context.Context, from, to Target, watch api.Watcher) (CredentialCopy, error) {
 	source := api.Pair{Machine: from.Machine.Key, Project: from.Selection.Project}
-	sameMachine := from.Machine.Key == to.Machine.Key
-	if sameMachine && source.Project == to.Selection.Project {
+	if from.Machine.Key == to.Machine.Key && source.Project == to.Selection.Project {
 		return CredentialCopy{}, api.Errorf(api.CodeUsage, "%s is both the source and the destination", source)
 	}
 	vault, err := ask(ctx, o, from.Machine, api.MethodReadVault, from.Selection, 0, watch)
 	plan := CredentialCopy{to: to, params: api.MergeVaultParams{Selection: to.Selection, Credentials: vault.Credentials, From: source.String()}}
-	if sameMachine {
+	if err != nil {
+		return plan, err
+	}
+	// The destination is reached first, so that a login which asks questions has no deadline.
+	if _, err := o.linkTo(ctx, to.Machine, watch); err != nil {
+		return plan, err
+	}
+	if sameHost, _ := o.compare(ctx, from.Machine, to.Machine); sameHost {
 		plan.params.FromHome = vault.Home
 	}
-	return plan, err
+	return plan, nil
 }
 
 // CopyCredentials adds to the destination's AI vault what it lacks.

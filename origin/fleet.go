@@ -36,6 +36,12 @@ type Reading struct {
 	Inventory  api.Inventory
 	// Issue is why there is no inventory.
 	Issue *api.Error
+	// Account is the machine's identity, as api.Hello gives it, or "" if that is not known.
+	Account string
+	// SameAs is set if this is another name for a machine that has a reading of its own. Its projects are counted there.
+	SameAs *Machine
+	// SameHomeAs holds, by key, the projects whose home is that of a project in an earlier reading.
+	SameHomeAs map[string]Target
 }
 
 // Target is one of the reading's projects.
@@ -78,6 +84,7 @@ func (o *Origin) Survey(ctx context.Context, machines []Machine, wait time.Durat
 		mu.Lock()
 		defer mu.Unlock()
 		readings[i] = reading
+		MarkAliases(readings)
 		report()
 	})
 	return readings, ctx.Err()
@@ -105,6 +112,7 @@ func (o *Origin) read(ctx context.Context, machine Machine, wait time.Duration) 
 	reading := Reading{Machine: machine, Connection: ConnectionOnline}
 	var err error
 	reading.Inventory, err = ask(ctx, o, machine, api.MethodInventory, api.InventoryParams{Wait: wait}, wait, nil)
+	reading.Account = reading.Inventory.Hello.Account
 	if err != nil {
 		reading.Connection, reading.Issue = classify(err), api.AsError(err)
 	}
@@ -139,40 +147,48 @@ type MachineHistory struct {
 	Issue   *api.Error
 }
 
-// Histories asks all the enabled machines at once.
+// Histories asks all the enabled machines at once. One that has several names is listed under the first.
 func (o *Origin) Histories(ctx context.Context, machines []Machine, params api.HistoryParams) ([]MachineHistory, error) {
 	machines = enabled(machines)
 	histories := make([]MachineHistory, len(machines))
+	accounts := make([]string, len(machines))
 	o.each(ctx, machines, 0, func(ctx context.Context, i int) {
 		changes, err := o.History(ctx, machines[i], params, nil)
 		histories[i] = MachineHistory{Machine: machines[i], Changes: changes}
 		if err != nil {
 			histories[i].Issue = api.AsError(err)
+			return
 		}
+		accounts[i] = o.identify(ctx, machines[i]).Account
 	})
-	return histories, ctx.Err()
+	var distinct []MachineHistory
+	for i, history := range histories {
+		if !isRepeat(accounts, i) {
+			distinct = append(distinct, history)
+		}
+	}
+	return distinct, ctx.Err()
 }
 
 func enabled(machines []Machine) []Machine {
 	return slices.DeleteFunc(slices.Clone(machines), func(m Machine) bool { return !m.Enabled })
 }
 
-// everyProject gathers what visit says of each project of the enabled machines,
-// all at once. A machine whose projects cannot be listed is visited once, with the error.
+// everyProject gathers what visit says of each project of the enabled machines, all at once. A machine whose projects
+// cannot be listed is visited once, with the error. A machine or home that has several names is reported under the
+// first. It is visited under each, so that no machine waits for another, and so visit must change nothing.
 func everyProject[T any](ctx context.Context, o *Origin, machines []Machine, wait time.Duration, visit func(context.Context, Target, error) T) ([]T, error) {
 	machines = enabled(machines)
 	found := make([][]T, len(machines))
+	ids := make([][]string, len(machines))
 	o.each(ctx, machines, wait, func(ctx context.Context, i int) {
 		projects, err := o.Projects(ctx, machines[i], nil)
 		if err != nil {
-			found[i] = []T{visit(ctx, Target{Machine: machines[i]}, err)}
+			found[i], ids[i] = []T{visit(ctx, Target{Machine: machines[i]}, err)}, []string{""}
 			return
 		}
-		// Every machine has a default project, which beside others is often unused.
-		if len(projects) > 1 && projects[0].Key == api.DefaultProject && !projects[0].Available && !projects[0].Launched {
-			projects = projects[1:]
-		}
-		found[i] = make([]T, len(projects))
+		projects = Shown(projects)
+		found[i], ids[i] = make([]T, len(projects)), o.projectIDs(ctx, machines[i], projects)
 		var workers errgroup.Group
 		workers.SetLimit(fleetWorkers)
 		for j, project := range projects {
@@ -183,5 +199,12 @@ func everyProject[T any](ctx context.Context, o *Origin, machines []Machine, wai
 		}
 		_ = workers.Wait() // no worker fails
 	})
-	return slices.Concat(found...), ctx.Err()
+	var distinct []T
+	allIDs := slices.Concat(ids...)
+	for i, result := range slices.Concat(found...) {
+		if !isRepeat(allIDs, i) {
+			distinct = append(distinct, result)
+		}
+	}
+	return distinct, ctx.Err()
 }

@@ -88,6 +88,7 @@ func (o *Origin) FollowAllLogs(ctx context.Context, machines []Machine, query ap
 			watcher(target).Notice(api.AsError(err).Advice, "%v", err)
 		}
 	}
+	var followed sync.Map // by id, so that a project with several names is followed under the first to answer
 	for _, machine := range enabled(machines) {
 		followers.Go(func() {
 			var told sync.Once
@@ -101,7 +102,12 @@ func (o *Origin) FollowAllLogs(ctx context.Context, machines []Machine, query ap
 				told.Do(func() { report(Target{Machine: machine}, api.Wrap(err, "not followed until it answers")) })
 			})
 			report(Target{Machine: machine}, err)
-			for _, project := range projects {
+			// The unused default project is followed too: it prints nothing until it is started.
+			ids := o.projectIDs(ctx, machine, projects)
+			for i, project := range projects {
+				if _, taken := followed.LoadOrStore(ids[i], true); taken && ids[i] != "" {
+					continue
+				}
 				target := Target{Machine: machine, Selection: project.Selection()}
 				followers.Go(func() { report(target, o.FollowLogs(ctx, target, query, watcher(target))) })
 			}

@@ -45,6 +45,8 @@ func (o *Origin) CheckMachine(ctx context.Context, host Machine) error {
 type Contact struct {
 	Route link.Route `json:"route"`
 	Hello api.Hello  `json:"agent"`
+	// SameAs is the key of a machine that a newly added one is another name for.
+	SameAs string `json:"sameAs,omitempty"`
 }
 
 // Greet reaches a machine's agent. If there is none and none may be uploaded, the error holds a link.MissingAgent.
@@ -80,7 +82,17 @@ func (o *Origin) AddMachine(ctx context.Context, host Machine, watch api.Watcher
 	if err != nil {
 		return Machine{}, contact, err
 	}
+	watch.Stage("checking whether %s is registered under another name", host.Name())
+	alias := o.findAlias(ctx, contact.Hello.Account)
 	added, err := o.registry.AddMachine(ctx, host.Machine)
+	if err == nil && alias != nil {
+		contact.SameAs = alias.Key
+		advice := api.Advice{
+			Hint: "both names work, and --all acts on it once",
+			Next: []api.Action{api.Command("machine", "remove", added.Label)},
+		}
+		watch.Notice(advice, "%s is the same machine and account as %s", added.Label, alias.Selector())
+	}
 	return Machine{Machine: added}, contact, err
 }
 

@@ -42,7 +42,7 @@ func (o *Origin) CreateProject(ctx context.Context, machine Machine, params api.
 func (o *Origin) RemoveProject(ctx context.Context, target Target, op Operation, watch api.Watcher) (api.Project, error) {
 	removed, err := change(ctx, o, target.Machine, api.MethodRemoveProject, api.RemoveParams{Key: target.Selection.Project}, 0, op, watch)
 	if err == nil {
-		o.warnIfDefault(ctx, watch, func(pair api.Pair) bool { return pair == api.Pair{Machine: target.Machine.Key, Project: removed.Key} })
+		o.warnIfDefault(ctx, watch, func(pair api.Pair) bool { return o.isProject(ctx, pair, target.Machine, removed.Key) })
 	}
 	return removed, err
 }

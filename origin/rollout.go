@@ -11,7 +11,7 @@ import (
 	"alicectl/agent/api"
 )
 
-// Verb is a change that can be made to a whole fleet.
+// Verb is a lifecycle command.
 type Verb string
 
 // The verbs.
@@ -19,6 +19,8 @@ const (
 	VerbUp      Verb = "up"
 	VerbDown    Verb = "down"
 	VerbRestart Verb = "restart"
+	// VerbStatus changes nothing, and has no Rollout.
+	VerbStatus Verb = "status"
 )
 
 // StepState is how far one target of a Rollout has come.
@@ -45,6 +47,8 @@ type Step struct {
 	Status      *api.Status
 	Error       *api.Error
 	Notices     []api.Event
+	// Hidden is set for a project that IsHidden. Its step is always skipped.
+	Hidden bool
 }
 
 // Rollout is one change to every project of some machines.
@@ -69,26 +73,46 @@ func (r *Rollout) Count(state StepState) int {
 	return count
 }
 
-// Plan fills in the steps from a survey. It changes nothing.
+// Plan fills in the steps from a survey, with at most one planned for each home. It changes nothing.
 func (r *Rollout) Plan(readings []Reading) {
+	planned := map[string]Target{} // by the id of the home
 	for _, reading := range readings {
-		if whole := (Step{Target: Target{Machine: reading.Machine}}); !reading.Machine.Enabled {
-			whole.State, whole.Note = StepSkipped, "the machine is disabled"
-			r.Steps = append(r.Steps, whole)
-		} else if reading.Issue != nil {
-			whole.State, whole.Error = StepFailed, reading.Issue
-			r.Steps = append(r.Steps, whole)
-		}
-		for _, project := range reading.Inventory.Projects {
-			step := Step{Target: reading.Target(project), State: StepPlanned}
-			if project.Error != nil {
-				step.State, step.Error = StepFailed, project.Error
-			} else if step.Status, step.Note = &project.Status, r.reasonToSkip(project); step.Note != "" {
-				step.State = StepSkipped
+		whole := Target{Machine: reading.Machine}
+		switch {
+		case !reading.Machine.Enabled:
+			r.Steps = append(r.Steps, Step{Target: whole, State: StepSkipped, Note: "the machine is disabled"})
+		case reading.Issue != nil:
+			r.Steps = append(r.Steps, Step{Target: whole, State: StepFailed, Error: reading.Issue})
+		case reading.SameAs != nil:
+			r.Steps = append(r.Steps, Step{Target: whole, State: StepSkipped, Note: "same machine as " + reading.SameAs.Selector()})
+		default:
+			for _, project := range reading.Inventory.Projects {
+				r.Steps = append(r.Steps, r.planProject(reading, project, planned))
 			}
-			r.Steps = append(r.Steps, step)
 		}
 	}
+}
+
+func (r *Rollout) planProject(reading Reading, project api.ProjectStatus, planned map[string]Target) Step {
+	target := reading.Target(project)
+	if project.Error != nil {
+		return Step{Target: target, State: StepFailed, Error: project.Error}
+	}
+	step := Step{
+		Target: target, State: StepSkipped, Status: &project.Status, Note: r.reasonToSkip(project),
+		Hidden: IsHidden(project.Project, len(reading.Inventory.Projects)),
+	}
+	if step.Note != "" {
+		return step
+	}
+	id := project.Project.HomeID
+	if earlier, found := planned[id]; found && id != "" {
+		step.Note = "same home as " + earlier.Machine.Selector() + "/" + earlier.Selection.Project
+		return step
+	}
+	planned[id] = target
+	step.State = StepPlanned
+	return step
 }
 
 func (r *Rollout) reasonToSkip(project api.ProjectStatus) string {

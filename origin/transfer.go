@@ -65,7 +65,7 @@ func (o *Origin) Transfer(ctx context.Context, plan TransferPlan, watch api.Watc
 		watch.Notice(api.Advice{}, "%s", warning)
 	}
 	if done.SourceRetired {
-		if pair, _, err := o.Default(ctx); err == nil && pair == (api.Pair{Machine: request.From.Machine.Key, Project: plan.Source.Key}) {
+		if pair, _, err := o.Default(ctx); err == nil && o.isProject(ctx, pair, request.From.Machine, plan.Source.Key) {
 			watch.Notice(api.Advice{Next: []api.Action{api.Command("project", "use", request.To.Selector()+"/"+plan.Destination.Key)}}, "the Default is still %s, which is now retired", pair)
 		}
 	}

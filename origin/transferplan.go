@@ -3,8 +3,6 @@ package origin
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"fmt"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -117,15 +115,15 @@ func (o *Origin) PlanTransfer(ctx context.Context, request TransferRequest, watc
 	if err := both.Wait(); err != nil {
 		return plan, err
 	}
-	plan = newTransferPlan(request, survey, report)
+	plan = newTransferPlan(request, survey, report, o.transferID(ctx, request.To, survey, report))
+	o.checkSameHost(ctx, &plan)
 	plan.Portable.Entries = entries
 	return plan, nil
 }
 
-func newTransferPlan(request TransferRequest, survey api.Survey, report api.DestinationReport) TransferPlan {
-	id := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", survey.Source.ProjectID, request.To.Key, report.Home, survey.Digest))
+func newTransferPlan(request TransferRequest, survey api.Survey, report api.DestinationReport, id string) TransferPlan {
 	plan := TransferPlan{
-		SchemaVersion: 1, GeneratedAt: survey.CreatedAt, TransferID: fmt.Sprintf("transfer-%x", id[:20]), Source: survey.Source,
+		SchemaVersion: 1, GeneratedAt: survey.CreatedAt, TransferID: id, Source: survey.Source,
 		Destination: PlannedProject{
 			MachineKey: request.To.Key, ProjectID: report.ProjectID, Key: request.Destination.Key, Home: report.Home,
 			DisplayName:       cmp.Or(request.Destination.DisplayName, survey.Source.DisplayName),

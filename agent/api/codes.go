@@ -71,7 +71,8 @@ const (
 const (
 	CodeOperationConflict Code = "EOPERATIONCONFLICT" // its id was used for another request
 	CodeOutcomeUnknown    Code = "EOUTCOMEUNKNOWN"
-	CodeFleet             Code = "EFLEET" // some targets of --all failed
+	CodeNoProjectNamed    Code = "ENOPROJECTNAMED" // down landed on an unused default project, and another runs
+	CodeFleet             Code = "EFLEET"          // some targets of --all failed
 )
 
 // ExitStatus is 2 for a fault of usage or configuration, and 1 for any other.

@@ -41,6 +41,10 @@ type Hello struct {
 	Arch     string    `json:"arch"`
 	Hostname string    `json:"hostname"`
 	Time     time.Time `json:"time"`
+	// Host is the same for all agents of one running system, and Account for those that also share
+	// a user and a Supervisor root. Both change at a reboot. An empty one equals no other.
+	Host    string `json:"host,omitempty"`
+	Account string `json:"account,omitempty"`
 	// Removed says that the agent's own file is gone, so that it can start no Guardian.
 	Removed bool `json:"removed,omitempty"`
 }

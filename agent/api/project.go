@@ -87,6 +87,10 @@ type Project struct {
 	Available bool `json:"available"`
 	// Launched says that this machine's agent has started or stopped its Runtime.
 	Launched bool `json:"launched"`
+	// Unused marks the default project, which every machine has, while nothing has ever run or been stored in it.
+	Unused bool `json:"unused,omitempty"`
+	// HomeID is the same for one directory of one Host, however it is reached. It is empty if the home is missing.
+	HomeID string `json:"homeId,omitempty"`
 }
 
 // Selection selects exactly the project that was listed, whatever the environment says.

@@ -36,6 +36,12 @@ type fleetStatus struct {
 	NextActions []string          `json:"nextActions"`
 }
 
+// jsonAlias is a machine or a project that is listed under another name.
+type jsonAlias struct {
+	jsonTarget
+	SameAs jsonTarget `json:"sameAs"`
+}
+
 func (a *app) statusOfAll(ctx context.Context, wait time.Duration) error {
 	machines, err := a.fleet(ctx)
 	if err != nil {
@@ -63,30 +69,44 @@ func (a *app) statusOfAll(ctx context.Context, wait time.Duration) error {
 			next = append(next, row.NextActions...)
 		}
 	}
+	var aliases []jsonAlias
 	for _, reading := range readings {
+		if reading.SameAs != nil {
+			aliases = append(aliases, jsonAlias{jsonTarget{Machine: reading.Machine.Key}, jsonTarget{Machine: reading.SameAs.Key}})
+			continue
+		}
 		if reading.Issue != nil {
 			add(reading, origin.Target{Machine: reading.Machine}, nil, api.Advice{}, reading.Issue)
 		}
 		for _, project := range reading.Inventory.Projects {
+			if first, repeated := reading.SameHomeAs[project.Project.Key]; repeated {
+				aliases = append(aliases, jsonAlias{targetJSON(reading.Target(project)), targetJSON(first)})
+				continue
+			}
 			add(reading, reading.Target(project), &project.Status, project.Advice, project.Error)
 		}
 	}
 	return emit(a, struct {
 		Targets     []fleetStatus `json:"targets"`
+		Aliases     []jsonAlias   `json:"aliases,omitempty"`
 		NextActions []string      `json:"nextActions"`
-	}{targets, next})
+	}{targets, aliases, next})
 }
 
 func statusRows(readings []origin.Reading) [][]string {
 	rows := [][]string{{"MACHINE", "PROJECT", "STATE", "PROVIDER", "VERSION", "UPTIME", "WEB"}}
 	for _, reading := range readings {
 		machine := reading.Machine.Selector()
-		if len(reading.Inventory.Projects) == 0 {
+		if len(reading.Inventory.Projects) == 0 || reading.SameAs != nil {
 			rows = append(rows, []string{machine, "-", connectionText(reading), ""})
+			continue
 		}
-		for _, project := range reading.Inventory.Projects {
+		for _, project := range reading.Shown() {
 			status := project.Status
+			first, repeated := reading.SameHomeAs[project.Project.Key]
 			switch row := []string{machine, project.Project.Key}; {
+			case repeated:
+				rows = append(rows, append(row, "same home as "+targetText(first), ""))
 			case project.Error != nil:
 				rows = append(rows, append(row, "error", ""))
 			case status.Class == api.ClassAbsent && project.Retired:
@@ -106,6 +126,8 @@ func connectionText(reading origin.Reading) string {
 	switch {
 	case !reading.Machine.Enabled:
 		return "disabled"
+	case reading.SameAs != nil:
+		return "same as " + reading.SameAs.Selector()
 	case reading.Issue != nil && (reading.Connection == origin.ConnectionOnline || reading.Connection == origin.ConnectionLocal):
 		return "error"
 	default:
@@ -116,6 +138,9 @@ func connectionText(reading origin.Reading) string {
 // explainIssues gives, below a table, the causes that are too long for it.
 func (a *app) explainIssues(readings []origin.Reading) {
 	for _, reading := range readings {
+		if reading.SameAs != nil {
+			continue
+		}
 		if reading.Issue != nil && reading.Machine.Enabled {
 			a.explainAbout(origin.Target{Machine: reading.Machine}, reading.Issue)
 		}

@@ -66,8 +66,8 @@ func machineRows(readings []origin.Reading) [][]string {
 	rows := [][]string{{"MACHINE", "STATE", "TARGET", "HOSTNAME", "PLATFORM", "AGENT", "PROJECTS"}}
 	for _, reading := range readings {
 		row := []string{reading.Machine.Selector(), connectionText(reading), cmp.Or(reading.Machine.Target, "-")}
-		hello, projects := reading.Inventory.Hello, reading.Inventory.Projects
-		if len(projects) == 0 {
+		hello, projects := reading.Inventory.Hello, reading.Shown()
+		if len(projects) == 0 || reading.SameAs != nil {
 			rows = append(rows, append(row, ""))
 			continue
 		}

@@ -69,6 +69,9 @@ func (a *app) up(ctx context.Context, params api.StartParams) error {
 	if err != nil {
 		return err
 	}
+	if err := a.checkMiss(ctx, origin.VerbUp); err != nil {
+		return err
+	}
 	started, err := a.origin.Up(ctx, a.target, params, op, a.watch)
 	if err != nil {
 		return err
@@ -125,7 +128,10 @@ func (a *app) downCommand() *ffcli.Command {
 		name: "down", summary: "Stop a project",
 		details: `Ask a project's Guardian to stop, and return when none of its processes or locks
 is left. If the Guardian is dead, end what it left running. A development server
-or the desktop app is never stopped.`,
+or the desktop app is never stopped.
+
+If no project is named and that leads to a default project that was never used,
+the exit status is 1 while another project of that machine is running.`,
 		examples: []string{"down", "down --project lab --force", "--machine box down --all"},
 		flags: a.flagSet().selectors().all().yes().operation().json().
 			wait(&params.Wait, api.DefaultStopWait, "for the Runtime to stop").
@@ -147,6 +153,17 @@ func (a *app) downTarget(ctx context.Context, params api.StopParams) error {
 	stopped, err := a.origin.Down(ctx, a.target, params, op, a.watch)
 	if err != nil {
 		return err
+	}
+	// Asked afterwards, so that nothing delays a stop.
+	if !stopped.Stopped {
+		miss, err := a.origin.FindMiss(ctx, a.target, a.watch)
+		if err != nil {
+			return err
+		}
+		if err := miss.StopFailure(); err != nil {
+			return err
+		}
+		a.warnOfMiss(miss, origin.VerbDown)
 	}
 	if a.flags.json {
 		return emit(a, struct {
@@ -189,6 +206,9 @@ the next, until one fails.`,
 func (a *app) restart(ctx context.Context, params api.StartParams) error {
 	target, op, err := a.resolveChange(ctx)
 	if err != nil {
+		return err
+	}
+	if err := a.checkMiss(ctx, origin.VerbRestart); err != nil {
 		return err
 	}
 	restarted, err := a.origin.Restart(ctx, target, params, op, a.watch)

@@ -64,6 +64,7 @@ func (a *app) listProjects(ctx context.Context) error {
 		result.DefaultTarget = &pair
 	}
 	rows := [][]string{{"", "KEY", "NAME", "PORT", "HOME"}}
+	defaultIsHidden := false
 	for _, project := range projects {
 		isDefault := pair == api.Pair{Machine: machine.Key, Project: project.Key}
 		result.Projects = append(result.Projects, listed{project, isDefault && saved})
@@ -80,6 +81,10 @@ func (a *app) listProjects(ctx context.Context) error {
 		if !project.Available {
 			home += " (does not exist)"
 		}
+		if origin.IsHidden(project, len(projects)) {
+			defaultIsHidden = isDefault
+			continue
+		}
 		rows = append(rows, []string{mark, project.Key, project.DisplayName, port, home})
 	}
 	if a.flags.json {
@@ -88,6 +93,10 @@ func (a *app) listProjects(ctx context.Context) error {
 	a.table(rows)
 	if saved && pair.Machine != machine.Key {
 		a.say("The Default is %s.", pair)
+	}
+	if defaultIsHidden {
+		use := a.commandsFor([]api.Action{api.OnMachine("project", "use", "KEY")}, origin.Target{Machine: machine})
+		a.say("None of these is the Default. Choose one with: %s", use[0])
 	}
 	return nil
 }

@@ -47,6 +47,9 @@ func (a *app) rollOut(ctx context.Context, rollout *origin.Rollout) error {
 func stepRows(rollout *origin.Rollout, heading string) [][]string {
 	rows := [][]string{{"MACHINE", "PROJECT", heading}}
 	for _, step := range rollout.Steps {
+		if step.Hidden {
+			continue
+		}
 		text := string(step.State) + ": " + step.Note
 		switch step.State {
 		case origin.StepPlanned:

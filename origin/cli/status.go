@@ -34,6 +34,9 @@ just answered a health check.`,
 
 func (a *app) statusOfTarget(ctx context.Context, wait time.Duration) (api.Class, error) {
 	result, err := a.origin.Status(ctx, a.target, wait, a.watch)
+	if err == nil && result.Status.Class == api.ClassAbsent {
+		err = a.checkMiss(ctx, origin.VerbStatus)
+	}
 	switch {
 	case err != nil:
 	case a.flags.json:

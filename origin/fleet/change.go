@@ -100,6 +100,9 @@ func changesBetween(before, after Machine) []Change {
 		changes = append(changes, change)
 	}
 	for _, project := range after.Projects {
+		if !after.Shows(project) {
+			continue
+		}
 		change := Change{Kind: kind, Project: project.Project.Key, Condition: project.condition(), Detail: project.detail()}
 		if earlier, known := before.project(change.Project); known {
 			if change.Previous = new(earlier.condition()); change.Condition == *change.Previous {
@@ -112,7 +115,7 @@ func changesBetween(before, after Machine) []Change {
 		changes = append(changes, change)
 	}
 	for _, project := range before.Projects {
-		if _, stays := after.project(project.Project.Key); !stays {
+		if _, stays := after.project(project.Project.Key); !stays && before.Shows(project) {
 			changes = append(changes, Change{Kind: KindChanged, Project: project.Project.Key, Condition: Condition{State: StateRemoved}, Previous: new(project.condition())})
 		}
 	}

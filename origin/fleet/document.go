@@ -65,6 +65,8 @@ type MachineRow struct {
 	State   State    `json:"state"`
 	// AnsweredAt is the time of the reading that Projects, or LastSeen, come from.
 	AnsweredAt *string `json:"answeredAt"`
+	// SameAs is the key of the machine that this is another name for.
+	SameAs string `json:"sameAs,omitempty"`
 	// LastSeen are the projects of a machine that has stopped answering.
 	LastSeen []LastSeenRow `json:"lastSeen,omitempty"`
 }
@@ -87,6 +89,8 @@ type ProjectRow struct {
 	Issue  *Problem      `json:"issue,omitempty"`
 	State  State         `json:"state"`
 	Health *probe.Health `json:"health"`
+	// Hidden says that lists for people leave the project out.
+	Hidden bool `json:"hidden,omitempty"`
 }
 
 // LastSeenRow is a project of which nothing is known now.
@@ -96,6 +100,7 @@ type LastSeenRow struct {
 	State       State         `json:"state"`
 	Health      *probe.Health `json:"health"`
 	LastState   State         `json:"lastState"`
+	Hidden      bool          `json:"hidden,omitempty"`
 }
 
 // Document is the snapshot in JSON.
@@ -118,6 +123,9 @@ func (m Machine) row(defaultPair api.Pair, spell Speller) *MachineRow {
 		Platform: orNull(hello.OS), Arch: orNull(hello.Arch), Hostname: orNull(hello.Hostname), CLIVersion: orNull(hello.Version),
 		Projects: []ProjectRow{}, Issue: spell.Problem(m.Issue, origin.Target{Machine: machine}),
 	}
+	if m.SameAs != nil {
+		row.SameAs = m.SameAs.Key
+	}
 	if !m.AnsweredAt.IsZero() {
 		row.AnsweredAt = new(api.Timestamp(m.AnsweredAt))
 	}
@@ -131,10 +139,12 @@ func (m Machine) row(defaultPair api.Pair, spell Speller) *MachineRow {
 			row.LastSeen = append(row.LastSeen, LastSeenRow{
 				Key: project.Project.Key, DisplayName: project.Project.DisplayName,
 				State: project.State, Health: orNull(project.Health()), LastState: StateOf(project.ProjectStatus),
+				Hidden: !m.Shows(project),
 			})
 			continue
 		}
 		listed := project.row()
+		listed.Hidden = !m.Shows(project)
 		listed.Issue = spell.Problem(project.Error, m.Target(project.ProjectStatus))
 		if listed.IsDefault = (defaultPair == api.Pair{Machine: machine.Key, Project: listed.Key}); listed.IsDefault {
 			row.DefaultProject = &listed.Key

@@ -24,8 +24,3 @@ func (p Project) Intent() Intent {
 		return IntentRefresh
 	}
 }
-
-// Unused reports whether this is the default project that every machine has, and nobody has touched.
-func (p Project) Unused() bool {
-	return p.Project.Key == api.DefaultProject && !p.Project.Available && !p.Project.Launched
-}

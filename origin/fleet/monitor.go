@@ -48,9 +48,10 @@ type Monitor struct {
 	followers int
 	stop      func()
 
-	// mu guards readers, and orders what is published.
-	mu      sync.Mutex
-	readers map[string]*reader
+	// mu guards readers and reporter, and orders what is published.
+	mu       sync.Mutex
+	readers  map[string]*reader
+	reporter reporter
 }
 
 // reader is the goroutine that reads one machine.
@@ -64,7 +65,7 @@ type reader struct {
 // NewMonitor makes a Monitor. It reaches no machine yet.
 func NewMonitor(o *origin.Origin, options Options) *Monitor {
 	options.Interval = cmp.Or(options.Interval, DefaultInterval)
-	return &Monitor{origin: o, options: options, readers: map[string]*reader{}}
+	return &Monitor{origin: o, options: options, readers: map[string]*reader{}, reporter: reporter{}}
 }
 
 // Follow yields the newest snapshot after each reading, until ctx ends. In the first, every machine may still be checking.
@@ -116,6 +117,7 @@ func (m *Monitor) leave() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	clear(m.readers)
+	clear(m.reporter)
 	m.snapshot.Update(func(s *Snapshot) { *s = Snapshot{} })
 }
 
@@ -165,13 +167,9 @@ func (m *Monitor) publish(ctx context.Context, reading origin.Reading) {
 	if ctx.Err() != nil {
 		return
 	}
-	snapshot := m.snapshot.Get()
-	index := snapshot.index(reading.Machine.Key)
-	before := snapshot.Machines[index]
-	snapshot.Machines = slices.Clone(snapshot.Machines)
-	snapshot.Machines[index] = before.after(reading, time.Now())
+	snapshot := m.snapshot.Get().with(reading, time.Now())
 	m.snapshot.Update(func(s *Snapshot) { *s = snapshot })
-	for _, change := range changesBetween(before, snapshot.Machines[index]) {
+	for _, change := range m.reporter.changes(snapshot, reading.Machine.Key) {
 		m.tell(change)
 	}
 }

@@ -33,6 +33,8 @@ func (m *Monitor) enrol(ctx context.Context, workers *sync.WaitGroup) {
 		row := Machine{Reading: origin.Reading{Machine: machine, Connection: origin.ConnectionChecking}}
 		if index := before.index(machine.Key); index >= 0 && before.Machines[index].Machine.SameHost(machine) {
 			row = before.Machines[index]
+		} else {
+			delete(m.reporter, machine.Key)
 		}
 		after.Machines = append(after.Machines, row)
 		if m.readers[machine.Key] == nil {
@@ -42,9 +44,11 @@ func (m *Monitor) enrol(ctx context.Context, workers *sync.WaitGroup) {
 			workers.Go(func() { m.keepReading(life, r) })
 		}
 	}
+	after.markAliases()
 	m.snapshot.Update(func(s *Snapshot) { *s = after })
 	for _, known := range before.Machines {
 		if after.index(known.Machine.Key) < 0 {
+			delete(m.reporter, known.Machine.Key)
 			removed := Change{Kind: KindChanged, Machine: known.Machine.Key, Condition: Condition{State: StateRemoved}, Previous: &Condition{State: known.State()}}
 			m.tell(removed.sealed(time.Now()))
 		}

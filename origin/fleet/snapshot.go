@@ -34,7 +34,9 @@ type Machine struct {
 type Project struct {
 	api.ProjectStatus
 	State State
-	tally probe.Tally
+	// Hidden is set for a project that origin.IsHidden.
+	Hidden bool
+	tally  probe.Tally
 }
 
 // Health is Unchecked for a project that is not meant to be serving.
@@ -54,6 +56,13 @@ const (
 	// StateRemoved is only ever in a Change.
 	StateRemoved State = "removed"
 )
+
+// Shows reports whether lists for people have a row for one of the machine's projects.
+// They have none for an unused default project, nor for one that they show under another name.
+func (m Machine) Shows(project Project) bool {
+	_, repeated := m.SameHomeAs[project.Project.Key]
+	return !project.Hidden && !repeated && m.SameAs == nil
+}
 
 // State is the machine in one word.
 func (m Machine) State() State {
@@ -97,6 +106,9 @@ func SnapshotOf(readings []origin.Reading, defaultPair api.Pair) Snapshot {
 func (m Machine) after(reading origin.Reading, at time.Time) Machine {
 	next := Machine{Reading: reading, ReadAt: at, AnsweredAt: m.AnsweredAt}
 	if reading.Issue != nil {
+		if reading.Machine.Enabled {
+			next.Account = m.Account
+		}
 		for _, project := range m.Projects {
 			if project.State = StateUnknown; project.Health() != probe.Unchecked {
 				project.tally = project.tally.After(false)
@@ -108,6 +120,7 @@ func (m Machine) after(reading origin.Reading, at time.Time) Machine {
 	next.AnsweredAt = at
 	for _, status := range reading.Inventory.Projects {
 		project := Project{ProjectStatus: status, State: StateOf(status)}
+		project.Hidden = origin.IsHidden(status.Project, len(reading.Inventory.Projects))
 		earlier, _ := m.project(status.Project.Key)
 		switch project.State {
 		case State(api.ClassRunning):
@@ -118,6 +131,40 @@ func (m Machine) after(reading origin.Reading, at time.Time) Machine {
 		next.Projects = append(next.Projects, project)
 	}
 	return next
+}
+
+// SameMachine reports whether two keys are equal, or known to be names for one machine.
+func (s Snapshot) SameMachine(a, b string) bool {
+	i, j := s.index(a), s.index(b)
+	return a == b || (i >= 0 && j >= 0 && s.Machines[i].Account != "" && s.Machines[i].Account == s.Machines[j].Account)
+}
+
+// markAliases works out afresh which machines are one. It changes s.Machines, which must not be published yet.
+func (s Snapshot) markAliases() {
+	readings := make([]origin.Reading, len(s.Machines))
+	for i, machine := range s.Machines {
+		readings[i] = machine.Reading
+	}
+	origin.MarkAliases(readings)
+	for i, reading := range readings {
+		s.Machines[i].Reading = reading
+	}
+}
+
+// with is the snapshot after one more reading.
+func (s Snapshot) with(reading origin.Reading, at time.Time) Snapshot {
+	index := s.index(reading.Machine.Key)
+	before := s.Machines[index]
+	s.Machines = slices.Clone(s.Machines)
+	s.Machines[index] = before.after(reading, at)
+	// A reboot gives a machine a new identity. Its other names keep to it until they answer for themselves.
+	for i, other := range s.Machines {
+		if reading.Account != "" && before.Account != "" && other.Account == before.Account && other.Issue != nil {
+			s.Machines[i].Account = reading.Account
+		}
+	}
+	s.markAliases()
+	return s
 }
 
 func (m Machine) project(key string) (Project, bool) {

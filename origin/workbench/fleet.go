@@ -145,12 +145,16 @@ func (p *fleetPage) summary() string {
 	if len(p.snapshot.Machines) == 0 {
 		return ""
 	}
-	var running, all int
+	var machines, running, all int
 	for i := range p.snapshot.Machines {
+		if p.snapshot.Machines[i].SameAs != nil {
+			continue
+		}
+		machines++
 		r, a := p.tally(&p.snapshot.Machines[i])
 		running, all = running+r, all+a
 	}
-	return fmt.Sprintf("%s, %s, %d running", phrase.Count(len(p.snapshot.Machines), "machine"), phrase.Count(all, "project"), running)
+	return fmt.Sprintf("%s, %s, %d running", phrase.Count(machines, "machine"), phrase.Count(all, "project"), running)
 }
 
 func (p *fleetPage) move(key string) {

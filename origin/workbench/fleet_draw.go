@@ -80,6 +80,9 @@ func (p *fleetPage) machineLine(machine *fleet.Machine, width int) canvas.Line {
 	if machine.State() == "local" {
 		state.Text = "● here"
 	}
+	if machine.SameAs != nil {
+		state = badge("alias")
+	}
 	if width < 44 {
 		return canvas.Line{name.Fit(width - stateWidth + 1), state}
 	}
@@ -141,6 +144,9 @@ func (p *fleetPage) drawDetail(area canvas.Area, r reading) {
 		p.advise(&text, r.project.Advice, r.target)
 	}
 	text.fact("Machine", machineText(machine.Machine))
+	if machine.SameAs != nil {
+		text.fact("Same as", machine.SameAs.Selector())
+	}
 	text.fact("Home", r.target.Selection.Home)
 	if r.machineIssue == "" {
 		text.fact("Provider", providerText(r.status))

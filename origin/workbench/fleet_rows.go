@@ -43,7 +43,7 @@ func (r row) isAt(at place) bool {
 func (p *fleetPage) rowsOf(machine *fleet.Machine) (rows []row) {
 	for i := range machine.Projects {
 		project := &machine.Projects[i]
-		if !project.Unused() || len(machine.Projects) == 1 || p.snapshot.Default == (api.Pair{Machine: machine.Machine.Key, Project: project.Project.Key}) {
+		if machine.Shows(*project) {
 			rows = append(rows, row{machine: machine, project: project})
 		}
 	}
@@ -83,9 +83,11 @@ func (p *fleetPage) list() (l listing) {
 		}
 		if machine.Machine.Key == p.at.machine {
 			found := slices.IndexFunc(l.rows[first:], func(r row) bool { return r.isAt(p.at) })
-			if found < 0 && (filter == "" || !p.filtering) && len(machine.Projects) > 0 && p.at != (place{machine: p.at.machine}) {
-				// The highlight must not slip to a neighbour, which the next key would then start.
-				found, l.rows = len(l.rows)-first, append(l.rows, row{machine: machine, missing: p.at})
+			if found < 0 && (filter == "" || !p.filtering) {
+				if extra, needed := p.rowForHighlight(machine); needed {
+					found = len(l.rows) - first
+					l.rows = append(l.rows, extra)
+				}
 			}
 			l.row, l.machine = first+max(0, found), len(l.firsts)
 		}
@@ -96,6 +98,21 @@ func (p *fleetPage) list() (l listing) {
 		l.firsts, l.rows = append(l.firsts, l.row), append(l.rows, row{machine: gone, missing: p.at})
 	}
 	return l
+}
+
+// rowForHighlight is a row for a highlighted project that the machine's rows lack.
+// Without it the highlight would slip to a neighbour, which the next key would then start.
+func (p *fleetPage) rowForHighlight(machine *fleet.Machine) (extra row, needed bool) {
+	if len(machine.Projects) == 0 || p.at == (place{machine: p.at.machine}) {
+		return row{}, false
+	}
+	for i := range machine.Projects {
+		if r := (row{machine: machine, project: &machine.Projects[i]}); r.isAt(p.at) {
+			// A place with no home is where the launch landed by default, and not one that the user chose.
+			return r, !r.project.Hidden || p.at.home != ""
+		}
+	}
+	return row{machine: machine, missing: p.at}, true
 }
 
 // reading is a row as the user is told of it.
@@ -129,7 +146,7 @@ func (p *fleetPage) describe(r row) reading {
 	s := subject{target: origin.Target{Machine: machine.Machine}, state: state, intent: fleet.IntentRefresh}
 	s.machineIssue = when(state != "online" && state != "local", machine.Machine.Name()+" is "+state)
 	if r.project == nil {
-		s.state = cmp.Or(when(r.missing != place{} && s.machineIssue == "", "not listed"), state)
+		s.state = cmp.Or(when(r.missing != place{} && s.machineIssue == "", "not listed"), when(machine.SameAs != nil, "alias"), state)
 		return reading{r, s}
 	}
 	s.target.Selection = api.Selection{Project: r.project.Project.Key, Home: r.place().home, Exact: true}

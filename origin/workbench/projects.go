@@ -28,7 +28,10 @@ func (b *bench) openProjects() {
 func (d *projectsDialog) rows() (rows []row) {
 	for i := range d.fleet.snapshot.Machines {
 		if machine := &d.fleet.snapshot.Machines[i]; machine.Machine.SameHost(d.machine) {
-			rows = d.fleet.rowsOf(machine)
+			// This is one machine's list, so it has the projects that the fleet shows under another name.
+			alone := *machine
+			alone.SameAs, alone.SameHomeAs = nil, nil
+			rows = d.fleet.rowsOf(&alone)
 		}
 	}
 	d.list.Index = max(0, slices.IndexFunc(rows, func(r row) bool { return r.isAt(d.at) }))

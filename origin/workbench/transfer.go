@@ -43,7 +43,7 @@ func (w *wizard) askMachine() {
 	for i := range w.fleet.snapshot.Machines {
 		machine := &w.fleet.snapshot.Machines[i]
 		to := machine.Machine.Attended()
-		if to.Key == w.request.From.Machine.Key {
+		if w.fleet.snapshot.SameMachine(to.Key, w.request.From.Machine.Key) {
 			continue
 		}
 		if to.Key == w.request.To.Key {

@@ -25,7 +25,7 @@ func badge(state string) canvas.Span {
 		return canvas.Good.Say("● " + word)
 	case string(api.ClassAbsent):
 		return canvas.Muted.Say("○ stopped")
-	case "disabled", "retired":
+	case "disabled", "retired", "alias":
 		return canvas.Muted.Say("○ " + word)
 	case "checking":
 		return canvas.Muted.Say("◌ " + word)

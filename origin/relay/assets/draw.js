@@ -105,11 +105,11 @@ function drawProject(parts, project, node, machine, board, view) {
 
 function drawMachine(parts, machine, board, view) {
   const silent = !view.live || (machine.answeredAt && !machine.issue && !isFresh(machine, view));
-  const projects = machine.lastSeen ?? machine.projects;
+  const projects = (machine.lastSeen ?? machine.projects).filter((project) => !project.hidden);
   write(parts.name, machine.displayName);
   tint(parts.signal, silent ? "unknown" : machine.state, "signal");
   write(parts.facts, joined([machine.sshTarget, machine.hostname, machine.platform && `${machine.platform}/${machine.arch}`], " · "));
-  show(parts.note, explain(machine.issue));
+  show(parts.note, joined([machine.sameAs && `This is the same machine as ${machine.sameAs}.`, explain(machine.issue)], "\n"));
   parts.table.hidden = projects.length === 0;
   list(parts.table.firstElementChild, "project", projects, (project) => `${machine.key}/${project.key}`,
     (row, project, node) => drawProject(row, project, node, machine, board, view));
@@ -133,9 +133,10 @@ function drawSelected({ status, latencyMs, signInUrl }, view) {
 
 // draw shows board. view says whether it is still live, and which projects have a command pending.
 export function draw(board, view) {
-  const machines = board.fleet.machines, fresh = machines.filter((machine) => isFresh(machine, view));
-  const running = fresh.flatMap((machine) => machine.projects).filter((project) => project.state === "running");
-  write(byId("summary"), view.live ? `${running.length} running · ${fresh.length} of ${machines.length} machines answering` : "");
+  const machines = board.fleet.machines, distinct = machines.filter((machine) => !machine.sameAs);
+  const fresh = distinct.filter((machine) => isFresh(machine, view));
+  const running = fresh.flatMap((machine) => machine.projects).filter((project) => !project.hidden && project.state === "running");
+  write(byId("summary"), view.live ? `${running.length} running · ${fresh.length} of ${distinct.length} machines answering` : "");
   drawSelected(board, view);
   show(byId("issue"), explain(board.fleet.issue));
   list(byId("machines"), "machine", machines, (machine) => machine.key, (parts, machine) => drawMachine(parts, machine, board, view));

@@ -1,0 +1,52 @@
+package origin
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"strings"
+
+	"alicectl/agent/api"
+)
+
+// transferID names one transfer of one content to one home. The destination's key is a part of it,
+// so a transfer that was begun under another name for that machine keeps the id that it had there.
+func (o *Origin) transferID(ctx context.Context, to Machine, survey api.Survey, report api.DestinationReport) string {
+	idUnder := func(key string) string {
+		sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", survey.Source.ProjectID, key, report.Home, survey.Digest))
+		return fmt.Sprintf("transfer-%x", sum[:20])
+	}
+	machines, _ := o.Fleet(ctx, "") // without the list, no other name is known
+	for _, machine := range machines {
+		id := idUnder(machine.Key)
+		begun := id == survey.RetiredBy || (report.Arrived != nil && id == report.Arrived.TransferID)
+		if begun && o.isSameAccount(ctx, to, machine.Key) {
+			return id
+		}
+	}
+	return idUnder(to.Key)
+}
+
+// checkSameHost adds to a plan what follows if its two machines are one host under two names.
+func (o *Origin) checkSameHost(ctx context.Context, plan *TransferPlan) {
+	from, to := plan.request.From.Machine, plan.request.To
+	if from.Key == to.Key {
+		return
+	}
+	sameHost, sameAccount := o.compare(ctx, from, to)
+	if !sameHost {
+		return
+	}
+	relation := "another account on the same host as"
+	if sameAccount {
+		relation = "the same machine and account as"
+	}
+	plan.Notes = append(plan.Notes, fmt.Sprintf("%s is %s %s, so the project does not leave that host", to.Selector(), relation, from.Selector()))
+	// The destination's registry refuses this itself only if the source is one of its own projects.
+	if !sameAccount && strings.HasPrefix(plan.Destination.Home+"/", plan.Source.Home+"/") {
+		inside := api.Errorf(api.CodeDestHome, "%s is in the source's own home, since %s and %s are one host",
+			plan.Destination.Home, to.Selector(), from.Selector())
+		plan.Blockers = append(plan.Blockers, inside.WithHint("choose a --to-home outside %s", plan.Source.Home))
+		plan.ReadyToApply = false
+	}
+}

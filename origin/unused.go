@@ -1,0 +1,97 @@
+package origin
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"alicectl/agent/api"
+)
+
+// IsHidden is the one rule for the default project, which every machine has whether it is wanted or not:
+// while it is unused, and not alone among the machine's projects, no list for people shows it and no alert names it.
+func IsHidden(project api.Project, projectsOnMachine int) bool {
+	return project.Unused && projectsOnMachine > 1
+}
+
+// Shown is a machine's projects without the one that IsHidden.
+func Shown(projects []api.Project) []api.Project {
+	return slices.DeleteFunc(slices.Clone(projects), func(p api.Project) bool { return IsHidden(p, len(projects)) })
+}
+
+// Shown is the reading's projects without the one that IsHidden.
+func (r Reading) Shown() []api.ProjectStatus {
+	projects := r.Inventory.Projects
+	return slices.DeleteFunc(slices.Clone(projects), func(p api.ProjectStatus) bool { return IsHidden(p.Project, len(projects)) })
+}
+
+// Miss is a command that named no project, and so landed on an unused default project beside others.
+type Miss struct {
+	Machine Machine
+	// Others are the machine's other projects.
+	Others []api.ProjectStatus
+}
+
+// FindMiss returns nil unless a command on target is a Miss. It must be asked before a start, which uses the project.
+func (o *Origin) FindMiss(ctx context.Context, target Target, watch api.Watcher) (*Miss, error) {
+	if !target.Selection.Implied || target.Selection.Project != api.DefaultProject {
+		return nil, nil
+	}
+	// The list is cheap, where an inventory waits for every Runtime.
+	projects, err := o.Projects(ctx, target.Machine, watch)
+	if err != nil && classify(err) == ConnectionOnline {
+		return nil, nil //nolint:nilerr // the command itself reports a broken configuration, if it matters to this project
+	}
+	if err != nil || len(Shown(projects)) == len(projects) {
+		return nil, err
+	}
+	wait := api.DefaultStatusWait
+	inventory, err := ask(ctx, o, target.Machine, api.MethodInventory, api.InventoryParams{Wait: wait}, wait, watch)
+	others := Reading{Inventory: inventory}.Shown()
+	if err != nil || len(others) == len(inventory.Projects) {
+		return nil, err
+	}
+	return &Miss{Machine: target.Machine, Others: others}, nil
+}
+
+// active are the other projects of which something runs, healthy or not.
+func (m *Miss) active() []api.ProjectStatus {
+	return slices.DeleteFunc(slices.Clone(m.Others), func(p api.ProjectStatus) bool {
+		return p.Error != nil || p.Status.Class == api.ClassAbsent
+	})
+}
+
+// Warning names the other projects, and suggests the command verb for the likeliest of them.
+func (m *Miss) Warning(verb Verb) *api.Error {
+	var names []string
+	for _, project := range m.Others {
+		state := string(project.Status.Class)
+		if project.Error != nil {
+			state = "error"
+		}
+		names = append(names, project.Project.Key+" ("+state+")")
+	}
+	likely := m.active()
+	if len(likely) == 0 || verb == VerbUp {
+		likely = m.Others
+	}
+	const maxSuggestions = 3
+	var next []api.Action
+	for _, project := range likely[:min(len(likely), maxSuggestions)] {
+		next = append(next, api.OnMachine(string(verb), "--project", project.Project.Key))
+	}
+	return api.Errorf(api.CodeNoProjectNamed, "no project was named, so %s went to project default, which had never been used; %s also has %s",
+		verb, m.Machine.Name(), strings.Join(names, ", ")).
+		WithHint("name a project with --project, or make one the Default with project use").Try(next...)
+}
+
+// StopFailure is the error of a down that missed while another project runs, or nil.
+// Exit status 0 would tell the user that trading has stopped.
+func (m *Miss) StopFailure() error {
+	if m == nil || len(m.active()) == 0 {
+		return nil
+	}
+	failure := m.Warning(VerbDown)
+	failure.Message = "nothing was stopped: " + failure.Message
+	return failure
+}
