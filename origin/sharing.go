@@ -7,7 +7,9 @@ import (
 )
 
 // DowngradeConfig moves a machine's config.json back to an earlier schema.
-func (o *Origin) DowngradeConfig(ctx context.Context, machine Machine, schema int, op Operation, watch api.Watcher) (api.Downgraded, error) {
+func (o *Origin) DowngradeConfig(
+	ctx context.Context, machine Machine, schema int, op Operation, watch api.Watcher,
+) (api.Downgraded, error) {
 	return change(ctx, o, machine, api.MethodDowngradeConfig, api.DowngradeParams{Schema: schema}, 0, op, watch)
 }
 
