@@ -7,8 +7,6 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"alicectl/agent/api"
-	"alicectl/agent/home"
 	"alicectl/agent/proc"
 )
 
@@ -48,16 +46,4 @@ func homeID(dir string) string {
 func digest(parts ...string) string {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
 	return fmt.Sprintf("%x", sum[:12])
-}
-
-// isUnused reports whether project is the default one, and nobody has used it. A home
-// that was moved by a setting counts as used even while it is missing: its disk may be unmounted.
-func (a *Agent) isUnused(project api.Project) bool {
-	if project.Key != api.DefaultProject || project.Launched {
-		return false
-	}
-	if !home.SameDir(project.Home, filepath.Join(a.machine.UserHome, ".openalice")) {
-		return false
-	}
-	return !home.At(project.Home, a.machine.Environ.Get).HasBeenUsed()
 }

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"alicectl/agent/api"
+	"alicectl/agent/ports"
 	"alicectl/registry"
 )
 
@@ -47,7 +48,7 @@ func (a *Agent) projects(ctx context.Context, _ api.None, _ api.Watcher) ([]api.
 	projects, err := a.registry.Projects(ctx)
 	for i, project := range projects {
 		projects[i].Launched = a.machine.Launched(project.ID)
-		projects[i].Unused = a.isUnused(projects[i])
+		projects[i].Unused = a.machine.IsUnused(project.Key, project.Home)
 		projects[i].HomeID = homeID(project.Home)
 	}
 	return projects, err
@@ -61,7 +62,7 @@ func settingName(key string) string {
 	return name
 }
 
-// settings adds the one pin that is not a setting, so that "automatic" is never said of a pinned port.
+// settings shows the Web port that a start would use, which ports.json or an earlier start may have decided.
 func (a *Agent) settings(ctx context.Context, scope api.SettingsScope) (api.Settings, error) {
 	settings, err := a.registry.Settings(ctx, scope)
 	if err != nil || scope.Defaults {
@@ -72,8 +73,16 @@ func (a *Agent) settings(ctx context.Context, scope api.SettingsScope) (api.Sett
 		return settings, err
 	}
 	index := slices.IndexFunc(settings.Values, func(s api.Setting) bool { return s.Key == "port" })
-	if pin, _ := runtime.PinnedPort(); pin.ByFile && index >= 0 {
-		settings.Values[index].Value, settings.Values[index].Source = strconv.Itoa(pin.Port), api.Source{Layer: api.LayerDerived, Origin: pin.PinnedBy}
+	if index < 0 {
+		return settings, nil
+	}
+	port := &settings.Values[index]
+	pins, _ := runtime.PortPins()
+	switch pin, own := pins[ports.Web], runtime.OwnWebPort(); {
+	case pin.InFile:
+		port.Value, port.Source = strconv.Itoa(pin.Port), api.Source{Layer: api.LayerDerived, Origin: pin.By}
+	case pin.Port == 0 && own != 0:
+		port.Value = strconv.Itoa(own)
 	}
 	return settings, nil
 }
@@ -82,8 +91,11 @@ func (a *Agent) changeSetting(ctx context.Context, change api.SettingChange, wat
 	if change.Key == "home" {
 		defer a.machine.HoldStarts(ctx)()
 	}
-	settings, err := a.registry.ChangeSetting(ctx, change, func(launch registry.Launch) error {
-		return a.checkIdle(ctx, launch, "its "+change.Key+" cannot change")
+	settings, err := a.registry.ChangeSetting(ctx, change, registry.ChangeChecks{
+		Idle: func(launch registry.Launch) error {
+			return a.checkIdle(ctx, launch, "its "+change.Key+" cannot change")
+		},
+		Outcome: func(before, after []registry.Launch) error { return a.machine.CheckNewPins(ctx, before, after) },
 	})
 	if err == nil && change.Key == "retired" {
 		if runtime, err := a.runtime(ctx, registered(settings.Project), api.Overrides{}, watch); err == nil {

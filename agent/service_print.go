@@ -59,7 +59,7 @@ func (a *Agent) serviceSpec(ctx context.Context, launch registry.Launch, params 
 			WithHint("register the home, or name it alone with --home")
 	}
 	spec.Executable, spec.Root = host.ProgramPath(spec.Service), a.registry.Root()
-	spec.SearchPath = lastingPath(provider.WithRuntimePath(ctx, a.machine.Environ, "").Get("PATH"))
+	spec.SearchPath = lastingPath(provider.WithRuntimePath(a.machine.Environ, "", provider.LoginPath(ctx, a.machine.Environ)).Get("PATH"))
 	return spec, nil
 }
 

@@ -6,7 +6,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/doctor"
-	"alicectl/agent/release"
+	"alicectl/agent/provider"
 )
 
 func (a *Agent) serveSharing() {
@@ -24,6 +24,6 @@ func (a *Agent) serveSharing() {
 func (a *Agent) checkSharing(ctx context.Context) api.Sharing {
 	var evidence doctor.SharingEvidence
 	evidence.Config, evidence.ConfigErr = a.registry.Sharing(ctx)
-	evidence.Installed, evidence.InstalledErr = release.Find(a.machine.Environ, a.machine.UserHome)
+	evidence.InstalledVersion, evidence.InstalledErr = provider.InstalledVersion(ctx, a.machine.Environ, a.machine.UserHome)
 	return doctor.ExamineSharing(evidence)
 }

@@ -7,19 +7,24 @@ import (
 	"alicectl/agent/api"
 )
 
+// ChangeChecks may refuse a change of settings. The write lock is held while
+// they run, so they may read the registry but not change it.
+type ChangeChecks struct {
+	// Idle is given the present launch context of every project that would get another home or port.
+	Idle func(Launch) error
+	// Outcome, if set, is given every project's stored launch context, as it is and as it would be.
+	Outcome func(before, after []Launch) error
+}
+
 // ChangeSetting sets or removes one setting, and returns those then in force.
-//
-// It calls idle with the present launch context of every project that would
-// get another home or port, and gives up if that fails. The write lock is held
-// meanwhile, so idle may read the registry but not change it.
-func (r *Registry) ChangeSetting(ctx context.Context, request api.SettingChange, idle func(Launch) error) (api.Settings, error) {
+func (r *Registry) ChangeSetting(ctx context.Context, request api.SettingChange, checks ChangeChecks) (api.Settings, error) {
 	change, err := r.checkChange(request)
 	if err != nil {
 		return api.Settings{}, err
 	}
 	var result view
 	err = r.updateConfig(ctx, func(c *config) (err error) {
-		result, err = r.applyChange(c, change, idle)
+		result, err = r.applyChange(c, change, checks)
 		return err
 	})
 	if err != nil {
@@ -62,7 +67,7 @@ func (r *Registry) checkChange(request api.SettingChange) (settingChange, error)
 }
 
 // applyChange edits the tree first, and then judges the change by its outcome.
-func (r *Registry) applyChange(c *config, change settingChange, idle func(Launch) error) (view, error) {
+func (r *Registry) applyChange(c *config, change settingChange, checks ChangeChecks) (view, error) {
 	selected, err := r.view(c, change.scope)
 	if err != nil {
 		return view{}, err
@@ -83,7 +88,12 @@ func (r *Registry) applyChange(c *config, change settingChange, idle func(Launch
 			WithHint("try again without %s", winner.Origin)
 	}
 	for _, launch := range r.disturbed(c, after, selected) {
-		if err := idle(launch); err != nil {
+		if err := checks.Idle(launch); err != nil {
+			return view{}, err
+		}
+	}
+	if checks.Outcome != nil && !change.unset {
+		if err := checks.Outcome(r.storedLaunches(c), r.storedLaunches(after)); err != nil {
 			return view{}, err
 		}
 	}

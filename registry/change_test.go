@@ -25,11 +25,11 @@ func unset(scope api.SettingsScope, key string) api.SettingChange {
 // change returns the homes that had to be idle.
 func (f *fixture) change(change api.SettingChange) (homes []string) {
 	f.t.Helper()
-	_, err := f.ChangeSetting(f.t.Context(), change, func(l Launch) error {
+	_, err := f.ChangeSetting(f.t.Context(), change, ChangeChecks{Idle: func(l Launch) error {
 		equal(f.t, f.read("ROOT/"+sharedLockName), sharedLockMark)
 		homes = append(homes, strings.Replace(l.Home.Value, f.UserHome(), "~", 1))
 		return nil
-	})
+	}})
 	noError(f.t, err)
 	return homes
 }
@@ -82,7 +82,7 @@ func TestSettingsShowSourcesButNoSecrets(t *testing.T) {
 		row("env.TOKEN", "", api.LayerMachine, "defaults.alicectl.env.TOKEN in ROOT/config.json"),
 	}})
 
-	got, err = f.ChangeSetting(t.Context(), set(api.SettingsScope{}, "env.KEY", "hunter2"), nil)
+	got, err = f.ChangeSetting(t.Context(), set(api.SettingsScope{}, "env.KEY", "hunter2"), ChangeChecks{})
 	noError(t, err)
 	equal(t, got.Project, "default")
 	equal(t, strings.Contains(fmt.Sprint(got), "hunter2"), false)
@@ -127,14 +127,14 @@ func TestRefusedChangeLeavesNothing(t *testing.T) {
 		{set(lab, "home", "~/photos"), api.CodeConfig, "neither empty nor"},
 		{unset(lab, "home"), api.CodeConfig, "cannot be without a home"},
 	} {
-		_, err := f.ChangeSetting(t.Context(), test.change, func(Launch) error { return nil })
+		_, err := f.ChangeSetting(t.Context(), test.change, ChangeChecks{Idle: func(Launch) error { return nil }})
 		f.wantError(err, test.code, test.want)
 		equal(t, strings.Contains(fmt.Sprintf("%#v", api.AsError(err)), "hunter2"), false)
 		equal(t, f.snapshot(), before)
 	}
 
 	busy := func(Launch) error { return api.Errorf(api.CodeOwned, "running") }
-	_, err := f.ChangeSetting(t.Context(), set(lab, "home", "~/new"), busy)
+	_, err := f.ChangeSetting(t.Context(), set(lab, "home", "~/new"), ChangeChecks{Idle: busy})
 	f.wantError(err, api.CodeOwned, "running")
 	equal(t, f.snapshot(), before)
 }
@@ -175,6 +175,6 @@ func TestSetHome(t *testing.T) {
 
 	// The home that default would go back to has been taken meanwhile.
 	f.change(set(inProject("bare"), "home", "~/.openalice"))
-	_, err = f.ChangeSetting(t.Context(), unset(inProject("default"), "home"), func(Launch) error { return nil })
+	_, err = f.ChangeSetting(t.Context(), unset(inProject("default"), "home"), ChangeChecks{Idle: func(Launch) error { return nil }})
 	f.wantError(err, api.CodeConfig, `the home of project "bare"`)
 }

@@ -127,3 +127,22 @@ func requestSetup(home string) error {
 	}
 	return nil
 }
+
+// StoredLaunches are the launch contexts of the projects that have a home, as config.json alone describes them.
+func (r *Registry) StoredLaunches(ctx context.Context) ([]Launch, error) {
+	c, err := r.loadConfig(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return r.storedLaunches(c), nil
+}
+
+func (r *Registry) storedLaunches(c *config) []Launch {
+	var launches []Launch
+	for _, key := range c.keys() {
+		if launch := r.storedLaunch(c, key); launch.Home.Value != "" {
+			launches = append(launches, launch)
+		}
+	}
+	return launches
+}

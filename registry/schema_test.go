@@ -211,7 +211,7 @@ func TestDowngradeWithADefaultThatIsGone(t *testing.T) {
 
 func TestNamesThatOpenAliceWouldRefuseAreNotSaved(t *testing.T) {
 	f := newFixture(t, "")
-	_, err := f.ChangeSetting(t.Context(), set(inProject("default"), "displayName", byteOrderMark), nil)
+	_, err := f.ChangeSetting(t.Context(), set(inProject("default"), "displayName", byteOrderMark), ChangeChecks{})
 	f.wantError(err, api.CodeUsage, "U+FEFF")
 	for _, machine := range []Machine{{Label: byteOrderMark, Target: "box"}, {Label: "box", Target: "b" + byteOrderMark + "ox"}} {
 		_, err = f.AddMachine(t.Context(), machine)

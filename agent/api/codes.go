@@ -35,6 +35,7 @@ const (
 	CodeEarlyExit       Code = "EEARLYEXIT"
 	CodeStart           Code = "ESTART"
 	CodeNoRuntime       Code = "ENORUNTIME"
+	CodePortShared      Code = "EPORTSHARED"
 	CodePortBusy        Code = "EADDRINUSE"
 	CodeStopUnsupported Code = "ESTOPUNSUPPORTED"
 	CodeActivation      Code = "EACTIVATION"

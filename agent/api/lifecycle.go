@@ -34,6 +34,8 @@ type StatusResult struct {
 	Advice Advice `json:"advice,omitzero"`
 	// Service is nil unless one of ours is installed.
 	Service *Supervision `json:"service,omitempty"`
+	// Fault is why the Runtime is unsafe to trade with, whatever its class.
+	Fault *Error `json:"fault,omitempty"`
 }
 
 // StartParams asks for a project's Runtime to be started.

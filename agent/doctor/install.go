@@ -24,7 +24,7 @@ func (p Patient) tools(ctx context.Context) (engine, git api.Check) {
 	}
 	// The login shell's directories come last, and its start-up files may write, so it is asked only for what is lacking.
 	if findNode(); nodeErr != nil || len(environ.Programs("git")) == 0 {
-		environ = provider.WithRuntimePath(ctx, environ, "")
+		environ = provider.WithRuntimePath(environ, "", p.LoginPath())
 		findNode()
 	}
 

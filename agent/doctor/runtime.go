@@ -179,27 +179,6 @@ func lastWrite(files []api.LogFile) time.Time {
 	return written
 }
 
-func (p Patient) port(ctx context.Context) api.Check {
-	const id = "runtime.port"
-	running := p.Status.Endpoints.WebPort()
-	switch {
-	case p.PortErr != nil && running != 0:
-		return api.Warn.Because(id, api.Wrap(p.PortErr, "the next fresh start would fail"))
-	case p.PortErr != nil:
-		return api.Fail.Because(id, p.PortErr)
-	case p.Port.Port == 0:
-		return api.Pass.Check(id, "no port is pinned, so a start finds a free one")
-	case running != 0 && running != p.Port.Port:
-		return api.Warn.Check(id, "the Runtime is on port %d, and %s pins the next fresh start to port %d", running, p.Port.PinnedBy, p.Port.Port).
-			WithAdvice("while it is stopped, the port setting can pin another")
-	}
-	holder := "is free"
-	if probe.Port(ctx, p.Port.Port) != nil {
-		holder = "is held by this Runtime"
-	}
-	return api.Pass.Check(id, "port %d, pinned by %s, %s", p.Port.Port, p.Port.PinnedBy, holder)
-}
-
 func (p Patient) socket() api.Check {
 	const id = "runtime.socket"
 	switch length := len(p.Socket); {

@@ -12,10 +12,10 @@ import (
 
 // SharingEvidence is a machine's config.json, and the openalice that shares it.
 type SharingEvidence struct {
-	Config       registry.Sharing
-	ConfigErr    error
-	Installed    release.Release
-	InstalledErr error
+	Config           registry.Sharing
+	ConfigErr        error
+	InstalledVersion string
+	InstalledErr     error
 }
 
 // ExamineSharing judges by the release's version. It does not run openalice, which may migrate a file just by reading it.
@@ -43,7 +43,7 @@ func readableSchemas(version string) (surely, possibly int) {
 
 func (e SharingEvidence) readable() api.Check {
 	const id = "config.openalice"
-	config, version := e.Config, e.Installed.Version
+	config, version := e.Config, e.InstalledVersion
 	switch {
 	case errors.Is(e.InstalledErr, release.ErrNotInstalled):
 		return api.Pass.Check(id, "no installed openalice shares the configuration")

@@ -31,8 +31,7 @@ type config struct {
 	log        string
 	command    string
 	healthPath string
-	// port is 0 when it is automatic.
-	port int
+	port       int
 }
 
 func readConfig(environ proc.Environ) (config, error) {
@@ -47,7 +46,7 @@ func readConfig(environ proc.Environ) (config, error) {
 	}
 	c.home = home.At(c.project.Home, environ.Get)
 	c.port, _ = strconv.Atoi(environ.Get("OPENALICE_WEB_PORT"))
-	if !filepath.IsAbs(c.home.Dir) || !c.provider.IsOurs() {
+	if !filepath.IsAbs(c.home.Dir) || !c.provider.IsOurs() || c.port == 0 {
 		return c, api.Errorf(api.CodeUsage, "the Guardian is not meant to be started by hand").Try(api.Command("up"))
 	}
 	return c, nil

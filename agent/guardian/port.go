@@ -6,16 +6,9 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"syscall"
 
 	"alicectl/agent/api"
 	"alicectl/probe"
-)
-
-// The range that an automatic port is looked for in.
-const (
-	firstAutomaticPort = 47331
-	lastPort           = 65535
 )
 
 // webPort is the Runtime's port, held by the Guardian until a child needs it.
@@ -24,21 +17,12 @@ type webPort struct {
 	listener *net.TCPListener
 }
 
-// claimPort listens on the pinned port or, if that is 0, on the first free one.
-func claimPort(ctx context.Context, pinned int) (*webPort, error) {
-	port, last := pinned, pinned
-	if pinned == 0 {
-		port, last = firstAutomaticPort, lastPort
+func claimPort(ctx context.Context, port int) (*webPort, error) {
+	listener, err := probe.Listen(ctx, port)
+	if err != nil {
+		return nil, err
 	}
-	for ; ; port++ {
-		listener, err := probe.Listen(ctx, port)
-		if err == nil {
-			return &webPort{port: port, listener: listener.(*net.TCPListener)}, nil
-		}
-		if port == last || !errors.Is(err, syscall.EADDRINUSE) {
-			return nil, err
-		}
-	}
+	return &webPort{port: port, listener: listener.(*net.TCPListener)}, nil
 }
 
 func (w *webPort) URL() string { return api.LoopbackURL(w.port) }

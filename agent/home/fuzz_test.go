@@ -42,8 +42,8 @@ func FuzzEnvelope(f *testing.F) {
 	})
 }
 
-// FuzzPinnedPort checks that any ports.json gives real ports, or an error that names the file.
-func FuzzPinnedPort(f *testing.F) {
+// FuzzReadPorts checks that any ports.json gives real ports, or an error that names the file.
+func FuzzReadPorts(f *testing.F) {
 	for _, content := range []string{`{"web": 47331, "uta": 80.0}`, "\ufeff{\"web\":\r\n\"1e3\"}", `{"web": 1e999, "mcp": -1}`, `{"web": 1,}`, "null"} {
 		f.Add([]byte(content))
 	}
@@ -52,11 +52,11 @@ func FuzzPinnedPort(f *testing.F) {
 	f.Fuzz(func(t *testing.T, content []byte) {
 		must(t, os.MkdirAll(filepath.Dir(file), 0o700))
 		must(t, os.WriteFile(file, content, 0o600))
-		pin, err := h.PinnedPort()
-		if err != nil && (pin.Port != 0 || !strings.Contains(err.Error(), file)) {
-			t.Fatalf("%q pins %d, with %v", content, pin.Port, err)
+		pin, err := h.ReadPorts()
+		if err != nil && (pin.Web != 0 || !strings.Contains(err.Error(), file)) {
+			t.Fatalf("%q pins %d, with %v", content, pin.Web, err)
 		}
-		for _, port := range append(pin.Internal, pin.Port) {
+		for _, port := range []int{pin.Web, pin.MCP, pin.UTA, pin.Connector} {
 			if port < 0 || port > 65535 {
 				t.Fatalf("%q pins %+v", content, pin)
 			}

@@ -12,50 +12,50 @@ import (
 	"alicectl/agent/home/statefile"
 )
 
-// PinnedPort is the Web port that a home's ports.json pins.
-type PinnedPort struct {
-	// Port is 0 when the file is absent or pins none.
-	Port     int
-	File     string
-	Modified time.Time
-	// Internal are the file's other pins, which are OpenAlice's own business.
-	Internal []int
+// PortsFile is a home's ports.json. A port that it does not name is 0.
+type PortsFile struct {
+	Path                     string
+	Modified                 time.Time
+	Web, MCP, UTA, Connector int
 }
 
-// PinnedPort reads ports.json, which OpenAlice writes at its first start.
-func (h Home) PinnedPort() (PinnedPort, error) {
-	pin := PinnedPort{File: h.Config("ports.json")}
-	info, err := os.Stat(pin.File)
+// ReadPorts reads ports.json, which need not exist.
+func (h Home) ReadPorts() (PortsFile, error) {
+	empty := PortsFile{Path: h.Config("ports.json")}
+	info, err := os.Stat(empty.Path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return pin, nil
+		return empty, nil
 	}
 	if err != nil {
-		return pin, err
+		return empty, err
 	}
-	var ports struct {
+	var stored struct {
 		Web       json.Number `json:"web"`
 		MCP       json.Number `json:"mcp"`
 		UTA       json.Number `json:"uta"`
 		Connector json.Number `json:"connector"`
 	}
-	const hint = `mend it, as in {"web": 47331}, or delete it to let the port be chosen`
-	if err := statefile.ReadJSON(pin.File, MaxConfigSize, &ports); err != nil {
-		return pin, api.Errorf(api.CodeProjectConfig, "%w", err).WithHint(hint)
+	const hint = `mend it, as in {"web": 47331}, or delete it to let the ports be chosen`
+	if err := statefile.ReadJSON(empty.Path, MaxConfigSize, &stored); err != nil {
+		return empty, api.Errorf(api.CodeProjectConfig, "%w", err).WithHint(hint)
 	}
-	for _, number := range []json.Number{ports.MCP, ports.UTA, ports.Connector} {
-		if port := portOf(number); port != 0 {
-			pin.Internal = append(pin.Internal, port)
+	file := PortsFile{Path: empty.Path, Modified: info.ModTime()}
+	for _, field := range []struct {
+		name   string
+		number json.Number
+		port   *int
+	}{
+		{"web", stored.Web, &file.Web},
+		{"mcp", stored.MCP, &file.MCP},
+		{"uta", stored.UTA, &file.UTA},
+		{"connector", stored.Connector, &file.Connector},
+	} {
+		*field.port = portOf(field.number)
+		if field.number != "" && *field.port == 0 {
+			return empty, api.Errorf(api.CodePort, "%s: %s is %.20s, not a port from 1 to 65535", file.Path, field.name, field.number).WithHint(hint)
 		}
 	}
-	if ports.Web == "" {
-		return pin, nil
-	}
-	port := portOf(ports.Web)
-	if port == 0 {
-		return pin, api.Errorf(api.CodePort, "%s: web is %.20s, not a port from 1 to 65535", pin.File, ports.Web).WithHint(hint)
-	}
-	pin.Port, pin.Modified = port, info.ModTime()
-	return pin, nil
+	return file, nil
 }
 
 // portOf takes 80.0 for 80, as JavaScript does, and is 0 for a number that is no port.

@@ -5,12 +5,11 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strconv"
 
 	"alicectl/agent/api"
+	"alicectl/agent/proc"
 	"alicectl/agent/provider"
 	"alicectl/agent/release"
-	"alicectl/probe"
 )
 
 // pendingActivation compares what runs with what a restart would run instead. It writes nothing.
@@ -20,12 +19,17 @@ func (r *Runtime) pendingActivation(status api.Status) (*api.PendingActivation, 
 	case running.Kind.IsOurs() && (status.ProductVersion != build.Version || differ(running.ContentIdentity, build.Identity)) && status.Class != api.ClassIncompatible:
 		return &api.PendingActivation{ProductVersion: build.Version, RestartRequired: true, Reason: "the Guardian is from another build of alicectl than this one"}, nil
 	case running.Kind == api.ProviderBundle && differ(running.ContentIdentity, r.launch.ManagedIdentity):
-		manifest, _ := provider.ReadManifest(r.launch.AppDir.Value)
-		return &api.PendingActivation{ProductVersion: cmp.Or(manifest.Version, api.Unknown), RestartRequired: true, Reason: "the installed bundle is not the one running"}, nil
+		return pendingBundle(r.launch.AppDir.Value), nil
+	case running.Kind == api.ProviderBundle && r.launch.AppDir.Value == "":
+		bundle, _ := release.FindBundle(r.releaseEnviron(status), r.machine.UserHome)
+		if differ(running.ContentIdentity, bundle.Identity) {
+			return pendingBundle(bundle.AppDir), nil
+		}
+		return status.PendingActivation, nil
 	case running.Kind != api.ProviderBun && (status.Class != api.ClassAbsent || r.wouldRun() != api.ProviderBun):
 		return status.PendingActivation, nil
 	}
-	installed, err := release.Find(r.environ, r.machine.UserHome)
+	installed, err := release.Find(r.releaseEnviron(status), r.machine.UserHome)
 	if errors.Is(err, release.ErrNotInstalled) {
 		err = nil
 	}
@@ -35,11 +39,28 @@ func (r *Runtime) pendingActivation(status api.Status) (*api.PendingActivation, 
 	return installed.Pending(status)
 }
 
+func pendingBundle(appDir string) *api.PendingActivation {
+	manifest, _ := provider.ReadManifest(appDir)
+	return &api.PendingActivation{ProductVersion: cmp.Or(manifest.Version, api.Unknown), RestartRequired: true, Reason: "the installed bundle is not the one running"}
+}
+
+// releaseEnviron has the PATH on which a restart would look for a release. The
+// running Guardian's PATH stands in for the login shell's, which is slow to ask.
+func (r *Runtime) releaseEnviron(status api.Status) proc.Environ {
+	var guardian proc.Process
+	if status.Owner != nil {
+		guardian, _ = proc.Find(status.Owner.PID)
+	}
+	return provider.WithRuntimePath(r.environ, r.launch.Path.Value, guardian.Environ().Get("PATH"))
+}
+
 func differ(a, b string) bool { return a != "" && b != "" && a != b }
 
 func (r *Runtime) wouldRun() api.ProviderKind {
 	last, _ := r.memory.Load()
-	choice, _ := provider.Choose(r.providerRequest(last))
+	request := r.providerRequest(last)
+	request.LoginPath = func() string { return "" } // too slow for a status
+	choice, _ := provider.Choose(request)
 	return choice.Kind
 }
 
@@ -57,7 +78,7 @@ func (s *start) activate(status api.Status) api.Status {
 	if status.Provider.Kind != api.ProviderBun {
 		return s.withActivation(status)
 	}
-	if installed, err := release.Find(s.environ, s.machine.UserHome); err == nil {
+	if installed, err := release.Find(s.releaseEnviron(status), s.machine.UserHome); err == nil {
 		// A receipt that cannot be read is reported below, once.
 		if err := installed.Confirm(status); err != nil && api.CodeOf(err) != api.CodeActivation {
 			s.notice(api.Wrap(err, "the new release could not be marked as confirmed"))
@@ -75,7 +96,7 @@ func (s *start) rollBack(ctx context.Context, plan launchPlan, failure *api.Erro
 	if plan.Kind != api.ProviderBun || s.interrupted || !slices.Contains([]api.Code{api.CodeEarlyExit, api.CodeTimedOut, "ENOENT", "EACCES", "ENOEXEC"}, failure.Code) {
 		return
 	}
-	if s.home.BrokenConfig() != "" || s.Observe(ctx, 0).Status.Class != api.ClassAbsent || s.anyPinBusy(ctx, plan) {
+	if s.home.BrokenConfig() != "" || s.Observe(ctx, 0).Status.Class != api.ClassAbsent {
 		return
 	}
 	previous, err := plan.Release.RollBack(failure.Code)
@@ -86,15 +107,4 @@ func (s *start) rollBack(ctx context.Context, plan launchPlan, failure *api.Erro
 	if err != nil {
 		s.notice(api.Wrap(err, "rolling back the new release"))
 	}
-}
-
-// anyPinBusy reports whether some other program holds a port that the Runtime was bound to.
-func (s *start) anyPinBusy(ctx context.Context, plan launchPlan) bool {
-	pin, _ := s.home.PinnedPort()
-	ports := append([]int{plan.port.Port}, pin.Internal...)
-	for _, name := range []string{"OPENALICE_MCP_PORT", "OPENALICE_UTA_PORT", "OPENALICE_CONNECTOR_PORT"} {
-		port, _ := strconv.Atoi(plan.Environ.Get(name))
-		ports = append(ports, port)
-	}
-	return slices.ContainsFunc(ports, func(port int) bool { return port != 0 && probe.Port(ctx, port) != nil })
 }

@@ -8,6 +8,7 @@ import (
 	"alicectl/agent/control"
 	"alicectl/agent/home"
 	"alicectl/agent/logs"
+	"alicectl/agent/ports"
 	"alicectl/agent/proc"
 	"alicectl/agent/provider"
 	"alicectl/registry"
@@ -20,7 +21,9 @@ type Evidence struct {
 	Launch registry.Launch
 	Home   home.Home
 	// Environ is what a Runtime started now would inherit.
-	Environ   proc.Environ
+	Environ proc.Environ
+	// LoginPath asks the login shell for its PATH, once.
+	LoginPath func() string
 	Processes []proc.Process
 	// Socket is where a Guardian started now would listen.
 	Socket string
@@ -28,11 +31,14 @@ type Evidence struct {
 	// Secrets must be masked in whatever is quoted from the Runtime.
 	Secrets logs.Secrets
 
-	// Next is what a fresh start would run, and Port where. Each error is what that start would fail with.
+	// Next is what a fresh start would run, and Pins where. Each error is what that start would fail with.
 	Next    provider.Choice
 	NextErr error
-	Port    PortChoice
+	Pins    ports.Pins
 	PortErr error
+	// Ports are those of the running Runtime, and PortConflict why they are unsafe.
+	Ports        ports.Set
+	PortConflict *api.Error
 	// HomeErr is why the project may not be started at all.
 	HomeErr error
 	// ActivationErr is why Status.PendingActivation may be incomplete.
@@ -42,10 +48,9 @@ type Evidence struct {
 // Examine gathers the evidence for a diagnosis.
 func (r *Runtime) Examine(ctx context.Context, wait time.Duration) Evidence {
 	seen := r.observe(ctx, wait, true)
-	s := r.newStart(api.StartParams{}, api.ModeDetached)
-	running := s.describePredecessor(seen)
+	running := r.describePredecessor(seen)
 	e := Evidence{
-		Sighting: seen, Launch: r.launch, Home: r.home, Environ: r.environ, Processes: running.processes,
+		Sighting: seen, Launch: r.launch, Home: r.home, Environ: r.environ, LoginPath: r.loginPath, Processes: running.processes,
 		Socket: control.Endpoint(r.home.Dir, r.environ.Get), Last: r.lastLaunch(), HomeErr: r.checkHome(),
 	}
 	e.Status.PendingActivation, e.ActivationErr = r.pendingActivation(seen.Status)
@@ -53,8 +58,8 @@ func (r *Runtime) Examine(ctx context.Context, wait time.Duration) Evidence {
 	e.Secrets = r.Secrets()
 	learned, _ := learnLaunch(e.Last, seen, running.processes)
 	e.Next, e.NextErr = provider.Choose(r.providerRequest(learned))
-	if e.Port, e.PortErr = r.PinnedPort(); e.PortErr == nil {
-		e.PortErr = r.checkPort(ctx, e.Port, running)
-	}
+	e.Pins, _ = r.PortPins()
+	_, e.PortErr = r.planPorts(ctx, e.Next.Kind, r.environ, running)
+	e.Ports, e.PortConflict = running.ports, r.portConflict(ctx, seen)
 	return e
 }

@@ -12,10 +12,8 @@ import (
 // gateLimit is the longest that one start keeps the others of the machine waiting.
 const gateLimit = 15 * time.Second
 
-// enterGate lets the machine's projects start one at a time. A Guardian looks
-// for free ports some seconds before its children listen on them, so two that
-// start together can pick the same, and one Alice then talks to the other's
-// UTA. The gate only lowers that risk, so a start goes ahead without it if it must.
+// enterGate lets the machine's projects launch their Guardians one at a time, each until
+// its Guardian holds the home. Ports are claimed in any case, so a start goes ahead without the gate if it must.
 func (m Machine) enterGate(ctx context.Context, wait time.Duration) (leave func()) {
 	ctx, cancel := context.WithTimeout(ctx, max(wait, gateLimit))
 	defer cancel()

@@ -40,17 +40,3 @@ func (r *Runtime) asOnlyWriter(ctx context.Context, work func() error) error {
 	}
 	return errors.Join(work(), lock.Release())
 }
-
-// Pause is a restart with work done in the middle, as the home's only writer. As
-// any restart, it stops nothing that it could not start again. The Runtime is
-// started even if ctx ends meanwhile; restart is why that failed.
-func (r *Runtime) Pause(ctx context.Context, work func() error) (restart, err error) {
-	s := r.newStart(api.StartParams{OnlyIfActive: true}, api.ModeDetached)
-	committed := context.WithoutCancel(ctx)
-	s.whileDown = func() { err = r.asOnlyWriter(committed, work) }
-	restarted, restart := s.runAsRestart(committed)
-	if !restarted.Stopped {
-		return nil, restart
-	}
-	return restart, err
-}

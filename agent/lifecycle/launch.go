@@ -13,6 +13,7 @@ import (
 	"alicectl/agent/guardian"
 	"alicectl/agent/lease"
 	"alicectl/agent/logs"
+	"alicectl/agent/ports"
 	"alicectl/agent/proc"
 	"alicectl/probe"
 )
@@ -45,27 +46,31 @@ func (s *start) launchGuardian(ctx context.Context, old predecessor, endTurn fun
 	if err := s.checkNotRemovedMeanwhile(committed); err != nil {
 		return api.Started{}, nil, err
 	}
-	if s.lostKeptPort(committed, plan.port) {
-		plan.port, _ = s.PinnedPort() // plan has read the same file
+	reserved, err := s.reservePorts(committed, plan.ports)
+	if err != nil {
+		return api.Started{}, nil, err
 	}
+	defer reserved.Release()
 	s.watch.Stage("starting provider %s", plan.Kind)
-	child, err := s.spawn(committed, plan, logPath)
+	child, err := s.spawn(committed, plan, reserved, logPath)
 	if err != nil {
 		failure := api.Wrap(err, "the Guardian could not be started")
 		s.rollBack(committed, plan, failure)
 		return api.Started{}, nil, failure
 	}
 
-	status, err := s.awaitReady(ctx, child, endTurn)
+	status, err := s.awaitReady(ctx, child, func() {
+		endTurn()
+		leaveGate()
+	})
 	if err != nil {
-		return api.Started{}, nil, s.abandon(ctx, child, plan, err)
+		return api.Started{}, nil, s.abandon(ctx, child, plan, reserved, err)
 	}
-	leaveGate()
 	last := plan.last.After(plan.Choice)
 	last.ReadyAt, last.HeldData = time.Now(), s.home.OpenAliceMark() != ""
 	last.HadEnv, last.Retired = len(s.launch.Env) > 0, false
+	last.Ports = reserved.Own
 	s.remember(last)
-	s.explainPort(status.Endpoints.WebPort())
 	return s.result(api.OutcomeStarted, status, child.logPath), child, nil
 }
 
@@ -92,7 +97,11 @@ func (s *start) makeWay(ctx context.Context, old predecessor) error {
 // checkLog is where the Runtime's log goes, checked to be writable. A log of the user's choice outlasts a restart.
 func (s *start) checkLog(old predecessor) (string, error) {
 	path := cmp.Or(s.Log, logs.Path(s.home.Dir))
-	if before := old.guardian().Environ(); s.Log == "" && before.Get("OPENALICE_SERVER_MODE") == api.ModeDetached {
+	before := old.guardian().Environ()
+	if s.paused != nil {
+		before = s.paused.Environ
+	}
+	if s.Log == "" && before.Get("OPENALICE_SERVER_MODE") == api.ModeDetached {
 		if chosen := before.Get("OPENALICE_SERVER_LOG"); filepath.IsAbs(chosen) && chosen != logs.Path(before.Get("OPENALICE_HOME")) {
 			path = chosen
 		}
@@ -154,7 +163,7 @@ func (s *start) earlyExit(child *spawned) error {
 }
 
 // abandon ends a start that has failed, and adds to its error what the Runtime said.
-func (s *start) abandon(ctx context.Context, child *spawned, plan launchPlan, cause error) error {
+func (s *start) abandon(ctx context.Context, child *spawned, plan launchPlan, reserved *ports.Reservation, cause error) error {
 	if api.CodeOf(cause) == api.CodeCancelled && s.mode == api.ModeDetached && !s.supervised() {
 		return api.Errorf(api.CodeCancelled, "no longer waiting; the Runtime goes on starting").Try(api.OnProject("status"))
 	}
@@ -164,8 +173,10 @@ func (s *start) abandon(ctx context.Context, child *spawned, plan launchPlan, ca
 	if errors.Is(cause, errBusy) {
 		return cause
 	}
-	if !s.interrupted && api.CodeOf(cause) == api.CodeEarlyExit && s.lostKeptPort(ctx, plan.port) {
-		return errBusy // the next attempt has no port to keep
+	taken, pinned := reserved.Taken(ctx, s.home)
+	if taken != 0 && !pinned && !s.interrupted && api.CodeOf(cause) == api.CodeEarlyExit {
+		s.watch.Notice(api.Advice{}, "port %d was taken as the Runtime started, so it starts again on another", taken)
+		return errBusy
 	}
 	failure := api.AsError(cause)
 	if !s.interrupted && (failure.Code == api.CodeEarlyExit || failure.Code == api.CodeTimedOut) {
@@ -174,7 +185,9 @@ func (s *start) abandon(ctx context.Context, child *spawned, plan launchPlan, ca
 	if broken := s.home.BrokenConfig(); broken != "" && plan.Kind.IsOpenAlice() {
 		failure.Message += "; " + broken
 	}
-	s.rollBack(context.WithoutCancel(ctx), plan, failure)
+	if taken == 0 {
+		s.rollBack(context.WithoutCancel(ctx), plan, failure)
+	}
 	if child.logPath != "" {
 		failure.Log, _ = logs.Tail(child.logPath, child.logOffset, failureLines, s.Secrets()) // the hint names the file in any case
 		failure.Hint = cmp.Or(failure.Hint, fmt.Sprintf("the whole log is %s", child.logPath))

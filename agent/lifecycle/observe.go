@@ -48,6 +48,16 @@ func (s Sighting) activeLock() (lease.Lock, bool) {
 	return s.Locks[index], true
 }
 
+// alice is the Guardian's main child, if it can be seen.
+func (s Sighting) alice() (proc.Process, bool) {
+	for _, lock := range s.Locks[min(1, len(s.Locks)):] {
+		if lock.Process.PID != 0 && lock.OtherHome == "" {
+			return lock.Process, true
+		}
+	}
+	return proc.Process{}, false
+}
+
 func (s Sighting) hasLock(state lease.State) bool {
 	return slices.ContainsFunc(s.Locks, func(lock lease.Lock) bool { return lock.State == state })
 }
@@ -64,7 +74,11 @@ func (r *Runtime) Status(ctx context.Context, wait time.Duration) (api.StatusRes
 		}
 	}
 	seen.Status = r.withActivation(seen.Status)
-	return api.StatusResult{Status: seen.Status, Advice: r.advise(seen), Service: r.supervision()}, nil
+	result := api.StatusResult{Status: seen.Status, Advice: r.advise(seen), Service: r.supervision(), Fault: r.portConflict(ctx, seen)}
+	if result.Fault != nil {
+		result.Status.Detail, result.Advice = control.CleanDetail(result.Fault.Message, r.Secrets()), result.Fault.Advice
+	}
+	return result, nil
 }
 
 // Observe gathers the evidence and changes nothing. It looks for orphans only

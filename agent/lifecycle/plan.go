@@ -8,6 +8,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/home"
+	"alicectl/agent/ports"
 	"alicectl/agent/proc"
 	"alicectl/agent/provider"
 	"alicectl/registry"
@@ -17,14 +18,16 @@ import (
 type predecessor struct {
 	seen      Sighting
 	processes []proc.Process
-	port      int
+	ports     ports.Set
 }
 
-func (s *start) describePredecessor(seen Sighting) predecessor {
-	old := predecessor{seen: seen, processes: s.processes(seen), port: seen.Status.Endpoints.WebPort()}
-	if old.port == 0 {
-		old.port, _ = strconv.Atoi(variableOf(old.processes, "OPENALICE_WEB_PORT"))
+func (r *Runtime) describePredecessor(seen Sighting) predecessor {
+	old := predecessor{seen: seen, processes: r.processes(seen), ports: ports.Set{}}
+	if alice, found := seen.alice(); found {
+		old.ports = ports.Told(alice.Environ())
 	}
+	inherited, _ := strconv.Atoi(variableOf(old.processes, ports.Web.Variable()))
+	old.ports[ports.Web] = cmp.Or(seen.Status.Endpoints.WebPort(), old.ports[ports.Web], inherited)
 	return old
 }
 
@@ -59,43 +62,49 @@ func (old predecessor) guardian() proc.Process {
 // launchPlan is a start that has passed every check.
 type launchPlan struct {
 	provider.Plan
-	port PortChoice
-	last provider.Last
-}
-
-// environ passes on the port, unless the Guardian will find it for itself.
-func (p launchPlan) environ() proc.Environ {
-	if p.port.Port == 0 || (p.port.ByFile && p.Kind.IsOpenAlice()) {
-		return p.Environ
-	}
-	return p.Environ.With("OPENALICE_WEB_PORT", strconv.Itoa(p.port.Port))
+	ports ports.Request
+	last  provider.Last
 }
 
 // plan does everything that can fail before a Runtime is stopped to make way.
 func (s *start) plan(ctx context.Context, old predecessor) (plan launchPlan, err error) {
+	if s.paused != nil {
+		return s.planResume(ctx, old)
+	}
 	plan.last, _ = learnLaunch(s.lastLaunch(), old.seen, old.processes)
 	request := s.request(plan.last, old)
 	choice, err := provider.Choose(request)
 	if err != nil {
 		return plan, err
 	}
-	if _, err := registry.ReadProduct(s.home.Dir); err != nil {
+	if err := s.checkHomeConfig(choice.Kind, old); err != nil {
 		return plan, err
 	}
 	if running := old.seen.Status.Provider; old.seen.Answered() {
-		if broken := s.home.BrokenConfig(); broken != "" && choice.Kind.IsOpenAlice() {
-			return plan, api.Errorf(api.CodeProjectConfig, "%s, so OpenAlice might not start again, and was not stopped", broken).WithHint("mend or move that file")
-		}
 		moved := choice.Kind == api.ProviderSource && running.Root != "" && !home.SameDir(running.Root, choice.AppDir)
 		if (moved || choice.Kind != running.Kind) && len(s.providerFlags()) == 0 {
 			s.watch.Notice(api.Advice{}, "by the settings, %s takes the place of %s", providerText(choice.Kind, choice.AppDir), providerText(running.Kind, running.Root))
 		}
 	}
-	if plan.port, err = s.choosePort(ctx, old, plan.last); err != nil {
+	if plan.ports, err = s.planPorts(ctx, choice.Kind, request.Environ, old); err != nil {
 		return plan, err
 	}
 	plan.Plan, err = provider.Prepare(ctx, request, choice, provider.Preparation{Rebuild: s.Rebuild, Skip: s.SkipPrepare}, s.watch)
 	return plan, err
+}
+
+// checkHomeConfig keeps a Runtime running if its home's files would fail the next start.
+func (s *start) checkHomeConfig(kind api.ProviderKind, old predecessor) error {
+	if _, err := registry.ReadProduct(s.home.Dir); err != nil {
+		return err
+	}
+	if !old.seen.Answered() || !kind.IsOpenAlice() {
+		return nil
+	}
+	if broken := s.home.BrokenConfig(); broken != "" {
+		return api.Errorf(api.CodeProjectConfig, "%s, so OpenAlice might not start again, and was not stopped", broken).WithHint("mend or move that file")
+	}
+	return nil
 }
 
 func providerText(kind api.ProviderKind, dir string) string {

@@ -2,134 +2,158 @@ package lifecycle
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strconv"
-	"syscall"
 
 	"alicectl/agent/api"
 	"alicectl/agent/home"
+	"alicectl/agent/ports"
 	"alicectl/agent/proc"
 	"alicectl/agent/provider"
-	"alicectl/probe"
+	"alicectl/registry"
 )
 
-// PortChoice is the Web port of a launch, and why.
-type PortChoice struct {
-	// Port is 0 when the Guardian is to find a free one.
-	Port int
-	// PinnedBy is the flag, variable, setting or file that fixes the port, or
-	// "" for one that is automatic or only kept from the Runtime being replaced.
-	PinnedBy string
-	// ByFile says that the home's ports.json is what pins it.
-	ByFile bool
+// PortPins are the ports that a fresh start would not choose for itself.
+func (r *Runtime) PortPins() (ports.Pins, error) {
+	wishes, err := ports.ReadWishes(r.launch, r.home, r.environ)
+	return wishes.Pins, err
 }
 
-// PinnedPort is the port that a fresh start would use.
-func (r *Runtime) PinnedPort() (PortChoice, error) {
-	pin, err := r.home.PinnedPort()
-	return r.pinned(pin), err
+// OwnWebPort is the automatic Web port that the project has been given, or 0.
+func (r *Runtime) OwnWebPort() int {
+	last, _ := r.memory.Load()
+	return last.Ports.Web
 }
 
-func (r *Runtime) pinned(pin home.PinnedPort) PortChoice {
-	switch setting := r.launch.Port; {
-	case setting.Layer != api.LayerDefault:
-		return PortChoice{Port: setting.Value, PinnedBy: setting.Origin}
-	case pin.Port != 0:
-		return PortChoice{Port: pin.Port, PinnedBy: pin.File, ByFile: true}
-	default:
-		return PortChoice{}
-	}
-}
-
-// choosePort checks the port before anything is stopped. A Runtime that
-// replaces another keeps its port, unless a setting or a newly edited ports.json says otherwise.
-func (r *Runtime) choosePort(ctx context.Context, old predecessor, last provider.Last) (PortChoice, error) {
-	pin, err := r.home.PinnedPort()
+// planPorts checks the pinned ports of a Runtime with that environment, before anything is stopped.
+func (r *Runtime) planPorts(ctx context.Context, kind api.ProviderKind, environ proc.Environ, old predecessor) (ports.Request, error) {
+	request, err := r.portRequest(ctx, kind, environ, old)
 	if err != nil {
-		return PortChoice{}, err
+		return request, err
 	}
-	choice := r.pinned(pin)
-	edited := !last.ReadyAt.IsZero() && pin.Modified.After(last.ReadyAt)
-	mayKeep := choice.Port == 0 || (choice.ByFile && !edited)
-	if mayKeep && old.port != 0 && old.port != choice.Port && r.checkPort(ctx, PortChoice{Port: old.port}, old) == nil {
-		return PortChoice{Port: old.port}, nil
-	}
-	return choice, r.checkPort(ctx, choice, old)
+	return request, request.CheckPins(ctx)
 }
 
-// lostKeptPort reports, to the user too, that another program has taken a port which nothing pins.
-func (r *Runtime) lostKeptPort(ctx context.Context, choice PortChoice) bool {
-	lost := choice.Port != 0 && choice.PinnedBy == "" && errors.Is(probe.Port(ctx, choice.Port), syscall.EADDRINUSE)
-	if lost {
-		r.watch.Notice(api.Advice{}, "port %d was taken while the Runtime was stopped, so it moves", choice.Port)
+func (r *Runtime) portRequest(ctx context.Context, kind api.ProviderKind, environ proc.Environ, old predecessor) (ports.Request, error) {
+	wishes, err := ports.ReadWishes(r.launch, r.home, environ)
+	if err != nil {
+		return ports.Request{}, err
 	}
-	return lost
+	last, _ := r.memory.Load()
+	request := ports.Request{
+		ProjectID: r.launch.ID, WebOnly: kind.IsOurs(), Pins: wishes.Pins, Own: last.Ports, PreferredWeb: wishes.PreferredWeb,
+		Others: r.othersPorts(ctx), Replaced: ports.Replaced{Ports: old.ports, Processes: old.processes}, Advise: r.pinAdvice,
+	}
+	// A restart keeps the Web port, even against ports.json, unless that was edited since the last start.
+	edited := !last.ReadyAt.IsZero() && wishes.FileModified.After(last.ReadyAt)
+	kept := old.ports[ports.Web]
+	if pin := request.Pins[ports.Web]; pin.InFile && !edited && kept != 0 && kept != pin.Port {
+		delete(request.Pins, ports.Web)
+		request.PreferredWeb = pin.Port
+	}
+	return request, nil
 }
 
-// checkPort passes a port that is free, or that old holds and will give up.
-func (r *Runtime) checkPort(ctx context.Context, choice PortChoice, old predecessor) error {
-	if choice.Port == 0 {
-		return nil
+// reservePorts runs inside the machine's gate, where the other projects' ports hold still.
+func (r *Runtime) reservePorts(ctx context.Context, request ports.Request) (*ports.Reservation, error) {
+	request.Others = r.othersPorts(ctx)
+	reserved, err := request.Reserve(ctx)
+	if err == nil && reserved.LostWeb != 0 {
+		r.watch.Notice(api.Advice{}, "port %d is no longer free for this project, so it moves to port %d", reserved.LostWeb, reserved.Ports[ports.Web])
 	}
-	err := probe.Port(ctx, choice.Port)
-	if err == nil {
-		return nil
+	return reserved, err
+}
+
+// othersPorts lists the ports of the other Runtimes, and those that the other registered projects keep.
+func (r *Runtime) othersPorts(ctx context.Context) []ports.Use {
+	uses := ports.Running(r.home)
+	projects, err := registry.Open(r.machine.Environ.Get)
+	if err != nil {
+		return uses
 	}
-	if !errors.Is(err, syscall.EADDRINUSE) {
-		failure := api.Wrap(err, "port %d, pinned by %s, cannot be used", choice.Port, choice.PinnedBy)
-		failure.Advice = r.portAdvice(choice)
-		return failure
+	// Without the configuration only stopped projects are missed, and those move when they start.
+	launches, _ := projects.StoredLaunches(ctx)
+	return append(uses, r.machine.reservedPorts(launches, r.home)...)
+}
+
+func (m Machine) reservedPorts(launches []registry.Launch, except home.Home) []ports.Use {
+	var uses []ports.Use
+	for _, launch := range launches {
+		if except.Is(launch.Home.Value) || !m.needsPorts(launch) {
+			continue
+		}
+		last, _ := provider.MemoryOf(m.StateDir, launch.ID).Load()
+		uses = append(uses, ports.Reserved("project "+launch.Key.Value, storedPins(launch), last.Ports)...)
 	}
-	holder, visible := proc.Listener(ctx, choice.Port)
-	if slices.ContainsFunc(old.processes, holder.Is) || (!visible && choice.Port == old.port) {
-		return nil
+	return uses
+}
+
+// needsPorts is false for the default project, which always exists, until it is used or given a port.
+func (m Machine) needsPorts(launch registry.Launch) bool {
+	return launch.Port.Layer == api.LayerProject || !m.IsUnused(launch.Key.Value, launch.Home.Value)
+}
+
+// storedPins are a project's pins without those of this shell's variables.
+func storedPins(launch registry.Launch) ports.Pins {
+	wishes, _ := ports.ReadWishes(launch, home.Home{Dir: launch.Home.Value}, provider.Environ(nil, launch))
+	return wishes.Pins
+}
+
+// CheckNewPins refuses a change of settings that pins a port which is some other project's, or is in use.
+func (m Machine) CheckNewPins(ctx context.Context, before, after []registry.Launch) error {
+	pinsBefore := map[string]ports.Pins{}
+	for _, launch := range before {
+		pinsBefore[launch.Key.Value] = storedPins(launch)
 	}
-	by := "another program"
-	if visible {
-		by = holder.String()
-		if other := holder.Environ(); other.Get("OPENALICE_LAUNCHER") != "" {
-			by += ", the Runtime of " + other.Get("OPENALICE_HOME")
+	for _, launch := range after {
+		was, pins := pinsBefore[launch.Key.Value], storedPins(launch)
+		roles := slices.DeleteFunc(ports.Roles(), func(role ports.Role) bool { return pins[role].Port == 0 || pins[role].Port == was[role].Port })
+		if len(roles) == 0 || (len(after) > 1 && !m.needsPorts(launch)) {
+			continue
+		}
+		r := m.Runtime(ctx, launch, nil)
+		running := r.describePredecessor(r.Observe(ctx, 0))
+		request := ports.Request{
+			Pins: pins, Others: append(m.reservedPorts(after, r.home), ports.Running(r.home)...),
+			Replaced: ports.Replaced{Ports: running.ports, Processes: running.processes},
+		}
+		for _, role := range roles {
+			if err := request.CheckNewPin(ctx, role); err != nil {
+				return api.Wrap(err, "the %s port of project %s would collide", role, launch.Key.Value)
+			}
 		}
 	}
-	failure := api.Errorf(api.CodePortBusy, "port %d, pinned by %s, is in use by %s", choice.Port, choice.PinnedBy, by)
-	failure.Advice = r.portAdvice(choice)
-	return failure
+	return nil
 }
 
-// portAdvice says how to change what pins a port.
-func (r *Runtime) portAdvice(choice PortChoice) api.Advice {
+// portConflict is nil unless a running OpenAlice could exchange orders with another project.
+func (r *Runtime) portConflict(ctx context.Context, seen Sighting) *api.Error {
+	alice, found := seen.alice()
+	if !found || seen.Status.Provider.Kind.IsOurs() {
+		return nil
+	}
+	_, utaRuns := proc.Find(seen.Status.ComponentDetail.UTA.PID)
+	return ports.Conflict(ctx, r.home, alice, utaRuns && seen.Status.Components.UTA == api.ComponentReady)
+}
+
+// pinAdvice says how to change what pins a port.
+func (r *Runtime) pinAdvice(role ports.Role, pin ports.Pin) api.Advice {
 	change := api.OnProject("config", "set", "port", "N")
 	if !r.launch.Registered {
 		change = api.OnProject("up", "--port", "N")
 	}
+	_, isSetting := r.launch.Env[role.Variable()]
 	switch {
-	case choice.ByFile:
-		return api.Advice{
-			Hint: "OpenAlice writes that file at its first start, with the same port for every home; edit it, or choose a port that outranks it",
-			Next: []api.Action{change},
-		}
-	case r.launch.Port.Layer == api.LayerFlag, r.launch.Port.Layer == api.LayerEnvironment:
-		return api.Advice{Hint: "free the port, or give another in " + choice.PinnedBy}
+	case pin.InFile && role == ports.Web:
+		return api.Advice{Hint: "free the port, remove it from that file, or choose a port that outranks the file", Next: []api.Action{change}}
+	case pin.InFile:
+		return api.Advice{Hint: "free the port, or remove it from that file to let it be chosen"}
+	case role != ports.Web && isSetting:
+		return api.Advice{Hint: "free the port, or let it be chosen", Next: []api.Action{api.OnProject("config", "unset", "env."+role.Variable())}}
+	case role != ports.Web, r.launch.Port.Layer == api.LayerFlag, r.launch.Port.Layer == api.LayerEnvironment:
+		return api.Advice{Hint: "free the port, or give another in " + pin.By}
 	default:
 		return api.Advice{Hint: "free the port, or choose another", Next: []api.Action{change}}
-	}
-}
-
-// explainPort says when ports.json, which the user never wrote, decides the port now or will next time.
-func (r *Runtime) explainPort(running int) {
-	next, err := r.PinnedPort()
-	advice := r.portAdvice(next)
-	advice.Next = append([]api.Action{api.OnProject("down")}, advice.Next...) // a port is not changed while it is in use
-	if r.launch.Registered {
-		advice.Next = append(advice.Next, api.OnProject("up"))
-	}
-	switch {
-	case err != nil || !next.ByFile:
-	case next.Port == running:
-		r.watch.Notice(advice, "port %d is pinned by %s", running, next.PinnedBy)
-	default:
-		r.watch.Notice(advice, "the Runtime is on port %d, but %s pins the next fresh start to port %d", running, next.PinnedBy, next.Port)
 	}
 }
 
@@ -139,10 +163,6 @@ func (r *Runtime) explainIgnoredPort(running int) {
 	if wanted.Layer == api.LayerDefault || wanted.Value == running {
 		return
 	}
-	why := "which it was started with"
-	if pin, _ := r.home.PinnedPort(); pin.Port == running {
-		why = "which " + pin.File + " pins"
-	}
 	move := api.Advice{Hint: "a port changes only at a start", Next: []api.Action{api.OnProject("restart", "--port", strconv.Itoa(wanted.Value))}}
-	r.watch.Notice(move, "port %d, set by %s, is not in effect: the Runtime is already running on port %d, %s", wanted.Value, wanted.Origin, running, why)
+	r.watch.Notice(move, "port %d, set by %s, is not in effect: the Runtime is already running on port %d", wanted.Value, wanted.Origin, running)
 }

@@ -41,10 +41,12 @@ type Runtime struct {
 	launch  registry.Launch
 	// environ is what a Runtime started now would inherit.
 	environ proc.Environ
-	home    home.Home
-	keeper  *lease.Keeper
-	memory  provider.Memory
-	watch   api.Watcher
+	// loginPath asks the login shell for its PATH, once.
+	loginPath func() string
+	home      home.Home
+	keeper    *lease.Keeper
+	memory    provider.Memory
+	watch     api.Watcher
 }
 
 // Runtime is the Runtime of the project that launch describes.
@@ -53,8 +55,9 @@ func (m Machine) Runtime(ctx context.Context, launch registry.Launch, watch api.
 	h := home.At(launch.Home.Value, environ.Get)
 	return &Runtime{
 		machine: m, launch: launch, environ: environ, home: h, watch: watch,
-		keeper: lease.NewKeeper(ctx, h, environ),
-		memory: provider.MemoryOf(m.StateDir, launch.ID),
+		loginPath: sync.OnceValue(func() string { return provider.LoginPath(ctx, environ) }),
+		keeper:    lease.NewKeeper(ctx, h, environ),
+		memory:    provider.MemoryOf(m.StateDir, launch.ID),
 	}
 }
 
@@ -105,7 +108,7 @@ func (r *Runtime) RememberRetirement() {
 
 func (r *Runtime) providerRequest(last provider.Last) provider.Request {
 	return provider.Request{
-		Launch: r.launch, Home: r.home, Last: last, Environ: r.environ,
+		Launch: r.launch, Home: r.home, Last: last, Environ: r.environ, LoginPath: r.loginPath,
 		UserHome: r.machine.UserHome, Executable: r.machine.Executable,
 	}
 }
@@ -123,6 +126,15 @@ func (r *Runtime) rememberStop() {
 func (m Machine) Launched(projectID string) bool {
 	last, _ := provider.MemoryOf(m.StateDir, projectID).Load()
 	return last.Home != ""
+}
+
+// IsUnused reports whether the project with that key and home is the default one, and nobody has used it.
+// A home that was moved by a setting counts as used even while it is missing: its disk may be unmounted.
+func (m Machine) IsUnused(key, dir string) bool {
+	if key != api.DefaultProject || m.Launched(registry.ProjectID(dir)) {
+		return false
+	}
+	return home.SameDir(dir, filepath.Join(m.UserHome, ".openalice")) && !home.At(dir, m.Environ.Get).HasBeenUsed()
 }
 
 // lastLaunch does without a damaged record, since the home itself still shows whether OpenAlice has run in it.

@@ -3,6 +3,7 @@ package lifecycle
 import (
 	"cmp"
 	"context"
+	"errors"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/home"
 	"alicectl/agent/logs"
+	"alicectl/agent/ports"
 	"alicectl/agent/provider"
 	"alicectl/agent/service"
 	"alicectl/probe"
@@ -26,7 +28,10 @@ const (
 // begin starts a Runtime in place of old: by itself or, where one is installed, through the service.
 func (s *start) begin(ctx context.Context, old predecessor, endTurn func()) (api.Started, *spawned, error) {
 	if s.supervised() {
-		old.port = cmp.Or(old.port, s.supervisor.KeptPort())
+		s.paused = cmp.Or(s.supervisor.TakePaused(), s.paused)
+		if old.ports[ports.Web] == 0 {
+			old.ports = ports.Set{ports.Web: s.supervisor.KeptPort()}
+		}
 	} else if installed := s.serviceInCharge(); installed != nil {
 		started, err := s.launchService(ctx, installed, old, endTurn)
 		return started, nil, err
@@ -67,7 +72,13 @@ func (s *start) resumeService(ctx context.Context, seen Sighting) {
 
 // planService does everything that can fail before a Runtime is stopped to make way for the service's.
 func (s *start) planService(ctx context.Context, installed *ourService, old predecessor) (launchPlan, error) {
-	if err := cmp.Or(s.checkConfiguration(installed), s.checkFlags(installed), s.checkVariables(installed, old), installed.CheckLog()); err != nil {
+	if err := cmp.Or(s.checkConfiguration(installed), installed.CheckLog()); err != nil {
+		return launchPlan{}, err
+	}
+	if s.paused != nil { // which the service starts as it was, and not by the settings
+		return s.plan(ctx, old)
+	}
+	if err := cmp.Or(s.checkFlags(installed), s.checkVariables(installed, old)); err != nil {
 		return launchPlan{}, err
 	}
 	if port := installed.Port(); port != 0 {
@@ -139,7 +150,11 @@ func (s *start) wake(ctx context.Context, installed *ourService, running bool, p
 			return err
 		}
 	}
-	if err := cmp.Or(installed.records.KeepPort(port), installed.records.Release()); err != nil {
+	err := errors.Join(installed.records.KeepPort(port), installed.records.KeepPaused(s.paused))
+	if err == nil {
+		err = installed.records.Release()
+	}
+	if err != nil {
 		return api.Wrap(err, "the service's records cannot be written")
 	}
 	if running {
@@ -164,7 +179,12 @@ func (s *start) launchService(ctx context.Context, installed *ourService, old pr
 	before := installed.records.LastRun()
 	running := before.Alive(s.home)
 	s.watch.Stage("starting %s", installed.Service)
-	if err := s.wake(committed, installed, running, old.port); err != nil {
+	defer func() {
+		if !s.stopped { // a later start must go by the settings
+			_ = installed.records.KeepPaused(nil)
+		}
+	}()
+	if err := s.wake(committed, installed, running, old.ports[ports.Web]); err != nil {
 		return api.Started{}, err
 	}
 	if old.seen.Locks != nil {
@@ -185,7 +205,6 @@ func (s *start) launchService(ctx context.Context, installed *ourService, old pr
 	if err != nil {
 		return api.Started{}, err
 	}
-	s.explainPort(status.Endpoints.WebPort())
 	return s.result(api.OutcomeStarted, status, logPath), nil
 }
 

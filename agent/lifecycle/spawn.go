@@ -11,6 +11,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/logs"
+	"alicectl/agent/ports"
 	"alicectl/agent/proc"
 )
 
@@ -26,10 +27,13 @@ type spawned struct {
 	logOffset int64
 }
 
-func (s *start) spawn(ctx context.Context, plan launchPlan, logPath string) (*spawned, error) {
+func (s *start) spawn(ctx context.Context, plan launchPlan, reserved *ports.Reservation, logPath string) (*spawned, error) {
 	cmd := exec.CommandContext(ctx, plan.Argv[0], plan.Argv[1:]...)
 	cmd.Dir = plan.Dir
-	cmd.Env = plan.environ().With("OPENALICE_SERVER_MODE", s.mode).With("OPENALICE_SERVER_LOG", logPath)
+	cmd.Env = reserved.Ports.Export(plan.Environ).With("OPENALICE_SERVER_MODE", s.mode).With("OPENALICE_SERVER_LOG", logPath)
+	if plan.Kind.IsOpenAlice() { // our own Guardian's one port is always listened on, and needs no lasting claim
+		cmd.ExtraFiles = reserved.Sockets()
+	}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	s.rememberSecrets(cmd.Env)
 	child := &spawned{cmd: cmd, exited: make(chan struct{})}

@@ -29,6 +29,9 @@ type start struct {
 	interrupted bool
 	// supervisor is set when the start is a service's own.
 	supervisor service.Records
+	// pause asks for the Runtime that is replaced to be brought back as it is, and paused describes that one.
+	pause  bool
+	paused *provider.Running
 	// whileDown, if set, runs between a restart's stop and its start.
 	whileDown func()
 }
@@ -119,11 +122,18 @@ func (s *start) attempt(ctx context.Context) (api.Started, *spawned, error) {
 		return api.Started{}, nil, cmp.Or(ctx.Err(), err)
 	case next == leaveRunning:
 		s.resumeService(ctx, seen)
+		if conflict := s.portConflict(ctx, seen); conflict != nil {
+			s.notice(conflict)
+		}
 		return s.alreadyRunning(seen.Status), nil, nil
 	case next == waitForOthers:
 		return api.Started{}, nil, errBusy
 	case next == replace:
-		return s.begin(ctx, s.describePredecessor(seen), endTurn)
+		old := s.describePredecessor(seen)
+		if s.pause {
+			s.paused = old.running()
+		}
+		return s.begin(ctx, old, endTurn)
 	default:
 		return s.begin(ctx, predecessor{}, endTurn)
 	}

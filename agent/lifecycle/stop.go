@@ -186,13 +186,11 @@ func learnLaunch(last provider.Last, seen Sighting, processes []proc.Process) (p
 	if seen.surface() != api.SurfaceCLI {
 		return last, false
 	}
-	choice := provider.Choice{
-		Kind:     api.ProviderKind(variableOf(processes, "OPENALICE_RUNTIME_PROVIDER")),
-		AppDir:   variableOf(processes, "OPENALICE_APP_HOME"),
-		Identity: variableOf(processes, "OPENALICE_RUNTIME_CONTENT_IDENTITY"),
-	}
-	if choice.Kind != api.ProviderBun {
-		choice.Node = variableOf(processes, "OPENALICE_NODE_BINARY")
+	var choice provider.Choice
+	for _, process := range processes {
+		if choice.Kind == "" {
+			choice = provider.Running{Environ: process.Environ()}.Choice()
+		}
 	}
 	if !choice.Kind.IsOpenAlice() || choice.AppDir == "" {
 		return last, false

@@ -111,3 +111,6 @@ func toolOutput(ctx context.Context, tool string, args ...string) string {
 	out, _ := exec.CommandContext(ctx, tool, args...).Output()
 	return string(out)
 }
+
+// SharesNetwork reports whether the process has our loopback, as all on a Mac do.
+func (Process) SharesNetwork() bool { return true }

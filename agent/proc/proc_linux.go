@@ -135,3 +135,10 @@ func listeningSockets(table string, port int) []string {
 	}
 	return sockets
 }
+
+// SharesNetwork reports whether the process has our loopback, and not that of a container.
+func (p Process) SharesNetwork() bool {
+	ours, _ := os.Readlink("/proc/self/ns/net")
+	theirs, err := os.Readlink(procPath(p.PID, "ns/net"))
+	return err != nil || theirs == ours
+}

@@ -20,8 +20,10 @@ type Request struct {
 	// Replacing is the provider of the Runtime that is being restarted, if any.
 	Replacing api.ProviderKind
 	// Environ is what the Runtime inherits, the project's settings included.
-	Environ  proc.Environ
-	UserHome string
+	Environ proc.Environ
+	// LoginPath is the PATH of the login shell. It is slow, and is called only when needed.
+	LoginPath func() string
+	UserHome  string
 	// Executable is our own program.
 	Executable string
 }
@@ -66,13 +68,32 @@ func (r Request) chooseUnconfigured() (Choice, error) {
 	case appDir.Value != "":
 		return r.checkout(api.ProviderBundle, appDir.Value)
 	case r.Last.Provider == api.ProviderBundle:
-		return r.rememberedCheckout()
+		return r.afterBundle()
 	case r.Last.Provider == api.ProviderCommand && launch.Broken != nil:
 		return Choice{}, api.Errorf(api.CodeNoRuntime, "this project last ran its command setting, which cannot be read: %w", launch.Broken)
 	}
 	choice, err := r.native()
+	// A bundle is older than any native release, and could spoil a home that one has migrated.
+	if errors.Is(err, release.ErrNotInstalled) && r.Last.Provider != api.ProviderBun {
+		choice, err = r.installedBundle()
+	}
 	if errors.Is(err, release.ErrNotInstalled) {
 		return r.fallBack()
+	}
+	return choice, err
+}
+
+// afterBundle follows the installer, which replaces a bundle by a newer one, or by a native release.
+func (r Request) afterBundle() (Choice, error) {
+	if choice, err := r.installedBundle(); !errors.Is(err, release.ErrNotInstalled) {
+		return choice, err
+	}
+	choice, err := r.rememberedCheckout()
+	if err == nil {
+		return choice, nil
+	}
+	if native, err := r.native(); err == nil {
+		return native, nil
 	}
 	return choice, err
 }
@@ -83,6 +104,8 @@ func (r Request) chooseNamed() (Choice, error) {
 	switch {
 	case takesAppDir && appDir.Value != "":
 		return r.checkout(named.Value, appDir.Value)
+	case named.Value == api.ProviderBundle && r.hasBundle():
+		return r.installedBundle()
 	case takesAppDir && r.Last.AppDir != "" && r.Last.Provider != api.ProviderBun:
 		return r.checkout(named.Value, r.Last.AppDir)
 	case takesAppDir:
@@ -123,11 +146,6 @@ func (r Request) rememberedCheckout() (Choice, error) {
 			Try(api.OnProject("up", "--app-dir", "PATH"))
 	}
 	return choice, nil
-}
-
-func (r Request) native() (Choice, error) {
-	installed, err := release.Find(r.Environ, r.UserHome)
-	return Choice{Kind: api.ProviderBun, AppDir: installed.AppDir(), Identity: installed.Identity, Release: installed}, err
 }
 
 // fallBack is the built-in Runtime, unless "running" would then hide that trading has stopped.

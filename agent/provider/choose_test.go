@@ -76,7 +76,7 @@ func TestChoose(t *testing.T) {
 		"a restart of a look at OpenAlice's home":     {[]fact{restarting, usedHome, ran(api.ProviderSource)}, "builtin"},
 		"a restart after a release has been put in":   {[]fact{restarting, installed}, "bun"},
 	} {
-		request := Request{Home: home.At(dir+"/new", proc.Environ{}.Get), UserHome: dir}
+		request := Request{Home: home.At(dir+"/new", proc.Environ{}.Get), UserHome: dir, LoginPath: func() string { return "" }}
 		for _, apply := range c.facts {
 			apply(&request)
 		}

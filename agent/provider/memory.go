@@ -11,6 +11,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"alicectl/agent/api"
+	"alicectl/agent/ports"
 )
 
 // Last is what is remembered of a project's successful launches. It is kept
@@ -29,6 +30,8 @@ type Last struct {
 	// HadEnv and Retired are settings without which the project must not start, should the configuration break.
 	HadEnv  bool `json:"hadEnv,omitempty"`
 	Retired bool `json:"retired,omitempty"`
+	// Ports are the automatic ports that the project keeps from one start to the next.
+	Ports ports.Own `json:"ports,omitzero"`
 	// ReadyAt is when the last launch of any provider became ready.
 	ReadyAt time.Time `json:"readyAt,omitzero"`
 	// StoppedAt is when the user last asked for a stop.

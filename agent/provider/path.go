@@ -22,8 +22,12 @@ const MinimumNode = "22.19.0"
 // WithRuntimePath gives environ the PATH that a Runtime gets: the path setting,
 // then our own, then the login shell's, which alone has what version managers
 // add and a command over SSH therefore lacks.
-func WithRuntimePath(ctx context.Context, environ proc.Environ, setting string) proc.Environ {
-	return environ.With("PATH", joinPaths(setting, environ.Get("PATH"), loginPath(ctx, environ)))
+func WithRuntimePath(environ proc.Environ, setting, loginPath string) proc.Environ {
+	return environ.With("PATH", joinPaths(setting, environ.Get("PATH"), loginPath))
+}
+
+func (r Request) withRuntimePath(environ proc.Environ) proc.Environ {
+	return WithRuntimePath(environ, r.Launch.Path.Value, r.LoginPath())
 }
 
 // WithSettingPath is WithRuntimePath without asking the login shell.
@@ -41,8 +45,8 @@ func joinPaths(lists ...string) string {
 	return strings.Join(dirs, ":")
 }
 
-// loginPath is the PATH of an interactive login shell, or "" if it does not tell.
-func loginPath(ctx context.Context, environ proc.Environ) string {
+// LoginPath is the PATH of an interactive login shell, or "" if it does not tell.
+func LoginPath(ctx context.Context, environ proc.Environ) string {
 	const marker = "ALICECTL-PATH="
 	shell := environ.Get("SHELL")
 	if !filepath.IsAbs(shell) {

@@ -22,7 +22,7 @@ type Plan struct {
 func Prepare(ctx context.Context, r Request, choice Choice, preparation Preparation, watch api.Watcher) (Plan, error) {
 	plan := Plan{Choice: choice, Dir: choice.AppDir, Environ: r.Environ.Without(launcherVariables()...)}
 	if choice.Kind != api.ProviderBuiltin {
-		plan.Environ = WithRuntimePath(ctx, plan.Environ, r.Launch.Path.Value)
+		plan.Environ = r.withRuntimePath(plan.Environ)
 	}
 	if preparation.Rebuild && choice.Kind != api.ProviderSource && choice.Kind != api.ProviderBundle {
 		watch.Notice(api.Advice{}, "--rebuild does nothing for provider %s", choice.Kind)
@@ -68,6 +68,10 @@ func (p *Plan) useCheckout(ctx context.Context, r Request, preparation Preparati
 		return err
 	}
 	p.set("OPENALICE_NODE_BINARY", node.Path)
+	if pi := release.BundledPi(p.AppDir); pi != "" && p.Kind == api.ProviderBundle { // as the installer's launcher would
+		p.set("OPENALICE_MANAGED_PI_PATH", pi)
+		p.set("OPENALICE_MANAGED_PI_NODE_PATH", node.Path)
+	}
 	if p.Environ.Get("OPENALICE_MANAGED_PI_PATH") != "" {
 		p.set("PI_CODING_AGENT_DIR", filepath.Join(r.Home.Dir, "runtime", "pi"))
 		p.set("PI_CODING_AGENT_SESSION_DIR", filepath.Join(r.Home.Dir, "runtime", "pi", "sessions"))
@@ -82,7 +86,7 @@ func (p *Plan) useRelease() error {
 				WithHint("install it, or name its directory").Try(api.OnProject("config", "set", "path", "DIRECTORY"))
 		}
 	}
-	executable := p.Release.Executable()
+	executable := p.Release.Executable
 	p.Argv = []string{executable, "--internal-role", "guardian"}
 	p.Environ = p.Environ.Without("OPENALICE_MANAGED_PI_PATH", "OPENALICE_MANAGED_PI_NODE_PATH", "OPENALICE_MANAGED_SHELL_PATH", "LOCAL_GIT_DIRECTORY")
 	p.set("OPENALICE_NODE_BINARY", executable)

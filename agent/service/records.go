@@ -13,6 +13,7 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/home"
 	"alicectl/agent/proc"
+	"alicectl/agent/provider"
 )
 
 // Records is the directory through which a project's service and the commands speak.
@@ -36,7 +37,9 @@ func (r Records) Exist() bool {
 func (r Records) Lock() string { return r.path("lock") }
 
 // HoldDown keeps the service from starting the Runtime, after a reboot too.
-func (r Records) HoldDown() error { return WriteFile(r.path("down"), nil, 0o600) }
+func (r Records) HoldDown() error {
+	return errors.Join(WriteFile(r.path("down"), nil, 0o600), r.KeepPaused(nil))
+}
 
 // Release undoes HoldDown.
 func (r Records) Release() error { return os.RemoveAll(r.path("down")) }
@@ -57,6 +60,28 @@ func (r Records) KeptPort() int {
 	text, _ := os.ReadFile(r.path("port"))
 	port, _ := strconv.ParseUint(string(text), 10, 16)
 	return int(port)
+}
+
+// KeepPaused has the service's next start bring back this Runtime, and not go by the settings. nil undoes that.
+func (r Records) KeepPaused(paused *provider.Running) error {
+	if paused == nil {
+		return os.RemoveAll(r.path("paused.json"))
+	}
+	data, err := json.Marshal(paused)
+	if err != nil {
+		return err
+	}
+	return WriteFile(r.path("paused.json"), data, 0o600)
+}
+
+// TakePaused returns and removes what KeepPaused noted. It is nil if there is nothing.
+func (r Records) TakePaused() *provider.Running {
+	var paused *provider.Running
+	data, _ := os.ReadFile(r.path("paused.json"))
+	if json.Unmarshal(data, &paused) != nil || r.KeepPaused(nil) != nil {
+		return nil
+	}
+	return paused
 }
 
 // Run is what the service's latest process has said of itself.

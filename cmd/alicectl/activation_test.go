@@ -75,7 +75,7 @@ func TestWhatIsNotTheReleasesFaultIsNoReasonToRollBack(t *testing.T) {
 	t.Parallel()
 	broken := func(u upgrade) { u.Write(u.defaultHome("standin-fail"), "trouble") }
 	for name, arrange := range map[string]func(upgrade){
-		"a busy Web port": func(u upgrade) { u.Must("config", "set", "port", u.occupy()) },
+		"a busy Web port": func(u upgrade) { u.Env = u.Env.With("OPENALICE_WEB_PORT", u.occupy()) },
 		"a busy internal port": func(u upgrade) {
 			broken(u)
 			u.Write(u.defaultHome("data/config/ports.json"), `{"mcp":`+u.occupy()+`}`)

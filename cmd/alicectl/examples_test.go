@@ -37,7 +37,10 @@ func examplesOf(page string) (examples []example) {
 func (u user) follow(page string, box *sshd.Machine, home string) {
 	u.t.Helper()
 	u.Env = u.Env.With("BROWSER", "true")
-	text := strings.NewReplacer("ada@", box.User+"@", "/home/ada", home, "/srv/OpenAlice", u.Checkout("app"), "48100", u.FreePort()).Replace(u.Read(page))
+	text := strings.NewReplacer("ada@", box.User+"@", "/home/ada", home).Replace(u.Read(page))
+	u.Release(home+"/.openalice", "0.94.0", "aaaaaaaaaaaaaaaa")
+	// Tests that run together cannot all have the first port.
+	anyPort := regexp.MustCompile(`127\.0\.0\.1:\d+`)
 	for _, step := range examplesOf(text) {
 		u.t.Log(step.command)
 		if typed := words(step.command); typed[0] == "make" {
@@ -61,7 +64,7 @@ func (u user) follow(page string, box *sshd.Machine, home string) {
 			u.t.Fatalf("%s: %+v", step.command, result)
 		}
 		for _, line := range step.prints {
-			u.contains("\n"+result.Stdout, "\n"+line+"\n")
+			u.contains("\n"+anyPort.ReplaceAllString(result.Stdout, "127.0.0.1:47331"), "\n"+line+"\n")
 		}
 	}
 }

@@ -11,74 +11,9 @@ import (
 	"testing"
 
 	"alicectl/agent/proc"
-	"alicectl/probe"
 	"alicectl/testenv/seat"
 	"alicectl/testenv/sshd"
 )
-
-// occupy listens on a free port from this process.
-func (u user) occupy() string {
-	u.t.Helper()
-	port := u.FreePort()
-	number, _ := strconv.Atoi(port)
-	listener, err := probe.Listen(u.t.Context(), number)
-	if err != nil {
-		u.t.Fatal(err)
-	}
-	u.t.Cleanup(func() { listener.Close() })
-	return port
-}
-
-func TestABusyPinnedPortNamesItsSourceAndItsHolder(t *testing.T) {
-	u := newUser(t)
-	port, holder := u.occupy(), "(pid "+strconv.Itoa(os.Getpid())+")"
-	u.fails(1, "EADDRINUSE", words("up --port "+port), "pinned by --port", holder)
-
-	u.Write(u.defaultHome("data/config/ports.json"), `{"web":`+port+`}`)
-	u.fails(1, "EADDRINUSE", words("up"), "ports.json", "config set port")
-	u.contains(u.Must("config", "show").Stdout, port, "ports.json")
-
-	u.Must("config", "set", "port", port)
-	u.fails(1, "EADDRINUSE", words("up"), "config.json")
-
-	u.Env = u.Env.With("OPENALICE_WEB_PORT", port)
-	u.fails(1, "EADDRINUSE", words("up"), "pinned by OPENALICE_WEB_PORT")
-
-	u.Write(u.defaultHome("data/config/ports.json"), "{\n\"web\": }")
-	u.fails(1, "EPROJECTCONFIG", words("up"), "ports.json", "line 2")
-	u.wantNothingLeft()
-}
-
-func TestAutomaticPortsProbeUpwardAndAreNotSaved(t *testing.T) {
-	u := newUser(t)
-	first, second := u.Start("up", "--home", "a", "--json"), u.Start("up", "--home", "b", "--json")
-	ports := map[int]bool{}
-	for _, job := range []*seat.Job{first, second} {
-		web := job.Finish().Field("result.runtime.status.endpoints.web")
-		port, _ := strconv.Atoi(strings.TrimPrefix(web, "http://127.0.0.1:"))
-		if ports[port] || port < 47331 || port > 47431 {
-			t.Fatalf("%q, beside %v", web, ports)
-		}
-		ports[port] = true
-	}
-	if exists(u.Home+"/a/data/config/ports.json") || exists(u.Home+"/.config/openalice/config.json") {
-		t.Fatal("an automatic port was saved")
-	}
-}
-
-func TestThePortThatOpenAlicePinsIsExplained(t *testing.T) {
-	u := newUser(t)
-	first, pinned, edited := u.FreePort(), u.FreePort(), u.FreePort()
-	u.Write(u.defaultHome("standin-pin"), `{"web":`+pinned+`}`)
-	u.contains(u.Must("up", u.Checkout("app"), "--port", first).Stdout, first)
-	u.contains(u.Must("restart").Stderr, "on port "+first, "ports.json pins the next fresh start to port "+pinned, "config set port")
-	u.Must("down")
-	u.contains(u.Must("up").Stderr, "port "+pinned+" is pinned by "+u.defaultHome("data/config/ports.json"))
-	u.contains(u.Must("up", "--port", first).Stderr, "is not in effect", "ports.json pins")
-
-	u.Write(u.defaultHome("data/config/ports.json"), `{"web":`+edited+`}`)
-	u.contains(u.Must("restart").Stdout, "127.0.0.1:"+edited)
-}
 
 func TestAFailedStartSaysWhyWithThisRunsRedactedLog(t *testing.T) {
 	forEachGuardian(t, func(u user) {
@@ -139,7 +74,7 @@ func TestTheGuardiansEnvironment(t *testing.T) {
 		"OPENALICE_HOME": u.defaultHome(""), "OPENALICE_APP_HOME": app, "OPENALICE_NODE_BINARY": node,
 		"OPENALICE_BIND_HOST": "127.0.0.1", "OPENALICE_LAUNCHER": "cli-server", "OPENALICE_SERVER_MODE": "detached",
 		"OPENALICE_PROJECT_KEY": "default", "OPENALICE_NO_UPDATE_CHECK": "1", "OPENALICE_FEATURE": "on",
-		"OPENALICE_DISABLE_AUTH": "", "OPENALICE_TAKEOVER": "", "OPENALICE_WEB_PORT": "",
+		"OPENALICE_DISABLE_AUTH": "", "OPENALICE_TAKEOVER": "",
 		"PATH": u.Home + "/tools:" + string(programs) + ":" + u.Dir + "/version-manager",
 	} {
 		u.equal(name, environ.Get(name), want)

@@ -80,3 +80,17 @@ func TestATransferWarnsOfAServiceThatItCannotDisable(t *testing.T) {
 	u.exits(0, transferHere+" --plan", theirs, "both copies trade")
 	u.contains(u.exits(0, transferHere+" --yes").Stderr, theirs)
 }
+
+func TestAServiceBringsBackWhatABackupPaused(t *testing.T) {
+	u := newServiceUser(t)
+	u.exits(0, "config set env.OPENALICE_TRADING_MODE readonly")
+	u.install("--port " + u.FreePort())
+	mode := func() string {
+		return u.processAt(u.exits(0, "status --json"), guardianPID).Environ().Get("OPENALICE_TRADING_MODE")
+	}
+	u.exits(0, "config set env.OPENALICE_TRADING_MODE pro")
+	u.exits(0, "project backup --stop-source --without-credentials --no-encrypt --output a.tar.zst", "running again")
+	u.equal("the mode after the backup", mode(), "readonly")
+	u.exits(0, "restart")
+	u.equal("the mode after a restart", mode(), "pro")
+}

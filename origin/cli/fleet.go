@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"alicectl/agent/api"
@@ -33,6 +34,7 @@ type fleetStatus struct {
 	Connection  origin.Connection `json:"connection"`
 	Status      *api.Status       `json:"status"`
 	Error       *jsonError        `json:"error,omitempty"`
+	Fault       *jsonError        `json:"fault,omitempty"`
 	NextActions []string          `json:"nextActions"`
 }
 
@@ -54,7 +56,7 @@ func (a *app) statusOfAll(ctx context.Context, wait time.Duration) error {
 	if !a.flags.json {
 		a.table(statusRows(readings))
 		a.explainIssues(readings)
-		return nil
+		return faultStatus(readings)
 	}
 	targets, next := []fleetStatus{}, []string{}
 	add := func(reading origin.Reading, target origin.Target, status *api.Status, advice api.Advice, failure *api.Error) {
@@ -84,13 +86,25 @@ func (a *app) statusOfAll(ctx context.Context, wait time.Duration) error {
 				continue
 			}
 			add(reading, reading.Target(project), &project.Status, project.Advice, project.Error)
+			targets[len(targets)-1].Fault = a.describeError(project.Fault, reading.Target(project))
 		}
 	}
-	return emit(a, struct {
+	err = emit(a, struct {
 		Targets     []fleetStatus `json:"targets"`
 		Aliases     []jsonAlias   `json:"aliases,omitempty"`
 		NextActions []string      `json:"nextActions"`
 	}{targets, aliases, next})
+	return cmp.Or(err, faultStatus(readings))
+}
+
+// faultStatus fails, with nothing more to say, if any project that was shown has a fault.
+func faultStatus(readings []origin.Reading) error {
+	for _, reading := range readings {
+		if slices.ContainsFunc(reading.Inventory.Projects, func(p api.ProjectStatus) bool { return p.Fault != nil }) {
+			return exitStatus(1)
+		}
+	}
+	return nil
 }
 
 func statusRows(readings []origin.Reading) [][]string {
@@ -107,7 +121,7 @@ func statusRows(readings []origin.Reading) [][]string {
 			switch row := []string{machine, project.Project.Key}; {
 			case repeated:
 				rows = append(rows, append(row, "same home as "+targetText(first), ""))
-			case project.Error != nil:
+			case project.Error != nil, project.Fault != nil:
 				rows = append(rows, append(row, "error", ""))
 			case status.Class == api.ClassAbsent && project.Retired:
 				rows = append(rows, append(row, "retired", ""))
@@ -145,9 +159,9 @@ func (a *app) explainIssues(readings []origin.Reading) {
 			a.explainAbout(origin.Target{Machine: reading.Machine}, reading.Issue)
 		}
 		for _, project := range reading.Inventory.Projects {
-			if status := project.Status; project.Error != nil {
-				a.explainAbout(reading.Target(project), project.Error)
-			} else if status.Detail != "" && status.Class != api.ClassAbsent {
+			if failure := cmp.Or(project.Error, project.Fault); failure != nil {
+				a.explainAbout(reading.Target(project), failure)
+			} else if status := project.Status; status.Detail != "" && status.Class != api.ClassAbsent {
 				a.explainAbout(reading.Target(project), &api.Error{Message: status.Detail, Advice: project.Advice})
 			}
 		}

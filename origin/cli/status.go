@@ -17,7 +17,8 @@ func (a *app) statusCommand() *ffcli.Command {
 		name: "status", summary: "Show whether a project is running",
 		details: `Show what a project's Runtime is doing. The exit status is 0 whatever that is:
 a script reads result.status.class, which is "running" only if the Runtime has
-just answered a health check.`,
+just answered a health check. The exception is a Runtime whose orders could
+reach another project: its status is shown, and the command fails.`,
 		examples: []string{"status", "status --machine box --project lab --json", "status --all"},
 		flags:    a.flagSet().selectors().all().json().wait(&wait, api.DefaultStatusWait, "for the Runtime to answer"),
 		run: func(ctx context.Context, _ []string) error {
@@ -43,10 +44,14 @@ func (a *app) statusOfTarget(ctx context.Context, wait time.Duration) (api.Class
 		err = emit(a, struct {
 			Status  api.Status       `json:"status"`
 			Service *api.Supervision `json:"service,omitempty"`
+			Fault   *jsonError       `json:"fault,omitempty"`
 			about
-		}{result.Status, result.Service, a.about(result.Status.AliceProject.Key, origin.Operation{}, result.Advice.Next...)})
+		}{result.Status, result.Service, a.describeError(result.Fault, a.target), a.about(result.Status.AliceProject.Key, origin.Operation{}, result.Advice.Next...)})
 	default:
 		a.drawStatus("OpenAlice Runtime", result)
+	}
+	if err == nil && result.Fault != nil {
+		err = result.Fault
 	}
 	return result.Status.Class, err
 }

@@ -134,6 +134,8 @@ func (p Project) detail() string {
 		return ""
 	case p.Error != nil:
 		return p.Error.Message
+	case p.Fault != nil:
+		return p.Fault.Message
 	default:
 		return p.Status.Detail
 	}

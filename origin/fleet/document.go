@@ -145,7 +145,7 @@ func (m Machine) row(defaultPair api.Pair, spell Speller) *MachineRow {
 		}
 		listed := project.row()
 		listed.Hidden = !m.Shows(project)
-		listed.Issue = spell.Problem(project.Error, m.Target(project.ProjectStatus))
+		listed.Issue = spell.Problem(cmp.Or(project.Error, project.Fault), m.Target(project.ProjectStatus))
 		if listed.IsDefault = (defaultPair == api.Pair{Machine: machine.Key, Project: listed.Key}); listed.IsDefault {
 			row.DefaultProject = &listed.Key
 		}

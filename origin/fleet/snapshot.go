@@ -79,7 +79,7 @@ func (m Machine) State() State {
 // StateOf is a project in one word. A word that we do not know is not passed on.
 func StateOf(project api.ProjectStatus) State {
 	switch class := project.Status.Class; {
-	case project.Error != nil:
+	case project.Error != nil, project.Fault != nil:
 		return StateError
 	case class == api.ClassAbsent && project.Retired:
 		return StateRetired

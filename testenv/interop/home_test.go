@@ -38,6 +38,7 @@ func (w world) same(ours, theirs, path string, length int) {
 
 const (
 	listedWorkspaces = "workspaces.#.{id,tag,dir,createdAt,displayName,description}"
+	listedEntries    = "entries.#.{id,ts,readAt,workspaceId,workspaceLabel,body}"
 	listedIssues     = "workspaces.#.issues.#.{id,title,status,priority,assignee,when}|@flatten"
 )
 
@@ -75,7 +76,7 @@ func TestOpenAliceOpensAHomeThatTheBuiltinRuntimeMade(t *testing.T) {
 	w.Must("up")
 	w.same(workspaces, w.ask("GET", "/api/workspaces", ""), listedWorkspaces, 2)
 	w.same(issues, w.ask("GET", "/api/issues", ""), listedIssues, 3)
-	w.same(entries, w.ask("GET", "/api/inbox/history", ""), "entries", 2)
+	w.same(entries, w.ask("GET", "/api/inbox/history", ""), listedEntries, 2)
 	w.want(seat.Result{Stdout: w.ask("GET", "/api/issues/"+research.Field("workspace.id")+"/call", "")}, "issue.what", "Read", "comments.0.markdown", "Noted")
 	w.contains(w.ask("GET", "/api/config/credentials", ""), "Copied")
 	w.contains(w.ask("GET", "/api/trading/config", ""), "sealed-by-us")
@@ -84,14 +85,14 @@ func TestOpenAliceOpensAHomeThatTheBuiltinRuntimeMade(t *testing.T) {
 	departed := gjson.Get(w.ask("GET", "/api/workspaces/departed", ""), `workspaces.#(tag=="old").id`).Str
 	w.ask("POST", "/api/workspaces/departed/"+departed+"/restore", "{}")
 	w.ask("POST", "/api/workspaces", `{"tag":"theirs","template":"chat"}`)
-	w.ask("POST", "/api/inbox/seed", `{"workspaceId":"`+departed+`","comments":"Back","docs":[{"path":"README.md"}]}`)
+	w.ask("POST", "/api/inbox/seed", `{"workspaceId":"`+departed+`","body":"Back","comments":"Back"}`)
 	workspaces, issues, entries = w.ask("GET", "/api/workspaces", ""), w.ask("GET", "/api/issues", ""), w.ask("GET", "/api/inbox/history", "")
 	w.Must("down")
 	before := w.Snapshot(dir+"/data", dir+"/workspaces")
 	w.Must("up", "--provider", "builtin")
 	w.same(w.alice("workspace list").Stdout, workspaces, listedWorkspaces, 4)
 	w.same(w.alice("issue list").Stdout, issues, listedIssues, 4)
-	w.same(w.ask("GET", "/api/inbox/history", ""), entries, "entries", 3)
+	w.same(w.ask("GET", "/api/inbox/history", ""), entries, listedEntries, 3)
 	w.want(seat.Result{Stdout: w.ask("GET", "/api/overview", "")}, "problems", "")
 	w.Must("down")
 	if w.Snapshot(dir+"/data", dir+"/workspaces") != before {

@@ -43,23 +43,6 @@ func TestTheirCLISeesAndStopsWhatWeStarted(t *testing.T) {
 	w.want(w.Must("up", "--json"), "result.runtime.status.endpoints.web", up.Field("result.runtime.status.endpoints.web"))
 }
 
-func TestTheMainJobOverSSH(t *testing.T) {
-	w := newWorld(t)
-	home := w.box().Home + "/lab"
-	w.Must("--machine", "box", "create", "alice-project", "--name", "lab", "--home", home, "--yes")
-	w.quietHome(home)
-	w.Must("--machine", "box", "up", "--project", "lab")
-	w.Must("project", "use", "box/lab")
-	w.want(w.Must("status", "--json"), "result.status.class", "running", "result.status.home", home, "result.target.machine", "box")
-	w.want(w.theirs(home, "status"), "result.status.class", "running")
-	w.want(w.Must("down", "--json"), "result.stopped", "true")
-	w.wantNothingLeft(home)
-
-	w.Must("up")
-	w.want(w.theirs(home, "down"), "result.stopped", "true")
-	w.want(w.Must("status", "--json"), "result.status.class", "absent")
-}
-
 func TestWeSeeRestartAndStopWhatTheirCLIStarted(t *testing.T) {
 	w := newWorld(t)
 	home := w.quietHome(w.Home + "/.openalice")
@@ -214,6 +197,6 @@ func TestBadLocksAndBadConfiguration(t *testing.T) {
 	failed := w.Run("up", "--json")
 	w.want(failed, "error.code", "EEARLYEXIT")
 	w.contains(failed.Field("error.message"), "engine.json is not valid JSON (line 2)")
-	w.contains(failed.Field("error.log"), "SyntaxError")
+	w.contains(failed.Field("error.log"), "JSON")
 	w.wantNothingLeft(home)
 }

@@ -16,11 +16,11 @@ import (
 )
 
 // FreePort is a port that nothing listens on, and that no other test will be
-// given. It is below the range from which the kernel and our Guardian choose.
+// given. It is below the ranges from which the kernel and a start choose.
 func (s *Seat) FreePort() string {
 	s.tb.Helper()
 	for range 1000 {
-		port := 15000 + rand.IntN(15000)
+		port := 10000 + rand.IntN(10000)
 		// The UDP port of the same number is the reservation, which other test processes see too.
 		reservation, err := new(net.ListenConfig).ListenPacket(context.Background(), "udp4", "127.0.0.1:"+strconv.Itoa(port))
 		if err != nil {

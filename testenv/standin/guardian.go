@@ -24,7 +24,7 @@ import (
 // guardian reports Alice ready for good once she has been, as OpenAlice's does.
 type guardian struct {
 	stop            context.CancelFunc
-	web             string
+	web, version    string
 	alice, uta      *exec.Cmd
 	ready, stopping atomic.Bool
 }
@@ -35,11 +35,11 @@ func guard(ctx context.Context, aliceArgs, utaArgs []string) error {
 	if text, err := os.ReadFile("standin-broken"); err == nil { // in the release or checkout
 		return fmt.Errorf("%s", text)
 	}
-	pin, err := theHome().PinnedPort()
+	file, err := theHome().ReadPorts()
 	if err != nil {
 		return err
 	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp4", "127.0.0.1:"+cmp.Or(os.Getenv("OPENALICE_WEB_PORT"), strconv.Itoa(pin.Port)))
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp4", "127.0.0.1:"+cmp.Or(os.Getenv("OPENALICE_WEB_PORT"), strconv.Itoa(file.Web)))
 	if err != nil {
 		return err
 	}
@@ -55,8 +55,10 @@ func guard(ctx context.Context, aliceArgs, utaArgs []string) error {
 	if err != nil {
 		return err
 	}
-	g := &guardian{web: api.LoopbackURL(port), uta: child(utaArgs), alice: child(aliceArgs)}
-	g.alice.ExtraFiles, g.alice.Env = []*os.File{socket}, append(g.alice.Env, "OPENALICE_WEB_PORT="+strconv.Itoa(port))
+	manifest, _ := provider.ReadManifest(".")
+	g := &guardian{web: api.LoopbackURL(port), version: manifest.Version, uta: child(utaArgs), alice: child(aliceArgs)}
+	g.alice.ExtraFiles, g.alice.Env = []*os.File{socket}, append(g.alice.Env, "OPENALICE_WEB_PORT="+strconv.Itoa(port),
+		"OPENALICE_UTA_URL=http://127.0.0.1:"+cmp.Or(os.Getenv("OPENALICE_UTA_PORT"), "47333"))
 	if err := errors.Join(g.uta.Start(), g.alice.Start(), socket.Close(), listener.Close()); err != nil {
 		return err
 	}
@@ -109,10 +111,9 @@ func (g *guardian) Status(context.Context) api.Status {
 	if g.stopping.Load() {
 		state, alice = "stopping", "stopping"
 	}
-	manifest, _ := provider.ReadManifest(".")
 	surface := os.Getenv("OPENALICE_LAUNCHER")
 	status := api.Status{
-		Protocol: 1, ProductVersion: manifest.Version, State: state,
+		Protocol: 1, ProductVersion: g.version, State: state,
 		Owner:      &api.Owner{Surface: surface, PID: os.Getpid(), LaunchRoot: os.Getenv("OPENALICE_APP_HOME"), Mode: os.Getenv("OPENALICE_SERVER_MODE")},
 		Endpoints:  api.Endpoints{Web: g.web},
 		Provider:   api.Provider{Kind: api.ProviderKind(os.Getenv("OPENALICE_RUNTIME_PROVIDER")), ContentIdentity: os.Getenv("OPENALICE_RUNTIME_CONTENT_IDENTITY")},

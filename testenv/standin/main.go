@@ -2,7 +2,7 @@
 // need neither Node nor OpenAlice. Linked as node, or as a release's openalice,
 // it is OpenAlice's Guardian, Alice and UTA, with the habits that matter here:
 // UTA holds no lock, children outlive a killed Guardian, a lock is judged by
-// its pid alone, and the first start pins a port. As "standin serve PORT" it is
+// its pid alone, and the first start may pin a port. As "standin serve PORT" it is
 // a plain Web server, for the command provider, and as "standin detach" a
 // program that leaves its session.
 //

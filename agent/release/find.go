@@ -1,0 +1,116 @@
+package release
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"path/filepath"
+	"regexp"
+
+	"alicectl/agent/api"
+	"alicectl/agent/home/statefile"
+	"alicectl/agent/proc"
+)
+
+// ErrNotInstalled means that no release was found.
+var ErrNotInstalled = errors.New("no OpenAlice release is installed")
+
+// Root is where OpenAlice's installer keeps its releases. It does not follow OPENALICE_HOME.
+func Root(environ proc.Environ, userHome string) string {
+	return cmp.Or(environ.Get("OPENALICE_INSTALL_ROOT"), filepath.Join(userHome, ".openalice"))
+}
+
+// Find is the native release that the installer's pointer names, or else the first that is on environ's PATH.
+func Find(environ proc.Environ, userHome string) (Release, error) {
+	if found, err := current(Root(environ, userHome)); !errors.Is(err, ErrNotInstalled) {
+		return found, err
+	}
+	for _, program := range programsOnPath(environ) {
+		prefix := filepath.Dir(filepath.Dir(program))
+		// An installer that was given another directory leaves only its launcher on PATH.
+		if found, err := current(prefix); !errors.Is(err, ErrNotInstalled) {
+			return found, err
+		}
+		if found, ok := packaged(prefix, program); ok {
+			return found, nil
+		}
+	}
+	return Release{}, ErrNotInstalled
+}
+
+// programsOnPath lists the files behind each command named openalice.
+func programsOnPath(environ proc.Environ) []string {
+	var programs []string
+	for _, command := range environ.Programs("openalice") {
+		if program, err := filepath.EvalSymlinks(command); err == nil {
+			programs = append(programs, program)
+		}
+	}
+	return programs
+}
+
+// packaged is the release that a package manager has put under prefix. npm and Bun
+// name its program openalice.exe on every platform. alicectl, linked as openalice, is not one.
+func packaged(prefix, program string) (Release, bool) {
+	found := Release{Dir: prefix, Executable: program}
+	if (program != executable(prefix) && program != executable(prefix)+".exe") || !exists(found.AppDir()) {
+		return Release{}, false
+	}
+	found.describe(filepath.Join(prefix, "install-source.json"), filepath.Join(found.AppDir(), "install-source.json"))
+	found.Method = cmp.Or(found.Method, "package")
+	return found, true
+}
+
+func pointer(root string) string { return filepath.Join(root, "cli", "current") }
+
+func current(root string) (Release, error) {
+	pointer := pointer(root)
+	if _, err := os.Lstat(pointer); err != nil {
+		return Release{}, ErrNotInstalled
+	}
+	const hint = "install OpenAlice again; its installer leaves the home's data alone"
+	dir, err := filepath.EvalSymlinks(pointer)
+	if err != nil {
+		return Release{}, api.Errorf(api.CodeActivation, "%s names no release: %w", pointer, err).WithHint(hint)
+	}
+	if releases, _ := filepath.EvalSymlinks(filepath.Join(root, "cli", "releases")); filepath.Dir(dir) != releases {
+		return Release{}, api.Errorf(api.CodeActivation, "%s points outside the installed releases, to %s", pointer, dir).WithHint(hint)
+	}
+	found := Release{Root: root, Dir: dir, Executable: executable(dir)}
+	found.describe(provenance(root, filepath.Base(dir)))
+	found.Method = MethodDirect
+	return found, nil
+}
+
+// Bundle is the built OpenAlice that the installer of 0.88 to 0.90.1 keeps beside its Node CLI.
+type Bundle struct {
+	AppDir   string
+	Identity string
+}
+
+// maxLauncherSize is far above the few lines of the installer's launcher.
+const maxLauncherSize = 64 << 10
+
+// FindBundle is the bundle that such an install's launcher names. That script
+// is the only record of which of the kept versions is current.
+func FindBundle(environ proc.Environ, userHome string) (Bundle, bool) {
+	version := regexp.MustCompile(`(?m)^export OPENALICE_MANAGED_RUNTIME_PATH=.*/(cli-versions/[\w.+-]+/managed/runtime)'?$`)
+	identity := regexp.MustCompile(`(?m)^export OPENALICE_MANAGED_RUNTIME_CONTENT_IDENTITY=([0-9a-f]{16})$`)
+	for _, launcher := range append(programsOnPath(environ), executable(Root(environ, userHome))) {
+		script, _ := statefile.Read(launcher, maxLauncherSize) // a larger program is not a launcher
+		dir, id := version.FindSubmatch(script), identity.FindSubmatch(script)
+		if dir != nil && id != nil {
+			return Bundle{AppDir: filepath.Join(filepath.Dir(filepath.Dir(launcher)), string(dir[1])), Identity: string(id[1])}, true
+		}
+	}
+	return Bundle{}, false
+}
+
+// BundledPi is the Pi agent that the same installer keeps beside the bundle in appDir, or "".
+func BundledPi(appDir string) string {
+	pi := filepath.Join(filepath.Dir(appDir), "pi", "node_modules", "@earendil-works", "pi-coding-agent", "dist", "cli.js")
+	if !exists(pi) {
+		return ""
+	}
+	return pi
+}
