@@ -78,6 +78,8 @@ func TestThePageKeepsWhatWasWrittenToTheFileMeanwhile(t *testing.T) {
 		add(text)
 		v.submit("dialog", "body", "Rewritten.")
 		v.await(`document.querySelector('.theirs')?.value.endsWith('` + text + `')`)
+		v.await(`!document.querySelector('dialog form').checkValidity()`)
+		v.click(".consent input")
 	}
 	v.sees("nothing was saved")
 	v.photograph("conflict")

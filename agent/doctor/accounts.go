@@ -51,14 +51,15 @@ func judgeAccounts(others []string, provider api.ProviderKind) api.Check {
 	if len(others) > namedAccounts {
 		names += fmt.Sprintf(" and %d more", len(others)-namedAccounts)
 	}
+	finding := "other people can log in to this machine (" + names + ")"
 	switch provider {
 	case api.ProviderBuiltin:
-		return api.Pass.Check(id, "other people can log in to this machine (%s); the built-in Runtime refuses them, but OpenAlice would not", names)
+		return api.Pass.Check(id, "%s; the built-in Runtime refuses them, but OpenAlice would not", finding)
 	case api.ProviderCommand:
-		return api.Warn.Check(id, "other people can log in to this machine (%s), and can connect to the project's loopback port", names).
+		return api.Warn.Check(id, "%s, and can connect to the project's loopback port", finding).
 			WithAdvice("make the program ask for a login, or run it on a machine of your own")
 	default:
-		return api.Warn.Check(id, "other people can log in to this machine (%s), and OpenAlice's loopback ports are open to them", names).
+		return api.Warn.Check(id, "%s, and OpenAlice's loopback ports are open to them", finding).
 			WithAdvice("they can read the project and place orders; trade only on a machine whose users you all trust")
 	}
 }

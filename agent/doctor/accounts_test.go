@@ -56,7 +56,8 @@ func TestOtherPeopleAreAWarningWhereThePortsAreOpen(t *testing.T) {
 		{"a b c d e f g", api.ProviderCommand, api.Warn, "e and 2 more"},
 		{"grace", api.ProviderBuiltin, api.Pass, "(grace)"},
 	} {
-		if got := judgeAccounts(strings.Fields(c.others), c.provider); got.Status != c.verdict || !strings.Contains(got.Summary, c.says) {
+		got := judgeAccounts(strings.Fields(c.others), c.provider)
+		if got.Status != c.verdict || !strings.Contains(got.Summary, c.says) {
 			t.Errorf("%+v: %+v", c, got)
 		}
 	}

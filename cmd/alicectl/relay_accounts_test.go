@@ -17,6 +17,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"alicectl/agent/api"
+	"alicectl/origin/workbench"
 	"alicectl/testenv/account"
 	"alicectl/testenv/browser"
 	"alicectl/testenv/need"
@@ -253,4 +254,22 @@ func TestTheRelayReachesTheBuiltinRuntimeWhoeverForwards(t *testing.T) {
 
 func TestDoctorLooksForOtherAccounts(t *testing.T) {
 	newUser(t).doctor().finds("machine.accounts", "pass", "this machine")
+}
+
+func TestTheWorkbenchSignsInABrowserThatWasRefused(t *testing.T) {
+	u := newUser(t)
+	other, opened := u.otherAccount(), u.openedBy()
+	u.runNamed("first", u.defaultHome(""), 0)
+	s := u.sit(workbench.Launch{}, "OPENALICE_TUI_START_VIEW=home")
+	s.await(".localhost:")
+	s.press("o")
+	address := opened()
+	u.answers(other.get(address, "Accept", "text/html"), http.StatusForbidden)
+	launcher := u.Read(strings.TrimPrefix(opened(), "file://"))
+
+	var link string
+	s.press("Y")
+	s.whenIdle(func() { link = string(s.screen.GetClipboardData()) })
+	u.contains(launcher, link)
+	u.equal("the answer", other.get(address, "Cookie", other.signIn(link)).body, "first")
 }

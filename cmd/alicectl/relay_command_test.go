@@ -28,7 +28,7 @@ func (u user) interrupt(job *seat.Job) seat.Result {
 func (u user) openedBy() func() string {
 	record := u.Dir + "/opened"
 	u.Write(u.Dir+"/bin/recorder", "#!/bin/sh\necho \"$@\" >"+record+".new && mv "+record+".new "+record+"\n")
-	u.Env = u.Env.With("BROWSER", "recorder")
+	u.Env = u.Env.With("BROWSER", u.Dir+"/bin/recorder")
 	return func() string {
 		u.Until("a browser is opened", func() bool { return exists(record) })
 		defer u.remove(record)

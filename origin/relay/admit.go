@@ -109,7 +109,8 @@ func refuseOtherAccount(w http.ResponseWriter, r *http.Request) {
 }
 
 func errOtherAccount() *api.Error {
-	return api.Errorf(codeForbidden, "the relay serves only the account that runs it, and this connection is not known to be from that account")
+	return api.Errorf(codeForbidden,
+		"the relay serves only the account that runs it, and this connection is not known to be from that account")
 }
 
 func wantsPage(r *http.Request) bool {

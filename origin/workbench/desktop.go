@@ -13,7 +13,9 @@ import (
 const maxCopy = 24 << 10
 
 func (b *bench) openWeb() {
-	b.openInBrowser("the Web UI of "+nameOf(b.session.target), func(ctx context.Context) error { return b.Relay.OpenProject(ctx, b.Environ) })
+	b.openInBrowser("the Web UI of "+nameOf(b.session.target), func(ctx context.Context) error {
+		return b.Relay.OpenProject(ctx, b.Environ)
+	})
 }
 
 func (b *bench) copySignInLink() {

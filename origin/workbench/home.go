@@ -36,7 +36,7 @@ func (p *homePage) bindings() []binding {
 	return []binding{
 		p.mainAction(),
 		bind("y", "copy the address", "Copy the Web UI's address", func() { p.copyText("the address", p.state.Attachment.Address.URL()) }).ranked(inDock),
-		bind("Y", "copy the sign-in link", "Copy a link that signs a browser in, behind WSL or a forwarder", p.copySignInLink).ranked(inDock),
+		bind("Y", "copy the sign-in link", "Copy the link that signs a browser in", p.copySignInLink).ranked(inDock),
 	}
 }
 

@@ -42,7 +42,8 @@ func ownerInTable(table []byte, local, remote netip.AddrPort) (int, error) {
 			continue // struct xinpgen has a count where the others have their kind
 		}
 		// A connection that has lost its socket has a record of zeros, which would read as root's.
-		if matched && kind == kindSocket && length >= socketSize && binary.LittleEndian.Uint32(record[protocolAt:]) == syscall.IPPROTO_TCP {
+		isSocket := kind == kindSocket && length >= socketSize
+		if matched && isSocket && binary.LittleEndian.Uint32(record[protocolAt:]) == syscall.IPPROTO_TCP {
 			return int(binary.LittleEndian.Uint32(record[uidAt:])), nil
 		}
 		matched = kind == kindConnection && length >= connectionSize &&

@@ -28,7 +28,8 @@ export function time(value) {
 export const heading = (title, ...tools) => el('div.heading', el('h1', { dir: 'auto' }, title), el('div.tools', tools));
 export const empty = (title, ...text) => el('div.empty', el('h2', title), el('p', text));
 export const facts = pairs => el('dl', pairs.filter(([, value]) => value).map(([name, value]) => [el('dt', name), el('dd', value)]));
-export const failure = error => el('div.notice.bad', { role: 'alert' }, el('p', error.message), error.hint && el('p.quiet', error.hint), error.details);
+export const failure = error => el('div.notice.bad', { role: 'alert' },
+  el('p', error.message), error.hint && el('p.quiet', error.hint), error.details);
 
 export function problems(list = []) {
   const shown = 20;
@@ -87,6 +88,7 @@ export function form(title, verb, fields, submit) {
         dialog.close();
       } catch (error) {
         complaint.replaceChildren(failure(error));
+        complaint.scrollIntoView({ block: 'nearest' });
         go.disabled = false;
       }
     },

@@ -35,14 +35,20 @@ function create(workspaces, chosen) {
 const fieldNames = { title: 'title', status: 'status', priority: 'priority', assignee: 'assignee', body: 'text' };
 
 // formValues is an Issue as the form's controls give it back, which drop or convert line breaks.
-const formValues = issue => ({ ...issue, title: issue.title.replace(/[\r\n]/g, ''), body: (issue.body ?? '').replace(/\r\n?/g, '\n') });
+const formValues = issue => ({
+  ...issue, title: issue.title.replace(/[\r\n]/g, ''), body: (issue.body ?? '').replace(/\r\n?/g, '\n'),
+});
 
 function conflict(names, current) {
   const list = names.map(name => fieldNames[name]).join(' and ');
   return Object.assign(new Error(`The ${list} changed in the file while you were editing, so nothing was saved.`), {
-    hint: 'The file now has what is shown below. Copy what you want to keep into your version; the next Save replaces it.',
-    details: names.map(name => field(`The file's ${fieldNames[name]}`,
-      el('textarea.theirs', { readOnly: true, rows: name === 'body' ? 8 : 1, value: current[name], dir: 'auto' }))),
+    hint: 'The file now has what is shown below. Copy what you want to keep into your version.',
+    details: [
+      names.map(name => field(`The file's ${fieldNames[name]}`,
+        el('textarea.theirs', { readOnly: true, rows: name === 'body' ? 8 : 1, value: current[name], dir: 'auto' }))),
+      // It is required, so that a second click or Enter replaces nothing.
+      el('label.consent', el('input', { type: 'checkbox', required: true }), "Replace the file's version with mine"),
+    ],
   });
 }
 
@@ -60,7 +66,8 @@ async function edit(where) {
       const clashes = changed.filter(name => current[name] !== known[name] && current[name] !== typed[name]);
       for (const name of clashes) known[name] = current[name];
       if (clashes.length > 0) throw conflict(clashes, current);
-      await run('issue_update', { ...where, revision: current.revision, ...Object.fromEntries(changed.map(name => [name, typed[name]])) });
+      const values = Object.fromEntries(changed.map(name => [name, typed[name]]));
+      await run('issue_update', { ...where, ...values, revision: current.revision });
     }
     redraw();
   });
