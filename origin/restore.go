@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"strings"
 
 	"alicectl/agent/api"
 )
@@ -43,19 +42,10 @@ func (o *Origin) Restore(ctx context.Context, request RestoreRequest, watch api.
 	if len(contents.EnvLeftBehind) > 0 {
 		watch.Notice(api.Advice{}, "%s", envWarning(contents.EnvLeftBehind))
 	}
-	if contents.WithoutCredentials {
-		watch.Notice(api.Advice{}, "%s", WithoutKeys(contents))
+	for _, warning := range WithoutKeys(contents) {
+		watch.Notice(api.Advice{}, "%s", warning)
 	}
 	return arrival, nil
-}
-
-// WithoutKeys says what a backup that was made without credentials lacks.
-func WithoutKeys(contents api.Contents) string {
-	text := "this backup has no sealing.key, AI keys, provider keys or logins, so they must be entered again"
-	if len(contents.Unreadable) > 0 {
-		text += "; without the original sealing.key these cannot be read: " + strings.Join(contents.Unreadable, ", ")
-	}
-	return text
 }
 
 // VerifyBackup checks a backup as Restore would, on this machine, and writes nothing.

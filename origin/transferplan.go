@@ -54,6 +54,7 @@ type TransferPlan struct {
 	Excluded        []api.Exclusion       `json:"excluded"`
 	ScheduledIssues []api.ScheduledIssue  `json:"scheduledIssues"`
 	Credentials     api.CredentialSummary `json:"credentials"`
+	Withheld        *api.Withheld         `json:"withheld,omitempty"`
 	Notes           []string              `json:"notes"`
 	// SourceRunning is a blocker unless the request has StopSource.
 	SourceRunning bool `json:"sourceRunning"`
@@ -131,7 +132,7 @@ func newTransferPlan(request TransferRequest, survey api.Survey, report api.Dest
 		},
 		Excluded: survey.Excluded, ScheduledIssues: survey.ScheduledIssues, Credentials: survey.Credentials, Notes: survey.Notes,
 		SourceRunning: survey.Running, RetiresSource: survey.Credentials.Broker.Count > 0 && !request.KeepSource,
-		Blockers: []*api.Error{}, request: request, digest: survey.Digest,
+		Withheld: survey.Withheld, Blockers: []*api.Error{}, request: request, digest: survey.Digest,
 	}
 	plan.setWarnings(transferWarnings(survey))
 	plan.Portable.Totals, plan.Policy.Credentials = survey.Totals, "include"

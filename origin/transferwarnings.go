@@ -23,7 +23,7 @@ func transferWarnings(survey api.Survey) (warnings []string) {
 		warnings = append(warnings, fmt.Sprintf("a service that is not alicectl's may start the source even if it is retired, and then both copies trade: %s; "+
 			"stop and disable it before you start the copy", strings.Join(survey.ForeignServices, ", ")))
 	}
-	return warnings
+	return append(warnings, WithoutKeys(survey.Contents)...)
 }
 
 // setWarnings replaces the plan's warnings, which are the last of its notes.

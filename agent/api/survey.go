@@ -12,10 +12,20 @@ type Contents struct {
 	Totals
 	ManifestSHA256     string `json:"manifestSha256"`
 	WithoutCredentials bool   `json:"withoutCredentials"`
+	// Withheld is set in a copy without credentials, unless an older alicectl made it, which knew fewer places.
+	Withheld *Withheld `json:"withheld,omitempty"`
 	// Unreadable are sealed files that were taken without their key.
 	Unreadable []string `json:"unreadable,omitempty"`
 	// EnvLeftBehind names the variables that the source runs with, which are not in its home.
 	EnvLeftBehind []string `json:"envLeftBehind,omitempty"`
+}
+
+// Withheld names the paths that a copy without credentials treats as secret.
+type Withheld struct {
+	LeftOut []string `json:"leftOut,omitempty"`
+	Masked  []string `json:"masked,omitempty"`
+	// InGitHistory are those of both kinds that a repository in the copy still holds.
+	InGitHistory []string `json:"inGitHistory,omitempty"`
 }
 
 // SourceProject is the project that a home is taken from.

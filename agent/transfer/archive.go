@@ -115,6 +115,10 @@ func readBackup(r io.Reader, use func(backup) error) (err error) {
 	if b.manifest, err = readManifest(newLineReader(b.archive)); err != nil {
 		return err
 	}
+	if b.Files == 0 {
+		return api.Errorf(api.CodeBackup, "the backup of project %.64q holds no files", b.Source.Key).
+			WithHint("its home was empty, or not mounted, when it was made; use another backup")
+	}
 	return use(b)
 }
 

@@ -32,7 +32,7 @@ func (s Source) git(ctx context.Context, dir string, args ...string) ([]string, 
 	var complaint bytes.Buffer
 	cmd.Dir, cmd.WaitDelay, cmd.Stderr = dir, time.Second, &complaint
 	cmd.Env = append(slices.DeleteFunc(slices.Clone(s.Environ), func(entry string) bool { return strings.HasPrefix(entry, "GIT_") }),
-		"GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1", "GIT_CEILING_DIRECTORIES="+filepath.Dir(dir))
+		"GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1", "GIT_NO_LAZY_FETCH=1", "GIT_CEILING_DIRECTORIES="+filepath.Dir(dir))
 	pipe, err := cmd.StdoutPipe()
 	if err == nil {
 		err = cmd.Start()
@@ -132,14 +132,15 @@ func (s setting) unportable() bool {
 	}
 }
 
-// portableConfig keeps the format, remotes, branches and author. The rest may hold secrets, or name programs to run.
+// portableConfig keeps the format, remotes, submodules, branches and author. The rest may hold secrets, or name programs to run.
 func portableConfig(settings []setting) []byte {
 	var out bytes.Buffer
 	var last string
 	for _, s := range settings {
 		switch key := s.section + "." + s.name; {
-		case named(key, "remote.url remote.pushurl branch.remote"):
+		case named(key, "remote.url remote.pushurl branch.remote submodule.url"):
 			s.value = withoutCredentials(s.value)
+		case named(key, "core.worktree submodule.active submodule.branch remote.promisor remote.partialclonefilter"):
 		case s.section == "extensions", named(key, "core.repositoryformatversion core.bare core.filemode core.logallrefupdates core.sparsecheckout core.sparsecheckoutcone remote.fetch remote.push remote.mirror branch.merge user.name user.email"):
 		default:
 			continue

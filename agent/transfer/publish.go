@@ -31,6 +31,9 @@ func (s *stage) finish(ctx context.Context, secrets []secretFile) (err error) {
 	if err := s.writeSecrets(secrets); err != nil {
 		return err
 	}
+	if err := s.setConnectorsAside(); err != nil {
+		return err
+	}
 	if _, err := registry.ReadProduct(s.root.Name()); err != nil {
 		return err
 	}

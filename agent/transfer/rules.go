@@ -166,8 +166,7 @@ func (p place) staysInBackup(withoutCredentials bool) reason {
 		return replaceable
 	case !withoutCredentials:
 		return ""
-	case p.isCredential(), p.at(".", "sealing.key*"), p.at("data/config", "auth.json* sessions.json*"), p.at("state", "cli-endpoint.json*"),
-		p.inLauncher() && p.name == ".pi-agent", p.parent == ".git" && isCopy(p.name, "config"):
+	case p.isCredential(), p.at("data/config", "auth.json* sessions.json*"), p.at("state", "cli-endpoint.json*"):
 		return credentialPlane
 	default:
 		return ""

@@ -134,3 +134,15 @@ func (s *stage) writeSecrets(secrets []secretFile) error {
 	}
 	return nil
 }
+
+// setConnectorsAside moves connectors that came without their key. OpenAlice does that
+// for accounts that it cannot read, but with such connectors it will not let any be set up.
+func (s *stage) setConnectorsAside() error {
+	if !slices.Contains(s.Unreadable, connectorsFile) {
+		return nil
+	}
+	const aside = connectorsFile + ".sealed"
+	s.Watch.Notice(api.Advice{Hint: "if you put the original sealing.key in the home, give the file its name back"},
+		"%s is restored as %s, so that connectors can be set up again", connectorsFile, aside)
+	return s.root.Rename(connectorsFile, aside)
+}

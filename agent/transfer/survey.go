@@ -58,19 +58,32 @@ func (s Source) Survey(ctx context.Context) (*Pack, error) {
 	if err != nil {
 		return nil, api.Errorf(api.CodeHomeMissing, "the home of project %s cannot be read: %w", s.Project.Key, err)
 	}
-	w := &walker{Pack: &Pack{source: s}, dir: dir, excluded: map[reason]*api.Exclusion{}, elsewhere: map[string]string{}}
-	w.Survey = api.Survey{Excluded: []api.Exclusion{}, ScheduledIssues: []api.ScheduledIssue{}, Notes: []string{}, Blockers: []*api.Error{}}
-	w.findOutsideState()
-	w.checkWorkspacePlaces()
-	if err := w.walk(ctx, ".", dir, nil); err != nil {
+	linked := map[string]bool{}
+	w, err := s.list(ctx, dir, linked)
+	if err == nil && len(linked) > 0 {
+		w, err = s.list(ctx, dir, linked) // a secret may have been listed before the link that gives it away
+	}
+	if err != nil {
 		return nil, err
 	}
 	if err := w.hashFiles(ctx); err != nil {
 		return nil, err
 	}
+	w.findInHistory(ctx)
 	stamps := w.readSecrets()
 	w.conclude(stamps)
 	return w.Pack, ctx.Err()
+}
+
+func (s Source) list(ctx context.Context, dir string, linked map[string]bool) (*walker, error) {
+	w := &walker{
+		Pack: &Pack{source: s}, withholding: newWithholding(linked),
+		dir: dir, excluded: map[reason]*api.Exclusion{}, elsewhere: map[string]string{},
+	}
+	w.Survey = api.Survey{Excluded: []api.Exclusion{}, ScheduledIssues: []api.ScheduledIssue{}, Notes: []string{}, Blockers: []*api.Error{}}
+	w.findOutsideState()
+	w.checkWorkspacePlaces()
+	return w, w.walk(ctx, ".", dir, nil)
 }
 
 func (w *walker) conclude(secretStamps []stamp) {
@@ -80,6 +93,10 @@ func (w *walker) conclude(secretStamps []stamp) {
 			w.block(api.Errorf(api.CodeTransferPlan, "%v", err).WithHint("rename it, or move it out of the home"))
 			break
 		}
+	}
+	if check.totals.Files == 0 && len(w.Survey.Blockers) == 0 {
+		w.block(api.Errorf(api.CodeHomeMissing, "the home %s holds no file to copy", w.source.Home.Dir).
+			WithHint("if it is on a disk that is not mounted, mount that disk"))
 	}
 	if count := len(w.Survey.ScheduledIssues); count > 0 && w.source.Packing.OwnerPolicy == "" {
 		w.block(api.Errorf(api.CodeIssuePolicy, "Sessions do not travel, and %d scheduled Issue(s) belong to one", count).
@@ -92,6 +109,9 @@ func (w *walker) conclude(secretStamps []stamp) {
 		SchemaVersion: schemaVersion, CreatedAt: api.Timestamp(time.Now()), Source: w.source.Project, LauncherRoot: w.source.Home.LauncherRoot,
 		Totals: check.totals, ManifestSHA256: w.manifest.digest(), WithoutCredentials: w.source.Packing.WithoutCredentials, Unreadable: w.unreadable,
 		EnvLeftBehind: w.source.EnvLeftBehind,
+	}
+	if w.source.Packing.WithoutCredentials {
+		w.manifest.Withheld = &w.report
 	}
 	w.Survey.Contents = w.manifest.Contents
 	// The digest is shown, so it takes in when the credentials were written, and not what they are.
@@ -114,6 +134,9 @@ func (w *walker) findOutsideState() {
 				WithHint("project backup and project restore bring them into the home"))
 		case err != nil:
 			w.block(api.Errorf(api.CodeSplitRoot, "AQ_LAUNCHER_ROOT cannot be read: %v", err))
+		case isEmptyDir(root) && s.Home.OpenAliceMark() != "":
+			w.block(api.Errorf(api.CodeHomeMissing, "AQ_LAUNCHER_ROOT keeps the Workspaces in %s, which is empty", s.Home.LauncherRoot).
+				WithHint("mount its disk, or unset the variable if the Runtime does not use it"))
 		default:
 			w.elsewhere[launcherDir] = root
 			w.note("the Workspaces are taken from %s (AQ_LAUNCHER_ROOT), and are restored inside the home", s.Home.LauncherRoot)
@@ -189,6 +212,11 @@ func (p *Pack) Expect(digest string) error {
 func changed(what string) *api.Error {
 	return api.Errorf(api.CodeSourceChanged, "%s changed at the source after it was listed", what).
 		WithHint("end whatever is writing in the home, and run the same command again")
+}
+
+func isEmptyDir(dir string) bool {
+	children, err := os.ReadDir(dir)
+	return err == nil && len(children) == 0
 }
 
 func exists(name string) bool {

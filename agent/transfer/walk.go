@@ -22,6 +22,7 @@ import (
 // walker fills a Pack.
 type walker struct {
 	*Pack
+	withholding
 	// dir is the home, with links resolved.
 	dir      string
 	excluded map[reason]*api.Exclusion
@@ -54,6 +55,9 @@ func (w *walker) walk(ctx context.Context, name, dir string, in *checkout) error
 	}
 	if name == "." {
 		names = w.withOutsideState(names)
+	}
+	if w.source.Packing.WithoutCredentials {
+		w.noteRepository(name, dir, names)
 	}
 	if isWorkspace(name) && !w.source.Packing.Backup {
 		if in, err = w.enterWorkspace(ctx, name, dir); err != nil {
@@ -110,18 +114,25 @@ func (w *walker) enterWorkspace(ctx context.Context, name, dir string) (*checkou
 
 func (w *walker) stays(name, file string, in *checkout) reason {
 	packing := w.source.Packing
+	var why reason
 	if packing.Backup {
-		why := placeOf(name).staysInBackup(packing.WithoutCredentials)
-		if why != "" && (name == accountsFile || name == connectorsFile) && isSealedFile(file) {
-			w.unreadable = append(w.unreadable, name)
-			return ""
-		}
-		return why
+		why = placeOf(name).staysInBackup(packing.WithoutCredentials)
+	} else {
+		why = placeOf(name).staysInTransfer()
 	}
-	if why := placeOf(name).staysInTransfer(); why != "" || in == nil {
+	switch {
+	case why != "" && packing.Backup && (name == accountsFile || name == connectorsFile) && isSealedFile(file):
+		w.unreadable = append(w.unreadable, name)
+		return ""
+	case why != "":
 		return why
+	case packing.WithoutCredentials && w.isSecret(name, file):
+		return credentialPlane
+	case in != nil:
+		return in.stays(name)
+	default:
+		return ""
 	}
-	return in.stays(name)
 }
 
 func (w *walker) visit(ctx context.Context, name, file string, in *checkout) error {
@@ -195,6 +206,7 @@ func (w *walker) addFile(ctx context.Context, entry api.Entry, from origin) (err
 		w.add(entry, from)
 		return nil
 	}
+	_, inGit := nearest(w.gitDirs, name)
 	switch dir := path.Dir(name); {
 	case name == vaultFile:
 		entry.Transform = "strip-ai-credentials"
@@ -202,9 +214,10 @@ func (w *walker) addFile(ctx context.Context, entry api.Entry, from origin) (err
 	case name == marketFile:
 		entry.Transform = "strip-market-provider-keys"
 		from.content, err = w.stripped(from.file, "providerKeys")
-	case strings.HasSuffix(name, "/.git/config"):
+	case strings.HasSuffix(name, "/.git/config"), isGitConfig(inGit):
 		entry.Transform = "portable-git-config"
-		from.content, err = w.gitConfig(ctx, path.Dir(dir), from.file)
+		from.content, err = w.gitConfig(ctx, strings.TrimSuffix(dir, "/.git"), from.file)
+		w.report.Masked = addBounded(w.report.Masked, name)
 	case name == registryFile:
 		entry.Transform = "workspace-registry-paths"
 	case name == catalogFile:
@@ -216,6 +229,9 @@ func (w *walker) addFile(ctx context.Context, entry api.Entry, from origin) (err
 	}
 	if err != nil {
 		w.block(api.AsError(err))
+	} else if packing.WithoutCredentials && w.mask(&entry, &from) != nil {
+		w.note("%s cannot be searched for secrets, and is left out", name)
+		return w.exclude(ctx, credentialPlane, name, from.file)
 	}
 	if from.content != nil {
 		entry.Size, entry.SHA256 = int64(len(from.content)), api.Checksum(fmt.Sprintf("%x", sha256.Sum256(from.content)))
@@ -257,6 +273,9 @@ func (w *walker) reassigned(name, file string) ([]byte, error) {
 
 // exclude counts what stays, as far as it can be read.
 func (w *walker) exclude(ctx context.Context, why reason, name, file string) error {
+	if why == credentialPlane && w.source.Packing.WithoutCredentials {
+		w.noteLeftOut(name, file)
+	}
 	total := w.excluded[why]
 	if total == nil {
 		total = &api.Exclusion{Reason: string(why)}

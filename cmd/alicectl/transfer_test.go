@@ -166,6 +166,7 @@ func TestBackupAndRestore(t *testing.T) {
 
 func TestVariablesThatStayBehindAreNamedAndNeverShown(t *testing.T) {
 	u := newUser(t)
+	u.Write(u.defaultHome("data/note"), "something to copy")
 	u.Must("config", "set", "env.BROKER_KEY", brokerSecret)
 	u.Env = u.Env.With("OPENALICE_TRADING_MODE", "readonly")
 	u.Must("up")

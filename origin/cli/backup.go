@@ -26,7 +26,7 @@ It holds keys and conversations, so it is encrypted with age, by a passphrase or
 			list(&request.Lock.Recipients, "recipient", "encrypt to this age public `KEY`; may be repeated").
 			text(&passphraseFile, "passphrase-file", passphraseFileUsage).
 			toggle(&request.Lock.None, "no-encrypt", "leave the file readable by whoever has it").
-			toggle(&request.WithoutCredentials, "without-credentials", "leave out the keys").
+			toggle(&request.WithoutCredentials, "without-credentials", "leave out logs, and the secrets whose place is known").
 			toggle(&request.StopSource, "stop-source", "stop the project if it is running, and start it again afterwards"),
 		run: func(ctx context.Context, _ []string) error { return a.backup(ctx, request, passphraseFile) },
 	})
@@ -64,8 +64,8 @@ func (a *app) backup(ctx context.Context, request origin.BackupRequest, passphra
 	for _, note := range survey.Notes {
 		a.warn(warning{Message: note})
 	}
-	if survey.WithoutCredentials {
-		a.warn(warning{Message: origin.WithoutKeys(survey.Contents)})
+	for _, message := range origin.WithoutKeys(survey.Contents) {
+		a.warn(warning{Message: message})
 	}
 	if done.RestartError != nil {
 		return api.Wrap(done.RestartError, "%s was written", done.File)

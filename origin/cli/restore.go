@@ -47,8 +47,8 @@ func (a *app) verifyBackup(ctx context.Context, request origin.RestoreRequest) e
 	if err != nil {
 		return err
 	}
-	if contents.WithoutCredentials {
-		a.warn(warning{Message: origin.WithoutKeys(contents)})
+	for _, message := range origin.WithoutKeys(contents) {
+		a.warn(warning{Message: message})
 	}
 	if a.flags.json {
 		return emit(a, contents)

@@ -21,7 +21,7 @@ func Progress(p api.Progress) string {
 // Credentials counts those that travel, and names none.
 func Credentials(plan origin.TransferPlan) string {
 	if plan.Policy.Credentials == "omit" {
-		return "left behind"
+		return "left behind, where their place is known"
 	}
 	c := plan.Credentials
 	return strings.Join([]string{
