@@ -80,6 +80,7 @@ func TestTheDashboardShowsWhatTheCommandLineDoes(t *testing.T) {
 	box, link := u.addMachine("box")
 	u.runNamed("far", box.Home+"/.openalice", 0)
 	u.runNamed("sick", u.newProject("local", "paper"), 0).Sick.Store(true)
+	u.Write(u.defaultHome("logs/server.log"), "") // an unused default project has no row
 	u.Must("config", "set", "port", u.FreePort())
 	r := u.relay(brisk())
 	both := func(pair, row, state string) {
