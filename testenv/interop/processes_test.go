@@ -3,19 +3,35 @@
 package interop
 
 import (
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
 
 	"alicectl/agent/proc"
+	"alicectl/testenv/seat"
 )
 
+// terminalEnviron opens a terminal in a new Workspace, and returns the environment of its shell.
+func (w world) terminalEnviron() (environ proc.Environ) {
+	w.t.Helper()
+	id := seat.Field(w.ask("POST", "/api/workspaces", `{"tag":"mine","template":"chat"}`), "workspace.id")
+	w.ask("POST", "/api/workspaces/"+id+"/sessions/spawn", `{"agent":"shell"}`)
+	w.Until("the terminal's shell runs", func() bool {
+		return slices.ContainsFunc(proc.List(), func(p proc.Process) bool {
+			environ = p.Environ()
+			return p.Session == p.PID && environ.Get("AQ_WS_ID") == id && strings.HasPrefix(environ.Get("OPENALICE_HOME"), w.Home)
+		})
+	})
+	return environ
+}
+
 // startBystander runs a user's own program, with Alice's command line of a checkout and the environment of a Workspace's terminal.
-func (w world) startBystander(alice proc.Process) proc.Process {
+func (w world) startBystander() proc.Process {
 	w.t.Helper()
 	w.Write(w.Dir+"/mine/dist/main.js", "echo started; read line")
 	cmd := w.Command("/bin/sh", "dist/main.js")
-	cmd.Dir, cmd.Env = w.Dir+"/mine", alice.Environ().With("AQ_WS_ID", "w")
+	cmd.Dir, cmd.Env = w.Dir+"/mine", w.terminalEnviron()
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	input, err := cmd.StdinPipe()
 	if err != nil {
@@ -45,7 +61,7 @@ func TestEveryOrphanIsEndedAndNoProcessOfTheUsers(t *testing.T) {
 			connector := role{name: "connector"}
 			w.Until("the Connector runs", func() bool { return len(w.running(connector)) == 1 })
 			orphans := []proc.Process{w.only(aliceRole()), w.only(utaRole()), w.only(connector)}
-			bystander := w.startBystander(orphans[0])
+			bystander := w.startBystander()
 			guardian, _ := proc.Find(orphans[0].Parent)
 			if leads := guardian.Session == guardian.PID; leads != (name == "in its own session") {
 				t.Fatalf("the Guardian %s is in session %d", guardian, guardian.Session)
