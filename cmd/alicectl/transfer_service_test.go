@@ -83,6 +83,7 @@ func TestATransferWarnsOfAServiceThatItCannotDisable(t *testing.T) {
 
 func TestAServiceBringsBackWhatABackupPaused(t *testing.T) {
 	u := newServiceUser(t)
+	u.Write(u.defaultHome("data/note"), "something to copy")
 	u.exits(0, "config set env.OPENALICE_TRADING_MODE readonly")
 	u.install("--port " + u.FreePort())
 	mode := func() string {
