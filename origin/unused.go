@@ -40,7 +40,7 @@ func (o *Origin) FindMiss(ctx context.Context, target Target, watch api.Watcher)
 	// The list is cheap, where an inventory waits for every Runtime.
 	projects, err := o.Projects(ctx, target.Machine, watch)
 	if err != nil && classify(err) == ConnectionOnline {
-		return nil, nil //nolint:nilerr // the command itself reports a broken configuration, if it matters to this project
+		return nil, nil // the command itself reports a broken configuration, if it matters to this project
 	}
 	if err != nil || len(Shown(projects)) == len(projects) {
 		return nil, err

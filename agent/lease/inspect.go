@@ -207,7 +207,10 @@ func startMatches(process proc.Process, owner Owner) bool {
 // clock has been set since. Taking it for dead would run the home twice.
 func (k *Keeper) servesHome(process proc.Process) bool {
 	environ := process.Environ()
-	return environ.Get("OPENALICE_LAUNCHER") != "" && !environ.InWorkspace() && k.home.Is(environ.Get("OPENALICE_HOME"))
+	if environ.Get("OPENALICE_LAUNCHER") == "" || environ.InWorkspace() {
+		return false
+	}
+	return k.home.Is(environ.Get("OPENALICE_HOME")) && !process.InOtherContainer()
 }
 
 var errNoOwner = errors.New("no valid owner record")

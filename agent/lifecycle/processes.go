@@ -26,7 +26,7 @@ func (r *Runtime) processes(seen Sighting) []proc.Process {
 	for _, p := range all {
 		holdsLock := slices.ContainsFunc(seen.Locks, func(lock lease.Lock) bool { return lock.Process.Is(p) })
 		environ := p.Environ()
-		servesHome := environ.Get("OPENALICE_LAUNCHER") != "" && r.home.Is(environ.Get("OPENALICE_HOME"))
+		servesHome := environ.Get("OPENALICE_LAUNCHER") != "" && r.home.Is(environ.Get("OPENALICE_HOME")) && !p.InOtherContainer()
 		isGuardian := isGuardianOf(seen, p) && (holdsLock || servesHome)
 		guardianPID, _ := strconv.Atoi(environ.Get("OPENALICE_GUARDIAN_PID"))
 		guarded := servesHome && guardianPID > 0

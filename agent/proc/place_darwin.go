@@ -21,3 +21,6 @@ func (p Process) Dir() string {
 	_, dir, _ := strings.Cut(fields, "\nn")
 	return strings.TrimSuffix(dir, "\n")
 }
+
+// InOtherContainer is false: macOS has no pid namespaces.
+func (Process) InOtherContainer() bool { return false }

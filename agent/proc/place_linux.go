@@ -21,3 +21,11 @@ func (p Process) Dir() string {
 	dir, _ := os.Readlink(procPath(p.PID, "cwd"))
 	return dir
 }
+
+// InOtherContainer reports whether the process is in another pid namespace than ours.
+// The pids and paths in its environment then do not mean what they do here.
+func (p Process) InOtherContainer() bool {
+	ours, _ := os.Readlink("/proc/self/ns/pid")
+	theirs, err := os.Readlink(procPath(p.PID, "ns/pid"))
+	return err == nil && theirs != ours
+}
