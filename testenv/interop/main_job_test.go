@@ -119,7 +119,7 @@ func TestTwoProjectsTradeOnOneMachineUnderEitherCLI(t *testing.T) {
 			lab.turnTradingOn()
 			live.turnTradingOn()
 			w.wantEachTradesOnItsOwn("first", live, lab)
-			w.want(lab.run("doctor", "--json"), "summary.failures", "0")
+			w.want(lab.run("doctor", "--json"), "result.doctor.summary.failures", "0")
 
 			listed := live.theirs("project", "list").Stdout
 			for _, p := range []*project{live, lab} {
@@ -175,7 +175,7 @@ func TestASharedUTAPortIsFoundAndMended(t *testing.T) {
 		w.want(status, "result.fault.code", "EPORTSHARED", "result.status.class", "running")
 		w.contains(status.Field("result.fault.nextActions"), "restart")
 		doctor := p.run("doctor", "--json")
-		w.want(doctor, `checks.#(id=="runtime.port").status`, "fail")
+		w.want(doctor, `result.doctor.checks.#(id=="runtime.port").status`, "fail")
 		if status.Status != 1 || doctor.Status != 1 {
 			t.Fatalf("status exits %d, and doctor %d", status.Status, doctor.Status)
 		}

@@ -127,5 +127,5 @@ func TestARealReleaseFromNPMIsFoundOnTheLoginShellsPath(t *testing.T) {
 	w.want(lab.must("up", "--json"), "result.runtime.status.productVersion", "0.94.0", "result.runtime.status.provider.contentIdentity", realIdentity)
 	lab.turnTradingOn()
 	w.wantEachTradesOnItsOwn("first", lab)
-	w.want(lab.run("doctor", "--json"), "summary.failures", "0")
+	w.want(lab.run("doctor", "--json"), "result.doctor.summary.failures", "0")
 }
