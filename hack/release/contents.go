@@ -49,7 +49,7 @@ func contents(ctx context.Context, program string) ([]file, error) {
 	}
 	var copies []copied
 	pages, _ := fs.Glob(os.DirFS("."), "docs/[a-z]*.*[a-z]") // not an editor's backups; the pattern is valid
-	for _, page := range append(pages, "README.md") {
+	for _, page := range append(pages, "README.md", "CHANGELOG.md") {
 		copies = append(copies, copied{page, path.Join(docDir, page), 0o644})
 	}
 	for _, platform := range []string{"darwin-amd64", "darwin-arm64", "linux-amd64", "linux-arm64"} {

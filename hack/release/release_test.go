@@ -32,7 +32,7 @@ func enterCheckout(t *testing.T, age time.Duration, mode fs.FileMode) {
 	const program = "#!/bin/sh\necho \"$*\"\n"
 	files := []file{
 		{programPath, mode, []byte(program)}, {programPath + "-linux-arm64", mode, []byte(program)},
-		{"README.md", mode, nil}, {"docs/guide.md", mode, nil}, {"docs/guide.md~", mode, nil}, {"docs/.DS_Store", mode, nil},
+		{"README.md", mode, nil}, {"CHANGELOG.md", mode, nil}, {"docs/guide.md", mode, nil}, {"docs/guide.md~", mode, nil}, {"docs/.DS_Store", mode, nil},
 	}
 	for _, platform := range strings.Fields("linux-amd64 linux-arm64 darwin-amd64 darwin-arm64") {
 		files = append(files, file{"bin/alice-agent-" + platform, mode, []byte(platform)})
