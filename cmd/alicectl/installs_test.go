@@ -24,11 +24,10 @@ func (u user) installWithNPM(prefix string) string {
 }
 
 // installBundle lays out what the installer of 0.89 leaves under root.
-func (u user) installBundle(root, name, identity string) string {
+func (u user) installBundle(root, name, identity string) {
 	bundle := u.Checkout(strings.TrimPrefix(root, u.Dir+"/") + "/cli-versions/" + name + "/managed/runtime")
 	u.Write(root+"/bin/openalice", fmt.Sprintf("#!/usr/bin/env bash\nexport OPENALICE_MANAGED_RUNTIME_PATH=%s\n"+
 		"export OPENALICE_MANAGED_RUNTIME_CONTENT_IDENTITY=%s\nexit 1\n", strings.ReplaceAll(bundle, " ", `\ `), identity))
-	return bundle
 }
 
 func TestEveryOfficialInstallIsFound(t *testing.T) {

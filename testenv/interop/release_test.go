@@ -45,7 +45,7 @@ func (w world) installRelease(root, name string) string {
 	w.t.Helper()
 	dir := root + "/cli/releases/" + name
 	w.copyTree(os.Getenv(releaseVariable), dir)
-	version, identity := name[:strings.Index(name, "-linux")], name[len(name)-len(realIdentity):]
+	version, identity, _ := strings.Cut(name, "-linux-x64-")
 	w.Write(dir+"/release.json", strings.ReplaceAll(w.Read(dir+"/release.json"), realIdentity, identity))
 	w.Write(root+"/cli/provenance/"+name+".json", provenance(version, "direct"))
 	w.Link("releases/"+name, root+"/cli/current")
