@@ -55,7 +55,7 @@ func (a *Agent) doctor(ctx context.Context, params api.DoctorParams, watch api.W
 	}
 	evidence := runtime.Examine(ctx, params.Wait)
 	_, listing := a.registry.Projects(ctx)
-	checks := doctor.Examine(ctx, doctor.Patient{Evidence: evidence, ConfigPath: a.registry.ConfigPath(), ConfigErr: listing})
+	checks := doctor.Examine(ctx, doctor.Project{Evidence: evidence, ConfigPath: a.registry.ConfigPath(), ConfigErr: listing})
 	checks = append(checks, a.survivalCheck(ctx, runtime, evidence))
 	sharing := a.checkSharing(ctx)
 	checks = append(checks, sharing.Readable)

@@ -36,13 +36,13 @@ func (a *Agent) subject(ctx context.Context, selection api.Selection, action str
 	return api.Subject{Action: action, Project: cmp.Or(launch.Key.Value, selection.Project), Home: cmp.Or(launch.Home.Value, selection.Home)}
 }
 
-func (a *Agent) history(ctx context.Context, params api.HistoryParams, _ api.Watcher) ([]api.Change, error) {
+func (a *Agent) history(ctx context.Context, params api.HistoryParams, _ api.Watcher) ([]api.HistoryEntry, error) {
 	var project api.Subject
 	if params.Selection != nil {
 		project = a.subject(ctx, *params.Selection, "")
 	}
 	limit := min(cmp.Or(max(params.Limit, 0), api.DefaultHistoryLimit), api.MaxHistoryLimit)
-	return a.journal.History(ctx, limit, func(change api.Change) bool {
+	return a.journal.History(ctx, limit, func(change api.HistoryEntry) bool {
 		// A project that has been removed is still known by its key.
 		ofProject := params.Selection == nil || home.SameDir(change.Home, project.Home) || (project.Home == "" && change.Project == project.Project)
 		return ofProject && (params.OperationID == "" || change.OperationID == params.OperationID)

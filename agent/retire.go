@@ -50,7 +50,7 @@ func (a *Agent) concludeRetirement(project api.SourceProject, failure error, wat
 }
 
 // readRetirement reads the configuration afresh.
-func (a *Agent) readRetirement(ctx context.Context, selection api.Selection, into *api.Survey) error {
+func (a *Agent) readRetirement(ctx context.Context, selection api.Selection, into *api.HomeScan) error {
 	launch, err := a.registry.Resolve(ctx, selection, api.Overrides{})
 	if into.Retired = launch.Retired.Value; into.Retired {
 		id, _ := statefile.Read(a.retiredByFile(launch.ID), maxTransferID) // there is none if the user retired it

@@ -18,8 +18,8 @@ import (
 // originHeartbeat is how often an agent over SSH checks that its origin is still there.
 const originHeartbeat = 15 * time.Second
 
-// Play runs this process in the role that follows api.RoleFlag, and returns its exit status.
-func Play(role string, options Options) int {
+// RunRole runs this process in the role that follows api.RoleFlag, and returns its exit status.
+func RunRole(role string, options Options) int {
 	// A write to a link that has gone must fail, not end the process. Unlike an
 	// ignored signal, one that is caught is not passed on to children as ignored.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE, syscall.SIGHUP)

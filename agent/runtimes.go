@@ -10,7 +10,7 @@ import (
 func (a *Agent) serveRuntimes() {
 	api.Handle(&a.server, api.MethodStatus, a.status)
 	api.Handle(&a.server, api.MethodRun, starting(a, (*lifecycle.Runtime).Run))
-	api.Handle(&a.server, api.MethodRehearse, starting(a, (*lifecycle.Runtime).Rehearse))
+	api.Handle(&a.server, api.MethodDryRun, starting(a, (*lifecycle.Runtime).DryRun))
 	handleChange(a, api.MethodUp, starting(a, (*lifecycle.Runtime).Up),
 		func(ctx context.Context, p api.StartParams) api.Subject {
 			return a.subject(ctx, p.Selection, "up"+flagIf(p.Takeover, "--takeover"))

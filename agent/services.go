@@ -94,7 +94,7 @@ func (a *Agent) auditSubject(runtime *lifecycle.Runtime, evidence lifecycle.Evid
 			if err != nil {
 				return err
 			}
-			return runtime.CheckStart(ctx, evidence.Sighting)
+			return runtime.CheckStart(ctx, evidence.Observation)
 		},
 	}
 }

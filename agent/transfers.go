@@ -24,14 +24,14 @@ const entriesPerEvent = 1000
 // serveTransfers serves what ends with its link, unlike other changes: the next attempt takes it up.
 func (a *Agent) serveTransfers() {
 	api.HandleStream(&a.server, api.MethodLane, transfer.JoinLane)
-	api.Handle(&a.server, api.MethodSurvey, a.survey)
+	api.Handle(&a.server, api.MethodScanHome, a.scanHome)
 	api.Handle(&a.server, api.MethodSend, a.send)
 	api.Handle(&a.server, api.MethodBackup, a.backup)
 	api.Handle(&a.server, api.MethodInspectDestination, func(ctx context.Context, to api.Destination, _ api.Watcher) (api.DestinationReport, error) {
 		return transfer.Receiver{Registry: a.registry, Destination: to}.Inspect(ctx)
 	})
 	api.Handle(&a.server, api.MethodReceive, a.receiving("project transfer", transfer.Receiver.Receive))
-	api.Handle(&a.server, api.MethodRestore, a.receiving("project restore", func(r transfer.Receiver, ctx context.Context, pipe io.ReadWriter, _ string) (api.Arrival, error) {
+	api.Handle(&a.server, api.MethodRestore, a.receiving("project restore", func(r transfer.Receiver, ctx context.Context, pipe io.ReadWriter, _ string) (api.TransferResult, error) {
 		return r.Restore(ctx, pipe)
 	}))
 	api.Handle(&a.server, api.MethodVerifyBackup, func(ctx context.Context, _ api.None, watch api.Watcher) (contents api.Contents, err error) {
@@ -58,7 +58,7 @@ func (a *Agent) recorded(ctx context.Context, operation api.Operation, subject a
 }
 
 // source finds the selected project's home, and its Runtime.
-func (a *Agent) source(ctx context.Context, params api.SurveyParams, watch api.Watcher) (transfer.Source, *lifecycle.Runtime, error) {
+func (a *Agent) source(ctx context.Context, params api.ScanParams, watch api.Watcher) (transfer.Source, *lifecycle.Runtime, error) {
 	launch, err := a.resolve(ctx, params.Selection, api.Overrides{}, watch)
 	if err != nil {
 		return transfer.Source{}, nil, err
@@ -77,22 +77,22 @@ func (a *Agent) source(ctx context.Context, params api.SurveyParams, watch api.W
 	return source, runtime, err
 }
 
-func (a *Agent) survey(ctx context.Context, params api.SurveyParams, watch api.Watcher) (api.Survey, error) {
+func (a *Agent) scanHome(ctx context.Context, params api.ScanParams, watch api.Watcher) (api.HomeScan, error) {
 	source, runtime, err := a.source(ctx, params, watch)
 	if err != nil {
-		return api.Survey{}, err
+		return api.HomeScan{}, err
 	}
 	watch.Stage("reading the home of project %s", source.Project.Key)
-	pack, err := source.Survey(ctx)
+	pack, err := source.Scan(ctx)
 	if err != nil {
-		return api.Survey{}, err
+		return api.HomeScan{}, err
 	}
 	if params.ListEntries {
 		for entries := range slices.Chunk(pack.Entries(), entriesPerEvent) {
 			watch.Send(api.Event{Kind: api.EventTransfer, Transfer: &api.TransferEvent{Entries: entries}})
 		}
 	}
-	survey := pack.Survey
+	survey := pack.HomeScan
 	survey.ForeignServices = runtime.ForeignServices()
 	switch status := runtime.Observe(ctx, 0).Status; {
 	case status.Class == api.ClassAbsent:
@@ -106,20 +106,20 @@ func (a *Agent) survey(ctx context.Context, params api.SurveyParams, watch api.W
 }
 
 func (a *Agent) send(ctx context.Context, params api.SendParams, watch api.Watcher) (sent api.Sent, err error) {
-	source, runtime, err := a.source(ctx, params.SurveyParams, watch)
+	source, runtime, err := a.source(ctx, params.ScanParams, watch)
 	if err != nil {
 		return sent, err
 	}
 	send := func(pipe *api.Striped) error {
-		pack, err := source.Survey(ctx)
+		pack, err := source.Scan(ctx)
 		if err != nil {
 			return err
 		}
 		// Another transfer may have had its turn since the plan.
-		if err := cmp.Or(pack.Expect(params.Digest), a.readRetirement(ctx, params.Selection, &pack.Survey)); err != nil {
+		if err := cmp.Or(pack.Expect(params.Digest), a.readRetirement(ctx, params.Selection, &pack.HomeScan)); err != nil {
 			return err
 		}
-		if blocker := pack.Survey.SecondCopy(params.TransferID); blocker != nil && !params.Repeat {
+		if blocker := pack.HomeScan.SecondCopy(params.TransferID); blocker != nil && !params.Repeat {
 			return blocker
 		}
 		err = pack.Send(ctx, pipe, func() (err error) {
@@ -143,8 +143,8 @@ func (a *Agent) send(ctx context.Context, params api.SendParams, watch api.Watch
 	return sent, err
 }
 
-func (a *Agent) receiving(action string, receive func(transfer.Receiver, context.Context, io.ReadWriter, string) (api.Arrival, error)) api.Handler[api.ReceiveParams, api.Arrival] {
-	return func(ctx context.Context, params api.ReceiveParams, watch api.Watcher) (arrival api.Arrival, err error) {
+func (a *Agent) receiving(action string, receive func(transfer.Receiver, context.Context, io.ReadWriter, string) (api.TransferResult, error)) api.Handler[api.ReceiveParams, api.TransferResult] {
+	return func(ctx context.Context, params api.ReceiveParams, watch api.Watcher) (arrival api.TransferResult, err error) {
 		dir, _ := a.registry.Path(params.Destination.Home)
 		err = a.recorded(ctx, params.Operation, api.Subject{Action: action, Project: params.Destination.Key, Home: dir}, watch, func() (string, error) {
 			err := transfer.Piped(ctx, watch, func(pipe *api.Striped) (err error) {
@@ -162,19 +162,19 @@ func (a *Agent) receiving(action string, receive func(transfer.Receiver, context
 
 func (a *Agent) backup(ctx context.Context, params api.BackupParams, watch api.Watcher) (done api.BackedUp, err error) {
 	params.Packing.Backup = true
-	source, runtime, err := a.source(ctx, params.SurveyParams, watch)
+	source, runtime, err := a.source(ctx, params.ScanParams, watch)
 	if err != nil {
 		return done, err
 	}
 	archive := func(pipe *api.Striped) error {
-		pack, err := source.Survey(ctx)
+		pack, err := source.Scan(ctx)
 		if err != nil {
 			return err
 		}
-		if err := api.Blocked(pack.Survey.Blockers); err != nil {
+		if err := api.Blocked(pack.HomeScan.Blockers); err != nil {
 			return err
 		}
-		done.Survey = pack.Survey
+		done.Survey = pack.HomeScan
 		done.SHA256, err = pack.Archive(ctx, pipe, watch)
 		return cmp.Or(err, pipe.CloseWrite())
 	}

@@ -75,7 +75,7 @@ func (o *Origin) findAlias(ctx context.Context, account string) *Machine {
 	defer cancel()
 	accounts := make([]string, len(machines))
 	o.each(ctx, machines, 0, func(ctx context.Context, i int) {
-		machine := machines[i].Untouched()
+		machine := machines[i].WithoutUpload()
 		accounts[i] = o.identify(ctx, machine).Account
 		if !machine.IsLocal() {
 			o.Release(machine)

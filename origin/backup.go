@@ -49,7 +49,7 @@ func (o *Origin) Backup(ctx context.Context, request BackupRequest, watch api.Wa
 	if err != nil {
 		return done, api.Wrap(err, "the backup cannot be written")
 	}
-	params := api.SurveyParams{Selection: request.From.Selection, Packing: api.Packing{Backup: true, WithoutCredentials: request.WithoutCredentials}}
+	params := api.ScanParams{Selection: request.From.Selection, Packing: api.Packing{Backup: true, WithoutCredentials: request.WithoutCredentials}}
 	if err := o.checkBackup(ctx, request, params, dir, watch); err != nil {
 		return done, err
 	}
@@ -64,7 +64,7 @@ func (o *Origin) Backup(ctx context.Context, request BackupRequest, watch api.Wa
 		return done, err
 	}
 	done.Encrypted = !request.Lock.None
-	if done.BackedUp, err = o.download(ctx, request.From.Machine, api.BackupParams{SurveyParams: params, StopSource: request.StopSource, Operation: o.attempt()}, out, watch); err != nil {
+	if done.BackedUp, err = o.download(ctx, request.From.Machine, api.BackupParams{ScanParams: params, StopSource: request.StopSource, Operation: o.attempt()}, out, watch); err != nil {
 		return done, resumable(ctx, err, "no backup was written")
 	}
 	if names := done.Survey.EnvLeftBehind; len(names) > 0 {
@@ -84,8 +84,8 @@ func outputExists(file string) error {
 }
 
 // checkBackup finds what is in the way before anything is stopped. The agent keeps the checksums, which shortens the stop.
-func (o *Origin) checkBackup(ctx context.Context, request BackupRequest, params api.SurveyParams, dir string, watch api.Watcher) error {
-	survey, err := ask(ctx, o, request.From.Machine, api.MethodSurvey, params, surveyLimit, watch)
+func (o *Origin) checkBackup(ctx context.Context, request BackupRequest, params api.ScanParams, dir string, watch api.Watcher) error {
+	survey, err := ask(ctx, o, request.From.Machine, api.MethodScanHome, params, surveyLimit, watch)
 	if err != nil {
 		return err
 	}

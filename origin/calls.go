@@ -106,7 +106,7 @@ func recoverChange[Params, Result any](ctx context.Context, o *Origin, machine M
 	var unanswered bool
 	result, err := backoff.RetryWithData(func() (Result, error) {
 		result, err := call(ctx, o, machine, method, params, wait, options)
-		if unanswered = isLinkFault(err); !isPassing(err) {
+		if unanswered = isLinkFault(err); !isTransient(err) {
 			err = backoff.Permanent(err)
 		}
 		return result, err
@@ -126,8 +126,8 @@ func reconnectPauses() *backoff.ExponentialBackOff {
 
 func inquiry(id string) api.Action { return api.OnMachine("history", "--operation-id", id) }
 
-// isPassing reports whether trying again may help. A refusal is not such a fault.
-func isPassing(err error) bool {
+// isTransient reports whether trying again may help. A refusal is not such a fault.
+func isTransient(err error) bool {
 	code := api.CodeOf(err)
 	return code == api.CodeLinkLost || code == api.CodeSSHUnavailable
 }

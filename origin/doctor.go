@@ -66,7 +66,7 @@ func (o *Origin) Doctor(ctx context.Context, selectors Selectors, wait time.Dura
 func (o *Origin) DoctorAll(ctx context.Context, machines []Machine, wait time.Duration) ([]Report, error) {
 	machines = slices.Clone(machines)
 	for i := range machines {
-		machines[i] = machines[i].Untouched()
+		machines[i] = machines[i].WithoutUpload()
 	}
 	return everyProject(ctx, o, machines, wait+doctorSlack, func(ctx context.Context, target Target, err error) Report {
 		report, err := o.examine(ctx, target, err, wait, nil)
@@ -79,7 +79,7 @@ func (o *Origin) DoctorAll(ctx context.Context, machines []Machine, wait time.Du
 
 // examine returns the checks that it could make, even with an error. unresolved is an error from finding the target.
 func (o *Origin) examine(ctx context.Context, target Target, unresolved error, wait time.Duration, watch api.Watcher) (Report, error) {
-	target.Machine = target.Machine.Untouched()
+	target.Machine = target.Machine.WithoutUpload()
 	report := Report{Target: target, Checks: []api.Check{o.provenance()}}
 	if unresolved != nil {
 		return report, unresolved

@@ -65,9 +65,9 @@ func (o *Origin) Fleet(ctx context.Context, selector string) ([]Machine, error) 
 	return machines, err
 }
 
-// Survey asks all the machines at once, each within its own deadline. progress,
+// ReadFleet asks all the machines at once, each within its own deadline. progress,
 // if set, sees the readings at the start and after each answer, one call at a time.
-func (o *Origin) Survey(ctx context.Context, machines []Machine, wait time.Duration, progress func([]Reading)) ([]Reading, error) {
+func (o *Origin) ReadFleet(ctx context.Context, machines []Machine, wait time.Duration, progress func([]Reading)) ([]Reading, error) {
 	readings := make([]Reading, len(machines))
 	for i, machine := range machines {
 		readings[i] = Reading{Machine: machine, Connection: ConnectionChecking}
@@ -143,7 +143,7 @@ func classify(err error) Connection {
 // MachineHistory is one machine's changes, or why they are not known.
 type MachineHistory struct {
 	Machine Machine
-	Changes []api.Change
+	Changes []api.HistoryEntry
 	Issue   *api.Error
 }
 

@@ -44,7 +44,7 @@ func TestFrozenMachinesHoldUpNoOther(t *testing.T) {
 
 	var answeredFirst []string
 	var dialledByFirstTimeout int
-	readings, err := o.Survey(t.Context(), machines, 0, func(readings []Reading) {
+	readings, err := o.ReadFleet(t.Context(), machines, 0, func(readings []Reading) {
 		for _, reading := range readings {
 			if reading.Connection != ConnectionChecking && !slices.Contains(answeredFirst, reading.Machine.Key) {
 				if answeredFirst = append(answeredFirst, reading.Machine.Key); len(answeredFirst) == 2 {

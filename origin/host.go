@@ -21,8 +21,8 @@ type HostPlan struct {
 
 // PlanHost looks at a host and leaves it as it is, using any agent that is already there.
 func (o *Origin) PlanHost(ctx context.Context, target Target, params api.StartParams, watch api.Watcher) (HostPlan, error) {
-	target.Machine = target.Machine.Untouched()
-	if err := o.aim(&params, target); err != nil {
+	target.Machine = target.Machine.WithoutUpload()
+	if err := o.resolvePaths(&params, target); err != nil {
 		return HostPlan{}, err
 	}
 	plan := HostPlan{Actions: []string{}}
@@ -44,7 +44,7 @@ func (o *Origin) PlanHost(ctx context.Context, target Target, params api.StartPa
 	if contact.Hello.Identity != o.options.Build.Identity {
 		plan.Actions = append(plan.Actions, fmt.Sprintf("upload this program's agent, %s, beside the one that is there", o.options.Build.Version))
 	}
-	rehearsal, err := ask(ctx, o, target.Machine, api.MethodRehearse, params, 0, watch)
+	rehearsal, err := ask(ctx, o, target.Machine, api.MethodDryRun, params, 0, watch)
 	plan.Status, plan.Actions, plan.Blocker = &rehearsal.Status, append(plan.Actions, rehearsal.Actions...), rehearsal.Blocker
 	return plan, err
 }

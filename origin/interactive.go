@@ -6,8 +6,8 @@ import (
 	"alicectl/agent/api"
 )
 
-// Fixes reports whether a flag or a variable names the project, so that the Default has no say.
-func (o *Origin) Fixes(selectors Selectors) bool {
+// HasExplicitTarget reports whether a flag or a variable names the project, so that the Default has no say.
+func (o *Origin) HasExplicitTarget(selectors Selectors) bool {
 	isLocal := selectors.Machine == "" || selectors.Machine == api.LocalMachine
 	return selectors.Project != "" || selectors.Home != "" || (isLocal && o.environmentSelects())
 }

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"alicectl/agent/api"
-	"alicectl/origin/keeper"
 	"alicectl/origin/link"
+	"alicectl/origin/linkmaster"
 )
 
 // slot holds the link to one machine.
@@ -18,7 +18,7 @@ type slot struct {
 	turn chan struct{}
 	link *link.Link
 	// found is set if link was kept by an earlier command.
-	found *keeper.Found
+	found *linkmaster.Found
 	// keep is how long that link was to be kept, which goes for its replacement too.
 	keep time.Duration
 }
@@ -57,7 +57,7 @@ func (o *Origin) linkTo(ctx context.Context, machine Machine, watch api.Watcher)
 
 // likelyLinkTo does not spend a round trip on learning whether a kept link, if it finds one, is fit.
 // After one that was not, it logs in.
-func (o *Origin) likelyLinkTo(ctx context.Context, machine Machine, watch api.Watcher) (*link.Link, *keeper.Found, error) {
+func (o *Origin) likelyLinkTo(ctx context.Context, machine Machine, watch api.Watcher) (*link.Link, *linkmaster.Found, error) {
 	if !machine.Enabled {
 		return nil, nil, api.Errorf(api.CodeMachineDisabled, "machine %s is disabled", machine.Label).Try(api.Command("machine", "enable", machine.Key))
 	}
@@ -96,7 +96,7 @@ func (o *Origin) findKept(ctx context.Context, machine Machine, held *slot) {
 	if lastWasUnfit {
 		was = held.keep
 	} else if idle > 0 || o.options.Keep == nil {
-		if held.found, was = o.keepers.Find(ctx, machine.sshTarget(), idle); held.found != nil {
+		if held.found, was = o.masters.Find(ctx, machine.sshTarget(), idle); held.found != nil {
 			held.link = held.found.Link
 		}
 	}
@@ -112,8 +112,8 @@ func (o *Origin) logIn(ctx context.Context, machine Machine, keep time.Duration,
 	}
 	// Without an upload the agent may be of another build, which later commands must not get.
 	if keep > 0 && !machine.noUpload {
-		kept, err := o.keepers.Start(ctx, machine.sshTarget(), keep, options.Prompter, watch)
-		if !errors.Is(err, keeper.ErrUnkept) {
+		kept, err := o.masters.Start(ctx, machine.sshTarget(), keep, options.Prompter, watch)
+		if !errors.Is(err, linkmaster.ErrUnkept) {
 			return kept, err
 		}
 		o.options.Watch.Notice(api.AsError(err).Advice, "%s: %v", machine.Name(), err)

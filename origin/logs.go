@@ -62,7 +62,7 @@ func (o *Origin) FollowLogs(ctx context.Context, target Target, query api.LogQue
 				agent.Close()
 			}
 		}
-		if params.Cursor == nil || !isPassing(err) || target.Machine.IsLocal() {
+		if params.Cursor == nil || !isTransient(err) || target.Machine.IsLocal() {
 			return backoff.Permanent(err)
 		}
 		if !lost {
@@ -94,7 +94,7 @@ func (o *Origin) FollowAllLogs(ctx context.Context, machines []Machine, query ap
 			var told sync.Once
 			projects, err := backoff.RetryNotifyWithData(func() ([]api.Project, error) {
 				projects, err := o.Projects(ctx, machine, nil)
-				if !isPassing(err) {
+				if !isTransient(err) {
 					err = backoff.Permanent(err)
 				}
 				return projects, err

@@ -41,8 +41,8 @@ func (m Machine) Selector() string {
 	return m.Label
 }
 
-// Untouched is m for a command that must leave it exactly as it is.
-func (m Machine) Untouched() Machine {
+// WithoutUpload is m for a command that must leave it exactly as it is.
+func (m Machine) WithoutUpload() Machine {
 	m.noUpload = true
 	return m
 }

@@ -112,7 +112,7 @@ func (o *Origin) RenameMachine(ctx context.Context, machine Machine, label strin
 func (o *Origin) EnableMachine(ctx context.Context, machine Machine, enabled bool, watch api.Watcher) (Machine, error) {
 	changed, err := o.registry.EnableMachine(ctx, machine.ID, enabled)
 	if err == nil && !enabled {
-		o.keepers.Withdraw(machine.sshTarget())
+		o.masters.Withdraw(machine.sshTarget())
 		o.warnIfDefault(ctx, watch, func(pair api.Pair) bool { return pair.Machine == machine.Key })
 	}
 	return Machine{Machine: changed}, err
@@ -122,7 +122,7 @@ func (o *Origin) EnableMachine(ctx context.Context, machine Machine, enabled boo
 func (o *Origin) RemoveMachine(ctx context.Context, machine Machine, watch api.Watcher) (Machine, error) {
 	removed, err := o.registry.RemoveMachine(ctx, machine.ID)
 	if err == nil {
-		o.keepers.Withdraw(machine.sshTarget())
+		o.masters.Withdraw(machine.sshTarget())
 		o.warnIfDefault(ctx, watch, func(pair api.Pair) bool { return pair.Machine == machine.Key })
 	}
 	return Machine{Machine: removed}, err

@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"alicectl/agent/api"
-	"alicectl/origin/keeper"
 	"alicectl/origin/link"
+	"alicectl/origin/linkmaster"
 	"alicectl/registry"
 	"alicectl/transport"
 )
@@ -49,7 +49,7 @@ type Origin struct {
 	registry *registry.Registry
 	dialer   *transport.Dialer
 	builds   *link.Builds
-	keepers  *keeper.Keepers
+	masters  *linkmaster.Masters
 
 	mu    sync.Mutex
 	links map[string]*slot
@@ -68,8 +68,8 @@ func New(options Options) (*Origin, error) {
 		}
 	}
 	o.dialer = transport.NewDialer(transport.Options{Environ: options.Environ, ConfigFile: o.options.SSHConfig, Watch: options.Watch})
-	o.keepers = keeper.New(keeper.Options{
-		Program: keeper.Program{Environ: options.Environ, Executable: options.Executable, Build: options.Build},
+	o.masters = linkmaster.New(linkmaster.Options{
+		Program: linkmaster.Program{Environ: options.Environ, Executable: options.Executable, Build: options.Build},
 		Root:    o.registry.Root(), TempDir: o.getenv("TMPDIR"), SSHConfig: o.options.SSHConfig, Dialer: o.dialer, Builds: o.builds,
 	})
 	if text := o.getenv("ALICECTL_KEEP"); text != "" && options.Keep == nil {

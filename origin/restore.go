@@ -18,7 +18,7 @@ type RestoreRequest struct {
 }
 
 // Restore checks the whole backup before it publishes the home, and overwrites nothing. The project is not started.
-func (o *Origin) Restore(ctx context.Context, request RestoreRequest, watch api.Watcher) (arrival api.Arrival, err error) {
+func (o *Origin) Restore(ctx context.Context, request RestoreRequest, watch api.Watcher) (arrival api.TransferResult, err error) {
 	if request.Destination.Home, err = o.Path(request.To, request.Destination.Home); err != nil {
 		return arrival, err
 	}

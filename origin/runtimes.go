@@ -15,7 +15,7 @@ func (o *Origin) Status(ctx context.Context, target Target, wait time.Duration, 
 
 // Up starts the target's Runtime unless it is running.
 func (o *Origin) Up(ctx context.Context, target Target, params api.StartParams, op Operation, watch api.Watcher) (api.Started, error) {
-	if err := o.aim(&params, target); err != nil {
+	if err := o.resolvePaths(&params, target); err != nil {
 		return api.Started{}, err
 	}
 	return change(ctx, o, target.Machine, api.MethodUp, params, startLimit(params), op, watch)
@@ -23,7 +23,7 @@ func (o *Origin) Up(ctx context.Context, target Target, params api.StartParams, 
 
 // Restart stops the target's Runtime and starts it again.
 func (o *Origin) Restart(ctx context.Context, target Target, params api.StartParams, op Operation, watch api.Watcher) (api.Restarted, error) {
-	if err := o.aim(&params, target); err != nil {
+	if err := o.resolvePaths(&params, target); err != nil {
 		return api.Restarted{}, err
 	}
 	return change(ctx, o, target.Machine, api.MethodRestart, params, startLimit(params), op, watch)
@@ -37,7 +37,7 @@ func (o *Origin) Down(ctx context.Context, target Target, params api.StopParams,
 
 // Run runs the target's Runtime until it exits or ctx ends, and returns when it has stopped.
 func (o *Origin) Run(ctx context.Context, target Target, params api.StartParams, watch api.Watcher) (api.Ran, error) {
-	if err := o.aim(&params, target); err != nil {
+	if err := o.resolvePaths(&params, target); err != nil {
 		return api.Ran{}, err
 	}
 	agent, err := o.linkTo(ctx, target.Machine, watch)
@@ -54,8 +54,8 @@ func (o *Origin) Run(ctx context.Context, target Target, params api.StartParams,
 	return ran, err
 }
 
-// aim completes params for the target's machine.
-func (o *Origin) aim(params *api.StartParams, target Target) (err error) {
+// resolvePaths completes params for the target's machine.
+func (o *Origin) resolvePaths(params *api.StartParams, target Target) (err error) {
 	params.Selection = target.Selection
 	if params.Overrides.AppDir, err = o.Path(target.Machine, params.Overrides.AppDir); err != nil {
 		return err
@@ -70,6 +70,6 @@ func startLimit(params api.StartParams) time.Duration {
 }
 
 // History lists the changes that a machine's agents have made.
-func (o *Origin) History(ctx context.Context, machine Machine, params api.HistoryParams, watch api.Watcher) ([]api.Change, error) {
+func (o *Origin) History(ctx context.Context, machine Machine, params api.HistoryParams, watch api.Watcher) ([]api.HistoryEntry, error) {
 	return ask(ctx, o, machine, api.MethodHistory, params, 0, watch)
 }

@@ -64,7 +64,7 @@ func (o *Origin) AuditService(ctx context.Context, target Target, path string, w
 		return api.ServiceAudit{}, err
 	}
 	params := api.ServiceAuditParams{Selection: target.Selection, Path: path, Wait: wait}
-	audit, err := ask(ctx, o, target.Machine.Untouched(), api.MethodAuditService, params, wait+managerSlack, watch)
+	audit, err := ask(ctx, o, target.Machine.WithoutUpload(), api.MethodAuditService, params, wait+managerSlack, watch)
 	if code := api.CodeOf(err); code == api.CodeAgentMissing || code == api.CodeUnknownMethod {
 		failure := api.AsError(err)
 		failure.Advice = api.Advice{Hint: "an audit uploads nothing; any other command puts this program's agent there", Next: []api.Action{api.OnMachine("version")}}
@@ -84,7 +84,7 @@ type TargetAudit struct {
 func (o *Origin) AuditServices(ctx context.Context, machines []Machine, wait time.Duration) ([]TargetAudit, error) {
 	machines = slices.Clone(machines)
 	for i := range machines {
-		machines[i] = machines[i].Untouched()
+		machines[i] = machines[i].WithoutUpload()
 	}
 	return everyProject(ctx, o, machines, wait+doctorSlack, func(ctx context.Context, target Target, err error) TargetAudit {
 		result := TargetAudit{Target: target}

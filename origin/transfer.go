@@ -15,7 +15,7 @@ const surveyLimit = 12 * time.Hour
 type Transferred struct {
 	// Plan is the one that was carried out. It is made again if the source had to be stopped.
 	Plan TransferPlan
-	api.Arrival
+	api.TransferResult
 	SourceStopped, SourceRetired bool
 }
 
@@ -48,7 +48,7 @@ func (o *Origin) Transfer(ctx context.Context, plan TransferPlan, watch api.Watc
 		plan = again
 	}
 	done.Plan = plan
-	done.Arrival, err = o.relay(ctx, plan, oneAtATime(watch))
+	done.TransferResult, err = o.pipeAgents(ctx, plan, oneAtATime(watch))
 	if err != nil {
 		hint := "the same command sends only what is missing"
 		if plan.RetiresSource {
@@ -72,15 +72,15 @@ func (o *Origin) Transfer(ctx context.Context, plan TransferPlan, watch api.Watc
 	return done, nil
 }
 
-// relay joins the two agents, which then talk to each other.
-func (o *Origin) relay(ctx context.Context, plan TransferPlan, watch api.Watcher) (api.Arrival, error) {
+// pipeAgents joins the two agents, which then talk to each other.
+func (o *Origin) pipeAgents(ctx context.Context, plan TransferPlan, watch api.Watcher) (api.TransferResult, error) {
 	request := plan.request
 	request.Destination.Home = plan.Destination.Home
 	var sender *piped[api.Sent]
 	var workers sync.WaitGroup
 	workers.Go(func() {
 		sender = startPiped(ctx, o, request.From.Machine, api.MethodSend, api.SendParams{
-			SurveyParams: request.survey(), Digest: plan.digest, TransferID: plan.TransferID, Repeat: plan.Arrived, Retire: plan.RetiresSource,
+			ScanParams: request.survey(), Digest: plan.digest, TransferID: plan.TransferID, Repeat: plan.Arrived, Retire: plan.RetiresSource,
 			To: api.Pair{Machine: request.To.Key, Project: plan.Destination.Key}.String(), Operation: o.attempt(),
 		}, watch)
 	})

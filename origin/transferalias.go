@@ -11,7 +11,7 @@ import (
 
 // transferID names one transfer of one content to one home. The destination's key is a part of it,
 // so a transfer that was begun under another name for that machine keeps the id that it had there.
-func (o *Origin) transferID(ctx context.Context, to Machine, survey api.Survey, report api.DestinationReport) string {
+func (o *Origin) transferID(ctx context.Context, to Machine, survey api.HomeScan, report api.DestinationReport) string {
 	idUnder := func(key string) string {
 		sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", survey.Source.ProjectID, key, report.Home, survey.Digest))
 		return fmt.Sprintf("transfer-%x", sum[:20])

@@ -29,8 +29,8 @@ type TransferRequest struct {
 	ListEntries bool
 }
 
-func (r TransferRequest) survey() api.SurveyParams {
-	return api.SurveyParams{Selection: r.From.Selection, Packing: api.Packing{WithoutCredentials: r.WithoutCredentials, OwnerPolicy: r.OwnerPolicy}}
+func (r TransferRequest) survey() api.ScanParams {
+	return api.ScanParams{Selection: r.From.Selection, Packing: api.Packing{WithoutCredentials: r.WithoutCredentials, OwnerPolicy: r.OwnerPolicy}}
 }
 
 // TransferPlan is what a transfer would do. Its JSON is OpenAlice's, with more fields. It holds no secret.
@@ -93,14 +93,14 @@ func (o *Origin) PlanTransfer(ctx context.Context, request TransferRequest, watc
 		return plan, err
 	}
 	watch = oneAtATime(watch)
-	var survey api.Survey
+	var survey api.HomeScan
 	var report api.DestinationReport
 	entries := []api.Entry{}
 	both, asking := errgroup.WithContext(ctx)
 	both.Go(func() (err error) {
 		params := request.survey()
 		params.ListEntries = request.ListEntries
-		survey, err = ask(asking, o, request.From.Machine, api.MethodSurvey, params, surveyLimit, func(event api.Event) {
+		survey, err = ask(asking, o, request.From.Machine, api.MethodScanHome, params, surveyLimit, func(event api.Event) {
 			if event.Transfer == nil {
 				watch.Send(event)
 			} else if len(entries) < maxListedEntries {
@@ -122,7 +122,7 @@ func (o *Origin) PlanTransfer(ctx context.Context, request TransferRequest, watc
 	return plan, nil
 }
 
-func newTransferPlan(request TransferRequest, survey api.Survey, report api.DestinationReport, id string) TransferPlan {
+func newTransferPlan(request TransferRequest, survey api.HomeScan, report api.DestinationReport, id string) TransferPlan {
 	plan := TransferPlan{
 		SchemaVersion: 1, GeneratedAt: survey.CreatedAt, TransferID: id, Source: survey.Source,
 		Destination: PlannedProject{

@@ -15,7 +15,7 @@ func envWarning(names []string) string {
 }
 
 // transferWarnings are what must be seen to before the copy is started.
-func transferWarnings(survey api.Survey) (warnings []string) {
+func transferWarnings(survey api.HomeScan) (warnings []string) {
 	if len(survey.EnvLeftBehind) > 0 {
 		warnings = append(warnings, envWarning(survey.EnvLeftBehind))
 	}

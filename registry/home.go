@@ -26,7 +26,7 @@ func (r *Registry) projectsAt(c *config, home string) []string {
 // checkAllSeparate fails if any two homes are equal or nested.
 func (r *Registry) checkAllSeparate(c *config) error {
 	// Of each place, the project whose home it is, and the first whose home it is or holds.
-	homes, holders := map[place]string{}, map[place]string{}
+	homes, holders := map[fileID]string{}, map[fileID]string{}
 	for _, key := range c.keys() {
 		home := r.homeOf(c, key).Value
 		if home == "" {

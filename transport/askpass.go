@@ -32,7 +32,7 @@ esac
 type askpass struct {
 	dialer    *Dialer
 	path      path
-	interview *interview
+	interview *loginPrompts
 	// wantsUser is set when a passphrase could have helped and there was nobody to ask.
 	wantsUser atomic.Bool
 
@@ -42,7 +42,7 @@ type askpass struct {
 	serving            sync.WaitGroup
 }
 
-func (d *Dialer) startAskpass(ctx context.Context, path path, interview *interview) (*askpass, error) {
+func (d *Dialer) startAskpass(ctx context.Context, path path, interview *loginPrompts) (*askpass, error) {
 	dir, err := d.privateDir()
 	if err != nil {
 		return nil, err

@@ -20,7 +20,7 @@ const userPatience = 2 * time.Minute
 // authenticator chooses each attempt of a login, and keeps what is needed to say why all failed.
 type authenticator struct {
 	*login
-	carrier *carrier
+	carrier *rawConn
 	keys    *keyList
 	// offered names the keys that were tried.
 	offered []string

@@ -24,7 +24,7 @@ const (
 type Dialer struct {
 	resolver sshconfig.Resolver
 	timing   Timing
-	desk     *desk
+	desk     *promptQueue
 	keyring  keyring
 
 	nativeJumps bastions[*nativeConn]
@@ -102,9 +102,9 @@ func (d *Dialer) reasonForSystem(ctx context.Context, path path) (string, error)
 	return "", nil
 }
 
-// persist runs a login until it succeeds, is refused, or has used its attempts.
+// retryLogin runs a login until it succeeds, is refused, or has used its attempts.
 // Each attempt holds one of the places for handshakes with the sshd named by gate.
-func persist[C any](ctx context.Context, d *Dialer, gate string, connectionAttempts int, attempt func() (C, error)) (C, error) {
+func retryLogin[C any](ctx context.Context, d *Dialer, gate string, connectionAttempts int, attempt func() (C, error)) (C, error) {
 	places, attempts := d.gate(gate), 0
 	conn, err := backoff.RetryWithData(func() (conn C, err error) {
 		if err := places.acquire(ctx); err != nil {

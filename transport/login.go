@@ -26,7 +26,7 @@ type login struct {
 	host      *sshconfig.Host
 	at        Endpoint
 	clock     *deadline
-	interview *interview
+	interview *loginPrompts
 	// keyAccepted is set once the host key has been judged.
 	keyAccepted atomic.Bool
 	// awaitsAgent is set while a delay would be ssh-agent's and not the server's.
@@ -44,7 +44,7 @@ func (d *Dialer) dialNative(ctx context.Context, path path, prompter Prompter) (
 			return nil, err
 		}
 	}
-	return persist(ctx, d, path.server(), path.last().ConnectionAttempts, func() (*nativeConn, error) {
+	return retryLogin(ctx, d, path.server(), path.last().ConnectionAttempts, func() (*nativeConn, error) {
 		return d.logIn(ctx, path, via, prompter)
 	})
 }
@@ -133,7 +133,7 @@ func permitted(configured, sound, weak []string) []string {
 }
 
 // explain turns a failed handshake into its cause.
-func (l *login) explain(err error, carrier *carrier, auth *authenticator) error {
+func (l *login) explain(err error, carrier *rawConn, auth *authenticator) error {
 	if known, found := errors.AsType[*api.Error](err); found {
 		if known.Code == api.CodeLinkLost { // that of the jump host
 			return unreachable(l.at, known.Message)

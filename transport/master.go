@@ -47,7 +47,7 @@ func (d *Dialer) dialMaster(ctx context.Context, path path, route Route, prompte
 	if err != nil {
 		return nil, err
 	}
-	return persist(ctx, d, path.server(), 1, func() (*systemConn, error) {
+	return retryLogin(ctx, d, path.server(), 1, func() (*systemConn, error) {
 		dir, err := d.privateDir()
 		if err != nil {
 			return nil, err

@@ -18,13 +18,13 @@ type nativeConn struct {
 	dialer  *Dialer
 	route   Route
 	env     []string
-	carrier *carrier
+	carrier *rawConn
 	client  *ssh.Client
 	done    chan struct{}
-	crew    crew
+	crew    goroutineGroup
 }
 
-func newNativeConn(dialer *Dialer, path path, carrier *carrier, client *ssh.Client) *nativeConn {
+func newNativeConn(dialer *Dialer, path path, carrier *rawConn, client *ssh.Client) *nativeConn {
 	c := &nativeConn{dialer: dialer, route: path.route(Native), env: path.last().Env, carrier: carrier, client: client, done: make(chan struct{})}
 	c.crew.run(func() {
 		carrier.fail(fmt.Sprint(client.Wait()))

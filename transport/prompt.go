@@ -10,9 +10,9 @@ import (
 // errUnattended is the answer to a question when there is nobody to ask.
 var errUnattended = errors.New("nobody can be asked")
 
-// desk is where all of a Dialer's logins come to ask the user: one at a time,
+// promptQueue is where all of a Dialer's logins come to ask the user: one at a time,
 // and never for a secret that the user has already given.
-type desk struct {
+type promptQueue struct {
 	turn semaphore
 	// agreed holds the questions that the user has said yes to. It is used in turn.
 	agreed map[string]bool
@@ -44,13 +44,13 @@ func asksForPassword(prompt string) bool {
 	return strings.HasSuffix(prompt, "password:")
 }
 
-func newDesk() *desk {
-	return &desk{turn: make(semaphore, 1), agreed: map[string]bool{}, secrets: map[secretName]string{}}
+func newDesk() *promptQueue {
+	return &promptQueue{turn: make(semaphore, 1), agreed: map[string]bool{}, secrets: map[secretName]string{}}
 }
 
-// interview is one login's dealings with the user. The login's deadline stands still while it waits.
-type interview struct {
-	desk     *desk
+// loginPrompts is one login's dealings with the user. The login's deadline stands still while it waits.
+type loginPrompts struct {
+	desk     *promptQueue
 	prompter Prompter
 	clock    *deadline
 	// given holds the secrets handed out so far, under the desk's mutex.
@@ -58,12 +58,12 @@ type interview struct {
 	given map[secretName]string
 }
 
-func (d *desk) interview(prompter Prompter, clock *deadline) *interview {
-	return &interview{desk: d, prompter: prompter, clock: clock, given: map[secretName]string{}}
+func (d *promptQueue) interview(prompter Prompter, clock *deadline) *loginPrompts {
+	return &loginPrompts{desk: d, prompter: prompter, clock: clock, given: map[secretName]string{}}
 }
 
 // mayAnswer reports whether a server's question has a chance: there is a user, or a password on hand.
-func (i *interview) mayAnswer(account string) bool {
+func (i *loginPrompts) mayAnswer(account string) bool {
 	i.desk.mutex.Lock()
 	defer i.desk.mutex.Unlock()
 	for name := range i.desk.secrets {
@@ -75,7 +75,7 @@ func (i *interview) mayAnswer(account string) bool {
 }
 
 // inTurn runs talk while no other login is asking.
-func (i *interview) inTurn(ctx context.Context, talk func() error) error {
+func (i *loginPrompts) inTurn(ctx context.Context, talk func() error) error {
 	if i.prompter == nil {
 		return errUnattended
 	}
@@ -88,7 +88,7 @@ func (i *interview) inTurn(ctx context.Context, talk func() error) error {
 }
 
 // confirmOnce is for a question that names all it is about, and that several logins may come with together.
-func (i *interview) confirmOnce(ctx context.Context, question string) (yes bool, err error) {
+func (i *loginPrompts) confirmOnce(ctx context.Context, question string) (yes bool, err error) {
 	err = i.inTurn(ctx, func() error {
 		if yes = i.desk.agreed[question]; !yes {
 			yes, err = i.prompter.Confirm(ctx, question)
@@ -101,7 +101,7 @@ func (i *interview) confirmOnce(ctx context.Context, question string) (yes bool,
 }
 
 // ask is for an answer that is not to be remembered.
-func (i *interview) ask(ctx context.Context, prompt string, echo bool) (answer string, err error) {
+func (i *loginPrompts) ask(ctx context.Context, prompt string, echo bool) (answer string, err error) {
 	err = i.inTurn(ctx, func() error {
 		answer, err = i.prompter.Ask(ctx, prompt, echo)
 		return err
@@ -110,7 +110,7 @@ func (i *interview) ask(ctx context.Context, prompt string, echo bool) (answer s
 }
 
 // secret asks only for what is not remembered.
-func (i *interview) secret(ctx context.Context, name secretName) (string, error) {
+func (i *loginPrompts) secret(ctx context.Context, name secretName) (string, error) {
 	answer, found := i.recall(name)
 	if found {
 		return answer, nil
@@ -129,7 +129,7 @@ func (i *interview) secret(ctx context.Context, name secretName) (string, error)
 	return answer, err
 }
 
-func (i *interview) recall(name secretName) (string, bool) {
+func (i *loginPrompts) recall(name secretName) (string, bool) {
 	i.desk.mutex.Lock()
 	defer i.desk.mutex.Unlock()
 	answer, found := i.desk.secrets[name]
@@ -142,7 +142,7 @@ func (i *interview) recall(name secretName) (string, bool) {
 }
 
 // forgetPasswords follows a refused login, so that a wrong password is not sent again and again.
-func (i *interview) forgetPasswords() {
+func (i *loginPrompts) forgetPasswords() {
 	i.desk.mutex.Lock()
 	defer i.desk.mutex.Unlock()
 	for name, answer := range i.given {

@@ -20,15 +20,15 @@ func (s semaphore) acquire(ctx context.Context) error {
 
 func (s semaphore) release() { <-s }
 
-// crew owns the goroutines of a connection, all of which end when it does.
-type crew struct {
+// goroutineGroup owns the goroutines of a connection, all of which end when it does.
+type goroutineGroup struct {
 	mutex     sync.Mutex
 	dismissed bool
 	members   sync.WaitGroup
 }
 
 // run may race with wait. Work that starts later finds the connection closed and ends at once.
-func (c *crew) run(work func()) {
+func (c *goroutineGroup) run(work func()) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	if c.dismissed {
@@ -38,7 +38,7 @@ func (c *crew) run(work func()) {
 	c.members.Go(work)
 }
 
-func (c *crew) wait() {
+func (c *goroutineGroup) wait() {
 	c.mutex.Lock()
 	c.dismissed = true
 	c.mutex.Unlock()

@@ -27,7 +27,7 @@ type systemConn struct {
 
 	life context.Context
 	end  context.CancelFunc
-	crew crew
+	crew goroutineGroup
 }
 
 func newSystemConn(dialer *Dialer, host *sshconfig.Host, route Route, master *Process, socket string) *systemConn {

@@ -6,7 +6,7 @@ import (
 )
 
 // MethodHistory lists the changes made on a machine, oldest first.
-const MethodHistory Method[HistoryParams, []Change] = "history.list"
+const MethodHistory Method[HistoryParams, []HistoryEntry] = "history.list"
 
 // The number of changes listed unless another is asked for, and the most that may be.
 const (
@@ -23,26 +23,26 @@ type HistoryParams struct {
 	Limit int `json:"limit,omitempty"`
 }
 
-// ChangeState is what became of a change.
-type ChangeState string
+// EntryState is what became of a change.
+type EntryState string
 
 // The states of a change.
 const (
-	ChangeRunning ChangeState = "running"
-	ChangeDone    ChangeState = "done"
-	ChangeFailed  ChangeState = "failed"
+	ChangeRunning EntryState = "running"
+	ChangeDone    EntryState = "done"
+	ChangeFailed  EntryState = "failed"
 	// ChangeUnknown means that there is no result to wait for: the agent was killed, or its disk is full.
-	ChangeUnknown ChangeState = "unknown"
+	ChangeUnknown EntryState = "unknown"
 )
 
-// Change is one operation as the journal has it.
-type Change struct {
+// HistoryEntry is one operation as the journal has it.
+type HistoryEntry struct {
 	OperationID string `json:"operationId"`
 	Actor       string `json:"actor"`
 	Subject
-	AcceptedAt time.Time   `json:"acceptedAt"`
-	FinishedAt time.Time   `json:"finishedAt,omitzero"`
-	State      ChangeState `json:"state"`
+	AcceptedAt time.Time  `json:"acceptedAt"`
+	FinishedAt time.Time  `json:"finishedAt,omitzero"`
+	State      EntryState `json:"state"`
 	// Outcome is a word or two about a change that is done.
 	Outcome string `json:"outcome,omitempty"`
 	Error   *Error `json:"error,omitempty"`

@@ -8,8 +8,8 @@ const (
 	MethodUp      Method[StartParams, Started]       = "runtime.up"
 	MethodDown    Method[StopParams, Stopped]        = "runtime.down"
 	MethodRestart Method[StartParams, Restarted]     = "runtime.restart"
-	// MethodRehearse says what MethodUp would do, and changes nothing.
-	MethodRehearse Method[StartParams, Rehearsal] = "runtime.rehearse"
+	// MethodDryRun says what MethodUp would do, and changes nothing.
+	MethodDryRun Method[StartParams, DryRun] = "runtime.rehearse"
 	// MethodRun lasts as long as the Runtime does, and ends it when the origin hangs up.
 	MethodRun Method[StartParams, Ran] = "runtime.run"
 )
@@ -74,8 +74,8 @@ type Started struct {
 	Status   Status  `json:"status"`
 }
 
-// Rehearsal is what a start would do, in words, or why it would fail.
-type Rehearsal struct {
+// DryRun is what a start would do, in words, or why it would fail.
+type DryRun struct {
 	Status  Status   `json:"status"`
 	Actions []string `json:"actions"`
 	Blocker *Error   `json:"blocker,omitempty"`

@@ -5,19 +5,19 @@ import "time"
 // Methods that move a home. Those marked as piped announce a socket in an
 // event, take lanes joined to it by MethodLane, and use them as one Striped connection.
 const (
-	// MethodSurvey says what of a home would travel, and changes nothing.
-	MethodSurvey Method[SurveyParams, Survey] = "transfer.survey"
+	// MethodScanHome says what of a home would travel, and changes nothing.
+	MethodScanHome Method[ScanParams, HomeScan] = "transfer.survey"
 	// MethodInspectDestination says whether a home could arrive, and changes nothing.
 	MethodInspectDestination Method[Destination, DestinationReport] = "transfer.inspect"
 	// MethodSend and MethodReceive are piped, to each other.
-	MethodSend    Method[SendParams, Sent]       = "transfer.send"
-	MethodReceive Method[ReceiveParams, Arrival] = "transfer.receive"
+	MethodSend    Method[SendParams, Sent]              = "transfer.send"
+	MethodReceive Method[ReceiveParams, TransferResult] = "transfer.receive"
 	// MethodBackup is piped, and writes an archive.
 	MethodBackup Method[BackupParams, BackedUp] = "transfer.backup"
 	// MethodRestore and MethodVerifyBackup are piped, and read one.
-	MethodRestore      Method[ReceiveParams, Arrival] = "transfer.restore"
-	MethodVerifyBackup Method[None, Contents]         = "transfer.verify"
-	MethodLane         Method[LaneParams, None]       = "transfer.lane"
+	MethodRestore      Method[ReceiveParams, TransferResult] = "transfer.restore"
+	MethodVerifyBackup Method[None, Contents]                = "transfer.verify"
+	MethodLane         Method[LaneParams, None]              = "transfer.lane"
 )
 
 // Codes of a transfer, a backup or a restore.
@@ -63,8 +63,8 @@ type Packing struct {
 	OwnerPolicy        OwnerPolicy `json:"ownerPolicy,omitempty"`
 }
 
-// SurveyParams name a source.
-type SurveyParams struct {
+// ScanParams name a source.
+type ScanParams struct {
 	Selection Selection `json:"selection"`
 	Packing   Packing   `json:"packing"`
 	// ListEntries asks for every entry, in events.
@@ -73,7 +73,7 @@ type SurveyParams struct {
 
 // SendParams ask for the home that was surveyed.
 type SendParams struct {
-	SurveyParams
+	ScanParams
 	// Digest is the Survey's. A home that no longer matches it is not sent.
 	Digest     string `json:"digest"`
 	TransferID string `json:"transferId"`
@@ -120,8 +120,8 @@ type ReceiveParams struct {
 	Operation  Operation `json:"operation"`
 }
 
-// Arrival is a home that has been published and registered.
-type Arrival struct {
+// TransferResult is a home that has been published and registered.
+type TransferResult struct {
 	Receipt  Receipt  `json:"receipt"`
 	Project  Project  `json:"project"`
 	Contents Contents `json:"contents"`
@@ -147,7 +147,7 @@ type Receipt struct {
 
 // BackupParams ask for an archive of a home.
 type BackupParams struct {
-	SurveyParams
+	ScanParams
 	// StopSource stops a Runtime that is running, and starts it again whatever becomes of the backup.
 	StopSource bool      `json:"stopSource,omitempty"`
 	Operation  Operation `json:"operation"`
@@ -155,7 +155,7 @@ type BackupParams struct {
 
 // BackedUp describes an archive that has been written.
 type BackedUp struct {
-	Survey Survey `json:"survey"`
+	Survey HomeScan `json:"survey"`
 	// SHA256 is that of the archive, before any encryption.
 	SHA256    string `json:"sha256"`
 	Restarted bool   `json:"restarted"`

@@ -19,7 +19,7 @@ import (
 	"github.com/google/uuid"
 
 	"alicectl/agent/api"
-	"alicectl/agent/builtin/desk"
+	"alicectl/agent/builtin/commands"
 	"alicectl/agent/gateway"
 	"alicectl/agent/home"
 	"alicectl/agent/lease"
@@ -53,14 +53,14 @@ func Run(ctx context.Context, options Options) (err error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 
-	work := desk.New(h, options.Environ)
+	work := commands.New(h, options.Environ)
 	locks := []string{h.WorkspacesLock(), h.RuntimeLock()} // in OpenAlice's order
 	if work.ReadOnly() {
 		locks = locks[1:]
 	}
-	keeper, claim := lease.NewKeeper(ctx, h, options.Environ), ourClaim(options.Environ, func() { stop(errLockLost) })
+	manager, claim := lease.NewManager(ctx, h, options.Environ), ourClaim(options.Environ, func() { stop(errLockLost) })
 	for _, dir := range locks {
-		held, failure := keeper.Acquire(ctx, dir, claim)
+		held, failure := manager.Acquire(ctx, dir, claim)
 		if failure != nil {
 			return failure
 		}
@@ -89,7 +89,7 @@ func ourClaim(environ proc.Environ, onLost func()) lease.Claim {
 }
 
 // prepare never fails a start: a Workspace that is stuck is no reason to hide the others.
-func prepare(ctx context.Context, work *desk.Desk, log io.Writer) {
+func prepare(ctx context.Context, work *commands.Desk, log io.Writer) {
 	say := func(format string, args ...any) {
 		fmt.Fprintf(log, "%s [builtin] %s\n", api.Timestamp(time.Now()), api.Printable(fmt.Sprintf(format, args...)))
 	}

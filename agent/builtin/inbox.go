@@ -7,7 +7,7 @@ import (
 	"strconv"
 
 	"alicectl/agent/api"
-	"alicectl/agent/builtin/desk"
+	"alicectl/agent/builtin/commands"
 	"alicectl/agent/home/inbox"
 	"alicectl/agent/home/statefile"
 )
@@ -15,7 +15,7 @@ import (
 // routeInbox serves OpenAlice's routes for the Inbox, in its shapes.
 func (s site) routeInbox(routes *http.ServeMux) {
 	mark := func(read bool) http.Handler {
-		return answering(func(r *http.Request) (desk.Marked, error) {
+		return answering(func(r *http.Request) (commands.Marked, error) {
 			marked, err := s.desk.Mark(r.Context(), r.PathValue("id"), read)
 			return marked, asOpenAliceSays(err)
 		})

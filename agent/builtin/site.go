@@ -11,7 +11,7 @@ import (
 	"path"
 
 	"alicectl/agent/api"
-	"alicectl/agent/builtin/desk"
+	"alicectl/agent/builtin/commands"
 	"alicectl/agent/gateway"
 	"alicectl/agent/home/statefile"
 	"alicectl/probe"
@@ -29,7 +29,7 @@ const maxRequestSize = 16 << 20
 
 // site is all that the Runtime answers over HTTP.
 type site struct {
-	desk    *desk.Desk
+	desk    *commands.Desk
 	project api.Identity
 	build   api.Build
 	// key is in a file that only the owner can read.
@@ -49,7 +49,7 @@ func (s site) handler() http.Handler {
 		Version  string       `json:"version"`
 		ReadOnly bool         `json:"readOnly"`
 	}{s.project, s.build.Version, s.desk.ReadOnly()}))
-	routes.Handle("GET /api/overview", answering(func(r *http.Request) (desk.Overview, error) { return s.desk.Overview(r.Context()) }))
+	routes.Handle("GET /api/overview", answering(func(r *http.Request) (commands.Overview, error) { return s.desk.Overview(r.Context()) }))
 	routes.Handle("POST /api/markdown", answering(renderMarkdown))
 	s.routeInbox(routes)
 	s.routeGateway(routes)

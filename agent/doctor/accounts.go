@@ -34,7 +34,7 @@ type account struct {
 }
 
 // accounts says who else can reach the project's loopback ports, which are OpenAlice's and ask for no login.
-func (p Patient) accounts(ctx context.Context) api.Check {
+func (p Project) accounts(ctx context.Context) api.Check {
 	all, firstUID, err := listAccounts(ctx)
 	if err != nil {
 		return api.Unverified.Check("machine.accounts", "the machine's accounts cannot be listed: %v", err)

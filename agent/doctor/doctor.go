@@ -12,8 +12,8 @@ import (
 	"alicectl/agent/logs"
 )
 
-// Patient is the project to examine.
-type Patient struct {
+// Project is the project to examine.
+type Project struct {
 	lifecycle.Evidence
 	ConfigPath string
 	// ConfigErr is why the machine's projects cannot be listed.
@@ -21,7 +21,7 @@ type Patient struct {
 }
 
 // Examine runs every check: OpenAlice's first, under its ids and in its order, then ours.
-func Examine(ctx context.Context, p Patient) []api.Check {
+func Examine(ctx context.Context, p Project) []api.Check {
 	engine, git := p.tools(ctx)
 	checks := slices.Concat(
 		[]api.Check{engine, p.ownership(), p.web(ctx)},
@@ -39,10 +39,10 @@ func Examine(ctx context.Context, p Patient) []api.Check {
 	return checks
 }
 
-func (p Patient) absent() bool { return p.Status.Class == api.ClassAbsent }
+func (p Project) absent() bool { return p.Status.Class == api.ClassAbsent }
 
 // kind is the provider that runs or, if none does, the one that would.
-func (p Patient) kind() api.ProviderKind {
+func (p Project) kind() api.ProviderKind {
 	if p.Answered() {
 		return p.Status.Provider.Kind
 	}

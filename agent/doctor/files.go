@@ -15,7 +15,7 @@ import (
 	"alicectl/registry"
 )
 
-func (p Patient) configuration() api.Check {
+func (p Project) configuration() api.Check {
 	const id = "config.supervisor"
 	if err := cmp.Or(p.Launch.Broken, p.ConfigErr); err != nil {
 		return api.Fail.Because(id, err)
@@ -26,7 +26,7 @@ func (p Patient) configuration() api.Check {
 	return api.Pass.Check(id, "%s is valid", p.ConfigPath)
 }
 
-func (p Patient) homeDirectory() api.Check {
+func (p Project) homeDirectory() api.Check {
 	const id = "home.directory"
 	if p.HomeErr != nil {
 		return api.Fail.Because(id, p.HomeErr)
@@ -41,7 +41,7 @@ func (p Patient) homeDirectory() api.Check {
 	}
 }
 
-func (p Patient) homeConfiguration() api.Check {
+func (p Project) homeConfiguration() api.Check {
 	const id = "home.config"
 	if _, err := os.ReadDir(p.Home.Config("")); errors.Is(err, fs.ErrNotExist) {
 		return api.Pass.Check(id, "the home has no configuration files yet")
@@ -58,7 +58,7 @@ func (p Patient) homeConfiguration() api.Check {
 }
 
 // secrets looks at modes alone.
-func (p Patient) secrets() api.Check {
+func (p Project) secrets() api.Check {
 	const id = "home.secrets"
 	var exposed []string
 	present := 0
@@ -81,7 +81,7 @@ func (p Patient) secrets() api.Check {
 	return api.Pass.Check(id, "no other user can read a file that may hold keys (%d found)", present)
 }
 
-func (p Patient) disk() api.Check {
+func (p Project) disk() api.Check {
 	const id, low, critical = "home.disk", 1 << 30, 100 << 20
 	var stat unix.Statfs_t
 	dir := p.Home.Dir

@@ -11,7 +11,7 @@ import (
 )
 
 // tools checks Node and git on the PATH that the Runtime would get.
-func (p Patient) tools(ctx context.Context) (engine, git api.Check) {
+func (p Project) tools(ctx context.Context) (engine, git api.Check) {
 	kind := p.kind()
 	needsNode := !kind.IsOurs() && kind != api.ProviderBun
 	environ := provider.WithSettingPath(p.Environ, p.Launch.Path.Value)
@@ -51,7 +51,7 @@ func (p Patient) tools(ctx context.Context) (engine, git api.Check) {
 		WithAdvice("install it, or name its directory", api.OnProject("config", "set", "path", "DIRECTORY"))
 }
 
-func (p Patient) provider() api.Check {
+func (p Project) provider() api.Check {
 	const id = "runtime.provider"
 	running := p.Status.Provider
 	switch {
@@ -78,7 +78,7 @@ func (p Patient) provider() api.Check {
 	}
 }
 
-func (p Patient) nextStart() api.Check {
+func (p Project) nextStart() api.Check {
 	const id = "runtime.next-start"
 	next := p.Next
 	switch {
@@ -96,7 +96,7 @@ func (p Patient) nextStart() api.Check {
 	return api.Pass.Check(id, "a fresh start would use provider %s, from %s", next.Kind, next.AppDir)
 }
 
-func (p Patient) activation() api.Check {
+func (p Project) activation() api.Check {
 	const id = "runtime.activation"
 	switch pending := p.Status.PendingActivation; {
 	case p.ActivationErr != nil:
@@ -112,7 +112,7 @@ func (p Patient) activation() api.Check {
 	}
 }
 
-func (p Patient) updates() api.Check {
+func (p Project) updates() api.Check {
 	const id = "update.metadata"
 	installed := p.Next.Release
 	switch {

@@ -8,7 +8,7 @@ import (
 	"alicectl/agent/ports"
 )
 
-func (p Patient) port() api.Check {
+func (p Project) port() api.Check {
 	const id = "runtime.port"
 	running, pin := p.Ports[ports.Web], p.Pins[ports.Web]
 	switch {
@@ -34,7 +34,7 @@ func (p Patient) port() api.Check {
 }
 
 // usesUTAPortItself can be true of a Runtime that OpenAlice's CLI started with trading off.
-func (p Patient) usesUTAPortItself() bool {
+func (p Project) usesUTAPortItself() bool {
 	uta := p.Ports[ports.UTA]
 	return uta != 0 && (uta == p.Ports[ports.Web] || uta == p.Ports[ports.MCP])
 }

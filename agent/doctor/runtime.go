@@ -17,11 +17,11 @@ import (
 // webLimit is OpenAlice's bound on its doctor's probe.
 const webLimit = 750 * time.Millisecond
 
-func (p Patient) advised(check api.Check) api.Check {
+func (p Project) advised(check api.Check) api.Check {
 	return check.WithDetail(p.Status.Detail).WithAdvice(p.Advice.Hint, p.Advice.Next...)
 }
 
-func (p Patient) ownership() api.Check {
+func (p Project) ownership() api.Check {
 	const id = "runtime.ownership"
 	switch status := p.Status; {
 	case p.absent():
@@ -35,7 +35,7 @@ func (p Patient) ownership() api.Check {
 	}
 }
 
-func (p Patient) web(ctx context.Context) api.Check {
+func (p Project) web(ctx context.Context) api.Check {
 	const id = "runtime.web"
 	web := p.Status.Endpoints.Web
 	switch {
@@ -57,7 +57,7 @@ func (p Patient) web(ctx context.Context) api.Check {
 	return api.Pass.Check(id, "%s answered in %d ms", web, time.Since(began).Milliseconds())
 }
 
-func (p Patient) components() []api.Check {
+func (p Project) components() []api.Check {
 	states, details := p.Status.Components, p.Status.ComponentDetail
 	var checks []api.Check
 	for _, c := range []struct {
@@ -80,7 +80,7 @@ func (p Patient) components() []api.Check {
 	return checks
 }
 
-func (p Patient) processes() api.Check {
+func (p Project) processes() api.Check {
 	const id = "runtime.processes"
 	suspended := slices.DeleteFunc(slices.Clone(p.Processes), func(process proc.Process) bool { return !process.Suspended })
 	switch {
@@ -98,7 +98,7 @@ func (p Patient) processes() api.Check {
 	}
 }
 
-func (p Patient) locks() api.Check {
+func (p Project) locks() api.Check {
 	const id = "runtime.locks"
 	held, check := 0, api.Check{}
 	for _, lock := range p.Locks {
@@ -123,7 +123,7 @@ func (p Patient) locks() api.Check {
 }
 
 // lastRun tells a Runtime that was stopped from one that died, which status cannot: both are absent.
-func (p Patient) lastRun(ctx context.Context) api.Check {
+func (p Project) lastRun(ctx context.Context) api.Check {
 	const id = "runtime.last-run"
 	if !p.absent() {
 		return api.Pass.Check(id, "the last run has not ended")
@@ -179,7 +179,7 @@ func lastWrite(files []api.LogFile) time.Time {
 	return written
 }
 
-func (p Patient) socket() api.Check {
+func (p Project) socket() api.Check {
 	const id = "runtime.socket"
 	switch length := len(p.Socket); {
 	case length > control.MaxPath():
@@ -193,7 +193,7 @@ func (p Patient) socket() api.Check {
 	}
 }
 
-func (p Patient) logLayout() api.Check {
+func (p Project) logLayout() api.Check {
 	const id = "runtime.logs"
 	files, err := logs.Files(p.Home.Dir)
 	switch owner := p.Status.Owner; {
@@ -207,7 +207,7 @@ func (p Patient) logLayout() api.Check {
 	}
 }
 
-func (p Patient) logSize() api.Check {
+func (p Project) logSize() api.Check {
 	const id, large = "runtime.log-size", 100 << 20
 	files, err := logs.Files(p.Home.Dir)
 	if err != nil {

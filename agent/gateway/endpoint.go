@@ -93,8 +93,8 @@ func find(h home.Home, projectID string) (Endpoint, error) {
 	if endpoint == nil {
 		return Endpoint{}, errNoEndpoint("the project is not running, or its Runtime is too old for exec: there is no %s", endpointFile(h))
 	}
-	if fault := endpoint.fault(h, projectID); fault != "" {
-		return Endpoint{}, errNoEndpoint("%s %s", endpointFile(h), fault)
+	if problem := endpoint.fault(h, projectID); problem != "" {
+		return Endpoint{}, errNoEndpoint("%s %s", endpointFile(h), problem)
 	}
 	return *endpoint, nil
 }

@@ -41,7 +41,7 @@ type guardian struct {
 	config
 	options  Options
 	log      *runtimeLog
-	keeper   *lease.Keeper
+	locks    *lease.Manager
 	self     proc.Process
 	instance string
 	started  time.Time
@@ -72,7 +72,7 @@ func Run(ctx context.Context, options Options) (int, error) {
 	self, _ := proc.Find(os.Getpid())
 	g := &guardian{
 		config: config, options: options, log: log, self: self,
-		keeper:   lease.NewKeeper(ctx, config.home, config.environ),
+		locks:    lease.NewManager(ctx, config.home, config.environ),
 		instance: uuid.NewString(), started: time.Now(),
 		alice: api.ComponentDetail{State: api.ComponentStarting},
 	}
@@ -96,7 +96,7 @@ func Run(ctx context.Context, options Options) (int, error) {
 
 // own takes the home, supervises the child, and gives everything back in reverse order.
 func (g *guardian) own(ctx context.Context) (err error) {
-	lock, err := g.keeper.Acquire(ctx, g.home.GuardianLock(), lease.Claim{
+	lock, err := g.locks.Acquire(ctx, g.home.GuardianLock(), lease.Claim{
 		Launcher: "guardian-" + api.SurfaceCLI, Holder: g.self, OnLost: g.lockLost,
 	})
 	if err != nil {
@@ -125,7 +125,7 @@ func (g *guardian) own(ctx context.Context) (err error) {
 // checkNoWriter refuses a home whose writer has outlived its Guardian, or never had one.
 func (g *guardian) checkNoWriter() error {
 	for _, dir := range g.home.WriterLocks() {
-		if lock := g.keeper.Inspect(dir); lock.Active() {
+		if lock := g.locks.Inspect(dir); lock.Active() {
 			return lock.Refusal()
 		}
 	}

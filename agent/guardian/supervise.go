@@ -120,10 +120,10 @@ func (g *guardian) awaitReady(ctx context.Context, child *child) bool {
 // taken it itself. Should the Guardian be killed, the lock still shows either
 // CLI that the home is in use.
 func (g *guardian) lockFor(ctx context.Context, child *child) (*lease.Lease, error) {
-	if lock := g.keeper.Inspect(g.home.RuntimeLock()); lock.State == lease.Held && child.owns(lock.Process) {
+	if lock := g.locks.Inspect(g.home.RuntimeLock()); lock.State == lease.Held && child.owns(lock.Process) {
 		return nil, nil
 	}
-	return g.keeper.Acquire(context.WithoutCancel(ctx), g.home.RuntimeLock(), lease.Claim{
+	return g.locks.Acquire(context.WithoutCancel(ctx), g.home.RuntimeLock(), lease.Claim{
 		Launcher: api.SurfaceCLI, Holder: child.Process, Guardian: g.self, OnLost: g.lockLost,
 	})
 }
@@ -132,7 +132,7 @@ func (g *guardian) lockFor(ctx context.Context, child *child) (*lease.Lease, err
 func (g *guardian) clearStaleWriterLocks() error {
 	var err error
 	for _, dir := range g.home.WriterLocks() {
-		if lock := g.keeper.Inspect(dir); lock.State == lease.Stale {
+		if lock := g.locks.Inspect(dir); lock.State == lease.Stale {
 			err = errors.Join(err, lease.Clear(lock))
 		}
 	}

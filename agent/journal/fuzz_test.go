@@ -21,7 +21,7 @@ func FuzzDamagedJournal(f *testing.F) {
 			t.Fatal(err)
 		}
 		outline := func() (lines []string) {
-			changes, err := j.History(t.Context(), api.MaxHistoryLimit, func(api.Change) bool { return true })
+			changes, err := j.History(t.Context(), api.MaxHistoryLimit, func(api.HistoryEntry) bool { return true })
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -141,7 +141,7 @@ func (j Journal) replay(ctx context.Context, op operation, watch api.Watcher) (j
 }
 
 // History lists the operations that keep accepts, oldest first, up to the newest limit of them.
-func (j Journal) History(ctx context.Context, limit int, keep func(api.Change) bool) ([]api.Change, error) {
+func (j Journal) History(ctx context.Context, limit int, keep func(api.HistoryEntry) bool) ([]api.HistoryEntry, error) {
 	operations, err := j.read(ctx, "")
 	dropped := map[string]bool{}
 	for _, op := range operations {
@@ -152,9 +152,9 @@ func (j Journal) History(ctx context.Context, limit int, keep func(api.Change) b
 	if len(dropped) > 0 { // or finished since they were read
 		operations, err = j.read(ctx, "")
 	}
-	changes := []api.Change{}
+	changes := []api.HistoryEntry{}
 	for _, op := range operations {
-		change := api.Change{OperationID: op.id, Actor: op.Actor, Subject: op.Subject, AcceptedAt: op.at, FinishedAt: op.finishedAt}
+		change := api.HistoryEntry{OperationID: op.id, Actor: op.Actor, Subject: op.Subject, AcceptedAt: op.at, FinishedAt: op.finishedAt}
 		switch {
 		case op.receipt != nil && op.receipt.Error != nil:
 			change.State, change.Error = api.ChangeFailed, &api.Error{Code: op.receipt.Error.Code, Message: op.receipt.Error.Message}

@@ -33,9 +33,9 @@ func mustDo(t *testing.T, j Journal, task Task) {
 	}
 }
 
-func history(t *testing.T, j Journal) []api.Change {
+func history(t *testing.T, j Journal) []api.HistoryEntry {
 	t.Helper()
-	changes, err := j.History(t.Context(), api.MaxHistoryLimit, func(api.Change) bool { return true })
+	changes, err := j.History(t.Context(), api.MaxHistoryLimit, func(api.HistoryEntry) bool { return true })
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -153,7 +153,7 @@ func loseResult(t *testing.T, j Journal, task Task) {
 
 // The agent of a kept link or a relay lives on, and is this very process here.
 func TestAResultThatCouldNotBeRecordedIsNotWaitedFor(t *testing.T) {
-	for name, meanwhile := range map[string]api.ChangeState{"marked": api.ChangeRunning, "no room for a marker": api.ChangeUnknown} {
+	for name, meanwhile := range map[string]api.EntryState{"marked": api.ChangeRunning, "no room for a marker": api.ChangeUnknown} {
 		t.Run(name, func(t *testing.T) {
 			j, c := In(t.TempDir()), new(counter)
 			if meanwhile == api.ChangeUnknown {

@@ -13,7 +13,7 @@ import (
 // mayBeClone reports whether a lock with this machine's id may be held by another host. A different
 // host name means a clone that shares the home, or this machine under an earlier name, as after a
 // container is made again. Only a live clone keeps renewing the lock.
-func (k *Keeper) mayBeClone(lock Lock) bool {
+func (k *Manager) mayBeClone(lock Lock) bool {
 	owner := lock.Owner
 	if owner.Hostname == "" || owner.Hostname == k.hostname {
 		return false
@@ -39,7 +39,7 @@ func (k *Keeper) mayBeClone(lock Lock) bool {
 
 // runsHere reports whether the owner, its Guardian or a child of that Guardian is a process of this
 // machine. A pid and a start time are not enough: clones that boot together can agree on both.
-func (k *Keeper) runsHere(owner Owner) bool {
+func (k *Manager) runsHere(owner Owner) bool {
 	guardian := cmp.Or(owner.GuardianPID, owner.PID)
 	started, _ := time.Parse(time.RFC3339, cmp.Or(owner.GuardianStartedAt, owner.ProcessStartedAt))
 	return slices.ContainsFunc(proc.List(), func(p proc.Process) bool {

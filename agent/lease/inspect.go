@@ -91,8 +91,8 @@ func (l Lock) Silent() bool {
 	return err == nil && time.Since(beat) > silenceLimit
 }
 
-// Keeper inspects, clears and takes the locks of one home.
-type Keeper struct {
+// Manager inspects, clears and takes the locks of one home.
+type Manager struct {
 	home      home.Home
 	hostname  string
 	machineID func() string
@@ -101,10 +101,10 @@ type Keeper struct {
 	localOwners sync.Map
 }
 
-// NewKeeper acts as a Runtime with the given environment would.
-func NewKeeper(ctx context.Context, h home.Home, environ proc.Environ) *Keeper {
+// NewManager acts as a Runtime with the given environment would.
+func NewManager(ctx context.Context, h home.Home, environ proc.Environ) *Manager {
 	hostname, _ := os.Hostname()
-	return &Keeper{home: h, hostname: hostname, machineID: sync.OnceValue(func() string {
+	return &Manager{home: h, hostname: hostname, machineID: sync.OnceValue(func() string {
 		if id := strings.TrimSpace(environ.Get("OPENALICE_MACHINE_ID")); id != "" {
 			return "env:" + id
 		}
@@ -117,7 +117,7 @@ func NewKeeper(ctx context.Context, h home.Home, environ proc.Environ) *Keeper {
 }
 
 // InspectAll inspects every lock of the home, the Guardian's first.
-func (k *Keeper) InspectAll() []Lock {
+func (k *Manager) InspectAll() []Lock {
 	var locks []Lock
 	for _, dir := range k.home.Locks() {
 		locks = append(locks, k.Inspect(dir))
@@ -126,7 +126,7 @@ func (k *Keeper) InspectAll() []Lock {
 }
 
 // Inspect reads one lock and changes nothing.
-func (k *Keeper) Inspect(dir string) Lock {
+func (k *Manager) Inspect(dir string) Lock {
 	lock := Lock{Dir: dir}
 	var err error
 	if lock.info, err = os.Stat(dir); errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
@@ -152,14 +152,14 @@ func (k *Keeper) Inspect(dir string) Lock {
 	return lock
 }
 
-func (k *Keeper) isForeign(owner Owner) bool {
+func (k *Manager) isForeign(owner Owner) bool {
 	if owner.MachineID != "" {
 		return owner.MachineID != k.machineID()
 	}
 	return owner.Hostname != "" && owner.Hostname != k.hostname
 }
 
-func (k *Keeper) findHolder(lock *Lock) {
+func (k *Manager) findHolder(lock *Lock) {
 	process, found := proc.Find(lock.Owner.PID)
 	switch {
 	case !found && proc.Hidden(lock.Owner.PID):
@@ -176,7 +176,7 @@ func (k *Keeper) findHolder(lock *Lock) {
 
 // disown recognises a live owner that belongs to another home, so that it is
 // never asked or signalled in this one's name.
-func (k *Keeper) disown(lock *Lock) {
+func (k *Manager) disown(lock *Lock) {
 	environ := lock.Process.Environ()
 	theirs := home.At(environ.Get("OPENALICE_HOME"), environ.Get)
 	if !filepath.IsAbs(theirs.Dir) || k.home.Is(theirs.Dir) {
@@ -205,7 +205,7 @@ func startMatches(process proc.Process, owner Owner) bool {
 
 // servesHome recognises an owner whose start time seems wrong only because the
 // clock has been set since. Taking it for dead would run the home twice.
-func (k *Keeper) servesHome(process proc.Process) bool {
+func (k *Manager) servesHome(process proc.Process) bool {
 	environ := process.Environ()
 	if environ.Get("OPENALICE_LAUNCHER") == "" || environ.InWorkspace() {
 		return false

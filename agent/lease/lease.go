@@ -44,7 +44,7 @@ type Lease struct {
 
 // Acquire takes a lock, clearing it first if it is stale. It fails with
 // api.CodeOwned if the lock is active. The lease lasts until Release.
-func (k *Keeper) Acquire(ctx context.Context, dir string, claim Claim) (*Lease, error) {
+func (k *Manager) Acquire(ctx context.Context, dir string, claim Claim) (*Lease, error) {
 	if err := os.MkdirAll(filepath.Dir(dir), 0o700); err != nil {
 		return nil, err
 	}
@@ -69,7 +69,7 @@ func (k *Keeper) Acquire(ctx context.Context, dir string, claim Claim) (*Lease, 
 	return lease, nil
 }
 
-func (k *Keeper) makeDir(ctx context.Context, dir string) error {
+func (k *Manager) makeDir(ctx context.Context, dir string) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, acquireLimit, api.Errorf(api.CodeOwned, "another program is busy with the lock %s", dir))
 	defer cancel()
 	var failure error

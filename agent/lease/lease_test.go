@@ -18,10 +18,10 @@ import (
 	"alicectl/agent/proc"
 )
 
-func newKeeper(t *testing.T) (*Keeper, string) {
+func newManager(t *testing.T) (*Manager, string) {
 	t.Helper()
 	h := home.At(t.TempDir(), proc.Environ{}.Get)
-	return NewKeeper(t.Context(), h, proc.Environ{"OPENALICE_MACHINE_ID=here"}), h.GuardianLock()
+	return NewManager(t.Context(), h, proc.Environ{"OPENALICE_MACHINE_ID=here"}), h.GuardianLock()
 }
 
 func self() proc.Process {
@@ -66,9 +66,9 @@ func TestInspect(t *testing.T) {
 		"an empty record":                         {"", Stale},
 		"a pid that means every process":          {`{"pid":-1}`, Stale},
 	} {
-		keeper, dir := newKeeper(t)
+		locks, dir := newManager(t)
 		plant(t, dir, c.record, time.Minute)
-		if got := keeper.Inspect(dir); got.State != c.want {
+		if got := locks.Inspect(dir); got.State != c.want {
 			t.Errorf("%s: got state %d (%s), want %d", name, got.State, got.Reason, c.want)
 		}
 	}
@@ -76,22 +76,22 @@ func TestInspect(t *testing.T) {
 
 func TestALockWithNoOwnerYetIsRespectedForAMoment(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		keeper, dir := newKeeper(t)
+		locks, dir := newManager(t)
 		plant(t, dir, "", 0)
-		if got := keeper.Inspect(dir); got.State != Publishing || !got.Active() {
+		if got := locks.Inspect(dir); got.State != Publishing || !got.Active() {
 			t.Fatalf("got state %d", got.State)
 		}
 		time.Sleep(publishGrace)
-		if got := keeper.Inspect(dir); got.State != Stale {
+		if got := locks.Inspect(dir); got.State != Stale {
 			t.Fatalf("got state %d", got.State)
 		}
 	})
 }
 
 func TestAnOwnerIsStillOneAfterTheClockWasSet(t *testing.T) {
-	keeper, dir := newKeeper(t)
+	locks, dir := newManager(t)
 	owner := exec.CommandContext(t.Context(), "/bin/sh", "-c", "echo started; read line")
-	owner.Env = []string{"OPENALICE_LAUNCHER=cli-server", "OPENALICE_HOME=" + keeper.home.Dir}
+	owner.Env = []string{"OPENALICE_LAUNCHER=cli-server", "OPENALICE_HOME=" + locks.home.Dir}
 	stdin, _ := owner.StdinPipe()
 	stdout, _ := owner.StdoutPipe()
 	if err := owner.Start(); err != nil {
@@ -101,13 +101,13 @@ func TestAnOwnerIsStillOneAfterTheClockWasSet(t *testing.T) {
 	defer stdin.Close()
 	_, _ = stdout.Read(make([]byte, 1))
 	plant(t, dir, fmt.Sprintf(`{"pid":%d,"processStartedAt":"2001-01-01T00:00:00Z"}`, owner.Process.Pid), 0)
-	if got := keeper.Inspect(dir); got.State != Held {
+	if got := locks.Inspect(dir); got.State != Held {
 		t.Errorf("got state %d (%s)", got.State, got.Reason)
 	}
 }
 
 func TestOneOfManyTakesAStaleLock(t *testing.T) {
-	keeper, dir := newKeeper(t)
+	locks, dir := newManager(t)
 	plant(t, dir, `{"pid":1073741824}`, time.Minute)
 	// A crash in the middle of a reclaim left its claim.
 	claim, then := filepath.Join(dir, "reclaiming"), time.Now().Add(-time.Minute)
@@ -118,7 +118,7 @@ func TestOneOfManyTakesAStaleLock(t *testing.T) {
 	var contenders sync.WaitGroup
 	for range cap(leases) {
 		contenders.Go(func() {
-			if held, err := keeper.Acquire(t.Context(), dir, Claim{Launcher: "guardian-cli-server", Holder: self()}); err == nil {
+			if held, err := locks.Acquire(t.Context(), dir, Claim{Launcher: "guardian-cli-server", Holder: self()}); err == nil {
 				leases <- held
 			} else if api.CodeOf(err) != api.CodeOwned {
 				t.Error(err)
@@ -129,7 +129,7 @@ func TestOneOfManyTakesAStaleLock(t *testing.T) {
 	if len(leases) != 1 {
 		t.Fatalf("%d hold the lock", len(leases))
 	}
-	if lock := keeper.Inspect(dir); lock.State != Held || lock.Owner.Surface() != "cli-server" || lock.Owner.MachineID != "env:here" {
+	if lock := locks.Inspect(dir); lock.State != Held || lock.Owner.Surface() != "cli-server" || lock.Owner.MachineID != "env:here" {
 		t.Errorf("%+v", lock)
 	}
 	if err := (<-leases).Release(); err != nil {
@@ -141,30 +141,30 @@ func TestOneOfManyTakesAStaleLock(t *testing.T) {
 }
 
 func TestClearSparesALockThatHasChangedHands(t *testing.T) {
-	keeper, dir := newKeeper(t)
+	locks, dir := newManager(t)
 	plant(t, dir, `{"pid":1073741824,"token":"old"}`, time.Minute)
-	stale := keeper.Inspect(dir)
-	held, err := keeper.Acquire(t.Context(), dir, Claim{Holder: self()})
+	stale := locks.Inspect(dir)
+	held, err := locks.Acquire(t.Context(), dir, Claim{Holder: self()})
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer held.Release() //nolint:errcheck // the directory is temporary
-	if err := Clear(stale); err != nil || keeper.Inspect(dir).State != Held {
+	if err := Clear(stale); err != nil || locks.Inspect(dir).State != Held {
 		t.Errorf("the new owner's lock is gone: %v", err)
 	}
 }
 
 func TestTheHeartbeatRenewsALockAndNoticesItsLoss(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		keeper, dir := newKeeper(t)
+		locks, dir := newManager(t)
 		var lost atomic.Bool
-		held, err := keeper.Acquire(t.Context(), dir, Claim{Holder: self(), OnLost: func() { lost.Store(true) }})
+		held, err := locks.Acquire(t.Context(), dir, Claim{Holder: self(), OnLost: func() { lost.Store(true) }})
 		if err != nil {
 			t.Fatal(err)
 		}
 		time.Sleep(2 * silenceLimit)
 		synctest.Wait()
-		if lock := keeper.Inspect(dir); lock.Silent() || lost.Load() {
+		if lock := locks.Inspect(dir); lock.Silent() || lost.Load() {
 			t.Fatalf("%+v", lock)
 		}
 
@@ -172,8 +172,8 @@ func TestTheHeartbeatRenewsALockAndNoticesItsLoss(t *testing.T) {
 		plant(t, dir, string(theirs), 0)
 		time.Sleep(heartbeatInterval)
 		synctest.Wait()
-		if err := held.Release(); err != nil || !lost.Load() || keeper.Inspect(dir).Owner.Token != "theirs" {
-			t.Errorf("lost: %t; the lock is now %+v; %v", lost.Load(), keeper.Inspect(dir), err)
+		if err := held.Release(); err != nil || !lost.Load() || locks.Inspect(dir).Owner.Token != "theirs" {
+			t.Errorf("lost: %t; the lock is now %+v; %v", lost.Load(), locks.Inspect(dir), err)
 		}
 	})
 }

@@ -57,7 +57,7 @@ func (r *Runtime) releaseEnviron(status api.Status) proc.Environ {
 func differ(a, b string) bool { return a != "" && b != "" && a != b }
 
 func (r *Runtime) wouldRun() api.ProviderKind {
-	last, _ := r.memory.Load()
+	last, _ := r.launchFile.Load()
 	request := r.providerRequest(last)
 	request.LoginPath = func() string { return "" } // too slow for a status
 	choice, _ := provider.Choose(request)

@@ -16,7 +16,7 @@ import (
 
 // Evidence is all that can be learned of a Runtime without changing anything.
 type Evidence struct {
-	Sighting
+	Observation
 	Advice api.Advice
 	Launch registry.Launch
 	Home   home.Home
@@ -27,7 +27,7 @@ type Evidence struct {
 	Processes []proc.Process
 	// Socket is where a Guardian started now would listen.
 	Socket string
-	Last   provider.Last
+	Last   provider.LastLaunch
 	// Secrets must be masked in whatever is quoted from the Runtime.
 	Secrets logs.Secrets
 
@@ -50,11 +50,11 @@ func (r *Runtime) Examine(ctx context.Context, wait time.Duration) Evidence {
 	seen := r.observe(ctx, wait, true)
 	running := r.describePredecessor(seen)
 	e := Evidence{
-		Sighting: seen, Launch: r.launch, Home: r.home, Environ: r.environ, LoginPath: r.loginPath, Processes: running.processes,
+		Observation: seen, Launch: r.launch, Home: r.home, Environ: r.environ, LoginPath: r.loginPath, Processes: running.processes,
 		Socket: control.Endpoint(r.home.Dir, r.environ.Get), Last: r.lastLaunch(), HomeErr: r.checkHome(),
 	}
 	e.Status.PendingActivation, e.ActivationErr = r.pendingActivation(seen.Status)
-	e.Advice = r.advise(e.Sighting)
+	e.Advice = r.advise(e.Observation)
 	e.Secrets = r.Secrets()
 	learned, _ := learnLaunch(e.Last, seen, running.processes)
 	e.Next, e.NextErr = provider.Choose(r.providerRequest(learned))

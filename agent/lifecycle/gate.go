@@ -42,7 +42,7 @@ func (s *start) resolveAgain(ctx context.Context) (registry.Launch, error) {
 
 // checkNotRetiredMeanwhile is for a start that has waited its turn behind a transfer.
 func (s *start) checkNotRetiredMeanwhile(ctx context.Context) error {
-	if last, _ := s.memory.Load(); !last.Retired {
+	if last, _ := s.launchFile.Load(); !last.Retired {
 		return nil
 	}
 	now, err := s.resolveAgain(ctx)

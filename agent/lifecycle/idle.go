@@ -34,7 +34,7 @@ func (r *Runtime) WhileStopped(ctx context.Context, consequence string, write fu
 
 func (r *Runtime) asOnlyWriter(ctx context.Context, work func() error) error {
 	self, _ := proc.Find(os.Getpid())
-	lock, err := r.keeper.Acquire(ctx, r.home.RuntimeLock(), lease.Claim{Launcher: "alicectl", Holder: self, OnLost: func() {}})
+	lock, err := r.locks.Acquire(ctx, r.home.RuntimeLock(), lease.Claim{Launcher: "alicectl", Holder: self, OnLost: func() {}})
 	if err != nil {
 		return err
 	}

@@ -80,10 +80,10 @@ func (s *start) makeWay(ctx context.Context, old predecessor) error {
 		return api.Wrap(err, "a new Runtime could not write its locks, so this one was not stopped")
 	}
 	wait := api.DefaultStopWait
-	if s.licence() == mayAsk {
+	if s.stopLevel() == mayAsk {
 		wait = max(wait, s.Wait) // giving up would not keep it from stopping, only from starting
 	}
-	err := s.stop(ctx, old.seen, wait, s.licence())
+	err := s.stop(ctx, old.seen, wait, s.stopLevel())
 	if api.CodeOf(err) == api.CodeTimedOut {
 		return api.Errorf(api.CodeTimedOut, "%w", err).WithHint("if it stops later, nothing starts it again").Try(api.OnProject("restart", "--force"))
 	}
@@ -149,7 +149,7 @@ func (s *start) awaitReady(ctx context.Context, child *spawned, owned func()) (a
 }
 
 func (s *start) earlyExit(child *spawned) error {
-	if lock := s.keeper.Inspect(s.home.GuardianLock()); lock.State == lease.Held && !child.includes(lock.Owner.PID) {
+	if lock := s.locks.Inspect(s.home.GuardianLock()); lock.State == lease.Held && !child.includes(lock.Owner.PID) {
 		return errBusy
 	}
 	state := child.cmd.ProcessState

@@ -15,8 +15,8 @@ import (
 	"alicectl/probe"
 )
 
-// Sighting is all the evidence about a Runtime at one moment.
-type Sighting struct {
+// Observation is all the evidence about a Runtime at one moment.
+type Observation struct {
 	Status api.Status
 	// Locks are the home's ownership records, the Guardian's first.
 	Locks []lease.Lock
@@ -30,17 +30,17 @@ type Sighting struct {
 }
 
 // Answered reports whether a Guardian gave the status.
-func (s Sighting) Answered() bool { return s.endpoint != "" }
+func (s Observation) Answered() bool { return s.endpoint != "" }
 
 // surface is what started the Runtime, by any evidence, or "".
-func (s Sighting) surface() string {
+func (s Observation) surface() string {
 	if lock, found := s.activeLock(); s.Status.Owner == nil && found {
 		return lock.Owner.Surface()
 	}
 	return s.Status.Surface()
 }
 
-func (s Sighting) activeLock() (lease.Lock, bool) {
+func (s Observation) activeLock() (lease.Lock, bool) {
 	index := slices.IndexFunc(s.Locks, lease.Lock.Active)
 	if index < 0 {
 		return lease.Lock{}, false
@@ -49,7 +49,7 @@ func (s Sighting) activeLock() (lease.Lock, bool) {
 }
 
 // alice is the Guardian's main child, if it can be seen.
-func (s Sighting) alice() (proc.Process, bool) {
+func (s Observation) alice() (proc.Process, bool) {
 	for _, lock := range s.Locks[min(1, len(s.Locks)):] {
 		if lock.Process.PID != 0 && lock.OtherHome == "" {
 			return lock.Process, true
@@ -58,7 +58,7 @@ func (s Sighting) alice() (proc.Process, bool) {
 	return proc.Process{}, false
 }
 
-func (s Sighting) hasLock(state lease.State) bool {
+func (s Observation) hasLock(state lease.State) bool {
 	return slices.ContainsFunc(s.Locks, func(lock lease.Lock) bool { return lock.State == state })
 }
 
@@ -83,11 +83,11 @@ func (r *Runtime) Status(ctx context.Context, wait time.Duration) (api.StatusRes
 
 // Observe gathers the evidence and changes nothing. It looks for orphans only
 // when a lock was left behind, or no stop has followed the last start.
-func (r *Runtime) Observe(ctx context.Context, wait time.Duration) Sighting {
+func (r *Runtime) Observe(ctx context.Context, wait time.Duration) Observation {
 	return r.observe(ctx, wait, false)
 }
 
-func (r *Runtime) observe(ctx context.Context, wait time.Duration, thorough bool) Sighting {
+func (r *Runtime) observe(ctx context.Context, wait time.Duration, thorough bool) Observation {
 	ctx, cancel := context.WithTimeout(ctx, cmp.Or(wait, api.DefaultStatusWait))
 	defer cancel()
 	seen := r.findGuardian(ctx)
@@ -110,12 +110,12 @@ func (r *Runtime) observe(ctx context.Context, wait time.Duration, thorough bool
 	return seen
 }
 
-func (r *Runtime) findGuardian(ctx context.Context) Sighting {
+func (r *Runtime) findGuardian(ctx context.Context) Observation {
 	seen := r.ask(ctx, control.Endpoint(r.home.Dir, r.environ.Get))
-	locks := r.keeper.InspectAll()
+	locks := r.locks.InspectAll()
 	switch guardian := locks[0]; {
 	case guardian.OtherHome != "":
-		seen = Sighting{silence: control.ErrNobody} // a socket that was linked along with the lock is not ours either
+		seen = Observation{silence: control.ErrNobody} // a socket that was linked along with the lock is not ours either
 	case guardian.Process.PID != 0 && errors.Is(seen.silence, control.ErrNobody):
 		// It may have been given another spelling of the home, or another temporary directory.
 		if theirs := guardian.Process.Environ(); r.home.Is(theirs.Get("OPENALICE_HOME")) {
@@ -126,12 +126,12 @@ func (r *Runtime) findGuardian(ctx context.Context) Sighting {
 	return seen
 }
 
-func (r *Runtime) ask(ctx context.Context, endpoint string) Sighting {
+func (r *Runtime) ask(ctx context.Context, endpoint string) Observation {
 	status, err := control.Status(ctx, endpoint, r.identity(), r.Secrets())
 	if err != nil {
-		return Sighting{silence: err}
+		return Observation{silence: err}
 	}
-	return Sighting{Status: status, endpoint: endpoint}
+	return Observation{Status: status, endpoint: endpoint}
 }
 
 // confirmRunning checks the word of OpenAlice's Guardian, which probes Alice
@@ -148,7 +148,7 @@ func confirmRunning(ctx context.Context, status *api.Status) {
 }
 
 // readRemains says what is there when no Guardian listens.
-func (r *Runtime) readRemains(seen *Sighting, thorough bool) {
+func (r *Runtime) readRemains(seen *Observation, thorough bool) {
 	lock, active := seen.activeLock()
 	if !seen.Locks[0].Active() && (thorough || active || seen.hasLock(lease.Stale) || r.neverStopped()) {
 		if all := r.processes(*seen); slices.ContainsFunc(all, hadGuardian) {
@@ -178,10 +178,10 @@ func (r *Runtime) readRemains(seen *Sighting, thorough bool) {
 
 // settle observes until the evidence stops looking like a start or a stop
 // caught between two steps, or until that is no longer a likely reason.
-func (r *Runtime) settle(ctx context.Context) Sighting {
+func (r *Runtime) settle(ctx context.Context) Observation {
 	const patience = 2500 * time.Millisecond // a new lock may lack its owner for two seconds
 	began := time.Now()
-	var seen Sighting
+	var seen Observation
 	_ = probe.Until(ctx, func() bool {
 		seen = r.observe(ctx, api.DefaultStatusWait, true)
 		betweenSteps := seen.hasLock(lease.Publishing) || api.CodeOf(seen.silence) == api.CodeUnexpectedEnd ||
@@ -193,7 +193,7 @@ func (r *Runtime) settle(ctx context.Context) Sighting {
 	return seen
 }
 
-func (r *Runtime) advise(seen Sighting) api.Advice {
+func (r *Runtime) advise(seen Observation) api.Advice {
 	switch status := seen.Status; {
 	case status.Class == api.ClassAbsent && !r.launch.Retired.Value:
 		return api.Advice{Next: []api.Action{api.OnProject("up")}}

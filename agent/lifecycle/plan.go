@@ -16,12 +16,12 @@ import (
 
 // predecessor is the Runtime that a start replaces. Its zero value is none.
 type predecessor struct {
-	seen      Sighting
+	seen      Observation
 	processes []proc.Process
 	ports     ports.Set
 }
 
-func (r *Runtime) describePredecessor(seen Sighting) predecessor {
+func (r *Runtime) describePredecessor(seen Observation) predecessor {
 	old := predecessor{seen: seen, processes: r.processes(seen), ports: ports.Set{}}
 	if alice, found := seen.alice(); found {
 		old.ports = ports.Told(alice.Environ())
@@ -31,7 +31,7 @@ func (r *Runtime) describePredecessor(seen Sighting) predecessor {
 	return old
 }
 
-func (s *start) request(last provider.Last, old predecessor) provider.Request {
+func (s *start) request(last provider.LastLaunch, old predecessor) provider.Request {
 	request := s.providerRequest(last)
 	if s.restart {
 		request.Replacing = old.seen.Status.Provider.Kind
@@ -63,7 +63,7 @@ func (old predecessor) guardian() proc.Process {
 type launchPlan struct {
 	provider.Plan
 	ports ports.Request
-	last  provider.Last
+	last  provider.LastLaunch
 }
 
 // plan does everything that can fail before a Runtime is stopped to make way.

@@ -21,7 +21,7 @@ func (r *Runtime) PortPins() (ports.Pins, error) {
 
 // OwnWebPort is the automatic Web port that the project has been given, or 0.
 func (r *Runtime) OwnWebPort() int {
-	last, _ := r.memory.Load()
+	last, _ := r.launchFile.Load()
 	return last.Ports.Web
 }
 
@@ -39,7 +39,7 @@ func (r *Runtime) portRequest(ctx context.Context, kind api.ProviderKind, enviro
 	if err != nil {
 		return ports.Request{}, err
 	}
-	last, _ := r.memory.Load()
+	last, _ := r.launchFile.Load()
 	request := ports.Request{
 		ProjectID: r.launch.ID, WebOnly: kind.IsOurs(), Pins: wishes.Pins, Own: last.Ports, PreferredWeb: wishes.PreferredWeb,
 		Others: r.othersPorts(ctx), Replaced: ports.Replaced{Ports: old.ports, Processes: old.processes}, Advise: r.pinAdvice,
@@ -82,7 +82,7 @@ func (m Machine) reservedPorts(launches []registry.Launch, except home.Home) []p
 		if except.Is(launch.Home.Value) || !m.needsPorts(launch) {
 			continue
 		}
-		last, _ := provider.MemoryOf(m.StateDir, launch.ID).Load()
+		last, _ := provider.LaunchFileOf(m.StateDir, launch.ID).Load()
 		uses = append(uses, ports.Reserved("project "+launch.Key.Value, storedPins(launch), last.Ports)...)
 	}
 	return uses
@@ -127,7 +127,7 @@ func (m Machine) CheckNewPins(ctx context.Context, before, after []registry.Laun
 }
 
 // portConflict is nil unless a running OpenAlice could exchange orders with another project.
-func (r *Runtime) portConflict(ctx context.Context, seen Sighting) *api.Error {
+func (r *Runtime) portConflict(ctx context.Context, seen Observation) *api.Error {
 	alice, found := seen.alice()
 	if !found || seen.Status.Provider.Kind.IsOurs() {
 		return nil

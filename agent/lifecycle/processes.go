@@ -19,7 +19,7 @@ import (
 // processes lists the Runtime's own live processes. One is known by a lock that names it with its
 // start time, by the session of a Guardian of this home, by being one of that Guardian's services, or
 // by descent from one that is. The environment alone is never enough: a Workspace's terminal has it too.
-func (r *Runtime) processes(seen Sighting) []proc.Process {
+func (r *Runtime) processes(seen Observation) []proc.Process {
 	all := slices.DeleteFunc(proc.List(), func(p proc.Process) bool { return p.PID == os.Getpid() })
 	var known []proc.Process
 	var sessions []int // led, now or once, by a Guardian of this home
@@ -58,7 +58,7 @@ func withKin(all, known []proc.Process, sessions []int) []proc.Process {
 
 // isService recognises Alice, the UTA and the Connector. It is needed where their Guardian ran
 // in a terminal's session and not its own. The Guardian starts them in its session and in OpenAlice's directory.
-func isService(seen Sighting, p proc.Process, environ proc.Environ) bool {
+func isService(seen Observation, p proc.Process, environ proc.Environ) bool {
 	args := p.Args()
 	if len(args) < 2 || !filepath.IsAbs(args[0]) || p.Session == p.PID {
 		return false
@@ -75,7 +75,7 @@ func isService(seen Sighting, p proc.Process, environ proc.Environ) bool {
 }
 
 // sharesGuardiansSession reports whether p is in the session of a lock's holder, or in one that its Guardian left behind.
-func sharesGuardiansSession(seen Sighting, p proc.Process, environ proc.Environ) bool {
+func sharesGuardiansSession(seen Observation, p proc.Process, environ proc.Environ) bool {
 	if _, led := proc.Find(p.Session); !led && strconv.Itoa(p.Session) == environ.Get("OPENALICE_GUARDIAN_PID") {
 		return true
 	}
@@ -118,10 +118,10 @@ func (r *Runtime) sweep(ctx context.Context, known []proc.Process) error {
 // remains is what is left of the Runtime that known belonged to. If another
 // has taken the home meanwhile, as OpenAlice's CLI may, its processes are not that.
 func (r *Runtime) remains(known []proc.Process) []proc.Process {
-	seen := Sighting{Locks: r.keeper.InspectAll()}
+	seen := Observation{Locks: r.locks.InspectAll()}
 	found := r.processes(seen)
 	// Looked at again, since a Guardian that began during the scan holds its lock before it has a child.
-	if guardian := r.keeper.Inspect(r.home.GuardianLock()); guardian.State == lease.Held && !slices.ContainsFunc(known, guardian.Process.Is) {
+	if guardian := r.locks.Inspect(r.home.GuardianLock()); guardian.State == lease.Held && !slices.ContainsFunc(known, guardian.Process.Is) {
 		return nil
 	}
 	return found
@@ -135,7 +135,7 @@ func (r *Runtime) clearStale(ctx context.Context) error {
 	var failure error
 	err := probe.Until(ctx, func() bool {
 		clean := true
-		for _, lock := range r.keeper.InspectAll() {
+		for _, lock := range r.locks.InspectAll() {
 			if lock.State == lease.Stale {
 				clean, failure = false, errors.Join(failure, r.clear(ctx, lock))
 			}

@@ -42,11 +42,11 @@ type Runtime struct {
 	// environ is what a Runtime started now would inherit.
 	environ proc.Environ
 	// loginPath asks the login shell for its PATH, once.
-	loginPath func() string
-	home      home.Home
-	keeper    *lease.Keeper
-	memory    provider.Memory
-	watch     api.Watcher
+	loginPath  func() string
+	home       home.Home
+	locks      *lease.Manager
+	launchFile provider.LaunchFile
+	watch      api.Watcher
 }
 
 // Runtime is the Runtime of the project that launch describes.
@@ -55,9 +55,9 @@ func (m Machine) Runtime(ctx context.Context, launch registry.Launch, watch api.
 	h := home.At(launch.Home.Value, environ.Get)
 	return &Runtime{
 		machine: m, launch: launch, environ: environ, home: h, watch: watch,
-		loginPath: sync.OnceValue(func() string { return provider.LoginPath(ctx, environ) }),
-		keeper:    lease.NewKeeper(ctx, h, environ),
-		memory:    provider.MemoryOf(m.StateDir, launch.ID),
+		loginPath:  sync.OnceValue(func() string { return provider.LoginPath(ctx, environ) }),
+		locks:      lease.NewManager(ctx, h, environ),
+		launchFile: provider.LaunchFileOf(m.StateDir, launch.ID),
 	}
 }
 
@@ -81,10 +81,10 @@ func (r *Runtime) checkHome() error {
 	if err := r.launch.CheckHome(); err != nil {
 		return err
 	}
-	switch last, _ := r.memory.Load(); {
+	switch last, _ := r.launchFile.Load(); {
 	case last.HeldData && r.home.OpenAliceMark() == "":
 		return api.Errorf(api.CodeHomeMissing, "the home %s held OpenAlice's data when it last ran, and does not now", r.home.Dir).
-			WithHint("mount or restore it; to begin again with an empty home, delete the record of that run, %s", r.memory)
+			WithHint("mount or restore it; to begin again with an empty home, delete the record of that run, %s", r.launchFile)
 	case last.Home != "" && !r.homeExists():
 		return api.Errorf(api.CodeHomeMissing, "the home %s has been used before, and is gone", r.home.Dir).
 			WithHint("mount or restore it; to begin again with an empty home, make the directory yourself")
@@ -93,7 +93,7 @@ func (r *Runtime) checkHome() error {
 }
 
 func (r *Runtime) neverStopped() bool {
-	last, _ := r.memory.Load()
+	last, _ := r.launchFile.Load()
 	return last.ReadyAt.After(last.StoppedAt)
 }
 
@@ -101,12 +101,12 @@ func (r *Runtime) neverStopped() bool {
 func (r *Runtime) RememberRetirement() {
 	last := r.lastLaunch()
 	last.Retired = r.launch.Retired.Value
-	if err := r.memory.Save(last); err != nil {
+	if err := r.launchFile.Save(last); err != nil {
 		r.notice(err)
 	}
 }
 
-func (r *Runtime) providerRequest(last provider.Last) provider.Request {
+func (r *Runtime) providerRequest(last provider.LastLaunch) provider.Request {
 	return provider.Request{
 		Launch: r.launch, Home: r.home, Last: last, Environ: r.environ, LoginPath: r.loginPath,
 		UserHome: r.machine.UserHome, Executable: r.machine.Executable,
@@ -115,16 +115,16 @@ func (r *Runtime) providerRequest(last provider.Last) provider.Request {
 
 // rememberStop records that the last run ended, or was known to have, at the user's wish.
 func (r *Runtime) rememberStop() {
-	if last, err := r.memory.Load(); err == nil && last.Home != "" {
+	if last, err := r.launchFile.Load(); err == nil && last.Home != "" {
 		last.StoppedAt = time.Now()
-		_ = r.memory.Save(last) // without it, doctor only warns that it cannot tell
+		_ = r.launchFile.Save(last) // without it, doctor only warns that it cannot tell
 	}
 }
 
 // Launched reports whether we have started or stopped a Runtime of the project.
 // Its home's own files cannot tell: a backup has them too.
 func (m Machine) Launched(projectID string) bool {
-	last, _ := provider.MemoryOf(m.StateDir, projectID).Load()
+	last, _ := provider.LaunchFileOf(m.StateDir, projectID).Load()
 	return last.Home != ""
 }
 
@@ -138,17 +138,17 @@ func (m Machine) IsUnused(key, dir string) bool {
 }
 
 // lastLaunch does without a damaged record, since the home itself still shows whether OpenAlice has run in it.
-func (r *Runtime) lastLaunch() provider.Last {
-	last, err := r.memory.Load()
+func (r *Runtime) lastLaunch() provider.LastLaunch {
+	last, err := r.launchFile.Load()
 	if err != nil {
 		r.notice(err)
 	}
 	return last
 }
 
-func (r *Runtime) remember(last provider.Last) {
+func (r *Runtime) remember(last provider.LastLaunch) {
 	last.Home = r.home.Dir
-	if err := r.memory.Save(last); err != nil {
+	if err := r.launchFile.Save(last); err != nil {
 		r.watch.Notice(api.Advice{}, "this launch could not be remembered, so the next needs the same flags: %v", err)
 	}
 }

@@ -52,7 +52,7 @@ func (s *start) serviceInCharge() *ourService {
 }
 
 // resumeService has the service watch a Runtime that something else started.
-func (s *start) resumeService(ctx context.Context, seen Sighting) {
+func (s *start) resumeService(ctx context.Context, seen Observation) {
 	installed := s.serviceInCharge()
 	if installed == nil {
 		return

@@ -149,7 +149,7 @@ const (
 	replace
 )
 
-func (s *start) decide(seen Sighting) (decision, error) {
+func (s *start) decide(seen Observation) (decision, error) {
 	status := seen.Status
 	managed := seen.Answered() && status.Surface() == api.SurfaceCLI
 	switch {
@@ -165,10 +165,10 @@ func (s *start) decide(seen Sighting) (decision, error) {
 	case !s.Takeover:
 		return 0, s.refuse(seen)
 	}
-	return replace, s.checkStoppable(seen, s.licence())
+	return replace, s.checkStoppable(seen, s.stopLevel())
 }
 
-func (s *start) licence() licence {
+func (s *start) stopLevel() stopLevel {
 	switch {
 	case s.Takeover:
 		return mayTakeOver
@@ -210,13 +210,13 @@ func (s *start) checkProject() error {
 		return api.Errorf(api.CodeRetired, "project %s is retired, by %s", s.launch.Key.Value, retired.Origin).
 			WithHint("a copy of it may be trading on the same accounts").Try(api.OnProject("config", "unset", "retired"))
 	}
-	if last, _ := s.memory.Load(); s.launch.Broken != nil && (last.Retired || last.HadEnv) {
+	if last, _ := s.launchFile.Load(); s.launch.Broken != nil && (last.Retired || last.HadEnv) {
 		return api.Wrap(s.launch.Broken, "this project is retired or has env settings, so it is not started without its configuration")
 	}
 	if err := s.checkHome(); err != nil || s.homeExists() {
 		return err
 	}
-	_, err := provider.Choose(s.providerRequest(provider.Last{}))
+	_, err := provider.Choose(s.providerRequest(provider.LastLaunch{}))
 	return err
 }
 
@@ -273,7 +273,7 @@ func (s *start) result(outcome api.Outcome, status api.Status, logPath string) a
 	return started
 }
 
-func (s *start) refuse(seen Sighting) error {
+func (s *start) refuse(seen Observation) error {
 	status := seen.Status
 	failure := api.Errorf(api.CodeOwned, "%s is already in use: %s", s.home.Dir, cmp.Or(status.Detail, ownerText(seen)+" owns it, and is "+status.State))
 	failure.Advice = s.advise(seen)

@@ -17,13 +17,13 @@ import (
 	"alicectl/probe"
 )
 
-// licence is how far a stop may go.
-type licence int
+// stopLevel is how far a stop may go.
+type stopLevel int
 
 const (
-	mayAsk      licence = iota // ask a Guardian, or end what a dead one left
-	mayForce                   // also signal a Runtime of either CLI
-	mayTakeOver                // also signal any other owner on this machine
+	mayAsk      stopLevel = iota // ask a Guardian, or end what a dead one left
+	mayForce                     // also signal a Runtime of either CLI
+	mayTakeOver                  // also signal any other owner on this machine
 )
 
 // stopRequestLimit bounds the Guardian's answer to a stop, not the stop.
@@ -70,7 +70,7 @@ func (r *Runtime) Down(ctx context.Context, params api.StopParams) (api.Stopped,
 }
 
 // checkStoppable says why the Runtime may not be stopped, before anything is done to it.
-func (r *Runtime) checkStoppable(seen Sighting, may licence) error {
+func (r *Runtime) checkStoppable(seen Observation, may stopLevel) error {
 	status, surface := seen.Status, seen.surface()
 	refuse := func(code api.Code) error {
 		failure := api.Errorf(code, "the Runtime in %s cannot be stopped: %s", r.home.Dir, status.Detail)
@@ -97,14 +97,14 @@ func (r *Runtime) checkStoppable(seen Sighting, may licence) error {
 }
 
 // outOfReach reports whether a lock's holder can be neither asked nor signalled.
-func outOfReach(lock lease.Lock, may licence) bool {
+func outOfReach(lock lease.Lock, may stopLevel) bool {
 	if lock.State == lease.Foreign {
 		return may != mayTakeOver || !lock.Silent()
 	}
 	return lock.Active() && lock.Process.PID == 0
 }
 
-func ownerText(seen Sighting) string {
+func ownerText(seen Observation) string {
 	if owner := seen.Status.Owner; owner != nil {
 		return fmt.Sprintf("%s (pid %d)", owner.Surface, owner.PID)
 	}
@@ -112,7 +112,7 @@ func ownerText(seen Sighting) string {
 }
 
 // stop ends a Runtime that checkStoppable has passed.
-func (r *Runtime) stop(ctx context.Context, seen Sighting, wait time.Duration, may licence) error {
+func (r *Runtime) stop(ctx context.Context, seen Observation, wait time.Duration, may stopLevel) error {
 	processes := r.processes(seen)
 	if last, learned := learnLaunch(r.lastLaunch(), seen, processes); learned {
 		r.remember(last)
@@ -144,7 +144,7 @@ func (r *Runtime) stop(ctx context.Context, seen Sighting, wait time.Duration, m
 }
 
 // stopPolitely asks the Guardian, and waits until it has exited.
-func (r *Runtime) stopPolitely(ctx context.Context, seen Sighting, processes []proc.Process, wait time.Duration) error {
+func (r *Runtime) stopPolitely(ctx context.Context, seen Observation, processes []proc.Process, wait time.Duration) error {
 	late := api.Errorf(api.CodeTimedOut, "the Runtime in %s was asked to stop, and has not within %s", r.home.Dir, wait).
 		WithHint("it may still be stopping").Try(api.OnProject("status"), api.OnProject("down", "--force"))
 	ctx, cancel := context.WithTimeoutCause(ctx, wait, late)
@@ -166,12 +166,12 @@ func (r *Runtime) stopPolitely(ctx context.Context, seen Sighting, processes []p
 	})
 }
 
-func isGuardianOf(seen Sighting, p proc.Process) bool {
+func isGuardianOf(seen Observation, p proc.Process) bool {
 	return seen.Locks[0].Process.Is(p) || (seen.Answered() && seen.Status.Owner != nil && seen.Status.Owner.PID == p.PID)
 }
 
 // confirmGone fails unless the home is free or has a new owner.
-func (r *Runtime) confirmGone(ctx context.Context, before Sighting) error {
+func (r *Runtime) confirmGone(ctx context.Context, before Observation) error {
 	after := r.settle(ctx)
 	newGuardian := after.Locks[0].State == lease.Held && after.Locks[0].Owner.Token != before.Locks[0].Owner.Token
 	if after.Status.Class == api.ClassAbsent || newGuardian {
@@ -182,7 +182,7 @@ func (r *Runtime) confirmGone(ctx context.Context, before Sighting) error {
 
 // learnLaunch adds how a running OpenAlice was started, which matters when
 // its own CLI started it: afterwards nothing else could tell.
-func learnLaunch(last provider.Last, seen Sighting, processes []proc.Process) (provider.Last, bool) {
+func learnLaunch(last provider.LastLaunch, seen Observation, processes []proc.Process) (provider.LastLaunch, bool) {
 	if seen.surface() != api.SurfaceCLI {
 		return last, false
 	}

@@ -112,7 +112,7 @@ func (r *Runtime) watchOver(ctx context.Context, pid int) error {
 }
 
 // CheckStart says why a start would fail if nothing ran. It builds nothing, and changes nothing.
-func (r *Runtime) CheckStart(ctx context.Context, seen Sighting) error {
+func (r *Runtime) CheckStart(ctx context.Context, seen Observation) error {
 	s := r.newStart(api.StartParams{SkipPrepare: true}, api.ModeDetached)
 	if err := s.checkProject(); err != nil {
 		return err

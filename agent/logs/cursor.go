@@ -14,9 +14,9 @@ import (
 // digestBytes is how much of the text before a place identifies it.
 const digestBytes = 16 << 10
 
-// place is an offset in a file, whatever its name has become. An inode alone
+// logPosition is an offset in a file, whatever its name has become. An inode alone
 // would not do: it survives truncation, and is given out again after removal.
-type place struct {
+type logPosition struct {
 	Inode  uint64 `json:"i"`
 	Offset int64  `json:"o"`
 	Digest uint64 `json:"d"`
@@ -27,7 +27,7 @@ func (f *logFile) inode() uint64 { return f.Sys().(*syscall.Stat_t).Ino }
 // placeAt digests redacted text only. A cursor leaves the machine, and a digest
 // of the raw text would let its holder test guesses at a password.
 // It does without the project's Secrets, which may change while a cursor is held.
-func (f *logFile) placeAt(offset int64) (place, error) {
+func (f *logFile) placeAt(offset int64) (logPosition, error) {
 	text, err := f.read(offset-digestBytes, offset)
 	if offset > digestBytes {
 		_, text, _ = strings.Cut(text, "\n") // half a line cannot be redacted
@@ -37,11 +37,11 @@ func (f *logFile) placeAt(offset int64) (place, error) {
 	for raw := range strings.Lines(text) {
 		digest.Write([]byte(redactor.Line(raw) + "\n"))
 	}
-	return place{Inode: f.inode(), Offset: offset, Digest: digest.Sum64()}, err
+	return logPosition{Inode: f.inode(), Offset: offset, Digest: digest.Sum64()}, err
 }
 
 // leadsTo reports whether f has the text that led up to p, in the same position.
-func (f *logFile) leadsTo(p place) (bool, error) {
+func (f *logFile) leadsTo(p logPosition) (bool, error) {
 	if p.Offset == 0 || p.Offset > f.Size() {
 		return false, nil
 	}
@@ -50,7 +50,7 @@ func (f *logFile) leadsTo(p place) (bool, error) {
 }
 
 // indexOf finds the very file that p was taken from, or returns -1.
-func (s *snapshot) indexOf(p place) (int, error) {
+func (s *snapshot) indexOf(p logPosition) (int, error) {
 	i := slices.IndexFunc(s.written, func(f *logFile) bool { return f.inode() == p.Inode })
 	if i < 0 {
 		return -1, nil
@@ -64,11 +64,11 @@ func (s *snapshot) indexOf(p place) (int, error) {
 // cursor is how far a follower has read.
 type cursor struct {
 	// At is the place of the next line. It is zero before a file's first.
-	At place `json:"a"`
+	At logPosition `json:"a"`
 	// Done is the end of the file before that one, and DoneAt the time of its
 	// last write. They tell read files from unread ones when At is of no use.
-	Done   place `json:"p"`
-	DoneAt int64 `json:"t"`
+	Done   logPosition `json:"p"`
+	DoneAt int64       `json:"t"`
 }
 
 // cursorAt points at an offset in f.

@@ -169,7 +169,7 @@ func (f *follower) readOn(s *snapshot) (step, error) {
 }
 
 // nextLines reads one batch of finished lines. In a file that is no longer live, the last counts as finished.
-func (f *logFile) nextLines(offset int64, isLive bool) (passage, error) {
+func (f *logFile) nextLines(offset int64, isLive bool) (fileRange, error) {
 	to := min(f.Size(), offset+batchBytes)
 	p, err := f.passage(offset, to)
 	if isLive || to < f.Size() {
@@ -179,7 +179,7 @@ func (f *logFile) nextLines(offset int64, isLive bool) (passage, error) {
 }
 
 // confirm fails with errChanged if the file was truncated and has grown again since p was found in it.
-func (at position) confirm(p place) error {
+func (at position) confirm(p logPosition) error {
 	if at.offset == 0 {
 		return nil
 	}

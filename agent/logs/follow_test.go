@@ -269,7 +269,7 @@ func TestCursorSaysNothingOfASecret(t *testing.T) {
 }
 
 func TestFollowRefusesAForeignCursor(t *testing.T) {
-	for _, from := range []api.LogCursor{"", "not a cursor", cursor{At: place{Offset: -1}}.encode()} {
+	for _, from := range []api.LogCursor{"", "not a cursor", cursor{At: logPosition{Offset: -1}}.encode()} {
 		equal(t, api.CodeOf(Follow(t.Context(), t.TempDir(), api.LogQuery{}, noSecrets, &from, nil)), api.CodeUsage)
 	}
 }

@@ -13,7 +13,7 @@ import (
 // FuzzFollow checks that a follower which comes back with its cursor sees each
 // line once, redacted as in one reading, and that a forged cursor shows no other text.
 func FuzzFollow(f *testing.F) {
-	f.Add("[uta] warn: a\n  at b\npassword=", "c\r\n\n{\"level\":50}\nunfinished", string(cursor{At: place{Offset: 3}}.encode()))
+	f.Add("[uta] warn: a\n  at b\npassword=", "c\r\n\n{\"level\":50}\nunfinished", string(cursor{At: logPosition{Offset: 3}}.encode()))
 	f.Add(banner, adminToken+"\n", "e30")
 	home := homeWith(f, "")
 	f.Fuzz(func(t *testing.T, first, second, forged string) {

@@ -114,7 +114,7 @@ func (s *snapshot) lastLines(filter filter, policy unfinishedPolicy) (excerpt, e
 }
 
 // tidyEntries leaves out blank lines that follow another, and those at the end.
-func tidyEntries(file *logFile, p passage, filter filter) []api.LogEntry {
+func tidyEntries(file *logFile, p fileRange, filter filter) []api.LogEntry {
 	entries := []api.LogEntry{}
 	afterBlank := false
 	for line := range p.lines(filter.secrets) {

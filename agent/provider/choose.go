@@ -16,7 +16,7 @@ import (
 type Request struct {
 	Launch registry.Launch
 	Home   home.Home
-	Last   Last
+	Last   LastLaunch
 	// Replacing is the provider of the Runtime that is being restarted, if any.
 	Replacing api.ProviderKind
 	// Environ is what the Runtime inherits, the project's settings included.

@@ -43,7 +43,7 @@ func TestChoose(t *testing.T) {
 		return func(r *Request) { r.Launch.Provider = from(api.LayerProject, kind) }
 	}
 	ran := func(kind api.ProviderKind) fact {
-		return func(r *Request) { r.Last = Last{Provider: kind, AppDir: last} }
+		return func(r *Request) { r.Last = LastLaunch{Provider: kind, AppDir: last} }
 	}
 	var (
 		command    fact = func(r *Request) { r.Launch.Command = from(api.LayerProject, "serve") }

@@ -199,7 +199,7 @@ func Verify(ctx context.Context, r io.Reader, watch api.Watcher) (contents api.C
 }
 
 // Restore makes the project from a backup, all of which is checked before anything is published.
-func (r Receiver) Restore(ctx context.Context, from io.Reader) (arrival api.Arrival, err error) {
+func (r Receiver) Restore(ctx context.Context, from io.Reader) (arrival api.TransferResult, err error) {
 	err = readBackup(from, func(b backup) error {
 		s, err := r.openStage(ctx, b.manifest, "restore-"+b.ManifestSHA256[:40], false)
 		if err != nil {

@@ -23,8 +23,8 @@ const (
 	maxHashers = 4
 )
 
-// origin is where a file's bytes come from.
-type origin struct {
+// fileSource is where a file's bytes come from.
+type fileSource struct {
 	file  string
 	stamp stamp
 	// content, unless it is nil, travels in place of the file's own.
@@ -47,12 +47,12 @@ type Checksums struct {
 }
 
 // open neither follows a link nor waits on a FIFO that has taken the file's place.
-func (o origin) open() (*os.File, error) {
+func (o fileSource) open() (*os.File, error) {
 	return os.OpenFile(o.file, os.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
 }
 
 // read gives use the content, and fails if the file has changed by the time that use is done.
-func (o origin) read(name string, use func(io.ReadSeeker) error) error {
+func (o fileSource) read(name string, use func(io.ReadSeeker) error) error {
 	if o.content != nil {
 		return use(bytes.NewReader(o.content))
 	}

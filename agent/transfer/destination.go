@@ -32,7 +32,7 @@ const (
 
 // Inspect says whether a home could arrive, and changes nothing.
 func (r Receiver) Inspect(ctx context.Context) (api.DestinationReport, error) {
-	claim, err := r.Registry.CheckArrival(ctx, r.Destination)
+	claim, err := r.Registry.CheckDestination(ctx, r.Destination)
 	if err != nil {
 		return api.DestinationReport{}, err
 	}

@@ -66,7 +66,7 @@ func (b *bench) arrived(name string) string {
 
 func (b *bench) pack() *Pack {
 	b.Helper()
-	pack, err := b.source.Survey(b.Context())
+	pack, err := b.source.Scan(b.Context())
 	b.must(err)
 	return pack
 }
@@ -99,7 +99,7 @@ func (w *wire) Write(p []byte) (int, error) {
 }
 
 type attempt struct {
-	api.Arrival
+	api.TransferResult
 	sent                int
 	handedOver          bool
 	sendErr, receiveErr error
@@ -113,7 +113,7 @@ func (b *bench) send(pack *Pack, limit int, handOver error) (a attempt) {
 		defer ours.Close()
 		a.sendErr = pack.Send(context.Background(), link, func() error { a.handedOver = true; return handOver })
 	})
-	a.Arrival, a.receiveErr = b.receiver.Receive(b.Context(), theirs, "transfer-"+pack.Survey.Digest)
+	a.TransferResult, a.receiveErr = b.receiver.Receive(b.Context(), theirs, "transfer-"+pack.HomeScan.Digest)
 	theirs.Close()
 	sender.Wait()
 	a.sent = link.sent
@@ -123,7 +123,7 @@ func (b *bench) send(pack *Pack, limit int, handOver error) (a attempt) {
 func (b *bench) transfer() attempt {
 	b.Helper()
 	pack := b.pack()
-	b.must(api.Blocked(pack.Survey.Blockers))
+	b.must(api.Blocked(pack.HomeScan.Blockers))
 	a := b.send(pack, -1, nil)
 	b.must(a.receiveErr)
 	b.must(a.sendErr)

@@ -98,10 +98,10 @@ func (s *stage) discard() {
 }
 
 // publish renames the home into place and registers it. Once begun, it is not interrupted.
-func (s *stage) publish(ctx context.Context) (api.Arrival, error) {
+func (s *stage) publish(ctx context.Context) (api.TransferResult, error) {
 	final := s.receipt.DestinationHome
 	to := api.Destination{Key: s.Destination.Key, Home: final, DisplayName: cmp.Or(s.Destination.DisplayName, s.Source.DisplayName)}
-	project, err := s.Registry.RegisterArrival(context.WithoutCancel(ctx), to, func() error {
+	project, err := s.Registry.RegisterDestination(context.WithoutCancel(ctx), to, func() error {
 		if s.arrived {
 			return nil
 		}
@@ -112,10 +112,10 @@ func (s *stage) publish(ctx context.Context) (api.Arrival, error) {
 		return statefile.Sync(filepath.Dir(final))
 	})
 	if err != nil {
-		return api.Arrival{}, err
+		return api.TransferResult{}, err
 	}
 	if err := os.RemoveAll(s.dir); err != nil {
 		s.Watch.Notice(api.Advice{}, "%s is no longer needed, and could not be removed: %v", s.dir, err)
 	}
-	return api.Arrival{Receipt: s.receipt, Project: project, Contents: s.Contents, ReusedBytes: s.reused}, nil
+	return api.TransferResult{Receipt: s.receipt, Project: project, Contents: s.Contents, ReusedBytes: s.reused}, nil
 }

@@ -19,7 +19,7 @@ type Receiver struct {
 
 // Receive is the other end of Send. If that transfer has arrived before, it
 // takes nothing and returns the same receipt. Closing peer is what interrupts a blocked Receive.
-func (r Receiver) Receive(ctx context.Context, peer io.ReadWriter, transferID string) (arrival api.Arrival, err error) {
+func (r Receiver) Receive(ctx context.Context, peer io.ReadWriter, transferID string) (arrival api.TransferResult, err error) {
 	defer func() { err = explainEnd(explainFullDisk(err)) }()
 	decoder, err := decompress(peer)
 	if err != nil {

@@ -51,7 +51,7 @@ func TestAnyTreeArrivesWholeAfterAnyCuts(t *testing.T) {
 			files := b.growTree(random)
 			for range 3 {
 				pack := b.pack()
-				a := b.send(pack, random.IntN(int(pack.Survey.Bytes)/2+300), nil)
+				a := b.send(pack, random.IntN(int(pack.HomeScan.Bytes)/2+300), nil)
 				if a.receiveErr == nil {
 					b.wantSame()
 					return

@@ -63,8 +63,8 @@ func holdsState(name string) bool {
 	return isWorkspace(name) || named(name, "data data/config data/trading workspaces workspaces/state workspaces/workspaces workspaces/departed-workspaces")
 }
 
-// place is a path as the rules look at it. They see a directory before what is in it, and never see inside one that stays.
-type place struct {
+// rulePath is a path as the rules look at it. They see a directory before what is in it, and never see inside one that stays.
+type rulePath struct {
 	dir, name string
 	// parent is the last part of dir.
 	parent string
@@ -72,8 +72,8 @@ type place struct {
 	inGit string
 }
 
-func placeOf(name string) place {
-	p := place{dir: path.Dir(name), name: path.Base(name)}
+func placeOf(name string) rulePath {
+	p := rulePath{dir: path.Dir(name), name: path.Base(name)}
 	p.parent = path.Base(p.dir)
 	if at := strings.LastIndex(name, "/.git/"); at >= 0 {
 		p.inGit = name[at+len("/.git/"):]
@@ -81,19 +81,19 @@ func placeOf(name string) place {
 	return p
 }
 
-func (p place) at(dir, names string) bool { return p.dir == dir && named(p.name, names) }
+func (p rulePath) at(dir, names string) bool { return p.dir == dir && named(p.name, names) }
 
-func (p place) inLauncher() bool {
+func (p rulePath) inLauncher() bool {
 	return p.dir == launcherDir || strings.HasPrefix(p.dir, launcherDir+"/")
 }
 
 // under matches at any depth of the launcher root.
-func (p place) under(parents, names string) bool {
+func (p rulePath) under(parents, names string) bool {
 	return p.inLauncher() && named(p.parent, parents) && named(p.name, names)
 }
 
 // staysInTransfer is why a path does not travel, whatever git says of it.
-func (p place) staysInTransfer() reason {
+func (p rulePath) staysInTransfer() reason {
 	switch {
 	case p.isMachineLocal():
 		return machineLocal
@@ -108,7 +108,7 @@ func (p place) staysInTransfer() reason {
 	}
 }
 
-func (p place) isMachineLocal() bool {
+func (p rulePath) isMachineLocal() bool {
 	return p.at(".", "bin cli demo-text-backups sealing.key* .cli-install.lock* .cli-update-check.json* "+receiptName+"*") ||
 		p.at("data/config", "ports.json* auth.json*") ||
 		(p.dir == launcherDir && isCopy(p.name, "workspaces.json")) ||
@@ -119,16 +119,16 @@ func (p place) isMachineLocal() bool {
 }
 
 // isLocalToRepository leaves out a repository's own config, which travels rewritten.
-func (p place) isLocalToRepository() bool {
+func (p rulePath) isLocalToRepository() bool {
 	return (p.parent == ".git" && isCopy(p.name, "config")) || p.inGit == "objects/info/alternates" || p.inGit == "worktrees" ||
 		(strings.HasPrefix(p.inGit, "modules/") && p.name == "config")
 }
 
-func (p place) isRuntimeState() bool {
+func (p rulePath) isRuntimeState() bool {
 	return p.at(".", "state runtime logs") || p.at("data", "logs control") || p.at("workspaces/state", "runtime-readiness alicectl-staging") || p.isLock()
 }
 
-func (p place) isLock() bool {
+func (p rulePath) isLock() bool {
 	if p.dir == "state" || p.dir == "workspaces/state" {
 		// Whole words, since release.json and clock.json are no locks.
 		return slices.ContainsFunc(strings.Split(p.name, "."), func(part string) bool {
@@ -138,7 +138,7 @@ func (p place) isLock() bool {
 	return p.inGit != "" && strings.HasSuffix(p.name, ".lock")
 }
 
-func (p place) isSessionState() bool {
+func (p rulePath) isSessionState() bool {
 	codexDatabase := p.parent == ".codex" && p.inLauncher() && strings.Contains(p.name, ".sqlite") &&
 		(strings.HasPrefix(p.name, "state_") || strings.HasPrefix(p.name, "logs_"))
 	return codexDatabase || p.at("data", "sessions tool-calls") || p.at("data/config", "sessions.json*") ||
@@ -147,7 +147,7 @@ func (p place) isSessionState() bool {
 		p.under(".claude", "projects session-env debug todos history.jsonl*")
 }
 
-func (p place) isCredential() bool {
+func (p rulePath) isCredential() bool {
 	besideWorkspace := isWorkspace(p.dir) || named(p.dir, "workspaces workspaces/workspaces workspaces/departed-workspaces")
 	return p.at("data", "_backup") || p.at(".", "provider-keys.json*") || p.at("data/config", "accounts.json* connectors.json*") ||
 		(p.dir == "data/config" && (isCopy(p.name, "ai-provider-manager.json") || isCopy(p.name, "market-data.json"))) ||
@@ -158,7 +158,7 @@ func (p place) isCredential() bool {
 }
 
 // staysInBackup is why a path is not backed up.
-func (p place) staysInBackup(withoutCredentials bool) reason {
+func (p rulePath) staysInBackup(withoutCredentials bool) reason {
 	switch {
 	case p.isLock(), p.at(".", ".cli-install.lock* "+receiptName+"*"):
 		return runtimeState

@@ -13,31 +13,31 @@ import (
 const agentDirs = ".claude .codex .opencode .pi .gemini .cursor .grok .qwen"
 
 // inAgentDir also matches Pi's agent directory, which is one level down.
-func (p place) inAgentDir() bool {
+func (p rulePath) inAgentDir() bool {
 	return named(p.parent, agentDirs) || strings.HasSuffix(p.dir, ".pi/agent")
 }
 
 // holdsSecrets reports whether a file or a directory is left out whole.
-func (p place) holdsSecrets() bool {
+func (p rulePath) holdsSecrets() bool {
 	return p.isLog() || p.isCopyOfConfig() || p.isAgentLogin() || p.isToolLogin() || named(p.name, "sealing.key* provider-keys.json*")
 }
 
 // isLog finds the Runtime's logs, which have the admin token and whatever a program printed.
-func (p place) isLog() bool {
+func (p rulePath) isLog() bool {
 	isLogName := strings.HasSuffix(p.name, ".log") || strings.Contains(p.name, ".log.")
 	return p.at(".", "logs") || p.at("data", "logs") || p.at("workspaces/state", "scrollback") ||
 		named(p.name, "server.log*") || (isLogName && !p.inLauncher())
 }
 
 // isCopyOfConfig finds what OpenAlice, an editor or the user has left beside the configuration, and no rule could mask.
-func (p place) isCopyOfConfig() bool {
+func (p rulePath) isCopyOfConfig() bool {
 	if p.dir == "data" {
 		return p.name != "config" && strings.HasPrefix(p.name, "config")
 	}
 	return p.dir == "data/config" && (path.Ext(p.name) != ".json" || p.name == "api-keys.json")
 }
 
-func (p place) isAgentLogin() bool {
+func (p rulePath) isAgentLogin() bool {
 	if named(p.name, ".credentials.json* .claude.json* settings.local.json* openalice-provider.json* opencode.json* opencode.jsonc* .pi-agent") {
 		return true
 	}
@@ -48,13 +48,13 @@ func (p place) isAgentLogin() bool {
 	return isDebugDatabase || (p.inAgentDir() && named(p.name, files))
 }
 
-func (p place) isToolLogin() bool {
+func (p rulePath) isToolLogin() bool {
 	const anywhere = ".ssh .gnupg .aws .kube .netrc* .git-credentials* .npmrc .pypirc .pgpass .direnv id_rsa id_ecdsa id_ed25519"
 	return named(p.name, anywhere) || named(p.parent+"/"+p.name, ".docker/config.json gh/hosts.yml .streamlit/secrets.toml")
 }
 
 // isEnvFile goes by the name alone: a directory called .env is a Python environment.
-func (p place) isEnvFile() bool {
+func (p rulePath) isEnvFile() bool {
 	parts := strings.Split(strings.TrimSuffix(p.name, "~"), ".")
 	isSample := slices.ContainsFunc(parts, func(part string) bool { return named(part, "example sample template dist") })
 	isEnv := named(strings.TrimSuffix(p.name, "~"), ".env* .envrc* .dev.vars*") || path.Ext(p.name) == ".env" ||
@@ -63,10 +63,10 @@ func (p place) isEnvFile() bool {
 }
 
 // mayBePrivateKey leaves the content to decide, since a .pem file may be a list of public certificates.
-func (p place) mayBePrivateKey() bool { return named(path.Ext(p.name), ".pem .key .p8") }
+func (p rulePath) mayBePrivateKey() bool { return named(path.Ext(p.name), ".pem .key .p8") }
 
 // isSettingsDocument finds JSON that is needed, and may have secrets among its members.
-func (p place) isSettingsDocument() bool {
+func (p rulePath) isSettingsDocument() bool {
 	if path.Ext(p.name) != ".json" {
 		return false
 	}

@@ -77,7 +77,7 @@ func (w *walker) readSecrets() (stamps []stamp) {
 		stamps, documents[name] = append(stamps, stampOf(&stat)), gjson.ParseBytes(secrets.Document)
 		w.secrets = append(w.secrets, secretFile{name, secrets.Document, secrets.Sealed})
 	}
-	w.Survey.Credentials = summarize(documents)
+	w.HomeScan.Credentials = summarize(documents)
 	return stamps
 }
 

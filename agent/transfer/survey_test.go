@@ -75,7 +75,7 @@ func TestWhatTravels(t *testing.T) {
 	b.write(desk+".alice/issues/scan.md", ownedIssue)
 	b.source.Packing.OwnerPolicy = api.NewThenResume
 	before := b.describe(b.from)
-	shown, _ := json.Marshal(b.pack().Survey)
+	shown, _ := json.Marshal(b.pack().HomeScan)
 	b.transfer()
 
 	for _, name := range append(travel, desk+"build/tracked", desk+".claude/tracked.md") {
@@ -120,17 +120,17 @@ func TestWithoutCredentials(t *testing.T) {
 	b.wantNoSecret()
 }
 
-func (b *bench) backUpAndRestore() api.Survey {
+func (b *bench) backUpAndRestore() api.HomeScan {
 	b.Helper()
 	b.source.Packing.Backup = true
 	pack := b.pack()
-	b.must(api.Blocked(pack.Survey.Blockers))
+	b.must(api.Blocked(pack.HomeScan.Blockers))
 	var archive bytes.Buffer
 	_, err := pack.Archive(b.Context(), &archive, nil)
 	b.must(err)
 	_, err = b.receiver.Restore(b.Context(), &archive)
 	b.must(err)
-	return pack.Survey
+	return pack.HomeScan
 }
 
 func TestABackupWithoutCredentialsSaysWhatIsUnreadable(t *testing.T) {
@@ -152,7 +152,7 @@ func TestABackupBringsInWhatIsOutsideTheHome(t *testing.T) {
 	b.must(unix.Mkfifo(b.from+"/data/pipe", 0o600))
 	b.source.Environ = append(b.source.Environ, "AQ_LAUNCHER_ROOT="+b.dir+"/root", "OPENALICE_GLOBAL_DIR="+b.dir+"/global")
 	b.source.Home = home.At(b.from, b.source.Environ.Get)
-	b.wantCode(api.Blocked(b.pack().Survey.Blockers), api.CodeTransferBlocked, "ESPLITROOT")
+	b.wantCode(api.Blocked(b.pack().HomeScan.Blockers), api.CodeTransferBlocked, "ESPLITROOT")
 	survey := b.backUpAndRestore()
 	if got := b.arrived(desk+"a.log") + b.arrived("workspaces/state/sessions/a") + b.arrived(providerKeysFile); got != "xxx" || len(survey.Notes) != 2 || len(survey.Excluded) != 3 {
 		t.Errorf("got %q and %+v", got, survey)
@@ -177,7 +177,7 @@ func TestBlockers(t *testing.T) {
 		t.Run(string(code), func(t *testing.T) {
 			b := newBench(t)
 			spoil(b)
-			if blockers := b.pack().Survey.Blockers; len(blockers) != 1 || blockers[0].Code != code {
+			if blockers := b.pack().HomeScan.Blockers; len(blockers) != 1 || blockers[0].Code != code {
 				t.Fatalf("got %v", api.Blocked(blockers))
 			}
 		})

@@ -32,14 +32,14 @@ type walker struct {
 }
 
 func (w *walker) block(blocker *api.Error) {
-	if len(w.Survey.Blockers) < maxBlockers {
-		w.Survey.Blockers = append(w.Survey.Blockers, blocker)
+	if len(w.HomeScan.Blockers) < maxBlockers {
+		w.HomeScan.Blockers = append(w.HomeScan.Blockers, blocker)
 	}
 }
 
 func (w *walker) note(format string, args ...any) {
-	if len(w.Survey.Notes) < maxBlockers {
-		w.Survey.Notes = append(w.Survey.Notes, fmt.Sprintf(format, args...))
+	if len(w.HomeScan.Notes) < maxBlockers {
+		w.HomeScan.Notes = append(w.HomeScan.Notes, fmt.Sprintf(format, args...))
 	}
 }
 
@@ -161,11 +161,11 @@ func (w *walker) visit(ctx context.Context, name, file string, in *checkout) err
 	switch stat.Mode & unix.S_IFMT {
 	case unix.S_IFDIR:
 		entry.Kind = api.KindDirectory
-		w.add(entry, origin{})
+		w.add(entry, fileSource{})
 		return w.walk(ctx, name, file, in)
 	case unix.S_IFREG:
 		entry.Kind, entry.Size = api.KindFile, stat.Size
-		return w.addFile(ctx, entry, origin{file: file, stamp: stampOf(&stat)})
+		return w.addFile(ctx, entry, fileSource{file: file, stamp: stampOf(&stat)})
 	case unix.S_IFLNK:
 		return w.addLink(ctx, entry, file)
 	}
@@ -175,7 +175,7 @@ func (w *walker) visit(ctx context.Context, name, file string, in *checkout) err
 	return w.exclude(ctx, specialFile, name, file)
 }
 
-func (w *walker) add(entry api.Entry, from origin) {
+func (w *walker) add(entry api.Entry, from fileSource) {
 	w.manifest.entries, w.origins = append(w.manifest.entries, entry), append(w.origins, from)
 }
 
@@ -192,7 +192,7 @@ func (w *walker) addLink(ctx context.Context, entry api.Entry, file string) (err
 		w.block(api.Errorf(api.CodeSplitRoot, "%s is a link to %s, and must be the thing itself", entry.Path, entry.LinkTarget).WithHint("put what it leads to in its place"))
 	case inside:
 		entry.Kind, entry.Mode = api.KindSymlink, uint32(fs.ModePerm)
-		w.add(entry, origin{})
+		w.add(entry, fileSource{})
 		return nil
 	case w.source.Packing.Backup:
 		w.note("the link %s is left out, since it may lead out of the home, to %s", entry.Path, entry.LinkTarget)
@@ -200,7 +200,7 @@ func (w *walker) addLink(ctx context.Context, entry api.Entry, file string) (err
 	return w.exclude(ctx, machineLocal, entry.Path, file)
 }
 
-func (w *walker) addFile(ctx context.Context, entry api.Entry, from origin) (err error) {
+func (w *walker) addFile(ctx context.Context, entry api.Entry, from fileSource) (err error) {
 	name, packing := entry.Path, w.source.Packing
 	if packing.Backup && !packing.WithoutCredentials {
 		w.add(entry, from)
@@ -261,7 +261,7 @@ func (w *walker) reassigned(name, file string) ([]byte, error) {
 	if runs := invalid == nil && parsed.When != nil; !runs || !parsed.OwnedBySession() {
 		return nil, nil
 	}
-	w.Survey.ScheduledIssues = append(w.Survey.ScheduledIssues, api.ScheduledIssue{WorkspaceID: path.Base(root), IssueID: id, Path: name, Assignee: parsed.Assignee})
+	w.HomeScan.ScheduledIssues = append(w.HomeScan.ScheduledIssues, api.ScheduledIssue{WorkspaceID: path.Base(root), IssueID: id, Path: name, Assignee: parsed.Assignee})
 	if w.source.Packing.OwnerPolicy != api.NewThenResume {
 		return nil, nil
 	}

@@ -101,7 +101,7 @@ func (w *withholding) maskOf(name string) func([]byte) ([]byte, error) {
 }
 
 // mask gives a file's origin the content that travels in its place, if that differs. It fails if the file must stay.
-func (w *walker) mask(entry *api.Entry, from *origin) error {
+func (w *walker) mask(entry *api.Entry, from *fileSource) error {
 	mask := w.maskOf(entry.Path)
 	if mask == nil || slices.Contains(w.unreadable, entry.Path) {
 		return nil

@@ -132,9 +132,9 @@ func TestAWholeBackupWithholdsNothing(t *testing.T) {
 func TestAHomeOfNothingIsNeitherCopiedNorCalledWhole(t *testing.T) {
 	b := newBench(t)
 	b.must(os.Remove(b.from + "/data/note"))
-	b.wantCode(api.Blocked(b.pack().Survey.Blockers), api.CodeTransferBlocked, "holds no file")
+	b.wantCode(api.Blocked(b.pack().HomeScan.Blockers), api.CodeTransferBlocked, "holds no file")
 	b.source.Packing.Backup = true
-	b.wantCode(api.Blocked(b.pack().Survey.Blockers), api.CodeTransferBlocked, "holds no file")
+	b.wantCode(api.Blocked(b.pack().HomeScan.Blockers), api.CodeTransferBlocked, "holds no file")
 
 	// An older alicectl made this of an empty mount point.
 	empty, err := os.ReadFile("testdata/empty.tar.zst")
@@ -151,7 +151,7 @@ func TestWorkspacesThatAreNotMountedBlockABackup(t *testing.T) {
 	b.source.Home.LauncherRoot = b.dir + "/mount"
 	b.must(os.Mkdir(b.source.Home.LauncherRoot, 0o700))
 	b.source.Packing.Backup = true
-	b.wantCode(api.Blocked(b.pack().Survey.Blockers), api.CodeTransferBlocked, "which is empty")
+	b.wantCode(api.Blocked(b.pack().HomeScan.Blockers), api.CodeTransferBlocked, "which is empty")
 }
 
 func FuzzMaskJSON(f *testing.F) {

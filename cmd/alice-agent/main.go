@@ -20,7 +20,7 @@ func main() {
 		os.Exit(1)
 	case len(args) == 2 && args[0] == api.RoleFlag:
 		build := api.Build{Version: api.Release, Identity: identity}
-		os.Exit(agent.Play(args[1], agent.Options{Environ: os.Environ(), Executable: executable, Build: build}))
+		os.Exit(agent.RunRole(args[1], agent.Options{Environ: os.Environ(), Executable: executable, Build: build}))
 	case len(args) == 1 && (args[0] == "version" || args[0] == "--version"):
 		fmt.Println(api.Release)
 	default:

@@ -5,7 +5,7 @@ import (
 	"os"
 	"testing"
 
-	"alicectl/testenv/seat"
+	"alicectl/testenv/testuser"
 )
 
 // upgrade installs a new release over an old one, as the installer leaves them.
@@ -30,7 +30,7 @@ func (u upgrade) want(release, state string) {
 	u.t.Helper()
 	pointer, _ := os.Readlink(u.defaultHome("cli/current"))
 	u.equal("the pointer", pointer, "releases/"+release)
-	u.equal("the receipt", seat.Field(u.Read(u.defaultHome("cli/activation.json")), "state"), state)
+	u.equal("the receipt", testuser.Field(u.Read(u.defaultHome("cli/activation.json")), "state"), state)
 }
 
 func TestANewReleaseIsPendingUntilItIsFirstReady(t *testing.T) {
@@ -50,7 +50,7 @@ func TestANewReleaseIsPendingUntilItIsFirstReady(t *testing.T) {
 	u.want(u.fresh, "confirmed")
 
 	// Once confirmed, it is not rolled back.
-	u.Write(u.defaultHome("standin-fail"), "later trouble")
+	u.Write(u.defaultHome("fakealice-fail"), "later trouble")
 	u.fails(1, "EEARLYEXIT", words("restart"))
 	u.want(u.fresh, "confirmed")
 }
@@ -58,14 +58,14 @@ func TestANewReleaseIsPendingUntilItIsFirstReady(t *testing.T) {
 func TestAFailedFirstStartRestoresThePointerAndNothingElse(t *testing.T) {
 	user := newUser(t)
 	u := user.upgradeFrom(user.oldRelease())
-	u.Write(u.defaultHome("cli/releases/"+u.fresh+"/share/openalice/standin-broken"), "a bad build")
+	u.Write(u.defaultHome("cli/releases/"+u.fresh+"/share/openalice/fakealice-broken"), "a bad build")
 	u.Write(u.defaultHome("data/trading/a/commits.json"), "[]")
 	kept := func() string { return u.Snapshot(u.defaultHome("data"), u.defaultHome("cli/releases")) }
 	before := kept()
 
 	u.fails(1, "EEARLYEXIT", words("up"), "a bad build", "points to "+u.old+" again")
 	u.want(u.old, "rolled_back")
-	u.equal("the failure", seat.Field(u.Read(u.defaultHome("cli/activation.json")), "failureCode"), "EEARLYEXIT")
+	u.equal("the failure", testuser.Field(u.Read(u.defaultHome("cli/activation.json")), "failureCode"), "EEARLYEXIT")
 	u.equal("the user's data", kept(), before)
 	u.wantClass("absent")
 	u.contains(u.Must("up").Stdout, "bun (aaaaaaaaaaaaaaaa)")
@@ -73,7 +73,7 @@ func TestAFailedFirstStartRestoresThePointerAndNothingElse(t *testing.T) {
 
 func TestWhatIsNotTheReleasesFaultIsNoReasonToRollBack(t *testing.T) {
 	t.Parallel()
-	broken := func(u upgrade) { u.Write(u.defaultHome("standin-fail"), "trouble") }
+	broken := func(u upgrade) { u.Write(u.defaultHome("fakealice-fail"), "trouble") }
 	for name, arrange := range map[string]func(upgrade){
 		"a busy Web port": func(u upgrade) { u.Env = u.Env.With("OPENALICE_WEB_PORT", u.occupy()) },
 		"a busy internal port": func(u upgrade) {
@@ -122,14 +122,14 @@ func TestAPackageManagersReleaseIsOnlyReported(t *testing.T) {
 	install := func(version, identity string) string {
 		dir := u.Dir + "/cellar/cli/releases/" + u.Release(u.Dir+"/cellar", version, identity)
 		u.remove(dir + "/bin/openalice")
-		u.Write(dir+"/bin/openalice", "#!/bin/sh\nexec standin \"$@\"\n")
+		u.Write(dir+"/bin/openalice", "#!/bin/sh\nexec fakealice \"$@\"\n")
 		u.Write(dir+"/install-source.json", `{"method":"brew"}`)
 		u.Link(dir+"/bin/openalice", u.Dir+"/bin/openalice")
 		return dir
 	}
 	install("0.94.0", "aaaaaaaaaaaaaaaa")
 	u.Must("up", "--port", u.FreePort())
-	u.Write(install("0.95.0", "bbbbbbbbbbbbbbbb")+"/share/openalice/standin-broken", "a bad build")
+	u.Write(install("0.95.0", "bbbbbbbbbbbbbbbb")+"/share/openalice/fakealice-broken", "a bad build")
 	u.equal("what is pending", u.status("pendingActivation.productVersion"), "0.95.0")
 	before := u.Snapshot(u.Dir + "/cellar")
 	u.lacks(u.fails(1, "EEARLYEXIT", words("restart")).Stderr, "points to")
@@ -139,7 +139,7 @@ func TestAPackageManagersReleaseIsOnlyReported(t *testing.T) {
 func TestOurOwnGuardianIsPendingAfterAnUpgrade(t *testing.T) {
 	u := newUser(t)
 	older := u.Dir + "/older"
-	if err := seat.BuildAs(t.Context(), older, "00000000000000a0", "alicectl/cmd/alicectl"); err != nil {
+	if err := testuser.BuildAs(t.Context(), older, "00000000000000a0", "alicectl/cmd/alicectl"); err != nil {
 		t.Fatal(err)
 	}
 	started := u.StartCommand(u.Command(older+"/alicectl", "up", "--port", u.FreePort())).Finish()

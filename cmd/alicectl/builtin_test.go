@@ -5,11 +5,11 @@ import (
 	"syscall"
 	"testing"
 
-	"alicectl/testenv/seat"
+	"alicectl/testenv/testuser"
 )
 
 // alice runs a command of the Default project's alice CLI.
-func (u user) alice(line string, more ...string) seat.Result {
+func (u user) alice(line string, more ...string) testuser.Result {
 	u.t.Helper()
 	return u.Must(append(words("exec alice "+line), more...)...)
 }

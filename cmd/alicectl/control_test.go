@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"alicectl/testenv/seat"
+	"alicectl/testenv/testuser"
 )
 
 // impersonate answers on the default home's control socket with whatever reply
@@ -30,10 +30,10 @@ func (u user) impersonate(reply func(id string) string) *atomic.Int32 {
 				defer conn.Close()
 				reader := bufio.NewReader(conn)
 				request, _ := reader.ReadString('\n')
-				if seat.Field(request, "method") == "runtime.stop" {
+				if testuser.Field(request, "method") == "runtime.stop" {
 					stops.Add(1)
 				}
-				fmt.Fprint(conn, reply(seat.Field(request, "id")))
+				fmt.Fprint(conn, reply(testuser.Field(request, "id")))
 				_, _ = reader.ReadByte() // until the client hangs up
 			})
 		}

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"alicectl/testenv/seat"
+	"alicectl/testenv/testuser"
 )
 
 func TestCopyAICredentials(t *testing.T) {
@@ -18,7 +18,7 @@ func TestCopyAICredentials(t *testing.T) {
 	copyTo := func(to string, more ...string) []string {
 		return append(words("project copy-ai-creds --from default --to "+to), more...)
 	}
-	note := func(result seat.Result) seat.Result {
+	note := func(result testuser.Result) testuser.Result {
 		said += result.Stdout + result.Stderr
 		return result
 	}
@@ -37,8 +37,8 @@ func TestCopyAICredentials(t *testing.T) {
 	u.Must("down", "--machine", "box")
 
 	u.contains(note(u.Must(copyTo("box/default", "--yes")...)).Stdout, "1 added, 0 already there", "main is called acme-1")
-	u.equal("the copy", seat.Field(u.Read(destination), "credentials.acme-1.apiKey"), secret)
-	u.equal("their own", seat.Field(u.Read(destination), "credentials.main.apiKey"), "theirs")
+	u.equal("the copy", testuser.Field(u.Read(destination), "credentials.acme-1.apiKey"), secret)
+	u.equal("their own", testuser.Field(u.Read(destination), "credentials.main.apiKey"), "theirs")
 	u.lacks(u.Read(destination)+u.Snapshot(box.Home+"/.openalice"), "legacy", "provider-keys", "runtime.lock")
 	u.equal("what is skipped again", note(u.Must(copyTo("box/default", "--yes", "--json")...)).Field("result.skipped"), `["main"]`)
 	u.equal("the source", u.Snapshot(u.defaultHome("")), untouched)

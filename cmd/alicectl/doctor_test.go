@@ -6,14 +6,14 @@ import (
 	"syscall"
 	"testing"
 
-	"alicectl/testenv/seat"
 	"alicectl/testenv/sshd"
+	"alicectl/testenv/testuser"
 )
 
 // diagnosis is a doctor's report.
 type diagnosis struct {
 	user
-	seat.Result
+	testuser.Result
 }
 
 // doctor runs doctor, whose exit status must agree with its report.

@@ -8,9 +8,9 @@ import (
 	"testing"
 	"time"
 
-	"alicectl/testenv/seat"
 	"alicectl/testenv/shape"
 	"alicectl/testenv/sshd"
+	"alicectl/testenv/testuser"
 )
 
 // addMachine starts a machine and registers it, behind a link that the test can break.
@@ -24,7 +24,7 @@ func (u user) addMachine(label string) (*sshd.Machine, *shape.Proxy) {
 }
 
 // rows sums up an array in a command's JSON, as a line of the named fields for each element.
-func rows(result seat.Result, array string, fields ...string) string {
+func rows(result testuser.Result, array string, fields ...string) string {
 	var lines []string
 	for i := 0; result.Field(fmt.Sprintf("%s.%d", array, i)) != ""; i++ {
 		var values []string
@@ -106,7 +106,7 @@ func TestUpAndDownOfTheWholeFleet(t *testing.T) {
 
 func TestARollingRestartStopsAtTheFirstFailure(t *testing.T) {
 	u := newUser(t)
-	u.Must("config", "set", "--defaults", "command", "exec standin serve {port}")
+	u.Must("config", "set", "--defaults", "command", "exec fakealice serve {port}")
 	for _, key := range []string{"a", "b", "c", "idle"} {
 		u.Must("create", "alice-project", "--name", key, "--home", key, "--yes")
 		if key != "idle" {
@@ -123,7 +123,7 @@ func TestARollingRestartStopsAtTheFirstFailure(t *testing.T) {
 	}
 
 	untouched := u.status("owner.pid", "--project", "c")
-	u.Write(u.Home+"/b/standin-fail", "broken")
+	u.Write(u.Home+"/b/fakealice-fail", "broken")
 	failed := u.fails(1, "EFLEET", words("restart --all --yes"), "1 done, 1 failed, 1 not attempted")
 	u.equal("the steps", rows(failed, "result.targets", "project", "state", "error.code"), "default skipped\na done\nb failed EEARLYEXIT\nc not-attempted\nidle skipped")
 	u.equal("the Guardian after the failure", u.status("owner.pid", "--project", "c"), untouched)
@@ -139,11 +139,11 @@ func instant(t *testing.T, text string) time.Time {
 }
 
 // heldRestart begins a restart on box that stays in its stop until release is called.
-func (u user) heldRestart(box *sshd.Machine, args ...string) (job *seat.Job, release func()) {
+func (u user) heldRestart(box *sshd.Machine, args ...string) (job *testuser.Job, release func()) {
 	u.t.Helper()
 	u.Must("project", "use", "box/default")
 	u.Must("up", u.Checkout("app"), "--port", u.FreePort())
-	linger := box.Home + "/.openalice/standin-linger"
+	linger := box.Home + "/.openalice/fakealice-linger"
 	u.Write(linger, "")
 	job = u.Start(append([]string{"restart", "--json"}, args...)...)
 	u.awaitClass("stopping")
@@ -218,7 +218,7 @@ func TestOldAgentsArePrunedButNotOneInUse(t *testing.T) {
 
 func TestTwentyWritersOfTheConfigurationLoseNothing(t *testing.T) {
 	u := newUser(t)
-	var jobs []*seat.Job
+	var jobs []*testuser.Job
 	for i := range 20 {
 		key := fmt.Sprintf("p%d", i)
 		jobs = append(jobs, u.Start("create", "alice-project", "--name", key, "--home", key, "--yes"))

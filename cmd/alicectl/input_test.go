@@ -6,11 +6,11 @@ import (
 
 	"filippo.io/age"
 
-	"alicectl/testenv/seat"
+	"alicectl/testenv/testuser"
 )
 
 // piped runs alicectl with text on its standard input.
-func (u user) piped(input string, args ...string) seat.Result {
+func (u user) piped(input string, args ...string) testuser.Result {
 	u.t.Helper()
 	cmd := u.Command("alicectl", args...)
 	cmd.Stdin = strings.NewReader(input)
@@ -37,9 +37,9 @@ func TestEachRecipientOpensABackup(t *testing.T) {
 func TestAValueInAFileIsTakenAsItWasTyped(t *testing.T) {
 	u := newUser(t)
 	u.piped("\uFEFFsesame\r\n", words("config set env.TOKEN -")...)
-	u.equal("the setting", seat.Field(u.Read(u.Home+"/.config/openalice/config.json"), "projects.default.alicectl.env.TOKEN"), "sesame")
+	u.equal("the setting", testuser.Field(u.Read(u.Home+"/.config/openalice/config.json"), "projects.default.alicectl.env.TOKEN"), "sesame")
 	u.piped("\xff\xfe\xe9\x00\r\x00\n\x00", words("config set env.TOKEN -")...)
-	u.equal("the setting from UTF-16", seat.Field(u.Read(u.Home+"/.config/openalice/config.json"), "projects.default.alicectl.env.TOKEN"), "é")
+	u.equal("the setting from UTF-16", testuser.Field(u.Read(u.Home+"/.config/openalice/config.json"), "projects.default.alicectl.env.TOKEN"), "é")
 	u.contains(u.piped(strings.Repeat("x", 64<<10+1), words("config set env.TOKEN -")...).Stderr, "64 KiB")
 
 	u.trader(1)

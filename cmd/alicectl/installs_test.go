@@ -8,7 +8,7 @@ import (
 	"alicectl/testenv/sshd"
 )
 
-const standinScript = "#!/bin/sh\nexec standin \"$@\"\n"
+const fakealiceScript = "#!/bin/sh\nexec fakealice \"$@\"\n"
 
 // installWithNPM lays out what npm and Bun leave under prefix, and returns the directory for PATH.
 func (u user) installWithNPM(prefix string) string {
@@ -16,7 +16,7 @@ func (u user) installWithNPM(prefix string) string {
 	payload := meta + "/node_modules/openalice-linux-x64/release"
 	u.Write(payload+"/release.json", `{"version":"0.94.0","contentIdentity":"aaaaaaaaaaaaaaaa"}`)
 	u.Write(payload+"/share/openalice/package.json", `{"version":"0.94.0"}`)
-	u.Write(meta+"/bin/openalice.exe", standinScript)
+	u.Write(meta+"/bin/openalice.exe", fakealiceScript)
 	u.Write(meta+"/install-source.json", `{"method":"npm"}`)
 	u.Link(payload+"/share/openalice", meta+"/share/openalice")
 	u.Link("../lib/node_modules/openalice/bin/openalice.exe", prefix+"/bin/openalice")
@@ -43,7 +43,7 @@ func TestEveryOfficialInstallIsFound(t *testing.T) {
 		}, "bun (aaaaaaaaaaaaaaaa)"},
 		"the installer, in another directory": {func(u user) {
 			u.Release(u.Dir+"/opt", "0.94.0", "cccccccccccccccc")
-			u.Write(u.Dir+"/opt/bin/openalice", standinScript)
+			u.Write(u.Dir+"/opt/bin/openalice", fakealiceScript)
 			onPath(u, u.Dir+"/opt/bin")
 		}, "bun (cccccccccccccccc)"},
 		"the installer of 0.89": {func(u user) {

@@ -13,8 +13,8 @@ import (
 
 	"alicectl/agent/proc"
 	"alicectl/testenv/need"
-	"alicectl/testenv/seat"
 	"alicectl/testenv/sshd"
+	"alicectl/testenv/testuser"
 )
 
 // keeper is the process that holds the link to the first machine.
@@ -225,7 +225,7 @@ func TestADeadOrFrozenKeptLinkIsReplaced(t *testing.T) {
 	u := newUser(t)
 	box, link := u.addMachine("box")
 	u.Must(words("--keep 1h --machine box status")...)
-	frozen := func(old proc.Process, command string) seat.Result {
+	frozen := func(old proc.Process, command string) testuser.Result {
 		link.Strand()
 		result := u.Must(words(command)...)
 		u.Until("the old keeper has gone", func() bool { return !old.Alive() })
@@ -267,7 +267,7 @@ func TestADeadOrFrozenKeptLinkIsReplaced(t *testing.T) {
 func TestCommandsThatRaceLeaveOneKeeper(t *testing.T) {
 	u := newUser(t)
 	u.addMachine("box")
-	var jobs []*seat.Job
+	var jobs []*testuser.Job
 	for range 5 {
 		jobs = append(jobs, u.Start(words("--keep 1h --machine box status")...))
 	}

@@ -13,7 +13,7 @@ import (
 	"alicectl/agent"
 	"alicectl/agent/api"
 	"alicectl/origin/cli"
-	"alicectl/origin/keeper"
+	"alicectl/origin/linkmaster"
 )
 
 var identity string //nolint:gochecknoglobals // set by the linker
@@ -28,10 +28,10 @@ func run() int {
 	}
 	self := agent.Options{Environ: os.Environ(), Executable: executable, Build: api.Build{Version: api.Release, Identity: identity}}
 	if len(os.Args) == 3 && os.Args[1] == api.RoleFlag {
-		if os.Args[2] == keeper.Role {
-			return keeper.Run(keeper.Program{Environ: self.Environ, Executable: executable, Build: self.Build})
+		if os.Args[2] == linkmaster.Role {
+			return linkmaster.Run(linkmaster.Program{Environ: self.Environ, Executable: executable, Build: self.Build})
 		}
-		return agent.Play(os.Args[2], self)
+		return agent.RunRole(os.Args[2], self)
 	}
 
 	withholdInheritedFiles()

@@ -8,23 +8,23 @@ import (
 	"testing"
 
 	"alicectl/agent/proc"
-	"alicectl/testenv/seat"
+	"alicectl/testenv/testuser"
 )
 
-var programs seat.Programs //nolint:gochecknoglobals // built once, before any test
+var programs testuser.Programs //nolint:gochecknoglobals // built once, before any test
 
-func TestMain(m *testing.M) { os.Exit(seat.Main(&programs, m.Run)) }
+func TestMain(m *testing.M) { os.Exit(testuser.Main(&programs, m.Run)) }
 
 // user is a seat with the assertions that the tests of this package share.
 type user struct {
-	*seat.Seat
+	*testuser.User
 	t *testing.T
 }
 
 func newUser(t *testing.T) user {
 	t.Helper()
 	t.Parallel()
-	return user{Seat: seat.New(t, programs), t: t}
+	return user{User: testuser.New(t, programs), t: t}
 }
 
 // defaultHome is a path in the home of the default project.
@@ -78,7 +78,7 @@ func (u user) signal(process proc.Process, signal syscall.Signal) {
 }
 
 // fails runs a command with --json, and checks its exit status, its code and words of its error.
-func (u user) fails(status int, code string, args []string, words ...string) seat.Result {
+func (u user) fails(status int, code string, args []string, words ...string) testuser.Result {
 	u.t.Helper()
 	result := u.Run(append([]string{"--json"}, args...)...)
 	if result.Status != status || result.Field("error.code") != code || result.Stdout != "" {

@@ -16,7 +16,7 @@ import (
 	"alicectl/agent/control"
 	"alicectl/agent/proc"
 	"alicectl/testenv/need"
-	"alicectl/testenv/seat"
+	"alicectl/testenv/testuser"
 )
 
 // crash kills the default project's Guardian and its child.
@@ -77,7 +77,7 @@ func TestAStartThatFailsOnAFullDiskSaysSoAndRollsNothingBack(t *testing.T) {
 		need.Missing(t, "/dev/full")
 	}
 	u := user.upgradeFrom(user.oldRelease())
-	u.Write(u.defaultHome("standin-fail"), "")
+	u.Write(u.defaultHome("fakealice-fail"), "")
 	u.Link("/dev/full", u.defaultHome("state/alicectl.trial"))
 
 	u.fails(1, "ENOSPC", words("up"), "before it was ready", "its home cannot be written", "make room")
@@ -85,7 +85,7 @@ func TestAStartThatFailsOnAFullDiskSaysSoAndRollsNothingBack(t *testing.T) {
 }
 
 // withMounts runs a script that may mount, for itself and what it starts. Its $0 is the default home's state directory.
-func (u user) withMounts(script string) seat.Result {
+func (u user) withMounts(script string) testuser.Result {
 	u.t.Helper()
 	if u.Command("unshare", "-Urm", "mount", "--bind", u.Home, u.Home).Run() != nil {
 		u.t.Skip("mounts are not allowed here")
@@ -155,7 +155,7 @@ func TestARestartMovesIfItsPortIsTakenAtTheLastMoment(t *testing.T) {
 	checkout, port := u.Checkout("app"), u.FreePort()
 	u.Must("up", "--app-dir", checkout, "--port", port)
 	// The next Guardian waits on this pipe before it listens, and then fails.
-	gate := checkout + "/standin-broken"
+	gate := checkout + "/fakealice-broken"
 	if err := syscall.Mkfifo(gate, 0o600); err != nil {
 		t.Fatal(err)
 	}

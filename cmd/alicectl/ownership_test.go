@@ -12,7 +12,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/proc"
-	"alicectl/testenv/seat"
+	"alicectl/testenv/testuser"
 )
 
 // forEachGuardian runs a test with a default project that is set to each kind of Guardian, on a port of its own.
@@ -20,7 +20,7 @@ func forEachGuardian(t *testing.T, test func(u user)) {
 	t.Parallel()
 	for name, configure := range map[string]func(user){
 		"builtin":   func(user) {},
-		"command":   func(u user) { u.Must("config", "set", "command", "standin serve {port}; true") },
+		"command":   func(u user) { u.Must("config", "set", "command", "fakealice serve {port}; true") },
 		"openalice": func(u user) { u.Must("config", "set", "appDir", u.Checkout("app")) },
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -46,7 +46,7 @@ func (u user) wantNothingLeft() {
 func TestTwentyUpsAtOnceAllSucceedAndStartOneRuntime(t *testing.T) {
 	forEachGuardian(t, func(u user) {
 		port := u.FreePort()
-		var jobs []*seat.Job
+		var jobs []*testuser.Job
 		for range 20 {
 			jobs = append(jobs, u.Start("up", "--port", port, "--json"))
 		}
@@ -69,14 +69,14 @@ func TestTwentyUpsAtOnceAllSucceedAndStartOneRuntime(t *testing.T) {
 
 func TestUpDuringAShutdownWaitsAndStarts(t *testing.T) {
 	u := newUser(t)
-	u.Write(u.defaultHome("standin-linger"), "")
+	u.Write(u.defaultHome("fakealice-linger"), "")
 	u.Must("up", u.Checkout("app"))
 	u.fails(1, "ETIMEDOUT", words("down --wait 1"), "down --force")
 	u.wantClass("stopping")
 
 	up := u.Start("up", "--json")
 	u.Until("the start has been accepted", func() bool { return strings.Contains(u.Must("history").Stdout, "running") })
-	u.remove(u.defaultHome("standin-linger"))
+	u.remove(u.defaultHome("fakealice-linger"))
 	u.equal("the outcome", up.Finish().Field("result.runtime.outcome"), "started")
 }
 
@@ -241,7 +241,7 @@ func TestAUsersProcessWithTheRuntimesEnvironmentIsNotSignalled(t *testing.T) {
 
 func TestTheOrphansOfAGuardianThatRanInATerminalAreFound(t *testing.T) {
 	u := newUser(t)
-	guardian := u.Command("standin", "scripts/guardian/prod.mjs")
+	guardian := u.Command("fakealice", "scripts/guardian/prod.mjs")
 	guardian.Dir = u.Checkout("app")
 	guardian.Env = append(u.Env.With("OPENALICE_HOME", u.defaultHome("")), "OPENALICE_LAUNCHER=cli-server",
 		"OPENALICE_NODE_BINARY="+guardian.Path, "OPENALICE_APP_HOME="+guardian.Dir)
@@ -276,7 +276,7 @@ func TestAFrozenRuntimeIsUnhealthyAndForceEndsIt(t *testing.T) {
 
 func TestADevelopmentOwnerIsReadButNotStopped(t *testing.T) {
 	u := newUser(t)
-	dev := u.Command("standin", "scripts/guardian/prod.mjs")
+	dev := u.Command("fakealice", "scripts/guardian/prod.mjs")
 	dev.Dir = u.Checkout("app")
 	dev.Env = append(u.Env.With("OPENALICE_HOME", u.defaultHome("")), "OPENALICE_LAUNCHER=dev", "OPENALICE_NODE_BINARY="+dev.Path)
 	job := u.StartCommand(dev)

@@ -9,7 +9,7 @@ import (
 
 	"alicectl/agent/ports"
 	"alicectl/probe"
-	"alicectl/testenv/seat"
+	"alicectl/testenv/testuser"
 )
 
 // occupy listens on a free port from this process.
@@ -53,7 +53,7 @@ func TestProjectsKeepFourPortsOfTheirOwnInAnyOrder(t *testing.T) {
 	u := newUser(t)
 	keys := words("a b c")
 	u.createProjects(keys...)
-	var jobs []*seat.Job
+	var jobs []*testuser.Job
 	for _, key := range keys {
 		jobs = append(jobs, u.Start("up", "--project", key))
 	}
@@ -186,7 +186,7 @@ func TestThePortThatOpenAliceWritesPinsNothing(t *testing.T) {
 func TestARestartKeepsItsPortUntilPortsJSONIsEdited(t *testing.T) {
 	u := newUser(t)
 	first, pinned, edited := u.FreePort(), u.FreePort(), u.FreePort()
-	u.Write(u.defaultHome("standin-pin"), `{"web":`+pinned+`}`)
+	u.Write(u.defaultHome("fakealice-pin"), `{"web":`+pinned+`}`)
 	u.contains(u.Must("up", u.Checkout("app"), "--port", first).Stdout, first)
 	u.contains(u.Must("restart").Stdout, "127.0.0.1:"+first)
 	u.doctor().finds("runtime.port", "warn", "pins the next fresh start to port "+pinned)

@@ -21,8 +21,8 @@ import (
 	"alicectl/testenv/account"
 	"alicectl/testenv/browser"
 	"alicectl/testenv/need"
-	"alicectl/testenv/seat"
 	"alicectl/testenv/sshd"
+	"alicectl/testenv/testuser"
 )
 
 const surfaceName = "oa-surface-0123456789abcdef01234567.localhost"
@@ -244,7 +244,7 @@ func TestTheRelayReachesTheBuiltinRuntimeWhoeverForwards(t *testing.T) {
 			u.Must("--machine", "box", "up")
 			r := u.relay(brisk())
 			address := r.connect("box/default")
-			key := seat.Field(u.Read(box.Home+"/.openalice/state/cli-endpoint.json"), "nonce")
+			key := testuser.Field(u.Read(box.Home+"/.openalice/state/cli-endpoint.json"), "nonce")
 			u.lacks(fmt.Sprint(u.answers(u.get(address+"/api/overview"), http.StatusOK), r.read("status")), key)
 			u.Must("--machine", "box", "restart")
 			u.Until("the new key is used", func() bool { return u.get(address+"/api/overview").status == http.StatusOK })

@@ -16,7 +16,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"alicectl/testenv/browser"
-	"alicectl/testenv/puppet"
+	"alicectl/testenv/fakeruntime"
 )
 
 // tab is a page in headless Chromium.
@@ -176,7 +176,7 @@ func TestATargetsPageRecoversAndReachesNothingElse(t *testing.T) {
 	u := newUser(t)
 	page := tab{u, browser.Start(t)}
 	box, link := u.addMachine("box")
-	puppet.Start(t, u.Seat, puppet.Options{Home: box.Home + "/.openalice", Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	fakeruntime.Start(t, u.User, fakeruntime.Options{Home: box.Home + "/.openalice", Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprint(w, "<!doctype html><h1>the page at "+r.URL.Path)
 	})})
 	r := u.relay(brisk())

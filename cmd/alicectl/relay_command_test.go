@@ -10,11 +10,11 @@ import (
 	"syscall"
 	"testing"
 
-	"alicectl/testenv/seat"
+	"alicectl/testenv/testuser"
 )
 
 // interrupt ends a job that runs until it is told to.
-func (u user) interrupt(job *seat.Job) seat.Result {
+func (u user) interrupt(job *testuser.Job) testuser.Result {
 	u.t.Helper()
 	u.check(job.Process.Signal(syscall.SIGINT))
 	result := job.Finish()
@@ -48,7 +48,7 @@ func TestRelayOpensTheProjectAndLeavesItRunning(t *testing.T) {
 	u.contains(address, "http://lab-", ".localhost:")
 	u.equal("the answer", u.get(address).body, "lab")
 	file := started.Field("result.tokenFile")
-	token := seat.Field(u.Read(file), "token")
+	token := testuser.Field(u.Read(file), "token")
 	if info, err := os.Stat(file); err != nil || info.Mode().Perm() != 0o600 {
 		t.Fatalf("the token file is %v (%v)", info, err)
 	}
@@ -71,7 +71,7 @@ func TestRelayWithoutARunningDefaultOpensTheDashboard(t *testing.T) {
 	job := u.Start("relay", "--plain-host", "--port", u.FreePort())
 	launcher := strings.TrimPrefix(opened(), "file://")
 	access := u.Read(strings.TrimSuffix(launcher, "html") + "json")
-	control, token := seat.Field(access, "url"), seat.Field(access, "token")
+	control, token := testuser.Field(access, "url"), testuser.Field(access, "token")
 	u.contains(u.Read(launcher), control+"/#token="+token)
 
 	u.runNamed("first", u.defaultHome(""), 0)
@@ -110,10 +110,10 @@ func TestWatchTellsTheTerminalAndTheWebhook(t *testing.T) {
 		if len(posts) > 0 {
 			posted = <-posts
 		}
-		return seat.Field(posted, "state") == "absent"
+		return testuser.Field(posted, "state") == "absent"
 	})
-	u.equal("the posted project", seat.Field(posted, "machine")+"/"+seat.Field(posted, "project"), "box/default")
-	all.Await(`"id":"` + seat.Field(posted, "id") + `"`)
+	u.equal("the posted project", testuser.Field(posted, "machine")+"/"+testuser.Field(posted, "project"), "box/default")
+	all.Await(`"id":"` + testuser.Field(posted, "id") + `"`)
 
 	u.Must("machine", "disable", "box", "--yes")
 	both("box is disabled (was online)")
@@ -122,7 +122,7 @@ func TestWatchTellsTheTerminalAndTheWebhook(t *testing.T) {
 	result := u.interrupt(all)
 	u.lacks(result.Stdout+result.Stderr, "s3cret")
 	for line := range strings.Lines(result.Stdout) {
-		u.equal("a line's schema", seat.Field(line, "schemaVersion"), "1")
+		u.equal("a line's schema", testuser.Field(line, "schemaVersion"), "1")
 	}
 }
 
@@ -131,7 +131,7 @@ func TestWatchPostsAlthoughItsOutputCannotBeWritten(t *testing.T) {
 	runtime := u.runNamed("first", u.defaultHome(""), 0)
 	var stopped atomic.Bool
 	webhook := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
-		if body, _ := io.ReadAll(r.Body); seat.Field(string(body), "state") == "absent" {
+		if body, _ := io.ReadAll(r.Body); testuser.Field(string(body), "state") == "absent" {
 			stopped.Store(true)
 		}
 	}))

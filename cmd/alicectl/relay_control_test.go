@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"alicectl/testenv/seat"
+	"alicectl/testenv/testuser"
 )
 
 func TestTheControlPortIsTheOwnersAlone(t *testing.T) {
@@ -57,7 +57,7 @@ func TestEventsTellOfEachChange(t *testing.T) {
 	next := func() string {
 		for lines.Scan() {
 			if data, found := strings.CutPrefix(lines.Text(), "data: "); found {
-				return seat.Field(data, "targetUrl")
+				return testuser.Field(data, "targetUrl")
 			}
 		}
 		return "the end of the stream"
@@ -98,14 +98,14 @@ func TestADuplicateDeliveryChangesNothing(t *testing.T) {
 func TestACommandProviderIsJudgedByItsAgent(t *testing.T) {
 	u := newUser(t)
 	program := u.Dir + "/bin/app"
-	u.Write(program, "#!/bin/sh\nexec standin serve \"$1\"\n")
+	u.Write(program, "#!/bin/sh\nexec fakealice serve \"$1\"\n")
 	u.Must("config", "set", "command", "app {port}")
 	u.Must("config", "set", "healthPath", "/healthz")
 	u.Must("up", "--port", u.FreePort())
 	r := u.relay(brisk())
 	u.answers(u.get(r.connect("local/default")+"/healthz"), http.StatusOK)
-	u.Write(u.defaultHome("standin-hold"), "")
+	u.Write(u.defaultHome("fakealice-hold"), "")
 	r.awaitStatus("targetHealth", "unreachable")
-	u.remove(u.defaultHome("standin-hold"))
+	u.remove(u.defaultHome("fakealice-hold"))
 	r.awaitStatus("targetHealth", "healthy")
 }

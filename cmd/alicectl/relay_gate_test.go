@@ -15,14 +15,14 @@ import (
 	"github.com/coder/websocket"
 
 	"alicectl/agent/api"
-	"alicectl/testenv/puppet"
+	"alicectl/testenv/fakeruntime"
 )
 
 // behindGate selects a local Runtime that handler serves.
-func behindGate(t *testing.T, handler http.HandlerFunc) (r rig, address string, runtime *puppet.Runtime) {
+func behindGate(t *testing.T, handler http.HandlerFunc) (r rig, address string, runtime *fakeruntime.Runtime) {
 	t.Helper()
 	u := newUser(t)
-	runtime = puppet.Start(t, u.Seat, puppet.Options{Home: u.defaultHome(""), Handler: handler})
+	runtime = fakeruntime.Start(t, u.User, fakeruntime.Options{Home: u.defaultHome(""), Handler: handler})
 	r = u.relay(idle())
 	return r, r.connect("local/default"), runtime
 }
@@ -144,8 +144,8 @@ func TestStreamsAreUnbufferedAndEndWithTheForward(t *testing.T) {
 			_ = socket.Write(t.Context(), kind, data)
 		}
 	})
-	puppet.Start(t, u.Seat, puppet.Options{Home: u.defaultHome(""), Handler: handler})
-	puppet.Start(t, u.Seat, puppet.Options{Home: box.Home + "/.openalice", Handler: handler})
+	fakeruntime.Start(t, u.User, fakeruntime.Options{Home: u.defaultHome(""), Handler: handler})
+	fakeruntime.Start(t, u.User, fakeruntime.Options{Home: box.Home + "/.openalice", Handler: handler})
 	r := u.relay(idle())
 	ctx, cancel := context.WithTimeout(t.Context(), 90*time.Second)
 	defer cancel()

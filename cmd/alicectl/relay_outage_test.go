@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"alicectl/testenv/puppet"
+	"alicectl/testenv/fakeruntime"
 	"alicectl/testenv/shape"
 	"alicectl/testenv/sshd"
 )
@@ -147,7 +147,7 @@ func TestARefusedLoginIsNotHammered(t *testing.T) {
 
 func TestARequestThatFindsNoConnectionWaitsForTheNewRuntime(t *testing.T) {
 	u := newUser(t)
-	old := puppet.Start(t, u.Seat, puppet.Options{Home: u.defaultHome(""), Port: u.reservedPort(), Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+	old := fakeruntime.Start(t, u.User, fakeruntime.Options{Home: u.defaultHome(""), Port: u.reservedPort(), Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Connection", "close") // so that the next request must dial
 	})})
 	timing := idle()
@@ -156,7 +156,7 @@ func TestARequestThatFindsNoConnectionWaitsForTheNewRuntime(t *testing.T) {
 	address := r.connect("local/default")
 	u.answers(u.get(address), http.StatusOK)
 	old.Stop()
-	puppet.Start(t, u.Seat, puppet.Options{Home: u.defaultHome(""), Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	fakeruntime.Start(t, u.User, fakeruntime.Options{Home: u.defaultHome(""), Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		_, _ = w.Write(body)
 	})})

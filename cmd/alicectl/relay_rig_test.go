@@ -18,8 +18,8 @@ import (
 	"alicectl/origin"
 	"alicectl/origin/relay"
 	"alicectl/origin/tunnel"
-	"alicectl/testenv/puppet"
-	"alicectl/testenv/seat"
+	"alicectl/testenv/fakeruntime"
+	"alicectl/testenv/testuser"
 )
 
 // never is a timing that a test does not reach.
@@ -65,7 +65,7 @@ func (d *desk) Ask(context.Context, string, bool) (string, error) {
 
 func (u user) relay(timing tunnel.Timing) rig {
 	u.t.Helper()
-	self := agent.Options{Environ: u.Env, Executable: programs.Path("alicectl"), Build: api.Build{Version: api.Release, Identity: seat.Identity}}
+	self := agent.Options{Environ: u.Env, Executable: programs.Path("alicectl"), Build: api.Build{Version: api.Release, Identity: testuser.Identity}}
 	local, err := agent.New(self)
 	u.check(err)
 	prompter := new(desk)
@@ -80,7 +80,7 @@ func (u user) relay(timing tunnel.Timing) rig {
 	})
 	u.check(err)
 	u.t.Cleanup(running.Close)
-	return rig{user: u, Relay: running, origin: o, desk: prompter, token: seat.Field(u.Read(running.Access.File), "token")}
+	return rig{user: u, Relay: running, origin: o, desk: prompter, token: testuser.Field(u.Read(running.Access.File), "token")}
 }
 
 func (u user) check(err error) {
@@ -100,14 +100,14 @@ func (u user) newProject(machine, key string) string {
 
 // named is a Runtime that answers every request with its name, and counts them.
 type named struct {
-	*puppet.Runtime
+	*fakeruntime.Runtime
 	requests *atomic.Int64
 }
 
 func (u user) runNamed(name, home string, port int) named {
 	u.t.Helper()
 	requests := new(atomic.Int64)
-	return named{requests: requests, Runtime: puppet.Start(u.t, u.Seat, puppet.Options{Home: home, Port: port, Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+	return named{requests: requests, Runtime: fakeruntime.Start(u.t, u.User, fakeruntime.Options{Home: home, Port: port, Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		requests.Add(1)
 		fmt.Fprint(w, name)
 	})})}
@@ -120,7 +120,7 @@ type reply struct {
 	body   string
 }
 
-func (r reply) field(path string) string { return seat.Field(r.body, path) }
+func (r reply) field(path string) string { return testuser.Field(r.body, path) }
 
 // loopback resolves every name as a browser resolves those under localhost.
 func loopback() *http.Transport {

@@ -8,7 +8,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/origin/tunnel"
-	"alicectl/testenv/puppet"
+	"alicectl/testenv/fakeruntime"
 )
 
 func TestASwitchChecksFirstAndClosesTheOldForward(t *testing.T) {
@@ -25,7 +25,7 @@ func TestASwitchChecksFirstAndClosesTheOldForward(t *testing.T) {
 		u.equal("the old address's answer", u.get(old).body, "first")
 	}
 	keptOld("ENOTRUNNING")
-	impostor := puppet.Start(t, u.Seat, puppet.Options{Home: second, ProjectID: "alice-project-someoneelse"})
+	impostor := fakeruntime.Start(t, u.User, fakeruntime.Options{Home: second, ProjectID: "alice-project-someoneelse"})
 	keptOld("EIDENTITY")
 	impostor.Stop()
 	lab := u.runNamed("second", second, 0)

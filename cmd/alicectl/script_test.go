@@ -9,8 +9,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"alicectl/testenv/seat"
 	"alicectl/testenv/sshd"
+	"alicectl/testenv/testuser"
 )
 
 // TestScripts runs the transcripts in testdata. Besides testscript's own commands they have:
@@ -28,7 +28,7 @@ func TestScripts(t *testing.T) {
 		Dir:                 "testdata",
 		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
-			s := &script{Seat: seat.New(env.T().(testing.TB), programs), machines: map[string]*sshd.Machine{}, logins: map[string]int{}}
+			s := &script{User: testuser.New(env.T().(testing.TB), programs), machines: map[string]*sshd.Machine{}, logins: map[string]int{}}
 			env.Values[scriptKey{}] = s
 			env.Vars = append(append(env.Vars, s.Env...), "CONFIG="+s.Home+"/.config/openalice", "SEAT="+s.Dir, "PROGRAMS="+string(programs))
 			return nil
@@ -44,7 +44,7 @@ func TestScripts(t *testing.T) {
 type scriptKey struct{}
 
 type script struct {
-	*seat.Seat
+	*testuser.User
 	machines map[string]*sshd.Machine
 	logins   map[string]int
 }
@@ -72,7 +72,7 @@ func (*script) exits(ts *testscript.TestScript, args []string) {
 }
 
 func lastField(ts *testscript.TestScript, path string) string {
-	return seat.Result{Stdout: ts.ReadFile("stdout"), Stderr: ts.ReadFile("stderr")}.Field(path)
+	return testuser.Result{Stdout: ts.ReadFile("stdout"), Stderr: ts.ReadFile("stderr")}.Field(path)
 }
 
 func (*script) json(ts *testscript.TestScript, args []string) {

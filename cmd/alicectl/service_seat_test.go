@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"testing"
 
-	"alicectl/testenv/seat"
+	"alicectl/testenv/testuser"
 )
 
 // serviceUser is a user who is never root, and whose systemd is a stand-in.
@@ -35,13 +35,13 @@ func newServiceUser(t *testing.T) serviceUser {
 	return u
 }
 
-func (u serviceUser) Run(args ...string) seat.Result {
+func (u serviceUser) Run(args ...string) testuser.Result {
 	u.t.Helper()
 	return u.Start(args...).Finish()
 }
 
 // Start gives all the seat's files to nobody, if the test is root's, and starts alicectl as their owner.
-func (u serviceUser) Start(args ...string) *seat.Job {
+func (u serviceUser) Start(args ...string) *testuser.Job {
 	u.t.Helper()
 	cmd := u.Command("alicectl", args...)
 	if os.Getuid() == 0 {
@@ -58,7 +58,7 @@ func (u serviceUser) Start(args ...string) *seat.Job {
 }
 
 // exits runs a command, and checks its exit status and words of its output.
-func (u serviceUser) exits(status int, line string, said ...string) seat.Result {
+func (u serviceUser) exits(status int, line string, said ...string) testuser.Result {
 	u.t.Helper()
 	result := u.Run(words(line)...)
 	if result.Status != status {
@@ -95,7 +95,7 @@ func (u serviceUser) awaitFinalExit(status string) {
 }
 
 // awaitSupervised waits until a Runtime is ready under a process of the service, and returns the status.
-func (u serviceUser) awaitSupervised(other func(seat.Result) bool) (status seat.Result) {
+func (u serviceUser) awaitSupervised(other func(testuser.Result) bool) (status testuser.Result) {
 	u.t.Helper()
 	u.Until("the service has a Runtime", func() bool {
 		status = u.exits(0, "status --json --wait 30")

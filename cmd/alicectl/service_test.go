@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"alicectl/agent/proc"
-	"alicectl/testenv/seat"
 	"alicectl/testenv/sshd"
+	"alicectl/testenv/testuser"
 )
 
 const (
@@ -17,7 +17,7 @@ const (
 	servicePID  = "result.service.pid"
 )
 
-func (u serviceUser) processAt(status seat.Result, field string) proc.Process {
+func (u serviceUser) processAt(status testuser.Result, field string) proc.Process {
 	u.t.Helper()
 	pid, _ := strconv.Atoi(status.Field(field))
 	process, found := proc.Find(pid)
@@ -50,7 +50,7 @@ func TestAServiceTakesOverARuntimeAndBringsItBack(t *testing.T) {
 			u.signal(u.processAt(status, blow.field), blow.signal)
 			u.Until("the old UTA is gone", func() bool { return !uta.Alive() })
 		}
-		status = u.awaitSupervised(func(now seat.Result) bool { return now.Field(guardianPID) != before.Field(guardianPID) })
+		status = u.awaitSupervised(func(now testuser.Result) bool { return now.Field(guardianPID) != before.Field(guardianPID) })
 		u.equal("the address", status.Field("result.status.endpoints.web"), "http://127.0.0.1:"+port)
 	}
 	u.equal("the setting", u.processAt(status, guardianPID).Environ().Get("BROKER_KEY"), "hunter2")
@@ -62,16 +62,16 @@ func TestAServiceThatWasKilledKeepsItsRuntimeOrClearsItsOrphans(t *testing.T) {
 	u.install("--port " + u.FreePort())
 	first := u.exits(0, "status --json")
 	u.signal(u.processAt(first, servicePID), syscall.SIGKILL)
-	second := u.awaitSupervised(func(now seat.Result) bool { return now.Field(servicePID) != first.Field(servicePID) })
+	second := u.awaitSupervised(func(now testuser.Result) bool { return now.Field(servicePID) != first.Field(servicePID) })
 	u.equal("the Guardian", second.Field(guardianPID), first.Field(guardianPID))
 
 	// SIGABRT ends a Go program as a panic does.
 	u.signal(u.processAt(second, servicePID), syscall.SIGABRT)
-	second = u.awaitSupervised(func(now seat.Result) bool { return now.Field(servicePID) != second.Field(servicePID) })
+	second = u.awaitSupervised(func(now testuser.Result) bool { return now.Field(servicePID) != second.Field(servicePID) })
 
 	uta := u.processAt(second, "result.status.componentDetail.uta.pid")
 	u.signal(u.processAt(second, guardianPID), syscall.SIGKILL)
-	u.awaitSupervised(func(now seat.Result) bool { return now.Field(guardianPID) != first.Field(guardianPID) })
+	u.awaitSupervised(func(now testuser.Result) bool { return now.Field(guardianPID) != first.Field(guardianPID) })
 	if uta.Alive() {
 		t.Fatal("the orphaned UTA trades beside the new one")
 	}

@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"alicectl/agent/proc"
-	"alicectl/testenv/seat"
 	"alicectl/testenv/sshd"
+	"alicectl/testenv/testuser"
 )
 
 func TestAFailedStartSaysWhyWithThisRunsRedactedLog(t *testing.T) {
@@ -23,15 +23,15 @@ func TestAFailedStartSaysWhyWithThisRunsRedactedLog(t *testing.T) {
 			return
 		}
 		u.Write(u.defaultHome("logs/server.log"), "from an earlier run\n")
-		u.Write(u.defaultHome("standin-fail"), "the broker refused apiKey=hunter2hunter2 \x1b[2J")
+		u.Write(u.defaultHome("fakealice-fail"), "the broker refused apiKey=hunter2hunter2 \x1b[2J")
 		u.Must("config", "set", "port", u.FreePort())
 		failed := u.Run("up")
 		u.contains(failed.Stderr, "before it was ready", "| Error: the broker refused", `\x1b[2J`, "server.log")
 		u.lacks(failed.Stderr, "hunter2", "\x1b", "earlier run")
 		u.wantNothingLeft()
 
-		u.remove(u.defaultHome("standin-fail"))
-		u.Write(u.defaultHome("standin-hold"), "")
+		u.remove(u.defaultHome("fakealice-fail"))
+		u.Write(u.defaultHome("fakealice-hold"), "")
 		u.fails(1, "ETIMEDOUT", words("up --wait 1"), "not ready within 1s")
 		u.wantNothingLeft()
 	})
@@ -61,7 +61,7 @@ func TestTheGuardiansEnvironment(t *testing.T) {
 	app := u.Checkout("app")
 	node := u.Dir + "/version-manager/node"
 	u.remove(u.Dir + "/bin/node")
-	u.Link(programs.Path("standin"), node)
+	u.Link(programs.Path("fakealice"), node)
 	// Only the login shell knows where Node is. One on the system's PATH must be too old to be chosen.
 	u.Write(u.Home+"/.profile", "echo Welcome\nPATH="+u.Dir+"/version-manager\n")
 	u.Env = append(u.Env.With("PATH", string(programs)), "SHELL=/bin/sh", "OPENALICE_DISABLE_AUTH=1", "OPENALICE_TAKEOVER=1", "OPENALICE_TRADING_MODE=readonly")
@@ -105,7 +105,7 @@ func TestTheCommandProviderPassesTheHomeAsText(t *testing.T) {
 	home := u.Dir + `/it's a "home" $(touch pwned) ; é`
 	u.Must("create", "alice-project", "--name", "odd", "--home", home, "--yes")
 	u.Must("project", "use", "odd")
-	u.Must("config", "set", "command", `standin serve {port} {home} "in {home}" 'in {home}'`)
+	u.Must("config", "set", "command", `fakealice serve {port} {home} "in {home}" 'in {home}'`)
 	u.Must("config", "set", "healthPath", "/healthz")
 	u.Must("up", "--port", u.FreePort())
 	u.contains(u.Read(home+"/logs/server.log"), "arguments: ["+strconv.Quote(home)+" "+strconv.Quote("in "+home)+" "+strconv.Quote("in "+home)+"]")
@@ -116,27 +116,27 @@ func TestTheCommandProviderPassesTheHomeAsText(t *testing.T) {
 
 func TestOurGuardianRestartsACrashedChild(t *testing.T) {
 	u := newUser(t)
-	u.Must("config", "set", "command", "exec standin serve {port}")
+	u.Must("config", "set", "command", "exec fakealice serve {port}")
 	u.Must("up", "--port", u.FreePort())
 	guardian, web := u.status("owner.pid"), u.status("endpoints.web")
 
-	u.Write(u.defaultHome("standin-fail"), "not yet")
+	u.Write(u.defaultHome("fakealice-fail"), "not yet")
 	u.signal(u.process("componentDetail.alice.pid"), syscall.SIGKILL)
 	u.Until("it has failed again", func() bool { return strings.Contains(u.Read(u.defaultHome("logs/server.log")), "restart 2 follows") })
 	u.wantClass("unhealthy")
 	u.fails(1, "EOWNED", words("up"), "restart")
 
-	u.remove(u.defaultHome("standin-fail"))
+	u.remove(u.defaultHome("fakealice-fail"))
 	u.awaitClass("running")
 	u.equal("the Guardian", u.status("owner.pid"), guardian)
 	u.equal("the address", u.status("endpoints.web"), web)
-	u.equal("the writer's lock", seat.Field(u.Read(u.defaultHome("state/runtime.lock/owner.json")), "pid"), u.status("componentDetail.alice.pid"))
+	u.equal("the writer's lock", testuser.Field(u.Read(u.defaultHome("state/runtime.lock/owner.json")), "pid"), u.status("componentDetail.alice.pid"))
 }
 
 func TestDownKillsAStubbornGroupAndSparesWhatWasDetached(t *testing.T) {
 	u := newUser(t)
-	u.Write(u.defaultHome("standin-stubborn"), "")
-	u.Must("config", "set", "command", "standin detach & sleep 600 & standin serve {port}; true")
+	u.Write(u.defaultHome("fakealice-stubborn"), "")
+	u.Must("config", "set", "command", "fakealice detach & sleep 600 & fakealice serve {port}; true")
 	u.Must("up", "--port", u.FreePort())
 	u.Until("it has detached", func() bool { return strings.Contains(u.Read(u.defaultHome("logs/server.log")), "detached") })
 	u.Must("down")
@@ -159,8 +159,8 @@ func TestTheBuiltinRuntimeServesItsProject(t *testing.T) {
 		body, _ := io.ReadAll(response.Body)
 		return string(body)
 	}
-	u.equal("the id", seat.Field(get("/api/alice-project"), "project.id"), u.status("aliceProject.id"))
-	u.equal("authed", seat.Field(get("/api/auth/status"), "authed"), "true")
+	u.equal("the id", testuser.Field(get("/api/alice-project"), "project.id"), u.status("aliceProject.id"))
+	u.equal("authed", testuser.Field(get("/api/auth/status"), "authed"), "true")
 	u.contains(get("/"), "built-in Runtime")
 }
 
@@ -237,7 +237,7 @@ func TestInterruptingARestartDoesNotLeaveTheProjectDown(t *testing.T) {
 		// A second Ctrl+C gives up the wait for readiness, and still not the start.
 		for presses := 1; presses <= 2; presses++ {
 			old := u.process("owner.pid")
-			u.Write(home+"/standin-linger", "")
+			u.Write(home+"/fakealice-linger", "")
 			restart := u.Start("restart")
 			u.awaitClass("stopping")
 			origin, _ := proc.Find(restart.Process.Pid)
@@ -246,7 +246,7 @@ func TestInterruptingARestartDoesNotLeaveTheProjectDown(t *testing.T) {
 			if presses == 2 {
 				u.signal(origin, syscall.SIGINT)
 			}
-			u.remove(home + "/standin-linger")
+			u.remove(home + "/fakealice-linger")
 			restart.Finish()
 			u.Until("the old Guardian is gone", func() bool { return !old.Alive() })
 			u.awaitClass("running")

@@ -14,7 +14,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/testenv/need"
-	"alicectl/testenv/seat"
+	"alicectl/testenv/testuser"
 )
 
 const brokerSecret = "hunter2hunter2"
@@ -94,7 +94,7 @@ func TestTransferResumesAndHoldsTheSource(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	stalled := func() *seat.Job {
+	stalled := func() *testuser.Job {
 		job := u.Start(command...)
 		u.Until("the source is held", func() bool { return strings.Contains(u.Run("status", "--json").Stdout, strconv.Itoa(job.Process.Pid)) })
 		return job
@@ -179,7 +179,7 @@ func TestVariablesThatStayBehindAreNamedAndNeverShown(t *testing.T) {
 	for _, said := range []string{plan.Stdout, backup.Stderr, restore.Stderr, done.Field("plan.notes")} {
 		u.contains(said, names)
 	}
-	for _, result := range []seat.Result{plan, backup, restore, done} {
+	for _, result := range []testuser.Result{plan, backup, restore, done} {
 		u.lacks(result.Stdout+result.Stderr, brokerSecret, "readonly")
 	}
 }

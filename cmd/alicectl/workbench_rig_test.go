@@ -17,23 +17,23 @@ import (
 	"alicectl/origin/relay"
 	"alicectl/origin/tunnel"
 	"alicectl/origin/workbench"
-	"alicectl/testenv/seat"
+	"alicectl/testenv/testuser"
 )
 
-// sitter is a user at a workbench that runs in this process, on a simulated screen.
-type sitter struct {
+// tuiDriver is a user at a workbench that runs in this process, on a simulated screen.
+type tuiDriver struct {
 	user
-	screen *filmed
+	screen *recordingScreen
 	left   chan struct{}
 }
 
-// filmed is a screen whose latest frame can be read while the workbench is busy.
-type filmed struct {
+// recordingScreen is a screen whose latest frame can be read while the workbench is busy.
+type recordingScreen struct {
 	tcell.SimulationScreen
 	latest atomic.Pointer[string]
 }
 
-func (f *filmed) Show() {
+func (f *recordingScreen) Show() {
 	f.SimulationScreen.Show()
 	var text strings.Builder
 	width, height := f.Size()
@@ -48,9 +48,9 @@ func (f *filmed) Show() {
 	f.latest.Store(new(text.String()))
 }
 
-func (u user) sit(launch workbench.Launch, environ ...string) sitter {
+func (u user) sit(launch workbench.Launch, environ ...string) tuiDriver {
 	u.t.Helper()
-	self := agent.Options{Environ: slices.Concat(u.Env, environ), Executable: programs.Path("alicectl"), Build: api.Build{Version: api.Release, Identity: seat.Identity}}
+	self := agent.Options{Environ: slices.Concat(u.Env, environ), Executable: programs.Path("alicectl"), Build: api.Build{Version: api.Release, Identity: testuser.Identity}}
 	must := func(err error) {
 		if err != nil {
 			u.t.Fatal(err)
@@ -58,7 +58,7 @@ func (u user) sit(launch workbench.Launch, environ ...string) sitter {
 	}
 	local, err := agent.New(self)
 	must(err)
-	desk := workbench.NewDesk()
+	desk := workbench.NewPrompter()
 	o, err := origin.New(origin.Options{
 		Environ: self.Environ, Executable: self.Executable, Build: self.Build, FleetLimit: time.Minute, Prompter: desk, Watch: desk.Watch,
 		ServeLocal: func(pipe io.ReadWriteCloser) error { return local.Serve(context.Background(), pipe) },
@@ -71,7 +71,7 @@ func (u user) sit(launch workbench.Launch, environ ...string) sitter {
 	})
 	must(err)
 	u.t.Cleanup(running.Close)
-	s := sitter{user: u, screen: &filmed{SimulationScreen: tcell.NewSimulationScreen("UTF-8")}, left: make(chan struct{})}
+	s := tuiDriver{user: u, screen: &recordingScreen{SimulationScreen: tcell.NewSimulationScreen("UTF-8")}, left: make(chan struct{})}
 	s.screen.latest.Store(new(""))
 	must(s.screen.Init())
 	s.screen.SetSize(80, 24)
@@ -86,12 +86,12 @@ func (u user) sit(launch workbench.Launch, environ ...string) sitter {
 	return s
 }
 
-func (s sitter) post(event tcell.Event) {
+func (s tuiDriver) post(event tcell.Event) {
 	s.screen.PostEventWait(event) //nolint:staticcheck // its successor drops the event when the queue is full
 }
 
 // whenIdle runs look on the workbench's own goroutine, once what was pressed has been done.
-func (s sitter) whenIdle(look func()) {
+func (s tuiDriver) whenIdle(look func()) {
 	s.t.Helper()
 	looked := make(chan struct{})
 	s.post(tcell.NewEventInterrupt(workbench.WhenIdle(func() { look(); close(looked) })))
@@ -104,17 +104,17 @@ func (s sitter) whenIdle(look func()) {
 	}
 }
 
-func (s sitter) read() (screen string) {
+func (s tuiDriver) read() (screen string) {
 	s.t.Helper()
 	s.whenIdle(func() { screen = s.glance() })
 	return screen
 }
 
 // glance does not wait for idle.
-func (s sitter) glance() string { return *s.screen.latest.Load() }
+func (s tuiDriver) glance() string { return *s.screen.latest.Load() }
 
 // send presses each named key, and types any other word.
-func (s sitter) send(keys ...string) {
+func (s tuiDriver) send(keys ...string) {
 	for _, key := range keys {
 		named := false
 		for code, name := range tcell.KeyNames {
@@ -132,14 +132,14 @@ func (s sitter) send(keys ...string) {
 }
 
 // drain returns once the keys so far have been handled, by sending more empty events than the queues hold.
-func (s sitter) drain() {
+func (s tuiDriver) drain() {
 	for range 200 {
 		s.post(tcell.NewEventInterrupt(nil))
 	}
 }
 
 // press waits for idle after each key, and returns the screen.
-func (s sitter) press(keys ...string) (screen string) {
+func (s tuiDriver) press(keys ...string) (screen string) {
 	s.t.Helper()
 	for _, key := range keys {
 		s.send(key)
@@ -148,7 +148,7 @@ func (s sitter) press(keys ...string) (screen string) {
 	return screen
 }
 
-func (s sitter) paste(text string) string {
+func (s tuiDriver) paste(text string) string {
 	s.t.Helper()
 	s.post(tcell.NewEventPaste(true))
 	s.send(text, "Enter")
@@ -157,7 +157,7 @@ func (s sitter) paste(text string) string {
 }
 
 // click clicks that many columns to the right of where text begins.
-func (s sitter) click(text string, right int) string {
+func (s tuiDriver) click(text string, right int) string {
 	s.t.Helper()
 	screen := s.read()
 	s.contains(screen, text)
@@ -168,7 +168,7 @@ func (s sitter) click(text string, right int) string {
 	return s.read()
 }
 
-func (s sitter) resize(width, height int) string {
+func (s tuiDriver) resize(width, height int) string {
 	s.t.Helper()
 	s.whenIdle(func() { s.screen.SetSize(width, height) })
 	s.post(tcell.NewEventResize(width, height))
@@ -176,12 +176,12 @@ func (s sitter) resize(width, height int) string {
 }
 
 // await is for what comes by polling, and not by a key. Runs of spaces count as one.
-func (s sitter) await(texts ...string) string {
+func (s tuiDriver) await(texts ...string) string {
 	s.t.Helper()
 	return s.awaitBy(s.read, texts...)
 }
 
-func (s sitter) awaitBy(look func() string, texts ...string) (screen string) {
+func (s tuiDriver) awaitBy(look func() string, texts ...string) (screen string) {
 	s.t.Helper()
 	shown := false
 	defer func() {

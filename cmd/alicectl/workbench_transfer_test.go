@@ -17,7 +17,7 @@ import (
 )
 
 // look logs a screen, for -v to show, and checks its words however they are wrapped.
-func (s sitter) look(screen string, texts ...string) {
+func (s tuiDriver) look(screen string, texts ...string) {
 	s.t.Helper()
 	s.t.Log("\n" + screen)
 	s.contains(strings.Join(strings.Fields(strings.ReplaceAll(screen, "│", " ")), " "), texts...)

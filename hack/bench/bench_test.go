@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"alicectl/testenv/need"
-	"alicectl/testenv/seat"
+	"alicectl/testenv/testuser"
 )
 
 // BenchmarkTargets runs each scenario at the usual size and at ten times it. A scenario
@@ -60,7 +60,7 @@ func (t trial) part(name string, run func(trial)) {
 }
 
 // newSeat uses the programs in bin, which are built as users get them.
-func (t trial) newSeat() *seat.Seat {
+func (t trial) newSeat() *testuser.User {
 	t.Helper()
 	bin, err := filepath.Abs("../../bin")
 	if err == nil {
@@ -69,5 +69,5 @@ func (t trial) newSeat() *seat.Seat {
 	if err != nil {
 		t.Fatalf("run make build first: %v", err)
 	}
-	return seat.New(t, seat.Programs(bin))
+	return testuser.New(t, testuser.Programs(bin))
 }

@@ -5,11 +5,11 @@ import (
 	"strconv"
 	"strings"
 
-	"alicectl/testenv/seat"
+	"alicectl/testenv/testuser"
 )
 
 // fillHome writes 200 Workspaces, 5,000 Issues and 100,000 Inbox entries, times scale. All but the newest entries are read.
-func fillHome(s *seat.Seat, scale int) {
+func fillHome(s *testuser.User, scale int) {
 	home := s.Home + "/.openalice"
 	workspaces, entries := 200*scale, 100_000*scale
 	var rows []string

@@ -9,13 +9,13 @@ import (
 
 	"alicectl/agent/logs"
 	"alicectl/testenv/need"
-	"alicectl/testenv/seat"
+	"alicectl/testenv/testuser"
 )
 
 // usualProjects is how many a machine has registered.
 const usualProjects = 5
 
-func (t trial) createProjects(s *seat.Seat, selectors ...string) {
+func (t trial) createProjects(s *testuser.User, selectors ...string) {
 	for i := range usualProjects*t.scale - 1 {
 		key := fmt.Sprint("p", i)
 		s.Must(append([]string{"create", "alice-project", "--yes", "--name", key, "--home", "~/" + key}, selectors...)...)
@@ -23,7 +23,7 @@ func (t trial) createProjects(s *seat.Seat, selectors ...string) {
 }
 
 // openalice is the arguments with which env runs OpenAlice's own CLI, or nil. It is only asked to read, and for no update.
-func (t trial) openalice(s *seat.Seat, args ...string) []string {
+func (t trial) openalice(s *testuser.User, args ...string) []string {
 	reference := os.Getenv("OPENALICE_REFERENCE")
 	if reference == "" {
 		return nil
@@ -67,7 +67,7 @@ func localCommands(t trial) {
 	}
 }
 
-func (t trial) agentSizes(s *seat.Seat) {
+func (t trial) agentSizes(s *testuser.User) {
 	for _, platform := range []string{"linux-amd64", "linux-arm64", "darwin-amd64", "darwin-arm64"} {
 		info, err := os.Stat(s.Programs.Path("alice-agent-" + platform))
 		if err != nil {
@@ -81,7 +81,7 @@ func (t trial) agentSizes(s *seat.Seat) {
 func largeLog(t trial) {
 	const line = `{"ts":"2026-01-02T03:04:05.319Z","level":"info","msg":"pool.session_created","scope":"pool","total":1}` + "\n"
 	text := strings.Repeat(line, (1<<20)/len(line))
-	withLog := func(size int64) *seat.Seat {
+	withLog := func(size int64) *testuser.User {
 		s := t.newSeat()
 		path := logs.Path(s.Home + "/.openalice")
 		s.Write(path, "")
@@ -96,7 +96,7 @@ func largeLog(t trial) {
 		return s
 	}
 	// A shell is charged with the reading of a child that it has waited for.
-	kibRead := func(s *seat.Seat) figure {
+	kibRead := func(s *testuser.User) figure {
 		t.run(new(series), s, "sh", "-c", "alicectl logs >/dev/null && cat /proc/$$/io >io; :")
 		return figure{math.Round(t.numberIn(s.Home+"/io", "rchar:") / 1024), "KiB"}
 	}

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"alicectl/testenv/need"
-	"alicectl/testenv/seat"
+	"alicectl/testenv/testuser"
 )
 
 // series is the times of one thing, done again and again.
@@ -34,7 +34,7 @@ func milliseconds(d time.Duration) figure {
 }
 
 // run times one run of a program, which must succeed, and returns its output.
-func (t trial) run(into *series, s *seat.Seat, program string, args ...string) string {
+func (t trial) run(into *series, s *testuser.User, program string, args ...string) string {
 	t.Helper()
 	var out []byte
 	var err error
@@ -48,7 +48,7 @@ func (t trial) run(into *series, s *seat.Seat, program string, args ...string) s
 
 // weigh is run that returns the most memory that the program had resident. It goes through
 // GNU time, since the kernel would charge a child of ours with this process's own peak.
-func (t trial) weigh(into *series, s *seat.Seat, program string, args ...string) figure {
+func (t trial) weigh(into *series, s *testuser.User, program string, args ...string) figure {
 	t.Helper()
 	report := filepath.Join(s.Dir, "peak")
 	t.run(into, s, need.Program(t, "time"), append([]string{"-f", "%M", "-o", report, program}, args...)...)

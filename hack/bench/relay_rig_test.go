@@ -12,22 +12,22 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/probe"
+	"alicectl/testenv/fakeruntime"
 	"alicectl/testenv/need"
-	"alicectl/testenv/puppet"
-	"alicectl/testenv/seat"
 	"alicectl/testenv/shape"
 	"alicectl/testenv/sshd"
+	"alicectl/testenv/testuser"
 )
 
 // relayed is a Runtime on a machine behind OpenSSH's sshd, with the real relay attached to it.
 type relayed struct {
-	*seat.Seat
+	*testuser.User
 	t       trial
 	box     *sshd.Machine
-	runtime *puppet.Runtime
+	runtime *fakeruntime.Runtime
 	// link is nil unless the route is shaped.
 	link   *shape.Proxy
-	job    *seat.Job
+	job    *testuser.Job
 	client *http.Client
 	// address is the target's, and control the relay's.
 	address, control, token string
@@ -56,7 +56,7 @@ func serveBytes() http.HandlerFunc {
 
 func (t trial) newRelayed(way route, handler http.Handler) *relayed {
 	t.Helper()
-	r := &relayed{Seat: t.newSeat(), t: t, client: &http.Client{Transport: &http.Transport{
+	r := &relayed{User: t.newSeat(), t: t, client: &http.Client{Transport: &http.Transport{
 		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
 			_, port, _ := net.SplitHostPort(address)
 			return new(net.Dialer).DialContext(ctx, network, "127.0.0.1:"+port)
@@ -64,13 +64,13 @@ func (t trial) newRelayed(way route, handler http.Handler) *relayed {
 	}}}
 	t.Cleanup(r.client.CloseIdleConnections)
 	r.box, r.link = r.machine("far", way)
-	r.runtime = puppet.Start(t, r.Seat, puppet.Options{Home: r.box.Home + "/.openalice", Handler: handler})
+	r.runtime = fakeruntime.Start(t, r.User, fakeruntime.Options{Home: r.box.Home + "/.openalice", Handler: handler})
 	r.Must("machine", "add", "far", "--label", "far", "--yes")
 	r.job = r.Start("relay", "--machine", "far", "--no-open", "--json")
 	r.job.Await("targetUrl")
 	started := r.job.SoFar()
 	r.address, r.control = started.Field("result.status.targetUrl"), started.Field("result.url")
-	r.token = seat.Field(r.Read(started.Field("result.tokenFile")), "token")
+	r.token = testuser.Field(r.Read(started.Field("result.tokenFile")), "token")
 	return r
 }
 

@@ -14,8 +14,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"alicectl/agent/api"
-	"alicectl/testenv/puppet"
-	"alicectl/testenv/seat"
+	"alicectl/testenv/fakeruntime"
+	"alicectl/testenv/testuser"
 )
 
 const sshForward = "`ssh -L`"
@@ -80,7 +80,7 @@ func relayRecovery(t trial) {
 		for _, breakLink := range []func(){freeze, cut} {
 			breakLink()
 			recoveries.time(func() {
-				r.Until("the forward is open", func() bool { return seat.Field(r.status(), "forwardOpen") == "true" })
+				r.Until("the forward is open", func() bool { return testuser.Field(r.status(), "forwardOpen") == "true" })
 				r.fetch(new(series), r.address, "/1", "")
 			})
 		}
@@ -135,7 +135,7 @@ func relayChurn(t trial) {
 	const usualRounds = 200
 	churn := func(rounds int) (descriptors, goroutines int) {
 		r := t.newRelayed(route{shaped: true}, serveBytes())
-		puppet.Start(t, r.Seat, puppet.Options{Home: r.Home + "/.openalice", Handler: serveBytes()})
+		fakeruntime.Start(t, r.User, fakeruntime.Options{Home: r.Home + "/.openalice", Handler: serveBytes()})
 		for range rounds {
 			r.fetch(new(series), r.control, "/relay/v1/connect", `{"machine":"local","project":"default"}`)
 			r.fetch(new(series), r.control, "/relay/v1/connect", `{"machine":"far","project":"default"}`)

@@ -7,15 +7,15 @@ import (
 	"time"
 
 	"alicectl/testenv/need"
-	"alicectl/testenv/seat"
 	"alicectl/testenv/shape"
 	"alicectl/testenv/sshd"
+	"alicectl/testenv/testuser"
 )
 
 const roundTrip = 50 * time.Millisecond
 
 // farBox is a registered machine, far, with its projects, behind a link with that round trip.
-func (t trial) farBox(s *seat.Seat) (*sshd.Machine, *shape.Proxy) {
+func (t trial) farBox(s *testuser.User) (*sshd.Machine, *shape.Proxy) {
 	t.Helper()
 	need.Program(t, "ssh")
 	box := s.Machine(sshd.Options{OpenSSH: true})
@@ -79,7 +79,7 @@ func frozenLink(t trial) {
 }
 
 // register replaces the seat's machines with one for each SSH alias.
-func register(s *seat.Seat, aliases []string) {
+func register(s *testuser.User, aliases []string) {
 	var entries []string
 	for _, alias := range aliases {
 		entries = append(entries, fmt.Sprintf(`%[1]q:{"displayName":%[1]q,"sshTarget":%[1]q}`, alias))
@@ -88,7 +88,7 @@ func register(s *seat.Seat, aliases []string) {
 }
 
 // fleet registers that many machines, a port each, in front of one sshd, and returns their links.
-func (t trial) fleet(s *seat.Seat, size int) []*shape.Proxy {
+func (t trial) fleet(s *testuser.User, size int) []*shape.Proxy {
 	t.Helper()
 	need.Program(t, "ssh")
 	box := s.Machine(sshd.Options{OpenSSH: true, Config: []string{"MaxStartups 1000"}})

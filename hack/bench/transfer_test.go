@@ -12,9 +12,9 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/testenv/need"
-	"alicectl/testenv/seat"
 	"alicectl/testenv/shape"
 	"alicectl/testenv/sshd"
+	"alicectl/testenv/testuser"
 )
 
 // The shape of a home in real use: 96% of its files are under 64 KiB.
@@ -24,7 +24,7 @@ const (
 )
 
 // writeTree makes that many files, and bytes in proportion. Half of each file is noise, and half is words.
-func writeTree(s *seat.Seat, dir string, files int) {
+func writeTree(s *testuser.User, dir string, files int) {
 	source := rand.NewChaCha8([32]byte{})
 	random := rand.New(source)
 	vocabulary := strings.Fields("the price of NVDA rose fell after earnings order filled limit market position risk review 2026 0.25 1,024")
@@ -47,7 +47,7 @@ func writeTree(s *seat.Seat, dir string, files int) {
 }
 
 // watchAgents samples the memory of the remote agents together, until it is asked for the peak.
-func watchAgents(s *seat.Seat) (peakMiB func() float64) {
+func watchAgents(s *testuser.User) (peakMiB func() float64) {
 	var peak float64
 	var sampler sync.WaitGroup
 	stop := make(chan struct{})

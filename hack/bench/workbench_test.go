@@ -11,9 +11,9 @@ import (
 
 	"github.com/creack/pty"
 
-	"alicectl/testenv/seat"
 	"alicectl/testenv/shape"
 	"alicectl/testenv/sshd"
+	"alicectl/testenv/testuser"
 )
 
 // bigScreen is the workbench in a pseudo-terminal of 200x60.
@@ -23,7 +23,7 @@ type bigScreen struct {
 	tty     *os.File
 }
 
-func (t trial) openWorkbench(s *seat.Seat) *bigScreen {
+func (t trial) openWorkbench(s *testuser.User) *bigScreen {
 	t.Helper()
 	command := s.Command("alicectl")
 	command.Env = append(slices.Clone(command.Env), "TERM=xterm-256color", "COLORTERM=truecolor", "LANG=C.UTF-8")
@@ -71,7 +71,7 @@ func (w *bigScreen) close() {
 }
 
 // crowd registers machines that all lead to one server, each with its own login and agent. Those that hang never answer.
-func (t trial) crowd(s *seat.Seat, answering, hanging int) {
+func (t trial) crowd(s *testuser.User, answering, hanging int) {
 	t.Helper()
 	t.Setenv("ALICECTL_TEST_SSHD", "embedded")
 	server := s.Machine(sshd.Options{})

@@ -6,11 +6,11 @@ import (
 	"time"
 
 	"alicectl/probe"
+	"alicectl/testenv/faketb"
 	"alicectl/testenv/need"
-	"alicectl/testenv/seat"
 	"alicectl/testenv/shape"
 	"alicectl/testenv/sshd"
-	"alicectl/testenv/stage"
+	"alicectl/testenv/testuser"
 )
 
 const (
@@ -54,7 +54,7 @@ func cast() []machine {
 }
 
 // populate starts and registers the machines, and returns the link to the one that drops out.
-func populate(ctx context.Context, host *stage.Stage, user *seat.Seat) (last *shape.Proxy) {
+func populate(ctx context.Context, host *faketb.Stage, user *testuser.User) (last *shape.Proxy) {
 	var shaped string
 	for _, m := range cast() {
 		server := user.Machine(sshd.Options{Alias: m.name})
@@ -75,7 +75,7 @@ func populate(ctx context.Context, host *stage.Stage, user *seat.Seat) (last *sh
 	return last
 }
 
-func (p project) create(user *seat.Seat, machine string) {
+func (p project) create(user *testuser.User, machine string) {
 	user.Must("--machine", machine, "create", "alice-project", "--name", p.key, "--home", "~/"+p.key, "--yes")
 	if p.workspace == "" {
 		return

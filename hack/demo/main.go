@@ -16,14 +16,14 @@ import (
 
 	"golang.org/x/term"
 
+	"alicectl/testenv/faketb"
 	"alicectl/testenv/need"
-	"alicectl/testenv/seat"
-	"alicectl/testenv/stage"
+	"alicectl/testenv/testuser"
 )
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
-	err := stage.Run(func(host *stage.Stage) { play(ctx, host) })
+	err := faketb.Run(func(host *faketb.Stage) { play(ctx, host) })
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "demo:", err)
@@ -31,14 +31,14 @@ func main() {
 	}
 }
 
-func play(ctx context.Context, host *stage.Stage) {
+func play(ctx context.Context, host *faketb.Stage) {
 	if !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stdout.Fd())) {
 		host.Fatalf("the workbench needs a terminal; without one, try bin/alicectl up, and then status and down")
 	}
 	self, err := os.Executable()
 	host.Must(err)
 	host.Must(os.Setenv("ALICECTL_TEST_SSHD", "embedded"))
-	user := seat.New(host, seat.Programs(filepath.Dir(self)))
+	user := testuser.New(host, testuser.Programs(filepath.Dir(self)))
 	if git := need.Find("git"); git != "" { // the seat's PATH has only the system's programs
 		user.Link(git, filepath.Join(user.Dir, "bin", "git"))
 	}
@@ -74,7 +74,7 @@ func terminalSettings() []string {
 }
 
 // browserScript opens the user's own browser outside the seat, so that it has its profile and outlives the demo.
-func browserScript(user *seat.Seat) string {
+func browserScript(user *testuser.User) string {
 	quote := func(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
 	opener := "xdg-open"
 	if chosen := os.Getenv("BROWSER"); chosen != "" {

@@ -7,7 +7,7 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/guardian"
 	"alicectl/agent/proc"
-	"alicectl/origin/keeper"
+	"alicectl/origin/linkmaster"
 )
 
 // resident is a process of the world, and what it is there.
@@ -59,7 +59,7 @@ func (c census) writers(p project) census {
 }
 
 func (c census) keepers(origin string) census {
-	return c.where(func(r resident) bool { return r.site == origin && r.role == keeper.Role })
+	return c.where(func(r resident) bool { return r.site == origin && r.role == linkmaster.Role })
 }
 
 func (c census) visitors(at entrance) census {

@@ -34,7 +34,7 @@ type violation struct {
 type step struct {
 	number        int
 	results       []*result
-	fault         fault
+	injection     injection
 	before, after snapshot
 	// pending are the entries of earlier commands whose outcome is not known. Such a
 	// request may wait in a Guardian's socket for the next child, or be finished by the next start.
@@ -78,10 +78,12 @@ func union[K comparable, V any](a, b map[K]V) map[K]V {
 	return both
 }
 
-func (c *checker) struck(kind func(faultKind) bool) bool { return c.fault.landed && kind(c.fault.kind) }
+func (c *checker) struck(kind func(injectionKind) bool) bool {
+	return c.injection.landed && kind(c.injection.kind)
+}
 
 func (c *checker) runtimeStruck(p project) bool {
-	return (c.struck(faultKind.hitsRuntime) || c.fault.crash) && c.results[0].target == p
+	return (c.struck(injectionKind.hitsRuntime) || c.injection.crash) && c.results[0].target == p
 }
 
 // checkFacts lets a fact have only a value that the user was told it has, or may have.
@@ -128,7 +130,7 @@ func (c *checker) checkJournal(r *result) {
 	case !r.journaled:
 	case entry.accepted > 1 || entry.finished > 1:
 		c.fail(nothingTwice, "operation %s was accepted %d times and finished %d times", r.idInJournal(), entry.accepted, entry.finished)
-	case r.outcome == acknowledged && entry.finished == 0 && !c.struck(faultKind.hitsDisk):
+	case r.outcome == acknowledged && entry.finished == 0 && !c.struck(injectionKind.hitsDisk):
 		c.fail(nothingLost, "operation %s was acknowledged, and has no result in the journal", r.idInJournal())
 	}
 }
@@ -144,11 +146,11 @@ func (c *checker) checkAnswer(r *result) {
 	case r.archive != "" && r.outcome == acknowledged && !r.archived:
 		c.fail(nothingLost, "the backup %s was acknowledged, and does not exist", r.archive)
 	case excused, len(c.results) > 1:
-	case !c.fault.landed:
+	case !c.injection.landed:
 		c.fail(worksWhenWell, "%s failed with %s: %s", r.kind, r.code, r.message)
-	case c.fault.ahead && c.fault.kind.hitsDisk() && !namesDisk(r):
+	case c.injection.ahead && c.injection.kind.hitsDisk() && !namesDisk(r):
 		c.fail(clearErrors, "%s does not say that the disk is at fault: %s: %s", r.kind, r.code, r.message)
-	case c.fault.ahead && c.fault.kind.hitsDisk() && r.kind == "down" && r.id == "" && !c.after.homes[r.target].stopped():
+	case c.injection.ahead && c.injection.kind.hitsDisk() && r.kind == "down" && r.id == "" && !c.after.homes[r.target].stopped():
 		c.fail(runtimesObey, "the disk kept down from stopping %s: %s", r.target, r.message)
 	}
 }

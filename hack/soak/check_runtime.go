@@ -43,7 +43,7 @@ func (c *checker) checkRuntime(p project) {
 		if !slices.Equal(before.guardians, after.guardians) || (before.sound && !slices.Equal(before.writers, after.writers)) {
 			c.fail(runtimesObey, "nothing was asked of %s, but %+v became %+v", p, before, after)
 		}
-	case len(acting) == 0 && (c.fault.kind == killChild || c.fault.crash) && !slices.Equal(before.guardians, after.guardians):
+	case len(acting) == 0 && (c.injection.kind == killChild || c.injection.crash) && !slices.Equal(before.guardians, after.guardians):
 		c.fail(runtimesObey, "the Guardian of %s has not outlived its child: %+v became %+v", p, before, after)
 	case len(acting) == 1:
 		c.checkEffect(acting[0], before, after)
@@ -68,9 +68,9 @@ func (c *checker) checkEffect(r *result, before, after homeState) {
 
 // cutsChangeShort reports whether the fault is one that a change cannot run to its end through.
 func (c *checker) cutsChangeShort(r *result) bool {
-	return c.struck(func(kind faultKind) bool {
+	return c.struck(func(kind injectionKind) bool {
 		isAgent := kind == killAgent || (kind == killOrigin && r.target.site == r.origin)
-		return isAgent || (kind.hitsDisk() && !c.fault.ahead)
+		return isAgent || (kind.hitsDisk() && !c.injection.ahead)
 	})
 }
 
@@ -84,8 +84,8 @@ func (c *checker) checkStatus(r *result) {
 	switch struck := c.runtimeStruck(p); {
 	case len(c.actingOn(p, effect.acts)) > 0:
 		// Any answer may have been true for a moment.
-	case running && struck && c.fault.ahead && slices.Contains(before.writers, child):
-		c.fail(honestStatus, "%s is said to be running, as pid %d, after the fault %q", p, child, c.fault.kind)
+	case running && struck && c.injection.ahead && slices.Contains(before.writers, child):
+		c.fail(honestStatus, "%s is said to be running, as pid %d, after the fault %q", p, child, c.injection.kind)
 	case struck:
 	case running && (!slices.Contains(after.writers, child) || r.status.Owner == nil || !slices.Contains(after.guardians, r.status.Owner.PID)):
 		c.fail(honestStatus, "%s is said to be running, as pid %d, but has %+v", p, child, after)

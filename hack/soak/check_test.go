@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"alicectl/agent/api"
-	"alicectl/testenv/seat"
+	"alicectl/testenv/testuser"
 )
 
 // scene is a step in which nothing has happened yet: lab runs, and old, which has accounts, does not.
@@ -37,7 +37,7 @@ func running(guardian, starts int) homeState {
 }
 
 func (s scene) catalog() catalog {
-	return catalog{world: &world{Seat: &seat.Seat{Dir: "/nowhere"}}, now: s.before, origin: firstOrigin, token: "fresh"}
+	return catalog{world: &world{User: &testuser.User{Dir: "/nowhere"}}, now: s.before, origin: firstOrigin, token: "fresh"}
 }
 
 func (s scene) ran(op operation, told outcome) *result {
@@ -46,8 +46,8 @@ func (s scene) ran(op operation, told outcome) *result {
 	return r
 }
 
-func (s scene) under(kind faultKind, ahead bool) {
-	s.fault = fault{kind: kind, ahead: ahead, landed: true}
+func (s scene) under(kind injectionKind, ahead bool) {
+	s.injection = injection{kind: kind, ahead: ahead, landed: true}
 }
 
 // transferred is a transfer of old that has gone well.
@@ -154,7 +154,7 @@ func TestEachPlantedViolationIsFound(t *testing.T) {
 		"a crash":                   {set(unknown, "1"), func(s scene) { s.results[0].interpret(2, nil, []byte("panic: oh")) }, clearErrors},
 		"a cut taken for a refusal": {set(refused, "1"), func(s scene) { s.results[0].code = api.CodeSSHAuth }, clearErrors},
 		"a full disk not named":     {onFullDisk(catalog.restart), func(s scene) { s.results[0].code = api.CodeEarlyExit }, clearErrors},
-		"a failure with no fault":   {set(refused, "1"), func(s scene) { s.fault = fault{} }, worksWhenWell},
+		"a failure with no fault":   {set(refused, "1"), func(s scene) { s.injection = injection{} }, worksWhenWell},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newScene()

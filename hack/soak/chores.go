@@ -15,17 +15,17 @@ import (
 func (s *soak) followUp(ctx context.Context, taken step) {
 	r := taken.results[0]
 	switch {
-	case !taken.fault.landed:
+	case !taken.injection.landed:
 	case r.outcome == unknown && r.id != "":
 		again := repeat(r.operation, s.now.journal[r.id].accepted > 0)
 		again.mayFail = again.replays || len(taken.results) > 1
-		s.take(ctx, fault{}, again)
+		s.take(ctx, injection{}, again)
 	case r.outcome != acknowledged && r.arrival != nil && len(taken.results) == 1:
 		again := repeat(r.operation, false)
 		again.excuseIf(r.arrival.contents != nil && s.now.registered(r.arrival.to), api.CodeDestProject)
-		s.take(ctx, fault{}, again)
-	case taken.fault.kind.hitsRuntime() && s.now.registered(r.target):
-		s.take(ctx, fault{}, s.alone().status(r.target))
+		s.take(ctx, injection{}, again)
+	case taken.injection.kind.hitsRuntime() && s.now.registered(r.target):
+		s.take(ctx, injection{}, s.alone().status(r.target))
 	}
 }
 
@@ -73,20 +73,20 @@ func (s *soak) furnish(p project, dice *rand.Rand) {
 func (s *soak) shutDown(ctx context.Context) {
 	var last step
 	for _, machine := range s.remotes {
-		last = s.take(ctx, fault{}, s.alone().enable(machine, true))
+		last = s.take(ctx, injection{}, s.alone().enable(machine, true))
 	}
 	for _, p := range s.now.projects() {
-		last = s.take(ctx, fault{}, s.alone().down(p))
+		last = s.take(ctx, injection{}, s.alone().down(p))
 	}
 	// An agent that is killed while it waits for a transfer's lanes leaves their socket, for a later transfer to clear.
 	temporary, _ := filepath.Glob(filepath.Join(s.Env.Get("TMPDIR"), "*")) // the pattern is well formed
 	for _, path := range temporary {
 		s.host.Must(os.Chtimes(path, time.Time{}, time.Now().Add(-time.Hour)))
 	}
-	fresh := s.take(ctx, fault{}, s.alone().create(firstOrigin)).results[0].target
-	s.take(ctx, fault{}, s.alone().backup(fresh))
+	fresh := s.take(ctx, injection{}, s.alone().create(firstOrigin)).results[0].target
+	s.take(ctx, injection{}, s.alone().backup(fresh))
 	for _, origin := range origins() {
-		last = s.take(ctx, fault{}, s.catalog(origin, "").disconnect("--all"))
+		last = s.take(ctx, injection{}, s.catalog(origin, "").disconnect("--all"))
 	}
 	s.relay.end(ctx) // if it stays, it is among the leftovers
 	var left []string

@@ -12,13 +12,13 @@ import (
 func (s *soak) drillDisks(ctx context.Context) {
 	machine := s.remotes[len(s.remotes)-1]
 	for _, sites := range [][2]string{{firstOrigin, machine}, {machine, firstOrigin}} {
-		for _, kind := range []faultKind{fillDisk, fillDiskInodes, protectDisk} {
-			d := drill{soak: s, spoil: fault{kind: kind, site: sites[0], ahead: true}, elsewhere: sites[1]}
+		for _, kind := range []injectionKind{fillDisk, fillDiskInodes, protectDisk} {
+			d := drill{soak: s, spoil: injection{kind: kind, site: sites[0], ahead: true}, elsewhere: sites[1]}
 			p := d.tryRegistry(ctx)
 			d.tryRuntime(ctx, p)
 			d.tryTransfers(ctx, p)
 			for _, p := range s.now.projects() {
-				s.take(ctx, fault{}, s.alone().remove(p))
+				s.take(ctx, injection{}, s.alone().remove(p))
 			}
 			s.keepHouse(ctx)
 		}
@@ -28,17 +28,17 @@ func (s *soak) drillDisks(ctx context.Context) {
 // drill is one site's disk, spoilt in one way.
 type drill struct {
 	*soak
-	spoil fault
+	spoil injection
 	// elsewhere is a site with a good disk.
 	elsewhere string
 }
 
 func (d drill) try(ctx context.Context, op operation) operation { return d.tryUnder(ctx, d.spoil, op) }
 
-func (d drill) tryUnder(ctx context.Context, f fault, op operation) operation {
+func (d drill) tryUnder(ctx context.Context, f injection, op operation) operation {
 	d.padJournal()
 	if d.take(ctx, f, op).results[0].outcome != acknowledged {
-		d.take(ctx, fault{}, repeat(op, false))
+		d.take(ctx, injection{}, repeat(op, false))
 	}
 	d.keepHouse(ctx)
 	return op
@@ -75,15 +75,15 @@ func (d drill) tryRuntime(ctx context.Context, p project) {
 	}
 	crashing := d.spoil
 	crashing.crash = true
-	d.take(ctx, fault{}, d.alone().up(p))
+	d.take(ctx, injection{}, d.alone().up(p))
 	last := d.take(ctx, crashing, d.alone().status(p))
 	if !within(ctx, calmPatience, func() bool { d.look(ctx); return d.now.homes[p].sound }) {
 		d.failOn([]violation{{runtimesObey, "the child is not started again on the mended disk"}}, last)
 	}
 	// A crash leaves locks, and perhaps an orphan, to be cleared on that disk.
-	for _, crash := range []faultKind{killGuardian, killRuntime} {
-		d.take(ctx, fault{}, d.alone().up(p))
-		d.take(ctx, fault{kind: crash, site: p.site, ahead: true}, d.alone().status(p))
+	for _, crash := range []injectionKind{killGuardian, killRuntime} {
+		d.take(ctx, injection{}, d.alone().up(p))
+		d.take(ctx, injection{kind: crash, site: p.site, ahead: true}, d.alone().status(p))
 		d.try(ctx, d.alone().down(p))
 	}
 }
@@ -96,7 +96,7 @@ func (d drill) tryTransfers(ctx context.Context, p project) {
 		staged, _ := filepath.Glob(filepath.Join(d.homesDir(d.spoil.site), ".*", "home"))
 		return len(staged) > 0
 	}
-	for _, f := range []fault{d.spoil, midway} {
+	for _, f := range []injection{d.spoil, midway} {
 		away := d.try(ctx, d.alone().transfer(p, d.elsewhere)).arrival.to
 		d.try(ctx, d.alone().remove(p))
 		p = d.tryUnder(ctx, f, d.alone().transfer(away, d.spoil.site)).arrival.to

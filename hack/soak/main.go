@@ -13,8 +13,8 @@ import (
 	"os/signal"
 	"syscall"
 
-	"alicectl/testenv/seat"
-	"alicectl/testenv/stage"
+	"alicectl/testenv/faketb"
+	"alicectl/testenv/testuser"
 )
 
 // exitNoPrivilege is how the isolated copy of this program asks its parent to go on without it.
@@ -46,7 +46,7 @@ func main() {
 
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	var status int
-	err := stage.Run(func(host *stage.Stage) { status = play(ctx, host, o) })
+	err := faketb.Run(func(host *faketb.Stage) { status = play(ctx, host, o) })
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "soak:", err)
@@ -56,11 +56,11 @@ func main() {
 }
 
 // play hands the work to an isolated copy of this program if it can, and returns the exit status.
-func play(ctx context.Context, host *stage.Stage, o options) int {
+func play(ctx context.Context, host *faketb.Stage, o options) int {
 	host.Must(checkPlatform())
 	if o.programs == "" {
 		o.programs = host.TempDir()
-		host.Must(seat.BuildAs(ctx, o.programs, seat.Identity, "alicectl/cmd/alicectl", "alicectl/cmd/alice-agent"))
+		host.Must(testuser.BuildAs(ctx, o.programs, testuser.Identity, "alicectl/cmd/alicectl", "alicectl/cmd/alice-agent"))
 	}
 	if isolated() {
 		if err := enterIsolation(); err != nil {

@@ -16,10 +16,10 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/guardian"
-	"alicectl/testenv/seat"
+	"alicectl/testenv/testuser"
 )
 
-func newEmptyWorld(t *testing.T) *world { return &world{Seat: seat.New(t, "")} }
+func newEmptyWorld(t *testing.T) *world { return &world{User: testuser.New(t, "")} }
 
 func TestTheFilesAreReadAsTheyAre(t *testing.T) {
 	w, p := newEmptyWorld(t), project{firstOrigin, "lab"}

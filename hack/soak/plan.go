@@ -53,7 +53,7 @@ func weightIf(condition bool, weight int) int {
 }
 
 // plan chooses the operations and the fault.
-func (p *planner) plan() ([]operation, fault) {
+func (p *planner) plan() ([]operation, injection) {
 	first := p.operation("a")
 	ops := []operation{first}
 	if p.chance(35) {
@@ -70,7 +70,7 @@ func (p *planner) plan() ([]operation, fault) {
 		}
 	}
 	if !p.chance(70) {
-		return ops, fault{}
+		return ops, injection{}
 	}
 	return ops, p.fault(first, len(ops) == 1)
 }
@@ -177,11 +177,11 @@ func (p *planner) otherChoices(token, site string) []choice {
 	return choices
 }
 
-func (p *planner) fault(op operation, alone bool) fault {
-	f := fault{site: oneOf(p.dice, op.sites()), hold: time.Duration(5+p.dice.IntN(150)) * time.Millisecond}
+func (p *planner) fault(op operation, alone bool) injection {
+	f := injection{site: oneOf(p.dice, op.sites()), hold: time.Duration(5+p.dice.IntN(150)) * time.Millisecond}
 	remote := f.site != op.origin
 	hasRuntime := op.effect.mayStart() || !p.now.homes[op.target].stopped()
-	f.kind = draw(p.dice, []weighted[faultKind]{
+	f.kind = draw(p.dice, []weighted[injectionKind]{
 		{weightIf(remote, 8), cutLink},
 		{weightIf(remote, 5), freezeLink},
 		{weightIf(remote, 4), freezeThenCut},

@@ -42,8 +42,8 @@ func (r *report) record(s step) {
 		fmt.Print(text)
 	}
 	r.recent = append(r.recent[max(0, len(r.recent)+1-recentSteps):], text)
-	if s.fault.landed {
-		r.faults[string(s.fault.kind)]++
+	if s.injection.landed {
+		r.faults[string(s.injection.kind)]++
 	}
 	for _, result := range s.results {
 		kind := result.kind
@@ -63,7 +63,7 @@ func (r *report) record(s step) {
 func (s step) String() string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "step %d", s.number)
-	if f := s.fault; f.landed && f.ahead {
+	if f := s.injection; f.landed && f.ahead {
 		fmt.Fprintf(&text, ": first %s on %s", f.kind, f.site)
 	} else if f.landed {
 		fmt.Fprintf(&text, ": after %s, %s on %s", f.delay.Round(time.Millisecond), f.kind, f.site)

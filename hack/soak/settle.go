@@ -39,7 +39,7 @@ func (s *soak) settle(ctx context.Context, taken *step) (violations []violation)
 			case site == r.origin, r.door == relayDoor:
 			case r.door == commandDoor:
 				used = append(used, at)
-			case r.outcome == unknown, taken.fault.landed && (r.outcome != acknowledged || r.arrival != nil):
+			case r.outcome == unknown, taken.injection.landed && (r.outcome != acknowledged || r.arrival != nil):
 				used = append(used, at)
 			}
 		}
@@ -47,7 +47,7 @@ func (s *soak) settle(ctx context.Context, taken *step) (violations []violation)
 			ids = append(ids, id)
 		}
 	}
-	for _, r := range s.awaitDeparture(ctx, used, taken.fault.landed) {
+	for _, r := range s.awaitDeparture(ctx, used, taken.injection.landed) {
 		violations = append(violations, violation{nothingLeftOver, fmt.Sprintf("%s on %s outlasts its link", r.Process, r.site)})
 	}
 	runtimes, calm := s.awaitCalm(ctx)
@@ -104,7 +104,7 @@ func (w *world) awaitCalm(ctx context.Context) (runtimes map[project]homeState, 
 func (w *world) isLockBeingTaken(ctx context.Context) bool {
 	dirs, _ := filepath.Glob(w.home(project{"*", "*"})) // the pattern is well formed
 	return slices.ContainsFunc(dirs, func(dir string) bool {
-		locks := lease.NewKeeper(ctx, home.At(dir, w.Env.Get), w.Env).InspectAll()
+		locks := lease.NewManager(ctx, home.At(dir, w.Env.Get), w.Env).InspectAll()
 		return slices.ContainsFunc(locks, func(lock lease.Lock) bool { return lock.State == lease.Publishing })
 	})
 }

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"sync"
 
-	"alicectl/testenv/stage"
+	"alicectl/testenv/faketb"
 )
 
 // replayableOperations is how many acknowledged operations are kept for sending again.
@@ -28,7 +28,7 @@ type soak struct {
 	pace    pace
 }
 
-func newSoak(host *stage.Stage, o options, disks bool) *soak {
+func newSoak(host *faketb.Stage, o options, disks bool) *soak {
 	fmt.Printf("seed %d: %d operations on %d machines and the local one\n", o.seed, o.operations, o.machines)
 	return &soak{
 		options: o, world: newWorld(host, o.programs, o.machines, disks), report: newReport(o),
@@ -60,8 +60,8 @@ func (s *soak) run(ctx context.Context) {
 }
 
 // take runs one step, and ends the soak if it breaks a promise.
-func (s *soak) take(ctx context.Context, f fault, ops ...operation) step {
-	taken := step{number: s.steps, fault: f, before: s.now, pending: s.pending}
+func (s *soak) take(ctx context.Context, f injection, ops ...operation) step {
+	taken := step{number: s.steps, injection: f, before: s.now, pending: s.pending}
 	s.steps++
 	for _, op := range ops {
 		taken.results = append(taken.results, &result{operation: op})
@@ -83,10 +83,10 @@ func (s *soak) perform(ctx context.Context, taken *step) error {
 	var mend func() error
 	var err error
 	var saboteur, users sync.WaitGroup
-	if taken.fault.kind != "" {
-		saboteur.Go(func() { mend, err = s.inflict(running, &taken.fault, taken.results[0]) })
+	if taken.injection.kind != "" {
+		saboteur.Go(func() { mend, err = s.inflict(running, &taken.injection, taken.results[0]) })
 	}
-	if taken.fault.ahead {
+	if taken.injection.ahead {
 		saboteur.Wait()
 	}
 	for _, r := range taken.results {
@@ -108,7 +108,7 @@ func (s *soak) learn(taken step) {
 			for f := range r.writes {
 				s.pending[f] = f.kind == factContent
 			}
-		case r.outcome == acknowledged && !taken.fault.landed:
+		case r.outcome == acknowledged && !taken.injection.landed:
 			s.pace.learn(r.operation, r.took)
 		}
 		if r.outcome == acknowledged && r.id != "" && !r.repeats && s.now.journal[r.id].finished > 0 {

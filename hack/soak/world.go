@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"alicectl/agent/api"
-	"alicectl/testenv/seat"
+	"alicectl/testenv/faketb"
 	"alicectl/testenv/shape"
 	"alicectl/testenv/sshd"
-	"alicectl/testenv/stage"
+	"alicectl/testenv/testuser"
 )
 
 // The two origins. Both use every machine, and the first has projects of its own too.
@@ -55,18 +55,18 @@ type way struct {
 
 // world is the origins and the machines. Each is a site: an account's home, with a Supervisor root in it.
 type world struct {
-	*seat.Seat
-	host    *stage.Stage
+	*testuser.User
+	host    *faketb.Stage
 	remotes []string
 	ways    map[entrance]way
 	// hasDisks says that each site is a disk of its own, which can be spoilt.
 	hasDisks bool
 }
 
-func newWorld(host *stage.Stage, programs string, machines int, disks bool) *world {
+func newWorld(host *faketb.Stage, programs string, machines int, disks bool) *world {
 	programs, err := filepath.Abs(programs)
 	host.Must(err)
-	w := &world{Seat: seat.New(host, seat.Programs(programs)), host: host, ways: map[entrance]way{}, hasDisks: disks}
+	w := &world{User: testuser.New(host, testuser.Programs(programs)), host: host, ways: map[entrance]way{}, hasDisks: disks}
 	for i := range machines {
 		w.remotes = append(w.remotes, fmt.Sprint("box", i+1))
 	}

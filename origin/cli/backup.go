@@ -7,7 +7,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/origin"
-	"alicectl/origin/phrase"
+	"alicectl/origin/format"
 )
 
 const passphraseFileUsage = "read the passphrase from the first line of this `FILE`"
@@ -73,16 +73,16 @@ func (a *app) backup(ctx context.Context, request origin.BackupRequest, passphra
 	if a.flags.json {
 		return emit(a, backupJSON{done.File, done.FileBytes, done.Encrypted, done.Restarted, survey.Contents, survey.Excluded, a.about(survey.Source.Key, origin.Operation{})})
 	}
-	a.say("Backed up project %s of %s.", survey.Source.Key, a.target.Machine.Name())
+	a.printf("Backed up project %s of %s.", survey.Source.Key, a.target.Machine.Name())
 	state := "encrypted"
 	if !done.Encrypted {
 		state = "NOT encrypted"
 	}
-	a.field("File", done.File+" ("+phrase.Size(done.FileBytes)+", "+state+")")
-	a.field("Holds", phrase.Files(survey.Files, survey.Bytes))
+	a.field("File", done.File+" ("+format.Size(done.FileBytes)+", "+state+")")
+	a.field("Holds", format.Files(survey.Files, survey.Bytes))
 	a.showExcluded("Left out:", survey.Excluded)
 	if done.Restarted {
-		a.say("The project is running again.")
+		a.printf("The project is running again.")
 	}
 	return nil
 }

@@ -57,7 +57,7 @@ func (a *app) complete(ctx context.Context, shell string) error {
 	typed := words[len(words)-1]
 	offered, err := a.offer(ctx, words[1:len(words)-1], typed)
 	if offered.paths != "" {
-		a.say(":%s", offered.paths)
+		a.printf(":%s", offered.paths)
 	}
 	for _, c := range offered.candidates {
 		if !strings.HasPrefix(c.word, typed) || api.Printable(c.word) != c.word || strings.Contains(c.word, "\t") {
@@ -65,11 +65,11 @@ func (a *app) complete(ctx context.Context, shell string) error {
 		}
 		switch shell {
 		case "bash":
-			a.say("%s", forBash(c.word, typed, replaced, quote))
+			a.printf("%s", forBash(c.word, typed, replaced, quote))
 		case "zsh":
-			a.say("%s:%s", strings.NewReplacer(`\`, `\\`, ":", `\:`).Replace(c.word), c.about)
+			a.printf("%s:%s", strings.NewReplacer(`\`, `\\`, ":", `\:`).Replace(c.word), c.about)
 		default:
-			a.say("%s\t%s", c.word, c.about)
+			a.printf("%s\t%s", c.word, c.about)
 		}
 	}
 	return err

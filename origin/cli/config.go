@@ -101,7 +101,7 @@ func (a *app) showSettings(ctx context.Context, scope api.SettingsScope) error {
 			about
 		}{settings, a.about(settings.Project, origin.Operation{})})
 	}
-	a.say("Settings of %s, from %s", a.scopeText(settings.Project), settings.File)
+	a.printf("Settings of %s, from %s", a.scopeText(settings.Project), settings.File)
 	rows := [][]string{{"SETTING", "VALUE", "SOURCE"}}
 	for _, setting := range settings.Values {
 		value, source := cmp.Or(setting.Value, "-"), string(setting.Layer)
@@ -132,9 +132,9 @@ func (a *app) changeSetting(ctx context.Context, change api.SettingChange) error
 			about
 		}{changed, a.about(changed.Project, op)})
 	case change.Value == nil:
-		a.say("Unset %s for %s.", changed.Key, a.scopeText(changed.Project))
+		a.printf("Unset %s for %s.", changed.Key, a.scopeText(changed.Project))
 	default:
-		a.say("Set %s for %s.", changed.Key, a.scopeText(changed.Project))
+		a.printf("Set %s for %s.", changed.Key, a.scopeText(changed.Project))
 	}
 	return nil
 }

@@ -41,9 +41,9 @@ func (a *app) downgradeConfig(ctx context.Context, schema int) error {
 			about
 		}{result, a.about("", op)})
 	case result.From == result.To:
-		a.say("Nothing to do: the configuration of %s is not newer than schema %d.", machine.Name(), schema)
+		a.printf("Nothing to do: the configuration of %s is not newer than schema %d.", machine.Name(), schema)
 	default:
-		a.say("Moved %s on %s from schema %d to %d.", result.File, machine.Name(), result.From, result.To)
+		a.printf("Moved %s on %s from schema %d to %d.", result.File, machine.Name(), result.From, result.To)
 	}
 	return nil
 }

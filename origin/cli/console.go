@@ -36,20 +36,20 @@ func newConsole(process Process, terminalType string, giveUp func()) *console {
 	}
 }
 
-// say writes one line of a result.
-func (c *console) say(format string, args ...any) {
+// printf writes one line of a result.
+func (c *console) printf(format string, args ...any) {
 	c.write(c.stdout, api.Printable(fmt.Sprintf(format, args...))+"\n")
 }
 
 // sayLines writes text whose line breaks are our own.
 func (c *console) sayLines(text string) {
 	for line := range strings.SplitSeq(text, "\n") {
-		c.say("%s", line)
+		c.printf("%s", line)
 	}
 }
 
-// mutter writes one line of diagnostics.
-func (c *console) mutter(format string, args ...any) {
+// errf writes one line of diagnostics.
+func (c *console) errf(format string, args ...any) {
 	c.write(c.stderr, api.Printable(fmt.Sprintf(format, args...))+"\n")
 }
 
@@ -117,6 +117,6 @@ func (c *console) table(rows [][]string) { c.sayLines(strings.Join(align(rows), 
 // field writes a labelled line, unless there is no value.
 func (c *console) field(label, value string) {
 	if value != "" {
-		c.say("%s: %s", label, value)
+		c.printf("%s: %s", label, value)
 	}
 }

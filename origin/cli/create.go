@@ -60,7 +60,7 @@ func (a *app) createProject(ctx context.Context, params api.CreateParams) error 
 	if a.flags.json {
 		return emit(a, projectResult{project, result})
 	}
-	a.say("Created project %s on %s.", project.Key, machine.Name())
+	a.printf("Created project %s on %s.", project.Key, machine.Name())
 	a.field("Home", project.Home)
 	a.field("Product", string(project.Product))
 	a.field("Start it", result.NextActions[0])

@@ -62,11 +62,11 @@ func (a *app) copyCredentials(ctx context.Context, fromName, toName string) erro
 			about
 		}{merged, jsonTarget{Machine: from.Machine.Key, Project: from.Selection.Project}, a.about(to.Selection.Project, op)})
 	case plan.Count() == 0:
-		a.say("%s has no AI credentials to copy.", targetText(from))
+		a.printf("%s has no AI credentials to copy.", targetText(from))
 	default:
-		a.say("AI credentials of %s to %s: %d added, %d already there.", targetText(from), targetText(to), len(merged.Added), len(merged.Skipped))
+		a.printf("AI credentials of %s to %s: %d added, %d already there.", targetText(from), targetText(to), len(merged.Added), len(merged.Skipped))
 		for _, renamed := range merged.Renamed {
-			a.say("%s is called %s there, since its name was taken.", renamed.From, renamed.To)
+			a.printf("%s is called %s there, since its name was taken.", renamed.From, renamed.To)
 		}
 	}
 	return nil

@@ -12,7 +12,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/origin"
-	"alicectl/origin/phrase"
+	"alicectl/origin/format"
 )
 
 func (a *app) doctorCommand() *ffcli.Command {
@@ -113,8 +113,8 @@ func (a *app) doctor(ctx context.Context, wait time.Duration) ([]origin.Report, 
 	if project != "" {
 		a.field("Project", report.Target.Machine.Selector()+"/"+project)
 	}
-	a.say("%d passed, %s, %s, %d unverified", sum.Passed, phrase.Count(sum.Warnings, "warning"), phrase.Count(sum.Failures, "failure"), sum.Unverified)
-	a.say("")
+	a.printf("%d passed, %s, %s, %d unverified", sum.Passed, format.Count(sum.Warnings, "warning"), format.Count(sum.Failures, "failure"), sum.Unverified)
+	a.printf("")
 	for _, check := range described.Checks {
 		a.drawCheck(check)
 	}
@@ -127,13 +127,13 @@ type doctorResult struct {
 }
 
 func (a *app) drawCheck(check jsonCheck) {
-	a.say("[%s] %s: %s", strings.ToUpper(string(check.Status)), check.ID, check.Summary)
+	a.printf("[%s] %s: %s", strings.ToUpper(string(check.Status)), check.ID, check.Summary)
 	if check.Detail != "" {
-		a.say("       %s", check.Detail)
+		a.printf("       %s", check.Detail)
 	}
 	a.field("       hint", check.Hint)
 	for _, command := range check.NextActions {
-		a.say("       try:  %s", command)
+		a.printf("       try:  %s", command)
 	}
 }
 
@@ -142,7 +142,7 @@ func (a *app) doctorOfAll(ctx context.Context, wait time.Duration) ([]origin.Rep
 	if err != nil {
 		return nil, err
 	}
-	a.watch(api.Event{Kind: api.EventStage, Text: "examining " + phrase.Count(len(machines), "machine")})
+	a.watch(api.Event{Kind: api.EventStage, Text: "examining " + format.Count(len(machines), "machine")})
 	reports, err := a.origin.DoctorAll(ctx, machines, wait)
 	if err != nil {
 		return nil, err
@@ -169,12 +169,12 @@ func (a *app) doctorOfAll(ctx context.Context, wait time.Duration) ([]origin.Rep
 		}{whole.Overall(), results})
 	}
 	a.field("OpenAlice Doctor", whole.Overall())
-	a.say("")
+	a.printf("")
 	a.table(rows)
 	for i, result := range results {
 		if result.Doctor.Summary.Failures > 0 {
-			a.say("")
-			a.say("%s:", targetText(reports[i].Target))
+			a.printf("")
+			a.printf("%s:", targetText(reports[i].Target))
 		}
 		for _, check := range result.Doctor.Checks {
 			if check.Status == api.Fail {

@@ -126,7 +126,7 @@ func (a *app) invoke(ctx context.Context, gateway origin.Gateway, command api.In
 	if a.flags.json {
 		return emit(a, execResult{File: path})
 	}
-	a.mutter("%s: wrote %d bytes to %s", a.name, len(output), path)
+	a.errf("%s: wrote %d bytes to %s", a.name, len(output), path)
 	return nil
 }
 

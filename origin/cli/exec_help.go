@@ -40,7 +40,7 @@ func (a *app) execHelp(cli string, manifest api.Manifest, line invocation.Line) 
 	default:
 		description, heading, rows = verb.Description, "Flags:", flagRows(invocation.Flags(verb.Schema))
 	}
-	a.say("Usage: %s exec %s %s %s [flags]", a.name, cli, cmp.Or(line.Group, "GROUP"), cmp.Or(line.Verb, "VERB"))
+	a.printf("Usage: %s exec %s %s %s [flags]", a.name, cli, cmp.Or(line.Group, "GROUP"), cmp.Or(line.Verb, "VERB"))
 	if description != "" {
 		a.sayLines("\n" + strings.TrimSpace(description))
 	}

@@ -18,14 +18,14 @@ func (a *app) fleet(ctx context.Context) ([]origin.Machine, error) {
 	return a.origin.Fleet(ctx, a.flags.machine)
 }
 
-// survey asks the machines, and on a terminal fills in the table as they answer.
-func (a *app) survey(ctx context.Context, machines []origin.Machine, wait time.Duration, rows func([]origin.Reading) [][]string) ([]origin.Reading, error) {
+// readFleet asks the machines, and on a terminal fills in the table as they answer.
+func (a *app) readFleet(ctx context.Context, machines []origin.Machine, wait time.Duration, rows func([]origin.Reading) [][]string) ([]origin.Reading, error) {
 	var progress func([]origin.Reading)
 	if a.live && !a.flags.json {
 		progress = func(readings []origin.Reading) { a.showProgress(align(rows(readings))...) }
 	}
 	defer a.clearProgress()
-	return a.origin.Survey(ctx, machines, wait, progress)
+	return a.origin.ReadFleet(ctx, machines, wait, progress)
 }
 
 // fleetStatus is one row of status --all. A machine that did not answer has one, with no project.
@@ -49,7 +49,7 @@ func (a *app) statusOfAll(ctx context.Context, wait time.Duration) error {
 	if err != nil {
 		return err
 	}
-	readings, err := a.survey(ctx, machines, cmp.Or(wait, api.DefaultStatusWait), statusRows)
+	readings, err := a.readFleet(ctx, machines, cmp.Or(wait, api.DefaultStatusWait), statusRows)
 	if err != nil {
 		return err
 	}

@@ -54,7 +54,7 @@ func (a *app) histories(ctx context.Context, params api.HistoryParams) ([]origin
 func (a *app) drawHistories(histories []origin.MachineHistory) error {
 	type entry struct {
 		Machine string `json:"machine"`
-		api.Change
+		api.HistoryEntry
 		label string
 	}
 	entries := []entry{}
@@ -63,7 +63,7 @@ func (a *app) drawHistories(histories []origin.MachineHistory) error {
 			a.warn(a.describe(history.Machine.Selector()+": "+issue.Message, issue.Advice, origin.Target{Machine: history.Machine}))
 		}
 		for _, change := range history.Changes {
-			entries = append(entries, entry{Machine: history.Machine.Key, Change: change, label: history.Machine.Selector()})
+			entries = append(entries, entry{Machine: history.Machine.Key, HistoryEntry: change, label: history.Machine.Selector()})
 		}
 	}
 	if len(histories) > 1 {
@@ -75,7 +75,7 @@ func (a *app) drawHistories(histories []origin.MachineHistory) error {
 		}{entries})
 	}
 	if len(entries) == 0 {
-		a.say("No such change is on record.")
+		a.printf("No such change is on record.")
 		return nil
 	}
 	rows := [][]string{{"WHEN", "WHO", "WHERE", "WHAT", "OPERATION", "RESULT"}}

@@ -38,14 +38,14 @@ func (a *app) inspect(ctx context.Context, selector string) error {
 	if err != nil {
 		return err
 	}
-	readings, err := a.survey(ctx, machines, inspectWait, machineRows)
+	readings, err := a.readFleet(ctx, machines, inspectWait, machineRows)
 	if err != nil {
 		return err
 	}
 	if !a.flags.json {
 		a.table(machineRows(readings))
 		if selector != "" && readings[0].Issue == nil {
-			a.say("")
+			a.printf("")
 			a.table(statusRows(readings))
 		}
 		a.explainIssues(readings)

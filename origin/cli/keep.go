@@ -7,7 +7,7 @@ import (
 	"github.com/peterbourgon/ff/v3/ffcli"
 
 	"alicectl/origin"
-	"alicectl/origin/phrase"
+	"alicectl/origin/format"
 )
 
 type jsonKeptLink struct {
@@ -66,7 +66,7 @@ func (a *app) disconnect(ctx context.Context, to string, end func(force bool) or
 	ended := idle.Ended
 	if idle.InUse > 0 {
 		if ended > 0 {
-			a.mutter("Ended %s that no command was using.", phrase.Count(ended, "kept link"))
+			a.errf("Ended %s that no command was using.", format.Count(ended, "kept link"))
 		}
 		if agreed, err := a.confirm(ctx, "A command is using a kept link"+to+". End it, and any foreground Runtime on it?", false); !agreed {
 			return err
@@ -79,11 +79,11 @@ func (a *app) disconnect(ctx context.Context, to string, end func(force bool) or
 			Ended int `json:"ended"`
 		}{ended})
 	case ended == 0:
-		a.say("No link%s was being kept.", to)
+		a.printf("No link%s was being kept.", to)
 	case ended == 1:
-		a.say("Ended the kept link%s.", to)
+		a.printf("Ended the kept link%s.", to)
 	default:
-		a.say("Ended %d kept links.", ended)
+		a.printf("Ended %d kept links.", ended)
 	}
 	return nil
 }

@@ -108,7 +108,7 @@ func (a *app) runInForeground(ctx context.Context, params api.StartParams) error
 	ran, err := a.origin.Run(ctx, a.target, params, func(event api.Event) {
 		switch {
 		case event.Kind == api.EventOutput:
-			a.say("%s", event.Text)
+			a.printf("%s", event.Text)
 		case event.Ready != nil:
 			a.drawStarted(*event.Ready)
 		default:
@@ -116,7 +116,7 @@ func (a *app) runInForeground(ctx context.Context, params api.StartParams) error
 		}
 	})
 	if err == nil && ran.ExitStatus != 0 {
-		a.mutter("%s: the Runtime ended with status %d", a.name, ran.ExitStatus)
+		a.errf("%s: the Runtime ended with status %d", a.name, ran.ExitStatus)
 		return exitStatus(min(max(ran.ExitStatus, 1), 255))
 	}
 	return err
@@ -231,7 +231,7 @@ func (a *app) restart(ctx context.Context, params api.StartParams) error {
 func (a *app) drawStarted(started api.Started) {
 	status := started.Status
 	if started.Outcome == api.OutcomeAlreadyRunning {
-		a.say("OpenAlice Runtime is already running at %s", status.Endpoints.Web)
+		a.printf("OpenAlice Runtime is already running at %s", status.Endpoints.Web)
 		a.field("Home", status.Home)
 		a.field("Owner", ownerText(status.Owner))
 	} else {
@@ -248,12 +248,12 @@ func (a *app) drawStarted(started api.Started) {
 	a.field("Provider", providerText(status.Provider))
 	a.field("Pending activation", activationText(status.PendingActivation))
 	if status.Provider.Kind == api.ProviderBuiltin {
-		a.say("This is the built-in Runtime: it has no agents and does not trade.")
+		a.printf("This is the built-in Runtime: it has no agents and does not trade.")
 	}
 	if started.Outcome == api.OutcomeStarted && started.Mode == api.ModeForeground {
-		a.say("Ctrl+C stops it.")
+		a.printf("Ctrl+C stops it.")
 	} else if stop := a.commandsFor([]api.Action{api.OnProject("down")}, a.target); started.Outcome == api.OutcomeStarted && len(stop) > 0 {
-		a.say("It runs until you stop it with: %s", stop[0])
+		a.printf("It runs until you stop it with: %s", stop[0])
 	}
 }
 
@@ -263,8 +263,8 @@ func (a *app) drawStopped(stopped api.Stopped) {
 		where += " on " + a.target.Machine.Name()
 	}
 	if stopped.Stopped {
-		a.say("OpenAlice Runtime stopped (%s)", where)
+		a.printf("OpenAlice Runtime stopped (%s)", where)
 	} else {
-		a.say("OpenAlice Runtime is not running (%s)", where)
+		a.printf("OpenAlice Runtime is not running (%s)", where)
 	}
 }

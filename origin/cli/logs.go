@@ -7,7 +7,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/origin"
-	"alicectl/origin/phrase"
+	"alicectl/origin/format"
 )
 
 func (a *app) logsCommand() *ffcli.Command {
@@ -56,10 +56,10 @@ func (a *app) logs(ctx context.Context, query api.LogQuery) error {
 			about
 		}{logs, a.about(a.target.Selection.Project, origin.Operation{})})
 	}
-	a.say("OpenAlice Runtime logs: %s from %s of %s", phrase.Count(len(logs.Entries), "line"), phrase.Count(len(logs.Files), "file"), logs.Home)
+	a.printf("OpenAlice Runtime logs: %s from %s of %s", format.Count(len(logs.Entries), "line"), format.Count(len(logs.Files), "file"), logs.Home)
 	a.drawLines(a.target, logs.Entries, logs.Warnings)
 	if logs.Truncated {
-		a.say("(earlier lines are not shown)")
+		a.printf("(earlier lines are not shown)")
 	}
 	return nil
 }
@@ -71,7 +71,7 @@ func (a *app) drawLines(target origin.Target, entries []api.LogEntry, warnings [
 		a.explain("warning: "+prefix, warning{Message: text}, nil)
 	}
 	for _, entry := range entries {
-		a.say("%s%s", prefix, entry.Text)
+		a.printf("%s%s", prefix, entry.Text)
 	}
 }
 

@@ -115,7 +115,7 @@ func (a *app) listMachines(ctx context.Context) error {
 			Machines      []listedMachine `json:"machines"`
 		}{1, listed})
 	case len(machines) == 0:
-		a.say("No machine is registered. Add one with: %s machine add HOST --label LABEL", a.name)
+		a.printf("No machine is registered. Add one with: %s machine add HOST --label LABEL", a.name)
 	default:
 		a.table(rows)
 	}
@@ -176,7 +176,7 @@ func (a *app) addMachine(ctx context.Context, host origin.Machine) error {
 			NextActions []string `json:"nextActions"`
 		}{describeMachine(machine), contact, next})
 	}
-	a.say("Added machine %s: %s, %s/%s.", machine.Label, contact.Hello.Hostname, contact.Hello.OS, contact.Hello.Arch)
+	a.printf("Added machine %s: %s, %s/%s.", machine.Label, contact.Hello.Hostname, contact.Hello.OS, contact.Hello.Arch)
 	a.field("Agent", contact.Route.AgentPath)
 	a.field("Create a project", next[0])
 	a.field("See what is there", next[1])
@@ -219,7 +219,7 @@ func (a *app) changeMachineCommand(change machineChange) *ffcli.Command {
 					Machine jsonMachine `json:"machine"`
 				}{describeMachine(machine)})
 			}
-			a.say("%s machine %s (%s).", change.done, machine.Label, machine.Target)
+			a.printf("%s machine %s (%s).", change.done, machine.Label, machine.Target)
 			return nil
 		},
 	})

@@ -92,11 +92,11 @@ func (a *app) listProjects(ctx context.Context) error {
 	}
 	a.table(rows)
 	if saved && pair.Machine != machine.Key {
-		a.say("The Default is %s.", pair)
+		a.printf("The Default is %s.", pair)
 	}
 	if defaultIsHidden {
 		use := a.commandsFor([]api.Action{api.OnMachine("project", "use", "KEY")}, origin.Target{Machine: machine})
-		a.say("None of these is the Default. Choose one with: %s", use[0])
+		a.printf("None of these is the Default. Choose one with: %s", use[0])
 	}
 	return nil
 }
@@ -134,7 +134,7 @@ func (a *app) useProject(ctx context.Context, arguments []string) error {
 			about
 		}{pair, a.about(pair.Project, origin.Operation{}, result.Advice.Next...)})
 	}
-	a.say("The Default is now %s (%s).", pair, result.Status.Class)
+	a.printf("The Default is now %s (%s).", pair, result.Status.Class)
 	return nil
 }
 
@@ -157,7 +157,7 @@ func (a *app) removeProject(ctx context.Context, arguments []string) error {
 	if a.flags.json {
 		return emit(a, projectResult{removed, a.about(removed.Key, op)})
 	}
-	a.say("Unregistered %s.", targetText(target))
+	a.printf("Unregistered %s.", targetText(target))
 	a.field("Its home is untouched", removed.Home)
 	return nil
 }

@@ -33,7 +33,7 @@ func (a *app) confirm(ctx context.Context, question string, byDefault bool) (boo
 	}
 	agreed, err := terminal{a.console}.yesOrNo(ctx, question, byDefault)
 	if err == nil && !agreed {
-		a.mutter("Nothing was changed.")
+		a.errf("Nothing was changed.")
 	}
 	return agreed, err
 }

@@ -116,7 +116,7 @@ func (a *app) announceRelay(running *relay.Relay, state tunnel.State) error {
 	}
 	a.field("Dashboard", running.Access.LauncherURL())
 	a.field("Token file", running.Access.File)
-	a.mutter("Ctrl+C closes the relay, and leaves every Runtime as it is.")
+	a.errf("Ctrl+C closes the relay, and leaves every Runtime as it is.")
 	return nil
 }
 
@@ -137,7 +137,7 @@ func (a *app) signInAddress(running *relay.Relay, state tunnel.State) string {
 }
 
 // narrate tells of each event after the one numbered told, until ctx ends.
-func (a *app) narrate(ctx context.Context, controller *tunnel.Controller, told int, spell fleet.Speller) {
+func (a *app) narrate(ctx context.Context, controller *tunnel.Controller, told int, spell fleet.CommandFormatter) {
 	for state := range controller.State().Values(ctx) {
 		a.flushWarnings()
 		for _, event := range state.Events {

@@ -67,7 +67,7 @@ func (a *app) remote(ctx context.Context, o remoteOptions) error {
 	if err != nil {
 		return err
 	}
-	if a.target, err = a.origin.HomeTarget(host.Untouched(), a.flags.home); err != nil {
+	if a.target, err = a.origin.HomeTarget(host.WithoutUpload(), a.flags.home); err != nil {
 		return err
 	}
 	if o.plan {
@@ -118,7 +118,7 @@ func (a *app) planRemote(ctx context.Context, o remoteOptions) error {
 			a.field("Blocked", plan.Blocker.Message)
 			a.field("Hint", plan.Blocker.Hint)
 		}
-		a.say("Nothing was changed.")
+		a.printf("Nothing was changed.")
 	}
 	if err == nil && plan.Blocker != nil {
 		return exitStatus(1)

@@ -80,7 +80,7 @@ func (a *app) fail(failure *api.Error) {
 func (a *app) explainError(prefix string, failure *jsonError) {
 	a.explain(prefix, failure.warning, failure.Log)
 	if !slices.Contains([]api.Code{"", api.CodeFailed, api.CodeUsage, api.CodeCancelled}, failure.Code) {
-		a.mutter("  code: %s", failure.Code)
+		a.errf("  code: %s", failure.Code)
 	}
 }
 
@@ -96,15 +96,15 @@ func (a *app) describe(message string, advice api.Advice, target origin.Target) 
 }
 
 func (a *app) explain(prefix string, w warning, log []string) {
-	a.mutter("%s: %s%s", a.name, prefix, w.Message)
+	a.errf("%s: %s%s", a.name, prefix, w.Message)
 	for _, line := range log {
-		a.mutter("  | %s", line)
+		a.errf("  | %s", line)
 	}
 	if w.Hint != "" {
-		a.mutter("  hint: %s", w.Hint)
+		a.errf("  hint: %s", w.Hint)
 	}
 	for _, command := range w.NextActions {
-		a.mutter("  try:  %s", command)
+		a.errf("  try:  %s", command)
 	}
 }
 
@@ -117,7 +117,7 @@ func (a *app) watch(event api.Event) {
 		}
 	case api.EventOutput:
 		if !a.flags.json {
-			a.mutter("  | %s", event.Text)
+			a.errf("  | %s", event.Text)
 		}
 	case api.EventNotice:
 		a.warn(a.describe(event.Text, event.Advice, a.target))

@@ -8,7 +8,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/origin"
-	"alicectl/origin/phrase"
+	"alicectl/origin/format"
 )
 
 func (a *app) restoreCommand() *ffcli.Command {
@@ -53,10 +53,10 @@ func (a *app) verifyBackup(ctx context.Context, request origin.RestoreRequest) e
 	if a.flags.json {
 		return emit(a, contents)
 	}
-	a.say("%s is whole.", request.File)
+	a.printf("%s is whole.", request.File)
 	a.field("Project", contents.Source.Key+" ("+contents.Source.Home+")")
 	a.field("Made", contents.CreatedAt)
-	a.field("Verified", phrase.Files(contents.Files, contents.Bytes))
+	a.field("Verified", format.Files(contents.Files, contents.Bytes))
 	return nil
 }
 
@@ -72,11 +72,11 @@ func (a *app) restore(ctx context.Context, request origin.RestoreRequest) (err e
 	result := a.about(arrival.Project.Key, origin.Operation{}, api.OnProject("up"))
 	if a.flags.json {
 		return emit(a, struct {
-			api.Arrival
+			api.TransferResult
 			about
 		}{arrival, result})
 	}
-	a.say("Restored project %s on %s, as it was at %s.", arrival.Project.Key, request.To.Name(), arrival.Contents.CreatedAt)
+	a.printf("Restored project %s on %s, as it was at %s.", arrival.Project.Key, request.To.Name(), arrival.Contents.CreatedAt)
 	a.showArrival(arrival)
 	a.field("Start it", result.NextActions[0])
 	return nil

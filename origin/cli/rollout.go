@@ -7,7 +7,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/origin"
-	"alicectl/origin/phrase"
+	"alicectl/origin/format"
 )
 
 // rollOut makes one change to the whole fleet: it shows the plan, asks, and reports on each target.
@@ -20,7 +20,7 @@ func (a *app) rollOut(ctx context.Context, rollout *origin.Rollout) error {
 	if err != nil {
 		return err
 	}
-	readings, err := a.survey(ctx, machines, api.DefaultStatusWait, statusRows)
+	readings, err := a.readFleet(ctx, machines, api.DefaultStatusWait, statusRows)
 	if err != nil {
 		return err
 	}
@@ -28,11 +28,11 @@ func (a *app) rollOut(ctx context.Context, rollout *origin.Rollout) error {
 	if planned := rollout.Count(origin.StepPlanned); planned > 0 {
 		if !a.flags.json || (!a.flags.yes && a.interactive()) {
 			for _, line := range append(align(stepRows(rollout, "PLAN")), "") {
-				a.mutter("%s", line)
+				a.errf("%s", line)
 			}
 		}
 		verb := map[origin.Verb]string{origin.VerbUp: "Start", origin.VerbDown: "Stop", origin.VerbRestart: "Restart"}[rollout.Verb]
-		if agreed, err := a.confirm(ctx, fmt.Sprintf("%s %s?", verb, phrase.Count(planned, "project")), false); !agreed {
+		if agreed, err := a.confirm(ctx, fmt.Sprintf("%s %s?", verb, format.Count(planned, "project")), false); !agreed {
 			return err
 		}
 		a.origin.Apply(ctx, rollout, op, func(r *origin.Rollout) {

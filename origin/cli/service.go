@@ -57,12 +57,12 @@ func (a *app) printService(ctx context.Context, params api.ServiceParams) error 
 	if file.Service.Scope == api.SystemService {
 		owner = ", owned by root and with mode 644"
 	}
-	a.mutter("On %s, save this as %s%s, and run:", a.target.Machine.Name(), file.Service.Path, owner)
+	a.errf("On %s, save this as %s%s, and run:", a.target.Machine.Name(), file.Service.Path, owner)
 	for _, command := range file.Commands {
-		a.mutter("  %s", command)
+		a.errf("  %s", command)
 	}
 	for _, command := range about.NextActions {
-		a.mutter("Then check it with: %s", command)
+		a.errf("Then check it with: %s", command)
 	}
 	return nil
 }
@@ -122,11 +122,11 @@ func (a *app) changeService(ctx context.Context, kind origin.ServiceChange, para
 	case planOnly && a.flags.json:
 		return emit(a, servicePlanResult{plan, a.about(target.Selection.Project, origin.Operation{})})
 	case planOnly:
-		a.drawServicePlan(a.say, plan)
+		a.drawServicePlan(a.printf, plan)
 		return nil
 	case len(plan.Actions) > 0:
 		if !a.flags.json || (!a.flags.yes && a.interactive()) {
-			a.drawServicePlan(a.mutter, plan)
+			a.drawServicePlan(a.errf, plan)
 		}
 		if agreed, err := a.confirm(ctx, "Go ahead?", false); !agreed {
 			return err
@@ -170,11 +170,11 @@ func (a *app) reportServiceChange(changed api.ServiceChanged, op origin.Operatio
 	}
 	if changed.Audit == nil {
 		for _, command := range about.NextActions {
-			a.say("To run the project without a service: %s", command)
+			a.printf("To run the project without a service: %s", command)
 		}
 		return nil
 	}
-	a.say("")
+	a.printf("")
 	a.drawFindings(*changed.Audit, a.target, func(f api.Finding) bool { return f.Severity != api.SeverityOK })
 	a.drawSurvival(changed.Audit.Survives)
 	return nil

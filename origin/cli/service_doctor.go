@@ -11,7 +11,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/origin"
-	"alicectl/origin/phrase"
+	"alicectl/origin/format"
 )
 
 func (a *app) serviceDoctorCommand() *ffcli.Command {
@@ -81,7 +81,7 @@ func (a *app) auditOfTarget(ctx context.Context, path string, wait time.Duration
 		for _, service := range audit.Services {
 			a.field("Service", service.String()+", in "+service.Path)
 		}
-		a.say("")
+		a.printf("")
 		a.drawFindings(audit, a.target, func(api.Finding) bool { return true })
 		a.drawSurvival(audit.Survives)
 	}
@@ -103,7 +103,7 @@ func (a *app) drawFindings(audit api.ServiceAudit, target origin.Target, wanted 
 		}
 	}
 	if slices.ContainsFunc(audit.Findings, wanted) {
-		a.say("")
+		a.printf("")
 	}
 }
 
@@ -121,7 +121,7 @@ func (a *app) auditOfAll(ctx context.Context, wait time.Duration) error {
 	if err != nil {
 		return err
 	}
-	a.watch(api.Event{Kind: api.EventStage, Text: "auditing " + phrase.Count(len(machines), "machine")})
+	a.watch(api.Event{Kind: api.EventStage, Text: "auditing " + format.Count(len(machines), "machine")})
 	audits, err := a.origin.AuditServices(ctx, machines, wait)
 	if err != nil {
 		return err
@@ -156,7 +156,7 @@ func (a *app) drawAudits(audits []origin.TargetAudit) {
 		if found.Issue != nil {
 			because = found.Issue.Message
 		} else if isTroubled(found) {
-			a.say("%s:", targetText(found.Target))
+			a.printf("%s:", targetText(found.Target))
 			a.drawFindings(found.Audit, found.Target, func(f api.Finding) bool { return f.Severity == api.SeverityCritical })
 		}
 		rows = append(rows, []string{

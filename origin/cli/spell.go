@@ -59,7 +59,7 @@ func shellWord(word string) string {
 }
 
 // speller spells commands for any target, which this command's own selectors must not colour.
-func (a *app) speller() fleet.Speller {
+func (a *app) speller() fleet.CommandFormatter {
 	return (&app{name: a.name, flags: sharedFlags{sshConfig: a.flags.sshConfig}}).commandsFor
 }
 

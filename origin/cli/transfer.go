@@ -9,7 +9,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/origin"
-	"alicectl/origin/phrase"
+	"alicectl/origin/format"
 )
 
 type transferFlags struct {
@@ -62,7 +62,7 @@ func (a *app) transferRequest(ctx context.Context, f transferFlags) (request ori
 	a.target = request.From
 	request.To, err = a.origin.Machine(ctx, f.toMachine)
 	if request.ListEntries = a.flags.json; f.plan {
-		request.From.Machine, request.To = request.From.Machine.Untouched(), request.To.Untouched()
+		request.From.Machine, request.To = request.From.Machine.WithoutUpload(), request.To.WithoutUpload()
 	}
 	return request, err
 }
@@ -111,12 +111,12 @@ func (a *app) transfer(ctx context.Context, f transferFlags) error {
 		return emitBare(a, transferJSON{1, done.Plan, &done.Receipt, &done.ReusedBytes, next})
 	}
 	if plan.Arrived {
-		a.say("%s was transferred to %s at %s; nothing more was sent.", targetText(request.From), targetText(arrived), done.Receipt.PublishedAt)
+		a.printf("%s was transferred to %s at %s; nothing more was sent.", targetText(request.From), targetText(arrived), done.Receipt.PublishedAt)
 	} else {
-		a.say("Transferred %s to %s.", targetText(request.From), targetText(arrived))
+		a.printf("Transferred %s to %s.", targetText(request.From), targetText(arrived))
 	}
-	a.showArrival(done.Arrival)
-	a.field("Source", phrase.SourceFate(done.Plan))
+	a.showArrival(done.TransferResult)
+	a.field("Source", format.SourceFate(done.Plan))
 	a.field("Start it", next[0])
 	a.field("Make it the Default", next[1])
 	return nil
@@ -135,7 +135,7 @@ func (a *app) reportPlan(request origin.TransferRequest, plan origin.TransferPla
 		err = emitBare(a, transferJSON{SchemaVersion: 1, Plan: plan})
 	} else {
 		a.showPlan(request, plan)
-		a.say("Nothing was changed.")
+		a.printf("Nothing was changed.")
 	}
 	if !plan.ReadyToApply {
 		return cmp.Or(err, error(exitStatus(1)))

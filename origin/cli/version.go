@@ -31,7 +31,7 @@ func (a *app) version(ctx context.Context) error {
 		hello = contact.Hello
 	}
 	if !a.flags.json {
-		a.say("%s", hello.Version)
+		a.printf("%s", hello.Version)
 		return nil
 	}
 	// The two nulls are OpenAlice's fields about its installer, which does not install this program.

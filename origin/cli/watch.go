@@ -60,7 +60,7 @@ func (a *app) watchChanges(ctx context.Context, webhook string, interval time.Du
 		workers.Go(func() { notifier.Run(ctx) })
 	}
 	workers.Go(func() {
-		warn := sync.OnceFunc(func() { a.mutter("%s: warning: the output cannot be written; changes are still posted", a.name) })
+		warn := sync.OnceFunc(func() { a.errf("%s: warning: the output cannot be written; changes are still posted", a.name) })
 		for change := range changes {
 			if a.drawChange(change); notifier != nil && a.gaveUp() {
 				warn()
@@ -120,7 +120,7 @@ func (a *app) notifier(ctx context.Context, webhook string) (*fleet.Notifier, er
 		}
 		webhook = strings.TrimSpace(content)
 	}
-	return fleet.NewNotifier(fleet.NotifierOptions{URL: webhook, Watch: func(event api.Event) { a.mutter("%s: warning: %s", a.name, event.Text) }})
+	return fleet.NewNotifier(fleet.NotifierOptions{URL: webhook, Watch: func(event api.Event) { a.errf("%s: warning: %s", a.name, event.Text) }})
 }
 
 func (a *app) drawChange(change fleet.Change) {
@@ -133,5 +133,5 @@ func (a *app) drawChange(change fleet.Change) {
 		text += ": " + change.Detail
 	}
 	at, _ := time.Parse(time.RFC3339, change.At)
-	a.say("%s  %s  %s", at.Local().Format(time.DateTime), change.ID, text)
+	a.printf("%s  %s  %s", at.Local().Format(time.DateTime), change.ID, text)
 }

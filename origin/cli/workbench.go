@@ -52,7 +52,7 @@ func (a *app) runWorkbench(ctx context.Context, launch workbench.Launch) error {
 			Try(api.Command("status", "--all"), api.Command("relay"), api.Command("help"))
 	}
 	// Its Origin asks and tells on the screen, where that of other commands would write over it.
-	desk := workbench.NewDesk()
+	desk := workbench.NewPrompter()
 	o, err := origin.New(origin.Options{
 		Environ: a.Environ, Executable: a.Executable, Build: a.Build, ServeLocal: a.ServeLocal,
 		SSHConfig: a.flags.sshConfig, Keep: a.flags.keep, Prompter: desk, Watch: desk.Watch,
@@ -75,7 +75,7 @@ func (a *app) runWorkbench(ctx context.Context, launch workbench.Launch) error {
 	}
 	workbench.Run(ctx, workbench.Options{
 		Screen: screen, Origin: o, Desk: desk, Relay: running, Launch: launch, Environ: a.Environ, Spell: a.speller(),
-		Lingering: func() { a.mutter("Detached. A change that was accepted runs to its end; %s history shows it.", a.name) },
+		Lingering: func() { a.errf("Detached. A change that was accepted runs to its end; %s history shows it.", a.name) },
 	})
 	return nil
 }

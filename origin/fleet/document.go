@@ -10,8 +10,8 @@ import (
 	"alicectl/probe"
 )
 
-// Speller spells out actions as commands that reach target.
-type Speller func(actions []api.Action, target origin.Target) []string
+// CommandFormatter spells out actions as commands that reach target.
+type CommandFormatter func(actions []api.Action, target origin.Target) []string
 
 // Problem is an error in JSON.
 type Problem struct {
@@ -23,7 +23,7 @@ type Problem struct {
 }
 
 // Problem describes a failure that concerns target. It is nil for nil.
-func (spell Speller) Problem(failure *api.Error, target origin.Target) *Problem {
+func (spell CommandFormatter) Problem(failure *api.Error, target origin.Target) *Problem {
 	if failure == nil {
 		return nil
 	}
@@ -104,7 +104,7 @@ type LastSeenRow struct {
 }
 
 // Document is the snapshot in JSON.
-func (s Snapshot) Document(spell Speller) Document {
+func (s Snapshot) Document(spell CommandFormatter) Document {
 	document := Document{SchemaVersion: 1, GeneratedAt: api.Timestamp(time.Now()), Issue: spell.Problem(s.Issue, origin.Target{Machine: origin.Local()})}
 	for _, machine := range s.Machines {
 		document.Machines = append(document.Machines, machine.row(s.Default, spell))
@@ -112,7 +112,7 @@ func (s Snapshot) Document(spell Speller) Document {
 	return document
 }
 
-func (m Machine) row(defaultPair api.Pair, spell Speller) *MachineRow {
+func (m Machine) row(defaultPair api.Pair, spell CommandFormatter) *MachineRow {
 	machine, hello := m.Machine, m.Inventory.Hello
 	if hello.Arch == "amd64" {
 		hello.Arch = "x64" // Node's name

@@ -156,7 +156,7 @@ func (m *Monitor) read(ctx context.Context, machine origin.Machine) origin.Readi
 	if m.options.Target != nil {
 		return m.origin.ReadTarget(ctx, origin.Target{Machine: machine, Selection: m.options.Target.Selection}, api.DefaultStatusWait)
 	}
-	readings, _ := m.origin.Survey(ctx, []origin.Machine{machine}, api.DefaultStatusWait, nil) // it fails only with ctx
+	readings, _ := m.origin.ReadFleet(ctx, []origin.Machine{machine}, api.DefaultStatusWait, nil) // it fails only with ctx
 	return readings[0]
 }
 

@@ -34,7 +34,7 @@ type boardEvent struct {
 	Text   string `json:"text"`
 }
 
-func boardOf(state tunnel.State, snapshot fleet.Snapshot, spell fleet.Speller) board {
+func boardOf(state tunnel.State, snapshot fleet.Snapshot, spell fleet.CommandFormatter) board {
 	b := board{Status: StatusOf(state), Fleet: snapshot.Document(spell), Events: []boardEvent{}}
 	if now := state.Attachment; now != nil && now.Issue == nil {
 		b.LatencyMs = new(float64(now.Latency[len(now.Latency)-1].RoundTrip) / float64(time.Millisecond))

@@ -16,16 +16,16 @@ import (
 // maxBody bounds the body of a command.
 const maxBody = 16 << 10
 
-// order is the body of a command. It has no room for a destination or a program.
-type order struct {
+// commandBody is the body of a command. It has no room for a destination or a program.
+type commandBody struct {
 	api.Pair
 	Action tunnel.Action `json:"action"`
 	Home   string        `json:"home"`
 }
 
-// errand is one command being carried out.
-type errand struct {
-	order
+// call is one command being carried out.
+type call struct {
+	commandBody
 	operation origin.Operation
 	// target is set once it is known, so that the commands which an error suggests are aimed at it.
 	target origin.Target
@@ -43,10 +43,10 @@ type receipt struct {
 }
 
 // command serves a POST, at most once for each Idempotency-Key.
-func (c *control) command(do func(context.Context, *errand) (outcome string, err error)) http.HandlerFunc {
+func (c *control) command(do func(context.Context, *call) (outcome string, err error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		warnings := make(chan string, 16)
-		e := &errand{target: origin.Target{Machine: origin.Local()}, watch: func(event api.Event) {
+		e := &call{target: origin.Target{Machine: origin.Local()}, watch: func(event api.Event) {
 			if event.Kind == api.EventNotice {
 				select {
 				case warnings <- event.Text:
@@ -55,12 +55,12 @@ func (c *control) command(do func(context.Context, *errand) (outcome string, err
 			}
 		}}
 		var answer receipt
-		key, err := r.Header.Get("Idempotency-Key"), readOrder(w, r, &e.order)
+		key, err := r.Header.Get("Idempotency-Key"), readOrder(w, r, &e.commandBody)
 		if err == nil {
 			e.operation, err = origin.NewOperation(key)
 		}
 		if err == nil {
-			answer.Outcome, err = c.ledger.once(r.Context(), key, request{r.URL.Path, e.order}, func() (string, error) { return do(r.Context(), e) })
+			answer.Outcome, err = c.ledger.once(r.Context(), key, request{r.URL.Path, e.commandBody}, func() (string, error) { return do(r.Context(), e) })
 		}
 		if err != nil {
 			writeProblem(w, c.spell.Problem(api.AsError(err), e.target))
@@ -75,7 +75,7 @@ func (c *control) command(do func(context.Context, *errand) (outcome string, err
 	}
 }
 
-func readOrder(w http.ResponseWriter, r *http.Request, into *order) error {
+func readOrder(w http.ResponseWriter, r *http.Request, into *commandBody) error {
 	response := http.NewResponseController(w)
 	_ = response.SetReadDeadline(time.Now().Add(headerLimit)) // our server's connections all take one
 	defer response.SetReadDeadline(time.Time{})               //nolint:errcheck // as above
@@ -99,7 +99,7 @@ func readOrder(w http.ResponseWriter, r *http.Request, into *order) error {
 }
 
 // aim finds the errand's target. Nobody is at the terminal to answer SSH's questions.
-func (c *control) aim(ctx context.Context, e *errand) error {
+func (c *control) aim(ctx context.Context, e *call) error {
 	target, err := c.origin.TargetByKeys(ctx, e.Pair)
 	if err == nil {
 		target.Machine = target.Machine.Unattended()
@@ -108,7 +108,7 @@ func (c *control) aim(ctx context.Context, e *errand) error {
 	return err
 }
 
-func (c *control) connect(ctx context.Context, e *errand) (string, error) {
+func (c *control) connect(ctx context.Context, e *call) (string, error) {
 	if e.Action != "" || e.Home != "" {
 		return "", api.Errorf(api.CodeUsage, "connect takes only a machine and a project")
 	}
@@ -118,7 +118,7 @@ func (c *control) connect(ctx context.Context, e *errand) (string, error) {
 	return "connected", c.controller.Connect(ctx, tunnel.Request{Target: e.target, Remember: true}, e.watch)
 }
 
-func (c *control) reconnect(ctx context.Context, e *errand) (string, error) {
+func (c *control) reconnect(ctx context.Context, e *call) (string, error) {
 	if now := c.controller.State().Get().Attachment; now != nil {
 		e.target = now.Target
 		c.monitor.Refresh(now.Target.Machine.Key) // a dial of its own that hangs would hold ours up
@@ -127,12 +127,12 @@ func (c *control) reconnect(ctx context.Context, e *errand) (string, error) {
 	return "connected", c.controller.Reconnect(ctx, false, e.watch)
 }
 
-func (c *control) disconnect(context.Context, *errand) (string, error) {
+func (c *control) disconnect(context.Context, *call) (string, error) {
 	c.controller.Disconnect()
 	return "disconnected", nil
 }
 
-func (c *control) change(ctx context.Context, e *errand) (string, error) {
+func (c *control) change(ctx context.Context, e *call) (string, error) {
 	if err := c.aim(ctx, e); err != nil {
 		return "", err
 	}

@@ -23,17 +23,17 @@ type control struct {
 	origin     *origin.Origin
 	authority  string
 	token      secret
-	spell      fleet.Speller
+	spell      fleet.CommandFormatter
 
 	routes        *http.ServeMux
-	public, owner places
+	public, owner semaphore
 	ledger        ledger
 }
 
-func newControl(r *Relay, o *origin.Origin, authority string, token secret, spell fleet.Speller) *control {
+func newControl(r *Relay, o *origin.Origin, authority string, token secret, spell fleet.CommandFormatter) *control {
 	c := &control{
 		controller: r.Controller, monitor: r.Monitor, origin: o, authority: authority, token: token, spell: spell,
-		routes: http.NewServeMux(), public: make(places, publicPlaces), owner: make(places, ownerPlaces),
+		routes: http.NewServeMux(), public: make(semaphore, publicPlaces), owner: make(semaphore, ownerPlaces),
 	}
 	c.routes.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Cross-Origin-Opener-Policy", "same-origin") // no other page gets a handle on this one
@@ -153,7 +153,7 @@ func (c *control) serveFleet(w http.ResponseWriter, r *http.Request) {
 	machines, err := c.origin.Fleet(r.Context(), "")
 	var readings []origin.Reading
 	if err == nil {
-		readings, err = c.origin.Survey(r.Context(), machines, api.DefaultStatusWait, nil)
+		readings, err = c.origin.ReadFleet(r.Context(), machines, api.DefaultStatusWait, nil)
 	}
 	if err != nil {
 		writeProblem(w, c.spell.Problem(api.AsError(err), origin.Target{Machine: origin.Local()}))

@@ -27,7 +27,7 @@ type gate struct {
 	forward *tunnel.Forward
 	token   secret
 	cookies cookieJar
-	places  places
+	places  semaphore
 	buffers buffers
 	// refusedVisits is told when a browser is turned away.
 	refusedVisits chan<- struct{}
@@ -36,7 +36,7 @@ type gate struct {
 func newGate(forward *tunnel.Forward, token secret, refusedVisits chan<- struct{}) *gate {
 	return &gate{
 		forward: forward, token: token, refusedVisits: refusedVisits,
-		cookies: cookieJar("alice_" + forward.Address().ID + "_"), places: make(places, gatePlaces),
+		cookies: cookieJar("alice_" + forward.Address().ID + "_"), places: make(semaphore, gatePlaces),
 	}
 }
 

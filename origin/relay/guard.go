@@ -22,11 +22,11 @@ func checkSender(r *http.Request, framable bool) *api.Error {
 	return nil
 }
 
-// places bounds the requests that are served at once.
-type places chan struct{}
+// semaphore bounds the requests that are served at once.
+type semaphore chan struct{}
 
 // take refuses the request if there is no place. Otherwise the caller must leave.
-func (p places) take(w http.ResponseWriter) bool {
+func (p semaphore) take(w http.ResponseWriter) bool {
 	select {
 	case p <- struct{}{}:
 		return true
@@ -37,10 +37,10 @@ func (p places) take(w http.ResponseWriter) bool {
 	}
 }
 
-func (p places) leave() { <-p }
+func (p semaphore) leave() { <-p }
 
 // takeAll waits for the requests that are being served, and leaves room for no more.
-func (p places) takeAll() {
+func (p semaphore) takeAll() {
 	for range cap(p) {
 		p <- struct{}{}
 	}

@@ -15,7 +15,7 @@ const keptKeys = 1024
 // request is what an Idempotency-Key stands for.
 type request struct {
 	route string
-	order order
+	order commandBody
 }
 
 // ledger answers a duplicate of a command that succeeded without doing it again.

@@ -37,7 +37,7 @@ type Options struct {
 	// PlainHost serves targets at 127.0.0.1, for a browser that cannot resolve names under localhost.
 	PlainHost bool
 	// Spell spells out the commands that an error suggests.
-	Spell  fleet.Speller
+	Spell  fleet.CommandFormatter
 	Timing tunnel.Timing
 	// FleetInterval is the pause between readings of a machine, or 0 for the usual one.
 	FleetInterval time.Duration

@@ -54,7 +54,7 @@ func (c *Controller) Control(ctx context.Context, change Change, watch api.Watch
 	}
 	outcome, err = c.apply(ctx, change, watch)
 	// The caller hears the result only when the State agrees with it.
-	_ = forward.renew(ctx, renewal{stopped: err == nil && change.Action == ActionStop})
+	_ = forward.renew(ctx, checkRequest{stopped: err == nil && change.Action == ActionStop})
 	if forward.life.Err() != nil {
 		c.deselectGone(forward)
 	}

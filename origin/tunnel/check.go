@@ -12,7 +12,7 @@ import (
 // finding is the result of one check.
 type finding struct {
 	// line is zero if the machine was not reached.
-	line origin.Line
+	line origin.Session
 	// path is what requests may take from now on, or nil.
 	path *path
 	// runtime is nil if the agent did not say.

@@ -43,10 +43,10 @@ type Controller struct {
 	mu     sync.Mutex
 	active *Forward
 	// candidacy is the connect that is under way, if any.
-	candidacy *candidacy
+	candidacy *pendingConnect
 }
 
-type candidacy struct{ cancel context.CancelCauseFunc }
+type pendingConnect struct{ cancel context.CancelCauseFunc }
 
 // Request asks for a target to be selected. SSH may ask questions unless its machine is Unattended.
 type Request struct {
@@ -94,7 +94,7 @@ func errNoTarget() error {
 func (c *Controller) Connect(ctx context.Context, request Request, watch api.Watcher) (err error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	ours := &candidacy{cancel: cancel}
+	ours := &pendingConnect{cancel: cancel}
 	c.mu.Lock()
 	c.setCandidacy(ours)
 	c.mu.Unlock()
@@ -108,7 +108,7 @@ func (c *Controller) Connect(ctx context.Context, request Request, watch api.Wat
 		}
 	}()
 
-	forward := &Forward{secret: rand.Text(), nudges: make(chan struct{}, 1), renewals: make(chan renewal)}
+	forward := &Forward{secret: rand.Text(), nudges: make(chan struct{}, 1), renewals: make(chan checkRequest)}
 	forward.life, forward.end = context.WithCancel(c.life)
 	found := examiner{origin: c.origin, limit: c.options.Timing.Check, life: forward.life, watch: watch}.check(ctx, request.Target, nil)
 	if err = found.err; err == nil {
@@ -133,7 +133,7 @@ func (overtaken) Error() string { return "a later choice took the place of this 
 func IsOvertaken(err error) bool { return errors.Is(err, overtaken{}) }
 
 // setCandidacy needs mu.
-func (c *Controller) setCandidacy(next *candidacy) {
+func (c *Controller) setCandidacy(next *pendingConnect) {
 	if c.candidacy != nil {
 		c.candidacy.cancel(api.Errorf(api.CodeCancelled, "%w", overtaken{}))
 	}
@@ -151,7 +151,7 @@ func (c *Controller) selectChecked(ctx context.Context, forward *Forward, found 
 		// Its tabs and terminals stay as they are. Its own check finds the link that was just proved.
 		forward.end()
 		if old.Attachment().Issue != nil {
-			c.workers.Go(func() { _ = old.renew(c.life, renewal{}) })
+			c.workers.Go(func() { _ = old.renew(c.life, checkRequest{}) })
 		}
 	} else if err := c.replace(ctx, forward, found); err != nil {
 		return err
@@ -191,7 +191,7 @@ func (c *Controller) replace(ctx context.Context, forward *Forward, found findin
 	})
 	c.publish(attachment, []Event{{Kind: EventConnected, Target: target, Text: "connected at " + address.URL()}})
 
-	keeper := &keeper{Forward: forward, origin: c.origin, timing: timing, publish: c.publish, line: found.line, redials: timing.redials()}
+	keeper := &healthLoop{Forward: forward, origin: c.origin, timing: timing, publish: c.publish, line: found.line, redials: timing.redials()}
 	forward.workers.Go(func() { c.options.Serve(forward.life, listener, forward) })
 	forward.workers.Go(func() {
 		if keeper.keep() {
@@ -242,7 +242,7 @@ func (c *Controller) Reconnect(ctx context.Context, attended bool, watch api.Wat
 	}
 	watch, finish := c.begin(ActionReconnect, forward.target, watch)
 	defer finish()
-	return forward.renew(ctx, renewal{doubt: true, attended: attended, watch: watch})
+	return forward.renew(ctx, checkRequest{doubt: true, attended: attended, watch: watch})
 }
 
 func (c *Controller) woke() {
@@ -250,7 +250,7 @@ func (c *Controller) woke() {
 		c.state.Update(func(s *State) {
 			s.record(Event{Kind: EventWoke, Target: forward.target, Text: "checking the link after a sleep"})
 		})
-		_ = forward.renew(c.life, renewal{doubt: true}) // the result is published
+		_ = forward.renew(c.life, checkRequest{doubt: true}) // the result is published
 	}
 }
 

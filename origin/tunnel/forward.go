@@ -27,7 +27,7 @@ type Forward struct {
 	condition feed.Feed[condition]
 	// nudges has room for one, since any number of them ask for the same.
 	nudges   chan struct{}
-	renewals chan renewal
+	renewals chan checkRequest
 	// restarts counts those under way, during which absence is expected.
 	restarts atomic.Int32
 }

@@ -46,7 +46,7 @@ func instanceOf(status api.Status) instance {
 // path leads over one login to one instance. Neither ever changes: a redial or
 // a restart needs a new path, and so a new check of who is there.
 type path struct {
-	line      origin.Line
+	line      origin.Session
 	target    origin.Target
 	instance  instance
 	limit     time.Duration
@@ -62,7 +62,7 @@ type path struct {
 	verdict error
 }
 
-func newPath(life context.Context, line origin.Line, target origin.Target, status api.Status, limit time.Duration) *path {
+func newPath(life context.Context, line origin.Session, target origin.Target, status api.Status, limit time.Duration) *path {
 	p := &path{line: line, target: target, instance: instanceOf(status), limit: limit, life: life, turn: make(chan struct{}, 1)}
 	p.transport = &http.Transport{
 		DialContext: p.dial, Proxy: refuseReplay, DisableCompression: true,
@@ -126,7 +126,7 @@ func (p *path) vouch(ctx context.Context) error {
 }
 
 // askStatus leaves half of limit for the way there and back.
-func askStatus(ctx context.Context, line origin.Line, target origin.Target, limit time.Duration) (api.StatusResult, error) {
+func askStatus(ctx context.Context, line origin.Session, target origin.Target, limit time.Duration) (api.StatusResult, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, api.Errorf(api.CodeTimedOut, "%s did not answer within %s", target.Machine.Name(), limit))
 	defer cancel()
 	return line.Status(ctx, target.Selection, limit/2)

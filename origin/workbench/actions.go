@@ -12,7 +12,7 @@ import (
 )
 
 // opener is the binding of Enter on a project, which does the one right thing.
-func (b *bench) opener(s subject) binding {
+func (b *ui) opener(s subject) binding {
 	machine := s.target.Machine
 	switch {
 	case s.attached && s.machineIssue == "":
@@ -28,14 +28,14 @@ func (b *bench) opener(s subject) binding {
 }
 
 // connect makes a project the active one, starting it first if that is its intent.
-func (b *bench) connect(s subject) {
+func (b *ui) connect(s subject) {
 	target, starts := s.attended(), s.intent == fleet.IntentStart
-	attach := tunnel.Request{Target: target, Remember: s.registered && !b.Origin.Fixes(b.Launch.Selectors)}
+	attach := tunnel.Request{Target: target, Remember: s.registered && !b.Origin.HasExplicitTarget(b.Launch.Selectors)}
 	title, start := "Connecting to ", b.control(tunnel.ActionStart, target)
 	if starts {
 		title = "Starting "
 	}
-	b.fly(plan{title: title + s.name(), target: target, changes: starts, done: b.goHome, work: func(ctx context.Context, watch api.Watcher) (string, error) {
+	b.runTask(task{title: title + s.name(), target: target, changes: starts, done: b.goHome, work: func(ctx context.Context, watch api.Watcher) (string, error) {
 		if starts {
 			if _, err := start(ctx, watch); err != nil {
 				return "", err
@@ -46,11 +46,11 @@ func (b *bench) connect(s subject) {
 }
 
 // control is the work of one change. Tried again after its outcome was lost, it keeps its id, and so cannot happen twice.
-func (b *bench) control(action tunnel.Action, target origin.Target) work {
+func (b *ui) control(action tunnel.Action, target origin.Target) work {
 	return b.controlWith(tunnel.Change{Action: action, Target: target, Overrides: b.overridesFor(target)})
 }
 
-func (b *bench) controlWith(change tunnel.Change) work {
+func (b *ui) controlWith(change tunnel.Change) work {
 	lost := ""
 	return func(ctx context.Context, watch api.Watcher) (outcome string, err error) {
 		if change.Operation, err = origin.NewOperation(lost); err != nil {
@@ -74,18 +74,18 @@ func wording(action tunnel.Action) (verb, doing string) {
 	}
 }
 
-func (b *bench) change(action tunnel.Action, s subject) {
+func (b *ui) change(action tunnel.Action, s subject) {
 	_, doing := wording(action)
-	b.fly(plan{title: doing + " " + s.name(), target: s.target, changes: true, disturbs: strings.ToLower(doing), work: b.control(action, s.attended())})
+	b.runTask(task{title: doing + " " + s.name(), target: s.target, changes: true, disturbs: strings.ToLower(doing), work: b.control(action, s.attended())})
 }
 
-func (b *bench) confirmChange(action tunnel.Action, s subject) {
+func (b *ui) confirmChange(action tunnel.Action, s subject) {
 	verb, _ := wording(action)
 	effect := "Its agents and schedules stop until it is started again."
 	if action == tunnel.ActionRestart {
 		effect = "Whatever it is doing is interrupted."
 	}
-	b.push(&confirmDialog{bench: b, title: verb + " " + s.name() + "?", verb: strings.ToLower(verb), agreed: func() { b.change(action, s) }, describe: func(text *sheet) {
+	b.push(&confirmDialog{ui: b, title: verb + " " + s.name() + "?", verb: strings.ToLower(verb), agreed: func() { b.change(action, s) }, describe: func(text *sheet) {
 		text.fact("Machine", machineText(s.target.Machine))
 		text.fact("Project", s.target.Selection.Project)
 		text.fact("Home", s.target.Selection.Home)
@@ -96,22 +96,22 @@ func (b *bench) confirmChange(action tunnel.Action, s subject) {
 }
 
 // refresh reaches a machine at the user's wish, so SSH may ask its questions.
-func (b *bench) refresh(machine origin.Machine) {
-	b.fly(plan{title: "Refreshing " + machine.Name(), target: origin.Target{Machine: machine}, optional: true, work: func(ctx context.Context, watch api.Watcher) (string, error) {
+func (b *ui) refresh(machine origin.Machine) {
+	b.runTask(task{title: "Refreshing " + machine.Name(), target: origin.Target{Machine: machine}, optional: true, work: func(ctx context.Context, watch api.Watcher) (string, error) {
 		watch.Stage("asking %s", machine.Name())
 		_, err := b.Origin.Greet(ctx, machine.Attended(), watch)
 		return "Refreshed " + machine.Name(), err
 	}})
 }
 
-func (b *bench) reconnect() {
+func (b *ui) reconnect() {
 	target := b.session.target
-	b.fly(plan{title: "Checking " + nameOf(target), target: target, optional: true, work: func(ctx context.Context, watch api.Watcher) (string, error) {
+	b.runTask(task{title: "Checking " + nameOf(target), target: target, optional: true, work: func(ctx context.Context, watch api.Watcher) (string, error) {
 		return nameOf(target) + " answers", b.Relay.Controller.Reconnect(ctx, true, watch)
 	}})
 }
 
-func (b *bench) disconnect() {
+func (b *ui) disconnect() {
 	b.perform(func(context.Context) error {
 		b.Relay.Controller.Disconnect()
 		return nil

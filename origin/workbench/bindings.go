@@ -63,7 +63,7 @@ func when(condition bool, text string) string {
 }
 
 // bindings are those in force. A dialog, or a field that is being typed in, has the keys to itself.
-func (b *bench) bindings() []binding {
+func (b *ui) bindings() []binding {
 	if focus := b.focus(); len(b.overlays) > 0 || focus.field() != nil {
 		return focus.bindings()
 	}
@@ -71,7 +71,7 @@ func (b *bench) bindings() []binding {
 }
 
 // bindingsOn is a page's own bindings, and the common ones whose keys it leaves free.
-func (b *bench) bindingsOn(p page) []binding {
+func (b *ui) bindingsOn(p page) []binding {
 	own := p.bindings()
 	table := slices.Clone(own)
 	for _, common := range b.commonBindings() {
@@ -82,7 +82,7 @@ func (b *bench) bindingsOn(p page) []binding {
 	return table
 }
 
-func (b *bench) commonBindings() []binding {
+func (b *ui) commonBindings() []binding {
 	var table []binding
 	if b.recovery == nil {
 		table = slices.Concat(b.projectBindings(), b.pageBindings(), []binding{
@@ -102,12 +102,12 @@ func (b *bench) commonBindings() []binding {
 	)
 }
 
-func (b *bench) detach() binding {
+func (b *ui) detach() binding {
 	return bind("q", "detach", "Detach; every Runtime stays as it is", b.dismiss).ranked(inDock)
 }
 
 // projectBindings act on the subject, and name it.
-func (b *bench) projectBindings() []binding {
+func (b *ui) projectBindings() []binding {
 	s := b.subject()
 	name, detached := s.name(), when(b.session == nil, "no project is connected")
 	stop := bind("X", "stop", "Stop "+name, func() { b.confirmChange(tunnel.ActionStop, s) }).unless(s.unstoppable())
@@ -139,7 +139,7 @@ func (b *bench) projectBindings() []binding {
 	})
 }
 
-func (b *bench) pageBindings() []binding {
+func (b *ui) pageBindings() []binding {
 	detached := when(b.session == nil, "no project is connected")
 	var table []binding
 	for i, name := range []string{"Home", "Inbox", "Connections", "Runtime", "Logs", "Doctor", "History"} {

@@ -27,16 +27,16 @@ func (n notice) typing() bool {
 	return n.typed && int(time.Since(n.since)/typingPace) < len(n.text.Text)
 }
 
-func (b *bench) tell(ink canvas.Ink, text string) {
+func (b *ui) tell(ink canvas.Ink, text string) {
 	b.notice = notice{text: ink.Say(text), since: time.Now()}
 }
 
-func (b *bench) tooSmall() bool {
+func (b *ui) tooSmall() bool {
 	width, height := b.Screen.Size()
 	return width < minWidth || height < minHeight
 }
 
-func (b *bench) draw() {
+func (b *ui) draw() {
 	all := b.frame.Begin(b.Screen.Size())
 	defer b.frame.Show(b.Screen)
 	if all.W < minWidth || all.H < minHeight {
@@ -63,7 +63,7 @@ func (b *bench) draw() {
 	b.drawFooter(all.Row(all.H - 1).Fill(canvas.Bar))
 }
 
-func (b *bench) noticeLines(width int) []canvas.Line {
+func (b *ui) noticeLines(width int) []canvas.Line {
 	text, age := b.notice.text, time.Since(b.notice.since)
 	if age > noticeLife && text.Ink != canvas.Bad {
 		return nil
@@ -76,7 +76,7 @@ func (b *bench) noticeLines(width int) []canvas.Line {
 }
 
 // drawSpine names the active target. The signal has its room first, so that no name can push it out.
-func (b *bench) drawSpine(row canvas.Area) {
+func (b *ui) drawSpine(row canvas.Area) {
 	x := row.Put(0, 0, canvas.Accent.Stress(" alicectl "), canvas.Rail.Say("│ "))
 	now := b.state.Attachment
 	switch {
@@ -99,7 +99,7 @@ func (b *bench) drawSpine(row canvas.Area) {
 	}
 }
 
-func (b *bench) drawTabs(row canvas.Area) {
+func (b *ui) drawTabs(row canvas.Area) {
 	x := 1
 	for i, p := range b.pages() {
 		label := canvas.Line{canvas.Muted.Say(" " + p.title() + " ")}
@@ -123,7 +123,7 @@ func (b *bench) drawTabs(row canvas.Area) {
 }
 
 // drawFooter offers as many usable keys as fit, and always the ways to find the rest.
-func (b *bench) drawFooter(row canvas.Area) {
+func (b *ui) drawFooter(row canvas.Area) {
 	item := func(k binding) canvas.Line {
 		return canvas.Line{canvas.Accent.Stress(" " + k.keyText()), canvas.Muted.Say(" " + k.label + " ")}
 	}

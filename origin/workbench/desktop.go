@@ -12,13 +12,13 @@ import (
 // maxCopy is the most that is sent to the clipboard, in bytes. Terminals drop much more than that.
 const maxCopy = 24 << 10
 
-func (b *bench) openWeb() {
+func (b *ui) openWeb() {
 	b.openInBrowser("the Web UI of "+nameOf(b.session.target), func(ctx context.Context) error {
 		return b.Relay.OpenProject(ctx, b.Environ)
 	})
 }
 
-func (b *bench) copySignInLink() {
+func (b *ui) copySignInLink() {
 	link, err := b.Relay.SignInLink()
 	if err != nil {
 		b.fail(err)
@@ -27,11 +27,11 @@ func (b *bench) copySignInLink() {
 	b.copyText("the sign-in link", link)
 }
 
-func (b *bench) browse(address, what string) {
+func (b *ui) browse(address, what string) {
 	b.openInBrowser(what, func(ctx context.Context) error { return relay.OpenBrowser(ctx, b.Environ, address) })
 }
 
-func (b *bench) openInBrowser(what string, open func(context.Context) error) {
+func (b *ui) openInBrowser(what string, open func(context.Context) error) {
 	b.perform(open, func(err error) {
 		b.tell(canvas.Good, "Opened "+what)
 		b.fail(err)
@@ -39,7 +39,7 @@ func (b *bench) openInBrowser(what string, open func(context.Context) error) {
 }
 
 // copyText sends lines to the clipboard by OSC 52, escaped, since they will be pasted into some terminal.
-func (b *bench) copyText(what string, lines ...string) {
+func (b *ui) copyText(what string, lines ...string) {
 	for i := range lines {
 		lines[i] = api.Printable(lines[i])
 	}

@@ -7,7 +7,7 @@ import (
 
 const dialogWidth = 68
 
-func (b *bench) drawButtons(row canvas.Area, choices []binding) {
+func (b *ui) drawButtons(row canvas.Area, choices []binding) {
 	x := 0
 	for _, k := range choices {
 		label := canvas.Line{canvas.Accent.Stress(" " + k.keyText()), canvas.Plain.Say("  " + k.label + " ")}
@@ -20,8 +20,8 @@ func (b *bench) drawButtons(row canvas.Area, choices []binding) {
 
 // confirmDialog takes only y for yes, so that an Enter too many changes nothing.
 type confirmDialog struct {
-	inert
-	*bench
+	baseView
+	*ui
 	title, verb string
 	describe    func(*sheet)
 	agreed      func()
@@ -51,8 +51,8 @@ type option struct {
 
 // choiceDialog asks for one of its options, of which it has at least one.
 type choiceDialog struct {
-	inert
-	*bench
+	baseView
+	*ui
 	title, question string
 	options         []option
 	list            widget.List

@@ -10,15 +10,15 @@ import (
 
 // dock finds a command by its words.
 type dock struct {
-	*bench
+	*ui
 	query widget.Input
 	// asked is the query that the highlight belongs to.
 	asked string
 	list  widget.List
 }
 
-func (b *bench) openDock() {
-	b.push(&dock{bench: b, query: widget.Input{Placeholder: "type to find a command"}})
+func (b *ui) openDock() {
+	b.push(&dock{ui: b, query: widget.Input{Placeholder: "type to find a command"}})
 }
 
 func (d *dock) field() *widget.Input { return &d.query }

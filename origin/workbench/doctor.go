@@ -15,8 +15,8 @@ import (
 
 // doctorPage shows the origin's report as it is. It repairs nothing, and suggests only what the report does.
 type doctorPage struct {
-	inert
-	*bench
+	baseView
+	*ui
 	report  origin.Report
 	ranAt   time.Time
 	running bool
@@ -43,7 +43,7 @@ func (p *doctorPage) examine(target origin.Target) {
 		return
 	}
 	p.running = true
-	request(p.session.life, p.crew, func(ctx context.Context) (origin.Report, error) { return p.Origin.DoctorTarget(ctx, target) }, func(report origin.Report, err error) {
+	request(p.session.life, p.workers, func(ctx context.Context) (origin.Report, error) { return p.Origin.DoctorTarget(ctx, target) }, func(report origin.Report, err error) {
 		p.report, p.failure, p.ranAt, p.running = report, err, time.Now(), false
 		p.list.Index = max(0, slices.IndexFunc(report.Checks, func(check api.Check) bool { return check.Status != api.Pass }))
 	})

@@ -11,17 +11,17 @@ import (
 	"alicectl/origin/fleet"
 )
 
-func (b *bench) addMachine() {
+func (b *ui) addMachine() {
 	destination, label := newEntry("SSH host", "user@host, or a name from your SSH configuration"), newEntry("Label", "the host's name")
 	destination.required = true
 	f := &form{
-		bench: b, title: "Add a machine", verb: "add", entries: []*entry{destination, label},
+		ui: b, title: "Add a machine", verb: "add", entries: []*entry{destination, label},
 		intro: "A small agent is uploaded to it over SSH, now and after each upgrade. It needs no root, and nothing is started.",
 	}
 	f.submit = func() {
 		target := strings.TrimSpace(destination.Text())
 		name := cmp.Or(strings.TrimSpace(label.Text()), target[strings.LastIndexByte(target, '@')+1:])
-		b.fly(plan{title: "Adding " + name, back: func() { f.at = 0; b.push(f) }, work: func(ctx context.Context, watch api.Watcher) (string, error) {
+		b.runTask(task{title: "Adding " + name, back: func() { f.at = 0; b.push(f) }, work: func(ctx context.Context, watch api.Watcher) (string, error) {
 			added, err := b.register(ctx, target, name, watch)
 			if err == nil {
 				b.post(func() {
@@ -33,7 +33,7 @@ func (b *bench) addMachine() {
 		}})
 	}
 	b.push(f)
-	request(b.life, b.crew, func(context.Context) ([]string, error) { return b.Origin.SSHAliases(), nil }, func(aliases []string, _ error) {
+	request(b.life, b.workers, func(context.Context) ([]string, error) { return b.Origin.SSHAliases(), nil }, func(aliases []string, _ error) {
 		for _, alias := range aliases {
 			if !b.fleet.hasDestination(alias) {
 				destination.suggestions = append(destination.suggestions, alias)
@@ -43,7 +43,7 @@ func (b *bench) addMachine() {
 }
 
 // register is for a worker.
-func (b *bench) register(ctx context.Context, destination, label string, watch api.Watcher) (origin.Machine, error) {
+func (b *ui) register(ctx context.Context, destination, label string, watch api.Watcher) (origin.Machine, error) {
 	host, err := b.Origin.Host(destination, 0, "")
 	if host.Label = label; err == nil {
 		err = b.Origin.CheckMachine(ctx, host)
@@ -63,7 +63,7 @@ func (b *bench) register(ctx context.Context, destination, label string, watch a
 }
 
 // awaitReading lasts until the highlight can be put on a new machine, so that the next key is about that one.
-func (b *bench) awaitReading(ctx context.Context, machine origin.Machine) {
+func (b *ui) awaitReading(ctx context.Context, machine origin.Machine) {
 	ctx, cancel := context.WithTimeout(ctx, 2*staleAfter)
 	defer cancel()
 	for snapshot := range b.Relay.Monitor.Follow(ctx) {

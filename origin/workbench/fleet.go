@@ -8,14 +8,14 @@ import (
 	"alicectl/agent/api"
 	"alicectl/origin"
 	"alicectl/origin/fleet"
-	"alicectl/origin/phrase"
+	"alicectl/origin/format"
 	"alicectl/origin/workbench/widget"
 )
 
 // fleetPage is the Launcher while no target is selected, and Connections once one is.
 // Its two panes share one highlight: the left moves it by machine, and the right by project.
 type fleetPage struct {
-	*bench
+	*ui
 	snapshot fleet.Snapshot
 	// named is the reading of the project that a flag or a variable names.
 	named    fleet.Machine
@@ -27,15 +27,15 @@ type fleetPage struct {
 	// lastStates is what states gave after the latest snapshot.
 	lastStates []string
 
-	at                 place
+	at                 rowKey
 	machines, projects widget.List
 	onMachines         bool
 	filter             widget.Input
 	filtering          bool
 }
 
-func newFleetPage(b *bench) *fleetPage {
-	return &fleetPage{bench: b, doubted: map[string]time.Time{}, filter: widget.Input{Placeholder: "machine, project or state"}}
+func newFleetPage(b *ui) *fleetPage {
+	return &fleetPage{ui: b, doubted: map[string]time.Time{}, filter: widget.Input{Placeholder: "machine, project or state"}}
 }
 
 func (p *fleetPage) title() string {
@@ -97,8 +97,8 @@ func (p *fleetPage) adoptNamed(snapshot fleet.Snapshot) {
 	}
 }
 
-// doubt has a machine read again, and stops showing what it said before.
-func (p *fleetPage) doubt(machine origin.Machine) {
+// invalidate has a machine read again, and stops showing what it said before.
+func (p *fleetPage) invalidate(machine origin.Machine) {
 	p.doubted[machine.Key], p.lastStates = time.Now(), nil // so that the next reading is news
 	p.reread(machine.Key)
 }
@@ -112,13 +112,13 @@ func (p *fleetPage) reread(key string) {
 
 // highlight moves to a project, or to where it will be once its machine has answered.
 func (p *fleetPage) highlight(target origin.Target) {
-	p.at, p.onMachines, p.filtering = place{target.Machine.Key, target.Selection.Project, target.Selection.Home}, false, false
+	p.at, p.onMachines, p.filtering = rowKey{target.Machine.Key, target.Selection.Project, target.Selection.Home}, false, false
 	p.filter.Set("")
 }
 
 // keepFilter fixes the highlight on the row that the filter has put it on.
 func (p *fleetPage) keepFilter() {
-	at := place{}
+	at := rowKey{}
 	if chosen := p.highlighted(); chosen.machine != nil {
 		at = chosen.place()
 	}
@@ -154,7 +154,7 @@ func (p *fleetPage) summary() string {
 		r, a := p.tally(&p.snapshot.Machines[i])
 		running, all = running+r, all+a
 	}
-	return fmt.Sprintf("%s, %s, %d running", phrase.Count(machines, "machine"), phrase.Count(all, "project"), running)
+	return fmt.Sprintf("%s, %s, %d running", format.Count(machines, "machine"), format.Count(all, "project"), running)
 }
 
 func (p *fleetPage) move(key string) {

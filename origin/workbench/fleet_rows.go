@@ -12,8 +12,8 @@ import (
 // staleAfter is the age at which a reading is overdue, and no longer shown as the present.
 const staleAfter = FleetInterval * 5 / 2
 
-// place is where the highlight is. It goes by name, so it stays on its project while rows come and go.
-type place struct{ machine, project, home string }
+// rowKey is where the highlight is. It goes by name, so it stays on its project while rows come and go.
+type rowKey struct{ machine, project, home string }
 
 // row is one project, or a machine of which none is known.
 type row struct {
@@ -23,18 +23,18 @@ type row struct {
 	// named says that only a flag or a variable knows its home.
 	named bool
 	// missing is the place of a project that was highlighted, and that the machine does not list.
-	missing place
+	missing rowKey
 }
 
-func (r row) place() place {
+func (r row) place() rowKey {
 	if r.project == nil {
-		return cmp.Or(r.missing, place{machine: r.machine.Machine.Key})
+		return cmp.Or(r.missing, rowKey{machine: r.machine.Machine.Key})
 	}
-	return place{r.machine.Machine.Key, r.project.Project.Key, cmp.Or(r.project.Status.Home, r.project.Project.Home)}
+	return rowKey{r.machine.Machine.Key, r.project.Project.Key, cmp.Or(r.project.Status.Home, r.project.Project.Home)}
 }
 
 // isAt goes by the home if the place has one, and otherwise by the key.
-func (r row) isAt(at place) bool {
+func (r row) isAt(at rowKey) bool {
 	own := r.place()
 	return own.machine == at.machine && (own.home == at.home && at.home != "" || own.project == at.project && at.home == "")
 }
@@ -103,7 +103,7 @@ func (p *fleetPage) list() (l listing) {
 // rowForHighlight is a row for a highlighted project that the machine's rows lack.
 // Without it the highlight would slip to a neighbour, which the next key would then start.
 func (p *fleetPage) rowForHighlight(machine *fleet.Machine) (extra row, needed bool) {
-	if len(machine.Projects) == 0 || p.at == (place{machine: p.at.machine}) {
+	if len(machine.Projects) == 0 || p.at == (rowKey{machine: p.at.machine}) {
 		return row{}, false
 	}
 	for i := range machine.Projects {
@@ -146,7 +146,7 @@ func (p *fleetPage) describe(r row) reading {
 	s := subject{target: origin.Target{Machine: machine.Machine}, state: state, intent: fleet.IntentRefresh}
 	s.machineIssue = when(state != "online" && state != "local", machine.Machine.Name()+" is "+state)
 	if r.project == nil {
-		s.state = cmp.Or(when(r.missing != place{} && s.machineIssue == "", "not listed"), when(machine.SameAs != nil, "alias"), state)
+		s.state = cmp.Or(when(r.missing != rowKey{} && s.machineIssue == "", "not listed"), when(machine.SameAs != nil, "alias"), state)
 		return reading{r, s}
 	}
 	s.target.Selection = api.Selection{Project: r.project.Project.Key, Home: r.place().home, Exact: true}

@@ -39,7 +39,7 @@ func (e *entry) pick(suggestion string) {
 
 // form asks for a few values. Enter goes to the next, and from the last submits.
 type form struct {
-	*bench
+	*ui
 	title, intro, verb string
 	entries            []*entry
 	at                 int

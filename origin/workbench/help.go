@@ -9,8 +9,8 @@ import (
 
 // helpPage lists the keys of the page that it was opened from, and why any of them cannot be used now.
 type helpPage struct {
-	inert
-	*bench
+	baseView
+	*ui
 	from   page
 	scroll widget.Scroll
 }

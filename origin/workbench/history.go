@@ -15,9 +15,9 @@ const shownChanges = 200
 
 // historyPage is the journal of the active project, newest first.
 type historyPage struct {
-	inert
-	*bench
-	changes []api.Change
+	baseView
+	*ui
+	changes []api.HistoryEntry
 	readAt  time.Time
 	failure error
 	list    widget.List
@@ -27,9 +27,9 @@ func (*historyPage) title() string { return "History" }
 
 func (p *historyPage) enter() {
 	target := p.session.target
-	request(p.session.life, p.crew, func(ctx context.Context) ([]api.Change, error) {
+	request(p.session.life, p.workers, func(ctx context.Context) ([]api.HistoryEntry, error) {
 		return p.Origin.History(ctx, target.Machine, api.HistoryParams{Selection: &target.Selection, Limit: shownChanges}, nil)
-	}, func(changes []api.Change, err error) {
+	}, func(changes []api.HistoryEntry, err error) {
 		slices.Reverse(changes)
 		p.changes, p.failure, p.readAt = changes, err, time.Now()
 	})
@@ -43,7 +43,7 @@ func (p *historyPage) bindings() []binding {
 }
 
 // changeState keeps a change that is under way from reading like a Runtime that is running.
-func changeState(change api.Change) canvas.Span {
+func changeState(change api.HistoryEntry) canvas.Span {
 	return badge(cmp.Or(when(change.State == api.ChangeRunning, "under way"), string(change.State)))
 }
 

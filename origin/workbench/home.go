@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
-	"alicectl/origin/phrase"
+	"alicectl/origin/format"
 	"alicectl/origin/tunnel"
 	"alicectl/origin/workbench/canvas"
 	"alicectl/origin/workbench/widget"
@@ -15,8 +15,8 @@ import (
 
 // homePage is the active target at a glance, with the one thing most worth doing.
 type homePage struct {
-	inert
-	*bench
+	baseView
+	*ui
 }
 
 func (*homePage) title() string { return "Home" }
@@ -82,7 +82,7 @@ func (p *homePage) draw(area canvas.Area) {
 }
 
 // componentLines says "unknown" of every component while the Runtime is not known to be well.
-func (b *bench) componentLines(detailed bool) (lines []canvas.Line) {
+func (b *ui) componentLines(detailed bool) (lines []canvas.Line) {
 	now, doubtful := b.state.Attachment, b.activeState() != string(api.ClassRunning)
 	states, details := now.Runtime.Status.Components, now.Runtime.Status.ComponentDetail
 	for _, c := range []struct {
@@ -114,7 +114,7 @@ func drawLatency(area canvas.Area, samples []tunnel.Sample) {
 	inside := area.Box("Latency", false, canvas.Muted.Say(note))
 	chart, caption := inside.Top(inside.H - 1)
 	widget.Sparkline(chart.Part(0, chart.H-5, chart.W, 5), times)
-	caption.Put(0, 0, canvas.Muted.Say(phrase.Count(len(times), "check")+", "+strconv.Itoa(len(times)-len(passed))+" failed"))
+	caption.Put(0, 0, canvas.Muted.Say(format.Count(len(times), "check")+", "+strconv.Itoa(len(times)-len(passed))+" failed"))
 }
 
 func (p *homePage) drawFleet(area canvas.Area) {

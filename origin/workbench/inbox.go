@@ -18,8 +18,8 @@ const inboxInterval = 20 * time.Second
 
 // inboxPage is what the project's agents have delivered.
 type inboxPage struct {
-	inert
-	*bench
+	baseView
+	*ui
 	owner  *session
 	source inbox.Inbox
 
@@ -32,8 +32,8 @@ type inboxPage struct {
 	body  widget.Scroll
 }
 
-func newInboxPage(b *bench, s *session) *inboxPage {
-	p := &inboxPage{bench: b, owner: s, source: inbox.Inbox{Controller: b.Relay.Controller, Target: s.target}}
+func newInboxPage(b *ui, s *session) *inboxPage {
+	p := &inboxPage{ui: b, owner: s, source: inbox.Inbox{Controller: b.Relay.Controller, Target: s.target}}
 	b.spawn(func() {
 		for probe.Pause(s.life, inboxInterval) == nil {
 			b.post(p.load)
@@ -60,7 +60,7 @@ func (p *inboxPage) summary() string {
 func (p *inboxPage) load() {
 	p.turns++
 	turn := p.turns
-	request(p.owner.life, p.crew, p.source.Newest, func(newest inbox.Page, err error) {
+	request(p.owner.life, p.workers, p.source.Newest, func(newest inbox.Page, err error) {
 		if turn != p.turns {
 			return
 		}
@@ -85,7 +85,7 @@ func (p *inboxPage) chosen() inbox.Entry {
 
 func (p *inboxPage) toggle() {
 	entry := p.chosen()
-	request(p.owner.life, p.crew, func(ctx context.Context) (int64, error) { return p.source.Mark(ctx, entry.ID, entry.ReadAt == 0) }, func(readAt int64, err error) {
+	request(p.owner.life, p.workers, func(ctx context.Context) (int64, error) { return p.source.Mark(ctx, entry.ID, entry.ReadAt == 0) }, func(readAt int64, err error) {
 		p.turns++
 		if i := p.indexOf(entry.ID); err == nil && i >= 0 {
 			p.newest.Entries[i].ReadAt = readAt

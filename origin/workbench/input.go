@@ -22,7 +22,7 @@ func (s *inputState) callIdlers() {
 	s.idlers = nil
 }
 
-func (b *bench) handle(event tcell.Event) {
+func (b *ui) handle(event tcell.Event) {
 	switch event := event.(type) {
 	case *tcell.EventKey:
 		if !b.input.pasting {
@@ -45,7 +45,7 @@ func (b *bench) handle(event tcell.Event) {
 	}
 }
 
-func (b *bench) point(event *tcell.EventMouse) {
+func (b *ui) point(event *tcell.EventMouse) {
 	buttons, wasDown := event.Buttons(), b.input.buttonDown
 	b.input.buttonDown = buttons&tcell.Button1 != 0
 	switch {
@@ -78,7 +78,7 @@ func keyName(event *tcell.EventKey) string {
 	}
 }
 
-func (b *bench) press(key string) {
+func (b *ui) press(key string) {
 	if key == "Ctrl+C" || (key == "q" && b.tooSmall()) {
 		b.dismiss()
 		return
@@ -98,7 +98,7 @@ func (b *bench) press(key string) {
 	}
 }
 
-func (b *bench) invoke(bound binding, key string) {
+func (b *ui) invoke(bound binding, key string) {
 	if bound.barred != "" {
 		b.tell(canvas.Warn, "Cannot "+bound.label+": "+bound.barred)
 		return

@@ -33,7 +33,7 @@ func (l Launch) Check(ctx context.Context, o *origin.Origin) error {
 }
 
 func (l Launch) named(o *origin.Origin) bool {
-	return l.Selectors.Machine != "" || o.Fixes(l.Selectors)
+	return l.Selectors.Machine != "" || o.HasExplicitTarget(l.Selectors)
 }
 
 // launchState is the project that the workbench was opened on. pinned is zero until its machine has answered.
@@ -48,9 +48,9 @@ func (l launchState) is(target origin.Target) bool {
 }
 
 // open shows the first page, and looks for the project to open on. It reads only files of this machine.
-func (b *bench) open() {
+func (b *ui) open() {
 	if err := b.Origin.CheckConfig(b.life); err != nil {
-		b.recovery = &recoveryPage{bench: b, cause: api.AsError(err)}
+		b.recovery = &recoveryPage{ui: b, cause: api.AsError(err)}
 		b.page = b.recovery
 		return
 	}
@@ -67,7 +67,7 @@ func (b *bench) open() {
 		b.fleet.highlight(target)
 	}
 	if b.Launch.named(b.Origin) {
-		b.fly(plan{title: "Opening " + nameOf(target), target: target, done: b.goHome, work: func(ctx context.Context, watch api.Watcher) (string, error) {
+		b.runTask(task{title: "Opening " + nameOf(target), target: target, done: b.goHome, work: func(ctx context.Context, watch api.Watcher) (string, error) {
 			if running, err := b.locate(ctx, target, watch); !running {
 				return nameOf(target) + " is not running", err
 			}
@@ -79,7 +79,7 @@ func (b *bench) open() {
 }
 
 // restore attaches the Default if it is running. Nobody asked, so it asks nothing, and gives way to any choice.
-func (b *bench) restore(target origin.Target) {
+func (b *ui) restore(target origin.Target) {
 	quiet := target
 	quiet.Machine = target.Machine.Unattended()
 	b.spawn(func() {
@@ -103,7 +103,7 @@ func (b *bench) restore(target origin.Target) {
 }
 
 // locate learns which home the launch names. It is for a worker.
-func (b *bench) locate(ctx context.Context, target origin.Target, watch api.Watcher) (running bool, err error) {
+func (b *ui) locate(ctx context.Context, target origin.Target, watch api.Watcher) (running bool, err error) {
 	result, err := b.Origin.Status(ctx, target, 0, watch)
 	if err != nil {
 		return false, err
@@ -111,7 +111,7 @@ func (b *bench) locate(ctx context.Context, target origin.Target, watch api.Watc
 	b.post(func() {
 		first := b.launch.pinned == origin.Target{}
 		b.launch.pinned = target.Pinned(result.Status)
-		if pinned := b.launch.pinned; first && b.Origin.Fixes(b.Launch.Selectors) {
+		if pinned := b.launch.pinned; first && b.Origin.HasExplicitTarget(b.Launch.Selectors) {
 			// Its home need not be a registered one, so the fleet's own readings may lack it.
 			b.fleet.highlight(pinned)
 			b.fleet.follow(fleet.NewMonitor(b.Origin, fleet.Options{Target: &pinned, Interval: FleetInterval}), b.fleet.adoptNamed)
@@ -121,14 +121,14 @@ func (b *bench) locate(ctx context.Context, target origin.Target, watch api.Watc
 }
 
 // overridesFor is the launch's flags if target is the launch's project.
-func (b *bench) overridesFor(target origin.Target) api.Overrides {
+func (b *ui) overridesFor(target origin.Target) api.Overrides {
 	if b.launch.is(target) {
 		return b.Launch.Overrides
 	}
 	return api.Overrides{}
 }
 
-func (b *bench) goHome() {
+func (b *ui) goHome() {
 	if b.catchUp(); b.session != nil {
 		b.show(b.session.home)
 	}

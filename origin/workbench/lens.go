@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"alicectl/agent/api"
-	"alicectl/origin/phrase"
+	"alicectl/origin/format"
 	"alicectl/origin/workbench/canvas"
 	"alicectl/origin/workbench/widget"
 )
@@ -17,7 +17,7 @@ const firstLines = 1000
 
 // lensPage follows the project's log, which the agent has bounded and redacted.
 type lensPage struct {
-	*bench
+	*ui
 	// held is what has come since the pause.
 	entries, held     []api.LogEntry
 	following, paused bool
@@ -126,7 +126,7 @@ func (p *lensPage) bindings() []binding {
 			for _, entry := range shown[p.list.Index:] {
 				lines = append(lines, entry.Text)
 			}
-			p.copyText(phrase.Count(len(lines), "line"), lines...)
+			p.copyText(format.Count(len(lines), "line"), lines...)
 		}).unless(empty).ranked(inDock),
 		moves(func(key string) { p.list.Move(key, len(shown)); p.pause(key != "End") }),
 	}
@@ -193,7 +193,7 @@ func (p *lensPage) draw(area canvas.Area) {
 	shown := p.shown()
 	filter, _ := p.filter()
 	top, below := area.Top(area.H - max(5, area.H/6))
-	top = top.Box("Lens: "+filter, true, canvas.Muted.Say(fmt.Sprintf("%d of %s  ", len(shown), phrase.Count(len(p.entries), "line"))), p.mode())
+	top = top.Box("Lens: "+filter, true, canvas.Muted.Say(fmt.Sprintf("%d of %s  ", len(shown), format.Count(len(p.entries), "line"))), p.mode())
 	below = below.Box("Line", false, canvas.Warn.Say(p.trouble))
 	if p.drawInstead(top, len(shown), p.failure, cmp.Or(when(!p.heard, "Reading…"), when(len(p.entries) == 0, "The log is empty."), "No line matches.")) {
 		return

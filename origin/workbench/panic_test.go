@@ -22,7 +22,7 @@ func TestAPanicRestoresTheTerminalBeforeItIsPrinted(t *testing.T) {
 	case "screen":
 		Run(t.Context(), Options{Screen: loudScreen{}})
 	case "worker":
-		newCrew(t.Context(), loudScreen{}.Fini).spawn(func() { panic("on purpose") })
+		newWorkers(t.Context(), loudScreen{}.Fini).spawn(func() { panic("on purpose") })
 		select {}
 	}
 	for _, where := range []string{"screen", "worker"} {

@@ -13,16 +13,16 @@ import (
 
 // projectsDialog is AliceProjects: those of one machine, to attach one or to create another.
 type projectsDialog struct {
-	inert
-	*bench
+	baseView
+	*ui
 	machine origin.Machine
-	at      place
+	at      rowKey
 	list    widget.List
 }
 
-func (b *bench) openProjects() {
+func (b *ui) openProjects() {
 	target := b.subject().target
-	b.push(&projectsDialog{bench: b, machine: target.Machine, at: place{target.Machine.Key, target.Selection.Project, target.Selection.Home}})
+	b.push(&projectsDialog{ui: b, machine: target.Machine, at: rowKey{target.Machine.Key, target.Selection.Project, target.Selection.Home}})
 }
 
 func (d *projectsDialog) rows() (rows []row) {
@@ -39,7 +39,7 @@ func (d *projectsDialog) rows() (rows []row) {
 }
 
 func (d *projectsDialog) fixed() string {
-	return when(d.Origin.Fixes(d.Launch.Selectors), "a flag or a variable fixes the project")
+	return when(d.Origin.HasExplicitTarget(d.Launch.Selectors), "a flag or a variable fixes the project")
 }
 
 func (d *projectsDialog) bindings() []binding {
@@ -76,17 +76,17 @@ func (d *projectsDialog) draw(area canvas.Area) {
 	below.Part(0, 1, below.W, 2).Lines(note.Wrap(below.W))
 }
 
-func (b *bench) createProject() { b.createProjectOn(b.subject().target.Machine) }
+func (b *ui) createProject() { b.createProjectOn(b.subject().target.Machine) }
 
-func (b *bench) createProjectOn(machine origin.Machine) {
+func (b *ui) createProjectOn(machine origin.Machine) {
 	key, home := placeEntries()
 	f := &form{
-		bench: b, title: "Create an AliceProject on " + machine.Name(), verb: "create", entries: []*entry{key, home},
+		ui: b, title: "Create an AliceProject on " + machine.Name(), verb: "create", entries: []*entry{key, home},
 		intro: "Its home is a new or empty directory on that machine. It is not started, and no other project is touched.",
 	}
 	f.submit = func() {
 		target := origin.Target{Machine: machine.Attended(), Selection: api.Selection{Project: strings.TrimSpace(key.Text()), Exact: true}}
-		b.fly(plan{
+		b.runTask(task{
 			title: "Creating " + nameOf(target), target: target, changes: true,
 			work: b.controlWith(tunnel.Change{Action: tunnel.ActionCreate, Target: target, Home: strings.TrimSpace(home.Text())}),
 			back: func() { f.at = 0; b.push(f) },

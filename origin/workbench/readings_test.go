@@ -14,7 +14,7 @@ import (
 
 func TestComponentsAreUnknownOnceTheirReadingIsStale(t *testing.T) {
 	for readingAge, want := range map[time.Duration]string{-time.Hour: "ready", time.Hour: "unknown"} {
-		b := &bench{state: tunnel.State{Attachment: &tunnel.Attachment{ReadAt: time.Now().Add(-readingAge)}}}
+		b := &ui{state: tunnel.State{Attachment: &tunnel.Attachment{ReadAt: time.Now().Add(-readingAge)}}}
 		b.state.Attachment.Runtime.Status.Components.Alice = "ready"
 		if got := b.componentLines(false)[0][1].Text; !strings.Contains(got, want) {
 			t.Errorf("at an age of %v Alice is %q, and not %s", readingAge, got, want)
@@ -23,7 +23,7 @@ func TestComponentsAreUnknownOnceTheirReadingIsStale(t *testing.T) {
 }
 
 func TestOnlyAReadingThatChangesAStateIsNews(t *testing.T) {
-	p := newFleetPage(&bench{})
+	p := newFleetPage(&ui{})
 	read := func(class api.Class) []string {
 		reading := origin.Reading{Machine: origin.Local(), Connection: origin.ConnectionLocal}
 		reading.Inventory.Projects = make([]api.ProjectStatus, 1)
@@ -41,7 +41,7 @@ func TestOnlyAReadingThatChangesAStateIsNews(t *testing.T) {
 }
 
 func TestOnlyACheckThatBringsAnEventIsNews(t *testing.T) {
-	b, lost := &bench{}, []tunnel.Event{{Number: 1, Kind: tunnel.EventLost}}
+	b, lost := &ui{}, []tunnel.Event{{Number: 1, Kind: tunnel.EventLost}}
 	if !b.adopt(tunnel.State{Events: lost}) {
 		t.Error("a lost link waits for the heartbeat")
 	}

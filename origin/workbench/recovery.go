@@ -8,8 +8,8 @@ import (
 
 // recoveryPage stands in for every other while config.json cannot be read.
 type recoveryPage struct {
-	inert
-	*bench
+	baseView
+	*ui
 	cause *api.Error
 }
 

@@ -15,8 +15,8 @@ const shownEvents, shownLogLines = 12, 5
 
 // runtimePage is the Runtime in full: its status, the route to it, its services and what has happened to the connection.
 type runtimePage struct {
-	inert
-	*bench
+	baseView
+	*ui
 	scroll widget.Scroll
 }
 
@@ -78,12 +78,12 @@ func (p *runtimePage) draw(area canvas.Area) {
 	p.scroll.Draw(inside, text.lines)
 }
 
-func (b *bench) drawEvents(area canvas.Area) {
+func (b *ui) drawEvents(area canvas.Area) {
 	area.Box("Connection events", false).Lines(b.eventLines())
 }
 
 // eventLines is newest first.
-func (b *bench) eventLines() (lines []canvas.Line) {
+func (b *ui) eventLines() (lines []canvas.Line) {
 	for _, event := range slices.Backward(b.state.Events[max(0, len(b.state.Events)-shownEvents):]) {
 		ink := canvas.Plain
 		if event.Kind == tunnel.EventLost || event.Kind == tunnel.EventEnded {

@@ -26,12 +26,12 @@ type session struct {
 	history *historyPage
 }
 
-func (b *bench) newSession(target origin.Target) *session {
+func (b *ui) newSession(target origin.Target) *session {
 	s := &session{target: target}
 	s.target.Machine = target.Machine.Unattended()
 	s.life, s.end = context.WithCancel(b.life)
-	s.home, s.runtime, s.lens = &homePage{bench: b}, &runtimePage{bench: b}, &lensPage{bench: b}
-	s.inbox, s.doctor, s.history = newInboxPage(b, s), &doctorPage{bench: b}, &historyPage{bench: b}
+	s.home, s.runtime, s.lens = &homePage{ui: b}, &runtimePage{ui: b}, &lensPage{ui: b}
+	s.inbox, s.doctor, s.history = newInboxPage(b, s), &doctorPage{ui: b}, &historyPage{ui: b}
 	return s
 }
 
@@ -43,7 +43,7 @@ func (s *session) recovered() {
 }
 
 // adopt follows the controller, which the dashboard drives too. Without an event there is no news, only a later reading.
-func (b *bench) adopt(state tunnel.State) (news bool) {
+func (b *ui) adopt(state tunnel.State) (news bool) {
 	before := b.state
 	b.state = state
 	b.matchSession(before)
@@ -51,7 +51,7 @@ func (b *bench) adopt(state tunnel.State) (news bool) {
 }
 
 // matchSession gives a newly selected target its pages, and takes away those of one that has gone.
-func (b *bench) matchSession(before tunnel.State) {
+func (b *ui) matchSession(before tunnel.State) {
 	now := b.state.Attachment
 	switch {
 	case now == nil && b.session == nil:
@@ -65,7 +65,7 @@ func (b *bench) matchSession(before tunnel.State) {
 	stays := b.onFleet()
 	if b.session != nil {
 		b.session.end()
-		b.fleet.doubt(b.session.target.Machine)
+		b.fleet.invalidate(b.session.target.Machine)
 		if !stays { // the highlight never moves under the user's hand
 			b.fleet.highlight(cmp.Or(now, before.Attachment).Target)
 		}
@@ -83,7 +83,7 @@ func (b *bench) matchSession(before tunnel.State) {
 }
 
 // announce tells of the new events that no page makes plain, and reports whether any is new.
-func (b *bench) announce(before, after []tunnel.Event) (news bool) {
+func (b *ui) announce(before, after []tunnel.Event) (news bool) {
 	for _, event := range after {
 		if len(before) > 0 && event.Number <= before[len(before)-1].Number {
 			continue
@@ -100,10 +100,10 @@ func (b *bench) announce(before, after []tunnel.Event) (news bool) {
 }
 
 // catchUp adopts what the controller has just done, before its result is acted on.
-func (b *bench) catchUp() { b.adopt(b.Relay.Controller.State().Get()) }
+func (b *ui) catchUp() { b.adopt(b.Relay.Controller.State().Get()) }
 
 // activeState is the active target in a word. It is "running" only while the latest check has passed.
-func (b *bench) activeState() string {
+func (b *ui) activeState() string {
 	now := b.state.Attachment
 	if f := b.flying(); f != nil && f.disturbs != "" && sameHome(f.target, now.Target) {
 		return f.disturbs
@@ -117,7 +117,7 @@ func (b *bench) activeState() string {
 	return string(api.ClassRunning)
 }
 
-func (b *bench) signal() canvas.Span {
+func (b *ui) signal() canvas.Span {
 	signal := badge(b.activeState())
 	signal.Bold = true
 	return signal

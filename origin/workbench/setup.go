@@ -14,8 +14,8 @@ import (
 
 // setupDialog shows and changes the settings of a project, or the defaults of its machine, through that machine's agent.
 type setupDialog struct {
-	inert
-	*bench
+	baseView
+	*ui
 	of     subject
 	target origin.Target
 	scope  api.SettingsScope
@@ -28,8 +28,8 @@ type setupDialog struct {
 }
 
 // openSetup goes straight to editing the setting with this key, unless that is "".
-func (b *bench) openSetup(s subject, key string) {
-	d := &setupDialog{bench: b, of: s, target: s.attended(), scope: api.SettingsScope{Overrides: b.overridesFor(s.target)}}
+func (b *ui) openSetup(s subject, key string) {
+	d := &setupDialog{ui: b, of: s, target: s.attended(), scope: api.SettingsScope{Overrides: b.overridesFor(s.target)}}
 	// A pinned home would pass for a flag's, and be locked.
 	if d.target.Selection.Home = ""; b.launch.is(s.target) {
 		d.target.Selection = b.launch.given.Selection
@@ -46,7 +46,7 @@ func (b *bench) openSetup(s subject, key string) {
 func (d *setupDialog) load(then func()) {
 	scope := d.scope
 	d.settings, d.failure = api.Settings{}, nil
-	request(d.life, d.crew, func(ctx context.Context) (api.Settings, error) { return d.Origin.Settings(ctx, d.target, scope, nil) }, func(settings api.Settings, err error) {
+	request(d.life, d.workers, func(ctx context.Context) (api.Settings, error) { return d.Origin.Settings(ctx, d.target, scope, nil) }, func(settings api.Settings, err error) {
 		if scope.Defaults == d.scope.Defaults {
 			d.settings, d.failure, d.project = settings, err, cmp.Or(settings.Project, d.project)
 			then()
@@ -110,7 +110,7 @@ func (d *setupDialog) edit(setting api.Setting) {
 	// A secret's field begins blank, and an Enter too many must not remove it.
 	value.required = value.Secret
 	d.push(&form{
-		bench: d.bench, title: setting.Key + " of " + d.scopeName(), verb: "save", entries: []*entry{value},
+		ui: d.ui, title: setting.Key + " of " + d.scopeName(), verb: "save", entries: []*entry{value},
 		intro: "It takes effect at the next start." + when(!value.Secret, " Leave it blank to inherit."),
 		submit: func() {
 			if text := value.Text(); strings.TrimSpace(text) != "" {
@@ -137,7 +137,7 @@ func (d *setupDialog) save(key string, value *string) {
 		}
 		d.tell(canvas.Good, cmp.Or(when(value == nil, "Unset "), "Set ")+key+" for "+name)
 		d.fail(err)
-		if d.fleet.doubt(d.target.Machine); key == "home" && err == nil {
+		if d.fleet.invalidate(d.target.Machine); key == "home" && err == nil {
 			d.fleet.at.home = "" // the highlight follows the project to its new home
 		}
 		d.load(func() {})

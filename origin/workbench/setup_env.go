@@ -11,7 +11,7 @@ func (d *setupDialog) addVariable() {
 	name, value := newEntry("Name", "letters, digits and _"), newEntry("Value", "never shown")
 	name.required, value.required, value.Secret = true, true, true
 	d.push(&form{
-		bench: d.bench, title: "A variable for " + d.scopeName(), verb: "save", entries: []*entry{name, value},
+		ui: d.ui, title: "A variable for " + d.scopeName(), verb: "save", entries: []*entry{name, value},
 		intro: "It is in the Runtime's environment from the next start. It replaces one of the same name.",
 		submit: func() {
 			text := value.Text()
@@ -27,7 +27,7 @@ func (d *setupDialog) inherit(setting api.Setting) {
 		remove()
 		return
 	}
-	d.push(&confirmDialog{bench: d.bench, title: "Remove " + setting.Key + " of " + d.scopeName() + "?", verb: "remove", agreed: remove, describe: func(text *sheet) {
+	d.push(&confirmDialog{ui: d.ui, title: "Remove " + setting.Key + " of " + d.scopeName() + "?", verb: "remove", agreed: remove, describe: func(text *sheet) {
 		text.say(canvas.Warn.Say("Its value cannot be shown or brought back."))
 	}})
 }

@@ -29,19 +29,19 @@ func (s *sheet) pair(name string, value canvas.Span) {
 func (s *sheet) fact(name, value string) { s.pair(name, canvas.Plain.Say(value)) }
 
 // advise adds what the origin suggests, with commands that reach target.
-func (b *bench) advise(s *sheet, advice api.Advice, target origin.Target) {
+func (b *ui) advise(s *sheet, advice api.Advice, target origin.Target) {
 	s.fact("Hint", advice.Hint)
 	s.pair("Try", canvas.Accent.Say(strings.Join(b.Spell(advice.Next, target), "\n")))
 }
 
-func (b *bench) explain(s *sheet, failure *api.Error, target origin.Target) {
+func (b *ui) explain(s *sheet, failure *api.Error, target origin.Target) {
 	s.pair("Cause", canvas.Bad.Say(failure.Message+" ("+string(failure.Code)+")"))
 	b.advise(s, failure.Advice, target)
 	s.pair("Log", canvas.Muted.Say(strings.Join(failure.Log, "\n")))
 }
 
 // drawInstead says why a page has no rows, and reports whether it has none.
-func (b *bench) drawInstead(area canvas.Area, rows int, failure error, empty string) bool {
+func (b *ui) drawInstead(area canvas.Area, rows int, failure error, empty string) bool {
 	s := sheet{width: area.W}
 	switch {
 	case rows > 0:

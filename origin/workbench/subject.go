@@ -21,7 +21,7 @@ type subject struct {
 	attached, registered bool
 }
 
-func (b *bench) subject() subject {
+func (b *ui) subject() subject {
 	now := b.state.Attachment
 	if now == nil || b.onFleet() {
 		return b.fleet.highlighted().subject
@@ -34,7 +34,7 @@ func (b *bench) subject() subject {
 }
 
 // onFleet counts Help as the page that it explains.
-func (b *bench) onFleet() bool {
+func (b *ui) onFleet() bool {
 	return b.page == b.fleet || (b.page == b.help && b.help.from == b.fleet)
 }
 

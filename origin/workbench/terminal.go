@@ -7,16 +7,16 @@ import (
 	"alicectl/origin/workbench/canvas"
 )
 
-// manners are what the environment asks of the terminal.
-type manners struct {
+// termOptions are what the environment asks of the terminal.
+type termOptions struct {
 	palette                          canvas.Palette
 	mouse, motion, boot, startAtHome bool
 }
 
-func mannersOf(environ []string) manners {
+func mannersOf(environ []string) termOptions {
 	on := func(name string) bool { return api.Getenv(environ, "OPENALICE_TUI_"+name) != "0" }
 	color := on("COLOR") && api.Getenv(environ, "NO_COLOR") == "" && api.Getenv(environ, "TERM") != "dumb"
-	return manners{
+	return termOptions{
 		palette: canvas.Palette{Color: color, Painted: on("DARK_CANVAS")},
 		mouse:   on("MOUSE"), motion: on("MOTION"), boot: on("BOOT"),
 		startAtHome: api.Getenv(environ, "OPENALICE_TUI_START_VIEW") == "home",

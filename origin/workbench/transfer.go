@@ -14,15 +14,15 @@ import (
 
 // wizard gathers the answers that make a transfer's request. Each step closes before it opens the next.
 type wizard struct {
-	*bench
+	*ui
 	request origin.TransferRequest
 	// key, home and name keep what was typed, for when the answers are changed.
 	key, home, name *entry
 }
 
-func (b *bench) openTransfer(s subject) {
+func (b *ui) openTransfer(s subject) {
 	w := &wizard{
-		bench: b, name: newEntry("Name", "the same as now"),
+		ui: b, name: newEntry("Name", "the same as now"),
 		// Planning stops nothing, and the review asks about the stop.
 		request: origin.TransferRequest{From: s.attended(), StopSource: true},
 	}
@@ -39,7 +39,7 @@ func (w *wizard) destination() origin.Target {
 }
 
 func (w *wizard) askMachine() {
-	d := &choiceDialog{bench: w.bench, title: w.title(), question: "To which machine? Nothing changes until you have reviewed the plan."}
+	d := &choiceDialog{ui: w.ui, title: w.title(), question: "To which machine? Nothing changes until you have reviewed the plan."}
 	for i := range w.fleet.snapshot.Machines {
 		machine := &w.fleet.snapshot.Machines[i]
 		to := machine.Machine.Attended()
@@ -61,7 +61,7 @@ func (w *wizard) askMachine() {
 
 func (w *wizard) askPlace() {
 	w.push(&form{
-		bench: w.bench, title: w.title() + " to " + w.request.To.Name(), verb: "go on", entries: []*entry{w.key, w.home, w.name},
+		ui: w.ui, title: w.title() + " to " + w.request.To.Name(), verb: "go on", entries: []*entry{w.key, w.home, w.name},
 		intro: "The project's key there, its new home, which must not exist yet, and the name that it is shown by.",
 		submit: func() {
 			key := strings.TrimSpace(w.key.Text())
@@ -81,7 +81,7 @@ func (w *wizard) askCredentials() {
 		}}
 	}
 	d := &choiceDialog{
-		bench: w.bench, title: w.title(), question: "Do its credentials travel? They are broker accounts, connectors, AI keys and provider keys.",
+		ui: w.ui, title: w.title(), question: "Do its credentials travel? They are broker accounts, connectors, AI keys and provider keys.",
 		options: []option{answer("Take them, inside SSH, and seal them under a new key", false), answer("Leave them behind", true)},
 	}
 	if w.request.WithoutCredentials {
@@ -98,7 +98,7 @@ func (w *wizard) askPolicy(why string) {
 		}}
 	}
 	w.push(&choiceDialog{
-		bench: w.bench, title: w.title(), question: why + ". What becomes of them?",
+		ui: w.ui, title: w.title(), question: why + ". What becomes of them?",
 		options: []option{answer(api.KeepBlocked, "they are left unable to run"), answer(api.NewThenResume, "each gets a new Session")},
 	})
 }
@@ -107,7 +107,7 @@ func (w *wizard) askPolicy(why string) {
 func (w *wizard) makePlan() {
 	var planned origin.TransferPlan
 	wanted := w.request
-	step := &passage{wizard: w, doing: "Planning the transfer", again: "try again"}
+	step := &transferProgress{wizard: w, doing: "Planning the transfer", again: "try again"}
 	step.begin(func(ctx context.Context, watch api.Watcher) (err error) {
 		planned, err = w.Origin.PlanTransfer(ctx, wanted, watch)
 		return err
@@ -123,7 +123,7 @@ func (w *wizard) makePlan() {
 
 func (w *wizard) carryOut(planned origin.TransferPlan) {
 	var done origin.Transferred
-	step := &passage{wizard: w, doing: "Transferring", again: "resume", changes: true}
+	step := &transferProgress{wizard: w, doing: "Transferring", again: "resume", changes: true}
 	step.begin(func(ctx context.Context, watch api.Watcher) (err error) {
 		done, err = w.Origin.Transfer(ctx, planned, watch)
 		return err

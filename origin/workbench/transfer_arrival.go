@@ -4,14 +4,14 @@ import (
 	"strings"
 
 	"alicectl/origin"
-	"alicectl/origin/phrase"
+	"alicectl/origin/format"
 	"alicectl/origin/workbench/canvas"
 	"alicectl/origin/workbench/widget"
 )
 
 // arrivalDialog is a transfer's receipt. Enter does not close it, since one more would start the new project.
 type arrivalDialog struct {
-	inert
+	baseView
 	*wizard
 	done    origin.Transferred
 	notices []string
@@ -36,9 +36,9 @@ func (d *arrivalDialog) draw(area canvas.Area) {
 		text.say(canvas.Plain.Say("Nothing was started, and the Default has not changed."))
 		text.gap()
 		text.fact("Home", d.done.Receipt.DestinationHome)
-		text.fact("Verified", phrase.Verified(d.done.Arrival))
+		text.fact("Verified", format.Verified(d.done.TransferResult))
 		text.fact("Receipt", d.done.Receipt.TransferID)
-		text.fact("Source", when(d.done.SourceStopped, "stopped, ")+phrase.SourceFate(d.done.Plan))
+		text.fact("Source", when(d.done.SourceStopped, "stopped, ")+format.SourceFate(d.done.Plan))
 		text.pair("Note", canvas.Warn.Say(strings.Join(d.notices, "\n")))
 	})
 }

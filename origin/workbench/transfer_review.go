@@ -4,14 +4,14 @@ import (
 	"strings"
 
 	"alicectl/origin"
-	"alicectl/origin/phrase"
+	"alicectl/origin/format"
 	"alicectl/origin/workbench/canvas"
 	"alicectl/origin/workbench/widget"
 )
 
 // reviewDialog shows a transfer's plan. It takes only y for yes, since Enter has answered every question before it.
 type reviewDialog struct {
-	inert
+	baseView
 	*wizard
 	plan   origin.TransferPlan
 	scroll widget.Scroll
@@ -67,7 +67,7 @@ func (d *reviewDialog) consequences(text *sheet) {
 	if d.plan.Credentials.Broker.Count > 0 {
 		ink = canvas.Warn
 	}
-	text.pair("Source", ink.Stress(phrase.SourceFate(d.plan)))
+	text.pair("Source", ink.Stress(format.SourceFate(d.plan)))
 	if other := d.sourceSwitch(); other.barred == "" {
 		text.pair("", canvas.Muted.Say("Press s to "+other.label+"."))
 	}
@@ -79,15 +79,15 @@ func (d *reviewDialog) contents(text *sheet) {
 	text.fact("From", nameOf(d.request.From)+" ("+plan.Source.Home+")")
 	text.fact("To", nameOf(d.destination())+" ("+plan.Destination.Home+")")
 	text.fact("Name", plan.Destination.DisplayName)
-	text.fact("Travels", phrase.Files(plan.Portable.Files, plan.Portable.Bytes))
-	text.fact("Has already", phrase.ThereAlready(plan))
-	text.fact("Credentials", phrase.Credentials(plan))
+	text.fact("Travels", format.Files(plan.Portable.Files, plan.Portable.Bytes))
+	text.fact("Has already", format.ThereAlready(plan))
+	text.fact("Credentials", format.Credentials(plan))
 	var stays, issues []string
 	for _, one := range plan.Excluded {
-		stays = append(stays, one.Reason+": "+phrase.Files(one.Files, one.Bytes)+when(len(one.Examples) > 0, " ("+strings.Join(one.Examples, ", ")+")"))
+		stays = append(stays, one.Reason+": "+format.Files(one.Files, one.Bytes)+when(len(one.Examples) > 0, " ("+strings.Join(one.Examples, ", ")+")"))
 	}
 	for _, issue := range plan.ScheduledIssues {
-		issues = append(issues, phrase.IssueFate(issue, d.request.OwnerPolicy))
+		issues = append(issues, format.IssueFate(issue, d.request.OwnerPolicy))
 	}
 	text.fact("Stays", strings.Join(stays, "\n"))
 	text.fact("Issues", strings.Join(issues, "\n"))

@@ -23,14 +23,14 @@ type page interface {
 	enter()
 }
 
-// inert is for a view with nothing to type in, and nothing to do on being shown.
-type inert struct{}
+// baseView is for a view with nothing to type in, and nothing to do on being shown.
+type baseView struct{}
 
-func (inert) field() *widget.Input { return nil }
-func (inert) enter()               {}
+func (baseView) field() *widget.Input { return nil }
+func (baseView) enter()               {}
 
 // pages are the tabs, in order.
-func (b *bench) pages() []page {
+func (b *ui) pages() []page {
 	switch s := b.session; {
 	case b.recovery != nil:
 		return []page{b.recovery, b.help}
@@ -41,7 +41,7 @@ func (b *bench) pages() []page {
 	}
 }
 
-func (b *bench) show(p page) {
+func (b *ui) show(p page) {
 	if p == b.help && b.page != p {
 		b.help.from = b.page
 	}
@@ -49,27 +49,27 @@ func (b *bench) show(p page) {
 	p.enter()
 }
 
-func (b *bench) turn(by int) {
+func (b *ui) turn(by int) {
 	pages := b.pages()
 	b.show(pages[(slices.Index(pages, b.page)+by+len(pages))%len(pages)])
 }
 
 // focus is the view that has the keys.
-func (b *bench) focus() view {
+func (b *ui) focus() view {
 	if len(b.overlays) > 0 {
 		return b.overlays[len(b.overlays)-1]
 	}
 	return b.page
 }
 
-func (b *bench) push(overlay view) { b.overlays = append(b.overlays, overlay) }
+func (b *ui) push(overlay view) { b.overlays = append(b.overlays, overlay) }
 
-func (b *bench) close(overlay view) {
+func (b *ui) close(overlay view) {
 	b.overlays = slices.DeleteFunc(b.overlays, func(v view) bool { return v == overlay })
 }
 
 // clicker has a first click highlight a row, and a second press Enter.
-func (b *bench) clicker(list *widget.List) func(int) {
+func (b *ui) clicker(list *widget.List) func(int) {
 	return func(index int) {
 		if index == list.Index {
 			b.press("Enter")

@@ -35,11 +35,11 @@ type Options struct {
 	Screen tcell.Screen
 	Origin *origin.Origin
 	// Desk is the Origin's Prompter and Watch.
-	Desk    *Desk
+	Desk    *Prompter
 	Relay   *relay.Relay
 	Launch  Launch
 	Environ []string
-	Spell   fleet.Speller
+	Spell   fleet.CommandFormatter
 	// Lingering, if set, is called once the terminal is restored, if a change is still under way.
 	Lingering func()
 }
@@ -48,11 +48,11 @@ type Options struct {
 // the work that earlier input began is done and drawn, or waits for an answer.
 type WhenIdle func()
 
-// bench ties the screen to what is known and to what is shown.
-type bench struct {
+// ui ties the screen to what is known and to what is shown.
+type ui struct {
 	Options
-	*crew
-	manners manners
+	*workers
+	manners termOptions
 	frame   canvas.Frame
 	input   inputState
 
@@ -70,16 +70,16 @@ type bench struct {
 	// routine is set by a result that can wait for the next heartbeat to be drawn.
 	routine bool
 	// lastFlight is nil until there has been one.
-	lastFlight *flight
+	lastFlight *taskDialog
 }
 
 // Run shows the workbench until the user detaches or ctx ends. It stops no Runtime.
 func Run(ctx context.Context, options Options) {
-	b := &bench{Options: options, manners: mannersOf(options.Environ), crew: newCrew(ctx, options.Screen.Fini)}
+	b := &ui{Options: options, manners: mannersOf(options.Environ), workers: newWorkers(ctx, options.Screen.Fini)}
 	defer b.Screen.Fini() // for a panic
 	defer b.dismiss()
 	b.frame.Palette = b.manners.palette
-	b.fleet, b.help = newFleetPage(b), &helpPage{bench: b}
+	b.fleet, b.help = newFleetPage(b), &helpPage{ui: b}
 	b.Screen.EnablePaste()
 	if b.manners.mouse {
 		b.Screen.EnableMouse(tcell.MouseButtonEvents)
@@ -98,10 +98,10 @@ func Run(ctx context.Context, options Options) {
 	if f := b.flying(); f != nil && f.changes && b.Lingering != nil {
 		b.Lingering()
 	}
-	b.workers.Wait()
+	b.running.Wait()
 }
 
-func (b *bench) loop(events <-chan tcell.Event) {
+func (b *ui) loop(events <-chan tcell.Event) {
 	redraw := time.NewTimer(0)
 	defer redraw.Stop()
 	var due time.Time
@@ -159,17 +159,17 @@ func (b *bench) loop(events <-chan tcell.Event) {
 	}
 }
 
-func (b *bench) idle() bool {
+func (b *ui) idle() bool {
 	_, asking := b.focus().(*questionDialog)
 	return b.busy == 0 || asking
 }
 
-func (b *bench) animating() bool {
+func (b *ui) animating() bool {
 	return b.manners.motion && (b.flying() != nil || b.notice.typing())
 }
 
 // fail shows an error that belongs to no page.
-func (b *bench) fail(err error) {
+func (b *ui) fail(err error) {
 	if err != nil && api.CodeOf(err) != api.CodeCancelled {
 		b.tell(canvas.Bad, oneLine(api.AsError(err)))
 	}

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"alicectl/testenv/need"
-	"alicectl/testenv/seat"
+	"alicectl/testenv/testuser"
 )
 
 // mark is in every secret that the test chooses.
@@ -21,7 +21,7 @@ func (w world) plantSecrets(home string) string {
 	w.t.Helper()
 	api := w.site()
 	made := api.ask("POST", "/api/workspaces", `{"tag":"research","template":"chat"}`)
-	id, dir := seat.Field(made, "workspace.id"), seat.Field(made, "workspace.dir")
+	id, dir := testuser.Field(made, "workspace.id"), testuser.Field(made, "workspace.dir")
 	api.addAccount("Paper money")
 	api.ask("POST", "/api/config/credentials", `{"vendor":"anthropic","apiKey":"`+mark+`-ai","wires":{"anthropic":"http://127.0.0.1:9"}}`)
 	api.ask("PUT", "/api/config/marketData", `{"enabled":false,"providerKeys":{"fred":"`+mark+`-fred"},"hub":{"enabled":false}}`)
@@ -75,7 +75,7 @@ func TestCopiesWithoutCredentialsHoldNoneAndStart(t *testing.T) {
 	w.Write(home+"/logs/server.log.1", w.Read(home+"/logs/server.log"))
 	secrets := []string{
 		mark, token[1], strings.TrimSpace(w.Read(home + "/sealing.key")),
-		seat.Field(w.Read(home+"/data/config/auth.json"), "hash"), seat.Field(w.Read(home+"/data/config/sessions.json"), "sessions.0.sid"),
+		testuser.Field(w.Read(home+"/data/config/auth.json"), "hash"), testuser.Field(w.Read(home+"/data/config/sessions.json"), "sessions.0.sid"),
 	}
 	t.Logf("the source has secrets in %q", w.holders(home, secrets...))
 

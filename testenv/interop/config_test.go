@@ -7,13 +7,13 @@ import (
 	"syscall"
 	"testing"
 
-	"alicectl/testenv/seat"
+	"alicectl/testenv/testuser"
 )
 
 const configFile = "/.config/openalice/config.json"
 
 // mustTheirs runs OpenAlice's own CLI on the configuration that it shares with alicectl, and requires that it succeeds.
-func (w world) mustTheirs(line string) seat.Result {
+func (w world) mustTheirs(line string) testuser.Result {
 	w.t.Helper()
 	result := w.StartCommand(w.openalice(strings.Fields(line)...)).Finish()
 	if result.Status != 0 {
@@ -22,7 +22,7 @@ func (w world) mustTheirs(line string) seat.Result {
 	return result
 }
 
-func (w world) mustOurs(line string) seat.Result {
+func (w world) mustOurs(line string) testuser.Result {
 	w.t.Helper()
 	return w.Must(strings.Fields(line)...)
 }
@@ -109,7 +109,7 @@ func TestDowngradeLetsTheirCLIBackInOnAnotherMachine(t *testing.T) {
 	box := w.box()
 	w.Write(box.Home+configFile, `{"schemaVersion":3,"defaultTarget":{"machine":"local","project":"lab"}}`)
 	w.mustOurs("--machine box create alice-project --yes --name lab --home ~/lab")
-	listOnBox := func() seat.Result {
+	listOnBox := func() testuser.Result {
 		cmd := w.openalice("project", "list", "--json")
 		cmd.Env = w.Env.With("HOME", box.Home)
 		return w.StartCommand(cmd).Finish()

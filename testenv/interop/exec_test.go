@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"alicectl/testenv/seat"
+	"alicectl/testenv/testuser"
 )
 
 func TestExecAnswersAsOpenAlicesOwnDoes(t *testing.T) {
@@ -15,8 +15,8 @@ func TestExecAnswersAsOpenAlicesOwnDoes(t *testing.T) {
 	w.Must("up")
 	account := w.addAccount("Paper")
 	w.Must("exec", "alice-uta", "order", "place", "--alice-id", account+"|AAPL", "--action", "BUY", "--order-type", "MKT", "--total-quantity", "3")
-	w.want(seat.Result{Stdout: w.ask("GET", "/api/trading/uta/"+account+"/wallet/status", "")}, "staged.#", "1")
-	theirs := func(args ...string) seat.Result {
+	w.want(testuser.Result{Stdout: w.ask("GET", "/api/trading/uta/"+account+"/wallet/status", "")}, "staged.#", "1")
+	theirs := func(args ...string) testuser.Result {
 		return w.StartCommand(w.openalice(append([]string{"exec"}, args...)...)).Finish()
 	}
 
@@ -45,7 +45,7 @@ func TestExecAnswersAsOpenAlicesOwnDoes(t *testing.T) {
 	w.want(refused, "error.code", "EGATEWAY")
 	w.contains(refused.Field("error.log"), "query")
 
-	w.Env = w.Env.With("AQ_WS_ID", seat.Field(w.ask("POST", "/api/workspaces", `{"tag":"research","template":"chat"}`), "workspace.id"))
+	w.Env = w.Env.With("AQ_WS_ID", testuser.Field(w.ask("POST", "/api/workspaces", `{"tag":"research","template":"chat"}`), "workspace.id"))
 	w.alice("issue create --title", "Made through exec")
 	w.contains(w.alice("issue list").Stdout, "Made through exec")
 

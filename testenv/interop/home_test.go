@@ -11,10 +11,10 @@ import (
 	"github.com/tidwall/gjson"
 
 	"alicectl/agent/home"
-	"alicectl/testenv/seat"
+	"alicectl/testenv/testuser"
 )
 
-func (w world) alice(line string, more ...string) seat.Result {
+func (w world) alice(line string, more ...string) testuser.Result {
 	w.t.Helper()
 	return w.Must(append(strings.Fields("exec alice "+line), more...)...)
 }
@@ -77,7 +77,7 @@ func TestOpenAliceOpensAHomeThatTheBuiltinRuntimeMade(t *testing.T) {
 	w.same(workspaces, w.ask("GET", "/api/workspaces", ""), listedWorkspaces, 2)
 	w.same(issues, w.ask("GET", "/api/issues", ""), listedIssues, 3)
 	w.same(entries, w.ask("GET", "/api/inbox/history", ""), listedEntries, 2)
-	w.want(seat.Result{Stdout: w.ask("GET", "/api/issues/"+research.Field("workspace.id")+"/call", "")}, "issue.what", "Read", "comments.0.markdown", "Noted")
+	w.want(testuser.Result{Stdout: w.ask("GET", "/api/issues/"+research.Field("workspace.id")+"/call", "")}, "issue.what", "Read", "comments.0.markdown", "Noted")
 	w.contains(w.ask("GET", "/api/config/credentials", ""), "Copied")
 	w.contains(w.ask("GET", "/api/trading/config", ""), "sealed-by-us")
 
@@ -93,7 +93,7 @@ func TestOpenAliceOpensAHomeThatTheBuiltinRuntimeMade(t *testing.T) {
 	w.same(w.alice("workspace list").Stdout, workspaces, listedWorkspaces, 4)
 	w.same(w.alice("issue list").Stdout, issues, listedIssues, 4)
 	w.same(w.ask("GET", "/api/inbox/history", ""), entries, listedEntries, 3)
-	w.want(seat.Result{Stdout: w.ask("GET", "/api/overview", "")}, "problems", "")
+	w.want(testuser.Result{Stdout: w.ask("GET", "/api/overview", "")}, "problems", "")
 	w.Must("down")
 	if w.Snapshot(dir+"/data", dir+"/workspaces") != before {
 		t.Error("the viewer changed the home")

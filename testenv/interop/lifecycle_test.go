@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"alicectl/agent/proc"
-	"alicectl/testenv/seat"
+	"alicectl/testenv/testuser"
 )
 
 func (w world) only(as role) proc.Process {
@@ -78,7 +78,7 @@ func TestTheirCLISeesAndStopsOurGuardian(t *testing.T) {
 func TestTheTwoGuardiansNeverHoldOneHome(t *testing.T) {
 	w := newWorld(t)
 	home := w.quietHome(w.Home + "/.openalice")
-	byHand := func(program string, args ...string) seat.Result {
+	byHand := func(program string, args ...string) testuser.Result {
 		cmd := w.Command(program, args...)
 		cmd.Dir = cmp.Or(w.checkout, w.Home)
 		cmd.Env = append(w.Env.With("OPENALICE_HOME", home), "OPENALICE_LAUNCHER=cli-server", "OPENALICE_RUNTIME_PROVIDER=builtin", "OPENALICE_WEB_PORT="+w.FreePort())
@@ -107,7 +107,7 @@ func TestBothCLIsStartingAtOnceLeaveOneRuntime(t *testing.T) {
 	w := newWorld(t)
 	home := w.quietHome(w.Home + "/.openalice")
 	theirs := w.startTheirs(home, "up")
-	var ours []*seat.Job
+	var ours []*testuser.Job
 	for range 20 {
 		ours = append(ours, w.Start("up", "--json"))
 	}

@@ -14,7 +14,7 @@ import (
 	"alicectl/agent/ports"
 	"alicectl/agent/proc"
 	"alicectl/testenv/need"
-	"alicectl/testenv/seat"
+	"alicectl/testenv/testuser"
 )
 
 // project is one registered project of a machine, as its user reaches it with either CLI.
@@ -36,15 +36,17 @@ func (w world) createProject(machine, userHome, key string) *project {
 
 func (p *project) selectors() []string { return []string{"--machine", p.machine, "--project", p.key} }
 
-func (p *project) run(args ...string) seat.Result { return p.w.Run(append(args, p.selectors()...)...) }
+func (p *project) run(args ...string) testuser.Result {
+	return p.w.Run(append(args, p.selectors()...)...)
+}
 
-func (p *project) must(args ...string) seat.Result {
+func (p *project) must(args ...string) testuser.Result {
 	p.w.t.Helper()
 	return p.w.Must(append(args, p.selectors()...)...)
 }
 
 // theirs runs OpenAlice's own CLI as the project's account, and requires it to succeed.
-func (p *project) theirs(args ...string) seat.Result {
+func (p *project) theirs(args ...string) testuser.Result {
 	p.w.t.Helper()
 	cmd := p.w.openalice(append(args, "--json")...)
 	cmd.Env = p.w.Env.With("HOME", p.userHome)
@@ -204,10 +206,10 @@ func TestAnotherAccountCannotTakeAPromisedUTAPort(t *testing.T) {
 		id := of.Must(append([]string{"status", "--json"}, selectors...)...).Field("result.status.aliceProject.id")
 		return of.Home + "/.config/openalice/alicectl/launches/" + id + ".json"
 	}
-	second.Write(launchRecord(second), `{"ports":`+seat.Field(w.Read(launchRecord(w, ours.selectors()...)), "ports")+`}`)
+	second.Write(launchRecord(second), `{"ports":`+testuser.Field(w.Read(launchRecord(w, ours.selectors()...)), "ports")+`}`)
 	second.copyTree(w.Programs.Path("alicectl"), second.Dir+"/alicectl")
 	second.shell("chown", "-R", "65534:65534", second.Dir)
-	up := func(environ proc.Environ) seat.Result {
+	up := func(environ proc.Environ) testuser.Result {
 		cmd := second.Command(second.Dir+"/alicectl", "up", "--json")
 		cmd.Env, cmd.SysProcAttr = environ, &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
 		return second.StartCommand(cmd).Finish()

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"alicectl/agent/proc"
-	"alicectl/testenv/seat"
+	"alicectl/testenv/testuser"
 )
 
 const (
@@ -36,13 +36,13 @@ func TestMain(m *testing.M) {
 	case os.Getenv(releaseVariable) == "":
 		fmt.Println("these tests are run by make interop")
 	default:
-		var programs seat.Programs
-		os.Exit(seat.Main(&programs, func() int { return runPasses(programs) }))
+		var programs testuser.Programs
+		os.Exit(testuser.Main(&programs, func() int { return runPasses(programs) }))
 	}
 }
 
 // runPasses runs the tests against the release, and then against the checkout if there is one.
-func runPasses(programs seat.Programs) int {
+func runPasses(programs testuser.Programs) int {
 	environ := proc.Environ(os.Environ()).With(builtPrograms, string(programs))
 	status := runIsolated(environ.Without(checkoutVariable))
 	if checkout := environ.Get(checkoutVariable); checkout != "" {

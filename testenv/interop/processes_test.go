@@ -9,13 +9,13 @@ import (
 	"testing"
 
 	"alicectl/agent/proc"
-	"alicectl/testenv/seat"
+	"alicectl/testenv/testuser"
 )
 
 // terminalEnviron opens a terminal in a new Workspace, and returns the environment of its shell.
 func (w world) terminalEnviron() (environ proc.Environ) {
 	w.t.Helper()
-	id := seat.Field(w.ask("POST", "/api/workspaces", `{"tag":"mine","template":"chat"}`), "workspace.id")
+	id := testuser.Field(w.ask("POST", "/api/workspaces", `{"tag":"mine","template":"chat"}`), "workspace.id")
 	w.ask("POST", "/api/workspaces/"+id+"/sessions/spawn", `{"agent":"shell"}`)
 	w.Until("the terminal's shell runs", func() bool {
 		return slices.ContainsFunc(proc.List(), func(p proc.Process) bool {

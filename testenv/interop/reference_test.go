@@ -15,13 +15,13 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/proc"
 	"alicectl/testenv/need"
-	"alicectl/testenv/seat"
 	"alicectl/testenv/sshd"
+	"alicectl/testenv/testuser"
 )
 
 // world is a seat that can run the real OpenAlice. Its tests take turns, since OpenAlice's own CLI gives every home the same ports.
 type world struct {
-	*seat.Seat
+	*testuser.User
 	t *testing.T
 	// checkout is the OpenAlice under test, or "" if that is the native release.
 	checkout string
@@ -62,7 +62,7 @@ func skipOnCheckout(t *testing.T) {
 // newEmptyWorld has no OpenAlice installed.
 func newEmptyWorld(t *testing.T) world {
 	t.Helper()
-	w := world{Seat: seat.New(t, seat.Programs(os.Getenv(builtPrograms))), t: t}
+	w := world{User: testuser.New(t, testuser.Programs(os.Getenv(builtPrograms))), t: t}
 	w.shared = []string{"OPENALICE_NO_UPDATE_CHECK=1", "OPENALICE_BROKER_PACK_AUTO_UPDATE=0"}
 	w.Env = append(w.Env, w.shared...)
 	return w
@@ -104,12 +104,12 @@ func (w world) openalice(args ...string) *exec.Cmd {
 }
 
 // startTheirs starts OpenAlice's own CLI on a home.
-func (w world) startTheirs(home string, args ...string) *seat.Job {
+func (w world) startTheirs(home string, args ...string) *testuser.Job {
 	return w.StartCommand(w.openalice(append(args, "--home", home)...))
 }
 
 // theirs runs OpenAlice's own CLI on a home, with --json.
-func (w world) theirs(home string, args ...string) seat.Result {
+func (w world) theirs(home string, args ...string) testuser.Result {
 	w.t.Helper()
 	return w.startTheirs(home, append(args, "--json")...).Finish()
 }
@@ -138,7 +138,7 @@ func (w world) running(as role) []proc.Process {
 }
 
 // want checks fields of a command's JSON, given as path and value in turn.
-func (w world) want(result seat.Result, fields ...string) {
+func (w world) want(result testuser.Result, fields ...string) {
 	w.t.Helper()
 	for pair := range slices.Chunk(fields, 2) {
 		if got := result.Field(pair[0]); got != pair[1] {

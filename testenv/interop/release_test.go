@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"alicectl/testenv/need"
-	"alicectl/testenv/seat"
 	"alicectl/testenv/sshd"
+	"alicectl/testenv/testuser"
 )
 
 const (
@@ -53,7 +53,7 @@ func (w world) installRelease(root, name string) string {
 }
 
 // theirsInstalled runs the current release of a direct install with the variables that its launcher exports.
-func (w world) theirsInstalled(root string, args ...string) seat.Result {
+func (w world) theirsInstalled(root string, args ...string) testuser.Result {
 	w.t.Helper()
 	dir, err := filepath.EvalSymlinks(root + "/cli/current")
 	if err != nil {
@@ -76,7 +76,7 @@ func TestARealReleaseIsActivatedAndRolledBackAsOpenAliceWould(t *testing.T) {
 			"productVersion":"0.94.0","state":"pending","activatedAt":"2026-10-01T08:00:00.000Z"}`, to, from))
 		return dir
 	}
-	receipt := func() seat.Result { return seat.Result{Stdout: w.Read(root + "/cli/activation.json")} }
+	receipt := func() testuser.Result { return testuser.Result{Stdout: w.Read(root + "/cli/activation.json")} }
 	bothSee := func(fields ...string) {
 		t.Helper()
 		w.want(w.Must("status", "--json"), fields...)

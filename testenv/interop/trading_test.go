@@ -8,7 +8,7 @@ import (
 	"net/http"
 	"strings"
 
-	"alicectl/testenv/seat"
+	"alicectl/testenv/testuser"
 )
 
 // site is the Web API of one running Runtime.
@@ -69,7 +69,7 @@ func (s site) ask(method, path, body string) string {
 func (s site) addAccount(label string) string {
 	s.w.t.Helper()
 	account := fmt.Sprintf(`{"label":%q,"presetId":"mock-simulator","enabled":true,"guards":[],"presetConfig":{}}`, label)
-	id := seat.Field(s.ask("POST", "/api/trading/config/uta", account), "id")
+	id := testuser.Field(s.ask("POST", "/api/trading/config/uta", account), "id")
 	s.ask("PUT", "/api/config/trading", `{"mode":"pro"}`)
 	s.awaitAccount(id)
 	return id
@@ -79,7 +79,7 @@ func (s site) awaitAccount(id string) {
 	s.w.t.Helper()
 	s.w.Until("UTA serves account "+id, func() bool {
 		_, answer := s.try("GET", "/api/trading/uta", "")
-		return seat.Field(answer, fmt.Sprintf(`utas.#(id==%q).health.status`, id)) == "healthy"
+		return testuser.Field(answer, fmt.Sprintf(`utas.#(id==%q).health.status`, id)) == "healthy"
 	})
 }
 

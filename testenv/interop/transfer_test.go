@@ -9,7 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"alicectl/agent/home"
-	"alicectl/testenv/seat"
+	"alicectl/testenv/testuser"
 )
 
 func TestOpenAliceOpensItsHomeAfterATransferAndARestore(t *testing.T) {
@@ -41,7 +41,7 @@ func TestOpenAliceOpensItsHomeAfterATransferAndARestore(t *testing.T) {
 		if !strings.HasPrefix(workspace, dir+"/") {
 			t.Fatalf("in %s the Workspace is at %q", project, workspace)
 		}
-		w.want(seat.Result{Stdout: w.ask("GET", "/api/issues/"+id+"/review", "")}, "issue.title", "Review 研究")
+		w.want(testuser.Result{Stdout: w.ask("GET", "/api/issues/"+id+"/review", "")}, "issue.title", "Review 研究")
 		w.contains(w.ask("GET", "/api/trading/config", ""), "Paper money")
 		if fsck := w.StartCommand(w.Command("git", "-C", workspace, "fsck", "--strict")).Finish(); fsck.Status != 0 {
 			t.Fatalf("%+v", fsck)

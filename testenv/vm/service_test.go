@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"alicectl/probe"
-	"alicectl/testenv/seat"
+	"alicectl/testenv/testuser"
 )
 
 // patience allows for an emulated guest on a busy machine.
@@ -19,12 +19,12 @@ const patience = 15 * time.Minute
 // The terminal must not inherit descriptor 3, on which the stand-in is handed its Web port.
 const node = `#!/bin/sh
 [ "$1" != dist/main.js ] || tmux has-session 2>/dev/null || tmux new-session -d 'sleep 86400' 3>&-
-exec /home/ada/standin "$@"
+exec /home/ada/fakealice "$@"
 `
 
 // trial is an origin and its guest.
 type trial struct {
-	*seat.Seat
+	*testuser.User
 	t     *testing.T
 	guest *Guest
 }
@@ -37,12 +37,12 @@ func newTrial(t *testing.T) trial {
 	if err != nil {
 		t.Fatal(err)
 	}
-	programs, err := seat.Build(t.Context())
+	programs, err := testuser.Build(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = os.RemoveAll(string(programs)) })
-	x := trial{Seat: seat.New(t, programs), t: t}
+	x := trial{User: testuser.New(t, programs), t: t}
 	if x.guest, err = Start(t.Context(), image, x.Dir, x.FreePort()); err != nil {
 		t.Fatal(err)
 	}
@@ -80,7 +80,7 @@ func (x trial) await(what, command string) {
 }
 
 // ask repeats a command whose link was given up, as it is when the guest gets no processor for some seconds.
-func (x trial) ask(line string) seat.Result {
+func (x trial) ask(line string) testuser.Result {
 	x.t.Helper()
 	for tries := 1; ; tries++ {
 		result := x.Run(append([]string{"--machine", "guest"}, strings.Fields(line)...)...)
@@ -92,7 +92,7 @@ func (x trial) ask(line string) seat.Result {
 }
 
 // alicectl runs a command on the guest's project, and checks its exit status and words of its output.
-func (x trial) alicectl(status int, line string, words ...string) seat.Result {
+func (x trial) alicectl(status int, line string, words ...string) testuser.Result {
 	x.t.Helper()
 	result := x.ask(line)
 	for _, word := range words {
@@ -110,7 +110,7 @@ func (x trial) alicectl(status int, line string, words ...string) seat.Result {
 // running returns the pids of the Guardian and of Alice.
 func (x trial) running() (guardian, alice string) {
 	x.t.Helper()
-	var status seat.Result
+	var status testuser.Result
 	x.Until("the project is running", func() bool {
 		status = x.ask("status --json --wait 30")
 		return status.Field("result.status.class") == "running"
@@ -131,7 +131,7 @@ func TestAProjectSurvivesUnderRealSystemd(t *testing.T) {
 	x := newTrial(t)
 	x.Checkout("files/app")
 	x.Write(x.Dir+"/files/bin/node", node)
-	files, err := x.Command("tar", "-c", "-C", x.Dir+"/files", "app", "bin", "-C", string(x.Programs), "standin").Output()
+	files, err := x.Command("tar", "-c", "-C", x.Dir+"/files", "app", "bin", "-C", string(x.Programs), "fakealice").Output()
 	if err != nil {
 		t.Fatal(err)
 	}

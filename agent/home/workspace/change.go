@@ -73,7 +73,7 @@ func checkLength(what, text string, limit int) error {
 	return nil
 }
 
-func (b *books) checkTagFree(tag string) error {
+func (b *tables) checkTagFree(tag string) error {
 	registered := slices.ContainsFunc(b.registry.Rows, func(row statefile.Object) bool { return row.Text("tag") == tag })
 	arriving := slices.ContainsFunc(b.catalog.Rows, func(row statefile.Object) bool {
 		return row.Text("tag") == tag && Lifecycle(row.Text("lifecycle")) == Restoring

@@ -13,23 +13,23 @@ import (
 	"alicectl/agent/home/statefile"
 )
 
-// books are the registry and the catalog, open for one change.
+// tables are the registry and the catalog, open for one change.
 //
 // Every change is a move of one directory. It is first written in the catalog,
 // as offboarding or restoring; each step after that can be done again, so
 // whoever finds such a row finishes it. OpenAlice does the same when it starts.
-type books struct {
+type tables struct {
 	Store
 	registry, catalog *statefile.Table
 }
 
-func (s Store) open() (*books, error) {
+func (s Store) open() (*tables, error) {
 	registry, err := readTable(s.RegistryFile())
 	if err != nil {
 		return nil, err
 	}
 	catalog, err := readTable(s.CatalogFile())
-	return &books{Store: s, registry: registry, catalog: catalog}, err
+	return &tables{Store: s, registry: registry, catalog: catalog}, err
 }
 
 func hasID(id string) func(statefile.Object) bool {
@@ -37,7 +37,7 @@ func hasID(id string) func(statefile.Object) bool {
 }
 
 // record is the catalog's row of a Workspace, which is new and empty if it had none.
-func (b *books) record(id string) *statefile.Object {
+func (b *tables) record(id string) *statefile.Object {
 	if at := slices.IndexFunc(b.catalog.Rows, hasID(id)); at >= 0 {
 		return &b.catalog.Rows[at]
 	}
@@ -46,7 +46,7 @@ func (b *books) record(id string) *statefile.Object {
 }
 
 // leaving is record with all that the registry says of the Workspace, since a restore has nothing else to go by.
-func (b *books) leaving(id string) *statefile.Object {
+func (b *tables) leaving(id string) *statefile.Object {
 	record := b.record(id)
 	if at := slices.IndexFunc(b.registry.Rows, hasID(id)); at >= 0 {
 		for _, member := range carryOver(b.registry.Rows[at], catalogOnly(), "dir", "activeDir") {
@@ -100,7 +100,7 @@ func (s Store) run(steps ...func() error) error {
 }
 
 // begin writes a move in the catalog, and then makes it.
-func (b *books) begin(record *statefile.Object, move Lifecycle) (Workspace, error) {
+func (b *tables) begin(record *statefile.Object, move Lifecycle) (Workspace, error) {
 	if err := b.checkPlaces(*record); err != nil {
 		return Workspace{}, err
 	}
@@ -112,7 +112,7 @@ func (b *books) begin(record *statefile.Object, move Lifecycle) (Workspace, erro
 }
 
 // checkPlaces makes sure that a Workspace is in one of its two places, and that the other is free.
-func (b *books) checkPlaces(record statefile.Object) error {
+func (b *tables) checkPlaces(record statefile.Object) error {
 	active, departed := record.Text("activeDir"), record.Text("departedDir")
 	for _, dir := range []string{active, departed} {
 		if err := b.checkOurs(dir); err != nil {
@@ -133,7 +133,7 @@ func (b *books) checkPlaces(record statefile.Object) error {
 }
 
 // finish makes the move that a row of the catalog describes, from whichever step it had reached.
-func (b *books) finish(record *statefile.Object) (Workspace, error) {
+func (b *tables) finish(record *statefile.Object) (Workspace, error) {
 	if err := b.checkPlaces(*record); err != nil {
 		return Workspace{}, err
 	}
@@ -206,7 +206,7 @@ func (s Store) resume(id string) (Workspace, error) {
 }
 
 // clearStaging removes repositories that were being made, and never reached the catalog.
-func (b *books) clearStaging() error {
+func (b *tables) clearStaging() error {
 	entries, err := os.ReadDir(b.stagingRoot())
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil

@@ -1,0 +1,161 @@
+package api
+
+import "encoding/json"
+
+// Contents describe what is taken from a home. They head a transfer's stream and a backup.
+type Contents struct {
+	SchemaVersion int           `json:"schemaVersion"`
+	CreatedAt     string        `json:"createdAt"`
+	Source        SourceProject `json:"source"`
+	// LauncherRoot is where the Workspaces were.
+	LauncherRoot string `json:"launcherRoot"`
+	Totals
+	ManifestSHA256     string `json:"manifestSha256"`
+	WithoutCredentials bool   `json:"withoutCredentials"`
+	// Withheld is set in a copy without credentials, unless an older alicectl made it, which knew fewer places.
+	Withheld *Withheld `json:"withheld,omitempty"`
+	// Unreadable are sealed files that were taken without their key.
+	Unreadable []string `json:"unreadable,omitempty"`
+	// EnvLeftBehind names the variables that the source runs with, which are not in its home.
+	EnvLeftBehind []string `json:"envLeftBehind,omitempty"`
+}
+
+// Withheld names the paths that a copy without credentials treats as secret.
+type Withheld struct {
+	LeftOut []string `json:"leftOut,omitempty"`
+	Masked  []string `json:"masked,omitempty"`
+	// InGitHistory are those of both kinds that a repository in the copy still holds.
+	InGitHistory []string `json:"inGitHistory,omitempty"`
+}
+
+// SourceProject is the project that a home is taken from.
+type SourceProject struct {
+	ProjectID   string  `json:"projectId"`
+	Key         string  `json:"key"`
+	DisplayName string  `json:"displayName"`
+	Home        string  `json:"home"`
+	Product     Product `json:"product"`
+}
+
+// Totals add up entries.
+type Totals struct {
+	Files       int   `json:"files"`
+	Directories int   `json:"directories"`
+	Symlinks    int   `json:"symlinks"`
+	Bytes       int64 `json:"bytes"`
+}
+
+// RequiredFreeBytes is the room that a destination needs, with a margin for the file system's own use.
+func (t Totals) RequiredFreeBytes() int64 { return t.Bytes + max(64<<20, (t.Bytes+19)/20) }
+
+// HomeScan is what would be taken from a home, what would stay, and what is in the way. It holds no secret.
+type HomeScan struct {
+	Contents
+	// Digest changes whenever anything that travels does, credentials included.
+	Digest          string            `json:"digest"`
+	Excluded        []Exclusion       `json:"excluded"`
+	ScheduledIssues []ScheduledIssue  `json:"scheduledIssues"`
+	Credentials     CredentialSummary `json:"credentials"`
+	// Notes are what the user should hear, such as of state outside the home.
+	Notes    []string `json:"notes"`
+	Blockers []*Error `json:"blockers"`
+	Retired  bool     `json:"retired"`
+	// RetiredBy is the transfer that retired the project, if that may be unfinished.
+	RetiredBy string `json:"retiredBy,omitempty"`
+	// Running says that a Runtime is active which could be stopped. Any other is among the Blockers.
+	Running bool `json:"running"`
+	// ForeignServices are the definitions that may start the project even once it is retired.
+	ForeignServices []string `json:"foreignServices,omitempty"`
+}
+
+// SecondCopy is the blocker of a transfer that would copy broker accounts which have moved elsewhere already, or nil.
+func (s HomeScan) SecondCopy(transferID string) *Error {
+	if !s.Retired || s.Credentials.Broker.Count == 0 || s.RetiredBy == transferID {
+		return nil
+	}
+	return Errorf(CodeRetired, "project %s is retired, so a copy of it may be trading on its broker accounts already", s.Source.Key).
+		WithHint("move that copy instead, or give --without-credentials").Try(OnProject("config", "unset", "retired"))
+}
+
+// EntryKind is what an Entry is.
+type EntryKind string
+
+// The kinds of Entry. No other kind of file travels.
+const (
+	KindFile      EntryKind = "file"
+	KindDirectory EntryKind = "directory"
+	KindSymlink   EntryKind = "symlink"
+)
+
+// Entry is one thing that travels. Its path is relative to the home.
+type Entry struct {
+	Path       string    `json:"path"`
+	Kind       EntryKind `json:"kind"`
+	Mode       uint32    `json:"mode"`
+	Size       int64     `json:"size"`
+	SHA256     Checksum  `json:"sha256"`
+	Modified   int64     `json:"modifiedNanos"`
+	LinkTarget string    `json:"linkTarget,omitempty"`
+	// Transform names the way in which the file is changed on its way.
+	Transform string `json:"transform,omitempty"`
+}
+
+// Checksum is a SHA-256 in hex, and null in JSON if there is none.
+type Checksum string
+
+// MarshalJSON implements json.Marshaler.
+func (c Checksum) MarshalJSON() ([]byte, error) {
+	if c == "" {
+		return []byte("null"), nil
+	}
+	return json.Marshal(string(c))
+}
+
+// Exclusion is what stays behind for one reason.
+type Exclusion struct {
+	Reason   string   `json:"reason"`
+	Files    int      `json:"files"`
+	Bytes    int64    `json:"bytes"`
+	Examples []string `json:"examples"`
+}
+
+// ScheduledIssue is an Issue with a schedule that a Session owns.
+type ScheduledIssue struct {
+	WorkspaceID string `json:"workspaceId"`
+	IssueID     string `json:"issueId"`
+	Path        string `json:"path"`
+	Assignee    string `json:"assignee"`
+}
+
+// CredentialSummary counts the credentials that a transfer carries.
+type CredentialSummary struct {
+	AI     VendorCount `json:"ai"`
+	Broker struct {
+		Count   int      `json:"count"`
+		Presets []string `json:"presets"`
+	} `json:"broker"`
+	Connector struct {
+		Count    int      `json:"count"`
+		Adapters []string `json:"adapters"`
+	} `json:"connector"`
+	ProviderKeys VendorCount `json:"providerKeys"`
+}
+
+// VendorCount is a number of keys, and whose they are.
+type VendorCount struct {
+	Count   int      `json:"count"`
+	Vendors []string `json:"vendors"`
+}
+
+// Blocked is the error of a plan with these blockers, or nil if there are none.
+func Blocked(blockers []*Error) error {
+	if len(blockers) == 0 {
+		return nil
+	}
+	failure := Errorf(CodeTransferBlocked, "%s (%s)", blockers[0].Message, blockers[0].Code)
+	failure.Advice = blockers[0].Advice
+	for _, other := range blockers[1:] {
+		failure.Message += "; " + other.Message + " (" + string(other.Code) + ")"
+	}
+	return failure
+}

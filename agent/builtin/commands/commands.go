@@ -1,0 +1,128 @@
+// Package commands is the work that the built-in Runtime offers: commands on a
+// home's Workspaces, Issues and Inbox. Its page and its gateway both run these,
+// so that neither has a rule of its own.
+package commands
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+	"slices"
+	"sync"
+
+	"alicectl/agent/api"
+	"alicectl/agent/home"
+	"alicectl/agent/home/inbox"
+	"alicectl/agent/home/workspace"
+	"alicectl/agent/proc"
+)
+
+// Desk serves one home. Any number of commands read at once, and one at a time changes something.
+type Desk struct {
+	home       home.Home
+	workspaces workspace.Store
+	inbox      inbox.Inbox
+	commands   []command
+	// mark is the file that shows that OpenAlice has run in the home, which is then only read.
+	mark string
+
+	changing sync.Mutex
+	closed   bool
+}
+
+// New makes the desk of a home, and writes nothing.
+func New(h home.Home, environ proc.Environ) *Desk {
+	d := &Desk{home: h, workspaces: workspace.Of(h, environ), inbox: inbox.Of(h), mark: h.OpenAliceMark()}
+	// A launcher root that was moved may be shared with a home where it has run.
+	if _, err := os.Lstat(d.workspaces.SessionsFile()); d.mark == "" && err == nil {
+		d.mark = d.workspaces.SessionsFile()
+	}
+	d.commands = slices.Concat(d.workspaceCommands(), d.issueCommands(), d.inboxCommands())
+	return d
+}
+
+// ReadOnly reports whether every change is refused.
+func (d *Desk) ReadOnly() bool { return d.mark != "" }
+
+// Recover finishes the changes that a crash cut short. The caller holds the writer's locks.
+func (d *Desk) Recover(ctx context.Context) ([]workspace.Workspace, error) {
+	return change(ctx, d, func(context.Context) ([]workspace.Workspace, error) { return d.workspaces.Recover() })
+}
+
+// Close waits for the change that is under way, and refuses those that follow.
+func (d *Desk) Close() {
+	d.changing.Lock()
+	defer d.changing.Unlock()
+	d.closed = true
+}
+
+// change is the one way to a write. Once begun, it runs to its end whether or not anyone still listens.
+func change[Result any](ctx context.Context, d *Desk, write func(context.Context) (Result, error)) (none Result, err error) {
+	if d.ReadOnly() {
+		return none, api.Errorf(api.CodeReadOnly, "OpenAlice has run in this home (it holds %s), so the built-in Runtime only shows it", d.mark).
+			WithHint("run OpenAlice itself to change it")
+	}
+	d.changing.Lock()
+	defer d.changing.Unlock()
+	if d.closed {
+		return none, api.Errorf(api.CodeConflict, "the Runtime is stopping, and nothing was changed")
+	}
+	if ctx.Err() != nil {
+		return none, ctx.Err()
+	}
+	return write(context.WithoutCancel(ctx))
+}
+
+// Manifest lists the commands, as the alice CLI.
+func (d *Desk) Manifest() api.Manifest {
+	manifest := api.Manifest{
+		Export:      api.Export("alice"),
+		Description: "This is the built-in Runtime, which has no agents and no trading. Results are JSON.",
+		GroupDescriptions: map[string]string{
+			"workspace": "Git repositories, one for each line of work",
+			"issue":     "Markdown files that say what is to be done in a Workspace",
+			"inbox":     "Messages from Workspaces",
+		},
+		Groups: map[string]map[string]api.Verb{},
+	}
+	if d.ReadOnly() {
+		manifest.Description += "\nOpenAlice has run in this home, so commands that would change it are refused."
+	}
+	for _, c := range d.commands {
+		if manifest.Groups[c.group] == nil {
+			manifest.Groups[c.group] = map[string]api.Verb{}
+		}
+		manifest.Groups[c.group][c.verb] = api.Verb{Tool: c.tool(), Description: c.description, Schema: schemaOf(c.parameters)}
+	}
+	return manifest
+}
+
+// Invoke runs a command. If it is on behalf of a Workspace, that is the one it means when it names none.
+func (d *Desk) Invoke(ctx context.Context, invocation api.Invocation, onBehalfOf string) (json.RawMessage, error) {
+	at := slices.IndexFunc(d.commands, func(c command) bool { return c.tool() == invocation.Tool })
+	if at < 0 {
+		return nil, api.Errorf(api.CodeNotFound, "the built-in Runtime has no tool %q", invocation.Tool)
+	}
+	args, err := checkArguments(d.commands[at].parameters, invocation.Args, onBehalfOf)
+	if err != nil {
+		return nil, err
+	}
+	return d.commands[at].run(ctx, args)
+}
+
+// CheckScope refuses an id that no active Workspace has.
+func (d *Desk) CheckScope(id string) error {
+	if found, _ := d.workspaces.Find(id); found.ID != id || found.Lifecycle != workspace.Active {
+		return api.Errorf(api.CodeNotFound, "there is no active Workspace with the id %q", id).WithHint("unset AQ_WS_ID, or name the project with --project")
+	}
+	return nil
+}
+
+// writable is the Workspace of that name, if its files may be changed.
+func (d *Desk) writable(name string) (workspace.Workspace, error) {
+	found, err := d.workspaces.Find(name, workspace.Active)
+	if err != nil {
+		return found, err
+	}
+	return found, d.workspaces.CheckWritable(found)
+}

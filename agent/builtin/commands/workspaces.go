@@ -1,0 +1,77 @@
+package commands
+
+import (
+	"context"
+
+	"alicectl/agent/home/statefile"
+	"alicectl/agent/home/workspace"
+)
+
+func (d *Desk) workspaceCommands() []command {
+	return []command{
+		define("workspace list", "List the Workspaces", d.listWorkspaces),
+		defineChange(d, "workspace create", "Make a Workspace, which is a new git repository", d.createWorkspace),
+		defineChange(d, "workspace offboard", "Put a Workspace among the departed, with all its files", d.offboardWorkspace),
+		defineChange(d, "workspace restore", "Make a departed Workspace active again", d.restoreWorkspace),
+	}
+}
+
+type inWorkspace struct {
+	Workspace string `json:"workspace" help:"the Workspace, by tag or id"`
+}
+
+type describedWorkspace struct {
+	workspace.Workspace
+	workspace.Details
+}
+
+type workspaceList struct {
+	Workspaces []describedWorkspace `json:"workspaces"`
+	Problems   []statefile.Problem  `json:"problems,omitempty"`
+}
+
+type listWorkspacesArgs struct {
+	All bool `json:"all,omitempty" help:"the departed ones too"`
+}
+
+func (d *Desk) listWorkspaces(ctx context.Context, args listWorkspacesArgs) (workspaceList, error) {
+	all, problems := d.workspaces.List()
+	list := workspaceList{Workspaces: []describedWorkspace{}, Problems: problems}
+	for _, one := range all {
+		if ctx.Err() == nil && (args.All || one.Lifecycle == workspace.Active) {
+			details, problems := one.Details()
+			list.Workspaces, list.Problems = append(list.Workspaces, describedWorkspace{one, details}), append(list.Problems, problems...)
+		}
+	}
+	return list, ctx.Err()
+}
+
+type workspaceResult struct {
+	Workspace workspace.Workspace `json:"workspace"`
+}
+
+type createWorkspaceArgs struct {
+	Tag         string `json:"tag" help:"its short name, of lower-case letters, digits, - and _"`
+	Name        string `json:"name,omitempty" help:"the name that is shown, in any language"`
+	Description string `json:"description,omitempty" help:"what it is for"`
+}
+
+func (d *Desk) createWorkspace(ctx context.Context, args createWorkspaceArgs) (workspaceResult, error) {
+	created, err := d.workspaces.Create(ctx, args.Tag, workspace.Metadata{DisplayName: args.Name, Description: args.Description})
+	return workspaceResult{created}, err
+}
+
+type offboardArgs struct {
+	inWorkspace
+	Reason string `json:"reason,omitempty" help:"why, for the record"`
+}
+
+func (d *Desk) offboardWorkspace(ctx context.Context, args offboardArgs) (workspaceResult, error) {
+	departed, err := d.workspaces.Offboard(ctx, args.Workspace, args.Reason)
+	return workspaceResult{departed}, err
+}
+
+func (d *Desk) restoreWorkspace(_ context.Context, args inWorkspace) (workspaceResult, error) {
+	restored, err := d.workspaces.Restore(args.Workspace)
+	return workspaceResult{restored}, err
+}

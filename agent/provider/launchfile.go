@@ -1,0 +1,84 @@
+package provider
+
+import (
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/google/renameio/v2"
+
+	"alicectl/agent/api"
+	"alicectl/agent/ports"
+)
+
+// LastLaunch is what is remembered of a project's successful launches. It is kept
+// outside the home, so that a home which has gone missing is noticed.
+type LastLaunch struct {
+	// Home is "" until a Runtime has run.
+	Home string `json:"home"`
+	// Provider is that of the last launch that was not the built-in Runtime's,
+	// which never displaces another: looking at a home must not stop its trading for good.
+	Provider api.ProviderKind `json:"provider,omitempty"`
+	AppDir   string           `json:"appDir,omitempty"`
+	Identity string           `json:"contentIdentity,omitempty"`
+	Node     string           `json:"node,omitempty"`
+	// HeldData says that the home had OpenAlice's files, so that an empty one in its place is not it.
+	HeldData bool `json:"heldData,omitempty"`
+	// HadEnv and Retired are settings without which the project must not start, should the configuration break.
+	HadEnv  bool `json:"hadEnv,omitempty"`
+	Retired bool `json:"retired,omitempty"`
+	// Ports are the automatic ports that the project keeps from one start to the next.
+	Ports ports.Own `json:"ports,omitzero"`
+	// ReadyAt is when the last launch of any provider became ready.
+	ReadyAt time.Time `json:"readyAt,omitzero"`
+	// StoppedAt is when the user last asked for a stop.
+	StoppedAt time.Time `json:"stoppedAt,omitzero"`
+}
+
+// LaunchFile is the file that holds one project's Last.
+type LaunchFile string
+
+// LaunchFileOf is where the project with that id is remembered, under our directory in the Supervisor root.
+func LaunchFileOf(stateDir, projectID string) LaunchFile {
+	return LaunchFile(filepath.Join(stateDir, "launches", projectID+".json"))
+}
+
+// Load is the zero Last if the project was never launched.
+func (m LaunchFile) Load() (LastLaunch, error) {
+	var last LastLaunch
+	data, err := os.ReadFile(string(m))
+	if errors.Is(err, fs.ErrNotExist) {
+		return last, nil
+	}
+	if err == nil {
+		err = json.Unmarshal(data, &last)
+	}
+	if err != nil {
+		return LastLaunch{}, api.Errorf(api.CodeProjectConfig, "the record of the last launch, %s, cannot be read: %w", m, err)
+	}
+	return last, nil
+}
+
+// Save replaces the record.
+func (m LaunchFile) Save(last LastLaunch) error {
+	data, err := json.MarshalIndent(last, "", "  ")
+	if err != nil {
+		return err
+	}
+	dir := filepath.Dir(string(m))
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	return renameio.WriteFile(string(m), append(data, '\n'), 0o600, renameio.WithTempDir(dir))
+}
+
+// After is what to remember once choice has been launched.
+func (l LastLaunch) After(choice Choice) LastLaunch {
+	if choice.Kind != api.ProviderBuiltin {
+		l.Provider, l.AppDir, l.Identity, l.Node = choice.Kind, choice.AppDir, choice.Identity, choice.Node
+	}
+	return l
+}

@@ -1,0 +1,27 @@
+// Package format holds what the CLI and the workbench both say. Its text is not escaped.
+package format
+
+import "fmt"
+
+// Count is a number and its noun, whose plural ends in s.
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// Size is a number of bytes, in the unit that suits it.
+func Size(bytes int64) string {
+	if bytes < 1<<10 {
+		return fmt.Sprintf("%d B", bytes)
+	}
+	size, units := float64(bytes)/(1<<10), "KMGT"
+	for ; size >= 1<<10 && len(units) > 1; units = units[1:] {
+		size /= 1 << 10
+	}
+	return fmt.Sprintf("%.1f %ciB", size, units[0])
+}
+
+// Files is a number of files, and their size.
+func Files(files int, bytes int64) string { return Count(files, "file") + ", " + Size(bytes) }

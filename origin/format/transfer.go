@@ -1,0 +1,72 @@
+package format
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"alicectl/agent/api"
+	"alicectl/origin"
+)
+
+// Progress has the rate and the time left once they can be told.
+func Progress(p api.Progress) string {
+	text := fmt.Sprintf("%s of %s, %d of %s", Size(p.Bytes), Size(p.TotalBytes), p.Files, Count(p.TotalFiles, "file"))
+	if p.BytesPerSecond > 0 {
+		text += fmt.Sprintf(", %s/s, %s left", Size(p.BytesPerSecond), p.Left.Round(time.Second))
+	}
+	return text
+}
+
+// Credentials counts those that travel, and names none.
+func Credentials(plan origin.TransferPlan) string {
+	if plan.Policy.Credentials == "omit" {
+		return "left behind, where their place is known"
+	}
+	c := plan.Credentials
+	return strings.Join([]string{
+		Count(c.Broker.Count, "broker account"), Count(c.AI.Count, "AI key"), Count(c.Connector.Count, "connector"), Count(c.ProviderKeys.Count, "provider key"),
+	}, ", ")
+}
+
+// SourceFate is what becomes of the source.
+func SourceFate(plan origin.TransferPlan) string {
+	switch {
+	case plan.RetiresSource:
+		return "kept, and retired so that only the new copy can trade"
+	case plan.Credentials.Broker.Count > 0:
+		return "kept, and NOT retired: if both copies run, both trade on the same accounts"
+	default:
+		return "kept, and can still be started"
+	}
+}
+
+// ThereAlready is how much of a plan the destination has, or "".
+func ThereAlready(plan origin.TransferPlan) string {
+	switch {
+	case plan.Arrived:
+		return "all of it"
+	case plan.Destination.StagedBytes > 0:
+		return Size(plan.Destination.StagedBytes) + ", from an earlier attempt"
+	default:
+		return ""
+	}
+}
+
+// IssueFate is a sentence on a scheduled Issue that a Session owns.
+func IssueFate(issue api.ScheduledIssue, policy api.OwnerPolicy) string {
+	fate := "belongs to a Session, which does not travel"
+	if policy == api.NewThenResume {
+		fate = "gets a new Session"
+	}
+	return fmt.Sprintf("Scheduled Issue %s of Workspace %s %s.", issue.IssueID, issue.WorkspaceID, fate)
+}
+
+// Verified is what has arrived.
+func Verified(arrival api.TransferResult) string {
+	text := Files(arrival.Receipt.Files, arrival.Receipt.Bytes)
+	if arrival.ReusedBytes > 0 {
+		text += " (" + Size(arrival.ReusedBytes) + " there already)"
+	}
+	return text
+}

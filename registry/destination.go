@@ -1,0 +1,97 @@
+package registry
+
+import (
+	"context"
+	"strings"
+	"unicode"
+
+	"alicectl/agent/api"
+)
+
+// Claim is what the registry says of a project that is to arrive from elsewhere.
+type Claim struct {
+	// Home is absolute, with links resolved.
+	Home string
+	// Registered says that this key has this home already.
+	Registered bool
+	Obstacles  []*api.Error
+}
+
+// CheckDestination says what is in the way of registering a destination. It looks at no file in the home.
+func (r *Registry) CheckDestination(ctx context.Context, to api.Destination) (Claim, error) {
+	c, err := r.loadConfig(ctx)
+	if err != nil {
+		return Claim{}, err
+	}
+	return r.claim(c, to)
+}
+
+func (r *Registry) claim(c *config, to api.Destination) (Claim, error) {
+	if _, err := keyText(to.Key); err != nil {
+		return Claim{}, api.Errorf(api.CodeUsage, "the project key %q %w", to.Key, err)
+	}
+	if to.Key == api.DefaultProject {
+		return Claim{}, api.Errorf(api.CodeUsage, "project %q always exists, so nothing can arrive under that key", to.Key).WithHint("choose another --to-project")
+	}
+	if _, err := r.checkName(to.DisplayName); to.DisplayName != "" && err != nil {
+		return Claim{}, err
+	}
+	home, err := r.Path(to.Home)
+	if err != nil || strings.ContainsFunc(home, unicode.IsControl) {
+		return Claim{}, api.Errorf(api.CodeUsage, "%q is not an absolute path without control characters", to.Home)
+	}
+	claim := Claim{Home: realPath(home)}
+	if c.has(to.Key) {
+		claim.Registered = r.homeOf(c, to.Key).Value == claim.Home
+		claim.Obstacles = append(claim.Obstacles, api.Errorf(api.CodeDestProject, "the destination already has a project %q", to.Key).WithHint("choose another --to-project"))
+	}
+	err = r.checkSeparate(c, to.Key, claim.Home)
+	if err == nil && lineageOf(r.root).within(lineageOf(claim.Home)) {
+		err = api.Errorf(api.CodeConfig, "%s cannot be a home: it holds the Supervisor root %s", claim.Home, r.root)
+	}
+	if err != nil {
+		overlap := api.AsError(err)
+		overlap.Code = api.CodeDestHome
+		claim.Obstacles = append(claim.Obstacles, overlap)
+	}
+	return claim, nil
+}
+
+func (r *Registry) checkName(name string) (settingChange, error) {
+	return r.checkChange(api.SettingChange{Key: keyDisplayName, Value: &name})
+}
+
+// RegisterDestination registers a home that publish puts in place, under the write
+// lock and only once the key and the place are known to be free. Doing it again changes nothing.
+func (r *Registry) RegisterDestination(ctx context.Context, to api.Destination, publish func() error) (api.Project, error) {
+	name := nameFromKey(to.Key)
+	if given, err := r.checkName(to.DisplayName); err == nil {
+		name = given.text
+	}
+	to.DisplayName = ""
+	var after *config
+	err := r.updateConfig(ctx, func(c *config) error {
+		claim, err := r.claim(c, to)
+		if err != nil {
+			return err
+		}
+		if !claim.Registered && len(claim.Obstacles) > 0 {
+			return claim.Obstacles[0]
+		}
+		if err := publish(); err != nil || claim.Registered {
+			after = c
+			return err
+		}
+		product, err := ReadProduct(claim.Home)
+		if err != nil {
+			return err
+		}
+		c.register(to.Key, name, claim.Home, product)
+		after, err = r.edited(c)
+		return err
+	})
+	if err != nil {
+		return api.Project{}, err
+	}
+	return r.describe(after, to.Key), nil
+}
