@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -41,7 +42,8 @@ func (u user) readsAsSaved(file editedFile) {
 	u.t.Helper()
 	outcome := func(content string) string {
 		u.Write(file.path, content)
-		shown := u.said(file.show)
+		// An Issue's revision stands for its bytes, and not for its meaning.
+		shown := regexp.MustCompile(`"revision": "\w+"`).ReplaceAllString(u.said(file.show), "")
 		if file.rewrite != "" {
 			u.Must(words(file.rewrite)...)
 			shown += u.said(file.show)

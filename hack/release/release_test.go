@@ -90,8 +90,8 @@ func TestAnArchiveHoldsWhatInstallWrites(t *testing.T) {
 	if diff := cmp.Diff(tree(t, staged+"/my tools"), files); diff != "" {
 		t.Fatal(diff)
 	}
-	if len(files) != 11 || files[agentDir+"/alice-agent-darwin-arm64"] != "darwin-arm64" || files["share/zsh/site-functions/_alicectl"] != "completion zsh\n" {
-		t.Fatalf("want a program, four agents, three completions, two pages and the checksums, got %q", files)
+	if len(files) != 12 || files[agentDir+"/alice-agent-darwin-arm64"] != "darwin-arm64" || files["share/zsh/site-functions/_alicectl"] != "completion zsh\n" {
+		t.Fatalf("want a program, four agents, three completions, three pages and the checksums, got %q", files)
 	}
 	shell(t, unpacked, filepath.Join(unpacked, programPath))
 	shell(t, unpacked, "sha256sum", "-c", checksumsPath)
