@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/home"
 	"alicectl/agent/journal"
 	"alicectl/agent/lifecycle"
@@ -109,7 +110,7 @@ func (a *Agent) resolve(ctx context.Context, selection api.Selection, flags api.
 		return launch, err
 	}
 	if launch.Broken != nil {
-		watch.Notice(api.Advice{}, "going on without the configuration: %v", launch.Broken)
+		watch.Notice(fault.Advice{}, "going on without the configuration: %v", launch.Broken)
 	}
 	if launch.Key.Layer == api.LayerDerived || launch.Home.Layer != api.LayerEnvironment || launch.Registered {
 		return launch, nil
@@ -117,10 +118,10 @@ func (a *Agent) resolve(ctx context.Context, selection api.Selection, flags api.
 	// OpenAlice lets the variable win. Between two projects that would act on the one that was not named.
 	projects, _ := a.registry.Projects(ctx)
 	if index := slices.IndexFunc(projects, func(p api.Project) bool { return home.SameDir(p.Home, launch.Home.Value) }); index >= 0 {
-		return launch, api.Errorf(api.CodeUsage, "project %s was named, but %s is the home of project %s", launch.Key.Value, launch.Home.Origin, projects[index].Key).
+		return launch, fault.Errorf(fault.CodeUsage, "project %s was named, but %s is the home of project %s", launch.Key.Value, launch.Home.Origin, projects[index].Key).
 			WithHint("unset %s, or say which home is meant with --home", launch.Home.Origin)
 	}
-	watch.Notice(api.Advice{Hint: "unset it to use the project's own home"},
+	watch.Notice(fault.Advice{Hint: "unset it to use the project's own home"},
 		"acting on %s, because %s outranks the home of project %s", launch.Home.Value, launch.Home.Origin, launch.Key.Value)
 	return launch, nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/doctor"
 	"alicectl/agent/lifecycle"
 	"alicectl/agent/logs"
@@ -22,7 +23,7 @@ func (a *Agent) logHome(ctx context.Context, selection api.Selection, watch api.
 		return "", nil, err
 	}
 	home, err := runtime.Home()
-	if api.CodeOf(err) == api.CodeHomeMissing {
+	if fault.CodeOf(err) == fault.CodeHomeMissing {
 		if files, _ := logs.Files(home.Dir); len(files) > 0 {
 			err = nil
 		}

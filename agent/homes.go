@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/home"
 )
 
@@ -42,7 +43,7 @@ func (a *Agent) mergeVault(ctx context.Context, params api.MergeVaultParams, wat
 		return merged, err
 	}
 	if destination, _ := runtime.Home(); destination.Is(params.FromHome) {
-		return merged, api.Errorf(api.CodeUsage, "the source and the destination are one home, %s", destination.Dir)
+		return merged, fault.Errorf(fault.CodeUsage, "the source and the destination are one home, %s", destination.Dir)
 	}
 	err = runtime.WhileStopped(ctx, "it could overwrite what is added to its AI vault", func(destination home.Home) (err error) {
 		merged, err = destination.MergeCredentials(params.Credentials)

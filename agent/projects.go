@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/ports"
 	"alicectl/registry"
 )
@@ -121,11 +122,11 @@ func (a *Agent) checkIdle(ctx context.Context, launch registry.Launch, consequen
 	if class == api.ClassAbsent {
 		return nil
 	}
-	down := api.OnMachine("down", "--project", launch.Key.Value)
+	down := fault.OnMachine("down", "--project", launch.Key.Value)
 	if a.machine.Environ.Get("OPENALICE_HOME") != "" { // which would outrank the project's own
 		down.Args = append(down.Args, "--home", launch.Home.Value)
 	}
-	return api.Errorf(api.CodeOwned, "the Runtime of project %s is active (%s), so %s", launch.Key.Value, class, consequence).Try(down)
+	return fault.Errorf(fault.CodeOwned, "the Runtime of project %s is active (%s), so %s", launch.Key.Value, class, consequence).Try(down)
 }
 
 func (a *Agent) inventory(ctx context.Context, params api.InventoryParams, _ api.Watcher) (api.Inventory, error) {
@@ -144,7 +145,7 @@ func (a *Agent) inventory(ctx context.Context, params api.InventoryParams, _ api
 		workers.Go(func() error {
 			rows[i].Project = project
 			if err := a.describe(ctx, &rows[i], params); err != nil {
-				rows[i].Error = api.AsError(err)
+				rows[i].Error = fault.AsError(err)
 			}
 			if rows[i].Status.Class != api.ClassAbsent {
 				rows[i].Project.Unused = false // whatever its files say, what runs or fails must be seen

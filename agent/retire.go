@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/home/statefile"
 )
 
@@ -26,7 +27,7 @@ func (a *Agent) retire(ctx context.Context, project api.SourceProject, transferI
 		_, err = a.changeSetting(ctx, api.SettingChange{SettingsScope: api.SettingsScope{Selection: selection}, Key: "retired", Value: new("true")}, watch)
 	}
 	if err != nil {
-		return api.Wrap(err, "project %s could not be retired, so its copy was not published", project.Key)
+		return fault.Wrap(err, "project %s could not be retired, so its copy was not published", project.Key)
 	}
 	// A service would not start a retired project in any case, so a failure here does not hold the copy back.
 	runtime, err := a.runtime(ctx, selection, api.Overrides{}, watch)
@@ -34,7 +35,7 @@ func (a *Agent) retire(ctx context.Context, project api.SourceProject, transferI
 		_, err = runtime.DisableService(ctx)
 	}
 	if err != nil {
-		watch.Notice(api.AsError(err).Advice, "the service of project %s could not be disabled: %v", project.Key, err)
+		watch.Notice(fault.AsError(err).Advice, "the service of project %s could not be disabled: %v", project.Key, err)
 	}
 	return nil
 }
@@ -46,7 +47,7 @@ func (a *Agent) concludeRetirement(project api.SourceProject, failure error, wat
 		_ = os.Remove(a.retiredByFile(project.ProjectID))
 		return
 	}
-	watch.Notice(api.Advice{Hint: "the same command finishes the transfer"}, "project %s is retired already, and its copy may not have been published", project.Key)
+	watch.Notice(fault.Advice{Hint: "the same command finishes the transfer"}, "project %s is retired already, and its copy may not have been published", project.Key)
 }
 
 // readRetirement reads the configuration afresh.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/builtin"
 	"alicectl/agent/guardian"
 	"alicectl/agent/service"
@@ -43,11 +44,11 @@ func RunRole(role string, options Options) int {
 	case service.Role:
 		status = superviseRuntime(ctx, options, os.Stderr)
 	default:
-		err = api.Errorf(api.CodeUsage, "there is no role %q", role)
+		err = fault.Errorf(fault.CodeUsage, "there is no role %q", role)
 	}
 	if err != nil {
 		fmt.Fprintf(os.Stderr, "error: %s\n", api.Printable(err.Error()))
-		return api.CodeOf(err).ExitStatus()
+		return fault.CodeOf(err).ExitStatus()
 	}
 	return status
 }
@@ -60,7 +61,7 @@ func serveStdio(ctx context.Context, options Options) error {
 	agent.server.Heartbeat = originHeartbeat
 	pipe, err := openStdio()
 	if err != nil {
-		return api.Wrap(err, "cannot use standard input and output")
+		return fault.Wrap(err, "cannot use standard input and output")
 	}
 	return agent.Serve(ctx, pipe)
 }

@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/proc"
 	"alicectl/agent/provider"
 	"alicectl/agent/service"
@@ -46,16 +47,16 @@ func (a *Agent) serviceSpec(ctx context.Context, launch registry.Launch, params 
 	case uid == "0", service.IsRoot(spec.User):
 		return spec, service.ErrRoot()
 	case params.User != "" && uid != strconv.Itoa(host.UID) && spec.Scope == api.UserService:
-		return spec, api.Errorf(api.CodeUsage, "a user service runs as the account that installs it, so it cannot run as %s", spec.User).
-			Try(api.OnProject("service", "print", "--scope", "system", "--user", spec.User))
+		return spec, fault.Errorf(fault.CodeUsage, "a user service runs as the account that installs it, so it cannot run as %s", spec.User).
+			Try(fault.OnProject("service", "print", "--scope", "system", "--user", spec.User))
 	case params.User != "" && uid != strconv.Itoa(host.UID):
 		return spec, nil // nothing of this account's may go into another's service
 	case launch.Broken != nil:
-		return spec, api.Wrap(launch.Broken, "a service starts nothing without the configuration")
+		return spec, fault.Wrap(launch.Broken, "a service starts nothing without the configuration")
 	case launch.Registered:
 		spec.Project = launch.Key.Value
 	case launch.Key.Layer != api.LayerDerived:
-		return spec, api.Errorf(api.CodeUsage, "%s is not the registered home of project %s, so a service would run it without that project's settings", spec.Home, launch.Key.Value).
+		return spec, fault.Errorf(fault.CodeUsage, "%s is not the registered home of project %s, so a service would run it without that project's settings", spec.Home, launch.Key.Value).
 			WithHint("register the home, or name it alone with --home")
 	}
 	spec.Executable, spec.Root = host.ProgramPath(spec.Service), a.registry.Root()
@@ -103,7 +104,7 @@ func (a *Agent) printService(ctx context.Context, params api.ServiceParams, watc
 	file := api.ServiceFile{Service: spec.Service, Content: content, Commands: activation(host, spec)}
 	switch {
 	case spec.Platform != host.Platform:
-		watch.Notice(api.Advice{Hint: "print it with --machine on the machine that is to run it"},
+		watch.Notice(fault.Advice{Hint: "print it with --machine on the machine that is to run it"},
 			"this is for %s, but its paths are those of a %s machine, and its program has not been put in place", spec.Platform, host.Platform)
 	case spec.Executable == sharedProgram:
 		file.Commands = slices.Insert(file.Commands, 0, service.ShellLine("sudo", "mkdir", "-p", filepath.Dir(sharedProgram)),
@@ -129,16 +130,16 @@ func activation(host service.Host, spec service.Spec) []string {
 
 func warnOfSpec(spec service.Spec, launch registry.Launch, watch api.Watcher) {
 	if spec.Executable == sharedProgram {
-		watch.Notice(api.Advice{Hint: "print it as that account to pin its project and its PATH"},
+		watch.Notice(fault.Advice{Hint: "print it as that account to pin its project and its PATH"},
 			"the service will run %s by the settings of account %s, and not by this account's", spec.Home, spec.User)
 		if info, err := os.Stat(spec.Home); err != nil || strconv.Itoa(int(info.Sys().(*syscall.Stat_t).Uid)) != uidOf(spec.User) {
-			watch.Notice(api.Advice{Hint: "name its home with --home"}, "%s is not a directory that belongs to %s", spec.Home, spec.User)
+			watch.Notice(fault.Advice{Hint: "name its home with --home"}, "%s is not a directory that belongs to %s", spec.Home, spec.User)
 		}
 	}
 	if spec.Platform == api.Darwin && spec.Log == "" {
-		watch.Notice(api.Advice{Hint: "name a file that its account can write with --log"}, "launchd will discard the service's own messages; the Runtime's still reach its log")
+		watch.Notice(fault.Advice{Hint: "name a file that its account can write with --log"}, "launchd will discard the service's own messages; the Runtime's still reach its log")
 	}
 	if launch.Retired.Value {
-		watch.Notice(api.Advice{}, "project %s is retired, so the service will refuse to start it", launch.Key.Value)
+		watch.Notice(fault.Advice{}, "project %s is retired, so the service will refuse to start it", launch.Key.Value)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"runtime"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/lifecycle"
 	"alicectl/agent/logs"
 	"alicectl/agent/service"
@@ -31,7 +32,7 @@ func superviseRuntime(ctx context.Context, options Options, output io.Writer) in
 		return service.ExitTerminated
 	}
 	say("error: " + err.Error())
-	if hint := api.AsError(err).Hint; hint != "" {
+	if hint := fault.AsError(err).Hint; hint != "" {
 		say("hint: " + hint)
 	}
 	switch {
@@ -48,7 +49,7 @@ func superviseRuntime(ctx context.Context, options Options, output io.Writer) in
 func serviceAgent(options Options) (*Agent, api.Selection, error) {
 	selection := api.Selection{Project: options.Environ.Get(service.EnvProject), Home: options.Environ.Get(service.EnvHome), Exact: true}
 	if !filepath.IsAbs(selection.Home) {
-		return nil, selection, api.Errorf(api.CodeUsage, "a service must set %s to an absolute path", service.EnvHome).Try(api.OnProject("service", "print"))
+		return nil, selection, fault.Errorf(fault.CodeUsage, "a service must set %s to an absolute path", service.EnvHome).Try(fault.OnProject("service", "print"))
 	}
 	// Left in place, the home would also be taken for the default project's.
 	options.Environ = options.Environ.Without(service.EnvHome, service.EnvProject)
@@ -64,10 +65,10 @@ func (a *Agent) serviceRuntime(ctx context.Context, selection api.Selection, wat
 	case err != nil:
 		return nil, err
 	case launch.Broken != nil:
-		return nil, api.Errorf(api.CodeConfig, "a service starts nothing without the configuration: %w", launch.Broken)
+		return nil, fault.Errorf(fault.CodeConfig, "a service starts nothing without the configuration: %w", launch.Broken)
 	case selection.Project != "" && !launch.Registered:
-		return nil, api.Errorf(api.CodeConfig, "%s is no longer the home of project %s", selection.Home, selection.Project).
-			WithHint("this service belongs to that home, and is removed by naming it").Try(api.OnMachine("service", "uninstall", "--home", selection.Home))
+		return nil, fault.Errorf(fault.CodeConfig, "%s is no longer the home of project %s", selection.Home, selection.Project).
+			WithHint("this service belongs to that home, and is removed by naming it").Try(fault.OnMachine("service", "uninstall", "--home", selection.Home))
 	}
 	return a.machine.Runtime(ctx, launch, watch), nil
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/home"
 	"alicectl/agent/journal"
 	"alicectl/agent/lifecycle"
@@ -69,7 +70,7 @@ func (a *Agent) source(ctx context.Context, params api.ScanParams, watch api.Wat
 		return source, nil, err
 	}
 	if _, err := os.Stat(source.Home.Dir); err != nil {
-		return source, nil, api.Errorf(api.CodeHomeMissing, "project %s has no home yet: %w", launch.Key.Value, err)
+		return source, nil, fault.Errorf(fault.CodeHomeMissing, "project %s has no home yet: %w", launch.Key.Value, err)
 	}
 	source.EnvLeftBehind = runtime.VariableNames(ctx)
 	source.Project = api.SourceProject{ProjectID: launch.ID, Key: launch.Key.Value, DisplayName: launch.DisplayName, Home: source.Home.Dir}
@@ -99,8 +100,8 @@ func (a *Agent) scanHome(ctx context.Context, params api.ScanParams, watch api.W
 	case status.Surface() == api.SurfaceCLI:
 		survey.Running = true
 	default:
-		survey.Blockers = append(survey.Blockers, api.Errorf(api.CodeOwned, "the home of project %s is in use (%s), and not by a Runtime that can be stopped from here", source.Project.Key, status.Class).
-			Try(api.OnProject("status")))
+		survey.Blockers = append(survey.Blockers, fault.Errorf(fault.CodeOwned, "the home of project %s is in use (%s), and not by a Runtime that can be stopped from here", source.Project.Key, status.Class).
+			Try(fault.OnProject("status")))
 	}
 	return survey, a.readRetirement(ctx, params.Selection, &survey)
 }
@@ -154,7 +155,7 @@ func (a *Agent) receiving(action string, receive func(transfer.Receiver, context
 			return fmt.Sprintf("%d files arrived", arrival.Receipt.Files), err
 		})
 		if moved := a.machine.Environ.Get("AQ_LAUNCHER_ROOT"); err == nil && moved != "" {
-			watch.Notice(api.Advice{Hint: "unset it before you start the new project"}, "AQ_LAUNCHER_ROOT would make it use the Workspaces in %s, and not its own", moved)
+			watch.Notice(fault.Advice{Hint: "unset it before you start the new project"}, "AQ_LAUNCHER_ROOT would make it use the Workspaces in %s, and not its own", moved)
 		}
 		return arrival, err
 	}
@@ -185,9 +186,9 @@ func (a *Agent) backup(ctx context.Context, params api.BackupParams, watch api.W
 		restart, err := runtime.Pause(ctx, func() error { return archive(pipe) })
 		switch done.Restarted = restart == nil; {
 		case restart != nil && err != nil:
-			return api.Wrap(restart, "the backup failed (%v)", err)
+			return fault.Wrap(restart, "the backup failed (%v)", err)
 		case restart != nil:
-			done.RestartError = api.AsError(restart)
+			done.RestartError = fault.AsError(restart)
 		}
 		return err
 	}

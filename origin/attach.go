@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/registry"
 )
 
@@ -33,7 +34,7 @@ func (o *Origin) MachineByKey(ctx context.Context, key string) (Machine, error) 
 	}
 	machine, err := o.registry.MachineByKey(ctx, key)
 	if errors.Is(err, registry.ErrUnknownMachine) {
-		err = api.Errorf(api.CodeUsage, "no machine has the key %q", key).Try(api.Command("machine", "list"))
+		err = fault.Errorf(fault.CodeUsage, "no machine has the key %q", key).Try(fault.Command("machine", "list"))
 	}
 	return Machine{Machine: machine}, err
 }
@@ -41,7 +42,7 @@ func (o *Origin) MachineByKey(ctx context.Context, key string) (Machine, error) 
 // TargetByKeys is the target that a pair of keys names.
 func (o *Origin) TargetByKeys(ctx context.Context, pair api.Pair) (Target, error) {
 	if !registry.ValidKey(pair.Machine) || !registry.ValidKey(pair.Project) {
-		return Target{}, api.Errorf(api.CodeUsage, "a machine and a project are named by their keys").
+		return Target{}, fault.Errorf(fault.CodeUsage, "a machine and a project are named by their keys").
 			WithHint("a key is up to 32 of a-z, 0-9, _ and -, and begins with a letter")
 	}
 	machine, err := o.MachineByKey(ctx, pair.Machine)

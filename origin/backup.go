@@ -15,6 +15,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // BackupRequest asks for a project's home in one file on this machine.
@@ -47,7 +48,7 @@ func (o *Origin) Backup(ctx context.Context, request BackupRequest, watch api.Wa
 	}
 	dir, err := filepath.EvalSymlinks(filepath.Dir(done.File))
 	if err != nil {
-		return done, api.Wrap(err, "the backup cannot be written")
+		return done, fault.Wrap(err, "the backup cannot be written")
 	}
 	params := api.ScanParams{Selection: request.From.Selection, Packing: api.Packing{Backup: true, WithoutCredentials: request.WithoutCredentials}}
 	if err := o.checkBackup(ctx, request, params, dir, watch); err != nil {
@@ -55,7 +56,7 @@ func (o *Origin) Backup(ctx context.Context, request BackupRequest, watch api.Wa
 	}
 	pending, err := renameio.NewPendingFile(done.File, renameio.WithTempDir(dir), renameio.WithStaticPermissions(0o600))
 	if err != nil {
-		return done, api.Wrap(err, "the backup cannot be written")
+		return done, fault.Wrap(err, "the backup cannot be written")
 	}
 	defer func() { _ = pending.Cleanup() }() // at worst a hidden temporary file is left
 	// Before the source is stopped, since a passphrase is slow by design.
@@ -71,7 +72,7 @@ func (o *Origin) Backup(ctx context.Context, request BackupRequest, watch api.Wa
 		done.Survey.Notes = append(done.Survey.Notes, "the backup has only the names of these env settings or variables, so keep their values yourself: "+strings.Join(names, ", "))
 	}
 	if err := out.Close(); err != nil {
-		return done, api.Wrap(err, "the backup cannot be written")
+		return done, fault.Wrap(err, "the backup cannot be written")
 	}
 	if done.FileBytes, err = pending.Seek(0, io.SeekCurrent); err != nil {
 		return done, err
@@ -80,7 +81,7 @@ func (o *Origin) Backup(ctx context.Context, request BackupRequest, watch api.Wa
 }
 
 func outputExists(file string) error {
-	return api.Errorf(api.CodeConflict, "%s exists, and is never overwritten", file).WithHint("choose another --output")
+	return fault.Errorf(api.CodeConflict, "%s exists, and is never overwritten", file).WithHint("choose another --output")
 }
 
 // checkBackup finds what is in the way before anything is stopped. The agent keeps the checksums, which shortens the stop.
@@ -92,7 +93,7 @@ func (o *Origin) checkBackup(ctx context.Context, request BackupRequest, params 
 	for _, taken := range []string{survey.Source.Home, survey.LauncherRoot} {
 		taken, err := filepath.EvalSymlinks(taken)
 		if below, _ := filepath.Rel(taken, dir); err == nil && request.From.Machine.IsLocal() && filepath.IsLocal(below) {
-			return api.Errorf(api.CodeUsage, "the backup cannot be written inside %s, which it is a backup of", taken)
+			return fault.Errorf(fault.CodeUsage, "the backup cannot be written inside %s, which it is a backup of", taken)
 		}
 	}
 	if survey.Running && !request.StopSource {
@@ -112,13 +113,13 @@ func (o *Origin) download(ctx context.Context, from Machine, params api.BackupPa
 	}
 	done, err := source.finish(copyErr != nil)
 	if _, ofDisk := errors.AsType[*fs.PathError](copyErr); ofDisk {
-		copyErr = api.Wrap(copyErr, "the backup cannot be written")
+		copyErr = fault.Wrap(copyErr, "the backup cannot be written")
 	}
 	if err = firstCause(err, copyErr); err == nil && done.SHA256 != hex.EncodeToString(sum.Sum(nil)) {
-		err = api.Errorf(api.CodeTransferCut, "the archive did not arrive whole")
+		err = fault.Errorf(api.CodeTransferCut, "the archive did not arrive whole")
 	}
 	if err != nil && done.RestartError != nil {
-		err = api.Wrap(done.RestartError, "the backup failed (%v)", err)
+		err = fault.Wrap(done.RestartError, "the backup failed (%v)", err)
 	}
 	return done, err
 }
@@ -129,7 +130,7 @@ func publishBackup(pending *renameio.PendingFile, file string) error {
 		return outputExists(file)
 	}
 	if err := pending.CloseAtomicallyReplace(); err != nil {
-		return api.Wrap(err, "the backup cannot be written")
+		return fault.Wrap(err, "the backup cannot be written")
 	}
 	dir, err := os.Open(filepath.Dir(file))
 	if err != nil {

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 const (
@@ -51,7 +52,7 @@ func (l BackupLock) encrypt(ctx context.Context, file io.Writer) (io.WriteCloser
 	if len(l.Recipients) > 0 {
 		recipients, err := age.ParseRecipients(strings.NewReader(strings.Join(l.Recipients, "\n")))
 		if err != nil { // which is not repeated, since it may quote a secret key
-			return nil, api.Errorf(api.CodeUsage, "a recipient is not an age public key").WithHint("one begins with age1, and age-keygen makes it")
+			return nil, fault.Errorf(fault.CodeUsage, "a recipient is not an age public key").WithHint("one begins with age1, and age-keygen makes it")
 		}
 		return age.Encrypt(file, recipients...)
 	}
@@ -71,7 +72,7 @@ func (p Passphrase) get(ctx context.Context) (passphrase string, err error) {
 		passphrase, err = p(ctx)
 	}
 	if err == nil && passphrase == "" {
-		err = api.Errorf(api.CodeUsage, "the passphrase is empty")
+		err = fault.Errorf(fault.CodeUsage, "the passphrase is empty")
 	}
 	return passphrase, err
 }
@@ -81,7 +82,7 @@ func (o *Origin) decrypt(ctx context.Context, file io.Reader, key BackupKey) (io
 	in := bufio.NewReaderSize(file, api.StripeSize)
 	if head, _ := in.Peek(len(ageHeader)); string(head) != ageHeader {
 		if key.IdentityFile != "" {
-			return nil, api.Errorf(api.CodeBackupKey, "an identity was given, but the file is not encrypted").WithHint("if it is the right file, leave out --identity")
+			return nil, fault.Errorf(api.CodeBackupKey, "an identity was given, but the file is not encrypted").WithHint("if it is the right file, leave out --identity")
 		}
 		return in, nil
 	}
@@ -93,14 +94,14 @@ func (o *Origin) decrypt(ctx context.Context, file io.Reader, key BackupKey) (io
 		}
 	}
 	archive, err := age.Decrypt(in, identities...)
-	if known, ok := errors.AsType[*api.Error](err); ok {
+	if known, ok := errors.AsType[*fault.Error](err); ok {
 		return nil, known
 	}
 	if _, wrong := errors.AsType[*age.NoIdentityMatchError](err); wrong {
-		return nil, api.Errorf(api.CodeBackupKey, "the backup does not open with that passphrase or identity")
+		return nil, fault.Errorf(api.CodeBackupKey, "the backup does not open with that passphrase or identity")
 	}
 	if err != nil {
-		return nil, api.Errorf(api.CodeBackup, "the backup is damaged: %w", err)
+		return nil, fault.Errorf(api.CodeBackup, "the backup is damaged: %w", err)
 	}
 	return archive, nil
 }
@@ -117,7 +118,7 @@ func (o *Origin) readIdentities(name string) ([]age.Identity, error) {
 	defer file.Close()
 	identities, err := age.ParseIdentities(transform.NewReader(file, AsSaved()))
 	if err != nil { // which is not repeated, since it may quote the file
-		return nil, api.Errorf(api.CodeBackupKey, "%s is not a file of age identities", name)
+		return nil, fault.Errorf(api.CodeBackupKey, "%s is not a file of age identities", name)
 	}
 	return identities, nil
 }
@@ -128,11 +129,11 @@ type askedPassphrase func() (string, error)
 // Unwrap implements age.Identity.
 func (ask askedPassphrase) Unwrap(stanzas []*age.Stanza) ([]byte, error) {
 	if len(stanzas) == 0 || stanzas[0].Type != "scrypt" {
-		return nil, api.Errorf(api.CodeBackupKey, "the backup is encrypted to a recipient").WithHint("--identity names the file with its secret key")
+		return nil, fault.Errorf(api.CodeBackupKey, "the backup is encrypted to a recipient").WithHint("--identity names the file with its secret key")
 	}
 	passphrase, err := ask()
 	if err != nil {
-		return nil, api.AsError(err)
+		return nil, fault.AsError(err)
 	}
 	identity, err := age.NewScryptIdentity(passphrase)
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 	"filippo.io/age"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 func TestABackupOpensOnlyWithItsPassphrase(t *testing.T) {
@@ -22,10 +23,10 @@ func TestABackupOpensOnlyWithItsPassphrase(t *testing.T) {
 	}
 	_, _ = io.WriteString(out, "archive")
 	out.Close()
-	for passphrase, want := range map[string]api.Code{"open sesame": "", "wrong": api.CodeBackupKey, "": api.CodeUsage} {
+	for passphrase, want := range map[string]fault.Code{"open sesame": "", "wrong": api.CodeBackupKey, "": fault.CodeUsage} {
 		key := BackupKey{Passphrase: func(context.Context) (string, error) { return passphrase, nil }}
 		archive, err := new(Origin).decrypt(t.Context(), bytes.NewReader(file.Bytes()), key)
-		if api.CodeOf(err) != want {
+		if fault.CodeOf(err) != want {
 			t.Fatalf("with %q: %v", passphrase, err)
 		}
 		if err == nil {

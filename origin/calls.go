@@ -10,6 +10,7 @@ import (
 	"github.com/cenkalti/backoff/v4"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin/link"
 )
 
@@ -64,10 +65,10 @@ func call[Params, Result any](ctx context.Context, o *Origin, machine Machine, m
 }
 
 func callOn[Params, Result any](ctx context.Context, agent *link.Link, machine Machine, method api.Method[Params, Result], params Params, wait time.Duration, options api.CallOptions) (result Result, err error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, wait+requestSlack, api.Errorf(api.CodeTimedOut, "the agent on %s did not answer within %s", machine.Name(), wait+requestSlack))
+	ctx, cancel := context.WithTimeoutCause(ctx, wait+requestSlack, fault.Errorf(fault.CodeTimedOut, "the agent on %s did not answer within %s", machine.Name(), wait+requestSlack))
 	defer cancel()
 	result, err = api.Call(ctx, agent, method, params, options)
-	if api.CodeOf(err) == api.CodeLinkLost {
+	if fault.CodeOf(err) == fault.CodeLinkLost {
 		agent.Close() // so that the next call cannot take it for live
 	}
 	return result, err
@@ -83,19 +84,19 @@ func change[Params, Result any](ctx context.Context, o *Origin, machine Machine,
 	if machine.IsLocal() {
 		// The agent is this process, which must stay until it has finished, and so may as well hear the result.
 		defer context.AfterFunc(ctx, func() {
-			watch.Notice(api.Advice{Hint: "a second Ctrl+C leaves as soon as that is safe"}, "interrupted; finishing what was begun")
+			watch.Notice(fault.Advice{Hint: "a second Ctrl+C leaves as soon as that is safe"}, "interrupted; finishing what was begun")
 		})()
 		return call(context.WithoutCancel(ctx), o, machine, method, params, wait, options)
 	}
 
 	result, err = call(ctx, o, machine, method, params, wait, options)
-	if api.CodeOf(err) == api.CodeLinkLost {
-		watch.Notice(api.Advice{}, "the link to %s was lost; asking what became of operation %s", machine.Name(), op.ID)
+	if fault.CodeOf(err) == fault.CodeLinkLost {
+		watch.Notice(fault.Advice{}, "the link to %s was lost; asking what became of operation %s", machine.Name(), op.ID)
 		options.Operation.MayRepeat = true
 		result, err = recoverChange(ctx, o, machine, method, params, wait, options)
 	}
 	if err != nil && ctx.Err() != nil {
-		err = api.Errorf(api.CodeCancelled, "interrupted; if %s had accepted operation %s, it goes on there", machine.Name(), op.ID).Try(inquiry(op.ID))
+		err = fault.Errorf(fault.CodeCancelled, "interrupted; if %s had accepted operation %s, it goes on there", machine.Name(), op.ID).Try(inquiry(op.ID))
 	}
 	return result, err
 }
@@ -113,7 +114,7 @@ func recoverChange[Params, Result any](ctx context.Context, o *Origin, machine M
 	}, backoff.WithContext(pauses, ctx))
 	if unanswered {
 		id := options.Operation.ID
-		err = api.Errorf(api.CodeOutcomeUnknown, "the link to %s was lost, and what became of operation %s is not known: %w", machine.Name(), id, err).
+		err = fault.Errorf(fault.CodeOutcomeUnknown, "the link to %s was lost, and what became of operation %s is not known: %w", machine.Name(), id, err).
 			WithHint("if the agent had accepted it, it runs to its end; the same command with --operation-id %s cannot do it twice", id).Try(inquiry(id))
 	}
 	return result, err
@@ -124,19 +125,19 @@ func reconnectPauses() *backoff.ExponentialBackOff {
 	return backoff.NewExponentialBackOff(backoff.WithInitialInterval(200*time.Millisecond), backoff.WithMaxInterval(5*time.Second), backoff.WithMaxElapsedTime(0))
 }
 
-func inquiry(id string) api.Action { return api.OnMachine("history", "--operation-id", id) }
+func inquiry(id string) fault.Action { return fault.OnMachine("history", "--operation-id", id) }
 
 // isTransient reports whether trying again may help. A refusal is not such a fault.
 func isTransient(err error) bool {
-	code := api.CodeOf(err)
-	return code == api.CodeLinkLost || code == api.CodeSSHUnavailable
+	code := fault.CodeOf(err)
+	return code == fault.CodeLinkLost || code == fault.CodeSSHUnavailable
 }
 
 // isLinkFault reports whether err comes from the way to an agent, and not from the agent.
 func isLinkFault(err error) bool {
-	switch api.CodeOf(err) {
-	case api.CodeLinkLost, api.CodeSSHUnavailable, api.CodeSSHAuth, api.CodeSSHConfig, api.CodeHostKeyUnknown, api.CodeHostKeyChanged,
-		api.CodeAgentMissing, api.CodeAgentBuild, api.CodeAgentInstall, api.CodeAgentStart, api.CodeMachineDisabled:
+	switch fault.CodeOf(err) {
+	case fault.CodeLinkLost, fault.CodeSSHUnavailable, fault.CodeSSHAuth, fault.CodeSSHConfig, fault.CodeHostKeyUnknown, fault.CodeHostKeyChanged,
+		fault.CodeAgentMissing, fault.CodeAgentBuild, fault.CodeAgentInstall, fault.CodeAgentStart, fault.CodeMachineDisabled:
 		return true
 	default:
 		return false

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // CredentialCopy is the AI credentials of one project, on their way to another. A surface cannot see them.
@@ -19,7 +20,7 @@ func (c CredentialCopy) Count() int { return len(c.params.Credentials) }
 func (o *Origin) PlanCredentialCopy(ctx context.Context, from, to Target, watch api.Watcher) (CredentialCopy, error) {
 	source := api.Pair{Machine: from.Machine.Key, Project: from.Selection.Project}
 	if from.Machine.Key == to.Machine.Key && source.Project == to.Selection.Project {
-		return CredentialCopy{}, api.Errorf(api.CodeUsage, "%s is both the source and the destination", source)
+		return CredentialCopy{}, fault.Errorf(fault.CodeUsage, "%s is both the source and the destination", source)
 	}
 	vault, err := ask(ctx, o, from.Machine, api.MethodReadVault, from.Selection, 0, watch)
 	plan := CredentialCopy{to: to, params: api.MergeVaultParams{Selection: to.Selection, Credentials: vault.Credentials, From: source.String()}}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/transport"
 )
 
@@ -101,15 +102,15 @@ func (o *Origin) examine(ctx context.Context, target Target, unresolved error, w
 
 // isFinding tells what is wrong with a machine from what is wrong with the command.
 func isFinding(err error) bool {
-	return !slices.Contains([]api.Code{api.CodeUsage, api.CodeProjectName, api.CodeProjectHome, api.CodeMachineDisabled, api.CodeCancelled}, api.CodeOf(err))
+	return !slices.Contains([]fault.Code{fault.CodeUsage, fault.CodeProjectName, fault.CodeProjectHome, fault.CodeMachineDisabled, fault.CodeCancelled}, fault.CodeOf(err))
 }
 
 // cutShort adds why the examination ended, and that nothing after it is known.
 func (r Report) cutShort(err error) Report {
 	cause := api.Fail.Because("config.supervisor", err)
 	switch connection := classify(err); {
-	case api.CodeOf(err) == api.CodeAgentMissing, api.CodeOf(err) == api.CodeUnknownMethod:
-		cause = api.Fail.Because("route.agent", err).WithAdvice("doctor uploads nothing; any other command puts this program's agent there", api.OnMachine("version"))
+	case fault.CodeOf(err) == fault.CodeAgentMissing, fault.CodeOf(err) == fault.CodeUnknownMethod:
+		cause = api.Fail.Because("route.agent", err).WithAdvice("doctor uploads nothing; any other command puts this program's agent there", fault.OnMachine("version"))
 	case connection == ConnectionIncompatible:
 		cause.ID = "route.agent"
 	case connection != ConnectionOnline:
@@ -154,7 +155,7 @@ func (o *Origin) examineRoute(ctx context.Context, machine Machine, watch api.Wa
 	agent := api.Pass.Check("route.agent", "the agent is version %s, for %s/%s", hello.Version, hello.OS, hello.Arch).WithDetail(route.AgentPath)
 	if build := o.options.Build; hello.Version != build.Version || hello.Identity != build.Identity {
 		agent.Status = api.Warn
-		agent = agent.WithAdvice("it is from another build than this program; any other command uploads ours", api.OnMachine("version"))
+		agent = agent.WithAdvice("it is from another build than this program; any other command uploads ours", fault.OnMachine("version"))
 	}
 
 	latency := api.Pass.Check("route.round-trip", "a request takes %s", took.Round(100*time.Microsecond))

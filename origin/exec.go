@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // invokeLimit bounds one command of a project's CLI.
@@ -32,7 +33,7 @@ func (o *Origin) OpenGateway(ctx context.Context, target Target, selectors Selec
 	}
 	manifest, err := ask(ctx, o, target.Machine, api.MethodExecManifest, scope, 0, watch)
 	for _, warning := range manifest.Warnings {
-		watch.Notice(api.Advice{}, "%s", warning)
+		watch.Notice(fault.Advice{}, "%s", warning)
 	}
 	return Gateway{Manifest: manifest, origin: o, machine: target.Machine, scope: scope}, err
 }
@@ -41,15 +42,15 @@ func (o *Origin) OpenGateway(ctx context.Context, target Target, selectors Selec
 // sent again: the gateway keeps no journal, and the command may be a trade.
 func (g Gateway) Invoke(ctx context.Context, invocation api.Invocation, watch api.Watcher) ([]byte, error) {
 	if len(invocation.Args) > api.MaxExecInput {
-		return nil, api.Errorf(api.CodeTooLarge, "the command's input is over the limit of %d MiB", api.MaxExecInput>>20)
+		return nil, fault.Errorf(api.CodeTooLarge, "the command's input is over the limit of %d MiB", api.MaxExecInput>>20)
 	}
 	if _, err := g.origin.linkTo(ctx, g.machine, watch); err != nil || ctx.Err() != nil {
 		return nil, cmp.Or(err, ctx.Err())
 	}
 	invoked, err := call(ctx, g.origin, g.machine, api.MethodExecInvoke, api.InvokeParams{GatewayScope: g.scope, Invocation: invocation}, invokeLimit, api.CallOptions{Watch: watch})
-	switch api.CodeOf(err) {
-	case api.CodeLinkLost, api.CodeCancelled, api.CodeTimedOut, api.CodeInvalidResponse:
-		return nil, api.ErrUnanswered(api.AsError(err))
+	switch fault.CodeOf(err) {
+	case fault.CodeLinkLost, fault.CodeCancelled, fault.CodeTimedOut, fault.CodeInvalidResponse:
+		return nil, api.ErrUnanswered(fault.AsError(err))
 	default:
 		return invoked.Output, err
 	}

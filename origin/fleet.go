@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // fleetWorkers bounds the machines that are reached at once. It is high so that
@@ -35,7 +36,7 @@ type Reading struct {
 	Connection Connection
 	Inventory  api.Inventory
 	// Issue is why there is no inventory.
-	Issue *api.Error
+	Issue *fault.Error
 	// Account is the machine's identity, as api.Hello gives it, or "" if that is not known.
 	Account string
 	// SameAs is set if this is another name for a machine that has a reading of its own. Its projects are counted there.
@@ -97,8 +98,8 @@ func (o *Origin) each(ctx context.Context, machines []Machine, wait time.Duratio
 	workers.SetLimit(fleetWorkers)
 	for i, machine := range machines {
 		workers.Go(func() error {
-			late := api.Errorf(api.CodeSSHUnavailable, "%s did not answer within %s", machine.Name(), limit).
-				WithHint("a machine that is asked alone has longer").Try(api.OnMachine("status"))
+			late := fault.Errorf(fault.CodeSSHUnavailable, "%s did not answer within %s", machine.Name(), limit).
+				WithHint("a machine that is asked alone has longer").Try(fault.OnMachine("status"))
 			ctx, cancel := context.WithTimeoutCause(ctx, limit, late)
 			defer cancel()
 			visit(ctx, i)
@@ -114,7 +115,7 @@ func (o *Origin) read(ctx context.Context, machine Machine, wait time.Duration) 
 	reading.Inventory, err = ask(ctx, o, machine, api.MethodInventory, api.InventoryParams{Wait: wait}, wait, nil)
 	reading.Account = reading.Inventory.Hello.Account
 	if err != nil {
-		reading.Connection, reading.Issue = classify(err), api.AsError(err)
+		reading.Connection, reading.Issue = classify(err), fault.AsError(err)
 	}
 	if machine.IsLocal() {
 		reading.Connection = ConnectionLocal
@@ -124,16 +125,16 @@ func (o *Origin) read(ctx context.Context, machine Machine, wait time.Duration) 
 
 // classify says "online" of a machine whose agent answered, even with an error.
 func classify(err error) Connection {
-	code := api.CodeOf(err)
+	code := fault.CodeOf(err)
 	switch {
-	case slices.Contains([]api.Code{api.CodeSSHAuth, api.CodeHostKeyUnknown, api.CodeHostKeyChanged}, code):
+	case slices.Contains([]fault.Code{fault.CodeSSHAuth, fault.CodeHostKeyUnknown, fault.CodeHostKeyChanged}, code):
 		return ConnectionUnauthorized
-	case slices.Contains([]api.Code{
-		api.CodeIncompatible, api.CodeInvalidResponse, api.CodeResponseTooLarge, api.CodeUnknownMethod,
-		api.CodeAgentMissing, api.CodeAgentBuild, api.CodeAgentInstall, api.CodeAgentStart,
+	case slices.Contains([]fault.Code{
+		fault.CodeIncompatible, fault.CodeInvalidResponse, fault.CodeResponseTooLarge, fault.CodeUnknownMethod,
+		fault.CodeAgentMissing, fault.CodeAgentBuild, fault.CodeAgentInstall, fault.CodeAgentStart,
 	}, code):
 		return ConnectionIncompatible
-	case isLinkFault(err), code == api.CodeTimedOut, code == api.CodeCancelled:
+	case isLinkFault(err), code == fault.CodeTimedOut, code == fault.CodeCancelled:
 		return ConnectionOffline
 	default:
 		return ConnectionOnline
@@ -144,7 +145,7 @@ func classify(err error) Connection {
 type MachineHistory struct {
 	Machine Machine
 	Changes []api.HistoryEntry
-	Issue   *api.Error
+	Issue   *fault.Error
 }
 
 // Histories asks all the enabled machines at once. One that has several names is listed under the first.
@@ -156,7 +157,7 @@ func (o *Origin) Histories(ctx context.Context, machines []Machine, params api.H
 		changes, err := o.History(ctx, machines[i], params, nil)
 		histories[i] = MachineHistory{Machine: machines[i], Changes: changes}
 		if err != nil {
-			histories[i].Issue = api.AsError(err)
+			histories[i].Issue = fault.AsError(err)
 			return
 		}
 		accounts[i] = o.identify(ctx, machines[i]).Account

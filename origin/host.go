@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // HostPlan is what registering a host and starting a project there would do.
@@ -16,7 +17,7 @@ type HostPlan struct {
 	Status  *api.Status `json:"status"`
 	Actions []string    `json:"actions"`
 	// Blocker is why it cannot be done.
-	Blocker *api.Error `json:"-"`
+	Blocker *fault.Error `json:"-"`
 }
 
 // PlanHost looks at a host and leaves it as it is, using any agent that is already there.
@@ -32,7 +33,7 @@ func (o *Origin) PlanHost(ctx context.Context, target Target, params api.StartPa
 		if missing.HaveBuild {
 			plan.Actions = append(plan.Actions, "upload the agent to "+missing.Directory, "start the Runtime unless it is running, which only an agent can tell")
 		} else {
-			plan.Blocker = api.Errorf(api.CodeAgentBuild, "there is no agent build for %s here", missing.Platform).
+			plan.Blocker = fault.Errorf(fault.CodeAgentBuild, "there is no agent build for %s here", missing.Platform).
 				WithHint("make agents builds them for Linux and macOS, on amd64 and arm64")
 		}
 		return plan, nil

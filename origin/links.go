@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin/link"
 	"alicectl/origin/linkmaster"
 )
@@ -59,7 +60,7 @@ func (o *Origin) linkTo(ctx context.Context, machine Machine, watch api.Watcher)
 // After one that was not, it logs in.
 func (o *Origin) likelyLinkTo(ctx context.Context, machine Machine, watch api.Watcher) (*link.Link, *linkmaster.Found, error) {
 	if !machine.Enabled {
-		return nil, nil, api.Errorf(api.CodeMachineDisabled, "machine %s is disabled", machine.Label).Try(api.Command("machine", "enable", machine.Key))
+		return nil, nil, fault.Errorf(fault.CodeMachineDisabled, "machine %s is disabled", machine.Label).Try(fault.Command("machine", "enable", machine.Key))
 	}
 	held := o.slotOf(machine)
 	select {
@@ -116,7 +117,7 @@ func (o *Origin) logIn(ctx context.Context, machine Machine, keep time.Duration,
 		if !errors.Is(err, linkmaster.ErrUnkept) {
 			return kept, err
 		}
-		o.options.Watch.Notice(api.AsError(err).Advice, "%s: %v", machine.Name(), err)
+		o.options.Watch.Notice(fault.AsError(err).Advice, "%s: %v", machine.Name(), err)
 	}
 	return link.Remote(ctx, machine.sshTarget(), options)
 }

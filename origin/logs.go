@@ -8,6 +8,7 @@ import (
 	"github.com/cenkalti/backoff/v4"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // Logs reads the end of the target's log.
@@ -19,7 +20,7 @@ func (o *Origin) Logs(ctx context.Context, target Target, query api.LogQuery, wa
 type TargetLogs struct {
 	Target Target
 	Logs   api.Logs
-	Issue  *api.Error
+	Issue  *fault.Error
 }
 
 // AllLogs reads the log of every project of the enabled machines.
@@ -30,7 +31,7 @@ func (o *Origin) AllLogs(ctx context.Context, machines []Machine, query api.LogQ
 			found.Logs, err = o.Logs(ctx, target, query, nil)
 		}
 		if err != nil {
-			found.Issue = api.AsError(err)
+			found.Issue = fault.AsError(err)
 		}
 		return found
 	})
@@ -45,7 +46,7 @@ func (o *Origin) FollowLogs(ctx context.Context, target Target, query api.LogQue
 	relay := func(event api.Event) {
 		if event.Log != nil {
 			if params.Cursor = &event.Log.Cursor; lost {
-				watch.Notice(api.Advice{}, "%s answers again", target.Machine.Name())
+				watch.Notice(fault.Advice{}, "%s answers again", target.Machine.Name())
 			}
 			lost = false
 			pauses.Reset()
@@ -56,9 +57,9 @@ func (o *Origin) FollowLogs(ctx context.Context, target Target, query api.LogQue
 		agent, err := o.linkTo(ctx, target.Machine, watch)
 		if err == nil {
 			if _, err = api.Call(ctx, agent, api.MethodFollowLogs, params, api.CallOptions{Watch: relay}); err == nil {
-				err = api.Errorf(api.CodeLinkLost, "the agent was told to stop")
+				err = fault.Errorf(fault.CodeLinkLost, "the agent was told to stop")
 			}
-			if api.CodeOf(err) == api.CodeLinkLost {
+			if fault.CodeOf(err) == fault.CodeLinkLost {
 				agent.Close()
 			}
 		}
@@ -66,7 +67,7 @@ func (o *Origin) FollowLogs(ctx context.Context, target Target, query api.LogQue
 			return backoff.Permanent(err)
 		}
 		if !lost {
-			watch.Notice(api.Advice{}, "%v; trying %s again", err, target.Machine.Name())
+			watch.Notice(fault.Advice{}, "%v; trying %s again", err, target.Machine.Name())
 		}
 		lost = true
 		return err
@@ -85,7 +86,7 @@ func (o *Origin) FollowAllLogs(ctx context.Context, machines []Machine, query ap
 	watcher := func(target Target) api.Watcher { return func(event api.Event) { watch(target, event) } }
 	report := func(target Target, err error) {
 		if err != nil && ctx.Err() == nil {
-			watcher(target).Notice(api.AsError(err).Advice, "%v", err)
+			watcher(target).Notice(fault.AsError(err).Advice, "%v", err)
 		}
 	}
 	var followed sync.Map // by id, so that a project with several names is followed under the first to answer
@@ -99,7 +100,7 @@ func (o *Origin) FollowAllLogs(ctx context.Context, machines []Machine, query ap
 				}
 				return projects, err
 			}, backoff.WithContext(reconnectPauses(), ctx), func(err error, _ time.Duration) {
-				told.Do(func() { report(Target{Machine: machine}, api.Wrap(err, "not followed until it answers")) })
+				told.Do(func() { report(Target{Machine: machine}, fault.Wrap(err, "not followed until it answers")) })
 			})
 			report(Target{Machine: machine}, err)
 			// The unused default project is followed too: it prints nothing until it is started.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin/link"
 	"alicectl/registry"
 	"alicectl/transport/sshconfig"
@@ -66,12 +67,12 @@ func MissingAgent(err error) (*link.MissingAgent, bool) {
 
 // suggestAlias helps with a host that cannot be reached because its name is a slip for a configured one.
 func (o *Origin) suggestAlias(host Machine, err error) error {
-	if host.Key != "" || api.CodeOf(err) != api.CodeSSHUnavailable {
+	if host.Key != "" || fault.CodeOf(err) != fault.CodeSSHUnavailable {
 		return err
 	}
 	name, aliases := host.Target[strings.LastIndexByte(host.Target, '@')+1:], o.SSHAliases()
 	if alias := registry.Suggest(name, aliases); alias != "" && !slices.Contains(aliases, name) {
-		return api.AsError(err).WithHint("did you mean %s, from your SSH configuration?", alias)
+		return fault.AsError(err).WithHint("did you mean %s, from your SSH configuration?", alias)
 	}
 	return err
 }
@@ -87,9 +88,9 @@ func (o *Origin) AddMachine(ctx context.Context, host Machine, watch api.Watcher
 	added, err := o.registry.AddMachine(ctx, host.Machine)
 	if err == nil && alias != nil {
 		contact.SameAs = alias.Key
-		advice := api.Advice{
+		advice := fault.Advice{
 			Hint: "both names work, and --all acts on it once",
-			Next: []api.Action{api.Command("machine", "remove", added.Label)},
+			Next: []fault.Action{fault.Command("machine", "remove", added.Label)},
 		}
 		watch.Notice(advice, "%s is the same machine and account as %s", added.Label, alias.Selector())
 	}

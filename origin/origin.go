@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin/link"
 	"alicectl/origin/linkmaster"
 	"alicectl/registry"
@@ -74,7 +75,7 @@ func New(options Options) (*Origin, error) {
 	})
 	if text := o.getenv("ALICECTL_KEEP"); text != "" && options.Keep == nil {
 		if o.options.Keep = ParseKeep(text); o.options.Keep == nil {
-			return nil, api.Errorf(api.CodeUsage, "ALICECTL_KEEP must be %s, not %q", KeepForm, text).WithHint("correct it, or unset it")
+			return nil, fault.Errorf(fault.CodeUsage, "ALICECTL_KEEP must be %s, not %q", KeepForm, text).WithHint("correct it, or unset it")
 		}
 	}
 	return o, nil

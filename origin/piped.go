@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // farewell is how long a remote agent has to say why it stopped, once it is asked to.
@@ -58,8 +59,8 @@ func startPiped[Params, Result any](ctx context.Context, o *Origin, machine Mach
 			default:
 			}
 		}})
-		if api.CodeOf(p.err) == api.CodeLinkLost {
-			p.err = api.Errorf(api.CodeLinkLost, "the link to %s was lost", machine.Name())
+		if fault.CodeOf(p.err) == fault.CodeLinkLost {
+			p.err = fault.Errorf(fault.CodeLinkLost, "the link to %s was lost", machine.Name())
 			agent.Close() // so that the next call cannot take it for live
 		}
 	}()
@@ -92,9 +93,9 @@ func (p *piped[Result]) finish(abort bool) (Result, error) {
 // firstCause picks, among the errors of one failure, one that is not merely the echo of another.
 func firstCause(errs ...error) (echo error) {
 	for _, err := range errs {
-		switch code := api.CodeOf(err); {
+		switch code := fault.CodeOf(err); {
 		case err == nil:
-		case code != api.CodeTransferCut && code != api.CodeCancelled:
+		case code != api.CodeTransferCut && code != fault.CodeCancelled:
 			return err
 		case echo == nil || code == api.CodeTransferCut:
 			echo = err
@@ -105,13 +106,13 @@ func firstCause(errs ...error) (echo error) {
 
 // resumable says, of a failure that is nobody's refusal, what the user can do.
 func resumable(ctx context.Context, err error, hint string) error {
-	switch code := api.CodeOf(err); {
-	case code != api.CodeTransferCut && code != api.CodeCancelled && code != api.CodeLinkLost:
+	switch code := fault.CodeOf(err); {
+	case code != api.CodeTransferCut && code != fault.CodeCancelled && code != fault.CodeLinkLost:
 		return err
 	case ctx.Err() != nil:
-		return api.Errorf(api.CodeCancelled, "interrupted").WithHint("%s", hint)
+		return fault.Errorf(fault.CodeCancelled, "interrupted").WithHint("%s", hint)
 	default:
-		return api.Errorf(api.CodeLinkLost, "%w", err).WithHint("%s", hint)
+		return fault.Errorf(fault.CodeLinkLost, "%w", err).WithHint("%s", hint)
 	}
 }
 

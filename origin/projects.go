@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // Default is the pair that commands act on when they name none. saved is false for the fallback, local/default.
@@ -20,7 +21,7 @@ func (o *Origin) Use(ctx context.Context, target Target, watch api.Watcher) (api
 		return pair, status, err
 	}
 	if o.environmentSelects() {
-		watch.Notice(api.Advice{}, "the Default has no effect while OPENALICE_HOME, OPENALICE_PROJECT or OPENALICE_INSTANCE is set")
+		watch.Notice(fault.Advice{}, "the Default has no effect while OPENALICE_HOME, OPENALICE_PROJECT or OPENALICE_INSTANCE is set")
 	}
 	return pair, status, o.registry.SetDefault(ctx, pair)
 }
@@ -49,7 +50,7 @@ func (o *Origin) RemoveProject(ctx context.Context, target Target, op Operation,
 
 func (o *Origin) warnIfDefault(ctx context.Context, watch api.Watcher, affected func(api.Pair) bool) {
 	if pair, saved, _ := o.registry.Default(ctx); saved && affected(pair) {
-		watch.Notice(api.Advice{Next: []api.Action{api.Command("project", "use", "MACHINE/KEY")}},
+		watch.Notice(fault.Advice{Next: []fault.Action{fault.Command("project", "use", "MACHINE/KEY")}},
 			"the Default is still %s, so commands that name no project will fail", pair)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // ReadTarget is a Survey of one pinned project, which need not be registered.
@@ -15,10 +16,10 @@ func (o *Origin) ReadTarget(ctx context.Context, target Target, wait time.Durati
 		var err error
 		if project.StatusResult, err = o.Status(ctx, target, wait, nil); err != nil {
 			if reading.Connection = classify(err); reading.Connection != ConnectionOnline {
-				reading.Issue = api.AsError(err)
+				reading.Issue = fault.AsError(err)
 				return
 			}
-			project.Error = api.AsError(err)
+			project.Error = fault.AsError(err)
 		}
 		reading.Inventory.Projects = []api.ProjectStatus{project}
 	})

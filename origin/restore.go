@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // RestoreRequest asks for a new project from a backup on this machine.
@@ -35,15 +36,15 @@ func (o *Origin) Restore(ctx context.Context, request RestoreRequest, watch api.
 		return arrival, resumable(ctx, err, "the same command tries again")
 	}
 	contents := arrival.Contents
-	watch.Notice(api.Advice{Hint: "look over the Issues before you start it"},
+	watch.Notice(fault.Advice{Hint: "look over the Issues before you start it"},
 		"schedules are rewound to %s: a scheduled Issue that has run since then will run again", contents.CreatedAt)
-	watch.Notice(api.Advice{Hint: "on the original: down, then config set retired true"},
+	watch.Notice(fault.Advice{Hint: "on the original: down, then config set retired true"},
 		"the original, project %s in %s, must not run too: two copies would trade on the same accounts", contents.Source.Key, contents.Source.Home)
 	if len(contents.EnvLeftBehind) > 0 {
-		watch.Notice(api.Advice{}, "%s", envWarning(contents.EnvLeftBehind))
+		watch.Notice(fault.Advice{}, "%s", envWarning(contents.EnvLeftBehind))
 	}
 	for _, warning := range WithoutKeys(contents) {
-		watch.Notice(api.Advice{}, "%s", warning)
+		watch.Notice(fault.Advice{}, "%s", warning)
 	}
 	return arrival, nil
 }
@@ -61,7 +62,7 @@ func upload[Params, Result any](ctx context.Context, o *Origin, name string, key
 	}
 	file, err := os.Open(name)
 	if err != nil {
-		return result, api.Wrap(err, "the backup cannot be read")
+		return result, fault.Wrap(err, "the backup cannot be read")
 	}
 	defer file.Close()
 	archive, err := o.decrypt(ctx, file, key)
@@ -74,7 +75,7 @@ func upload[Params, Result any](ctx context.Context, o *Origin, name string, key
 		readErr = feed(receiver.pipe, archive, receiver.done)
 	}
 	if result, err = receiver.finish(readErr != nil); err != nil && readErr != nil {
-		err = api.Errorf(api.CodeBackup, "the backup is damaged, or cannot be read: %w", readErr)
+		err = fault.Errorf(api.CodeBackup, "the backup is damaged, or cannot be read: %w", readErr)
 	}
 	return result, err
 }

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // Verb is a lifecycle command.
@@ -45,7 +46,7 @@ type Step struct {
 	Note        string
 	OperationID string
 	Status      *api.Status
-	Error       *api.Error
+	Error       *fault.Error
 	Notices     []api.Event
 	// Hidden is set for a project that IsHidden. Its step is always skipped.
 	Hidden bool
@@ -198,7 +199,7 @@ func (o *Origin) take(ctx context.Context, r *Rollout, target Target, op Operati
 	})
 	update(func(step *Step) {
 		if step.State, step.Note, step.Status = StepDone, note, &status; err != nil {
-			step.State, step.Note, step.Status, step.Error = StepFailed, "", nil, api.AsError(err)
+			step.State, step.Note, step.Status, step.Error = StepFailed, "", nil, fault.AsError(err)
 		}
 	})
 	return err

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // Status says what the target's Runtime is doing.
@@ -48,8 +49,8 @@ func (o *Origin) Run(ctx context.Context, target Target, params api.StartParams,
 		return api.Ran{}, err
 	}
 	ran, err := api.Call(context.WithoutCancel(ctx), agent, api.MethodRun, params, api.CallOptions{Watch: watch, HangUp: ctx.Done()})
-	if api.CodeOf(err) == api.CodeLinkLost {
-		err = api.AsError(err).WithHint("a foreground Runtime stops when its agent finds the link gone").Try(api.OnProject("status"))
+	if fault.CodeOf(err) == fault.CodeLinkLost {
+		err = fault.AsError(err).WithHint("a foreground Runtime stops when its agent finds the link gone").Try(fault.OnProject("status"))
 	}
 	return ran, err
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // managerSlack covers the questions and orders that a request may put to a service manager.
@@ -65,9 +66,9 @@ func (o *Origin) AuditService(ctx context.Context, target Target, path string, w
 	}
 	params := api.ServiceAuditParams{Selection: target.Selection, Path: path, Wait: wait}
 	audit, err := ask(ctx, o, target.Machine.WithoutUpload(), api.MethodAuditService, params, wait+managerSlack, watch)
-	if code := api.CodeOf(err); code == api.CodeAgentMissing || code == api.CodeUnknownMethod {
-		failure := api.AsError(err)
-		failure.Advice = api.Advice{Hint: "an audit uploads nothing; any other command puts this program's agent there", Next: []api.Action{api.OnMachine("version")}}
+	if code := fault.CodeOf(err); code == fault.CodeAgentMissing || code == fault.CodeUnknownMethod {
+		failure := fault.AsError(err)
+		failure.Advice = fault.Advice{Hint: "an audit uploads nothing; any other command puts this program's agent there", Next: []fault.Action{fault.OnMachine("version")}}
 		return audit, failure
 	}
 	return audit, err
@@ -77,7 +78,7 @@ func (o *Origin) AuditService(ctx context.Context, target Target, path string, w
 type TargetAudit struct {
 	Target Target
 	Audit  api.ServiceAudit
-	Issue  *api.Error
+	Issue  *fault.Error
 }
 
 // AuditServices audits every project of the enabled machines.
@@ -92,7 +93,7 @@ func (o *Origin) AuditServices(ctx context.Context, machines []Machine, wait tim
 			result.Audit, err = o.AuditService(ctx, target, "", wait, nil)
 		}
 		if err != nil {
-			result.Issue = api.AsError(err)
+			result.Issue = fault.AsError(err)
 		}
 		return result
 	})

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin/link"
 )
 
@@ -28,7 +29,7 @@ func (o *Origin) Line(ctx context.Context, machine Machine, watch api.Watcher) (
 // Status says what a project's Runtime is doing.
 func (l Session) Status(ctx context.Context, selection api.Selection, wait time.Duration) (api.StatusResult, error) {
 	result, err := api.Call(ctx, l.link, api.MethodStatus, api.StatusParams{Selection: selection, Wait: wait}, api.CallOptions{})
-	if api.CodeOf(err) == api.CodeLinkLost {
+	if fault.CodeOf(err) == fault.CodeLinkLost {
 		l.link.Close() // so that the next caller cannot take it for live
 	}
 	return result, err

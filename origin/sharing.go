@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // DowngradeConfig moves a machine's config.json back to an earlier schema.
@@ -25,7 +26,7 @@ func (o *Origin) examineOwnConfig(ctx context.Context) []api.Check {
 	readable.ID = id
 	readable.Summary = "on this computer, " + readable.Summary
 	for i, action := range readable.Next {
-		readable.Next[i] = api.Command(action.Args...) // without the other machine's selector
+		readable.Next[i] = fault.Command(action.Args...) // without the other machine's selector
 	}
 	return []api.Check{readable, sharing.Default}
 }

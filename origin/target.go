@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/registry"
 )
 
@@ -29,8 +30,8 @@ func (o *Origin) Machine(ctx context.Context, selector string) (Machine, error) 
 	}
 	machine, err := o.registry.Machine(ctx, selector)
 	if errors.Is(err, registry.ErrUnknownMachine) {
-		unknown := *api.AsError(err)
-		unknown.Code = api.CodeUsage
+		unknown := *fault.AsError(err)
+		unknown.Code = fault.CodeUsage
 		return Machine{}, &unknown
 	}
 	return Machine{Machine: machine}, err
@@ -85,8 +86,8 @@ func (o *Origin) environmentSelects() bool {
 func (o *Origin) defaultMachine(ctx context.Context, pair api.Pair) (Machine, error) {
 	machine, err := o.registry.MachineByKey(ctx, pair.Machine)
 	if errors.Is(err, registry.ErrUnknownMachine) {
-		err = api.Errorf(api.CodeConfig, "the Default is %s, and machine %s is no longer registered", pair, pair.Machine).
-			Try(api.Command("machine", "list"), api.Command("project", "use", "MACHINE/KEY"))
+		err = fault.Errorf(fault.CodeConfig, "the Default is %s, and machine %s is no longer registered", pair, pair.Machine).
+			Try(fault.Command("machine", "list"), fault.Command("project", "use", "MACHINE/KEY"))
 	}
 	return Machine{Machine: machine}, err
 }
@@ -97,7 +98,7 @@ func (o *Origin) ParseProject(ctx context.Context, machineFlag, name string) (Ta
 	if slash := strings.LastIndexByte(name, '/'); slash >= 0 { // a label may hold slashes, and a key may not
 		selector, key = name[:slash], name[slash+1:]
 		if selector == "" || key == "" {
-			return Target{}, api.Errorf(api.CodeUsage, "%q is neither KEY nor MACHINE/KEY", name)
+			return Target{}, fault.Errorf(fault.CodeUsage, "%q is neither KEY nor MACHINE/KEY", name)
 		}
 	}
 	machine, err := o.Machine(ctx, selector)
@@ -105,7 +106,7 @@ func (o *Origin) ParseProject(ctx context.Context, machineFlag, name string) (Ta
 		return Target{}, err
 	}
 	if flagged, err := o.Machine(ctx, machineFlag); machineFlag != "" && (err != nil || flagged.Key != machine.Key) {
-		return Target{}, api.Errorf(api.CodeUsage, "%s and --machine %s name different machines", name, machineFlag)
+		return Target{}, fault.Errorf(fault.CodeUsage, "%s and --machine %s name different machines", name, machineFlag)
 	}
 	return Target{Machine: machine, Selection: api.Selection{Project: key, Exact: true}}, nil
 }
@@ -119,7 +120,7 @@ func (o *Origin) Path(machine Machine, path string) (string, error) {
 	case machine.IsLocal():
 		return filepath.Abs(path)
 	default:
-		return "", api.Errorf(api.CodeUsage, "%s is a relative path, which means nothing on %s", path, machine.Name()).
+		return "", fault.Errorf(fault.CodeUsage, "%s is a relative path, which means nothing on %s", path, machine.Name()).
 			WithHint("give the whole path, or begin it with '~/' in quotes")
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // surveyLimit is how long an agent may take to hash a home.
@@ -33,7 +34,7 @@ func (o *Origin) Transfer(ctx context.Context, plan TransferPlan, watch api.Watc
 		done.SourceStopped = true
 		defer func() {
 			if err != nil {
-				watch.Notice(api.Advice{Next: []api.Action{api.OnProject("status")}}, "project %s was stopped for this, and has not been started again", plan.Source.Key)
+				watch.Notice(fault.Advice{Next: []fault.Action{fault.OnProject("status")}}, "project %s was stopped for this, and has not been started again", plan.Source.Key)
 			}
 		}()
 		request.StopSource = false
@@ -59,14 +60,14 @@ func (o *Origin) Transfer(ctx context.Context, plan TransferPlan, watch api.Watc
 	done.SourceRetired = plan.RetiresSource
 	if receipt := done.Receipt; receipt.TransferID != plan.TransferID || receipt.DestinationHome != plan.Destination.Home ||
 		receipt.Files != plan.Portable.Files || receipt.Bytes != plan.Portable.Bytes {
-		return done, api.Errorf(api.CodeInvalidResponse, "the receipt from %s does not match the plan", request.To.Name())
+		return done, fault.Errorf(fault.CodeInvalidResponse, "the receipt from %s does not match the plan", request.To.Name())
 	}
 	for _, warning := range plan.warnings {
-		watch.Notice(api.Advice{}, "%s", warning)
+		watch.Notice(fault.Advice{}, "%s", warning)
 	}
 	if done.SourceRetired {
 		if pair, _, err := o.Default(ctx); err == nil && o.isProject(ctx, pair, request.From.Machine, plan.Source.Key) {
-			watch.Notice(api.Advice{Next: []api.Action{api.Command("project", "use", request.To.Selector()+"/"+plan.Destination.Key)}}, "the Default is still %s, which is now retired", pair)
+			watch.Notice(fault.Advice{Next: []fault.Action{fault.Command("project", "use", request.To.Selector()+"/"+plan.Destination.Key)}}, "the Default is still %s, which is now retired", pair)
 		}
 	}
 	return done, nil

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // transferID names one transfer of one content to one home. The destination's key is a part of it,
@@ -44,7 +45,7 @@ func (o *Origin) checkSameHost(ctx context.Context, plan *TransferPlan) {
 	plan.Notes = append(plan.Notes, fmt.Sprintf("%s is %s %s, so the project does not leave that host", to.Selector(), relation, from.Selector()))
 	// The destination's registry refuses this itself only if the source is one of its own projects.
 	if !sameAccount && strings.HasPrefix(plan.Destination.Home+"/", plan.Source.Home+"/") {
-		inside := api.Errorf(api.CodeDestHome, "%s is in the source's own home, since %s and %s are one host",
+		inside := fault.Errorf(api.CodeDestHome, "%s is in the source's own home, since %s and %s are one host",
 			plan.Destination.Home, to.Selector(), from.Selector())
 		plan.Blockers = append(plan.Blockers, inside.WithHint("choose a --to-home outside %s", plan.Source.Home))
 		plan.ReadyToApply = false

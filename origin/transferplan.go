@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // maxListedEntries bounds what a plan takes from an agent.
@@ -39,7 +40,7 @@ type TransferPlan struct {
 	GeneratedAt   string            `json:"generatedAt"`
 	TransferID    string            `json:"transferId"`
 	ReadyToApply  bool              `json:"readyToApply"`
-	Blockers      []*api.Error      `json:"blockers"`
+	Blockers      []*fault.Error    `json:"blockers"`
 	Source        api.SourceProject `json:"source"`
 	Destination   PlannedProject    `json:"destination"`
 	Policy        struct {
@@ -82,7 +83,7 @@ type PlannedProject struct {
 // WithStopSource is the plan as it would be had the request had StopSource.
 func (p TransferPlan) WithStopSource() TransferPlan {
 	p.request.StopSource = true
-	p.Blockers = slices.DeleteFunc(slices.Clone(p.Blockers), func(blocker *api.Error) bool { return blocker.Code == api.CodeSourceRunning })
+	p.Blockers = slices.DeleteFunc(slices.Clone(p.Blockers), func(blocker *fault.Error) bool { return blocker.Code == api.CodeSourceRunning })
 	p.ReadyToApply = len(p.Blockers) == 0
 	return p
 }
@@ -132,7 +133,7 @@ func newTransferPlan(request TransferRequest, survey api.HomeScan, report api.De
 		},
 		Excluded: survey.Excluded, ScheduledIssues: survey.ScheduledIssues, Credentials: survey.Credentials, Notes: survey.Notes,
 		SourceRunning: survey.Running, RetiresSource: survey.Credentials.Broker.Count > 0 && !request.KeepSource,
-		Withheld: survey.Withheld, Blockers: []*api.Error{}, request: request, digest: survey.Digest,
+		Withheld: survey.Withheld, Blockers: []*fault.Error{}, request: request, digest: survey.Digest,
 	}
 	plan.setWarnings(transferWarnings(survey))
 	plan.Portable.Totals, plan.Policy.Credentials = survey.Totals, "include"
@@ -150,11 +151,11 @@ func newTransferPlan(request TransferRequest, survey api.HomeScan, report api.De
 		plan.Blockers = append(plan.Blockers, report.Obstacles(survey.Totals)...)
 		plan.Blockers = append(plan.Blockers, survey.SecondCopy(plan.TransferID))
 	}
-	plan.Blockers = slices.DeleteFunc(plan.Blockers, func(blocker *api.Error) bool { return blocker == nil })
+	plan.Blockers = slices.DeleteFunc(plan.Blockers, func(blocker *fault.Error) bool { return blocker == nil })
 	plan.ReadyToApply = len(plan.Blockers) == 0
 	return plan
 }
 
-func sourceRunning(key, hint string) *api.Error {
-	return api.Errorf(api.CodeSourceRunning, "project %s is running", key).WithHint("%s", hint)
+func sourceRunning(key, hint string) *fault.Error {
+	return fault.Errorf(api.CodeSourceRunning, "project %s is running", key).WithHint("%s", hint)
 }

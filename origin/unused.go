@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // IsHidden is the one rule for the default project, which every machine has whether it is wanted or not:
@@ -62,7 +63,7 @@ func (m *Miss) active() []api.ProjectStatus {
 }
 
 // Warning names the other projects, and suggests the command verb for the likeliest of them.
-func (m *Miss) Warning(verb Verb) *api.Error {
+func (m *Miss) Warning(verb Verb) *fault.Error {
 	var names []string
 	for _, project := range m.Others {
 		state := string(project.Status.Class)
@@ -76,11 +77,11 @@ func (m *Miss) Warning(verb Verb) *api.Error {
 		likely = m.Others
 	}
 	const maxSuggestions = 3
-	var next []api.Action
+	var next []fault.Action
 	for _, project := range likely[:min(len(likely), maxSuggestions)] {
-		next = append(next, api.OnMachine(string(verb), "--project", project.Project.Key))
+		next = append(next, fault.OnMachine(string(verb), "--project", project.Project.Key))
 	}
-	return api.Errorf(api.CodeNoProjectNamed, "no project was named, so %s went to project default, which had never been used; %s also has %s",
+	return fault.Errorf(fault.CodeNoProjectNamed, "no project was named, so %s went to project default, which had never been used; %s also has %s",
 		verb, m.Machine.Name(), strings.Join(names, ", ")).
 		WithHint("name a project with --project, or make one the Default with project use").Try(next...)
 }

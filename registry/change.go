@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // ChangeChecks may refuse a change of settings. The write lock is held while
@@ -47,7 +48,7 @@ func (r *Registry) checkChange(request api.SettingChange) (settingChange, error)
 		return settingChange{}, err
 	}
 	if s.perProject && request.Defaults {
-		return settingChange{}, api.Errorf(api.CodeUsage, "%s belongs to one project, not to the machine's defaults", s.key)
+		return settingChange{}, fault.Errorf(fault.CodeUsage, "%s belongs to one project, not to the machine's defaults", s.key)
 	}
 	change := settingChange{setting: s, scope: request.SettingsScope, unset: request.Value == nil}
 	if change.unset {
@@ -58,7 +59,7 @@ func (r *Registry) checkChange(request api.SettingChange) (settingChange, error)
 		check = newText(check)
 	}
 	if change.text, err = check(*request.Value); err != nil {
-		return settingChange{}, api.Errorf(api.CodeUsage, "%s %w", s.key, err)
+		return settingChange{}, fault.Errorf(fault.CodeUsage, "%s %w", s.key, err)
 	}
 	if s.key == keyHome {
 		change.text = realPath(change.text)
@@ -84,7 +85,7 @@ func (r *Registry) applyChange(c *config, change settingChange, checks ChangeChe
 		return view{}, err
 	}
 	if winner := result.inForce[change.key]; !change.unset && (winner.Layer == api.LayerEnvironment || winner.Layer == api.LayerFlag) {
-		return view{}, api.Errorf(api.CodeConfig, "%s is set by %s, which would override a saved value", change.key, winner.Origin).
+		return view{}, fault.Errorf(fault.CodeConfig, "%s is set by %s, which would override a saved value", change.key, winner.Origin).
 			WithHint("try again without %s", winner.Origin)
 	}
 	for _, launch := range r.disturbed(c, after, selected) {
@@ -116,11 +117,11 @@ func (change settingChange) edit(c *config, selected subject) error {
 		change.write(c.root.object(fieldDefaults), change.text)
 	case !c.has(key):
 		home := selected.settings[keyHome].Value
-		return api.Errorf(api.CodeConfig, "no registered project is selected, so there is nowhere to save settings for %s", home).
-			Try(api.OnMachine("project", "list"), api.OnMachine("create", "alice-project", "--home", home))
+		return fault.Errorf(fault.CodeConfig, "no registered project is selected, so there is nowhere to save settings for %s", home).
+			Try(fault.OnMachine("project", "list"), fault.OnMachine("create", "alice-project", "--home", home))
 	case change.unset && change.key == keyHome && key != api.DefaultProject:
-		return api.Errorf(api.CodeConfig, "project %q cannot be without a home", key).
-			WithHint("set another, or unregister the project").Try(api.OnMachine("project", "remove", key))
+		return fault.Errorf(fault.CodeConfig, "project %q cannot be without a home", key).
+			WithHint("set another, or unregister the project").Try(fault.OnMachine("project", "remove", key))
 	case change.unset:
 		c.entry(key).remove(change.location()...)
 	default:

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 func inProject(key string) api.SettingsScope {
@@ -98,44 +99,44 @@ func TestRefusedChangeLeavesNothing(t *testing.T) {
 	before := f.snapshot()
 	for _, test := range []struct {
 		change api.SettingChange
-		code   api.Code
+		code   fault.Code
 		want   string
 	}{
-		{set(lab, "prot", "1"), api.CodeUsage, `did you mean port?`},
-		{set(lab, "zzz", "1"), api.CodeUsage, "the settings are home, port,"},
-		{set(lab, "port", "0"), api.CodeUsage, "port must be a whole number"},
-		{set(lab, "retired", "maybe"), api.CodeUsage, "true or false"},
-		{set(lab, "healthPath", "ok"), api.CodeUsage, "must begin with /"},
-		{set(lab, "command", " "), api.CodeUsage, "must not be blank"},
-		{set(lab, "path", "/bin::/usr/bin"), api.CodeUsage, "element 2"},
-		{set(lab, "env.PATH", "hunter2"), api.CodeUsage, `use the setting "path"`},
-		{set(lab, "env.OPENALICE_WEB_PORT", "hunter2"), api.CodeUsage, `use the setting "port"`},
-		{set(lab, "env.OPENALICE_DISABLE_AUTH", "hunter2"), api.CodeUsage, "authentication on"},
-		{set(lab, "env.OPENALICE_TAKEOVER", "hunter2"), api.CodeUsage, "at each launch"},
-		{set(lab, "env.A hunter2", "x"), api.CodeUsage, "letters, digits and _"},
-		{unset(lab, "env.A=hunter2"), api.CodeUsage, "two arguments"},
-		{set(lab, "env.A", "hunter2\x00"), api.CodeUsage, "no NUL"},
-		{set(lab, "env.A", strings.Repeat("hunter2", maxFileSize/7)), api.CodeConfig, "over the limit"},
-		{set(inDefaults(), "retired", "true"), api.CodeUsage, "belongs to one project"},
-		{set(lab, "appDir", "/other"), api.CodeConfig, "set by OPENALICE_APP_HOME"},
-		{set(withPort, "port", "2"), api.CodeConfig, "set by --port"},
-		{set(byHome("~/lab"), "home", "~/new"), api.CodeConfig, "set by --home"},
-		{set(byHome("~/stranger"), "port", "2"), api.CodeConfig, "nowhere to save"},
-		{set(inProject("lba"), "port", "2"), api.CodeProjectHome, `did you mean lab?`},
-		{set(lab, "home", "~/old/inner"), api.CodeConfig, `the home of project "old"`},
-		{set(inDefaults(), "home", "~/lab"), api.CodeConfig, `the home of project "lab"`},
-		{set(lab, "home", "~/photos"), api.CodeConfig, "neither empty nor"},
-		{unset(lab, "home"), api.CodeConfig, "cannot be without a home"},
+		{set(lab, "prot", "1"), fault.CodeUsage, `did you mean port?`},
+		{set(lab, "zzz", "1"), fault.CodeUsage, "the settings are home, port,"},
+		{set(lab, "port", "0"), fault.CodeUsage, "port must be a whole number"},
+		{set(lab, "retired", "maybe"), fault.CodeUsage, "true or false"},
+		{set(lab, "healthPath", "ok"), fault.CodeUsage, "must begin with /"},
+		{set(lab, "command", " "), fault.CodeUsage, "must not be blank"},
+		{set(lab, "path", "/bin::/usr/bin"), fault.CodeUsage, "element 2"},
+		{set(lab, "env.PATH", "hunter2"), fault.CodeUsage, `use the setting "path"`},
+		{set(lab, "env.OPENALICE_WEB_PORT", "hunter2"), fault.CodeUsage, `use the setting "port"`},
+		{set(lab, "env.OPENALICE_DISABLE_AUTH", "hunter2"), fault.CodeUsage, "authentication on"},
+		{set(lab, "env.OPENALICE_TAKEOVER", "hunter2"), fault.CodeUsage, "at each launch"},
+		{set(lab, "env.A hunter2", "x"), fault.CodeUsage, "letters, digits and _"},
+		{unset(lab, "env.A=hunter2"), fault.CodeUsage, "two arguments"},
+		{set(lab, "env.A", "hunter2\x00"), fault.CodeUsage, "no NUL"},
+		{set(lab, "env.A", strings.Repeat("hunter2", maxFileSize/7)), fault.CodeConfig, "over the limit"},
+		{set(inDefaults(), "retired", "true"), fault.CodeUsage, "belongs to one project"},
+		{set(lab, "appDir", "/other"), fault.CodeConfig, "set by OPENALICE_APP_HOME"},
+		{set(withPort, "port", "2"), fault.CodeConfig, "set by --port"},
+		{set(byHome("~/lab"), "home", "~/new"), fault.CodeConfig, "set by --home"},
+		{set(byHome("~/stranger"), "port", "2"), fault.CodeConfig, "nowhere to save"},
+		{set(inProject("lba"), "port", "2"), fault.CodeProjectHome, `did you mean lab?`},
+		{set(lab, "home", "~/old/inner"), fault.CodeConfig, `the home of project "old"`},
+		{set(inDefaults(), "home", "~/lab"), fault.CodeConfig, `the home of project "lab"`},
+		{set(lab, "home", "~/photos"), fault.CodeConfig, "neither empty nor"},
+		{unset(lab, "home"), fault.CodeConfig, "cannot be without a home"},
 	} {
 		_, err := f.ChangeSetting(t.Context(), test.change, ChangeChecks{Idle: func(Launch) error { return nil }})
 		f.wantError(err, test.code, test.want)
-		equal(t, strings.Contains(fmt.Sprintf("%#v", api.AsError(err)), "hunter2"), false)
+		equal(t, strings.Contains(fmt.Sprintf("%#v", fault.AsError(err)), "hunter2"), false)
 		equal(t, f.snapshot(), before)
 	}
 
-	busy := func(Launch) error { return api.Errorf(api.CodeOwned, "running") }
+	busy := func(Launch) error { return fault.Errorf(fault.CodeOwned, "running") }
 	_, err := f.ChangeSetting(t.Context(), set(lab, "home", "~/new"), ChangeChecks{Idle: busy})
-	f.wantError(err, api.CodeOwned, "running")
+	f.wantError(err, fault.CodeOwned, "running")
 	equal(t, f.snapshot(), before)
 }
 
@@ -176,5 +177,5 @@ func TestSetHome(t *testing.T) {
 	// The home that default would go back to has been taken meanwhile.
 	f.change(set(inProject("bare"), "home", "~/.openalice"))
 	_, err = f.ChangeSetting(t.Context(), unset(inProject("default"), "home"), ChangeChecks{Idle: func(Launch) error { return nil }})
-	f.wantError(err, api.CodeConfig, `the home of project "bare"`)
+	f.wantError(err, fault.CodeConfig, `the home of project "bare"`)
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // The schemas of config.json. OpenAlice refuses one that is newer than its own,
@@ -101,7 +102,7 @@ func (r *Registry) homeOf(c *config, key string) Value[string] {
 }
 
 func (r *Registry) configStore() store {
-	return store{path: r.ConfigPath(), invalid: api.CodeConfig, newer: api.CodeConfigSchema}
+	return store{path: r.ConfigPath(), invalid: fault.CodeConfig, newer: fault.CodeConfigSchema}
 }
 
 func (r *Registry) loadConfig(ctx context.Context) (*config, error) {

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 func TestBadConfigIsNamedAndLeftAlone(t *testing.T) {
@@ -55,8 +56,8 @@ func TestBadConfigIsNamedAndLeftAlone(t *testing.T) {
 			f := newFixture(t, test.config)
 			before := f.snapshot()
 			_, err := f.Projects(t.Context())
-			f.wantError(err, api.CodeConfig, "ROOT/config.json: "+test.want)
-			f.wantError(f.SetDefault(t.Context(), localPair("default")), api.CodeConfig, test.want)
+			f.wantError(err, fault.CodeConfig, "ROOT/config.json: "+test.want)
+			f.wantError(f.SetDefault(t.Context(), localPair("default")), fault.CodeConfig, test.want)
 			equal(t, f.snapshot(), before)
 		})
 	}
@@ -64,7 +65,7 @@ func TestBadConfigIsNamedAndLeftAlone(t *testing.T) {
 
 func TestNewerSchemaOutranksOtherFaults(t *testing.T) {
 	f := newFixture(t, `{"projects":[],"schemaVersion":4}`)
-	f.wantError(f.SetDefault(t.Context(), localPair("default")), api.CodeConfigSchema, "ROOT/config.json: schemaVersion 4 is newer")
+	f.wantError(f.SetDefault(t.Context(), localPair("default")), fault.CodeConfigSchema, "ROOT/config.json: schemaVersion 4 is newer")
 	equal(t, f.read("ROOT/config.json"), `{"projects":[],"schemaVersion":4}`)
 }
 
@@ -136,7 +137,7 @@ func TestUnreadableConfigIsNotAnAbsentOne(t *testing.T) {
 		f := newFixture(t, "")
 		prepare(f)
 		_, err := f.Resolve(t.Context(), api.Selection{}, api.Overrides{})
-		f.wantError(err, api.CodeConfig, want)
+		f.wantError(err, fault.CodeConfig, want)
 	}
 }
 

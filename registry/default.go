@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // savedDefault is a Default in the form that schema 3 gives it.
@@ -32,9 +33,9 @@ func (r *Registry) Default(ctx context.Context) (pair api.Pair, saved bool, err 
 	}
 	switch found := r.currentDefault(c); {
 	case found.doubt != "":
-		return api.Pair{}, false, api.Errorf(api.CodeConfig, "cannot tell which project is the Default: %s", found.doubt).
+		return api.Pair{}, false, fault.Errorf(fault.CodeConfig, "cannot tell which project is the Default: %s", found.doubt).
 			WithHint("choose the Default again").
-			Try(api.Command("project", "list"), api.Command("project", "use", "KEY"))
+			Try(fault.Command("project", "list"), fault.Command("project", "use", "KEY"))
 	case found.pair == api.Pair{}:
 		return localPair(api.DefaultProject), false, nil
 	default:
@@ -45,7 +46,7 @@ func (r *Registry) Default(ctx context.Context) (pair api.Pair, saved bool, err 
 // SetDefault saves the Default, which also settles a doubtful one. The caller has checked that the pair exists.
 func (r *Registry) SetDefault(ctx context.Context, pair api.Pair) error {
 	if !ValidKey(pair.Machine) || !ValidKey(pair.Project) {
-		return api.Errorf(api.CodeUsage, "%q is not a machine's key and a project's key", pair.String())
+		return fault.Errorf(fault.CodeUsage, "%q is not a machine's key and a project's key", pair.String())
 	}
 	return r.updateConfig(ctx, func(c *config) error {
 		r.writeDefault(c, savedDefault{pair: pair})

@@ -6,6 +6,7 @@ import (
 	"unicode"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // Claim is what the registry says of a project that is to arrive from elsewhere.
@@ -14,7 +15,7 @@ type Claim struct {
 	Home string
 	// Registered says that this key has this home already.
 	Registered bool
-	Obstacles  []*api.Error
+	Obstacles  []*fault.Error
 }
 
 // CheckDestination says what is in the way of registering a destination. It looks at no file in the home.
@@ -28,29 +29,29 @@ func (r *Registry) CheckDestination(ctx context.Context, to api.Destination) (Cl
 
 func (r *Registry) claim(c *config, to api.Destination) (Claim, error) {
 	if _, err := keyText(to.Key); err != nil {
-		return Claim{}, api.Errorf(api.CodeUsage, "the project key %q %w", to.Key, err)
+		return Claim{}, fault.Errorf(fault.CodeUsage, "the project key %q %w", to.Key, err)
 	}
 	if to.Key == api.DefaultProject {
-		return Claim{}, api.Errorf(api.CodeUsage, "project %q always exists, so nothing can arrive under that key", to.Key).WithHint("choose another --to-project")
+		return Claim{}, fault.Errorf(fault.CodeUsage, "project %q always exists, so nothing can arrive under that key", to.Key).WithHint("choose another --to-project")
 	}
 	if _, err := r.checkName(to.DisplayName); to.DisplayName != "" && err != nil {
 		return Claim{}, err
 	}
 	home, err := r.Path(to.Home)
 	if err != nil || strings.ContainsFunc(home, unicode.IsControl) {
-		return Claim{}, api.Errorf(api.CodeUsage, "%q is not an absolute path without control characters", to.Home)
+		return Claim{}, fault.Errorf(fault.CodeUsage, "%q is not an absolute path without control characters", to.Home)
 	}
 	claim := Claim{Home: realPath(home)}
 	if c.has(to.Key) {
 		claim.Registered = r.homeOf(c, to.Key).Value == claim.Home
-		claim.Obstacles = append(claim.Obstacles, api.Errorf(api.CodeDestProject, "the destination already has a project %q", to.Key).WithHint("choose another --to-project"))
+		claim.Obstacles = append(claim.Obstacles, fault.Errorf(api.CodeDestProject, "the destination already has a project %q", to.Key).WithHint("choose another --to-project"))
 	}
 	err = r.checkSeparate(c, to.Key, claim.Home)
 	if err == nil && lineageOf(r.root).within(lineageOf(claim.Home)) {
-		err = api.Errorf(api.CodeConfig, "%s cannot be a home: it holds the Supervisor root %s", claim.Home, r.root)
+		err = fault.Errorf(fault.CodeConfig, "%s cannot be a home: it holds the Supervisor root %s", claim.Home, r.root)
 	}
 	if err != nil {
-		overlap := api.AsError(err)
+		overlap := fault.AsError(err)
 		overlap.Code = api.CodeDestHome
 		claim.Obstacles = append(claim.Obstacles, overlap)
 	}

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // backupName is the copy of config.json that was made when it was migrated to schema 3.
@@ -14,7 +15,7 @@ const backupName = "config.pre-default-target.json"
 // Every setting and the Default stay in force. A file that is not newer is left as it is.
 func (r *Registry) Downgrade(ctx context.Context, schema int) (api.Downgraded, error) {
 	if schema < 1 || schema >= newestSchema {
-		return api.Downgraded{}, api.Errorf(api.CodeUsage, "the schema must be 1 or 2, not %d", schema)
+		return api.Downgraded{}, fault.Errorf(fault.CodeUsage, "the schema must be 1 or 2, not %d", schema)
 	}
 	result := api.Downgraded{File: r.ConfigPath()}
 	err := r.withWriteLock(ctx, func() error {
@@ -41,7 +42,7 @@ func (r *Registry) Downgrade(ctx context.Context, schema int) (api.Downgraded, e
 func (r *Registry) downgrade(c *config, schema int) error {
 	for _, name := range []string{fieldSchema1Entries, fieldSchema1Default} {
 		if schema == 1 && c.root.get(name) != nil {
-			return api.Errorf(api.CodeConfig, "%s has a field %s, which schema 1 would put to use", r.ConfigPath(), name).
+			return fault.Errorf(fault.CodeConfig, "%s has a field %s, which schema 1 would put to use", r.ConfigPath(), name).
 				WithHint("remove or rename that field")
 		}
 	}
@@ -70,7 +71,7 @@ func (r *Registry) earlierDefaultProject(c *config) string {
 	key := c.target.pair.Project
 	if c.target.pair.Machine != api.LocalMachine {
 		backup := emptyConfig()
-		file := store{path: filepath.Join(r.root, backupName), invalid: api.CodeConfig, newer: api.CodeConfigSchema}
+		file := store{path: filepath.Join(r.root, backupName), invalid: fault.CodeConfig, newer: fault.CodeConfigSchema}
 		if _, err := file.load(r.configReader(backup)); err != nil {
 			return ""
 		}

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // OpenAlice refuses a file of schema 1 that has any field which it does not know, our key included.
@@ -16,7 +17,7 @@ import (
 // Once OpenAlice has migrated config.json, our next write moves them into it.
 
 func (r *Registry) extrasStore() store {
-	return store{path: filepath.Join(r.root, "config.alicectl.json"), invalid: api.CodeConfig, newer: api.CodeConfigSchema}
+	return store{path: filepath.Join(r.root, "config.alicectl.json"), invalid: fault.CodeConfig, newer: fault.CodeConfigSchema}
 }
 
 // checkExtras reads the extras by themselves, so that a fault is reported with the file that has it.
@@ -84,7 +85,7 @@ func (r *Registry) saveExtras(extras *node) error {
 		return file.save(extras, r.checkExtras)
 	}
 	if err := os.Remove(file.path); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return api.Wrap(withoutPath(err), "cannot remove %s", file.path)
+		return fault.Wrap(withoutPath(err), "cannot remove %s", file.path)
 	}
 	return nil
 }

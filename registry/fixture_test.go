@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // fixture is a registry in a user's home of its own. In the paths and texts
@@ -81,12 +82,12 @@ func (f *fixture) wantMode(path string, want fs.FileMode) {
 	equal(f.t, info.Mode().Perm(), want)
 }
 
-func (f *fixture) wantError(err error, code api.Code, text string) {
+func (f *fixture) wantError(err error, code fault.Code, text string) {
 	f.t.Helper()
 	if err == nil {
 		f.t.Fatalf("got no error, want %s with %q", code, text)
 	}
-	got := api.AsError(err)
+	got := fault.AsError(err)
 	if said := got.Message + "; " + got.Hint; got.Code != code || !strings.Contains(said, f.expand(text)) {
 		f.t.Fatalf("got %s %q, want %s with %q", got.Code, said, code, f.expand(text))
 	}

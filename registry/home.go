@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // projectsAt lists the projects whose home is this very directory.
@@ -46,10 +47,10 @@ func (r *Registry) checkAllSeparate(c *config) error {
 }
 
 func (r *Registry) overlapError(c *config, first, second string) error {
-	return api.Errorf(api.CodeConfig, "%s: the homes of projects %q (%s) and %q (%s) overlap",
+	return fault.Errorf(fault.CodeConfig, "%s: the homes of projects %q (%s) and %q (%s) overlap",
 		r.ConfigPath(), first, r.homeOf(c, first).Value, second, r.homeOf(c, second).Value).
 		WithHint("give one of them another home, or unregister it; its files stay").
-		Try(api.OnMachine("project", "remove", second))
+		Try(fault.OnMachine("project", "remove", second))
 }
 
 // checkSeparate fails if project key cannot have this home beside the others.
@@ -58,7 +59,7 @@ func (r *Registry) checkSeparate(c *config, key, home string) error {
 	ours := lineageOf(home)
 	for _, other := range c.keys() {
 		if theirs := r.homeOf(c, other).Value; other != key && theirs != "" && ours.overlaps(lineageOf(theirs)) {
-			return api.Errorf(api.CodeConfig, "%s overlaps %s, the home of project %q", home, theirs, other).
+			return fault.Errorf(fault.CodeConfig, "%s overlaps %s, the home of project %q", home, theirs, other).
 				WithHint("no home may be another, hold another or lie inside another")
 		}
 	}
@@ -72,18 +73,18 @@ func (r *Registry) claimHome(c *config, key, home string, product api.Product, r
 		return err
 	}
 	if lineageOf(r.root).within(lineageOf(home)) {
-		return api.Errorf(api.CodeConfig, "%s cannot be a home: it holds the Supervisor root %s", home, r.root)
+		return fault.Errorf(fault.CodeConfig, "%s cannot be a home: it holds the Supervisor root %s", home, r.root)
 	}
 	empty, err := isEmptyDir(home)
 	switch {
 	case err != nil:
-		return api.Errorf(api.CodeConfig, "%s cannot be a home: %w", home, err)
+		return fault.Errorf(fault.CodeConfig, "%s cannot be a home: %w", home, err)
 	case empty:
 		return makeHome(home, product)
 	case requireEmpty:
-		return api.Errorf(api.CodeConfig, "%s is not empty", home).WithHint("choose a new or empty directory")
+		return fault.Errorf(fault.CodeConfig, "%s is not empty", home).WithHint("choose a new or empty directory")
 	case !looksLikeHome(home):
-		return api.Errorf(api.CodeConfig, "%s is neither empty nor an OpenAlice home", home).
+		return fault.Errorf(fault.CodeConfig, "%s is neither empty nor an OpenAlice home", home).
 			WithHint("choose a new or empty directory")
 	}
 	// A home in use that has no stamp is a trader's, and must not become anything else.
@@ -95,11 +96,11 @@ func (r *Registry) claimHome(c *config, key, home string, product api.Product, r
 
 func makeHome(home string, product api.Product) error {
 	if err := os.MkdirAll(home, privateDir); err != nil {
-		return api.Errorf(api.CodeConfig, "cannot make the home %s: %w", home, withoutPath(err))
+		return fault.Errorf(fault.CodeConfig, "cannot make the home %s: %w", home, withoutPath(err))
 	}
 	// It may have been there already, and will hold broker keys.
 	if err := os.Chmod(home, privateDir); err != nil {
-		return api.Errorf(api.CodeConfig, "cannot make the home %s private: %w", home, withoutPath(err))
+		return fault.Errorf(fault.CodeConfig, "cannot make the home %s private: %w", home, withoutPath(err))
 	}
 	return stampProduct(home, product)
 }

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // vote is the Default according to one file from before schema 3.
@@ -52,7 +53,7 @@ func (r *Registry) collectVotes(c *config, defaultProject string) []vote {
 
 func readVote(path string, read func(field) api.Pair) vote {
 	v := vote{file: path}
-	_, v.err = store{path: path, invalid: api.CodeConfig, newer: api.CodeConfig}.load(func(root field) { v.pair = read(root) })
+	_, v.err = store{path: path, invalid: fault.CodeConfig, newer: fault.CodeConfig}.load(func(root field) { v.pair = read(root) })
 	return v
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // Value is a launch value, and where it came from.
@@ -51,11 +52,11 @@ func (l Launch) CheckHome() error {
 	}
 	switch err := checkUsable(l.Home.Value); {
 	case errors.Is(err, fs.ErrNotExist):
-		return api.Errorf(api.CodeHomeMissing, "the home of project %q is missing: %s", l.Key.Value, l.Home.Value).
+		return fault.Errorf(fault.CodeHomeMissing, "the home of project %q is missing: %s", l.Key.Value, l.Home.Value).
 			WithHint("mount or restore it, or tell the project where it has moved").
-			Try(api.OnProject("config", "set", keyHome, "PATH"))
+			Try(fault.OnProject("config", "set", keyHome, "PATH"))
 	case err != nil:
-		return api.Errorf(api.CodeHomeUnavailable, "the home of project %q cannot be used: %s: %w", l.Key.Value, l.Home.Value, err).
+		return fault.Errorf(fault.CodeHomeUnavailable, "the home of project %q cannot be used: %s: %w", l.Key.Value, l.Home.Value, err).
 			WithHint("it must be a directory that this user can read and write")
 	}
 	return nil

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 const (
@@ -93,7 +94,7 @@ func (r *Registry) environmentLayer() (layer, error) {
 	if text := r.variable(portVariable); text != "" {
 		port, err := portNumber(text)
 		if err != nil {
-			return nil, api.Errorf(api.CodePort, "%s %w, not %q", portVariable, err, text)
+			return nil, fault.Errorf(fault.CodePort, "%s %w, not %q", portVariable, err, text)
 		}
 		l.put(keyPort, port, api.LayerEnvironment, portVariable)
 	}
@@ -104,7 +105,7 @@ func (r *Registry) environmentLayer() (layer, error) {
 	case "0", "false":
 		l.put(keyUpdateChecks, "true", api.LayerEnvironment, noUpdatesVariable)
 	default:
-		return nil, api.Errorf(api.CodeBoolean, "%s must be 1, true, 0 or false, not %q", noUpdatesVariable, text)
+		return nil, fault.Errorf(fault.CodeBoolean, "%s must be 1, true, 0 or false, not %q", noUpdatesVariable, text)
 	}
 	return l, nil
 }
@@ -127,7 +128,7 @@ func (r *Registry) flagLayer(flags api.Overrides) (layer, error) {
 		}
 		text, err := flag.check(flag.text)
 		if err != nil {
-			return nil, api.Errorf(api.CodeUsage, "%s %w, not %q", flag.name, err, flag.text)
+			return nil, fault.Errorf(fault.CodeUsage, "%s %w, not %q", flag.name, err, flag.text)
 		}
 		l.put(flag.key, text, api.LayerFlag, flag.name)
 	}
@@ -142,7 +143,7 @@ func (r *Registry) managedIdentity(appDir string) (string, error) {
 	}
 	identity := r.variable(managedIdentityVariable)
 	if !isHex(identity, managedIdentityLength) {
-		return "", api.Errorf(api.CodeRuntimeIdentity, "%s must be %d lower-case hex digits when %s is used",
+		return "", fault.Errorf(fault.CodeRuntimeIdentity, "%s must be %d lower-case hex digits when %s is used",
 			managedIdentityVariable, managedIdentityLength, managedPathVariable)
 	}
 	return identity, nil

@@ -10,7 +10,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 const (
@@ -33,7 +33,7 @@ func (r *Registry) withWriteLock(ctx context.Context, change func() error) error
 		return err
 	}
 	if err := os.MkdirAll(r.root, privateDir); err != nil {
-		return api.Wrap(err, "cannot make the Supervisor root")
+		return fault.Wrap(err, "cannot make the Supervisor root")
 	}
 	waiting, cancel := context.WithTimeout(ctx, lockWait)
 	defer cancel()
@@ -98,8 +98,8 @@ func lockError(ctx context.Context, err error, path, hint string) error {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case errors.Is(err, context.DeadlineExceeded):
-		return api.Errorf(api.CodeConfigLocked, "the lock %s is still held after %v", path, lockWait).WithHint("%s", hint)
+		return fault.Errorf(fault.CodeConfigLocked, "the lock %s is still held after %v", path, lockWait).WithHint("%s", hint)
 	default:
-		return api.Wrap(withoutPath(err), "cannot take the lock %s", path)
+		return fault.Wrap(withoutPath(err), "cannot take the lock %s", path)
 	}
 }

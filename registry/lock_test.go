@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 const childVariable = "REGISTRY_TEST_CHILD"
@@ -105,7 +106,7 @@ func TestLockOfAKilledWriterIsCleared(t *testing.T) {
 	f := newFixture(t, "")
 	child, _ := f.startChild("hold")
 	synctest.Test(t, func(t *testing.T) {
-		f.wantError(f.SetDefault(t.Context(), localPair("default")), api.CodeConfigLocked, "another alicectl")
+		f.wantError(f.SetDefault(t.Context(), localPair("default")), fault.CodeConfigLocked, "another alicectl")
 	})
 	equal(t, f.abandonedLock(), "")
 	noError(t, child.Process.Kill())
@@ -122,11 +123,11 @@ func TestLockOfOpenAliceIsOnlyWaitedFor(t *testing.T) {
 		f := newFixture(t, "")
 		lock := f.expand("ROOT/" + sharedLockName)
 		f.write(lock, "")
-		f.wantError(f.SetDefault(t.Context(), localPair("default")), api.CodeConfigLocked, lock+" is still held after 10s")
+		f.wantError(f.SetDefault(t.Context(), localPair("default")), fault.CodeConfigLocked, lock+" is still held after 10s")
 
 		ctx, cancel := context.WithCancel(t.Context())
 		time.AfterFunc(time.Second, cancel)
-		equal(t, api.CodeOf(f.SetDefault(ctx, localPair("default"))), api.CodeCancelled)
+		equal(t, fault.CodeOf(f.SetDefault(ctx, localPair("default"))), fault.CodeCancelled)
 		equal(t, f.snapshot(), map[string]string{lock: ""})
 
 		time.AfterFunc(time.Second, func() { _ = os.Remove(lock) })
@@ -139,8 +140,8 @@ func TestCancelledContextChangesNothing(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	_, err := f.CreateProject(ctx, api.CreateParams{Key: "lab"}, nil)
-	equal(t, api.CodeOf(err), api.CodeCancelled)
+	equal(t, fault.CodeOf(err), fault.CodeCancelled)
 	_, err = f.Resolve(ctx, api.Selection{Home: "/srv/lab"}, api.Overrides{})
-	equal(t, api.CodeOf(err), api.CodeCancelled)
+	equal(t, fault.CodeOf(err), fault.CodeCancelled)
 	equal(t, exists(f.Root()), false)
 }

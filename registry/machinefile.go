@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 const (
@@ -26,7 +27,7 @@ type machineFile struct {
 }
 
 func (r *Registry) machineStore() store {
-	return store{path: filepath.Join(r.root, "machines.json"), invalid: api.CodeMachineConfig, newer: api.CodeNewerMachineConfig}
+	return store{path: filepath.Join(r.root, "machines.json"), invalid: fault.CodeMachineConfig, newer: fault.CodeNewerMachineConfig}
 }
 
 func (r *Registry) loadMachines(ctx context.Context) (*machineFile, error) {

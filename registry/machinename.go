@@ -10,6 +10,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // ErrUnknownMachine is in the chain of the error for a selector that names no machine.
@@ -18,7 +19,7 @@ var ErrUnknownMachine = errors.New("unknown machine")
 // find tries a selector as an id, as a label and as a key, in that order.
 func (f *machineFile) find(selector string) (Machine, error) {
 	if selector == api.LocalMachine {
-		return Machine{}, api.Errorf(api.CodeMachineConfig, "%q is this computer, not a registered machine", selector)
+		return Machine{}, fault.Errorf(fault.CodeMachineConfig, "%q is this computer, not a registered machine", selector)
 	}
 	var labelled []Machine
 	var names []string
@@ -34,8 +35,8 @@ func (f *machineFile) find(selector string) (Machine, error) {
 	}
 	switch m, found := f.byKey(selector); {
 	case len(labelled) > 1:
-		return Machine{}, api.Errorf(api.CodeMachineConfig, "%d machines have the label %q", len(labelled), selector).
-			WithHint("name one by its id").Try(api.Command("machine", "list"))
+		return Machine{}, fault.Errorf(fault.CodeMachineConfig, "%d machines have the label %q", len(labelled), selector).
+			WithHint("name one by its id").Try(fault.Command("machine", "list"))
 	case len(labelled) == 1:
 		return labelled[0], nil
 	case found:
@@ -51,8 +52,8 @@ func (f *machineFile) byKey(key string) (Machine, bool) {
 	return Machine{}, false
 }
 
-func unknownMachine(selector string) *api.Error {
-	return api.Errorf(api.CodeMachineConfig, "%w %q", ErrUnknownMachine, selector).Try(api.Command("machine", "list"))
+func unknownMachine(selector string) *fault.Error {
+	return fault.Errorf(fault.CodeMachineConfig, "%w %q", ErrUnknownMachine, selector).Try(fault.Command("machine", "list"))
 }
 
 // checkLabel returns a label that selects the machine with this key and no
@@ -61,18 +62,18 @@ func unknownMachine(selector string) *api.Error {
 func (f *machineFile) checkLabel(text, key string) (string, error) {
 	label, err := newText(displayName)(text)
 	if err != nil {
-		return "", api.Errorf(api.CodeMachineConfig, "the label %w", err)
+		return "", fault.Errorf(fault.CodeMachineConfig, "the label %w", err)
 	}
 	if label == api.LocalMachine {
-		return "", api.Errorf(api.CodeMachineConfig, "the label %q stands for this computer", label)
+		return "", fault.Errorf(fault.CodeMachineConfig, "the label %q stands for this computer", label)
 	}
 	if isHex(label, machineIDLength) {
-		return "", api.Errorf(api.CodeMachineConfig, "the label %q could be taken for a machine's id", label)
+		return "", fault.Errorf(fault.CodeMachineConfig, "the label %q could be taken for a machine's id", label)
 	}
 	for _, other := range f.machines {
 		if other.Key != key && other.answersTo(label) {
-			return "", api.Errorf(api.CodeMachineConfig, "%q already names the machine at %s", label, other.Target).
-				WithHint("choose another label").Try(api.Command("machine", "list"))
+			return "", fault.Errorf(fault.CodeMachineConfig, "%q already names the machine at %s", label, other.Target).
+				WithHint("choose another label").Try(fault.Command("machine", "list"))
 		}
 	}
 	return label, nil

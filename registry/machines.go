@@ -7,7 +7,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // Machine is a computer that is reached over SSH.
@@ -131,16 +131,16 @@ func (r *Registry) admit(file *machineFile, given Machine) (Machine, error) {
 		return Machine{}, err
 	}
 	if machine.Target, err = newText(trimmed(sshTarget))(given.Target); err != nil {
-		return Machine{}, api.Errorf(api.CodeMachineConfig, "the SSH target %q %w", given.Target, err)
+		return Machine{}, fault.Errorf(fault.CodeMachineConfig, "the SSH target %q %w", given.Target, err)
 	}
 	if given.SSHPort != 0 {
 		if _, err := portNumber(strconv.Itoa(given.SSHPort)); err != nil {
-			return Machine{}, api.Errorf(api.CodeMachineConfig, "the SSH port %w", err)
+			return Machine{}, fault.Errorf(fault.CodeMachineConfig, "the SSH port %w", err)
 		}
 	}
 	if given.IdentityFile != "" {
 		if machine.IdentityFile, err = trimmed(r.absolutePath)(given.IdentityFile); err != nil {
-			return Machine{}, api.Errorf(api.CodeMachineConfig, "the identity file %q %w", given.IdentityFile, err)
+			return Machine{}, fault.Errorf(fault.CodeMachineConfig, "the identity file %q %w", given.IdentityFile, err)
 		}
 	}
 	return machine, nil

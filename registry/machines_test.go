@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 func (f *fixture) addMachine(label string) Machine {
@@ -81,7 +81,7 @@ func TestMachineSelectors(t *testing.T) {
 
 	for selector, want := range map[string]string{"bxo": `unknown machine "bxo"; did you mean box?`, "twin": "2 machines", "local": "this computer"} {
 		_, err := f.Machine(t.Context(), selector)
-		f.wantError(err, api.CodeMachineConfig, want)
+		f.wantError(err, fault.CodeMachineConfig, want)
 		equal(t, errors.Is(err, ErrUnknownMachine), selector == "bxo")
 	}
 
@@ -112,12 +112,12 @@ func TestRefusedMachine(t *testing.T) {
 		{Machine{Label: "a", Target: "a", SSHPort: 65536}, "SSH port"},
 		{Machine{Label: "a", Target: "a", IdentityFile: "key"}, "must be absolute"},
 	} {
-		f.wantError(f.CheckMachine(t.Context(), test.machine), api.CodeMachineConfig, test.want)
+		f.wantError(f.CheckMachine(t.Context(), test.machine), fault.CodeMachineConfig, test.want)
 		_, err := f.AddMachine(t.Context(), test.machine)
-		f.wantError(err, api.CodeMachineConfig, test.want)
+		f.wantError(err, fault.CodeMachineConfig, test.want)
 	}
 	_, err := f.RenameMachine(t.Context(), "the-box", "local")
-	f.wantError(err, api.CodeMachineConfig, "this computer")
+	f.wantError(err, fault.CodeMachineConfig, "this computer")
 	_, err = f.RenameMachine(t.Context(), "the-box", "The Box")
 	noError(t, err)
 	equal(t, f.snapshot(), before)
@@ -128,17 +128,17 @@ func TestBadMachineFileIsNamedAndLeftAlone(t *testing.T) {
 	const entry = `{"id":"00112233445566778899aabbccddeeff","displayName":"A","sshTarget":"a"}`
 	for _, test := range []struct {
 		file string
-		code api.Code
+		code fault.Code
 		want string
 	}{
-		{`{"schemaVersion":2,"machines":7}`, api.CodeNewerMachineConfig, "schemaVersion 2 is newer"},
-		{"{\"schemaVersion\":1,\n}", api.CodeMachineConfig, "line 2"},
-		{`{"schemaVersion":1,"defaultMachine":"a"}`, api.CodeMachineConfig, `defaultMachine names "a"`},
-		{machines(`"local":` + entry), api.CodeMachineConfig, "machines.local has the key"},
-		{machines(`"a":` + entry + `,"b":` + entry), api.CodeMachineConfig, `machines.b.id is also the id of machine "a"`},
-		{machines(`"a":{"id":"1"}`), api.CodeMachineConfig, "machines.a.id must be 32"},
-		{machines(`"a":{"displayName":"A","SSHTarget":"a"}`), api.CodeMachineConfig, "machines.a.sshTarget is missing"},
-		{machines(`"a":{"displayName":"A","sshTarget":"a","enabled":null}`), api.CodeMachineConfig, "machines.a.enabled must be true or false"},
+		{`{"schemaVersion":2,"machines":7}`, fault.CodeNewerMachineConfig, "schemaVersion 2 is newer"},
+		{"{\"schemaVersion\":1,\n}", fault.CodeMachineConfig, "line 2"},
+		{`{"schemaVersion":1,"defaultMachine":"a"}`, fault.CodeMachineConfig, `defaultMachine names "a"`},
+		{machines(`"local":` + entry), fault.CodeMachineConfig, "machines.local has the key"},
+		{machines(`"a":` + entry + `,"b":` + entry), fault.CodeMachineConfig, `machines.b.id is also the id of machine "a"`},
+		{machines(`"a":{"id":"1"}`), fault.CodeMachineConfig, "machines.a.id must be 32"},
+		{machines(`"a":{"displayName":"A","SSHTarget":"a"}`), fault.CodeMachineConfig, "machines.a.sshTarget is missing"},
+		{machines(`"a":{"displayName":"A","sshTarget":"a","enabled":null}`), fault.CodeMachineConfig, "machines.a.enabled must be true or false"},
 	} {
 		f := newFixture(t, "")
 		f.write("ROOT/machines.json", test.file)

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 func stampPath(home string) string {
@@ -15,7 +16,7 @@ func stampPath(home string) string {
 // ReadProduct reads what a home was made for. One with no stamp is a trader's.
 func ReadProduct(home string) (api.Product, error) {
 	product := api.ProductTrader
-	stamp := store{path: stampPath(home), invalid: api.CodeProjectConfig, newer: api.CodeProjectConfig}
+	stamp := store{path: stampPath(home), invalid: fault.CodeProjectConfig, newer: fault.CodeProjectConfig}
 	_, err := stamp.load(func(root field) {
 		root.get("version").version(1)
 		product = api.Product(root.get("product").required().text(productName))
@@ -29,7 +30,7 @@ func ReadProduct(home string) (api.Product, error) {
 func checkProduct(home string, wanted api.Product) error {
 	product, err := ReadProduct(home)
 	if err == nil && product != wanted {
-		return api.Errorf(api.CodeConfig, "%s is a %s home, not a %s home", home, product, wanted).
+		return fault.Errorf(fault.CodeConfig, "%s is a %s home, not a %s home", home, product, wanted).
 			WithHint("a home keeps the product that it was made for")
 	}
 	return err
@@ -39,10 +40,10 @@ func checkProduct(home string, wanted api.Product) error {
 func stampProduct(home string, product api.Product) error {
 	path := stampPath(home)
 	if err := os.MkdirAll(filepath.Dir(path), privateDir); err != nil {
-		return api.Wrap(withoutPath(err), "cannot make %s", filepath.Dir(path))
+		return fault.Wrap(withoutPath(err), "cannot make %s", filepath.Dir(path))
 	}
 	if err := ensureFile(path, fmt.Appendf(nil, "{\n  \"version\": 1,\n  \"product\": %q\n}\n", product)); err != nil {
-		return api.Wrap(withoutPath(err), "cannot write %s", path)
+		return fault.Wrap(withoutPath(err), "cannot write %s", path)
 	}
 	return checkProduct(home, product)
 }

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // setupRequest asks OpenAlice to make its standard Workspaces when it next starts.
@@ -42,10 +43,10 @@ func (r *Registry) Projects(ctx context.Context) ([]api.Project, error) {
 func (r *Registry) CreateProject(ctx context.Context, params api.CreateParams, _ api.Watcher) (api.Project, error) {
 	key, product := params.Key, cmp.Or(params.Product, api.ProductTrader)
 	if _, err := keyText(key); err != nil {
-		return api.Project{}, api.Errorf(api.CodeUsage, "the project key %q %w", key, err)
+		return api.Project{}, fault.Errorf(fault.CodeUsage, "the project key %q %w", key, err)
 	}
 	if _, err := productName(string(product)); err != nil {
-		return api.Project{}, api.Errorf(api.CodeUsage, "the product %w, not %q", err, product)
+		return api.Project{}, fault.Errorf(fault.CodeUsage, "the product %w, not %q", err, product)
 	}
 	home, err := r.Path(cmp.Or(params.Home, "~/.openalice-"+key))
 	if err != nil {
@@ -54,7 +55,7 @@ func (r *Registry) CreateProject(ctx context.Context, params api.CreateParams, _
 	var after *config
 	err = r.updateConfig(ctx, func(c *config) (err error) {
 		if c.has(key) {
-			return api.Errorf(api.CodeConfig, "project %q already exists", key).Try(api.OnMachine("project", "list"))
+			return fault.Errorf(fault.CodeConfig, "project %q already exists", key).Try(fault.OnMachine("project", "list"))
 		}
 		home = realPath(home)
 		c.register(key, nameFromKey(key), home, product)
@@ -76,7 +77,7 @@ func (r *Registry) CreateProject(ctx context.Context, params api.CreateParams, _
 // and so does our Default, even if it is this project.
 func (r *Registry) RemoveProject(ctx context.Context, key string, watch api.Watcher) (api.Project, error) {
 	if key == api.DefaultProject {
-		return api.Project{}, api.Errorf(api.CodeUsage, "project %q always exists and cannot be removed", key)
+		return api.Project{}, fault.Errorf(fault.CodeUsage, "project %q always exists and cannot be removed", key)
 	}
 	var removed api.Project
 	var wasTheirDefault bool
@@ -100,7 +101,7 @@ func (r *Registry) RemoveProject(ctx context.Context, key string, watch api.Watc
 		return api.Project{}, err
 	}
 	if wasTheirDefault {
-		watch.Notice(api.Advice{}, "openalice had %s as its Default, and now acts on project %s when none is named", key, api.DefaultProject)
+		watch.Notice(fault.Advice{}, "openalice had %s as its Default, and now acts on project %s when none is named", key, api.DefaultProject)
 	}
 	return removed, nil
 }
@@ -123,7 +124,7 @@ func (r *Registry) describe(c *config, key string) api.Project {
 func requestSetup(home string) error {
 	path := filepath.Join(home, "workspace-setup.json")
 	if err := ensureFile(path, []byte(setupRequest)); err != nil {
-		return api.Wrap(withoutPath(err), "cannot write %s", path)
+		return fault.Wrap(withoutPath(err), "cannot write %s", path)
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 func TestCreateListRemove(t *testing.T) {
@@ -45,7 +46,7 @@ func TestCreateListRemove(t *testing.T) {
 	equal(t, f.create("lab"), lab)
 
 	_, err = f.RemoveProject(t.Context(), "default", nil)
-	f.wantError(err, api.CodeUsage, "cannot be removed")
+	f.wantError(err, fault.CodeUsage, "cannot be removed")
 }
 
 func TestCreateAdopts(t *testing.T) {
@@ -75,25 +76,25 @@ func TestRefusedCreationLeavesNothing(t *testing.T) {
 	before := f.snapshot()
 	for _, test := range []struct {
 		params api.CreateParams
-		code   api.Code
+		code   fault.Code
 		want   string
 	}{
-		{api.CreateParams{Key: "../x"}, api.CodeUsage, "the project key"},
-		{api.CreateParams{Key: "x", Product: "mega"}, api.CodeUsage, "trader or nano"},
-		{api.CreateParams{Key: "x", Home: "x"}, api.CodeUsage, "must be absolute"},
-		{api.CreateParams{Key: "default"}, api.CodeConfig, "already exists"},
-		{api.CreateParams{Key: "lab"}, api.CodeConfig, "already exists"},
-		{api.CreateParams{Key: "x", Home: "~/link"}, api.CodeConfig, `the home of project "lab"`},
-		{api.CreateParams{Key: "x", Home: "~/link/a/b"}, api.CodeConfig, `the home of project "lab"`},
-		{api.CreateParams{Key: "x", Home: "~/disk"}, api.CodeConfig, `the home of project "lab"`},
-		{api.CreateParams{Key: "x", Home: "~/.openalice/x"}, api.CodeConfig, `the home of project "default"`},
-		{api.CreateParams{Key: "x", Home: f.Root()}, api.CodeConfig, "holds the Supervisor root"},
-		{api.CreateParams{Key: "x", Home: "~/broken/x"}, api.CodeConfig, "~/broken leads nowhere"},
-		{api.CreateParams{Key: "x", Home: "~/photos"}, api.CodeConfig, "neither empty nor an OpenAlice home"},
-		{api.CreateParams{Key: "x", Home: "~/photos/cat.jpg"}, api.CodeConfig, "not a directory"},
-		{api.CreateParams{Key: "x", Home: "~/trader", RequireEmpty: true}, api.CodeConfig, "is not empty"},
-		{api.CreateParams{Key: "x", Home: "~/trader", Product: api.ProductNano}, api.CodeConfig, "is a trader home"},
-		{api.CreateParams{Key: "x", Home: "~/nano"}, api.CodeConfig, "is a nano home"},
+		{api.CreateParams{Key: "../x"}, fault.CodeUsage, "the project key"},
+		{api.CreateParams{Key: "x", Product: "mega"}, fault.CodeUsage, "trader or nano"},
+		{api.CreateParams{Key: "x", Home: "x"}, fault.CodeUsage, "must be absolute"},
+		{api.CreateParams{Key: "default"}, fault.CodeConfig, "already exists"},
+		{api.CreateParams{Key: "lab"}, fault.CodeConfig, "already exists"},
+		{api.CreateParams{Key: "x", Home: "~/link"}, fault.CodeConfig, `the home of project "lab"`},
+		{api.CreateParams{Key: "x", Home: "~/link/a/b"}, fault.CodeConfig, `the home of project "lab"`},
+		{api.CreateParams{Key: "x", Home: "~/disk"}, fault.CodeConfig, `the home of project "lab"`},
+		{api.CreateParams{Key: "x", Home: "~/.openalice/x"}, fault.CodeConfig, `the home of project "default"`},
+		{api.CreateParams{Key: "x", Home: f.Root()}, fault.CodeConfig, "holds the Supervisor root"},
+		{api.CreateParams{Key: "x", Home: "~/broken/x"}, fault.CodeConfig, "~/broken leads nowhere"},
+		{api.CreateParams{Key: "x", Home: "~/photos"}, fault.CodeConfig, "neither empty nor an OpenAlice home"},
+		{api.CreateParams{Key: "x", Home: "~/photos/cat.jpg"}, fault.CodeConfig, "not a directory"},
+		{api.CreateParams{Key: "x", Home: "~/trader", RequireEmpty: true}, fault.CodeConfig, "is not empty"},
+		{api.CreateParams{Key: "x", Home: "~/trader", Product: api.ProductNano}, fault.CodeConfig, "is a trader home"},
+		{api.CreateParams{Key: "x", Home: "~/nano"}, fault.CodeConfig, "is a nano home"},
 	} {
 		_, err := f.CreateProject(t.Context(), test.params, nil)
 		f.wantError(err, test.code, test.want)
@@ -107,7 +108,7 @@ func TestOverlapsCanBeMendedOneAtATime(t *testing.T) {
 	f := newFixture(t, schema3(`"projects":{"a":{"home":"/srv/a"},"b":{"home":"/srv/a/b"},"c":{"home":"/srv/a"},"bare":{}}`))
 	for _, key := range []string{"b", "c"} {
 		_, err := f.Projects(t.Context())
-		f.wantError(err, api.CodeConfig, `projects "a" (/srv/a) and "`+key+`"`)
+		f.wantError(err, fault.CodeConfig, `projects "a" (/srv/a) and "`+key+`"`)
 		_, err = f.RemoveProject(t.Context(), key, nil)
 		noError(t, err)
 	}
@@ -122,7 +123,7 @@ func TestOverlapsAreFoundWhicheverComesFirst(t *testing.T) {
 		f.mkdir("~/in/deep")
 		f.symlink("~/in", "~/link")
 		_, err := f.Projects(t.Context())
-		f.wantError(err, api.CodeConfig, `projects "a" (~/in/deep) and "c"`)
+		f.wantError(err, fault.CodeConfig, `projects "a" (~/in/deep) and "c"`)
 	}
 }
 
@@ -134,6 +135,6 @@ func TestReadProduct(t *testing.T) {
 	for _, stamp := range []string{"", `{"version":1}`, `{"version":2,"product":"nano"}`, `{"version":1,"product":"mega"}`} {
 		f.write(stampPath("~/lab"), stamp)
 		_, err := ReadProduct(f.expand("~/lab"))
-		f.wantError(err, api.CodeProjectConfig, stampPath("~/lab"))
+		f.wantError(err, fault.CodeProjectConfig, stampPath("~/lab"))
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"runtime"
 	"strings"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // Registry is one user's Supervisor root. It caches nothing and is safe for concurrent use.
@@ -23,12 +23,12 @@ func Open(getenv func(string) string) (*Registry, error) {
 	if home == "" {
 		account, err := user.Current()
 		if err != nil {
-			return nil, api.Errorf(api.CodeConfig, "cannot find the user's home directory: %w", err).WithHint("set HOME")
+			return nil, fault.Errorf(fault.CodeConfig, "cannot find the user's home directory: %w", err).WithHint("set HOME")
 		}
 		home = account.HomeDir
 	}
 	if !filepath.IsAbs(home) {
-		return nil, api.Errorf(api.CodeConfig, "the user's home directory %q is not an absolute path", home).WithHint("set HOME")
+		return nil, fault.Errorf(fault.CodeConfig, "the user's home directory %q is not an absolute path", home).WithHint("set HOME")
 	}
 	r := &Registry{getenv: getenv, userHome: filepath.Clean(home)}
 	var err error
@@ -52,7 +52,7 @@ func (r *Registry) ConfigPath() string { return filepath.Join(r.root, "config.js
 func (r *Registry) Path(userPath string) (string, error) {
 	path, err := r.absolutePath(userPath)
 	if err != nil {
-		return "", api.Errorf(api.CodeUsage, "the path %q %w", userPath, err)
+		return "", fault.Errorf(fault.CodeUsage, "the path %q %w", userPath, err)
 	}
 	return path, nil
 }
@@ -89,11 +89,11 @@ func (r *Registry) pathVariable(name string) (string, error) {
 		return "", nil
 	}
 	if _, err := plainText(text); err != nil {
-		return "", api.Errorf(api.CodeUsage, "%s %w", name, err)
+		return "", fault.Errorf(fault.CodeUsage, "%s %w", name, err)
 	}
 	path, err := filepath.Abs(r.expandTilde(text))
 	if err != nil {
-		return "", api.Wrap(err, "cannot resolve %s", name)
+		return "", fault.Wrap(err, "cannot resolve %s", name)
 	}
 	return path, nil
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 func TestRoot(t *testing.T) {
@@ -31,7 +31,7 @@ func TestRoot(t *testing.T) {
 		equal(t, r.ConfigPath(), test.want+"/config.json")
 	}
 	_, err := Open(func(string) string { return "relative" })
-	equal(t, api.CodeOf(err), api.CodeConfig)
+	equal(t, fault.CodeOf(err), fault.CodeConfig)
 }
 
 func TestPath(t *testing.T) {
@@ -43,7 +43,7 @@ func TestPath(t *testing.T) {
 	}
 	for _, given := range []string{"", "lab", "./lab", "~ada/lab", "/a\nb", "/a\x00", "/caf\xe9"} {
 		_, err := f.Path(given)
-		f.wantError(err, api.CodeUsage, "the path")
+		f.wantError(err, fault.CodeUsage, "the path")
 	}
 }
 

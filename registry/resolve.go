@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // Resolve works out the launch context. It never reads the Default, which is the
@@ -27,8 +28,8 @@ func (r *Registry) Resolve(ctx context.Context, selection api.Selection, flags a
 	}
 	launch := newLaunch(s, settings)
 	if launch.Home.Value == "" {
-		return Launch{}, api.Errorf(api.CodeProjectHome, "project %q has no home in %s", s.key.Value, r.ConfigPath()).
-			Try(api.OnProject("config", "set", keyHome, "PATH"))
+		return Launch{}, fault.Errorf(fault.CodeProjectHome, "project %q has no home in %s", s.key.Value, r.ConfigPath()).
+			Try(fault.OnProject("config", "set", keyHome, "PATH"))
 	}
 	if launch.ManagedIdentity, err = r.managedIdentity(launch.AppDir.Value); err != nil {
 		return Launch{}, err
@@ -69,9 +70,9 @@ func (r *Registry) choose(c *config, selection api.Selection) (subject, error) {
 	case home.Value == "" && !s.registered && named:
 		return subject{}, c.unknownProject(key.Value)
 	case home.Value == "" && !s.registered:
-		return subject{}, api.Errorf(api.CodeConfig, "the Default is gone: there is no project %q", key.Value).
+		return subject{}, fault.Errorf(fault.CodeConfig, "the Default is gone: there is no project %q", key.Value).
 			WithHint("choose another Default").
-			Try(api.OnMachine("project", "list"), api.Command("project", "use", "KEY"))
+			Try(fault.OnMachine("project", "list"), fault.Command("project", "use", "KEY"))
 	case home.Value == "":
 		return s, nil
 	}
@@ -152,7 +153,7 @@ func (r *Registry) givenKey(selection api.Selection) (key Value[string], named b
 		key = sourced(api.DefaultProject, api.LayerDefault, "")
 	}
 	if _, err := keyText(key.Value); err != nil {
-		return key, false, api.Errorf(api.CodeProjectName, "the project key %q, set by %s, %w", key.Value, key.Origin, err)
+		return key, false, fault.Errorf(fault.CodeProjectName, "the project key %q, set by %s, %w", key.Value, key.Origin, err)
 	}
 	return key, named, nil
 }
@@ -173,6 +174,6 @@ func (r *Registry) givenHome(selection api.Selection, homeIsBuiltIn bool) (Value
 }
 
 func (c *config) unknownProject(key string) error {
-	err := api.Errorf(api.CodeProjectHome, "there is no project %q", key).Try(api.OnMachine("project", "list"))
+	err := fault.Errorf(fault.CodeProjectHome, "there is no project %q", key).Try(fault.OnMachine("project", "list"))
 	return didYouMean(err, key, c.keys())
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 const twoProjects = `{"schemaVersion":3,"defaultTarget":{"machine":"local","project":"lab"},
@@ -123,7 +124,7 @@ func TestStoredHomeOfDefault(t *testing.T) {
 	f.env["OPENALICE_HOME"] = "/srv/other"
 	equal(t, f.resolve(api.Selection{Exact: true}).Home.Value, "/srv/main")
 	_, err := f.Resolve(t.Context(), api.Selection{Project: "bare", Exact: true}, api.Overrides{})
-	f.wantError(err, api.CodeProjectHome, `project "bare" has no home`)
+	f.wantError(err, fault.CodeProjectHome, `project "bare" has no home`)
 }
 
 func TestHomeOfNobody(t *testing.T) {
@@ -142,18 +143,18 @@ func TestResolveRefuses(t *testing.T) {
 		selection       api.Selection
 		flags           api.Overrides
 		variable, value string
-		code            api.Code
+		code            fault.Code
 		want            string
 	}{
-		{selection: api.Selection{Project: "lba"}, code: api.CodeProjectHome, want: `did you mean lab?`},
-		{selection: api.Selection{Project: "gone", Implied: true}, code: api.CodeConfig, want: "the Default is gone"},
-		{selection: api.Selection{Home: "lab"}, code: api.CodeUsage, want: "must be absolute"},
-		{flags: api.Overrides{Port: 70000}, code: api.CodeUsage, want: "--port must be"},
-		{flags: api.Overrides{Provider: "docker"}, code: api.CodeUsage, want: "--provider must be"},
-		{variable: "OPENALICE_PROJECT", value: "Lab", code: api.CodeProjectName, want: "set by OPENALICE_PROJECT"},
-		{variable: "OPENALICE_WEB_PORT", value: "http", code: api.CodePort, want: "OPENALICE_WEB_PORT"},
-		{variable: "OPENALICE_NO_UPDATE_CHECK", value: "yes", code: api.CodeBoolean, want: "OPENALICE_NO_UPDATE_CHECK"},
-		{variable: managedPathVariable, value: "/managed", code: api.CodeRuntimeIdentity, want: managedIdentityVariable},
+		{selection: api.Selection{Project: "lba"}, code: fault.CodeProjectHome, want: `did you mean lab?`},
+		{selection: api.Selection{Project: "gone", Implied: true}, code: fault.CodeConfig, want: "the Default is gone"},
+		{selection: api.Selection{Home: "lab"}, code: fault.CodeUsage, want: "must be absolute"},
+		{flags: api.Overrides{Port: 70000}, code: fault.CodeUsage, want: "--port must be"},
+		{flags: api.Overrides{Provider: "docker"}, code: fault.CodeUsage, want: "--provider must be"},
+		{variable: "OPENALICE_PROJECT", value: "Lab", code: fault.CodeProjectName, want: "set by OPENALICE_PROJECT"},
+		{variable: "OPENALICE_WEB_PORT", value: "http", code: fault.CodePort, want: "OPENALICE_WEB_PORT"},
+		{variable: "OPENALICE_NO_UPDATE_CHECK", value: "yes", code: fault.CodeBoolean, want: "OPENALICE_NO_UPDATE_CHECK"},
+		{variable: managedPathVariable, value: "/managed", code: fault.CodeRuntimeIdentity, want: managedIdentityVariable},
 	} {
 		f := newFixture(t, twoProjects)
 		f.env[test.variable] = test.value
@@ -163,7 +164,7 @@ func TestResolveRefuses(t *testing.T) {
 }
 
 func TestOnlyAnExplicitHomeSurvivesABrokenConfig(t *testing.T) {
-	for config, code := range map[string]api.Code{"{": api.CodeConfig, `{"schemaVersion":9}`: api.CodeConfigSchema} {
+	for config, code := range map[string]fault.Code{"{": fault.CodeConfig, `{"schemaVersion":9}`: fault.CodeConfigSchema} {
 		f := newFixture(t, config)
 		refused := func(selection api.Selection) {
 			t.Helper()
@@ -173,7 +174,7 @@ func TestOnlyAnExplicitHomeSurvivesABrokenConfig(t *testing.T) {
 		accepted := func(selection api.Selection, home string) {
 			t.Helper()
 			l := f.resolve(selection)
-			equal(t, []any{l.Home.Value, l.Registered, api.CodeOf(l.Broken)}, []any{f.expand(home), false, code})
+			equal(t, []any{l.Home.Value, l.Registered, fault.CodeOf(l.Broken)}, []any{f.expand(home), false, code})
 		}
 		refused(api.Selection{})
 		refused(api.Selection{Project: "lab"})
@@ -189,17 +190,17 @@ func TestSharedHomeBorrowsFromNeitherProject(t *testing.T) {
 	f := newFixture(t, schema3(`"projects":{"a":{"home":"/srv/x","port":1},"b":{"home":"/srv/x","port":2}}`))
 	l := f.resolve(api.Selection{Home: "/srv/x"})
 	equal(t, []any{l.Key.Value, l.Port.Layer}, []any{keyFromHome("/srv/x"), api.LayerDefault})
-	f.wantError(l.Broken, api.CodeConfig, "overlap")
+	f.wantError(l.Broken, fault.CodeConfig, "overlap")
 }
 
 func TestCheckHome(t *testing.T) {
 	f := newFixture(t, twoProjects)
 	noError(t, f.resolve(api.Selection{}).CheckHome())
 	noError(t, f.resolve(api.Selection{Project: "lab", Home: "~/new"}).CheckHome())
-	f.wantError(f.resolve(api.Selection{Project: "lab"}).CheckHome(), api.CodeHomeMissing, "~/lab")
-	f.wantError(f.resolve(api.Selection{Home: "~/lab"}).CheckHome(), api.CodeHomeMissing, "~/lab")
+	f.wantError(f.resolve(api.Selection{Project: "lab"}).CheckHome(), fault.CodeHomeMissing, "~/lab")
+	f.wantError(f.resolve(api.Selection{Home: "~/lab"}).CheckHome(), fault.CodeHomeMissing, "~/lab")
 	f.write("~/old", "")
-	f.wantError(f.resolve(api.Selection{Project: "old"}).CheckHome(), api.CodeHomeUnavailable, "~/old: not a directory")
+	f.wantError(f.resolve(api.Selection{Project: "old"}).CheckHome(), fault.CodeHomeUnavailable, "~/old: not a directory")
 	f.mkdir("~/lab")
 	noError(t, f.resolve(api.Selection{Project: "lab"}).CheckHome())
 }

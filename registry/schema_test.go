@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 func TestFirstWriteOnAFreshMachine(t *testing.T) {
@@ -20,7 +21,7 @@ func TestFirstWriteOnAFreshMachine(t *testing.T) {
 	f.wantMode("ROOT", 0o700)
 	f.wantMode("ROOT/config.json", 0o600)
 	equal(t, len(f.snapshot()), 1)
-	f.wantError(f.SetDefault(t.Context(), api.Pair{Project: "lab"}), api.CodeUsage, `"/lab"`)
+	f.wantError(f.SetDefault(t.Context(), api.Pair{Project: "lab"}), fault.CodeUsage, `"/lab"`)
 }
 
 const (
@@ -180,7 +181,7 @@ func TestExtrasGoWithTheirProjectAndAreNeverPassedOver(t *testing.T) {
 
 	f.write(extrasFile, `{"projects":{"lab":{"alicectl":{"retired":"yes"}}}}`)
 	_, err := f.Resolve(t.Context(), api.Selection{Project: "lab"}, api.Overrides{})
-	f.wantError(err, api.CodeConfig, extrasFile+": projects.lab.alicectl.retired must be true or false")
+	f.wantError(err, fault.CodeConfig, extrasFile+": projects.lab.alicectl.retired must be true or false")
 }
 
 func TestDowngradeLosesNothing(t *testing.T) {
@@ -212,10 +213,10 @@ func TestDowngradeWithADefaultThatIsGone(t *testing.T) {
 func TestNamesThatOpenAliceWouldRefuseAreNotSaved(t *testing.T) {
 	f := newFixture(t, "")
 	_, err := f.ChangeSetting(t.Context(), set(inProject("default"), "displayName", byteOrderMark), ChangeChecks{})
-	f.wantError(err, api.CodeUsage, "U+FEFF")
+	f.wantError(err, fault.CodeUsage, "U+FEFF")
 	for _, machine := range []Machine{{Label: byteOrderMark, Target: "box"}, {Label: "box", Target: "b" + byteOrderMark + "ox"}} {
 		_, err = f.AddMachine(t.Context(), machine)
-		f.wantError(err, api.CodeMachineConfig, "U+FEFF")
+		f.wantError(err, fault.CodeMachineConfig, "U+FEFF")
 	}
 }
 
@@ -261,7 +262,7 @@ func TestDefaultFromBeforeSchema3(t *testing.T) {
 				t.Helper()
 				pair, saved, err := f.Default(t.Context())
 				if test.doubt != "" {
-					f.wantError(err, api.CodeConfig, test.doubt)
+					f.wantError(err, fault.CodeConfig, test.doubt)
 					return
 				}
 				noError(t, err)

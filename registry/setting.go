@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // The keys of the settings.
@@ -82,12 +82,12 @@ func envSetting(name string) setting {
 func (r *Registry) findSetting(key string) (setting, error) {
 	// What follows an = is a misplaced value, perhaps a secret, and must not be quoted.
 	if name, _, joined := strings.Cut(key, "="); joined {
-		return setting{}, api.Errorf(api.CodeUsage, "the key %q is followed by =", name).
+		return setting{}, fault.Errorf(fault.CodeUsage, "the key %q is followed by =", name).
 			WithHint("give the key and the value as two arguments")
 	}
 	if name, isEnv := strings.CutPrefix(key, envPrefix); isEnv {
 		if err := checkEnvName(name); err != nil {
-			return setting{}, api.Errorf(api.CodeUsage, "env %w", err)
+			return setting{}, fault.Errorf(fault.CodeUsage, "env %w", err)
 		}
 		return envSetting(name), nil
 	}
@@ -95,7 +95,7 @@ func (r *Registry) findSetting(key string) (setting, error) {
 	if i := slices.IndexFunc(settings, func(s setting) bool { return s.key == key }); i >= 0 {
 		return settings[i], nil
 	}
-	unknown := api.Errorf(api.CodeUsage, "unknown setting %q", key).WithHint("the settings are %s", strings.Join(SettingKeys(), ", "))
+	unknown := fault.Errorf(fault.CodeUsage, "unknown setting %q", key).WithHint("the settings are %s", strings.Join(SettingKeys(), ", "))
 	return setting{}, didYouMean(unknown, key, SettingKeys())
 }
 

@@ -4,13 +4,13 @@ import (
 	"errors"
 	"io/fs"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // store is one JSON file, with the codes that its faults carry.
 type store struct {
 	path           string
-	invalid, newer api.Code
+	invalid, newer fault.Code
 }
 
 // document is what a store held when it was read. It is zero if the file was absent.
@@ -26,11 +26,11 @@ func (s store) load(read func(field)) (document, error) {
 		return document{}, nil
 	}
 	if err != nil {
-		return document{}, api.Errorf(s.invalid, "cannot read %s: %w", s.path, err)
+		return document{}, fault.Errorf(s.invalid, "cannot read %s: %w", s.path, err)
 	}
 	root, err := parseTree(source)
 	if err != nil {
-		return document{}, api.Errorf(s.invalid, "%s: %w", s.path, err).
+		return document{}, fault.Errorf(s.invalid, "%s: %w", s.path, err).
 			WithHint("mend the file; it must be plain JSON in UTF-8, with no comments or trailing commas")
 	}
 	return document{root: root, source: source}, s.interpret(root, read)
@@ -39,9 +39,9 @@ func (s store) load(read func(field)) (document, error) {
 func (s store) interpret(root *node, read func(field)) error {
 	switch err := readFields(root, read); {
 	case errors.Is(err, errNewerSchema):
-		return api.Errorf(s.newer, "%s: %w", s.path, err).WithHint("a later program wrote the file; upgrade alicectl")
+		return fault.Errorf(s.newer, "%s: %w", s.path, err).WithHint("a later program wrote the file; upgrade alicectl")
 	case err != nil:
-		return api.Errorf(s.invalid, "%s: %w", s.path, err).WithHint("mend that field in the file")
+		return fault.Errorf(s.invalid, "%s: %w", s.path, err).WithHint("mend that field in the file")
 	}
 	return nil
 }
@@ -58,21 +58,21 @@ func (s store) save(root *node, read func(field)) error {
 // encode fails if load would refuse the result.
 func (s store) encode(root *node, read func(field)) ([]byte, error) {
 	if err := readFields(root, read); err != nil {
-		return nil, api.Errorf(s.invalid, "the change would spoil %s: %w", s.path, err)
+		return nil, fault.Errorf(s.invalid, "the change would spoil %s: %w", s.path, err)
 	}
 	data, err := root.encode()
 	if err != nil {
 		return nil, err
 	}
 	if len(data) > maxFileSize {
-		return nil, api.Errorf(s.invalid, "the change would spoil %s: %w", s.path, errTooLarge)
+		return nil, fault.Errorf(s.invalid, "the change would spoil %s: %w", s.path, errTooLarge)
 	}
 	return data, nil
 }
 
 func (s store) write(data []byte) error {
 	if err := replaceFile(s.path, data); err != nil {
-		return api.Wrap(withoutPath(err), "cannot write %s", s.path)
+		return fault.Wrap(withoutPath(err), "cannot write %s", s.path)
 	}
 	return nil
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/agnivade/levenshtein"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // Suggest returns the candidate that word is most likely a slip for, or "" if
@@ -40,7 +40,7 @@ func countSlips(word, meant string) int {
 
 func sortedLetters(word string) []rune { return slices.Sorted(slices.Values([]rune(word))) }
 
-func didYouMean(err *api.Error, word string, candidates []string) *api.Error {
+func didYouMean(err *fault.Error, word string, candidates []string) *fault.Error {
 	if meant := Suggest(word, candidates); meant != "" {
 		return err.WithHint("did you mean %s?", meant)
 	}

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // keptTargets is how many entries OpenAlice keeps, newest first.
@@ -82,7 +83,7 @@ func (r *Registry) RememberTargetPort(ctx context.Context, hash string, port int
 			err = replaceFile(path, append(data, '\n'))
 		}
 		if err != nil {
-			return api.Wrap(withoutPath(err), "cannot write %s", path)
+			return fault.Wrap(withoutPath(err), "cannot write %s", path)
 		}
 		return nil
 	})

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 const targetsPath = "~/.openalice/state/remote-targets.json"
@@ -40,6 +40,6 @@ func TestOnlyTheNewestTargetsAreKept(t *testing.T) {
 
 func TestRememberingAPortDoesNotBringBackAMissingHome(t *testing.T) {
 	f := newFixture(t, schema3(`"projects":{"default":{"home":"~/.openalice"}}`))
-	f.wantError(f.RememberTargetPort(t.Context(), "a", 30001), api.CodeHomeMissing, "is missing")
+	f.wantError(f.RememberTargetPort(t.Context(), "a", 30001), fault.CodeHomeMissing, "is missing")
 	equal(t, exists(f.expand("~/.openalice")), false)
 }

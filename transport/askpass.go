@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // askpassScript is what ssh runs to ask. It needs only the shell's own
@@ -54,7 +54,7 @@ func (d *Dialer) startAskpass(ctx context.Context, path path, interview *loginPr
 	a.answers, answersErr = openPipe(filepath.Join(dir, "answers"))
 	if err := errors.Join(questionsErr, answersErr, os.WriteFile(filepath.Join(dir, "askpass"), []byte(askpassScript), 0o700)); err != nil {
 		a.close()
-		return nil, api.Wrap(err, "preparing to run ssh")
+		return nil, fault.Wrap(err, "preparing to run ssh")
 	}
 	a.serving.Go(func() { a.serve(ctx) })
 	return a, nil
@@ -77,7 +77,7 @@ func (d *Dialer) privateDir() (string, error) {
 	}
 	dir, err := os.MkdirTemp(parent, "alicectl-ssh-")
 	if err != nil {
-		return "", api.Wrap(err, "preparing to run ssh").WithHint("set TMPDIR to a directory that you can write to")
+		return "", fault.Wrap(err, "preparing to run ssh").WithHint("set TMPDIR to a directory that you can write to")
 	}
 	return dir, nil
 }

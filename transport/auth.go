@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // userPatience is how long a login waits for something that the user does elsewhere, such as touching a key.
@@ -70,7 +70,7 @@ func (a *authenticator) next(ctx context.Context, state *ssh.ClientAuthContext) 
 		case "keyboard-interactive", "password":
 			// What needs no typing comes first, as it does for ssh.
 			if onlyOpenSSH != "" && a.dialer.resolver.Environ.SSH() != "" {
-				return nil, unsupported(api.CodeSSHAuth, onlyOpenSSH)
+				return nil, unsupported(fault.CodeSSHAuth, onlyOpenSSH)
 			}
 			if attempt, err := a.nextQuestion(ctx, method); attempt != nil || err != nil {
 				return attempt, err
@@ -80,7 +80,7 @@ func (a *authenticator) next(ctx context.Context, state *ssh.ClientAuthContext) 
 		}
 	}
 	if onlyOpenSSH != "" {
-		return nil, unsupported(api.CodeSSHAuth, onlyOpenSSH)
+		return nil, unsupported(fault.CodeSSHAuth, onlyOpenSSH)
 	}
 	return nil, a.refusal(state)
 }
@@ -134,7 +134,7 @@ func (a *authenticator) sign(ctx context.Context, key identity, data []byte, alg
 
 func (a *authenticator) unlock(ctx context.Context, key identity) (ssh.Signer, error) {
 	if setting := a.host.Auth.PassphraseKeeper; setting != "" {
-		a.abort = unsupported(api.CodeSSHAuth, "the setting "+setting)
+		a.abort = unsupported(fault.CodeSSHAuth, "the setting "+setting)
 		return nil, a.abort
 	}
 	for range max(1, a.host.Auth.PasswordPrompts) {
@@ -147,7 +147,7 @@ func (a *authenticator) unlock(ctx context.Context, key identity) (ssh.Signer, e
 			return signer, nil
 		}
 		if !isWrongPassphrase(err) {
-			a.abort = unsupported(api.CodeSSHAuth, "the format of the key "+key.name)
+			a.abort = unsupported(fault.CodeSSHAuth, "the format of the key "+key.name)
 			return nil, err
 		}
 	}
@@ -159,7 +159,7 @@ func (a *authenticator) halt(err error) bool {
 	if errors.Is(err, errUnattended) {
 		a.wantsUser = true
 	} else if err != nil {
-		a.abort = api.AsError(err)
+		a.abort = fault.AsError(err)
 	}
 	return err != nil
 }
@@ -262,7 +262,7 @@ func (a *authenticator) sentAway(words string) error {
 	return tooManyKeys(refused(a.at, Excerpt(words)))
 }
 
-func tooManyKeys(failure *api.Error) *api.Error {
+func tooManyKeys(failure *fault.Error) *fault.Error {
 	if strings.Contains(failure.Message, "Too many authentication failures") {
 		return failure.WithHint("name the right key with IdentityFile and set IdentitiesOnly yes, so that no others are tried first")
 	}

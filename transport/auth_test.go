@@ -15,7 +15,7 @@ import (
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/testenv/shape"
 	"alicectl/testenv/sshd"
 	"alicectl/transport"
@@ -51,7 +51,7 @@ func TestAgentKeyFollowsAWrongFile(t *testing.T) {
 		box := sshd.Start(t, sshd.Options{})
 		lines := []string{"IdentityFile " + newKey(t), "IdentityAgent " + startAgent(t, agent.NewKeyring(), box.IdentityFile)}
 		newSeat(t, kind, box.HostBlock("box", lines...)).reach(t, "box", nil)
-		wantError(t, newSeat(t, kind, box.HostBlock("box", append(lines, "IdentitiesOnly yes")...)).failure(t, nil), api.CodeSSHAuth, "publickey")
+		wantError(t, newSeat(t, kind, box.HostBlock("box", append(lines, "IdentitiesOnly yes")...)).failure(t, nil), fault.CodeSSHAuth, "publickey")
 	})
 }
 
@@ -66,7 +66,7 @@ func TestCrowdedAgent(t *testing.T) {
 		newSeat(t, kind, box.HostBlock("box", crowded, "IdentitiesOnly yes")).reach(t, "box", nil)
 		// Password managers have users select a key by its public half.
 		newSeat(t, kind, box.HostBlock("box", crowded, "IdentitiesOnly yes", "IdentityFile "+box.IdentityFile+".pub")).reach(t, "box", nil)
-		wantError(t, newSeat(t, kind, box.HostBlock("box", crowded, "IdentityFile "+keys[0])).failure(t, nil), api.CodeSSHAuth, "Too many", "IdentitiesOnly")
+		wantError(t, newSeat(t, kind, box.HostBlock("box", crowded, "IdentityFile "+keys[0])).failure(t, nil), fault.CodeSSHAuth, "Too many", "IdentitiesOnly")
 	})
 }
 
@@ -91,7 +91,7 @@ func TestSilentAgentIsBlamedAndNotTheServer(t *testing.T) {
 	box := sshd.Start(t, sshd.Options{})
 	socket := serve(t, "unix", socketPath(t), func(conn net.Conn) { _, _ = io.Copy(io.Discard, conn) }).String()
 	s := newSeat(t, transport.Native, box.HostBlock("box", "IdentityAgent "+socket), func(options *transport.Options) { options.Timing.Connect = 2 * time.Second })
-	wantError(t, s.failure(t, nil), api.CodeSSHAuth, "ssh-agent at "+socket+" did not answer")
+	wantError(t, s.failure(t, nil), fault.CodeSSHAuth, "ssh-agent at "+socket+" did not answer")
 }
 
 func TestEncryptedKey(t *testing.T) {
@@ -107,7 +107,7 @@ func TestEncryptedKey(t *testing.T) {
 
 		proxy := shape.Start(t, box.Address(), 0)
 		s := newSeat(t, kind, box.HostBlock("box", box.Via(proxy.Port)...))
-		wantError(t, s.failure(t, nil), api.CodeSSHAuth, "ssh-agent")
+		wantError(t, s.failure(t, nil), fault.CodeSSHAuth, "ssh-agent")
 		if proxy.Accepted() != 1 {
 			t.Errorf("a refusal took %d connections", proxy.Accepted())
 		}
@@ -123,7 +123,7 @@ func TestPassphraseIsNotAskedForAKeyThatWouldBeRefused(t *testing.T) {
 	overSSH(t, func(t *testing.T, kind string) {
 		box, other, ada := sshd.Start(t, sshd.Options{}), newKey(t), says()
 		encrypt(t, other, "unused")
-		wantError(t, newSeat(t, kind, box.HostBlock("box", "IdentityFile "+other)).failure(t, ada), api.CodeSSHAuth, box.User+"@127.0.0.1")
+		wantError(t, newSeat(t, kind, box.HostBlock("box", "IdentityFile "+other)).failure(t, ada), fault.CodeSSHAuth, box.User+"@127.0.0.1")
 		ada.wantAsked(t)
 	})
 }
@@ -135,7 +135,7 @@ func TestKeyTypesAndCertificates(t *testing.T) {
 		keygen(t, "-t", "rsa", "-b", "2048", "-m", "PEM", "-N", "", "-f", rsaKey)
 		identity := `IdentityFile "` + rsaKey + `"`
 		s := newSeat(t, kind, box.HostBlock("box", identity))
-		wantError(t, s.failure(t, nil), api.CodeSSHAuth)
+		wantError(t, s.failure(t, nil), fault.CodeSSHAuth)
 
 		keygen(t, "-s", authority, "-I", "ada", "-n", box.User, rsaKey+".pub")
 		s.reach(t, "box", nil)
@@ -155,8 +155,8 @@ func TestTwoFactors(t *testing.T) {
 		write(t, box.AuthorizedKeysFile, read(box.AuthorizedKeysFile)+read(second+".pub"))
 		newSeat(t, kind, box.HostBlock("box", "IdentityFile "+box.IdentityFile, "IdentityFile "+second)).reach(t, "box", nil)
 		err := newSeat(t, kind, box.HostBlock("box")).failure(t, nil)
-		if wantError(t, err, api.CodeSSHAuth); kind == transport.Native {
-			wantError(t, err, api.CodeSSHAuth, "publickey passed, and it also wants publickey")
+		if wantError(t, err, fault.CodeSSHAuth); kind == transport.Native {
+			wantError(t, err, fault.CodeSSHAuth, "publickey passed, and it also wants publickey")
 		}
 	})
 }
@@ -165,10 +165,10 @@ func TestPassword(t *testing.T) {
 	overSSH(t, func(t *testing.T, kind string) {
 		box, other := sshd.Start(t, sshd.Options{Password: "hunter2"}), sshd.Start(t, sshd.Options{Password: "swordfish"})
 		s := newSeat(t, kind, box.HostBlock("box")+other.HostBlock("other"))
-		wantError(t, s.failure(t, nil), api.CodeSSHAuth, "terminal")
+		wantError(t, s.failure(t, nil), fault.CodeSSHAuth, "terminal")
 
 		err := s.failure(t, says("guess1", "guess2", "guess3"))
-		if wantError(t, err, api.CodeSSHAuth, "not accepted"); strings.Contains(err.Error()+s.heard(), "guess") {
+		if wantError(t, err, fault.CodeSSHAuth, "not accepted"); strings.Contains(err.Error()+s.heard(), "guess") {
 			t.Errorf("a password is in %q", err)
 		}
 
@@ -177,7 +177,7 @@ func TestPassword(t *testing.T) {
 		s.reach(t, "box", ada)
 		s.reach(t, "box", nil)
 		// The same user and address, but another machine, which must not be told the first one's password.
-		wantError(t, func() error { _, err := s.visit(t.Context(), "other", nil); return err }(), api.CodeSSHAuth, "terminal")
+		wantError(t, func() error { _, err := s.visit(t.Context(), "other", nil); return err }(), fault.CodeSSHAuth, "terminal")
 		s.reach(t, "other", ada)
 		ada.wantAsked(t, "password", "password")
 	})
@@ -187,11 +187,11 @@ func TestKeyboardInteractiveRemembersThePasswordAndNotTheCode(t *testing.T) {
 	overSSH(t, func(t *testing.T, kind string) {
 		box := sshd.Start(t, sshd.Options{Challenge: []sshd.Question{{Prompt: "Password: ", Answer: "hunter2"}, {Prompt: "Verification code: ", Answer: "123456"}}})
 		s, ada := newSeat(t, kind, box.HostBlock("box")), says("hunter2", "123456", "123456")
-		wantError(t, s.failure(t, nil), api.CodeSSHAuth, "terminal")
+		wantError(t, s.failure(t, nil), fault.CodeSSHAuth, "terminal")
 		s.reach(t, "box", ada)
 		s.reach(t, "box", ada)
 		ada.wantAsked(t, "@127.0.0.1) Password:", "code", "code")
-		wantError(t, s.failure(t, nil), api.CodeSSHAuth, "Verification code", "terminal")
+		wantError(t, s.failure(t, nil), fault.CodeSSHAuth, "Verification code", "terminal")
 	})
 }
 
@@ -203,7 +203,7 @@ func TestNoQuestionIsInvitedThatNobodyCanAnswer(t *testing.T) {
 		s := newSeat(t, kind, box.HostBlock("box")+other.HostBlock("other"))
 		s.reach(t, "other", says("swordfish"))
 		err := s.failure(t, nil)
-		if wantError(t, err, api.CodeSSHAuth, "keyboard-interactive", "terminal"); strings.Contains(err.Error(), "Password:") {
+		if wantError(t, err, fault.CodeSSHAuth, "keyboard-interactive", "terminal"); strings.Contains(err.Error(), "Password:") {
 			t.Errorf("the server was let ask: %v", err)
 		}
 	})
@@ -216,7 +216,7 @@ func TestServerCannotObtainAPassphraseByAskingForIt(t *testing.T) {
 		mimic := sshd.Start(t, sshd.Options{Challenge: []sshd.Question{{Prompt: "Enter passphrase for key '" + box.IdentityFile + "': ", Answer: "sesame"}}})
 		s := newSeat(t, kind, box.HostBlock("real")+mimic.HostBlock("box"))
 		s.reach(t, "real", says("sesame"))
-		wantError(t, s.failure(t, says("no", "no", "no")), api.CodeSSHAuth)
+		wantError(t, s.failure(t, says("no", "no", "no")), fault.CodeSSHAuth)
 	})
 }
 
@@ -238,7 +238,7 @@ func TestInterruptingAQuestion(t *testing.T) {
 			<-ctx.Done()
 		}
 		_, err := newSeat(t, kind, box.HostBlock("box")).visit(ctx, "box", ada)
-		wantError(t, err, api.CodeCancelled)
+		wantError(t, err, fault.CodeCancelled)
 	})
 }
 
@@ -246,6 +246,6 @@ func TestRefusalSaysWhatWasWrongWithTheKeys(t *testing.T) {
 	t.Parallel()
 	box := sshd.Start(t, sshd.Options{})
 	must(t, os.Chmod(box.IdentityFile, 0o644))
-	wantError(t, newSeat(t, transport.Native, box.HostBlock("box")).failure(t, nil), api.CodeSSHAuth, "others can read it")
-	wantError(t, newSeat(t, transport.Native, box.HostBlock("box", "IdentityFile /no/such/key")).failure(t, nil), api.CodeSSHAuth, "/no/such/key")
+	wantError(t, newSeat(t, transport.Native, box.HostBlock("box")).failure(t, nil), fault.CodeSSHAuth, "others can read it")
+	wantError(t, newSeat(t, transport.Native, box.HostBlock("box", "IdentityFile /no/such/key")).failure(t, nil), fault.CodeSSHAuth, "/no/such/key")
 }

@@ -4,7 +4,7 @@ import (
 	"context"
 	"sync"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // jumpConn is a connection of either transport that others run through.
@@ -31,7 +31,7 @@ type bastion[C jumpConn] struct {
 	abandoned, attended bool
 }
 
-func errDialerClosed() error { return api.Errorf(api.CodeCancelled, "the dialer is closed") }
+func errDialerClosed() error { return fault.Errorf(fault.CodeCancelled, "the dialer is closed") }
 
 // lastHop returns the shared connection to the last of jumps, and names that host in a failure.
 func (b *bastions[C]) lastHop(ctx context.Context, jumps path, prompter Prompter, dial func() (C, error)) (C, error) {
@@ -42,7 +42,7 @@ func (b *bastions[C]) lastHop(ctx context.Context, jumps path, prompter Prompter
 	case ctx.Err() != nil:
 		return conn, context.Cause(ctx)
 	default:
-		return conn, api.Wrap(err, "jump host %s", jumps.last().Query.Host)
+		return conn, fault.Wrap(err, "jump host %s", jumps.last().Query.Host)
 	}
 }
 
@@ -65,7 +65,7 @@ func (b *bastions[C]) share(ctx context.Context, name string, attended bool, dia
 		case <-ctx.Done():
 			return none, context.Cause(ctx)
 		}
-		couldAsk := attended && !entry.attended && api.CodeOf(entry.err) != api.CodeSSHUnavailable
+		couldAsk := attended && !entry.attended && fault.CodeOf(entry.err) != fault.CodeSSHUnavailable
 		if entry.err == nil || !entry.abandoned && !couldAsk {
 			return entry.conn, entry.err
 		}

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/testenv/shape"
 	"alicectl/testenv/sshd"
 	"alicectl/transport"
@@ -101,7 +102,7 @@ func TestUploadSaysWhyItFailed(t *testing.T) {
 		if err := conn.Upload(t.Context(), box.Home+"/absent/file", content); err == nil || !strings.Contains(err.Error(), "absent/file") {
 			t.Errorf("got %v", err)
 		}
-		if err := conn.Upload(t.Context(), "relative", content); api.CodeOf(err) != api.CodeUsage {
+		if err := conn.Upload(t.Context(), "relative", content); fault.CodeOf(err) != fault.CodeUsage {
 			t.Errorf("got %v", err)
 		}
 	})
@@ -110,7 +111,7 @@ func TestUploadSaysWhyItFailed(t *testing.T) {
 func TestNoRoomForASession(t *testing.T) {
 	overSSH(t, func(t *testing.T, kind string) {
 		box := sshd.Start(t, sshd.Options{Config: []string{"MaxSessions 0"}})
-		wantError(t, newSeat(t, kind, box.HostBlock("box")).failure(t, nil), api.CodeSSHUnavailable, "MaxSessions")
+		wantError(t, newSeat(t, kind, box.HostBlock("box")).failure(t, nil), fault.CodeSSHUnavailable, "MaxSessions")
 	})
 }
 

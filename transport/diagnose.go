@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"strings"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/transport/hostkey"
 	"alicectl/transport/sshconfig"
 )
@@ -25,7 +25,7 @@ func diagnose(path path, said string) error {
 	case strings.Contains(said, "timed out") && host.ConnectTimeout > 0:
 		return timedOut(at, host.ConnectTimeout)
 	case containsAny(said, "Bad configuration option", "bad configuration options", "Bad owner or permissions"):
-		return api.Errorf(api.CodeSSHConfig, "ssh refuses its configuration: %s", Excerpt(said)).
+		return fault.Errorf(fault.CodeSSHConfig, "ssh refuses its configuration: %s", Excerpt(said)).
 			WithHint("correct it until `ssh %s` works", host.Query.Host)
 	case len(path) > 1 && strings.Contains(said, "administratively prohibited"):
 		return jumpProhibited(endpointOf(path.jumps().last()), at)
@@ -36,7 +36,7 @@ func diagnose(path path, said string) error {
 	case !strings.Contains(said, "timed out") && containsAny(said, "Connection closed", "Connection reset"):
 		return dropped(at, said)
 	default:
-		return api.Errorf(api.CodeSSHUnavailable, "ssh could not connect to %s: %s", at.address(), cmp.Or(Excerpt(said), "it gave no reason")).
+		return fault.Errorf(fault.CodeSSHUnavailable, "ssh could not connect to %s: %s", at.address(), cmp.Or(Excerpt(said), "it gave no reason")).
 			WithHint("`ssh -v %s` shows how far it gets", host.Query.Host)
 	}
 }

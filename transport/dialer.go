@@ -9,6 +9,7 @@ import (
 	"github.com/cenkalti/backoff/v4"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/transport/sshconfig"
 )
 
@@ -89,7 +90,7 @@ func (d *Dialer) reasonForSystem(ctx context.Context, path path) (string, error)
 		return "ALICECTL_SSH=system", nil
 	case "", "auto":
 	default:
-		return "", api.Errorf(api.CodeSSHConfig, "ALICECTL_SSH is %q", choice).WithHint("set it to system or auto, or unset it")
+		return "", fault.Errorf(fault.CodeSSHConfig, "ALICECTL_SSH is %q", choice).WithHint("set it to system or auto, or unset it")
 	}
 	for _, host := range path {
 		if host.OnlyOpenSSH != "" {
@@ -147,5 +148,5 @@ func (d *Dialer) gate(name string) semaphore {
 func (d *Dialer) notice(hint, format string, args ...any) {
 	d.watching.Lock()
 	defer d.watching.Unlock()
-	d.watch.Notice(api.Advice{Hint: hint}, format, args...)
+	d.watch.Notice(fault.Advice{Hint: hint}, format, args...)
 }

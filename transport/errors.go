@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // The two kinds of failed login that may be tried again. Any other is final.
@@ -21,27 +22,27 @@ type needsOpenSSH struct{ reason string }
 func (e *needsOpenSSH) Error() string { return e.reason + " needs OpenSSH's ssh" }
 
 // unsupported has the code that the user meets if there is no ssh to turn to.
-func unsupported(code api.Code, reason string) error {
-	return api.Errorf(code, "%w", &needsOpenSSH{reason}).WithHint("install OpenSSH's client, or put it on the PATH")
+func unsupported(code fault.Code, reason string) error {
+	return fault.Errorf(code, "%w", &needsOpenSSH{reason}).WithHint("install OpenSSH's client, or put it on the PATH")
 }
 
 func unreachable(at Endpoint, cause string) error {
-	return api.Errorf(api.CodeSSHUnavailable, "%s %w: %s", at.address(), errUnreachable, Excerpt(cause)).
+	return fault.Errorf(fault.CodeSSHUnavailable, "%s %w: %s", at.address(), errUnreachable, Excerpt(cause)).
 		WithHint("check the address and the port, and that the machine is up and runs sshd")
 }
 
 func dropped(at Endpoint, cause string) error {
-	return api.Errorf(api.CodeSSHUnavailable, "%s %w: %s", at.address(), errDropped, Excerpt(cause)).
+	return fault.Errorf(fault.CodeSSHUnavailable, "%s %w: %s", at.address(), errDropped, Excerpt(cause)).
 		WithHint("check that the port is sshd's; its log says if it is overloaded or turns this address away")
 }
 
 func timedOut(at Endpoint, limit time.Duration) error {
-	return api.Errorf(api.CodeSSHUnavailable, "%s did not answer within %v", at.address(), limit).
+	return fault.Errorf(fault.CodeSSHUnavailable, "%s did not answer within %v", at.address(), limit).
 		WithHint("check that the machine is up; ConnectTimeout in the SSH configuration allows more time")
 }
 
-func refused(at Endpoint, why string) *api.Error {
-	return api.Errorf(api.CodeSSHAuth, "%s refused the login: %s", at.login(), why).
+func refused(at Endpoint, why string) *fault.Error {
+	return fault.Errorf(fault.CodeSSHAuth, "%s refused the login: %s", at.login(), why).
 		WithHint("check the user name, and that one of your keys is in its authorized_keys")
 }
 
@@ -51,12 +52,12 @@ const (
 )
 
 func noSession(at Endpoint, cause string) error {
-	return api.Errorf(api.CodeSSHUnavailable, "%s refused to open a session: %s", at.login(), Excerpt(cause)).
+	return fault.Errorf(fault.CodeSSHUnavailable, "%s refused to open a session: %s", at.login(), Excerpt(cause)).
 		WithHint("close other sessions on a shared connection, or raise MaxSessions in the machine's sshd_config")
 }
 
 func lost(at Endpoint, cause string) error {
-	return api.Errorf(api.CodeLinkLost, "the connection to %s was lost: %s", at.login(), Excerpt(cause)).
+	return fault.Errorf(fault.CodeLinkLost, "the connection to %s was lost: %s", at.login(), Excerpt(cause)).
 		WithHint("check the network and the machine")
 }
 

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/transport/sshconfig"
 )
 
@@ -16,12 +16,12 @@ func FuzzDiagnose(f *testing.F) {
 	f.Add("ssh: connect to host box port 22: Connection timed out\x1b[2J")
 	f.Fuzz(func(t *testing.T, said string) {
 		to := path{&sshconfig.Host{HostName: "box.test", Port: 22}}
-		failure := api.AsError(diagnose(to, said+strings.Repeat("x", 5000)))
-		if failure.Code == api.CodeFailed || len(failure.Message) > 4096 || strings.Contains(failure.Message, "\n") {
+		failure := fault.AsError(diagnose(to, said+strings.Repeat("x", 5000)))
+		if failure.Code == fault.CodeFailed || len(failure.Message) > 4096 || strings.Contains(failure.Message, "\n") {
 			t.Fatalf("%q gave %s: %q", said, failure.Code, failure.Message)
 		}
-		if err := diagnose(to, said+"\n@ WARNING: REMOTE HOST IDENTIFICATION HAS CHANGED! @\n"+said); api.CodeOf(err) != api.CodeHostKeyChanged {
-			t.Fatalf("amid %q, a changed key gave %s", said, api.CodeOf(err))
+		if err := diagnose(to, said+"\n@ WARNING: REMOTE HOST IDENTIFICATION HAS CHANGED! @\n"+said); fault.CodeOf(err) != fault.CodeHostKeyChanged {
+			t.Fatalf("amid %q, a changed key gave %s", said, fault.CodeOf(err))
 		}
 	})
 }

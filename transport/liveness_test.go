@@ -13,6 +13,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/testenv/need"
 	"alicectl/testenv/shape"
 	"alicectl/testenv/sshd"
@@ -32,7 +33,7 @@ func TestRefusedConnectionIsNotRetried(t *testing.T) {
 		box, port := sshd.Start(t, sshd.Options{}), closedPort(t)
 		// A second attempt would come after the test's own deadline.
 		s := newSeat(t, kind, box.HostBlock("box", box.Via(port)...), func(options *transport.Options) { options.Timing.Retry = 100 * time.Hour })
-		wantError(t, s.failure(t, nil), api.CodeSSHUnavailable, fmt.Sprint(port), "onnection refused")
+		wantError(t, s.failure(t, nil), fault.CodeSSHUnavailable, fmt.Sprint(port), "onnection refused")
 	})
 }
 
@@ -49,7 +50,7 @@ func TestDroppedLoginsAreRetriedWithinABound(t *testing.T) {
 		toDrop.Store(2)
 		s.reach(t, "box", nil)
 		toDrop.Store(100)
-		wantError(t, s.failure(t, nil), api.CodeSSHUnavailable, "dropped the connection")
+		wantError(t, s.failure(t, nil), fault.CodeSSHUnavailable, "dropped the connection")
 		if attempts := 100 - toDrop.Load(); attempts != 5 {
 			t.Errorf("made %d attempts", attempts)
 		}
@@ -74,12 +75,12 @@ func TestACutInTheMiddleOfALoginIsNoRefusal(t *testing.T) {
 		_, _, _, _ = ssh.NewServerConn(conn, config)
 	})
 	nobody := says()
-	wantError(t, newSeat(t, transport.Native, box.HostBlock("box", box.Via(port)...)).failure(t, nobody), api.CodeSSHUnavailable, "dropped the connection")
+	wantError(t, newSeat(t, transport.Native, box.HostBlock("box", box.Via(port)...)).failure(t, nobody), fault.CodeSSHUnavailable, "dropped the connection")
 	nobody.wantAsked(t)
 
 	// It may be how the server answers a wrong password, which must not be sent again.
 	s := newSeat(t, transport.Native, box.HostBlock("box", append(box.Via(port), "PubkeyAuthentication no")...))
-	if wantError(t, s.failure(t, says("guess")), api.CodeSSHAuth, "after the password"); passwords.Load() != 1 {
+	if wantError(t, s.failure(t, says("guess")), fault.CodeSSHAuth, "after the password"); passwords.Load() != 1 {
 		t.Errorf("the password was sent %d times", passwords.Load())
 	}
 }
@@ -89,7 +90,7 @@ func TestConnectionAttemptsAsksForMore(t *testing.T) {
 	jump, box := sshd.Start(t, sshd.Options{OpenSSH: true}), sshd.Start(t, sshd.Options{})
 	port := closedPort(t)
 	s := newSeat(t, transport.Native, jump.HostBlock("jump")+box.HostBlock("box", append(box.Via(port), "ProxyJump jump", "ConnectionAttempts 3")...))
-	wantError(t, s.failure(t, nil), api.CodeSSHUnavailable, "onnection refused")
+	wantError(t, s.failure(t, nil), fault.CodeSSHUnavailable, "onnection refused")
 	eventually(t, "three attempts", func() bool { return strings.Count(jump.Log(), fmt.Sprintf("port %d: failed", port)) == 3 })
 }
 
@@ -99,7 +100,7 @@ func TestSilentServerCostsOneDeadline(t *testing.T) {
 		proxy := shape.Start(t, box.Address(), 0)
 		proxy.Freeze()
 		s := newSeat(t, kind, box.HostBlock("box", append(box.Via(proxy.Port), "ConnectTimeout 1")...))
-		wantError(t, s.failure(t, nil), api.CodeSSHUnavailable, "did not answer within 1s")
+		wantError(t, s.failure(t, nil), fault.CodeSSHUnavailable, "did not answer within 1s")
 		if proxy.Accepted() != 1 {
 			t.Errorf("made %d attempts", proxy.Accepted())
 		}
@@ -118,7 +119,7 @@ func TestInterruptingADial(t *testing.T) {
 			s := newSeat(t, kind, jump.HostBlock("jump")+box.HostBlock("box", append(box.Via(port), "ProxyJump "+proxyJump)...),
 				func(options *transport.Options) { options.Timing.Connect = time.Hour })
 			_, err := s.visit(ctx, "box", nil)
-			wantError(t, err, api.CodeCancelled)
+			wantError(t, err, fault.CodeCancelled)
 		}
 	})
 }
@@ -127,7 +128,7 @@ func TestMatchExecThatHangs(t *testing.T) {
 	t.Parallel()
 	need.Program(t, "ssh")
 	s := newSeat(t, transport.Native, "Match exec \"sleep 3600\"\nPort 1\n", func(options *transport.Options) { options.Timing.Connect = 100 * time.Millisecond })
-	wantError(t, s.failure(t, nil), api.CodeSSHConfig, "Match exec")
+	wantError(t, s.failure(t, nil), fault.CodeSSHConfig, "Match exec")
 }
 
 func TestFrozenLinkIsNoticedAndAnIdleOneIsNot(t *testing.T) {
@@ -143,10 +144,10 @@ func TestFrozenLinkIsNoticedAndAnIdleOneIsNot(t *testing.T) {
 
 		proxy.Freeze()
 		_, err = io.ReadAll(process)
-		wantError(t, err, api.CodeLinkLost, "answer")
+		wantError(t, err, fault.CodeLinkLost, "answer")
 		<-conn.Done()
 		_, err = conn.Exec(t.Context(), "true")
-		wantError(t, err, api.CodeLinkLost)
+		wantError(t, err, fault.CodeLinkLost)
 	})
 }
 

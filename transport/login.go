@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/transport/hostkey"
 	"alicectl/transport/sshconfig"
 )
@@ -81,7 +81,7 @@ func (d *Dialer) logIn(ctx context.Context, path path, via *nativeConn, prompter
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	if err = l.explain(err, carrier, auth); api.CodeOf(err) == api.CodeSSHAuth {
+	if err = l.explain(err, carrier, auth); fault.CodeOf(err) == fault.CodeSSHAuth {
 		l.interview.forgetPasswords()
 	}
 	return nil, err
@@ -92,7 +92,7 @@ func (l *login) nextStep() { l.clock.allow(max(l.host.ConnectTimeout, l.dialer.t
 
 func (l *login) expired(limit time.Duration) error {
 	if l.awaitsAgent.Load() {
-		return api.Errorf(api.CodeSSHAuth, "ssh-agent at %s did not answer within %v", l.host.Auth.AgentSocket, limit).
+		return fault.Errorf(fault.CodeSSHAuth, "ssh-agent at %s did not answer within %v", l.host.Auth.AgentSocket, limit).
 			WithHint("unlock it, or approve its request")
 	}
 	return timedOut(l.at, limit)
@@ -119,7 +119,7 @@ func (l *login) clientConfig(ctx context.Context, auth *authenticator) (*ssh.Cli
 		AuthCallback:      func(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) { return auth.next(ctx, state) },
 	}
 	if min(len(config.Ciphers), len(config.KeyExchanges), len(config.MACs), len(config.HostKeyAlgorithms)) == 0 {
-		return nil, unsupported(api.CodeSSHConfig, "the configured choice of algorithms")
+		return nil, unsupported(fault.CodeSSHConfig, "the configured choice of algorithms")
 	}
 	return config, nil
 }
@@ -134,14 +134,14 @@ func permitted(configured, sound, weak []string) []string {
 
 // explain turns a failed handshake into its cause.
 func (l *login) explain(err error, carrier *rawConn, auth *authenticator) error {
-	if known, found := errors.AsType[*api.Error](err); found {
-		if known.Code == api.CodeLinkLost { // that of the jump host
+	if known, found := errors.AsType[*fault.Error](err); found {
+		if known.Code == fault.CodeLinkLost { // that of the jump host
 			return unreachable(l.at, known.Message)
 		}
 		return known
 	}
 	if mismatch, found := errors.AsType[*ssh.AlgorithmNegotiationError](err); found {
-		return unsupported(api.CodeSSHUnavailable, fmt.Sprintf("the server's %s (%s)", mismatch.What, Excerpt(strings.Join(mismatch.RequestedAlgorithms, ", "))))
+		return unsupported(fault.CodeSSHUnavailable, fmt.Sprintf("the server's %s (%s)", mismatch.What, Excerpt(strings.Join(mismatch.RequestedAlgorithms, ", "))))
 	}
 	text := strings.TrimPrefix(err.Error(), "ssh: handshake failed: ")
 	// The library's type for a server's parting words is private.
@@ -157,7 +157,7 @@ func (l *login) explain(err error, carrier *rawConn, auth *authenticator) error 
 	if _, isNetwork := errors.AsType[*net.OpError](err); isNetwork || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.ErrClosedPipe) {
 		return dropped(l.at, rootCause(err))
 	}
-	return api.Errorf(api.CodeSSHUnavailable, "the SSH handshake with %s failed: %s", l.at.address(), Excerpt(text)).
+	return fault.Errorf(fault.CodeSSHUnavailable, "the SSH handshake with %s failed: %s", l.at.address(), Excerpt(text)).
 		WithHint("check that the port is sshd's, or try ALICECTL_SSH=system")
 }
 

@@ -18,6 +18,7 @@ import (
 	"go.uber.org/goleak"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/testenv/need"
 	"alicectl/testenv/scratch"
 	"alicectl/testenv/sshd"
@@ -192,14 +193,14 @@ func (u *user) wantAsked(t *testing.T, phrases ...string) {
 }
 
 // wantError checks the code, that there is a hint, and that it or the message has each phrase.
-func wantError(t *testing.T, err error, code api.Code, phrases ...string) {
+func wantError(t *testing.T, err error, code fault.Code, phrases ...string) {
 	t.Helper()
-	if api.CodeOf(err) != code {
-		t.Fatalf("got %s (%v), want %s", api.CodeOf(err), err, code)
+	if fault.CodeOf(err) != code {
+		t.Fatalf("got %s (%v), want %s", fault.CodeOf(err), err, code)
 	}
-	hint := api.AsError(err).Hint
+	hint := fault.AsError(err).Hint
 	t.Logf("%v [%s]", err, hint)
-	if hint == "" && code != api.CodeCancelled {
+	if hint == "" && code != fault.CodeCancelled {
 		t.Errorf("%q has no hint", err)
 	}
 	for _, phrase := range phrases {

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/transport/sshconfig"
 )
 
@@ -26,7 +26,7 @@ const lifeline = `exec 3<&0; { read -r _ <&3; kill 0; } >/dev/null 2>&1 & exec "
 // user authenticates once, and each command is a short-lived client of it.
 func (d *Dialer) dialSystem(ctx context.Context, path path, prompter Prompter, reason string) (Conn, error) {
 	if d.resolver.Environ.SSH() == "" {
-		return nil, unsupported(api.CodeSSHConfig, reason)
+		return nil, unsupported(fault.CodeSSHConfig, reason)
 	}
 	route := path.route(System)
 	route.Reason = reason
@@ -117,7 +117,7 @@ func (d *Dialer) startMaster(ctx context.Context, path path, via *systemConn, pr
 		d.sshArgs(host),
 	)...)
 	if err != nil {
-		return nil, api.Wrap(err, "running ssh")
+		return nil, fault.Wrap(err, "running ssh")
 	}
 	keepOpen := context.AfterFunc(ctx, func() { master.Close() })
 	loggedIn := false
@@ -135,10 +135,10 @@ func (d *Dialer) startMaster(ctx context.Context, path path, via *systemConn, pr
 		}
 		err = diagnose(path, said)
 	}
-	if api.CodeOf(err) == api.CodeSSHAuth {
+	if fault.CodeOf(err) == fault.CodeSSHAuth {
 		interview.forgetPasswords()
 		if helper.wantsUser.Load() || mute && strings.Contains(master.Stderr(), "keyboard-interactive") {
-			err = api.AsError(err).WithHint(hintUnattended)
+			err = fault.AsError(err).WithHint(hintUnattended)
 		}
 	}
 	return nil, err

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // nativeConn is a connection on which we speak SSH ourselves.
@@ -144,7 +145,7 @@ func (c *nativeConn) Dial(ctx context.Context, port int) (api.Duplex, error) {
 		if refusal.Reason != ssh.ConnectionFailed {
 			return nil, ErrNoForwarding
 		}
-		return nil, api.AsError(fmt.Errorf("port %d on %s: %w", port, c.route.Host, syscall.ECONNREFUSED))
+		return nil, fault.AsError(fmt.Errorf("port %d on %s: %w", port, c.route.Host, syscall.ECONNREFUSED))
 	} else if err != nil {
 		return nil, err
 	}

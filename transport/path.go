@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/transport/sshconfig"
 )
 
@@ -52,7 +52,7 @@ func (d *Dialer) plan(ctx context.Context, target Target) (path, error) {
 		return nil, err
 	}
 	if target.Port < 0 || target.Port > 65535 {
-		return nil, api.Errorf(api.CodeSSHConfig, "%d is not a port", target.Port).WithHint("give a port from 1 to 65535")
+		return nil, fault.Errorf(fault.CodeSSHConfig, "%d is not a port", target.Port).WithHint("give a port from 1 to 65535")
 	}
 	if d.resolver.Environ.SSH() == "" {
 		d.warnNoSSH.Do(func() {
@@ -60,7 +60,7 @@ func (d *Dialer) plan(ctx context.Context, target Target) (path, error) {
 		})
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, d.timing.Connect,
-		api.Errorf(api.CodeSSHConfig, "ssh did not resolve %s within %v", query.Host, d.timing.Connect).
+		fault.Errorf(fault.CodeSSHConfig, "ssh did not resolve %s within %v", query.Host, d.timing.Connect).
 			WithHint("look for a Match exec command that hangs"))
 	defer cancel()
 
@@ -68,7 +68,7 @@ func (d *Dialer) plan(ctx context.Context, target Target) (path, error) {
 	var hosts path
 	for pending := []sshconfig.Query{query.With(target.Port, target.IdentityFile)}; len(pending) > 0; {
 		if len(hosts) > maxHops {
-			return nil, api.Errorf(api.CodeSSHConfig, "the way to %s has over %d jump hosts", query.Host, maxHops).
+			return nil, fault.Errorf(fault.CodeSSHConfig, "the way to %s has over %d jump hosts", query.Host, maxHops).
 				WithHint("a ProxyJump probably applies to the jump host itself; give that host ProxyJump none")
 		}
 		host, err := d.resolver.Resolve(ctx, pending[len(pending)-1])

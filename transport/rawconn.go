@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/transport/sshconfig"
 )
 
@@ -49,7 +49,7 @@ func (l *login) openCarrier(ctx context.Context, via *nativeConn) (*rawConn, err
 	if l.host.BindAddress != "" {
 		local, err := net.DefaultResolver.LookupIPAddr(ctx, l.host.BindAddress)
 		if err != nil {
-			return nil, api.Errorf(api.CodeSSHConfig, "BindAddress %s: %s", l.host.BindAddress, rootCause(err)).WithHint("give an address of this machine")
+			return nil, fault.Errorf(fault.CodeSSHConfig, "BindAddress %s: %s", l.host.BindAddress, rootCause(err)).WithHint("give an address of this machine")
 		}
 		dialer.LocalAddr = &net.TCPAddr{IP: local[0].IP, Zone: local[0].Zone}
 	}
@@ -61,7 +61,7 @@ func (l *login) openCarrier(ctx context.Context, via *nativeConn) (*rawConn, err
 }
 
 func jumpProhibited(jump, target Endpoint) error {
-	return api.Errorf(api.CodeSSHUnavailable, "the jump host %s does not allow forwarding to %s", jump.login(), target.address()).
+	return fault.Errorf(fault.CodeSSHUnavailable, "the jump host %s does not allow forwarding to %s", jump.login(), target.address()).
 		WithHint("look at AllowTcpForwarding and PermitOpen in its sshd_config")
 }
 
@@ -84,9 +84,9 @@ func (l *login) startProxy(ctx context.Context) (*rawConn, error) {
 // does not quote the command, which may hold a token.
 func proxyFailure(host *sshconfig.Host, said string) error {
 	if refusal := recogniseRefusal(host, said); refusal != nil {
-		return api.Wrap(refusal, "the ProxyCommand of %s", host.Query.Host)
+		return fault.Wrap(refusal, "the ProxyCommand of %s", host.Query.Host)
 	}
-	return api.Errorf(api.CodeSSHUnavailable, "the ProxyCommand of %s failed: %s", host.Query.Host, Excerpt(said)).
+	return fault.Errorf(fault.CodeSSHUnavailable, "the ProxyCommand of %s failed: %s", host.Query.Host, Excerpt(said)).
 		WithHint("run `ssh %s` to see whether it needs a login of its own first", host.Query.Host)
 }
 

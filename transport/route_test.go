@@ -12,7 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/testenv/need"
 	"alicectl/testenv/shape"
 	"alicectl/testenv/sshd"
@@ -74,10 +74,10 @@ func TestBadConfiguration(t *testing.T) {
 	overSSH(t, func(t *testing.T, kind string) {
 		need.Program(t, "ssh")
 		s := newSeat(t, kind, "Host box\nNonsense yes\n")
-		wantError(t, s.failure(t, nil), api.CodeSSHConfig, s.configFile, "line 2")
-		wantError(t, newSeat(t, kind, "Host *\nProxyJump box\n").failure(t, nil), api.CodeSSHConfig, "ump")
-		wantError(t, newSeat(t, kind, "Host box\nProxyJump b\nHost b\nProxyJump box\n").failure(t, nil), api.CodeSSHConfig, "jump hosts")
-		wantError(t, newSeat(t, kind, "", withEnv("ALICECTL_SSH=putty")).failure(t, nil), api.CodeSSHConfig, "putty")
+		wantError(t, s.failure(t, nil), fault.CodeSSHConfig, s.configFile, "line 2")
+		wantError(t, newSeat(t, kind, "Host *\nProxyJump box\n").failure(t, nil), fault.CodeSSHConfig, "ump")
+		wantError(t, newSeat(t, kind, "Host box\nProxyJump b\nHost b\nProxyJump box\n").failure(t, nil), fault.CodeSSHConfig, "jump hosts")
+		wantError(t, newSeat(t, kind, "", withEnv("ALICECTL_SSH=putty")).failure(t, nil), fault.CodeSSHConfig, "putty")
 	})
 }
 
@@ -90,7 +90,7 @@ func TestWithoutSSHTheFileIsReadWithAWarning(t *testing.T) {
 	if got := s.heard(); strings.Count(got, "no ssh on the PATH") != 1 {
 		t.Errorf("the notices are %q", got)
 	}
-	wantError(t, newSeat(t, withoutSSH, box.HostBlock("box"), withEnv("ALICECTL_SSH=system")).failure(t, nil), api.CodeSSHConfig, "needs OpenSSH")
+	wantError(t, newSeat(t, withoutSSH, box.HostBlock("box"), withEnv("ALICECTL_SSH=system")).failure(t, nil), fault.CodeSSHConfig, "needs OpenSSH")
 }
 
 func TestJumpChain(t *testing.T) {
@@ -114,14 +114,14 @@ func TestFailuresAtAJumpHost(t *testing.T) {
 	overSSH(t, func(t *testing.T, kind string) {
 		jump, closed, box := sshd.Start(t, sshd.Options{}), sshd.Start(t, sshd.Options{NoForwarding: true}), sshd.Start(t, sshd.Options{})
 		behind := box.HostBlock("box", "ProxyJump jump")
-		wantError(t, newSeat(t, kind, closed.HostBlock("jump")+behind).failure(t, nil), api.CodeSSHUnavailable, "does not allow forwarding")
-		wantError(t, newSeat(t, kind, jump.HostBlock("jump", "IdentityFile "+newKey(t))+behind).failure(t, nil), api.CodeSSHAuth, "jump host")
-		wantError(t, newSeat(t, kind, jump.HostBlock("jump", "UserKnownHostsFile /dev/null")+behind).failure(t, nil), api.CodeHostKeyUnknown, fmt.Sprint(jump.Port))
+		wantError(t, newSeat(t, kind, closed.HostBlock("jump")+behind).failure(t, nil), fault.CodeSSHUnavailable, "does not allow forwarding")
+		wantError(t, newSeat(t, kind, jump.HostBlock("jump", "IdentityFile "+newKey(t))+behind).failure(t, nil), fault.CodeSSHAuth, "jump host")
+		wantError(t, newSeat(t, kind, jump.HostBlock("jump", "UserKnownHostsFile /dev/null")+behind).failure(t, nil), fault.CodeHostKeyUnknown, fmt.Sprint(jump.Port))
 		wantError(t, newSeat(t, kind, jump.HostBlock("jump")+box.HostBlock("box", "ProxyJump jump", fmt.Sprint("Port ", closedPort(t)))).failure(t, nil),
-			api.CodeSSHUnavailable, "onnection refused")
+			fault.CodeSSHUnavailable, "onnection refused")
 
 		write(t, jump.KnownHostsFile, fmt.Sprintf("[127.0.0.1]:%d %s", jump.Port, read(newKey(t)+".pub")))
-		wantError(t, newSeat(t, kind, jump.HostBlock("jump", "StrictHostKeyChecking no")+behind).failure(t, nil), api.CodeHostKeyChanged, jump.KnownHostsFile+":1")
+		wantError(t, newSeat(t, kind, jump.HostBlock("jump", "StrictHostKeyChecking no")+behind).failure(t, nil), fault.CodeHostKeyChanged, jump.KnownHostsFile+":1")
 		if box.Connections() != 0 {
 			t.Errorf("logged in %d times", box.Connections())
 		}
@@ -157,7 +157,7 @@ func TestDeadMachineDoesNotCostItsBastion(t *testing.T) {
 		jump, box := sshd.Start(t, sshd.Options{}), sshd.Start(t, sshd.Options{})
 		s := newSeat(t, kind, jump.HostBlock("jump")+box.HostBlock("alive", "ProxyJump jump")+
 			box.HostBlock("box", "ProxyJump jump", fmt.Sprint("Port ", closedPort(t))))
-		wantError(t, s.failure(t, nil), api.CodeSSHUnavailable, "onnection refused")
+		wantError(t, s.failure(t, nil), fault.CodeSSHUnavailable, "onnection refused")
 		if s.reach(t, "alive", nil); jump.Connections() != 1 {
 			t.Errorf("%d logins at the bastion", jump.Connections())
 		}
@@ -187,13 +187,13 @@ func TestProxyCommand(t *testing.T) {
 		need.Program(t, "ssh")
 		jump, box := sshd.Start(t, sshd.Options{Password: "hunter2"}), sshd.Start(t, sshd.Options{})
 		s := newSeat(t, kind, box.HostBlock("box", "ProxyCommand ssh -F "+jump.ConfigFile+" -W %h:%p box"))
-		wantError(t, s.failure(t, nil), api.CodeSSHAuth, "password")
+		wantError(t, s.failure(t, nil), fault.CodeSSHAuth, "password")
 		ada := says("hunter2")
 		s.reach(t, "box", ada)
 		ada.wantAsked(t, "password")
 
 		err := newSeat(t, kind, box.HostBlock("box", "ProxyCommand sh -c 'echo the tunnel is down >&2' token-1234")).failure(t, nil)
-		if wantError(t, err, api.CodeSSHUnavailable, "ProxyCommand", "the tunnel is down"); strings.Contains(err.Error(), "token-1234") {
+		if wantError(t, err, fault.CodeSSHUnavailable, "ProxyCommand", "the tunnel is down"); strings.Contains(err.Error(), "token-1234") {
 			t.Errorf("%q quotes the command", err)
 		}
 	})
@@ -220,7 +220,7 @@ func TestDestinationsAreNeverCode(t *testing.T) {
 	s := newSeat(t, transport.Native, "Host *\nProxyCommand echo %h %r\n", withEnv("WITNESS="+witness))
 	for _, destination := range []string{"", "-oProxyCommand=x", "$(>$WITNESS)", "`>$WITNESS`@box", "box;x", "two words", "@box", "ssh://box:0"} {
 		_, err := s.visit(t.Context(), destination, nil)
-		wantError(t, err, api.CodeSSHConfig, "is not an SSH destination")
+		wantError(t, err, fault.CodeSSHConfig, "is not an SSH destination")
 	}
 	if _, err := os.Stat(witness); err == nil {
 		t.Error("a destination was run")

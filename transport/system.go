@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/transport/sshconfig"
 )
 
@@ -91,7 +92,7 @@ func (c *systemConn) client(ctx context.Context, flags []string, command string)
 	environ := c.dialer.resolver.Environ
 	process, err := spawn(environ.With("SSH_ASKPASS_REQUIRE=never"), c.judge, environ.SSH(), slices.Concat(flags, c.dialer.sshArgs(c.host), []string{command})...)
 	if err != nil {
-		return nil, api.Wrap(err, "running ssh")
+		return nil, fault.Wrap(err, "running ssh")
 	}
 	c.crew.run(func() {
 		select {

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/testenv/need"
 	"alicectl/testenv/shape"
 	"alicectl/testenv/sshd"
@@ -36,7 +36,7 @@ func TestSystemIsChosenForAlgorithmsThatWeLack(t *testing.T) {
 	box := sshd.Start(t, sshd.Options{Config: []string{"KexAlgorithms " + kex}})
 	wantSystem(t, box.HostBlock("box", "KexAlgorithms curve25519-sha256,sntrup761x25519-sha512@openssh.com"), nil, "the server's key exchange")
 	wantSystem(t, box.HostBlock("box", "KexAlgorithms sntrup761x25519-sha512@openssh.com"), nil, "configured")
-	wantError(t, newSeat(t, withoutSSH, box.HostBlock("box")).failure(t, nil), api.CodeSSHUnavailable, "sntrup761", "needs OpenSSH")
+	wantError(t, newSeat(t, withoutSSH, box.HostBlock("box")).failure(t, nil), fault.CodeSSHUnavailable, "sntrup761", "needs OpenSSH")
 }
 
 func TestSystemIsChosenForKeysThatWeCannotRead(t *testing.T) {
@@ -71,7 +71,7 @@ func TestSystemIsChosenForASettingThatOnlyItCarriesOut(t *testing.T) {
 	box := sshd.Start(t, sshd.Options{})
 	wantSystem(t, box.HostBlock("box", "UserKnownHostsFile /dev/null", "KnownHostsCommand /bin/cat "+box.KnownHostsFile), nil, "KnownHostsCommand")
 	revoked := newSeat(t, transport.Native, box.HostBlock("box", "RevokedHostKeys "+box.HostKeyFile+".pub"))
-	wantError(t, revoked.failure(t, nil), api.CodeHostKeyChanged, "revoked by "+box.HostKeyFile+".pub")
+	wantError(t, revoked.failure(t, nil), fault.CodeHostKeyChanged, "revoked by "+box.HostKeyFile+".pub")
 }
 
 // With no hardware and no Kerberos at hand, the error where there is no ssh shows what would be handed to it.
@@ -82,8 +82,8 @@ func TestHardwareKeysAndGSSAPIAreLeftToOpenSSH(t *testing.T) {
 	must(t, err)
 	write(t, hardware, "a handle that only the device understands")
 	write(t, hardware+".pub", string(ssh.MarshalAuthorizedKey(public)))
-	wantError(t, newSeat(t, withoutSSH, box.HostBlock("box", "IdentityFile "+hardware)).failure(t, nil), api.CodeSSHAuth, "the hardware key "+hardware)
-	wantError(t, newSeat(t, withoutSSH, box.HostBlock("box", "IdentityFile "+newKey(t), "GSSAPIAuthentication yes")).failure(t, nil), api.CodeSSHAuth, "gssapi-with-mic needs OpenSSH")
+	wantError(t, newSeat(t, withoutSSH, box.HostBlock("box", "IdentityFile "+hardware)).failure(t, nil), fault.CodeSSHAuth, "the hardware key "+hardware)
+	wantError(t, newSeat(t, withoutSSH, box.HostBlock("box", "IdentityFile "+newKey(t), "GSSAPIAuthentication yes")).failure(t, nil), fault.CodeSSHAuth, "gssapi-with-mic needs OpenSSH")
 	// Many systems turn GSSAPI on for all hosts, which must not cost the native transport.
 	newSeat(t, transport.Native, box.HostBlock("box", "GSSAPIAuthentication yes")).reach(t, "box", nil)
 }
@@ -102,7 +102,7 @@ func TestTheUsersMasterOfAJumpHostIsUsed(t *testing.T) {
 	s := newSeat(t, transport.Native, jump.HostBlock("jump", "ControlPath "+socket)+box.HostBlock("alive", "ProxyJump jump")+
 		box.HostBlock("box", "ProxyJump jump", fmt.Sprint("Port ", closedPort(t))))
 	startUsersMaster(t, s, "jump", socket)
-	wantError(t, s.failure(t, nil), api.CodeSSHUnavailable, "cannot be reached")
+	wantError(t, s.failure(t, nil), fault.CodeSSHUnavailable, "cannot be reached")
 	if _, err := s.visit(t.Context(), "alive", nil); err != nil || jump.Connections() != 1 {
 		t.Errorf("%d logins at the jump host, and %v", jump.Connections(), err)
 	}
@@ -127,7 +127,7 @@ func TestUploadThroughTheUsersMaster(t *testing.T) {
 				options.Timing.Silence, options.Timing.Stall = 2*time.Second, time.Hour
 			}).open(t)
 			err := conn.Upload(t.Context(), path, io.NewSectionReader(freezingContent{proxy}, 0, 8<<20))
-			wantError(t, err, api.CodeLinkLost, "no answer for 2s")
+			wantError(t, err, fault.CodeLinkLost, "no answer for 2s")
 		})
 	}
 }

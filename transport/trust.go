@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/transport/hostkey"
 	"alicectl/transport/sshconfig"
 )
@@ -23,11 +23,11 @@ func (l *login) judgeHostKey(ctx context.Context, known *hostkey.Known, key ssh.
 	switch {
 	case l.host.HostKeys.TrustLoopback && l.isLoopback():
 		err = nil
-	case api.CodeOf(err) != api.CodeHostKeyUnknown:
+	case fault.CodeOf(err) != fault.CodeHostKeyUnknown:
 	case l.host.HostKeys.Checking == sshconfig.CheckStrict:
-		err = api.AsError(err).WithHint("StrictHostKeyChecking is yes, so add the key to known_hosts once you have checked its fingerprint")
+		err = fault.AsError(err).WithHint("StrictHostKeyChecking is yes, so add the key to known_hosts once you have checked its fingerprint")
 	case len(l.host.HostKeys.UserFiles) == 0:
-		err = api.AsError(err).WithHint("UserKnownHostsFile is none, which rules out new keys; name a file there, or add the key to GlobalKnownHostsFile")
+		err = fault.AsError(err).WithHint("UserKnownHostsFile is none, which rules out new keys; name a file there, or add the key to GlobalKnownHostsFile")
 	case l.host.HostKeys.Checking == sshconfig.CheckAcceptNew:
 		err = l.admit(key, func(string) (bool, error) { return true, nil })
 	default:
@@ -60,11 +60,11 @@ func (l *login) admit(key ssh.PublicKey, agree func(name string) (bool, error)) 
 		return err
 	}
 	verdict := known.Check(key)
-	if api.CodeOf(verdict) != api.CodeHostKeyUnknown {
+	if fault.CodeOf(verdict) != fault.CodeHostKeyUnknown {
 		return verdict
 	}
 	if agreed, err := agree(known.Name); err != nil {
-		return api.AsError(err)
+		return fault.AsError(err)
 	} else if !agreed {
 		return verdict
 	}

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/testenv/need"
 	"alicectl/testenv/sshd"
 	"alicectl/transport"
@@ -45,8 +45,8 @@ func TestUnknownHostKeyIsAskedAboutOnceAndRecorded(t *testing.T) {
 		must(t, os.Remove(box.KnownHostsFile))
 		s := newSeat(t, kind, box.HostBlock("box"))
 
-		wantError(t, s.failure(t, nil), api.CodeHostKeyUnknown, fingerprint)
-		wantError(t, s.failure(t, says("no")), api.CodeHostKeyUnknown, fingerprint)
+		wantError(t, s.failure(t, nil), fault.CodeHostKeyUnknown, fingerprint)
+		wantError(t, s.failure(t, says("no")), fault.CodeHostKeyUnknown, fingerprint)
 		if got := read(box.KnownHostsFile); got != "" || box.Connections() != 0 {
 			t.Fatalf("after refusing: %d logins, and known_hosts has %q", box.Connections(), got)
 		}
@@ -66,8 +66,8 @@ func TestStrictHostKeyChecking(t *testing.T) {
 		box := sshd.Start(t, sshd.Options{})
 		write(t, box.KnownHostsFile, "")
 		ada := says()
-		wantError(t, newSeat(t, kind, box.HostBlock("box", "StrictHostKeyChecking yes")).failure(t, ada), api.CodeHostKeyUnknown)
-		wantError(t, newSeat(t, kind, box.HostBlock("box", "BatchMode yes")).failure(t, ada), api.CodeHostKeyUnknown)
+		wantError(t, newSeat(t, kind, box.HostBlock("box", "StrictHostKeyChecking yes")).failure(t, ada), fault.CodeHostKeyUnknown)
+		wantError(t, newSeat(t, kind, box.HostBlock("box", "BatchMode yes")).failure(t, ada), fault.CodeHostKeyUnknown)
 
 		newSeat(t, kind, box.HostBlock("box", "StrictHostKeyChecking accept-new", "HashKnownHosts yes")).reach(t, "box", ada)
 		if got := read(box.KnownHostsFile); !strings.HasPrefix(got, "|1|") {
@@ -86,10 +86,10 @@ func TestChangedOrRevokedHostKeyIsAHardStop(t *testing.T) {
 			s := newSeat(t, kind, box.HostBlock("box", "StrictHostKeyChecking "+checking))
 
 			write(t, box.KnownHostsFile, fmt.Sprintf("# old\n[127.0.0.1]:%d %s", box.Port, read(newKey(t)+".pub")))
-			wantError(t, s.failure(t, ada), api.CodeHostKeyChanged, box.KnownHostsFile+":2", ssh.FingerprintSHA256(box.HostKey))
+			wantError(t, s.failure(t, ada), fault.CodeHostKeyChanged, box.KnownHostsFile+":2", ssh.FingerprintSHA256(box.HostKey))
 
 			write(t, box.KnownHostsFile, good+"\n@revoked * "+read(box.HostKeyFile+".pub"))
-			wantError(t, s.failure(t, ada), api.CodeHostKeyChanged, "revoked by "+box.KnownHostsFile+":3")
+			wantError(t, s.failure(t, ada), fault.CodeHostKeyChanged, "revoked by "+box.KnownHostsFile+":3")
 		}
 		if ada.wantAsked(t); box.Connections() != 0 {
 			t.Errorf("logged in %d times", box.Connections())
@@ -104,7 +104,7 @@ func TestHostCertificate(t *testing.T) {
 		box := sshd.Start(t, sshd.Options{Config: []string{"HostKey " + hostKey, "HostCertificate " + hostKey + "-cert.pub"}})
 		write(t, box.KnownHostsFile, "@cert-authority *.test "+read(authority+".pub"))
 		newSeat(t, kind, box.HostBlock("box", "HostKeyAlias box.test")).reach(t, "box", nil)
-		wantError(t, newSeat(t, kind, box.HostBlock("box", "HostKeyAlias other.test")).failure(t, nil), api.CodeHostKeyUnknown)
+		wantError(t, newSeat(t, kind, box.HostBlock("box", "HostKeyAlias other.test")).failure(t, nil), fault.CodeHostKeyUnknown)
 	})
 }
 
@@ -120,7 +120,7 @@ func TestChangedKeyIsSeenWhateverTheFilesAreCalled(t *testing.T) {
 	write(t, box.KnownHostsFile, fmt.Sprintf("[127.0.0.1]:%d %s", box.Port, read(newKey(t)+".pub")))
 	for _, relative := range []string{"other", "more/hosts"} {
 		s := newSeat(t, transport.Native, box.HostBlock("box", "StrictHostKeyChecking accept-new", "UserKnownHostsFile "+box.KnownHostsFile+" "+relative))
-		wantError(t, s.failure(t, nil), api.CodeHostKeyChanged, box.KnownHostsFile+":1")
+		wantError(t, s.failure(t, nil), fault.CodeHostKeyChanged, box.KnownHostsFile+":1")
 	}
 }
 
@@ -129,7 +129,7 @@ func TestNoNewKeyIsAcceptedWithoutAFileForIt(t *testing.T) {
 		box := sshd.Start(t, sshd.Options{})
 		for _, checking := range []string{"ask", "accept-new"} {
 			s := newSeat(t, kind, box.HostBlock("box", "UserKnownHostsFile none", "StrictHostKeyChecking "+checking))
-			wantError(t, s.failure(t, says("yes")), api.CodeHostKeyUnknown)
+			wantError(t, s.failure(t, says("yes")), fault.CodeHostKeyUnknown)
 		}
 		newSeat(t, kind, box.HostBlock("box", "UserKnownHostsFile none", "GlobalKnownHostsFile "+box.KnownHostsFile)).reach(t, "box", nil)
 	})

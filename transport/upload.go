@@ -13,7 +13,7 @@ import (
 
 	"github.com/pkg/sftp"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // sessions is what an upload needs of either transport.
@@ -34,10 +34,10 @@ const (
 // fault, cat names the cause, while SFTP says only "failure".
 func upload(ctx context.Context, conn sessions, timing Timing, path string, content *io.SectionReader) error {
 	if !strings.HasPrefix(path, "/") || strings.ContainsAny(path, "\n\x00") {
-		return api.Errorf(api.CodeUsage, "%q is not an absolute path on one line", path)
+		return fault.Errorf(fault.CodeUsage, "%q is not an absolute path on one line", path)
 	}
 	ctx, clock := withDeadline(ctx, timing.Stall, func(limit time.Duration) error {
-		return api.Errorf(api.CodeTimedOut, "the upload made no progress for %v", limit)
+		return fault.Errorf(fault.CodeTimedOut, "the upload made no progress for %v", limit)
 	})
 	defer clock.stop()
 	fromStart := func() io.Reader {

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/yamux"
+
+	"alicectl/agent/api/fault"
 )
 
 // Caller carries one request to an agent and returns its result.
@@ -40,7 +42,7 @@ func Call[Params, Result any](ctx context.Context, caller Caller, method Method[
 		return result, err
 	}
 	if err := json.Unmarshal(raw, &result); err != nil {
-		return result, Errorf(CodeInvalidResponse, "the agent's answer to %s has the wrong shape: %w", method, err)
+		return result, fault.Errorf(fault.CodeInvalidResponse, "the agent's answer to %s has the wrong shape: %w", method, err)
 	}
 	return result, nil
 }
@@ -89,7 +91,7 @@ func (c *Client) KeepAlive(silence time.Duration) {
 			go func() { _, _ = c.session.Ping() }() // the answer counts as any bytes do
 		}
 	}
-	c.pipe.end(Errorf(CodeLinkLost, "the link to the agent was lost: no answer for %v", silence))
+	c.pipe.end(fault.Errorf(fault.CodeLinkLost, "the link to the agent was lost: no answer for %v", silence))
 	c.Close()
 }
 
@@ -152,7 +154,7 @@ func (c *Client) exchange(ctx context.Context, request Request, options CallOpti
 	}
 	go func() {
 		if err := c.converse(ctx, request, options.HangUp, deliver); err != nil {
-			deliver(delivery{frame: frame{Error: AsError(err)}})
+			deliver(delivery{frame: frame{Error: fault.AsError(err)}})
 		}
 	}()
 	for {
@@ -205,16 +207,16 @@ func (c *Client) readFrames(ctx context.Context, stream *Stream, hangUp <-chan s
 		var next frame
 		line, err := readLine(stream.reader, maxLine)
 		if errors.Is(err, errLineTooLong) {
-			return next, Errorf(CodeResponseTooLarge, "the agent's answer is over %d MiB", maxLine>>20)
+			return next, fault.Errorf(fault.CodeResponseTooLarge, "the agent's answer is over %d MiB", maxLine>>20)
 		}
 		if err != nil {
 			return next, c.lost(ctx)
 		}
 		if err := json.Unmarshal(line, &next); err != nil {
-			return next, Errorf(CodeInvalidResponse, "the agent's answer cannot be read: %w", err)
+			return next, fault.Errorf(fault.CodeInvalidResponse, "the agent's answer cannot be read: %w", err)
 		}
 		if next.Error != nil && next.Error.Code == "" {
-			next.Error.Code = CodeFailed
+			next.Error.Code = fault.CodeFailed
 		}
 		if next.Error != nil || next.Result != nil {
 			return next, nil

@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/yamux"
+
+	"alicectl/agent/api/fault"
 )
 
 const markerLine = "ALICECTL-AGENT/1\n"
@@ -85,27 +87,27 @@ func TestClientNamesEachWayOfGoingWrong(t *testing.T) {
 	prints := func(text string) func(net.Conn) { return func(pipe net.Conn) { fmt.Fprint(pipe, text) } }
 	for name, c := range map[string]struct {
 		machine func(net.Conn)
-		want    Code
+		want    fault.Code
 	}{
-		"no agent":         {prints("sh: not found\n"), CodeAgentStart},
-		"half a marker":    {prints("ALICECTL-AGENT/"), CodeLinkLost},
-		"only a marker":    {prints(markerLine), CodeLinkLost},
-		"not the mux":      {prints(markerLine + "this is no frame at all"), CodeLinkLost},
-		"another protocol": {prints("ALICECTL-AGENT/2\n"), CodeIncompatible},
-		"endless noise":    {prints(strings.Repeat("y\n", maxNoise)), CodeInvalidResponse},
-		"no answer":        {answering(""), CodeLinkLost},
-		"a torn answer":    {answering(`{"result":7`), CodeLinkLost},
-		"not JSON":         {answering("seven\n"), CodeInvalidResponse},
-		"the wrong shape":  {answering(`{"result":"seven"}` + "\n"), CodeInvalidResponse},
-		"too long":         {answering(strings.Repeat("7", maxLine+1) + "\n"), CodeResponseTooLarge},
-		"an error":         {answering(`{"error":{"code":"EOWNED"}}` + "\n"), CodeOwned},
-		"a bare error":     {answering(`{"error":{}}` + "\n"), CodeFailed},
+		"no agent":         {prints("sh: not found\n"), fault.CodeAgentStart},
+		"half a marker":    {prints("ALICECTL-AGENT/"), fault.CodeLinkLost},
+		"only a marker":    {prints(markerLine), fault.CodeLinkLost},
+		"not the mux":      {prints(markerLine + "this is no frame at all"), fault.CodeLinkLost},
+		"another protocol": {prints("ALICECTL-AGENT/2\n"), fault.CodeIncompatible},
+		"endless noise":    {prints(strings.Repeat("y\n", maxNoise)), fault.CodeInvalidResponse},
+		"no answer":        {answering(""), fault.CodeLinkLost},
+		"a torn answer":    {answering(`{"result":7`), fault.CodeLinkLost},
+		"not JSON":         {answering("seven\n"), fault.CodeInvalidResponse},
+		"the wrong shape":  {answering(`{"result":"seven"}` + "\n"), fault.CodeInvalidResponse},
+		"too long":         {answering(strings.Repeat("7", maxLine+1) + "\n"), fault.CodeResponseTooLarge},
+		"an error":         {answering(`{"error":{"code":"EOWNED"}}` + "\n"), fault.CodeOwned},
+		"a bare error":     {answering(`{"error":{}}` + "\n"), fault.CodeFailed},
 		"a null result":    {answering(`{"result":null}` + "\n"), ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			if _, err := callNumber(t.Context(), clientOf(t, c.machine), CallOptions{}); CodeOf(err) != c.want {
-				t.Errorf("got %s (%v), want %s", CodeOf(err), err, c.want)
+			if _, err := callNumber(t.Context(), clientOf(t, c.machine), CallOptions{}); fault.CodeOf(err) != c.want {
+				t.Errorf("got %s (%v), want %s", fault.CodeOf(err), err, c.want)
 			}
 		})
 	}
@@ -123,7 +125,7 @@ func TestClientSendsBeforeTheMarkerAndClaimsNothingIfItNeverComes(t *testing.T) 
 		<-received
 		client.Close()
 	}()
-	if _, err := callNumber(t.Context(), client, CallOptions{}); CodeOf(err) != CodeLinkLost {
+	if _, err := callNumber(t.Context(), client, CallOptions{}); fault.CodeOf(err) != fault.CodeLinkLost {
 		t.Errorf("got %v", err)
 	}
 }
@@ -133,7 +135,7 @@ func TestClientObeysItsContextOnAFrozenLink(t *testing.T) {
 	client := clientOf(t, func(net.Conn) { <-t.Context().Done() })
 	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)
 	defer cancel()
-	if _, err := callNumber(ctx, client, CallOptions{}); CodeOf(err) != CodeTimedOut {
+	if _, err := callNumber(ctx, client, CallOptions{}); fault.CodeOf(err) != fault.CodeTimedOut {
 		t.Errorf("got %v", err)
 	}
 }
@@ -143,7 +145,7 @@ func TestClientDoesNotSendACancelledRequest(t *testing.T) {
 	client := clientOf(t, scriptedAgent("", func(_ Request, stream *Stream) { fmt.Fprintf(stream, `{"result":%d}`+"\n", stream.StreamID()) }))
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := callNumber(ctx, client, CallOptions{}); CodeOf(err) != CodeCancelled {
+	if _, err := callNumber(ctx, client, CallOptions{}); fault.CodeOf(err) != fault.CodeCancelled {
 		t.Errorf("got %v", err)
 	}
 	if id, err := callNumber(t.Context(), client, CallOptions{}); id != 1 {
@@ -159,7 +161,7 @@ func TestAbandonedCallDoesNotBlockAnAgentThatGoesOn(t *testing.T) {
 		finished <- err
 	}))
 	ctx, cancel := context.WithCancel(t.Context())
-	if _, err := callNumber(ctx, client, CallOptions{Watch: func(Event) { cancel() }}); CodeOf(err) != CodeCancelled {
+	if _, err := callNumber(ctx, client, CallOptions{Watch: func(Event) { cancel() }}); fault.CodeOf(err) != fault.CodeCancelled {
 		t.Errorf("got %v", err)
 	}
 	if err := <-finished; err != nil {
@@ -174,7 +176,7 @@ func TestClosingAClientAmidCalls(t *testing.T) {
 	for range 50 {
 		callers.Go(func() {
 			got, err := callNumber(t.Context(), client, CallOptions{Watch: func(Event) { client.Close() }})
-			if got != 7 && CodeOf(err) != CodeLinkLost {
+			if got != 7 && fault.CodeOf(err) != fault.CodeLinkLost {
 				t.Errorf("got %d, %v", got, err)
 			}
 		})
@@ -195,7 +197,7 @@ func TestStreamTellsItsEndFromALostLinkAndFromClose(t *testing.T) {
 	}{
 		{(*Stream).CloseWrite, func(err error) bool { return errors.Is(err, io.EOF) }},
 		{(*Stream).Close, func(err error) bool { return errors.Is(err, net.ErrClosed) }},
-		{func(*Stream) error { return client.Close() }, func(err error) bool { return CodeOf(err) == CodeLinkLost }},
+		{func(*Stream) error { return client.Close() }, func(err error) bool { return fault.CodeOf(err) == fault.CodeLinkLost }},
 	} {
 		stream, err := client.Open(t.Context(), Request{})
 		if err != nil {
@@ -241,7 +243,7 @@ func TestKeepAliveEndsOnlyASilentLink(t *testing.T) {
 	case <-time.After(limit + limit/5):
 	}
 	close(silence)
-	if _, err := callNumber(t.Context(), client, CallOptions{}); CodeOf(err) != CodeLinkLost || !strings.Contains(err.Error(), "no answer for 1s") {
+	if _, err := callNumber(t.Context(), client, CallOptions{}); fault.CodeOf(err) != fault.CodeLinkLost || !strings.Contains(err.Error(), "no answer for 1s") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -1,5 +1,5 @@
-// Package api is the agent protocol: the typed requests, results, events and
-// errors that pass between the origin and an agent, and the wire that carries
+// Package api is the agent protocol: the typed requests, results and
+// events that pass between the origin and an agent, and the wire that carries
 // them.
 //
 // The wire needs only a byte pipe. The agent writes a marker line, and from

@@ -3,6 +3,8 @@ package api
 import (
 	"fmt"
 	"time"
+
+	"alicectl/agent/api/fault"
 )
 
 // MethodDoctor examines a project and changes nothing.
@@ -39,7 +41,7 @@ type Check struct {
 	Status  Verdict `json:"status"`
 	Summary string  `json:"summary"`
 	Detail  string  `json:"detail,omitempty"`
-	Advice
+	fault.Advice
 }
 
 // Check is a finding with this verdict.
@@ -49,7 +51,7 @@ func (v Verdict) Check(id, format string, args ...any) Check {
 
 // Because is a finding that an error describes, with that error's advice.
 func (v Verdict) Because(id string, err error) Check {
-	failure := AsError(err)
+	failure := fault.AsError(err)
 	return Check{ID: id, Status: v, Summary: failure.Message, Advice: failure.Advice}
 }
 
@@ -60,7 +62,7 @@ func (c Check) WithDetail(detail string) Check {
 }
 
 // WithAdvice adds what to do.
-func (c Check) WithAdvice(hint string, next ...Action) Check {
-	c.Advice = Advice{Hint: hint, Next: next}
+func (c Check) WithAdvice(hint string, next ...fault.Action) Check {
+	c.Advice = fault.Advice{Hint: hint, Next: next}
 	return c
 }

@@ -1,12 +1,16 @@
 package api
 
-import "fmt"
+import (
+	"fmt"
+
+	"alicectl/agent/api/fault"
+)
 
 // Event is something that happened while a request was being served.
 type Event struct {
 	Kind EventKind `json:"kind"`
 	Text string    `json:"text,omitempty"`
-	Advice
+	fault.Advice
 	Ready *Started  `json:"ready,omitempty"`
 	Log   *LogBatch `json:"log,omitempty"`
 
@@ -46,7 +50,7 @@ func (w Watcher) Stage(format string, args ...any) {
 }
 
 // Notice reports something that the user should hear.
-func (w Watcher) Notice(advice Advice, format string, args ...any) {
+func (w Watcher) Notice(advice fault.Advice, format string, args ...any) {
 	w.Send(Event{Kind: EventNotice, Text: fmt.Sprintf(format, args...), Advice: advice})
 }
 

@@ -1,6 +1,10 @@
 package api
 
-import "encoding/json"
+import (
+	"encoding/json"
+
+	"alicectl/agent/api/fault"
+)
 
 // Methods that reach the gateway of a running project's CLIs. An invocation may
 // be a trade, so it is sent once, and neither it nor its output is journaled.
@@ -11,8 +15,8 @@ const (
 
 // Codes of exec.
 const (
-	CodeNoEndpoint Code = "ENOENDPOINT" // nothing was sent
-	CodeGateway    Code = "EGATEWAY"    // it refused, or the command failed
+	CodeNoEndpoint fault.Code = "ENOENDPOINT" // nothing was sent
+	CodeGateway    fault.Code = "EGATEWAY"    // it refused, or the command failed
 )
 
 // Limits of one invocation. With them, a request and a result each fit in a line of the wire.
@@ -80,7 +84,7 @@ type Invoked struct {
 }
 
 // ErrUnanswered is the failure of an invocation that was sent, or may have been, and had no answer.
-func ErrUnanswered(cause error) *Error {
-	return Errorf(CodeOutcomeUnknown, "the command may or may not have run: %w", cause).
+func ErrUnanswered(cause error) *fault.Error {
+	return fault.Errorf(fault.CodeOutcomeUnknown, "the command may or may not have run: %w", cause).
 		WithHint("it is not sent again, since it may be a trade; look at what it would have changed before you repeat it")
 }

@@ -8,6 +8,8 @@ import (
 	"testing"
 	"unicode"
 	"unicode/utf8"
+
+	"alicectl/agent/api/fault"
 )
 
 // lane is a connection in memory that gives back what was written to it.
@@ -46,7 +48,7 @@ func FuzzFraming(f *testing.F) {
 			t.Fatalf("over %d lanes, %q became %q, %v", len(lanes), payload, got, err)
 		}
 		_, _ = io.WriteString(lanes[striped.reading], payload)
-		if got, err := io.ReadAll(striped); len(got) > max(len(payload)-stripeHead, 0) || err != nil && CodeOf(err) != CodeTransferCut && CodeOf(err) != CodeTransferStream {
+		if got, err := io.ReadAll(striped); len(got) > max(len(payload)-stripeHead, 0) || err != nil && fault.CodeOf(err) != CodeTransferCut && fault.CodeOf(err) != CodeTransferStream {
 			t.Fatalf("the lane %q gave %q, %v", payload, got, err)
 		}
 	})
@@ -70,8 +72,8 @@ func FuzzAnswer(f *testing.F) {
 		acts := func(r rune) bool {
 			return r != '\t' && unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 		}
-		if CodeOf(err) == "" || !utf8.ValidString(shown) || strings.ContainsFunc(shown, acts) {
-			t.Fatalf("%q gave %q: %q", answer, CodeOf(err), shown)
+		if fault.CodeOf(err) == "" || !utf8.ValidString(shown) || strings.ContainsFunc(shown, acts) {
+			t.Fatalf("%q gave %q: %q", answer, fault.CodeOf(err), shown)
 		}
 	})
 }

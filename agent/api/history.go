@@ -3,6 +3,8 @@ package api
 import (
 	"strings"
 	"time"
+
+	"alicectl/agent/api/fault"
 )
 
 // MethodHistory lists the changes made on a machine, oldest first.
@@ -44,8 +46,8 @@ type HistoryEntry struct {
 	FinishedAt time.Time  `json:"finishedAt,omitzero"`
 	State      EntryState `json:"state"`
 	// Outcome is a word or two about a change that is done.
-	Outcome string `json:"outcome,omitempty"`
-	Error   *Error `json:"error,omitempty"`
+	Outcome string       `json:"outcome,omitempty"`
+	Error   *fault.Error `json:"error,omitempty"`
 }
 
 // Subject is what a change did and to what, in words that hold no value of a setting.
@@ -59,7 +61,7 @@ type Subject struct {
 func CheckOperationID(id string) error {
 	const alphabet = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._:/-"
 	if id == "" || len(id) > 200 || strings.Trim(id, alphabet) != "" {
-		return Errorf(CodeUsage, "an operation id is 1 to 200 letters, digits and . _ : / -")
+		return fault.Errorf(fault.CodeUsage, "an operation id is 1 to 200 letters, digits and . _ : / -")
 	}
 	return nil
 }

@@ -1,18 +1,22 @@
 package api
 
-import "encoding/json"
+import (
+	"encoding/json"
+
+	"alicectl/agent/api/fault"
+)
 
 // Codes of a home's files.
 const (
-	CodeHomeFile Code = "EHOMEFILE" // it is not what its name says
-	CodeTooLarge Code = "ETOOLARGE"
-	CodeInvalid  Code = "EINVALID" // a value that was asked for is not allowed
-	CodeNotFound Code = "ENOTFOUND"
-	CodeConflict Code = "ECONFLICT"
-	CodeReadOnly Code = "EREADONLY"
-	CodeSealed   Code = "ESEALED" // the home's key does not open it
-	CodeAIVault  Code = "EAIVAULT"
-	CodeGit      Code = "EGIT"
+	CodeHomeFile fault.Code = "EHOMEFILE" // it is not what its name says
+	CodeTooLarge fault.Code = "ETOOLARGE"
+	CodeInvalid  fault.Code = "EINVALID" // a value that was asked for is not allowed
+	CodeNotFound fault.Code = "ENOTFOUND"
+	CodeConflict fault.Code = "ECONFLICT"
+	CodeReadOnly fault.Code = "EREADONLY"
+	CodeSealed   fault.Code = "ESEALED" // the home's key does not open it
+	CodeAIVault  fault.Code = "EAIVAULT"
+	CodeGit      fault.Code = "EGIT"
 )
 
 // Methods about a project's AI vault. Secrets are in the result of the first

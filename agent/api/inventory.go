@@ -1,6 +1,10 @@
 package api
 
-import "time"
+import (
+	"time"
+
+	"alicectl/agent/api/fault"
+)
 
 // MethodInventory describes a machine and all its projects in one answer.
 const MethodInventory Method[InventoryParams, Inventory] = "machine.inventory"
@@ -21,6 +25,6 @@ type ProjectStatus struct {
 	Project Project `json:"project"`
 	// StatusResult is the zero value if Error is set.
 	StatusResult
-	Retired bool   `json:"retired"`
-	Error   *Error `json:"error,omitempty"`
+	Retired bool         `json:"retired"`
+	Error   *fault.Error `json:"error,omitempty"`
 }

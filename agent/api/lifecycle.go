@@ -1,6 +1,10 @@
 package api
 
-import "time"
+import (
+	"time"
+
+	"alicectl/agent/api/fault"
+)
 
 // Methods about a project's Runtime.
 const (
@@ -30,12 +34,12 @@ type StatusParams struct {
 
 // StatusResult is a status with what might be done about it.
 type StatusResult struct {
-	Status Status `json:"status"`
-	Advice Advice `json:"advice,omitzero"`
+	Status Status       `json:"status"`
+	Advice fault.Advice `json:"advice,omitzero"`
 	// Service is nil unless one of ours is installed.
 	Service *Supervision `json:"service,omitempty"`
 	// Fault is why the Runtime is unsafe to trade with, whatever its class.
-	Fault *Error `json:"fault,omitempty"`
+	Fault *fault.Error `json:"fault,omitempty"`
 }
 
 // StartParams asks for a project's Runtime to be started.
@@ -76,9 +80,9 @@ type Started struct {
 
 // DryRun is what a start would do, in words, or why it would fail.
 type DryRun struct {
-	Status  Status   `json:"status"`
-	Actions []string `json:"actions"`
-	Blocker *Error   `json:"blocker,omitempty"`
+	Status  Status       `json:"status"`
+	Actions []string     `json:"actions"`
+	Blocker *fault.Error `json:"blocker,omitempty"`
 }
 
 // StopParams asks for a project's Runtime to be stopped.

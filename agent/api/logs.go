@@ -3,6 +3,8 @@ package api
 import (
 	"regexp"
 	"slices"
+
+	"alicectl/agent/api/fault"
 )
 
 // Methods about a Runtime's log. A follower receives each LogBatch as an event.
@@ -56,13 +58,13 @@ type LogQuery struct {
 // Check refuses a query that no agent would accept.
 func (q LogQuery) Check() error {
 	if q.Lines < 0 || q.Lines > MaxLogLines {
-		return Errorf(CodeUsage, "--lines must be from 1 to %d, not %d", MaxLogLines, q.Lines)
+		return fault.Errorf(fault.CodeUsage, "--lines must be from 1 to %d, not %d", MaxLogLines, q.Lines)
 	}
 	if q.Level != "" && q.Level.rank() < 0 {
-		return Errorf(CodeUsage, "--level must be debug, info, warn or error, not %q", q.Level)
+		return fault.Errorf(fault.CodeUsage, "--level must be debug, info, warn or error, not %q", q.Level)
 	}
 	if _, err := regexp.Compile(q.Grep); err != nil {
-		return Errorf(CodeUsage, "--grep: %w", err).
+		return fault.Errorf(fault.CodeUsage, "--grep: %w", err).
 			WithHint(`the syntax is RE2; write \Q before text to be taken literally`)
 	}
 	return nil

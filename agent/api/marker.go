@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"sync"
 	"sync/atomic"
+
+	"alicectl/agent/api/fault"
 )
 
 // markedPipe hides what a machine prints up to and including the marker.
@@ -21,7 +23,7 @@ type markedPipe struct {
 	failure error
 
 	heard atomic.Bool // set by every read
-	cause atomic.Pointer[Error]
+	cause atomic.Pointer[fault.Error]
 }
 
 func (p *markedPipe) Read(data []byte) (int, error) {
@@ -52,7 +54,7 @@ func (p *markedPipe) Write(data []byte) (int, error) {
 
 // end keeps the first reason that the pipe has for the loss of the link.
 func (p *markedPipe) end(err error) {
-	if known, ok := errors.AsType[*Error](err); ok && known.Code == CodeLinkLost {
+	if known, ok := errors.AsType[*fault.Error](err); ok && known.Code == fault.CodeLinkLost {
 		p.cause.CompareAndSwap(nil, known)
 	}
 }
@@ -71,22 +73,22 @@ func (p *markedPipe) skipNoise() error {
 		line, err := readLine(p.reader, maxNoise-p.noise.Len())
 		before, version, found := bytes.Cut(line, []byte(marker))
 		p.noise.Write(before)
-		known, explained := errors.AsType[*Error](err)
+		known, explained := errors.AsType[*fault.Error](err)
 		switch {
 		case errors.Is(err, errLineTooLong):
-			return Errorf(CodeInvalidResponse, "the machine printed over %d KiB and no agent answered", maxNoise>>10).
+			return fault.Errorf(fault.CodeInvalidResponse, "the machine printed over %d KiB and no agent answered", maxNoise>>10).
 				WithHint("keep the shell's start-up files quiet when it is not interactive")
 		case explained:
 			return known
 		case errors.Is(err, io.EOF) && !found:
-			return Errorf(CodeAgentStart, "the agent did not start")
+			return fault.Errorf(fault.CodeAgentStart, "the agent did not start")
 		case err != nil:
 			return errLinkLost()
 		case !found:
 		case string(version) == strconv.Itoa(Version)+"\n":
 			return nil
 		default:
-			return Errorf(CodeIncompatible, "the agent speaks protocol %.20q, not %d", bytes.TrimSpace(version), Version)
+			return fault.Errorf(fault.CodeIncompatible, "the agent speaks protocol %.20q, not %d", bytes.TrimSpace(version), Version)
 		}
 	}
 }

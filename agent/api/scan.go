@@ -1,6 +1,10 @@
 package api
 
-import "encoding/json"
+import (
+	"encoding/json"
+
+	"alicectl/agent/api/fault"
+)
 
 // Contents describe what is taken from a home. They head a transfer's stream and a backup.
 type Contents struct {
@@ -57,9 +61,9 @@ type HomeScan struct {
 	ScheduledIssues []ScheduledIssue  `json:"scheduledIssues"`
 	Credentials     CredentialSummary `json:"credentials"`
 	// Notes are what the user should hear, such as of state outside the home.
-	Notes    []string `json:"notes"`
-	Blockers []*Error `json:"blockers"`
-	Retired  bool     `json:"retired"`
+	Notes    []string       `json:"notes"`
+	Blockers []*fault.Error `json:"blockers"`
+	Retired  bool           `json:"retired"`
 	// RetiredBy is the transfer that retired the project, if that may be unfinished.
 	RetiredBy string `json:"retiredBy,omitempty"`
 	// Running says that a Runtime is active which could be stopped. Any other is among the Blockers.
@@ -69,12 +73,12 @@ type HomeScan struct {
 }
 
 // SecondCopy is the blocker of a transfer that would copy broker accounts which have moved elsewhere already, or nil.
-func (s HomeScan) SecondCopy(transferID string) *Error {
+func (s HomeScan) SecondCopy(transferID string) *fault.Error {
 	if !s.Retired || s.Credentials.Broker.Count == 0 || s.RetiredBy == transferID {
 		return nil
 	}
-	return Errorf(CodeRetired, "project %s is retired, so a copy of it may be trading on its broker accounts already", s.Source.Key).
-		WithHint("move that copy instead, or give --without-credentials").Try(OnProject("config", "unset", "retired"))
+	return fault.Errorf(fault.CodeRetired, "project %s is retired, so a copy of it may be trading on its broker accounts already", s.Source.Key).
+		WithHint("move that copy instead, or give --without-credentials").Try(fault.OnProject("config", "unset", "retired"))
 }
 
 // EntryKind is what an Entry is.
@@ -148,11 +152,11 @@ type VendorCount struct {
 }
 
 // Blocked is the error of a plan with these blockers, or nil if there are none.
-func Blocked(blockers []*Error) error {
+func Blocked(blockers []*fault.Error) error {
 	if len(blockers) == 0 {
 		return nil
 	}
-	failure := Errorf(CodeTransferBlocked, "%s (%s)", blockers[0].Message, blockers[0].Code)
+	failure := fault.Errorf(CodeTransferBlocked, "%s (%s)", blockers[0].Message, blockers[0].Code)
 	failure.Advice = blockers[0].Advice
 	for _, other := range blockers[1:] {
 		failure.Message += "; " + other.Message + " (" + string(other.Code) + ")"

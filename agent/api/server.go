@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/yamux"
+
+	"alicectl/agent/api/fault"
 )
 
 // requestTimeout bounds the wait for a stream's one request line.
@@ -46,7 +48,7 @@ func (x *exchange) watch(event Event) { x.send(frame{Event: &event}) }
 
 func (x *exchange) finish(result json.RawMessage, err error) {
 	if err != nil {
-		x.send(frame{Error: AsError(err)})
+		x.send(frame{Error: fault.AsError(err)})
 		return
 	}
 	x.send(frame{Result: result})
@@ -121,7 +123,7 @@ func (x *exchange) join(ctx context.Context, peer Duplex) {
 func invoke[Params, Result any](ctx context.Context, x *exchange, handler Handler[Params, Result]) (json.RawMessage, error) {
 	var params Params
 	if err := json.Unmarshal(x.request.Params, &params); err != nil {
-		return nil, Errorf(CodeUsage, "bad parameters for %s: %w", x.request.Method, err)
+		return nil, fault.Errorf(fault.CodeUsage, "bad parameters for %s: %w", x.request.Method, err)
 	}
 	result, err := handler(ctx, params, x.watch)
 	if err != nil {
@@ -176,14 +178,14 @@ func (s *Server) accept(x *exchange) (func(context.Context, *exchange), error) {
 		err = json.Unmarshal(line, &x.request)
 	}
 	if err != nil {
-		return nil, Errorf(CodeUsage, "a request must be one JSON line: %w", err)
+		return nil, fault.Errorf(fault.CodeUsage, "a request must be one JSON line: %w", err)
 	}
 	if x.request.Protocol != Version {
-		return nil, Errorf(CodeIncompatible, "this agent speaks protocol %d, not %d", Version, x.request.Protocol)
+		return nil, fault.Errorf(fault.CodeIncompatible, "this agent speaks protocol %d, not %d", Version, x.request.Protocol)
 	}
 	serve, known := s.routes[x.request.Method]
 	if !known {
-		return nil, Errorf(CodeUnknownMethod, "the agent on this machine has no method %q", x.request.Method)
+		return nil, fault.Errorf(fault.CodeUnknownMethod, "the agent on this machine has no method %q", x.request.Method)
 	}
 	return serve, nil
 }

@@ -3,6 +3,8 @@ package api
 import (
 	"slices"
 	"time"
+
+	"alicectl/agent/api/fault"
 )
 
 // Methods about the systemd or launchd service that keeps a project running.
@@ -18,8 +20,8 @@ const (
 
 // Codes of a service.
 const (
-	CodeServiceManager  Code = "ESERVICEMANAGER"  // systemd or launchd is missing, or refused
-	CodeServiceConflict Code = "ESERVICECONFLICT" // a definition that we did not write is in the way
+	CodeServiceManager  fault.Code = "ESERVICEMANAGER"  // systemd or launchd is missing, or refused
+	CodeServiceConflict fault.Code = "ESERVICECONFLICT" // a definition that we did not write is in the way
 )
 
 // ServiceScope says whose manager runs a service.
@@ -125,7 +127,7 @@ type Finding struct {
 	Summary  string   `json:"summary"`
 	// Path is the definition that it is about, if any.
 	Path string `json:"path,omitempty"`
-	Advice
+	fault.Advice
 }
 
 // The words of an Answer.

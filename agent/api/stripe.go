@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+
+	"alicectl/agent/api/fault"
 )
 
 const (
@@ -53,7 +55,7 @@ func (s *Striped) fill() error {
 	}
 	size := binary.BigEndian.Uint32(s.in)
 	if size == 0 || size > StripeSize {
-		return Errorf(CodeTransferStream, "the other end sent a stripe of %d bytes", size)
+		return fault.Errorf(CodeTransferStream, "the other end sent a stripe of %d bytes", size)
 	}
 	if _, err := io.ReadFull(lane, s.in[:size]); err != nil {
 		return errCut()
@@ -100,4 +102,4 @@ func (s *Striped) Close() (err error) {
 	return err
 }
 
-func errCut() *Error { return Errorf(CodeTransferCut, "the connection was cut") }
+func errCut() *fault.Error { return fault.Errorf(CodeTransferCut, "the connection was cut") }

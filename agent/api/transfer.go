@@ -1,6 +1,10 @@
 package api
 
-import "time"
+import (
+	"time"
+
+	"alicectl/agent/api/fault"
+)
 
 // Methods that move a home. Those marked as piped announce a socket in an
 // event, take lanes joined to it by MethodLane, and use them as one Striped connection.
@@ -22,28 +26,28 @@ const (
 
 // Codes of a transfer, a backup or a restore.
 const (
-	CodeTransferBlocked Code = "ETRANSFERBLOCKED"
-	CodeTransferPlan    Code = "ETRANSFERPLAN"
-	CodeTransform       Code = "ETRANSFORM"
-	CodeTransferSecret  Code = "ETRANSFERSECRET"
-	CodeTransferStream  Code = "ETRANSFERSTREAM" // what arrived was refused
-	CodeTransferCut     Code = "ETRANSFERCUT"    // the other end went away
-	CodeSourceChanged   Code = "ESOURCECHANGED"
-	CodeBackup          Code = "EBACKUP" // the file is damaged, or is no backup
-	CodeBackupKey       Code = "EBACKUPKEY"
-	CodeNoSpace         Code = "ENOSPC"
+	CodeTransferBlocked fault.Code = "ETRANSFERBLOCKED"
+	CodeTransferPlan    fault.Code = "ETRANSFERPLAN"
+	CodeTransform       fault.Code = "ETRANSFORM"
+	CodeTransferSecret  fault.Code = "ETRANSFERSECRET"
+	CodeTransferStream  fault.Code = "ETRANSFERSTREAM" // what arrived was refused
+	CodeTransferCut     fault.Code = "ETRANSFERCUT"    // the other end went away
+	CodeSourceChanged   fault.Code = "ESOURCECHANGED"
+	CodeBackup          fault.Code = "EBACKUP" // the file is damaged, or is no backup
+	CodeBackupKey       fault.Code = "EBACKUPKEY"
+	CodeNoSpace         fault.Code = "ENOSPC"
 )
 
 // Codes of a plan's blockers, besides some of those above and CodeRetired.
 const (
-	CodeSourceRunning  Code = "ESOURCERUNNING"
-	CodeSplitRoot      Code = "ESPLITROOT"
-	CodeIssuePolicy    Code = "EISSUEPOLICY"
-	CodeLinkedWorktree Code = "ELINKEDWORKTREE"
-	CodeNestedGit      Code = "ENESTEDGIT"
-	CodeGitPortability Code = "EGITPORTABILITY"
-	CodeDestProject    Code = "EDESTPROJECT"
-	CodeDestHome       Code = "EDESTHOME"
+	CodeSourceRunning  fault.Code = "ESOURCERUNNING"
+	CodeSplitRoot      fault.Code = "ESPLITROOT"
+	CodeIssuePolicy    fault.Code = "EISSUEPOLICY"
+	CodeLinkedWorktree fault.Code = "ELINKEDWORKTREE"
+	CodeNestedGit      fault.Code = "ENESTEDGIT"
+	CodeGitPortability fault.Code = "EGITPORTABILITY"
+	CodeDestProject    fault.Code = "EDESTPROJECT"
+	CodeDestHome       fault.Code = "EDESTHOME"
 )
 
 // OwnerPolicy says what becomes of a scheduled Issue that a Session owns, since Sessions do not travel.
@@ -108,8 +112,8 @@ type DestinationReport struct {
 	// StagedBytes are left from an earlier attempt.
 	StagedBytes int64 `json:"stagedBytes"`
 	// Arrived is the receipt in the home, if it exists. The Blockers do not stop that same transfer.
-	Arrived  *Receipt `json:"arrived,omitempty"`
-	Blockers []*Error `json:"blockers"`
+	Arrived  *Receipt       `json:"arrived,omitempty"`
+	Blockers []*fault.Error `json:"blockers"`
 }
 
 // ReceiveParams say where a home is to arrive.
@@ -160,7 +164,7 @@ type BackedUp struct {
 	SHA256    string `json:"sha256"`
 	Restarted bool   `json:"restarted"`
 	// RestartError is why a Runtime that was stopped is not running again. The archive is whole all the same.
-	RestartError *Error `json:"restartError,omitempty"`
+	RestartError *fault.Error `json:"restartError,omitempty"`
 }
 
 // LaneParams name the socket that a piped request has announced.
@@ -190,9 +194,9 @@ type Progress struct {
 }
 
 // Obstacles are all that keeps a home of that size from arriving.
-func (r DestinationReport) Obstacles(totals Totals) []*Error {
+func (r DestinationReport) Obstacles(totals Totals) []*fault.Error {
 	if needed := totals.RequiredFreeBytes() - r.StagedBytes; len(r.Blockers) == 0 && r.FreeBytes < needed {
-		return []*Error{Errorf(CodeNoSpace, "the disk of %s has %d MiB free, and %d MiB are needed", r.Home, r.FreeBytes>>20, needed>>20+1).
+		return []*fault.Error{fault.Errorf(CodeNoSpace, "the disk of %s has %d MiB free, and %d MiB are needed", r.Home, r.FreeBytes>>20, needed>>20+1).
 			WithHint("make room, or choose a --to-home on another disk")}
 	}
 	return r.Blockers

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/yamux"
+
+	"alicectl/agent/api/fault"
 )
 
 // Version changes only when an origin and an agent could misread each other.
@@ -55,7 +57,7 @@ type Operation struct {
 type frame struct {
 	Event  *Event          `json:"event,omitempty"`
 	Result json.RawMessage `json:"result,omitempty"`
-	Error  *Error          `json:"error,omitempty"`
+	Error  *fault.Error    `json:"error,omitempty"`
 }
 
 func muxConfig(window uint32) *yamux.Config {
@@ -152,4 +154,6 @@ func (s *Stream) drain() {
 	_, _ = io.Copy(io.Discard, s.Stream)
 }
 
-func errLinkLost() *Error { return Errorf(CodeLinkLost, "the link to the agent was lost") }
+func errLinkLost() *fault.Error {
+	return fault.Errorf(fault.CodeLinkLost, "the link to the agent was lost")
+}

@@ -5,11 +5,12 @@ import (
 	"net/http"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/probe"
 	"alicectl/probe/peer"
 )
 
-const codeForbidden api.Code = "EFORBIDDEN"
+const codeForbidden fault.Code = "EFORBIDDEN"
 
 // admits reports whether a request is from the Runtime's own account. The key
 // is for exec and the relay, which must get in whatever the kernel says.

@@ -19,6 +19,7 @@ import (
 	"github.com/google/uuid"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/builtin/commands"
 	"alicectl/agent/gateway"
 	"alicectl/agent/home"
@@ -47,7 +48,7 @@ type Options struct {
 func Run(ctx context.Context, options Options) (err error) {
 	project := home.Identity(options.Environ.Get)
 	if !filepath.IsAbs(project.Home) {
-		return api.Errorf(api.CodeUsage, "the built-in Runtime is started by its Guardian, which gives it OPENALICE_HOME").Try(api.Command("up"))
+		return fault.Errorf(fault.CodeUsage, "the built-in Runtime is started by its Guardian, which gives it OPENALICE_HOME").Try(fault.Command("up"))
 	}
 	h := home.At(project.Home, options.Environ.Get)
 	ctx, stop := context.WithCancelCause(ctx)

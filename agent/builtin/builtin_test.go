@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/gateway"
 )
 
@@ -84,7 +85,7 @@ func TestAnAssigneeIsSetWithAWarning(t *testing.T) {
 	if !strings.Contains(created.Get("note").Str, "may reset") {
 		t.Errorf("no warning in %s", created)
 	}
-	if _, err := r.try(api.Attribution{}, "issue_update", "workspace", "a", "id", "t", "assignee", "@new-each-run"); api.CodeOf(err) != api.CodeInvalid {
+	if _, err := r.try(api.Attribution{}, "issue_update", "workspace", "a", "id", "t", "assignee", "@new-each-run"); fault.CodeOf(err) != api.CodeInvalid {
 		t.Errorf("an assignee that needs a schedule: %v", err)
 	}
 	r.want(r.run("issue_show", "workspace", "a", "id", "t"), "issue.assignee", "@human")

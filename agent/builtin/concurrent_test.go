@@ -7,6 +7,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/testenv/browser"
 )
 
@@ -36,7 +37,7 @@ func TestAnUpdateFromAnOldRevisionIsRefused(t *testing.T) {
 	old := revision()
 	add("Second.")
 	_, err := r.try(api.Attribution{}, "issue_update", "workspace", "research", "id", "plan", "body", "Mine.", "revision", old)
-	if api.CodeOf(err) != api.CodeChanged {
+	if fault.CodeOf(err) != api.CodeChanged {
 		t.Fatalf("an update from an old revision: %v", err)
 	}
 	r.wantPlan("body", "First.\n\nSecond.")

@@ -6,6 +6,7 @@ import (
 	"net/http"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/gateway"
 )
 
@@ -23,9 +24,9 @@ func (s site) scope(r *http.Request) (string, error) {
 	scope := r.PathValue("scope")
 	switch {
 	case r.Header.Get(gateway.ProjectHeader) != s.project.ID:
-		return "", api.Errorf(api.CodeNoEndpoint, "the request is not for project %s, whose Runtime this is", s.project.Key)
+		return "", fault.Errorf(api.CodeNoEndpoint, "the request is not for project %s, whose Runtime this is", s.project.Key)
 	case r.PathValue("export") != api.Export("alice"):
-		return "", api.Errorf(api.CodeNotFound, "the built-in Runtime has no market data and no trading, and so no CLI but alice").
+		return "", fault.Errorf(api.CodeNotFound, "the built-in Runtime has no market data and no trading, and so no CLI but alice").
 			WithHint("traderhub and alice-uta need OpenAlice itself")
 	case scope == gateway.ProjectScope:
 		return "", nil

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/builtin/commands"
 	"alicectl/agent/home/inbox"
 	"alicectl/agent/home/statefile"
@@ -35,8 +36,8 @@ func (s site) routeInbox(routes *http.ServeMux) {
 
 // asOpenAliceSays gives a missing entry the word that clients compare with.
 func asOpenAliceSays(err error) error {
-	if api.CodeOf(err) == api.CodeNotFound {
-		return api.Errorf(api.CodeNotFound, "not_found")
+	if fault.CodeOf(err) == api.CodeNotFound {
+		return fault.Errorf(api.CodeNotFound, "not_found")
 	}
 	return err
 }

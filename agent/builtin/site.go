@@ -11,6 +11,7 @@ import (
 	"path"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/builtin/commands"
 	"alicectl/agent/gateway"
 	"alicectl/agent/home/statefile"
@@ -95,9 +96,9 @@ func servePage(w http.ResponseWriter, r *http.Request) {
 
 // failure is OpenAlice's shape for an error, with our code and hint besides.
 type failure struct {
-	Error string   `json:"error"`
-	Code  api.Code `json:"code,omitempty"`
-	Hint  string   `json:"hint,omitempty"`
+	Error string     `json:"error"`
+	Code  fault.Code `json:"code,omitempty"`
+	Hint  string     `json:"hint,omitempty"`
 }
 
 func constant[T any](value T) http.HandlerFunc {
@@ -116,7 +117,7 @@ func answering[T any](answer func(*http.Request) (T, error)) http.HandlerFunc {
 }
 
 func writeError(w http.ResponseWriter, err error) {
-	coded, status := api.AsError(err), http.StatusInternalServerError
+	coded, status := fault.AsError(err), http.StatusInternalServerError
 	switch coded.Code {
 	case api.CodeInvalid, api.CodeTooLarge, api.CodeConflict:
 		status = http.StatusBadRequest
@@ -142,7 +143,7 @@ func readJSON[T any](r *http.Request) (value T, err error) {
 		return value, statefile.TooLarge("the request", maxRequestSize)
 	}
 	if err != nil || json.Unmarshal(body, &value) != nil {
-		return value, api.Errorf(api.CodeInvalid, "the request is not JSON of the expected shape")
+		return value, fault.Errorf(api.CodeInvalid, "the request is not JSON of the expected shape")
 	}
 	return value, nil
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/google/uuid"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/logs"
 )
 
@@ -77,15 +78,15 @@ func ask(ctx context.Context, endpoint, method string) (json.RawMessage, error) 
 	case errors.Is(ctx.Err(), context.Canceled):
 		return nil, ctx.Err()
 	case ctx.Err() != nil, errors.Is(err, syscall.EAGAIN), isTimeout(err): // EAGAIN: its backlog is full
-		return nil, api.Errorf(api.CodeTimedOut, "the Guardian does not answer at %s", endpoint)
+		return nil, fault.Errorf(fault.CodeTimedOut, "the Guardian does not answer at %s", endpoint)
 	case isAny(err, syscall.ENOENT, syscall.ECONNREFUSED, syscall.ENOTSOCK, syscall.ENOTDIR, syscall.EPIPE):
 		return nil, ErrNobody
 	case len(line) >= maxResponse:
-		return nil, api.Errorf(api.CodeResponseTooLarge, "the Guardian's answer is over %d MiB", maxResponse>>20)
+		return nil, fault.Errorf(fault.CodeResponseTooLarge, "the Guardian's answer is over %d MiB", maxResponse>>20)
 	case isAny(err, io.EOF, syscall.ECONNRESET):
-		return nil, api.Errorf(api.CodeUnexpectedEnd, "the Guardian hung up without an answer")
+		return nil, fault.Errorf(fault.CodeUnexpectedEnd, "the Guardian hung up without an answer")
 	default:
-		return nil, api.Wrap(err, "the Guardian cannot be reached")
+		return nil, fault.Wrap(err, "the Guardian cannot be reached")
 	}
 }
 
@@ -108,16 +109,16 @@ func exchange(ctx context.Context, endpoint string, sent request) ([]byte, error
 func parseResponse(line []byte, id string) (json.RawMessage, error) {
 	var got response
 	if !decodeObject(line, &got) {
-		return nil, api.Errorf(api.CodeInvalidResponse, "the Guardian's answer is not a JSON object")
+		return nil, fault.Errorf(fault.CodeInvalidResponse, "the Guardian's answer is not a JSON object")
 	}
 	switch {
 	case got.Protocol != Protocol, got.Error.Code == codeProtocol:
-		return nil, api.Errorf(api.CodeIncompatible, "the Guardian speaks another control protocol than %d", Protocol)
+		return nil, fault.Errorf(fault.CodeIncompatible, "the Guardian speaks another control protocol than %d", Protocol)
 	case got.ID == nil || *got.ID != id:
-		return nil, api.Errorf(api.CodeIncompatible, "the Guardian answered another request")
+		return nil, fault.Errorf(fault.CodeIncompatible, "the Guardian answered another request")
 	case !got.OK:
-		code := cmp.Or(api.Code(matching(got.Error.Code, isIdent)), api.CodeControl)
-		return nil, api.Errorf(code, "the Guardian refused: %s", cmp.Or(CleanDetail(got.Error.Message, logs.Secrets{}), "it gave no reason"))
+		code := cmp.Or(fault.Code(matching(got.Error.Code, isIdent)), fault.CodeControl)
+		return nil, fault.Errorf(code, "the Guardian refused: %s", cmp.Or(CleanDetail(got.Error.Message, logs.Secrets{}), "it gave no reason"))
 	}
 	return got.Result, nil
 }

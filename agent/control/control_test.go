@@ -20,6 +20,7 @@ import (
 	"go.uber.org/goleak"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/logs"
 	"alicectl/testenv/scratch"
 )
@@ -94,10 +95,10 @@ func TestWeReadOpenAlicesGuardian(t *testing.T) {
 		}
 	}
 	_, refused := recorded(t, "stop-not-supported")
-	if _, err := parseResponse([]byte(refused), "req-6"); api.CodeOf(err) != "stop_not_supported" {
+	if _, err := parseResponse([]byte(refused), "req-6"); fault.CodeOf(err) != "stop_not_supported" {
 		t.Errorf("a refused stop gives %v", err)
 	}
-	if _, err := parseResponse([]byte(refused), "another"); api.CodeOf(err) != api.CodeIncompatible {
+	if _, err := parseResponse([]byte(refused), "another"); fault.CodeOf(err) != fault.CodeIncompatible {
 		t.Errorf("another request's answer gives %v", err)
 	}
 }
@@ -274,7 +275,7 @@ func TestALiveSocketIsNeverReplacedAndADeadOneIs(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if _, err := Serve(t.Context(), endpoint, fakeGuardian{}); api.CodeOf(err) != api.CodeOwned {
+	if _, err := Serve(t.Context(), endpoint, fakeGuardian{}); fault.CodeOf(err) != fault.CodeOwned {
 		t.Fatalf("a second Guardian gets %v", err)
 	}
 	first.stop()
@@ -305,7 +306,7 @@ func TestASharedDirectoryThatOthersCanWriteIsRefused(t *testing.T) {
 	}
 	_, serving := Serve(t.Context(), endpoint, fakeGuardian{})
 	_, asking := Status(t.Context(), endpoint, project(), logs.Secrets{})
-	if api.CodeOf(serving) != "EACCES" || api.CodeOf(asking) != "EACCES" {
+	if fault.CodeOf(serving) != "EACCES" || fault.CodeOf(asking) != "EACCES" {
 		t.Errorf("serving gives %v, and asking %v", serving, asking)
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/logs"
 	"alicectl/registry"
 )
@@ -50,7 +51,7 @@ func Blank(project api.Identity, class api.Class, state string) api.Status {
 func Normalize(result json.RawMessage, project api.Identity, secrets logs.Secrets) (api.Status, error) {
 	var in reported
 	if !decodeObject(result, &in) {
-		return api.Status{}, api.Errorf(api.CodeInvalidResponse, "the Guardian's status is not a JSON object")
+		return api.Status{}, fault.Errorf(fault.CodeInvalidResponse, "the Guardian's status is not a JSON object")
 	}
 	out := Blank(project, api.ClassUnhealthy, Word(in.State))
 	out.Control = api.Control{

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/probe"
 )
 
@@ -80,7 +81,7 @@ func RemoveDead(ctx context.Context, endpoint string) error {
 	ctx, cancel := context.WithTimeout(ctx, rivalLimit)
 	defer cancel()
 	if _, err := ask(ctx, endpoint, MethodStatus); !errors.Is(err, ErrNobody) {
-		return api.Errorf(api.CodeOwned, "another Guardian listens at %s", endpoint)
+		return fault.Errorf(fault.CodeOwned, "another Guardian listens at %s", endpoint)
 	}
 	if err := os.Remove(endpoint); !errors.Is(err, fs.ErrNotExist) {
 		return err

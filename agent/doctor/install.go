@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/provider"
 	"alicectl/agent/release"
 )
@@ -48,7 +49,7 @@ func (p Project) tools(ctx context.Context) (engine, git api.Check) {
 		verdict = api.Fail
 	}
 	return engine, verdict.Check(id, "git is not on the PATH that the Runtime would get, and Workspaces need it").
-		WithAdvice("install it, or name its directory", api.OnProject("config", "set", "path", "DIRECTORY"))
+		WithAdvice("install it, or name its directory", fault.OnProject("config", "set", "path", "DIRECTORY"))
 }
 
 func (p Project) provider() api.Check {
@@ -72,7 +73,7 @@ func (p Project) provider() api.Check {
 		return api.Fail.Check(id, "the checkout in %s now lacks %s", running.Root, strings.Join(missing, ", ")).WithAdvice("build it again before the next start")
 	case manifest.Version != p.Status.ProductVersion:
 		return api.Warn.Check(id, "version %s runs, and the checkout in %s is now %.64s", p.Status.ProductVersion, running.Root, manifest.Version).
-			WithAdvice("", api.OnProject("restart"))
+			WithAdvice("", fault.OnProject("restart"))
 	default:
 		return api.Pass.Check(id, "provider source, version %s, from %s", p.Status.ProductVersion, running.Root)
 	}
@@ -102,7 +103,7 @@ func (p Project) activation() api.Check {
 	case p.ActivationErr != nil:
 		return api.Unverified.Because(id, p.ActivationErr)
 	case pending != nil && pending.RestartRequired:
-		return api.Warn.Check(id, "version %s waits for a restart", pending.ProductVersion).WithDetail(pending.Reason).WithAdvice("", api.OnProject("restart"))
+		return api.Warn.Check(id, "version %s waits for a restart", pending.ProductVersion).WithDetail(pending.Reason).WithAdvice("", fault.OnProject("restart"))
 	case pending != nil:
 		return api.Pass.Check(id, "version %s becomes active at the next start", pending.ProductVersion)
 	case !p.absent() && !p.Answered():

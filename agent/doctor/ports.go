@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/ports"
 )
 
@@ -15,12 +16,12 @@ func (p Project) port() api.Check {
 	case p.PortConflict != nil:
 		return api.Fail.Because(id, p.PortConflict)
 	case p.PortErr != nil && running != 0:
-		return api.Warn.Because(id, api.Wrap(p.PortErr, "the next start would fail"))
+		return api.Warn.Because(id, fault.Wrap(p.PortErr, "the next start would fail"))
 	case p.PortErr != nil:
 		return api.Fail.Because(id, p.PortErr)
 	case p.usesUTAPortItself():
 		return api.Warn.Check(id, "trading cannot be turned on: the Runtime uses its UTA port, %d, for something else", p.Ports[ports.UTA]).
-			WithAdvice("a restart by this program gives the project ports of its own", api.OnProject("restart"))
+			WithAdvice("a restart by this program gives the project ports of its own", fault.OnProject("restart"))
 	case running != 0 && pin.Port != 0 && running != pin.Port:
 		return api.Warn.Check(id, "the Runtime is on port %d, and %s pins the next fresh start to port %d", running, pin.By, pin.Port).
 			WithAdvice("while it is stopped, the port setting can pin another")

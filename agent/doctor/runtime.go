@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/control"
 	"alicectl/agent/lease"
 	"alicectl/agent/logs"
@@ -52,7 +53,7 @@ func (p Project) web(ctx context.Context) api.Check {
 	defer cancel()
 	began := time.Now()
 	if err := probe.Alice(ctx, web); err != nil {
-		return api.Fail.Check(id, "%s failed its health check, which may take %s: %v", web, webLimit, err).WithAdvice("", api.OnProject("logs", "--level", "warn"))
+		return api.Fail.Check(id, "%s failed its health check, which may take %s: %v", web, webLimit, err).WithAdvice("", fault.OnProject("logs", "--level", "warn"))
 	}
 	return api.Pass.Check(id, "%s answered in %d ms", web, time.Since(began).Milliseconds())
 }
@@ -74,7 +75,7 @@ func (p Project) components() []api.Check {
 			checks = append(checks, check)
 		default:
 			check.Status = c.trouble
-			checks = append(checks, check.WithDetail(c.detail).WithAdvice(c.loss, api.OnProject("logs", "--level", "warn")))
+			checks = append(checks, check.WithDetail(c.detail).WithAdvice(c.loss, fault.OnProject("logs", "--level", "warn")))
 		}
 	}
 	return checks
@@ -88,7 +89,7 @@ func (p Project) processes() api.Check {
 		return api.Fail.Check(id, "the Guardian is gone, and left %s running", proc.Names(p.Orphans)).WithAdvice(p.Advice.Hint, p.Advice.Next...)
 	case len(suspended) > 0:
 		return api.Fail.Check(id, "frozen by a signal: %s", proc.Names(suspended)).
-			WithAdvice("kill -CONT with the pid lets a process go on", api.OnProject("restart", "--force"))
+			WithAdvice("kill -CONT with the pid lets a process go on", fault.OnProject("restart", "--force"))
 	case p.absent():
 		return api.Pass.Check(id, "no process of a Runtime is left")
 	case len(p.Processes) == 0:
@@ -128,7 +129,7 @@ func (p Project) lastRun(ctx context.Context) api.Check {
 	if !p.absent() {
 		return api.Pass.Check(id, "the last run has not ended")
 	}
-	whatNow := []api.Action{api.OnProject("logs", "--lines", "50"), api.OnProject("up")}
+	whatNow := []fault.Action{fault.OnProject("logs", "--lines", "50"), fault.OnProject("up")}
 	const quiet = "if it is meant to stay down, a down says so, and ends this finding"
 	log, err := logs.Read(ctx, p.Home.Dir, api.LogQuery{Component: "guardian"}, p.Secrets)
 	crash := crashLine(log.Entries)
@@ -201,7 +202,7 @@ func (p Project) logLayout() api.Check {
 		return api.Fail.Because(id, err)
 	case len(files) == 0 && owner != nil && owner.Mode == api.ModeDetached:
 		return api.Warn.Check(id, "the Runtime runs in the background, and %s does not exist", logs.Path(p.Home.Dir)).
-			WithAdvice("it was started with --log, or the file was removed", api.OnProject("restart"))
+			WithAdvice("it was started with --log, or the file was removed", fault.OnProject("restart"))
 	default:
 		return api.Pass.Check(id, "log files that are safe to read: %d", len(files))
 	}

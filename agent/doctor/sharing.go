@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/release"
 	"alicectl/registry"
 )
@@ -53,9 +54,9 @@ func (e SharingEvidence) readable() api.Check {
 		return api.Unverified.Check(id, "the configuration cannot be read, so openalice may not read it either")
 	}
 	surely, possibly := readableSchemas(version)
-	downgrade := api.OnMachine("config", "downgrade")
+	downgrade := fault.OnMachine("config", "downgrade")
 	if surely == 1 {
-		downgrade = api.OnMachine("config", "downgrade", "--schema", "1")
+		downgrade = fault.OnMachine("config", "downgrade", "--schema", "1")
 	}
 	switch {
 	case config.Schema > possibly:
@@ -88,6 +89,6 @@ func (e SharingEvidence) sameDefault() api.Check {
 		return api.Pass.Check(id, "the Default is %s; openalice would act on %s, but is not installed", ours, theirs)
 	default:
 		return api.Warn.Check(id, "the Defaults differ: when no project is named, alicectl acts on %s and openalice on %s", ours, theirs).
-			WithAdvice("name the project with --project, or give both the same Default", api.Command("project", "use", theirs.String()))
+			WithAdvice("name the project with --project, or give both the same Default", fault.Command("project", "use", theirs.String()))
 	}
 }

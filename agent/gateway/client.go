@@ -17,6 +17,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/home"
 	"alicectl/agent/home/statefile"
 	"alicectl/agent/logs"
@@ -43,7 +44,7 @@ type Client struct {
 // Open finds the project's gateway by its file alone. It tries no port and starts nothing.
 func Open(h home.Home, projectID string, scope api.GatewayScope) (Client, error) {
 	if api.Export(scope.CLI) == "" {
-		return Client{}, api.Errorf(api.CodeUsage, "a project has no CLI called %q", scope.CLI)
+		return Client{}, fault.Errorf(fault.CodeUsage, "a project has no CLI called %q", scope.CLI)
 	}
 	endpoint, err := find(h, projectID)
 	return Client{endpoint: endpoint, scope: scope}, err
@@ -55,8 +56,8 @@ func (c Client) Manifest(ctx context.Context) (api.Manifest, error) {
 	defer cancel()
 	var manifest api.Manifest
 	body, err := c.exchange(ctx, http.MethodGet, "manifest", nil)
-	if _, explained := errors.AsType[*api.Error](err); err != nil && !explained {
-		return manifest, errNoEndpoint("the project's gateway does not answer: %v", api.AsError(err))
+	if _, explained := errors.AsType[*fault.Error](err); err != nil && !explained {
+		return manifest, errNoEndpoint("the project's gateway does not answer: %v", fault.AsError(err))
 	}
 	switch {
 	case err != nil:
@@ -76,7 +77,7 @@ func (c Client) Invoke(ctx context.Context, invocation api.Invocation) ([]byte, 
 		return nil, err
 	}
 	body, err := c.exchange(ctx, http.MethodPost, "invoke", request)
-	if _, explained := errors.AsType[*api.Error](err); err != nil && !explained {
+	if _, explained := errors.AsType[*fault.Error](err); err != nil && !explained {
 		return nil, api.ErrUnanswered(err)
 	}
 	if err != nil {
@@ -100,11 +101,11 @@ func (c Client) Invoke(ctx context.Context, invocation api.Invocation) ([]byte, 
 }
 
 func errTooLong() error {
-	return api.Errorf(api.CodeResponseTooLarge, "the gateway did as it was asked, and its answer is over the limit of %d MiB", api.MaxExecOutput>>20).
+	return fault.Errorf(fault.CodeResponseTooLarge, "the gateway did as it was asked, and its answer is over the limit of %d MiB", api.MaxExecOutput>>20).
 		WithHint("ask for less, but do not repeat a command that changes something")
 }
 
-// exchange fails with an *api.Error if it is known what became of the request.
+// exchange fails with an *fault.Error if it is known what became of the request.
 func (c Client) exchange(ctx context.Context, method, route string, body []byte) ([]byte, error) {
 	request, err := c.request(ctx, method, route, body)
 	if err != nil {
@@ -165,14 +166,14 @@ func (c Client) dial(ctx context.Context, network, address string) (net.Conn, er
 }
 
 // refusal reads {error, details}, and the code and hint that the built-in Runtime adds.
-func refusal(status int, body []byte, secrets logs.Secrets) *api.Error {
+func refusal(status int, body []byte, secrets logs.Secrets) *fault.Error {
 	if statefile.TooDeep(body) || !gjson.ValidBytes(body) {
 		body = nil
 	}
 	fields := gjson.GetManyBytes(body, "error", "details", "code", "hint")
-	failure := &api.Error{Code: api.CodeGateway, Message: secrets.Redact(cmp.Or(fields[0].String(), "the gateway answered with HTTP status "+strconv.Itoa(status)))}
+	failure := &fault.Error{Code: api.CodeGateway, Message: secrets.Redact(cmp.Or(fields[0].String(), "the gateway answered with HTTP status "+strconv.Itoa(status)))}
 	if code := fields[2].Str; strings.HasPrefix(code, "E") {
-		failure.Code, failure.Hint = api.Code(code), secrets.Mask(fields[3].Str)
+		failure.Code, failure.Hint = fault.Code(code), secrets.Mask(fields[3].Str)
 	} else if status == http.StatusConflict {
 		return errNoEndpoint("the project's endpoint is stale: %s", failure.Message)
 	}

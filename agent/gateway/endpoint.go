@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/home"
 	"alicectl/agent/home/statefile"
 	"alicectl/agent/proc"
@@ -128,6 +129,6 @@ func IsLoopbackName(host string) bool {
 	return slices.Contains([]string{"127.0.0.1", "::1", "localhost"}, host)
 }
 
-func errNoEndpoint(format string, args ...any) *api.Error {
-	return api.Errorf(api.CodeNoEndpoint, format, args...).WithHint("exec starts nothing, and no command was run").Try(api.OnProject("status"), api.OnProject("up"))
+func errNoEndpoint(format string, args ...any) *fault.Error {
+	return fault.Errorf(api.CodeNoEndpoint, format, args...).WithHint("exec starts nothing, and no command was run").Try(fault.OnProject("status"), fault.OnProject("up"))
 }

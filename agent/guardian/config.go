@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/home"
 	"alicectl/agent/proc"
 )
@@ -47,7 +48,7 @@ func readConfig(environ proc.Environ) (config, error) {
 	c.home = home.At(c.project.Home, environ.Get)
 	c.port, _ = strconv.Atoi(environ.Get("OPENALICE_WEB_PORT"))
 	if !filepath.IsAbs(c.home.Dir) || !c.provider.IsOurs() || c.port == 0 {
-		return c, api.Errorf(api.CodeUsage, "the Guardian is not meant to be started by hand").Try(api.Command("up"))
+		return c, fault.Errorf(fault.CodeUsage, "the Guardian is not meant to be started by hand").Try(fault.Command("up"))
 	}
 	return c, nil
 }

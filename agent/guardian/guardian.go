@@ -14,6 +14,7 @@ import (
 	"github.com/google/uuid"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/control"
 	"alicectl/agent/lease"
 	"alicectl/agent/proc"
@@ -88,7 +89,7 @@ func Run(ctx context.Context, options Options) (int, error) {
 		return 0, nil
 	}
 	log.Printf("error: %v", err)
-	if api.CodeOf(err) == api.CodeOwned {
+	if fault.CodeOf(err) == fault.CodeOwned {
 		return ExitContended, nil
 	}
 	return 1, nil

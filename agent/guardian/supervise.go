@@ -9,6 +9,7 @@ import (
 	"github.com/cenkalti/backoff/v4"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/lease"
 	"alicectl/agent/proc"
 	"alicectl/probe"
@@ -87,7 +88,7 @@ func (g *guardian) runChild(ctx context.Context) (ended string, err error) {
 // outlast passes over a disk that is full or read-only. That may be why the child
 // has ended, and a Guardian that gave up would leave it down when the disk is well again.
 func (g *guardian) outlast(err error) error {
-	if api.IsDiskFault(err) {
+	if fault.IsDiskFault(err) {
 		g.log.Printf("warning: %v", err)
 		return nil
 	}

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/home"
 )
 
@@ -24,7 +25,7 @@ func FuzzEnvelope(f *testing.F) {
 	f.Add([]byte(sealed))
 	f.Add([]byte(`{"$sealed":1,"alg":"aes-256-gcm","iv":"","tag":null,"data":"<é>"}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if opened, err := key.Unseal(data); err == nil && string(opened) != secret || err != nil && api.CodeOf(err) != api.CodeSealed {
+		if opened, err := key.Unseal(data); err == nil && string(opened) != secret || err != nil && fault.CodeOf(err) != api.CodeSealed {
 			t.Fatalf("%q opens as %q, %v", data, opened, err)
 		}
 		var want bytes.Buffer

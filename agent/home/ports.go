@@ -8,7 +8,7 @@ import (
 	"os"
 	"time"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/home/statefile"
 )
 
@@ -37,7 +37,7 @@ func (h Home) ReadPorts() (PortsFile, error) {
 	}
 	const hint = `mend it, as in {"web": 47331}, or delete it to let the ports be chosen`
 	if err := statefile.ReadJSON(empty.Path, MaxConfigSize, &stored); err != nil {
-		return empty, api.Errorf(api.CodeProjectConfig, "%w", err).WithHint(hint)
+		return empty, fault.Errorf(fault.CodeProjectConfig, "%w", err).WithHint(hint)
 	}
 	file := PortsFile{Path: empty.Path, Modified: info.ModTime()}
 	for _, field := range []struct {
@@ -52,7 +52,7 @@ func (h Home) ReadPorts() (PortsFile, error) {
 	} {
 		*field.port = portOf(field.number)
 		if field.number != "" && *field.port == 0 {
-			return empty, api.Errorf(api.CodePort, "%s: %s is %.20s, not a port from 1 to 65535", file.Path, field.name, field.number).WithHint(hint)
+			return empty, fault.Errorf(fault.CodePort, "%s: %s is %.20s, not a port from 1 to 65535", file.Path, field.name, field.number).WithHint(hint)
 		}
 	}
 	return file, nil

@@ -15,6 +15,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/home/statefile"
 )
 
@@ -48,7 +49,7 @@ func (h Home) Key() (Key, error) {
 	}
 	key, err := base64.StdEncoding.AppendDecode(nil, bytes.TrimSpace(text))
 	if err != nil || len(key) != len(Key{}) {
-		return Key{}, api.Errorf(api.CodeSealed, "%s is not 32 bytes in base64", h.KeyFile()).
+		return Key{}, fault.Errorf(api.CodeSealed, "%s is not 32 bytes in base64", h.KeyFile()).
 			WithHint("restore it from a backup: no other key opens what it sealed")
 	}
 	return Key(key), nil
@@ -80,7 +81,7 @@ func (k Key) cipher() (cipher.AEAD, error) {
 func (k Key) Seal(document json.RawMessage) (json.RawMessage, error) {
 	plain, err := statefile.Compact(document)
 	if err != nil {
-		return nil, api.Errorf(api.CodeInvalid, "only JSON can be sealed")
+		return nil, fault.Errorf(api.CodeInvalid, "only JSON can be sealed")
 	}
 	gcm, err := k.cipher()
 	if err != nil {
@@ -100,11 +101,11 @@ func (k Key) Unseal(sealed json.RawMessage) (json.RawMessage, error) {
 	}
 	var e envelope
 	if json.Unmarshal(sealed, &e) != nil || e.Version != 1 || e.Algorithm != sealAlgorithm || len(e.IV) != gcm.NonceSize() || len(e.Tag) != gcm.Overhead() {
-		return nil, api.Errorf(api.CodeSealed, "its envelope is damaged, or of a kind that is not known here")
+		return nil, fault.Errorf(api.CodeSealed, "its envelope is damaged, or of a kind that is not known here")
 	}
 	plain, err := gcm.Open(nil, e.IV, append(e.Data, e.Tag...), nil)
 	if err != nil || !json.Valid(plain) {
-		return nil, api.Errorf(api.CodeSealed, "it was sealed under another key, or has been altered").
+		return nil, fault.Errorf(api.CodeSealed, "it was sealed under another key, or has been altered").
 			WithHint("a sealed file opens only with the sealing.key of the home that it came from")
 	}
 	return plain, nil
@@ -128,13 +129,13 @@ func (h Home) ReadSecrets(path string) (Secrets, error) {
 	}
 	key, err := h.Key()
 	if errors.Is(err, fs.ErrNotExist) {
-		err = api.Errorf(api.CodeSealed, "it is sealed, and there is no %s", h.KeyFile()).WithHint("restore that file from a backup")
+		err = fault.Errorf(api.CodeSealed, "it is sealed, and there is no %s", h.KeyFile()).WithHint("restore that file from a backup")
 	}
 	if err == nil {
 		document, err = key.Unseal(document)
 	}
 	if err != nil {
-		return Secrets{}, api.Wrap(err, "%s cannot be opened", path)
+		return Secrets{}, fault.Wrap(err, "%s cannot be opened", path)
 	}
 	return Secrets{Document: document, Sealed: true}, nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/home"
 )
 
@@ -37,10 +38,10 @@ func read(t *testing.T, path string) string {
 	return string(data)
 }
 
-func wantError(t *testing.T, err error, code api.Code, words string) {
+func wantError(t *testing.T, err error, code fault.Code, words string) {
 	t.Helper()
-	if api.CodeOf(err) != code || !strings.Contains(err.Error(), words) || strings.Contains(err.Error(), "sk-") {
-		t.Errorf("want %s with %q and no secret, got %s: %v", code, words, api.CodeOf(err), err)
+	if fault.CodeOf(err) != code || !strings.Contains(err.Error(), words) || strings.Contains(err.Error(), "sk-") {
+		t.Errorf("want %s with %q and no secret, got %s: %v", code, words, fault.CodeOf(err), err)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/home/statefile"
 )
 
@@ -36,7 +37,7 @@ func accountOf(record json.RawMessage) (account, bool) {
 func (h Home) readVault() (vault, error) {
 	secrets, err := h.ReadSecrets(h.VaultFile())
 	if err != nil {
-		failure := api.Wrap(err, "the AI vault cannot be read")
+		failure := fault.Wrap(err, "the AI vault cannot be read")
 		failure.Code = api.CodeAIVault
 		return vault{}, failure
 	}
@@ -69,7 +70,7 @@ func (h Home) MergeCredentials(credentials []api.Credential) (api.VaultMerged, e
 		return merged, err
 	}
 	if v.misshapen {
-		return merged, api.Errorf(api.CodeAIVault, "%s is not an object with an object of credentials, and will not be overwritten", h.VaultFile()).
+		return merged, fault.Errorf(api.CodeAIVault, "%s is not an object with an object of credentials, and will not be overwritten", h.VaultFile()).
 			WithHint("mend it, or move it aside")
 	}
 	held, taken := map[account]bool{}, map[string]bool{}

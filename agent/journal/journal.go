@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/logs"
 	"alicectl/agent/proc"
 	"alicectl/probe"
@@ -48,7 +49,7 @@ type accepted struct {
 type receipt struct {
 	Outcome string          `json:"outcome,omitempty"`
 	Result  json.RawMessage `json:"result,omitempty"`
-	Error   *api.Error      `json:"error,omitempty"`
+	Error   *fault.Error    `json:"error,omitempty"`
 }
 
 // Task is a change that is waiting to be done.
@@ -67,7 +68,7 @@ type Task struct {
 func (j Journal) Once(ctx context.Context, task Task, watch api.Watcher) (json.RawMessage, error) {
 	operation := task.Request.Operation
 	if operation == nil {
-		return nil, api.Errorf(api.CodeUsage, "%s is a change, and needs an operation id", task.Request.Method)
+		return nil, fault.Errorf(fault.CodeUsage, "%s is a change, and needs an operation id", task.Request.Method)
 	}
 	if err := api.CheckOperationID(operation.ID); err != nil {
 		return nil, err
@@ -78,13 +79,13 @@ func (j Journal) Once(ctx context.Context, task Task, watch api.Watcher) (json.R
 	defer unmark()
 	switch {
 	case err != nil && operation.MayRepeat:
-		return nil, api.Errorf(api.CodeOutcomeUnknown, "operation %s may have been done already, and the journal cannot tell: %w", operation.ID, err)
+		return nil, fault.Errorf(fault.CodeOutcomeUnknown, "operation %s may have been done already, and the journal cannot tell: %w", operation.ID, err)
 	case err != nil:
 		// A full disk must not keep anyone from stopping a Runtime.
-		watch.Notice(api.Advice{}, "this change will not be in the history: %v", err)
+		watch.Notice(fault.Advice{}, "this change will not be in the history: %v", err)
 		return task.Do()
 	case earlier != nil && earlier.Fingerprint != ours.Fingerprint:
-		return nil, api.Errorf(api.CodeOperationConflict, "operation id %s was used at %s for another request (%s)", operation.ID, earlier.at.Format(time.RFC3339), earlier.Action).
+		return nil, fault.Errorf(fault.CodeOperationConflict, "operation id %s was used at %s for another request (%s)", operation.ID, earlier.at.Format(time.RFC3339), earlier.Action).
 			WithHint("give each change an id of its own")
 	case earlier != nil:
 		return j.replay(ctx, *earlier, watch)
@@ -93,14 +94,14 @@ func (j Journal) Once(ctx context.Context, task Task, watch api.Watcher) (json.R
 	result, failure := task.Do()
 	done := receipt{Result: result}
 	if failure != nil {
-		done.Error = new(*api.AsError(failure))
+		done.Error = new(*fault.AsError(failure))
 		// The Runtime's own lines may hold a secret of a form that no redactor knows.
 		done.Error.Message, done.Error.Log = logs.Redact(done.Error.Message), nil
 	} else {
 		done.Outcome = task.Outcome(result)
 	}
 	if err := j.finish(context.WithoutCancel(ctx), record{ID: operation.ID, At: time.Now().UTC(), Finished: &done}); err != nil {
-		watch.Notice(api.Advice{}, "the result of this change will not be in the history: %v", err)
+		watch.Notice(fault.Advice{}, "the result of this change will not be in the history: %v", err)
 	}
 	return result, failure
 }
@@ -130,10 +131,10 @@ func (j Journal) replay(ctx context.Context, op operation, watch api.Watcher) (j
 	case failure != nil:
 		return nil, failure
 	case op.receipt == nil:
-		return nil, api.Errorf(api.CodeOutcomeUnknown, "operation %s was accepted at %s, and its agent has recorded no result", op.id, op.at.Format(time.RFC3339)).
-			WithHint("it is not repeated; see how things stand, then use a new id").Try(api.OnProject("status"))
+		return nil, fault.Errorf(fault.CodeOutcomeUnknown, "operation %s was accepted at %s, and its agent has recorded no result", op.id, op.at.Format(time.RFC3339)).
+			WithHint("it is not repeated; see how things stand, then use a new id").Try(fault.OnProject("status"))
 	}
-	watch.Notice(api.Advice{}, "operation %s finished at %s; this is its result, and nothing was done again", op.id, op.finishedAt.Format(time.RFC3339))
+	watch.Notice(fault.Advice{}, "operation %s finished at %s; this is its result, and nothing was done again", op.id, op.finishedAt.Format(time.RFC3339))
 	if op.receipt.Error != nil {
 		return nil, op.receipt.Error
 	}
@@ -157,7 +158,7 @@ func (j Journal) History(ctx context.Context, limit int, keep func(api.HistoryEn
 		change := api.HistoryEntry{OperationID: op.id, Actor: op.Actor, Subject: op.Subject, AcceptedAt: op.at, FinishedAt: op.finishedAt}
 		switch {
 		case op.receipt != nil && op.receipt.Error != nil:
-			change.State, change.Error = api.ChangeFailed, &api.Error{Code: op.receipt.Error.Code, Message: op.receipt.Error.Message}
+			change.State, change.Error = api.ChangeFailed, &fault.Error{Code: op.receipt.Error.Code, Message: op.receipt.Error.Message}
 		case op.receipt != nil:
 			change.State, change.Outcome = api.ChangeDone, op.receipt.Outcome
 		case dropped[op.id]:

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // counter is a change that counts how often it is done.
@@ -66,7 +67,7 @@ func TestAnOperationSentByManyAtOnceHappensOnce(t *testing.T) {
 	if changes := history(t, j); len(changes) != 1 || changes[0].Outcome != "counted 1" || changes[0].Actor != "ada@laptop" {
 		t.Errorf("%+v", changes)
 	}
-	if _, err := j.Once(t.Context(), c.task("a", `{"other":1}`), nil); api.CodeOf(err) != api.CodeOperationConflict || c.Load() != 1 {
+	if _, err := j.Once(t.Context(), c.task("a", `{"other":1}`), nil); fault.CodeOf(err) != fault.CodeOperationConflict || c.Load() != 1 {
 		t.Errorf("another request under that id: %v", err)
 	}
 }
@@ -75,12 +76,12 @@ func TestAFailureIsAReceiptTooAndHoldsNoSecret(t *testing.T) {
 	j, c := In(t.TempDir()), new(counter)
 	task := c.task("a", `{"value":"hunter2"}`)
 	task.Do = func() (json.RawMessage, error) {
-		failure := api.Errorf(api.CodeStart, "attempt %d failed with password=hunter2", c.Add(1))
+		failure := fault.Errorf(fault.CodeStart, "attempt %d failed with password=hunter2", c.Add(1))
 		failure.Log = []string{"hunter2"}
 		return nil, failure
 	}
 	for range 2 {
-		if _, err := j.Once(t.Context(), task, nil); api.CodeOf(err) != api.CodeStart || !strings.Contains(err.Error(), "attempt 1") {
+		if _, err := j.Once(t.Context(), task, nil); fault.CodeOf(err) != fault.CodeStart || !strings.Contains(err.Error(), "attempt 1") {
 			t.Errorf("got %v", err)
 		}
 	}
@@ -132,7 +133,7 @@ func TestWithoutAJournalOnlyANewOperationGoesAhead(t *testing.T) {
 		t.Errorf("got %s, %v, with %d notices", result, err, notices)
 	}
 	task.Request.Operation.MayRepeat = true
-	if _, err := j.Once(t.Context(), task, nil); api.CodeOf(err) != api.CodeOutcomeUnknown || c.Load() != 1 {
+	if _, err := j.Once(t.Context(), task, nil); fault.CodeOf(err) != fault.CodeOutcomeUnknown || c.Load() != 1 {
 		t.Errorf("got %v", err)
 	}
 }
@@ -173,7 +174,7 @@ func TestAResultThatCouldNotBeRecordedIsNotWaitedFor(t *testing.T) {
 			if changes := history(t, j); changes[0].State != api.ChangeUnknown {
 				t.Fatalf("afterwards: %+v", changes)
 			}
-			if _, err := j.Once(t.Context(), task, nil); api.CodeOf(err) != api.CodeOutcomeUnknown || c.Load() != 1 {
+			if _, err := j.Once(t.Context(), task, nil); fault.CodeOf(err) != fault.CodeOutcomeUnknown || c.Load() != 1 {
 				t.Errorf("done %d times, and then: %v", c.Load(), err)
 			}
 		})

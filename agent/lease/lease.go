@@ -14,6 +14,7 @@ import (
 	"github.com/google/uuid"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/proc"
 	"alicectl/probe"
 )
@@ -43,7 +44,7 @@ type Lease struct {
 }
 
 // Acquire takes a lock, clearing it first if it is stale. It fails with
-// api.CodeOwned if the lock is active. The lease lasts until Release.
+// fault.CodeOwned if the lock is active. The lease lasts until Release.
 func (k *Manager) Acquire(ctx context.Context, dir string, claim Claim) (*Lease, error) {
 	if err := os.MkdirAll(filepath.Dir(dir), 0o700); err != nil {
 		return nil, err
@@ -70,7 +71,7 @@ func (k *Manager) Acquire(ctx context.Context, dir string, claim Claim) (*Lease,
 }
 
 func (k *Manager) makeDir(ctx context.Context, dir string) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, acquireLimit, api.Errorf(api.CodeOwned, "another program is busy with the lock %s", dir))
+	ctx, cancel := context.WithTimeoutCause(ctx, acquireLimit, fault.Errorf(fault.CodeOwned, "another program is busy with the lock %s", dir))
 	defer cancel()
 	var failure error
 	if err := probe.Until(ctx, func() bool {
@@ -93,19 +94,19 @@ func (k *Manager) makeDir(ctx context.Context, dir string) error {
 }
 
 // Refusal says who holds an active lock.
-func (l Lock) Refusal() *api.Error {
+func (l Lock) Refusal() *fault.Error {
 	if l.OtherHome != "" {
-		return api.Errorf(api.CodeOwned, "the Runtime of another home, %s, holds %s, which the two share", l.OtherHome, l.Dir)
+		return fault.Errorf(fault.CodeOwned, "the Runtime of another home, %s, holds %s, which the two share", l.OtherHome, l.Dir)
 	}
 	switch l.State {
 	case Held:
-		return api.Errorf(api.CodeOwned, "%s (pid %d) holds %s", l.Owner.Surface(), l.Owner.PID, l.Dir)
+		return fault.Errorf(fault.CodeOwned, "%s (pid %d) holds %s", l.Owner.Surface(), l.Owner.PID, l.Dir)
 	case Foreign:
-		return api.Errorf(api.CodeOwned, "another machine, %s, holds %s (last heard of at %s)", l.Owner.Hostname, l.Dir, l.Owner.HeartbeatAt)
+		return fault.Errorf(fault.CodeOwned, "another machine, %s, holds %s (last heard of at %s)", l.Owner.Hostname, l.Dir, l.Owner.HeartbeatAt)
 	case Unreadable:
-		return api.Errorf(api.CodeOwned, "the lock %s cannot be read, so it may be held: %s", l.Dir, l.Reason)
+		return fault.Errorf(fault.CodeOwned, "the lock %s cannot be read, so it may be held: %s", l.Dir, l.Reason)
 	default:
-		return api.Errorf(api.CodeOwned, "another program is taking the lock %s", l.Dir)
+		return fault.Errorf(fault.CodeOwned, "another program is taking the lock %s", l.Dir)
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/home"
 	"alicectl/agent/proc"
 )
@@ -120,7 +121,7 @@ func TestOneOfManyTakesAStaleLock(t *testing.T) {
 		contenders.Go(func() {
 			if held, err := locks.Acquire(t.Context(), dir, Claim{Launcher: "guardian-cli-server", Holder: self()}); err == nil {
 				leases <- held
-			} else if api.CodeOf(err) != api.CodeOwned {
+			} else if fault.CodeOf(err) != fault.CodeOwned {
 				t.Error(err)
 			}
 		})

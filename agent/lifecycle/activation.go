@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/proc"
 	"alicectl/agent/provider"
 	"alicectl/agent/release"
@@ -80,11 +81,11 @@ func (s *start) activate(status api.Status) api.Status {
 	}
 	if installed, err := release.Find(s.releaseEnviron(status), s.machine.UserHome); err == nil {
 		// A receipt that cannot be read is reported below, once.
-		if err := installed.Confirm(status); err != nil && api.CodeOf(err) != api.CodeActivation {
-			s.notice(api.Wrap(err, "the new release could not be marked as confirmed"))
+		if err := installed.Confirm(status); err != nil && fault.CodeOf(err) != fault.CodeActivation {
+			s.notice(fault.Wrap(err, "the new release could not be marked as confirmed"))
 		}
 		if check, _ := installed.LastUpdateCheck(); s.launch.UpdateChecks.Value && check.Result.Status == "available" && check.Result.LatestVersion != installed.Version {
-			s.watch.Notice(api.Advice{Hint: "OpenAlice's own launcher installs it"}, "OpenAlice %.64s is available", check.Result.LatestVersion)
+			s.watch.Notice(fault.Advice{Hint: "OpenAlice's own launcher installs it"}, "OpenAlice %.64s is available", check.Result.LatestVersion)
 		}
 	}
 	return s.withActivation(status)
@@ -92,8 +93,8 @@ func (s *start) activate(status api.Status) api.Status {
 
 // rollBack undoes the installation of a release whose first start has failed
 // through its own fault, and says so in failure. The old release is not started.
-func (s *start) rollBack(ctx context.Context, plan launchPlan, failure *api.Error) {
-	if plan.Kind != api.ProviderBun || s.interrupted || !slices.Contains([]api.Code{api.CodeEarlyExit, api.CodeTimedOut, "ENOENT", "EACCES", "ENOEXEC"}, failure.Code) {
+func (s *start) rollBack(ctx context.Context, plan launchPlan, failure *fault.Error) {
+	if plan.Kind != api.ProviderBun || s.interrupted || !slices.Contains([]fault.Code{fault.CodeEarlyExit, fault.CodeTimedOut, "ENOENT", "EACCES", "ENOEXEC"}, failure.Code) {
 		return
 	}
 	if s.home.BrokenConfig() != "" || s.Observe(ctx, 0).Status.Class != api.ClassAbsent {
@@ -102,9 +103,9 @@ func (s *start) rollBack(ctx context.Context, plan launchPlan, failure *api.Erro
 	previous, err := plan.Release.RollBack(failure.Code)
 	if previous != "" {
 		failure.Message += "; this was the first start of release " + plan.Release.Version + ", so the installation points to " + previous + " again"
-		failure.Next = append(failure.Next, api.OnProject("up"))
+		failure.Next = append(failure.Next, fault.OnProject("up"))
 	}
 	if err != nil {
-		s.notice(api.Wrap(err, "rolling back the new release"))
+		s.notice(fault.Wrap(err, "rolling back the new release"))
 	}
 }

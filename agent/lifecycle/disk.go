@@ -3,7 +3,7 @@ package lifecycle
 import (
 	"os"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // checkRoom writes about as much as a starting Runtime must.
@@ -17,10 +17,10 @@ func (r *Runtime) checkRoom() error {
 }
 
 // blameDisk finds the cause of a failed start that the Runtime could not even log.
-func (r *Runtime) blameDisk(failure *api.Error) *api.Error {
-	if err := r.checkRoom(); api.IsDiskFault(err) {
-		return api.Wrap(err, "%v, and its home cannot be written", failure).
-			WithHint("make room on that disk, or make it writable").Try(api.OnProject("up"))
+func (r *Runtime) blameDisk(failure *fault.Error) *fault.Error {
+	if err := r.checkRoom(); fault.IsDiskFault(err) {
+		return fault.Wrap(err, "%v, and its home cannot be written", failure).
+			WithHint("make room on that disk, or make it writable").Try(fault.OnProject("up"))
 	}
 	return failure
 }

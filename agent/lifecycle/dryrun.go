@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/provider"
 )
 
@@ -15,7 +16,7 @@ func (r *Runtime) DryRun(ctx context.Context, params api.StartParams) (api.DryRu
 	rehearsal := api.DryRun{Status: seen.Status}
 	var err error
 	if rehearsal.Actions, err = s.dryRun(ctx, seen); err != nil {
-		rehearsal.Blocker = api.AsError(err)
+		rehearsal.Blocker = fault.AsError(err)
 	}
 	return rehearsal, ctx.Err()
 }

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/control"
 	"alicectl/agent/home"
 	"alicectl/agent/logs"
@@ -17,7 +17,7 @@ import (
 // Evidence is all that can be learned of a Runtime without changing anything.
 type Evidence struct {
 	Observation
-	Advice api.Advice
+	Advice fault.Advice
 	Launch registry.Launch
 	Home   home.Home
 	// Environ is what a Runtime started now would inherit.
@@ -38,7 +38,7 @@ type Evidence struct {
 	PortErr error
 	// Ports are those of the running Runtime, and PortConflict why they are unsafe.
 	Ports        ports.Set
-	PortConflict *api.Error
+	PortConflict *fault.Error
 	// HomeErr is why the project may not be started at all.
 	HomeErr error
 	// ActivationErr is why Status.PendingActivation may be incomplete.

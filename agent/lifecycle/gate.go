@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/registry"
 )
 
@@ -60,8 +61,8 @@ func (s *start) checkNotRemovedMeanwhile(ctx context.Context) error {
 	}
 	// A configuration that has broken since says nothing of the project.
 	if now, err := s.resolveAgain(ctx); err == nil && now.Broken == nil && !now.Registered {
-		return api.Errorf(api.CodeProjectName, "project %s was removed, or given another home, while it waited to start", s.launch.Key.Value).
-			Try(api.OnMachine("project", "list"))
+		return fault.Errorf(fault.CodeProjectName, "project %s was removed, or given another home, while it waited to start", s.launch.Key.Value).
+			Try(fault.OnMachine("project", "list"))
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/home"
 	"alicectl/agent/lease"
 	"alicectl/agent/proc"
@@ -26,8 +27,8 @@ func (r *Runtime) WhileStopped(ctx context.Context, consequence string, write fu
 	}
 	defer endTurn()
 	if class := r.observe(ctx, 0, true).Status.Class; class != api.ClassAbsent {
-		return api.Errorf(api.CodeOwned, "the Runtime of project %s is active (%s), so %s", r.launch.Key.Value, class, consequence).
-			Try(api.OnProject("down"))
+		return fault.Errorf(fault.CodeOwned, "the Runtime of project %s is active (%s), so %s", r.launch.Key.Value, class, consequence).
+			Try(fault.OnProject("down"))
 	}
 	return r.asOnlyWriter(ctx, func() error { return write(r.home) })
 }

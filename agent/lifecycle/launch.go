@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/guardian"
 	"alicectl/agent/lease"
 	"alicectl/agent/logs"
@@ -54,7 +55,7 @@ func (s *start) launchGuardian(ctx context.Context, old predecessor, endTurn fun
 	s.watch.Stage("starting provider %s", plan.Kind)
 	child, err := s.spawn(committed, plan, reserved, logPath)
 	if err != nil {
-		failure := api.Wrap(err, "the Guardian could not be started")
+		failure := fault.Wrap(err, "the Guardian could not be started")
 		s.rollBack(committed, plan, failure)
 		return api.Started{}, nil, failure
 	}
@@ -77,15 +78,15 @@ func (s *start) launchGuardian(ctx context.Context, old predecessor, endTurn fun
 // makeWay stops the Runtime that is being replaced.
 func (s *start) makeWay(ctx context.Context, old predecessor) error {
 	if err := s.checkRoom(); err != nil {
-		return api.Wrap(err, "a new Runtime could not write its locks, so this one was not stopped")
+		return fault.Wrap(err, "a new Runtime could not write its locks, so this one was not stopped")
 	}
 	wait := api.DefaultStopWait
 	if s.stopLevel() == mayAsk {
 		wait = max(wait, s.Wait) // giving up would not keep it from stopping, only from starting
 	}
 	err := s.stop(ctx, old.seen, wait, s.stopLevel())
-	if api.CodeOf(err) == api.CodeTimedOut {
-		return api.Errorf(api.CodeTimedOut, "%w", err).WithHint("if it stops later, nothing starts it again").Try(api.OnProject("restart", "--force"))
+	if fault.CodeOf(err) == fault.CodeTimedOut {
+		return fault.Errorf(fault.CodeTimedOut, "%w", err).WithHint("if it stops later, nothing starts it again").Try(fault.OnProject("restart", "--force"))
 	}
 	s.stopped = s.stopped || err == nil
 	if err == nil && s.whileDown != nil {
@@ -111,7 +112,7 @@ func (s *start) checkLog(old predecessor) (string, error) {
 	}
 	file, err := logs.Open(path)
 	if err != nil {
-		return "", api.Wrap(err, "the log cannot be written")
+		return "", fault.Wrap(err, "the log cannot be written")
 	}
 	return path, file.Close()
 }
@@ -142,7 +143,7 @@ func (s *start) awaitReady(ctx context.Context, child *spawned, owned func()) (a
 	})
 	if err != nil && ctx.Err() == nil {
 		why := cmp.Or(status.Detail, "it is "+cmp.Or(string(status.Class), "not answering"))
-		return status, api.Errorf(api.CodeTimedOut, "the Runtime was not ready within %s, and was stopped (%s)", s.Wait, why).
+		return status, fault.Errorf(fault.CodeTimedOut, "the Runtime was not ready within %s, and was stopped (%s)", s.Wait, why).
 			WithHint("if it is only slow, give it longer with --wait")
 	}
 	return status, cmp.Or(failure, err)
@@ -154,32 +155,32 @@ func (s *start) earlyExit(child *spawned) error {
 	}
 	state := child.cmd.ProcessState
 	if state.ExitCode() == guardian.ExitContended {
-		return api.Errorf(api.CodeOwned, "the Guardian found %s in use by another", s.home.Dir).Try(api.OnProject("status"))
+		return fault.Errorf(fault.CodeOwned, "the Guardian found %s in use by another", s.home.Dir).Try(fault.OnProject("status"))
 	}
 	if s.interrupted = state.Success(); s.interrupted {
-		return api.Errorf(api.CodeEarlyExit, "the Runtime was stopped before it was ready")
+		return fault.Errorf(fault.CodeEarlyExit, "the Runtime was stopped before it was ready")
 	}
-	return api.Errorf(api.CodeEarlyExit, "the Runtime %s before it was ready", proc.ExitText(state))
+	return fault.Errorf(fault.CodeEarlyExit, "the Runtime %s before it was ready", proc.ExitText(state))
 }
 
 // abandon ends a start that has failed, and adds to its error what the Runtime said.
 func (s *start) abandon(ctx context.Context, child *spawned, plan launchPlan, reserved *ports.Reservation, cause error) error {
-	if api.CodeOf(cause) == api.CodeCancelled && s.mode == api.ModeDetached && !s.supervised() {
-		return api.Errorf(api.CodeCancelled, "no longer waiting; the Runtime goes on starting").Try(api.OnProject("status"))
+	if fault.CodeOf(cause) == fault.CodeCancelled && s.mode == api.ModeDetached && !s.supervised() {
+		return fault.Errorf(fault.CodeCancelled, "no longer waiting; the Runtime goes on starting").Try(fault.OnProject("status"))
 	}
 	if err := s.end(ctx, child); err != nil {
-		return api.Wrap(err, "%v, and could not be cleared away", cause)
+		return fault.Wrap(err, "%v, and could not be cleared away", cause)
 	}
 	if errors.Is(cause, errBusy) {
 		return cause
 	}
 	taken, pinned := reserved.Taken(ctx, s.home)
-	if taken != 0 && !pinned && !s.interrupted && api.CodeOf(cause) == api.CodeEarlyExit {
-		s.watch.Notice(api.Advice{}, "port %d was taken as the Runtime started, so it starts again on another", taken)
+	if taken != 0 && !pinned && !s.interrupted && fault.CodeOf(cause) == fault.CodeEarlyExit {
+		s.watch.Notice(fault.Advice{}, "port %d was taken as the Runtime started, so it starts again on another", taken)
 		return errBusy
 	}
-	failure := api.AsError(cause)
-	if !s.interrupted && (failure.Code == api.CodeEarlyExit || failure.Code == api.CodeTimedOut) {
+	failure := fault.AsError(cause)
+	if !s.interrupted && (failure.Code == fault.CodeEarlyExit || failure.Code == fault.CodeTimedOut) {
 		failure = s.blameDisk(failure)
 	}
 	if broken := s.home.BrokenConfig(); broken != "" && plan.Kind.IsOpenAlice() {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/control"
 	"alicectl/agent/lease"
 	"alicectl/agent/proc"
@@ -96,7 +97,7 @@ func (r *Runtime) observe(ctx context.Context, wait time.Duration, thorough bool
 		confirmRunning(ctx, &seen.Status)
 	case errors.Is(seen.silence, control.ErrNobody):
 		r.readRemains(&seen, thorough)
-	case api.CodeOf(seen.silence) == api.CodeIncompatible:
+	case fault.CodeOf(seen.silence) == fault.CodeIncompatible:
 		seen.Status = control.Blank(r.identity(), api.ClassIncompatible, api.Unknown)
 		seen.Status.Detail = seen.silence.Error()
 	default:
@@ -184,7 +185,7 @@ func (r *Runtime) settle(ctx context.Context) Observation {
 	var seen Observation
 	_ = probe.Until(ctx, func() bool {
 		seen = r.observe(ctx, api.DefaultStatusWait, true)
-		betweenSteps := seen.hasLock(lease.Publishing) || api.CodeOf(seen.silence) == api.CodeUnexpectedEnd ||
+		betweenSteps := seen.hasLock(lease.Publishing) || fault.CodeOf(seen.silence) == fault.CodeUnexpectedEnd ||
 			(seen.Locks[0].Process.PID != 0 && seen.surface() == api.SurfaceCLI)
 		// A Guardian that has just killed its children is gone a moment before they are.
 		dying := len(seen.Orphans) > 0 && time.Since(began) < patience/10
@@ -193,31 +194,31 @@ func (r *Runtime) settle(ctx context.Context) Observation {
 	return seen
 }
 
-func (r *Runtime) advise(seen Observation) api.Advice {
+func (r *Runtime) advise(seen Observation) fault.Advice {
 	switch status := seen.Status; {
 	case status.Class == api.ClassAbsent && !r.launch.Retired.Value:
-		return api.Advice{Next: []api.Action{api.OnProject("up")}}
+		return fault.Advice{Next: []fault.Action{fault.OnProject("up")}}
 	case status.Class == api.ClassIncompatible:
-		return api.Advice{Hint: "upgrade this program, or stop that Runtime with the one that started it"}
+		return fault.Advice{Hint: "upgrade this program, or stop that Runtime with the one that started it"}
 	case !seen.Answered() && slices.ContainsFunc(seen.Locks, func(l lease.Lock) bool { return l.Active() && l.OtherHome != "" }):
-		return api.Advice{Hint: "two projects cannot share their Workspaces or their state; see whether AQ_LAUNCHER_ROOT is set"}
+		return fault.Advice{Hint: "two projects cannot share their Workspaces or their state; see whether AQ_LAUNCHER_ROOT is set"}
 	case !seen.Answered() && slices.ContainsFunc(seen.Locks, func(l lease.Lock) bool { return l.SameMachineID }):
-		return api.Advice{
+		return fault.Advice{
 			Hint: "that host has this machine's id: if it is a clone, stop the project there; " +
 				"if it is this machine under an earlier name, the lock expires 90 s after it was last renewed",
-			Next: []api.Action{api.OnProject("status")},
+			Next: []fault.Action{fault.OnProject("status")},
 		}
 	case seen.hasLock(lease.Foreign) && !seen.Answered():
-		return api.Advice{Hint: "stop it on that machine; if that machine is gone for good, take over once its lock has been silent for 90 s",
-			Next: []api.Action{api.OnProject("up", "--takeover")}}
+		return fault.Advice{Hint: "stop it on that machine; if that machine is gone for good, take over once its lock has been silent for 90 s",
+			Next: []fault.Action{fault.OnProject("up", "--takeover")}}
 	case len(seen.Orphans) > 0:
-		return api.Advice{Hint: "they may still be trading", Next: []api.Action{api.OnProject("up", "--takeover"), api.OnProject("down")}}
+		return fault.Advice{Hint: "they may still be trading", Next: []fault.Action{fault.OnProject("up", "--takeover"), fault.OnProject("down")}}
 	case seen.surface() != api.SurfaceCLI && seen.surface() != "":
-		return api.Advice{}
+		return fault.Advice{}
 	case status.Class == api.ClassUnhealthy && seen.Answered(), status.PendingActivation != nil && status.PendingActivation.RestartRequired:
-		return api.Advice{Next: []api.Action{api.OnProject("restart")}}
+		return fault.Advice{Next: []fault.Action{fault.OnProject("restart")}}
 	case status.Class == api.ClassUnhealthy, status.Class == api.ClassOwnedElsewhere:
-		return api.Advice{Next: []api.Action{api.OnProject("restart", "--force"), api.OnProject("down", "--force")}}
+		return fault.Advice{Next: []fault.Action{fault.OnProject("restart", "--force"), fault.OnProject("down", "--force")}}
 	}
-	return api.Advice{}
+	return fault.Advice{}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/ports"
 	"alicectl/agent/provider"
 )
@@ -28,8 +29,8 @@ func (r *Runtime) Pause(ctx context.Context, work func() error) (restart, err er
 func (s *start) planResume(ctx context.Context, old predecessor) (launchPlan, error) {
 	resumed, err := s.paused.Resume(s.machine.Executable)
 	if err != nil {
-		failure := api.Wrap(err, "the Runtime could not be started again as it is now")
-		failure.Advice = api.Advice{Hint: "restart it by its settings first, or stop it", Next: []api.Action{api.OnProject("restart"), api.OnProject("down")}}
+		failure := fault.Wrap(err, "the Runtime could not be started again as it is now")
+		failure.Advice = fault.Advice{Hint: "restart it by its settings first, or stop it", Next: []fault.Action{fault.OnProject("restart"), fault.OnProject("down")}}
 		return launchPlan{}, failure
 	}
 	plan := launchPlan{Plan: resumed, last: s.lastLaunch()}

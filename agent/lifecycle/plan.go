@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/home"
 	"alicectl/agent/ports"
 	"alicectl/agent/proc"
@@ -44,7 +45,7 @@ func (s *start) request(last provider.LastLaunch, old predecessor) provider.Requ
 			updates.Value, carried = false, append(carried, "OPENALICE_NO_UPDATE_CHECK")
 		}
 		if len(carried) > 0 {
-			s.watch.Notice(api.Advice{Hint: "a stop and a start would drop them; a setting would always keep them"},
+			s.watch.Notice(fault.Advice{Hint: "a stop and a start would drop them; a setting would always keep them"},
 				"keeping %s from the environment of the Runtime being replaced", strings.Join(carried, ", "))
 		}
 	}
@@ -83,7 +84,7 @@ func (s *start) plan(ctx context.Context, old predecessor) (plan launchPlan, err
 	if running := old.seen.Status.Provider; old.seen.Answered() {
 		moved := choice.Kind == api.ProviderSource && running.Root != "" && !home.SameDir(running.Root, choice.AppDir)
 		if (moved || choice.Kind != running.Kind) && len(s.providerFlags()) == 0 {
-			s.watch.Notice(api.Advice{}, "by the settings, %s takes the place of %s", providerText(choice.Kind, choice.AppDir), providerText(running.Kind, running.Root))
+			s.watch.Notice(fault.Advice{}, "by the settings, %s takes the place of %s", providerText(choice.Kind, choice.AppDir), providerText(running.Kind, running.Root))
 		}
 	}
 	if plan.ports, err = s.planPorts(ctx, choice.Kind, request.Environ, old); err != nil {
@@ -102,7 +103,7 @@ func (s *start) checkHomeConfig(kind api.ProviderKind, old predecessor) error {
 		return nil
 	}
 	if broken := s.home.BrokenConfig(); broken != "" {
-		return api.Errorf(api.CodeProjectConfig, "%s, so OpenAlice might not start again, and was not stopped", broken).WithHint("mend or move that file")
+		return fault.Errorf(fault.CodeProjectConfig, "%s, so OpenAlice might not start again, and was not stopped", broken).WithHint("mend or move that file")
 	}
 	return nil
 }

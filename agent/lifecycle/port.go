@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/home"
 	"alicectl/agent/ports"
 	"alicectl/agent/proc"
@@ -59,7 +60,7 @@ func (r *Runtime) reservePorts(ctx context.Context, request ports.Request) (*por
 	request.Others = r.othersPorts(ctx)
 	reserved, err := request.Reserve(ctx)
 	if err == nil && reserved.LostWeb != 0 {
-		r.watch.Notice(api.Advice{}, "port %d is no longer free for this project, so it moves to port %d", reserved.LostWeb, reserved.Ports[ports.Web])
+		r.watch.Notice(fault.Advice{}, "port %d is no longer free for this project, so it moves to port %d", reserved.LostWeb, reserved.Ports[ports.Web])
 	}
 	return reserved, err
 }
@@ -119,7 +120,7 @@ func (m Machine) CheckNewPins(ctx context.Context, before, after []registry.Laun
 		}
 		for _, role := range roles {
 			if err := request.CheckNewPin(ctx, role); err != nil {
-				return api.Wrap(err, "the %s port of project %s would collide", role, launch.Key.Value)
+				return fault.Wrap(err, "the %s port of project %s would collide", role, launch.Key.Value)
 			}
 		}
 	}
@@ -127,7 +128,7 @@ func (m Machine) CheckNewPins(ctx context.Context, before, after []registry.Laun
 }
 
 // portConflict is nil unless a running OpenAlice could exchange orders with another project.
-func (r *Runtime) portConflict(ctx context.Context, seen Observation) *api.Error {
+func (r *Runtime) portConflict(ctx context.Context, seen Observation) *fault.Error {
 	alice, found := seen.alice()
 	if !found || seen.Status.Provider.Kind.IsOurs() {
 		return nil
@@ -137,23 +138,23 @@ func (r *Runtime) portConflict(ctx context.Context, seen Observation) *api.Error
 }
 
 // pinAdvice says how to change what pins a port.
-func (r *Runtime) pinAdvice(role ports.Role, pin ports.Pin) api.Advice {
-	change := api.OnProject("config", "set", "port", "N")
+func (r *Runtime) pinAdvice(role ports.Role, pin ports.Pin) fault.Advice {
+	change := fault.OnProject("config", "set", "port", "N")
 	if !r.launch.Registered {
-		change = api.OnProject("up", "--port", "N")
+		change = fault.OnProject("up", "--port", "N")
 	}
 	_, isSetting := r.launch.Env[role.Variable()]
 	switch {
 	case pin.InFile && role == ports.Web:
-		return api.Advice{Hint: "free the port, remove it from that file, or choose a port that outranks the file", Next: []api.Action{change}}
+		return fault.Advice{Hint: "free the port, remove it from that file, or choose a port that outranks the file", Next: []fault.Action{change}}
 	case pin.InFile:
-		return api.Advice{Hint: "free the port, or remove it from that file to let it be chosen"}
+		return fault.Advice{Hint: "free the port, or remove it from that file to let it be chosen"}
 	case role != ports.Web && isSetting:
-		return api.Advice{Hint: "free the port, or let it be chosen", Next: []api.Action{api.OnProject("config", "unset", "env."+role.Variable())}}
+		return fault.Advice{Hint: "free the port, or let it be chosen", Next: []fault.Action{fault.OnProject("config", "unset", "env."+role.Variable())}}
 	case role != ports.Web, r.launch.Port.Layer == api.LayerFlag, r.launch.Port.Layer == api.LayerEnvironment:
-		return api.Advice{Hint: "free the port, or give another in " + pin.By}
+		return fault.Advice{Hint: "free the port, or give another in " + pin.By}
 	default:
-		return api.Advice{Hint: "free the port, or choose another", Next: []api.Action{change}}
+		return fault.Advice{Hint: "free the port, or choose another", Next: []fault.Action{change}}
 	}
 }
 
@@ -163,6 +164,6 @@ func (r *Runtime) explainIgnoredPort(running int) {
 	if wanted.Layer == api.LayerDefault || wanted.Value == running {
 		return
 	}
-	move := api.Advice{Hint: "a port changes only at a start", Next: []api.Action{api.OnProject("restart", "--port", strconv.Itoa(wanted.Value))}}
+	move := fault.Advice{Hint: "a port changes only at a start", Next: []fault.Action{fault.OnProject("restart", "--port", strconv.Itoa(wanted.Value))}}
 	r.watch.Notice(move, "port %d, set by %s, is not in effect: the Runtime is already running on port %d", wanted.Value, wanted.Origin, running)
 }

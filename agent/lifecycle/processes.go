@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/control"
 	"alicectl/agent/home"
 	"alicectl/agent/lease"
@@ -130,7 +131,7 @@ func (r *Runtime) remains(known []proc.Process) []proc.Process {
 // clearStale removes the locks of dead owners, which OpenAlice would take for
 // live ones if the owner is a zombie or its pid was reused.
 func (r *Runtime) clearStale(ctx context.Context) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, api.DefaultStopWait, api.Errorf(api.CodeOwned, "a stale lock of %s cannot be cleared", r.home.Dir))
+	ctx, cancel := context.WithTimeoutCause(ctx, api.DefaultStopWait, fault.Errorf(fault.CodeOwned, "a stale lock of %s cannot be cleared", r.home.Dir))
 	defer cancel()
 	var failure error
 	err := probe.Until(ctx, func() bool {
@@ -143,11 +144,11 @@ func (r *Runtime) clearStale(ctx context.Context) error {
 		return clean || failure != nil
 	})
 	switch {
-	case api.IsDiskFault(failure): // which must not make a stop that has worked look as if it had not
-		r.watch.Notice(api.Advice{Hint: "the next start clears it"}, "a stale lock is left: %v", failure)
+	case fault.IsDiskFault(failure): // which must not make a stop that has worked look as if it had not
+		r.watch.Notice(fault.Advice{Hint: "the next start clears it"}, "a stale lock is left: %v", failure)
 		return nil
 	case failure != nil:
-		return api.Wrap(failure, "a stale lock cannot be cleared")
+		return fault.Wrap(failure, "a stale lock cannot be cleared")
 	}
 	return err
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/home"
 	"alicectl/agent/lease"
 	"alicectl/agent/proc"
@@ -74,7 +75,7 @@ func (r *Runtime) homeExists() bool {
 }
 
 // notice reports a failure that does not stop the request.
-func (r *Runtime) notice(err error) { r.watch.Notice(api.AsError(err).Advice, "%v", err) }
+func (r *Runtime) notice(err error) { r.watch.Notice(fault.AsError(err).Advice, "%v", err) }
 
 // checkHome fails for a home that is gone, which is never made again: its disk may only be unmounted.
 func (r *Runtime) checkHome() error {
@@ -83,10 +84,10 @@ func (r *Runtime) checkHome() error {
 	}
 	switch last, _ := r.launchFile.Load(); {
 	case last.HeldData && r.home.OpenAliceMark() == "":
-		return api.Errorf(api.CodeHomeMissing, "the home %s held OpenAlice's data when it last ran, and does not now", r.home.Dir).
+		return fault.Errorf(fault.CodeHomeMissing, "the home %s held OpenAlice's data when it last ran, and does not now", r.home.Dir).
 			WithHint("mount or restore it; to begin again with an empty home, delete the record of that run, %s", r.launchFile)
 	case last.Home != "" && !r.homeExists():
-		return api.Errorf(api.CodeHomeMissing, "the home %s has been used before, and is gone", r.home.Dir).
+		return fault.Errorf(fault.CodeHomeMissing, "the home %s has been used before, and is gone", r.home.Dir).
 			WithHint("mount or restore it; to begin again with an empty home, make the directory yourself")
 	}
 	return nil
@@ -149,7 +150,7 @@ func (r *Runtime) lastLaunch() provider.LastLaunch {
 func (r *Runtime) remember(last provider.LastLaunch) {
 	last.Home = r.home.Dir
 	if err := r.launchFile.Save(last); err != nil {
-		r.watch.Notice(api.Advice{}, "this launch could not be remembered, so the next needs the same flags: %v", err)
+		r.watch.Notice(fault.Advice{}, "this launch could not be remembered, so the next needs the same flags: %v", err)
 	}
 }
 
@@ -157,7 +158,7 @@ func (r *Runtime) remember(last provider.LastLaunch) {
 // home. The Guardian's own lock is what keeps a second Runtime out; this one
 // lets simultaneous commands all succeed. The function returned may be called more than once.
 func (r *Runtime) takeTurn(ctx context.Context, wait time.Duration) (func(), error) {
-	busy := api.Errorf(api.CodeTimedOut, "another start or stop of %s is still under way after %s", r.home.Dir, wait)
+	busy := fault.Errorf(fault.CodeTimedOut, "another start or stop of %s is still under way after %s", r.home.Dir, wait)
 	ctx, cancel := context.WithTimeoutCause(ctx, wait, busy)
 	defer cancel()
 	return lockFile(ctx, r.home.State("alicectl.lock"))

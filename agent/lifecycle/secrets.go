@@ -3,7 +3,7 @@ package lifecycle
 import (
 	"path/filepath"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/logs"
 	"alicectl/agent/proc"
 	"alicectl/agent/provider"
@@ -21,6 +21,6 @@ func (r *Runtime) secretsFile() string {
 // rememberSecrets keeps the values of a launch masked after their settings have changed.
 func (r *Runtime) rememberSecrets(environ proc.Environ) {
 	if err := provider.Secrets(environ).Remember(r.secretsFile()); err != nil {
-		r.watch.Notice(api.Advice{}, "if an env setting is changed, logs may show its present value: %v", err)
+		r.watch.Notice(fault.Advice{}, "if an env setting is changed, logs may show its present value: %v", err)
 	}
 }

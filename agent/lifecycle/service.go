@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/service"
 	"alicectl/probe"
 	"alicectl/registry"
@@ -85,7 +86,7 @@ func (r *Runtime) holdServiceDown(ctx context.Context) {
 		return
 	}
 	if err := records.HoldDown(); err != nil { // a full disk must not keep a Runtime from being stopped
-		r.notice(api.Wrap(err, "the service could not be told to stay down, so it may start the project again"))
+		r.notice(fault.Wrap(err, "the service could not be told to stay down, so it may start the project again"))
 		if installed := r.installedService(); installed != nil {
 			if err := installed.manager.Stop(ctx); err != nil {
 				r.notice(err)
@@ -112,14 +113,14 @@ func (r *Runtime) DisableService(ctx context.Context) (disabled bool, err error)
 		return false, nil
 	}
 	if err := records.HoldDown(); err != nil {
-		return false, api.Wrap(err, "the service could not be told to stay down")
+		return false, fault.Wrap(err, "the service could not be told to stay down")
 	}
 	installed := r.installedService()
 	if installed == nil {
 		return false, nil
 	}
 	if err := installed.manager.Disable(ctx); err != nil {
-		r.notice(api.Wrap(err, "%s will start nothing, but is still enabled", installed.Service))
+		r.notice(fault.Wrap(err, "%s will start nothing, but is still enabled", installed.Service))
 	}
 	return true, nil
 }

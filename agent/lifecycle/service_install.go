@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/service"
 )
 
@@ -100,10 +101,10 @@ func (r *Runtime) ownDefinition(at api.Service) ([]byte, error) {
 	case d.Sealed:
 		return os.ReadFile(at.Path)
 	case d.Unreadable != nil:
-		return nil, api.Errorf(api.CodeServiceConflict, "%s cannot be read, so it is left alone: %w", at.Path, d.Unreadable)
+		return nil, fault.Errorf(api.CodeServiceConflict, "%s cannot be read, so it is left alone: %w", at.Path, d.Unreadable)
 	default:
-		return nil, api.Errorf(api.CodeServiceConflict, "%s is not as alicectl wrote it, so it is left alone", at.Path).
-			WithHint("remove it yourself; changes to a unit are best kept in a drop-in").Try(api.OnProject("service", "doctor"))
+		return nil, fault.Errorf(api.CodeServiceConflict, "%s is not as alicectl wrote it, so it is left alone", at.Path).
+			WithHint("remove it yourself; changes to a unit are best kept in a drop-in").Try(fault.OnProject("service", "doctor"))
 	}
 }
 
@@ -118,8 +119,8 @@ func (r *Runtime) checkNoOtherService(ours api.Service) error {
 	definitions, _ := r.machine.Host().Discover()
 	for _, d := range definitions {
 		if d.Path != ours.Path && (r.mayBeRunBy(d) || d.Name == ours.Name) {
-			return api.Errorf(api.CodeServiceConflict, "%s is, or may be, a service for %s already, and a home must not have two", d.Path, r.home.Dir).
-				WithHint("stop, disable and remove that one first").Try(api.OnProject("service", "doctor"))
+			return fault.Errorf(api.CodeServiceConflict, "%s is, or may be, a service for %s already, and a home must not have two", d.Path, r.home.Dir).
+				WithHint("stop, disable and remove that one first").Try(fault.OnProject("service", "doctor"))
 		}
 	}
 	return nil
@@ -148,7 +149,7 @@ func (r *Runtime) InstallService(ctx context.Context, spec service.Spec, params 
 	s.restart = i.restart
 	started, _, err := s.run(committed)
 	if err != nil {
-		return started, api.Wrap(err, "the service is installed, but has no Runtime ready")
+		return started, fault.Wrap(err, "the service is installed, but has no Runtime ready")
 	}
 	return started, nil
 }
@@ -156,7 +157,7 @@ func (r *Runtime) InstallService(ctx context.Context, spec service.Spec, params 
 func (i installation) activateOrUndo(ctx context.Context) error {
 	before, _ := i.manager.State(ctx) // a service not known to be running is not started
 	if err := i.activate(ctx); err != nil {
-		return errors.Join(api.Wrap(err, "the service was not installed"), i.undo(ctx, before.Active))
+		return errors.Join(fault.Wrap(err, "the service was not installed"), i.undo(ctx, before.Active))
 	}
 	return nil
 }
@@ -182,7 +183,7 @@ func (i installation) undo(ctx context.Context, wasActive bool) error {
 		}
 		// Under launchd, the reload stopped it.
 		if err := i.manager.Start(ctx); err != nil {
-			return api.Wrap(err, "the earlier service may have been left stopped")
+			return fault.Wrap(err, "the earlier service may have been left stopped")
 		}
 		return nil
 	}
@@ -201,7 +202,7 @@ func (r *Runtime) PlanUninstall(context.Context) (api.ServicePlan, error) {
 	}
 	content, err := r.ownDefinition(plan.Service)
 	if content == nil && err == nil && other != nil {
-		err = api.Errorf(api.CodeServiceConflict, "the project's service is %s, which only root can remove", other.Service).
+		err = fault.Errorf(api.CodeServiceConflict, "the project's service is %s, which only root can remove", other.Service).
 			WithHint("on that machine, run: %s && %s && %s", other.manager.Command("stop"), other.manager.Command("disable"), service.ShellLine("sudo", "rm", other.Path))
 	}
 	if content == nil {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/home"
 	"alicectl/agent/logs"
 	"alicectl/agent/ports"
@@ -66,7 +67,7 @@ func (s *start) resumeService(ctx context.Context, seen Observation) {
 		err = s.wake(ctx, installed, watching, seen.Status.Endpoints.WebPort())
 	}
 	if err != nil {
-		s.notice(api.Wrap(err, "the Runtime is running without its service"))
+		s.notice(fault.Wrap(err, "the Runtime is running without its service"))
 	}
 }
 
@@ -94,10 +95,10 @@ func (s *start) checkConfiguration(installed *ourService) error {
 	case root != "" && !home.SameDir(root, filepath.Dir(s.machine.StateDir)):
 		return nil // its configuration is not the one that was read here
 	case s.launch.Broken != nil:
-		return api.Wrap(s.launch.Broken, "a service starts nothing without the configuration")
+		return fault.Wrap(s.launch.Broken, "a service starts nothing without the configuration")
 	case project != "" && (!s.launch.Registered || s.launch.Key.Value != project):
-		return api.Errorf(api.CodeConfig, "%s runs %s only as the home of project %s", installed.Service, s.home.Dir, project).
-			WithHint("register it as that again, or install the service anew").Try(api.OnProject("service", "install"))
+		return fault.Errorf(fault.CodeConfig, "%s runs %s only as the home of project %s", installed.Service, s.home.Dir, project).
+			WithHint("register it as that again, or install the service anew").Try(fault.OnProject("service", "install"))
 	}
 	return nil
 }
@@ -116,12 +117,12 @@ func (s *start) checkFlags(installed *ourService) error {
 		{launch.UpdateChecks.Source, "updateChecks", strconv.FormatBool(launch.UpdateChecks.Value), false},
 	} {
 		if (given.Layer == api.LayerFlag || given.Layer == api.LayerEnvironment) && !given.harmless {
-			return api.Errorf(api.CodeUsage, "%s does not reach the project's service, which starts it by its settings alone", given.Origin).
-				WithHint("make it a setting, and leave it out here").Try(api.OnProject("config", "set", given.setting, given.value))
+			return fault.Errorf(fault.CodeUsage, "%s does not reach the project's service, which starts it by its settings alone", given.Origin).
+				WithHint("make it a setting, and leave it out here").Try(fault.OnProject("config", "set", given.setting, given.value))
 		}
 	}
 	if s.Log != "" {
-		return api.Errorf(api.CodeUsage, "--log does not reach the project's service, whose Runtime writes to %s", logs.Path(s.home.Dir))
+		return fault.Errorf(fault.CodeUsage, "--log does not reach the project's service, whose Runtime writes to %s", logs.Path(s.home.Dir))
 	}
 	return nil
 }
@@ -139,8 +140,8 @@ func (s *start) checkVariables(installed *ourService, old predecessor) error {
 	if len(lost) == 0 {
 		return nil
 	}
-	return api.Errorf(api.CodeUsage, "%s has %s, which a Runtime started by the service would lack", whose, strings.Join(lost, ", ")).
-		WithHint("make each a setting; to drop one, unset it and stop the project first").Try(api.OnProject("config", "set", "env."+lost[0], "VALUE"))
+	return fault.Errorf(fault.CodeUsage, "%s has %s, which a Runtime started by the service would lack", whose, strings.Join(lost, ", ")).
+		WithHint("make each a setting; to drop one, unset it and stop the project first").Try(fault.OnProject("config", "set", "env."+lost[0], "VALUE"))
 }
 
 // wake lets the service start a Runtime, which it does once our turn has ended.
@@ -155,13 +156,13 @@ func (s *start) wake(ctx context.Context, installed *ourService, running bool, p
 		err = installed.records.Release()
 	}
 	if err != nil {
-		return api.Wrap(err, "the service's records cannot be written")
+		return fault.Wrap(err, "the service's records cannot be written")
 	}
 	if running {
 		return nil
 	}
 	if err := installed.manager.Start(ctx); err != nil {
-		return api.Wrap(err, "%s did not start", installed.Service).Try(api.OnProject("service", "doctor"))
+		return fault.Wrap(err, "%s did not start", installed.Service).Try(fault.OnProject("service", "doctor"))
 	}
 	return nil
 }
@@ -189,7 +190,7 @@ func (s *start) launchService(ctx context.Context, installed *ourService, old pr
 	}
 	if old.seen.Locks != nil {
 		if err := s.awaitServiceProcess(ctx, installed, before); err != nil {
-			return api.Started{}, api.Wrap(err, "the Runtime was not stopped")
+			return api.Started{}, fault.Wrap(err, "the Runtime was not stopped")
 		}
 		if err := s.makeWay(committed, old); err != nil {
 			return api.Started{}, err
@@ -210,7 +211,7 @@ func (s *start) launchService(ctx context.Context, installed *ourService, old pr
 
 // awaitServiceProcess waits until the service's program runs. A manager reports success before it has tried to run it.
 func (s *start) awaitServiceProcess(ctx context.Context, installed *ourService, before service.Run) (failure error) {
-	late := api.Errorf(api.CodeTimedOut, "%s did not run its program within %s", installed.Service, s.Wait).Try(api.OnProject("service", "doctor"))
+	late := fault.Errorf(fault.CodeTimedOut, "%s did not run its program within %s", installed.Service, s.Wait).Try(fault.OnProject("service", "doctor"))
 	ctx, cancel := context.WithTimeoutCause(ctx, s.Wait, late)
 	defer cancel()
 	nudged := time.Now()
@@ -237,7 +238,7 @@ func (s *start) awaitService(ctx context.Context, installed *ourService, before 
 	err := probe.Until(waiting, func() bool {
 		switch run := installed.records.LastRun(); {
 		case installed.records.HeldDown():
-			failure = api.Errorf(api.CodeEarlyExit, "the Runtime was stopped before it was ready")
+			failure = fault.Errorf(fault.CodeEarlyExit, "the Runtime was stopped before it was ready")
 		case run.Failure != nil && (run.ID != before.ID || before.Failure == nil):
 			failure = serviceFailure(run.Failure)
 		case run.Alive(s.home):
@@ -251,9 +252,9 @@ func (s *start) awaitService(ctx context.Context, installed *ourService, before 
 	})
 	switch {
 	case err != nil && ctx.Err() != nil:
-		return status, api.Errorf(api.CodeCancelled, "no longer waiting; the service goes on starting the Runtime").Try(api.OnProject("status"))
+		return status, fault.Errorf(fault.CodeCancelled, "no longer waiting; the service goes on starting the Runtime").Try(fault.OnProject("status"))
 	case err != nil:
-		return status, serviceFailure(api.Errorf(api.CodeTimedOut, "the Runtime was not ready within %s", s.Wait).Try(api.OnProject("service", "doctor")))
+		return status, serviceFailure(fault.Errorf(fault.CodeTimedOut, "the Runtime was not ready within %s", s.Wait).Try(fault.OnProject("service", "doctor")))
 	}
 	return status, failure
 }
@@ -261,13 +262,13 @@ func (s *start) awaitService(ctx context.Context, installed *ourService, before 
 // nudge starts a service again that was still on its way out when it was first told to.
 func (o *ourService) nudge(ctx context.Context) error {
 	if state, err := o.manager.State(ctx); err == nil && !state.Active && state.LastExit >= firstManagerExit {
-		return api.Errorf(api.CodeServiceManager, "%s could not run its program (status %d)", o.Service, state.LastExit).Try(api.OnProject("service", "doctor"))
+		return fault.Errorf(api.CodeServiceManager, "%s could not run its program (status %d)", o.Service, state.LastExit).Try(fault.OnProject("service", "doctor"))
 	}
 	_ = o.manager.Start(ctx) // a refusal was reported the first time
 	return nil
 }
 
-func serviceFailure(failure *api.Error) error {
+func serviceFailure(failure *fault.Error) error {
 	if !IsConfigurationError(failure) {
 		failure.Message += "; the service keeps trying, until down"
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/logs"
 	"alicectl/agent/ports"
 	"alicectl/agent/proc"
@@ -47,7 +48,7 @@ func (s *start) spawn(ctx context.Context, plan launchPlan, reserved *ports.Rese
 
 	if logPath == logs.Path(s.home.Dir) {
 		if err := logs.RotateIfLarge(logPath); err != nil {
-			s.watch.Notice(api.Advice{}, "the log could not be rotated: %v", err)
+			s.watch.Notice(fault.Advice{}, "the log could not be rotated: %v", err)
 		}
 	}
 	log, err := logs.Open(logPath)

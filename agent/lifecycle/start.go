@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/home"
 	"alicectl/agent/proc"
 	"alicectl/agent/provider"
@@ -56,7 +57,7 @@ func (s *start) runAsRestart(ctx context.Context) (api.Restarted, error) {
 	s.restart = true
 	started, _, err := s.run(ctx)
 	if err != nil && s.stopped {
-		err = api.Wrap(err, "the Runtime was stopped, and is not running again")
+		err = fault.Wrap(err, "the Runtime was stopped, and is not running again")
 	}
 	return api.Restarted{Stopped: s.stopped, Runtime: started}, err
 }
@@ -64,7 +65,7 @@ func (s *start) runAsRestart(ctx context.Context) (api.Restarted, error) {
 // Run is Up for a Runtime that lasts only as long as ctx, with its output sent as events.
 func (r *Runtime) Run(ctx context.Context, params api.StartParams) (api.Ran, error) {
 	started, guardian, err := r.newStart(params, api.ModeForeground).run(ctx)
-	if api.CodeOf(err) == api.CodeCancelled {
+	if fault.CodeOf(err) == fault.CodeCancelled {
 		return api.Ran{}, nil
 	}
 	if err != nil {
@@ -154,7 +155,7 @@ func (s *start) decide(seen Observation) (decision, error) {
 	managed := seen.Answered() && status.Surface() == api.SurfaceCLI
 	switch {
 	case status.Class == api.ClassAbsent && s.OnlyIfActive && !s.stopped:
-		return 0, api.Errorf(api.CodeStart, "the Runtime in %s is no longer running, so it was not restarted", s.home.Dir).Try(api.OnProject("up"))
+		return 0, fault.Errorf(fault.CodeStart, "the Runtime in %s is no longer running, so it was not restarted", s.home.Dir).Try(fault.OnProject("up"))
 	case status.Class == api.ClassAbsent:
 		return startAfresh, nil
 	case s.restart && !s.stopped, s.supervised() && len(seen.Orphans) > 0:
@@ -198,8 +199,8 @@ func (s *start) awaitOthers(ctx context.Context, deadline time.Time) error {
 		return !s.worthWaitingFor(status)
 	})
 	if ctx.Err() == nil && (err != nil || waiting.Err() != nil) {
-		return api.Errorf(api.CodeTimedOut, "the Runtime in %s, which another command started or stopped, is still %s after %s", s.home.Dir, status.Class, s.Wait).
-			Try(api.OnProject("restart", "--force"))
+		return fault.Errorf(fault.CodeTimedOut, "the Runtime in %s, which another command started or stopped, is still %s after %s", s.home.Dir, status.Class, s.Wait).
+			Try(fault.OnProject("restart", "--force"))
 	}
 	return err
 }
@@ -207,11 +208,11 @@ func (s *start) awaitOthers(ctx context.Context, deadline time.Time) error {
 // checkProject refuses a project that must not run. Once it has passed, a home that does not exist may be made.
 func (s *start) checkProject() error {
 	if retired := s.launch.Retired; retired.Value {
-		return api.Errorf(api.CodeRetired, "project %s is retired, by %s", s.launch.Key.Value, retired.Origin).
-			WithHint("a copy of it may be trading on the same accounts").Try(api.OnProject("config", "unset", "retired"))
+		return fault.Errorf(fault.CodeRetired, "project %s is retired, by %s", s.launch.Key.Value, retired.Origin).
+			WithHint("a copy of it may be trading on the same accounts").Try(fault.OnProject("config", "unset", "retired"))
 	}
 	if last, _ := s.launchFile.Load(); s.launch.Broken != nil && (last.Retired || last.HadEnv) {
-		return api.Wrap(s.launch.Broken, "this project is retired or has env settings, so it is not started without its configuration")
+		return fault.Wrap(s.launch.Broken, "this project is retired or has env settings, so it is not started without its configuration")
 	}
 	if err := s.checkHome(); err != nil || s.homeExists() {
 		return err
@@ -234,10 +235,10 @@ func (s *start) wantsOtherProduct(status api.Status) bool {
 func (s *start) alreadyRunning(status api.Status) api.Started {
 	s.explainIgnoredPort(status.Endpoints.WebPort())
 	next, err := provider.Choose(s.providerRequest(s.lastLaunch()))
-	restart := api.Advice{Next: []api.Action{api.OnProject(append([]string{"restart"}, s.providerFlags()...)...)}}
+	restart := fault.Advice{Next: []fault.Action{fault.OnProject(append([]string{"restart"}, s.providerFlags()...)...)}}
 	switch running := status.Provider; {
 	case running.Kind == api.ProviderBuiltin && err != nil:
-		s.watch.Notice(api.AsError(err).Advice, "what is running is the built-in Runtime, which does not trade")
+		s.watch.Notice(fault.AsError(err).Advice, "what is running is the built-in Runtime, which does not trade")
 	case err != nil:
 		if s.launch.AppDir.Layer == api.LayerFlag {
 			s.notice(err)
@@ -275,14 +276,14 @@ func (s *start) result(outcome api.Outcome, status api.Status, logPath string) a
 
 func (s *start) refuse(seen Observation) error {
 	status := seen.Status
-	failure := api.Errorf(api.CodeOwned, "%s is already in use: %s", s.home.Dir, cmp.Or(status.Detail, ownerText(seen)+" owns it, and is "+status.State))
+	failure := fault.Errorf(fault.CodeOwned, "%s is already in use: %s", s.home.Dir, cmp.Or(status.Detail, ownerText(seen)+" owns it, and is "+status.State))
 	failure.Advice = s.advise(seen)
 	switch {
 	case status.Class == api.ClassRunning && status.Surface() == api.SurfaceCLI:
-		return api.Errorf(api.CodeOwned, "%s is already running with provider %s, which is not what was asked for", s.home.Dir, status.Provider.Kind).
-			Try(api.OnProject(append([]string{"restart"}, s.providerFlags()...)...))
+		return fault.Errorf(fault.CodeOwned, "%s is already running with provider %s, which is not what was asked for", s.home.Dir, status.Provider.Kind).
+			Try(fault.OnProject(append([]string{"restart"}, s.providerFlags()...)...))
 	case failure.Hint == "" && failure.Next == nil:
-		return failure.WithHint("stop it where it was started, or take the home from it").Try(api.OnProject("up", "--takeover"))
+		return failure.WithHint("stop it where it was started, or take the home from it").Try(fault.OnProject("up", "--takeover"))
 	}
 	return failure
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/control"
 	"alicectl/agent/lease"
 	"alicectl/agent/proc"
@@ -42,13 +43,13 @@ func (r *Runtime) Down(ctx context.Context, params api.StopParams) (api.Stopped,
 		// Any failure but a timeout, such as a full disk, must not keep a Runtime from being stopped.
 		if endTurn, err := r.takeTurn(ctx, wait); err == nil {
 			defer endTurn()
-		} else if api.CodeOf(err) == api.CodeTimedOut {
+		} else if fault.CodeOf(err) == fault.CodeTimedOut {
 			busy = err
 		}
 	}
 	r.holdServiceDown(ctx)
 	if busy != nil && !params.Force {
-		return api.Stopped{}, api.AsError(busy).Try(api.OnProject("down", "--force"))
+		return api.Stopped{}, fault.AsError(busy).Try(fault.OnProject("down", "--force"))
 	}
 	seen := r.settle(ctx)
 	active := seen.Status.Class != api.ClassAbsent
@@ -59,7 +60,7 @@ func (r *Runtime) Down(ctx context.Context, params api.StopParams) (api.Stopped,
 		err = r.stop(ctx, seen, wait, may)
 	}
 	if err == nil && busy != nil {
-		err = api.AsError(busy).WithHint("nothing runs now, but that command may yet start it").Try(api.OnProject("history"))
+		err = fault.AsError(busy).WithHint("nothing runs now, but that command may yet start it").Try(fault.OnProject("history"))
 	}
 	if err != nil {
 		return api.Stopped{}, err
@@ -72,27 +73,27 @@ func (r *Runtime) Down(ctx context.Context, params api.StopParams) (api.Stopped,
 // checkStoppable says why the Runtime may not be stopped, before anything is done to it.
 func (r *Runtime) checkStoppable(seen Observation, may stopLevel) error {
 	status, surface := seen.Status, seen.surface()
-	refuse := func(code api.Code) error {
-		failure := api.Errorf(code, "the Runtime in %s cannot be stopped: %s", r.home.Dir, status.Detail)
+	refuse := func(code fault.Code) error {
+		failure := fault.Errorf(code, "the Runtime in %s cannot be stopped: %s", r.home.Dir, status.Detail)
 		failure.Advice = r.advise(seen)
 		return failure
 	}
 	switch {
 	case status.Class == api.ClassIncompatible:
-		return refuse(api.CodeIncompatible)
+		return refuse(fault.CodeIncompatible)
 	case seen.Answered() && status.Can(control.MethodStop):
 		return nil
 	case slices.ContainsFunc(seen.Locks, func(lock lease.Lock) bool { return outOfReach(lock, may) }):
-		return refuse(api.CodeOwned)
+		return refuse(fault.CodeOwned)
 	case may == mayTakeOver:
 		return nil
 	case seen.Answered(), surface != api.SurfaceCLI && surface != "":
-		return api.Errorf(api.CodeStopUnsupported, "the Runtime in %s belongs to %s, which takes no stop requests", r.home.Dir, ownerText(seen)).
+		return fault.Errorf(fault.CodeStopUnsupported, "the Runtime in %s belongs to %s, which takes no stop requests", r.home.Dir, ownerText(seen)).
 			WithHint("stop it where it was started")
 	case may == mayForce, len(seen.Orphans) > 0:
 		return nil
 	default:
-		return refuse(api.CodeStopUnsupported)
+		return refuse(fault.CodeStopUnsupported)
 	}
 }
 
@@ -124,17 +125,17 @@ func (r *Runtime) stop(ctx context.Context, seen Observation, wait time.Duration
 			return err
 		}
 		if err != nil {
-			r.watch.Notice(api.Advice{}, "%v; ending it by signal", err)
+			r.watch.Notice(fault.Advice{}, "%v; ending it by signal", err)
 		}
 	} else if len(processes) > 0 {
-		r.watch.Notice(api.Advice{}, "ending %s by signal", proc.Names(processes))
+		r.watch.Notice(fault.Advice{}, "ending %s by signal", proc.Names(processes))
 	}
 	if err := r.sweep(ctx, processes); err != nil {
 		return err
 	}
 	for _, lock := range seen.Locks {
 		if lock.State == lease.Foreign && may == mayTakeOver && lock.Silent() {
-			r.watch.Notice(api.Advice{}, "removing %s, which %s last renewed at %s", lock.Dir, lock.Owner.Hostname, lock.Owner.HeartbeatAt)
+			r.watch.Notice(fault.Advice{}, "removing %s, which %s last renewed at %s", lock.Dir, lock.Owner.Hostname, lock.Owner.HeartbeatAt)
 			if err := lease.Clear(lock); err != nil {
 				return err
 			}
@@ -145,15 +146,15 @@ func (r *Runtime) stop(ctx context.Context, seen Observation, wait time.Duration
 
 // stopPolitely asks the Guardian, and waits until it has exited.
 func (r *Runtime) stopPolitely(ctx context.Context, seen Observation, processes []proc.Process, wait time.Duration) error {
-	late := api.Errorf(api.CodeTimedOut, "the Runtime in %s was asked to stop, and has not within %s", r.home.Dir, wait).
-		WithHint("it may still be stopping").Try(api.OnProject("status"), api.OnProject("down", "--force"))
+	late := fault.Errorf(fault.CodeTimedOut, "the Runtime in %s was asked to stop, and has not within %s", r.home.Dir, wait).
+		WithHint("it may still be stopping").Try(fault.OnProject("status"), fault.OnProject("down", "--force"))
 	ctx, cancel := context.WithTimeoutCause(ctx, wait, late)
 	defer cancel()
 	if seen.Status.Class != api.ClassStopping {
 		asking, cancel := context.WithTimeout(ctx, stopRequestLimit)
 		defer cancel()
 		if err := control.Stop(asking, seen.endpoint); err != nil && !errors.Is(err, control.ErrNobody) {
-			return api.AsError(err).Try(api.OnProject("down", "--force"))
+			return fault.AsError(err).Try(fault.OnProject("down", "--force"))
 		}
 	}
 	if index := slices.IndexFunc(processes, func(p proc.Process) bool { return isGuardianOf(seen, p) }); index >= 0 {
@@ -177,7 +178,7 @@ func (r *Runtime) confirmGone(ctx context.Context, before Observation) error {
 	if after.Status.Class == api.ClassAbsent || newGuardian {
 		return nil
 	}
-	return api.Errorf(api.CodeOwned, "%s is still in use: %s", r.home.Dir, cmp.Or(after.Status.Detail, "its Runtime is "+string(after.Status.Class)))
+	return fault.Errorf(fault.CodeOwned, "%s is still in use: %s", r.home.Dir, cmp.Or(after.Status.Detail, "its Runtime is "+string(after.Status.Class)))
 }
 
 // learnLaunch adds how a running OpenAlice was started, which matters when

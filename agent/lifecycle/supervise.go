@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/proc"
 	"alicectl/agent/service"
 	"alicectl/probe"
@@ -28,10 +29,10 @@ var errHeldDown = errors.New("the project was stopped with down")
 // IsConfigurationError reports whether starting again cannot help until someone
 // has changed something. A missing home, checkout or port may only be late.
 func IsConfigurationError(err error) bool {
-	return slices.Contains([]api.Code{
-		api.CodeUsage, api.CodeConfig, api.CodeConfigSchema, api.CodeRetired, api.CodeProjectName, api.CodeProjectHome,
-		api.CodeProjectConfig, api.CodePort, api.CodeBoolean, api.CodeRuntimeIdentity,
-	}, api.CodeOf(err))
+	return slices.Contains([]fault.Code{
+		fault.CodeUsage, fault.CodeConfig, fault.CodeConfigSchema, fault.CodeRetired, fault.CodeProjectName, fault.CodeProjectHome,
+		fault.CodeProjectConfig, fault.CodePort, fault.CodeBoolean, fault.CodeRuntimeIdentity,
+	}, fault.CodeOf(err))
 }
 
 func (s *start) supervised() bool { return s.supervisor != "" }
@@ -41,7 +42,7 @@ func (s *start) supervised() bool { return s.supervisor != "" }
 // is to stay down. Starting again is the manager's job.
 func (m Machine) Supervise(ctx context.Context, dir string, find func() (*Runtime, error)) error {
 	records := service.RecordsOf(m.StateDir, registry.ProjectID(dir))
-	locking, cancel := context.WithTimeoutCause(ctx, handOverLimit, api.Errorf(api.CodeOwned, "another service looks after %s", dir))
+	locking, cancel := context.WithTimeoutCause(ctx, handOverLimit, fault.Errorf(fault.CodeOwned, "another service looks after %s", dir))
 	defer cancel()
 	unlock, err := lockFile(locking, records.Lock())
 	if err != nil {
@@ -66,7 +67,7 @@ func (m Machine) Supervise(ctx context.Context, dir string, find func() (*Runtim
 		return nil
 	}
 	if !run.Ready && ctx.Err() == nil {
-		run.Failure = api.AsError(err)
+		run.Failure = fault.AsError(err)
 		_ = records.SaveRun(run)
 	}
 	return err
@@ -87,7 +88,7 @@ func (r *Runtime) supervise(ctx context.Context, records service.Records, ready 
 	}
 	select {
 	case <-guardian.exited:
-		err = api.Errorf(api.CodeEarlyExit, "the Guardian %s", proc.ExitText(guardian.cmd.ProcessState))
+		err = fault.Errorf(fault.CodeEarlyExit, "the Guardian %s", proc.ExitText(guardian.cmd.ProcessState))
 	case <-ctx.Done():
 		err = ctx.Err()
 	}
@@ -108,7 +109,7 @@ func (r *Runtime) watchOver(ctx context.Context, pid int) error {
 			return errors.Join(err, r.stop(ctx, r.settle(ctx), api.DefaultStopWait, mayForce))
 		}
 	}
-	return api.Errorf(api.CodeEarlyExit, "the Guardian (pid %d) has ended", pid)
+	return fault.Errorf(fault.CodeEarlyExit, "the Guardian (pid %d) has ended", pid)
 }
 
 // CheckStart says why a start would fail if nothing ran. It builds nothing, and changes nothing.

@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // digestBytes is how much of the text before a place identifies it.
@@ -145,7 +146,7 @@ func decodeCursor(encoded api.LogCursor) (cursor, error) {
 	var c cursor
 	data, err := base64.RawURLEncoding.DecodeString(string(encoded))
 	if err != nil || json.Unmarshal(data, &c) != nil || c.At.Offset < 0 || c.Done.Offset < 0 {
-		return c, api.Errorf(api.CodeUsage, "the log cursor was not made by an agent").
+		return c, fault.Errorf(fault.CodeUsage, "the log cursor was not made by an agent").
 			WithHint("follow the log again from its end")
 	}
 	return c, nil

@@ -13,6 +13,7 @@ import (
 	"syscall"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // Files lists the log files of a home, oldest first, without opening them.
@@ -40,7 +41,7 @@ func list(home string) (listing, error) {
 		return listing{}, err
 	}
 	if !info.IsDir() {
-		return listing{}, api.Errorf(api.CodeUnsafeLogPath, "the log directory %s is %s", dir, kindOf(info)).
+		return listing{}, fault.Errorf(fault.CodeUnsafeLogPath, "the log directory %s is %s", dir, kindOf(info)).
 			WithHint("replace it with a real directory")
 	}
 	entries, err := os.ReadDir(dir)

@@ -7,7 +7,7 @@ import (
 	"os"
 	"syscall"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // errChanged says that a log was rotated or truncated under its reader, who should start again.
@@ -39,7 +39,7 @@ func openToRead(path string, flags int) (*logFile, error) {
 }
 
 func notRegular(path string) error {
-	return api.Errorf(api.CodeUnsafeLogPath, "the log %s is not a regular file", path).
+	return fault.Errorf(fault.CodeUnsafeLogPath, "the log %s is not a regular file", path).
 		WithHint("move it out of the way")
 }
 

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // viewer follows a log as the origin would, on synctest's clock.
@@ -270,6 +271,6 @@ func TestCursorSaysNothingOfASecret(t *testing.T) {
 
 func TestFollowRefusesAForeignCursor(t *testing.T) {
 	for _, from := range []api.LogCursor{"", "not a cursor", cursor{At: logPosition{Offset: -1}}.encode()} {
-		equal(t, api.CodeOf(Follow(t.Context(), t.TempDir(), api.LogQuery{}, noSecrets, &from, nil)), api.CodeUsage)
+		equal(t, fault.CodeOf(Follow(t.Context(), t.TempDir(), api.LogQuery{}, noSecrets, &from, nil)), fault.CodeUsage)
 	}
 }

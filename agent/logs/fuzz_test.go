@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // FuzzFollow checks that a follower which comes back with its cursor sees each
@@ -46,7 +47,7 @@ func FuzzFollow(f *testing.F) {
 			t.Fatalf("%q and then %q gave %q", first, second, got)
 		}
 		got, at = nil, new(api.LogCursor(forged))
-		if err := follow(whole); err != nil && api.CodeOf(err) != api.CodeUsage || len(got) > len(want) || !slices.Equal(got, want[len(want)-len(got):]) {
+		if err := follow(whole); err != nil && fault.CodeOf(err) != fault.CodeUsage || len(got) > len(want) || !slices.Equal(got, want[len(want)-len(got):]) {
 			t.Fatalf("from %q, %q gave %q, %v", forged, whole, got, err)
 		}
 	})

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 func read(t testing.TB, home string, q api.LogQuery) api.Logs {
@@ -122,7 +123,7 @@ func TestFilters(t *testing.T) {
 func TestBadQueryIsAUsageError(t *testing.T) {
 	for _, query := range []api.LogQuery{{Lines: -1}, {Lines: api.MaxLogLines + 1}, {Grep: "("}, {Level: "loud"}} {
 		_, err := Read(t.Context(), t.TempDir(), query, Secrets{})
-		equal(t, api.CodeOf(err), api.CodeUsage)
+		equal(t, fault.CodeOf(err), fault.CodeUsage)
 	}
 }
 
@@ -144,10 +145,10 @@ func TestLinkedDirectoryIsRefused(t *testing.T) {
 	home := t.TempDir()
 	must(t, os.Symlink(filepath.Join(homeWith(t, "x\n"), "logs"), filepath.Join(home, "logs")))
 	_, err := Read(t.Context(), home, api.LogQuery{}, Secrets{})
-	equal(t, api.CodeOf(err), api.CodeUnsafeLogPath)
+	equal(t, fault.CodeOf(err), fault.CodeUnsafeLogPath)
 	_, err = Files(home)
-	equal(t, api.CodeOf(err), api.CodeUnsafeLogPath)
-	equal(t, api.CodeOf(Follow(t.Context(), home, api.LogQuery{}, noSecrets, nil, nil)), api.CodeUnsafeLogPath)
+	equal(t, fault.CodeOf(err), fault.CodeUnsafeLogPath)
+	equal(t, fault.CodeOf(Follow(t.Context(), home, api.LogQuery{}, noSecrets, nil, nil)), fault.CodeUnsafeLogPath)
 }
 
 func BenchmarkRead(b *testing.B) {

@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"testing"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 func sizeOf(t *testing.T, path string) int64 {
@@ -84,9 +84,9 @@ func TestPipeIsRefusedWithoutWaiting(t *testing.T) {
 	path := filepath.Join(t.TempDir(), liveName)
 	must(t, syscall.Mkfifo(path, 0o600))
 	_, err := Open(path)
-	equal(t, api.CodeOf(err), api.CodeUnsafeLogPath)
+	equal(t, fault.CodeOf(err), fault.CodeUnsafeLogPath)
 	_, err = Tail(path, 0, 1, Secrets{})
-	equal(t, api.CodeOf(err), api.CodeUnsafeLogPath)
+	equal(t, fault.CodeOf(err), fault.CodeUnsafeLogPath)
 }
 
 func TestWriterRotatesBetweenLines(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/home"
 	"alicectl/agent/proc"
 	"alicectl/registry"
@@ -51,7 +52,7 @@ func ReadWishes(launch registry.Launch, h home.Home, environ proc.Environ) (Wish
 		}
 		port := parse(text)
 		if port == 0 {
-			err = api.Errorf(api.CodePort, "%s is not a port from 1 to 65535", by)
+			err = fault.Errorf(fault.CodePort, "%s is not a port from 1 to 65535", by)
 			continue
 		}
 		wishes.Pins[role] = Pin{Port: port, By: by}

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"syscall"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/proc"
 	"alicectl/probe"
 )
@@ -26,7 +26,7 @@ type Request struct {
 	// Replaced is the Runtime that must stop before this one starts. Its Web port is kept if it can be.
 	Replaced Replaced
 	// Advise says how to change a pin that cannot be used.
-	Advise func(Role, Pin) api.Advice
+	Advise func(Role, Pin) fault.Advice
 }
 
 // Replaced is a Runtime whose ports are about to be free. Its zero value is none.
@@ -71,7 +71,7 @@ func (r Request) CheckPins(ctx context.Context) error {
 func (r Request) CheckNewPin(ctx context.Context, role Role) error {
 	pin := r.Pins[role]
 	refuse := func(err error) error {
-		return api.Errorf(api.CodePortBusy, "port %d %w", pin.Port, err).WithHint("choose another, or pin none and let the port be chosen")
+		return fault.Errorf(fault.CodePortBusy, "port %d %w", pin.Port, err).WithHint("choose another, or pin none and let the port be chosen")
 	}
 	if other, found := r.other(pin.Port); found {
 		return refuse(fmt.Errorf("is %s", other))
@@ -136,15 +136,15 @@ func (r Request) checkListener(ctx context.Context, port int) error {
 }
 
 func (r Request) refuse(role Role, pin Pin, cause error) error {
-	code := api.CodePortBusy
+	code := fault.CodePortBusy
 	if _, isErrno := errors.AsType[syscall.Errno](cause); isErrno {
-		code = api.CodeOf(cause)
+		code = fault.CodeOf(cause)
 	}
 	what := "port"
 	if role != Web {
 		what = string(role) + " port"
 	}
-	failure := api.Errorf(code, "%s %d, pinned by %s, %w", what, pin.Port, pin.By, cause)
+	failure := fault.Errorf(code, "%s %d, pinned by %s, %w", what, pin.Port, pin.By, cause)
 	failure.Advice = r.Advise(role, pin)
 	return failure
 }

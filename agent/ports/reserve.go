@@ -9,7 +9,7 @@ import (
 	"slices"
 	"syscall"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/home"
 	"alicectl/agent/proc"
 	"alicectl/probe"
@@ -127,7 +127,7 @@ func (r Request) reserveBlock(ctx context.Context, into *Reservation) error {
 		}
 		return nil
 	}
-	return api.Errorf(api.CodePortBusy, "none of the %d blocks of ports from %d is free", blockCount, firstBlock).
+	return fault.Errorf(fault.CodePortBusy, "none of the %d blocks of ports from %d is free", blockCount, firstBlock).
 		WithHint("stop or remove projects that are no longer needed")
 }
 
@@ -164,7 +164,7 @@ func (r Request) claimAvailable(ctx context.Context, reserved *Reservation, port
 		return nil, nil
 	}
 	if err != nil {
-		return nil, api.Wrap(err, "port %d cannot be claimed", port)
+		return nil, fault.Wrap(err, "port %d cannot be claimed", port)
 	}
 	if probe.Port(ctx, port) != nil {
 		return nil, socket.Close()

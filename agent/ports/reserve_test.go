@@ -5,13 +5,13 @@ import (
 	"slices"
 	"testing"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/proc"
 )
 
 func reserve(t *testing.T, request Request) *Reservation {
 	t.Helper()
-	request.Advise = func(Role, Pin) api.Advice { return api.Advice{} }
+	request.Advise = func(Role, Pin) fault.Advice { return fault.Advice{} }
 	reserved, err := request.Reserve(t.Context())
 	if err != nil {
 		t.Fatal(err)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/home"
 	"alicectl/agent/lease"
 	"alicectl/agent/proc"
@@ -70,14 +71,14 @@ func holderText(holder proc.Process, visible bool) string {
 
 // Conflict says why the orders of the running Alice of h could reach another
 // project's accounts, or that project's orders hers. It is nil if they cannot.
-func Conflict(ctx context.Context, h home.Home, alice proc.Process, utaRuns bool) *api.Error {
+func Conflict(ctx context.Context, h home.Home, alice proc.Process, utaRuns bool) *fault.Error {
 	port := Told(alice.Environ())[UTA]
 	if port == 0 || !alice.SharesNetwork() {
 		return nil
 	}
-	fail := func(problem, whom string) *api.Error {
-		return api.Errorf(api.CodePortShared, "orders may reach the wrong account: this Runtime's UTA port, %d, is %s %s", port, problem, whom).
-			WithHint("a restart by this program gives the project ports of its own").Try(api.OnProject("restart"))
+	fail := func(problem, whom string) *fault.Error {
+		return fault.Errorf(fault.CodePortShared, "orders may reach the wrong account: this Runtime's UTA port, %d, is %s %s", port, problem, whom).
+			WithHint("a restart by this program gives the project ports of its own").Try(fault.OnProject("restart"))
 	}
 	others := Running(h)
 	if index := slices.IndexFunc(others, func(other Use) bool { return other.Port == port }); index >= 0 {

@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/logs"
 	"alicectl/agent/proc"
 )
@@ -40,7 +41,7 @@ func ReadManifest(dir string) (Manifest, error) {
 // findCheckout is the OpenAlice checkout or bundle that holds the directory from.
 func findCheckout(from string) (string, error) {
 	if _, err := os.Stat(from); err != nil {
-		return "", api.Errorf(api.CodeNoRuntime, "the OpenAlice directory cannot be used: %w", err).
+		return "", fault.Errorf(fault.CodeNoRuntime, "the OpenAlice directory cannot be used: %w", err).
 			WithHint("it must be on the project's machine; --app-dir names another")
 	}
 	for dir := from; ; dir = filepath.Dir(dir) {
@@ -48,7 +49,7 @@ func findCheckout(from string) (string, error) {
 			return dir, nil
 		}
 		if dir == filepath.Dir(dir) {
-			return "", api.Errorf(api.CodeNoRuntime, "%s is not in an OpenAlice checkout", from).
+			return "", fault.Errorf(fault.CodeNoRuntime, "%s is not in an OpenAlice checkout", from).
 				WithHint("a checkout has a package.json named open-alice at its top")
 		}
 	}
@@ -81,22 +82,22 @@ func (p Preparation) ready(ctx context.Context, root, prepare string, environ pr
 	case unbuilt == nil && !p.Rebuild:
 		return nil
 	case unbuilt != nil && p.Skip:
-		return api.Errorf(api.CodeNoRuntime, "%w", unbuilt).WithHint("--skip-prepare forbids building it")
+		return fault.Errorf(fault.CodeNoRuntime, "%w", unbuilt).WithHint("--skip-prepare forbids building it")
 	case unbuilt != nil && prepare == "":
 		return unbuilt
 	case prepare == "":
-		return api.Errorf(api.CodeNoRuntime, "--rebuild runs the prepare setting, and this project has none").Try(setPrepare())
+		return fault.Errorf(fault.CodeNoRuntime, "--rebuild runs the prepare setting, and this project has none").Try(setPrepare())
 	}
 	if err := runPrepare(ctx, root, prepare, environ, watch); err != nil {
 		return err
 	}
 	if unbuilt = CheckBuilt(root); unbuilt != nil {
-		return api.Errorf(api.CodeNoRuntime, "%w", unbuilt).WithHint("the prepare setting ran, and did not make these files")
+		return fault.Errorf(fault.CodeNoRuntime, "%w", unbuilt).WithHint("the prepare setting ran, and did not make these files")
 	}
 	return nil
 }
 
-func setPrepare() api.Action { return api.OnProject("config", "set", "prepare", "COMMAND") }
+func setPrepare() fault.Action { return fault.OnProject("config", "set", "prepare", "COMMAND") }
 
 // ErrNotBuilt is in the chain of the error for a checkout that lacks built files.
 var ErrNotBuilt = errors.New("not built")
@@ -107,7 +108,7 @@ func CheckBuilt(root string) error {
 	if len(missing) == 0 {
 		return nil
 	}
-	return api.Errorf(api.CodeNoRuntime, "OpenAlice in %s is %w: it lacks %s", root, ErrNotBuilt, strings.Join(missing, ", ")).
+	return fault.Errorf(fault.CodeNoRuntime, "OpenAlice in %s is %w: it lacks %s", root, ErrNotBuilt, strings.Join(missing, ", ")).
 		WithHint("build it, or set the command that does").Try(setPrepare())
 }
 
@@ -128,9 +129,9 @@ func runPrepare(ctx context.Context, dir, command string, environ proc.Environ, 
 	if cmd.ProcessState != nil && cmd.ProcessState.Success() {
 		return nil
 	}
-	failure := api.Errorf(api.CodeStart, "the prepare setting failed: %w", err)
+	failure := fault.Errorf(fault.CodeStart, "the prepare setting failed: %w", err)
 	if ctx.Err() != nil {
-		failure = api.Wrap(ctx.Err(), "the prepare setting did not finish")
+		failure = fault.Wrap(ctx.Err(), "the prepare setting did not finish")
 	}
 	failure.Log = last
 	return failure

@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/home"
 	"alicectl/agent/proc"
 	"alicectl/agent/release"
@@ -70,7 +71,7 @@ func (r Request) chooseUnconfigured() (Choice, error) {
 	case r.Last.Provider == api.ProviderBundle:
 		return r.afterBundle()
 	case r.Last.Provider == api.ProviderCommand && launch.Broken != nil:
-		return Choice{}, api.Errorf(api.CodeNoRuntime, "this project last ran its command setting, which cannot be read: %w", launch.Broken)
+		return Choice{}, fault.Errorf(fault.CodeNoRuntime, "this project last ran its command setting, which cannot be read: %w", launch.Broken)
 	}
 	choice, err := r.native()
 	// A bundle is older than any native release, and could spoil a home that one has migrated.
@@ -109,18 +110,18 @@ func (r Request) chooseNamed() (Choice, error) {
 	case takesAppDir && r.Last.AppDir != "" && r.Last.Provider != api.ProviderBun:
 		return r.checkout(named.Value, r.Last.AppDir)
 	case takesAppDir:
-		return Choice{}, api.Errorf(api.CodeNoRuntime, "provider %s, set by %s, needs an OpenAlice directory", named.Value, named.Origin).
-			Try(api.OnProject("up", "--app-dir", "PATH"))
+		return Choice{}, fault.Errorf(fault.CodeNoRuntime, "provider %s, set by %s, needs an OpenAlice directory", named.Value, named.Origin).
+			Try(fault.OnProject("up", "--app-dir", "PATH"))
 	case appDir.Layer == api.LayerFlag:
-		return Choice{}, api.Errorf(api.CodeUsage, "provider %s, set by %s, would ignore the directory %s", named.Value, named.Origin, appDir.Value).
+		return Choice{}, fault.Errorf(fault.CodeUsage, "provider %s, set by %s, would ignore the directory %s", named.Value, named.Origin, appDir.Value).
 			WithHint("add --provider source to run that directory")
 	case named.Value == api.ProviderCommand && r.Launch.Command.Value == "":
-		return Choice{}, api.Errorf(api.CodeNoRuntime, "provider command, set by %s, needs the command setting", named.Origin).
-			Try(api.OnProject("config", "set", "command", "PROGRAM --port {port}"))
+		return Choice{}, fault.Errorf(fault.CodeNoRuntime, "provider command, set by %s, needs the command setting", named.Origin).
+			Try(fault.OnProject("config", "set", "command", "PROGRAM --port {port}"))
 	case named.Value == api.ProviderBun:
 		choice, err := r.native()
 		if errors.Is(err, release.ErrNotInstalled) {
-			err = api.Errorf(api.CodeNoRuntime, "provider bun, set by %s, needs a release in %s or on PATH", named.Origin, release.Root(r.Environ, r.UserHome))
+			err = fault.Errorf(fault.CodeNoRuntime, "provider bun, set by %s, needs a release in %s or on PATH", named.Origin, release.Root(r.Environ, r.UserHome))
 		}
 		return choice, err
 	}
@@ -142,8 +143,8 @@ func (r Request) checkout(kind api.ProviderKind, from string) (Choice, error) {
 func (r Request) rememberedCheckout() (Choice, error) {
 	choice, err := r.checkout(r.Last.Provider, r.Last.AppDir)
 	if err != nil || choice.AppDir != r.Last.AppDir {
-		return Choice{}, api.Errorf(api.CodeNoRuntime, "this project last ran OpenAlice from %s, which is no longer there", r.Last.AppDir).
-			Try(api.OnProject("up", "--app-dir", "PATH"))
+		return Choice{}, fault.Errorf(fault.CodeNoRuntime, "this project last ran OpenAlice from %s, which is no longer there", r.Last.AppDir).
+			Try(fault.OnProject("up", "--app-dir", "PATH"))
 	}
 	return choice, nil
 }
@@ -151,9 +152,9 @@ func (r Request) rememberedCheckout() (Choice, error) {
 // fallBack is the built-in Runtime, unless "running" would then hide that trading has stopped.
 func (r Request) fallBack() (Choice, error) {
 	if evidence := r.openAliceEvidence(); evidence != "" {
-		return Choice{}, api.Errorf(api.CodeNoRuntime, "OpenAlice has run in %s (%s), and none is installed or configured now", r.Home.Dir, evidence).
+		return Choice{}, fault.Errorf(fault.CodeNoRuntime, "OpenAlice has run in %s (%s), and none is installed or configured now", r.Home.Dir, evidence).
 			WithHint("the built-in Runtime does not trade, so here it is started only by name").
-			Try(api.OnProject("up", "--app-dir", "PATH"), api.OnProject("up", "--provider", "builtin"))
+			Try(fault.OnProject("up", "--app-dir", "PATH"), fault.OnProject("up", "--provider", "builtin"))
 	}
 	return Choice{Kind: api.ProviderBuiltin}, nil
 }

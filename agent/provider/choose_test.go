@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/home"
 	"alicectl/agent/proc"
 	"alicectl/registry"
@@ -83,7 +84,7 @@ func TestChoose(t *testing.T) {
 		choice, err := Choose(request)
 		got := string(choice.Kind)
 		if err != nil {
-			got = string(api.CodeOf(err))
+			got = string(fault.CodeOf(err))
 		} else if filepath.Dir(choice.AppDir) == dir {
 			got += " " + filepath.Base(choice.AppDir)
 		}

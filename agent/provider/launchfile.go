@@ -11,6 +11,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/ports"
 )
 
@@ -57,7 +58,7 @@ func (m LaunchFile) Load() (LastLaunch, error) {
 		err = json.Unmarshal(data, &last)
 	}
 	if err != nil {
-		return LastLaunch{}, api.Errorf(api.CodeProjectConfig, "the record of the last launch, %s, cannot be read: %w", m, err)
+		return LastLaunch{}, fault.Errorf(fault.CodeProjectConfig, "the record of the last launch, %s, cannot be read: %w", m, err)
 	}
 	return last, nil
 }

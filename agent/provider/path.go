@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/proc"
 	"alicectl/registry"
 )
@@ -96,8 +96,8 @@ func FindNode(ctx context.Context, setting registry.Value[string], preferred str
 	} else if found == "" {
 		found = "none is on PATH, nor on the login shell's"
 	}
-	return Node{}, api.Errorf(api.CodeNoRuntime, "OpenAlice needs Node %s or later: %s", MinimumNode, found).
-		Try(api.OnProject("config", "set", "node", "PATH"))
+	return Node{}, fault.Errorf(fault.CodeNoRuntime, "OpenAlice needs Node %s or later: %s", MinimumNode, found).
+		Try(fault.OnProject("config", "set", "node", "PATH"))
 }
 
 func nodeVersion(ctx context.Context, path string, environ proc.Environ) (string, error) {

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/guardian"
 	"alicectl/agent/proc"
 	"alicectl/agent/release"
@@ -25,7 +26,7 @@ func Prepare(ctx context.Context, r Request, choice Choice, preparation Preparat
 		plan.Environ = r.withRuntimePath(plan.Environ)
 	}
 	if preparation.Rebuild && choice.Kind != api.ProviderSource && choice.Kind != api.ProviderBundle {
-		watch.Notice(api.Advice{}, "--rebuild does nothing for provider %s", choice.Kind)
+		watch.Notice(fault.Advice{}, "--rebuild does nothing for provider %s", choice.Kind)
 	}
 	var err error
 	switch {
@@ -82,8 +83,8 @@ func (p *Plan) useCheckout(ctx context.Context, r Request, preparation Preparati
 func (p *Plan) useRelease() error {
 	for _, tool := range []string{"git", "bash"} {
 		if len(p.Environ.Programs(tool)) == 0 {
-			return api.Errorf(api.CodeNoRuntime, "OpenAlice needs %s, which is neither on PATH nor on the login shell's", tool).
-				WithHint("install it, or name its directory").Try(api.OnProject("config", "set", "path", "DIRECTORY"))
+			return fault.Errorf(fault.CodeNoRuntime, "OpenAlice needs %s, which is neither on PATH nor on the login shell's", tool).
+				WithHint("install it, or name its directory").Try(fault.OnProject("config", "set", "path", "DIRECTORY"))
 		}
 	}
 	executable := p.Release.Executable

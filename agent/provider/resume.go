@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/guardian"
 	"alicectl/agent/ports"
 	"alicectl/agent/proc"
@@ -43,7 +44,7 @@ func (r Running) Resume(ownProgram string) (Plan, error) {
 		program := cmp.Or(r.Environ.Get("OPENALICE_RUNTIME_EXECUTABLE"), r.Environ.Get("OPENALICE_NODE_BINARY"))
 		plan.Argv = []string{program, "--internal-role", "guardian"}
 		if now := release.Of(program).Identity; now != "" && plan.Identity != "" && now != plan.Identity {
-			return plan, api.Errorf(api.CodeNoRuntime, "%s has been replaced by another release", program)
+			return plan, fault.Errorf(fault.CodeNoRuntime, "%s has been replaced by another release", program)
 		}
 	case plan.Kind.IsOpenAlice():
 		plan.Argv = []string{plan.Node, guardianScript}
@@ -51,13 +52,13 @@ func (r Running) Resume(ownProgram string) (Plan, error) {
 			return plan, err
 		}
 		if now, _ := ReadManifest(plan.AppDir); r.Version != api.Unknown && now.Version != r.Version {
-			return plan, api.Errorf(api.CodeNoRuntime, "it runs version %s, and %s now holds version %.64s", r.Version, plan.AppDir, now.Version)
+			return plan, fault.Errorf(fault.CodeNoRuntime, "it runs version %s, and %s now holds version %.64s", r.Version, plan.AppDir, now.Version)
 		}
 	default:
-		return plan, api.Errorf(api.CodeNoRuntime, "its Guardian is gone, or does not show how it was started")
+		return plan, fault.Errorf(fault.CodeNoRuntime, "its Guardian is gone, or does not show how it was started")
 	}
 	if !proc.IsProgram(plan.Argv[0]) {
-		return plan, api.Errorf(api.CodeNoRuntime, "its program, %s, is gone", plan.Argv[0])
+		return plan, fault.Errorf(fault.CodeNoRuntime, "its program, %s, is gone", plan.Argv[0])
 	}
 	return plan, nil
 }

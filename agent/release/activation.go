@@ -14,6 +14,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/proc"
 )
 
@@ -26,15 +27,15 @@ const (
 
 // receipt is the installer's note that it has moved the pointer to a release that has not run yet.
 type receipt struct {
-	SchemaVersion   int      `json:"schemaVersion"`
-	ActiveRelease   string   `json:"activeRelease"`
-	PreviousRelease *string  `json:"previousRelease"`
-	ProductVersion  string   `json:"productVersion"`
-	State           string   `json:"state"`
-	ActivatedAt     string   `json:"activatedAt"`
-	ConfirmedAt     string   `json:"confirmedAt,omitempty"`
-	RolledBackAt    string   `json:"rolledBackAt,omitempty"`
-	FailureCode     api.Code `json:"failureCode,omitempty"`
+	SchemaVersion   int        `json:"schemaVersion"`
+	ActiveRelease   string     `json:"activeRelease"`
+	PreviousRelease *string    `json:"previousRelease"`
+	ProductVersion  string     `json:"productVersion"`
+	State           string     `json:"state"`
+	ActivatedAt     string     `json:"activatedAt"`
+	ConfirmedAt     string     `json:"confirmedAt,omitempty"`
+	RolledBackAt    string     `json:"rolledBackAt,omitempty"`
+	FailureCode     fault.Code `json:"failureCode,omitempty"`
 }
 
 func (r Release) receiptPath() string { return filepath.Join(r.Root, "cli", "activation.json") }
@@ -53,7 +54,7 @@ func (r Release) pendingReceipt() (*receipt, error) {
 		err = found.check()
 	}
 	if err != nil {
-		return nil, api.Errorf(api.CodeActivation, "the installer's receipt %s cannot be used: %w", r.receiptPath(), err).
+		return nil, fault.Errorf(fault.CodeActivation, "the installer's receipt %s cannot be used: %w", r.receiptPath(), err).
 			WithHint("no release is confirmed or rolled back until OpenAlice is installed again, or that file is deleted")
 	}
 	if found.State != statePending || found.ActiveRelease != filepath.Base(r.Dir) {
@@ -132,7 +133,7 @@ func (r Release) Confirm(status api.Status) error {
 // RollBack points the installation back at the release that the receipt kept,
 // if this one has never been ready. It returns that release's name, or "" if
 // there was nothing to undo. It touches the pointer and the receipt, and nothing else.
-func (r Release) RollBack(failure api.Code) (string, error) {
+func (r Release) RollBack(failure fault.Code) (string, error) {
 	pending, err := r.pendingReceipt()
 	if pending == nil || pending.PreviousRelease == nil {
 		return "", err

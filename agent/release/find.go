@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"regexp"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/home/statefile"
 	"alicectl/agent/proc"
 )
@@ -71,10 +71,10 @@ func current(root string) (Release, error) {
 	const hint = "install OpenAlice again; its installer leaves the home's data alone"
 	dir, err := filepath.EvalSymlinks(pointer)
 	if err != nil {
-		return Release{}, api.Errorf(api.CodeActivation, "%s names no release: %w", pointer, err).WithHint(hint)
+		return Release{}, fault.Errorf(fault.CodeActivation, "%s names no release: %w", pointer, err).WithHint(hint)
 	}
 	if releases, _ := filepath.EvalSymlinks(filepath.Join(root, "cli", "releases")); filepath.Dir(dir) != releases {
-		return Release{}, api.Errorf(api.CodeActivation, "%s points outside the installed releases, to %s", pointer, dir).WithHint(hint)
+		return Release{}, fault.Errorf(fault.CodeActivation, "%s points outside the installed releases, to %s", pointer, dir).WithHint(hint)
 	}
 	found := Release{Root: root, Dir: dir, Executable: executable(dir)}
 	found.describe(provenance(root, filepath.Base(dir)))

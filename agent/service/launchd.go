@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/probe"
 )
 
@@ -89,9 +90,9 @@ func (m launchd) Stop(ctx context.Context) error {
 
 func (m launchd) Reach(ctx context.Context) error {
 	if _, err := m.host.run(ctx, askLimit, "launchctl", "print", m.domain()); err != nil {
-		return api.Wrap(err, "launchd has no session for this account").
+		return fault.Wrap(err, "launchd has no session for this account").
 			WithHint("an agent needs a login at the screen; a Mac without one needs a daemon").
-			Try(api.OnProject("service", "print", "--scope", "system"))
+			Try(fault.OnProject("service", "print", "--scope", "system"))
 	}
 	return nil
 }
@@ -110,7 +111,7 @@ func (m launchd) State(ctx context.Context) (State, error) {
 		return State{}, err
 	}
 	if loaded && (said["path"] == "" || said["state"] == "") {
-		return State{}, api.Errorf(api.CodeServiceManager, "launchctl's account of %s is not understood", m.service.Name)
+		return State{}, fault.Errorf(api.CodeServiceManager, "launchctl's account of %s is not understood", m.service.Name)
 	}
 	overrides, err := m.host.run(ctx, askLimit, "launchctl", "print-disabled", m.domain())
 	if err != nil {

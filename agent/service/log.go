@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // CheckLog fails if the manager could not open the definition's log, and so would not run its program.
@@ -34,6 +35,6 @@ func (d Definition) CheckLog() error {
 	if err == nil || (d.Scope == api.SystemService && os.IsPermission(err)) {
 		return nil
 	}
-	return api.Errorf(api.CodeUsage, "the service cannot start without its log, %s, which cannot be written: %w", d.Log, err).
+	return fault.Errorf(fault.CodeUsage, "the service cannot start without its log, %s, which cannot be written: %w", d.Log, err).
 		WithHint("make its directory, or name another file with --log")
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // Lingers reports whether the account's manager starts at boot, and outlives its last logout.
@@ -19,7 +20,7 @@ func (h Host) Lingers(ctx context.Context) (bool, error) {
 // EnableLinger may need rights that the account lacks.
 func (h Host) EnableLinger(ctx context.Context) error {
 	if _, err := h.run(ctx, askLimit, "loginctl", "--no-ask-password", "enable-linger", h.Account()); err != nil {
-		return api.Wrap(err, "lingering is off, so the service ends at logout and does not start at boot").
+		return fault.Wrap(err, "lingering is off, so the service ends at logout and does not start at boot").
 			WithHint("on that machine, run: %s", h.LingerCommand())
 	}
 	return nil
@@ -49,7 +50,7 @@ func (h Host) KillsSessions(ctx context.Context) (bool, error) {
 
 func yesOrNo(said map[string]string, name string, err error) (bool, error) {
 	if err == nil && said[name] != "yes" && said[name] != "no" {
-		err = api.Errorf(api.CodeServiceManager, "loginctl did not report %s", name)
+		err = fault.Errorf(api.CodeServiceManager, "loginctl did not report %s", name)
 	}
 	return said[name] == "yes", err
 }
@@ -68,7 +69,7 @@ func (h Host) JournalPersists() (bool, error) {
 	for _, path := range append([]string{h.Root + "/etc/systemd/journald.conf"}, dropIns...) {
 		content, err := readFile(path)
 		if err != nil && !isAbsence(err) {
-			return false, api.Wrap(err, "%s", path)
+			return false, fault.Wrap(err, "%s", path)
 		}
 		for _, line := range assignments(content) {
 			if line.section == "Journal" && line.key == "Storage" && slices.Contains([]string{"auto", "persistent", "volatile", "none"}, line.value) {

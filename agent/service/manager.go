@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 const (
@@ -60,7 +61,7 @@ func (h Host) Manager(service api.Service) Manager {
 func (h Host) run(ctx context.Context, limit time.Duration, program string, args ...string) (string, error) {
 	found := h.Environ.Programs(program)
 	if len(found) == 0 {
-		return "", api.Errorf(api.CodeServiceManager, "%s is not on PATH", program).WithHint("a service needs systemd on Linux, or launchd on macOS")
+		return "", fault.Errorf(api.CodeServiceManager, "%s is not on PATH", program).WithHint("a service needs systemd on Linux, or launchd on macOS")
 	}
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
@@ -73,10 +74,10 @@ func (h Host) run(ctx context.Context, limit time.Duration, program string, args
 	}
 	command := ShellLine(append([]string{program}, args...)...)
 	if ctx.Err() != nil {
-		return "", api.Wrap(ctx.Err(), "%s", command)
+		return "", fault.Wrap(ctx.Err(), "%s", command)
 	}
 	said := cmp.Or(strings.Join(strings.Fields(complaint.String()), " "), "it gave no reason")
-	return "", api.Errorf(api.CodeServiceManager, "%s failed: %.300s (%w)", command, said, err)
+	return "", fault.Errorf(api.CodeServiceManager, "%s failed: %.300s (%w)", command, said, err)
 }
 
 // needsRights adds to the failure of an order the command by which an administrator can give it.
@@ -84,7 +85,7 @@ func needsRights(err error, service api.Service, command string) error {
 	if err == nil || service.Scope != api.SystemService {
 		return err
 	}
-	return api.AsError(err).WithHint("a system service takes orders from root; on that machine, run: %s", command)
+	return fault.AsError(err).WithHint("a system service takes orders from root; on that machine, run: %s", command)
 }
 
 // properties reads NAME=value lines. Of two with one name the first counts.

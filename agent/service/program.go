@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/proc"
 )
 
@@ -24,7 +25,7 @@ func CopyProgram(executable, path string) error {
 		}
 	}
 	if err != nil {
-		return api.Wrap(err, "the service's copy of this program cannot be made")
+		return fault.Wrap(err, "the service's copy of this program cannot be made")
 	}
 	return nil
 }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/google/renameio/v2"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/home"
 	"alicectl/agent/proc"
 	"alicectl/agent/provider"
@@ -92,7 +92,7 @@ type Run struct {
 	// Ready says that it has had a Runtime that was ready.
 	Ready bool `json:"ready,omitempty"`
 	// Failure is why it could not start one.
-	Failure *api.Error `json:"failure,omitempty"`
+	Failure *fault.Error `json:"failure,omitempty"`
 }
 
 // SaveRun replaces the record of the latest run.

@@ -14,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/testenv/need"
 )
 
@@ -177,7 +178,7 @@ func TestRenderRefuses(t *testing.T) {
 	} {
 		spec := specFor(api.Linux, api.SystemService)
 		c.change(&spec)
-		if _, err := Render(spec); api.CodeOf(err) != api.CodeUsage || !strings.Contains(err.Error(), c.says) {
+		if _, err := Render(spec); fault.CodeOf(err) != fault.CodeUsage || !strings.Contains(err.Error(), c.says) {
 			t.Errorf("%+v: got %v, want %q", spec, err, c.says)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // Role makes either of our programs the process that a service runs.
@@ -91,9 +92,9 @@ func CheckPlatform(platform string) error {
 	case api.Linux, api.Darwin:
 		return nil
 	case "windows", "win32":
-		return api.Errorf(api.CodeUsage, "Windows is not a target").WithHint("use WSL with systemd turned on, which is platform linux")
+		return fault.Errorf(fault.CodeUsage, "Windows is not a target").WithHint("use WSL with systemd turned on, which is platform linux")
 	default:
-		return api.Errorf(api.CodeUsage, "the platform must be linux or darwin, not %q", platform)
+		return fault.Errorf(fault.CodeUsage, "the platform must be linux or darwin, not %q", platform)
 	}
 }
 
@@ -105,10 +106,10 @@ func IsRoot(account string) bool {
 }
 
 // ErrRoot is the refusal to run a service as root.
-func ErrRoot() *api.Error {
-	return api.Errorf(api.CodeUsage, "a service must not run as root: the Runtime's agents run commands").
+func ErrRoot() *fault.Error {
+	return fault.Errorf(fault.CodeUsage, "a service must not run as root: the Runtime's agents run commands").
 		WithHint("log in as the project's own account, or name that with --user").
-		Try(api.OnProject("service", "print", "--scope", "system", "--user", "NAME"))
+		Try(fault.OnProject("service", "print", "--scope", "system", "--user", "NAME"))
 }
 
 func (s Spec) check() error {
@@ -117,21 +118,21 @@ func (s Spec) check() error {
 	}
 	switch {
 	case s.Scope != api.UserService && s.Scope != api.SystemService:
-		return api.Errorf(api.CodeUsage, "the scope must be user or system, not %q", s.Scope)
+		return fault.Errorf(fault.CodeUsage, "the scope must be user or system, not %q", s.Scope)
 	case IsRoot(s.User), s.Scope == api.SystemService && s.User == "":
 		return ErrRoot()
 	case strings.HasPrefix(s.User, "-") || strings.ContainsFunc(s.User, notInAccountName):
-		return api.Errorf(api.CodeUsage, "%q is not the name of an account", s.User)
+		return fault.Errorf(fault.CodeUsage, "%q is not the name of an account", s.User)
 	case !filepath.IsAbs(s.Executable) || !filepath.IsAbs(s.Home):
-		return api.Errorf(api.CodeUsage, "the program and the home of a service must be absolute paths")
+		return fault.Errorf(fault.CodeUsage, "the program and the home of a service must be absolute paths")
 	case s.Platform == api.Linux && strings.ContainsAny(s.Executable, `\"'`):
-		return api.Errorf(api.CodeUsage, "systemd cannot run %s, whose path has a quote or a backslash", s.Executable)
+		return fault.Errorf(fault.CodeUsage, "systemd cannot run %s, whose path has a quote or a backslash", s.Executable)
 	case s.Platform == api.Linux && (strings.TrimSpace(s.Log) != s.Log || strings.HasSuffix(s.Log, `\`)):
-		return api.Errorf(api.CodeUsage, "systemd cannot log to %q, which ends in a space or a backslash", s.Log)
+		return fault.Errorf(fault.CodeUsage, "systemd cannot log to %q, which ends in a space or a backslash", s.Log)
 	}
 	for _, text := range append(s.environment(), s.Name, s.Executable, s.Mount, s.Log) {
 		if !Writable(text) {
-			return api.Errorf(api.CodeUsage, "%q cannot stand in a service definition: it has a control character, or is not UTF-8", text)
+			return fault.Errorf(fault.CodeUsage, "%q cannot stand in a service definition: it has a control character, or is not UTF-8", text)
 		}
 	}
 	return nil

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 type systemd struct {
@@ -59,9 +60,9 @@ func (m systemd) Stop(ctx context.Context) error {
 
 func (m systemd) Reach(ctx context.Context) error {
 	if _, err := m.State(ctx); err != nil {
-		return api.Wrap(err, "systemd's manager for this account cannot be reached").
+		return fault.Wrap(err, "systemd's manager for this account cannot be reached").
 			WithHint("it needs a real login, which su and sudo are not; where there is none, use a system unit").
-			Try(api.OnProject("service", "print", "--scope", "system"))
+			Try(fault.OnProject("service", "print", "--scope", "system"))
 	}
 	return nil
 }
@@ -74,7 +75,7 @@ func (m systemd) State(ctx context.Context) (State, error) {
 	}
 	said := properties(out)
 	if said["LoadState"] == "" {
-		return State{}, api.Errorf(api.CodeServiceManager, "systemctl did not say whether %s is loaded", m.service.Name)
+		return State{}, fault.Errorf(api.CodeServiceManager, "systemctl did not say whether %s is loaded", m.service.Name)
 	}
 	state := State{
 		Masked: said["LoadState"] == "masked",

@@ -12,6 +12,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // A backup is a tar, compressed with zstd, of the manifest and then the home.
@@ -116,7 +117,7 @@ func readBackup(r io.Reader, use func(backup) error) (err error) {
 		return err
 	}
 	if b.Files == 0 {
-		return api.Errorf(api.CodeBackup, "the backup of project %.64q holds no files", b.Source.Key).
+		return fault.Errorf(api.CodeBackup, "the backup of project %.64q holds no files", b.Source.Key).
 			WithHint("its home was empty, or not mounted, when it was made; use another backup")
 	}
 	return use(b)
@@ -177,15 +178,15 @@ func (b backup) each(ctx context.Context, progress *meter, take func(index int, 
 // explainDamage blames the backup for any fault that is neither the disk's nor already explained.
 func explainDamage(err error) error {
 	_, ofDisk := errors.AsType[*fs.PathError](err)
-	switch code := api.CodeOf(explainFullDisk(err)); {
+	switch code := fault.CodeOf(explainFullDisk(err)); {
 	case code == api.CodeTransferStream:
-		return api.Errorf(api.CodeBackup, "the backup cannot be used: %w", err)
-	case code != api.CodeFailed || ofDisk:
+		return fault.Errorf(api.CodeBackup, "the backup cannot be used: %w", err)
+	case code != fault.CodeFailed || ofDisk:
 		return explainFullDisk(err)
 	case endedEarly(err):
-		return api.Errorf(api.CodeBackup, "the backup ends too soon").WithHint("it may have been copied only in part")
+		return fault.Errorf(api.CodeBackup, "the backup ends too soon").WithHint("it may have been copied only in part")
 	default:
-		return api.Errorf(api.CodeBackup, "the file is damaged, or is not a backup of a project: %w", err)
+		return fault.Errorf(api.CodeBackup, "the file is damaged, or is not a backup of a project: %w", err)
 	}
 }
 

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 const (
@@ -130,7 +131,7 @@ func (w *walker) hashFiles(ctx context.Context) error {
 		if entry.SHA256 = known[from.stamp]; entry.SHA256 == "" {
 			h := sha256.New()
 			err := from.read(entry.Path, func(r io.ReadSeeker) error { return pour(ctx, h, r, entry.Size, buffer, nil) })
-			if entry.SHA256 = checksum(h); api.CodeOf(err) == api.CodeSourceChanged {
+			if entry.SHA256 = checksum(h); fault.CodeOf(err) == api.CodeSourceChanged {
 				return nil
 			} else if err != nil {
 				return err

@@ -16,6 +16,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/registry"
 	"alicectl/testenv/need"
 )
@@ -139,8 +140,8 @@ func FuzzBackup(f *testing.F) {
 	f.Fuzz(func(t *testing.T, plain []byte) {
 		got, err := Verify(t.Context(), pack(plain), nil)
 		switch {
-		case err != nil && api.CodeOf(err) != api.CodeBackup:
-			t.Fatalf("%s: %v", api.CodeOf(err), err)
+		case err != nil && fault.CodeOf(err) != api.CodeBackup:
+			t.Fatalf("%s: %v", fault.CodeOf(err), err)
 		case err == nil && got.ManifestSHA256 == m.ManifestSHA256 && membersOf(t, plain) != membersOf(t, whole.Bytes()):
 			t.Fatalf("it verifies, and holds\n%s", membersOf(t, plain))
 		}

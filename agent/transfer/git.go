@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // maxGitOutput bounds one listing.
@@ -24,7 +25,7 @@ const maxGitOutput = 64 << 20
 func (s Source) git(ctx context.Context, dir string, args ...string) ([]string, error) {
 	programs := s.Environ.Programs("git")
 	if len(programs) == 0 {
-		return nil, api.Errorf(api.CodeGit, "%s is a git repository, and git is not on the PATH", dir).WithHint("install git on the source's machine")
+		return nil, fault.Errorf(api.CodeGit, "%s is a git repository, and git is not on the PATH", dir).WithHint("install git on the source's machine")
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -46,7 +47,7 @@ func (s Source) git(ctx context.Context, dir string, args ...string) ([]string, 
 		err = fmt.Errorf("its output is over %d MiB", maxGitOutput>>20)
 	}
 	if err = cmp.Or(err, cmd.Wait()); err != nil {
-		return nil, api.Errorf(api.CodeGit, "git %s failed in %s: %s", args[0], dir, cmp.Or(strings.TrimSpace(complaint.String()), err.Error()))
+		return nil, fault.Errorf(api.CodeGit, "git %s failed in %s: %s", args[0], dir, cmp.Or(strings.TrimSpace(complaint.String()), err.Error()))
 	}
 	return strings.FieldsFunc(string(out), func(r rune) bool { return r == 0 }), nil
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 const (
@@ -70,7 +71,7 @@ func acceptLanes(ctx context.Context, watch api.Watcher) ([]api.Duplex, error) {
 		select {
 		case <-ctx.Done():
 			api.Stripe(slices.DeleteFunc(placed[:], func(lane api.Duplex) bool { return lane == nil })).Close()
-			return nil, api.Errorf(api.CodeTransferCut, "the origin did not connect")
+			return nil, fault.Errorf(api.CodeTransferCut, "the origin did not connect")
 		case lane := <-joins:
 			if placed[lane.place] = lane.conn; !slices.Contains(placed[:lane.count], nil) {
 				return placed[:lane.count], nil
@@ -112,7 +113,7 @@ func greet(ctx context.Context, conn *net.UnixConn, joins chan<- joinedLane) {
 // JoinLane connects to the socket of a request that is Piped, and to no other.
 func JoinLane(ctx context.Context, params api.LaneParams) (api.Duplex, error) {
 	if !strings.HasPrefix(filepath.Base(filepath.Dir(params.Socket)), lanesPrefix) {
-		return nil, api.Errorf(api.CodeUsage, "%s is not the socket of a transfer", params.Socket)
+		return nil, fault.Errorf(fault.CodeUsage, "%s is not the socket of a transfer", params.Socket)
 	}
 	conn, err := new(net.Dialer).DialContext(ctx, "unix", params.Socket)
 	if err != nil {

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/home"
 	"alicectl/agent/proc"
 	"alicectl/registry"
@@ -71,10 +72,10 @@ func (b *bench) pack() *Pack {
 	return pack
 }
 
-func (b *bench) wantCode(err error, code api.Code, words string) {
+func (b *bench) wantCode(err error, code fault.Code, words string) {
 	b.Helper()
-	if api.CodeOf(err) != code || !strings.Contains(err.Error(), words) {
-		b.Fatalf("want %s with %q, got %s: %v", code, words, api.CodeOf(err), err)
+	if fault.CodeOf(err) != code || !strings.Contains(err.Error(), words) {
+		b.Fatalf("want %s with %q, got %s: %v", code, words, fault.CodeOf(err), err)
 	}
 	if exists(b.to) {
 		b.Fatalf("%s exists after %v", b.to, err)

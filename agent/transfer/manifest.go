@@ -16,6 +16,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // The limits of a home that travels.
@@ -98,8 +99,8 @@ func readManifest(in lineReader) (*manifest, error) {
 	return m, nil
 }
 
-func refused(format string, args ...any) *api.Error {
-	return api.Errorf(api.CodeTransferStream, "what arrived was refused: "+format, args...)
+func refused(format string, args ...any) *fault.Error {
+	return fault.Errorf(api.CodeTransferStream, "what arrived was refused: "+format, args...)
 }
 
 // checker holds the rules of a manifest. The source applies them too, so that it never packs what would be refused.

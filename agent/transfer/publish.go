@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/home"
 	"alicectl/agent/home/statefile"
 	"alicectl/registry"
@@ -107,7 +108,7 @@ func (s *stage) publish(ctx context.Context) (api.TransferResult, error) {
 		}
 		// This replaces nothing: it refuses a directory, and a directory cannot replace anything else.
 		if err := os.Rename(s.root.Name(), final); err != nil {
-			return api.Errorf(api.CodeDestHome, "the new home cannot be put in place: %w", err)
+			return fault.Errorf(api.CodeDestHome, "the new home cannot be put in place: %w", err)
 		}
 		return statefile.Sync(filepath.Dir(final))
 	})
@@ -115,7 +116,7 @@ func (s *stage) publish(ctx context.Context) (api.TransferResult, error) {
 		return api.TransferResult{}, err
 	}
 	if err := os.RemoveAll(s.dir); err != nil {
-		s.Watch.Notice(api.Advice{}, "%s is no longer needed, and could not be removed: %v", s.dir, err)
+		s.Watch.Notice(fault.Advice{}, "%s is no longer needed, and could not be removed: %v", s.dir, err)
 	}
 	return api.TransferResult{Receipt: s.receipt, Project: project, Contents: s.Contents, ReusedBytes: s.reused}, nil
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/home"
 	"alicectl/agent/home/statefile"
 	"alicectl/agent/home/workspace"
@@ -39,8 +40,8 @@ func (s *stage) launcherRoot() string { return filepath.Join(s.receipt.Destinati
 
 func (s *stage) rebaseTable(file string) error {
 	table, err := statefile.ReadTable(file, "workspaces", workspace.MaxTableSize)
-	if api.CodeOf(err) == api.CodeHomeFile {
-		s.Watch.Notice(api.Advice{Hint: "mend it before the project is started"}, "%s cannot be read, so the paths in it are still those of the old home", filepath.Base(file))
+	if fault.CodeOf(err) == api.CodeHomeFile {
+		s.Watch.Notice(fault.Advice{Hint: "mend it before the project is started"}, "%s cannot be read, so the paths in it are still those of the old home", filepath.Base(file))
 		return nil
 	} else if err != nil {
 		return err

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 func noise(random *rand.Rand, size int) string {
@@ -101,7 +102,7 @@ func TestAnyTreeSurvivesABackupAndNoDamagePasses(t *testing.T) {
 			_, err = b.receiver.Restore(t.Context(), bytes.NewReader(whole))
 			b.must(err)
 			b.wantSame()
-			if _, err = b.receiver.Restore(t.Context(), bytes.NewReader(whole)); api.CodeOf(err) != api.CodeDestProject {
+			if _, err = b.receiver.Restore(t.Context(), bytes.NewReader(whole)); fault.CodeOf(err) != api.CodeDestProject {
 				t.Fatalf("a second restore: %v", err)
 			}
 		})
@@ -130,7 +131,7 @@ func TestOnlyTheRestOfALargeFileIsSent(t *testing.T) {
 func TestNothingIsPublishedUnlessTheSourceHandsOver(t *testing.T) {
 	b := newBench(t)
 	a := b.send(b.pack(), -1, errors.New("cannot retire"))
-	b.wantCode(a.sendErr, api.CodeFailed, "cannot retire")
+	b.wantCode(a.sendErr, fault.CodeFailed, "cannot retire")
 	b.wantCode(a.receiveErr, api.CodeTransferCut, "cut")
 }
 

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/home"
 	"alicectl/agent/home/statefile"
 	"alicectl/agent/home/workspace"
@@ -56,7 +57,7 @@ func (p *Pack) Entries() []api.Entry { return p.manifest.entries }
 func (s Source) Scan(ctx context.Context) (*Pack, error) {
 	dir, err := filepath.EvalSymlinks(s.Home.Dir)
 	if err != nil {
-		return nil, api.Errorf(api.CodeHomeMissing, "the home of project %s cannot be read: %w", s.Project.Key, err)
+		return nil, fault.Errorf(fault.CodeHomeMissing, "the home of project %s cannot be read: %w", s.Project.Key, err)
 	}
 	linked := map[string]bool{}
 	w, err := s.list(ctx, dir, linked)
@@ -80,7 +81,7 @@ func (s Source) list(ctx context.Context, dir string, linked map[string]bool) (*
 		Pack: &Pack{source: s}, withholding: newWithholding(linked),
 		dir: dir, excluded: map[reason]*api.Exclusion{}, elsewhere: map[string]string{},
 	}
-	w.HomeScan = api.HomeScan{Excluded: []api.Exclusion{}, ScheduledIssues: []api.ScheduledIssue{}, Notes: []string{}, Blockers: []*api.Error{}}
+	w.HomeScan = api.HomeScan{Excluded: []api.Exclusion{}, ScheduledIssues: []api.ScheduledIssue{}, Notes: []string{}, Blockers: []*fault.Error{}}
 	w.findOutsideState()
 	w.checkWorkspacePlaces()
 	return w, w.walk(ctx, ".", dir, nil)
@@ -90,16 +91,16 @@ func (w *walker) conclude(secretStamps []stamp) {
 	var check checker
 	for _, entry := range w.manifest.entries {
 		if err := check.admit(entry); err != nil {
-			w.block(api.Errorf(api.CodeTransferPlan, "%v", err).WithHint("rename it, or move it out of the home"))
+			w.block(fault.Errorf(api.CodeTransferPlan, "%v", err).WithHint("rename it, or move it out of the home"))
 			break
 		}
 	}
 	if check.totals.Files == 0 && len(w.HomeScan.Blockers) == 0 {
-		w.block(api.Errorf(api.CodeHomeMissing, "the home %s holds no file to copy", w.source.Home.Dir).
+		w.block(fault.Errorf(fault.CodeHomeMissing, "the home %s holds no file to copy", w.source.Home.Dir).
 			WithHint("if it is on a disk that is not mounted, mount that disk"))
 	}
 	if count := len(w.HomeScan.ScheduledIssues); count > 0 && w.source.Packing.OwnerPolicy == "" {
-		w.block(api.Errorf(api.CodeIssuePolicy, "Sessions do not travel, and %d scheduled Issue(s) belong to one", count).
+		w.block(fault.Errorf(api.CodeIssuePolicy, "Sessions do not travel, and %d scheduled Issue(s) belong to one", count).
 			WithHint("--session-owner-policy new-then-resume gives each a new Session, and keep-blocked leaves them unable to run"))
 	}
 	for _, why := range slices.Sorted(maps.Keys(w.excluded)) {
@@ -130,12 +131,12 @@ func (w *walker) findOutsideState() {
 		root, err := filepath.EvalSymlinks(s.Home.LauncherRoot)
 		switch {
 		case !s.Packing.Backup:
-			w.block(api.Errorf(api.CodeSplitRoot, "AQ_LAUNCHER_ROOT keeps the Workspaces outside the home, in %s", s.Home.LauncherRoot).
+			w.block(fault.Errorf(api.CodeSplitRoot, "AQ_LAUNCHER_ROOT keeps the Workspaces outside the home, in %s", s.Home.LauncherRoot).
 				WithHint("project backup and project restore bring them into the home"))
 		case err != nil:
-			w.block(api.Errorf(api.CodeSplitRoot, "AQ_LAUNCHER_ROOT cannot be read: %v", err))
+			w.block(fault.Errorf(api.CodeSplitRoot, "AQ_LAUNCHER_ROOT cannot be read: %v", err))
 		case isEmptyDir(root) && s.Home.OpenAliceMark() != "":
-			w.block(api.Errorf(api.CodeHomeMissing, "AQ_LAUNCHER_ROOT keeps the Workspaces in %s, which is empty", s.Home.LauncherRoot).
+			w.block(fault.Errorf(fault.CodeHomeMissing, "AQ_LAUNCHER_ROOT keeps the Workspaces in %s, which is empty", s.Home.LauncherRoot).
 				WithHint("mount its disk, or unset the variable if the Runtime does not use it"))
 		default:
 			w.elsewhere[launcherDir] = root
@@ -170,7 +171,7 @@ func (w *walker) checkWorkspacePlaces() {
 			}
 			for field, folder := range pathFields() {
 				if dir := row.Text(field); exists(dir) && !home.SameDir(dir, filepath.Join(w.source.Home.LauncherRoot, folder, row.Text("id"))) {
-					w.block(api.Errorf(api.CodeSplitRoot, "%s puts Workspace %s in %s, which would be left behind", file, row.Text("id"), dir).
+					w.block(fault.Errorf(api.CodeSplitRoot, "%s puts Workspace %s in %s, which would be left behind", file, row.Text("id"), dir).
 						WithHint("move it to %s, or set AQ_LAUNCHER_ROOT as the Runtime has it", filepath.Join(w.source.Home.LauncherRoot, folder)))
 				}
 			}
@@ -184,7 +185,7 @@ func (w *walker) cannotRebase(err error) {
 		w.note("%v; a restore will not be able to rebase its paths", err)
 		return
 	}
-	w.block(api.Errorf(api.CodeTransform, "%v", err))
+	w.block(fault.Errorf(api.CodeTransform, "%v", err))
 }
 
 // confirm fails unless the home is still as it was surveyed, with nothing added.
@@ -209,8 +210,8 @@ func (p *Pack) Expect(digest string) error {
 	return changed("the home")
 }
 
-func changed(what string) *api.Error {
-	return api.Errorf(api.CodeSourceChanged, "%s changed at the source after it was listed", what).
+func changed(what string) *fault.Error {
+	return fault.Errorf(api.CodeSourceChanged, "%s changed at the source after it was listed", what).
 		WithHint("end whatever is writing in the home, and run the same command again")
 }
 

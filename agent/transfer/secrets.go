@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/home"
 	"alicectl/agent/home/statefile"
 )
@@ -29,8 +30,8 @@ func isSealedFile(file string) bool {
 	return err == nil && home.IsSealed(content)
 }
 
-func secretFailure(err error) *api.Error {
-	failure := api.Wrap(err, "the credentials cannot be read")
+func secretFailure(err error) *fault.Error {
+	failure := fault.Wrap(err, "the credentials cannot be read")
 	failure.Code = api.CodeTransferSecret
 	return failure
 }
@@ -142,7 +143,7 @@ func (s *stage) setConnectorsAside() error {
 		return nil
 	}
 	const aside = connectorsFile + ".sealed"
-	s.Watch.Notice(api.Advice{Hint: "if you put the original sealing.key in the home, give the file its name back"},
+	s.Watch.Notice(fault.Advice{Hint: "if you put the original sealing.key in the home, give the file its name back"},
 		"%s is restored as %s, so that connectors can be set up again", connectorsFile, aside)
 	return s.root.Rename(connectorsFile, aside)
 }

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/home/statefile"
 )
 
@@ -103,14 +104,14 @@ func (s *stage) takeLock(ctx context.Context) error {
 	}
 	var stat unix.Stat_t
 	if err := unix.Lstat(s.dir, &stat); err != nil || stat.Mode&unix.S_IFMT != unix.S_IFDIR || stat.Mode&0o077 != 0 || int(stat.Uid) != os.Geteuid() {
-		return api.Errorf(api.CodeDestHome, "%s is not a private directory of this user's", s.dir).WithHint("remove it")
+		return fault.Errorf(api.CodeDestHome, "%s is not a private directory of this user's", s.dir).WithHint("remove it")
 	}
 	s.lock = flock.New(filepath.Join(s.dir, stageLock))
 	if locked, err := s.lock.TryLock(); locked || err != nil {
 		return err
 	}
 	s.Watch.Stage("waiting for an earlier attempt to end")
-	ctx, cancel := context.WithTimeoutCause(ctx, lockPatience, api.Errorf(api.CodeConflict, "another transfer or restore is writing in %s", s.dir))
+	ctx, cancel := context.WithTimeoutCause(ctx, lockPatience, fault.Errorf(api.CodeConflict, "another transfer or restore is writing in %s", s.dir))
 	defer cancel()
 	if _, err := s.lock.TryLockContext(ctx, 50*time.Millisecond); err != nil && ctx.Err() != nil {
 		return context.Cause(ctx)

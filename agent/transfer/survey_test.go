@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/home"
 )
 
@@ -164,7 +165,7 @@ func TestABackupBringsInWhatIsOutsideTheHome(t *testing.T) {
 
 func TestBlockers(t *testing.T) {
 	t.Parallel()
-	for code, spoil := range map[api.Code]func(*bench){
+	for code, spoil := range map[fault.Code]func(*bench){
 		api.CodeIssuePolicy:    func(b *bench) { b.write(desk+".alice/issues/scan.md", ownedIssue) },
 		api.CodeLinkedWorktree: func(b *bench) { b.write(desk+".git", "gitdir: /elsewhere") },
 		api.CodeNestedGit:      func(b *bench) { b.write(desk+"vendor/.git/HEAD", "") },

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/home/issue"
 	"alicectl/agent/home/statefile"
 )
@@ -31,7 +32,7 @@ type walker struct {
 	unreadable []string
 }
 
-func (w *walker) block(blocker *api.Error) {
+func (w *walker) block(blocker *fault.Error) {
 	if len(w.HomeScan.Blockers) < maxBlockers {
 		w.HomeScan.Blockers = append(w.HomeScan.Blockers, blocker)
 	}
@@ -100,14 +101,14 @@ func (w *walker) enterWorkspace(ctx context.Context, name, dir string) (*checkou
 	case err != nil:
 		return nil, err
 	case !info.IsDir():
-		w.block(api.Errorf(api.CodeLinkedWorktree, "%s is a linked worktree, whose repository is elsewhere", name).WithHint("replace it with a clone"))
+		w.block(fault.Errorf(api.CodeLinkedWorktree, "%s is a linked worktree, whose repository is elsewhere", name).WithHint("replace it with a clone"))
 		return in, nil
 	case exists(filepath.Join(dir, ".git/objects/info/alternates")):
-		w.block(api.Errorf(api.CodeGitPortability, "%s borrows objects from another repository", name).
+		w.block(fault.Errorf(api.CodeGitPortability, "%s borrows objects from another repository", name).
 			WithHint("run git repack -a -d in it, then remove .git/objects/info/alternates"))
 	}
 	if err := w.source.readCheckout(ctx, in, dir); err != nil {
-		w.block(api.AsError(err))
+		w.block(fault.AsError(err))
 	}
 	return in, nil
 }
@@ -143,14 +144,14 @@ func (w *walker) visit(ctx context.Context, name, file string, in *checkout) err
 		return w.exclude(ctx, why, name, file)
 	}
 	if len(w.origins) >= maxEntries {
-		return api.Errorf(api.CodeTooLarge, "the home has over %d files, directories and links", maxEntries)
+		return fault.Errorf(api.CodeTooLarge, "the home has over %d files, directories and links", maxEntries)
 	}
 	if err := checkPath(name); err != nil {
-		w.block(api.Errorf(api.CodeTransferPlan, "%v", err).WithHint("rename it, or move it out of the home"))
+		w.block(fault.Errorf(api.CodeTransferPlan, "%v", err).WithHint("rename it, or move it out of the home"))
 		return nil
 	}
 	if in != nil && path.Base(name) == ".git" && path.Dir(name) != in.root {
-		w.block(api.Errorf(api.CodeNestedGit, "%s is a repository inside a Workspace", path.Dir(name)).WithHint("move it out, or have the Workspace ignore it"))
+		w.block(fault.Errorf(api.CodeNestedGit, "%s is a repository inside a Workspace", path.Dir(name)).WithHint("move it out, or have the Workspace ignore it"))
 		return nil
 	}
 	var stat unix.Stat_t
@@ -170,7 +171,7 @@ func (w *walker) visit(ctx context.Context, name, file string, in *checkout) err
 		return w.addLink(ctx, entry, file)
 	}
 	if !w.source.Packing.Backup {
-		w.block(api.Errorf(api.CodeTransferPlan, "%s is a socket, a FIFO or a device", name).WithHint("remove it"))
+		w.block(fault.Errorf(api.CodeTransferPlan, "%s is a socket, a FIFO or a device", name).WithHint("remove it"))
 	}
 	return w.exclude(ctx, specialFile, name, file)
 }
@@ -189,7 +190,7 @@ func (w *walker) addLink(ctx context.Context, entry api.Entry, file string) (err
 	whole := inside && w.source.Packing.Backup && (!keyed || !w.source.Packing.WithoutCredentials)
 	switch {
 	case (keyed || holdsState(entry.Path)) && !whole:
-		w.block(api.Errorf(api.CodeSplitRoot, "%s is a link to %s, and must be the thing itself", entry.Path, entry.LinkTarget).WithHint("put what it leads to in its place"))
+		w.block(fault.Errorf(api.CodeSplitRoot, "%s is a link to %s, and must be the thing itself", entry.Path, entry.LinkTarget).WithHint("put what it leads to in its place"))
 	case inside:
 		entry.Kind, entry.Mode = api.KindSymlink, uint32(fs.ModePerm)
 		w.add(entry, fileSource{})
@@ -228,7 +229,7 @@ func (w *walker) addFile(ctx context.Context, entry api.Entry, from fileSource) 
 		}
 	}
 	if err != nil {
-		w.block(api.AsError(err))
+		w.block(fault.AsError(err))
 	} else if packing.WithoutCredentials && w.mask(&entry, &from) != nil {
 		w.note("%s cannot be searched for secrets, and is left out", name)
 		return w.exclude(ctx, credentialPlane, name, from.file)
@@ -243,7 +244,7 @@ func (w *walker) addFile(ctx context.Context, entry api.Entry, from fileSource) 
 func (w *walker) gitConfig(ctx context.Context, repository, file string) ([]byte, error) {
 	settings, err := w.source.readGitConfig(ctx, file)
 	if at := slices.IndexFunc(settings, setting.unportable); at >= 0 && !w.source.Packing.Backup {
-		err = api.Errorf(api.CodeGitPortability, "the repository %s cannot be moved, because of its setting %s.%s", repository, settings[at].section, settings[at].name).
+		err = fault.Errorf(api.CodeGitPortability, "the repository %s cannot be moved, because of its setting %s.%s", repository, settings[at].section, settings[at].name).
 			WithHint("replace it with a plain, full clone")
 	}
 	return append([]byte{}, portableConfig(settings)...), err
@@ -266,7 +267,7 @@ func (w *walker) reassigned(name, file string) ([]byte, error) {
 		return nil, nil
 	}
 	if content, err = issue.Edit(content, issue.Change{Assignee: issue.NewThenResume}); err != nil {
-		return nil, api.Errorf(api.CodeTransform, "%s cannot be given a new owner: %w", name, err)
+		return nil, fault.Errorf(api.CodeTransform, "%s cannot be given a new owner: %w", name, err)
 	}
 	return content, nil
 }

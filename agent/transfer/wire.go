@@ -9,6 +9,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // A transfer is this conversation, in JSON lines. The sender's half is one zstd stream.
@@ -122,7 +123,7 @@ func endedEarly(err error) bool { return errors.Is(err, io.EOF) || errors.Is(err
 // explainEnd names a conversation that stopped short.
 func explainEnd(err error) error {
 	if endedEarly(err) {
-		return api.Errorf(api.CodeTransferCut, "the connection was cut")
+		return fault.Errorf(api.CodeTransferCut, "the connection was cut")
 	}
 	return err
 }

@@ -32,13 +32,13 @@ func mayImport(from, to string) bool {
 		return true
 	case under(to, "testenv", "hack", "cmd"):
 		return false
-	case under(from, "cmd"), to == "agent/api":
+	case under(from, "cmd"), under(to, "agent/api") && from != "agent/api/fault":
 		return true
 	case under(from, "origin/cli", "origin/workbench", "origin/relay"):
 		return under(to, "origin", "registry", "probe") && to != "origin/link"
 	case under(from, "origin"):
 		return under(to, "origin", "transport", "registry", "probe")
-	case from == "agent/api":
+	case under(from, "agent/api"):
 		return false
 	case under(from, "agent"):
 		return under(to, "agent", "registry", "probe")

@@ -16,7 +16,7 @@ import (
 	"testing"
 	"time"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 func checkout() fs.FS { return os.DirFS("../..") }
@@ -67,7 +67,7 @@ func TestTroubleshootingHasEveryCodeAndNoOther(t *testing.T) {
 	t.Parallel()
 	unlisted := map[string]bool{}
 	for _, c := range constants(t) {
-		if c.kind == "Code" || c.kind == "api.Code" {
+		if c.kind == "Code" || c.kind == "fault.Code" {
 			unlisted[strings.Trim(c.value, `"`)] = true
 		}
 	}
@@ -77,8 +77,8 @@ func TestTroubleshootingHasEveryCodeAndNoOther(t *testing.T) {
 			if !unlisted[code] {
 				t.Errorf("%s has two rows, or is not a code", code)
 			}
-			if delete(unlisted, code); (api.Code(code).ExitStatus() == 2) != (i == 0) {
-				t.Errorf("the first table is for the codes that exit 2, and %s exits %d", code, api.Code(code).ExitStatus())
+			if delete(unlisted, code); (fault.Code(code).ExitStatus() == 2) != (i == 0) {
+				t.Errorf("the first table is for the codes that exit 2, and %s exits %d", code, fault.Code(code).ExitStatus())
 			}
 		}
 	}

@@ -15,6 +15,7 @@ import (
 
 	"alicectl/agent"
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin"
 	"alicectl/origin/relay"
 	"alicectl/origin/tunnel"
@@ -76,7 +77,7 @@ func (u user) relay(timing tunnel.Timing) rig {
 	u.check(err)
 	u.t.Cleanup(o.Close)
 	running, err := relay.Start(u.t.Context(), o, relay.Options{
-		Timing: timing, FleetInterval: 100 * time.Millisecond, Spell: func([]api.Action, origin.Target) []string { return nil },
+		Timing: timing, FleetInterval: 100 * time.Millisecond, Spell: func([]fault.Action, origin.Target) []string { return nil },
 	})
 	u.check(err)
 	u.t.Cleanup(running.Close)

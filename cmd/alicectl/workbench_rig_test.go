@@ -13,6 +13,7 @@ import (
 
 	"alicectl/agent"
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin"
 	"alicectl/origin/relay"
 	"alicectl/origin/tunnel"
@@ -79,7 +80,7 @@ func (u user) sit(launch workbench.Launch, environ ...string) tuiDriver {
 		defer close(s.left)
 		workbench.Run(u.t.Context(), workbench.Options{
 			Screen: s.screen, Origin: o, Desk: desk, Relay: running, Launch: launch, Environ: self.Environ,
-			Spell: func([]api.Action, origin.Target) []string { return nil },
+			Spell: func([]fault.Action, origin.Target) []string { return nil },
 		})
 	}()
 	u.t.Cleanup(func() { <-s.left })

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // The kinds of operation that are told apart after they have run.
@@ -30,11 +31,11 @@ type catalog struct {
 
 func (c catalog) operation(kind string, target project, args ...string) operation {
 	op := operation{kind: kind, origin: c.origin, door: commandDoor, target: target, args: args}
-	op.excuseIf(c.now.disabled(c.origin, target.site), api.CodeMachineDisabled)
+	op.excuseIf(c.now.disabled(c.origin, target.site), fault.CodeMachineDisabled)
 	return op
 }
 
-func (op *operation) excuseIf(condition bool, codes ...api.Code) {
+func (op *operation) excuseIf(condition bool, codes ...fault.Code) {
 	if condition {
 		op.excuses = append(op.excuses, codes...)
 	}
@@ -61,20 +62,20 @@ func (c catalog) remove(p project) operation {
 	for _, name := range settingNames() {
 		op.writes[fact{p, factSetting, name}] = ""
 	}
-	op.excuseIf(!c.now.homes[p].stopped(), api.CodeOwned)
+	op.excuseIf(!c.now.homes[p].stopped(), fault.CodeOwned)
 	return op
 }
 
 func (c catalog) lifecycle(p project, does effect, args ...string) operation {
 	op := c.onProject(args[0], p, args...)
 	op.journaled, op.effect = true, does
-	op.excuseIf(does != stops && c.now.retired(p), api.CodeRetired)
+	op.excuseIf(does != stops && c.now.retired(p), fault.CodeRetired)
 	return op
 }
 
 func (c catalog) up(p project) operation {
 	op := c.lifecycle(p, starts, "up")
-	op.excuseIf(c.ailing(p), api.CodeOwned)
+	op.excuseIf(c.ailing(p), fault.CodeOwned)
 	return op
 }
 
@@ -180,7 +181,7 @@ func (c catalog) comment(p project) operation {
 func (c catalog) arriving(kind string, target project, a arrival, args ...string) operation {
 	op := c.operation(kind, target, append(args, "--to-machine", a.to.machine(), "--to-project", a.to.key, "--to-home", c.home(a.to))...)
 	op.arrival, op.writes = &a, facts{registration(a.to): c.home(a.to)}
-	op.excuseIf(c.now.disabled(c.origin, a.to.site), api.CodeMachineDisabled)
+	op.excuseIf(c.now.disabled(c.origin, a.to.site), fault.CodeMachineDisabled)
 	return op
 }
 
@@ -191,7 +192,7 @@ func (c catalog) transfer(from project, site string) operation {
 	if c.now.hasAccounts(from) {
 		op.writes[retirement(from)] = "true"
 	}
-	op.excuseIf(c.now.retired(from), api.CodeRetired, api.CodeTransferBlocked)
+	op.excuseIf(c.now.retired(from), fault.CodeRetired, api.CodeTransferBlocked)
 	return op
 }
 

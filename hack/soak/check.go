@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // promise is an invariant, in the words of a report.
@@ -140,7 +140,7 @@ func (c *checker) checkAnswer(r *result) {
 	switch {
 	case r.outcome == garbled:
 		c.fail(clearErrors, "%s: %s", r.kind, r.message)
-	case r.code == api.CodeSSHAuth:
+	case r.code == fault.CodeSSHAuth:
 		// Nothing dials again after a refusal, and no server here ever refuses.
 		c.fail(clearErrors, "%s takes a broken link for a refusal: %s", r.kind, r.message)
 	case r.archive != "" && r.outcome == acknowledged && !r.archived:

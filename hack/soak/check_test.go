@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/testenv/testuser"
 )
 
@@ -152,8 +153,8 @@ func TestEachPlantedViolationIsFound(t *testing.T) {
 		}, func(s scene) { s.after.homes[s.old] = running(30, 1) }, runtimesObey},
 
 		"a crash":                   {set(unknown, "1"), func(s scene) { s.results[0].interpret(2, nil, []byte("panic: oh")) }, clearErrors},
-		"a cut taken for a refusal": {set(refused, "1"), func(s scene) { s.results[0].code = api.CodeSSHAuth }, clearErrors},
-		"a full disk not named":     {onFullDisk(catalog.restart), func(s scene) { s.results[0].code = api.CodeEarlyExit }, clearErrors},
+		"a cut taken for a refusal": {set(refused, "1"), func(s scene) { s.results[0].code = fault.CodeSSHAuth }, clearErrors},
+		"a full disk not named":     {onFullDisk(catalog.restart), func(s scene) { s.results[0].code = fault.CodeEarlyExit }, clearErrors},
 		"a failure with no fault":   {set(refused, "1"), func(s scene) { s.injection = injection{} }, worksWhenWell},
 	} {
 		t.Run(name, func(t *testing.T) {

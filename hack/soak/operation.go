@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // commandPatience is how long a command may take before it has hung.
@@ -52,7 +53,7 @@ type operation struct {
 	// archive is the file that it writes, if it is a backup.
 	archive string
 	// excuses are the refusals that the state of the world explains. Without a fault, any other is a violation.
-	excuses []api.Code
+	excuses []fault.Code
 	// mayFail excuses any refusal: the journal may hold a failure, or a rival may have changed the world.
 	mayFail bool
 	// repeats says that it has been sent before, and replays that the journal had it then.
@@ -103,7 +104,7 @@ type result struct {
 	process atomic.Pointer[os.Process]
 
 	outcome outcome
-	code    api.Code
+	code    fault.Code
 	message string
 	took    time.Duration
 	// journalID is the id that the command reported.
@@ -150,7 +151,7 @@ func (r *result) interpret(status int, stdout, stderr []byte) {
 			OperationID string
 			Status      *api.Status
 		}
-		Error api.Error
+		Error fault.Error
 	}
 	switch lines := bytes.Split(bytes.TrimSpace(stderr), []byte("\n")); {
 	case status < 0:
@@ -173,7 +174,7 @@ func (r *result) interpret(status int, stdout, stderr []byte) {
 // leavesOutcomeOpen reports whether a failure may have come after the change.
 func (r *result) leavesOutcomeOpen() bool {
 	// A transfer, a backup and a restore are finished by sending them again.
-	return r.code == api.CodeOutcomeUnknown || r.code == api.CodeCancelled || r.arrival != nil || r.archive != ""
+	return r.code == fault.CodeOutcomeUnknown || r.code == fault.CodeCancelled || r.arrival != nil || r.archive != ""
 }
 
 func (r *result) idInJournal() string { return cmp.Or(r.id, r.journalID) }

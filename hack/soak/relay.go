@@ -14,7 +14,7 @@ import (
 	"syscall"
 	"time"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin/tunnel"
 )
 
@@ -92,7 +92,7 @@ func (r *relay) start(ctx context.Context, cmd *exec.Cmd, res *result) error {
 	if err != nil {
 		<-exited
 		if cmd.ProcessState.Success() { // as it is after Ctrl+C
-			res.outcome, res.code = unknown, api.CodeCancelled
+			res.outcome, res.code = unknown, fault.CodeCancelled
 			return nil
 		}
 		res.interpret(cmd.ProcessState.ExitCode(), nil, stderr.Bytes())
@@ -132,7 +132,7 @@ func (c catalog) post(r *relay) operation {
 }
 
 const (
-	codeNoAnswer api.Code = "unanswered"
+	codeNoAnswer fault.Code = "unanswered"
 	// browserPatience is short, since a request waits in the Guardian's socket for as long as its child is down.
 	browserPatience = 3 * time.Second
 )

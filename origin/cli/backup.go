@@ -6,6 +6,7 @@ import (
 	"github.com/peterbourgon/ff/v3/ffcli"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin"
 	"alicectl/origin/format"
 )
@@ -49,7 +50,7 @@ func (a *app) backup(ctx context.Context, request origin.BackupRequest, passphra
 	case (none && (recipients || file)) || (recipients && file):
 		return a.usage("--recipient, --passphrase-file and --no-encrypt exclude each other")
 	case !none && !recipients && !file && a.sshPrompter() == nil:
-		return api.Errorf(api.CodeUsage, "a backup is encrypted, and there is no terminal to ask for a passphrase on").
+		return fault.Errorf(fault.CodeUsage, "a backup is encrypted, and there is no terminal to ask for a passphrase on").
 			WithHint("give --recipient, --passphrase-file or --no-encrypt")
 	}
 	if request.From, err = a.resolve(ctx); err != nil {
@@ -68,7 +69,7 @@ func (a *app) backup(ctx context.Context, request origin.BackupRequest, passphra
 		a.warn(warning{Message: message})
 	}
 	if done.RestartError != nil {
-		return api.Wrap(done.RestartError, "%s was written", done.File)
+		return fault.Wrap(done.RestartError, "%s was written", done.File)
 	}
 	if a.flags.json {
 		return emit(a, backupJSON{done.File, done.FileBytes, done.Encrypted, done.Restarted, survey.Contents, survey.Excluded, a.about(survey.Source.Key, origin.Operation{})})
@@ -94,7 +95,7 @@ func (a *app) passphrase(file string, isNew bool) origin.Passphrase {
 			return readFirstLine(file)
 		}
 		if a.sshPrompter() == nil {
-			return "", api.Errorf(api.CodeUsage, "the backup has a passphrase, and there is no terminal to ask for it on").WithHint("give --passphrase-file")
+			return "", fault.Errorf(fault.CodeUsage, "the backup has a passphrase, and there is no terminal to ask for it on").WithHint("give --passphrase-file")
 		}
 		passphrase, err := terminal{a.console}.Ask(ctx, "Passphrase of the backup: ", false)
 		if err != nil || !isNew || passphrase == "" {
@@ -102,7 +103,7 @@ func (a *app) passphrase(file string, isNew bool) origin.Passphrase {
 		}
 		again, err := terminal{a.console}.Ask(ctx, "The same again: ", false)
 		if err == nil && again != passphrase {
-			err = api.Errorf(api.CodeUsage, "the two passphrases differ")
+			err = fault.Errorf(fault.CodeUsage, "the two passphrases differ")
 		}
 		return passphrase, err
 	}

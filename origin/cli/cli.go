@@ -17,6 +17,7 @@ import (
 	"github.com/peterbourgon/ff/v3/ffcli"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin"
 )
 
@@ -63,13 +64,13 @@ func Main(ctx context.Context, process Process) int {
 
 	err := a.run(ctx, process.Args[1:])
 	a.clearProgress()
-	if err == nil || (api.CodeOf(err) == api.CodeCancelled && a.gaveUp()) {
+	if err == nil || (fault.CodeOf(err) == fault.CodeCancelled && a.gaveUp()) {
 		err = a.outputError()
 	}
 	if status, reported := errors.AsType[exitStatus](err); reported || err == nil {
 		return int(status)
 	}
-	failure := api.AsError(err)
+	failure := fault.AsError(err)
 	a.fail(failure)
 	return failure.Code.ExitStatus()
 }
@@ -140,6 +141,6 @@ func (a *app) resolveChange(ctx context.Context) (origin.Target, origin.Operatio
 }
 
 // usage is a mistake on the command line.
-func (a *app) usage(format string, args ...any) *api.Error {
-	return api.Errorf(api.CodeUsage, format, args...).Try(api.Command(append([]string{"help"}, strings.Fields(a.command)...)...))
+func (a *app) usage(format string, args ...any) *fault.Error {
+	return fault.Errorf(fault.CodeUsage, format, args...).Try(fault.Command(append([]string{"help"}, strings.Fields(a.command)...)...))
 }

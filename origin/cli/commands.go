@@ -7,7 +7,7 @@ import (
 
 	"github.com/peterbourgon/ff/v3/ffcli"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // spec describes one command. The tree made from these drives parsing, help and completion.
@@ -101,13 +101,13 @@ The exit status is 0 when done, 1 on failure, 2 for usage or configuration.`,
 }
 
 // retiredCommands are OpenAlice's commands that this program does not have, with where to go instead.
-func retiredCommands() map[string]*api.Error {
-	commands := map[string]*api.Error{
-		"start": api.Errorf(api.CodeUsage, "start is retired").WithHint("up starts in the background, and run in the foreground").Try(api.Command("up")),
-		"open":  api.Errorf(api.CodeUsage, "open is retired").WithHint("status prints the address of the Web UI, and relay opens it").Try(api.Command("status"), api.Command("relay")),
+func retiredCommands() map[string]*fault.Error {
+	commands := map[string]*fault.Error{
+		"start": fault.Errorf(fault.CodeUsage, "start is retired").WithHint("up starts in the background, and run in the foreground").Try(fault.Command("up")),
+		"open":  fault.Errorf(fault.CodeUsage, "open is retired").WithHint("status prints the address of the Web UI, and relay opens it").Try(fault.Command("status"), fault.Command("relay")),
 	}
 	for _, name := range []string{"setup", "update", "rollback", "uninstall"} {
-		commands[name] = api.Errorf(api.CodeUsage, "%s belongs to OpenAlice's installer, and is not part of this program", name).
+		commands[name] = fault.Errorf(fault.CodeUsage, "%s belongs to OpenAlice's installer, and is not part of this program", name).
 			WithHint("run it with OpenAlice's own launcher, normally ~/.openalice/bin/openalice %s", name)
 	}
 	return commands

@@ -9,6 +9,7 @@ import (
 	"github.com/peterbourgon/ff/v3/ffcli"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin"
 	"alicectl/registry"
 )
@@ -56,7 +57,7 @@ func (a *app) createProject(ctx context.Context, params api.CreateParams) error 
 		return err
 	}
 	a.target.Selection = project.Selection()
-	result := a.about(project.Key, op, api.OnProject("up"), api.Command("project", "use", targetText(a.target)))
+	result := a.about(project.Key, op, fault.OnProject("up"), fault.Command("project", "use", targetText(a.target)))
 	if a.flags.json {
 		return emit(a, projectResult{project, result})
 	}

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/term"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin"
 	"alicectl/origin/invocation"
 	"alicectl/registry"
@@ -73,8 +74,8 @@ func (a *app) exec(ctx context.Context, words []string) error {
 		return a.execHelp(cli, gateway.Manifest, line)
 	}
 	args, err := invocation.Arguments(verb.Schema, line.Flags, func(path string) ([]byte, error) { return a.readInput(ctx, path, api.MaxExecInput) })
-	if api.CodeOf(err) == api.CodeUsage {
-		return api.AsError(err).Try(api.OnProject("exec", cli, line.Group, line.Verb, "--help"))
+	if fault.CodeOf(err) == fault.CodeUsage {
+		return fault.AsError(err).Try(fault.OnProject("exec", cli, line.Group, line.Verb, "--help"))
 	}
 	if err != nil {
 		return err
@@ -89,7 +90,7 @@ func splitCLI(words []string) (cli string, rest []string) {
 }
 
 func unknownWord[T any](before []string, kind, word string, known map[string]T) error {
-	failure := api.Errorf(api.CodeUsage, "%s has no %s %q", strings.Join(before, " "), kind, word).Try(api.OnProject(append([]string{"exec"}, before...)...))
+	failure := fault.Errorf(fault.CodeUsage, "%s has no %s %q", strings.Join(before, " "), kind, word).Try(fault.OnProject(append([]string{"exec"}, before...)...))
 	if meant := registry.Suggest(word, slices.Sorted(maps.Keys(known))); meant != "" {
 		return failure.WithHint("did you mean %s?", meant)
 	}
@@ -121,7 +122,7 @@ func (a *app) invoke(ctx context.Context, gateway origin.Gateway, command api.In
 	}
 	if err := file.keep(output); err != nil {
 		_ = a.showOutput(output) // this may be the only record of a trade
-		return api.Wrap(err, "the command has run, but its output could not be saved").WithHint("it is on standard output instead")
+		return fault.Wrap(err, "the command has run, but its output could not be saved").WithHint("it is on standard output instead")
 	}
 	if a.flags.json {
 		return emit(a, execResult{File: path})

@@ -5,7 +5,7 @@ import (
 	"io/fs"
 	"os"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // outputFile is made before a command is sent, so that none runs whose output has nowhere to go.
@@ -17,10 +17,10 @@ type outputFile struct {
 func reserveOutput(path string) (*outputFile, error) {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if errors.Is(err, fs.ErrExist) {
-		return nil, api.Errorf(api.AsError(err).Code, "%s exists, and --output writes only a new file", path).WithHint("the command was not run")
+		return nil, fault.Errorf(fault.AsError(err).Code, "%s exists, and --output writes only a new file", path).WithHint("the command was not run")
 	}
 	if err != nil {
-		return nil, api.Wrap(err, "--output").WithHint("the command was not run")
+		return nil, fault.Wrap(err, "--output").WithHint("the command was not run")
 	}
 	return &outputFile{file: file}, nil
 }

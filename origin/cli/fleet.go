@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin"
 )
 
@@ -59,7 +60,7 @@ func (a *app) statusOfAll(ctx context.Context, wait time.Duration) error {
 		return faultStatus(readings)
 	}
 	targets, next := []fleetStatus{}, []string{}
-	add := func(reading origin.Reading, target origin.Target, status *api.Status, advice api.Advice, failure *api.Error) {
+	add := func(reading origin.Reading, target origin.Target, status *api.Status, advice fault.Advice, failure *fault.Error) {
 		if failure != nil {
 			status, advice = nil, failure.Advice
 		}
@@ -78,7 +79,7 @@ func (a *app) statusOfAll(ctx context.Context, wait time.Duration) error {
 			continue
 		}
 		if reading.Issue != nil {
-			add(reading, origin.Target{Machine: reading.Machine}, nil, api.Advice{}, reading.Issue)
+			add(reading, origin.Target{Machine: reading.Machine}, nil, fault.Advice{}, reading.Issue)
 		}
 		for _, project := range reading.Inventory.Projects {
 			if first, repeated := reading.SameHomeAs[project.Project.Key]; repeated {
@@ -162,12 +163,12 @@ func (a *app) explainIssues(readings []origin.Reading) {
 			if failure := cmp.Or(project.Error, project.Fault); failure != nil {
 				a.explainAbout(reading.Target(project), failure)
 			} else if status := project.Status; status.Detail != "" && status.Class != api.ClassAbsent {
-				a.explainAbout(reading.Target(project), &api.Error{Message: status.Detail, Advice: project.Advice})
+				a.explainAbout(reading.Target(project), &fault.Error{Message: status.Detail, Advice: project.Advice})
 			}
 		}
 	}
 }
 
-func (a *app) explainAbout(target origin.Target, failure *api.Error) {
+func (a *app) explainAbout(target origin.Target, failure *fault.Error) {
 	a.explainError(targetText(target)+": ", a.describeError(failure, target))
 }

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // FuzzCommandLine checks that any words are understood or refused as a mistake
@@ -25,8 +25,8 @@ func FuzzCommandLine(f *testing.F) {
 			a := &app{name: "alicectl"}
 			a.root = a.commands()
 			line, err := a.parse(args)
-			if err != nil && api.CodeOf(err) != api.CodeUsage {
-				t.Fatalf("%q: %s: %v", args, api.CodeOf(err), err)
+			if err != nil && fault.CodeOf(err) != fault.CodeUsage {
+				t.Fatalf("%q: %s: %v", args, fault.CodeOf(err), err)
 			}
 			return a, line, err
 		}

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin"
 )
 
@@ -30,7 +31,7 @@ func (a *app) readInput(ctx context.Context, path string, limit int) ([]byte, er
 			defer file.Close()
 		}
 		if content, err = io.ReadAll(io.LimitReader(file, int64(limit)+1)); len(content) > limit {
-			err = api.Errorf(api.CodeTooLarge, "%s is over the limit of %s", file.Name(), limitText(limit))
+			err = fault.Errorf(api.CodeTooLarge, "%s is over the limit of %s", file.Name(), limitText(limit))
 		}
 		finished <- err
 	}()
@@ -52,7 +53,7 @@ func limitText(bytes int) string {
 // readValue reads a file that holds one value, such as a secret.
 func (a *app) readValue(ctx context.Context, path string, limit int) (string, error) {
 	content, err := a.readInput(ctx, path, limit)
-	if api.CodeOf(err) == api.CodeTooLarge {
+	if fault.CodeOf(err) == api.CodeTooLarge {
 		return "", a.usage("%w", err)
 	} else if err != nil {
 		return "", err

@@ -6,6 +6,7 @@ import (
 	"github.com/peterbourgon/ff/v3/ffcli"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin"
 )
 
@@ -252,7 +253,7 @@ func (a *app) drawStarted(started api.Started) {
 	}
 	if started.Outcome == api.OutcomeStarted && started.Mode == api.ModeForeground {
 		a.printf("Ctrl+C stops it.")
-	} else if stop := a.commandsFor([]api.Action{api.OnProject("down")}, a.target); started.Outcome == api.OutcomeStarted && len(stop) > 0 {
+	} else if stop := a.commandsFor([]fault.Action{fault.OnProject("down")}, a.target); started.Outcome == api.OutcomeStarted && len(stop) > 0 {
 		a.printf("It runs until you stop it with: %s", stop[0])
 	}
 }

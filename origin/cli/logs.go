@@ -6,6 +6,7 @@ import (
 	"github.com/peterbourgon/ff/v3/ffcli"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin"
 	"alicectl/origin/format"
 )
@@ -120,7 +121,7 @@ func (a *app) logsOfAll(ctx context.Context, query api.LogQuery, follow bool) er
 	}
 	if follow {
 		if a.origin.FollowAllLogs(ctx, machines, query, a.drawLogEvent); ctx.Err() == nil {
-			return api.Errorf(api.CodeFleet, "no log is left that can be followed")
+			return fault.Errorf(fault.CodeFleet, "no log is left that can be followed")
 		}
 		return nil
 	}

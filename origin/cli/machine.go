@@ -9,7 +9,7 @@ import (
 
 	"github.com/peterbourgon/ff/v3/ffcli"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin"
 )
 
@@ -168,7 +168,7 @@ func (a *app) addMachine(ctx context.Context, host origin.Machine) error {
 	if err != nil {
 		return err
 	}
-	next := a.commandsFor([]api.Action{api.OnMachine("create", "alice-project"), api.OnMachine("status", "--all")}, origin.Target{Machine: machine})
+	next := a.commandsFor([]fault.Action{fault.OnMachine("create", "alice-project"), fault.OnMachine("status", "--all")}, origin.Target{Machine: machine})
 	if a.flags.json {
 		return emit(a, struct {
 			Machine jsonMachine `json:"machine"`

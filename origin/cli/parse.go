@@ -7,7 +7,7 @@ import (
 
 	"github.com/peterbourgon/ff/v3/ffcli"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/registry"
 )
 
@@ -223,7 +223,7 @@ func (a *app) unknownFlag(command *ffcli.Command, name string) error {
 	return failure
 }
 
-func (a *app) unknownCommand(parent *ffcli.Command, word string) *api.Error {
+func (a *app) unknownCommand(parent *ffcli.Command, word string) *fault.Error {
 	failure := a.usage("there is no command %q", strings.TrimSpace(a.command+" "+word))
 	var names []string
 	for _, sub := range visibleCommands(parent) {

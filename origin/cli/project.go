@@ -8,6 +8,7 @@ import (
 	"github.com/peterbourgon/ff/v3/ffcli"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin"
 )
 
@@ -95,7 +96,7 @@ func (a *app) listProjects(ctx context.Context) error {
 		a.printf("The Default is %s.", pair)
 	}
 	if defaultIsHidden {
-		use := a.commandsFor([]api.Action{api.OnMachine("project", "use", "KEY")}, origin.Target{Machine: machine})
+		use := a.commandsFor([]fault.Action{fault.OnMachine("project", "use", "KEY")}, origin.Target{Machine: machine})
 		a.printf("None of these is the Default. Choose one with: %s", use[0])
 	}
 	return nil
@@ -105,7 +106,7 @@ func (a *app) listProjects(ctx context.Context) error {
 func (a *app) savedDefault(ctx context.Context) (api.Pair, bool) {
 	pair, saved, err := a.origin.Default(ctx)
 	if err != nil {
-		a.warn(a.describeError(api.AsError(err), a.target).warning)
+		a.warn(a.describeError(fault.AsError(err), a.target).warning)
 		return api.Pair{}, false
 	}
 	return pair, saved

@@ -9,7 +9,7 @@ import (
 	"github.com/peterbourgon/ff/v3/ffcli"
 	"golang.org/x/term"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin"
 	"alicectl/origin/fleet"
 	"alicectl/origin/relay"
@@ -72,7 +72,7 @@ func (a *app) runRelay(ctx context.Context, flags relayFlags) error {
 	case errors.Is(err, context.Canceled), err != nil && a.flags.selectors() != (origin.Selectors{}):
 		return err
 	case err != nil:
-		a.warn(a.describeError(api.Wrap(err, "no project is selected"), a.target).warning)
+		a.warn(a.describeError(fault.Wrap(err, "no project is selected"), a.target).warning)
 	}
 	state := running.Controller.State().Get()
 	if err := a.announceRelay(running, state); err != nil {
@@ -85,7 +85,7 @@ func (a *app) runRelay(ctx context.Context, flags relayFlags) error {
 			err = relay.OpenBrowser(ctx, a.Environ, running.Access.LauncherURL())
 		}
 		if err != nil {
-			a.warn(a.describeError(api.AsError(err), a.target).warning)
+			a.warn(a.describeError(fault.AsError(err), a.target).warning)
 		}
 	}
 	a.narrate(ctx, running.Controller, len(state.Events), flags.Spell)
@@ -131,7 +131,7 @@ func (a *app) signInAddress(running *relay.Relay, state tunnel.State) string {
 	}
 	address, err := find()
 	if err != nil {
-		a.warn(a.describeError(api.AsError(err), a.target).warning)
+		a.warn(a.describeError(fault.AsError(err), a.target).warning)
 	}
 	return address
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/peterbourgon/ff/v3/ffcli"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin"
 )
 
@@ -57,7 +58,7 @@ func (a *app) remote(ctx context.Context, o remoteOptions) error {
 	switch {
 	case !o.plan && !o.status && !o.stop:
 		return a.usage("--remote needs --plan, --status or --stop").WithHint("for anything else, register the host").
-			Try(api.Command("machine", "add", o.destination, "--label", "LABEL"))
+			Try(fault.Command("machine", "add", o.destination, "--label", "LABEL"))
 	case (o.plan && o.status) || (o.stop && (o.plan || o.status)):
 		return a.usage("--plan, --status and --stop exclude each other")
 	case o.start.Takeover && !o.plan:

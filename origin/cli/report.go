@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin"
 )
 
@@ -30,7 +31,7 @@ type warning struct {
 }
 
 type jsonError struct {
-	Code api.Code `json:"code"`
+	Code fault.Code `json:"code"`
 	warning
 	Log []string `json:"log,omitempty"`
 }
@@ -67,7 +68,7 @@ func writeJSON[T any](a *app, to *os.File, value T) error {
 }
 
 // fail is the one place where an error becomes text.
-func (a *app) fail(failure *api.Error) {
+func (a *app) fail(failure *fault.Error) {
 	described := a.describeError(failure, a.target)
 	if a.flags.json {
 		_ = writeJSON(a, a.stderr, envelope[api.None]{SchemaVersion: 1, Command: a.command, Error: described, Warnings: a.takeWarnings()})
@@ -79,19 +80,19 @@ func (a *app) fail(failure *api.Error) {
 // explainError ends with the code, by which the manual lists failures, unless that would add nothing.
 func (a *app) explainError(prefix string, failure *jsonError) {
 	a.explain(prefix, failure.warning, failure.Log)
-	if !slices.Contains([]api.Code{"", api.CodeFailed, api.CodeUsage, api.CodeCancelled}, failure.Code) {
+	if !slices.Contains([]fault.Code{"", fault.CodeFailed, fault.CodeUsage, fault.CodeCancelled}, failure.Code) {
 		a.errf("  code: %s", failure.Code)
 	}
 }
 
-func (a *app) describeError(failure *api.Error, target origin.Target) *jsonError {
+func (a *app) describeError(failure *fault.Error, target origin.Target) *jsonError {
 	if failure == nil {
 		return nil
 	}
 	return &jsonError{Code: failure.Code, warning: a.describe(failure.Message, failure.Advice, target), Log: failure.Log}
 }
 
-func (a *app) describe(message string, advice api.Advice, target origin.Target) warning {
+func (a *app) describe(message string, advice fault.Advice, target origin.Target) warning {
 	return warning{Message: message, Hint: advice.Hint, NextActions: a.commandsFor(advice.Next, target)}
 }
 
@@ -167,6 +168,6 @@ type about struct {
 	NextActions []string   `json:"nextActions"`
 }
 
-func (a *app) about(project string, op origin.Operation, next ...api.Action) about {
+func (a *app) about(project string, op origin.Operation, next ...fault.Action) about {
 	return about{Target: jsonTarget{Machine: a.target.Machine.Key, Project: project}, OperationID: op.ID, NextActions: a.commandsFor(next, a.target)}
 }

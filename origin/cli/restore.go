@@ -7,6 +7,7 @@ import (
 	"github.com/peterbourgon/ff/v3/ffcli"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin"
 	"alicectl/origin/format"
 )
@@ -69,7 +70,7 @@ func (a *app) restore(ctx context.Context, request origin.RestoreRequest) (err e
 		return err
 	}
 	a.target.Selection = arrival.Project.Selection()
-	result := a.about(arrival.Project.Key, origin.Operation{}, api.OnProject("up"))
+	result := a.about(arrival.Project.Key, origin.Operation{}, fault.OnProject("up"))
 	if a.flags.json {
 		return emit(a, struct {
 			api.TransferResult

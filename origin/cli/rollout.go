@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin"
 	"alicectl/origin/format"
 )
@@ -99,9 +100,9 @@ func (a *app) reportRollout(rollout *origin.Rollout, op origin.Operation) error 
 			result.NextActions = append(result.NextActions, row.Error.NextActions...)
 		}
 	}
-	var failure *api.Error
+	var failure *fault.Error
 	if failed, held := rollout.Count(origin.StepFailed), rollout.Count(origin.StepHeld); failed+held > 0 {
-		failure = api.Errorf(api.CodeFleet, "%s --all: %d done, %d failed, %d not attempted", rollout.Verb, rollout.Count(origin.StepDone), failed, held)
+		failure = fault.Errorf(fault.CodeFleet, "%s --all: %d done, %d failed, %d not attempted", rollout.Verb, rollout.Count(origin.StepDone), failed, held)
 	}
 
 	switch {

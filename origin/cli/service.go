@@ -8,6 +8,7 @@ import (
 	"github.com/peterbourgon/ff/v3/ffcli"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin"
 )
 
@@ -48,7 +49,7 @@ func (a *app) printService(ctx context.Context, params api.ServiceParams) error 
 	if err != nil {
 		return err
 	}
-	about := a.about(a.target.Selection.Project, origin.Operation{}, api.OnProject("service", "doctor"))
+	about := a.about(a.target.Selection.Project, origin.Operation{}, fault.OnProject("service", "doctor"))
 	if a.flags.json {
 		return emit(a, servicePrintResult{file, about})
 	}
@@ -156,9 +157,9 @@ func (a *app) drawServicePlan(write func(string, ...any), plan api.ServicePlan) 
 }
 
 func (a *app) reportServiceChange(changed api.ServiceChanged, op origin.Operation) error {
-	next := api.OnProject("up")
+	next := fault.OnProject("up")
 	if changed.Audit != nil {
-		next = api.OnProject("service", "doctor")
+		next = fault.OnProject("service", "doctor")
 	}
 	about := a.about(a.target.Selection.Project, op, next)
 	if a.flags.json {

@@ -3,18 +3,18 @@ package cli
 import (
 	"strings"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin"
 	"alicectl/origin/fleet"
 )
 
 // commandsFor spells out actions so that each, pasted into a shell, reaches the same target.
-func (a *app) commandsFor(actions []api.Action, target origin.Target) []string {
+func (a *app) commandsFor(actions []fault.Action, target origin.Target) []string {
 	commands := []string{}
 	for _, action := range actions {
 		words := []string{a.name}
 		switch {
-		case action.Scope == api.ScopeNone:
+		case action.Scope == fault.ScopeNone:
 		case target.Machine.Key == "":
 			continue // a host that is not registered has none of these commands
 		default:
@@ -29,10 +29,10 @@ func (a *app) commandsFor(actions []api.Action, target origin.Target) []string {
 	return commands
 }
 
-func (a *app) selectorsFor(scope api.Scope, target origin.Target) []string {
+func (a *app) selectorsFor(scope fault.Scope, target origin.Target) []string {
 	var words []string
 	selection, remote := target.Selection, !target.Machine.IsLocal()
-	if scope == api.ScopeProject && selection.Implied && a.flags.machine == "" {
+	if scope == fault.ScopeProject && selection.Implied && a.flags.machine == "" {
 		remote = false // the Default leads there by itself
 	}
 	if a.flags.sshConfig != "" && !target.Machine.IsLocal() {
@@ -41,10 +41,10 @@ func (a *app) selectorsFor(scope api.Scope, target origin.Target) []string {
 	if remote || a.flags.machine != "" {
 		words = append(words, "--machine", target.Machine.Selector())
 	}
-	if scope == api.ScopeProject && selection.Project != "" && !selection.Implied {
+	if scope == fault.ScopeProject && selection.Project != "" && !selection.Implied {
 		words = append(words, "--project", selection.Project)
 	}
-	if scope == api.ScopeProject && selection.Home != "" && (a.flags.home != "" || selection.Project == "" || a.getenv("OPENALICE_HOME") != "") {
+	if scope == fault.ScopeProject && selection.Home != "" && (a.flags.home != "" || selection.Project == "" || a.getenv("OPENALICE_HOME") != "") {
 		words = append(words, "--home", selection.Home)
 	}
 	return words

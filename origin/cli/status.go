@@ -8,6 +8,7 @@ import (
 	"github.com/peterbourgon/ff/v3/ffcli"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin"
 )
 
@@ -89,7 +90,7 @@ func (a *app) drawTarget(status api.Status) {
 	default:
 		a.field("Machine", machine.Name()+" (the Web address is on its loopback, not ours)")
 		if status.Class == api.ClassRunning {
-			for _, command := range a.commandsFor([]api.Action{api.OnProject("relay")}, a.target) {
+			for _, command := range a.commandsFor([]fault.Action{fault.OnProject("relay")}, a.target) {
 				a.field("Open it here", command)
 			}
 		}

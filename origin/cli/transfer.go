@@ -8,6 +8,7 @@ import (
 	"github.com/peterbourgon/ff/v3/ffcli"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin"
 	"alicectl/origin/format"
 )
@@ -106,7 +107,7 @@ func (a *app) transfer(ctx context.Context, f transferFlags) error {
 		return err
 	}
 	arrived := origin.Target{Machine: request.To, Selection: done.Project.Selection()}
-	next := a.commandsFor([]api.Action{api.OnProject("up"), api.Command("project", "use", targetText(arrived))}, arrived)
+	next := a.commandsFor([]fault.Action{fault.OnProject("up"), fault.Command("project", "use", targetText(arrived))}, arrived)
 	if a.flags.json {
 		return emitBare(a, transferJSON{1, done.Plan, &done.Receipt, &done.ReusedBytes, next})
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/peterbourgon/ff/v3/ffcli"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin"
 	"alicectl/origin/fleet"
 )
@@ -116,7 +117,7 @@ func (a *app) notifier(ctx context.Context, webhook string) (*fleet.Notifier, er
 	if path, inFile := strings.CutPrefix(webhook, "@"); inFile {
 		content, err := a.readValue(ctx, path, maxWebhookFile)
 		if err != nil {
-			return nil, a.usage("cannot read the webhook's URL: %w", err).WithHint("%s", api.AsError(err).Hint)
+			return nil, a.usage("cannot read the webhook's URL: %w", err).WithHint("%s", fault.AsError(err).Hint)
 		}
 		webhook = strings.TrimSpace(content)
 	}

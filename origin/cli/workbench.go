@@ -6,6 +6,7 @@ import (
 	"github.com/peterbourgon/ff/v3/ffcli"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin"
 	"alicectl/origin/relay"
 	"alicectl/origin/workbench"
@@ -47,9 +48,9 @@ func (line *commandLine) meansWorkbench() bool {
 
 func (a *app) runWorkbench(ctx context.Context, launch workbench.Launch) error {
 	if !a.interactive() {
-		return api.Errorf(api.CodeUsage, "the workbench needs a terminal").
+		return fault.Errorf(fault.CodeUsage, "the workbench needs a terminal").
 			WithHint("status reports, and relay serves the Web UI, without one").
-			Try(api.Command("status", "--all"), api.Command("relay"), api.Command("help"))
+			Try(fault.Command("status", "--all"), fault.Command("relay"), fault.Command("help"))
 	}
 	// Its Origin asks and tells on the screen, where that of other commands would write over it.
 	desk := workbench.NewPrompter()

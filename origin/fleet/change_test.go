@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin"
 	"alicectl/registry"
 )
@@ -21,7 +22,7 @@ func answering(key string, class api.Class, pid int) origin.Reading {
 }
 
 func silent() origin.Reading {
-	return origin.Reading{Machine: box(), Connection: origin.ConnectionOffline, Issue: api.Errorf(api.CodeSSHUnavailable, "no route")}
+	return origin.Reading{Machine: box(), Connection: origin.ConnectionOffline, Issue: fault.Errorf(fault.CodeSSHUnavailable, "no route")}
 }
 
 func TestEachChangeIsToldOnce(t *testing.T) {
@@ -60,7 +61,7 @@ func TestEachChangeIsToldOnce(t *testing.T) {
 
 func TestASilentMachineListsNoProjectAsRunning(t *testing.T) {
 	machine := Machine{}.after(answering("lab", api.ClassRunning, 1), time.Now()).after(silent(), time.Now())
-	row := Snapshot{Machines: []Machine{machine}}.Document(func([]api.Action, origin.Target) []string { return nil }).Machines[0]
+	row := Snapshot{Machines: []Machine{machine}}.Document(func([]fault.Action, origin.Target) []string { return nil }).Machines[0]
 	if len(row.Projects) != 0 || len(row.LastSeen) != 1 || row.LastSeen[0].State != StateUnknown || row.LastSeen[0].LastState != "running" {
 		t.Errorf("the row is %+v", row)
 	}

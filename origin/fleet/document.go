@@ -6,24 +6,25 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin"
 	"alicectl/probe"
 )
 
 // CommandFormatter spells out actions as commands that reach target.
-type CommandFormatter func(actions []api.Action, target origin.Target) []string
+type CommandFormatter func(actions []fault.Action, target origin.Target) []string
 
 // Problem is an error in JSON.
 type Problem struct {
-	Code        api.Code `json:"code"`
-	Message     string   `json:"message"`
-	Hint        string   `json:"hint,omitempty"`
-	NextActions []string `json:"nextActions,omitempty"`
-	Log         []string `json:"log,omitempty"`
+	Code        fault.Code `json:"code"`
+	Message     string     `json:"message"`
+	Hint        string     `json:"hint,omitempty"`
+	NextActions []string   `json:"nextActions,omitempty"`
+	Log         []string   `json:"log,omitempty"`
 }
 
 // Problem describes a failure that concerns target. It is nil for nil.
-func (spell CommandFormatter) Problem(failure *api.Error, target origin.Target) *Problem {
+func (spell CommandFormatter) Problem(failure *fault.Error, target origin.Target) *Problem {
 	if failure == nil {
 		return nil
 	}

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 const (
@@ -80,7 +81,7 @@ func (r refusal) Error() string { return fmt.Sprintf("HTTP status %d", int(r)) }
 func NewNotifier(options NotifierOptions) (*Notifier, error) {
 	address, err := url.Parse(options.URL)
 	if err != nil || address.Hostname() == "" || (address.Scheme != "http" && address.Scheme != "https") {
-		return nil, api.Errorf(api.CodeUsage, "the webhook's address is not an http or https URL")
+		return nil, fault.Errorf(fault.CodeUsage, "the webhook's address is not an http or https URL")
 	}
 	options.Quiet, options.FirstRetry = cmp.Or(options.Quiet, time.Minute), cmp.Or(options.FirstRetry, time.Second)
 	return &Notifier{options: options, address: address, queue: make(chan notification, backlog), subjects: map[string]*damper{}}, nil
@@ -140,7 +141,7 @@ func (n *Notifier) Run(ctx context.Context) {
 		}
 	})
 	if left > 0 {
-		n.options.Watch.Notice(api.Advice{}, "events that had not yet been delivered to %s: %d", n.address.Host, left)
+		n.options.Watch.Notice(fault.Advice{}, "events that had not yet been delivered to %s: %d", n.address.Host, left)
 	}
 }
 
@@ -149,9 +150,9 @@ func (n *Notifier) failed(last notification, err error) {
 	last.failedRounds++
 	switch again := !refused && last.failedRounds < rounds && n.requeue(last); {
 	case !again:
-		n.options.Watch.Notice(api.Advice{}, "event %s (%s) was not delivered to %s: %s", last.ID, last.Text, n.address.Host, n.withoutSecret(err))
+		n.options.Watch.Notice(fault.Advice{}, "event %s (%s) was not delivered to %s: %s", last.ID, last.Text, n.address.Host, n.withoutSecret(err))
 	case last.failedRounds == 1:
-		n.options.Watch.Notice(api.Advice{}, "event %s (%s) has not reached %s yet, and will be tried again: %s", last.ID, last.Text, n.address.Host, n.withoutSecret(err))
+		n.options.Watch.Notice(fault.Advice{}, "event %s (%s) has not reached %s yet, and will be tried again: %s", last.ID, last.Text, n.address.Host, n.withoutSecret(err))
 	}
 }
 

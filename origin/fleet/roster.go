@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin"
 )
 
@@ -24,9 +24,9 @@ func (m *Monitor) enrol(ctx context.Context, workers *sync.WaitGroup) {
 		after.Default = pair
 	}
 	if err != nil {
-		after.Issue, machines = api.AsError(err), m.standIns(before)
+		after.Issue, machines = fault.AsError(err), m.standIns(before)
 	} else if defaultErr != nil {
-		after.Issue = api.AsError(defaultErr)
+		after.Issue = fault.AsError(defaultErr)
 	}
 	m.dismissAllBut(machines, workers)
 	for _, machine := range machines {
@@ -64,7 +64,7 @@ func (m *Monitor) roster(ctx context.Context) ([]origin.Machine, error) {
 		return m.origin.Fleet(ctx, "")
 	}
 	machine, err := m.origin.MachineByKey(ctx, key)
-	if api.CodeOf(err) == api.CodeUsage {
+	if fault.CodeOf(err) == fault.CodeUsage {
 		return nil, nil // it has been removed
 	}
 	return []origin.Machine{machine.Unattended()}, err

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin"
 	"alicectl/probe"
 )
@@ -18,7 +19,7 @@ type Snapshot struct {
 	// Default is zero if none is saved.
 	Default api.Pair
 	// Issue is why the machines or the Default could not be read.
-	Issue *api.Error
+	Issue *fault.Error
 }
 
 // Machine is the latest reading of one machine.

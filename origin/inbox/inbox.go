@@ -10,7 +10,7 @@ import (
 	"net/url"
 	"time"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin"
 	"alicectl/origin/tunnel"
 )
@@ -94,7 +94,7 @@ func (i Inbox) request(ctx context.Context, method, path string, answer any) err
 		return err
 	}
 	if forward.Attachment().Target.Hash() != i.Target.Hash() {
-		return api.Errorf(tunnel.CodeNoTarget, "%s is no longer the selected target", i.Target.Pair())
+		return fault.Errorf(tunnel.CodeNoTarget, "%s is no longer the selected target", i.Target.Pair())
 	}
 	passage, err := forward.Enter(ctx)
 	if err != nil {
@@ -106,15 +106,15 @@ func (i Inbox) request(ctx context.Context, method, path string, answer any) err
 	}
 	response, err := passage.RoundTrip(request)
 	if err != nil {
-		return api.Wrap(err, "cannot reach the Inbox")
+		return fault.Wrap(err, "cannot reach the Inbox")
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		return api.Errorf(api.CodeInvalidResponse, "the Runtime answered an Inbox request with status %d", response.StatusCode).
+		return fault.Errorf(fault.CodeInvalidResponse, "the Runtime answered an Inbox request with status %d", response.StatusCode).
 			WithHint("the entry may be gone, or this Runtime may have no Inbox")
 	}
 	if err := json.NewDecoder(io.LimitReader(response.Body, maxAnswer)).Decode(answer); err != nil {
-		return api.Errorf(api.CodeInvalidResponse, "the Inbox's answer cannot be read: %w", err).WithHint("this Runtime may have no Inbox")
+		return fault.Errorf(fault.CodeInvalidResponse, "the Inbox's answer cannot be read: %w", err).WithHint("this Runtime may have no Inbox")
 	}
 	return nil
 }

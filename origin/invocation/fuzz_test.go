@@ -7,7 +7,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin/invocation"
 )
 
@@ -35,7 +35,7 @@ func FuzzArguments(f *testing.F) {
 			args, err = invocation.Arguments([]byte(schema), line.Flags, read)
 		}
 		if err != nil {
-			if api.CodeOf(err) != api.CodeUsage {
+			if fault.CodeOf(err) != fault.CodeUsage {
 				t.Fatalf("%q: %v", text, err)
 			}
 			return

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/registry"
 )
 
@@ -65,7 +65,9 @@ func takesNext(words []string, i int) bool {
 	return i+1 < len(words) && !strings.HasPrefix(words[i+1], "--")
 }
 
-func usage(format string, args ...any) *api.Error { return api.Errorf(api.CodeUsage, format, args...) }
+func usage(format string, args ...any) *fault.Error {
+	return fault.Errorf(fault.CodeUsage, format, args...)
+}
 
 // ReadFile gives the content of the file that a flag names, which is "-" for standard input.
 type ReadFile func(path string) ([]byte, error)
@@ -193,7 +195,7 @@ func (a *arguments) setFromFile(flag Flag, path string) error {
 	a.stdinUsed = a.stdinUsed || path == "-"
 	content, err := a.readFile(path)
 	if err != nil {
-		return api.Wrap(err, "--%s-file", flag.Name())
+		return fault.Wrap(err, "--%s-file", flag.Name())
 	}
 	if !utf8.Valid(content) || slices.Contains(content, 0) { // UTF-16 can pass for UTF-8 with NULs
 		return usage("--%s-file: %s is not UTF-8 text", flag.Name(), path)

@@ -16,6 +16,7 @@ import (
 	"syscall"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // Platform is an operating system and an architecture, by Go's names if we
@@ -168,15 +169,15 @@ func (b *Builds) find(platform Platform) (build, error) {
 		return found, nil
 	}
 	if err := b.unreadable[platform]; err != nil {
-		return build{}, api.Errorf(api.CodeAgentBuild, "the agent for %s cannot be read: %w", platform, err).
+		return build{}, fault.Errorf(fault.CodeAgentBuild, "the agent for %s cannot be read: %w", platform, err).
 			WithHint("make it readable, or build it again with `make agents`")
 	}
 	for _, supported := range supportedPlatforms() {
 		if supported.Platform == platform {
-			return build{}, api.Errorf(api.CodeAgentBuild, "the machine is %s, and there is no %s", platform, filepath.Join(b.dir, platform.buildName())).
+			return build{}, fault.Errorf(fault.CodeAgentBuild, "the machine is %s, and there is no %s", platform, filepath.Join(b.dir, platform.buildName())).
 				WithHint("`make agents` builds the agent for every platform")
 		}
 	}
-	return build{}, api.Errorf(api.CodeAgentBuild, "the machine is %s, for which there is no agent", platform).
+	return build{}, fault.Errorf(fault.CodeAgentBuild, "the machine is %s, for which there is no agent", platform).
 		WithHint("the agent runs on Linux and macOS, on amd64 and arm64")
 }

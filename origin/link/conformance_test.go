@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin/link"
 	"alicectl/testenv/sshd"
 	"alicectl/transport"
@@ -88,9 +89,9 @@ func textArrivesIntact(t *testing.T, opened *link.Link) {
 
 func errorsArriveWhole(t *testing.T, opened *link.Link) {
 	_, err := api.Call(t.Context(), opened, methodFail, "it broke", api.CallOptions{})
-	wantError(t, err, api.CodeAgentStart, "it broke", "a hint")
+	wantError(t, err, fault.CodeAgentStart, "it broke", "a hint")
 	_, err = api.Call(t.Context(), opened, api.Method[int, int]("test.absent"), 0, api.CallOptions{})
-	wantError(t, err, api.CodeUnknownMethod)
+	wantError(t, err, fault.CodeUnknownMethod)
 }
 
 func hangUpAndCancel(t *testing.T, opened *link.Link) {
@@ -107,7 +108,7 @@ func hangUpAndCancel(t *testing.T, opened *link.Link) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	_, err = api.Call(ctx, opened, methodWait, api.None{}, api.CallOptions{Watch: func(api.Event) { cancel() }})
-	wantError(t, err, api.CodeCancelled)
+	wantError(t, err, fault.CodeCancelled)
 	wantEcho(t, opened, "still there")
 }
 
@@ -186,7 +187,7 @@ func closedPortIsRefused(t *testing.T, opened *link.Link) {
 	_, err := opened.Dial(t.Context(), closedPort(t))
 	wantError(t, err, "ECONNREFUSED")
 	_, err = opened.Dial(t.Context(), 70000)
-	wantError(t, err, api.CodeUsage)
+	wantError(t, err, fault.CodeUsage)
 	wantEcho(t, opened, "still there")
 }
 
@@ -195,11 +196,11 @@ func closingEndsEverything(t *testing.T, opened *link.Link) {
 	must(t, err)
 	defer conn.Close()
 	_, err = api.Call(t.Context(), opened, methodWait, api.None{}, api.CallOptions{Watch: func(api.Event) { must(t, opened.Close()) }})
-	wantError(t, err, api.CodeLinkLost)
+	wantError(t, err, fault.CodeLinkLost)
 	<-opened.Done()
 	_, err = io.ReadAll(conn)
-	wantError(t, err, api.CodeLinkLost)
+	wantError(t, err, fault.CodeLinkLost)
 	_, err = api.Call(t.Context(), opened, methodEcho, "late", api.CallOptions{})
-	wantError(t, err, api.CodeLinkLost)
+	wantError(t, err, fault.CodeLinkLost)
 	must(t, opened.Close())
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/transport"
 )
 
@@ -35,16 +36,16 @@ func (m *MissingAgent) Error() string {
 // establish returns the launch whose agent has answered: the first, or one that follows an upload.
 func (r *remote) establish(ctx context.Context, first *launch) (*launch, error) {
 	err := r.greeting(ctx, first)
-	if api.CodeOf(err) != api.CodeAgentStart {
+	if fault.CodeOf(err) != fault.CodeAgentStart {
 		return first, err
 	}
 	found := first.report
 	agent, noBuild := r.Builds.find(found.platform)
 	switch {
 	case found.outcome == outcomeMissing && r.NoUpload:
-		missing := api.Errorf(api.CodeAgentMissing, "%w", &MissingAgent{Platform: found.platform, Directory: found.path, HaveBuild: noBuild == nil})
+		missing := fault.Errorf(fault.CodeAgentMissing, "%w", &MissingAgent{Platform: found.platform, Directory: found.path, HaveBuild: noBuild == nil})
 		if noBuild != nil {
-			return nil, missing.WithHint("%s", api.AsError(noBuild).Hint)
+			return nil, missing.WithHint("%s", fault.AsError(noBuild).Hint)
 		}
 		return nil, missing.WithHint("adding the machine, or any command that changes it, uploads one")
 	case found.outcome == outcomeMissing && noBuild != nil:
@@ -66,11 +67,11 @@ func (r *remote) install(ctx context.Context, agent build, platform Platform, di
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		}
-		if api.CodeOf(err) != api.CodeLinkLost { // over a frozen link it would only delay the news
+		if fault.CodeOf(err) != fault.CodeLinkLost { // over a frozen link it would only delay the news
 			r.discard(ctx, upload)
 		}
-		failure := api.Errorf(api.CodeAgentInstall, "the agent could not be uploaded to %s: %w", transport.Excerpt(dir), err)
-		if code := api.CodeOf(err); code == api.CodeLinkLost || code == api.CodeTimedOut {
+		failure := fault.Errorf(fault.CodeAgentInstall, "the agent could not be uploaded to %s: %w", transport.Excerpt(dir), err)
+		if code := fault.CodeOf(err); code == fault.CodeLinkLost || code == fault.CodeTimedOut {
 			return nil, failure.WithHint("nothing was changed; check the network and try again")
 		}
 		return nil, failure.WithHint("make room there, or " + hintOtherDirectory + "can be written to")
@@ -81,7 +82,7 @@ func (r *remote) install(ctx context.Context, agent build, platform Platform, di
 	}
 	if err := r.greeting(ctx, installed); err != nil {
 		defer installed.client.Close()
-		if api.CodeOf(err) == api.CodeAgentStart {
+		if fault.CodeOf(err) == fault.CodeAgentStart {
 			return nil, installed.explain(ctx)
 		}
 		return nil, err
@@ -111,20 +112,20 @@ func (l *launch) explain(ctx context.Context) error {
 	where, said := transport.Excerpt(l.report.path), transport.Excerpt(l.process.Stderr())
 	switch l.report.outcome {
 	case outcomeUnwritable:
-		return api.Errorf(api.CodeAgentInstall, "the agent cannot be put in %s: %s", where, said).
+		return fault.Errorf(fault.CodeAgentInstall, "the agent cannot be put in %s: %s", where, said).
 			WithHint(hintOtherDirectory + "can be written to")
 	case outcomeNoExec:
-		return api.Errorf(api.CodeAgentInstall, "programs cannot run from %s, which is probably mounted noexec", where).
+		return fault.Errorf(fault.CodeAgentInstall, "programs cannot run from %s, which is probably mounted noexec", where).
 			WithHint(hintOtherDirectory + "allows programs")
 	case outcomeDamaged:
-		return api.Errorf(api.CodeAgentInstall, "the agent uploaded to %s could not be verified: %s", where, cmp.Or(said, "its SHA-256 differs")).
+		return fault.Errorf(fault.CodeAgentInstall, "the agent uploaded to %s could not be verified: %s", where, cmp.Or(said, "its SHA-256 differs")).
 			WithHint("it was removed; check the disk, and that the machine has sha256sum (shasum on macOS), then try again")
 	case outcomeStarting:
-		return api.Errorf(api.CodeAgentStart, "the agent %s ended with status %d before it answered: %s", where, status, cmp.Or(said, "it gave no reason")).
+		return fault.Errorf(fault.CodeAgentStart, "the agent %s ended with status %d before it answered: %s", where, status, cmp.Or(said, "it gave no reason")).
 			WithHint("if a security policy forbids programs there, " + hintOtherDirectory + "allows them")
 	default:
 		said = transport.Excerpt(strings.TrimSpace(l.output) + "\n" + l.process.Stderr())
-		return api.Errorf(api.CodeAgentStart, "the login shell ended with status %d instead of starting the agent: %s", status, cmp.Or(said, "it gave no reason")).
+		return fault.Errorf(fault.CodeAgentStart, "the login shell ended with status %d instead of starting the agent: %s", status, cmp.Or(said, "it gave no reason")).
 			WithHint("the account must be able to run `sh`; look for a forced command, a restricted shell or an expired password")
 	}
 }

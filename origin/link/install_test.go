@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin/link"
 	"alicectl/testenv/need"
 	"alicectl/testenv/shape"
@@ -133,7 +134,7 @@ func TestCutUploadLeavesNoAgent(t *testing.T) {
 			s := newSeat(t, kind, machine, transport.Timing{}, machine.Via(proxy.Port)...)
 			s.options.Builds = buildsOf(t, agent)
 			proxy.CutAfter(3 << 20)
-			wantError(t, s.failure(t), api.CodeAgentInstall, "was lost", "try again")
+			wantError(t, s.failure(t), fault.CodeAgentInstall, "was lost", "try again")
 			if files := names(s.agentDir()); len(files) != 1 || !strings.HasPrefix(files[0], api.UploadFilePrefix) {
 				t.Errorf("the directory holds %q", files)
 			}
@@ -173,7 +174,7 @@ func TestFailedInstallSaysWhyAndLeavesNothing(t *testing.T) {
 			t.Run(c.name, func(t *testing.T) {
 				s := plainSeat(t, kind, c.options)
 				s.options.Builds = buildsOf(t, agentScript(t, 100_000))
-				wantError(t, s.failure(t), api.CodeAgentInstall, c.phrases...)
+				wantError(t, s.failure(t), fault.CodeAgentInstall, c.phrases...)
 				wantFiles(t, s.agentDir())
 			})
 		}
@@ -194,7 +195,7 @@ func TestNoUpload(t *testing.T) {
 	s := plainSeat(t, transport.Native, sshd.Options{})
 	s.options.NoUpload = true
 	err := s.failure(t)
-	wantError(t, err, api.CodeAgentMissing, ownPlatform().String())
+	wantError(t, err, fault.CodeAgentMissing, ownPlatform().String())
 	if missing, _ := errors.AsType[*link.MissingAgent](err); missing == nil || *missing != (link.MissingAgent{Platform: ownPlatform(), Directory: s.agentDir(), HaveBuild: true}) {
 		t.Errorf("the cause is %+v", missing)
 	}
@@ -232,7 +233,7 @@ func TestBuildsForOtherPlatforms(t *testing.T) {
 
 	s := plainSeat(t, transport.Native, withProgram(t, "uname", "echo "+uname))
 	s.options.Builds = link.NewBuilds(symlink)
-	wantError(t, s.failure(t), api.CodeAgentBuild, filepath.Join(root, "bin", build), "make agents")
+	wantError(t, s.failure(t), fault.CodeAgentBuild, filepath.Join(root, "bin", build), "make agents")
 	wantFiles(t, s.machine.Home)
 	s.options.NoUpload = true
 	if missing, _ := errors.AsType[*link.MissingAgent](s.failure(t)); missing == nil || missing.HaveBuild {
@@ -251,5 +252,5 @@ func TestBuildsForOtherPlatforms(t *testing.T) {
 			t.Errorf("%s was not used", c.file)
 		}
 	}
-	wantError(t, plainSeat(t, transport.Native, withProgram(t, "uname", "echo FreeBSD riscv")).failure(t), api.CodeAgentBuild, "FreeBSD/riscv")
+	wantError(t, plainSeat(t, transport.Native, withProgram(t, "uname", "echo FreeBSD riscv")).failure(t), fault.CodeAgentBuild, "FreeBSD/riscv")
 }

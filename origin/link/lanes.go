@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // extraChannels are opened beside a link's own. Four carry about 120 MB/s at a round trip of 50 ms.
@@ -60,7 +61,7 @@ func (c *Channels) Join(ctx context.Context, socket string) (*api.Striped, error
 	lanes = slices.DeleteFunc(lanes, func(lane api.Duplex) bool { return lane == nil })
 	for i := 0; err == nil && i < len(lanes); i++ {
 		if _, failure := lanes[i].Write([]byte{byte(i), byte(len(lanes))}); failure != nil {
-			err = api.Errorf(api.CodeTransferCut, "the connection was cut")
+			err = fault.Errorf(api.CodeTransferCut, "the connection was cut")
 		}
 	}
 	pipe := api.Stripe(lanes)

@@ -2,7 +2,7 @@
 // the local machine, over SSH for any other, where it also puts the agent in place.
 //
 // A link never sends a request twice unless it is certain that no agent ran.
-// When the outcome is unknown the error is api.CodeLinkLost.
+// When the outcome is unknown the error is fault.CodeLinkLost.
 package link
 
 import (
@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/transport"
 )
 
@@ -107,7 +108,7 @@ func send[T any](ctx context.Context, l *Link, request func(*api.Client) (T, err
 // Dial connects to a port on the machine's 127.0.0.1.
 func (l *Link) Dial(ctx context.Context, port int) (api.Duplex, error) {
 	if port < 1 || port > 65535 {
-		return nil, api.Errorf(api.CodeUsage, "%d is not a port", port)
+		return nil, fault.Errorf(fault.CodeUsage, "%d is not a port", port)
 	}
 	if l.conn != nil && !l.noForwarding.Load() {
 		duplex, err := l.conn.Dial(ctx, port)

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin/link"
 )
 
@@ -26,6 +27,6 @@ func TestLocalAgentThatNeverServes(t *testing.T) {
 	must(t, err)
 	defer opened.Close()
 	_, err = api.Call(t.Context(), opened, methodEcho, "hello", api.CallOptions{})
-	wantError(t, err, api.CodeAgentStart)
+	wantError(t, err, fault.CodeAgentStart)
 	<-opened.Done()
 }

@@ -16,6 +16,7 @@ import (
 	"go.uber.org/goleak"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin/link"
 	"alicectl/testenv/need"
 	"alicectl/testenv/sshd"
@@ -54,7 +55,7 @@ func serve(pipe io.ReadWriteCloser) error {
 		return text, nil
 	})
 	api.Handle(&server, methodFail, func(_ context.Context, text string, _ api.Watcher) (string, error) {
-		return "", api.Errorf(api.CodeAgentStart, "%s", text).WithHint("a hint")
+		return "", fault.Errorf(fault.CodeAgentStart, "%s", text).WithHint("a hint")
 	})
 	api.Handle(&server, methodWait, func(ctx context.Context, _ api.None, watch api.Watcher) (string, error) {
 		watch.Stage("waiting")
@@ -175,13 +176,13 @@ func wantEcho(tb testing.TB, caller api.Caller, text string) {
 }
 
 // wantError checks the code, and that the message or the hint has each phrase.
-func wantError(tb testing.TB, err error, code api.Code, phrases ...string) {
+func wantError(tb testing.TB, err error, code fault.Code, phrases ...string) {
 	tb.Helper()
-	if api.CodeOf(err) != code {
-		tb.Fatalf("got %s (%v), want %s", api.CodeOf(err), err, code)
+	if fault.CodeOf(err) != code {
+		tb.Fatalf("got %s (%v), want %s", fault.CodeOf(err), err, code)
 	}
 	for _, phrase := range phrases {
-		if text := err.Error() + "\n" + api.AsError(err).Hint; !strings.Contains(text, phrase) {
+		if text := err.Error() + "\n" + fault.AsError(err).Hint; !strings.Contains(text, phrase) {
 			tb.Errorf("%q lacks %q", text, phrase)
 		}
 	}

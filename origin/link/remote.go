@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/transport"
 )
 
@@ -50,7 +51,7 @@ func Remote(ctx context.Context, target transport.Target, options Options) (*Lin
 	done := make(chan struct{})
 	var owner sync.WaitGroup
 	link := &Link{conn: conn, another: remote.another, first: first.client, ready: make(chan struct{}), done: done, close: func() error {
-		end(api.Errorf(api.CodeLinkLost, "the link was closed"))
+		end(fault.Errorf(fault.CodeLinkLost, "the link was closed"))
 		owner.Wait()
 		return nil
 	}}
@@ -128,7 +129,7 @@ func (r *remote) greeting(ctx context.Context, l *launch) (err error) {
 		limit = min(limit, r.Dialer.Timing().Silence)
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, limit,
-		api.Errorf(api.CodeLinkLost, "no agent answered on %s within %v", r.conn.Route().Host, limit).
+		fault.Errorf(fault.CodeLinkLost, "no agent answered on %s within %v", r.conn.Route().Host, limit).
 			WithHint("check that `ssh HOST true` ends; a start-up file of the login shell may be waiting for something"))
 	defer cancel()
 	l.output, err = l.client.Greeting(ctx)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin/link"
 	"alicectl/testenv/need"
 	"alicectl/testenv/scratch"
@@ -48,7 +49,7 @@ func TestChangeWhoseMarkerIsLostIsNotSentAgain(t *testing.T) {
 		eventually(t, "the change", func() bool { return read(inHome("count")) != "" })
 		proxy.Cut()
 
-		wantError(t, <-result, api.CodeLinkLost)
+		wantError(t, <-result, fault.CodeLinkLost)
 		<-opened.Done()
 		if got := read(inHome("count")); got != "x" || proxy.Accepted() != 2 {
 			t.Errorf("the change ran %d times over %d connections", len(got), proxy.Accepted())
@@ -62,7 +63,7 @@ func TestCutLinkEndsARequest(t *testing.T) {
 		s, proxy := shapedSeat(t, kind, sshd.Options{}, transport.Timing{})
 		opened := s.open(t)
 		_, err := api.Call(t.Context(), opened, methodWait, api.None{}, api.CallOptions{Watch: func(api.Event) { proxy.Cut() }})
-		wantError(t, err, api.CodeLinkLost, "127.0.0.1")
+		wantError(t, err, fault.CodeLinkLost, "127.0.0.1")
 		<-opened.Done()
 	})
 }
@@ -72,7 +73,7 @@ func TestFrozenLinkEndsARequest(t *testing.T) {
 	s, proxy := shapedSeat(t, transport.Native, sshd.Options{}, transport.Timing{Silence: 2 * time.Second})
 	opened := s.open(t)
 	_, err := api.Call(t.Context(), opened, methodWait, api.None{}, api.CallOptions{Watch: func(api.Event) { proxy.Freeze() }})
-	wantError(t, err, api.CodeLinkLost, "no answer for 2s")
+	wantError(t, err, fault.CodeLinkLost, "no answer for 2s")
 	<-opened.Done()
 }
 
@@ -82,7 +83,7 @@ func TestHungAgentOnALiveLinkIsNoticed(t *testing.T) {
 		s := newSeat(t, kind, sshd.Start(t, sshd.Options{}), transport.Timing{Stall: 300 * time.Millisecond})
 		s.options.NoUpload = true
 		write(t, filepath.Join(s.agentDir(), "alice-agent-hung"), "#!/bin/sh\necho ALICECTL-AGENT/1\ncat >/dev/null\nexit\n")
-		wantError(t, s.failure(t), api.CodeLinkLost, "no answer for 300ms")
+		wantError(t, s.failure(t), fault.CodeLinkLost, "no answer for 300ms")
 	})
 }
 
@@ -100,7 +101,7 @@ func TestFrozenLinkOfTheUsersMasterIsNoticed(t *testing.T) {
 
 	opened := newSeat(t, transport.Native, machine, transport.Timing{Silence: 3 * time.Second}, lines...).open(t)
 	_, err := api.Call(t.Context(), opened, methodWait, api.None{}, api.CallOptions{Watch: func(api.Event) { proxy.Freeze() }})
-	if wantError(t, err, api.CodeLinkLost, "no answer for 3s"); !opened.Route().Borrowed {
+	if wantError(t, err, fault.CodeLinkLost, "no answer for 3s"); !opened.Route().Borrowed {
 		t.Errorf("the route is %+v", opened.Route())
 	}
 }
@@ -116,7 +117,7 @@ func TestInterruptingAndClosingDoNotWaitForAFrozenUpload(t *testing.T) {
 		}
 		opened := s.open(t)
 		_, err := api.Call(ctx, opened, methodEcho, "hello", api.CallOptions{})
-		wantError(t, err, api.CodeCancelled)
+		wantError(t, err, fault.CodeCancelled)
 		must(t, opened.Close())
 		<-opened.Done()
 	})
@@ -127,25 +128,25 @@ func TestNoAgentStarts(t *testing.T) {
 	overSSH(t, func(t *testing.T, kind string) {
 		t.Run("no shell", func(t *testing.T) {
 			err := plainSeat(t, kind, sshd.Options{Startup: `yes | head -n 50000; printf 'Account \033[2Junavailable'; exit 1`}).failure(t)
-			if wantError(t, err, api.CodeAgentStart, "status 1", `Account \x1b[2Junavailable`); len(err.Error()) > 600 {
+			if wantError(t, err, fault.CodeAgentStart, "status 1", `Account \x1b[2Junavailable`); len(err.Error()) > 600 {
 				t.Errorf("the message has %d bytes", len(err.Error()))
 			}
 		})
 		t.Run("a broken build", func(t *testing.T) {
 			s := plainSeat(t, kind, sshd.Options{})
 			s.options.Builds = buildsOf(t, "#!/bin/sh\necho out of memory >&2; exit 2\n")
-			wantError(t, s.failure(t), api.CodeAgentStart, "status 2", "out of memory")
+			wantError(t, s.failure(t), fault.CodeAgentStart, "status 2", "out of memory")
 		})
 		t.Run("another protocol", func(t *testing.T) {
 			s := plainSeat(t, kind, sshd.Options{})
 			s.options.NoUpload = true
 			write(t, filepath.Join(s.agentDir(), "alice-agent-future"), "#!/bin/sh\necho ALICECTL-AGENT/99\n")
-			wantError(t, s.failure(t), api.CodeIncompatible, "99")
+			wantError(t, s.failure(t), fault.CodeIncompatible, "99")
 		})
 		t.Run("a shell that hangs", func(t *testing.T) {
 			s := plainSeat(t, kind, sshd.Options{Startup: "cat >/dev/null; exit"})
 			s.options.StartTimeout = 100 * time.Millisecond
-			wantError(t, s.failure(t), api.CodeLinkLost, "start-up file")
+			wantError(t, s.failure(t), fault.CodeLinkLost, "start-up file")
 		})
 	})
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin/link"
 	"alicectl/transport"
 )
@@ -79,7 +80,7 @@ type question struct {
 // outcome has neither field set if the link is being shared.
 type outcome struct {
 	// Login is why there is no link. Trying without a keeper would end the same way.
-	Login *api.Error `json:"login,omitempty"`
+	Login *fault.Error `json:"login,omitempty"`
 	// Keeper is why a link cannot be kept.
-	Keeper *api.Error `json:"keeper,omitempty"`
+	Keeper *fault.Error `json:"keeper,omitempty"`
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin/link"
 	"alicectl/transport"
 )
@@ -19,7 +20,7 @@ func Run(program Program) int {
 	defer stop()
 	command, err := openStarter()
 	if err != nil {
-		return api.CodeUsage.ExitStatus()
+		return fault.CodeUsage.ExitStatus()
 	}
 	defer command.Close()
 	wanted, err := api.Call(ctx, command, methodOrder, api.None{}, api.CallOptions{})
@@ -83,21 +84,21 @@ func (s starter) prepare(ctx context.Context, program Program, dialer *transport
 		options.Prompter = s
 	}
 	if own, err := program.provenance(ctx, dialer, options.Builds, wanted.Target); err != nil || own != wanted.Made {
-		return nil, outcome{Keeper: api.Errorf(api.CodeFailed, "the program or the SSH configuration has changed since this command began")}
+		return nil, outcome{Keeper: fault.Errorf(fault.CodeFailed, "the program or the SSH configuration has changed since this command began")}
 	}
 	held, err := link.Remote(ctx, wanted.Target, options)
 	if err != nil {
-		return nil, outcome{Login: api.AsError(err)}
+		return nil, outcome{Login: fault.AsError(err)}
 	}
 	hello, err := api.Call(ctx, held, api.MethodHello, api.None{}, api.CallOptions{})
 	if err != nil {
 		held.Close()
-		return nil, outcome{Login: api.AsError(err)}
+		return nil, outcome{Login: fault.AsError(err)}
 	}
 	socket, err := listen(ctx, wanted.Socket)
 	if err != nil {
 		held.Close()
-		return nil, outcome{Keeper: api.AsError(err)}
+		return nil, outcome{Keeper: fault.AsError(err)}
 	}
 	state := State{PID: os.Getpid(), Route: held.Route(), Since: time.Now(), Idle: wanted.Idle, Made: wanted.Made}
 	state.Route.Kept, state.Route.Uploaded = true, false

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"syscall"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/transport"
 )
 
@@ -51,7 +51,7 @@ func checkPrivate(dir string) error {
 		return err
 	}
 	if owner, ok := info.Sys().(*syscall.Stat_t); !ok || int(owner.Uid) != os.Getuid() || !info.IsDir() || info.Mode().Perm()&0o077 != 0 {
-		return api.Errorf(api.CodeFailed, "%s is not a directory that is yours alone", dir)
+		return fault.Errorf(fault.CodeFailed, "%s is not a directory that is yours alone", dir)
 	}
 	return nil
 }
@@ -59,7 +59,7 @@ func checkPrivate(dir string) error {
 // makeRoomFor fails if no socket can be made at path.
 func makeRoomFor(path string) error {
 	if longest := len(syscall.RawSockaddrUnix{}.Path) - 1; len(path) > longest {
-		return api.Errorf(api.CodeFailed, "the path of its socket, %s, is over %d bytes", path, longest)
+		return fault.Errorf(fault.CodeFailed, "the path of its socket, %s, is over %d bytes", path, longest)
 	}
 	if err := os.Mkdir(filepath.Dir(path), 0o700); err != nil && !os.IsExist(err) {
 		return err

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin/link"
 	"alicectl/transport"
 )
@@ -18,7 +19,9 @@ import (
 // ErrUnkept marks a failure of the keeper and not of the machine, which can still be reached without one.
 var ErrUnkept = errors.New("the link cannot be kept")
 
-func unkept(cause any) *api.Error { return api.Errorf(api.CodeFailed, "%w: %v", ErrUnkept, cause) }
+func unkept(cause any) *fault.Error {
+	return fault.Errorf(fault.CodeFailed, "%w: %v", ErrUnkept, cause)
+}
 
 // Start has a new keeper log in to target, with its questions put to prompter, and attaches to it.
 func (k *Masters) Start(ctx context.Context, target transport.Target, idle time.Duration, prompter transport.Prompter, watch api.Watcher) (*link.Link, error) {

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/probe"
 )
 
@@ -73,7 +74,7 @@ func grantAccess(ctx context.Context, dir string, port int, token secret) (Acces
 	}
 	if err != nil {
 		access.revoke()
-		return Access{}, api.Wrap(err, "cannot write the relay's token")
+		return Access{}, fault.Wrap(err, "cannot write the relay's token")
 	}
 	revokeDead(ctx, dir)
 	return access, nil

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin/tunnel"
 	"alicectl/probe/peer"
 )
@@ -76,7 +76,7 @@ func (g *gate) signIn(w http.ResponseWriter, r *http.Request, surface bool) {
 func (g *gate) passToSurface(w http.ResponseWriter, r *http.Request) {
 	query := r.URL.Query()
 	if !isSurface(query.Get("host"), g.forward.Address().Port) {
-		refuse(w, api.Errorf(api.CodeUsage, "the host is not one of this project's surfaces"))
+		refuse(w, fault.Errorf(fault.CodeUsage, "the host is not one of this project's surfaces"))
 		return
 	}
 	seeOther(w, signInAt(g.forward, query.Get("host"), url.Values{"path": {query.Get("path")}}))
@@ -108,8 +108,8 @@ func refuseOtherAccount(w http.ResponseWriter, r *http.Request) {
 	refuse(w, errOtherAccount().WithHint("if the relay is yours, follow the sign-in link that it printed, and keep the cookie"))
 }
 
-func errOtherAccount() *api.Error {
-	return api.Errorf(codeForbidden,
+func errOtherAccount() *fault.Error {
+	return fault.Errorf(codeForbidden,
 		"the relay serves only the account that runs it, and this connection is not known to be from that account")
 }
 

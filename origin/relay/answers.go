@@ -4,31 +4,31 @@ import (
 	"encoding/json"
 	"net/http"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin/fleet"
 	"alicectl/origin/tunnel"
 )
 
 // Codes of the refusals that the relay makes itself.
 const (
-	codeForbidden    api.Code = "EFORBIDDEN"
-	codeUnauthorized api.Code = "EUNAUTHORIZED"
-	codeNoRoute      api.Code = "ENOROUTE"
-	codeTooLarge     api.Code = "EREQUESTTOOLARGE"
-	codeBusy         api.Code = "EBUSY"
+	codeForbidden    fault.Code = "EFORBIDDEN"
+	codeUnauthorized fault.Code = "EUNAUTHORIZED"
+	codeNoRoute      fault.Code = "ENOROUTE"
+	codeTooLarge     fault.Code = "EREQUESTTOOLARGE"
+	codeBusy         fault.Code = "EBUSY"
 )
 
 // failure is OpenAlice's shape for an error, with our fields added.
 type failure struct {
-	Error       string   `json:"error"`
-	Code        api.Code `json:"code"`
-	Hint        string   `json:"hint,omitempty"`
-	NextActions []string `json:"nextActions,omitempty"`
-	Log         []string `json:"log,omitempty"`
+	Error       string     `json:"error"`
+	Code        fault.Code `json:"code"`
+	Hint        string     `json:"hint,omitempty"`
+	NextActions []string   `json:"nextActions,omitempty"`
+	Log         []string   `json:"log,omitempty"`
 }
 
 // refuse answers with an error that suggests no command.
-func refuse(w http.ResponseWriter, err *api.Error) {
+func refuse(w http.ResponseWriter, err *fault.Error) {
 	writeJSON(w, statusOf(err.Code), failure{Error: err.Message, Code: err.Code, Hint: err.Hint})
 }
 
@@ -36,9 +36,9 @@ func writeProblem(w http.ResponseWriter, p *fleet.Problem) {
 	writeJSON(w, statusOf(p.Code), failure{Error: p.Message, Code: p.Code, Hint: p.Hint, NextActions: p.NextActions, Log: p.Log})
 }
 
-func statusOf(code api.Code) int {
+func statusOf(code fault.Code) int {
 	switch code {
-	case api.CodeUsage:
+	case fault.CodeUsage:
 		return http.StatusBadRequest
 	case codeUnauthorized:
 		return http.StatusUnauthorized
@@ -46,7 +46,7 @@ func statusOf(code api.Code) int {
 		return http.StatusForbidden
 	case codeNoRoute:
 		return http.StatusNotFound
-	case api.CodeOperationConflict, api.CodeCancelled:
+	case fault.CodeOperationConflict, fault.CodeCancelled:
 		return http.StatusConflict
 	case codeTooLarge:
 		return http.StatusRequestEntityTooLarge

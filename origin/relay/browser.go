@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"time"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // openLimit is how long an opener has to fail. One that runs longer is the browser itself.
@@ -36,7 +36,7 @@ func OpenBrowser(ctx context.Context, environ []string, address string) error {
 	select {
 	case err := <-ended:
 		if err != nil {
-			return api.Wrap(err, "cannot open a browser with %s", opener).WithHint("open the address yourself, or set BROWSER")
+			return fault.Wrap(err, "cannot open a browser with %s", opener).WithHint("open the address yourself, or set BROWSER")
 		}
 	case <-time.After(openLimit):
 	case <-ctx.Done():

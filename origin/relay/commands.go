@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin"
 	"alicectl/origin/tunnel"
 )
@@ -63,7 +64,7 @@ func (c *control) command(do func(context.Context, *call) (outcome string, err e
 			answer.Outcome, err = c.ledger.once(r.Context(), key, request{r.URL.Path, e.commandBody}, func() (string, error) { return do(r.Context(), e) })
 		}
 		if err != nil {
-			writeProblem(w, c.spell.Problem(api.AsError(err), e.target))
+			writeProblem(w, c.spell.Problem(fault.AsError(err), e.target))
 			return
 		}
 		for range len(warnings) {
@@ -92,9 +93,9 @@ func readOrder(w http.ResponseWriter, r *http.Request, into *commandBody) error 
 	case errors.Is(err, io.EOF):
 		return nil
 	case tooLarge:
-		return api.Errorf(codeTooLarge, "the body is over %d KiB", maxBody>>10)
+		return fault.Errorf(codeTooLarge, "the body is over %d KiB", maxBody>>10)
 	default:
-		return api.Errorf(api.CodeUsage, "the body is not one JSON object of the expected fields: %w", err)
+		return fault.Errorf(fault.CodeUsage, "the body is not one JSON object of the expected fields: %w", err)
 	}
 }
 
@@ -110,7 +111,7 @@ func (c *control) aim(ctx context.Context, e *call) error {
 
 func (c *control) connect(ctx context.Context, e *call) (string, error) {
 	if e.Action != "" || e.Home != "" {
-		return "", api.Errorf(api.CodeUsage, "connect takes only a machine and a project")
+		return "", fault.Errorf(fault.CodeUsage, "connect takes only a machine and a project")
 	}
 	if err := c.aim(ctx, e); err != nil {
 		return "", err

@@ -4,6 +4,7 @@ import (
 	"net/http"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin"
 	"alicectl/origin/fleet"
 	"alicectl/origin/tunnel"
@@ -51,7 +52,7 @@ func newControl(r *Relay, o *origin.Origin, authority string, token secret, spel
 		"POST /relay/v1/disconnect":       c.command(c.disconnect),
 		"POST /relay/v1/projects/control": c.command(c.change),
 		"/relay/": func(w http.ResponseWriter, _ *http.Request) {
-			refuse(w, api.Errorf(codeNoRoute, "the relay has no such route, or not for this method"))
+			refuse(w, fault.Errorf(codeNoRoute, "the relay has no such route, or not for this method"))
 		},
 	} {
 		c.routes.HandleFunc(pattern, c.tokenOnly(handler))
@@ -62,7 +63,7 @@ func newControl(r *Relay, o *origin.Origin, authority string, token secret, spel
 
 func (c *control) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.Host != c.authority {
-		refuse(w, api.Errorf(codeForbidden, "the relay answers only to %s", c.authority))
+		refuse(w, fault.Errorf(codeForbidden, "the relay answers only to %s", c.authority))
 		return
 	}
 	if err := checkSender(r, false); err != nil {
@@ -94,7 +95,7 @@ func (c *control) tokenOnly(next http.HandlerFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		if !c.token.isIn(r) {
 			w.Header().Set("WWW-Authenticate", "Bearer")
-			refuse(w, api.Errorf(codeUnauthorized, "this needs the relay's token").WithHint("it is in the file that the relay named when it started, and changes with each run"))
+			refuse(w, fault.Errorf(codeUnauthorized, "this needs the relay's token").WithHint("it is in the file that the relay named when it started, and changes with each run"))
 			return
 		}
 		next(w, r)
@@ -110,7 +111,7 @@ func (c *control) serveStatus(w http.ResponseWriter, _ *http.Request) {
 func (c *control) serveSignIn(w http.ResponseWriter, _ *http.Request) {
 	forward, err := c.controller.Forward()
 	if err != nil {
-		refuse(w, api.AsError(err))
+		refuse(w, fault.AsError(err))
 		return
 	}
 	writeJSON(w, http.StatusOK, struct {
@@ -141,7 +142,7 @@ func (c *control) redirect(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cache-Control", "no-store")
 		http.Redirect(w, r, "/", http.StatusTemporaryRedirect)
 	default:
-		refuse(w, api.AsError(err))
+		refuse(w, fault.AsError(err))
 	}
 }
 
@@ -156,7 +157,7 @@ func (c *control) serveFleet(w http.ResponseWriter, r *http.Request) {
 		readings, err = c.origin.ReadFleet(r.Context(), machines, api.DefaultStatusWait, nil)
 	}
 	if err != nil {
-		writeProblem(w, c.spell.Problem(api.AsError(err), origin.Target{Machine: origin.Local()}))
+		writeProblem(w, c.spell.Problem(fault.AsError(err), origin.Target{Machine: origin.Local()}))
 		return
 	}
 	pair, saved, _ := c.origin.Default(r.Context()) // startup-target says why there is none

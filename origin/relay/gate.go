@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin/tunnel"
 )
 
@@ -106,13 +106,13 @@ func (g *gate) pass(w http.ResponseWriter, r *http.Request, passage tunnel.Passa
 }
 
 // check comes before any rewriting, which makes every request look like the Runtime's own.
-func (g *gate) check(r *http.Request, surface bool) *api.Error {
+func (g *gate) check(r *http.Request, surface bool) *fault.Error {
 	switch {
 	case !surface && !strings.EqualFold(r.Host, g.forward.Address().Authority()):
 		// The right name is not given away: this may be a page that has pointed a name of its own at us.
-		return api.Errorf(codeForbidden, "this port does not answer to that host name").WithHint("use the address that the relay printed")
+		return fault.Errorf(codeForbidden, "this port does not answer to that host name").WithHint("use the address that the relay printed")
 	case r.Header.Get("Origin") == "" && r.Method != http.MethodGet && r.Method != http.MethodHead && r.Method != http.MethodOptions:
-		return api.Errorf(codeForbidden, "a request that may change something must have an Origin header").WithHint("a script sends the address that it is using")
+		return fault.Errorf(codeForbidden, "a request that may change something must have an Origin header").WithHint("a script sends the address that it is using")
 	default:
 		return checkSender(r, surface || r.URL.Path == surfacePath)
 	}
@@ -162,7 +162,7 @@ func (g *gate) fail(w http.ResponseWriter, r *http.Request, surface bool, err er
 		writeAsset(w, http.StatusServiceUnavailable, "outage.html")
 		return
 	}
-	cause, status := api.AsError(err), http.StatusServiceUnavailable
+	cause, status := fault.AsError(err), http.StatusServiceUnavailable
 	if cause.Code == tunnel.CodeNotRepeated {
 		status = http.StatusBadGateway
 	}
@@ -196,7 +196,7 @@ func (g *gate) serveOwn(w http.ResponseWriter, r *http.Request) {
 		}
 		writeJSON(w, http.StatusOK, state)
 	default:
-		refuse(w, api.Errorf(codeNoRoute, "the relay has no such file"))
+		refuse(w, fault.Errorf(codeNoRoute, "the relay has no such file"))
 	}
 }
 

@@ -4,20 +4,20 @@ import (
 	"net/http"
 	"strings"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // checkSender refuses a request that a page of another origin has made. Such a
 // page may only link to us or, if framable, frame us. The Host has been checked.
-func checkSender(r *http.Request, framable bool) *api.Error {
+func checkSender(r *http.Request, framable bool) *fault.Error {
 	if origins := r.Header.Values("Origin"); len(origins) > 1 || len(origins) == 1 && !strings.EqualFold(origins[0], "http://"+r.Host) {
-		return api.Errorf(codeForbidden, "a page of another origin may not use this address")
+		return fault.Errorf(codeForbidden, "a page of another origin may not use this address")
 	}
 	// An image or a script is fetched with no Origin, and only these headers tell of it.
 	site, destination := r.Header.Get("Sec-Fetch-Site"), r.Header.Get("Sec-Fetch-Dest")
 	visit := r.Method == http.MethodGet && (destination == "document" || framable && destination == "iframe")
 	if site != "" && site != "same-origin" && site != "none" && !visit {
-		return api.Errorf(codeForbidden, "a page of another origin may not use this address")
+		return fault.Errorf(codeForbidden, "a page of another origin may not use this address")
 	}
 	return nil
 }
@@ -32,7 +32,7 @@ func (p semaphore) take(w http.ResponseWriter) bool {
 		return true
 	default:
 		w.Header().Set("Retry-After", "1")
-		refuse(w, api.Errorf(codeBusy, "the relay is already serving %d requests of this kind", cap(p)))
+		refuse(w, fault.Errorf(codeBusy, "the relay is already serving %d requests of this kind", cap(p)))
 		return false
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"sync"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin/tunnel"
 )
 
@@ -49,7 +49,7 @@ func (l *ledger) once(ctx context.Context, key string, asked request, do func() 
 		return e.outcome, e.err
 	}
 	if e.request != asked {
-		return "", api.Errorf(api.CodeOperationConflict, "operation id %s was used for another request", key).WithHint("give each change an id of its own")
+		return "", fault.Errorf(fault.CodeOperationConflict, "operation id %s was used for another request", key).WithHint("give each change an id of its own")
 	}
 	select {
 	case <-e.done:

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin/tunnel"
 )
 
@@ -32,7 +32,7 @@ func (r *Relay) SignInLauncher() (string, error) {
 
 func (r *Relay) writeSignInLauncher(forward *tunnel.Forward) (string, error) {
 	if err := writePrivate(r.Access.signIn, launcherPage(signInLink(forward))); err != nil {
-		return "", api.Wrap(err, "cannot write the project's sign-in page")
+		return "", fault.Wrap(err, "cannot write the project's sign-in page")
 	}
 	return fileURL(r.Access.signIn), nil
 }

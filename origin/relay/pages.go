@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"path"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 //go:embed assets
@@ -15,7 +15,7 @@ var assets embed.FS
 func writeAsset(w http.ResponseWriter, status int, name string) {
 	content, err := assets.ReadFile("assets/" + name)
 	if err != nil {
-		refuse(w, api.Errorf(codeNoRoute, "the relay has no such file"))
+		refuse(w, fault.Errorf(codeNoRoute, "the relay has no such file"))
 		return
 	}
 	// Package mime would read the system's tables, which may say anything.

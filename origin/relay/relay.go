@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin"
 	"alicectl/origin/fleet"
 	"alicectl/origin/tunnel"
@@ -64,7 +65,7 @@ type Relay struct {
 func Start(ctx context.Context, o *origin.Origin, options Options) (*Relay, error) {
 	listener, err := probe.Listen(ctx, options.Port)
 	if err != nil {
-		return nil, api.Wrap(err, "cannot take the control port").WithHint("another relay may have it; give another --port, or none")
+		return nil, fault.Wrap(err, "cannot take the control port").WithHint("another relay may have it; give another --port, or none")
 	}
 	port, token := listener.Addr().(*net.TCPAddr).Port, secret(rand.Text())
 	r := &Relay{URL: api.LoopbackURL(port), Monitor: fleet.NewMonitor(o, fleet.Options{Interval: options.FleetInterval})}

@@ -3,7 +3,7 @@ package relay
 import (
 	"cmp"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin/tunnel"
 	"alicectl/probe"
 )
@@ -38,9 +38,9 @@ type StatusTarget struct {
 
 // StatusIssue is why the latest check failed.
 type StatusIssue struct {
-	Code    api.Code `json:"code"`
-	Message string   `json:"message"`
-	Hint    string   `json:"hint,omitempty"`
+	Code    fault.Code `json:"code"`
+	Message string     `json:"message"`
+	Hint    string     `json:"hint,omitempty"`
 }
 
 // StatusOf is a controller's state as /relay/v1/status gives it.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin"
 	"alicectl/probe"
 	"alicectl/registry"
@@ -79,6 +79,6 @@ func listen(ctx context.Context, target origin.Target, given map[string]int, pla
 			return listener, address, nil
 		}
 	}
-	return nil, Address{}, api.Errorf(api.CodePortBusy, "none of %d loopback ports could be taken for %s", portTries, target.Pair()).
+	return nil, Address{}, fault.Errorf(fault.CodePortBusy, "none of %d loopback ports could be taken for %s", portTries, target.Pair()).
 		WithHint("the relay uses ports %d to %d of 127.0.0.1", firstPort, firstPort+portCount-1)
 }

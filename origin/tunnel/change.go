@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin"
 )
 
@@ -36,10 +37,10 @@ type Change struct {
 // selected target keeps its address through a restart, and is deselected by a stop.
 func (c *Controller) Control(ctx context.Context, change Change, watch api.Watcher) (outcome string, err error) {
 	if !slices.Contains([]Action{ActionStart, ActionStop, ActionRestart, ActionCreate}, change.Action) {
-		return "", api.Errorf(api.CodeUsage, "the action is start, stop, restart or create, and not %.40q", change.Action)
+		return "", fault.Errorf(fault.CodeUsage, "the action is start, stop, restart or create, and not %.40q", change.Action)
 	}
 	if change.Home != "" && change.Action != ActionCreate {
-		return "", api.Errorf(api.CodeUsage, "a home goes only with create")
+		return "", fault.Errorf(fault.CodeUsage, "a home goes only with create")
 	}
 	watch, finish := c.begin(change.Action, change.Target, watch)
 	defer finish()

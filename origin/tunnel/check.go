@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin"
 	"alicectl/probe"
 )
@@ -26,7 +27,7 @@ func (f finding) absent() bool { return f.runtime != nil && f.runtime.Status.Cla
 
 // linkLost reads the same whether the loss was noticed during a check or between two.
 func linkLost(target origin.Target) finding {
-	return finding{err: api.Errorf(api.CodeLinkLost, "the link to %s was lost", target.Machine.Name())}
+	return finding{err: fault.Errorf(fault.CodeLinkLost, "the link to %s was lost", target.Machine.Name())}
 }
 
 // examiner checks one target.
@@ -51,10 +52,10 @@ func (e examiner) check(ctx context.Context, target origin.Target, open *path) (
 	began := time.Now()
 	result, err := askStatus(ctx, found.line, target, e.limit)
 	switch found.err = err; {
-	case api.CodeOf(err) == api.CodeLinkLost:
+	case fault.CodeOf(err) == fault.CodeLinkLost:
 		return linkLost(target)
 	case origin.IsOutage(err):
-		return finding{err: api.Wrap(err, "%s", target.Machine.Name())}
+		return finding{err: fault.Wrap(err, "%s", target.Machine.Name())}
 	case err != nil:
 		found.path = open
 		return found
@@ -103,8 +104,8 @@ func (e examiner) fetchKey(ctx context.Context, p *path) (err error) {
 	defer cancel()
 	p.key, err = p.line.BuiltinKey(ctx, p.target.Selection)
 	// An agent that is too old to give a key starts Runtimes that ask for none.
-	if err != nil && api.CodeOf(err) != api.CodeUnknownMethod {
-		return api.Wrap(err, "cannot get the key of %s", p.target.Pair())
+	if err != nil && fault.CodeOf(err) != fault.CodeUnknownMethod {
+		return fault.Wrap(err, "cannot get the key of %s", p.target.Pair())
 	}
 	return nil
 }
@@ -116,7 +117,7 @@ func (e examiner) probeHealth(ctx context.Context, p *path, status api.Status) e
 	ctx, cancel := context.WithTimeout(ctx, e.limit)
 	defer cancel()
 	if err := probe.AliceVia(ctx, p.transport, p.base()); err != nil {
-		return api.Errorf(CodeUnhealthy, "%s failed its health check: %w", p.target.Pair(), err).Try(api.OnProject("status"))
+		return fault.Errorf(CodeUnhealthy, "%s failed its health check: %w", p.target.Pair(), err).Try(fault.OnProject("status"))
 	}
 	return nil
 }
@@ -127,16 +128,16 @@ func (e examiner) probeIdentity(ctx context.Context, p *path) error {
 	defer cancel()
 	switch id, err := probe.ProjectID(ctx, p, p.base()); {
 	case err != nil:
-		return api.Errorf(CodeUnhealthy, "%s could not be asked which project it serves: %w", p.target.Pair(), err).Try(api.OnProject("status"))
+		return fault.Errorf(CodeUnhealthy, "%s could not be asked which project it serves: %w", p.target.Pair(), err).Try(fault.OnProject("status"))
 	case id != "" && id != p.instance.project:
-		return api.Errorf(CodeIdentity, "port %d on %s serves project %.100q, and not %s (%s)",
-			p.instance.port, p.target.Machine.Name(), id, p.target.Pair(), p.instance.project).Try(api.OnMachine("status", "--all"))
+		return fault.Errorf(CodeIdentity, "port %d on %s serves project %.100q, and not %s (%s)",
+			p.instance.port, p.target.Machine.Name(), id, p.target.Pair(), p.instance.project).Try(fault.OnMachine("status", "--all"))
 	}
 	return nil
 }
 
 func notServing(target origin.Target, result api.StatusResult) error {
-	failure := api.Errorf(CodeNotRunning, "%s is %s", target.Pair(), describe(result.Status))
+	failure := fault.Errorf(CodeNotRunning, "%s is %s", target.Pair(), describe(result.Status))
 	if result.Status.Class == api.ClassUnhealthy {
 		failure.Code = CodeUnhealthy
 	}

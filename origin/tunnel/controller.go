@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin"
 	"alicectl/origin/feed"
 	"alicectl/probe"
@@ -86,7 +87,7 @@ func (c *Controller) Forward() (*Forward, error) {
 }
 
 func errNoTarget() error {
-	return api.Errorf(CodeNoTarget, "no project is selected").WithHint("open one from the dashboard")
+	return fault.Errorf(CodeNoTarget, "no project is selected").WithHint("open one from the dashboard")
 }
 
 // Connect checks a target's health and identity, and only then selects it in
@@ -135,7 +136,7 @@ func IsOvertaken(err error) bool { return errors.Is(err, overtaken{}) }
 // setCandidacy needs mu.
 func (c *Controller) setCandidacy(next *pendingConnect) {
 	if c.candidacy != nil {
-		c.candidacy.cancel(api.Errorf(api.CodeCancelled, "%w", overtaken{}))
+		c.candidacy.cancel(fault.Errorf(fault.CodeCancelled, "%w", overtaken{}))
 	}
 	c.candidacy = next
 	c.state.Update(func(s *State) { s.Switching = next != nil })
@@ -156,10 +157,10 @@ func (c *Controller) selectChecked(ctx context.Context, forward *Forward, found 
 	} else if err := c.replace(ctx, forward, found); err != nil {
 		return err
 	}
-	var unsaved *api.Error
+	var unsaved *fault.Error
 	if remember {
 		if err := c.origin.SaveDefault(c.life, forward.target.Pair()); err != nil {
-			unsaved = api.Wrap(err, "the Default was not saved")
+			unsaved = fault.Wrap(err, "the Default was not saved")
 			c.notices(forward.target).Notice(unsaved.Advice, "%s", unsaved.Message)
 		}
 	}
@@ -202,11 +203,11 @@ func (c *Controller) replace(ctx context.Context, forward *Forward, found findin
 	port := address.Port
 	if address.UsualPort != 0 {
 		port = address.UsualPort
-		c.notices(target).Notice(api.Advice{Hint: "a browser keeps a site's settings by port, and old tabs and bookmarks have the usual one"},
+		c.notices(target).Notice(fault.Advice{Hint: "a browser keeps a site's settings by port, and old tabs and bookmarks have the usual one"},
 			"its usual port, %d, is taken, so it is at port %d for now", address.UsualPort, address.Port)
 	}
 	if err := c.origin.RememberPort(c.life, target, port); err != nil {
-		c.notices(target).Notice(api.Advice{}, "its port will not be remembered: %v", err)
+		c.notices(target).Notice(fault.Advice{}, "its port will not be remembered: %v", err)
 	}
 	return nil
 }

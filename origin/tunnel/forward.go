@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin"
 	"alicectl/origin/feed"
 )
@@ -70,7 +70,7 @@ func (f *Forward) Enter(ctx context.Context) (Passage, error) {
 	for {
 		now, changed := f.condition.Next()
 		if f.life.Err() != nil {
-			return Passage{}, api.Errorf(CodeNoTarget, "%s is no longer the selected target", f.target.Pair())
+			return Passage{}, fault.Errorf(CodeNoTarget, "%s is no longer the selected target", f.target.Pair())
 		}
 		if now.path != nil {
 			return Passage{forward: f, path: now.path}, nil

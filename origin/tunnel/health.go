@@ -9,6 +9,7 @@ import (
 	"github.com/cenkalti/backoff/v4"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin"
 	"alicectl/probe"
 )
@@ -113,8 +114,8 @@ func (k *healthLoop) round(ctx context.Context, request checkRequest) {
 func (k *healthLoop) examine(ctx context.Context, request checkRequest, open *path) finding {
 	target := k.target
 	switch machine, err := k.origin.MachineByKey(ctx, target.Machine.Key); {
-	case api.CodeOf(err) == api.CodeUsage, err == nil && !machine.SameHost(target.Machine):
-		return finding{err: api.Errorf(api.CodeMachineDisabled, "machine %s is no longer registered as it was when it was selected", target.Machine.Label).
+	case fault.CodeOf(err) == fault.CodeUsage, err == nil && !machine.SameHost(target.Machine):
+		return finding{err: fault.Errorf(fault.CodeMachineDisabled, "machine %s is no longer registered as it was when it was selected", target.Machine.Label).
 			WithHint("select the project again")}
 	case err == nil: // a file that cannot be read is no reason to cut the user off
 		target.Machine = machine
@@ -137,7 +138,7 @@ func (k *healthLoop) pauseAfter(found finding) time.Duration {
 	case found.path != nil:
 		k.redials.Reset()
 		return k.timing.Interval
-	case origin.IsRefusal(found.err) && api.CodeOf(found.err) != api.CodeMachineDisabled:
+	case origin.IsRefusal(found.err) && fault.CodeOf(found.err) != fault.CodeMachineDisabled:
 		return k.timing.Refused
 	case origin.IsOutage(found.err):
 		return k.redials.NextBackOff()
@@ -191,7 +192,7 @@ func (k *healthLoop) adopt(found finding, pause time.Duration) {
 	sample := Sample{At: now}
 	if found.err == nil {
 		after.Issue, after.Since, after.Transport, sample.RoundTrip = nil, time.Time{}, found.line.Transport(), found.roundTrip
-	} else if after.Issue = api.AsError(found.err); before.Issue == nil {
+	} else if after.Issue = fault.AsError(found.err); before.Issue == nil {
 		after.Since = now
 	}
 	after.Latency = keepLast(before.Latency, sample, keptSamples)

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin"
 )
 
@@ -90,7 +91,7 @@ func (p *path) dial(ctx context.Context, _, _ string) (net.Conn, error) {
 	defer context.AfterFunc(p.life, cancel)()
 	duplex, err := p.line.Dial(ctx, p.instance.port)
 	if err != nil {
-		return nil, noConnection{api.Wrap(err, "cannot connect to %s", p.target.Pair())}
+		return nil, noConnection{fault.Wrap(err, "cannot connect to %s", p.target.Pair())}
 	}
 	if err := p.vouch(ctx); err != nil {
 		duplex.Close()
@@ -119,7 +120,7 @@ func (p *path) vouch(ctx context.Context) error {
 		p.asked.Add(1)
 		result, err := askStatus(p.life, p.line, p.target, p.limit)
 		if p.verdict = err; err == nil && !p.holds(result.Status) {
-			p.verdict = api.Errorf(CodeIdentity, "the agent cannot confirm that %s still has port %d: it is %s", p.target.Pair(), p.instance.port, describe(result.Status))
+			p.verdict = fault.Errorf(CodeIdentity, "the agent cannot confirm that %s still has port %d: it is %s", p.target.Pair(), p.instance.port, describe(result.Status))
 		}
 	}
 	return p.verdict
@@ -127,7 +128,7 @@ func (p *path) vouch(ctx context.Context) error {
 
 // askStatus leaves half of limit for the way there and back.
 func askStatus(ctx context.Context, line origin.Session, target origin.Target, limit time.Duration) (api.StatusResult, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, limit, api.Errorf(api.CodeTimedOut, "%s did not answer within %s", target.Machine.Name(), limit))
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, fault.Errorf(fault.CodeTimedOut, "%s did not answer within %s", target.Machine.Name(), limit))
 	defer cancel()
 	return line.Status(ctx, target.Selection, limit/2)
 }
@@ -153,7 +154,7 @@ func (p *path) sendOnce(request *http.Request) (*http.Response, error) {
 	request.URL.Scheme, request.URL.Host = "http", p.authority()
 	response, err := p.RoundTrip(request)
 	if err != nil && sent.Load() { // the cause is not wrapped, so that nothing takes it for a failed dial
-		err = api.Errorf(CodeNotRepeated, "%s did not answer a request that was sent to it: %s", p.target.Pair(), err.Error()).
+		err = fault.Errorf(CodeNotRepeated, "%s did not answer a request that was sent to it: %s", p.target.Pair(), err.Error()).
 			WithHint("it may have been acted on, and was not sent again")
 	}
 	return response, err

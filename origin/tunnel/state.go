@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin"
 	"alicectl/probe"
 )
@@ -17,13 +18,13 @@ const (
 
 // Codes of the failures that this package adds.
 const (
-	CodeNoTarget   api.Code = "ENOTARGET"
-	CodeNotRunning api.Code = "ENOTRUNNING"
-	CodeUnhealthy  api.Code = "EUNHEALTHY"
+	CodeNoTarget   fault.Code = "ENOTARGET"
+	CodeNotRunning fault.Code = "ENOTRUNNING"
+	CodeUnhealthy  fault.Code = "EUNHEALTHY"
 	// CodeIdentity says that the port is not known to be served by the selected project.
-	CodeIdentity api.Code = "EIDENTITY"
+	CodeIdentity fault.Code = "EIDENTITY"
 	// CodeNotRepeated says that a request was sent and not answered.
-	CodeNotRepeated api.Code = "ENOTREPEATED"
+	CodeNotRepeated fault.Code = "ENOTREPEATED"
 )
 
 // State is all that a surface draws. Its slices and pointers are not changed once published.
@@ -37,7 +38,7 @@ type State struct {
 	// Switching says that a candidate is being checked.
 	Switching bool
 	// DefaultSaveError is why the attachment could not be saved as the Default.
-	DefaultSaveError *api.Error
+	DefaultSaveError *fault.Error
 	// Events are oldest first.
 	Events []Event
 }
@@ -52,7 +53,7 @@ type Attachment struct {
 	Open   bool
 	Health probe.Health
 	// Issue is why the latest check failed, and Since is when checks began to.
-	Issue *api.Error
+	Issue *fault.Error
 	Since time.Time
 	// Runtime is what the agent said at ReadAt. It is the truth now only while Health is Healthy.
 	Runtime api.StatusResult
@@ -101,7 +102,7 @@ type Event struct {
 	Kind   EventKind
 	Target origin.Target
 	Text   string
-	api.Advice
+	fault.Advice
 }
 
 // EventKind says what happened.

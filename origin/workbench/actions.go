@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin"
 	"alicectl/origin/fleet"
 	"alicectl/origin/tunnel"
@@ -57,7 +58,7 @@ func (b *ui) controlWith(change tunnel.Change) work {
 			return "", err
 		}
 		outcome, err = b.Relay.Controller.Control(ctx, change, watch)
-		lost = when(api.CodeOf(err) == api.CodeOutcomeUnknown || (lost != "" && origin.IsOutage(err)), change.Operation.ID)
+		lost = when(fault.CodeOf(err) == fault.CodeOutcomeUnknown || (lost != "" && origin.IsOutage(err)), change.Operation.ID)
 		return nameOf(change.Target) + ": " + strings.ReplaceAll(outcome, "-", " "), err
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin"
 	"alicectl/origin/fleet"
 	"alicectl/origin/tunnel"
@@ -50,7 +51,7 @@ func (l launchState) is(target origin.Target) bool {
 // open shows the first page, and looks for the project to open on. It reads only files of this machine.
 func (b *ui) open() {
 	if err := b.Origin.CheckConfig(b.life); err != nil {
-		b.recovery = &recoveryPage{ui: b, cause: api.AsError(err)}
+		b.recovery = &recoveryPage{ui: b, cause: fault.AsError(err)}
 		b.page = b.recovery
 		return
 	}
@@ -88,7 +89,7 @@ func (b *ui) restore(target origin.Target) {
 			switch {
 			case b.lastFlight != nil || b.session != nil:
 			case err != nil:
-				b.tell(canvas.Warn, "The Default, "+nameOf(target)+", is not available: "+api.AsError(err).Message)
+				b.tell(canvas.Warn, "The Default, "+nameOf(target)+", is not available: "+fault.AsError(err).Message)
 			case running:
 				b.perform(func(ctx context.Context) error {
 					return b.Relay.Controller.Connect(ctx, tunnel.Request{Target: quiet}, nil)

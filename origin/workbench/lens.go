@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin/format"
 	"alicectl/origin/workbench/canvas"
 	"alicectl/origin/workbench/widget"
@@ -176,7 +177,7 @@ func (p *lensPage) tail(most int) (lines []canvas.Line) {
 	}
 	switch {
 	case p.failure != nil:
-		return []canvas.Line{{canvas.Bad.Say(api.AsError(p.failure).Message)}}
+		return []canvas.Line{{canvas.Bad.Say(fault.AsError(p.failure).Message)}}
 	case !p.heard:
 		return []canvas.Line{{canvas.Muted.Say("Reading…")}}
 	default:

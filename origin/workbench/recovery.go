@@ -1,7 +1,7 @@
 package workbench
 
 import (
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin"
 	"alicectl/origin/workbench/canvas"
 )
@@ -10,7 +10,7 @@ import (
 type recoveryPage struct {
 	baseView
 	*ui
-	cause *api.Error
+	cause *fault.Error
 }
 
 func (*recoveryPage) title() string { return "Recovery" }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin"
 	"alicectl/origin/workbench/canvas"
 	"alicectl/origin/workbench/widget"
@@ -131,7 +132,7 @@ func (d *setupDialog) save(key string, value *string) {
 		}
 		return err
 	}, func(err error) {
-		if api.CodeOf(err) == api.CodeCancelled { // reading the settings again would only put the same question
+		if fault.CodeOf(err) == fault.CodeCancelled { // reading the settings again would only put the same question
 			d.tell(canvas.Warn, key+" was not changed: the login was cancelled")
 			return
 		}
@@ -168,7 +169,7 @@ func (d *setupDialog) draw(area canvas.Area) {
 		if d.failure == nil {
 			text.say(canvas.Muted.Say("Reading…"))
 		} else {
-			d.explain(&text, api.AsError(d.failure), d.target)
+			d.explain(&text, fault.AsError(d.failure), d.target)
 		}
 		inside.Lines(text.lines)
 		return

@@ -3,7 +3,7 @@ package workbench
 import (
 	"strings"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin"
 	"alicectl/origin/workbench/canvas"
 )
@@ -29,12 +29,12 @@ func (s *sheet) pair(name string, value canvas.Span) {
 func (s *sheet) fact(name, value string) { s.pair(name, canvas.Plain.Say(value)) }
 
 // advise adds what the origin suggests, with commands that reach target.
-func (b *ui) advise(s *sheet, advice api.Advice, target origin.Target) {
+func (b *ui) advise(s *sheet, advice fault.Advice, target origin.Target) {
 	s.fact("Hint", advice.Hint)
 	s.pair("Try", canvas.Accent.Say(strings.Join(b.Spell(advice.Next, target), "\n")))
 }
 
-func (b *ui) explain(s *sheet, failure *api.Error, target origin.Target) {
+func (b *ui) explain(s *sheet, failure *fault.Error, target origin.Target) {
 	s.pair("Cause", canvas.Bad.Say(failure.Message+" ("+string(failure.Code)+")"))
 	b.advise(s, failure.Advice, target)
 	s.pair("Log", canvas.Muted.Say(strings.Join(failure.Log, "\n")))
@@ -47,7 +47,7 @@ func (b *ui) drawInstead(area canvas.Area, rows int, failure error, empty string
 	case rows > 0:
 		return false
 	case failure != nil:
-		b.explain(&s, api.AsError(failure), b.session.target)
+		b.explain(&s, fault.AsError(failure), b.session.target)
 	default:
 		s.say(canvas.Muted.Say(empty))
 	}

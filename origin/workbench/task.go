@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin"
 	"alicectl/origin/workbench/canvas"
 )
@@ -41,7 +42,7 @@ type taskDialog struct {
 	stages       []stage
 	output       string
 	notices      []string
-	failure      *api.Error
+	failure      *fault.Error
 }
 
 // stage is one step of a flight. ended is zero while it is under way.
@@ -103,7 +104,7 @@ func (f *taskDialog) finish(outcome string, err error) {
 		f.fleet.reread(f.target.Machine.Key)
 	}
 	if err != nil {
-		f.failure = api.AsError(err)
+		f.failure = fault.AsError(err)
 		return
 	}
 	f.close(f)

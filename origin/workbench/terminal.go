@@ -4,6 +4,7 @@ import (
 	"github.com/gdamore/tcell/v2"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin/workbench/canvas"
 )
 
@@ -37,8 +38,8 @@ func OpenScreen(environ []string) (screen tcell.Screen, err error) {
 		err = screen.Init()
 	}
 	if err != nil {
-		return nil, api.Errorf(api.CodeUsage, "cannot draw on this terminal, whose TERM is %q: %w", name, err).
-			WithHint("TERM=xterm-256color suits most").Try(api.Command("status", "--all"))
+		return nil, fault.Errorf(fault.CodeUsage, "cannot draw on this terminal, whose TERM is %q: %w", name, err).
+			WithHint("TERM=xterm-256color suits most").Try(fault.Command("status", "--all"))
 	}
 	// tcell uses these where the locale is not UTF-8.
 	for plain, symbols := range map[string]string{"+": "╭╮╰╯✓", "*": "●•⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏", "o": "○◌", "x": "×", "!": "▲", ">": "›", "<": "◂", "~": "…", "_": "▁▂▃", "#": "▄▅▆▇"} {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin"
 	"alicectl/origin/workbench/canvas"
 	"alicectl/origin/workbench/widget"
@@ -112,7 +113,7 @@ func (w *wizard) makePlan() {
 		planned, err = w.Origin.PlanTransfer(ctx, wanted, watch)
 		return err
 	}, func() {
-		policy := slices.IndexFunc(planned.Blockers, func(blocker *api.Error) bool { return blocker.Code == api.CodeIssuePolicy })
+		policy := slices.IndexFunc(planned.Blockers, func(blocker *fault.Error) bool { return blocker.Code == api.CodeIssuePolicy })
 		if policy >= 0 && wanted.OwnerPolicy == "" {
 			w.askPolicy(planned.Blockers[policy].Message)
 		} else {

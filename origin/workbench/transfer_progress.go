@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin/format"
 	"alicectl/origin/workbench/canvas"
 	"alicectl/origin/workbench/widget"
@@ -29,7 +30,7 @@ type transferProgress struct {
 	stage       string
 	progress    *api.Progress
 	notices     []string
-	failure     *api.Error
+	failure     *fault.Error
 	scroll      widget.Scroll
 }
 
@@ -47,7 +48,7 @@ func (p *transferProgress) begin(work func(context.Context, api.Watcher) error, 
 			p.fleet.invalidate(p.request.To)
 		}
 		if err != nil {
-			p.failure = api.AsError(err)
+			p.failure = fault.AsError(err)
 			return
 		}
 		p.close(p)
@@ -109,7 +110,7 @@ func (p *transferProgress) describeProgress(text *sheet) {
 }
 
 func (p *transferProgress) describeFailure(text *sheet) {
-	if p.interrupted && p.failure.Code == api.CodeCancelled {
+	if p.interrupted && p.failure.Code == fault.CodeCancelled {
 		text.say(canvas.Warn.Stress(p.doing + " was interrupted"))
 		text.gap()
 		text.fact("Hint", p.failure.Hint)

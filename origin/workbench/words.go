@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin"
 	"alicectl/origin/workbench/canvas"
 )
@@ -82,7 +83,7 @@ func providerText(status api.Status) string {
 	return string(kind) + when(status.ProductVersion != api.Unknown, " "+status.ProductVersion) + when(kind == api.ProviderBuiltin, " (no agents, no trading)")
 }
 
-func oneLine(failure *api.Error) string {
+func oneLine(failure *fault.Error) string {
 	return failure.Message + when(failure.Hint != "", "; "+failure.Hint)
 }
 

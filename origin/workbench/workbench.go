@@ -11,7 +11,7 @@ import (
 
 	"github.com/gdamore/tcell/v2"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin"
 	"alicectl/origin/fleet"
 	"alicectl/origin/relay"
@@ -170,7 +170,7 @@ func (b *ui) animating() bool {
 
 // fail shows an error that belongs to no page.
 func (b *ui) fail(err error) {
-	if err != nil && api.CodeOf(err) != api.CodeCancelled {
-		b.tell(canvas.Bad, oneLine(api.AsError(err)))
+	if err != nil && fault.CodeOf(err) != fault.CodeCancelled {
+		b.tell(canvas.Bad, oneLine(fault.AsError(err)))
 	}
 }

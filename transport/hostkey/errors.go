@@ -1,29 +1,31 @@
 package hostkey
 
-import "alicectl/agent/api"
+import (
+	"alicectl/agent/api/fault"
+)
 
 // Unknown is the error for a key that nothing vouches for. The fingerprint may be empty.
-func Unknown(name, fingerprint string) *api.Error {
+func Unknown(name, fingerprint string) *fault.Error {
 	if fingerprint != "" {
 		fingerprint = " (" + fingerprint + ")"
 	}
-	return api.Errorf(api.CodeHostKeyUnknown, "the host key of %s is not known%s", name, fingerprint).
+	return fault.Errorf(fault.CodeHostKeyUnknown, "the host key of %s is not known%s", name, fingerprint).
 		WithHint("check the fingerprint with the machine's owner, then accept it on a terminal or add the key to known_hosts")
 }
 
 // Changed is the error for a key that the line at place contradicts.
-func Changed(name, fingerprint, place string) *api.Error {
-	return api.Errorf(api.CodeHostKeyChanged, "the host key of %s has changed: it is now %s, and %s has another", name, fingerprint, place).
+func Changed(name, fingerprint, place string) *fault.Error {
+	return fault.Errorf(fault.CodeHostKeyChanged, "the host key of %s has changed: it is now %s, and %s has another", name, fingerprint, place).
 		WithHint("someone may be intercepting the connection; remove that line only if you know that the machine's key was replaced")
 }
 
 // Revoked is the error for a key that the line at place revokes.
-func Revoked(name, place string) *api.Error {
-	return api.Errorf(api.CodeHostKeyChanged, "the host key of %s is revoked by %s", name, place).
+func Revoked(name, place string) *fault.Error {
+	return fault.Errorf(fault.CodeHostKeyChanged, "the host key of %s is revoked by %s", name, place).
 		WithHint("a revoked key may have been stolen; the machine needs a new one")
 }
 
-func unreadable(cause error) *api.Error {
-	return api.Errorf(api.CodeSSHConfig, "the known host keys cannot be read: %w", cause).
+func unreadable(cause error) *fault.Error {
+	return fault.Errorf(fault.CodeSSHConfig, "the known host keys cannot be read: %w", cause).
 		WithHint("make the file readable, since it is what shows a changed key")
 }

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/knownhosts"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/transport/sshconfig"
 )
 
@@ -91,7 +91,7 @@ func (k *Known) Check(presented ssh.PublicKey) error {
 		}
 	}
 	if bits := rsaBits(key); bits > 0 && bits < k.config.MinRSABits {
-		return api.Errorf(api.CodeSSHConfig, "the RSA host key of %s has %d bits, and RequiredRSASize is %d", k.Name, bits, k.config.MinRSABits).
+		return fault.Errorf(fault.CodeSSHConfig, "the RSA host key of %s has %d bits, and RequiredRSASize is %d", k.Name, bits, k.config.MinRSABits).
 			WithHint("give the machine a stronger host key")
 	}
 	if certified && k.certifies(certificate) {

@@ -16,7 +16,7 @@ import (
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/knownhosts"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/transport/hostkey"
 	"alicectl/transport/sshconfig"
 )
@@ -59,11 +59,11 @@ func TestCheck(t *testing.T) {
 	words := strings.NewReplacer("KEY", text(key), "OTHER", text(newSigner().PublicKey()), "AUTHORITY", text(authority.PublicKey()),
 		"ECDSA", text(must(ssh.NewPublicKey(must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader)).Public()))),
 		"HOST", "[box.test]:2222", "HASHED", knownhosts.HashHostname("[box.test]:2222"))
-	const unknown, changed = api.CodeHostKeyUnknown, api.CodeHostKeyChanged
+	const unknown, changed = fault.CodeHostKeyUnknown, fault.CodeHostKeyChanged
 	for _, c := range []struct {
 		file      string
 		presented ssh.PublicKey
-		want      api.Code
+		want      fault.Code
 		place     string
 	}{
 		{"HOST KEY comment\r\n", key, "", ""},
@@ -101,7 +101,7 @@ func TestCheck(t *testing.T) {
 		{"HOST KEY\n@cert-authority * AUTHORITY\n@revoked * AUTHORITY", certificate, changed, "known:3"},
 	} {
 		known, _ := load(t, words.Replace(c.file))
-		if err := known.Check(c.presented); api.CodeOf(err) != c.want || err != nil && !strings.Contains(err.Error(), c.place) {
+		if err := known.Check(c.presented); fault.CodeOf(err) != c.want || err != nil && !strings.Contains(err.Error(), c.place) {
 			t.Errorf("%q with a %s gave %v, want %q at %q", c.file, c.presented.Type(), err, c.want, c.place)
 		}
 	}
@@ -139,12 +139,12 @@ func TestRecordKeepsALastLineWithNoNewline(t *testing.T) {
 func TestUnreadableFileIsNotTakenForAnEmptyOne(t *testing.T) {
 	t.Parallel()
 	_, err := hostkey.Load(&sshconfig.Host{HostName: "box", Port: 22, HostKeys: sshconfig.HostKeys{UserFiles: []string{t.TempDir()}}})
-	if api.CodeOf(err) != api.CodeSSHConfig {
+	if fault.CodeOf(err) != fault.CodeSSHConfig {
 		t.Errorf("got %v", err)
 	}
 	_, host := load(t, "@cert-authority * "+text(newSigner().PublicKey()))
 	host.HostKeys.GlobalFiles = []string{t.TempDir()}
-	if err := must(hostkey.Load(host)).Check(newSigner().PublicKey()); api.CodeOf(err) != api.CodeSSHConfig {
+	if err := must(hostkey.Load(host)).Check(newSigner().PublicKey()); fault.CodeOf(err) != fault.CodeSSHConfig {
 		t.Errorf("a key that the file might contradict gave %v", err)
 	}
 }
@@ -155,8 +155,8 @@ func TestAFileThatCannotBeReadToItsEndIsRefused(t *testing.T) {
 	if err := errors.Join(syscall.Mkfifo(pipe, 0o600), os.WriteFile(huge, nil, 0o600), os.Truncate(huge, 1<<40)); err != nil {
 		t.Fatal(err)
 	}
-	for file, want := range map[string]api.Code{pipe: api.CodeSSHConfig, huge: api.CodeSSHConfig, os.DevNull: ""} {
-		if _, err := hostkey.Load(&sshconfig.Host{HostName: "box.test", HostKeys: sshconfig.HostKeys{UserFiles: []string{file}}}); api.CodeOf(err) != want {
+	for file, want := range map[string]fault.Code{pipe: fault.CodeSSHConfig, huge: fault.CodeSSHConfig, os.DevNull: ""} {
+		if _, err := hostkey.Load(&sshconfig.Host{HostName: "box.test", HostKeys: sshconfig.HostKeys{UserFiles: []string{file}}}); fault.CodeOf(err) != want {
 			t.Errorf("%s: %v", file, err)
 		}
 	}

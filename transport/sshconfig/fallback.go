@@ -11,7 +11,7 @@ import (
 
 	"github.com/kevinburke/ssh_config"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // readFile stands in for ssh -G where there is no ssh.
@@ -28,7 +28,7 @@ func (r Resolver) readFile(query Query, local account) (settings, error) {
 	}
 	err := reader.read(userConfigFile(r.Environ, r.ConfigFile), 0)
 	if err != nil && (r.ConfigFile != "" || !errors.Is(err, fs.ErrNotExist)) {
-		return nil, api.Errorf(api.CodeSSHConfig, "the SSH configuration cannot be read: %w", err).
+		return nil, fault.Errorf(fault.CodeSSHConfig, "the SSH configuration cannot be read: %w", err).
 			WithHint("correct it, or install OpenSSH's ssh, which reads all of it")
 	}
 	found := reader.found
@@ -58,7 +58,7 @@ func usualForm(host string) (string, error) {
 		return err != nil
 	})
 	if !isName {
-		return "", api.Errorf(api.CodeSSHConfig, "only ssh can tell which machine %q is", host).
+		return "", fault.Errorf(fault.CodeSSHConfig, "only ssh can tell which machine %q is", host).
 			WithHint("write an address in full and with no leading zeros, or install OpenSSH's ssh")
 	}
 	name := []byte(host)

@@ -8,7 +8,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // Query is a destination as ssh's command line gives it. What is set here wins over the configuration.
@@ -41,7 +41,7 @@ func parse(original, text string, mayHavePort bool) (Query, error) {
 	}
 	query.Host = strings.TrimSuffix(strings.TrimPrefix(query.Host, "["), "]")
 	if !valid || query.Host == "" || !isInert(query.Host, `$\,`) || !isInert(query.User, "") {
-		return Query{}, api.Errorf(api.CodeSSHConfig, "%q is not an SSH destination", original).
+		return Query{}, fault.Errorf(fault.CodeSSHConfig, "%q is not an SSH destination", original).
 			WithHint("give a host or an alias as ssh takes it, such as ada@box or ssh://ada@box:2222")
 	}
 	return query, nil

@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"time"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // Resolver resolves destinations against one configuration.
@@ -84,7 +84,7 @@ func (r Resolver) askSSH(ctx context.Context, program string, query Query) (sett
 		if said == "" {
 			said = err.Error()
 		}
-		failure := api.Errorf(api.CodeSSHConfig, "ssh cannot resolve %s: %.500s", query.Host, said)
+		failure := fault.Errorf(fault.CodeSSHConfig, "ssh cannot resolve %s: %.500s", query.Host, said)
 		// ssh quotes a byte order mark in octal, which tells a user nothing.
 		if strings.Contains(said, `\357\273\277`) || strings.Contains(said, `\377\376`) {
 			return nil, failure.WithHint("save that file as UTF-8 with no byte order mark")
@@ -97,7 +97,7 @@ func (r Resolver) askSSH(ctx context.Context, program string, query Query) (sett
 		found[key] = append(found[key], value)
 	}
 	if found.text("hostname") == "" {
-		return nil, api.Errorf(api.CodeSSHConfig, "%s -G gave no host name for %s", program, query.Host).
+		return nil, fault.Errorf(fault.CodeSSHConfig, "%s -G gave no host name for %s", program, query.Host).
 			WithHint("put OpenSSH's ssh first on the PATH")
 	}
 	return found, nil

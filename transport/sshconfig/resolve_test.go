@@ -10,7 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/testenv/need"
 	"alicectl/transport/sshconfig"
 )
@@ -118,7 +118,7 @@ func TestWithoutSSHWhatMightSelectAnotherMachineIsRefused(t *testing.T) {
 		"Include config":                              "too deeply",
 	} {
 		_, err := resolve(t, newHome(t, map[string]string{".ssh/config": config}), "")
-		if api.CodeOf(err) != api.CodeSSHConfig || !strings.Contains(err.Error(), want) {
+		if fault.CodeOf(err) != fault.CodeSSHConfig || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.80q gave %v", config, err)
 		}
 	}

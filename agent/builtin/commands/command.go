@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/home/issue"
 	"alicectl/agent/home/statefile"
 )
@@ -95,16 +96,16 @@ func schemaOf(parameters []parameter) json.RawMessage {
 func checkArguments(parameters []parameter, raw json.RawMessage, onBehalfOf string) (json.RawMessage, error) {
 	var args statefile.Object
 	if raw != nil && json.Unmarshal(raw, &args) != nil {
-		return nil, api.Errorf(api.CodeInvalid, "args must be an object")
+		return nil, fault.Errorf(api.CodeInvalid, "args must be an object")
 	}
 	for i, arg := range args {
 		at := slices.IndexFunc(parameters, func(p parameter) bool { return p.name == arg.Name })
 		if at < 0 {
-			return nil, api.Errorf(api.CodeInvalid, "the command has no argument %q", arg.Name)
+			return nil, fault.Errorf(api.CodeInvalid, "the command has no argument %q", arg.Name)
 		}
 		value, wanted := parameters[at].accept(arg.Value)
 		if wanted != "" {
-			return nil, api.Errorf(api.CodeInvalid, "--%s must be %s", arg.Name, wanted)
+			return nil, fault.Errorf(api.CodeInvalid, "--%s must be %s", arg.Name, wanted)
 		}
 		args[i].Value = value
 	}
@@ -114,7 +115,7 @@ func checkArguments(parameters []parameter, raw json.RawMessage, onBehalfOf stri
 		case p.name == "workspace" && onBehalfOf != "":
 			args.SetText(p.name, onBehalfOf)
 		default:
-			return nil, api.Errorf(api.CodeInvalid, "--%s is required: %s", p.name, p.Description)
+			return nil, fault.Errorf(api.CodeInvalid, "--%s is required: %s", p.name, p.Description)
 		}
 	}
 	return args.MarshalJSON()

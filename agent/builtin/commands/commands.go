@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/home"
 	"alicectl/agent/home/inbox"
 	"alicectl/agent/home/workspace"
@@ -59,13 +60,13 @@ func (d *Desk) Close() {
 // change is the one way to a write. Once begun, it runs to its end whether or not anyone still listens.
 func change[Result any](ctx context.Context, d *Desk, write func(context.Context) (Result, error)) (none Result, err error) {
 	if d.ReadOnly() {
-		return none, api.Errorf(api.CodeReadOnly, "OpenAlice has run in this home (it holds %s), so the built-in Runtime only shows it", d.mark).
+		return none, fault.Errorf(api.CodeReadOnly, "OpenAlice has run in this home (it holds %s), so the built-in Runtime only shows it", d.mark).
 			WithHint("run OpenAlice itself to change it")
 	}
 	d.changing.Lock()
 	defer d.changing.Unlock()
 	if d.closed {
-		return none, api.Errorf(api.CodeConflict, "the Runtime is stopping, and nothing was changed")
+		return none, fault.Errorf(api.CodeConflict, "the Runtime is stopping, and nothing was changed")
 	}
 	if ctx.Err() != nil {
 		return none, ctx.Err()
@@ -101,7 +102,7 @@ func (d *Desk) Manifest() api.Manifest {
 func (d *Desk) Invoke(ctx context.Context, invocation api.Invocation, onBehalfOf string) (json.RawMessage, error) {
 	at := slices.IndexFunc(d.commands, func(c command) bool { return c.tool() == invocation.Tool })
 	if at < 0 {
-		return nil, api.Errorf(api.CodeNotFound, "the built-in Runtime has no tool %q", invocation.Tool)
+		return nil, fault.Errorf(api.CodeNotFound, "the built-in Runtime has no tool %q", invocation.Tool)
 	}
 	args, err := checkArguments(d.commands[at].parameters, invocation.Args, onBehalfOf)
 	if err != nil {
@@ -113,7 +114,7 @@ func (d *Desk) Invoke(ctx context.Context, invocation api.Invocation, onBehalfOf
 // CheckScope refuses an id that no active Workspace has.
 func (d *Desk) CheckScope(id string) error {
 	if found, _ := d.workspaces.Find(id); found.ID != id || found.Lifecycle != workspace.Active {
-		return api.Errorf(api.CodeNotFound, "there is no active Workspace with the id %q", id).WithHint("unset AQ_WS_ID, or name the project with --project")
+		return fault.Errorf(api.CodeNotFound, "there is no active Workspace with the id %q", id).WithHint("unset AQ_WS_ID, or name the project with --project")
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // FuzzCheckArguments checks that arguments which pass fill a command's own struct,
@@ -23,7 +24,7 @@ func FuzzCheckArguments(f *testing.F) {
 	f.Fuzz(func(t *testing.T, raw []byte) {
 		checked, err := checkArguments(parameters, raw, "ours")
 		if err != nil {
-			if api.CodeOf(err) != api.CodeInvalid {
+			if fault.CodeOf(err) != api.CodeInvalid {
 				t.Fatalf("%q: %v", raw, err)
 			}
 			return

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/home/issue"
 	"alicectl/agent/home/statefile"
 	"alicectl/agent/home/workspace"
@@ -143,7 +144,7 @@ type updateIssueArgs struct {
 func (d *Desk) updateIssue(_ context.Context, args updateIssueArgs) (issueResult, error) {
 	wanted := args.withTitle(args.Title)
 	if wanted == (issue.Change{}) {
-		return issueResult{}, api.Errorf(api.CodeInvalid, "there is nothing to change: give --title, --body, --status, --priority or --assignee")
+		return issueResult{}, fault.Errorf(api.CodeInvalid, "there is nothing to change: give --title, --body, --status, --priority or --assignee")
 	}
 	wanted.Revision = args.Revision
 	where, err := d.writable(args.Workspace)

@@ -13,6 +13,7 @@ import (
 	"github.com/google/uuid"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/home/statefile"
 )
 
@@ -28,11 +29,11 @@ type Draft struct {
 func (b Inbox) Push(draft Draft) (Entry, error) {
 	switch {
 	case draft.WorkspaceID == "":
-		return Entry{}, api.Errorf(api.CodeInvalid, "an Inbox entry needs a Workspace")
+		return Entry{}, fault.Errorf(api.CodeInvalid, "an Inbox entry needs a Workspace")
 	case strings.TrimSpace(draft.Body) == "" && len(draft.Docs) == 0:
-		return Entry{}, api.Errorf(api.CodeInvalid, "an Inbox entry needs a body")
+		return Entry{}, fault.Errorf(api.CodeInvalid, "an Inbox entry needs a body")
 	case slices.ContainsFunc(draft.Docs, func(doc Doc) bool { return doc.Path == "" }):
-		return Entry{}, api.Errorf(api.CodeInvalid, "each document of an Inbox entry needs a path")
+		return Entry{}, fault.Errorf(api.CodeInvalid, "each document of an Inbox entry needs a path")
 	case len(draft.Body) > MaxBodySize:
 		return Entry{}, statefile.TooLarge("the body", MaxBodySize)
 	}

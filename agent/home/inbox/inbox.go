@@ -13,6 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/home"
 	"alicectl/agent/home/statefile"
 )
@@ -181,5 +182,5 @@ func (f *entriesFile) find(ctx context.Context, id string) (line, error) {
 	if f.err != nil {
 		return line{}, f.err
 	}
-	return line{}, api.Errorf(api.CodeNotFound, "there is no Inbox entry %q", id)
+	return line{}, fault.Errorf(api.CodeNotFound, "there is no Inbox entry %q", id)
 }

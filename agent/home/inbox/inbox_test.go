@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/home"
 )
 
@@ -114,7 +115,7 @@ func TestChangesKeepWhatTheyDoNotUnderstand(t *testing.T) {
 	must(t, b.Delete(t.Context(), "b"))
 	wantFile(t, b.entriesFile, first+rest)
 	wantFile(t, b.readStateFile, "{\"before\":1,\"read\":{\n    \"a\": 5,\n    \"odd\": true\n  },\"version\":1}")
-	if err := b.Delete(t.Context(), "b"); api.CodeOf(err) != api.CodeNotFound {
+	if err := b.Delete(t.Context(), "b"); fault.CodeOf(err) != api.CodeNotFound {
 		t.Errorf("a second delete: %v", err)
 	}
 	must(t, b.Delete(t.Context(), "c"))
@@ -128,11 +129,11 @@ func TestABadReadStateHidesNoEntryAndIsNotOverwritten(t *testing.T) {
 	if page := list(t, b, Query{}); len(page.Entries) != 1 || len(page.Problems) != 1 || page.Problems[0].File != b.readStateFile {
 		t.Errorf("%+v", page)
 	}
-	if _, err := b.Mark(t.Context(), "a", true); api.CodeOf(err) != api.CodeHomeFile {
+	if _, err := b.Mark(t.Context(), "a", true); fault.CodeOf(err) != api.CodeHomeFile {
 		t.Errorf("marking: %v", err)
 	}
 	must(t, os.Truncate(b.entriesFile, MaxFileSize+1))
-	if _, err := b.List(t.Context(), Query{}); api.CodeOf(err) != api.CodeTooLarge || !strings.Contains(err.Error(), b.entriesFile) {
+	if _, err := b.List(t.Context(), Query{}); fault.CodeOf(err) != api.CodeTooLarge || !strings.Contains(err.Error(), b.entriesFile) {
 		t.Errorf("past the limit: %v", err)
 	}
 }

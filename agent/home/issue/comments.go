@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/home/statefile"
 )
 
@@ -71,7 +72,7 @@ func (f Folder) Comments(id string) ([]Comment, []statefile.Problem) {
 func (f Folder) AddComment(id, author, markdown string) (Comment, error) {
 	comment := Comment{ID: "comment-" + uuid.NewString(), Author: author, At: api.Timestamp(time.Now()), Markdown: strings.TrimSpace(markdown)}
 	if comment.Markdown == "" {
-		return Comment{}, api.Errorf(api.CodeInvalid, "a comment needs some text")
+		return Comment{}, fault.Errorf(api.CodeInvalid, "a comment needs some text")
 	}
 	if len(comment.Markdown) > MaxSize {
 		return Comment{}, statefile.TooLarge("the comment", MaxSize)

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/home/statefile"
 )
 
@@ -52,7 +53,7 @@ func (f Folder) checkInside(path string) error {
 		return err
 	}
 	if within, _ := filepath.Rel(workspace, target); !filepath.IsLocal(within) {
-		return api.Errorf(api.CodeConflict, "%s leads out of its Workspace, to %s, and nothing was written", path, target).WithHint("change that file by hand, or put a copy in place of the link")
+		return fault.Errorf(api.CodeConflict, "%s leads out of its Workspace, to %s, and nothing was written", path, target).WithHint("change that file by hand, or put a copy in place of the link")
 	}
 	return nil
 }
@@ -76,7 +77,7 @@ func (f Folder) names() ([]string, error) {
 }
 
 func (f Folder) tooMany() error {
-	return api.Errorf(api.CodeTooLarge, "%s is at the limit of %d Issues", f, MaxPerWorkspace).WithHint("move finished ones out of it")
+	return fault.Errorf(api.CodeTooLarge, "%s is at the limit of %d Issues", f, MaxPerWorkspace).WithHint("move finished ones out of it")
 }
 
 // List is every valid Issue, without its body, and what is wrong with the others.
@@ -137,7 +138,7 @@ func (f Folder) File(id string) (string, error) {
 		at = slices.IndexFunc(names, func(name string) bool { return norm.NFC.String(idOf(name)) == norm.NFC.String(id) })
 	}
 	if at < 0 {
-		return "", api.Errorf(api.CodeNotFound, "there is no Issue %q in %s", id, f)
+		return "", fault.Errorf(api.CodeNotFound, "there is no Issue %q in %s", id, f)
 	}
 	return f.path(names[at]), nil
 }
@@ -154,10 +155,10 @@ func (f Folder) Get(id string) (Issue, error) {
 // Create writes a new Issue. For an id of "" it makes a free one from the title.
 func (f Folder) Create(id string, fields Change) (Issue, error) {
 	if strings.TrimSpace(fields.Title) == "" {
-		return Issue{}, api.Errorf(api.CodeInvalid, "an Issue needs a title")
+		return Issue{}, fault.Errorf(api.CodeInvalid, "an Issue needs a title")
 	}
 	if id != "" && !validID(id) {
-		return Issue{}, api.Errorf(api.CodeInvalid, "an Issue's id is up to 100 letters from a to z, digits, - and _, not %q", id)
+		return Issue{}, fault.Errorf(api.CodeInvalid, "an Issue's id is up to 100 letters from a to z, digits, - and _, not %q", id)
 	}
 	content, err := editWithinLimit([]byte("---\ntitle: new\n---\n"), fields, "the new Issue")
 	if err != nil {
@@ -193,7 +194,7 @@ func (f Folder) freeID(wanted, title string) (string, error) {
 		return used[strings.ToLower(id)] || err == nil
 	}
 	if wanted != "" && taken(wanted) {
-		return "", api.Errorf(api.CodeConflict, "the id %s is taken in %s", wanted, f).WithHint("leave the id out to have a free one made")
+		return "", fault.Errorf(api.CodeConflict, "the id %s is taken in %s", wanted, f).WithHint("leave the id out to have a free one made")
 	}
 	base := cmp.Or(wanted, slug(title), "issue")
 	id := base
@@ -253,7 +254,7 @@ func (f Folder) Update(id string, change Change) (Issue, error) {
 func editWithinLimit(content []byte, change Change, name string) ([]byte, error) {
 	content, err := Edit(content, change)
 	if err != nil {
-		return nil, api.Errorf(api.CodeInvalid, "%s was not written: %w", name, err)
+		return nil, fault.Errorf(api.CodeInvalid, "%s was not written: %w", name, err)
 	}
 	if len(content) > MaxSize {
 		return nil, statefile.TooLarge("with this text, "+name, MaxSize)

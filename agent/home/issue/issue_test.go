@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/home/issue"
 )
 
@@ -146,8 +147,8 @@ func TestCreateNeverOverwrites(t *testing.T) {
 			t.Errorf("%s: %+v, %v", c[0], created, err)
 		}
 	}
-	for id, code := range map[string]api.Code{"taken": api.CodeConflict, "../x": api.CodeInvalid, "-x": api.CodeInvalid} {
-		if _, err := folder.Create(id, issue.Change{Title: "T"}); api.CodeOf(err) != code {
+	for id, code := range map[string]fault.Code{"taken": api.CodeConflict, "../x": api.CodeInvalid, "-x": api.CodeInvalid} {
+		if _, err := folder.Create(id, issue.Change{Title: "T"}); fault.CodeOf(err) != code {
 			t.Errorf("%s: %v", id, err)
 		}
 	}
@@ -167,7 +168,7 @@ func TestCommentsKeepWhatOpenAliceWrote(t *testing.T) {
 	if !strings.HasPrefix(string(after), strings.TrimSuffix(string(before), "\n  ]\n}\n")) {
 		t.Errorf("the first comment was changed:\n%s", after)
 	}
-	if _, err := folder.AddComment("yearly-scan-rates", "human", "x"); api.CodeOf(err) != api.CodeHomeFile {
+	if _, err := folder.AddComment("yearly-scan-rates", "human", "x"); fault.CodeOf(err) != api.CodeHomeFile {
 		t.Errorf("another Issue's comments: %v", err)
 	}
 }
@@ -190,7 +191,7 @@ func TestNoWriteFollowsALinkOutOfTheWorkspace(t *testing.T) {
 	_, commenting := folder.AddComment("ours", "human", "x")
 	_, creating := issue.In(linked).Create("", issue.Change{Title: "T"})
 	for _, err := range []error{updating, commenting, creating} {
-		if api.CodeOf(err) != api.CodeConflict {
+		if fault.CodeOf(err) != api.CodeConflict {
 			t.Errorf("want a refusal, got %v", err)
 		}
 	}

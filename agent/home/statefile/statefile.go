@@ -15,6 +15,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // ByteOrderMark is what some editors put at the start of UTF-8 text.
@@ -31,17 +32,17 @@ type Problem struct {
 func ProblemOf(path string, err error) Problem { return Problem{File: path, Message: err.Error()} }
 
 // Invalid is the error of a file that does not hold what it should.
-func Invalid(path, format string, args ...any) *api.Error {
-	return api.Errorf(api.CodeHomeFile, "%s: %s", path, fmt.Sprintf(format, args...))
+func Invalid(path, format string, args ...any) *fault.Error {
+	return fault.Errorf(api.CodeHomeFile, "%s: %s", path, fmt.Sprintf(format, args...))
 }
 
 // TooLarge is the error of something that is, or would be, past its limit.
-func TooLarge(name string, limit int64) *api.Error {
+func TooLarge(name string, limit int64) *fault.Error {
 	size := fmt.Sprintf("%d KiB", limit>>10)
 	if limit >= 1<<20 {
 		size = fmt.Sprintf("%d MiB", limit>>20)
 	}
-	return api.Errorf(api.CodeTooLarge, "%s is over the limit of %s", name, size)
+	return fault.Errorf(api.CodeTooLarge, "%s is over the limit of %s", name, size)
 }
 
 // Open opens a regular file of at most limit bytes, and gives its size.

@@ -9,6 +9,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // Version is a file as it stood before it was read. Replacing the file through
@@ -26,8 +27,8 @@ func VersionOf(path string) Version {
 }
 
 // Changed is the error of a write that would have undone another.
-func Changed(path string) *api.Error {
-	return api.Errorf(api.CodeChanged, "%s has changed since it was read, so it was not written", path).
+func Changed(path string) *fault.Error {
+	return fault.Errorf(api.CodeChanged, "%s has changed since it was read, so it was not written", path).
 		WithHint("read it again, and repeat the change")
 }
 

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/home/statefile"
 )
 
@@ -22,7 +23,7 @@ func TestAWriteDoesNotUndoOneThatCameMeanwhile(t *testing.T) {
 		err := statefile.VersionOf(path).Replace(func(io.Writer) error { return os.WriteFile(path, []byte("theirs"), 0o600) })
 		content, _ := os.ReadFile(path)
 		left, _ := os.ReadDir(dir)
-		if api.CodeOf(err) != api.CodeChanged || string(content) != "theirs" || len(left) != 1 {
+		if fault.CodeOf(err) != api.CodeChanged || string(content) != "theirs" || len(left) != 1 {
 			t.Errorf("%s: %v, with %q in %v", name, err, content, left)
 		}
 	}
@@ -42,7 +43,7 @@ func TestATableIsSavedAgainUnlessAnotherHasWrittenIt(t *testing.T) {
 	if err := os.WriteFile(path, []byte(`{"version":1}`), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if err := table.Save(); api.CodeOf(err) != api.CodeChanged {
+	if err := table.Save(); fault.CodeOf(err) != api.CodeChanged {
 		t.Fatalf("a stale table was saved: %v", err)
 	}
 }

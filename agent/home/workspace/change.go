@@ -11,6 +11,7 @@ import (
 	"unicode/utf16"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/home/issue"
 	"alicectl/agent/home/statefile"
 )
@@ -59,7 +60,7 @@ func (s Store) Create(ctx context.Context, tag string, metadata Metadata) (Works
 
 func checkTag(tag string) error {
 	if tag == "" || len(tag) > maxTag || strings.Trim(tag, "abcdefghijklmnopqrstuvwxyz0123456789-_") != "" || tag[0] == '-' || tag[0] == '_' {
-		return api.Errorf(api.CodeInvalid, "a tag is up to %d lower-case letters from a to z, digits, - and _, not %q", maxTag, tag).
+		return fault.Errorf(api.CodeInvalid, "a tag is up to %d lower-case letters from a to z, digits, - and _, not %q", maxTag, tag).
 			WithHint("a Workspace's name may be any text")
 	}
 	return nil
@@ -68,7 +69,7 @@ func checkTag(tag string) error {
 // checkLength counts as JavaScript does.
 func checkLength(what, text string, limit int) error {
 	if len(utf16.Encode([]rune(text))) > limit {
-		return api.Errorf(api.CodeInvalid, "the %s is over the limit of %d characters", what, limit)
+		return fault.Errorf(api.CodeInvalid, "the %s is over the limit of %d characters", what, limit)
 	}
 	return nil
 }
@@ -79,7 +80,7 @@ func (b *tables) checkTagFree(tag string) error {
 		return row.Text("tag") == tag && Lifecycle(row.Text("lifecycle")) == Restoring
 	})
 	if registered || arriving {
-		return api.Errorf(api.CodeConflict, "an active Workspace already has the tag %s", tag).WithHint("offboarding that one frees its tag")
+		return fault.Errorf(api.CodeConflict, "an active Workspace already has the tag %s", tag).WithHint("offboarding that one frees its tag")
 	}
 	return nil
 }
@@ -155,7 +156,7 @@ func (s Store) Restore(name string) (Workspace, error) {
 	case found.Lifecycle == Restoring:
 		return s.resume(found.ID)
 	case found.Lifecycle != Departed:
-		return Workspace{}, api.Errorf(api.CodeConflict, "Workspace %s is %s, and only a departed one can be restored", found.Tag, found.Lifecycle)
+		return Workspace{}, fault.Errorf(api.CodeConflict, "Workspace %s is %s, and only a departed one can be restored", found.Tag, found.Lifecycle)
 	}
 	b, err := s.open()
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/home/statefile"
 )
 
@@ -23,7 +24,7 @@ const gitLimit = time.Minute
 func (s Store) git(ctx context.Context, dir string, args ...string) (string, error) {
 	programs := s.environ.Programs("git")
 	if len(programs) == 0 {
-		return "", api.Errorf(api.CodeGit, "a Workspace is a git repository, and git is not on the Runtime's PATH").WithHint("install git on the project's machine")
+		return "", fault.Errorf(api.CodeGit, "a Workspace is a git repository, and git is not on the Runtime's PATH").WithHint("install git on the project's machine")
 	}
 	ctx, cancel := context.WithTimeout(ctx, gitLimit)
 	defer cancel()
@@ -39,7 +40,7 @@ func (s Store) git(ctx context.Context, dir string, args ...string) (string, err
 	cmd.Stderr = &complaint
 	out, err := cmd.Output()
 	if err != nil {
-		return "", api.Errorf(api.CodeGit, "git %s failed in %s: %s", args[0], dir, cmp.Or(strings.TrimSpace(complaint.String()), err.Error()))
+		return "", fault.Errorf(api.CodeGit, "git %s failed in %s: %s", args[0], dir, cmp.Or(strings.TrimSpace(complaint.String()), err.Error()))
 	}
 	return string(out), nil
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/home"
 	"alicectl/agent/home/statefile"
 )
@@ -120,12 +121,12 @@ func (b *tables) checkPlaces(record statefile.Object) error {
 		}
 		// clearStaging would take it for one that was never finished.
 		if dir = filepath.Clean(dir); home.SameDir(filepath.Dir(dir), b.stagingRoot()) && filepath.Base(dir) != record.Text("id") {
-			return api.Errorf(api.CodeConflict, "%s is no place for Workspace %s", dir, record.Text("tag")).WithHint("correct the path in %s", b.CatalogFile())
+			return fault.Errorf(api.CodeConflict, "%s is no place for Workspace %s", dir, record.Text("tag")).WithHint("correct the path in %s", b.CatalogFile())
 		}
 	}
 	switch isActive, isDeparted := exists(active), exists(departed); {
 	case isActive && isDeparted:
-		return api.Errorf(api.CodeConflict, "Workspace %s is both in %s and in %s", record.Text("tag"), active, departed).WithHint("move the one that is not wanted elsewhere")
+		return fault.Errorf(api.CodeConflict, "Workspace %s is both in %s and in %s", record.Text("tag"), active, departed).WithHint("move the one that is not wanted elsewhere")
 	case !isActive && !isDeparted:
 		return errMissing(record.Text("tag"), fromCatalog(record).Dir)
 	}
@@ -154,7 +155,7 @@ func (b *tables) finish(record *statefile.Object) (Workspace, error) {
 		err = b.run(moving(departed, active), b.registry.Save, b.catalog.Save)
 	}
 	if err != nil {
-		return Workspace{}, api.Wrap(err, "Workspace %s is halfway", record.Text("tag")).WithHint("nothing is lost: the next start of the Runtime finishes the change")
+		return Workspace{}, fault.Wrap(err, "Workspace %s is halfway", record.Text("tag")).WithHint("nothing is lost: the next start of the Runtime finishes the change")
 	}
 	return fromCatalog(*record), nil
 }

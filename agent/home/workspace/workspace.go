@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/home"
 	"alicectl/agent/home/statefile"
 	"alicectl/agent/proc"
@@ -143,18 +144,18 @@ func (s Store) Find(name string, preferred ...Lifecycle) (Workspace, error) {
 	case len(tagged) == 1:
 		return tagged[0], nil
 	case len(tagged) > 1:
-		return Workspace{}, api.Errorf(api.CodeConflict, "%d Workspaces have had the tag %s", len(tagged), name).WithHint("name one by its id, such as %s", tagged[0].ID)
+		return Workspace{}, fault.Errorf(api.CodeConflict, "%d Workspaces have had the tag %s", len(tagged), name).WithHint("name one by its id, such as %s", tagged[0].ID)
 	case len(problems) > 0:
-		return Workspace{}, api.Errorf(api.CodeHomeFile, "Workspace %q cannot be found, and %s", name, problems[0].Message)
+		return Workspace{}, fault.Errorf(api.CodeHomeFile, "Workspace %q cannot be found, and %s", name, problems[0].Message)
 	default:
-		return Workspace{}, api.Errorf(api.CodeNotFound, "there is no Workspace %q", name)
+		return Workspace{}, fault.Errorf(api.CodeNotFound, "there is no Workspace %q", name)
 	}
 }
 
 // CheckWritable refuses a Workspace whose files are not to be changed.
 func (s Store) CheckWritable(w Workspace) error {
 	if w.Lifecycle != Active {
-		return api.Errorf(api.CodeConflict, "Workspace %s is %s, not active", w.Tag, w.Lifecycle).WithHint("restore it first")
+		return fault.Errorf(api.CodeConflict, "Workspace %s is %s, not active", w.Tag, w.Lifecycle).WithHint("restore it first")
 	}
 	if err := s.checkOurs(w.Dir); err != nil {
 		return err
@@ -172,10 +173,10 @@ func (s Store) checkOurs(dir string) error {
 	if home.SameDir(parent, s.activeRoot()) || home.SameDir(parent, s.departedRoot()) || home.SameDir(parent, s.stagingRoot()) {
 		return nil
 	}
-	return api.Errorf(api.CodeConflict, "%s is outside %s, and may be another home's", dir, s.root).
+	return fault.Errorf(api.CodeConflict, "%s is outside %s, and may be another home's", dir, s.root).
 		WithHint("if this home was copied or moved by hand, correct the paths in %s and %s", s.RegistryFile(), s.CatalogFile())
 }
 
 func errMissing(tag, dir string) error {
-	return api.Errorf(api.CodeHomeFile, "the directory of Workspace %s is missing: %s", tag, dir)
+	return fault.Errorf(api.CodeHomeFile, "the directory of Workspace %s is missing: %s", tag, dir)
 }

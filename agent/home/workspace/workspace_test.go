@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/home"
 	"alicectl/agent/proc"
 )
@@ -132,7 +133,7 @@ func TestAWorkspaceIsASoundRepositoryAndItsTagIsFreedOnLeaving(t *testing.T) {
 	}
 	_, err = s.Create(t.Context(), "a", Metadata{})
 	must(t, err)
-	if _, err := s.Restore("a"); api.CodeOf(err) != api.CodeConflict {
+	if _, err := s.Restore("a"); fault.CodeOf(err) != api.CodeConflict {
 		t.Errorf("restoring onto a tag in use: %v", err)
 	}
 	_, err = s.Offboard(t.Context(), "a", "")
@@ -161,18 +162,18 @@ func TestWhatMayBeSomeoneElsesIsLeftAlone(t *testing.T) {
 	original, dir := recordedStore(t)
 	copied := newStore(t)
 	must(t, os.CopyFS(copied.root, os.DirFS(original.root)))
-	if _, err := copied.Offboard(t.Context(), "research", ""); api.CodeOf(err) != api.CodeConflict || !exists(dir) {
+	if _, err := copied.Offboard(t.Context(), "research", ""); fault.CodeOf(err) != api.CodeConflict || !exists(dir) {
 		t.Errorf("offboarding from a copy of the home: %v", err)
 	}
 
 	write(t, filepath.Join(original.departedRoot(), filepath.Base(dir), "README.md"), "older")
-	if _, err := original.Offboard(t.Context(), "research", ""); api.CodeOf(err) != api.CodeConflict || read(dir+"/README.md") != "mine" {
+	if _, err := original.Offboard(t.Context(), "research", ""); fault.CodeOf(err) != api.CodeConflict || read(dir+"/README.md") != "mine" {
 		t.Errorf("offboarding onto a directory: %v", err)
 	}
 
 	const newer = `{"version":2,"workspaces":[]}`
 	write(t, original.RegistryFile(), newer)
-	if _, err := original.Create(t.Context(), "b", Metadata{}); api.CodeOf(err) != api.CodeHomeFile || read(original.RegistryFile()) != newer {
+	if _, err := original.Create(t.Context(), "b", Metadata{}); fault.CodeOf(err) != api.CodeHomeFile || read(original.RegistryFile()) != newer {
 		t.Errorf("creating in a newer registry: %v", err)
 	}
 }
@@ -208,7 +209,7 @@ func TestARoundTripKeepsWhatOnlyTheRegistryHad(t *testing.T) {
 
 func TestADirectoryIsJudgedByWhereItLeads(t *testing.T) {
 	s, dir := recordedStore(t)
-	if err := s.CheckWritable(Workspace{Lifecycle: Active, Dir: s.activeRoot() + "/.."}); api.CodeOf(err) != api.CodeConflict {
+	if err := s.CheckWritable(Workspace{Lifecycle: Active, Dir: s.activeRoot() + "/.."}); fault.CodeOf(err) != api.CodeConflict {
 		t.Errorf("the launcher root as a Workspace: %v", err)
 	}
 	must(t, s.CheckWritable(Workspace{Lifecycle: Active, Dir: dir + "/"}))

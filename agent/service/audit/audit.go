@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/service"
 )
 
@@ -55,7 +56,7 @@ func Summary(ctx context.Context, host service.Host, subject Subject) api.Check 
 	default:
 		return check
 	}
-	return check.WithAdvice("", api.OnProject("service", "doctor"))
+	return check.WithAdvice("", fault.OnProject("service", "doctor"))
 }
 
 // events is a set of the things that a project may survive.
@@ -104,8 +105,8 @@ func (f finding) doubting(e events) finding {
 	return f
 }
 
-func (f finding) advise(hint string, next ...api.Action) finding {
-	f.Advice = api.Advice{Hint: hint, Next: next}
+func (f finding) advise(hint string, next ...fault.Action) finding {
+	f.Advice = fault.Advice{Hint: hint, Next: next}
 	return f
 }
 

@@ -10,11 +10,12 @@ import (
 	"strings"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/control"
 	"alicectl/agent/service"
 )
 
-func reprint() api.Action { return api.OnProject("service", "print") }
+func reprint() fault.Action { return fault.OnProject("service", "print") }
 
 func (e evidence) judgeService(s serviceEvidence) []finding {
 	switch {
@@ -60,7 +61,7 @@ func (s serviceEvidence) account() finding {
 	switch {
 	case s.asRoot:
 		return critical("run_as_root", "it runs as root, and so does every command of the Runtime's agents").
-			advise("", api.OnProject("service", "print", "--scope", "system", "--user", "NAME"))
+			advise("", fault.OnProject("service", "print", "--scope", "system", "--user", "NAME"))
 	case s.Scope == api.UserService:
 		return fine("run_as_user", "it runs as the account whose service it is")
 	case !service.Resolved(s.User):
@@ -90,7 +91,7 @@ func (s serviceEvidence) executable() finding {
 	case s.program.err != nil:
 		return unverified("executable_unverified", "%s was not looked at: %v", program, s.program.err).doubting(everything)
 	case !s.program.value:
-		return critical("executable_missing", "%s is missing, or is not executable", program).denying(everything).advise("", api.OnProject("service", "install"))
+		return critical("executable_missing", "%s is missing, or is not executable", program).denying(everything).advise("", fault.OnProject("service", "install"))
 	case strings.HasPrefix(filepath.Base(s.Program), api.AgentFilePrefix):
 		return warning("executable_pruned", "%s is an uploaded agent, which is removed some time after an upgrade", program).doubting(everything).advise("", reprint())
 	default:

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 )
 
 // count judges how many services the project has.
@@ -28,7 +29,7 @@ func (e evidence) count() []finding {
 		return []finding{unverified("service_definition_unreadable", "no service was found for %s, but not all could be read: %v", e.Home, e.unread[0]).doubting(everything).
 			advise("look there before installing another")}
 	}
-	none := warning("no_service_found", "no service starts %s again", e.Home).denying(crash|reboot).advise("", api.OnProject("service", "install"))
+	none := warning("no_service_found", "no service starts %s again", e.Home).denying(crash|reboot).advise("", fault.OnProject("service", "install"))
 	if len(e.elsewhere) > 0 {
 		none.Hint = "these run other homes: " + strings.Join(e.elsewhere, ", ")
 	}
@@ -60,7 +61,7 @@ func (e evidence) judgeState(s serviceEvidence) []finding {
 }
 
 func (e evidence) activity(s serviceEvidence) finding {
-	state, up := s.state.value, api.OnProject("up")
+	state, up := s.state.value, fault.OnProject("up")
 	switch {
 	case s.supervision.HeldDown:
 		return warning("held_down", "the project was stopped with down, and stays down until up, after a reboot too").denying(everything).advise("", up)
@@ -71,7 +72,7 @@ func (e evidence) activity(s serviceEvidence) finding {
 	case !state.Active:
 		return warning("unit_inactive", "it is %s, so it is looking after nothing", words(state)).denying(crash | logout).doubting(reboot).advise(e.command(s, "start"))
 	case s.sameHome && e.Status.Class != api.ClassRunning:
-		return warning("runtime_not_running", "it is %s, but the Runtime is %s", words(state), e.Status.Class).doubting(everything).advise("", api.OnProject("doctor"))
+		return warning("runtime_not_running", "it is %s, but the Runtime is %s", words(state), e.Status.Class).doubting(everything).advise("", fault.OnProject("doctor"))
 	default:
 		return fine("unit_active", "it is %s", words(state))
 	}
@@ -95,7 +96,7 @@ func (s serviceEvidence) nextStart() finding {
 	case s.startErr.err != nil:
 		return unverified("start_unverified", "its next start was not rehearsed: %v", s.startErr.err).doubting(everything)
 	case s.startErr.value != nil:
-		failure := api.AsError(s.startErr.value)
+		failure := fault.AsError(s.startErr.value)
 		return critical("start_would_fail", "its next start would fail: %s", failure.Message).denying(crash|reboot).advise(failure.Hint, failure.Next...)
 	default:
 		return fine("start_possible", "its next start passes every check that up makes")
@@ -109,7 +110,7 @@ func (e evidence) listening(s serviceEvidence) finding {
 	case s.listening.err != nil:
 		return unverified("port_unverified", "port %d could not be tried: %v", port, s.listening.err)
 	case !s.listening.value:
-		return warning("port_silent", "nothing listens on port %d", port).doubting(everything).advise("", api.OnProject("logs"))
+		return warning("port_silent", "nothing listens on port %d", port).doubting(everything).advise("", fault.OnProject("logs"))
 	default:
 		return fine("port_listening", "port %d takes connections", port)
 	}
@@ -122,7 +123,7 @@ func (e evidence) session(s serviceEvidence) finding {
 		return finding{}
 	case s.Platform == api.Darwin:
 		return warning("launch_agent_scope", "a launchd agent runs only while its user is logged in at the screen").denying(logout|reboot).
-			advise("a daemon needs no login", api.OnProject("service", "print", "--scope", "system"))
+			advise("a daemon needs no login", fault.OnProject("service", "print", "--scope", "system"))
 	case e.host.Platform != api.Linux:
 		return unverified("linger_unverified", "lingering could not be asked about: %v", errOtherManager).doubting(logout | reboot)
 	case e.lingers.err != nil:
@@ -140,7 +141,7 @@ func (e evidence) journal(s serviceEvidence) finding {
 	case s.Log != "":
 		return finding{}
 	case s.Platform == api.Darwin:
-		return warning("log_discarded", "launchd discards the service's own messages").advise("", api.OnProject("service", "print", "--log", "FILE"))
+		return warning("log_discarded", "launchd discards the service's own messages").advise("", fault.OnProject("service", "print", "--log", "FILE"))
 	case persists.err != nil:
 		return unverified("journal_unverified", "whether the journal outlasts a reboot is not known: %v", persists.err)
 	case !persists.value:
@@ -163,7 +164,7 @@ func (e evidence) judgeHost() []finding {
 	}
 	if owner := e.Status.Owner; exposed != 0 && owner != nil && owner.Mode != api.ModeDetached {
 		findings = append(findings, warning("runtime_attached", "the Runtime was not started by up, and may end with the terminal or desktop that started it").
-			doubting(logout).advise("", api.OnProject("service", "install")))
+			doubting(logout).advise("", fault.OnProject("service", "install")))
 	}
 	switch kills := e.killsSessions; {
 	case e.host.Platform != api.Linux && exposed == 0:
@@ -178,6 +179,6 @@ func (e evidence) judgeHost() []finding {
 		return append(findings, fine("kill_user_processes_avoided", "logind ends what a login started at its logout (KillUserProcesses), which a service is not"))
 	default:
 		return append(findings, warning("kill_user_processes_on", "logind ends what a login started at its logout (KillUserProcesses), a Runtime from up included").
-			denying(logout).advise("", api.OnProject("service", "install")))
+			denying(logout).advise("", fault.OnProject("service", "install")))
 	}
 }

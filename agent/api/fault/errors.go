@@ -1,4 +1,6 @@
-package api
+// Package fault holds errors as a user meets them: a stable code, the cause in
+// words, and what to try. Every layer makes them, and they cross a link whole.
+package fault
 
 import (
 	"context"

@@ -1,4 +1,4 @@
-package api
+package fault
 
 // Code names a kind of failure for scripts. Besides those below, the name of
 // an errno, such as EACCES, is a code.
