@@ -1,4 +1,4 @@
-// Package testuser gives a test a user's seat: the real programs, a scratch home,
+// Package testuser gives a test a user of its own: the real programs, a scratch home,
 // machines to log in to, and the certainty that nothing it started outlives it.
 package testuser
 
@@ -21,10 +21,10 @@ import (
 // patience bounds anything that a test waits for. It is far above what any step takes.
 const patience = 90 * time.Second
 
-// marker is in the environment of every process that a seat starts, and of all that those start.
+// marker is in the environment of every process that a user starts, and of all that those start.
 const marker = "ALICECTL_TEST_SEAT"
 
-// TB is the part of testing.TB that a seat needs.
+// TB is the part of testing.TB that a user needs.
 type TB = sshd.TB
 
 // User is one user on one machine.
@@ -39,93 +39,93 @@ type User struct {
 	SSHConfig string
 }
 
-// New makes a seat that lasts until the test ends.
+// New makes a user that lasts until the test ends.
 func New(tb TB, programs Programs) *User {
 	tb.Helper()
 	dir, err := os.MkdirTemp("/tmp", "seat")
 	if err == nil {
 		dir, err = filepath.EvalSymlinks(dir)
 	}
-	s := &User{tb: tb, Programs: programs, Dir: dir, Home: filepath.Join(dir, "home"), SSHConfig: filepath.Join(dir, "ssh_config")}
-	s.must(err)
-	tb.Cleanup(s.clear)
-	s.must(os.Mkdir(s.Home, 0o700))
-	s.must(os.Mkdir(filepath.Join(dir, "tmp"), 0o700))
-	s.Write(s.SSHConfig, "")
-	s.Env = append(s.shared(), "HOME="+s.Home, "USER=ada", "ALICECTL_SSH_CONFIG="+s.SSHConfig)
-	return s
+	u := &User{tb: tb, Programs: programs, Dir: dir, Home: filepath.Join(dir, "home"), SSHConfig: filepath.Join(dir, "ssh_config")}
+	u.must(err)
+	tb.Cleanup(u.clear)
+	u.must(os.Mkdir(u.Home, 0o700))
+	u.must(os.Mkdir(filepath.Join(dir, "tmp"), 0o700))
+	u.Write(u.SSHConfig, "")
+	u.Env = append(u.shared(), "HOME="+u.Home, "USER=ada", "ALICECTL_SSH_CONFIG="+u.SSHConfig)
+	return u
 }
 
-// shared is the environment that the seat and its machines have in common.
-func (s *User) shared() proc.Environ {
+// shared is the environment that the user and its machines have in common.
+func (u *User) shared() proc.Environ {
 	return proc.Environ{
-		marker + "=" + s.Dir,
-		"PATH=" + strings.Join([]string{filepath.Join(s.Dir, "bin"), string(s.Programs), "/usr/bin", "/bin"}, ":"),
-		"TMPDIR=" + filepath.Join(s.Dir, "tmp"),
+		marker + "=" + u.Dir,
+		"PATH=" + strings.Join([]string{filepath.Join(u.Dir, "bin"), string(u.Programs), "/usr/bin", "/bin"}, ":"),
+		"TMPDIR=" + filepath.Join(u.Dir, "tmp"),
 		"GORACE=atexit_sleep_ms=0",
 	}
 }
 
-// Processes are those that this seat has started, on any of its machines, and that still run.
-func (s *User) Processes() []proc.Process {
-	return slices.DeleteFunc(proc.List(), func(p proc.Process) bool { return p.Environ().Get(marker) != s.Dir })
+// Processes are those that this user has started, on any of its machines, and that still run.
+func (u *User) Processes() []proc.Process {
+	return slices.DeleteFunc(proc.List(), func(p proc.Process) bool { return p.Environ().Get(marker) != u.Dir })
 }
 
-func (s *User) clear() {
-	s.must(proc.End(context.Background(), 0, s.Processes))
-	s.must(os.RemoveAll(s.Dir))
+func (u *User) clear() {
+	u.must(proc.End(context.Background(), 0, u.Processes))
+	u.must(os.RemoveAll(u.Dir))
 }
 
-func (s *User) must(err error) {
-	s.tb.Helper()
+func (u *User) must(err error) {
+	u.tb.Helper()
 	if err != nil {
-		s.tb.Fatalf("%v", err)
+		u.tb.Fatalf("%v", err)
 	}
 }
 
 // Write writes a file and the directories above it. A script, which begins with #!, is made executable.
-func (s *User) Write(path, content string) {
-	s.tb.Helper()
-	s.must(os.MkdirAll(filepath.Dir(path), 0o700))
+func (u *User) Write(path, content string) {
+	u.tb.Helper()
+	u.must(os.MkdirAll(filepath.Dir(path), 0o700))
 	if !strings.HasPrefix(content, "#!") {
-		s.must(os.WriteFile(path, []byte(content), 0o600))
+		u.must(os.WriteFile(path, []byte(content), 0o600))
 		return
 	}
 	// Were it open for writing here, a parallel test's fork could hold it so, and running it would fail.
-	write := s.Command("/bin/sh", "-c", `cat >"$0" && chmod 700 "$0"`, path)
+	write := u.Command("/bin/sh", "-c", `cat >"$0" && chmod 700 "$0"`, path)
 	write.Stdin = strings.NewReader(content)
-	s.must(write.Run())
+	u.must(write.Run())
 }
 
 // Read is the content of a file that must exist.
-func (s *User) Read(path string) string {
-	s.tb.Helper()
+func (u *User) Read(path string) string {
+	u.tb.Helper()
 	data, err := os.ReadFile(path)
-	s.must(err)
+	u.must(err)
 	return string(data)
 }
 
-// Machine starts an SSH server that this seat can log in to by its alias. It is not registered.
-func (s *User) Machine(options sshd.Options) *sshd.Machine {
-	s.tb.Helper()
-	options.Env = append(s.shared(), options.Env...)
-	machine := sshd.Start(s.tb, options)
+// Machine starts an SSH server that this user can log in to by its alias. It is not registered.
+func (u *User) Machine(options sshd.Options) *sshd.Machine {
+	u.tb.Helper()
+	options.Env = append(u.shared(), options.Env...)
+	machine := sshd.Start(u.tb, options)
 	// Cleanups run last first: what runs in the machine's home must end before that is removed.
-	s.tb.Cleanup(func() { s.must(proc.End(context.Background(), 0, s.Processes)) })
-	s.AddHost(machine.HostBlock(machine.Alias))
+	u.tb.Cleanup(func() { u.must(proc.End(context.Background(), 0, u.Processes)) })
+	u.AddHost(machine.HostBlock(machine.Alias))
 	return machine
 }
 
-// AddHost appends to the seat's SSH configuration.
-func (s *User) AddHost(block string) { s.Write(s.SSHConfig, s.Read(s.SSHConfig)+block+"\n") }
+// AddHost appends to the user's SSH configuration.
+func (u *User) AddHost(block string) { u.Write(u.SSHConfig, u.Read(u.SSHConfig)+block+"\n") }
 
 // Command is a program, as this user would run it.
-func (s *User) Command(program string, args ...string) *exec.Cmd {
-	if found := s.Env.Programs(program); len(found) > 0 && !filepath.IsAbs(program) {
+func (u *User) Command(program string, args ...string) *exec.Cmd {
+	if found := u.Env.Programs(program); len(found) > 0 && !filepath.IsAbs(program) {
 		program = found[0]
 	}
 	cmd := exec.CommandContext(context.Background(), program, args...)
-	cmd.Env, cmd.Dir = s.Env, s.Home
+	cmd.Env, cmd.Dir = u.Env, u.Home
 	return cmd
 }
 
@@ -138,27 +138,27 @@ type Result struct {
 // Job is a command that is still running.
 type Job struct {
 	*exec.Cmd
-	seat           *User
+	user           *User
 	stdout, stderr *os.File
 }
 
 // Start starts alicectl.
-func (s *User) Start(args ...string) *Job {
-	s.tb.Helper()
-	return s.StartCommand(s.Command("alicectl", args...))
+func (u *User) Start(args ...string) *Job {
+	u.tb.Helper()
+	return u.StartCommand(u.Command("alicectl", args...))
 }
 
 // StartCommand starts a command whose output can be read while it runs.
-func (s *User) StartCommand(cmd *exec.Cmd) *Job {
-	s.tb.Helper()
-	job := &Job{Cmd: cmd, seat: s}
+func (u *User) StartCommand(cmd *exec.Cmd) *Job {
+	u.tb.Helper()
+	job := &Job{Cmd: cmd, user: u}
 	for _, file := range []**os.File{&job.stdout, &job.stderr} {
 		var err error
-		*file, err = os.CreateTemp(s.Dir, "output")
-		s.must(err)
+		*file, err = os.CreateTemp(u.Dir, "output")
+		u.must(err)
 	}
 	job.Stdout, job.Stderr = job.stdout, job.stderr
-	s.must(job.Start())
+	u.must(job.Start())
 	job.stdout.Close()
 	job.stderr.Close()
 	return job
@@ -166,51 +166,51 @@ func (s *User) StartCommand(cmd *exec.Cmd) *Job {
 
 // SoFar is what the job has written.
 func (j *Job) SoFar() Result {
-	return Result{Stdout: j.seat.Read(j.stdout.Name()), Stderr: j.seat.Read(j.stderr.Name())}
+	return Result{Stdout: j.user.Read(j.stdout.Name()), Stderr: j.user.Read(j.stderr.Name())}
 }
 
 // Await waits until the job has written text to either stream.
 func (j *Job) Await(text string) {
-	j.seat.tb.Helper()
+	j.user.tb.Helper()
 	if !eventually(func() bool { so := j.SoFar(); return strings.Contains(so.Stdout+so.Stderr, text) }) {
-		j.seat.tb.Fatalf("%v never wrote %q: %+v", j.Args, text, j.SoFar())
+		j.user.tb.Fatalf("%v never wrote %q: %+v", j.Args, text, j.SoFar())
 	}
 }
 
 // Finish waits for the job to end.
 func (j *Job) Finish() Result {
-	j.seat.tb.Helper()
+	j.user.tb.Helper()
 	timer := time.AfterFunc(patience, func() { _ = j.Process.Kill() })
 	_ = j.Wait() // how it ended is in ProcessState
 	result := j.SoFar()
 	if !timer.Stop() || strings.Contains(result.Stderr, "DATA RACE") {
-		j.seat.tb.Fatalf("%v hung or raced: %+v", j.Args, result)
+		j.user.tb.Fatalf("%v hung or raced: %+v", j.Args, result)
 	}
 	result.Status = proc.ExitStatus(j.ProcessState)
 	return result
 }
 
 // Run runs alicectl.
-func (s *User) Run(args ...string) Result {
-	s.tb.Helper()
-	return s.Start(args...).Finish()
+func (u *User) Run(args ...string) Result {
+	u.tb.Helper()
+	return u.Start(args...).Finish()
 }
 
 // Must runs alicectl, and fails the test unless it succeeds.
-func (s *User) Must(args ...string) Result {
-	s.tb.Helper()
-	result := s.Run(args...)
+func (u *User) Must(args ...string) Result {
+	u.tb.Helper()
+	result := u.Run(args...)
 	if result.Status != 0 {
-		s.tb.Fatalf("alicectl %q: %+v", args, result)
+		u.tb.Fatalf("alicectl %q: %+v", args, result)
 	}
 	return result
 }
 
 // Until waits for a condition.
-func (s *User) Until(what string, condition func() bool) {
-	s.tb.Helper()
+func (u *User) Until(what string, condition func() bool) {
+	u.tb.Helper()
 	if !eventually(condition) {
-		s.tb.Fatalf("gave up waiting until %s", what)
+		u.tb.Fatalf("gave up waiting until %s", what)
 	}
 }
 

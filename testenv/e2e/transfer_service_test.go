@@ -1,0 +1,97 @@
+package e2e
+
+import (
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+const transferHere = "project transfer --from default --to-machine local --to-project lab --to-home ~/lab"
+
+func TestATransferThatRetiresItsSourceDisablesTheService(t *testing.T) {
+	u := newServiceUser(t)
+	u.trader(1)
+	unit := u.install("--port " + u.FreePort())
+	done := u.exits(0, transferHere+" --yes --stop-source", "retired so that only the new copy can trade")
+	u.Lacks(done.Stdout+done.Stderr, "do not travel", "not alicectl's", "disabled")
+	if exists(u.state + "/enabled") {
+		t.Fatal("the service is still enabled")
+	}
+	u.awaitFinalExit("0")
+	u.manager("start", unit)
+	u.awaitFinalExit("0")
+	u.exits(1, "up", "retired")
+	u.exits(0, "status", "Runtime: absent")
+}
+
+// stalledBackup is a backup that has stopped a service's Runtime, and waits for finish. The service has come back meanwhile.
+func (u serviceUser) stalledBackup() (finish func()) {
+	u.Write(u.DefaultHome("data/notes/.git/config"), "")
+	u.install("--port " + u.FreePort())
+	before := u.exits(0, "status --json")
+	// Each survey runs git once, and the second is made with the Runtime stopped.
+	u.Write(u.Dir+"/bin/git", `#!/bin/sh
+cd "$STATE" || exit
+mkdir surveyed 2>/dev/null && exit
+touch copying
+until [ -e proceed ]; do sleep 0.05; done
+`)
+	backup := u.Start(words("project backup --stop-source --without-credentials --no-encrypt --output a.tar.zst")...)
+	u.Until("the service has come back during the copy", func() bool {
+		pid := u.exits(0, "status --json").Field(servicePID)
+		return exists(u.state+"/copying") && pid != "" && pid != before.Field(servicePID)
+	})
+	return func() {
+		u.Write(u.state+"/proceed", "")
+		if done := backup.Finish(); done.Status != 0 || !strings.Contains(done.Stdout, "running again") {
+			u.t.Fatalf("%+v", done)
+		}
+		after := u.exits(0, "status --json", `"class":"running"`)
+		u.Equal("the Guardian's parent", strconv.Itoa(u.processAt(after, guardianPID).Parent), after.Field(servicePID))
+		u.Equal("the address", after.Field("result.status.endpoints.web"), before.Field("result.status.endpoints.web"))
+	}
+}
+
+func TestABackupKeepsTheServiceWaitingAndThenStartsIt(t *testing.T) {
+	u := newServiceUser(t)
+	finish := u.stalledBackup()
+	u.Lacks(u.exits(0, "status --json").Stdout, `"class":"running"`, `"class":"starting"`)
+	finish()
+	u.exits(0, "project restore a.tar.zst --verify", "is whole")
+}
+
+// A service also fails when a long copy outlasts its wait. A retirement is only the quicker way there.
+func TestABackupIgnoresHowTheServiceFailedDuringTheCopy(t *testing.T) {
+	u := newServiceUser(t)
+	finish := u.stalledBackup()
+	u.exits(0, "config set retired true")
+	u.Signal(u.processAt(u.exits(0, "status --json"), servicePID), syscall.SIGKILL)
+	u.awaitFinalExit("78")
+	u.exits(0, "config unset retired")
+	finish()
+}
+
+func TestATransferWarnsOfAServiceThatItCannotDisable(t *testing.T) {
+	u := newServiceUser(t)
+	u.trader(1)
+	theirs := u.Home + "/.config/systemd/user/desk.service"
+	u.Write(theirs, "[Service]\nExecStart=/usr/bin/openalice run --home %h/.openalice\nRestart=always\n")
+	u.exits(0, transferHere+" --plan", theirs, "both copies trade")
+	u.Contains(u.exits(0, transferHere+" --yes").Stderr, theirs)
+}
+
+func TestAServiceBringsBackWhatABackupPaused(t *testing.T) {
+	u := newServiceUser(t)
+	u.Write(u.DefaultHome("data/note"), "something to copy")
+	u.exits(0, "config set env.OPENALICE_TRADING_MODE readonly")
+	u.install("--port " + u.FreePort())
+	mode := func() string {
+		return u.processAt(u.exits(0, "status --json"), guardianPID).Environ().Get("OPENALICE_TRADING_MODE")
+	}
+	u.exits(0, "config set env.OPENALICE_TRADING_MODE pro")
+	u.exits(0, "project backup --stop-source --without-credentials --no-encrypt --output a.tar.zst", "running again")
+	u.Equal("the mode after the backup", mode(), "readonly")
+	u.exits(0, "restart")
+	u.Equal("the mode after a restart", mode(), "pro")
+}
