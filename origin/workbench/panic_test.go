@@ -16,9 +16,11 @@ func (loudScreen) Fini() { _, _ = os.Stderr.WriteString("restored\n") }
 
 func (loudScreen) EnablePaste() { panic("on purpose") }
 
+// PanicVariable tells a child of the test where to panic.
+const PanicVariable = "WORKBENCH_TEST_PANIC"
+
 func TestAPanicRestoresTheTerminalBeforeItIsPrinted(t *testing.T) {
-	const variable = "WORKBENCH_TEST_PANIC"
-	switch os.Getenv(variable) {
+	switch os.Getenv(PanicVariable) {
 	case "screen":
 		Run(t.Context(), Options{Screen: loudScreen{}})
 	case "worker":
@@ -27,7 +29,7 @@ func TestAPanicRestoresTheTerminalBeforeItIsPrinted(t *testing.T) {
 	}
 	for _, where := range []string{"screen", "worker"} {
 		command := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
-		command.Env = []string{variable + "=" + where}
+		command.Env = []string{PanicVariable + "=" + where}
 		out, err := command.CombinedOutput()
 		if before, _, found := strings.Cut(string(out), "panic: on purpose"); err == nil || !found || !strings.Contains(before, "restored") {
 			t.Errorf("a panic in the %s ended with %v:\n%s", where, err, out)

@@ -11,7 +11,7 @@ import (
 
 func TestAServerWithTwoNamesIsOneMachine(t *testing.T) {
 	u := newUser(t)
-	box, link := u.addMachine("a")
+	box, link := u.AddMachine("a")
 	u.AddHost(box.HostBlock("b"))
 	u.Contains(u.Must("machine", "add", "b", "--label", "b", "--yes").Stderr, "b is the same machine and account as a")
 	u.Must("--machine", "a", "up", "--port", u.FreePort())
@@ -61,7 +61,7 @@ func TestTwoAccountsAreTwoMachinesAndAHomeThatTheyShareIsOne(t *testing.T) {
 
 func TestATransferKnowsItsDestinationUnderAnyName(t *testing.T) {
 	u := newUser(t)
-	box, _ := u.addMachine("a")
+	box, _ := u.AddMachine("a")
 	u.AddHost(box.HostBlock("b"))
 	u.Must("machine", "add", "b", "--label", "b", "--yes")
 	u.Must("create", "alice-project", "--name", "lab", "--home", u.Dir+"/lab", "--yes")
@@ -81,7 +81,7 @@ func TestATransferKnowsItsDestinationUnderAnyName(t *testing.T) {
 
 func TestWatchTellsOfAServerWithTwoNamesOnce(t *testing.T) {
 	u := newUser(t)
-	box, first := u.addMachine("a")
+	box, first := u.AddMachine("a")
 	second := shape.Start(t, box.Address(), 0)
 	u.AddHost(box.HostBlock("b", box.Via(second.Port)...))
 	u.Must("machine", "add", "b", "--label", "b", "--yes")

@@ -11,7 +11,7 @@ import (
 
 func TestCopyAICredentials(t *testing.T) {
 	u := newUser(t)
-	box, _ := u.addMachine("box")
+	box, _ := u.AddMachine("box")
 	const vault, secret = "/data/config/ai-provider-manager.json", "hunter2hunter2"
 	source, destination := u.DefaultHome("")+vault, box.Home+"/.openalice"+vault
 	var said string

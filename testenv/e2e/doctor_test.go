@@ -127,9 +127,9 @@ func TestDoctorWorksWithABrokenConfiguration(t *testing.T) {
 
 func TestDoctorChecksTheRouteAndSumsUpTheFleet(t *testing.T) {
 	u := newUser(t)
-	bare, _ := u.addMachine("bare")
-	u.addMachine("box")
-	_, dead := u.addMachine("dead")
+	bare, _ := u.AddMachine("bare")
+	u.AddMachine("box")
+	_, dead := u.AddMachine("dead")
 	dead.Close()
 	u.Remove(bare.Home + "/.local")
 

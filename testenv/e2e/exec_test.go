@@ -110,7 +110,7 @@ func TestExecBelievesOnlyItsProjectsEndpoint(t *testing.T) {
 
 func TestAnInvocationIsNeverSentTwice(t *testing.T) {
 	u := newUser(t)
-	_, link := u.addMachine("box")
+	_, link := u.AddMachine("box")
 	u.Must("project", "use", "box/default")
 	u.Env = append(u.Env, "AQ_WS_ID=local")
 	b, id := u.publishBroker("")

@@ -8,20 +8,9 @@ import (
 	"testing"
 	"time"
 
-	"alicectl/testenv/shape"
 	"alicectl/testenv/sshd"
 	"alicectl/testenv/testuser"
 )
-
-// addMachine starts a machine and registers it, behind a link that the test can break.
-func (u user) addMachine(label string) (*sshd.Machine, *shape.Proxy) {
-	u.t.Helper()
-	machine := u.Machine(sshd.Options{Alias: label + "-direct"})
-	link := shape.Start(u.t, machine.Address(), 0)
-	u.AddHost(machine.HostBlock(label, machine.Via(link.Port)...))
-	u.Must("machine", "add", label, "--label", label, "--yes")
-	return machine, link
-}
 
 // rows sums up an array in a command's JSON, as a line of the named fields for each element.
 func rows(result testuser.Result, array string, fields ...string) string {
@@ -38,11 +27,11 @@ func rows(result testuser.Result, array string, fields ...string) string {
 
 func TestInspectGivesEachMachineItsStateAndCause(t *testing.T) {
 	u := newUser(t)
-	u.addMachine("good")
-	locked, _ := u.addMachine("locked")
-	_, dead := u.addMachine("dead")
-	off, _ := u.addMachine("off")
-	confused, _ := u.addMachine("confused")
+	u.AddMachine("good")
+	locked, _ := u.AddMachine("locked")
+	_, dead := u.AddMachine("dead")
+	off, _ := u.AddMachine("off")
+	confused, _ := u.AddMachine("confused")
 	u.Must("--machine", "good", "up")
 	u.Must("project", "use", "good/default")
 	u.Must("machine", "disable", "off", "--yes")
@@ -78,7 +67,7 @@ func TestInspectGivesEachMachineItsStateAndCause(t *testing.T) {
 
 func TestUpAndDownOfTheWholeFleet(t *testing.T) {
 	u := newUser(t)
-	box, link := u.addMachine("box")
+	box, link := u.AddMachine("box")
 	for _, key := range []string{"new", "old", "used"} {
 		u.Must("--machine", "box", "create", "alice-project", "--name", key, "--home", box.Home+"/"+key, "--yes")
 	}
@@ -152,7 +141,7 @@ func (u user) heldRestart(box *sshd.Machine, args ...string) (job *testuser.Job,
 
 func TestAChangeWhoseLinkIsCutHappensOnce(t *testing.T) {
 	u := newUser(t)
-	box, link := u.addMachine("box")
+	box, link := u.AddMachine("box")
 	restart, release := u.heldRestart(box)
 	link.Cut()
 	release()
@@ -165,7 +154,7 @@ func TestAChangeWhoseLinkIsCutHappensOnce(t *testing.T) {
 
 func TestAChangeWhoseAgentIsKilledIsReportedAsUnknown(t *testing.T) {
 	u := newUser(t)
-	box, _ := u.addMachine("box")
+	box, _ := u.AddMachine("box")
 	restart, release := u.heldRestart(box, "--operation-id", "once")
 	for _, p := range u.Processes() {
 		if args := p.Args(); len(args) == 3 && args[2] == "agent" {
@@ -234,7 +223,7 @@ func TestTwentyWritersOfTheConfigurationLoseNothing(t *testing.T) {
 
 func TestAChangeWhoseMachineCannotBeAskedAgainSaysSoAndStillFinishes(t *testing.T) {
 	u := newUser(t)
-	box, link := u.addMachine("box")
+	box, link := u.AddMachine("box")
 	restart, release := u.heldRestart(box, "--operation-id", "once")
 	keys := u.Read(box.AuthorizedKeysFile)
 	u.Write(box.AuthorizedKeysFile, "")

@@ -19,7 +19,7 @@ func (u user) piped(input string, args ...string) testuser.Result {
 
 func TestEachRecipientOpensABackup(t *testing.T) {
 	u := newUser(t)
-	u.trader(1)
+	u.Trader(1)
 	backup := words("project backup --output a.age")
 	for _, name := range words("mine yours") {
 		identity, err := age.GenerateX25519Identity()
@@ -42,7 +42,7 @@ func TestAValueInAFileIsTakenAsItWasTyped(t *testing.T) {
 	u.Equal("the setting from UTF-16", testuser.Field(u.Read(u.Home+"/.config/openalice/config.json"), "projects.default.alicectl.env.TOKEN"), "é")
 	u.Contains(u.piped(strings.Repeat("x", 64<<10+1), words("config set env.TOKEN -")...).Stderr, "64 KiB")
 
-	u.trader(1)
+	u.Trader(1)
 	u.Write(u.Home+"/empty", "\uFEFF\r\n")
 	u.Fails(2, "EUSAGE", words("project backup --output a.age --passphrase-file empty"), "passphrase is empty")
 
@@ -64,7 +64,7 @@ func TestExecIsCompletedFromALocalManifest(t *testing.T) {
 	}
 	u.Equal("the groups of a stopped project", offered("exec alice "), "")
 	u.Must("up")
-	_, link := u.addMachine("box")
+	_, link := u.AddMachine("box")
 	connections := link.Accepted()
 	for line, want := range map[string]string{
 		"exec al":                               "alice alice-uta",

@@ -53,7 +53,7 @@ func TestAKeptLinkServesLaterCommandsUntilItIsEnded(t *testing.T) {
 				need.Program(t, "ssh")
 			}
 			u.Env = u.Env.With("ALICECTL_SSH", transport)
-			box, link := u.addMachine("box")
+			box, link := u.AddMachine("box")
 			u.Equal("the link of a command that kept none", u.Must("machine", "list", "--json").Field("machines.0.keptLink"), "null")
 			u.Lacks(u.Must("machine", "list").Stdout, "LINK")
 
@@ -67,7 +67,7 @@ func TestAKeptLinkServesLaterCommandsUntilItIsEnded(t *testing.T) {
 			u.Must(words("--machine box restart")...)
 			u.Contains(u.Must(words("--machine box exec alice inbox list")...).Stdout, "entries")
 			u.Contains(u.Run(words("--machine box doctor")...).Stdout, "route.ssh")
-			content := u.trader(1 << 20)
+			content := u.Trader(1 << 20)
 			u.Must(transferTo("box", box.Home+"/lab", "--yes")...)
 			u.Equal("the file that travelled", u.Read(box.Home+"/lab/data/large"), content)
 			u.Equal("the logins", strconv.Itoa(link.Accepted()), strconv.Itoa(logins))
@@ -93,18 +93,18 @@ func TestAOneTimeCodeIsTypedOnce(t *testing.T) {
 	u.Env = u.Env.With("ALICECTL_KEEP", "1h")
 	u.Fails(1, "ESSHAUTH", words("machine add box --label box --yes"))
 
-	term := u.inTerminal("/bin/sh")
-	term.run("alicectl machine add box --label box --yes; echo left $?")
-	term.await("Verification code:")
-	term.press("", "C-c")
-	term.await("left 1")
+	term := u.InTerminal("/bin/sh")
+	term.Run("alicectl machine add box --label box --yes; echo left $?")
+	term.Await("Verification code:")
+	term.Press("", "C-c")
+	term.Await("left 1")
 	u.awaitNoKeeper()
 
-	term.run("alicectl machine add box --label box --yes; echo added $?")
-	term.await("Verification code:")
-	term.press("493817", "Enter")
-	u.Lacks(term.await("added 0"), "493817")
-	term.tmux("kill-server")
+	term.Run("alicectl machine add box --label box --yes; echo added $?")
+	term.Await("Verification code:")
+	term.Press("493817", "Enter")
+	u.Lacks(term.Await("added 0"), "493817")
+	term.Tmux("kill-server")
 	u.WantClass("absent", "--machine", "box")
 	u.Equal("the logins", strconv.Itoa(box.Connections()), "1")
 	keeper := u.keeper()
@@ -113,7 +113,7 @@ func TestAOneTimeCodeIsTypedOnce(t *testing.T) {
 
 func TestAKeptLinkEndsWhenIdleAndNotWhileInUse(t *testing.T) {
 	u := newUser(t)
-	u.addMachine("box")
+	u.AddMachine("box")
 	running := u.Start(words("--keep 1ms --machine box run")...)
 	u.AwaitClass("running", "--machine", "box", "--keep", "0")
 	u.Contains(u.Must("machine", "list").Stdout, "kept, in use")
@@ -137,7 +137,7 @@ func TestAKeptLinkEndsWhenIdleAndNotWhileInUse(t *testing.T) {
 
 func TestCommandsOnAKeptLinkOutlastADisableAndDoNotUndoADisconnect(t *testing.T) {
 	u := newUser(t)
-	u.addMachine("box")
+	u.AddMachine("box")
 	u.Must(words("--keep 1h --machine box status")...)
 	running := u.Start(words("--machine box run")...)
 	u.AwaitClass("running", "--machine", "box")
@@ -161,7 +161,7 @@ func TestCommandsOnAKeptLinkOutlastADisableAndDoNotUndoADisconnect(t *testing.T)
 
 func TestAKeptLinkIsNotUsedAfterAChange(t *testing.T) {
 	u := newUser(t)
-	first, _ := u.addMachine("box")
+	first, _ := u.AddMachine("box")
 	second := u.Machine(sshd.Options{Alias: "second"})
 	program := u.Dir + "/bin/alicectl"
 	u.Write(u.Dir+"/bin/.keep", "")
@@ -199,7 +199,7 @@ func TestAKeptLinkIsNotUsedAfterAChange(t *testing.T) {
 func TestAKeptLinkIsNotBelievedWhenAMatchLeadsElsewhere(t *testing.T) {
 	u := newUser(t)
 	need.Program(t, "ssh")
-	first, _ := u.addMachine("box")
+	first, _ := u.AddMachine("box")
 	second := u.Machine(sshd.Options{Alias: "second"})
 	away := fmt.Sprintf(`Match originalhost box exec "test -e %s/away"`, u.Dir)
 	u.Write(u.SSHConfig, strings.Replace(second.HostBlock("box"), "Host box", away, 1)+first.HostBlock("box"))
@@ -223,7 +223,7 @@ func TestAKeptLinkIsNotBelievedWhenAMatchLeadsElsewhere(t *testing.T) {
 
 func TestADeadOrFrozenKeptLinkIsReplaced(t *testing.T) {
 	u := newUser(t)
-	box, link := u.addMachine("box")
+	box, link := u.AddMachine("box")
 	u.Must(words("--keep 1h --machine box status")...)
 	frozen := func(old proc.Process, command string) testuser.Result {
 		link.Strand()
@@ -266,7 +266,7 @@ func TestADeadOrFrozenKeptLinkIsReplaced(t *testing.T) {
 
 func TestCommandsThatRaceLeaveOneKeeper(t *testing.T) {
 	u := newUser(t)
-	u.addMachine("box")
+	u.AddMachine("box")
 	var jobs []*testuser.Job
 	for range 5 {
 		jobs = append(jobs, u.Start(words("--keep 1h --machine box status")...))
@@ -285,7 +285,7 @@ func TestCommandsThatRaceLeaveOneKeeper(t *testing.T) {
 
 func TestKeepRefusesBadValuesAndASharedDirectory(t *testing.T) {
 	u := newUser(t)
-	_, link := u.addMachine("box")
+	_, link := u.AddMachine("box")
 	for _, value := range []string{"600", "-1s", "169h", "soon"} {
 		u.Fails(2, "EUSAGE", []string{"status", "--keep=" + value}, "--keep must be", "10m")
 	}
@@ -311,7 +311,7 @@ func TestKeepRefusesBadValuesAndASharedDirectory(t *testing.T) {
 
 func TestWhatOutlivesACommandHoldsNoneOfItsCallersFiles(t *testing.T) {
 	u := newUser(t)
-	u.addMachine("box")
+	u.AddMachine("box")
 	// The pipe is closed, and Output returns, only if neither the Guardian nor the keeper has inherited it.
 	if out, err := u.Command("/bin/sh", "-c", "exec 7>&1; alicectl up && alicectl --keep 1h --machine box status").Output(); err != nil {
 		t.Fatalf("%v: %s", err, out)

@@ -44,7 +44,7 @@ func TestLogsAreBoundedRedactedAndFiltered(t *testing.T) {
 
 func TestFollowingLosesAndDoublesNoLine(t *testing.T) {
 	u := newUser(t)
-	box, link := u.addMachine("box")
+	box, link := u.AddMachine("box")
 	u.Must("project", "use", "box/default")
 	log := box.Home + "/.openalice/logs/server.log"
 	var want strings.Builder
@@ -85,8 +85,8 @@ func TestFollowingLosesAndDoublesNoLine(t *testing.T) {
 
 func TestLogsOfTheWholeFleet(t *testing.T) {
 	u := newUser(t)
-	box, _ := u.addMachine("box")
-	_, dead := u.addMachine("dead")
+	box, _ := u.AddMachine("box")
+	_, dead := u.AddMachine("dead")
 	dead.Close()
 	u.Write(u.DefaultHome("logs/server.log"), "here\n")
 	u.Write(box.Home+"/.openalice/logs/server.log", "there\n")

@@ -23,6 +23,7 @@ import (
 	"alicectl/testenv/need"
 	"alicectl/testenv/sshd"
 	"alicectl/testenv/testuser"
+	"alicectl/testenv/tuidriver"
 )
 
 const surfaceName = "oa-surface-0123456789abcdef01234567.localhost"
@@ -260,16 +261,16 @@ func TestTheWorkbenchSignsInABrowserThatWasRefused(t *testing.T) {
 	u := newUser(t)
 	other, opened := u.otherAccount(), u.openedBy()
 	u.runNamed("first", u.DefaultHome(""), 0)
-	s := u.sit(workbench.Launch{}, "OPENALICE_TUI_START_VIEW=home")
-	s.await(".localhost:")
-	s.press("o")
+	s := tuidriver.Open(t, u.User, workbench.Launch{}, "OPENALICE_TUI_START_VIEW=home")
+	s.Await(".localhost:")
+	s.Press("o")
 	address := opened()
 	u.answers(other.get(address, "Accept", "text/html"), http.StatusForbidden)
 	launcher := u.Read(strings.TrimPrefix(opened(), "file://"))
 
 	var link string
-	s.press("Y")
-	s.whenIdle(func() { link = string(s.screen.GetClipboardData()) })
+	s.Press("Y")
+	s.WhenIdle(func() { link = string(s.Screen.GetClipboardData()) })
 	u.Contains(launcher, link)
 	u.Equal("the answer", other.get(address, "Cookie", other.signIn(link)).body, "first")
 }

@@ -77,7 +77,7 @@ func cell(pair, part string) string { return fmt.Sprintf(`[data-key=%q] [data-pa
 func TestTheDashboardShowsWhatTheCommandLineDoes(t *testing.T) {
 	u := newUser(t)
 	page := tab{u, browser.Start(t)}
-	box, link := u.addMachine("box")
+	box, link := u.AddMachine("box")
 	u.runNamed("far", box.Home+"/.openalice", 0)
 	u.runNamed("sick", u.newProject("local", "paper"), 0).Sick.Store(true)
 	u.Write(u.DefaultHome("logs/server.log"), "") // an unused default project has no row
@@ -175,7 +175,7 @@ func TestTheDashboardDoubtsARelayThatIsSuspended(t *testing.T) {
 func TestATargetsPageRecoversAndReachesNothingElse(t *testing.T) {
 	u := newUser(t)
 	page := tab{u, browser.Start(t)}
-	box, link := u.addMachine("box")
+	box, link := u.AddMachine("box")
 	fakeruntime.Start(t, u.User, fakeruntime.Options{Home: box.Home + "/.openalice", Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprint(w, "<!doctype html><h1>the page at "+r.URL.Path)
 	})})

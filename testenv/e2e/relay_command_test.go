@@ -87,7 +87,7 @@ func TestRelayWithoutARunningDefaultOpensTheDashboard(t *testing.T) {
 
 func TestWatchTellsTheTerminalAndTheWebhook(t *testing.T) {
 	u := newUser(t)
-	box, _ := u.addMachine("box")
+	box, _ := u.AddMachine("box")
 	runtime := u.runNamed("far", box.Home+"/.openalice", 0)
 	posts := make(chan string, 100)
 	webhook := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {

@@ -124,7 +124,7 @@ func TestAnAnswerThatBreaksOffIsNotMistakenForNone(t *testing.T) {
 
 func TestStreamsAreUnbufferedAndEndWithTheForward(t *testing.T) {
 	u := newUser(t)
-	box, _ := u.addMachine("box")
+	box, _ := u.AddMachine("box")
 	ended := make(chan struct{}, 4)
 	handler := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		defer func() { ended <- struct{}{} }()

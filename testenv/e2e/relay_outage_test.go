@@ -80,7 +80,7 @@ func TestARemoteTargetComesBackAfterAnOutage(t *testing.T) {
 
 func TestWakingOrAskingRedialsAtOnce(t *testing.T) {
 	u := newUser(t)
-	box, link := u.addMachine("box")
+	box, link := u.AddMachine("box")
 	runtime := u.runNamed("ours", box.Home+"/.openalice", 0)
 	var slept atomic.Int64
 	timing := idle()
@@ -105,7 +105,7 @@ func TestWakingOrAskingRedialsAtOnce(t *testing.T) {
 
 func TestAskingStartsTheBackoffAfresh(t *testing.T) {
 	u := newUser(t)
-	box, link := u.addMachine("box")
+	box, link := u.AddMachine("box")
 	u.runNamed("ours", box.Home+"/.openalice", 0)
 	timing := idle()
 	timing.LongestRetry = 1000 * never
@@ -122,7 +122,7 @@ func TestAskingStartsTheBackoffAfresh(t *testing.T) {
 
 func TestARefusedLoginIsNotHammered(t *testing.T) {
 	u := newUser(t)
-	box, link := u.addMachine("box")
+	box, link := u.AddMachine("box")
 	u.runNamed("ours", box.Home+"/.openalice", 0)
 	timing := brisk()
 	timing.Refused = never
@@ -165,7 +165,7 @@ func TestARequestThatFindsNoConnectionWaitsForTheNewRuntime(t *testing.T) {
 
 func TestOnlyAnAttendedReconnectAsksQuestions(t *testing.T) {
 	u := newUser(t)
-	box, link := u.addMachine("box")
+	box, link := u.AddMachine("box")
 	u.runNamed("ours", box.Home+"/.openalice", 0)
 	r := u.relay(idle())
 	address := r.connect("box/default")

@@ -95,7 +95,7 @@ func TestATakenPortHasAVisibleFallback(t *testing.T) {
 
 func TestALaterChoiceCancelsOneThatHangs(t *testing.T) {
 	u := newUser(t)
-	box, link := u.addMachine("box")
+	box, link := u.AddMachine("box")
 	u.runNamed("far", box.Home+"/.openalice", 0)
 	u.runNamed("near", u.DefaultHome(""), 0)
 	r := u.relay(idle())

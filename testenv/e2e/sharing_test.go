@@ -31,7 +31,7 @@ func TestDoctorSaysWhetherOpenAliceReadsTheConfiguration(t *testing.T) {
 
 func TestDoctorLooksAtBothEndsOfARemoteDefault(t *testing.T) {
 	u := newUser(t)
-	box, _ := u.addMachine("box")
+	box, _ := u.AddMachine("box")
 	u.Must("project", "use", "box/default")
 	u.doctor().finds("config.default", "pass", "is not installed")
 	u.Release(u.DefaultHome(""), "0.94.0", "00000000000000b1")

@@ -11,7 +11,7 @@ const transferHere = "project transfer --from default --to-machine local --to-pr
 
 func TestATransferThatRetiresItsSourceDisablesTheService(t *testing.T) {
 	u := newServiceUser(t)
-	u.trader(1)
+	u.Trader(1)
 	unit := u.install("--port " + u.FreePort())
 	done := u.exits(0, transferHere+" --yes --stop-source", "retired so that only the new copy can trade")
 	u.Lacks(done.Stdout+done.Stderr, "do not travel", "not alicectl's", "disabled")
@@ -74,7 +74,7 @@ func TestABackupIgnoresHowTheServiceFailedDuringTheCopy(t *testing.T) {
 
 func TestATransferWarnsOfAServiceThatItCannotDisable(t *testing.T) {
 	u := newServiceUser(t)
-	u.trader(1)
+	u.Trader(1)
 	theirs := u.Home + "/.config/systemd/user/desk.service"
 	u.Write(theirs, "[Service]\nExecStart=/usr/bin/openalice run --home %h/.openalice\nRestart=always\n")
 	u.exits(0, transferHere+" --plan", theirs, "both copies trade")

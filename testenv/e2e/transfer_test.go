@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"crypto/rand"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,26 +16,15 @@ import (
 	"alicectl/testenv/testuser"
 )
 
-const brokerSecret = "hunter2hunter2"
-
-// trader gives the default project a broker account, and a file that does not compress.
-func (u user) trader(size int) (content string) {
-	noise := make([]byte, size)
-	_, _ = rand.Read(noise)
-	u.Write(u.DefaultHome("data/large"), "x"+string(noise))
-	u.Write(u.DefaultHome("data/config/accounts.json"), `[{"id":"a","presetId":"mock","presetConfig":{"key":"`+brokerSecret+`"}}]`)
-	return "x" + string(noise)
-}
-
 func transferTo(machine, home string, more ...string) []string {
 	return append(words("project transfer --from default --to-project lab --to-machine "+machine+" --to-home "+home), more...)
 }
 
 func TestTransferThereAndOnAndBack(t *testing.T) {
 	u := newUser(t)
-	box, _ := u.addMachine("box")
-	far, _ := u.addMachine("far")
-	content := u.trader(1 << 20)
+	box, _ := u.AddMachine("box")
+	far, _ := u.AddMachine("far")
+	content := u.Trader(1 << 20)
 	there := transferTo("box", box.Home+"/lab", "--yes")
 	u.Must("up")
 
@@ -50,7 +38,7 @@ func TestTransferThereAndOnAndBack(t *testing.T) {
 	u.WantClass("running")
 
 	first := u.Must(append(there, "--stop-source", "--json")...)
-	u.Lacks(plan.Stdout+first.Stdout+first.Stderr+u.Read(box.Home+"/lab/data/config/accounts.json"), brokerSecret)
+	u.Lacks(plan.Stdout+first.Stdout+first.Stderr+u.Read(box.Home+"/lab/data/config/accounts.json"), testuser.BrokerSecret)
 	u.Fails(1, "ERETIRED", words("up"))
 	u.Equal("the receipt", u.Must(append(there, "--json")...).Field("receipt"), first.Field("receipt"))
 	u.Fails(1, "ETRANSFERBLOCKED", transferTo("far", far.Home+"/lab", "--yes"), "ERETIRED")
@@ -69,9 +57,9 @@ func TestTransferThereAndOnAndBack(t *testing.T) {
 
 func TestTransferResumesAndHoldsTheSource(t *testing.T) {
 	u := newUser(t)
-	box, link := u.addMachine("box")
+	box, link := u.AddMachine("box")
 	const size = 24 << 20
-	content, command := u.trader(size), transferTo("box", box.Home+"/lab", "--yes")
+	content, command := u.Trader(size), transferTo("box", box.Home+"/lab", "--yes")
 	staged := func() int64 {
 		names, _ := filepath.Glob(box.Home + "/.alicectl-staging-*/home/data/large")
 		if info, err := os.Stat(strings.Join(names, "")); err == nil {
@@ -125,8 +113,8 @@ func TestTransferResumesAndHoldsTheSource(t *testing.T) {
 
 func TestBackupAndRestore(t *testing.T) {
 	u := newUser(t)
-	u.addMachine("box")
-	content := u.trader(1 << 20)
+	u.AddMachine("box")
+	content := u.Trader(1 << 20)
 	identity, err := age.GenerateX25519Identity()
 	if err != nil {
 		t.Fatal(err)
@@ -167,7 +155,7 @@ func TestBackupAndRestore(t *testing.T) {
 func TestVariablesThatStayBehindAreNamedAndNeverShown(t *testing.T) {
 	u := newUser(t)
 	u.Write(u.DefaultHome("data/note"), "something to copy")
-	u.Must("config", "set", "env.BROKER_KEY", brokerSecret)
+	u.Must("config", "set", "env.BROKER_KEY", testuser.BrokerSecret)
 	u.Env = u.Env.With("OPENALICE_TRADING_MODE", "readonly")
 	u.Must("up")
 	u.Env = u.Env.Without("OPENALICE_TRADING_MODE")
@@ -180,7 +168,7 @@ func TestVariablesThatStayBehindAreNamedAndNeverShown(t *testing.T) {
 		u.Contains(said, names)
 	}
 	for _, result := range []testuser.Result{plan, backup, restore, done} {
-		u.Lacks(result.Stdout+result.Stderr, brokerSecret, "readonly")
+		u.Lacks(result.Stdout+result.Stderr, testuser.BrokerSecret, "readonly")
 	}
 }
 

@@ -4,7 +4,7 @@ import "testing"
 
 func TestACommandThatLandsOnAnUnusedDefaultNamesTheOthers(t *testing.T) {
 	u := newUser(t)
-	box, _ := u.addMachine("box")
+	box, _ := u.AddMachine("box")
 	u.Equal("the warnings of a machine with no other project", u.Must("--machine", "box", "down").Stderr, "")
 	u.Must("--machine", "box", "create", "alice-project", "--name", "live", "--home", box.Home+"/live", "--yes")
 	u.Contains(u.Must("--machine", "box", "down").Stderr, "box also has live (absent)")
