@@ -43,7 +43,7 @@ func MarkAliases(readings []Reading) {
 
 // identify is what a machine's agent says of itself. If it does not answer, the machine equals no other.
 func (o *Origin) identify(ctx context.Context, machine Machine) api.Hello {
-	hello, _ := ask(ctx, o, machine, api.MethodHello, api.None{}, 0, nil)
+	hello, _ := Ask(ctx, o, machine, api.MethodHello, api.None{}, 0, nil)
 	return hello
 }
 
@@ -87,8 +87,8 @@ func (o *Origin) findAlias(ctx context.Context, account string) *Machine {
 	return nil
 }
 
-// compare reports whether two machines are one host, and whether they are also one account on it.
-func (o *Origin) compare(ctx context.Context, a, b Machine) (sameHost, sameAccount bool) {
+// CompareHosts reports whether two machines are one host, and whether they are also one account on it.
+func (o *Origin) CompareHosts(ctx context.Context, a, b Machine) (sameHost, sameAccount bool) {
 	if a.Key == b.Key {
 		return true, true
 	}
@@ -99,17 +99,17 @@ func (o *Origin) compare(ctx context.Context, a, b Machine) (sameHost, sameAccou
 	return sameHost, sameHost && hellos[0].Account == hellos[1].Account
 }
 
-// isSameAccount reports whether the registered machine with this key is machine, under any name.
-func (o *Origin) isSameAccount(ctx context.Context, machine Machine, key string) bool {
+// IsSameAccount reports whether the registered machine with this key is machine, under any name.
+func (o *Origin) IsSameAccount(ctx context.Context, machine Machine, key string) bool {
 	other, err := o.MachineByKey(ctx, key)
 	if err != nil {
 		return false
 	}
-	_, same := o.compare(ctx, machine, other.Unattended())
+	_, same := o.CompareHosts(ctx, machine, other.Unattended())
 	return same
 }
 
-// isProject reports whether pair is the project with this key on machine, under any of the machine's names.
-func (o *Origin) isProject(ctx context.Context, pair api.Pair, machine Machine, key string) bool {
-	return pair.Project == key && o.isSameAccount(ctx, machine, pair.Machine)
+// IsProject reports whether pair is the project with this key on machine, under any of the machine's names.
+func (o *Origin) IsProject(ctx context.Context, pair api.Pair, machine Machine, key string) bool {
+	return pair.Project == key && o.IsSameAccount(ctx, machine, pair.Machine)
 }

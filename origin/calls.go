@@ -17,9 +17,10 @@ import (
 const (
 	// requestSlack is added to a request's own waits to make its deadline. It covers an upload on a slow link.
 	requestSlack = 5 * time.Minute
-	// defaultRecoveryLimit and defaultFleetLimit stand in for the zero values of Options.
-	defaultRecoveryLimit = 30 * time.Second
-	defaultFleetLimit    = 10 * time.Second
+	// recoveryLimit is how long a machine is tried after its link was lost during a change.
+	recoveryLimit = 30 * time.Second
+	// defaultFleetLimit applies when Options.FleetLimit is zero.
+	defaultFleetLimit = 10 * time.Second
 )
 
 // Operation is one change that the user asked for.
@@ -37,26 +38,30 @@ func NewOperation(id string) (Operation, error) {
 	return Operation{ID: id, chosen: true}, api.CheckOperationID(id)
 }
 
-// ask makes a request that changes nothing and takes the agent at most wait.
-// Since it can be made twice, it goes down a kept link at once; but nothing is heard from there until that has proved fit.
-func ask[Params, Result any](ctx context.Context, o *Origin, machine Machine, method api.Method[Params, Result], params Params, wait time.Duration, watch api.Watcher) (result Result, err error) {
-	agent, found, err := o.likelyLinkTo(ctx, machine, watch)
-	if err != nil {
+// Ask makes a request that changes nothing. The agent is expected to take at most wait.
+func Ask[Params, Result any](
+	ctx context.Context, o *Origin, machine Machine, method api.Method[Params, Result], params Params,
+	wait time.Duration, watch api.Watcher,
+) (result Result, err error) {
+	if err := machine.checkEnabled(); err != nil {
 		return result, err
 	}
-	result, err = callOn(ctx, agent, machine, method, params, wait, api.CallOptions{Watch: func(event api.Event) {
-		if !found.IsUnfit(ctx) {
-			watch.Send(event)
-		}
-	}})
-	if found.IsUnfit(ctx) {
-		return call(ctx, o, machine, method, params, wait, api.CallOptions{Watch: watch})
+	err = o.links.Read(ctx, machine.host(), watch, func(agent *link.Link, watch api.Watcher) (err error) {
+		result, err = callOn(ctx, agent, machine, method, params, wait, api.CallOptions{Watch: watch})
+		return err
+	})
+	if err != nil {
+		var none Result // result may be a discarded reply
+		return none, err
 	}
-	return result, err
+	return result, nil
 }
 
-// call leaves the connection out of the deadline: it has its own, which allow for a user who is typing.
-func call[Params, Result any](ctx context.Context, o *Origin, machine Machine, method api.Method[Params, Result], params Params, wait time.Duration, options api.CallOptions) (result Result, err error) {
+// call leaves the login out of the deadline, because a login has its own, which allow for a user who is typing.
+func call[Params, Result any](
+	ctx context.Context, o *Origin, machine Machine, method api.Method[Params, Result], params Params,
+	wait time.Duration, options api.CallOptions,
+) (result Result, err error) {
 	agent, err := o.linkTo(ctx, machine, options.Watch)
 	if err != nil {
 		return result, err
@@ -64,14 +69,15 @@ func call[Params, Result any](ctx context.Context, o *Origin, machine Machine, m
 	return callOn(ctx, agent, machine, method, params, wait, options)
 }
 
-func callOn[Params, Result any](ctx context.Context, agent *link.Link, machine Machine, method api.Method[Params, Result], params Params, wait time.Duration, options api.CallOptions) (result Result, err error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, wait+requestSlack, fault.Errorf(fault.CodeTimedOut, "the agent on %s did not answer within %s", machine.Name(), wait+requestSlack))
+func callOn[Params, Result any](
+	ctx context.Context, agent *link.Link, machine Machine, method api.Method[Params, Result], params Params,
+	wait time.Duration, options api.CallOptions,
+) (Result, error) {
+	limit := wait + requestSlack
+	late := fault.Errorf(fault.CodeTimedOut, "the agent on %s did not answer within %s", machine.Name(), limit)
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, late)
 	defer cancel()
-	result, err = api.Call(ctx, agent, method, params, options)
-	if fault.CodeOf(err) == fault.CodeLinkLost {
-		agent.Close() // so that the next call cannot take it for live
-	}
-	return result, err
+	return api.Call(ctx, agent, method, params, options)
 }
 
 // change makes a request that changes something, exactly once. If the link is
@@ -80,7 +86,7 @@ func change[Params, Result any](ctx context.Context, o *Origin, machine Machine,
 	if _, err := o.linkTo(ctx, machine, watch); err != nil || ctx.Err() != nil {
 		return result, cmp.Or(err, ctx.Err())
 	}
-	options := api.CallOptions{Watch: watch, Operation: &api.Operation{ID: op.ID, Actor: o.actor(), MayRepeat: op.chosen}}
+	options := api.CallOptions{Watch: watch, Operation: &api.Operation{ID: op.ID, Actor: o.Actor(), MayRepeat: op.chosen}}
 	if machine.IsLocal() {
 		// The agent is this process, which must stay until it has finished, and so may as well hear the result.
 		defer context.AfterFunc(ctx, func() {
@@ -103,7 +109,7 @@ func change[Params, Result any](ctx context.Context, o *Origin, machine Machine,
 
 func recoverChange[Params, Result any](ctx context.Context, o *Origin, machine Machine, method api.Method[Params, Result], params Params, wait time.Duration, options api.CallOptions) (Result, error) {
 	pauses := reconnectPauses()
-	pauses.MaxElapsedTime = cmp.Or(o.options.RecoveryLimit, defaultRecoveryLimit)
+	pauses.MaxElapsedTime = recoveryLimit
 	var unanswered bool
 	result, err := backoff.RetryWithData(func() (Result, error) {
 		result, err := call(ctx, o, machine, method, params, wait, options)

@@ -22,7 +22,7 @@ func (o *Origin) PlanCredentialCopy(ctx context.Context, from, to Target, watch 
 	if from.Machine.Key == to.Machine.Key && source.Project == to.Selection.Project {
 		return CredentialCopy{}, fault.Errorf(fault.CodeUsage, "%s is both the source and the destination", source)
 	}
-	vault, err := ask(ctx, o, from.Machine, api.MethodReadVault, from.Selection, 0, watch)
+	vault, err := Ask(ctx, o, from.Machine, api.MethodReadVault, from.Selection, 0, watch)
 	plan := CredentialCopy{to: to, params: api.MergeVaultParams{Selection: to.Selection, Credentials: vault.Credentials, From: source.String()}}
 	if err != nil {
 		return plan, err
@@ -31,7 +31,7 @@ func (o *Origin) PlanCredentialCopy(ctx context.Context, from, to Target, watch 
 	if _, err := o.linkTo(ctx, to.Machine, watch); err != nil {
 		return plan, err
 	}
-	if sameHost, _ := o.compare(ctx, from.Machine, to.Machine); sameHost {
+	if sameHost, _ := o.CompareHosts(ctx, from.Machine, to.Machine); sameHost {
 		plan.params.FromHome = vault.Home
 	}
 	return plan, nil

@@ -93,7 +93,7 @@ func (o *Origin) examine(ctx context.Context, target Target, unresolved error, w
 		}
 	}
 	params := api.DoctorParams{Selection: target.Selection, Wait: wait, HoldsDefault: target.Machine.IsLocal()}
-	diagnosis, err := ask(ctx, o, target.Machine, api.MethodDoctor, params, wait+doctorSlack, watch)
+	diagnosis, err := Ask(ctx, o, target.Machine, api.MethodDoctor, params, wait+doctorSlack, watch)
 	if report.Checks = slices.Concat(report.Checks, diagnosis.Checks, route); err == nil {
 		report.Status = &diagnosis.Status
 	}

@@ -31,7 +31,7 @@ func (o *Origin) OpenGateway(ctx context.Context, target Target, selectors Selec
 	if target.Machine.IsLocal() && selectors == (Selectors{}) {
 		scope.Attribution = api.Attribution{Workspace: o.getenv("AQ_WS_ID"), Run: o.getenv("AQ_RUN_ID"), Session: o.getenv("AQ_SESSION_ID")}
 	}
-	manifest, err := ask(ctx, o, target.Machine, api.MethodExecManifest, scope, 0, watch)
+	manifest, err := Ask(ctx, o, target.Machine, api.MethodExecManifest, scope, 0, watch)
 	for _, warning := range manifest.Warnings {
 		watch.Notice(fault.Advice{}, "%s", warning)
 	}

@@ -112,7 +112,7 @@ func (o *Origin) each(ctx context.Context, machines []Machine, wait time.Duratio
 func (o *Origin) read(ctx context.Context, machine Machine, wait time.Duration) Reading {
 	reading := Reading{Machine: machine, Connection: ConnectionOnline}
 	var err error
-	reading.Inventory, err = ask(ctx, o, machine, api.MethodInventory, api.InventoryParams{Wait: wait}, wait, nil)
+	reading.Inventory, err = Ask(ctx, o, machine, api.MethodInventory, api.InventoryParams{Wait: wait}, wait, nil)
 	reading.Account = reading.Inventory.Hello.Account
 	if err != nil {
 		reading.Connection, reading.Issue = classify(err), fault.AsError(err)

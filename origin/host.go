@@ -45,7 +45,7 @@ func (o *Origin) PlanHost(ctx context.Context, target Target, params api.StartPa
 	if contact.Hello.Identity != o.options.Build.Identity {
 		plan.Actions = append(plan.Actions, fmt.Sprintf("upload this program's agent, %s, beside the one that is there", o.options.Build.Version))
 	}
-	rehearsal, err := ask(ctx, o, target.Machine, api.MethodDryRun, params, 0, watch)
+	rehearsal, err := Ask(ctx, o, target.Machine, api.MethodDryRun, params, 0, watch)
 	plan.Status, plan.Actions, plan.Blocker = &rehearsal.Status, append(plan.Actions, rehearsal.Actions...), rehearsal.Blocker
 	return plan, err
 }

@@ -28,7 +28,7 @@ func (o *Origin) KeptLinks(ctx context.Context, machines []Machine) []*KeptLink 
 	links := make([]*KeptLink, len(machines))
 	var asking sync.WaitGroup
 	for i, machine := range machines {
-		asking.Go(func() { links[i] = o.masters.State(ctx, machine.sshTarget()) })
+		asking.Go(func() { links[i] = o.links.Masters().State(ctx, machine.sshTarget()) })
 	}
 	asking.Wait()
 	return links
@@ -39,10 +39,10 @@ type Disconnected = linkmaster.Tally
 
 // Disconnect ends the kept link to a machine. One that a command is using is ended only by force.
 func (o *Origin) Disconnect(ctx context.Context, machine Machine, force bool) Disconnected {
-	return o.masters.End(ctx, machine.sshTarget(), force)
+	return o.links.Masters().End(ctx, machine.sshTarget(), force)
 }
 
 // DisconnectAll is Disconnect for every kept link, those to hosts that are not registered too.
 func (o *Origin) DisconnectAll(ctx context.Context, force bool) Disconnected {
-	return o.masters.EndAll(ctx, force)
+	return o.links.Masters().EndAll(ctx, force)
 }

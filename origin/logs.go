@@ -13,7 +13,7 @@ import (
 
 // Logs reads the end of the target's log.
 func (o *Origin) Logs(ctx context.Context, target Target, query api.LogQuery, watch api.Watcher) (api.Logs, error) {
-	return ask(ctx, o, target.Machine, api.MethodLogs, api.LogsParams{Selection: target.Selection, Query: query}, 0, watch)
+	return Ask(ctx, o, target.Machine, api.MethodLogs, api.LogsParams{Selection: target.Selection, Query: query}, 0, watch)
 }
 
 // TargetLogs is one project's log, or why it could not be read.
@@ -56,12 +56,11 @@ func (o *Origin) FollowLogs(ctx context.Context, target Target, query api.LogQue
 	err := backoff.Retry(func() error {
 		agent, err := o.linkTo(ctx, target.Machine, watch)
 		if err == nil {
-			if _, err = api.Call(ctx, agent, api.MethodFollowLogs, params, api.CallOptions{Watch: relay}); err == nil {
-				err = fault.Errorf(fault.CodeLinkLost, "the agent was told to stop")
-			}
-			if fault.CodeOf(err) == fault.CodeLinkLost {
-				agent.Close()
-			}
+			_, err = api.Call(ctx, agent, api.MethodFollowLogs, params, api.CallOptions{Watch: relay})
+		}
+		if err == nil { // an agent ends this request only when it is exiting
+			agent.Close()
+			err = fault.Errorf(fault.CodeLinkLost, "the agent was told to stop")
 		}
 		if params.Cursor == nil || !isTransient(err) || target.Machine.IsLocal() {
 			return backoff.Permanent(err)

@@ -27,7 +27,7 @@ func (o *Origin) Machines(ctx context.Context) ([]Machine, error) {
 func (o *Origin) Host(destination string, port int, identityFile string) (host Machine, err error) {
 	host.Target, host.SSHPort, host.Enabled = destination, port, true
 	if identityFile != "" {
-		host.IdentityFile, err = o.localPath(identityFile)
+		host.IdentityFile, err = o.LocalPath(identityFile)
 	}
 	return host, err
 }
@@ -56,7 +56,7 @@ func (o *Origin) Greet(ctx context.Context, machine Machine, watch api.Watcher) 
 	if err != nil {
 		return Contact{}, o.suggestAlias(machine, err)
 	}
-	hello, err := ask(ctx, o, machine, api.MethodHello, api.None{}, 0, watch)
+	hello, err := Ask(ctx, o, machine, api.MethodHello, api.None{}, 0, watch)
 	return Contact{Route: agent.Route(), Hello: hello}, err
 }
 
@@ -113,7 +113,7 @@ func (o *Origin) RenameMachine(ctx context.Context, machine Machine, label strin
 func (o *Origin) EnableMachine(ctx context.Context, machine Machine, enabled bool, watch api.Watcher) (Machine, error) {
 	changed, err := o.registry.EnableMachine(ctx, machine.ID, enabled)
 	if err == nil && !enabled {
-		o.masters.Withdraw(machine.sshTarget())
+		o.links.Masters().Withdraw(machine.sshTarget())
 		o.warnIfDefault(ctx, watch, func(pair api.Pair) bool { return pair.Machine == machine.Key })
 	}
 	return Machine{Machine: changed}, err
@@ -123,7 +123,7 @@ func (o *Origin) EnableMachine(ctx context.Context, machine Machine, enabled boo
 func (o *Origin) RemoveMachine(ctx context.Context, machine Machine, watch api.Watcher) (Machine, error) {
 	removed, err := o.registry.RemoveMachine(ctx, machine.ID)
 	if err == nil {
-		o.masters.Withdraw(machine.sshTarget())
+		o.links.Masters().Withdraw(machine.sshTarget())
 		o.warnIfDefault(ctx, watch, func(pair api.Pair) bool { return pair.Machine == machine.Key })
 	}
 	return Machine{Machine: removed}, err

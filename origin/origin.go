@@ -1,6 +1,6 @@
-// Package origin is the seat from which every machine is managed. It resolves
-// what the user named to a machine and a project, owns the links to agents, and
-// asks them. It returns values and events; how they look is a surface's business.
+// Package origin manages every machine from this one. It resolves what the user named to a
+// machine and a project, and sends requests to that machine's agent over a pool of links.
+// It returns values and events, and leaves their presentation to the CLI and the UIs.
 package origin
 
 import (
@@ -8,13 +8,12 @@ import (
 	"io"
 	"os"
 	"strconv"
-	"sync"
 	"time"
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
-	"alicectl/origin/link"
 	"alicectl/origin/linkmaster"
+	"alicectl/origin/linkpool"
 	"alicectl/registry"
 	"alicectl/transport"
 )
@@ -36,10 +35,8 @@ type Options struct {
 	Keep *time.Duration
 	// Prompter answers SSH's questions for a machine that the user named. Nil means that none can be asked.
 	Prompter Prompter
-	// Watch hears of what belongs to no request, from any goroutine.
+	// Watch receives the events that belong to no request, from any goroutine.
 	Watch api.Watcher
-	// RecoveryLimit is how long a machine is tried after its link was lost during a change.
-	RecoveryLimit time.Duration
 	// FleetLimit is how long each machine has to answer when all are asked.
 	FleetLimit time.Duration
 }
@@ -48,55 +45,42 @@ type Options struct {
 type Origin struct {
 	options  Options
 	registry *registry.Registry
-	dialer   *transport.Dialer
-	builds   *link.Builds
-	masters  *linkmaster.Masters
-
-	mu    sync.Mutex
-	links map[string]*slot
+	links    *linkpool.Pool
 }
 
 // New makes an Origin. It reads no file and reaches no machine.
 func New(options Options) (*Origin, error) {
-	o := &Origin{options: options, builds: link.NewBuilds(options.Executable), links: map[string]*slot{}}
+	o := &Origin{options: options}
 	var err error
 	if o.registry, err = registry.Open(o.getenv); err != nil {
 		return nil, err
 	}
-	if o.options.SSHConfig = cmp.Or(options.SSHConfig, o.getenv("ALICECTL_SSH_CONFIG")); o.options.SSHConfig != "" {
-		if o.options.SSHConfig, err = o.localPath(o.options.SSHConfig); err != nil {
+	if file := cmp.Or(options.SSHConfig, o.getenv("ALICECTL_SSH_CONFIG")); file != "" {
+		if o.options.SSHConfig, err = o.LocalPath(file); err != nil {
 			return nil, err
 		}
 	}
-	o.dialer = transport.NewDialer(transport.Options{Environ: options.Environ, ConfigFile: o.options.SSHConfig, Watch: options.Watch})
-	o.masters = linkmaster.New(linkmaster.Options{
-		Program: linkmaster.Program{Environ: options.Environ, Executable: options.Executable, Build: options.Build},
-		Root:    o.registry.Root(), TempDir: o.getenv("TMPDIR"), SSHConfig: o.options.SSHConfig, Dialer: o.dialer, Builds: o.builds,
-	})
-	if text := o.getenv("ALICECTL_KEEP"); text != "" && options.Keep == nil {
-		if o.options.Keep = ParseKeep(text); o.options.Keep == nil {
+	keep := options.Keep
+	if text := o.getenv("ALICECTL_KEEP"); text != "" && keep == nil {
+		if keep = ParseKeep(text); keep == nil {
 			return nil, fault.Errorf(fault.CodeUsage, "ALICECTL_KEEP must be %s, not %q", KeepForm, text).WithHint("correct it, or unset it")
 		}
 	}
+	o.links = linkpool.New(linkpool.Options{
+		Program: linkmaster.Program{Environ: options.Environ, Executable: options.Executable, Build: options.Build},
+		Root:    o.registry.Root(), SSHConfig: o.options.SSHConfig, Keep: keep,
+		ServeLocal: options.ServeLocal, Prompter: options.Prompter, Watch: options.Watch,
+	})
 	return o, nil
 }
 
-// Close ends every link. It waits for a change on this machine to finish; one on another goes on without us.
-func (o *Origin) Close() {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	var closing sync.WaitGroup
-	for _, held := range o.links {
-		closing.Go(held.close)
-	}
-	closing.Wait()
-	o.dialer.Close()
-}
+// Close ends every link. It waits for a change on this machine to finish; one on another machine goes on.
+func (o *Origin) Close() { o.links.Close() }
 
 func (o *Origin) getenv(name string) string { return api.Getenv(o.options.Environ, name) }
 
-// actor is who the journal will say asked.
-func (o *Origin) actor() string {
+// Actor names this user in a machine's history of changes.
+func (o *Origin) Actor() string {
 	hostname, _ := os.Hostname()
 	return cmp.Or(o.getenv("USER"), o.getenv("LOGNAME"), "uid "+strconv.Itoa(os.Getuid())) + "@" + hostname
 }

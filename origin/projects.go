@@ -28,7 +28,7 @@ func (o *Origin) Use(ctx context.Context, target Target, watch api.Watcher) (api
 
 // Projects lists a machine's projects.
 func (o *Origin) Projects(ctx context.Context, machine Machine, watch api.Watcher) ([]api.Project, error) {
-	return ask(ctx, o, machine, api.MethodProjects, api.None{}, 0, watch)
+	return Ask(ctx, o, machine, api.MethodProjects, api.None{}, 0, watch)
 }
 
 // CreateProject registers a project on a machine. It neither starts it nor makes it the Default.
@@ -43,7 +43,7 @@ func (o *Origin) CreateProject(ctx context.Context, machine Machine, params api.
 func (o *Origin) RemoveProject(ctx context.Context, target Target, op Operation, watch api.Watcher) (api.Project, error) {
 	removed, err := change(ctx, o, target.Machine, api.MethodRemoveProject, api.RemoveParams{Key: target.Selection.Project}, 0, op, watch)
 	if err == nil {
-		o.warnIfDefault(ctx, watch, func(pair api.Pair) bool { return o.isProject(ctx, pair, target.Machine, removed.Key) })
+		o.warnIfDefault(ctx, watch, func(pair api.Pair) bool { return o.IsProject(ctx, pair, target.Machine, removed.Key) })
 	}
 	return removed, err
 }
@@ -60,7 +60,7 @@ func (o *Origin) Settings(ctx context.Context, target Target, scope api.Settings
 	if err := o.aimSettings(&scope, target); err != nil {
 		return api.Settings{}, err
 	}
-	return ask(ctx, o, target.Machine, api.MethodShowSettings, scope, 0, watch)
+	return Ask(ctx, o, target.Machine, api.MethodShowSettings, scope, 0, watch)
 }
 
 // ChangeSetting sets or removes one setting.

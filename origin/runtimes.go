@@ -11,7 +11,7 @@ import (
 
 // Status says what the target's Runtime is doing.
 func (o *Origin) Status(ctx context.Context, target Target, wait time.Duration, watch api.Watcher) (api.StatusResult, error) {
-	return ask(ctx, o, target.Machine, api.MethodStatus, api.StatusParams{Selection: target.Selection, Wait: wait}, wait, watch)
+	return Ask(ctx, o, target.Machine, api.MethodStatus, api.StatusParams{Selection: target.Selection, Wait: wait}, wait, watch)
 }
 
 // Up starts the target's Runtime unless it is running.
@@ -72,5 +72,5 @@ func startLimit(params api.StartParams) time.Duration {
 
 // History lists the changes that a machine's agents have made.
 func (o *Origin) History(ctx context.Context, machine Machine, params api.HistoryParams, watch api.Watcher) ([]api.HistoryEntry, error) {
-	return ask(ctx, o, machine, api.MethodHistory, params, 0, watch)
+	return Ask(ctx, o, machine, api.MethodHistory, params, 0, watch)
 }

@@ -17,7 +17,7 @@ func (o *Origin) PrintService(ctx context.Context, target Target, params api.Ser
 	if err := o.aimService(&params, target); err != nil {
 		return api.ServiceFile{}, err
 	}
-	return ask(ctx, o, target.Machine, api.MethodPrintService, params, managerSlack, watch)
+	return Ask(ctx, o, target.Machine, api.MethodPrintService, params, managerSlack, watch)
 }
 
 // ServiceChange is an install or an uninstall.
@@ -41,7 +41,7 @@ func (o *Origin) PlanService(ctx context.Context, target Target, kind ServiceCha
 	if err := o.aimService(&params, target); err != nil {
 		return api.ServicePlan{}, err
 	}
-	return ask(ctx, o, target.Machine, kind.plan, params, managerSlack, watch)
+	return Ask(ctx, o, target.Machine, kind.plan, params, managerSlack, watch)
 }
 
 // ChangeService installs or uninstalls the target's service.
@@ -65,7 +65,7 @@ func (o *Origin) AuditService(ctx context.Context, target Target, path string, w
 		return api.ServiceAudit{}, err
 	}
 	params := api.ServiceAuditParams{Selection: target.Selection, Path: path, Wait: wait}
-	audit, err := ask(ctx, o, target.Machine.WithoutUpload(), api.MethodAuditService, params, wait+managerSlack, watch)
+	audit, err := Ask(ctx, o, target.Machine.WithoutUpload(), api.MethodAuditService, params, wait+managerSlack, watch)
 	if code := fault.CodeOf(err); code == fault.CodeAgentMissing || code == fault.CodeUnknownMethod {
 		failure := fault.AsError(err)
 		failure.Advice = fault.Advice{Hint: "an audit uploads nothing; any other command puts this program's agent there", Next: []fault.Action{fault.OnMachine("version")}}

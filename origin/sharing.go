@@ -18,7 +18,7 @@ func (o *Origin) DowngradeConfig(
 // The Default is kept here, and so is the openalice that the user types.
 func (o *Origin) examineOwnConfig(ctx context.Context) []api.Check {
 	const id = "origin.openalice"
-	sharing, err := ask(ctx, o, Local(), api.MethodCheckSharing, api.None{}, doctorSlack, nil)
+	sharing, err := Ask(ctx, o, Local(), api.MethodCheckSharing, api.None{}, doctorSlack, nil)
 	if err != nil {
 		return []api.Check{api.Unverified.Because(id, err)}
 	}

@@ -125,8 +125,8 @@ func (o *Origin) Path(machine Machine, path string) (string, error) {
 	}
 }
 
-// localPath resolves a path that this process will use itself.
-func (o *Origin) localPath(path string) (string, error) {
+// LocalPath resolves a path that this process will use itself.
+func (o *Origin) LocalPath(path string) (string, error) {
 	path, err := o.Path(Local(), path)
 	if err != nil {
 		return "", err

@@ -47,7 +47,7 @@ func (o *Origin) FindMiss(ctx context.Context, target Target, watch api.Watcher)
 		return nil, err
 	}
 	wait := api.DefaultStatusWait
-	inventory, err := ask(ctx, o, target.Machine, api.MethodInventory, api.InventoryParams{Wait: wait}, wait, watch)
+	inventory, err := Ask(ctx, o, target.Machine, api.MethodInventory, api.InventoryParams{Wait: wait}, wait, watch)
 	others := Reading{Inventory: inventory}.Shown()
 	if err != nil || len(others) == len(inventory.Projects) {
 		return nil, err

@@ -9,12 +9,13 @@ import (
 	"alicectl/agent/api/fault"
 	"alicectl/origin"
 	"alicectl/origin/format"
+	"alicectl/origin/transfer"
 )
 
 const passphraseFileUsage = "read the passphrase from the first line of this `FILE`"
 
 func (a *app) backupCommand() *ffcli.Command {
-	var request origin.BackupRequest
+	var request transfer.BackupRequest
 	var passphraseFile string
 	return a.define(spec{
 		name: "backup", summary: "Back a project up to a file on this machine",
@@ -43,7 +44,7 @@ type backupJSON struct {
 	about
 }
 
-func (a *app) backup(ctx context.Context, request origin.BackupRequest, passphraseFile string) (err error) {
+func (a *app) backup(ctx context.Context, request transfer.BackupRequest, passphraseFile string) (err error) {
 	switch none, recipients, file := request.Lock.None, len(request.Lock.Recipients) > 0, passphraseFile != ""; {
 	case request.Output == "":
 		return a.usage("%s needs --output", a.command)
@@ -57,7 +58,7 @@ func (a *app) backup(ctx context.Context, request origin.BackupRequest, passphra
 		return err
 	}
 	request.Lock.Passphrase = a.passphrase(passphraseFile, true)
-	done, err := a.origin.Backup(ctx, request, a.watchTransfer)
+	done, err := transfer.Backup(ctx, a.origin, request, a.watchTransfer)
 	if err != nil {
 		return err
 	}
@@ -65,7 +66,7 @@ func (a *app) backup(ctx context.Context, request origin.BackupRequest, passphra
 	for _, note := range survey.Notes {
 		a.warn(warning{Message: note})
 	}
-	for _, message := range origin.WithoutKeys(survey.Contents) {
+	for _, message := range transfer.CredentialWarnings(survey.Contents) {
 		a.warn(warning{Message: message})
 	}
 	if done.RestartError != nil {
@@ -89,7 +90,7 @@ func (a *app) backup(ctx context.Context, request origin.BackupRequest, passphra
 }
 
 // passphrase reads one from a file, or else asks for it, twice if it is new.
-func (a *app) passphrase(file string, isNew bool) origin.Passphrase {
+func (a *app) passphrase(file string, isNew bool) transfer.Passphrase {
 	return func(ctx context.Context) (string, error) {
 		if file != "" {
 			return readFirstLine(file)

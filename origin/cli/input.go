@@ -12,7 +12,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
-	"alicectl/origin"
+	"alicectl/origin/format"
 )
 
 // readInput reads a file, or standard input for "-". Either may be a terminal or
@@ -58,7 +58,7 @@ func (a *app) readValue(ctx context.Context, path string, limit int) (string, er
 	} else if err != nil {
 		return "", err
 	}
-	text, _, err := transform.String(origin.AsSaved(), string(content))
+	text, _, err := transform.String(format.StripBOM(), string(content))
 	return strings.TrimRight(text, "\r\n"), err
 }
 
@@ -69,7 +69,7 @@ func readFirstLine(path string) (string, error) {
 		return "", err
 	}
 	defer file.Close()
-	lines := bufio.NewScanner(transform.NewReader(file, origin.AsSaved()))
+	lines := bufio.NewScanner(transform.NewReader(file, format.StripBOM()))
 	lines.Scan()
 	return lines.Text(), lines.Err()
 }

@@ -10,10 +10,11 @@ import (
 	"alicectl/agent/api/fault"
 	"alicectl/origin"
 	"alicectl/origin/format"
+	"alicectl/origin/transfer"
 )
 
 func (a *app) restoreCommand() *ffcli.Command {
-	var request origin.RestoreRequest
+	var request transfer.RestoreRequest
 	var passphraseFile, toMachine string
 	var verify bool
 	return a.define(spec{
@@ -43,12 +44,12 @@ original must not run too: both would trade on the same accounts.`,
 	})
 }
 
-func (a *app) verifyBackup(ctx context.Context, request origin.RestoreRequest) error {
-	contents, err := a.origin.VerifyBackup(ctx, request.File, request.Key, a.watchTransfer)
+func (a *app) verifyBackup(ctx context.Context, request transfer.RestoreRequest) error {
+	contents, err := transfer.VerifyBackup(ctx, a.origin, request.File, request.Key, a.watchTransfer)
 	if err != nil {
 		return err
 	}
-	for _, message := range origin.WithoutKeys(contents) {
+	for _, message := range transfer.CredentialWarnings(contents) {
 		a.warn(warning{Message: message})
 	}
 	if a.flags.json {
@@ -61,11 +62,11 @@ func (a *app) verifyBackup(ctx context.Context, request origin.RestoreRequest) e
 	return nil
 }
 
-func (a *app) restore(ctx context.Context, request origin.RestoreRequest) (err error) {
+func (a *app) restore(ctx context.Context, request transfer.RestoreRequest) (err error) {
 	if request.To, err = a.resolveMachine(ctx); err != nil {
 		return err
 	}
-	arrival, err := a.origin.Restore(ctx, request, a.watchTransfer)
+	arrival, err := transfer.Restore(ctx, a.origin, request, a.watchTransfer)
 	if err != nil {
 		return err
 	}

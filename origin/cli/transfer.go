@@ -10,11 +10,11 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/origin"
-	"alicectl/origin/format"
+	"alicectl/origin/transfer"
 )
 
 type transferFlags struct {
-	origin.TransferRequest
+	transfer.Request
 	from, fromMachine, toMachine string
 	plan                         bool
 }
@@ -50,8 +50,8 @@ copy can trade. After an interruption, the same command sends only what is missi
 	})
 }
 
-func (a *app) transferRequest(ctx context.Context, f transferFlags) (request origin.TransferRequest, err error) {
-	switch request = f.TransferRequest; {
+func (a *app) transferRequest(ctx context.Context, f transferFlags) (request transfer.Request, err error) {
+	switch request = f.Request; {
 	case f.from == "" || f.toMachine == "" || f.Destination.Key == "" || f.Destination.Home == "":
 		return request, a.usage("%s needs --from, --to-machine, --to-project and --to-home", a.command)
 	case f.plan && f.StopSource:
@@ -70,11 +70,11 @@ func (a *app) transferRequest(ctx context.Context, f transferFlags) (request ori
 
 // transferJSON is OpenAlice's shape, with more fields.
 type transferJSON struct {
-	SchemaVersion int                 `json:"schemaVersion"`
-	Plan          origin.TransferPlan `json:"plan"`
-	Receipt       *api.Receipt        `json:"receipt,omitempty"`
-	ReusedBytes   *int64              `json:"reusedBytes,omitempty"`
-	NextActions   []string            `json:"nextActions,omitempty"`
+	SchemaVersion int           `json:"schemaVersion"`
+	Plan          transfer.Plan `json:"plan"`
+	Receipt       *api.Receipt  `json:"receipt,omitempty"`
+	ReusedBytes   *int64        `json:"reusedBytes,omitempty"`
+	NextActions   []string      `json:"nextActions,omitempty"`
 }
 
 func (a *app) transfer(ctx context.Context, f transferFlags) error {
@@ -82,7 +82,7 @@ func (a *app) transfer(ctx context.Context, f transferFlags) error {
 	if err != nil {
 		return err
 	}
-	plan, err := a.origin.PlanTransfer(ctx, request, a.watch)
+	plan, err := transfer.NewPlan(ctx, a.origin, request, a.watch)
 	if err != nil {
 		return err
 	}
@@ -102,7 +102,7 @@ func (a *app) transfer(ctx context.Context, f transferFlags) error {
 	if agreed, err := a.confirm(ctx, transferQuestion(request, plan), false); !agreed {
 		return err
 	}
-	done, err := a.origin.Transfer(ctx, plan, a.watchTransfer)
+	done, err := transfer.Apply(ctx, a.origin, plan, a.watchTransfer)
 	if err != nil {
 		return err
 	}
@@ -117,13 +117,13 @@ func (a *app) transfer(ctx context.Context, f transferFlags) error {
 		a.printf("Transferred %s to %s.", targetText(request.From), targetText(arrived))
 	}
 	a.showArrival(done.TransferResult)
-	a.field("Source", format.SourceFate(done.Plan))
+	a.field("Source", transfer.SourceFate(done.Plan))
 	a.field("Start it", next[0])
 	a.field("Make it the Default", next[1])
 	return nil
 }
 
-func transferQuestion(request origin.TransferRequest, plan origin.TransferPlan) string {
+func transferQuestion(request transfer.Request, plan transfer.Plan) string {
 	verb := "Transfer " + targetText(request.From)
 	if plan.SourceRunning {
 		verb = "Stop " + targetText(request.From) + " and transfer it"
@@ -131,7 +131,7 @@ func transferQuestion(request origin.TransferRequest, plan origin.TransferPlan) 
 	return fmt.Sprintf("%s to %s?", verb, request.To.Name())
 }
 
-func (a *app) reportPlan(request origin.TransferRequest, plan origin.TransferPlan) (err error) {
+func (a *app) reportPlan(request transfer.Request, plan transfer.Plan) (err error) {
 	if a.flags.json {
 		err = emitBare(a, transferJSON{SchemaVersion: 1, Plan: plan})
 	} else {

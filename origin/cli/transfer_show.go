@@ -5,30 +5,30 @@ import (
 	"strings"
 
 	"alicectl/agent/api"
-	"alicectl/origin"
 	"alicectl/origin/format"
+	"alicectl/origin/transfer"
 )
 
 // watchTransfer is watch, with progress.
 func (a *app) watchTransfer(event api.Event) {
 	if event.Transfer != nil && event.Transfer.Progress != nil && !a.flags.json {
-		a.showProgress(format.Progress(*event.Transfer.Progress))
+		a.showProgress(transfer.Progress(*event.Transfer.Progress))
 	}
 	a.watch(event)
 }
 
-func (a *app) showPlan(request origin.TransferRequest, plan origin.TransferPlan) {
+func (a *app) showPlan(request transfer.Request, plan transfer.Plan) {
 	a.field("From", fmt.Sprintf("%s (%s)", targetText(request.From), plan.Source.Home))
 	a.field("To", fmt.Sprintf("%s/%s (%s)", request.To.Selector(), plan.Destination.Key, plan.Destination.Home))
 	a.field("Travels", format.Files(plan.Portable.Files, plan.Portable.Bytes))
-	if there := format.ThereAlready(plan); there != "" {
+	if there := transfer.ThereAlready(plan); there != "" {
 		a.field("There already", there)
 	}
-	a.field("Credentials", format.Credentials(plan))
-	a.field("Source", format.SourceFate(plan))
+	a.field("Credentials", transfer.Credentials(plan))
+	a.field("Source", transfer.SourceFate(plan))
 	a.showExcluded("Stays behind:", plan.Excluded)
 	for _, issue := range plan.ScheduledIssues {
-		a.printf("%s", format.IssueFate(issue, request.OwnerPolicy))
+		a.printf("%s", transfer.IssueFate(issue, request.OwnerPolicy))
 	}
 	for _, note := range plan.Notes {
 		a.printf("Note: %s.", note)
@@ -55,6 +55,6 @@ func (a *app) showExcluded(heading string, excluded []api.Exclusion) {
 
 func (a *app) showArrival(arrival api.TransferResult) {
 	a.field("Home", arrival.Receipt.DestinationHome)
-	a.field("Verified", format.Verified(arrival))
+	a.field("Verified", transfer.Verified(arrival))
 	a.field("Receipt", arrival.Receipt.TransferID)
 }

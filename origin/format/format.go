@@ -1,7 +1,12 @@
-// Package format holds what the CLI and the workbench both say. Its text is not escaped.
+// Package format spells counts and sizes for the CLI and the UIs, and decodes text that an editor saved.
 package format
 
-import "fmt"
+import (
+	"fmt"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
 
 // Count is a number and its noun, whose plural ends in s.
 func Count(n int, noun string) string {
@@ -25,3 +30,6 @@ func Size(bytes int64) string {
 
 // Files is a number of files, and their size.
 func Files(files int, bytes int64) string { return Count(files, "file") + ", " + Size(bytes) }
+
+// StripBOM decodes a secret from a file, where an editor's byte order mark would become an invisible part of it.
+func StripBOM() transform.Transformer { return unicode.BOMOverride(transform.Nop) }

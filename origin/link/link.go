@@ -11,6 +11,7 @@ import (
 	"errors"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
@@ -78,9 +79,26 @@ func (l *Link) isReady() bool {
 	}
 }
 
-// Do implements api.Caller.
+// Do implements api.Caller. If the link is lost, Do closes it, so that no later caller takes it for live.
 func (l *Link) Do(ctx context.Context, request api.Request, options api.CallOptions) (json.RawMessage, error) {
-	return send(ctx, l, func(client *api.Client) (json.RawMessage, error) { return client.Do(ctx, request, options) })
+	result, err := send(ctx, l, func(client *api.Client) (json.RawMessage, error) { return client.Do(ctx, request, options) })
+	if fault.CodeOf(err) == fault.CodeLinkLost {
+		l.Close()
+	}
+	return result, err
+}
+
+// CloseIfSilent ends a remote link whose agent does not answer within limit.
+// Keepalives would find the same, but only after many seconds.
+func (l *Link) CloseIfSilent(ctx context.Context, limit time.Duration) {
+	if l.Route().Transport == LocalTransport {
+		return
+	}
+	asking, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	if _, err := api.Call(asking, l, api.MethodHello, api.None{}, api.CallOptions{}); err != nil && ctx.Err() == nil {
+		l.Close()
+	}
 }
 
 // Open makes a request whose stream carries raw bytes after the result.

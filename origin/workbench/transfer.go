@@ -9,6 +9,7 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/origin"
+	"alicectl/origin/transfer"
 	"alicectl/origin/workbench/canvas"
 	"alicectl/origin/workbench/widget"
 )
@@ -16,7 +17,7 @@ import (
 // wizard gathers the answers that make a transfer's request. Each step closes before it opens the next.
 type wizard struct {
 	*ui
-	request origin.TransferRequest
+	request transfer.Request
 	// key, home and name keep what was typed, for when the answers are changed.
 	key, home, name *entry
 }
@@ -25,7 +26,7 @@ func (b *ui) openTransfer(s subject) {
 	w := &wizard{
 		ui: b, name: newEntry("Name", "the same as now"),
 		// Planning stops nothing, and the review asks about the stop.
-		request: origin.TransferRequest{From: s.attended(), StopSource: true},
+		request: transfer.Request{From: s.attended(), StopSource: true},
 	}
 	if w.key, w.home = placeEntries(); s.target.Selection.Project != api.DefaultProject {
 		w.key.Set(s.target.Selection.Project)
@@ -106,11 +107,11 @@ func (w *wizard) askPolicy(why string) {
 
 // makePlan also begins a resumption, which is reviewed anew since the source may have been started meanwhile.
 func (w *wizard) makePlan() {
-	var planned origin.TransferPlan
+	var planned transfer.Plan
 	wanted := w.request
 	step := &transferProgress{wizard: w, doing: "Planning the transfer", again: "try again"}
 	step.begin(func(ctx context.Context, watch api.Watcher) (err error) {
-		planned, err = w.Origin.PlanTransfer(ctx, wanted, watch)
+		planned, err = transfer.NewPlan(ctx, w.Origin, wanted, watch)
 		return err
 	}, func() {
 		policy := slices.IndexFunc(planned.Blockers, func(blocker *fault.Error) bool { return blocker.Code == api.CodeIssuePolicy })
@@ -122,11 +123,11 @@ func (w *wizard) makePlan() {
 	})
 }
 
-func (w *wizard) carryOut(planned origin.TransferPlan) {
-	var done origin.Transferred
+func (w *wizard) carryOut(planned transfer.Plan) {
+	var done transfer.Result
 	step := &transferProgress{wizard: w, doing: "Transferring", again: "resume", changes: true}
 	step.begin(func(ctx context.Context, watch api.Watcher) (err error) {
-		done, err = w.Origin.Transfer(ctx, planned, watch)
+		done, err = transfer.Apply(ctx, w.Origin, planned, watch)
 		return err
 	}, func() { w.push(&arrivalDialog{wizard: w, done: done, notices: step.notices}) })
 }

@@ -3,8 +3,7 @@ package workbench
 import (
 	"strings"
 
-	"alicectl/origin"
-	"alicectl/origin/format"
+	"alicectl/origin/transfer"
 	"alicectl/origin/workbench/canvas"
 	"alicectl/origin/workbench/widget"
 )
@@ -13,7 +12,7 @@ import (
 type arrivalDialog struct {
 	baseView
 	*wizard
-	done    origin.Transferred
+	done    transfer.Result
 	notices []string
 	scroll  widget.Scroll
 }
@@ -36,9 +35,9 @@ func (d *arrivalDialog) draw(area canvas.Area) {
 		text.say(canvas.Plain.Say("Nothing was started, and the Default has not changed."))
 		text.gap()
 		text.fact("Home", d.done.Receipt.DestinationHome)
-		text.fact("Verified", format.Verified(d.done.TransferResult))
+		text.fact("Verified", transfer.Verified(d.done.TransferResult))
 		text.fact("Receipt", d.done.Receipt.TransferID)
-		text.fact("Source", when(d.done.SourceStopped, "stopped, ")+format.SourceFate(d.done.Plan))
+		text.fact("Source", when(d.done.SourceStopped, "stopped, ")+transfer.SourceFate(d.done.Plan))
 		text.pair("Note", canvas.Warn.Say(strings.Join(d.notices, "\n")))
 	})
 }

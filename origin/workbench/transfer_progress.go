@@ -7,7 +7,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
-	"alicectl/origin/format"
+	"alicectl/origin/transfer"
 	"alicectl/origin/workbench/canvas"
 	"alicectl/origin/workbench/widget"
 )
@@ -101,7 +101,7 @@ func (p *transferProgress) describeProgress(text *sheet) {
 		canvas.Line{canvas.Muted.Say(p.stage)})
 	if p.progress != nil {
 		text.lines = append(text.lines, nil, gauge(p.progress.Bytes, p.progress.TotalBytes, text.width))
-		text.say(canvas.Plain.Say(format.Progress(*p.progress)))
+		text.say(canvas.Plain.Say(transfer.Progress(*p.progress)))
 	}
 	if p.changes {
 		text.gap()

@@ -3,8 +3,8 @@ package workbench
 import (
 	"strings"
 
-	"alicectl/origin"
 	"alicectl/origin/format"
+	"alicectl/origin/transfer"
 	"alicectl/origin/workbench/canvas"
 	"alicectl/origin/workbench/widget"
 )
@@ -13,7 +13,7 @@ import (
 type reviewDialog struct {
 	baseView
 	*wizard
-	plan   origin.TransferPlan
+	plan   transfer.Plan
 	scroll widget.Scroll
 }
 
@@ -67,7 +67,7 @@ func (d *reviewDialog) consequences(text *sheet) {
 	if d.plan.Credentials.Broker.Count > 0 {
 		ink = canvas.Warn
 	}
-	text.pair("Source", ink.Stress(format.SourceFate(d.plan)))
+	text.pair("Source", ink.Stress(transfer.SourceFate(d.plan)))
 	if other := d.sourceSwitch(); other.barred == "" {
 		text.pair("", canvas.Muted.Say("Press s to "+other.label+"."))
 	}
@@ -80,14 +80,14 @@ func (d *reviewDialog) contents(text *sheet) {
 	text.fact("To", nameOf(d.destination())+" ("+plan.Destination.Home+")")
 	text.fact("Name", plan.Destination.DisplayName)
 	text.fact("Travels", format.Files(plan.Portable.Files, plan.Portable.Bytes))
-	text.fact("Has already", format.ThereAlready(plan))
-	text.fact("Credentials", format.Credentials(plan))
+	text.fact("Has already", transfer.ThereAlready(plan))
+	text.fact("Credentials", transfer.Credentials(plan))
 	var stays, issues []string
 	for _, one := range plan.Excluded {
 		stays = append(stays, one.Reason+": "+format.Files(one.Files, one.Bytes)+when(len(one.Examples) > 0, " ("+strings.Join(one.Examples, ", ")+")"))
 	}
 	for _, issue := range plan.ScheduledIssues {
-		issues = append(issues, format.IssueFate(issue, d.request.OwnerPolicy))
+		issues = append(issues, transfer.IssueFate(issue, d.request.OwnerPolicy))
 	}
 	text.fact("Stays", strings.Join(stays, "\n"))
 	text.fact("Issues", strings.Join(issues, "\n"))

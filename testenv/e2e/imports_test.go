@@ -35,7 +35,7 @@ func mayImport(from, to string) bool {
 	case under(from, "cmd"), under(to, "agent/api") && from != "agent/api/fault":
 		return true
 	case under(from, "origin/cli", "origin/workbench", "origin/relay"):
-		return under(to, "origin", "registry", "probe") && to != "origin/link"
+		return under(to, "origin", "registry", "probe") && !under(to, "origin/link", "origin/linkpool", "origin/linkmaster")
 	case under(from, "origin"):
 		return under(to, "origin", "transport", "registry", "probe")
 	case under(from, "agent/api"):

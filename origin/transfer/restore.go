@@ -1,4 +1,4 @@
-package origin
+package transfer
 
 import (
 	"context"
@@ -8,32 +8,33 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/origin"
 )
 
 // RestoreRequest asks for a new project from a backup on this machine.
 type RestoreRequest struct {
 	File        string
-	Key         BackupKey
-	To          Machine
+	Key         Decryption
+	To          origin.Machine
 	Destination api.Destination
 }
 
 // Restore checks the whole backup before it publishes the home, and overwrites nothing. The project is not started.
-func (o *Origin) Restore(ctx context.Context, request RestoreRequest, watch api.Watcher) (arrival api.TransferResult, err error) {
+func Restore(ctx context.Context, o *origin.Origin, request RestoreRequest, watch api.Watcher) (arrival api.TransferResult, err error) {
 	if request.Destination.Home, err = o.Path(request.To, request.Destination.Home); err != nil {
 		return arrival, err
 	}
 	// A mistake should be told before a passphrase is asked for.
-	report, err := ask(ctx, o, request.To, api.MethodInspectDestination, request.Destination, 0, watch)
+	report, err := origin.Ask(ctx, o, request.To, api.MethodInspectDestination, request.Destination, 0, watch)
 	if err == nil && report.Arrived == nil && len(report.Blockers) > 0 && report.Blockers[0] != nil {
 		err = report.Blockers[0]
 	}
 	if err != nil {
 		return arrival, err
 	}
-	params := api.ReceiveParams{Destination: request.Destination, Operation: o.attempt()}
+	params := api.ReceiveParams{Destination: request.Destination, Operation: newAttempt(o)}
 	if arrival, err = upload(ctx, o, request.File, request.Key, request.To, api.MethodRestore, params, watch); err != nil {
-		return arrival, resumable(ctx, err, "the same command tries again")
+		return arrival, withRetryHint(ctx, err, "the same command tries again")
 	}
 	contents := arrival.Contents
 	watch.Notice(fault.Advice{Hint: "look over the Issues before you start it"},
@@ -43,21 +44,21 @@ func (o *Origin) Restore(ctx context.Context, request RestoreRequest, watch api.
 	if len(contents.EnvLeftBehind) > 0 {
 		watch.Notice(fault.Advice{}, "%s", envWarning(contents.EnvLeftBehind))
 	}
-	for _, warning := range WithoutKeys(contents) {
+	for _, warning := range CredentialWarnings(contents) {
 		watch.Notice(fault.Advice{}, "%s", warning)
 	}
 	return arrival, nil
 }
 
 // VerifyBackup checks a backup as Restore would, on this machine, and writes nothing.
-func (o *Origin) VerifyBackup(ctx context.Context, file string, key BackupKey, watch api.Watcher) (api.Contents, error) {
-	contents, err := upload(ctx, o, file, key, Local(), api.MethodVerifyBackup, api.None{}, watch)
-	return contents, resumable(ctx, err, "the backup has not been checked")
+func VerifyBackup(ctx context.Context, o *origin.Origin, file string, key Decryption, watch api.Watcher) (api.Contents, error) {
+	contents, err := upload(ctx, o, file, key, origin.Local(), api.MethodVerifyBackup, api.None{}, watch)
+	return contents, withRetryHint(ctx, err, "the backup has not been checked")
 }
 
 // upload gives a request the archive in a backup. It is decrypted here, so no key leaves this machine.
-func upload[Params, Result any](ctx context.Context, o *Origin, name string, key BackupKey, to Machine, method api.Method[Params, Result], params Params, watch api.Watcher) (result Result, err error) {
-	if name, err = o.localPath(name); err != nil {
+func upload[Params, Result any](ctx context.Context, o *origin.Origin, name string, key Decryption, to origin.Machine, method api.Method[Params, Result], params Params, watch api.Watcher) (result Result, err error) {
+	if name, err = o.LocalPath(name); err != nil {
 		return result, err
 	}
 	file, err := os.Open(name)
@@ -65,14 +66,14 @@ func upload[Params, Result any](ctx context.Context, o *Origin, name string, key
 		return result, fault.Wrap(err, "the backup cannot be read")
 	}
 	defer file.Close()
-	archive, err := o.decrypt(ctx, file, key)
+	archive, err := decrypt(ctx, o, file, key)
 	if err != nil {
 		return result, err
 	}
-	receiver := startPiped(ctx, o, to, method, params, watch)
+	receiver := startStream(ctx, o, to, method, params, watch)
 	var readErr error
 	if receiver.pipe != nil {
-		readErr = feed(receiver.pipe, archive, receiver.done)
+		readErr = sendArchive(receiver.pipe, archive, receiver.done)
 	}
 	if result, err = receiver.finish(readErr != nil); err != nil && readErr != nil {
 		err = fault.Errorf(api.CodeBackup, "the backup is damaged, or cannot be read: %w", readErr)
@@ -80,8 +81,8 @@ func upload[Params, Result any](ctx context.Context, o *Origin, name string, key
 	return result, err
 }
 
-// feed fails only if the archive cannot be read. Why the receiver stopped listening is the receiver's to say.
-func feed(pipe *api.Striped, archive io.Reader, answered <-chan struct{}) error {
+// sendArchive fails only if the archive cannot be read. Why the receiver stopped listening is the receiver's to say.
+func sendArchive(pipe *api.Striped, archive io.Reader, answered <-chan struct{}) error {
 	fed := make(chan struct{})
 	defer close(fed)
 	go func() {

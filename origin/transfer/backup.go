@@ -1,4 +1,4 @@
-package origin
+package transfer
 
 import (
 	"cmp"
@@ -16,21 +16,22 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/origin"
 )
 
 // BackupRequest asks for a project's home in one file on this machine.
 type BackupRequest struct {
-	From   Target
+	From   origin.Target
 	Output string
-	Lock   BackupLock
+	Lock   Encryption
 
 	WithoutCredentials bool
 	// StopSource stops a Runtime that is running, and starts it again whatever becomes of the backup.
 	StopSource bool
 }
 
-// Backup is a file that has been written.
-type Backup struct {
+// BackupResult is a file that has been written.
+type BackupResult struct {
 	File      string
 	FileBytes int64
 	Encrypted bool
@@ -39,8 +40,8 @@ type Backup struct {
 
 // Backup writes a file that appears whole or not at all, and never replaces one.
 // If the result has a RestartError, the file is good and the project is down.
-func (o *Origin) Backup(ctx context.Context, request BackupRequest, watch api.Watcher) (done Backup, err error) {
-	if done.File, err = o.localPath(request.Output); err != nil {
+func Backup(ctx context.Context, o *origin.Origin, request BackupRequest, watch api.Watcher) (done BackupResult, err error) {
+	if done.File, err = o.LocalPath(request.Output); err != nil {
 		return done, err
 	}
 	if _, err := os.Lstat(done.File); err == nil {
@@ -51,7 +52,7 @@ func (o *Origin) Backup(ctx context.Context, request BackupRequest, watch api.Wa
 		return done, fault.Wrap(err, "the backup cannot be written")
 	}
 	params := api.ScanParams{Selection: request.From.Selection, Packing: api.Packing{Backup: true, WithoutCredentials: request.WithoutCredentials}}
-	if err := o.checkBackup(ctx, request, params, dir, watch); err != nil {
+	if err := checkBackup(ctx, o, request, params, dir, watch); err != nil {
 		return done, err
 	}
 	pending, err := renameio.NewPendingFile(done.File, renameio.WithTempDir(dir), renameio.WithStaticPermissions(0o600))
@@ -65,8 +66,8 @@ func (o *Origin) Backup(ctx context.Context, request BackupRequest, watch api.Wa
 		return done, err
 	}
 	done.Encrypted = !request.Lock.None
-	if done.BackedUp, err = o.download(ctx, request.From.Machine, api.BackupParams{ScanParams: params, StopSource: request.StopSource, Operation: o.attempt()}, out, watch); err != nil {
-		return done, resumable(ctx, err, "no backup was written")
+	if done.BackedUp, err = download(ctx, o, request.From.Machine, api.BackupParams{ScanParams: params, StopSource: request.StopSource, Operation: newAttempt(o)}, out, watch); err != nil {
+		return done, withRetryHint(ctx, err, "no backup was written")
 	}
 	if names := done.Survey.EnvLeftBehind; len(names) > 0 {
 		done.Survey.Notes = append(done.Survey.Notes, "the backup has only the names of these env settings or variables, so keep their values yourself: "+strings.Join(names, ", "))
@@ -85,25 +86,25 @@ func outputExists(file string) error {
 }
 
 // checkBackup finds what is in the way before anything is stopped. The agent keeps the checksums, which shortens the stop.
-func (o *Origin) checkBackup(ctx context.Context, request BackupRequest, params api.ScanParams, dir string, watch api.Watcher) error {
-	survey, err := ask(ctx, o, request.From.Machine, api.MethodScanHome, params, surveyLimit, watch)
+func checkBackup(ctx context.Context, o *origin.Origin, request BackupRequest, params api.ScanParams, dir string, watch api.Watcher) error {
+	scan, err := origin.Ask(ctx, o, request.From.Machine, api.MethodScanHome, params, scanLimit, watch)
 	if err != nil {
 		return err
 	}
-	for _, taken := range []string{survey.Source.Home, survey.LauncherRoot} {
+	for _, taken := range []string{scan.Source.Home, scan.LauncherRoot} {
 		taken, err := filepath.EvalSymlinks(taken)
 		if below, _ := filepath.Rel(taken, dir); err == nil && request.From.Machine.IsLocal() && filepath.IsLocal(below) {
 			return fault.Errorf(fault.CodeUsage, "the backup cannot be written inside %s, which it is a backup of", taken)
 		}
 	}
-	if survey.Running && !request.StopSource {
-		survey.Blockers = append(survey.Blockers, sourceRunning(survey.Source.Key, "--stop-source stops it, backs it up and starts it again"))
+	if scan.Running && !request.StopSource {
+		scan.Blockers = append(scan.Blockers, sourceRunning(scan.Source.Key, "--stop-source stops it, backs it up and starts it again"))
 	}
-	return api.Blocked(survey.Blockers)
+	return api.Blocked(scan.Blockers)
 }
 
-func (o *Origin) download(ctx context.Context, from Machine, params api.BackupParams, out io.Writer, watch api.Watcher) (api.BackedUp, error) {
-	source := startPiped(ctx, o, from, api.MethodBackup, params, watch)
+func download(ctx context.Context, o *origin.Origin, from origin.Machine, params api.BackupParams, out io.Writer, watch api.Watcher) (api.BackedUp, error) {
+	source := startStream(ctx, o, from, api.MethodBackup, params, watch)
 	sum := sha256.New()
 	var copyErr error
 	if source.pipe != nil {

@@ -1,4 +1,4 @@
-package origin
+package transfer
 
 import (
 	"bufio"
@@ -9,11 +9,12 @@ import (
 	"strings"
 
 	"filippo.io/age"
-	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/origin"
+	"alicectl/origin/format"
 )
 
 const (
@@ -22,21 +23,18 @@ const (
 	maxWorkFactor = 20
 )
 
-// AsSaved decodes a secret from a file, where an editor's byte order mark would become an invisible part of it.
-func AsSaved() transform.Transformer { return unicode.BOMOverride(transform.Nop) }
-
 // Passphrase gives one. It is called only if one is needed.
 type Passphrase func(context.Context) (string, error)
 
-// BackupLock says how a backup is encrypted: not at all, to age recipients, or else with a passphrase.
-type BackupLock struct {
+// Encryption says how a backup is encrypted: not at all, to age recipients, or else with a passphrase.
+type Encryption struct {
 	None       bool
 	Recipients []string
 	Passphrase Passphrase
 }
 
-// BackupKey opens a backup: with a file of age identities, or else with a passphrase.
-type BackupKey struct {
+// Decryption opens a backup: with a file of age identities, or else with a passphrase.
+type Decryption struct {
 	IdentityFile string
 	Passphrase   Passphrase
 }
@@ -45,7 +43,7 @@ type unencrypted struct{ io.Writer }
 
 func (unencrypted) Close() error { return nil }
 
-func (l BackupLock) encrypt(ctx context.Context, file io.Writer) (io.WriteCloser, error) {
+func (l Encryption) encrypt(ctx context.Context, file io.Writer) (io.WriteCloser, error) {
 	if l.None {
 		return unencrypted{file}, nil
 	}
@@ -78,7 +76,7 @@ func (p Passphrase) get(ctx context.Context) (passphrase string, err error) {
 }
 
 // decrypt passes on as it is a file that is not encrypted.
-func (o *Origin) decrypt(ctx context.Context, file io.Reader, key BackupKey) (io.Reader, error) {
+func decrypt(ctx context.Context, o *origin.Origin, file io.Reader, key Decryption) (io.Reader, error) {
 	in := bufio.NewReaderSize(file, api.StripeSize)
 	if head, _ := in.Peek(len(ageHeader)); string(head) != ageHeader {
 		if key.IdentityFile != "" {
@@ -89,7 +87,7 @@ func (o *Origin) decrypt(ctx context.Context, file io.Reader, key BackupKey) (io
 	identities := []age.Identity{askedPassphrase(func() (string, error) { return key.Passphrase.get(ctx) })}
 	if key.IdentityFile != "" {
 		var err error
-		if identities, err = o.readIdentities(key.IdentityFile); err != nil {
+		if identities, err = readIdentities(o, key.IdentityFile); err != nil {
 			return nil, err
 		}
 	}
@@ -106,8 +104,8 @@ func (o *Origin) decrypt(ctx context.Context, file io.Reader, key BackupKey) (io
 	return archive, nil
 }
 
-func (o *Origin) readIdentities(name string) ([]age.Identity, error) {
-	name, err := o.localPath(name)
+func readIdentities(o *origin.Origin, name string) ([]age.Identity, error) {
+	name, err := o.LocalPath(name)
 	if err != nil {
 		return nil, err
 	}
@@ -116,7 +114,7 @@ func (o *Origin) readIdentities(name string) ([]age.Identity, error) {
 		return nil, err
 	}
 	defer file.Close()
-	identities, err := age.ParseIdentities(transform.NewReader(file, AsSaved()))
+	identities, err := age.ParseIdentities(transform.NewReader(file, format.StripBOM()))
 	if err != nil { // which is not repeated, since it may quote the file
 		return nil, fault.Errorf(api.CodeBackupKey, "%s is not a file of age identities", name)
 	}

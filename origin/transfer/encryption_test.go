@@ -1,4 +1,4 @@
-package origin
+package transfer
 
 import (
 	"bytes"
@@ -24,8 +24,8 @@ func TestABackupOpensOnlyWithItsPassphrase(t *testing.T) {
 	_, _ = io.WriteString(out, "archive")
 	out.Close()
 	for passphrase, want := range map[string]fault.Code{"open sesame": "", "wrong": api.CodeBackupKey, "": fault.CodeUsage} {
-		key := BackupKey{Passphrase: func(context.Context) (string, error) { return passphrase, nil }}
-		archive, err := new(Origin).decrypt(t.Context(), bytes.NewReader(file.Bytes()), key)
+		key := Decryption{Passphrase: func(context.Context) (string, error) { return passphrase, nil }}
+		archive, err := decrypt(t.Context(), nil, bytes.NewReader(file.Bytes()), key)
 		if fault.CodeOf(err) != want {
 			t.Fatalf("with %q: %v", passphrase, err)
 		}

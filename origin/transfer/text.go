@@ -1,4 +1,4 @@
-package format
+package transfer
 
 import (
 	"fmt"
@@ -6,31 +6,31 @@ import (
 	"time"
 
 	"alicectl/agent/api"
-	"alicectl/origin"
+	"alicectl/origin/format"
 )
 
 // Progress has the rate and the time left once they can be told.
 func Progress(p api.Progress) string {
-	text := fmt.Sprintf("%s of %s, %d of %s", Size(p.Bytes), Size(p.TotalBytes), p.Files, Count(p.TotalFiles, "file"))
+	text := fmt.Sprintf("%s of %s, %d of %s", format.Size(p.Bytes), format.Size(p.TotalBytes), p.Files, format.Count(p.TotalFiles, "file"))
 	if p.BytesPerSecond > 0 {
-		text += fmt.Sprintf(", %s/s, %s left", Size(p.BytesPerSecond), p.Left.Round(time.Second))
+		text += fmt.Sprintf(", %s/s, %s left", format.Size(p.BytesPerSecond), p.Left.Round(time.Second))
 	}
 	return text
 }
 
 // Credentials counts those that travel, and names none.
-func Credentials(plan origin.TransferPlan) string {
+func Credentials(plan Plan) string {
 	if plan.Policy.Credentials == "omit" {
 		return "left behind, where their place is known"
 	}
 	c := plan.Credentials
 	return strings.Join([]string{
-		Count(c.Broker.Count, "broker account"), Count(c.AI.Count, "AI key"), Count(c.Connector.Count, "connector"), Count(c.ProviderKeys.Count, "provider key"),
+		format.Count(c.Broker.Count, "broker account"), format.Count(c.AI.Count, "AI key"), format.Count(c.Connector.Count, "connector"), format.Count(c.ProviderKeys.Count, "provider key"),
 	}, ", ")
 }
 
 // SourceFate is what becomes of the source.
-func SourceFate(plan origin.TransferPlan) string {
+func SourceFate(plan Plan) string {
 	switch {
 	case plan.RetiresSource:
 		return "kept, and retired so that only the new copy can trade"
@@ -42,12 +42,12 @@ func SourceFate(plan origin.TransferPlan) string {
 }
 
 // ThereAlready is how much of a plan the destination has, or "".
-func ThereAlready(plan origin.TransferPlan) string {
+func ThereAlready(plan Plan) string {
 	switch {
 	case plan.Arrived:
 		return "all of it"
 	case plan.Destination.StagedBytes > 0:
-		return Size(plan.Destination.StagedBytes) + ", from an earlier attempt"
+		return format.Size(plan.Destination.StagedBytes) + ", from an earlier attempt"
 	default:
 		return ""
 	}
@@ -64,9 +64,9 @@ func IssueFate(issue api.ScheduledIssue, policy api.OwnerPolicy) string {
 
 // Verified is what has arrived.
 func Verified(arrival api.TransferResult) string {
-	text := Files(arrival.Receipt.Files, arrival.Receipt.Bytes)
+	text := format.Files(arrival.Receipt.Files, arrival.Receipt.Bytes)
 	if arrival.ReusedBytes > 0 {
-		text += " (" + Size(arrival.ReusedBytes) + " there already)"
+		text += " (" + format.Size(arrival.ReusedBytes) + " there already)"
 	}
 	return text
 }

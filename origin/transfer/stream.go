@@ -1,4 +1,4 @@
-package origin
+package transfer
 
 import (
 	"context"
@@ -7,13 +7,14 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/origin"
 )
 
-// farewell is how long a remote agent has to say why it stopped, once it is asked to.
-const farewell = 10 * time.Second
+// stopGrace is how long a remote agent has to say why it stopped, once it is asked to.
+const stopGrace = 10 * time.Second
 
-// piped is a request under way that has a connection for bulk data beside it.
-type piped[Result any] struct {
+// stream is a request under way that has a connection for bulk data beside it.
+type stream[Result any] struct {
 	// pipe is nil if the request ended before it had one.
 	pipe *api.Striped
 	// done is closed once result and err are set.
@@ -26,15 +27,13 @@ type piped[Result any] struct {
 	release func()
 }
 
-// startPiped makes the request and joins its lanes. The end of ctx asks the agent to stop. The caller must call finish.
-func startPiped[Params, Result any](ctx context.Context, o *Origin, machine Machine, method api.Method[Params, Result], params Params, watch api.Watcher) *piped[Result] {
-	p := &piped[Result]{done: make(chan struct{}), release: func() {}}
+// startStream makes the request and joins its lanes. The end of ctx asks the agent to stop. The caller must call finish.
+func startStream[Params, Result any](ctx context.Context, o *origin.Origin, machine origin.Machine, method api.Method[Params, Result], params Params, watch api.Watcher) *stream[Result] {
+	p := &stream[Result]{done: make(chan struct{}), release: func() {}}
 	ctx, p.hangUp = context.WithCancel(ctx)
-	agent, err := o.linkTo(ctx, machine, watch)
-	if err == nil {
-		err = agent.Ready(ctx)
-	}
-	if p.err = err; err != nil {
+	agent, err := o.ReadyLink(ctx, machine, watch)
+	if err != nil {
+		p.err = err
 		close(p.done)
 		return p
 	}
@@ -43,7 +42,7 @@ func startPiped[Params, Result any](ctx context.Context, o *Origin, machine Mach
 
 	listening, giveUp := context.WithCancel(context.WithoutCancel(ctx))
 	if !machine.IsLocal() { // the local agent is this process, which must stay for it anyway
-		context.AfterFunc(ctx, func() { time.AfterFunc(farewell, giveUp) })
+		context.AfterFunc(ctx, func() { time.AfterFunc(stopGrace, giveUp) })
 	}
 	sockets := make(chan string, 1)
 	go func() {
@@ -61,7 +60,6 @@ func startPiped[Params, Result any](ctx context.Context, o *Origin, machine Mach
 		}})
 		if fault.CodeOf(p.err) == fault.CodeLinkLost {
 			p.err = fault.Errorf(fault.CodeLinkLost, "the link to %s was lost", machine.Name())
-			agent.Close() // so that the next call cannot take it for live
 		}
 	}()
 	select {
@@ -77,7 +75,7 @@ func startPiped[Params, Result any](ctx context.Context, o *Origin, machine Mach
 }
 
 // finish waits for the answer, having first asked the agent to stop if abort is set.
-func (p *piped[Result]) finish(abort bool) (Result, error) {
+func (p *stream[Result]) finish(abort bool) (Result, error) {
 	if abort {
 		p.hangUp()
 	}
@@ -104,8 +102,8 @@ func firstCause(errs ...error) (echo error) {
 	return echo
 }
 
-// resumable says, of a failure that is nobody's refusal, what the user can do.
-func resumable(ctx context.Context, err error, hint string) error {
+// withRetryHint says, of a failure that is nobody's refusal, what the user can do.
+func withRetryHint(ctx context.Context, err error, hint string) error {
 	switch code := fault.CodeOf(err); {
 	case code != api.CodeTransferCut && code != fault.CodeCancelled && code != fault.CodeLinkLost:
 		return err
@@ -116,8 +114,8 @@ func resumable(ctx context.Context, err error, hint string) error {
 	}
 }
 
-// oneAtATime lets several requests share a watcher.
-func oneAtATime(watch api.Watcher) api.Watcher {
+// serialized lets several requests share a watcher.
+func serialized(watch api.Watcher) api.Watcher {
 	var mu sync.Mutex
 	return func(event api.Event) {
 		mu.Lock()
@@ -126,8 +124,8 @@ func oneAtATime(watch api.Watcher) api.Watcher {
 	}
 }
 
-// attempt names one try for a machine's history.
-func (o *Origin) attempt() api.Operation {
-	op, _ := NewOperation("") // an id that is made up cannot be refused
-	return api.Operation{ID: op.ID, Actor: o.actor()}
+// newAttempt names one try for a machine's history.
+func newAttempt(o *origin.Origin) api.Operation {
+	op, _ := origin.NewOperation("") // an id that is made up cannot be refused
+	return api.Operation{ID: op.ID, Actor: o.Actor()}
 }

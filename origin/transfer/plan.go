@@ -1,4 +1,4 @@
-package origin
+package transfer
 
 import (
 	"cmp"
@@ -9,15 +9,16 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/origin"
 )
 
 // maxListedEntries bounds what a plan takes from an agent.
 const maxListedEntries = 250_000
 
-// TransferRequest is a move that the user has in mind.
-type TransferRequest struct {
-	From        Target
-	To          Machine
+// Request is a move that the user has in mind.
+type Request struct {
+	From        origin.Target
+	To          origin.Machine
 	Destination api.Destination
 
 	WithoutCredentials bool
@@ -30,12 +31,12 @@ type TransferRequest struct {
 	ListEntries bool
 }
 
-func (r TransferRequest) survey() api.ScanParams {
+func (r Request) scanParams() api.ScanParams {
 	return api.ScanParams{Selection: r.From.Selection, Packing: api.Packing{WithoutCredentials: r.WithoutCredentials, OwnerPolicy: r.OwnerPolicy}}
 }
 
-// TransferPlan is what a transfer would do. Its JSON is OpenAlice's, with more fields. It holds no secret.
-type TransferPlan struct {
+// Plan is what a transfer would do. Its JSON is OpenAlice's, with more fields. It holds no secret.
+type Plan struct {
 	SchemaVersion int               `json:"schemaVersion"`
 	GeneratedAt   string            `json:"generatedAt"`
 	TransferID    string            `json:"transferId"`
@@ -63,7 +64,7 @@ type TransferPlan struct {
 	// Arrived says that this very transfer has been done, and applying it only returns its receipt.
 	Arrived bool `json:"arrived"`
 
-	request  TransferRequest
+	request  Request
 	digest   string
 	warnings []string
 }
@@ -81,27 +82,27 @@ type PlannedProject struct {
 }
 
 // WithStopSource is the plan as it would be had the request had StopSource.
-func (p TransferPlan) WithStopSource() TransferPlan {
+func (p Plan) WithStopSource() Plan {
 	p.request.StopSource = true
 	p.Blockers = slices.DeleteFunc(slices.Clone(p.Blockers), func(blocker *fault.Error) bool { return blocker.Code == api.CodeSourceRunning })
 	p.ReadyToApply = len(p.Blockers) == 0
 	return p
 }
 
-// PlanTransfer asks both ends at once, and changes neither. What is in the way is among the plan's blockers.
-func (o *Origin) PlanTransfer(ctx context.Context, request TransferRequest, watch api.Watcher) (plan TransferPlan, err error) {
+// NewPlan asks both ends at once, and changes neither. What is in the way is among the plan's blockers.
+func NewPlan(ctx context.Context, o *origin.Origin, request Request, watch api.Watcher) (plan Plan, err error) {
 	if request.Destination.Home, err = o.Path(request.To, request.Destination.Home); err != nil {
 		return plan, err
 	}
-	watch = oneAtATime(watch)
-	var survey api.HomeScan
+	watch = serialized(watch)
+	var scan api.HomeScan
 	var report api.DestinationReport
 	entries := []api.Entry{}
 	both, asking := errgroup.WithContext(ctx)
 	both.Go(func() (err error) {
-		params := request.survey()
+		params := request.scanParams()
 		params.ListEntries = request.ListEntries
-		survey, err = ask(asking, o, request.From.Machine, api.MethodScanHome, params, surveyLimit, func(event api.Event) {
+		scan, err = origin.Ask(asking, o, request.From.Machine, api.MethodScanHome, params, scanLimit, func(event api.Event) {
 			if event.Transfer == nil {
 				watch.Send(event)
 			} else if len(entries) < maxListedEntries {
@@ -111,45 +112,45 @@ func (o *Origin) PlanTransfer(ctx context.Context, request TransferRequest, watc
 		return err
 	})
 	both.Go(func() (err error) {
-		report, err = ask(asking, o, request.To, api.MethodInspectDestination, request.Destination, 0, watch)
+		report, err = origin.Ask(asking, o, request.To, api.MethodInspectDestination, request.Destination, 0, watch)
 		return err
 	})
 	if err := both.Wait(); err != nil {
 		return plan, err
 	}
-	plan = newTransferPlan(request, survey, report, o.transferID(ctx, request.To, survey, report))
-	o.checkSameHost(ctx, &plan)
+	plan = planFromScan(request, scan, report, transferID(ctx, o, request.To, scan, report))
+	checkSameHost(ctx, o, &plan)
 	plan.Portable.Entries = entries
 	return plan, nil
 }
 
-func newTransferPlan(request TransferRequest, survey api.HomeScan, report api.DestinationReport, id string) TransferPlan {
-	plan := TransferPlan{
-		SchemaVersion: 1, GeneratedAt: survey.CreatedAt, TransferID: id, Source: survey.Source,
+func planFromScan(request Request, scan api.HomeScan, report api.DestinationReport, id string) Plan {
+	plan := Plan{
+		SchemaVersion: 1, GeneratedAt: scan.CreatedAt, TransferID: id, Source: scan.Source,
 		Destination: PlannedProject{
 			MachineKey: request.To.Key, ProjectID: report.ProjectID, Key: request.Destination.Key, Home: report.Home,
-			DisplayName:       cmp.Or(request.Destination.DisplayName, survey.Source.DisplayName),
-			RequiredFreeBytes: survey.RequiredFreeBytes(), StagedBytes: report.StagedBytes,
+			DisplayName:       cmp.Or(request.Destination.DisplayName, scan.Source.DisplayName),
+			RequiredFreeBytes: scan.RequiredFreeBytes(), StagedBytes: report.StagedBytes,
 		},
-		Excluded: survey.Excluded, ScheduledIssues: survey.ScheduledIssues, Credentials: survey.Credentials, Notes: survey.Notes,
-		SourceRunning: survey.Running, RetiresSource: survey.Credentials.Broker.Count > 0 && !request.KeepSource,
-		Withheld: survey.Withheld, Blockers: []*fault.Error{}, request: request, digest: survey.Digest,
+		Excluded: scan.Excluded, ScheduledIssues: scan.ScheduledIssues, Credentials: scan.Credentials, Notes: scan.Notes,
+		SourceRunning: scan.Running, RetiresSource: scan.Credentials.Broker.Count > 0 && !request.KeepSource,
+		Withheld: scan.Withheld, Blockers: []*fault.Error{}, request: request, digest: scan.Digest,
 	}
-	plan.setWarnings(transferWarnings(survey))
-	plan.Portable.Totals, plan.Policy.Credentials = survey.Totals, "include"
+	plan.setWarnings(transferWarnings(scan))
+	plan.Portable.Totals, plan.Policy.Credentials = scan.Totals, "include"
 	if request.WithoutCredentials {
 		plan.Policy.Credentials = "omit"
 	}
 	if request.OwnerPolicy != "" {
 		plan.Policy.ScheduledIssues = &request.OwnerPolicy
 	}
-	if survey.Running && !request.StopSource {
-		plan.Blockers = append(plan.Blockers, sourceRunning(survey.Source.Key, "--stop-source stops it"))
+	if scan.Running && !request.StopSource {
+		plan.Blockers = append(plan.Blockers, sourceRunning(scan.Source.Key, "--stop-source stops it"))
 	}
-	plan.Blockers = append(plan.Blockers, survey.Blockers...)
+	plan.Blockers = append(plan.Blockers, scan.Blockers...)
 	if plan.Arrived = report.Arrived != nil && report.Arrived.TransferID == plan.TransferID; !plan.Arrived {
-		plan.Blockers = append(plan.Blockers, report.Obstacles(survey.Totals)...)
-		plan.Blockers = append(plan.Blockers, survey.SecondCopy(plan.TransferID))
+		plan.Blockers = append(plan.Blockers, report.Obstacles(scan.Totals)...)
+		plan.Blockers = append(plan.Blockers, scan.SecondCopy(plan.TransferID))
 	}
 	plan.Blockers = slices.DeleteFunc(plan.Blockers, func(blocker *fault.Error) bool { return blocker == nil })
 	plan.ReadyToApply = len(plan.Blockers) == 0

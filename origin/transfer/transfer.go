@@ -1,4 +1,6 @@
-package origin
+// Package transfer moves a project's home: to another machine, into a backup file, or out of one.
+// The agents read and write the home. This package plans, carries the bytes, and encrypts and decrypts.
+package transfer
 
 import (
 	"context"
@@ -7,28 +9,29 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/origin"
 )
 
-// surveyLimit is how long an agent may take to hash a home.
-const surveyLimit = 12 * time.Hour
+// scanLimit is how long an agent may take to hash a home.
+const scanLimit = 12 * time.Hour
 
-// Transferred is a transfer that has been done.
-type Transferred struct {
+// Result is a transfer that has been done.
+type Result struct {
 	// Plan is the one that was carried out. It is made again if the source had to be stopped.
-	Plan TransferPlan
+	Plan Plan
 	api.TransferResult
 	SourceStopped, SourceRetired bool
 }
 
-// Transfer carries out a plan. Progress comes in events of api.EventTransfer. If
+// Apply carries out a plan. Progress comes in events of api.EventTransfer. If
 // it fails or ctx ends, planning and applying the same request sends only what is missing.
-func (o *Origin) Transfer(ctx context.Context, plan TransferPlan, watch api.Watcher) (done Transferred, err error) {
+func Apply(ctx context.Context, o *origin.Origin, plan Plan, watch api.Watcher) (done Result, err error) {
 	if err := api.Blocked(plan.Blockers); err != nil {
 		return done, err
 	}
 	request := plan.request
 	if plan.SourceRunning {
-		if _, err := o.Down(ctx, request.From, api.StopParams{}, Operation{ID: o.attempt().ID}, watch); err != nil {
+		if _, err := o.Down(ctx, request.From, api.StopParams{}, origin.Operation{ID: newAttempt(o).ID}, watch); err != nil {
 			return done, err
 		}
 		done.SourceStopped = true
@@ -38,7 +41,7 @@ func (o *Origin) Transfer(ctx context.Context, plan TransferPlan, watch api.Watc
 			}
 		}()
 		request.StopSource = false
-		again, err := o.PlanTransfer(ctx, request, watch)
+		again, err := NewPlan(ctx, o, request, watch)
 		if err == nil {
 			err = api.Blocked(again.Blockers)
 		}
@@ -49,13 +52,13 @@ func (o *Origin) Transfer(ctx context.Context, plan TransferPlan, watch api.Watc
 		plan = again
 	}
 	done.Plan = plan
-	done.TransferResult, err = o.pipeAgents(ctx, plan, oneAtATime(watch))
+	done.TransferResult, err = pipeAgents(ctx, o, plan, serialized(watch))
 	if err != nil {
 		hint := "the same command sends only what is missing"
 		if plan.RetiresSource {
 			hint += "; if this was at the very end, the source is retired already"
 		}
-		return done, resumable(ctx, err, hint)
+		return done, withRetryHint(ctx, err, hint)
 	}
 	done.SourceRetired = plan.RetiresSource
 	if receipt := done.Receipt; receipt.TransferID != plan.TransferID || receipt.DestinationHome != plan.Destination.Home ||
@@ -66,7 +69,7 @@ func (o *Origin) Transfer(ctx context.Context, plan TransferPlan, watch api.Watc
 		watch.Notice(fault.Advice{}, "%s", warning)
 	}
 	if done.SourceRetired {
-		if pair, _, err := o.Default(ctx); err == nil && o.isProject(ctx, pair, request.From.Machine, plan.Source.Key) {
+		if pair, _, err := o.Default(ctx); err == nil && o.IsProject(ctx, pair, request.From.Machine, plan.Source.Key) {
 			watch.Notice(fault.Advice{Next: []fault.Action{fault.Command("project", "use", request.To.Selector()+"/"+plan.Destination.Key)}}, "the Default is still %s, which is now retired", pair)
 		}
 	}
@@ -74,18 +77,18 @@ func (o *Origin) Transfer(ctx context.Context, plan TransferPlan, watch api.Watc
 }
 
 // pipeAgents joins the two agents, which then talk to each other.
-func (o *Origin) pipeAgents(ctx context.Context, plan TransferPlan, watch api.Watcher) (api.TransferResult, error) {
+func pipeAgents(ctx context.Context, o *origin.Origin, plan Plan, watch api.Watcher) (api.TransferResult, error) {
 	request := plan.request
 	request.Destination.Home = plan.Destination.Home
-	var sender *piped[api.Sent]
+	var sender *stream[api.Sent]
 	var workers sync.WaitGroup
 	workers.Go(func() {
-		sender = startPiped(ctx, o, request.From.Machine, api.MethodSend, api.SendParams{
-			ScanParams: request.survey(), Digest: plan.digest, TransferID: plan.TransferID, Repeat: plan.Arrived, Retire: plan.RetiresSource,
-			To: api.Pair{Machine: request.To.Key, Project: plan.Destination.Key}.String(), Operation: o.attempt(),
+		sender = startStream(ctx, o, request.From.Machine, api.MethodSend, api.SendParams{
+			ScanParams: request.scanParams(), Digest: plan.digest, TransferID: plan.TransferID, Repeat: plan.Arrived, Retire: plan.RetiresSource,
+			To: api.Pair{Machine: request.To.Key, Project: plan.Destination.Key}.String(), Operation: newAttempt(o),
 		}, watch)
 	})
-	receiver := startPiped(ctx, o, request.To, api.MethodReceive, api.ReceiveParams{Destination: request.Destination, TransferID: plan.TransferID, Operation: o.attempt()}, watch)
+	receiver := startStream(ctx, o, request.To, api.MethodReceive, api.ReceiveParams{Destination: request.Destination, TransferID: plan.TransferID, Operation: newAttempt(o)}, watch)
 	workers.Wait()
 	if sender.pipe != nil && receiver.pipe != nil {
 		workers.Go(func() { api.Join(ctx, sender.pipe, receiver.pipe) })

@@ -1,4 +1,4 @@
-package origin
+package transfer
 
 import (
 	"strings"
@@ -13,11 +13,11 @@ func TestACopyClaimsNoMoreThanWasDone(t *testing.T) {
 		"only the known places":          {WithoutCredentials: true, Withheld: &api.Withheld{}},
 		"before you share it: a/.env":    {WithoutCredentials: true, Withheld: &api.Withheld{InGitHistory: []string{"a/.env"}}},
 	} {
-		if got := strings.Join(WithoutKeys(contents), "\n"); !strings.Contains(got, want) {
+		if got := strings.Join(CredentialWarnings(contents), "\n"); !strings.Contains(got, want) {
 			t.Errorf("want %q in:\n%s", want, got)
 		}
 	}
-	if got := WithoutKeys(api.Contents{}); got != nil {
+	if got := CredentialWarnings(api.Contents{}); got != nil {
 		t.Errorf("of a whole copy: %q", got)
 	}
 }

@@ -1,4 +1,4 @@
-package origin
+package transfer
 
 import (
 	"context"
@@ -8,20 +8,21 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/origin"
 )
 
 // transferID names one transfer of one content to one home. The destination's key is a part of it,
 // so a transfer that was begun under another name for that machine keeps the id that it had there.
-func (o *Origin) transferID(ctx context.Context, to Machine, survey api.HomeScan, report api.DestinationReport) string {
+func transferID(ctx context.Context, o *origin.Origin, to origin.Machine, scan api.HomeScan, report api.DestinationReport) string {
 	idUnder := func(key string) string {
-		sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", survey.Source.ProjectID, key, report.Home, survey.Digest))
+		sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", scan.Source.ProjectID, key, report.Home, scan.Digest))
 		return fmt.Sprintf("transfer-%x", sum[:20])
 	}
 	machines, _ := o.Fleet(ctx, "") // without the list, no other name is known
 	for _, machine := range machines {
 		id := idUnder(machine.Key)
-		begun := id == survey.RetiredBy || (report.Arrived != nil && id == report.Arrived.TransferID)
-		if begun && o.isSameAccount(ctx, to, machine.Key) {
+		begun := id == scan.RetiredBy || (report.Arrived != nil && id == report.Arrived.TransferID)
+		if begun && o.IsSameAccount(ctx, to, machine.Key) {
 			return id
 		}
 	}
@@ -29,12 +30,12 @@ func (o *Origin) transferID(ctx context.Context, to Machine, survey api.HomeScan
 }
 
 // checkSameHost adds to a plan what follows if its two machines are one host under two names.
-func (o *Origin) checkSameHost(ctx context.Context, plan *TransferPlan) {
+func checkSameHost(ctx context.Context, o *origin.Origin, plan *Plan) {
 	from, to := plan.request.From.Machine, plan.request.To
 	if from.Key == to.Key {
 		return
 	}
-	sameHost, sameAccount := o.compare(ctx, from, to)
+	sameHost, sameAccount := o.CompareHosts(ctx, from, to)
 	if !sameHost {
 		return
 	}

@@ -1,0 +1,74 @@
+package transfer
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"alicectl/agent/api"
+)
+
+// CredentialWarnings says what a copy that was made without credentials lacks, and what it may still hold.
+func CredentialWarnings(contents api.Contents) (warnings []string) {
+	if !contents.WithoutCredentials {
+		return nil
+	}
+	if withheld := contents.Withheld; withheld == nil {
+		warnings = append(warnings, "sealing.key and OpenAlice's AI and provider keys were left out, and must be entered again; "+
+			"an older alicectl made this copy, so it may still hold the admin token in its logs, and keys in .env files, "+
+			"crypto.json, securities.json and git submodules")
+	} else {
+		warnings = withheldWarnings(*withheld)
+	}
+	if len(contents.Unreadable) > 0 {
+		warnings = append(warnings, "without the original sealing.key these cannot be read: "+shortList(contents.Unreadable))
+	}
+	return warnings
+}
+
+func withheldWarnings(withheld api.Withheld) (warnings []string) {
+	if len(withheld.LeftOut) > 0 {
+		warnings = append(warnings, "these may hold secrets and are left out, so keys and logins must be entered again: "+shortList(withheld.LeftOut))
+	}
+	if len(withheld.Masked) > 0 {
+		warnings = append(warnings, "these are copied without the secrets that they may hold: "+shortList(withheld.Masked))
+	}
+	if len(withheld.InGitHistory) > 0 {
+		warnings = append(warnings, "the git history in the copy still holds these, so replace any secret in them before you share it: "+
+			shortList(withheld.InGitHistory))
+	}
+	return append(warnings, "only the known places of secrets were cleared; one in a conversation, a note, a script or git history is still in the copy")
+}
+
+// shortList keeps a list short enough to read.
+func shortList(names []string) string {
+	const most = 20
+	if len(names) <= most {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more, which --json lists", strings.Join(names[:most], ", "), len(names)-most)
+}
+
+// envWarning is about variables, since one may be all that keeps the source from trading.
+func envWarning(names []string) string {
+	return fmt.Sprintf("these env settings or variables of the source do not travel, and one may be what limits its trading: %s; "+
+		"give the copy each that it needs with config set env.NAME before you start it", strings.Join(names, ", "))
+}
+
+// transferWarnings are what must be seen to before the copy is started.
+func transferWarnings(scan api.HomeScan) (warnings []string) {
+	if len(scan.EnvLeftBehind) > 0 {
+		warnings = append(warnings, envWarning(scan.EnvLeftBehind))
+	}
+	if len(scan.ForeignServices) > 0 && scan.Credentials.Broker.Count > 0 {
+		warnings = append(warnings, fmt.Sprintf("a service that is not alicectl's may start the source even if it is retired, and then both copies trade: %s; "+
+			"stop and disable it before you start the copy", strings.Join(scan.ForeignServices, ", ")))
+	}
+	return append(warnings, CredentialWarnings(scan.Contents)...)
+}
+
+// setWarnings replaces the plan's warnings, which are the last of its notes.
+func (p *Plan) setWarnings(warnings []string) {
+	p.Notes = append(slices.Clip(p.Notes[:len(p.Notes)-len(p.warnings)]), warnings...)
+	p.warnings = warnings
+}
