@@ -7,7 +7,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
-	"alicectl/agent/home/statefile"
+	"alicectl/registry/file"
 )
 
 const maxTransferID = 128
@@ -22,7 +22,7 @@ func (a *Agent) retiredByFile(projectID string) string {
 // the two leaves no copy that can trade, where the other order would leave two.
 func (a *Agent) retire(ctx context.Context, project api.SourceProject, transferID string, watch api.Watcher) error {
 	selection := registered(project.Key)
-	err := statefile.Write(a.retiredByFile(project.ProjectID), []byte(transferID))
+	err := file.Write(a.retiredByFile(project.ProjectID), []byte(transferID))
 	if err == nil {
 		_, err = a.changeSetting(ctx, api.SettingChange{SettingsScope: api.SettingsScope{Selection: selection}, Key: "retired", Value: new("true")}, watch)
 	}
@@ -54,7 +54,7 @@ func (a *Agent) concludeRetirement(project api.SourceProject, failure error, wat
 func (a *Agent) readRetirement(ctx context.Context, selection api.Selection, into *api.HomeScan) error {
 	launch, err := a.registry.Resolve(ctx, selection, api.Overrides{})
 	if into.Retired = launch.Retired.Value; into.Retired {
-		id, _ := statefile.Read(a.retiredByFile(launch.ID), maxTransferID) // there is none if the user retired it
+		id, _ := file.Read(a.retiredByFile(launch.ID), maxTransferID) // there is none if the user retired it
 		into.RetiredBy = string(id)
 	}
 	return err

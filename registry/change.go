@@ -112,9 +112,9 @@ func (change settingChange) edit(c *config, selected subject) error {
 	key := selected.key.Value
 	switch {
 	case change.scope.Defaults && change.unset:
-		c.root.remove(append([]string{fieldDefaults}, change.location()...)...)
+		c.root.Remove(append([]string{fieldDefaults}, change.location()...)...)
 	case change.scope.Defaults:
-		change.write(c.root.object(fieldDefaults), change.text)
+		change.write(c.root.Object(fieldDefaults), change.text)
 	case !c.has(key):
 		home := selected.settings[keyHome].Value
 		return fault.Errorf(fault.CodeConfig, "no registered project is selected, so there is nowhere to save settings for %s", home).
@@ -123,7 +123,7 @@ func (change settingChange) edit(c *config, selected subject) error {
 		return fault.Errorf(fault.CodeConfig, "project %q cannot be without a home", key).
 			WithHint("set another, or unregister the project").Try(fault.OnMachine("project", "remove", key))
 	case change.unset:
-		c.entry(key).remove(change.location()...)
+		c.entry(key).Remove(change.location()...)
 	default:
 		change.write(c.entry(key), change.text)
 	}

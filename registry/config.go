@@ -7,6 +7,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/registry/jsontree"
 )
 
 // The schemas of config.json. OpenAlice refuses one that is newer than its own,
@@ -121,9 +122,9 @@ func (r *Registry) loadConfig(ctx context.Context) (*config, error) {
 		return nil, err
 	}
 	if c.root == nil {
-		c.root = newObject()
+		c.root = &jsontree.Node{}
 		c.schema = newFileSchema
-		c.root.set(fieldSchema, newInteger(c.schema))
+		c.root.Set(fieldSchema, jsontree.Int(c.schema))
 	}
 	if extras.root == nil {
 		return c, nil
@@ -160,7 +161,7 @@ func (r *Registry) updateConfig(ctx context.Context, edit func(*config) error) e
 
 // saveConfig needs the write lock.
 func (r *Registry) saveConfig(c *config) error {
-	c.root.putFirst(fieldSchema, fieldTarget, fieldMigrationError, defaultProjectField(c.schema), fieldDefaults, projectsField(c.schema))
+	c.root.PutFirst(fieldSchema, fieldTarget, fieldMigrationError, defaultProjectField(c.schema), fieldDefaults, projectsField(c.schema))
 	data, err := r.configStore().encode(c.root, r.configReader(emptyConfig()))
 	if err != nil {
 		return err
@@ -171,7 +172,7 @@ func (r *Registry) saveConfig(c *config) error {
 	if err := r.configStore().write(data); err != nil {
 		return err
 	}
-	return r.saveExtras(newObject())
+	return r.saveExtras(&jsontree.Node{})
 }
 
 // configReader fills c from a tree.
@@ -254,18 +255,18 @@ func (r *Registry) readLayer(section field, from api.Layer, ourFile string) laye
 }
 
 // entry returns a project's object in the tree, made if need be.
-func (c *config) entry(key string) *node {
-	entry := c.root.object(projectsField(c.schema), key)
-	entry.set("name", newString(key))
+func (c *config) entry(key string) *jsontree.Node {
+	entry := c.root.Object(projectsField(c.schema), key)
+	entry.SetText("name", key)
 	return entry
 }
 
 // register adds a new project to the tree.
 func (c *config) register(key, name, home string, product api.Product) {
 	entry := c.entry(key)
-	entry.set(keyDisplayName, newString(name))
-	entry.set(keyHome, newString(home))
+	entry.SetText(keyDisplayName, name)
+	entry.SetText(keyHome, home)
 	if product != api.ProductTrader {
-		entry.set("product", newString(string(product)))
+		entry.SetText("product", string(product))
 	}
 }

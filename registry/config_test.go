@@ -8,6 +8,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/registry/file"
 )
 
 func TestBadConfigIsNamedAndLeftAlone(t *testing.T) {
@@ -74,7 +75,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		" \"projects\": {\"lab\": {\"home\": \"/srv/café\", \"displayName\": \"Café\", \"port\": 48100.0}}\n}\n"
 	for name, config := range map[string]string{
 		"clean": clean,
-		"BOM":   byteOrderMark + clean,
+		"BOM":   file.BOM + clean,
 		"CRLF":  strings.ReplaceAll(clean, "\n", "\r\n"),
 		"tabs":  strings.ReplaceAll(clean, "\n ", "\n\t\t"),
 	} {

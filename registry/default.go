@@ -6,6 +6,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/registry/jsontree"
 )
 
 // savedDefault is a Default in the form that schema 3 gives it.
@@ -106,23 +107,23 @@ func (r *Registry) writeDefault(c *config, chosen savedDefault) {
 		return
 	}
 	c.own = &ownDefault{savedDefault: chosen, defaultProject: c.defaultProject}
-	c.own.write(c.root.object(ourSection))
+	c.own.write(c.root.Object(ourSection))
 }
 
 // setDefaultProject sets OpenAlice's Default in schema 1 or 2, or removes it for "".
 func (c *config) setDefaultProject(key string) {
 	c.defaultProject = key
 	if key == "" {
-		c.root.remove(defaultProjectField(c.schema))
+		c.root.Remove(defaultProjectField(c.schema))
 		return
 	}
-	c.root.set(defaultProjectField(c.schema), newString(key))
+	c.root.SetText(defaultProjectField(c.schema), key)
 }
 
 func (c *config) removeOwnDefault() {
 	c.own = nil
 	for _, name := range []string{fieldTarget, fieldMigrationError, fieldSchema2Default} {
-		c.root.remove(ourSection, name)
+		c.root.Remove(ourSection, name)
 	}
 }
 
@@ -140,7 +141,7 @@ func readOwnDefault(section field) *ownDefault {
 func readSavedDefault(holder field) savedDefault {
 	saved := savedDefault{pair: readPair(holder.get(fieldTarget))}
 	if doubt := holder.get(fieldMigrationError); doubt.present() {
-		saved.doubt, _ = doubt.node.token.(string) // OpenAlice ignores any other type
+		saved.doubt, _ = doubt.node.Token().(string) // OpenAlice ignores any other type
 	}
 	return saved
 }
@@ -156,26 +157,26 @@ func readPair(f field) api.Pair {
 	}
 }
 
-func (d ownDefault) write(section *node) {
+func (d ownDefault) write(section *jsontree.Node) {
 	d.savedDefault.write(section)
 	if d.defaultProject == "" {
-		section.set(fieldSchema2Default, newNull())
+		section.Set(fieldSchema2Default, jsontree.Null())
 	} else {
-		section.set(fieldSchema2Default, newString(d.defaultProject))
+		section.SetText(fieldSchema2Default, d.defaultProject)
 	}
 }
 
-func (d savedDefault) write(holder *node) {
+func (d savedDefault) write(holder *jsontree.Node) {
 	if d.pair == (api.Pair{}) {
-		holder.set(fieldTarget, newNull())
+		holder.Set(fieldTarget, jsontree.Null())
 	} else {
-		target := holder.object(fieldTarget)
-		target.set("machine", newString(d.pair.Machine))
-		target.set("project", newString(d.pair.Project))
+		target := holder.Object(fieldTarget)
+		target.SetText("machine", d.pair.Machine)
+		target.SetText("project", d.pair.Project)
 	}
 	if d.doubt == "" {
-		holder.remove(fieldMigrationError)
+		holder.Remove(fieldMigrationError)
 	} else {
-		holder.set(fieldMigrationError, newString(d.doubt))
+		holder.SetText(fieldMigrationError, d.doubt)
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/registry/jsontree"
 )
 
 // backupName is the copy of config.json that was made when it was migrated to schema 3.
@@ -41,7 +42,7 @@ func (r *Registry) Downgrade(ctx context.Context, schema int) (api.Downgraded, e
 
 func (r *Registry) downgrade(c *config, schema int) error {
 	for _, name := range []string{fieldSchema1Entries, fieldSchema1Default} {
-		if schema == 1 && c.root.get(name) != nil {
+		if schema == 1 && c.root.Get(name) != nil {
 			return fault.Errorf(fault.CodeConfig, "%s has a field %s, which schema 1 would put to use", r.ConfigPath(), name).
 				WithHint("remove or rename that field")
 		}
@@ -51,15 +52,15 @@ func (r *Registry) downgrade(c *config, schema int) error {
 	if c.schema == newestSchema {
 		theirs = r.earlierDefaultProject(c)
 	}
-	if target := c.root.get(fieldTarget); target != nil {
-		c.root.object(ourSection).set(fieldTarget, target) // with any fields that we do not know
+	if target := c.root.Get(fieldTarget); target != nil {
+		c.root.Object(ourSection).Set(fieldTarget, target) // with any fields that we do not know
 	}
 	for _, name := range []string{fieldTarget, fieldMigrationError, fieldSchema2Default} {
-		c.root.remove(name)
+		c.root.Remove(name)
 	}
 	c.schema = schema
-	c.root.set(fieldSchema, newInteger(schema))
-	c.root.rename(fieldProjects, projectsField(schema))
+	c.root.Set(fieldSchema, jsontree.Int(schema))
+	c.root.Rename(fieldProjects, projectsField(schema))
 	c.setDefaultProject(theirs)
 	r.writeDefault(c, chosen)
 	return nil

@@ -9,6 +9,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/registry/jsontree"
 )
 
 // OpenAlice refuses a file of schema 1 that has any field which it does not know, our key included.
@@ -33,18 +34,18 @@ func (r *Registry) checkExtras(root field) {
 // addExtras fills the tree from the extras, but for those of projects that are no longer registered.
 func (c *config) addExtras(extras document) {
 	c.extras = extras
-	if entries := extras.root.get(fieldProjects); entries != nil {
-		entries.members = slices.DeleteFunc(entries.members, func(m member) bool { return !c.has(m.name) })
+	if entries := extras.root.Get(fieldProjects); entries != nil {
+		entries.Members = slices.DeleteFunc(entries.Members, func(m jsontree.Member) bool { return !c.has(m.Name) })
 	}
-	extras.root.rename(fieldProjects, projectsField(c.schema))
-	c.root.fillFrom(extras.root)
+	extras.root.Rename(fieldProjects, projectsField(c.schema))
+	c.root.FillFrom(extras.root)
 }
 
 // saveSchema1 writes the two files. New extras are written before config.json and old ones are
 // removed after it, so that a crash never leaves a project without its settings.
 func (r *Registry) saveSchema1(c *config) error {
 	extras := takeExtras(c.root)
-	data, err := c.root.encode()
+	data, err := jsontree.Indent(c.root.JSON())
 	if err != nil {
 		return err
 	}
@@ -62,26 +63,23 @@ func (r *Registry) saveSchema1(c *config) error {
 }
 
 // withEarlierExtras returns a copy of extras, filled from the source of an earlier file.
-func withEarlierExtras(extras *node, source []byte) (*node, error) {
+func withEarlierExtras(extras *jsontree.Node, source []byte) (*jsontree.Node, error) {
 	if source == nil {
 		return extras, nil
 	}
-	earlier, err := parseTree(source)
+	earlier, err := jsontree.Parse(source)
 	if err != nil {
 		return nil, err
 	}
-	both, err := parseTree(extras.appendTo(nil))
-	if err != nil {
-		return nil, err
-	}
-	both.fillFrom(earlier)
+	both := extras.Clone()
+	both.FillFrom(earlier)
 	return both, nil
 }
 
 // saveExtras removes the file if there are none.
-func (r *Registry) saveExtras(extras *node) error {
+func (r *Registry) saveExtras(extras *jsontree.Node) error {
 	file := r.extrasStore()
-	if len(extras.members) > 0 {
+	if len(extras.Members) > 0 {
 		return file.save(extras, r.checkExtras)
 	}
 	if err := os.Remove(file.path); err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -91,34 +89,34 @@ func (r *Registry) saveExtras(extras *node) error {
 }
 
 // takeExtras moves out of a tree all that schema 1 does not know, and returns that.
-func takeExtras(root *node) *node {
+func takeExtras(root *jsontree.Node) *jsontree.Node {
 	launchValues := []string{keyHome, keyPort, keyAppDir, keyUpdateChecks}
 	extras := takeAllBut(root, fieldSchema, fieldSchema1Default, fieldDefaults, fieldSchema1Entries)
-	if defaults := root.get(fieldDefaults); defaults != nil {
-		if taken := takeAllBut(defaults, launchValues...); len(taken.members) > 0 {
-			extras.set(fieldDefaults, taken)
+	if defaults := root.Get(fieldDefaults); defaults != nil {
+		if taken := takeAllBut(defaults, launchValues...); len(taken.Members) > 0 {
+			extras.Set(fieldDefaults, taken)
 		}
 	}
-	if entries := root.get(fieldSchema1Entries); entries != nil {
-		for _, entry := range entries.members {
-			if taken := takeAllBut(entry.value, append(launchValues, "name")...); len(taken.members) > 0 {
-				extras.object(fieldProjects).set(entry.name, taken)
+	if entries := root.Get(fieldSchema1Entries); entries != nil {
+		for _, entry := range entries.Members {
+			if taken := takeAllBut(entry.Value, append(launchValues, "name")...); len(taken.Members) > 0 {
+				extras.Object(fieldProjects).Set(entry.Name, taken)
 			}
 		}
 	}
 	return extras
 }
 
-func takeAllBut(object *node, known ...string) *node {
-	taken := newObject()
-	var kept []member
-	for _, m := range object.members {
-		if slices.Contains(known, m.name) {
+func takeAllBut(object *jsontree.Node, known ...string) *jsontree.Node {
+	taken := &jsontree.Node{}
+	var kept []jsontree.Member
+	for _, m := range object.Members {
+		if slices.Contains(known, m.Name) {
 			kept = append(kept, m)
 		} else {
-			taken.members = append(taken.members, m)
+			taken.Members = append(taken.Members, m)
 		}
 	}
-	object.members = kept
+	object.Members = kept
 	return taken
 }

@@ -7,6 +7,8 @@ import (
 	"iter"
 	"math"
 	"strconv"
+
+	"alicectl/registry/jsontree"
 )
 
 // errNewerSchema marks a file that a later program wrote.
@@ -16,20 +18,20 @@ var errNewerSchema = errors.New("is newer than this program reads")
 // as the zero value, and the first fault is kept with its path, so that a
 // reader can follow the format from top to bottom and check once at the end.
 type field struct {
-	node  *node // nil if absent
+	node  *jsontree.Node // nil if absent
 	path  string
 	fault *error
 }
 
 // readFields runs read on the tree, and returns the first fault that it met.
-func readFields(root *node, read func(field)) (fault error) {
+func readFields(root *jsontree.Node, read func(field)) (fault error) {
 	read(field{node: root, fault: &fault})
 	return fault
 }
 
 func (f field) present() bool { return f.node != nil }
 
-func (f field) isNull() bool { return f.present() && f.node.token == nil }
+func (f field) isNull() bool { return f.present() && f.node.Token() == nil }
 
 func (f field) fail(format string, args ...any) {
 	if *f.fault == nil {
@@ -44,7 +46,7 @@ func (f field) required() field {
 	return f
 }
 
-func (f field) child(name string, value *node) field {
+func (f field) child(name string, value *jsontree.Node) field {
 	if f.path != "" {
 		name = f.path + "." + name
 	}
@@ -52,7 +54,7 @@ func (f field) child(name string, value *node) field {
 }
 
 func (f field) checkObject() bool {
-	if f.present() && !f.node.isObject() {
+	if f.present() && !f.node.IsObject() {
 		f.fail("must be an object")
 		return false
 	}
@@ -63,7 +65,7 @@ func (f field) get(name string) field {
 	if !f.checkObject() {
 		return f.child(name, nil)
 	}
-	return f.child(name, f.node.get(name))
+	return f.child(name, f.node.Get(name))
 }
 
 func (f field) members() iter.Seq2[string, field] {
@@ -71,8 +73,8 @@ func (f field) members() iter.Seq2[string, field] {
 		if !f.checkObject() {
 			return
 		}
-		for _, m := range f.node.members {
-			if !yield(m.name, f.child(m.name, m.value)) {
+		for _, m := range f.node.Members {
+			if !yield(m.Name, f.child(m.Name, m.Value)) {
 				return
 			}
 		}
@@ -83,7 +85,7 @@ func scalar[T any](f field, kind string) (value T, ok bool) {
 	if !f.present() {
 		return value, false
 	}
-	if value, ok = f.node.token.(T); !ok {
+	if value, ok = f.node.Token().(T); !ok {
 		f.fail("must be %s", kind)
 	}
 	return value, ok
@@ -139,7 +141,7 @@ func (f field) version(newest int) int {
 	version := f.required().integer()
 	switch {
 	case version > newest:
-		f.fail("%s %w (%d)", f.node.raw, errNewerSchema, newest)
+		f.fail("%s %w (%d)", f.node.JSON(), errNewerSchema, newest)
 	case version < 1:
 		f.fail("must be at least 1")
 	}

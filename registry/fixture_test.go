@@ -11,6 +11,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/registry/jsontree"
 )
 
 // fixture is a registry in a user's home of its own. In the paths and texts
@@ -68,9 +69,9 @@ func (f *fixture) watch(event api.Event) { f.notices = append(f.notices, event.T
 // wantJSON compares a file with want, token for token and in order.
 func (f *fixture) wantJSON(path, want string) {
 	f.t.Helper()
-	tree, err := parseTree([]byte(f.expand(want)))
+	tree, err := jsontree.Parse([]byte(f.expand(want)))
 	noError(f.t, err)
-	encoded, err := tree.encode()
+	encoded, err := jsontree.Indent(tree.JSON())
 	noError(f.t, err)
 	equal(f.t, f.read(path), string(encoded))
 }

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"alicectl/agent/api"
+	"alicectl/registry/jsontree"
 )
 
 // FuzzAcceptedIsReadBack checks that a setting or a machine which a command
@@ -14,17 +15,17 @@ func FuzzAcceptedIsReadBack(f *testing.F) {
 	}
 	r := newFixture(f, "").Registry
 	f.Fuzz(func(t *testing.T, key, value string) {
-		reload := func(root *node, read func(field)) {
-			data, err := root.encode()
+		reload := func(root *jsontree.Node, read func(field)) {
+			data, err := jsontree.Indent(root.JSON())
 			noError(t, err)
-			root, err = parseTree(data)
+			root, err = jsontree.Parse(data)
 			noError(t, err)
 			noError(t, readFields(root, read))
 		}
 		if s, err := r.findSetting(key); err == nil {
 			if text, err := s.check(value); err == nil {
 				c := emptyConfig()
-				c.root, _ = parseTree([]byte(schema3(`"projects":{}`)))
+				c.root, _ = jsontree.Parse([]byte(schema3(`"projects":{}`)))
 				s.write(c.entry(api.DefaultProject), text)
 				reload(c.root, r.configReader(c))
 				equal(t, c.stored(api.DefaultProject)[key].Value, text)
@@ -32,14 +33,14 @@ func FuzzAcceptedIsReadBack(f *testing.F) {
 		}
 
 		file := &machineFile{}
-		root, _ := parseTree([]byte(`{"schemaVersion":1,"machines":{"box":{"displayName":"Café","sshTarget":"a"}}}`))
+		root, _ := jsontree.Parse([]byte(`{"schemaVersion":1,"machines":{"box":{"displayName":"Café","sshTarget":"a"}}}`))
 		reload(root, r.machineReader(file))
 		added, err := r.admit(file, Machine{Label: value, Target: key})
 		if err != nil {
 			return
 		}
 		added.Key, added.ID = file.newKey(added.Label), "0123456789abcdef0123456789abcdef"
-		added.write(root.object(fieldMachines, added.Key))
+		added.write(root.Object(fieldMachines, added.Key))
 		file = &machineFile{}
 		reload(root, r.machineReader(file))
 		for name, want := range map[string]string{added.Label: added.Key, added.Key: added.Key, "Café": "box", "box": "box"} {

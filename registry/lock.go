@@ -11,6 +11,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"alicectl/agent/api/fault"
+	"alicectl/registry/file"
 )
 
 const (
@@ -59,7 +60,7 @@ func takeSharedLock(ctx context.Context, path string) error {
 		mark, err := readFile(path)
 		if errors.Is(err, fs.ErrNotExist) {
 			// The mark appears with the name, or a crash could leave what looks like OpenAlice's lock.
-			if err := createFile(path, []byte(sharedLockMark)); !errors.Is(err, fs.ErrExist) {
+			if err := file.Create(path, []byte(sharedLockMark)); !errors.Is(err, fs.ErrExist) {
 				return err
 			}
 		}

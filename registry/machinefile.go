@@ -8,6 +8,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/registry/jsontree"
 )
 
 const (
@@ -51,8 +52,8 @@ func (r *Registry) updateMachines(ctx context.Context, edit func(*machineFile) (
 			return err
 		}
 		if file.root == nil {
-			file.root = newObject()
-			file.root.set(fieldSchema, newInteger(machineSchema))
+			file.root = &jsontree.Node{}
+			file.root.Set(fieldSchema, jsontree.Int(machineSchema))
 		}
 		if machine, err = edit(file); err != nil {
 			return err
@@ -108,18 +109,18 @@ func (r *Registry) readMachine(key string, entry field) Machine {
 }
 
 // write stores a new machine.
-func (m Machine) write(entry *node) {
-	entry.set("id", newString(m.ID))
-	entry.set("displayName", newString(m.Label))
-	entry.set("sshTarget", newString(m.Target))
+func (m Machine) write(entry *jsontree.Node) {
+	entry.SetText("id", m.ID)
+	entry.SetText("displayName", m.Label)
+	entry.SetText("sshTarget", m.Target)
 	if m.SSHPort != 0 {
-		entry.set("sshPort", newInteger(m.SSHPort))
+		entry.Set("sshPort", jsontree.Int(m.SSHPort))
 	}
 	if m.IdentityFile != "" {
-		entry.set("identityFile", newString(m.IdentityFile))
+		entry.SetText("identityFile", m.IdentityFile)
 	}
-	entry.set("enabled", newBoolean(m.Enabled))
+	entry.Set("enabled", jsontree.Bool(m.Enabled))
 }
 
 // entry returns a machine's object in the tree, made if need be.
-func (f *machineFile) entry(key string) *node { return f.root.object(fieldMachines, key) }
+func (f *machineFile) entry(key string) *jsontree.Node { return f.root.Object(fieldMachines, key) }

@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 
 	"alicectl/agent/api/fault"
+	"alicectl/registry/jsontree"
 )
 
 // Machine is a computer that is reached over SSH.
@@ -90,7 +91,7 @@ func (r *Registry) RenameMachine(ctx context.Context, selector, label string) (M
 		if machine.Label, err = file.checkLabel(label, machine.Key); err != nil {
 			return Machine{}, err
 		}
-		file.entry(machine.Key).set("displayName", newString(machine.Label))
+		file.entry(machine.Key).SetText("displayName", machine.Label)
 		return machine, nil
 	})
 }
@@ -103,7 +104,7 @@ func (r *Registry) EnableMachine(ctx context.Context, selector string, enabled b
 			return Machine{}, err
 		}
 		machine.Enabled = enabled
-		file.entry(machine.Key).set("enabled", newBoolean(enabled))
+		file.entry(machine.Key).Set("enabled", jsontree.Bool(enabled))
 		return machine, nil
 	})
 }
@@ -115,9 +116,9 @@ func (r *Registry) RemoveMachine(ctx context.Context, selector string) (Machine,
 		if err != nil {
 			return Machine{}, err
 		}
-		file.root.remove(fieldMachines, machine.Key)
+		file.root.Remove(fieldMachines, machine.Key)
 		if file.oldDefault == machine.Key {
-			file.root.remove(fieldOldMachine)
+			file.root.Remove(fieldOldMachine)
 		}
 		return machine, nil
 	})

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"alicectl/agent/api/fault"
+	"alicectl/registry/file"
 )
 
 func (f *fixture) addMachine(label string) Machine {
@@ -64,7 +65,7 @@ func TestKeyFromLabel(t *testing.T) {
 func TestMachineSelectors(t *testing.T) {
 	const id = "00112233445566778899aabbccddeeff"
 	f := newFixture(t, "")
-	f.write("ROOT/machines.json", byteOrderMark+`{"schemaVersion":1,"defaultMachine":"box","machines":{
+	f.write("ROOT/machines.json", file.BOM+`{"schemaVersion":1,"defaultMachine":"box","machines":{
 		"box":{"displayName":"twin","sshTarget":" old "},
 		"new":{"id":"`+id+`","displayName":"box","sshTarget":"new"},
 		"other":{"displayName":"twin","sshTarget":"other"}}}`+"\r\n")

@@ -2,7 +2,6 @@ package registry
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 
 	"alicectl/agent/api"
@@ -39,9 +38,6 @@ func checkProduct(home string, wanted api.Product) error {
 // stampProduct lets the first writer win, and fails if that one chose otherwise.
 func stampProduct(home string, product api.Product) error {
 	path := stampPath(home)
-	if err := os.MkdirAll(filepath.Dir(path), privateDir); err != nil {
-		return fault.Wrap(withoutPath(err), "cannot make %s", filepath.Dir(path))
-	}
 	if err := ensureFile(path, fmt.Appendf(nil, "{\n  \"version\": 1,\n  \"product\": %q\n}\n", product)); err != nil {
 		return fault.Wrap(withoutPath(err), "cannot write %s", path)
 	}

@@ -87,7 +87,7 @@ func (r *Registry) RemoveProject(ctx context.Context, key string, watch api.Watc
 		}
 		removed = r.describe(c, key)
 		chosen := r.currentDefault(c)
-		c.root.remove(projectsField(c.schema), key)
+		c.root.Remove(projectsField(c.schema), key)
 		delete(c.projects, key)
 		wasTheirDefault = c.defaultProject == key
 		if wasTheirDefault {

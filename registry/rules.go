@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"alicectl/agent/api"
+	"alicectl/registry/file"
 )
 
 const (
@@ -59,7 +60,7 @@ func displayName(text string) (string, error) {
 // U+FEFF for a space, and OpenAlice refuses the whole file if that leaves a name blank or splits an SSH target.
 func newText(check rule) rule {
 	return func(text string) (string, error) {
-		if strings.Contains(text, byteOrderMark) {
+		if strings.Contains(text, file.BOM) {
 			return "", errors.New("must not hold a byte order mark (U+FEFF)")
 		}
 		return check(text)

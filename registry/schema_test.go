@@ -8,6 +8,8 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/registry/file"
+	"alicectl/registry/jsontree"
 )
 
 func TestFirstWriteOnAFreshMachine(t *testing.T) {
@@ -47,12 +49,12 @@ func (f *fixture) downgrade(schema int) api.Downgraded {
 }
 
 // editConfig changes config.json as another program would.
-func (f *fixture) editConfig(edit func(root *node)) {
+func (f *fixture) editConfig(edit func(root *jsontree.Node)) {
 	f.t.Helper()
-	root, err := parseTree([]byte(f.read("ROOT/config.json")))
+	root, err := jsontree.Parse([]byte(f.read("ROOT/config.json")))
 	noError(f.t, err)
 	edit(root)
-	f.write("ROOT/config.json", string(root.appendTo(nil)))
+	f.write("ROOT/config.json", string(root.JSON()))
 }
 
 func TestAWriteKeepsTheSchema(t *testing.T) {
@@ -74,14 +76,14 @@ func TestAWriteKeepsTheSchema(t *testing.T) {
 }
 
 func TestTheLaterDefaultWins(t *testing.T) {
-	choose := func(key string) func(*node) {
-		return func(root *node) { root.set("defaultProject", newString(key)) }
+	choose := func(key string) func(*jsontree.Node) {
+		return func(root *jsontree.Node) { root.SetText("defaultProject", key) }
 	}
 	f := newFixture(t, `{"schemaVersion":2,"defaultProject":"lab","projects":`+labAndLive+`}`)
 	noError(t, f.SetDefault(t.Context(), boxLive()))
 	f.wantJSON("ROOT/config.json", `{"schemaVersion":2,"defaultProject":"lab","projects":`+labAndLive+`,`+ownBoxLive+`}`)
 
-	f.editConfig(func(root *node) { root.remove("defaultProject") })
+	f.editConfig(func(root *jsontree.Node) { root.Remove("defaultProject") })
 	f.wantDefault(localPair("default"))
 	f.editConfig(choose("live"))
 	f.wantDefault(localPair("live"))
@@ -162,10 +164,10 @@ func TestSchema1GetsNoFieldThatItDoesNotKnow(t *testing.T) {
 	}
 	check()
 
-	f.editConfig(func(root *node) {
-		root.set("schemaVersion", newInteger(2))
-		root.rename("defaultInstance", "defaultProject")
-		root.rename("instances", "projects")
+	f.editConfig(func(root *jsontree.Node) {
+		root.Set("schemaVersion", jsontree.Int(2))
+		root.Rename("defaultInstance", "defaultProject")
+		root.Rename("instances", "projects")
 	})
 	check()
 	f.create("other")
@@ -212,9 +214,9 @@ func TestDowngradeWithADefaultThatIsGone(t *testing.T) {
 
 func TestNamesThatOpenAliceWouldRefuseAreNotSaved(t *testing.T) {
 	f := newFixture(t, "")
-	_, err := f.ChangeSetting(t.Context(), set(inProject("default"), "displayName", byteOrderMark), ChangeChecks{})
+	_, err := f.ChangeSetting(t.Context(), set(inProject("default"), "displayName", file.BOM), ChangeChecks{})
 	f.wantError(err, fault.CodeUsage, "U+FEFF")
-	for _, machine := range []Machine{{Label: byteOrderMark, Target: "box"}, {Label: "box", Target: "b" + byteOrderMark + "ox"}} {
+	for _, machine := range []Machine{{Label: file.BOM, Target: "box"}, {Label: "box", Target: "b" + file.BOM + "ox"}} {
 		_, err = f.AddMachine(t.Context(), machine)
 		f.wantError(err, fault.CodeMachineConfig, "U+FEFF")
 	}

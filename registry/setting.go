@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"alicectl/agent/api/fault"
+	"alicectl/registry/jsontree"
 )
 
 // The keys of the settings.
@@ -123,17 +124,17 @@ func (s setting) read(f field) string {
 }
 
 // write stores text that has passed the setting's check.
-func (s setting) write(section *node, text string) {
-	value := newString(text)
+func (s setting) write(section *jsontree.Node, text string) {
+	value := jsontree.String(text)
 	switch s.stored {
 	case jsonPort:
-		value = newInteger(asInteger(text))
+		value = jsontree.Int(asInteger(text))
 	case jsonBoolean:
-		value = newBoolean(asBoolean(text))
+		value = jsontree.Bool(asBoolean(text))
 	}
 	location := s.location()
 	last := len(location) - 1
-	section.object(location[:last]...).set(location[last], value)
+	section.Object(location[:last]...).Set(location[last], value)
 }
 
 // checkEnvName refuses what is no variable's name, and the variables with which

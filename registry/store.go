@@ -5,6 +5,8 @@ import (
 	"io/fs"
 
 	"alicectl/agent/api/fault"
+	"alicectl/registry/file"
+	"alicectl/registry/jsontree"
 )
 
 // store is one JSON file, with the codes that its faults carry.
@@ -15,7 +17,7 @@ type store struct {
 
 // document is what a store held when it was read. It is zero if the file was absent.
 type document struct {
-	root   *node
+	root   *jsontree.Node
 	source []byte
 }
 
@@ -28,7 +30,7 @@ func (s store) load(read func(field)) (document, error) {
 	if err != nil {
 		return document{}, fault.Errorf(s.invalid, "cannot read %s: %w", s.path, err)
 	}
-	root, err := parseTree(source)
+	root, err := jsontree.Parse(source)
 	if err != nil {
 		return document{}, fault.Errorf(s.invalid, "%s: %w", s.path, err).
 			WithHint("mend the file; it must be plain JSON in UTF-8, with no comments or trailing commas")
@@ -36,7 +38,7 @@ func (s store) load(read func(field)) (document, error) {
 	return document{root: root, source: source}, s.interpret(root, read)
 }
 
-func (s store) interpret(root *node, read func(field)) error {
+func (s store) interpret(root *jsontree.Node, read func(field)) error {
 	switch err := readFields(root, read); {
 	case errors.Is(err, errNewerSchema):
 		return fault.Errorf(s.newer, "%s: %w", s.path, err).WithHint("a later program wrote the file; upgrade alicectl")
@@ -47,7 +49,7 @@ func (s store) interpret(root *node, read func(field)) error {
 }
 
 // save replaces the file, but never with one that load would refuse. It needs the write lock.
-func (s store) save(root *node, read func(field)) error {
+func (s store) save(root *jsontree.Node, read func(field)) error {
 	data, err := s.encode(root, read)
 	if err != nil {
 		return err
@@ -56,16 +58,16 @@ func (s store) save(root *node, read func(field)) error {
 }
 
 // encode fails if load would refuse the result.
-func (s store) encode(root *node, read func(field)) ([]byte, error) {
+func (s store) encode(root *jsontree.Node, read func(field)) ([]byte, error) {
 	if err := readFields(root, read); err != nil {
 		return nil, fault.Errorf(s.invalid, "the change would spoil %s: %w", s.path, err)
 	}
-	data, err := root.encode()
+	data, err := jsontree.Indent(root.JSON())
 	if err != nil {
 		return nil, err
 	}
 	if len(data) > maxFileSize {
-		return nil, fault.Errorf(s.invalid, "the change would spoil %s: %w", s.path, errTooLarge)
+		return nil, fault.Errorf(s.invalid, "the change would spoil %s: %w", s.path, file.TooLarge("the file", maxFileSize))
 	}
 	return data, nil
 }

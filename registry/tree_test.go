@@ -7,6 +7,9 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
+
+	"alicectl/registry/file"
+	"alicectl/registry/jsontree"
 )
 
 // strangers makes unknown fields that a decode and encode would respell or misread.
@@ -93,20 +96,20 @@ func FuzzParsers(f *testing.F) {
 		`{"schemaVersion":1,"defaultInstance":"a","instances":{"a":{"home":"~/a","port":8e1}}}`,
 		`{"schemaVersion":1,"defaultMachine":"a","machines":{"a":{"displayName":"A","sshTarget":"a","sshPort":22}}}`,
 		`{"schemaVersion":1,"target":{"machine":"a","project":"b"},"selectedHome":"~/.openalice"}`,
-		byteOrderMark + "{\r\n\"a\" : [ {\"b\":1,\"b\":2} ] }",
+		file.BOM + "{\r\n\"a\" : [ {\"b\":1,\"b\":2} ] }",
 	} {
 		f.Add([]byte(seed))
 	}
 	r := newFixture(f, "").Registry
 	f.Fuzz(func(t *testing.T, data []byte) {
-		root, err := parseTree(data)
+		root, err := jsontree.Parse(data)
 		if err != nil {
 			equal(t, strings.HasPrefix(err.Error(), "line "), true)
 			return
 		}
-		encoded, err := root.encode()
+		encoded, err := jsontree.Indent(root.JSON())
 		noError(t, err)
-		equal(t, compact(t, encoded), compact(t, bytes.TrimPrefix(data, []byte(byteOrderMark))))
+		equal(t, compact(t, encoded), compact(t, file.TrimBOM(data)))
 
 		_ = readFields(root, r.machineReader(&machineFile{}))
 		_ = readFields(root, func(root field) { readRelayChoice(root); r.readDesktopChoice(emptyConfig(), root) })

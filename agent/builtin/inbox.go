@@ -11,6 +11,7 @@ import (
 	"alicectl/agent/builtin/commands"
 	"alicectl/agent/home/inbox"
 	"alicectl/agent/home/statefile"
+	"alicectl/registry/jsontree"
 )
 
 // routeInbox serves OpenAlice's routes for the Inbox, in its shapes.
@@ -44,7 +45,7 @@ func asOpenAliceSays(err error) error {
 
 // historyPage has each entry as it is stored, with readAt.
 type historyPage struct {
-	Entries  []statefile.Object  `json:"entries"`
+	Entries  []jsontree.Node     `json:"entries"`
 	HasMore  bool                `json:"hasMore"`
 	Problems []statefile.Problem `json:"problems,omitempty"`
 }
@@ -53,11 +54,11 @@ func (s site) history(r *http.Request) (historyPage, error) {
 	query := r.URL.Query()
 	limit, _ := strconv.Atoi(query.Get("limit")) // what is no number means the default
 	page, err := s.desk.History(r.Context(), inbox.Query{Limit: limit, Before: query.Get("before"), WorkspaceID: query.Get("workspaceId")})
-	history := historyPage{Entries: make([]statefile.Object, len(page.Entries)), HasMore: page.HasMore, Problems: page.Problems}
+	history := historyPage{Entries: make([]jsontree.Node, len(page.Entries)), HasMore: page.HasMore, Problems: page.Problems}
 	for i, entry := range page.Entries {
 		err = cmp.Or(err, json.Unmarshal(entry.Stored, &history.Entries[i]))
 		if entry.ReadAt != 0 {
-			err = cmp.Or(err, statefile.Set(&history.Entries[i], "readAt", entry.ReadAt))
+			err = cmp.Or(err, jsontree.SetEncoded(&history.Entries[i], "readAt", entry.ReadAt))
 		}
 	}
 	return history, err

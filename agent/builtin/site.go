@@ -14,8 +14,8 @@ import (
 	"alicectl/agent/api/fault"
 	"alicectl/agent/builtin/commands"
 	"alicectl/agent/gateway"
-	"alicectl/agent/home/statefile"
 	"alicectl/probe"
+	"alicectl/registry/file"
 )
 
 //go:embed page
@@ -140,7 +140,7 @@ func writeJSON[T any](w http.ResponseWriter, status int, value T) {
 func readJSON[T any](r *http.Request) (value T, err error) {
 	body, err := io.ReadAll(r.Body)
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return value, statefile.TooLarge("the request", maxRequestSize)
+		return value, file.TooLarge("the request", maxRequestSize)
 	}
 	if err != nil || json.Unmarshal(body, &value) != nil {
 		return value, fault.Errorf(api.CodeInvalid, "the request is not JSON of the expected shape")

@@ -19,8 +19,8 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/agent/home"
-	"alicectl/agent/home/statefile"
 	"alicectl/agent/logs"
+	"alicectl/registry/jsontree"
 )
 
 const (
@@ -167,7 +167,7 @@ func (c Client) dial(ctx context.Context, network, address string) (net.Conn, er
 
 // refusal reads {error, details}, and the code and hint that the built-in Runtime adds.
 func refusal(status int, body []byte, secrets logs.Secrets) *fault.Error {
-	if statefile.TooDeep(body) || !gjson.ValidBytes(body) {
+	if jsontree.TooDeep(body) || !gjson.ValidBytes(body) {
 		body = nil
 	}
 	fields := gjson.GetManyBytes(body, "error", "details", "code", "hint")

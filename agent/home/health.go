@@ -10,7 +10,8 @@ import (
 	"slices"
 	"unicode/utf8"
 
-	"alicectl/agent/home/statefile"
+	"alicectl/registry/file"
+	"alicectl/registry/jsontree"
 )
 
 // SecretFiles are the files of a home that may hold keys or tokens.
@@ -35,13 +36,13 @@ func (h Home) BrokenConfig(skip ...string) string {
 		if slices.Contains(skip, path) {
 			continue
 		}
-		data, err := statefile.Read(path, maxCheckedSize)
+		data, err := file.Read(path, maxCheckedSize)
 		if err != nil {
 			continue
 		}
-		switch line := statefile.SyntaxLine(data, json.Unmarshal(data, new(json.RawMessage))); {
+		switch line := jsontree.SyntaxLine(data, json.Unmarshal(data, new(json.RawMessage))); {
 		case line == 0:
-		case bytes.HasPrefix(data, []byte(statefile.ByteOrderMark)):
+		case bytes.HasPrefix(data, []byte(file.BOM)):
 			return path + " is not valid JSON (line 1 begins with a byte order mark, which OpenAlice refuses)"
 		case !utf8.Valid(data):
 			return fmt.Sprintf("%s is not valid JSON (line %d), and is not UTF-8 text", path, line)

@@ -17,6 +17,8 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/agent/home/statefile"
+	"alicectl/registry/file"
+	"alicectl/registry/jsontree"
 )
 
 const (
@@ -43,7 +45,7 @@ func (h Home) KeyFile() string { return filepath.Join(h.Dir, "sealing.key") }
 
 // Key reads the home's key. If it has none, the error is fs.ErrNotExist.
 func (h Home) Key() (Key, error) {
-	text, err := statefile.Read(h.KeyFile(), maxKeyFile)
+	text, err := file.Read(h.KeyFile(), maxKeyFile)
 	if err != nil {
 		return Key{}, err
 	}
@@ -62,7 +64,7 @@ func (h Home) EnsureKey() (Key, error) {
 		return key, err
 	}
 	_, _ = rand.Read(key[:]) // it never fails
-	err = statefile.Create(h.KeyFile(), append(base64.StdEncoding.AppendEncode(nil, key[:]), '\n'))
+	err = file.Create(h.KeyFile(), append(base64.StdEncoding.AppendEncode(nil, key[:]), '\n'))
 	if err != nil && !errors.Is(err, fs.ErrExist) {
 		return Key{}, err
 	}
@@ -79,7 +81,7 @@ func (k Key) cipher() (cipher.AEAD, error) {
 
 // Seal puts a JSON document in OpenAlice's envelope.
 func (k Key) Seal(document json.RawMessage) (json.RawMessage, error) {
-	plain, err := statefile.Compact(document)
+	plain, err := jsontree.Compact(document)
 	if err != nil {
 		return nil, fault.Errorf(api.CodeInvalid, "only JSON can be sealed")
 	}

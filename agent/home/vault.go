@@ -7,7 +7,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
-	"alicectl/agent/home/statefile"
+	"alicectl/registry/jsontree"
 )
 
 // VaultFile holds the home's AI credentials, among other settings.
@@ -15,7 +15,7 @@ func (h Home) VaultFile() string { return h.Config("ai-provider-manager.json") }
 
 // vault is the file, with all that it holds.
 type vault struct {
-	root, records statefile.Object
+	root, records jsontree.Node
 	sealed        bool
 	// misshapen says that the file holds no credentials, and has no place for them either.
 	misshapen bool
@@ -26,7 +26,7 @@ type account struct{ vendor, authType, apiKey string }
 
 // accountOf reports false for a record that is no credential.
 func accountOf(record json.RawMessage) (account, bool) {
-	var fields statefile.Object
+	var fields jsontree.Node
 	if json.Unmarshal(record, &fields) != nil {
 		return account{}, false
 	}
@@ -44,7 +44,7 @@ func (h Home) readVault() (vault, error) {
 	v := vault{sealed: secrets.Sealed}
 	v.misshapen = secrets.Document != nil && json.Unmarshal(secrets.Document, &v.root) != nil
 	if records := v.root.Get("credentials"); records != nil {
-		v.misshapen = json.Unmarshal(records, &v.records) != nil
+		v.misshapen = json.Unmarshal(records.JSON(), &v.records) != nil
 	}
 	return v, nil
 }
@@ -53,9 +53,9 @@ func (h Home) readVault() (vault, error) {
 func (h Home) Credentials() ([]api.Credential, error) {
 	v, err := h.readVault()
 	var credentials []api.Credential
-	for _, record := range v.records {
-		if _, usable := accountOf(record.Value); usable {
-			credentials = append(credentials, api.Credential{Slug: record.Name, Record: record.Value})
+	for _, record := range v.records.Members {
+		if _, usable := accountOf(record.Value.JSON()); usable {
+			credentials = append(credentials, api.Credential{Slug: record.Name, Record: record.Value.JSON()})
 		}
 	}
 	return credentials, err
@@ -74,8 +74,8 @@ func (h Home) MergeCredentials(credentials []api.Credential) (api.VaultMerged, e
 			WithHint("mend it, or move it aside")
 	}
 	held, taken := map[account]bool{}, map[string]bool{}
-	for _, record := range v.records {
-		found, _ := accountOf(record.Value)
+	for _, record := range v.records.Members {
+		found, _ := accountOf(record.Value.JSON())
 		held[found], taken[record.Name] = true, true
 	}
 	for _, credential := range credentials {
@@ -93,7 +93,7 @@ func (h Home) MergeCredentials(credentials []api.Credential) (api.VaultMerged, e
 		}
 		held[found], taken[slug] = true, true
 		merged.Added = append(merged.Added, slug)
-		v.records = append(v.records, statefile.Member{Name: slug, Value: credential.Record})
+		v.records.Set(slug, jsontree.FromJSON(credential.Record))
 	}
 	if len(merged.Added) == 0 {
 		return merged, nil
@@ -102,10 +102,8 @@ func (h Home) MergeCredentials(credentials []api.Credential) (api.VaultMerged, e
 }
 
 func (h Home) writeVault(v vault) error {
-	if err := statefile.Set(&v.root, "credentials", v.records); err != nil {
-		return err
-	}
-	document, err := statefile.Compact(v.root)
+	v.root.Set("credentials", &v.records)
+	document, err := jsontree.Compact(v.root)
 	if err != nil {
 		return err
 	}

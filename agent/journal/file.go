@@ -41,7 +41,7 @@ func (j Journal) accept(ctx context.Context, entry record) (earlier *operation, 
 		}
 		// Without a marker the operation is still done once, which is what matters.
 		if release, err := j.mark(*entry.Accepted); err == nil {
-			unmark, entry.Accepted.Marked = release, true
+			unmark = release
 		} else {
 			entry.Accepted.Untracked = true
 		}

@@ -40,8 +40,6 @@ type accepted struct {
 	Fingerprint  string    `json:"fingerprint"`
 	AgentPID     int       `json:"agentPid"`
 	AgentStarted time.Time `json:"agentStartedAt"`
-	// Marked says that the agent holds a marker until it is done, which an older one does not.
-	Marked bool `json:"marked,omitempty"`
 	// Untracked says that no marker could be made. Nothing will show when the agent is done, so nobody waits for it.
 	Untracked bool `json:"untracked,omitempty"`
 }

@@ -51,5 +51,5 @@ func isHeld(path string) bool {
 func (j Journal) underWay(op accepted) bool {
 	agent, found := proc.Find(op.AgentPID)
 	alive := found && agent.Started.Sub(op.AgentStarted).Abs() < 2*time.Second
-	return alive && !op.Untracked && (!op.Marked || isHeld(filepath.Join(j.markers(), op.Fingerprint)))
+	return alive && !op.Untracked && isHeld(filepath.Join(j.markers(), op.Fingerprint))
 }

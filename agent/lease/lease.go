@@ -10,13 +10,13 @@ import (
 	"sync"
 	"time"
 
-	"github.com/google/renameio/v2"
 	"github.com/google/uuid"
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/agent/proc"
 	"alicectl/probe"
+	"alicectl/registry/file"
 )
 
 const (
@@ -145,5 +145,14 @@ func writeOwner(dir string, owner Owner) error {
 	if err != nil {
 		return err
 	}
-	return renameio.WriteFile(filepath.Join(dir, ownerFile), append(data, '\n'), 0o600, renameio.WithTempDir(dir))
+	// Not file.Write, which would make the directory again after another process has cleared the lock.
+	pending, err := file.Begin(filepath.Join(dir, ownerFile), file.Private)
+	if err != nil {
+		return err
+	}
+	defer pending.Discard()
+	if _, err := pending.Write(append(data, '\n')); err != nil {
+		return err
+	}
+	return pending.Commit()
 }

@@ -11,6 +11,7 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/agent/service"
+	"alicectl/registry/file"
 )
 
 // installation is an install that has passed every check.
@@ -164,7 +165,7 @@ func (i installation) activateOrUndo(ctx context.Context) error {
 
 func (i installation) activate(ctx context.Context) error {
 	if i.rewrites() {
-		if err := service.WriteFile(i.Path, []byte(i.content), 0o644); err != nil {
+		if err := file.WriteMode(i.Path, []byte(i.content), 0o644); err != nil {
 			return err
 		}
 	}
@@ -178,7 +179,7 @@ func (i installation) activate(ctx context.Context) error {
 
 func (i installation) undo(ctx context.Context, wasActive bool) error {
 	if i.previous != nil {
-		if err := service.WriteFile(i.Path, i.previous, 0o644); err != nil || !wasActive {
+		if err := file.WriteMode(i.Path, i.previous, 0o644); err != nil || !wasActive {
 			return err
 		}
 		// Under launchd, the reload stopped it.

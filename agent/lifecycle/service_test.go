@@ -9,6 +9,7 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/service"
 	"alicectl/registry"
+	"alicectl/registry/file"
 )
 
 func TestADisabledServiceStartsNothingEvenIfItsManagerIsOutOfReach(t *testing.T) {
@@ -25,7 +26,7 @@ func TestADisabledServiceStartsNothingEvenIfItsManagerIsOutOfReach(t *testing.T)
 	spec := service.Spec{Service: machine.Host().Locate(launch.ID, api.UserService), Executable: "/program", Home: launch.Home.Value}
 	content, err := service.Render(spec)
 	if err == nil {
-		err = service.WriteFile(spec.Path, []byte(content), 0o600)
+		err = file.WriteMode(spec.Path, []byte(content), 0o600)
 	}
 	if err != nil {
 		t.Fatal(err)

@@ -3,10 +3,9 @@ package logs
 import (
 	"encoding/json"
 	"os"
-	"path/filepath"
 	"slices"
 
-	"github.com/google/renameio/v2"
+	"alicectl/registry/file"
 )
 
 // maxRemembered bounds the fingerprints of earlier values, since each costs a pass over every line.
@@ -14,9 +13,9 @@ const maxRemembered = 512
 
 // WithRemembered adds the Secrets that Remember has put in the file. A log outlasts
 // the setting whose value is in it. A file that cannot be read adds none.
-func (s Secrets) WithRemembered(file string) Secrets {
+func (s Secrets) WithRemembered(path string) Secrets {
 	var earlier []fingerprint
-	data, err := os.ReadFile(file)
+	data, err := os.ReadFile(path)
 	if err != nil || json.Unmarshal(data, &earlier) != nil {
 		return s
 	}
@@ -28,17 +27,13 @@ func (s Secrets) WithRemembered(file string) Secrets {
 }
 
 // Remember adds the Secrets to a private file, newest first. It holds none of the values.
-func (s Secrets) Remember(file string) error {
+func (s Secrets) Remember(path string) error {
 	if len(s.prints) == 0 {
 		return nil
 	}
-	data, err := json.Marshal(s.WithRemembered(file).prints)
+	data, err := json.Marshal(s.WithRemembered(path).prints)
 	if err != nil {
 		return err
 	}
-	dir := filepath.Dir(file)
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return err
-	}
-	return renameio.WriteFile(file, append(data, '\n'), 0o600, renameio.WithTempDir(dir))
+	return file.Write(path, append(data, '\n'))
 }

@@ -8,11 +8,10 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/google/renameio/v2"
-
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/agent/ports"
+	"alicectl/registry/file"
 )
 
 // LastLaunch is what is remembered of a project's successful launches. It is kept
@@ -69,11 +68,7 @@ func (m LaunchFile) Save(last LastLaunch) error {
 	if err != nil {
 		return err
 	}
-	dir := filepath.Dir(string(m))
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return err
-	}
-	return renameio.WriteFile(string(m), append(data, '\n'), 0o600, renameio.WithTempDir(dir))
+	return file.Write(string(m), append(data, '\n'))
 }
 
 // After is what to remember once choice has been launched.

@@ -11,11 +11,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/google/renameio/v2"
-
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/agent/proc"
+	"alicectl/registry/file"
 )
 
 // The states of a receipt.
@@ -89,7 +88,7 @@ func (r Release) save(updated *receipt) error {
 	if err != nil {
 		return err
 	}
-	return renameio.WriteFile(r.receiptPath(), append(data, '\n'), 0o600, renameio.WithTempDir(filepath.Dir(r.receiptPath())))
+	return file.Write(r.receiptPath(), append(data, '\n'))
 }
 
 // isRunning reports whether status is of a ready Runtime that a CLI started from this release.
@@ -145,7 +144,7 @@ func (r Release) RollBack(failure fault.Code) (string, error) {
 	if err := errors.Join(r.checkInstallerIdle(), r.checkRetained(previous)); err != nil {
 		return "", err
 	}
-	if err := renameio.Symlink(filepath.Join("releases", previous), pointer(r.Root)); err != nil {
+	if err := file.Symlink(filepath.Join("releases", previous), pointer(r.Root)); err != nil {
 		return "", err
 	}
 	pending.State, pending.RolledBackAt, pending.FailureCode = stateRolledBack, api.Timestamp(time.Now()), failure

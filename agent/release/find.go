@@ -8,8 +8,8 @@ import (
 	"regexp"
 
 	"alicectl/agent/api/fault"
-	"alicectl/agent/home/statefile"
 	"alicectl/agent/proc"
+	"alicectl/registry/file"
 )
 
 // ErrNotInstalled means that no release was found.
@@ -97,7 +97,7 @@ func FindBundle(environ proc.Environ, userHome string) (Bundle, bool) {
 	version := regexp.MustCompile(`(?m)^export OPENALICE_MANAGED_RUNTIME_PATH=.*/(cli-versions/[\w.+-]+/managed/runtime)'?$`)
 	identity := regexp.MustCompile(`(?m)^export OPENALICE_MANAGED_RUNTIME_CONTENT_IDENTITY=([0-9a-f]{16})$`)
 	for _, launcher := range append(programsOnPath(environ), executable(Root(environ, userHome))) {
-		script, _ := statefile.Read(launcher, maxLauncherSize) // a larger program is not a launcher
+		script, _ := file.Read(launcher, maxLauncherSize) // a larger program is not a launcher
 		dir, id := version.FindSubmatch(script), identity.FindSubmatch(script)
 		if dir != nil && id != nil {
 			return Bundle{AppDir: filepath.Join(filepath.Dir(filepath.Dir(launcher)), string(dir[1])), Identity: string(id[1])}, true

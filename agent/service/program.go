@@ -9,6 +9,7 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/agent/proc"
+	"alicectl/registry/file"
 )
 
 // ProgramPath is where a service's own copy of our program is kept. No upgrade or pruning of agents reaches it.
@@ -21,7 +22,7 @@ func CopyProgram(executable, path string) error {
 	program, err := os.ReadFile(executable)
 	if err == nil {
 		if present, _ := os.ReadFile(path); !bytes.Equal(present, program) || !proc.IsProgram(path) {
-			err = WriteFile(path, program, 0o700)
+			err = file.WriteMode(path, program, 0o700)
 		}
 	}
 	if err != nil {

@@ -8,12 +8,11 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/google/renameio/v2"
-
 	"alicectl/agent/api/fault"
 	"alicectl/agent/home"
 	"alicectl/agent/proc"
 	"alicectl/agent/provider"
+	"alicectl/registry/file"
 )
 
 // Records is the directory through which a project's service and the commands speak.
@@ -38,7 +37,7 @@ func (r Records) Lock() string { return r.path("lock") }
 
 // HoldDown keeps the service from starting the Runtime, after a reboot too.
 func (r Records) HoldDown() error {
-	return errors.Join(WriteFile(r.path("down"), nil, 0o600), r.KeepPaused(nil))
+	return errors.Join(file.WriteMode(r.path("down"), nil, 0o600), r.KeepPaused(nil))
 }
 
 // Release undoes HoldDown.
@@ -52,7 +51,7 @@ func (r Records) HeldDown() bool {
 
 // KeepPort notes the Web port that the service's next start should keep, as a restart would. 0 is none.
 func (r Records) KeepPort(port int) error {
-	return WriteFile(r.path("port"), []byte(strconv.Itoa(port)), 0o600)
+	return file.WriteMode(r.path("port"), []byte(strconv.Itoa(port)), 0o600)
 }
 
 // KeptPort is what KeepPort noted.
@@ -71,7 +70,7 @@ func (r Records) KeepPaused(paused *provider.Running) error {
 	if err != nil {
 		return err
 	}
-	return WriteFile(r.path("paused.json"), data, 0o600)
+	return file.WriteMode(r.path("paused.json"), data, 0o600)
 }
 
 // TakePaused returns and removes what KeepPaused noted. It is nil if there is nothing.
@@ -101,7 +100,7 @@ func (r Records) SaveRun(run Run) error {
 	if err != nil {
 		return err
 	}
-	return WriteFile(r.path("run.json"), data, 0o600)
+	return file.WriteMode(r.path("run.json"), data, 0o600)
 }
 
 // LastRun is the zero Run if none can be read.
@@ -116,20 +115,4 @@ func (r Records) LastRun() Run {
 func (run Run) Alive(of home.Home) bool {
 	process, found := proc.Find(run.PID)
 	return run.PID > 0 && found && slices.Contains(process.Args(), Role) && of.Is(process.Environ().Get(EnvHome))
-}
-
-// WriteFile replaces a file whole, and returns when it would outlast a power cut.
-func WriteFile(path string, data []byte, mode os.FileMode) error {
-	parent := filepath.Dir(path)
-	if err := os.MkdirAll(parent, 0o700); err != nil {
-		return err
-	}
-	if err := renameio.WriteFile(path, data, mode, renameio.WithTempDir(parent), renameio.WithStaticPermissions(mode)); err != nil {
-		return err
-	}
-	dir, err := os.Open(parent)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
 }

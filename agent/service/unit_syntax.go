@@ -4,6 +4,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"alicectl/registry/file"
 )
 
 // assignment is one KEY=value line of a unit file.
@@ -22,7 +24,7 @@ func assignments(content string) []assignment {
 	var section string
 	var continued []string
 	// systemd takes each of these for the end of a line.
-	content = strings.NewReplacer("\r\n", "\n", "\n\r", "\n", "\r", "\n").Replace(strings.TrimPrefix(content, "\ufeff"))
+	content = strings.NewReplacer("\r\n", "\n", "\n\r", "\n", "\r", "\n").Replace(file.TrimBOM(content))
 	for i, line := range strings.Split(content+"\n", "\n") {
 		if start := strings.TrimLeft(line, blanks); strings.HasPrefix(start, "#") || strings.HasPrefix(start, ";") {
 			continue

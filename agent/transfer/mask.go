@@ -8,8 +8,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"alicectl/agent/home/statefile"
 	"alicectl/agent/logs"
+	"alicectl/registry/jsontree"
 )
 
 var errNotJSON = errors.New("it is not JSON")
@@ -17,7 +17,7 @@ var errNotJSON = errors.New("it is not JSON")
 // maskJSON empties the strings that are secret, and keeps every other byte. A
 // member is never removed, nor its type changed, so that the file's reader still takes it.
 func maskJSON(content []byte) ([]byte, error) {
-	if statefile.TooDeep(content) || !json.Valid(content) {
+	if jsontree.TooDeep(content) || !json.Valid(content) {
 		return nil, errNotJSON
 	}
 	m := jsonMasker{text: string(content)}
@@ -60,7 +60,7 @@ func (m *jsonMasker) replace(value gjson.Result, with string) {
 	if with == value.Str || isReference(value.Str) {
 		return
 	}
-	quoted, _ := statefile.Compact(with) // a string always has a JSON form
+	quoted, _ := jsontree.Compact(with) // a string always has a JSON form
 	m.out = append(append(m.out, m.text[m.done:value.Index]...), quoted...)
 	m.done = value.Index + len(value.Raw)
 }

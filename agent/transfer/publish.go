@@ -18,6 +18,7 @@ import (
 	"alicectl/agent/home"
 	"alicectl/agent/home/statefile"
 	"alicectl/registry"
+	"alicectl/registry/file"
 )
 
 // finish fits the verified files to their new place, and puts them on the disk.
@@ -57,7 +58,7 @@ func (s *stage) finish(ctx context.Context, secrets []secretFile) (err error) {
 	if err := syncTree(ctx, s.root.Name()); err != nil {
 		return err
 	}
-	return statefile.Write(filepath.Join(s.dir, pendingName), nil)
+	return file.Write(filepath.Join(s.dir, pendingName), nil)
 }
 
 func (s *stage) makeLink(entry api.Entry) error {
@@ -110,7 +111,7 @@ func (s *stage) publish(ctx context.Context) (api.TransferResult, error) {
 		if err := os.Rename(s.root.Name(), final); err != nil {
 			return fault.Errorf(api.CodeDestHome, "the new home cannot be put in place: %w", err)
 		}
-		return statefile.Sync(filepath.Dir(final))
+		return file.Sync(filepath.Dir(final))
 	})
 	if err != nil {
 		return api.TransferResult{}, err

@@ -10,6 +10,8 @@ import (
 	"alicectl/agent/home"
 	"alicectl/agent/home/statefile"
 	"alicectl/agent/home/workspace"
+	"alicectl/registry/file"
+	"alicectl/registry/jsontree"
 )
 
 // pathFields are the members of a Workspace's rows that hold a path, with the folder that each points into.
@@ -38,21 +40,21 @@ func (s *stage) rebase() (err error) {
 
 func (s *stage) launcherRoot() string { return filepath.Join(s.receipt.DestinationHome, launcherDir) }
 
-func (s *stage) rebaseTable(file string) error {
-	table, err := statefile.ReadTable(file, "workspaces", workspace.MaxTableSize)
+func (s *stage) rebaseTable(fullPath string) error {
+	table, err := statefile.ReadTable(fullPath, "workspaces", workspace.MaxTableSize)
 	if fault.CodeOf(err) == api.CodeHomeFile {
-		s.Watch.Notice(fault.Advice{Hint: "mend it before the project is started"}, "%s cannot be read, so the paths in it are still those of the old home", filepath.Base(file))
+		s.Watch.Notice(fault.Advice{Hint: "mend it before the project is started"}, "%s cannot be read, so the paths in it are still those of the old home", filepath.Base(fullPath))
 		return nil
 	} else if err != nil {
 		return err
 	}
 	// An old OpenAlice took Pi's own directory for a departed Workspace.
-	table.Rows = slices.DeleteFunc(table.Rows, func(row statefile.Object) bool {
+	table.Rows = slices.DeleteFunc(table.Rows, func(row jsontree.Node) bool {
 		return row.Text("id") == ".pi-agent" && !exists(filepath.Join(s.root.Name(), launcherDir, "departed-workspaces", ".pi-agent"))
 	})
 	for i, row := range table.Rows {
 		if !plainID(row.Text("id")) {
-			return refused("%.200q in %s is not a Workspace's id", row.Text("id"), filepath.Base(file))
+			return refused("%.200q in %s is not a Workspace's id", row.Text("id"), filepath.Base(fullPath))
 		}
 		for field, folder := range pathFields() {
 			if row.Text(field) != "" {
@@ -64,8 +66,8 @@ func (s *stage) rebaseTable(file string) error {
 }
 
 // rebaseRemotes follows a remote that was inside the old home, such as a mirror, which the copy must not push to.
-func (s *stage) rebaseRemotes(file string) error {
-	before, err := statefile.Read(file, home.MaxConfigSize)
+func (s *stage) rebaseRemotes(fullPath string) error {
+	before, err := file.Read(fullPath, home.MaxConfigSize)
 	if err != nil || !filepath.IsAbs(s.LauncherRoot) {
 		return err
 	}
@@ -81,5 +83,5 @@ func (s *stage) rebaseRemotes(file string) error {
 	if after.String() == string(before) {
 		return nil
 	}
-	return statefile.Write(file, []byte(after.String()))
+	return file.Write(fullPath, []byte(after.String()))
 }

@@ -12,6 +12,8 @@ import (
 	"alicectl/agent/api/fault"
 	"alicectl/agent/home"
 	"alicectl/agent/home/statefile"
+	"alicectl/registry/file"
+	"alicectl/registry/jsontree"
 )
 
 // secretFile is a file of credentials in the clear. It exists only in memory and on the link.
@@ -25,8 +27,8 @@ func secretPaths() []string {
 	return []string{vaultFile, marketFile, accountsFile, connectorsFile, providerKeysFile}
 }
 
-func isSealedFile(file string) bool {
-	content, err := statefile.Read(file, home.MaxConfigSize)
+func isSealedFile(fullPath string) bool {
+	content, err := file.Read(fullPath, home.MaxConfigSize)
 	return err == nil && home.IsSealed(content)
 }
 
@@ -37,18 +39,18 @@ func secretFailure(err error) *fault.Error {
 }
 
 // stripped is a file of settings with those members emptied.
-func (w *walker) stripped(file string, members ...string) ([]byte, error) {
-	secrets, err := w.source.Home.ReadSecrets(file)
-	var root statefile.Object
+func (w *walker) stripped(fullPath string, members ...string) ([]byte, error) {
+	secrets, err := w.source.Home.ReadSecrets(fullPath)
+	var root jsontree.Node
 	if err == nil {
-		err = statefile.Decode(file, secrets.Document, &root)
+		err = statefile.Decode(fullPath, secrets.Document, &root)
 	}
 	if err != nil {
 		return []byte{}, secretFailure(err).WithHint("mend the file, or move it aside")
 	}
-	for i, member := range root {
-		if slices.Contains(members, member.Name) {
-			root[i].Value = json.RawMessage("{}")
+	for _, name := range members {
+		if root.Get(name) != nil {
+			root.Set(name, &jsontree.Node{})
 		}
 	}
 	content, err := json.MarshalIndent(root, "", "  ")
@@ -59,17 +61,17 @@ func (w *walker) stripped(file string, members ...string) ([]byte, error) {
 func (w *walker) readSecrets() (stamps []stamp) {
 	documents := map[string]gjson.Result{}
 	for _, name := range secretPaths() {
-		file := filepath.Join(w.dir, name)
+		fullPath := filepath.Join(w.dir, name)
 		if moved := w.elsewhere[name]; moved != "" {
-			file = moved
+			fullPath = moved
 		}
 		var stat unix.Stat_t
-		if w.source.Packing.Backup || w.source.Packing.WithoutCredentials || !exists(file) {
+		if w.source.Packing.Backup || w.source.Packing.WithoutCredentials || !exists(fullPath) {
 			continue
 		}
-		secrets, err := w.source.Home.ReadSecrets(file)
+		secrets, err := w.source.Home.ReadSecrets(fullPath)
 		if err == nil {
-			err = unix.Stat(file, &stat)
+			err = unix.Stat(fullPath, &stat)
 		}
 		if err != nil {
 			w.block(secretFailure(err).WithHint("mend the file, or leave all credentials behind with --without-credentials"))
@@ -126,8 +128,8 @@ func (s *stage) writeSecrets(secrets []secretFile) error {
 			return refused("%.200q is not a file of credentials", secret.Path)
 		}
 		sealed := secret.Sealed || secret.Path == accountsFile || secret.Path == connectorsFile
-		err := s.rewrite(secret.Path, func(file string) error {
-			return staged.WriteSecrets(file, home.Secrets{Document: secret.Document, Sealed: sealed})
+		err := s.rewrite(secret.Path, func(fullPath string) error {
+			return staged.WriteSecrets(fullPath, home.Secrets{Document: secret.Document, Sealed: sealed})
 		})
 		if err != nil {
 			return err

@@ -17,7 +17,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
-	"alicectl/agent/home/statefile"
+	"alicectl/registry/file"
 )
 
 // lockPatience outlasts an agent whose link has died without its knowing.
@@ -73,7 +73,7 @@ func (r Receiver) openStage(ctx context.Context, m *manifest, id string, repeata
 	if m.WithoutCredentials {
 		s.receipt.Credentials = "omitted"
 	}
-	if err := statefile.MakeDir(filepath.Join(s.dir, stagedHome)); err != nil {
+	if err := file.MakeDir(filepath.Join(s.dir, stagedHome)); err != nil {
 		return nil, err
 	}
 	if s.root, err = os.OpenRoot(filepath.Join(s.dir, stagedHome)); err != nil {
@@ -99,7 +99,7 @@ func (s *stage) admit(ctx context.Context, id string, repeatable bool) (api.Dest
 }
 
 func (s *stage) takeLock(ctx context.Context) error {
-	if err := statefile.MakeDir(s.dir); err != nil {
+	if err := file.MakeDir(s.dir); err != nil {
 		return err
 	}
 	var stat unix.Stat_t
@@ -191,17 +191,17 @@ func (s *stage) prune(ctx context.Context) ([]bool, error) {
 
 // examine hashes what there is of a file. One that is too long is of no use, and has a Prefix that nothing matches.
 func (s *stage) examine(ctx context.Context, entry api.Entry, buffer []byte) (want, error) {
-	file, err := s.root.Open(entry.Path)
+	f, err := s.root.Open(entry.Path)
 	if err != nil {
 		return want{}, err
 	}
-	defer file.Close()
-	info, err := file.Stat()
+	defer f.Close()
+	info, err := f.Stat()
 	if err != nil || info.Size() > entry.Size {
 		return want{Prefix: "-"}, err
 	}
 	h := sha256.New()
-	err = pour(ctx, h, file, info.Size(), buffer, nil)
+	err = pour(ctx, h, f, info.Size(), buffer, nil)
 	return want{Have: info.Size(), Prefix: checksum(h)}, err
 }
 
@@ -233,7 +233,7 @@ func (s *stage) writeFile(ctx context.Context, wanted want, from int64, in io.Re
 			}
 		}
 	}
-	file, err := s.folder.OpenFile(name, flags, privateMode(entry.Mode))
+	f, err := s.folder.OpenFile(name, flags, privateMode(entry.Mode))
 	if err != nil {
 		return err
 	}
@@ -241,12 +241,12 @@ func (s *stage) writeFile(ctx context.Context, wanted want, from int64, in io.Re
 	s.reused += from
 	s.meter.Bytes -= wanted.Have - from
 	if from > 0 {
-		err = errors.Join(file.Chmod(privateMode(entry.Mode)), pour(ctx, h, file, from, s.buffer, nil))
+		err = errors.Join(f.Chmod(privateMode(entry.Mode)), pour(ctx, h, f, from, s.buffer, nil))
 	}
 	if err == nil {
-		err = pour(ctx, io.MultiWriter(file, h), in, entry.Size-from, s.buffer, s.meter.add)
+		err = pour(ctx, io.MultiWriter(f, h), in, entry.Size-from, s.buffer, s.meter.add)
 	}
-	if closing := file.Close(); err == nil {
+	if closing := f.Close(); err == nil {
 		err = closing
 	}
 	if err != nil {

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"alicectl/agent/home/statefile"
+	"alicectl/registry/file"
 )
 
 // syncTree hands each file to the drive, and then has the drive empty its cache once, which is the slow part.
@@ -18,14 +18,14 @@ func syncTree(ctx context.Context, dir string) error {
 		if err != nil || entry.Type() == fs.ModeSymlink {
 			return err
 		}
-		file, err := os.Open(name)
+		f, err := os.Open(name)
 		if err != nil {
 			return err
 		}
-		defer file.Close()
-		return cmp.Or(os.NewSyscallError("fsync", unix.Fsync(int(file.Fd()))), ctx.Err())
+		defer f.Close()
+		return cmp.Or(os.NewSyscallError("fsync", unix.Fsync(int(f.Fd()))), ctx.Err())
 	})
-	return cmp.Or(err, statefile.Sync(dir))
+	return cmp.Or(err, file.Sync(dir))
 }
 
 // whileSyncing leaves all to syncTree, since macOS cannot sync one file system.

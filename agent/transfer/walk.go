@@ -17,7 +17,7 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/agent/home/issue"
-	"alicectl/agent/home/statefile"
+	"alicectl/registry/file"
 )
 
 // walker fills a Pack.
@@ -66,12 +66,12 @@ func (w *walker) walk(ctx context.Context, name, dir string, in *checkout) error
 		}
 	}
 	for _, base := range names {
-		child, file := path.Join(name, base), filepath.Join(dir, base)
+		child, fullPath := path.Join(name, base), filepath.Join(dir, base)
 		if moved := w.elsewhere[child]; moved != "" {
-			file = moved
+			fullPath = moved
 		}
 		// What vanishes belongs to a Runtime that is still running, or is noticed by the next survey.
-		if err := w.visit(ctx, child, file, in); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := w.visit(ctx, child, fullPath, in); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}
@@ -113,7 +113,7 @@ func (w *walker) enterWorkspace(ctx context.Context, name, dir string) (*checkou
 	return in, nil
 }
 
-func (w *walker) stays(name, file string, in *checkout) reason {
+func (w *walker) stays(name, fullPath string, in *checkout) reason {
 	packing := w.source.Packing
 	var why reason
 	if packing.Backup {
@@ -122,12 +122,12 @@ func (w *walker) stays(name, file string, in *checkout) reason {
 		why = placeOf(name).staysInTransfer()
 	}
 	switch {
-	case why != "" && packing.Backup && (name == accountsFile || name == connectorsFile) && isSealedFile(file):
+	case why != "" && packing.Backup && (name == accountsFile || name == connectorsFile) && isSealedFile(fullPath):
 		w.unreadable = append(w.unreadable, name)
 		return ""
 	case why != "":
 		return why
-	case packing.WithoutCredentials && w.isSecret(name, file):
+	case packing.WithoutCredentials && w.isSecret(name, fullPath):
 		return credentialPlane
 	case in != nil:
 		return in.stays(name)
@@ -136,12 +136,12 @@ func (w *walker) stays(name, file string, in *checkout) reason {
 	}
 }
 
-func (w *walker) visit(ctx context.Context, name, file string, in *checkout) error {
+func (w *walker) visit(ctx context.Context, name, fullPath string, in *checkout) error {
 	if err := context.Cause(ctx); err != nil {
 		return err
 	}
-	if why := w.stays(name, file, in); why != "" {
-		return w.exclude(ctx, why, name, file)
+	if why := w.stays(name, fullPath, in); why != "" {
+		return w.exclude(ctx, why, name, fullPath)
 	}
 	if len(w.origins) >= maxEntries {
 		return fault.Errorf(api.CodeTooLarge, "the home has over %d files, directories and links", maxEntries)
@@ -155,33 +155,33 @@ func (w *walker) visit(ctx context.Context, name, file string, in *checkout) err
 		return nil
 	}
 	var stat unix.Stat_t
-	if err := unix.Lstat(file, &stat); err != nil {
-		return &fs.PathError{Op: "lstat", Path: file, Err: err}
+	if err := unix.Lstat(fullPath, &stat); err != nil {
+		return &fs.PathError{Op: "lstat", Path: fullPath, Err: err}
 	}
 	entry := api.Entry{Path: name, Mode: uint32(stat.Mode & 0o777), Modified: stat.Mtim.Nano()} //nolint:unconvert,nolintlint // it is narrower on macOS
 	switch stat.Mode & unix.S_IFMT {
 	case unix.S_IFDIR:
 		entry.Kind = api.KindDirectory
 		w.add(entry, fileSource{})
-		return w.walk(ctx, name, file, in)
+		return w.walk(ctx, name, fullPath, in)
 	case unix.S_IFREG:
 		entry.Kind, entry.Size = api.KindFile, stat.Size
-		return w.addFile(ctx, entry, fileSource{file: file, stamp: stampOf(&stat)})
+		return w.addFile(ctx, entry, fileSource{file: fullPath, stamp: stampOf(&stat)})
 	case unix.S_IFLNK:
-		return w.addLink(ctx, entry, file)
+		return w.addLink(ctx, entry, fullPath)
 	}
 	if !w.source.Packing.Backup {
 		w.block(fault.Errorf(api.CodeTransferPlan, "%s is a socket, a FIFO or a device", name).WithHint("remove it"))
 	}
-	return w.exclude(ctx, specialFile, name, file)
+	return w.exclude(ctx, specialFile, name, fullPath)
 }
 
 func (w *walker) add(entry api.Entry, from fileSource) {
 	w.manifest.entries, w.origins = append(w.manifest.entries, entry), append(w.origins, from)
 }
 
-func (w *walker) addLink(ctx context.Context, entry api.Entry, file string) (err error) {
-	if entry.LinkTarget, err = os.Readlink(file); err != nil {
+func (w *walker) addLink(ctx context.Context, entry api.Entry, fullPath string) (err error) {
+	if entry.LinkTarget, err = os.Readlink(fullPath); err != nil {
 		return err
 	}
 	inside := staysInside(entry.Path, entry.LinkTarget)
@@ -198,7 +198,7 @@ func (w *walker) addLink(ctx context.Context, entry api.Entry, file string) (err
 	case w.source.Packing.Backup:
 		w.note("the link %s is left out, since it may lead out of the home, to %s", entry.Path, entry.LinkTarget)
 	}
-	return w.exclude(ctx, machineLocal, entry.Path, file)
+	return w.exclude(ctx, machineLocal, entry.Path, fullPath)
 }
 
 func (w *walker) addFile(ctx context.Context, entry api.Entry, from fileSource) (err error) {
@@ -241,8 +241,8 @@ func (w *walker) addFile(ctx context.Context, entry api.Entry, from fileSource) 
 	return nil
 }
 
-func (w *walker) gitConfig(ctx context.Context, repository, file string) ([]byte, error) {
-	settings, err := w.source.readGitConfig(ctx, file)
+func (w *walker) gitConfig(ctx context.Context, repository, fullPath string) ([]byte, error) {
+	settings, err := w.source.readGitConfig(ctx, fullPath)
 	if at := slices.IndexFunc(settings, setting.unportable); at >= 0 && !w.source.Packing.Backup {
 		err = fault.Errorf(api.CodeGitPortability, "the repository %s cannot be moved, because of its setting %s.%s", repository, settings[at].section, settings[at].name).
 			WithHint("replace it with a plain, full clone")
@@ -251,9 +251,9 @@ func (w *walker) gitConfig(ctx context.Context, repository, file string) ([]byte
 }
 
 // reassigned is an Issue's new content, or nil if it travels as it is.
-func (w *walker) reassigned(name, file string) ([]byte, error) {
+func (w *walker) reassigned(name, fullPath string) ([]byte, error) {
 	root := strings.TrimSuffix(path.Dir(name), "/.alice/issues")
-	content, err := statefile.Read(file, issue.MaxSize)
+	content, err := file.Read(fullPath, issue.MaxSize)
 	if err != nil || !isWorkspace(root) {
 		return nil, err
 	}
@@ -273,9 +273,9 @@ func (w *walker) reassigned(name, file string) ([]byte, error) {
 }
 
 // exclude counts what stays, as far as it can be read.
-func (w *walker) exclude(ctx context.Context, why reason, name, file string) error {
+func (w *walker) exclude(ctx context.Context, why reason, name, fullPath string) error {
 	if why == credentialPlane && w.source.Packing.WithoutCredentials {
-		w.noteLeftOut(name, file)
+		w.noteLeftOut(name, fullPath)
 	}
 	total := w.excluded[why]
 	if total == nil {
@@ -285,7 +285,7 @@ func (w *walker) exclude(ctx context.Context, why reason, name, file string) err
 	if len(total.Examples) < maxExamples {
 		total.Examples = append(total.Examples, name)
 	}
-	files, size := measure(ctx, file)
+	files, size := measure(ctx, fullPath)
 	total.Files, total.Bytes = total.Files+files, total.Bytes+size
 	return context.Cause(ctx)
 }

@@ -11,7 +11,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/home"
-	"alicectl/agent/home/statefile"
+	"alicectl/registry/file"
 )
 
 const (
@@ -58,8 +58,8 @@ func nearest(dirs map[string]string, name string) (dir, inside string) {
 }
 
 // isSecret reports whether a path is left out of a copy without credentials.
-func (w *withholding) isSecret(name, file string) bool {
-	if w.linked[file] && !holdsState(name) {
+func (w *withholding) isSecret(name, fullPath string) bool {
+	if w.linked[fullPath] && !holdsState(name) {
 		return true
 	}
 	_, inGit := nearest(w.gitDirs, name)
@@ -69,14 +69,14 @@ func (w *withholding) isSecret(name, file string) bool {
 	case p.holdsSecrets(), isGitSecret(inGit):
 		return true
 	case p.isEnvFile():
-		info, err := os.Stat(file)
+		info, err := os.Stat(fullPath)
 		return err != nil || !info.IsDir()
 	case p.mayBePrivateKey():
-		content, _ := statefile.Read(file, home.MaxConfigSize) // what cannot be read as a small file is no key
+		content, _ := file.Read(fullPath, home.MaxConfigSize) // what cannot be read as a small file is no key
 		return bytes.Contains(content, []byte("PRIVATE KEY-----"))
 	case w.maskOf(name) != nil && !slices.Contains(secretPaths(), name):
 		// What a link leads to would travel under another name, unmasked.
-		_, err := os.Readlink(file)
+		_, err := os.Readlink(fullPath)
 		return err == nil
 	default:
 		return false
@@ -106,7 +106,7 @@ func (w *walker) mask(entry *api.Entry, from *fileSource) error {
 	if mask == nil || slices.Contains(w.unreadable, entry.Path) {
 		return nil
 	}
-	original, err := statefile.Read(from.file, maxMaskedSize)
+	original, err := file.Read(from.file, maxMaskedSize)
 	if err != nil {
 		return err
 	}
@@ -129,9 +129,9 @@ func (w *walker) mask(entry *api.Entry, from *fileSource) error {
 }
 
 // noteLeftOut reports a secret that stays, and marks what it leads to if it is a link.
-func (w *withholding) noteLeftOut(name, file string) {
+func (w *withholding) noteLeftOut(name, fullPath string) {
 	w.report.LeftOut = addBounded(w.report.LeftOut, name)
-	if target, err := filepath.EvalSymlinks(file); err == nil && target != file {
+	if target, err := filepath.EvalSymlinks(fullPath); err == nil && target != fullPath {
 		w.linked[target] = true
 	}
 }
@@ -150,7 +150,7 @@ func (w *walker) findInHistory(ctx context.Context) {
 		held := w.source.everAdded(ctx, worktree, pathspecs[worktree])
 		for _, name := range names[worktree] {
 			_, inside := nearest(w.worktrees, name)
-			if slices.ContainsFunc(held, func(file string) bool { return file == inside || strings.HasPrefix(file, inside+"/") }) {
+			if slices.ContainsFunc(held, func(fullPath string) bool { return fullPath == inside || strings.HasPrefix(fullPath, inside+"/") }) {
 				w.report.InGitHistory = append(w.report.InGitHistory, name)
 			}
 		}

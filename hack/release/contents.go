@@ -21,7 +21,7 @@ const (
 )
 
 // file is one member of a package, with a path relative to the prefix.
-type file struct {
+type packageFile struct {
 	path    string
 	mode    fs.FileMode
 	content []byte
@@ -29,8 +29,8 @@ type file struct {
 
 // contents is the package around one build of alicectl. The program follows
 // its agents, so that one started during an upgrade finds none older than itself.
-func contents(ctx context.Context, program string) ([]file, error) {
-	var files []file
+func contents(ctx context.Context, program string) ([]packageFile, error) {
+	var files []packageFile
 	for _, shell := range []struct{ name, path string }{
 		{"bash", "share/bash-completion/completions/alicectl"},
 		{"fish", "share/fish/vendor_completions.d/alicectl.fish"},
@@ -40,7 +40,7 @@ func contents(ctx context.Context, program string) ([]file, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s completion %s: %w", programPath, shell.name, err)
 		}
-		files = append(files, file{shell.path, 0o644, script})
+		files = append(files, packageFile{shell.path, 0o644, script})
 	}
 
 	type copied struct {
@@ -60,13 +60,13 @@ func contents(ctx context.Context, program string) ([]file, error) {
 		if err != nil {
 			return nil, err
 		}
-		files = append(files, file{one.to, one.mode, content})
+		files = append(files, packageFile{one.to, one.mode, content})
 	}
-	return append(files, file{checksumsPath, 0o644, checksums(files)}), nil
+	return append(files, packageFile{checksumsPath, 0o644, checksums(files)}), nil
 }
 
 // checksums is what `sha256sum -c` and `shasum -c` read.
-func checksums(files []file) []byte {
+func checksums(files []packageFile) []byte {
 	var lines []byte
 	for _, f := range files {
 		lines = fmt.Appendf(lines, "%x  %s\n", sha256.Sum256(f.content), f.path)

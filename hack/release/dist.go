@@ -17,7 +17,7 @@ const distDir = "dist"
 
 // dist replaces dist/ with an archive for each platform, and their checksums.
 func dist(ctx context.Context, platforms []string) error {
-	var archives []file
+	var archives []packageFile
 	for _, platform := range platforms {
 		files, err := contents(ctx, programPath+"-"+platform)
 		if err != nil {
@@ -28,13 +28,13 @@ func dist(ctx context.Context, platforms []string) error {
 		if err != nil {
 			return err
 		}
-		archives = append(archives, file{name + ".tar.gz", 0o644, packed})
+		archives = append(archives, packageFile{name + ".tar.gz", 0o644, packed})
 	}
 	if err := os.RemoveAll(distDir); err != nil {
 		return err
 	}
 	sums := checksums(archives)
-	if err := write(distDir, append(archives, file{"SHA256SUMS", 0o644, sums})); err != nil {
+	if err := write(distDir, append(archives, packageFile{"SHA256SUMS", 0o644, sums})); err != nil {
 		return err
 	}
 	fmt.Printf("In %s/:\n%s", distDir, sums)
@@ -43,7 +43,7 @@ func dist(ctx context.Context, platforms []string) error {
 
 // pack records no owner and one fixed time, so that equal files give equal bytes. It has
 // no entries for directories, which tar would apply to those of a prefix that is in use.
-func pack(top string, files []file) ([]byte, error) {
+func pack(top string, files []packageFile) ([]byte, error) {
 	var packed bytes.Buffer
 	compressor := gzip.NewWriter(&packed)
 	archive := tar.NewWriter(compressor)

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/google/renameio/v2"
+	"alicectl/registry/file"
 )
 
 // install puts the package under root, and removes what only an earlier one had.
@@ -28,7 +28,7 @@ func install(ctx context.Context, root string) error {
 		return err
 	}
 	return remove(root, slices.DeleteFunc(earlier, func(path string) bool {
-		return slices.ContainsFunc(files, func(f file) bool { return f.path == path })
+		return slices.ContainsFunc(files, func(f packageFile) bool { return f.path == path })
 	}))
 }
 
@@ -60,14 +60,14 @@ func installed(root string) ([]string, error) {
 }
 
 // write renames each file into place, which does not disturb a program that is running.
-func write(root string, files []file) error {
+func write(root string, files []packageFile) error {
 	for _, f := range files {
 		path := filepath.Join(root, f.path)
 		dir := filepath.Dir(path)
 		if err := os.MkdirAll(dir, 0o755); err != nil {
 			return err
 		}
-		if err := renameio.WriteFile(path, f.content, f.mode, renameio.WithTempDir(dir), renameio.WithStaticPermissions(f.mode)); err != nil {
+		if err := file.WriteMode(path, f.content, f.mode); err != nil {
 			return err
 		}
 	}

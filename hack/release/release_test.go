@@ -30,12 +30,12 @@ func enterCheckout(t *testing.T, age time.Duration, mode fs.FileMode) {
 	t.Helper()
 	t.Chdir(t.TempDir())
 	const program = "#!/bin/sh\necho \"$*\"\n"
-	files := []file{
+	files := []packageFile{
 		{programPath, mode, []byte(program)}, {programPath + "-linux-arm64", mode, []byte(program)},
 		{"README.md", mode, nil}, {"CHANGELOG.md", mode, nil}, {"docs/guide.md", mode, nil}, {"docs/guide.md~", mode, nil}, {"docs/.DS_Store", mode, nil},
 	}
 	for _, platform := range strings.Fields("linux-amd64 linux-arm64 darwin-amd64 darwin-arm64") {
-		files = append(files, file{"bin/alice-agent-" + platform, mode, []byte(platform)})
+		files = append(files, packageFile{"bin/alice-agent-" + platform, mode, []byte(platform)})
 	}
 	must(t, write(".", files))
 	for _, f := range files {
@@ -103,7 +103,7 @@ func TestUpgradingAndUninstallingTouchOnlyThePackage(t *testing.T) {
 	home := t.TempDir()
 	t.Setenv("HOME", home)
 	root := filepath.Join(home, ".local")
-	must(t, write(root, []file{{"bin/other", 0o700, nil}, {"share/alicectl/services/copy", 0o700, nil}, {docDir + "/notes", 0o600, nil}}))
+	must(t, write(root, []packageFile{{"bin/other", 0o700, nil}, {"share/alicectl/services/copy", 0o700, nil}, {docDir + "/notes", 0o600, nil}}))
 	before := tree(t, root)
 
 	must(t, run(t.Context(), []string{"install", "-prefix", "~/.local"}))
@@ -130,7 +130,7 @@ func TestRefusals(t *testing.T) {
 	enterCheckout(t, 0, 0o700)
 	must(t, os.Remove("bin/alice-agent-darwin-arm64"))
 	empty, damaged := t.TempDir(), t.TempDir()
-	must(t, write(damaged, []file{{checksumsPath, 0o600, []byte("00  ../other\n")}}))
+	must(t, write(damaged, []packageFile{{checksumsPath, 0o600, []byte("00  ../other\n")}}))
 	for want, args := range map[string][]string{
 		"alice-agent-darwin-arm64": {"install", "-prefix", empty},
 		"absolute":                 {"install", "-prefix", ""},

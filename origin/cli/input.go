@@ -12,7 +12,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
-	"alicectl/origin/format"
+	"alicectl/registry/file"
 )
 
 // readInput reads a file, or standard input for "-". Either may be a terminal or
@@ -22,16 +22,16 @@ func (a *app) readInput(ctx context.Context, path string, limit int) ([]byte, er
 	finished := make(chan error, 1)
 	go func() {
 		var err error
-		file := a.Stdin
+		f := a.Stdin
 		if path != "-" {
-			if file, err = os.Open(path); err != nil {
+			if f, err = os.Open(path); err != nil {
 				finished <- err
 				return
 			}
-			defer file.Close()
+			defer f.Close()
 		}
-		if content, err = io.ReadAll(io.LimitReader(file, int64(limit)+1)); len(content) > limit {
-			err = fault.Errorf(api.CodeTooLarge, "%s is over the limit of %s", file.Name(), limitText(limit))
+		if content, err = io.ReadAll(io.LimitReader(f, int64(limit)+1)); len(content) > limit {
+			err = fault.Errorf(api.CodeTooLarge, "%s is over the limit of %s", f.Name(), limitText(limit))
 		}
 		finished <- err
 	}()
@@ -58,18 +58,18 @@ func (a *app) readValue(ctx context.Context, path string, limit int) (string, er
 	} else if err != nil {
 		return "", err
 	}
-	text, _, err := transform.String(format.StripBOM(), string(content))
+	text, _, err := transform.String(file.DecodeBOM(), string(content))
 	return strings.TrimRight(text, "\r\n"), err
 }
 
 // readFirstLine does not wait for the end of a pipe.
 func readFirstLine(path string) (string, error) {
-	file, err := os.Open(path)
+	f, err := os.Open(path)
 	if err != nil {
 		return "", err
 	}
-	defer file.Close()
-	lines := bufio.NewScanner(transform.NewReader(file, format.StripBOM()))
+	defer f.Close()
+	lines := bufio.NewScanner(transform.NewReader(f, file.DecodeBOM()))
 	lines.Scan()
 	return lines.Text(), lines.Err()
 }

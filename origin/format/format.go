@@ -3,9 +3,6 @@ package format
 
 import (
 	"fmt"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 // Count is a number and its noun, whose plural ends in s.
@@ -30,6 +27,3 @@ func Size(bytes int64) string {
 
 // Files is a number of files, and their size.
 func Files(files int, bytes int64) string { return Count(files, "file") + ", " + Size(bytes) }
-
-// StripBOM decodes a secret from a file, where an editor's byte order mark would become an invisible part of it.
-func StripBOM() transform.Transformer { return unicode.BOMOverride(transform.Nop) }

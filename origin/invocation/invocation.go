@@ -11,6 +11,7 @@ import (
 
 	"alicectl/agent/api/fault"
 	"alicectl/registry"
+	"alicectl/registry/file"
 )
 
 // metadataProperty collects the pairs of --meta.
@@ -200,7 +201,7 @@ func (a *arguments) setFromFile(flag Flag, path string) error {
 	if !utf8.Valid(content) || slices.Contains(content, 0) { // UTF-16 can pass for UTF-8 with NULs
 		return usage("--%s-file: %s is not UTF-8 text", flag.Name(), path)
 	}
-	text := strings.TrimPrefix(string(content), "\uFEFF")
+	text := file.TrimBOM(string(content))
 	if cut, hadNewline := strings.CutSuffix(text, "\n"); hadNewline && flag.Property != "body" {
 		text = strings.TrimSuffix(cut, "\r")
 	}

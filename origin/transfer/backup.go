@@ -1,7 +1,6 @@
 package transfer
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -12,11 +11,10 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/google/renameio/v2"
-
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/origin"
+	"alicectl/registry/file"
 )
 
 // BackupRequest asks for a project's home in one file on this machine.
@@ -55,11 +53,11 @@ func Backup(ctx context.Context, o *origin.Origin, request BackupRequest, watch 
 	if err := checkBackup(ctx, o, request, params, dir, watch); err != nil {
 		return done, err
 	}
-	pending, err := renameio.NewPendingFile(done.File, renameio.WithTempDir(dir), renameio.WithStaticPermissions(0o600))
+	pending, err := file.Begin(done.File, file.Private)
 	if err != nil {
 		return done, fault.Wrap(err, "the backup cannot be written")
 	}
-	defer func() { _ = pending.Cleanup() }() // at worst a hidden temporary file is left
+	defer pending.Discard()
 	// Before the source is stopped, since a passphrase is slow by design.
 	out, err := request.Lock.encrypt(ctx, pending)
 	if err != nil {
@@ -126,16 +124,12 @@ func download(ctx context.Context, o *origin.Origin, from origin.Machine, params
 }
 
 // publishBackup renames, since a disk for backups may have no hard links.
-func publishBackup(pending *renameio.PendingFile, file string) error {
-	if _, err := os.Lstat(file); err == nil {
-		return outputExists(file)
+func publishBackup(pending *file.Pending, path string) error {
+	if _, err := os.Lstat(path); err == nil {
+		return outputExists(path)
 	}
-	if err := pending.CloseAtomicallyReplace(); err != nil {
+	if err := pending.Commit(); err != nil {
 		return fault.Wrap(err, "the backup cannot be written")
 	}
-	dir, err := os.Open(filepath.Dir(file))
-	if err != nil {
-		return err
-	}
-	return cmp.Or(dir.Sync(), dir.Close())
+	return nil
 }

@@ -14,7 +14,7 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/origin"
-	"alicectl/origin/format"
+	"alicectl/registry/file"
 )
 
 const (
@@ -109,12 +109,12 @@ func readIdentities(o *origin.Origin, name string) ([]age.Identity, error) {
 	if err != nil {
 		return nil, err
 	}
-	file, err := os.Open(name)
+	keys, err := os.Open(name)
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	identities, err := age.ParseIdentities(transform.NewReader(file, format.StripBOM()))
+	defer keys.Close()
+	identities, err := age.ParseIdentities(transform.NewReader(keys, file.DecodeBOM()))
 	if err != nil { // which is not repeated, since it may quote the file
 		return nil, fault.Errorf(api.CodeBackupKey, "%s is not a file of age identities", name)
 	}

@@ -11,7 +11,7 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/agent/home/issue"
-	"alicectl/agent/home/statefile"
+	"alicectl/registry/jsontree"
 )
 
 // command is one verb of one group.
@@ -38,7 +38,7 @@ func define[Args, Result any](name, description string, run func(context.Context
 			if err != nil {
 				return nil, err
 			}
-			return statefile.Compact(result)
+			return jsontree.Compact(result)
 		},
 	}
 }
@@ -77,37 +77,37 @@ func parametersOf(args reflect.Type) []parameter {
 
 func schemaOf(parameters []parameter) json.RawMessage {
 	schema := struct {
-		Type       string           `json:"type"`
-		Properties statefile.Object `json:"properties"`
-		Required   []string         `json:"required,omitempty"`
-		Others     bool             `json:"additionalProperties"`
+		Type       string        `json:"type"`
+		Properties jsontree.Node `json:"properties"`
+		Required   []string      `json:"required,omitempty"`
+		Others     bool          `json:"additionalProperties"`
 	}{Type: "object"}
 	for _, p := range parameters {
-		_ = statefile.Set(&schema.Properties, p.name, p) // text always encodes
+		_ = jsontree.SetEncoded(&schema.Properties, p.name, p) // text always encodes
 		if p.required {
 			schema.Required = append(schema.Required, p.name)
 		}
 	}
-	encoded, _ := statefile.Compact(schema)
+	encoded, _ := jsontree.Compact(schema)
 	return encoded
 }
 
 // checkArguments returns arguments that fit the parameters, or says which does not.
 func checkArguments(parameters []parameter, raw json.RawMessage, onBehalfOf string) (json.RawMessage, error) {
-	var args statefile.Object
+	var args jsontree.Node
 	if raw != nil && json.Unmarshal(raw, &args) != nil {
 		return nil, fault.Errorf(api.CodeInvalid, "args must be an object")
 	}
-	for i, arg := range args {
+	for _, arg := range args.Members {
 		at := slices.IndexFunc(parameters, func(p parameter) bool { return p.name == arg.Name })
 		if at < 0 {
 			return nil, fault.Errorf(api.CodeInvalid, "the command has no argument %q", arg.Name)
 		}
-		value, wanted := parameters[at].accept(arg.Value)
+		value, wanted := parameters[at].accept(arg.Value.JSON())
 		if wanted != "" {
 			return nil, fault.Errorf(api.CodeInvalid, "--%s must be %s", arg.Name, wanted)
 		}
-		args[i].Value = value
+		args.Set(arg.Name, jsontree.FromJSON(value))
 	}
 	for _, p := range parameters {
 		switch {

@@ -14,7 +14,8 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
-	"alicectl/agent/home/statefile"
+	"alicectl/registry/file"
+	"alicectl/registry/jsontree"
 )
 
 // Draft is an entry that is yet to be pushed.
@@ -35,9 +36,9 @@ func (b Inbox) Push(draft Draft) (Entry, error) {
 	case slices.ContainsFunc(draft.Docs, func(doc Doc) bool { return doc.Path == "" }):
 		return Entry{}, fault.Errorf(api.CodeInvalid, "each document of an Inbox entry needs a path")
 	case len(draft.Body) > MaxBodySize:
-		return Entry{}, statefile.TooLarge("the body", MaxBodySize)
+		return Entry{}, file.TooLarge("the body", MaxBodySize)
 	}
-	line, err := statefile.Compact(struct {
+	line, err := jsontree.Compact(struct {
 		ID   string `json:"id"`
 		Time int64  `json:"ts"`
 		Draft
@@ -48,7 +49,7 @@ func (b Inbox) Push(draft Draft) (Entry, error) {
 		return Entry{}, err
 	}
 	if len(line) > MaxLineSize {
-		return Entry{}, statefile.TooLarge("the entry", MaxLineSize)
+		return Entry{}, file.TooLarge("the entry", MaxLineSize)
 	}
 	entry, _ := parse(line)
 	return entry, b.appendLine(append(line, '\n'))
@@ -56,41 +57,41 @@ func (b Inbox) Push(draft Draft) (Entry, error) {
 
 func (b Inbox) appendLine(line []byte) error {
 	dir := filepath.Dir(b.entriesFile)
-	if err := statefile.MakeDir(dir); err != nil {
+	if err := file.MakeDir(dir); err != nil {
 		return err
 	}
-	file, err := os.OpenFile(b.entriesFile, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o600)
+	entries, err := os.OpenFile(b.entriesFile, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o600)
 	if err != nil {
 		return err
 	}
-	defer file.Close()
-	size, err := file.Seek(0, io.SeekEnd)
+	defer entries.Close()
+	size, err := entries.Seek(0, io.SeekEnd)
 	if err != nil {
 		return err
 	}
 	// A last line that was cut short must not swallow this one.
 	last := make([]byte, 1)
-	if _, err := file.ReadAt(last, size-1); err == nil && last[0] != '\n' {
+	if _, err := entries.ReadAt(last, size-1); err == nil && last[0] != '\n' {
 		line = append([]byte("\n"), line...)
 	}
 	if size+int64(len(line)) > MaxFileSize {
-		return statefile.TooLarge("with this entry, "+b.entriesFile, MaxFileSize)
+		return file.TooLarge("with this entry, "+b.entriesFile, MaxFileSize)
 	}
-	if _, err := file.Write(line); err != nil {
+	if _, err := entries.Write(line); err != nil {
 		// Half a line, as a full disk leaves, would keep OpenAlice from showing any.
-		return errors.Join(err, file.Truncate(size))
+		return errors.Join(err, entries.Truncate(size))
 	}
-	return errors.Join(file.Sync(), statefile.Sync(dir))
+	return errors.Join(entries.Sync(), file.Sync(dir))
 }
 
 // Mark makes an entry read or unread, and returns its ReadAt.
 func (b Inbox) Mark(ctx context.Context, id string, read bool) (readAt int64, err error) {
-	file, err := b.open()
+	entries, err := b.open()
 	if err != nil {
 		return 0, err
 	}
-	defer file.Close()
-	if _, err := file.find(ctx, id); err != nil {
+	defer entries.Close()
+	if _, err := entries.find(ctx, id); err != nil {
 		return 0, err
 	}
 	if read {
@@ -101,18 +102,18 @@ func (b Inbox) Mark(ctx context.Context, id string, read bool) (readAt int64, er
 
 // Delete replaces the file with one that lacks an entry's line, and has every other byte.
 func (b Inbox) Delete(ctx context.Context, id string) error {
-	version := statefile.VersionOf(b.entriesFile)
-	file, err := b.open()
+	version := file.VersionOf(b.entriesFile)
+	entries, err := b.open()
 	if err != nil {
 		return err
 	}
-	defer file.Close()
-	doomed, err := file.find(ctx, id)
+	defer entries.Close()
+	doomed, err := entries.find(ctx, id)
 	if err != nil {
 		return err
 	}
 	if err := version.Replace(func(w io.Writer) error {
-		_, err := io.Copy(w, io.MultiReader(io.NewSectionReader(file, 0, doomed.start), io.NewSectionReader(file, doomed.end, file.size-doomed.end)))
+		_, err := io.Copy(w, io.MultiReader(io.NewSectionReader(entries, 0, doomed.start), io.NewSectionReader(entries, doomed.end, entries.size-doomed.end)))
 		return err
 	}); err != nil {
 		return err

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"alicectl/agent/home"
-	"alicectl/agent/home/statefile"
+	"alicectl/registry/file"
 )
 
 // FuzzEntries checks that reading backward finds the entries that reading
@@ -17,7 +17,7 @@ func FuzzEntries(f *testing.F) {
 	f.Add(`{"ID":"a"}`+"\n"+`{"id":"b","id":"c"}`, `{"read":{"b":1,"b":"x"},"version":1,"more":[]}`)
 	b := Of(home.Home{Dir: f.TempDir()})
 	f.Fuzz(func(t *testing.T, entries, readState string) {
-		must(t, statefile.Write(b.entriesFile, []byte(entries)))
+		must(t, file.Write(b.entriesFile, []byte(entries)))
 		must(t, os.WriteFile(b.readStateFile, []byte(readState), 0o600))
 		listed := func() (lines []string) {
 			for _, entry := range list(t, b, Query{Limit: MaxPage}).Entries {
@@ -27,7 +27,7 @@ func FuzzEntries(f *testing.F) {
 		}
 		var want []string
 		for line := range strings.Lines(entries) {
-			if entry, valid := parse([]byte(strings.TrimSpace(strings.TrimPrefix(line, statefile.ByteOrderMark)))); valid {
+			if entry, valid := parse([]byte(strings.TrimSpace(file.TrimBOM(line)))); valid {
 				want = slices.Insert(want, 0, string(entry.Stored))
 			}
 		}

@@ -12,6 +12,7 @@ import (
 	"strconv"
 
 	"alicectl/agent/home/statefile"
+	"alicectl/registry/file"
 )
 
 // chunkSize is how much is read at a time.
@@ -39,11 +40,11 @@ type line struct {
 }
 
 func (b Inbox) open() (*entriesFile, error) {
-	file, size, err := statefile.Open(b.entriesFile, MaxFileSize)
+	f, size, err := file.Open(b.entriesFile, MaxFileSize)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = nil
 	}
-	return &entriesFile{File: file, size: size}, err
+	return &entriesFile{File: f, size: size}, err
 }
 
 // backward yields the lines from last to first, holding at most one and a chunk in memory.
@@ -67,7 +68,7 @@ func (f *entriesFile) backward(ctx context.Context) iter.Seq[line] {
 			found := line{start: offset + int64(at) + 1, end: min(end+1, f.size), following: following}
 			tooLong := end-found.start > MaxLineSize
 			if !tooLong {
-				found.text = bytes.TrimSpace(bytes.TrimPrefix(buffer[at+1:], []byte(statefile.ByteOrderMark)))
+				found.text = bytes.TrimSpace(file.TrimBOM(buffer[at+1:]))
 			}
 			if (tooLong || len(found.text) > 0) && !yield(found) || at < 0 {
 				return
@@ -95,7 +96,7 @@ func (f *entriesFile) problem(bad line) statefile.Problem {
 	}
 	number := 1 + f.breaks - bad.following
 	if bad.text == nil {
-		return statefile.ProblemOf(f.Name(), statefile.TooLarge(f.Name()+": line "+strconv.Itoa(number), MaxLineSize))
+		return statefile.ProblemOf(f.Name(), file.TooLarge(f.Name()+": line "+strconv.Itoa(number), MaxLineSize))
 	}
 	return statefile.ProblemOf(f.Name(), statefile.Invalid(f.Name(), "line %d is not an Inbox entry", number))
 }

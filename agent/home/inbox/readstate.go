@@ -10,6 +10,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"alicectl/agent/home/statefile"
+	"alicectl/registry/file"
+	"alicectl/registry/jsontree"
 )
 
 // readState is the text of read-state.json. It has a member for every entry
@@ -22,22 +24,22 @@ type readState struct {
 
 func (b Inbox) readState() (readState, error) {
 	var text strings.Builder
-	file, size, err := statefile.Open(b.readStateFile, MaxReadStateSize)
+	f, size, err := file.Open(b.readStateFile, MaxReadStateSize)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		text.WriteString("{\n  \"version\": 1,\n  \"read\": {}\n}\n")
 	case err != nil:
 		return readState{}, err
 	default:
-		defer file.Close()
+		defer f.Close()
 		text.Grow(int(size))
-		if _, err := io.CopyN(&text, file, size); err != nil {
+		if _, err := io.CopyN(&text, f, size); err != nil {
 			return readState{}, err
 		}
 	}
-	state := readState{text: strings.TrimPrefix(text.String(), statefile.ByteOrderMark)}
+	state := readState{text: file.TrimBOM(text.String())}
 	state.read = gjson.Get(state.text, "read")
-	if statefile.TooDeep(state.text) || !gjson.Valid(state.text) || !state.read.IsObject() || gjson.Get(state.text, "version").Num != 1 {
+	if jsontree.TooDeep(state.text) || !gjson.Valid(state.text) || !state.read.IsObject() || gjson.Get(state.text, "version").Num != 1 {
 		return readState{}, statefile.Invalid(b.readStateFile, "not a read state of version 1").WithHint("deleting it only makes every entry unread")
 	}
 	return state, nil
@@ -68,7 +70,7 @@ func (b Inbox) addReadTimes(entries []Entry) error {
 
 // setReadTime records when an entry was read or, for 0, forgets that it was.
 func (b Inbox) setReadTime(id string, at int64) error {
-	version := statefile.VersionOf(b.readStateFile)
+	version := file.VersionOf(b.readStateFile)
 	state, err := b.readState()
 	if err != nil {
 		return err
@@ -91,12 +93,12 @@ func (b Inbox) setReadTime(id string, at int64) error {
 		return nil
 	}
 	if at != 0 {
-		name, _ := statefile.Compact(id) // a string always encodes
+		name, _ := jsontree.Compact(id) // a string always encodes
 		add(string(name), strconv.FormatInt(at, 10))
 	}
 	out = append(append(out, "\n  }"...), state.text[state.read.Index+len(state.read.Raw):]...)
 	if len(out) > MaxReadStateSize {
-		return statefile.TooLarge("with this change, "+b.readStateFile, MaxReadStateSize)
+		return file.TooLarge("with this change, "+b.readStateFile, MaxReadStateSize)
 	}
 	return version.Write(out)
 }

@@ -11,6 +11,8 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/agent/home/statefile"
+	"alicectl/registry/file"
+	"alicectl/registry/jsontree"
 )
 
 // MaxCommentsSize bounds the file of one Issue's comments.
@@ -57,7 +59,7 @@ func (f Folder) Comments(id string) ([]Comment, []statefile.Problem) {
 	for i, row := range table.Rows {
 		comment := Comment{
 			ID: row.Text("id"), Author: row.Text("author"), At: row.Text("at"), Markdown: row.Text("markdown"),
-			ReplyTo: row.Text("replyTo"), Delivery: gjson.GetBytes(row.Get("delivery"), "state").Str,
+			ReplyTo: row.Text("replyTo"), Delivery: gjson.GetBytes(row.JSON(), "delivery.state").Str,
 		}
 		if comment.ID == "" || comment.Author == "" || comment.At == "" || comment.Markdown == "" {
 			problems = append(problems, statefile.ProblemOf(table.Path, statefile.Invalid(table.Path, "comment %d lacks id, author, at or markdown", i+1)))
@@ -75,7 +77,7 @@ func (f Folder) AddComment(id, author, markdown string) (Comment, error) {
 		return Comment{}, fault.Errorf(api.CodeInvalid, "a comment needs some text")
 	}
 	if len(comment.Markdown) > MaxSize {
-		return Comment{}, statefile.TooLarge("the comment", MaxSize)
+		return Comment{}, file.TooLarge("the comment", MaxSize)
 	}
 	table, err := f.sidecar(id)
 	if err != nil {
@@ -84,7 +86,7 @@ func (f Folder) AddComment(id, author, markdown string) (Comment, error) {
 	if err := f.checkInside(table.Path); err != nil {
 		return Comment{}, err
 	}
-	var row statefile.Object
+	var row jsontree.Node
 	row.SetText("id", comment.ID)
 	row.SetText("author", comment.Author)
 	row.SetText("at", comment.At)

@@ -10,7 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"alicectl/agent/home/statefile"
+	"alicectl/registry/file"
 )
 
 // document is an Issue's file as it was typed.
@@ -30,7 +30,7 @@ func split(content []byte) (document, error) {
 	}
 	text := string(content)
 	doc := document{lines: slices.AppendSeq(make([]string, 0, strings.Count(text, "\n")+1), strings.Lines(text))}
-	if len(doc.lines) == 0 || !isFence(strings.TrimPrefix(doc.lines[0], statefile.ByteOrderMark)) {
+	if len(doc.lines) == 0 || !isFence(file.TrimBOM(doc.lines[0])) {
 		return doc, errors.New("line 1: an Issue begins with --- on a line of its own, ended by LF or CRLF")
 	}
 	if doc.fence = 1 + slices.IndexFunc(doc.lines[1:], isFence); doc.fence == 0 {
@@ -41,11 +41,9 @@ func split(content []byte) (document, error) {
 		doc.comments = doc.fence + at
 	}
 
-	if doc.front = plainFront(doc.lines[1:doc.fence]); doc.front == nil {
-		var err error
-		if doc.front, err = parseFront(doc.lines[1:doc.fence]); err != nil {
-			return doc, doc.explain(err)
-		}
+	var err error
+	if doc.front, err = parseFront(doc.lines[1:doc.fence]); err != nil {
+		return doc, doc.explain(err)
 	}
 	seen := map[string]bool{}
 	for pair := range slices.Chunk(doc.front.Content, 2) {

@@ -19,6 +19,7 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/agent/home/statefile"
+	"alicectl/registry/file"
 )
 
 const (
@@ -104,7 +105,7 @@ func (f Folder) List(ctx context.Context) ([]Issue, []statefile.Problem, error) 
 }
 
 func read(path string) (Issue, error) {
-	content, err := statefile.Read(path, MaxSize)
+	content, err := file.Read(path, MaxSize)
 	if err != nil {
 		return Issue{}, err
 	}
@@ -170,7 +171,7 @@ func (f Folder) Create(id string, fields Change) (Issue, error) {
 	if err := f.checkInside(string(f)); err != nil {
 		return Issue{}, err
 	}
-	if err := statefile.Create(f.path(id+extension), content); err != nil {
+	if err := file.Create(f.path(id+extension), content); err != nil {
 		return Issue{}, err
 	}
 	return parseFile(id, content)
@@ -234,13 +235,13 @@ func (f Folder) Update(id string, change Change) (Issue, error) {
 	if err := f.checkInside(path); err != nil {
 		return Issue{}, err
 	}
-	version := statefile.VersionOf(path)
-	content, err := statefile.Read(path, MaxSize)
+	version := file.VersionOf(path)
+	content, err := file.Read(path, MaxSize)
 	if err != nil {
 		return Issue{}, err
 	}
 	if change.Revision != "" && change.Revision != revisionOf(content) {
-		return Issue{}, statefile.Changed(path)
+		return Issue{}, file.Changed(path)
 	}
 	if content, err = editWithinLimit(content, change, path); err != nil {
 		return Issue{}, err
@@ -257,7 +258,7 @@ func editWithinLimit(content []byte, change Change, name string) ([]byte, error)
 		return nil, fault.Errorf(api.CodeInvalid, "%s was not written: %w", name, err)
 	}
 	if len(content) > MaxSize {
-		return nil, statefile.TooLarge("with this text, "+name, MaxSize)
+		return nil, file.TooLarge("with this text, "+name, MaxSize)
 	}
 	return content, nil
 }

@@ -4,6 +4,9 @@ import (
 	"encoding/json"
 
 	"github.com/tidwall/gjson"
+
+	"alicectl/registry/file"
+	"alicectl/registry/jsontree"
 )
 
 // Table is a file of the shape {"version": 1, NAME: [{...}, ...]}, as the
@@ -11,24 +14,25 @@ import (
 type Table struct {
 	Path string
 	// Root holds the file's other members.
-	Root Object
-	Rows []Object
+	Root jsontree.Node
+	Rows []jsontree.Node
 
 	name    string
 	limit   int64
-	version Version
+	version file.Version
 }
 
 // ReadTable reads the rows under name. A file that is absent has none.
 func ReadTable(path, name string, limit int64) (*Table, error) {
-	table := &Table{Path: path, Root: Object{{"version", json.RawMessage("1")}}, name: name, limit: limit, version: VersionOf(path)}
+	table := &Table{Path: path, name: name, limit: limit, version: file.VersionOf(path)}
+	table.Root.Set("version", jsontree.Int(1))
 	if err := ReadJSON(path, limit, &table.Root); err != nil {
 		return nil, err
 	}
-	if gjson.ParseBytes(table.Root.Get("version")).Num != 1 {
+	if version := table.Root.Get("version"); version == nil || gjson.ParseBytes(version.JSON()).Num != 1 {
 		return nil, Invalid(path, "its version is not 1, the only one that is known here")
 	}
-	if rows := table.Root.Get(name); rows != nil && json.Unmarshal(rows, &table.Rows) != nil {
+	if rows := table.Root.Get(name); rows != nil && json.Unmarshal(rows.JSON(), &table.Rows) != nil {
 		return nil, Invalid(path, "%s is not a list of objects", name)
 	}
 	return table, nil
@@ -36,7 +40,7 @@ func ReadTable(path, name string, limit int64) (*Table, error) {
 
 // Save replaces the file, unless another program has changed it since it was read.
 func (t *Table) Save() error {
-	if err := Set(&t.Root, t.name, append([]Object{}, t.Rows...)); err != nil {
+	if err := jsontree.SetEncoded(&t.Root, t.name, append([]jsontree.Node{}, t.Rows...)); err != nil {
 		return err
 	}
 	data, err := layOut(t.Path, t.limit, t.Root)
@@ -46,6 +50,6 @@ func (t *Table) Save() error {
 	if err := t.version.Write(data); err != nil {
 		return err
 	}
-	t.version = VersionOf(t.Path)
+	t.version = file.VersionOf(t.Path)
 	return nil
 }

@@ -13,7 +13,7 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/agent/home/issue"
-	"alicectl/agent/home/statefile"
+	"alicectl/registry/jsontree"
 )
 
 // OpenAlice's limits on what names a Workspace, and ours on a reason.
@@ -75,8 +75,8 @@ func checkLength(what, text string, limit int) error {
 }
 
 func (b *tables) checkTagFree(tag string) error {
-	registered := slices.ContainsFunc(b.registry.Rows, func(row statefile.Object) bool { return row.Text("tag") == tag })
-	arriving := slices.ContainsFunc(b.catalog.Rows, func(row statefile.Object) bool {
+	registered := slices.ContainsFunc(b.registry.Rows, func(row jsontree.Node) bool { return row.Text("tag") == tag })
+	arriving := slices.ContainsFunc(b.catalog.Rows, func(row jsontree.Node) bool {
 		return row.Text("tag") == tag && Lifecycle(row.Text("lifecycle")) == Restoring
 	})
 	if registered || arriving {
@@ -124,7 +124,7 @@ func (s Store) Offboard(ctx context.Context, name, reason string) (Workspace, er
 	record := b.leaving(found.ID)
 	record.SetText("departedDir", filepath.Join(s.departedRoot(), filepath.Base(found.Dir)))
 	record.SetText("reason", reason)
-	if err := statefile.Set(record, "handoff", left); err != nil {
+	if err := jsontree.SetEncoded(record, "handoff", left); err != nil {
 		return Workspace{}, err
 	}
 	return b.begin(record, Offboarding)

@@ -14,6 +14,7 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/agent/home/statefile"
+	"alicectl/registry/file"
 )
 
 // gitLimit bounds one run of git.
@@ -47,7 +48,7 @@ func (s Store) git(ctx context.Context, dir string, args ...string) (string, err
 
 func (s Store) makeRepository(ctx context.Context, dir, tag string, metadata Metadata) error {
 	readme := strings.TrimSpace("# "+cmp.Or(metadata.DisplayName, tag)+"\n\n"+metadata.Description) + "\n"
-	if err := statefile.Write(filepath.Join(dir, "README.md"), []byte(readme)); err != nil {
+	if err := file.Write(filepath.Join(dir, "README.md"), []byte(readme)); err != nil {
 		return err
 	}
 	if metadata != (Metadata{}) {
@@ -62,7 +63,7 @@ func (s Store) makeRepository(ctx context.Context, dir, tag string, metadata Met
 	}
 	// Git does not sync what it has just written, and the catalog is about to vouch for it.
 	return filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
-		return cmp.Or(err, statefile.Sync(path))
+		return cmp.Or(err, file.Sync(path))
 	})
 }
 

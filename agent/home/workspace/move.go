@@ -12,6 +12,8 @@ import (
 	"alicectl/agent/api/fault"
 	"alicectl/agent/home"
 	"alicectl/agent/home/statefile"
+	"alicectl/registry/file"
+	"alicectl/registry/jsontree"
 )
 
 // tables are the registry and the catalog, open for one change.
@@ -33,39 +35,37 @@ func (s Store) open() (*tables, error) {
 	return &tables{Store: s, registry: registry, catalog: catalog}, err
 }
 
-func hasID(id string) func(statefile.Object) bool {
-	return func(row statefile.Object) bool { return row.Text("id") == id }
+func hasID(id string) func(jsontree.Node) bool {
+	return func(row jsontree.Node) bool { return row.Text("id") == id }
 }
 
 // record is the catalog's row of a Workspace, which is new and empty if it had none.
-func (b *tables) record(id string) *statefile.Object {
+func (b *tables) record(id string) *jsontree.Node {
 	if at := slices.IndexFunc(b.catalog.Rows, hasID(id)); at >= 0 {
 		return &b.catalog.Rows[at]
 	}
-	b.catalog.Rows = append(b.catalog.Rows, nil)
+	b.catalog.Rows = append(b.catalog.Rows, jsontree.Node{})
 	return &b.catalog.Rows[len(b.catalog.Rows)-1]
 }
 
 // leaving is record with all that the registry says of the Workspace, since a restore has nothing else to go by.
-func (b *tables) leaving(id string) *statefile.Object {
+func (b *tables) leaving(id string) *jsontree.Node {
 	record := b.record(id)
 	if at := slices.IndexFunc(b.registry.Rows, hasID(id)); at >= 0 {
-		for _, member := range carryOver(b.registry.Rows[at], catalogOnly(), "dir", "activeDir") {
-			_ = statefile.Set(record, member.Name, member.Value) // it was read as JSON
+		for _, member := range carryOver(b.registry.Rows[at], catalogOnly(), "dir", "activeDir").Members {
+			record.Set(member.Name, member.Value)
 		}
 	}
 	return record
 }
 
 // carryOver makes one table's row from the other's, less some members and with one renamed.
-func carryOver(row statefile.Object, without []string, oldName, newName string) statefile.Object {
-	row = slices.Clone(row)
-	row.Delete(without...)
-	for i := range row {
-		if row[i].Name == oldName {
-			row[i].Name = newName
-		}
+func carryOver(row jsontree.Node, without []string, oldName, newName string) jsontree.Node {
+	row = *row.Clone()
+	for _, name := range without {
+		row.Remove(name)
 	}
+	row.Rename(oldName, newName)
 	return row
 }
 
@@ -78,7 +78,7 @@ func catalogOnly() []string {
 }
 
 // enter records a lifecycle and returns the time.
-func enter(record *statefile.Object, lifecycle Lifecycle) string {
+func enter(record *jsontree.Node, lifecycle Lifecycle) string {
 	now := api.Timestamp(time.Now())
 	record.SetText("lifecycle", string(lifecycle))
 	record.SetText("updatedAt", now)
@@ -101,7 +101,7 @@ func (s Store) run(steps ...func() error) error {
 }
 
 // begin writes a move in the catalog, and then makes it.
-func (b *tables) begin(record *statefile.Object, move Lifecycle) (Workspace, error) {
+func (b *tables) begin(record *jsontree.Node, move Lifecycle) (Workspace, error) {
 	if err := b.checkPlaces(*record); err != nil {
 		return Workspace{}, err
 	}
@@ -113,7 +113,7 @@ func (b *tables) begin(record *statefile.Object, move Lifecycle) (Workspace, err
 }
 
 // checkPlaces makes sure that a Workspace is in one of its two places, and that the other is free.
-func (b *tables) checkPlaces(record statefile.Object) error {
+func (b *tables) checkPlaces(record jsontree.Node) error {
 	active, departed := record.Text("activeDir"), record.Text("departedDir")
 	for _, dir := range []string{active, departed} {
 		if err := b.checkOurs(dir); err != nil {
@@ -134,7 +134,7 @@ func (b *tables) checkPlaces(record statefile.Object) error {
 }
 
 // finish makes the move that a row of the catalog describes, from whichever step it had reached.
-func (b *tables) finish(record *statefile.Object) (Workspace, error) {
+func (b *tables) finish(record *jsontree.Node) (Workspace, error) {
 	if err := b.checkPlaces(*record); err != nil {
 		return Workspace{}, err
 	}
@@ -150,7 +150,7 @@ func (b *tables) finish(record *statefile.Object) (Workspace, error) {
 		if now := enter(record, Active); record.Get("departedAt") != nil {
 			record.SetText("restoredAt", now)
 		} else {
-			record.Delete("departedDir") // it was only being made there
+			record.Remove("departedDir") // it was only being made there
 		}
 		err = b.run(moving(departed, active), b.registry.Save, b.catalog.Save)
 	}
@@ -165,13 +165,13 @@ func moving(from, to string) func() error {
 		if !exists(from) {
 			return nil
 		}
-		if err := statefile.MakeDir(filepath.Dir(to)); err != nil {
+		if err := file.MakeDir(filepath.Dir(to)); err != nil {
 			return err
 		}
 		if err := os.Rename(from, to); err != nil {
 			return err
 		}
-		return errors.Join(statefile.Sync(filepath.Dir(to)), statefile.Sync(filepath.Dir(from)))
+		return errors.Join(file.Sync(filepath.Dir(to)), file.Sync(filepath.Dir(from)))
 	}
 }
 

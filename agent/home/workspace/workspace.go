@@ -13,6 +13,7 @@ import (
 	"alicectl/agent/home"
 	"alicectl/agent/home/statefile"
 	"alicectl/agent/proc"
+	"alicectl/registry/jsontree"
 )
 
 // MaxTableSize bounds the registry, and the catalog.
@@ -77,7 +78,7 @@ func readTable(path string) (*statefile.Table, error) {
 
 // List is every Workspace by tag, the active ones first, and the files and rows that cannot be read.
 func (s Store) List() (all []Workspace, problems []statefile.Problem) {
-	rows := func(path, dirField string) (valid []statefile.Object) {
+	rows := func(path, dirField string) (valid []jsontree.Node) {
 		table, err := readTable(path)
 		if err != nil {
 			problems = append(problems, statefile.ProblemOf(path, err))
@@ -115,11 +116,11 @@ func (s Store) List() (all []Workspace, problems []statefile.Problem) {
 	return all, problems
 }
 
-func describe(row statefile.Object, lifecycle Lifecycle, dir string) Workspace {
+func describe(row jsontree.Node, lifecycle Lifecycle, dir string) Workspace {
 	return Workspace{ID: row.Text("id"), Tag: row.Text("tag"), Lifecycle: lifecycle, Dir: dir, CreatedAt: row.Text("createdAt"), Template: row.Text("template")}
 }
 
-func fromCatalog(row statefile.Object) Workspace {
+func fromCatalog(row jsontree.Node) Workspace {
 	found := describe(row, Lifecycle(row.Text("lifecycle")), row.Text("activeDir"))
 	if found.Lifecycle != Active {
 		found.Dir, found.DepartedAt, found.Reason = cmp.Or(row.Text("departedDir"), found.Dir), row.Text("departedAt"), row.Text("reason")

@@ -1,4 +1,4 @@
-package statefile
+package jsontree
 
 import (
 	"bytes"
@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"unicode/utf8"
 )
 
 // depthOf is the nesting of valid JSON, by the library's tokens.
@@ -24,34 +25,32 @@ func depthOf(data []byte) (deepest int) {
 	}
 }
 
-// FuzzObject checks that an Object, read and written back, means to encoding/json what the file did.
+// FuzzObject checks that an object, read and written back, means to encoding/json what the file did.
 func FuzzObject(f *testing.F) {
 	f.Add([]byte(`{"version":1.0, "a":{"b":[1e400,"\"]"]}, "\u0061":"é\ud83d\ude00", "":null}`))
-	f.Add([]byte(ByteOrderMark + " {\r\n}\r\n"))
+	f.Add([]byte(" {\r\n}\r\n"))
 	f.Add([]byte(`{"a":` + strings.Repeat("[", MaxDepth) + strings.Repeat("]", MaxDepth) + "}"))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		meaning := func(data []byte) (members map[string]json.RawMessage) {
-			_ = json.Unmarshal(bytes.TrimPrefix(data, []byte(ByteOrderMark)), &members)
-			for name, value := range members {
-				members[name], _ = Compact(value)
-			}
+		meaning := func(data []byte) (members map[string]any) {
+			decoder := json.NewDecoder(bytes.NewReader(data))
+			decoder.UseNumber()
+			_ = decoder.Decode(&members)
 			return members
 		}
 		if json.Valid(data) && TooDeep(data) != (depthOf(data) > MaxDepth) {
 			t.Fatalf("%q is %d deep", data, depthOf(data))
 		}
-		var object Object
-		if Decode("file", data, &object) != nil {
+		var object Node
+		if !utf8.Valid(data) || json.Unmarshal(data, &object) != nil {
 			return
 		}
 		written, err := Compact(object)
 		want := meaning(data)
-		if got := meaning(written); err != nil || len(object) != len(want) || len(want) > 0 && !reflect.DeepEqual(got, want) {
+		if got := meaning(written); err != nil || len(object.Members) != len(want) || len(want) > 0 && !reflect.DeepEqual(got, want) {
 			t.Fatalf("%q was written as %q, %v", data, written, err)
 		}
 		for name, value := range want {
-			var text string
-			if _ = json.Unmarshal(value, &text); object.Text(name) != text {
+			if text, _ := value.(string); object.Text(name) != text {
 				t.Fatalf("in %q, %q is read as %q, not %q", data, name, object.Text(name), text)
 			}
 		}

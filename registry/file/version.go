@@ -1,12 +1,9 @@
-package statefile
+package file
 
 import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
-
-	"github.com/google/renameio/v2"
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
@@ -38,18 +35,14 @@ func (v Version) Write(data []byte) error { return v.Replace(writing(data)) }
 // Replace replaces the file unless it has changed. Editors take no lock, so it
 // looks as late as it can: after the slow sync, and just before the rename.
 func (v Version) Replace(fill func(io.Writer) error) error {
-	path := v.path
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	return publish(path, fill, func(pending *renameio.PendingFile) error {
-		if err := pending.Sync(); err != nil {
-			return err
-		}
-		if !v.isCurrent() {
-			return Changed(v.path)
-		}
-		return os.Rename(pending.Name(), path)
+	path, mode := existing(v.path)
+	return write(path, mode, fill, func(p *Pending) error {
+		return p.commit(func() error {
+			if !v.isCurrent() {
+				return Changed(v.path)
+			}
+			return p.rename()
+		})
 	})
 }
 
