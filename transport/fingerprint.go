@@ -34,7 +34,7 @@ func (d *Dialer) Fingerprint(ctx context.Context, target Target) (string, error)
 // Inputs is what Fingerprint mostly depends on, and is far quicker to get. It lacks
 // the system's configuration, variables, and what Match finds out. It may hold secrets.
 func (d *Dialer) Inputs() string {
-	return d.resolver.Environ.Get("ALICECTL_SSH") + "\n" + d.resolver.Written()
+	return d.resolver.Environ.Get("ALICECTL_SSH") + "\n" + d.resolver.Text()
 }
 
 // isLocale is true of the variables that most systems' ssh_config sends.

@@ -5,11 +5,11 @@ import (
 	"strings"
 )
 
-// Aliases lists, sorted, the hosts that the user's configuration names
-// outright. It only reads files, and passes over those that it cannot read.
+// Aliases lists, sorted, the hosts that the user's configuration names without a wildcard.
+// It runs no program, and skips the files that it cannot read.
 func Aliases(environ []string, configFile string) []string {
 	var aliases []string
-	for _, line := range scanAll(environ, configFile) {
+	for _, line := range parseAll(environ, configFile) {
 		if line.keyword == "host" {
 			aliases = append(aliases, slices.DeleteFunc(line.args, isNotAlias)...)
 		}

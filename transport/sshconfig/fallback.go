@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/kevinburke/ssh_config"
 
@@ -88,7 +89,7 @@ func (f fileReader) read(path string, depth int) error {
 	if depth > maxIncludeDepth {
 		return errors.New(path + ": Include is nested too deeply")
 	}
-	directives, err := scanFile(path)
+	directives, err := parseFile(path)
 	applies := true
 	for _, line := range directives {
 		switch {
@@ -96,7 +97,7 @@ func (f fileReader) read(path string, depth int) error {
 			applies, err = f.matches(line)
 		case line.keyword == "match":
 			if applies = strings.EqualFold(strings.Join(line.args, " "), "all"); !applies {
-				err = errors.New(line.place + ": only ssh can evaluate this Match")
+				err = errors.New(line.location + ": only ssh can evaluate this Match")
 			}
 		case applies:
 			err = f.apply(line, depth)
@@ -110,6 +111,9 @@ func (f fileReader) read(path string, depth int) error {
 
 func (f fileReader) apply(line directive, depth int) error {
 	value := strings.Join(line.args, " ")
+	if strings.ContainsRune(value, utf8.RuneError) { // the library has replaced a byte, so the value is not what ssh would use
+		return errors.New(line.location + ": the value is not UTF-8 text")
+	}
 	switch line.keyword {
 	case "include":
 		for _, file := range includedFiles(line.args, f.home) {
@@ -117,16 +121,16 @@ func (f fileReader) apply(line directive, depth int) error {
 				return err
 			}
 		}
-	case "proxycommand", "proxyjump": // the first of either shuts out the other
+	case "proxycommand", "proxyjump": // whichever comes first wins
 		if line.keyword == "proxycommand" {
 			value = line.raw
 		}
 		if len(f.found["proxycommand"])+len(f.found["proxyjump"]) == 0 {
 			f.add(line.keyword, value)
 		}
-	case "port": // one that was passed over would become 22, where another server may answer
+	case "port": // an invalid port must not fall back to 22, where another server may answer
 		if number, err := strconv.ParseUint(value, 10, 16); err != nil || number == 0 {
-			return errors.New(line.place + ": Port must be a number from 1 to 65535")
+			return errors.New(line.location + ": Port must be a number from 1 to 65535")
 		}
 		f.add(line.keyword, value)
 	case "sendenv", "setenv":
@@ -143,11 +147,11 @@ func (f fileReader) matches(line directive) (bool, error) {
 		// The library lets ? match nothing too, which could select another machine.
 		if loose, err := ssh_config.NewPattern(strings.TrimPrefix(text, "!")); err == nil && strings.Contains(text, "?") &&
 			(&ssh_config.Host{Patterns: []*ssh_config.Pattern{loose}}).Matches(f.alias) {
-			return false, errors.New(line.place + ": only ssh can evaluate a Host pattern with ?")
+			return false, errors.New(line.location + ": only ssh can evaluate a Host pattern with ?")
 		}
 		pattern, err := ssh_config.NewPattern(text)
 		if err != nil {
-			return false, errors.New(line.place + ": " + err.Error())
+			return false, errors.New(line.location + ": " + err.Error())
 		}
 		block.Patterns = append(block.Patterns, pattern)
 	}

@@ -1,8 +1,8 @@
 // Package sshconfig finds out what the user's ssh would do for a destination.
 //
-// It asks ssh itself, with -G, because no other reader agrees with OpenSSH on
-// everyday files. Where there is no ssh it reads the file, and refuses the
-// parts that it might get wrong.
+// It asks ssh itself, with -G, because no other reader agrees with OpenSSH on everyday files.
+// It parses the files with kevinburke/ssh_config to list aliases, to notice edits, and to resolve
+// a host where there is no ssh. In that last case it refuses what only ssh can evaluate.
 package sshconfig
 
 import "time"
@@ -23,7 +23,7 @@ type Host struct {
 	BindAddress        string
 	ConnectTimeout     time.Duration
 	ConnectionAttempts int
-	// AliveTimeout is how long ssh would bear silence, or zero for ever.
+	// AliveTimeout is how long ssh waits for a silent server. Zero means no limit.
 	AliveTimeout time.Duration
 	ControlPath  string
 	// Env holds NAME=value for each variable of SetEnv and SendEnv.

@@ -54,12 +54,21 @@ func (r Resolver) Resolve(ctx context.Context, query Query) (*Host, error) {
 	return host, nil
 }
 
+// Text is the user's configuration with every file that it might include, without comment lines. It runs no program.
+func (r Resolver) Text() string {
+	var text strings.Builder
+	for _, line := range parseAll(r.Environ, r.ConfigFile) {
+		text.WriteString(line.keyword + " " + line.raw + "\n")
+	}
+	return text.String()
+}
+
 func (r Resolver) passphraseKeeper(found settings, host *Host) string {
 	if found.flag("addkeystoagent", false) && host.Auth.AgentSocket != "" {
 		return "AddKeysToAgent"
 	}
 	// Apple's keyword is looked for in the files, for any host: a wrong guess only means that ssh asks.
-	for _, line := range scanAll(r.Environ, r.ConfigFile) {
+	for _, line := range parseAll(r.Environ, r.ConfigFile) {
 		if line.keyword == "usekeychain" && !strings.EqualFold(line.raw, "no") {
 			return "UseKeychain"
 		}
@@ -103,8 +112,8 @@ func (r Resolver) askSSH(ctx context.Context, program string, query Query) (sett
 	return found, nil
 }
 
-// wholeOutput reads standard output to its end before WaitDelay can begin, which
-// on a busy machine would cut it short, and with it the host's configuration.
+// wholeOutput reads all of standard output before it waits. With Cmd.Output, WaitDelay
+// could cut the output short on a busy machine, and part of the configuration would be lost.
 func wholeOutput(ctx context.Context, command *exec.Cmd) ([]byte, error) {
 	pipe, err := command.StdoutPipe()
 	if err == nil {
@@ -115,5 +124,6 @@ func wholeOutput(ctx context.Context, command *exec.Cmd) ([]byte, error) {
 	}
 	defer context.AfterFunc(ctx, func() { pipe.Close() })()
 	output, readErr := io.ReadAll(pipe)
-	return output, cmp.Or(readErr, command.Wait())
+	waitErr := command.Wait()
+	return output, cmp.Or(readErr, waitErr)
 }

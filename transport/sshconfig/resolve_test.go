@@ -69,7 +69,11 @@ func TestBothReadersAgree(t *testing.T) {
 		"match all":       {"Host no\nPort 1\nMatch all\nPort 2", func(s *summary) { s.Port = 2 }},
 		"include":         {"Include \"conf d/*\"", func(s *summary) { s.Port = 7 }},
 		"include in host": {"Host no\nInclude \"$HOME/.ssh/conf d/*\"", func(*summary) {}},
-		"host name":       {"HostName %h.Example.TEST", func(s *summary) { s.HostName = "web.example.test" }},
+		"hash in quotes": {"Host \"a #b\" web\nIdentityFile \"/a #b\"\nIdentityFile /c##", func(s *summary) {
+			s.Identities = []string{"/a #b", "/c##", "/key"}
+		}},
+		"two quoted words": {`UserKnownHostsFile "/a" "/b"`, func(s *summary) { s.KnownHosts = []string{"/a", "/b"} }},
+		"host name":        {"HostName %h.Example.TEST", func(s *summary) { s.HostName = "web.example.test" }},
 		"identities": {"IdentityFile '/a b'\nIdentityFile /key#2\nIdentityFile /%r@%h:%p%%\nIdentityFile /key\nIdentitiesOnly Yes", func(s *summary) {
 			s.Identities, s.IdentitiesOnly = []string{"/a b", "/key#2", "/ada@web:22%", "/key"}, true
 		}},
@@ -109,13 +113,16 @@ func TestBothReadersAgree(t *testing.T) {
 func TestWithoutSSHWhatMightSelectAnotherMachineIsRefused(t *testing.T) {
 	t.Parallel()
 	for config, want := range map[string]string{
-		"\nMatch host web exec false\nHostName other": "config:2",
-		"Host web?\nHostName other":                   "config:1",
-		"\xff\xfeH\x00o\x00s\x00t\x00":                "not UTF-8",
-		"HostName 127.0.0.010":                        "only ssh can tell",
-		"Port 2222x":                                  "config:1",
-		strings.Repeat("#", 16<<20+1):                 "limit of 16 MiB",
-		"Include config":                              "too deeply",
+		"\nMatch host web exec false\nHostName other":                   "config:2",
+		"Host web?\nHostName other":                                     "config:1",
+		"\xff\xfeH\x00o\x00s\x00t\x00":                                  "not UTF-8",
+		"HostName 127.0.0.010":                                          "only ssh can tell",
+		"Port 2222x":                                                    "config:1",
+		strings.Repeat("#", 16<<20+1):                                   "limit of 16 MiB",
+		"#" + strings.Repeat("x", 16<<10):                               "limit of 16 KiB",
+		"# \xe9\nIdentityFile /cl\xe9":                                  "config:2: the value is not UTF-8",
+		"# a\r\n\r\nHost a # b\r\n  Port 1\r\n \r\nHost b\nHost web?\n": "config:7",
+		"Include config":                                                "too deeply",
 	} {
 		_, err := resolve(t, newHome(t, map[string]string{".ssh/config": config}), "")
 		if fault.CodeOf(err) != fault.CodeSSHConfig || !strings.Contains(err.Error(), want) {
