@@ -10,6 +10,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/probe/health"
 	"alicectl/transport"
 )
 
@@ -108,12 +109,12 @@ func isFinding(err error) bool {
 // cutShort adds why the examination ended, and that nothing after it is known.
 func (r Report) cutShort(err error) Report {
 	cause := api.Fail.Because("config.supervisor", err)
-	switch connection := classify(err); {
+	switch connection := ConnectionAfter(err); {
 	case fault.CodeOf(err) == fault.CodeAgentMissing, fault.CodeOf(err) == fault.CodeUnknownMethod:
 		cause = api.Fail.Because("route.agent", err).WithAdvice("doctor uploads nothing; any other command puts this program's agent there", fault.OnMachine("version"))
-	case connection == ConnectionIncompatible:
+	case connection == health.Incompatible:
 		cause.ID = "route.agent"
-	case connection != ConnectionOnline:
+	case connection != health.Online:
 		cause.ID = "route.ssh"
 	case cause.Hint == "":
 		cause.Hint = "with --home, a project can be examined without the configuration"

@@ -11,29 +11,21 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/probe/health"
 )
 
 // fleetWorkers bounds the machines that are reached at once. It is high so that
 // dead hosts, which each hold a worker for the whole limit, wait side by side.
 const fleetWorkers = 128
 
-// Connection is how a machine answered, by OpenAlice's names.
-type Connection string
-
-// The states of a connection.
-const (
-	ConnectionLocal        Connection = "local"
-	ConnectionOnline       Connection = "online"
-	ConnectionChecking     Connection = "checking"
-	ConnectionOffline      Connection = "offline"
-	ConnectionUnauthorized Connection = "unauthorized"
-	ConnectionIncompatible Connection = "incompatible"
-)
+// ConnectionLocal is health.Local, for a test of the workbench.
+const ConnectionLocal = health.Local
 
 // Reading is what one machine said of itself.
 type Reading struct {
-	Machine    Machine
-	Connection Connection
+	Machine Machine
+	// Connection is how the machine answered, by OpenAlice's names. State says more.
+	Connection health.State
 	Inventory  api.Inventory
 	// Issue is why there is no inventory.
 	Issue *fault.Error
@@ -43,6 +35,18 @@ type Reading struct {
 	SameAs *Machine
 	// SameHomeAs holds, by key, the projects whose home is that of a project in an earlier reading.
 	SameHomeAs map[string]Target
+}
+
+// State is the machine in one word.
+func (r Reading) State() health.State {
+	switch {
+	case !r.Machine.Enabled:
+		return health.Disabled
+	case r.Issue != nil && r.Connection.Answers():
+		return health.Error
+	default:
+		return r.Connection
+	}
 }
 
 // Target is one of the reading's projects.
@@ -71,7 +75,7 @@ func (o *Origin) Fleet(ctx context.Context, selector string) ([]Machine, error) 
 func (o *Origin) ReadFleet(ctx context.Context, machines []Machine, wait time.Duration, progress func([]Reading)) ([]Reading, error) {
 	readings := make([]Reading, len(machines))
 	for i, machine := range machines {
-		readings[i] = Reading{Machine: machine, Connection: ConnectionChecking}
+		readings[i] = Reading{Machine: machine, Connection: health.Checking}
 	}
 	var mu sync.Mutex
 	report := func() {
@@ -110,34 +114,34 @@ func (o *Origin) each(ctx context.Context, machines []Machine, wait time.Duratio
 }
 
 func (o *Origin) read(ctx context.Context, machine Machine, wait time.Duration) Reading {
-	reading := Reading{Machine: machine, Connection: ConnectionOnline}
+	reading := Reading{Machine: machine, Connection: health.Online}
 	var err error
 	reading.Inventory, err = Ask(ctx, o, machine, api.MethodInventory, api.InventoryParams{Wait: wait}, wait, nil)
 	reading.Account = reading.Inventory.Hello.Account
 	if err != nil {
-		reading.Connection, reading.Issue = classify(err), fault.AsError(err)
+		reading.Connection, reading.Issue = ConnectionAfter(err), fault.AsError(err)
 	}
 	if machine.IsLocal() {
-		reading.Connection = ConnectionLocal
+		reading.Connection = health.Local
 	}
 	return reading
 }
 
-// classify says "online" of a machine whose agent answered, even with an error.
-func classify(err error) Connection {
+// ConnectionAfter is how a machine answered a request that failed. It is Online if the error came from its agent.
+func ConnectionAfter(err error) health.State {
 	code := fault.CodeOf(err)
 	switch {
 	case slices.Contains([]fault.Code{fault.CodeSSHAuth, fault.CodeHostKeyUnknown, fault.CodeHostKeyChanged}, code):
-		return ConnectionUnauthorized
+		return health.Unauthorized
 	case slices.Contains([]fault.Code{
 		fault.CodeIncompatible, fault.CodeInvalidResponse, fault.CodeResponseTooLarge, fault.CodeUnknownMethod,
 		fault.CodeAgentMissing, fault.CodeAgentBuild, fault.CodeAgentInstall, fault.CodeAgentStart,
 	}, code):
-		return ConnectionIncompatible
+		return health.Incompatible
 	case isLinkFault(err), code == fault.CodeTimedOut, code == fault.CodeCancelled:
-		return ConnectionOffline
+		return health.Offline
 	default:
-		return ConnectionOnline
+		return health.Online
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"alicectl/agent"
 	"alicectl/agent/api"
+	"alicectl/probe/health"
 	"alicectl/testenv/shape"
 	"alicectl/testenv/sshd"
 )
@@ -46,7 +47,7 @@ func TestFrozenMachinesHoldUpNoOther(t *testing.T) {
 	var dialledByFirstTimeout int
 	readings, err := o.ReadFleet(t.Context(), machines, 0, func(readings []Reading) {
 		for _, reading := range readings {
-			if reading.Connection != ConnectionChecking && !slices.Contains(answeredFirst, reading.Machine.Key) {
+			if reading.Connection != health.Checking && !slices.Contains(answeredFirst, reading.Machine.Key) {
 				if answeredFirst = append(answeredFirst, reading.Machine.Key); len(answeredFirst) == 2 {
 					dialledByFirstTimeout = frozen.Accepted()
 				}
@@ -57,7 +58,7 @@ func TestFrozenMachinesHoldUpNoOther(t *testing.T) {
 		t.Fatalf("answered in the order %v, with %d dialled side by side: %v", answeredFirst, dialledByFirstTimeout, err)
 	}
 	for _, reading := range readings[:3] {
-		if reading.Connection != ConnectionOffline || reading.Issue.Message != reading.Machine.Label+" did not answer within 2s" {
+		if reading.Connection != health.Offline || reading.Issue.Message != reading.Machine.Label+" did not answer within 2s" {
 			t.Errorf("%s is %s: %v", reading.Machine.Label, reading.Connection, reading.Issue)
 		}
 	}

@@ -6,16 +6,17 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/probe/health"
 )
 
 // ReadTarget is a Survey of one pinned project, which need not be registered.
 func (o *Origin) ReadTarget(ctx context.Context, target Target, wait time.Duration) Reading {
-	reading := Reading{Machine: target.Machine, Connection: ConnectionOnline}
+	reading := Reading{Machine: target.Machine, Connection: health.Online}
 	o.each(ctx, []Machine{target.Machine}, wait, func(ctx context.Context, _ int) {
 		project := api.ProjectStatus{Project: api.Project{Key: target.Selection.Project, Home: target.Selection.Home}}
 		var err error
 		if project.StatusResult, err = o.Status(ctx, target, wait, nil); err != nil {
-			if reading.Connection = classify(err); reading.Connection != ConnectionOnline {
+			if reading.Connection = ConnectionAfter(err); reading.Connection != health.Online {
 				reading.Issue = fault.AsError(err)
 				return
 			}
@@ -24,7 +25,7 @@ func (o *Origin) ReadTarget(ctx context.Context, target Target, wait time.Durati
 		reading.Inventory.Projects = []api.ProjectStatus{project}
 	})
 	if target.Machine.IsLocal() {
-		reading.Connection = ConnectionLocal
+		reading.Connection = health.Local
 	}
 	return reading
 }

@@ -7,6 +7,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/probe/health"
 )
 
 // IsHidden is the one rule for the default project, which every machine has whether it is wanted or not:
@@ -40,7 +41,7 @@ func (o *Origin) FindMiss(ctx context.Context, target Target, watch api.Watcher)
 	}
 	// The list is cheap, where an inventory waits for every Runtime.
 	projects, err := o.Projects(ctx, target.Machine, watch)
-	if err != nil && classify(err) == ConnectionOnline {
+	if err != nil && ConnectionAfter(err) == health.Online {
 		return nil, nil // the command itself reports a broken configuration, if it matters to this project
 	}
 	if err != nil || len(Shown(projects)) == len(projects) {

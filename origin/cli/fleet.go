@@ -9,6 +9,7 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/origin"
+	"alicectl/probe/health"
 )
 
 // fleet is the machines of --all.
@@ -32,11 +33,11 @@ func (a *app) readFleet(ctx context.Context, machines []origin.Machine, wait tim
 // fleetStatus is one row of status --all. A machine that did not answer has one, with no project.
 type fleetStatus struct {
 	jsonTarget
-	Connection  origin.Connection `json:"connection"`
-	Status      *api.Status       `json:"status"`
-	Error       *jsonError        `json:"error,omitempty"`
-	Fault       *jsonError        `json:"fault,omitempty"`
-	NextActions []string          `json:"nextActions"`
+	Connection  health.State `json:"connection"`
+	Status      *api.Status  `json:"status"`
+	Error       *jsonError   `json:"error,omitempty"`
+	Fault       *jsonError   `json:"fault,omitempty"`
+	NextActions []string     `json:"nextActions"`
 }
 
 // jsonAlias is a machine or a project that is listed under another name.
@@ -143,7 +144,7 @@ func connectionText(reading origin.Reading) string {
 		return "disabled"
 	case reading.SameAs != nil:
 		return "same as " + reading.SameAs.Selector()
-	case reading.Issue != nil && (reading.Connection == origin.ConnectionOnline || reading.Connection == origin.ConnectionLocal):
+	case reading.Issue != nil && (reading.Connection == health.Online || reading.Connection == health.Local):
 		return "error"
 	default:
 		return string(reading.Connection)

@@ -12,6 +12,7 @@ import (
 	"alicectl/agent/api/fault"
 	"alicectl/origin"
 	"alicectl/origin/fleet"
+	"alicectl/probe/health"
 )
 
 const (
@@ -54,7 +55,7 @@ func (a *app) watchChanges(ctx context.Context, webhook string, interval time.Du
 	a.clearProgress()
 	var workers sync.WaitGroup
 	defer workers.Wait()
-	changes := make(chan fleet.Change, maxUnprinted)
+	changes := make(chan health.Change, maxUnprinted)
 	defer close(changes)
 	if notifier != nil {
 		a.giveUp = func() {} // a full disk may be the very thing that stops a project
@@ -68,7 +69,7 @@ func (a *app) watchChanges(ctx context.Context, webhook string, interval time.Du
 			}
 		}
 	})
-	options.Interval, options.OnChange = interval, func(change fleet.Change) {
+	options.Interval, options.OnChange = interval, func(change health.Change) {
 		if notifier != nil {
 			notifier.Tell(change)
 		}
@@ -110,7 +111,7 @@ func (a *app) watched(ctx context.Context) (options fleet.Options, err error) {
 	return fleet.Options{Target: &target}, nil
 }
 
-func (a *app) notifier(ctx context.Context, webhook string) (*fleet.Notifier, error) {
+func (a *app) notifier(ctx context.Context, webhook string) (*health.Notifier, error) {
 	if webhook == "" {
 		return nil, nil
 	}
@@ -121,10 +122,10 @@ func (a *app) notifier(ctx context.Context, webhook string) (*fleet.Notifier, er
 		}
 		webhook = strings.TrimSpace(content)
 	}
-	return fleet.NewNotifier(fleet.NotifierOptions{URL: webhook, Watch: func(event api.Event) { a.errf("%s: warning: %s", a.name, event.Text) }})
+	return health.NewNotifier(health.NotifierOptions{URL: webhook, Watch: func(event api.Event) { a.errf("%s: warning: %s", a.name, event.Text) }})
 }
 
-func (a *app) drawChange(change fleet.Change) {
+func (a *app) drawChange(change health.Change) {
 	if a.flags.json {
 		_ = writeJSON(a, a.stdout, change) // a Change always encodes
 		return

@@ -8,6 +8,7 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/origin"
+	"alicectl/probe/health"
 	"alicectl/registry"
 )
 
@@ -18,11 +19,11 @@ func box() origin.Machine {
 func answering(key string, class api.Class, pid int) origin.Reading {
 	project := api.ProjectStatus{Project: api.Project{Key: key}}
 	project.Status = api.Status{Class: class, Owner: &api.Owner{PID: pid}}
-	return origin.Reading{Machine: box(), Connection: origin.ConnectionOnline, Inventory: api.Inventory{Projects: []api.ProjectStatus{project}}}
+	return origin.Reading{Machine: box(), Connection: health.Online, Inventory: api.Inventory{Projects: []api.ProjectStatus{project}}}
 }
 
 func silent() origin.Reading {
-	return origin.Reading{Machine: box(), Connection: origin.ConnectionOffline, Issue: fault.Errorf(fault.CodeSSHUnavailable, "no route")}
+	return origin.Reading{Machine: box(), Connection: health.Offline, Issue: fault.Errorf(fault.CodeSSHUnavailable, "no route")}
 }
 
 func TestEachChangeIsToldOnce(t *testing.T) {
@@ -47,7 +48,7 @@ func TestEachChangeIsToldOnce(t *testing.T) {
 		next := machine.after(step.reading, time.Unix(int64(i+1), 0))
 		var texts []string
 		for _, change := range changesBetween(machine, next) {
-			if ids[change.ID] || (change.Kind == KindInitial) != (i == 0) {
+			if ids[change.ID] || (change.Kind == health.KindInitial) != (i == 0) {
 				t.Errorf("step %d: %+v has a used id or the wrong kind", i, change)
 			}
 			ids[change.ID], texts = true, append(texts, change.Text)
@@ -62,7 +63,7 @@ func TestEachChangeIsToldOnce(t *testing.T) {
 func TestASilentMachineListsNoProjectAsRunning(t *testing.T) {
 	machine := Machine{}.after(answering("lab", api.ClassRunning, 1), time.Now()).after(silent(), time.Now())
 	row := Snapshot{Machines: []Machine{machine}}.Document(func([]fault.Action, origin.Target) []string { return nil }).Machines[0]
-	if len(row.Projects) != 0 || len(row.LastSeen) != 1 || row.LastSeen[0].State != StateUnknown || row.LastSeen[0].LastState != "running" {
+	if len(row.Projects) != 0 || len(row.LastSeen) != 1 || row.LastSeen[0].State != health.Unknown || row.LastSeen[0].LastState != "running" {
 		t.Errorf("the row is %+v", row)
 	}
 }

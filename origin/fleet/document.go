@@ -8,7 +8,7 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/origin"
-	"alicectl/probe"
+	"alicectl/probe/health"
 )
 
 // CommandFormatter spells out actions as commands that reach target.
@@ -43,17 +43,17 @@ type Document struct {
 
 // MachineRow is one machine of a Document.
 type MachineRow struct {
-	Key            string            `json:"key"`
-	DisplayName    string            `json:"displayName"`
-	Registered     bool              `json:"registered"`
-	Connection     origin.Connection `json:"connection"`
-	SSHTarget      *string           `json:"sshTarget"`
-	Platform       *string           `json:"platform"`
-	Arch           *string           `json:"arch"`
-	Hostname       *string           `json:"hostname"`
-	CLIVersion     *string           `json:"cliVersion"`
-	DefaultProject *string           `json:"defaultProject"`
-	Projects       []ProjectRow      `json:"projects"`
+	Key            string       `json:"key"`
+	DisplayName    string       `json:"displayName"`
+	Registered     bool         `json:"registered"`
+	Connection     health.State `json:"connection"`
+	SSHTarget      *string      `json:"sshTarget"`
+	Platform       *string      `json:"platform"`
+	Arch           *string      `json:"arch"`
+	Hostname       *string      `json:"hostname"`
+	CLIVersion     *string      `json:"cliVersion"`
+	DefaultProject *string      `json:"defaultProject"`
+	Projects       []ProjectRow `json:"projects"`
 	Capabilities   struct {
 		Inspect          bool `json:"inspect"`
 		Lifecycle        bool `json:"lifecycle"`
@@ -61,9 +61,9 @@ type MachineRow struct {
 		TransferReceive  bool `json:"transferReceive"`
 		CredentialReseal bool `json:"credentialReseal"`
 	} `json:"capabilities"`
-	Issue   *Problem `json:"issue"`
-	Enabled bool     `json:"enabled"`
-	State   State    `json:"state"`
+	Issue   *Problem     `json:"issue"`
+	Enabled bool         `json:"enabled"`
+	State   health.State `json:"state"`
 	// AnsweredAt is the time of the reading that Projects, or LastSeen, come from.
 	AnsweredAt *string `json:"answeredAt"`
 	// SameAs is the key of the machine that this is another name for.
@@ -88,8 +88,8 @@ type ProjectRow struct {
 		Detail         string                 `json:"detail,omitempty"`
 	} `json:"runtime"`
 	Issue  *Problem      `json:"issue,omitempty"`
-	State  State         `json:"state"`
-	Health *probe.Health `json:"health"`
+	State  health.State  `json:"state"`
+	Health *health.Level `json:"health"`
 	// Hidden says that lists for people leave the project out.
 	Hidden bool `json:"hidden,omitempty"`
 }
@@ -98,9 +98,9 @@ type ProjectRow struct {
 type LastSeenRow struct {
 	Key         string        `json:"key"`
 	DisplayName string        `json:"displayName"`
-	State       State         `json:"state"`
-	Health      *probe.Health `json:"health"`
-	LastState   State         `json:"lastState"`
+	State       health.State  `json:"state"`
+	Health      *health.Level `json:"health"`
+	LastState   health.State  `json:"lastState"`
 	Hidden      bool          `json:"hidden,omitempty"`
 }
 

@@ -1,24 +1,31 @@
 package fleet
 
-import "alicectl/agent/api"
+import "alicectl/probe/health"
 
-// Intent is the one thing that opening a project should do. It is advice: the agent and the controller check again.
+// This file holds what only the workbench still uses. Standing replaces it.
+
+// The states that the workbench names.
+const (
+	StateUnknown = health.Unknown
+	StateRemoved = health.Removed
+)
+
+// Intent is the one thing that opening a project should do.
 type Intent string
 
 // The intents.
 const (
 	IntentStart   Intent = "start"
 	IntentConnect Intent = "connect"
-	// IntentRefresh is for a project that is out of reach, blocked, or without a Web endpoint.
 	IntentRefresh Intent = "refresh"
 )
 
-// Intent follows from the project's last reading. The zero Project is to be refreshed.
+// Intent follows from the project's last reading.
 func (p Project) Intent() Intent {
 	switch {
-	case p.State == State(api.ClassAbsent):
+	case p.State == health.Stopped:
 		return IntentStart
-	case p.State == State(api.ClassRunning) && p.Status.Endpoints.WebPort() != 0:
+	case p.State == health.Running && p.Status.Endpoints.WebPort() != 0:
 		return IntentConnect
 	default:
 		return IntentRefresh

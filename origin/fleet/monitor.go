@@ -14,6 +14,7 @@ import (
 	"alicectl/origin"
 	"alicectl/origin/feed"
 	"alicectl/probe"
+	"alicectl/probe/health"
 )
 
 const (
@@ -33,7 +34,7 @@ type Options struct {
 	Target   *origin.Target
 	Interval time.Duration
 	// OnChange hears of every change, in order, one call at a time. Readings wait for it.
-	OnChange func(Change)
+	OnChange func(health.Change)
 }
 
 // Monitor reads each machine by itself, so that one which hangs delays no other.
@@ -174,7 +175,7 @@ func (m *Monitor) publish(ctx context.Context, reading origin.Reading) {
 	}
 }
 
-func (m *Monitor) tell(change Change) {
+func (m *Monitor) tell(change health.Change) {
 	if m.options.OnChange != nil {
 		m.options.OnChange(change)
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"alicectl/origin"
+	"alicectl/probe/health"
 )
 
 // reporter turns readings into changes, and tells each once however many names its machine has.
@@ -19,7 +20,7 @@ type report struct {
 }
 
 // changes is the news in the reading that the machine with this key has just been given in snapshot.
-func (r reporter) changes(snapshot Snapshot, key string) []Change {
+func (r reporter) changes(snapshot Snapshot, key string) []health.Change {
 	row := snapshot.Machines[snapshot.index(key)]
 	aliases := slices.DeleteFunc(slices.Clone(snapshot.Machines), func(other Machine) bool {
 		return other.Machine.Key == key || row.Account == "" || other.Account != row.Account
@@ -33,9 +34,9 @@ func (r reporter) changes(snapshot Snapshot, key string) []Change {
 		reading.Machine = aliases[i].Machine
 	}
 	if reading.Issue == nil {
-		reading.Connection = origin.ConnectionOnline
+		reading.Connection = health.Online
 		if reading.Machine.IsLocal() {
-			reading.Connection = origin.ConnectionLocal
+			reading.Connection = health.Local
 		}
 	}
 	reading.SameAs = nil
@@ -49,7 +50,7 @@ func (r reporter) changes(snapshot Snapshot, key string) []Change {
 
 // reportFor finds the report that row belongs to now. If row turns out to be a
 // known machine after it was reported as away, the changes say that it is back.
-func (r reporter) reportFor(row Machine, aliases []Machine) (*report, []Change) {
+func (r reporter) reportFor(row Machine, aliases []Machine) (*report, []health.Change) {
 	key := row.Machine.Key
 	own := r[key]
 	if len(aliases) > 0 && r[aliases[0].Machine.Key] != nil {
@@ -63,7 +64,7 @@ func (r reporter) reportFor(row Machine, aliases []Machine) (*report, []Change) 
 		return shared, changesBetween(before, row)
 	}
 	if own == nil {
-		own = &report{told: Machine{Reading: origin.Reading{Machine: row.Machine, Connection: origin.ConnectionChecking}}}
+		own = &report{told: Machine{Reading: origin.Reading{Machine: row.Machine, Connection: health.Checking}}}
 	}
 	next := *own
 	for otherKey, other := range r {

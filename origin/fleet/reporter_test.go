@@ -7,6 +7,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/origin"
+	"alicectl/probe/health"
 )
 
 type reportStep struct {
@@ -18,7 +19,7 @@ func checkReports(t *testing.T, steps []reportStep) {
 	t.Helper()
 	snapshot, told := Snapshot{}, reporter{}
 	for _, key := range []string{"a", "b"} {
-		snapshot.Machines = append(snapshot.Machines, Machine{Reading: as(key, "", origin.Reading{Connection: origin.ConnectionChecking})})
+		snapshot.Machines = append(snapshot.Machines, Machine{Reading: as(key, "", origin.Reading{Connection: health.Checking})})
 	}
 	for i, step := range steps {
 		snapshot = snapshot.with(step.reading, time.Unix(int64(i+1), 0))

@@ -8,6 +8,7 @@ import (
 
 	"alicectl/agent/api/fault"
 	"alicectl/origin"
+	"alicectl/probe/health"
 )
 
 // enrol makes the readers and the rows match the registry.
@@ -30,7 +31,7 @@ func (m *Monitor) enrol(ctx context.Context, workers *sync.WaitGroup) {
 	}
 	m.dismissAllBut(machines, workers)
 	for _, machine := range machines {
-		row := Machine{Reading: origin.Reading{Machine: machine, Connection: origin.ConnectionChecking}}
+		row := Machine{Reading: origin.Reading{Machine: machine, Connection: health.Checking}}
 		if index := before.index(machine.Key); index >= 0 && before.Machines[index].Machine.SameHost(machine) {
 			row = before.Machines[index]
 		} else {
@@ -49,8 +50,9 @@ func (m *Monitor) enrol(ctx context.Context, workers *sync.WaitGroup) {
 	for _, known := range before.Machines {
 		if after.index(known.Machine.Key) < 0 {
 			delete(m.reporter, known.Machine.Key)
-			removed := Change{Kind: KindChanged, Machine: known.Machine.Key, Condition: Condition{State: StateRemoved}, Previous: &Condition{State: known.State()}}
-			m.tell(removed.sealed(time.Now()))
+			removed := removal(health.Condition{State: known.State()})
+			removed.Machine = known.Machine.Key
+			m.tell(removed.Stamped(time.Now()))
 		}
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/origin"
-	"alicectl/probe"
+	"alicectl/probe/health"
 )
 
 // Snapshot is the newest that is known. Its slices are not changed once published.
@@ -27,36 +27,21 @@ type Machine struct {
 	origin.Reading
 	// ReadAt is when the reading ended, and AnsweredAt when the last good one did. Either may be zero.
 	ReadAt, AnsweredAt time.Time
-	// Projects are those of the last good reading. While Issue is set, their state is StateUnknown.
+	// Projects are those of the last good reading. While Issue is set, their state is health.Unknown.
 	Projects []Project
 }
 
 // Project is one project as it was last seen.
 type Project struct {
 	api.ProjectStatus
-	State State
+	State health.State
 	// Hidden is set for a project that origin.IsHidden.
 	Hidden bool
-	tally  probe.Tally
+	tally  health.Tally
 }
 
 // Health is Unchecked for a project that is not meant to be serving.
-func (p Project) Health() probe.Health { return p.tally.Health() }
-
-// State is one word for a project or a machine. Besides those below, a
-// project's is its api.Class and a machine's is its origin.Connection.
-type State string
-
-// The states that no agent reports.
-const (
-	// StateUnknown is a project whose machine does not answer.
-	StateUnknown  State = "unknown"
-	StateError    State = "error"
-	StateRetired  State = "retired"
-	StateDisabled State = "disabled"
-	// StateRemoved is only ever in a Change.
-	StateRemoved State = "removed"
-)
+func (p Project) Health() health.Level { return p.tally.Level() }
 
 // Shows reports whether lists for people have a row for one of the machine's projects.
 // They have none for an unused default project, nor for one that they show under another name.
@@ -65,32 +50,14 @@ func (m Machine) Shows(project Project) bool {
 	return !project.Hidden && !repeated && m.SameAs == nil
 }
 
-// State is the machine in one word.
-func (m Machine) State() State {
-	switch {
-	case !m.Machine.Enabled:
-		return StateDisabled
-	case m.Issue != nil && (m.Connection == origin.ConnectionOnline || m.Connection == origin.ConnectionLocal):
-		return StateError
-	default:
-		return State(m.Connection)
-	}
-}
+// StateAt is the machine in one word at a given time, when its latest reading may be stale.
+func (m Machine) StateAt(now time.Time) health.State { return machineStateAt(m.State(), m.ReadAt, now) }
 
-// StateOf is a project in one word. A word that we do not know is not passed on.
-func StateOf(project api.ProjectStatus) State {
-	switch class := project.Status.Class; {
-	case project.Error != nil, project.Fault != nil:
-		return StateError
-	case class == api.ClassAbsent && project.Retired:
-		return StateRetired
-	case slices.Contains([]api.Class{
-		api.ClassAbsent, api.ClassStarting, api.ClassRunning, api.ClassStopping,
-		api.ClassUnhealthy, api.ClassIncompatible, api.ClassOwnedElsewhere,
-	}, class):
-		return State(class)
-	default:
-		return StateUnknown
+// Facts are what is known of one of the machine's projects. StandingOf says what follows from them.
+func (m Machine) Facts(project Project) Facts {
+	return Facts{
+		Project: project.ProjectStatus, ReadAt: m.AnsweredAt, Health: project.Health(),
+		MachineName: m.Machine.Name(), MachineState: m.State(),
 	}
 }
 
@@ -111,7 +78,8 @@ func (m Machine) after(reading origin.Reading, at time.Time) Machine {
 			next.Account = m.Account
 		}
 		for _, project := range m.Projects {
-			if project.State = StateUnknown; project.Health() != probe.Unchecked {
+			project.State = health.Unknown
+			if project.Health() != health.Unchecked {
 				project.tally = project.tally.After(false)
 			}
 			next.Projects = append(next.Projects, project)
@@ -124,9 +92,9 @@ func (m Machine) after(reading origin.Reading, at time.Time) Machine {
 		project.Hidden = origin.IsHidden(status.Project, len(reading.Inventory.Projects))
 		earlier, _ := m.project(status.Project.Key)
 		switch project.State {
-		case State(api.ClassRunning):
+		case health.Running:
 			project.tally = earlier.tally.After(true)
-		case State(api.ClassUnhealthy):
+		case health.Unhealthy:
 			project.tally = earlier.tally.After(false)
 		}
 		next.Projects = append(next.Projects, project)

@@ -40,7 +40,7 @@ func boardOf(state tunnel.State, snapshot fleet.Snapshot, spell fleet.CommandFor
 		b.LatencyMs = new(float64(now.Latency[len(now.Latency)-1].RoundTrip) / float64(time.Millisecond))
 	}
 	if work := state.Work; work != nil {
-		b.Work = &boardWork{Pair: work.Target.Pair(), Action: work.Action, Stage: work.Stage}
+		b.Work = &boardWork{Pair: work.Target.Pair(), Action: tunnel.Action(work.Verb), Stage: work.Stage}
 	}
 	for _, event := range state.Events {
 		b.Events = append(b.Events, boardEvent{Pair: event.Target.Pair(), Number: event.Number, At: api.Timestamp(event.At), Text: event.Text})

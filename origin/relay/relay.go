@@ -20,6 +20,7 @@ import (
 	"alicectl/agent/api/fault"
 	"alicectl/origin"
 	"alicectl/origin/fleet"
+	"alicectl/origin/op"
 	"alicectl/origin/tunnel"
 	"alicectl/probe"
 	"alicectl/probe/peer"
@@ -49,6 +50,8 @@ type Options struct {
 type Relay struct {
 	Controller *tunnel.Controller
 	Monitor    *fleet.Monitor
+	// Runner runs operations, and lets the Controller hear of them.
+	Runner op.Runner
 	// URL is the control port's address. It holds no secret.
 	URL    string
 	Access Access
@@ -81,6 +84,7 @@ func Start(ctx context.Context, o *origin.Origin, options Options) (*Relay, erro
 			serve(ctx, listener, newGate(forward, token, r.refusedVisits))
 		},
 	})
+	r.Runner = op.Runner{Origin: o, Observer: r.Controller}
 	control := newControl(r, o, listener.Addr().String(), token, options.Spell)
 	r.life, r.end = context.WithCancel(context.WithoutCancel(ctx))
 	r.serving.Go(func() {

@@ -5,7 +5,7 @@ import (
 
 	"alicectl/agent/api/fault"
 	"alicectl/origin/tunnel"
-	"alicectl/probe"
+	"alicectl/probe/health"
 )
 
 // Status is OpenAlice's status object, with our fields after DefaultSaveError. It holds no secret.
@@ -18,7 +18,7 @@ type Status struct {
 	DefaultSaveError *string            `json:"defaultSaveError"`
 
 	TargetURL    *string       `json:"targetUrl"`
-	TargetHealth *probe.Health `json:"targetHealth"`
+	TargetHealth *health.Level `json:"targetHealth"`
 	// ForwardOpen says that requests are being passed, whatever the health.
 	ForwardOpen bool         `json:"forwardOpen"`
 	TargetIssue *StatusIssue `json:"targetIssue"`

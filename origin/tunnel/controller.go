@@ -1,5 +1,5 @@
 // Package tunnel keeps one selected project within reach of this computer,
-// through sleep, bad networks and restarts. Its Controller is what the relay and
+// through sleep, bad networks and starts. Its Controller is what the relay and
 // the workbench both drive; it publishes values, and draws and serves nothing itself.
 package tunnel
 
@@ -16,7 +16,9 @@ import (
 	"alicectl/agent/api/fault"
 	"alicectl/origin"
 	"alicectl/origin/feed"
+	"alicectl/origin/op"
 	"alicectl/probe"
+	"alicectl/probe/health"
 )
 
 // Options configure a Controller.
@@ -99,7 +101,7 @@ func (c *Controller) Connect(ctx context.Context, request Request, watch api.Wat
 	c.mu.Lock()
 	c.setCandidacy(ours)
 	c.mu.Unlock()
-	watch, finish := c.begin(ActionConnect, request.Target, watch)
+	watch, finish := c.begin(op.Description{Verb: "Connect", Doing: "Connecting"}, request.Target, watch)
 	defer func() {
 		finish()
 		c.mu.Lock()
@@ -152,7 +154,7 @@ func (c *Controller) selectChecked(ctx context.Context, forward *Forward, found 
 		// Its tabs and terminals stay as they are. Its own check finds the link that was just proved.
 		forward.end()
 		if old.Attachment().Issue != nil {
-			c.workers.Go(func() { _ = old.renew(c.life, checkRequest{}) })
+			c.workers.Go(func() { _ = old.checkNow(c.life, checkRequest{}) })
 		}
 	} else if err := c.replace(ctx, forward, found); err != nil {
 		return err
@@ -184,7 +186,7 @@ func (c *Controller) replace(ctx context.Context, forward *Forward, found findin
 	c.active, forward.address = forward, address
 	now := time.Now()
 	attachment := Attachment{
-		Target: target, Address: address, Transport: found.line.Transport(), Open: true, Health: probe.Healthy,
+		Target: target, Address: address, Transport: found.line.Transport(), Open: true, Health: health.Healthy,
 		Runtime: *found.runtime, ReadAt: now, NextCheck: now.Add(timing.Interval), Latency: []Sample{{At: now, RoundTrip: found.roundTrip}},
 	}
 	forward.condition.Update(func(first *condition) {
@@ -241,9 +243,9 @@ func (c *Controller) Reconnect(ctx context.Context, attended bool, watch api.Wat
 	if err != nil {
 		return err
 	}
-	watch, finish := c.begin(ActionReconnect, forward.target, watch)
+	watch, finish := c.begin(op.Description{Verb: "Reconnect", Doing: "Reconnecting"}, forward.target, watch)
 	defer finish()
-	return forward.renew(ctx, checkRequest{doubt: true, attended: attended, watch: watch})
+	return forward.checkNow(ctx, checkRequest{doubt: true, attended: attended, watch: watch})
 }
 
 func (c *Controller) woke() {
@@ -251,7 +253,7 @@ func (c *Controller) woke() {
 		c.state.Update(func(s *State) {
 			s.record(Event{Kind: EventWoke, Target: forward.target, Text: "checking the link after a sleep"})
 		})
-		_ = forward.renew(c.life, checkRequest{doubt: true}) // the result is published
+		_ = forward.checkNow(c.life, checkRequest{doubt: true}) // the result is published
 	}
 }
 

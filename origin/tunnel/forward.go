@@ -28,8 +28,8 @@ type Forward struct {
 	// nudges has room for one, since any number of them ask for the same.
 	nudges   chan struct{}
 	renewals chan checkRequest
-	// restarts counts those under way, during which absence is expected.
-	restarts atomic.Int32
+	// starts counts the starts and restarts under way, during which absence is expected.
+	starts atomic.Int32
 }
 
 // condition is what the latest check left.

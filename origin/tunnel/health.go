@@ -11,7 +11,7 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/origin"
-	"alicectl/probe"
+	"alicectl/probe/health"
 )
 
 // checkRequest asks for a check now, in place of any that is under way.
@@ -27,8 +27,8 @@ type checkRequest struct {
 	result chan error
 }
 
-// renew waits for a check that begins after the call.
-func (f *Forward) renew(ctx context.Context, request checkRequest) error {
+// checkNow waits for a check that begins after the call.
+func (f *Forward) checkNow(ctx context.Context, request checkRequest) error {
 	request.result = make(chan error, 1)
 	select {
 	case f.renewals <- request:
@@ -54,7 +54,7 @@ type healthLoop struct {
 	publish func(Attachment, []Event)
 
 	line        origin.Session
-	tally       probe.Tally
+	tally       health.Tally
 	redials     backoff.BackOff
 	absentSince time.Time
 	// gone is set when the attachment is over.
@@ -149,7 +149,7 @@ func (k *healthLoop) pauseAfter(found finding) time.Duration {
 
 func (k *healthLoop) isGone(found finding, stopped bool) bool {
 	switch {
-	case !found.absent() || k.restarts.Load() > 0:
+	case !found.absent() || k.starts.Load() > 0:
 		k.absentSince = time.Time{}
 		return false
 	case k.absentSince.IsZero():
@@ -185,7 +185,7 @@ func (k *healthLoop) adopt(found finding, pause time.Duration) {
 	before, now := k.condition.Get(), time.Now()
 	after := before
 	k.line, k.tally = found.line, k.tally.After(found.err == nil)
-	after.path, after.Open, after.Health, after.NextCheck = found.path, found.path != nil, k.tally.Health(), now.Add(pause)
+	after.path, after.Open, after.Health, after.NextCheck = found.path, found.path != nil, k.tally.Level(), now.Add(pause)
 	if found.runtime != nil {
 		after.Runtime, after.ReadAt = *found.runtime, now
 	}

@@ -7,7 +7,8 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/origin"
-	"alicectl/probe"
+	"alicectl/origin/fleet"
+	"alicectl/probe/health"
 )
 
 // How much of the past a State holds.
@@ -51,7 +52,7 @@ type Attachment struct {
 	Transport string
 	// Open says that requests are being passed. It is apart from Health: a sick Runtime keeps its forward.
 	Open   bool
-	Health probe.Health
+	Health health.Level
 	// Issue is why the latest check failed, and Since is when checks began to.
 	Issue *fault.Error
 	Since time.Time
@@ -62,6 +63,18 @@ type Attachment struct {
 	NextCheck time.Time
 	// Latency has a sample for each check, oldest first.
 	Latency []Sample
+}
+
+// Facts are what the latest check says of the target. fleet.StandingOf says what follows from them.
+func (a *Attachment) Facts() fleet.Facts {
+	facts := fleet.Facts{
+		Project: api.ProjectStatus{StatusResult: a.Runtime}, ReadAt: a.ReadAt, Health: a.Health,
+		MachineName: a.Target.Machine.Name(), MachineState: health.Online, CheckFailure: a.Issue,
+	}
+	if a.Issue != nil {
+		facts.MachineState = origin.ConnectionAfter(a.Issue)
+	}
+	return facts
 }
 
 // Connection sums an attachment up, by OpenAlice's names.
@@ -80,7 +93,7 @@ func (a *Attachment) Connection() Connection {
 	switch {
 	case a.Issue == nil:
 		return ConnectionHealthy
-	case origin.IsRefusal(a.Issue), a.Open && a.Health == probe.Unreachable:
+	case origin.IsRefusal(a.Issue), a.Open && a.Health == health.Unreachable:
 		return ConnectionUnavailable
 	default:
 		return ConnectionReconnecting
@@ -121,16 +134,6 @@ const (
 	// EventNotice is something that the user should hear although all went well.
 	EventNotice EventKind = "notice"
 )
-
-// Work is something that the user asked for.
-type Work struct {
-	Action Action
-	Target origin.Target
-	// Stage is the step that it has come to, or "".
-	Stage string
-
-	number int64
-}
 
 func (s *State) record(event Event) {
 	event.Number, event.At = 1, time.Now()

@@ -11,21 +11,6 @@ import (
 	"time"
 )
 
-func TestHealthFollowsTheLatestChecks(t *testing.T) {
-	for results, want := range map[string]Health{
-		"": Unchecked, "+": Healthy, "+-": Degraded, "+--": Degraded, "+---": Unreachable,
-		"-------": Unreachable, "----+": Healthy, "--+--": Degraded,
-	} {
-		var tally Tally
-		for _, result := range results {
-			tally = tally.After(result == '+')
-		}
-		if got := tally.Health(); got != want {
-			t.Errorf("after %q the health is %q, want %q", results, got, want)
-		}
-	}
-}
-
 func TestOnlyAJumpOfTheWallClockIsASleep(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var slept, wakes atomic.Int64

@@ -1,21 +1,21 @@
-package probe
+package health
 
 // unreachableAfter is how many checks in a row must fail before a blip is taken for an outage.
 const unreachableAfter = 3
 
-// Health is what the latest checks of a Runtime add up to.
-type Health string
+// Level is what the latest checks of a Runtime add up to.
+type Level string
 
-// The states of health.
+// The levels of health.
 const (
 	// Unchecked is the health of what has not been checked, or is not meant to be serving.
-	Unchecked   Health = ""
-	Healthy     Health = "healthy"
-	Degraded    Health = "degraded"
-	Unreachable Health = "unreachable"
+	Unchecked   Level = ""
+	Healthy     Level = "healthy"
+	Degraded    Level = "degraded"
+	Unreachable Level = "unreachable"
 )
 
-// Tally turns the results of checks into a Health. The zero value is Unchecked.
+// Tally turns the results of checks into a Level. The zero value is Unchecked.
 type Tally struct {
 	checked  bool
 	failures int
@@ -29,8 +29,8 @@ func (t Tally) After(passed bool) Tally {
 	return Tally{checked: true, failures: min(t.failures+1, unreachableAfter)}
 }
 
-// Health is degraded after one failure, unreachable after three in a row, and healthy after one success.
-func (t Tally) Health() Health {
+// Level is degraded after one failure, unreachable after three in a row, and healthy after one success.
+func (t Tally) Level() Level {
 	switch {
 	case !t.checked:
 		return Unchecked

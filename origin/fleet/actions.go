@@ -1,0 +1,90 @@
+package fleet
+
+import (
+	"cmp"
+
+	"alicectl/agent/api"
+	"alicectl/probe/health"
+)
+
+// Action is something that a surface offers to do to a project.
+type Action string
+
+// The actions. Each but ActionOpen has a row in op.Offers.
+const (
+	// ActionOpen selects a running project, and changes nothing in it.
+	ActionOpen         Action = "open"
+	ActionStart        Action = "start"
+	ActionRestart      Action = "restart"
+	ActionStop         Action = "stop"
+	ActionForceRestart Action = "force-restart"
+	ActionForceStop    Action = "force-stop"
+	ActionTakeOver     Action = "takeover"
+)
+
+// Refusal says why an action is not allowed now, or is "" if it is. This is advice: the agent checks again.
+func (s Standing) Refusal(action Action) string {
+	reason, known := s.refusals[action]
+	if !known {
+		return "it is not known whether that can be done"
+	}
+	return reason
+}
+
+// Allows reports whether an action has no Refusal.
+func (s Standing) Allows(action Action) bool { return s.Refusal(action) == "" }
+
+// refusals holds the rule of each action.
+func refusals(facts Facts, state, machine health.State) map[Action]string {
+	var unreachable, busy, retired string
+	if !machine.Answers() {
+		unreachable = facts.MachineName + " is " + machine.Word()
+	}
+	if facts.UnderWay != "" {
+		busy = "it is " + facts.UnderWay.Word()
+	}
+	if facts.Project.Retired {
+		retired = "it is retired"
+	}
+	status := facts.Project.Status
+	stop := stopRefusal(status)
+	takeOver := unlessIn(state, health.OwnedElsewhere, health.Unhealthy, health.Starting, health.Stopping)
+	return map[Action]string{
+		ActionOpen:         cmp.Or(unreachable, unlessIn(state, health.Running), webRefusal(status)),
+		ActionStart:        cmp.Or(unreachable, retired, unlessIn(state, health.Stopped)),
+		ActionRestart:      cmp.Or(unreachable, busy, retired, stop),
+		ActionStop:         cmp.Or(unreachable, busy, stop),
+		ActionForceRestart: cmp.Or(unreachable, busy, retired, stop),
+		ActionForceStop:    cmp.Or(unreachable, stop), // allowed while busy: it is the way out of an operation that hangs
+		ActionTakeOver:     cmp.Or(unreachable, busy, retired, takeOver),
+	}
+}
+
+// unlessIn refuses in every state but the given ones.
+func unlessIn(state health.State, allowed ...health.State) string {
+	for _, one := range allowed {
+		if state == one {
+			return ""
+		}
+	}
+	return "its state is " + state.Word()
+}
+
+func webRefusal(status api.Status) string {
+	if status.Endpoints.WebPort() == 0 {
+		return "it has no Web UI on its machine's loopback"
+	}
+	return ""
+}
+
+// stopRefusal goes by the Runtime's class and not by the state, so that a Runtime with a fault can be stopped.
+func stopRefusal(status api.Status) string {
+	switch owner := status.Surface(); {
+	case status.Class == api.ClassAbsent:
+		return "it is not running"
+	case owner != "" && owner != api.SurfaceCLI:
+		return "it belongs to " + owner + "; stop it where it was started"
+	default:
+		return ""
+	}
+}

@@ -1,0 +1,116 @@
+// Package op is the one way for a surface to change anything. An Operation describes, plans and runs one change,
+// and a Runner runs it on one target or rolls it out over the fleet.
+//
+// To add an operation, write a type with the three methods of Operation. A row in Offers then puts it on the
+// dashboard and on the relay's control route.
+package op
+
+import (
+	"context"
+
+	"alicectl/agent/api"
+	"alicectl/origin"
+	"alicectl/probe/health"
+)
+
+// Operation is one kind of change, with its parameters. R is what it returns.
+type Operation[R any] interface {
+	Describe() Description
+	// Plan says what Run would do. It changes nothing.
+	Plan(ctx context.Context, o *origin.Origin, request Request) (Plan, error)
+	// Run makes the change. Surfaces do not call it: they call the package's Run, which also informs the Observer.
+	Run(ctx context.Context, o *origin.Origin, request Request) (Result[R], error)
+}
+
+// Description is an operation in words, whatever its target.
+type Description struct {
+	// Command is the words of the command that runs it, such as "down".
+	Command string
+	// Verb begins a question or labels a button: "Stop". Doing begins a title: "Stopping".
+	Verb, Doing string
+	// Warning is what the user must agree to before a key or a button runs the operation, or "" if there is no need to ask.
+	Warning string
+	// Forceful says that it may end processes by signal.
+	Forceful bool
+	// State is the project's state while the operation runs, or "" if it leaves the Runtime alone.
+	State health.State
+}
+
+// Request says where an operation is to run.
+type Request struct {
+	// Target has no Selection for an operation on a whole machine.
+	Target origin.Target
+	// ID makes the change happen only once. Run makes one up if it is zero.
+	ID    origin.Operation
+	Watch api.Watcher
+
+	inRollout bool
+}
+
+// Plan is what an operation would do to one target.
+type Plan struct {
+	// Question asks whether to go ahead. It is "" if a command that names the operation is consent enough.
+	Question string
+	// Service is set by an operation on a service.
+	Service *api.ServicePlan
+}
+
+// Result is what an operation did.
+type Result[R any] struct {
+	Value R
+	// Outcome is a word or two, such as "stopped" or "already-running".
+	Outcome string
+	// Status is the Runtime afterwards, if the operation learnt it.
+	Status *api.Status
+}
+
+// Any is an operation whose caller needs only the Outcome and the Status. It lets one table hold operations of all kinds.
+type Any = Operation[api.None]
+
+// AsAny drops an operation's Value.
+func AsAny[R any](operation Operation[R]) Any { return withoutValue[R]{operation} }
+
+type withoutValue[R any] struct{ Operation[R] }
+
+func (w withoutValue[R]) Run(ctx context.Context, o *origin.Origin, request Request) (Result[api.None], error) {
+	result, err := w.Operation.Run(ctx, o, request)
+	return Result[api.None]{Outcome: result.Outcome, Status: result.Status}, err
+}
+
+// Observer hears of the operations that a Runner runs.
+type Observer interface {
+	// Observe is called before an operation. It returns the watcher to use in place of the request's,
+	// and a function that is called with the operation's error before its caller hears the result.
+	Observe(ctx context.Context, description Description, request Request) (watch api.Watcher, finished func(error))
+}
+
+// Runner runs operations. It is safe for concurrent use.
+type Runner struct {
+	Origin *origin.Origin
+	// Observer may be nil.
+	Observer Observer
+}
+
+// Run runs an operation on one target.
+func Run[R any](ctx context.Context, runner Runner, operation Operation[R], request Request) (result Result[R], err error) {
+	if request.ID.ID == "" {
+		request.ID, _ = origin.NewOperation("") // only an id that the user chose can be refused
+	}
+	if runner.Observer != nil {
+		var finished func(error)
+		request.Watch, finished = runner.Observer.Observe(ctx, operation.Describe(), request)
+		defer func() { finished(err) }()
+	}
+	return operation.Run(ctx, runner.Origin, request)
+}
+
+// noQuestion is the plan of an operation that has nothing to look up or ask beforehand.
+type noQuestion struct{}
+
+// Plan asks nothing.
+func (noQuestion) Plan(context.Context, *origin.Origin, Request) (Plan, error) { return Plan{}, nil }
+
+// targetName is a target in a question.
+func targetName(target origin.Target) string {
+	return target.Machine.Selector() + "/" + target.Selection.Project
+}

@@ -1,0 +1,141 @@
+package op
+
+import (
+	"context"
+
+	"alicectl/agent/api"
+	"alicectl/origin"
+	"alicectl/origin/fleet"
+	"alicectl/probe/health"
+)
+
+const forceWarning = "If it does not stop when asked, its processes are killed, perhaps in the middle of an order."
+
+// Start starts a project's Runtime unless it is running.
+type Start struct {
+	noQuestion
+	Params api.StartParams
+}
+
+// Describe implements Operation.
+func (s Start) Describe() Description {
+	if s.Params.Takeover {
+		return Description{
+			Command: "up", Verb: "Take over", Doing: "Taking over", State: health.Starting, Forceful: true,
+			Warning: "Whatever holds its home is killed, even a desktop app or a development server, and the project is then started.",
+		}
+	}
+	return Description{Command: "up", Verb: "Start", Doing: "Starting", State: health.Starting}
+}
+
+// SkipReason implements FleetOperation.
+func (Start) SkipReason(project api.ProjectStatus) string {
+	switch class := project.Status.Class; {
+	case class == api.ClassRunning:
+		return "already running"
+	case project.Retired:
+		return "retired"
+	case class == api.ClassAbsent && !project.Project.Launched:
+		return "never started here"
+	default:
+		return ""
+	}
+}
+
+// Run implements Operation.
+func (s Start) Run(ctx context.Context, o *origin.Origin, r Request) (Result[api.Started], error) {
+	started, err := o.Up(ctx, r.Target, s.Params, r.ID, r.Watch)
+	return Result[api.Started]{Value: started, Outcome: string(started.Outcome), Status: &started.Status}, err
+}
+
+// Stop stops a project's Runtime.
+type Stop struct {
+	noQuestion
+	Params api.StopParams
+}
+
+// Describe implements Operation.
+func (s Stop) Describe() Description {
+	description := Description{
+		Command: "down", Verb: "Stop", Doing: "Stopping", State: health.Stopping,
+		Warning: "Its agents, schedules and trading stop until it is started again.",
+	}
+	if s.Params.Force {
+		description.Verb, description.Forceful = "Force stop", true
+		description.Warning = forceWarning + " " + description.Warning
+	}
+	return description
+}
+
+// SkipReason implements FleetOperation.
+func (Stop) SkipReason(project api.ProjectStatus) string {
+	if project.Status.Class == api.ClassAbsent {
+		return "not running"
+	}
+	return ""
+}
+
+// Run implements Operation.
+func (s Stop) Run(ctx context.Context, o *origin.Origin, r Request) (Result[api.Stopped], error) {
+	stopped, err := o.Down(ctx, r.Target, s.Params, r.ID, r.Watch)
+	return Result[api.Stopped]{Value: stopped, Outcome: stopped.Outcome(), Status: &stopped.Status}, err
+}
+
+// Restart stops a project's Runtime and starts it again.
+type Restart struct {
+	noQuestion
+	Params api.StartParams
+}
+
+// Describe implements Operation.
+func (s Restart) Describe() Description {
+	description := Description{
+		Command: "restart", Verb: "Restart", Doing: "Restarting", State: health.Restarting,
+		Warning: "Its agents and its trading are interrupted while it restarts.",
+	}
+	if s.Params.Force || s.Params.Takeover {
+		description.Verb, description.Forceful = "Force restart", true
+		description.Warning = forceWarning + " It is then started again."
+	}
+	return description
+}
+
+// SkipReason implements FleetOperation.
+func (Restart) SkipReason(project api.ProjectStatus) string {
+	switch status := project.Status; {
+	case project.Retired:
+		return "retired"
+	case status.Class != api.ClassRunning:
+		return "not running (" + fleet.StateOf(project).Word() + ")"
+	case status.Surface() != api.SurfaceCLI:
+		return "owned by " + status.Surface()
+	case status.Owner.Mode == api.ModeForeground:
+		return "running in the foreground"
+	default:
+		return ""
+	}
+}
+
+// Run implements Operation.
+func (s Restart) Run(ctx context.Context, o *origin.Origin, r Request) (Result[api.Restarted], error) {
+	s.Params.OnlyIfActive = r.inRollout // a project that was stopped since the rollout was planned stays stopped
+	restarted, err := o.Restart(ctx, r.Target, s.Params, r.ID, r.Watch)
+	return Result[api.Restarted]{Value: restarted, Outcome: restarted.Outcome(), Status: &restarted.Runtime.Status}, err
+}
+
+// RunForeground runs a project's Runtime until it exits or the context ends.
+type RunForeground struct {
+	noQuestion
+	Params api.StartParams
+}
+
+// Describe implements Operation.
+func (RunForeground) Describe() Description {
+	return Description{Command: "run", Verb: "Run", Doing: "Running"}
+}
+
+// Run implements Operation.
+func (f RunForeground) Run(ctx context.Context, o *origin.Origin, r Request) (Result[api.Ran], error) {
+	ran, err := o.Run(ctx, r.Target, f.Params, r.Watch)
+	return Result[api.Ran]{Value: ran, Outcome: "ended"}, err
+}
