@@ -175,7 +175,7 @@ func (a *Agent) backup(ctx context.Context, params api.BackupParams, watch api.W
 		if err := api.Blocked(pack.HomeScan.Blockers); err != nil {
 			return err
 		}
-		done.Survey = pack.HomeScan
+		done.Scan = pack.HomeScan
 		done.SHA256, err = pack.Archive(ctx, pipe, watch)
 		return cmp.Or(err, pipe.CloseWrite())
 	}

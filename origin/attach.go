@@ -25,7 +25,7 @@ func (t Target) Pinned(status api.Status) Target {
 }
 
 // Hash is the name under which a pinned target's port is remembered.
-func (t Target) Hash() string { return registry.TargetHash(t.Machine.Machine, t.Selection.Home) }
+func (t Target) Hash() string { return registry.TargetHash(t.Machine.MachineEntry, t.Selection.Home) }
 
 // MachineByKey is a machine by its key alone. A label or a destination will not do.
 func (o *Origin) MachineByKey(ctx context.Context, key string) (Machine, error) {
@@ -36,7 +36,7 @@ func (o *Origin) MachineByKey(ctx context.Context, key string) (Machine, error) 
 	if errors.Is(err, registry.ErrUnknownMachine) {
 		err = fault.Errorf(fault.CodeUsage, "no machine has the key %q", key).Try(fault.Command("machine", "list"))
 	}
-	return Machine{Machine: machine}, err
+	return Machine{MachineEntry: machine}, err
 }
 
 // TargetByKeys is the target that a pair of keys names.

@@ -8,14 +8,14 @@ import (
 
 // Machine is this computer, a registered one, or a host that was named for one command.
 type Machine struct {
-	registry.Machine
+	registry.MachineEntry
 	// unattended forbids questions, and noUpload forbids putting an agent there.
 	unattended, noUpload bool
 }
 
 // Local is this computer.
 func Local() Machine {
-	return Machine{Machine: registry.Machine{Key: api.LocalMachine, ID: api.LocalMachine, Label: "This computer", Enabled: true}}
+	return Machine{MachineEntry: registry.MachineEntry{Key: api.LocalMachine, ID: api.LocalMachine, Label: "This computer", Enabled: true}}
 }
 
 // IsLocal reports whether m is this computer.

@@ -18,7 +18,7 @@ func (o *Origin) Machines(ctx context.Context) ([]Machine, error) {
 	registered, err := o.registry.Machines(ctx)
 	machines := make([]Machine, len(registered))
 	for i, machine := range registered {
-		machines[i].Machine = machine
+		machines[i].MachineEntry = machine
 	}
 	return machines, err
 }
@@ -39,7 +39,7 @@ func (o *Origin) SSHAliases() []string {
 
 // CheckMachine fails if host could not be registered under its label. It does not reach the host.
 func (o *Origin) CheckMachine(ctx context.Context, host Machine) error {
-	return o.registry.CheckMachine(ctx, host.Machine)
+	return o.registry.CheckMachine(ctx, host.MachineEntry)
 }
 
 // Contact is how a machine's agent was reached, and what it said of itself.
@@ -85,7 +85,7 @@ func (o *Origin) AddMachine(ctx context.Context, host Machine, watch api.Watcher
 	}
 	watch.Stage("checking whether %s is registered under another name", host.Name())
 	alias := o.findAlias(ctx, contact.Hello.Account)
-	added, err := o.registry.AddMachine(ctx, host.Machine)
+	added, err := o.registry.AddMachine(ctx, host.MachineEntry)
 	if err == nil && alias != nil {
 		contact.SameAs = alias.Key
 		advice := fault.Advice{
@@ -94,19 +94,19 @@ func (o *Origin) AddMachine(ctx context.Context, host Machine, watch api.Watcher
 		}
 		watch.Notice(advice, "%s is the same machine and account as %s", added.Label, alias.Selector())
 	}
-	return Machine{Machine: added}, contact, err
+	return Machine{MachineEntry: added}, contact, err
 }
 
 // RegisteredMachine is the machine that a command is about to change.
 func (o *Origin) RegisteredMachine(ctx context.Context, selector string) (Machine, error) {
 	machine, err := o.registry.Machine(ctx, selector)
-	return Machine{Machine: machine}, err
+	return Machine{MachineEntry: machine}, err
 }
 
 // RenameMachine changes a machine's label.
 func (o *Origin) RenameMachine(ctx context.Context, machine Machine, label string) (Machine, error) {
 	renamed, err := o.registry.RenameMachine(ctx, machine.ID, label)
-	return Machine{Machine: renamed}, err
+	return Machine{MachineEntry: renamed}, err
 }
 
 // EnableMachine lets a machine be reached, or forbids it. What runs there is not affected.
@@ -116,7 +116,7 @@ func (o *Origin) EnableMachine(ctx context.Context, machine Machine, enabled boo
 		o.links.Masters().Withdraw(machine.sshTarget())
 		o.warnIfDefault(ctx, watch, func(pair api.Pair) bool { return pair.Machine == machine.Key })
 	}
-	return Machine{Machine: changed}, err
+	return Machine{MachineEntry: changed}, err
 }
 
 // RemoveMachine forgets a machine. What runs there is not affected, and the Default stays.
@@ -126,5 +126,5 @@ func (o *Origin) RemoveMachine(ctx context.Context, machine Machine, watch api.W
 		o.links.Masters().Withdraw(machine.sshTarget())
 		o.warnIfDefault(ctx, watch, func(pair api.Pair) bool { return pair.Machine == machine.Key })
 	}
-	return Machine{Machine: removed}, err
+	return Machine{MachineEntry: removed}, err
 }

@@ -34,7 +34,7 @@ func (o *Origin) Machine(ctx context.Context, selector string) (Machine, error) 
 		unknown.Code = fault.CodeUsage
 		return Machine{}, &unknown
 	}
-	return Machine{Machine: machine}, err
+	return Machine{MachineEntry: machine}, err
 }
 
 // Resolve finds the target of a command. It reads the Default only if nothing
@@ -89,7 +89,7 @@ func (o *Origin) defaultMachine(ctx context.Context, pair api.Pair) (Machine, er
 		err = fault.Errorf(fault.CodeConfig, "the Default is %s, and machine %s is no longer registered", pair, pair.Machine).
 			Try(fault.Command("machine", "list"), fault.Command("project", "use", "MACHINE/KEY"))
 	}
-	return Machine{Machine: machine}, err
+	return Machine{MachineEntry: machine}, err
 }
 
 // ParseProject reads KEY or MACHINE/KEY, where KEY alone is on the machine that --machine names.

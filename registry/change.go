@@ -88,7 +88,7 @@ func (r *Registry) applyChange(c *config, change settingChange, checks ChangeChe
 		return view{}, fault.Errorf(fault.CodeConfig, "%s is set by %s, which would override a saved value", change.key, winner.Origin).
 			WithHint("try again without %s", winner.Origin)
 	}
-	for _, launch := range r.disturbed(c, after, selected) {
+	for _, launch := range r.movedLaunches(c, after, selected) {
 		if err := checks.Idle(launch); err != nil {
 			return view{}, err
 		}
@@ -130,8 +130,8 @@ func (change settingChange) edit(c *config, selected subject) error {
 	return nil
 }
 
-// disturbed lists, as they are now, the launches that would get another home or port.
-func (r *Registry) disturbed(before, after *config, selected view) []Launch {
+// movedLaunches lists, as they are now, the launches that would get another home or port.
+func (r *Registry) movedLaunches(before, after *config, selected view) []Launch {
 	var launches []Launch
 	for _, key := range before.keys() {
 		now, then := r.storedLaunch(before, key), r.storedLaunch(after, key)

@@ -148,7 +148,7 @@ func (r *Registry) updateConfig(ctx context.Context, edit func(*config) error) e
 		if err != nil {
 			return err
 		}
-		if c.own != nil && !r.ownDefaultStands(c) {
+		if c.own != nil && !r.ownDefaultIsLatest(c) {
 			// Left in the file, it would come back if openalice returned to its earlier choice.
 			r.writeDefault(c, r.currentDefault(c))
 		}

@@ -12,8 +12,8 @@ import (
 // savedDefault is a Default in the form that schema 3 gives it.
 type savedDefault struct {
 	pair api.Pair // zero if there is none
-	// doubt says why the Default could not be worked out from the files that came before schema 3.
-	doubt string
+	// conflict says why the Default could not be worked out from the files that came before schema 3.
+	conflict string
 }
 
 // ownDefault is a Default that schemas 1 and 2 cannot hold, and that is kept under our key.
@@ -33,8 +33,8 @@ func (r *Registry) Default(ctx context.Context) (pair api.Pair, saved bool, err 
 		return api.Pair{}, false, err
 	}
 	switch found := r.currentDefault(c); {
-	case found.doubt != "":
-		return api.Pair{}, false, fault.Errorf(fault.CodeConfig, "cannot tell which project is the Default: %s", found.doubt).
+	case found.conflict != "":
+		return api.Pair{}, false, fault.Errorf(fault.CodeConfig, "cannot tell which project is the Default: %s", found.conflict).
 			WithHint("choose the Default again").
 			Try(fault.Command("project", "list"), fault.Command("project", "use", "KEY"))
 	case found.pair == api.Pair{}:
@@ -58,7 +58,7 @@ func (r *Registry) SetDefault(ctx context.Context, pair api.Pair) error {
 // currentDefault is the later of our choice and OpenAlice's.
 func (r *Registry) currentDefault(c *config) savedDefault {
 	switch {
-	case c.own != nil && r.ownDefaultStands(c):
+	case c.own != nil && r.ownDefaultIsLatest(c):
 		return c.own.savedDefault
 	case c.schema == newestSchema:
 		return c.target
@@ -69,8 +69,8 @@ func (r *Registry) currentDefault(c *config) savedDefault {
 	}
 }
 
-// ownDefaultStands reports whether OpenAlice has chosen no other Default since ours was saved.
-func (r *Registry) ownDefaultStands(c *config) bool {
+// ownDefaultIsLatest reports whether OpenAlice has chosen no other Default since ours was saved.
+func (r *Registry) ownDefaultIsLatest(c *config) bool {
 	// OpenAlice chooses the default project by leaving the field out.
 	recorded := cmp.Or(c.own.defaultProject, api.DefaultProject)
 	if c.schema < newestSchema {
@@ -78,8 +78,8 @@ func (r *Registry) ownDefaultStands(c *config) bool {
 	}
 	// OpenAlice has migrated the file. What that made of the recorded value is not a new choice.
 	switch {
-	case c.target.doubt != "":
-		return r.inheritDefault(c, c.own.defaultProject).doubt != ""
+	case c.target.conflict != "":
+		return r.inheritDefault(c, c.own.defaultProject).conflict != ""
 	case c.target.pair == api.Pair{}:
 		return recorded == api.DefaultProject
 	default:
@@ -100,9 +100,9 @@ func (r *Registry) writeDefault(c *config, chosen savedDefault) {
 		c.setDefaultProject(chosen.pair.Project)
 	}
 	// Our key also overrules the files in which the relay and the desktop app keep their choices.
-	othersAbstain := r.inheritDefault(c, "") == savedDefault{}
+	noOtherChoice := r.inheritDefault(c, "") == savedDefault{}
 	noneChosen := chosen == savedDefault{} && c.defaultProject == ""
-	if othersAbstain && (fits || noneChosen) {
+	if noOtherChoice && (fits || noneChosen) {
 		c.removeOwnDefault()
 		return
 	}
@@ -140,8 +140,8 @@ func readOwnDefault(section field) *ownDefault {
 
 func readSavedDefault(holder field) savedDefault {
 	saved := savedDefault{pair: readPair(holder.get(fieldTarget))}
-	if doubt := holder.get(fieldMigrationError); doubt.present() {
-		saved.doubt, _ = doubt.node.Token().(string) // OpenAlice ignores any other type
+	if conflict := holder.get(fieldMigrationError); conflict.present() {
+		saved.conflict, _ = conflict.node.Token().(string) // OpenAlice ignores any other type
 	}
 	return saved
 }
@@ -174,9 +174,9 @@ func (d savedDefault) write(holder *jsontree.Node) {
 		target.SetText("machine", d.pair.Machine)
 		target.SetText("project", d.pair.Project)
 	}
-	if d.doubt == "" {
+	if d.conflict == "" {
 		holder.Remove(fieldMigrationError)
 	} else {
-		holder.SetText(fieldMigrationError, d.doubt)
+		holder.SetText(fieldMigrationError, d.conflict)
 	}
 }

@@ -18,15 +18,15 @@ var errNewerSchema = errors.New("is newer than this program reads")
 // as the zero value, and the first fault is kept with its path, so that a
 // reader can follow the format from top to bottom and check once at the end.
 type field struct {
-	node  *jsontree.Node // nil if absent
-	path  string
-	fault *error
+	node     *jsontree.Node // nil if absent
+	path     string
+	firstErr *error
 }
 
 // readFields runs read on the tree, and returns the first fault that it met.
-func readFields(root *jsontree.Node, read func(field)) (fault error) {
-	read(field{node: root, fault: &fault})
-	return fault
+func readFields(root *jsontree.Node, read func(field)) (firstErr error) {
+	read(field{node: root, firstErr: &firstErr})
+	return firstErr
 }
 
 func (f field) present() bool { return f.node != nil }
@@ -34,8 +34,8 @@ func (f field) present() bool { return f.node != nil }
 func (f field) isNull() bool { return f.present() && f.node.Token() == nil }
 
 func (f field) fail(format string, args ...any) {
-	if *f.fault == nil {
-		*f.fault = fmt.Errorf("%s %w", f.path, fmt.Errorf(format, args...))
+	if *f.firstErr == nil {
+		*f.firstErr = fmt.Errorf("%s %w", f.path, fmt.Errorf(format, args...))
 	}
 }
 
@@ -50,7 +50,7 @@ func (f field) child(name string, value *jsontree.Node) field {
 	if f.path != "" {
 		name = f.path + "." + name
 	}
-	return field{node: value, path: name, fault: f.fault}
+	return field{node: value, path: name, firstErr: f.firstErr}
 }
 
 func (f field) checkObject() bool {

@@ -34,7 +34,7 @@ type fileID struct {
 	path          string // only if there is nothing to see
 }
 
-func placeOf(path string) fileID {
+func fileIDOf(path string) fileID {
 	if info, err := os.Stat(path); err == nil {
 		stat := info.Sys().(*syscall.Stat_t)
 		return fileID{device: uint64(stat.Dev), inode: stat.Ino} //nolint:unconvert,nolintlint // it is narrower on macOS
@@ -46,11 +46,11 @@ func placeOf(path string) fileID {
 type lineage []fileID
 
 func lineageOf(path string) lineage {
-	var places lineage
+	var ids lineage
 	for dir := range upward(realPath(path)) {
-		places = append(places, placeOf(dir))
+		ids = append(ids, fileIDOf(dir))
 	}
-	return places
+	return ids
 }
 
 // within reports whether l is outer, or lies inside it.

@@ -35,7 +35,7 @@ func FuzzAcceptedIsReadBack(f *testing.F) {
 		file := &machineFile{}
 		root, _ := jsontree.Parse([]byte(`{"schemaVersion":1,"machines":{"box":{"displayName":"Café","sshTarget":"a"}}}`))
 		reload(root, r.machineReader(file))
-		added, err := r.admit(file, Machine{Label: value, Target: key})
+		added, err := r.checkNewMachine(file, MachineEntry{Label: value, Target: key})
 		if err != nil {
 			return
 		}

@@ -17,10 +17,10 @@ import (
 
 // projectsAt lists the projects whose home is this very directory.
 func (r *Registry) projectsAt(c *config, home string) []string {
-	wanted := placeOf(home)
+	wanted := fileIDOf(home)
 	return slices.DeleteFunc(c.keys(), func(key string) bool {
 		theirs := r.homeOf(c, key).Value
-		return theirs == "" || wanted != placeOf(theirs)
+		return theirs == "" || wanted != fileIDOf(theirs)
 	})
 }
 

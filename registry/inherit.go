@@ -8,8 +8,8 @@ import (
 	"alicectl/agent/api/fault"
 )
 
-// vote is the Default according to one file from before schema 3.
-type vote struct {
+// legacyChoice is the Default according to one file from before schema 3.
+type legacyChoice struct {
 	file string
 	pair api.Pair // zero if the file makes no choice
 	err  error
@@ -19,40 +19,40 @@ type vote struct {
 // relay and the desktop app each kept their own. They have to agree. The CLI's
 // is defaultProject, or "" if it has none.
 func (r *Registry) inheritDefault(c *config, defaultProject string) savedDefault {
-	var first vote
-	for _, v := range r.collectVotes(c, defaultProject) {
+	var first legacyChoice
+	for _, v := range r.legacyChoices(c, defaultProject) {
 		switch {
 		case v.err != nil:
-			return savedDefault{doubt: v.err.Error()}
+			return savedDefault{conflict: v.err.Error()}
 		case v.pair == api.Pair{}:
 		case first.pair == api.Pair{}:
 			first = v
 		case v.pair != first.pair:
-			return savedDefault{doubt: fmt.Sprintf("%s chose %s, but %s chose %s", first.file, first.pair, v.file, v.pair)}
+			return savedDefault{conflict: fmt.Sprintf("%s chose %s, but %s chose %s", first.file, first.pair, v.file, v.pair)}
 		}
 	}
 	return savedDefault{pair: first.pair}
 }
 
-func (r *Registry) collectVotes(c *config, defaultProject string) []vote {
+func (r *Registry) legacyChoices(c *config, defaultProject string) []legacyChoice {
 	base, err := r.userConfigDir()
 	if err != nil {
-		return []vote{{err: err}}
+		return []legacyChoice{{err: err}}
 	}
 	readDesktop := func(root field) api.Pair { return r.readDesktopChoice(c, root) }
-	votes := []vote{
-		readVote(filepath.Join(r.root, "startup-target.json"), readRelayChoice),
-		readVote(filepath.Join(base, "OpenAlice", "openalice-data-home.json"), readDesktop),
-		readVote(filepath.Join(base, "open-alice", "openalice-data-home.json"), readDesktop),
+	choices := []legacyChoice{
+		readLegacyChoice(filepath.Join(r.root, "startup-target.json"), readRelayChoice),
+		readLegacyChoice(filepath.Join(base, "OpenAlice", "openalice-data-home.json"), readDesktop),
+		readLegacyChoice(filepath.Join(base, "open-alice", "openalice-data-home.json"), readDesktop),
 	}
 	if defaultProject != "" {
-		votes = append(votes, vote{file: r.ConfigPath(), pair: localPair(defaultProject)})
+		choices = append(choices, legacyChoice{file: r.ConfigPath(), pair: localPair(defaultProject)})
 	}
-	return votes
+	return choices
 }
 
-func readVote(path string, read func(field) api.Pair) vote {
-	v := vote{file: path}
+func readLegacyChoice(path string, read func(field) api.Pair) legacyChoice {
+	v := legacyChoice{file: path}
 	_, v.err = store{path: path, invalid: fault.CodeConfig, newer: fault.CodeConfig}.load(func(root field) { v.pair = read(root) })
 	return v
 }

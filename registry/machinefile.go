@@ -23,7 +23,7 @@ const (
 // machineFile is what machines.json says.
 type machineFile struct {
 	document
-	machines   []Machine // by key
+	machines   []MachineEntry // by key
 	oldDefault string
 }
 
@@ -44,8 +44,8 @@ func (r *Registry) loadMachines(ctx context.Context) (*machineFile, error) {
 }
 
 // updateMachines has edit change the tree, saves it, and returns the machine that edit did.
-func (r *Registry) updateMachines(ctx context.Context, edit func(*machineFile) (Machine, error)) (Machine, error) {
-	var machine Machine
+func (r *Registry) updateMachines(ctx context.Context, edit func(*machineFile) (MachineEntry, error)) (MachineEntry, error) {
+	var machine MachineEntry
 	err := r.withWriteLock(ctx, func() error {
 		file, err := r.loadMachines(ctx)
 		if err != nil {
@@ -61,7 +61,7 @@ func (r *Registry) updateMachines(ctx context.Context, edit func(*machineFile) (
 		return r.machineStore().save(file.root, r.machineReader(&machineFile{}))
 	})
 	if err != nil {
-		return Machine{}, err
+		return MachineEntry{}, err
 	}
 	return machine, nil
 }
@@ -79,7 +79,7 @@ func (r *Registry) machineReader(file *machineFile) func(field) {
 			keyByID[machine.ID] = key
 			file.machines = append(file.machines, machine)
 		}
-		slices.SortFunc(file.machines, func(a, b Machine) int { return cmp.Compare(a.Key, b.Key) })
+		slices.SortFunc(file.machines, func(a, b MachineEntry) int { return cmp.Compare(a.Key, b.Key) })
 
 		oldDefault := root.get(fieldOldMachine)
 		file.oldDefault = oldDefault.text(trimmed(keyText))
@@ -89,7 +89,7 @@ func (r *Registry) machineReader(file *machineFile) func(field) {
 	}
 }
 
-func (r *Registry) readMachine(key string, entry field) Machine {
+func (r *Registry) readMachine(key string, entry field) MachineEntry {
 	if _, err := keyText(key); err != nil {
 		entry.fail("has a bad key: it %w", err)
 	}
@@ -97,7 +97,7 @@ func (r *Registry) readMachine(key string, entry field) Machine {
 		entry.fail("has the key that stands for this computer")
 	}
 	enabled := entry.get("enabled")
-	return Machine{
+	return MachineEntry{
 		Key:          key,
 		ID:           cmp.Or(entry.get("id").text(trimmed(machineID)), key),
 		Label:        entry.get("displayName").required().text(displayName),
@@ -109,7 +109,7 @@ func (r *Registry) readMachine(key string, entry field) Machine {
 }
 
 // write stores a new machine.
-func (m Machine) write(entry *jsontree.Node) {
+func (m MachineEntry) write(entry *jsontree.Node) {
 	entry.SetText("id", m.ID)
 	entry.SetText("displayName", m.Label)
 	entry.SetText("sshTarget", m.Target)

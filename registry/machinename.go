@@ -17,11 +17,11 @@ import (
 var ErrUnknownMachine = errors.New("unknown machine")
 
 // find tries a selector as an id, as a label and as a key, in that order.
-func (f *machineFile) find(selector string) (Machine, error) {
+func (f *machineFile) find(selector string) (MachineEntry, error) {
 	if selector == api.LocalMachine {
-		return Machine{}, fault.Errorf(fault.CodeMachineConfig, "%q is this computer, not a registered machine", selector)
+		return MachineEntry{}, fault.Errorf(fault.CodeMachineConfig, "%q is this computer, not a registered machine", selector)
 	}
-	var labelled []Machine
+	var labelled []MachineEntry
 	var names []string
 	for _, m := range f.machines {
 		// A machine with no id of its own shows its key as one, but that does not outrank a label.
@@ -35,21 +35,21 @@ func (f *machineFile) find(selector string) (Machine, error) {
 	}
 	switch m, found := f.byKey(selector); {
 	case len(labelled) > 1:
-		return Machine{}, fault.Errorf(fault.CodeMachineConfig, "%d machines have the label %q", len(labelled), selector).
+		return MachineEntry{}, fault.Errorf(fault.CodeMachineConfig, "%d machines have the label %q", len(labelled), selector).
 			WithHint("name one by its id").Try(fault.Command("machine", "list"))
 	case len(labelled) == 1:
 		return labelled[0], nil
 	case found:
 		return m, nil
 	}
-	return Machine{}, didYouMean(unknownMachine(selector), selector, append(names, api.LocalMachine))
+	return MachineEntry{}, didYouMean(unknownMachine(selector), selector, append(names, api.LocalMachine))
 }
 
-func (f *machineFile) byKey(key string) (Machine, bool) {
-	if i := slices.IndexFunc(f.machines, func(m Machine) bool { return m.Key == key }); i >= 0 {
+func (f *machineFile) byKey(key string) (MachineEntry, bool) {
+	if i := slices.IndexFunc(f.machines, func(m MachineEntry) bool { return m.Key == key }); i >= 0 {
 		return f.machines[i], true
 	}
-	return Machine{}, false
+	return MachineEntry{}, false
 }
 
 func unknownMachine(selector string) *fault.Error {
@@ -79,7 +79,7 @@ func (f *machineFile) checkLabel(text, key string) (string, error) {
 	return label, nil
 }
 
-func (m Machine) answersTo(name string) bool { return sameName(name, m.Label) || name == m.Key }
+func (m MachineEntry) answersTo(name string) bool { return sameName(name, m.Label) || name == m.Key }
 
 // sameName does not mind whether an accent is stored with its letter or after it, which nobody can see.
 func sameName(a, b string) bool { return norm.NFC.String(a) == norm.NFC.String(b) }
@@ -92,7 +92,7 @@ func (f *machineFile) newKey(label string) string {
 	stem := cmp.Or(strings.TrimLeft(strings.Join(words, "-"), digits+"_-"), "machine")
 	for n, suffix := 2, ""; ; n, suffix = n+1, "-"+strconv.Itoa(n) {
 		key := stem[:min(len(stem), maxKeyLength-len(suffix))] + suffix
-		if key != api.LocalMachine && !slices.ContainsFunc(f.machines, func(m Machine) bool { return m.answersTo(key) }) {
+		if key != api.LocalMachine && !slices.ContainsFunc(f.machines, func(m MachineEntry) bool { return m.answersTo(key) }) {
 			return key
 		}
 	}

@@ -9,16 +9,16 @@ import (
 	"alicectl/registry/file"
 )
 
-func (f *fixture) addMachine(label string) Machine {
+func (f *fixture) addMachine(label string) MachineEntry {
 	f.t.Helper()
-	machine, err := f.AddMachine(f.t.Context(), Machine{Label: label, Target: "ada@box"})
+	machine, err := f.AddMachine(f.t.Context(), MachineEntry{Label: label, Target: "ada@box"})
 	noError(f.t, err)
 	return machine
 }
 
 func TestMachineLifecycle(t *testing.T) {
 	f := newFixture(t, "")
-	given := Machine{Label: " Build Box ", Target: "ada@box", SSHPort: 2222, IdentityFile: "~/.ssh/box"}
+	given := MachineEntry{Label: " Build Box ", Target: "ada@box", SSHPort: 2222, IdentityFile: "~/.ssh/box"}
 	noError(t, f.CheckMachine(t.Context(), given))
 	equal(t, exists(f.Root()), false)
 	box, err := f.AddMachine(t.Context(), given)
@@ -36,7 +36,7 @@ func TestMachineLifecycle(t *testing.T) {
 	attic := f.addMachine("attic")
 	machines, err := f.Machines(t.Context())
 	noError(t, err)
-	equal(t, machines, []Machine{attic, box})
+	equal(t, machines, []MachineEntry{attic, box})
 
 	for _, want := range machines {
 		removed, err := f.RemoveMachine(t.Context(), want.Key)
@@ -76,7 +76,7 @@ func TestMachineSelectors(t *testing.T) {
 	}
 	machine, err := f.MachineByKey(t.Context(), "box")
 	noError(t, err)
-	equal(t, machine, Machine{Key: "box", ID: "box", Label: "twin", Target: "old", Enabled: true})
+	equal(t, machine, MachineEntry{Key: "box", ID: "box", Label: "twin", Target: "old", Enabled: true})
 	_, err = f.MachineByKey(t.Context(), "twin")
 	equal(t, errors.Is(err, ErrUnknownMachine), true)
 
@@ -98,20 +98,20 @@ func TestRefusedMachine(t *testing.T) {
 	f.addMachine("The Box")
 	before := f.snapshot()
 	for _, test := range []struct {
-		machine Machine
+		machine MachineEntry
 		want    string
 	}{
-		{Machine{Label: "The Box", Target: "a"}, "already names the machine at ada@box"},
-		{Machine{Label: "the-box", Target: "a"}, "already names the machine at ada@box"},
-		{Machine{Label: "local", Target: "a"}, "this computer"},
-		{Machine{Label: strings.Repeat("a", 32), Target: "a"}, "a machine's id"},
-		{Machine{Label: "a\x1b[2J", Target: "a"}, "control characters"},
-		{Machine{Label: " ", Target: "a"}, "label must not be blank"},
-		{Machine{Label: "a"}, "must not be blank"},
-		{Machine{Label: "a", Target: "-v"}, "must not begin with -"},
-		{Machine{Label: "a", Target: "a b"}, "spaces"},
-		{Machine{Label: "a", Target: "a", SSHPort: 65536}, "SSH port"},
-		{Machine{Label: "a", Target: "a", IdentityFile: "key"}, "must be absolute"},
+		{MachineEntry{Label: "The Box", Target: "a"}, "already names the machine at ada@box"},
+		{MachineEntry{Label: "the-box", Target: "a"}, "already names the machine at ada@box"},
+		{MachineEntry{Label: "local", Target: "a"}, "this computer"},
+		{MachineEntry{Label: strings.Repeat("a", 32), Target: "a"}, "a machine's id"},
+		{MachineEntry{Label: "a\x1b[2J", Target: "a"}, "control characters"},
+		{MachineEntry{Label: " ", Target: "a"}, "label must not be blank"},
+		{MachineEntry{Label: "a"}, "must not be blank"},
+		{MachineEntry{Label: "a", Target: "-v"}, "must not begin with -"},
+		{MachineEntry{Label: "a", Target: "a b"}, "spaces"},
+		{MachineEntry{Label: "a", Target: "a", SSHPort: 65536}, "SSH port"},
+		{MachineEntry{Label: "a", Target: "a", IdentityFile: "key"}, "must be absolute"},
 	} {
 		f.wantError(f.CheckMachine(t.Context(), test.machine), fault.CodeMachineConfig, test.want)
 		_, err := f.AddMachine(t.Context(), test.machine)
@@ -143,7 +143,7 @@ func TestBadMachineFileIsNamedAndLeftAlone(t *testing.T) {
 	} {
 		f := newFixture(t, "")
 		f.write("ROOT/machines.json", test.file)
-		_, err := f.AddMachine(t.Context(), Machine{Label: "new", Target: "new"})
+		_, err := f.AddMachine(t.Context(), MachineEntry{Label: "new", Target: "new"})
 		f.wantError(err, test.code, "ROOT/machines.json: "+test.want)
 		equal(t, f.read("ROOT/machines.json"), test.file)
 	}

@@ -85,14 +85,14 @@ func (r *Registry) choose(c *config, selection api.Selection) (subject, error) {
 func (r *Registry) chooseByHome(c *config, key Value[string], keepKey bool, home Value[string]) subject {
 	owners := r.projectsAt(c, home.Value)
 	var owner string
-	var doubt error
+	var conflict error
 	switch {
 	case keepKey && slices.Contains(owners, key.Value):
 		owner = key.Value
 	case len(owners) == 1:
 		owner = owners[0]
 	case len(owners) > 1:
-		doubt = r.overlapError(c, owners[0], owners[1])
+		conflict = r.overlapError(c, owners[0], owners[1])
 	}
 
 	var s subject
@@ -105,7 +105,7 @@ func (r *Registry) chooseByHome(c *config, key Value[string], keepKey bool, home
 		s = subject{key: sourced(keyFromHome(home.Value), api.LayerDerived, home.Origin), settings: merge(c.defaults)}
 		s.settings.put(keyDisplayName, nameFromHome(home.Value), api.LayerDerived, "")
 	}
-	s.registered, s.homeStored, s.broken = owner == s.key.Value, false, doubt
+	s.registered, s.homeStored, s.broken = owner == s.key.Value, false, conflict
 	if owner != "" {
 		// A home keeps its id, and stays retired, by whatever name it is reached.
 		listed := r.storedLaunch(c, owner)

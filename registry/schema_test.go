@@ -216,7 +216,7 @@ func TestNamesThatOpenAliceWouldRefuseAreNotSaved(t *testing.T) {
 	f := newFixture(t, "")
 	_, err := f.ChangeSetting(t.Context(), set(inProject("default"), "displayName", file.BOM), ChangeChecks{})
 	f.wantError(err, fault.CodeUsage, "U+FEFF")
-	for _, machine := range []Machine{{Label: file.BOM, Target: "box"}, {Label: "box", Target: "b" + file.BOM + "ox"}} {
+	for _, machine := range []MachineEntry{{Label: file.BOM, Target: "box"}, {Label: "box", Target: "b" + file.BOM + "ox"}} {
 		_, err = f.AddMachine(t.Context(), machine)
 		f.wantError(err, fault.CodeMachineConfig, "U+FEFF")
 	}

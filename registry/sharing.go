@@ -31,7 +31,7 @@ func (r *Registry) Sharing(ctx context.Context) (Sharing, error) {
 	if c.schema < newestSchema {
 		sharing.Theirs = localPair(cmp.Or(c.defaultProject, api.DefaultProject))
 	}
-	if ours := r.currentDefault(c); ours.doubt == "" {
+	if ours := r.currentDefault(c); ours.conflict == "" {
 		sharing.Ours = cmp.Or(ours.pair, localPair(api.DefaultProject))
 	}
 	return sharing, nil

@@ -19,16 +19,16 @@ func Suggest(word string, candidates []string) string {
 	word = strings.ToLower(word)
 	best, tooFar := "", max(1, (utf8.RuneCountInString(word)+1)/3)+1
 	for _, candidate := range candidates {
-		if slips := countSlips(word, strings.ToLower(candidate)); slips < tooFar {
-			best, tooFar = candidate, slips
+		if typos := countTypos(word, strings.ToLower(candidate)); typos < tooFar {
+			best, tooFar = candidate, typos
 		}
 	}
 	return best
 }
 
-// countSlips is the edit distance, except that mixing up the letters or
+// countTypos is the edit distance, except that mixing up the letters or
 // stopping early is one slip.
-func countSlips(word, meant string) int {
+func countTypos(word, meant string) int {
 	distance := levenshtein.ComputeDistance(word, meant)
 	mixedUp := distance == 2 && slices.Equal(sortedLetters(word), sortedLetters(meant))
 	cutShort := len(word) >= 3 && strings.HasPrefix(meant, word)

@@ -32,7 +32,7 @@ type targetEntry struct {
 }
 
 // TargetHash is OpenAlice's name for a home on a machine. This computer has an empty destination.
-func TargetHash(machine Machine, home string) string {
+func TargetHash(machine MachineEntry, home string) string {
 	var identity bytes.Buffer
 	encoder := json.NewEncoder(&identity)
 	encoder.SetEscapeHTML(false)

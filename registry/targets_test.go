@@ -13,7 +13,7 @@ const targetsPath = "~/.openalice/state/remote-targets.json"
 
 func TestTargetHashIsOpenAlices(t *testing.T) {
 	want := fmt.Sprintf("%x", sha256.Sum256([]byte(`["ada@box",22,"/srv/a&b"]`)))
-	equal(t, TargetHash(Machine{Target: "ada@box"}, "/srv/a&b"), want)
+	equal(t, TargetHash(MachineEntry{Target: "ada@box"}, "/srv/a&b"), want)
 }
 
 func TestADamagedTargetsFileReadsAsEmpty(t *testing.T) {

@@ -12,10 +12,10 @@ import (
 	"alicectl/registry/jsontree"
 )
 
-// strangers makes unknown fields that a decode and encode would respell or misread.
-type strangers struct{ *rand.Rand }
+// unknownFields makes unknown fields that a decode and encode would respell or misread.
+type unknownFields struct{ *rand.Rand }
 
-func (s strangers) members(depth int) []string {
+func (s unknownFields) members(depth int) []string {
 	names := []string{`"Home"`, `"PORT"`, `"Projects"`, `"SchemaVersion"`, `"Enabled"`, `""`, `"a.b"`, `"<é>"`, `"\u0078"`, `"\ud800"`}
 	var members []string
 	for _, i := range s.Perm(len(names))[:s.IntN(4)] {
@@ -24,7 +24,7 @@ func (s strangers) members(depth int) []string {
 	return members
 }
 
-func (s strangers) value(depth int) string {
+func (s unknownFields) value(depth int) string {
 	scalars := []string{
 		"null", "true", "1.0", "-0", "1E+400", "12345678901234567890123", "0.10", "[]",
 		`"<>&"`, `"東京😀"`, `"\u00e9\/"`, `"\udc00"`, "\"\u2028\"", `" ,: "`,
@@ -41,7 +41,7 @@ func (s strangers) value(depth int) string {
 
 // fill puts unknown fields in place of each @. The same seed gives the same fields.
 func fill(seed uint64, template string) string {
-	s := strangers{rand.New(rand.NewPCG(seed, 0))}
+	s := unknownFields{rand.New(rand.NewPCG(seed, 0))}
 	for strings.Contains(template, "@") {
 		template = strings.Replace(template, "@", strings.Join(append([]string{`,"mine":0`}, s.members(3)...), ","), 1)
 	}

@@ -20,7 +20,7 @@ import (
 	"alicectl/transport"
 )
 
-func passTo(t *testing.T, machine *sshd.Machine) func(net.Conn) {
+func passTo(t *testing.T, machine *sshd.Server) func(net.Conn) {
 	return func(client net.Conn) {
 		if server, err := new(net.Dialer).DialContext(t.Context(), "tcp", machine.Address()); err == nil {
 			api.Join(t.Context(), client.(*net.TCPConn), server.(*net.TCPConn))

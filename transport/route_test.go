@@ -19,7 +19,7 @@ import (
 	"alicectl/transport"
 )
 
-func endpoint(machine *sshd.Machine) transport.Endpoint {
+func endpoint(machine *sshd.Server) transport.Endpoint {
 	return transport.Endpoint{User: machine.User, Host: "127.0.0.1", Port: machine.Port}
 }
 

@@ -153,7 +153,7 @@ func (c *Client) exchange(ctx context.Context, request Request, options CallOpti
 		}
 	}
 	go func() {
-		if err := c.converse(ctx, request, options.HangUp, deliver); err != nil {
+		if err := c.sendAndReceive(ctx, request, options.HangUp, deliver); err != nil {
 			deliver(delivery{frame: frame{Error: fault.AsError(err)}})
 		}
 	}()
@@ -174,8 +174,8 @@ func (c *Client) exchange(ctx context.Context, request Request, options CallOpti
 	}
 }
 
-// converse sends the request and delivers frames up to the result, whose receiver takes over the stream.
-func (c *Client) converse(ctx context.Context, request Request, hangUp <-chan struct{}, deliver func(delivery) bool) error {
+// sendAndReceive sends the request and delivers frames up to the result, whose receiver takes over the stream.
+func (c *Client) sendAndReceive(ctx context.Context, request Request, hangUp <-chan struct{}, deliver func(delivery) bool) error {
 	opened, err := c.session.OpenStream()
 	if err != nil {
 		return c.lost(ctx)

@@ -20,7 +20,7 @@ func Join(ctx context.Context, a, b Duplex) {
 	defer closeBoth()
 	defer context.AfterFunc(ctx, closeBoth)()
 	pass := func(to, from Duplex) {
-		if pour(to, from) != nil || to.CloseWrite() != nil {
+		if copyGrowing(to, from) != nil || to.CloseWrite() != nil {
 			closeBoth()
 		}
 	}
@@ -30,9 +30,9 @@ func Join(ctx context.Context, a, b Duplex) {
 	other.Wait()
 }
 
-// pour copies until from ends. Each write is a frame with a cost of its own, so
+// copyGrowing copies until from ends. Each write is a frame with a cost of its own, so
 // the buffer grows while reads fill it, and stays small for a quiet connection.
-func pour(to io.Writer, from io.Reader) error {
+func copyGrowing(to io.Writer, from io.Reader) error {
 	const smallest, largest = 8 << 10, 256 << 10
 	for buffer := make([]byte, smallest); ; {
 		n, err := from.Read(buffer)

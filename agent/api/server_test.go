@@ -15,7 +15,7 @@ func TestPourGrowsItsBufferOnlyForABusyConnection(t *testing.T) {
 	largestBuffer := func(from io.Reader) int {
 		var sizes []int
 		var got bytes.Buffer
-		err := pour(&got, readerFunc(func(p []byte) (int, error) {
+		err := copyGrowing(&got, readerFunc(func(p []byte) (int, error) {
 			sizes = append(sizes, len(p))
 			return from.Read(p)
 		}))
@@ -28,7 +28,7 @@ func TestPourGrowsItsBufferOnlyForABusyConnection(t *testing.T) {
 	if busy != 256<<10 || quiet != 8<<10 {
 		t.Errorf("the buffers reached %d and %d bytes", busy, quiet)
 	}
-	if err := pour(io.Discard, iotest.ErrReader(io.ErrUnexpectedEOF)); !errors.Is(err, io.ErrUnexpectedEOF) {
+	if err := copyGrowing(io.Discard, iotest.ErrReader(io.ErrUnexpectedEOF)); !errors.Is(err, io.ErrUnexpectedEOF) {
 		t.Errorf("a broken connection gives %v", err)
 	}
 }

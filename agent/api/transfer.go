@@ -112,8 +112,8 @@ type DestinationReport struct {
 	// StagedBytes are left from an earlier attempt.
 	StagedBytes int64 `json:"stagedBytes"`
 	// Arrived is the receipt in the home, if it exists. The Blockers do not stop that same transfer.
-	Arrived  *Receipt       `json:"arrived,omitempty"`
-	Blockers []*fault.Error `json:"blockers"`
+	Arrived  *TransferReceipt `json:"arrived,omitempty"`
+	Blockers []*fault.Error   `json:"blockers"`
 }
 
 // ReceiveParams say where a home is to arrive.
@@ -126,15 +126,15 @@ type ReceiveParams struct {
 
 // TransferResult is a home that has been published and registered.
 type TransferResult struct {
-	Receipt  Receipt  `json:"receipt"`
-	Project  Project  `json:"project"`
-	Contents Contents `json:"contents"`
+	Receipt  TransferReceipt `json:"receipt"`
+	Project  Project         `json:"project"`
+	Contents Contents        `json:"contents"`
 	// ReusedBytes were there from an earlier attempt.
 	ReusedBytes int64 `json:"reusedBytes"`
 }
 
-// Receipt is kept in a home that has arrived.
-type Receipt struct {
+// TransferReceipt is kept in a home that has arrived.
+type TransferReceipt struct {
 	SchemaVersion        int    `json:"schemaVersion"`
 	TransferID           string `json:"transferId"`
 	SourceProjectID      string `json:"sourceProjectId"`
@@ -159,7 +159,7 @@ type BackupParams struct {
 
 // BackedUp describes an archive that has been written.
 type BackedUp struct {
-	Survey HomeScan `json:"survey"`
+	Scan HomeScan `json:"survey"`
 	// SHA256 is that of the archive, before any encryption.
 	SHA256    string `json:"sha256"`
 	Restarted bool   `json:"restarted"`

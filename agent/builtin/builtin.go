@@ -28,9 +28,9 @@ import (
 	"alicectl/probe/peer"
 )
 
-// lastAnswers is how long a stop waits for answers to be sent. It is short,
+// shutdownTimeout is how long a stop waits for answers to be sent. It is short,
 // since a browser's idle new connection looks like a request on its way.
-const lastAnswers = 100 * time.Millisecond
+const shutdownTimeout = 100 * time.Millisecond
 
 var errLockLost = errors.New("a lock of the home was removed or taken by another program")
 
@@ -54,9 +54,9 @@ func Run(ctx context.Context, options Options) (err error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 
-	work := commands.New(h, options.Environ)
+	service := commands.New(h, options.Environ)
 	locks := []string{h.WorkspacesLock(), h.RuntimeLock()} // in OpenAlice's order
-	if work.ReadOnly() {
+	if service.ReadOnly() {
 		locks = locks[1:]
 	}
 	manager, claim := lease.NewManager(ctx, h, options.Environ), ourClaim(options.Environ, func() { stop(errLockLost) })
@@ -67,7 +67,7 @@ func Run(ctx context.Context, options Options) (err error) {
 		}
 		defer func() { err = errors.Join(err, held.Release()) }()
 	}
-	prepare(ctx, work, options.Log)
+	prepare(ctx, service, options.Log)
 
 	endpoint := gateway.Endpoint{
 		SchemaVersion: 1, ProjectID: project.ID, Home: h.Dir, PID: os.Getpid(), Nonce: uuid.NewString(),
@@ -77,7 +77,7 @@ func Run(ctx context.Context, options Options) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, endpoint.Withdraw(h)) }()
-	return serve(ctx, options.Listener, site{desk: work, project: project, build: options.Build, key: endpoint.Nonce})
+	return serve(ctx, options.Listener, site{service: service, project: project, build: options.Build, key: endpoint.Nonce})
 }
 
 func ourClaim(environ proc.Environ, onLost func()) lease.Claim {
@@ -90,20 +90,20 @@ func ourClaim(environ proc.Environ, onLost func()) lease.Claim {
 }
 
 // prepare never fails a start: a Workspace that is stuck is no reason to hide the others.
-func prepare(ctx context.Context, work *commands.Desk, log io.Writer) {
-	say := func(format string, args ...any) {
+func prepare(ctx context.Context, service *commands.Service, log io.Writer) {
+	logf := func(format string, args ...any) {
 		fmt.Fprintf(log, "%s [builtin] %s\n", api.Timestamp(time.Now()), api.Printable(fmt.Sprintf(format, args...)))
 	}
-	if work.ReadOnly() {
-		say("OpenAlice has run in this home, so it is only shown")
+	if service.ReadOnly() {
+		logf("OpenAlice has run in this home, so it is only shown")
 		return
 	}
-	finished, err := work.Recover(ctx)
+	finished, err := service.Recover(ctx)
 	for _, one := range finished {
-		say("finished a change that was cut short: Workspace %s is %s", one.Tag, one.Lifecycle)
+		logf("finished a change that was cut short: Workspace %s is %s", one.Tag, one.Lifecycle)
 	}
 	if err != nil {
-		say("warning: a change that was cut short cannot be finished: %v", err)
+		logf("warning: a change that was cut short cannot be finished: %v", err)
 	}
 }
 
@@ -118,14 +118,14 @@ func serve(ctx context.Context, listener net.Listener, s site) error {
 	go func() { ended <- server.Serve(listener) }()
 	select {
 	case err := <-ended:
-		s.desk.Close()
+		s.service.Close()
 		return err
 	case <-ctx.Done():
 	}
-	s.desk.Close()
-	patience, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastAnswers)
+	s.service.Close()
+	shutdownCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownTimeout)
 	defer cancel()
-	_ = server.Shutdown(patience) // what is left after it is only reading
+	_ = server.Shutdown(shutdownCtx) // what is left after it is only reading
 	if err := <-ended; !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}

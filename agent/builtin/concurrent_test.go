@@ -83,7 +83,7 @@ func TestThePageKeepsWhatWasWrittenToTheFileMeanwhile(t *testing.T) {
 		v.click(".consent input")
 	}
 	v.sees("nothing was saved")
-	v.photograph("conflict")
+	v.screenshot("conflict")
 	r.wantPlan("body", "First.\n\nSecond. Mine.\n\nThird.\n\nFourth.\n\nFifth.")
 	v.submit("dialog")
 	v.counts("dialog", 0)

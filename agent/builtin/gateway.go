@@ -15,8 +15,8 @@ const maxLaidOut = 256 << 10
 
 // routeGateway serves the alice CLI, which the page is a client of too.
 func (s site) routeGateway(routes *http.ServeMux) {
-	routes.Handle("GET "+gateway.Base+"/{scope}/{export}/manifest", answering(s.manifest))
-	routes.Handle("POST "+gateway.Base+"/{scope}/{export}/invoke", answering(s.invoke))
+	routes.Handle("GET "+gateway.Base+"/{scope}/{export}/manifest", jsonHandler(s.manifest))
+	routes.Handle("POST "+gateway.Base+"/{scope}/{export}/invoke", jsonHandler(s.invoke))
 }
 
 // scope is the id of the Workspace that a request speaks for, or "" for the project.
@@ -31,13 +31,13 @@ func (s site) scope(r *http.Request) (string, error) {
 	case scope == gateway.ProjectScope:
 		return "", nil
 	default:
-		return scope, s.desk.CheckScope(scope)
+		return scope, s.service.CheckScope(scope)
 	}
 }
 
 func (s site) manifest(r *http.Request) (api.Manifest, error) {
 	_, err := s.scope(r)
-	manifest := s.desk.Manifest()
+	manifest := s.service.Manifest()
 	manifest.ProjectID = s.project.ID
 	return manifest, err
 }
@@ -51,7 +51,7 @@ func (s site) invoke(r *http.Request) (gateway.Answer, error) {
 	if err != nil {
 		return gateway.Answer{}, err
 	}
-	result, err := s.desk.Invoke(r.Context(), invocation, onBehalfOf)
+	result, err := s.service.Invoke(r.Context(), invocation, onBehalfOf)
 	if err != nil {
 		return gateway.Answer{}, err
 	}

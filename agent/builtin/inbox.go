@@ -17,26 +17,26 @@ import (
 // routeInbox serves OpenAlice's routes for the Inbox, in its shapes.
 func (s site) routeInbox(routes *http.ServeMux) {
 	mark := func(read bool) http.Handler {
-		return answering(func(r *http.Request) (commands.Marked, error) {
-			marked, err := s.desk.Mark(r.Context(), r.PathValue("id"), read)
-			return marked, asOpenAliceSays(err)
+		return jsonHandler(func(r *http.Request) (commands.Marked, error) {
+			marked, err := s.service.Mark(r.Context(), r.PathValue("id"), read)
+			return marked, withOpenAliceMessage(err)
 		})
 	}
-	routes.Handle("GET /api/inbox/history", answering(s.history))
-	routes.Handle("POST /api/inbox/seed", answering(s.seed))
+	routes.Handle("GET /api/inbox/history", jsonHandler(s.history))
+	routes.Handle("POST /api/inbox/seed", jsonHandler(s.seed))
 	routes.Handle("PUT /api/inbox/{id}/read", mark(true))
 	routes.Handle("DELETE /api/inbox/{id}/read", mark(false))
 	routes.HandleFunc("DELETE /api/inbox/{id}", func(w http.ResponseWriter, r *http.Request) {
-		if _, err := s.desk.Delete(r.Context(), r.PathValue("id")); err != nil {
-			writeError(w, asOpenAliceSays(err))
+		if _, err := s.service.Delete(r.Context(), r.PathValue("id")); err != nil {
+			writeError(w, withOpenAliceMessage(err))
 			return
 		}
 		w.WriteHeader(http.StatusNoContent)
 	})
 }
 
-// asOpenAliceSays gives a missing entry the word that clients compare with.
-func asOpenAliceSays(err error) error {
+// withOpenAliceMessage gives a missing entry the word that clients compare with.
+func withOpenAliceMessage(err error) error {
 	if fault.CodeOf(err) == api.CodeNotFound {
 		return fault.Errorf(api.CodeNotFound, "not_found")
 	}
@@ -53,7 +53,7 @@ type historyPage struct {
 func (s site) history(r *http.Request) (historyPage, error) {
 	query := r.URL.Query()
 	limit, _ := strconv.Atoi(query.Get("limit")) // what is no number means the default
-	page, err := s.desk.History(r.Context(), inbox.Query{Limit: limit, Before: query.Get("before"), WorkspaceID: query.Get("workspaceId")})
+	page, err := s.service.History(r.Context(), inbox.Query{Limit: limit, Before: query.Get("before"), WorkspaceID: query.Get("workspaceId")})
 	history := historyPage{Entries: make([]jsontree.Node, len(page.Entries)), HasMore: page.HasMore, Problems: page.Problems}
 	for i, entry := range page.Entries {
 		err = cmp.Or(err, json.Unmarshal(entry.Stored, &history.Entries[i]))
@@ -77,6 +77,6 @@ func (s site) seed(r *http.Request) (seeded, error) {
 		return seeded{}, err
 	}
 	given.Body = cmp.Or(given.Body, given.Comments)
-	entry, err := s.desk.Seed(r.Context(), given.Draft)
+	entry, err := s.service.Seed(r.Context(), given.Draft)
 	return seeded{entry.Stored}, err
 }

@@ -75,8 +75,8 @@ func (v visitor) open(view string, texts ...string) {
 	v.sees(texts...)
 }
 
-// photograph saves the view in light and dark, if ALICECTL_SCREENSHOTS names a directory.
-func (v visitor) photograph(name string) {
+// screenshot saves the view in light and dark, if ALICECTL_SCREENSHOTS names a directory.
+func (v visitor) screenshot(name string) {
 	v.t.Helper()
 	dir := os.Getenv("ALICECTL_SCREENSHOTS")
 	if dir == "" {
@@ -113,7 +113,7 @@ func TestPage(t *testing.T) {
 	v.usesTheInbox()
 	v.keepsTextAsText()
 	v.open("", "Open Issues", "1 departed", "1 with a schedule", "broken.md")
-	v.photograph("overview")
+	v.screenshot("overview")
 
 	r.becomeViewer()
 	r.must(chromedp.Do(v.tab, chromedp.Navigate(r.url)))
@@ -121,17 +121,17 @@ func TestPage(t *testing.T) {
 	for view, text := range map[string]string{"workspaces": "Equity research", "issues": "Yearly scan", "inbox": "Margins held"} {
 		v.open(view, text)
 		v.counts("main button:not([hidden], .older)", 0)
-		v.photograph("viewer-" + view)
+		v.screenshot("viewer-" + view)
 	}
 }
 
 func (v visitor) makesWorkspaces() (dir string) {
 	v.open("workspaces", "No active Workspace")
-	v.photograph("empty")
+	v.screenshot("empty")
 	v.click(".heading .primary")
 	v.submit("dialog", "tag", "Not a tag", "name", "Equity research", "description", "Earnings calls, filings, and what they mean for the book.")
 	v.sees("a tag is up to 33")
-	v.photograph("dialog")
+	v.screenshot("dialog")
 	v.submit("dialog", "tag", "research")
 	v.counts(".workspace", 1)
 	v.click(".offboard")
@@ -145,7 +145,7 @@ func (v visitor) makesWorkspaces() (dir string) {
 	v.run("workspace_offboard", "workspace", "crypto", "reason", "No edge")
 	v.eval("dispatchEvent(new Event('redraw'))")
 	v.counts(".workspace", 3)
-	v.photograph("workspaces")
+	v.screenshot("workspaces")
 	return v.run("workspace_list").Get(`workspaces.#(tag=="research").dir`).Str
 }
 
@@ -164,12 +164,12 @@ func (v visitor) worksOnIssues(dir string) {
 	v.click(".edit")
 	v.submit("dialog", "status", "in_progress", "assignee", "@human")
 	v.counts(".status.in_progress", 1)
-	v.photograph("issue")
+	v.screenshot("issue")
 	v.want(v.run("issue_show", "workspace", "research", "id", "review-nvda-earnings"), "issue.body", report, "issue.assignee", "@human", "comments.0.markdown", "Check *guidance* too.")
 
 	v.open("issues")
 	v.counts(".column.in_progress .issue", 1)
-	v.photograph("board")
+	v.screenshot("board")
 	v.eval(`(box => { box.value = 'YEARLY'; box.dispatchEvent(new Event('input')) })(document.querySelector('[type=search]'))`)
 	v.counts(".issue", 1)
 	v.click(".issue")
@@ -188,7 +188,7 @@ func (v visitor) usesTheInbox() {
 	v.sees("Margins held")
 	v.click(".entry:nth-of-type(2) .mark")
 	v.counts(".entry.unread", 49)
-	v.photograph("inbox")
+	v.screenshot("inbox")
 	// The next page is still found when the entry that it follows has been deleted.
 	v.click(".entry:nth-of-type(50) .delete")
 	v.submit("dialog")

@@ -30,7 +30,7 @@ const maxRequestSize = 16 << 20
 
 // site is all that the Runtime answers over HTTP.
 type site struct {
-	desk    *commands.Desk
+	service *commands.Service
 	project api.Identity
 	build   api.Build
 	// key is in a file that only the owner can read.
@@ -49,9 +49,9 @@ func (s site) handler() http.Handler {
 		Project  api.Identity `json:"project"`
 		Version  string       `json:"version"`
 		ReadOnly bool         `json:"readOnly"`
-	}{s.project, s.build.Version, s.desk.ReadOnly()}))
-	routes.Handle("GET /api/overview", answering(func(r *http.Request) (commands.Overview, error) { return s.desk.Overview(r.Context()) }))
-	routes.Handle("POST /api/markdown", answering(renderMarkdown))
+	}{s.project, s.build.Version, s.service.ReadOnly()}))
+	routes.Handle("GET /api/overview", jsonHandler(func(r *http.Request) (commands.Overview, error) { return s.service.Overview(r.Context()) }))
+	routes.Handle("POST /api/markdown", jsonHandler(renderMarkdown))
 	s.routeInbox(routes)
 	s.routeGateway(routes)
 	return s.guard(routes)
@@ -72,7 +72,7 @@ func (s site) guard(next http.Handler) http.Handler {
 			writeJSON(w, http.StatusForbidden, failure{Error: "this Runtime answers only to 127.0.0.1 and localhost"})
 		case origin != "" && origin != "http://"+r.Host:
 			writeJSON(w, http.StatusForbidden, failure{Error: "this Runtime answers only to its own page"})
-		case !s.admits(r):
+		case !s.isAuthorized(r):
 			refuseOtherAccount(w)
 		default:
 			r.Body = http.MaxBytesReader(w, r.Body, maxRequestSize)
@@ -102,11 +102,11 @@ type failure struct {
 }
 
 func constant[T any](value T) http.HandlerFunc {
-	return answering(func(*http.Request) (T, error) { return value, nil })
+	return jsonHandler(func(*http.Request) (T, error) { return value, nil })
 }
 
-// answering serves what answer returns, as JSON.
-func answering[T any](answer func(*http.Request) (T, error)) http.HandlerFunc {
+// jsonHandler serves what answer returns, as JSON.
+func jsonHandler[T any](answer func(*http.Request) (T, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		if value, err := answer(r); err != nil {
 			writeError(w, err)

@@ -21,8 +21,8 @@ import (
 const (
 	// idleLimit bounds one connection.
 	idleLimit = 5 * time.Second
-	// rivalLimit bounds the question whether a socket left in our place is live.
-	rivalLimit = 250 * time.Millisecond
+	// liveCheckTimeout bounds the question whether a socket left in our place is live.
+	liveCheckTimeout = 250 * time.Millisecond
 )
 
 // Guardian is what a Server serves.
@@ -44,7 +44,7 @@ type Server struct {
 // Serve listens at endpoint until Close. The caller must hold the Guardian's
 // lock, which is what makes it safe to replace a dead socket.
 func Serve(ctx context.Context, endpoint string, guardian Guardian) (*Server, error) {
-	if err := makeWay(ctx, endpoint); err != nil {
+	if err := prepareEndpoint(ctx, endpoint); err != nil {
 		return nil, err
 	}
 	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: endpoint, Net: "unix"})
@@ -65,7 +65,7 @@ func Serve(ctx context.Context, endpoint string, guardian Guardian) (*Server, er
 	return s, nil
 }
 
-func makeWay(ctx context.Context, endpoint string) error {
+func prepareEndpoint(ctx context.Context, endpoint string) error {
 	if err := os.MkdirAll(filepath.Dir(endpoint), 0o700); err != nil {
 		return err
 	}
@@ -78,7 +78,7 @@ func RemoveDead(ctx context.Context, endpoint string) error {
 	if err := checkDir(endpoint); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, rivalLimit)
+	ctx, cancel := context.WithTimeout(ctx, liveCheckTimeout)
 	defer cancel()
 	if _, err := ask(ctx, endpoint, MethodStatus); !errors.Is(err, ErrNobody) {
 		return fault.Errorf(fault.CodeOwned, "another Guardian listens at %s", endpoint)
@@ -105,7 +105,7 @@ func (s *Server) accept(ctx context.Context, guardian Guardian) {
 	for ctx.Err() == nil {
 		conn, err := s.listener.Accept()
 		if err != nil {
-			_ = probe.Pause(ctx, rivalLimit) // out of descriptors, or closed, which ends the loop
+			_ = probe.Pause(ctx, liveCheckTimeout) // out of descriptors, or closed, which ends the loop
 			continue
 		}
 		s.workers.Go(func() { answer(ctx, conn, guardian) })

@@ -94,13 +94,13 @@ func find(h home.Home, projectID string) (Endpoint, error) {
 	if endpoint == nil {
 		return Endpoint{}, errNoEndpoint("the project is not running, or its Runtime is too old for exec: there is no %s", endpointFile(h))
 	}
-	if problem := endpoint.fault(h, projectID); problem != "" {
+	if problem := endpoint.problem(h, projectID); problem != "" {
 		return Endpoint{}, errNoEndpoint("%s %s", endpointFile(h), problem)
 	}
 	return *endpoint, nil
 }
 
-func (e Endpoint) fault(h home.Home, projectID string) string {
+func (e Endpoint) problem(h home.Home, projectID string) string {
 	_, alive := proc.Find(e.PID)
 	switch {
 	case e.SchemaVersion != 1:

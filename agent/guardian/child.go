@@ -35,7 +35,7 @@ func (g *guardian) startChild(ctx context.Context) (*child, error) {
 		cmd = exec.CommandContext(lasting, g.options.Executable, api.RoleFlag, BuiltinRole)
 		cmd.ExtraFiles = []*os.File{socket}
 	} else {
-		if err := g.web.Vacate(ctx); err != nil {
+		if err := g.web.Release(ctx); err != nil {
 			return nil, err
 		}
 		cmd = exec.CommandContext(lasting, "/bin/sh", "-c", expand(g.command, g.web.port))

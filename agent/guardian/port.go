@@ -31,9 +31,9 @@ func (w *webPort) URL() string { return api.LoopbackURL(w.port) }
 // ours between its runs, so nothing else can take it or answer in its name.
 func (w *webPort) Share() (*os.File, error) { return w.listener.File() }
 
-// Vacate frees the port for a command to listen on. It fails if another
+// Release frees the port for a command to listen on. It fails if another
 // program has taken it, whose answers would pass for the command's.
-func (w *webPort) Vacate(ctx context.Context) error {
+func (w *webPort) Release(ctx context.Context) error {
 	w.Close()
 	if err := probe.Port(ctx, w.port); err != nil {
 		return fmt.Errorf("port %d is not free: %w", w.port, errors.Unwrap(err))

@@ -82,12 +82,12 @@ func (g *guardian) runChild(ctx context.Context) (ended string, err error) {
 	if writerLock != nil {
 		err = writerLock.Release()
 	}
-	return proc.ExitText(child.cmd.ProcessState), errors.Join(g.outlast(err), g.outlast(g.clearStaleWriterLocks()))
+	return proc.ExitText(child.cmd.ProcessState), errors.Join(g.ignoreDiskError(err), g.ignoreDiskError(g.clearStaleWriterLocks()))
 }
 
-// outlast passes over a disk that is full or read-only. That may be why the child
+// ignoreDiskError passes over a disk that is full or read-only. That may be why the child
 // has ended, and a Guardian that gave up would leave it down when the disk is well again.
-func (g *guardian) outlast(err error) error {
+func (g *guardian) ignoreDiskError(err error) error {
 	if fault.IsDiskFault(err) {
 		g.log.Printf("warning: %v", err)
 		return nil

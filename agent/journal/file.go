@@ -26,7 +26,7 @@ type operation struct {
 	at time.Time
 	accepted
 	finishedAt time.Time
-	receipt    *receipt
+	finished   *finished
 }
 
 func (j Journal) current() string  { return filepath.Join(j.dir, "journal.jsonl") }
@@ -129,7 +129,7 @@ func (j Journal) read(ctx context.Context, id string) ([]*operation, error) {
 				byID[entry.ID] = &operation{id: entry.ID, at: entry.At, accepted: *entry.Accepted}
 				operations = append(operations, byID[entry.ID])
 			case op != nil && entry.Finished != nil:
-				op.finishedAt, op.receipt = entry.At, entry.Finished
+				op.finishedAt, op.finished = entry.At, entry.Finished
 			}
 		}
 	}

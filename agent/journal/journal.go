@@ -30,7 +30,7 @@ type record struct {
 	ID       string    `json:"id"`
 	At       time.Time `json:"at"`
 	Accepted *accepted `json:"accepted,omitempty"`
-	Finished *receipt  `json:"finished,omitempty"`
+	Finished *finished `json:"finished,omitempty"`
 }
 
 type accepted struct {
@@ -44,7 +44,7 @@ type accepted struct {
 	Untracked bool `json:"untracked,omitempty"`
 }
 
-type receipt struct {
+type finished struct {
 	Outcome string          `json:"outcome,omitempty"`
 	Result  json.RawMessage `json:"result,omitempty"`
 	Error   *fault.Error    `json:"error,omitempty"`
@@ -90,7 +90,7 @@ func (j Journal) Once(ctx context.Context, task Task, watch api.Watcher) (json.R
 	}
 
 	result, failure := task.Do()
-	done := receipt{Result: result}
+	done := finished{Result: result}
 	if failure != nil {
 		done.Error = new(*fault.AsError(failure))
 		// The Runtime's own lines may hold a secret of a form that no redactor knows.
@@ -110,33 +110,33 @@ func (t Task) fingerprint() string {
 }
 
 func (j Journal) replay(ctx context.Context, op operation, watch api.Watcher) (json.RawMessage, error) {
-	if op.receipt == nil {
+	if op.finished == nil {
 		watch.Stage("waiting for operation %s, which is under way", op.id)
 	}
 	var failure error
 	if err := probe.Until(ctx, func() bool {
 		// Asked first, since the agent writes its receipt before it lets go.
-		alive := j.underWay(op.accepted)
+		alive := j.isRunning(op.accepted)
 		var now *operation
 		if now, failure = j.find(ctx, op.id); now != nil {
 			op = *now
 		}
-		return failure != nil || now == nil || op.receipt != nil || !alive
+		return failure != nil || now == nil || op.finished != nil || !alive
 	}); err != nil {
 		return nil, err
 	}
 	switch {
 	case failure != nil:
 		return nil, failure
-	case op.receipt == nil:
+	case op.finished == nil:
 		return nil, fault.Errorf(fault.CodeOutcomeUnknown, "operation %s was accepted at %s, and its agent has recorded no result", op.id, op.at.Format(time.RFC3339)).
 			WithHint("it is not repeated; see how things stand, then use a new id").Try(fault.OnProject("status"))
 	}
 	watch.Notice(fault.Advice{}, "operation %s finished at %s; this is its result, and nothing was done again", op.id, op.finishedAt.Format(time.RFC3339))
-	if op.receipt.Error != nil {
-		return nil, op.receipt.Error
+	if op.finished.Error != nil {
+		return nil, op.finished.Error
 	}
-	return op.receipt.Result, nil
+	return op.finished.Result, nil
 }
 
 // History lists the operations that keep accepts, oldest first, up to the newest limit of them.
@@ -144,7 +144,7 @@ func (j Journal) History(ctx context.Context, limit int, keep func(api.HistoryEn
 	operations, err := j.read(ctx, "")
 	dropped := map[string]bool{}
 	for _, op := range operations {
-		if op.receipt == nil && !j.underWay(op.accepted) {
+		if op.finished == nil && !j.isRunning(op.accepted) {
 			dropped[op.id] = true
 		}
 	}
@@ -155,10 +155,10 @@ func (j Journal) History(ctx context.Context, limit int, keep func(api.HistoryEn
 	for _, op := range operations {
 		change := api.HistoryEntry{OperationID: op.id, Actor: op.Actor, Subject: op.Subject, AcceptedAt: op.at, FinishedAt: op.finishedAt}
 		switch {
-		case op.receipt != nil && op.receipt.Error != nil:
-			change.State, change.Error = api.ChangeFailed, &fault.Error{Code: op.receipt.Error.Code, Message: op.receipt.Error.Message}
-		case op.receipt != nil:
-			change.State, change.Outcome = api.ChangeDone, op.receipt.Outcome
+		case op.finished != nil && op.finished.Error != nil:
+			change.State, change.Error = api.ChangeFailed, &fault.Error{Code: op.finished.Error.Code, Message: op.finished.Error.Message}
+		case op.finished != nil:
+			change.State, change.Outcome = api.ChangeDone, op.finished.Outcome
 		case dropped[op.id]:
 			change.State = api.ChangeUnknown
 		default:

@@ -47,8 +47,8 @@ func isHeld(path string) bool {
 	return !free && !errors.Is(err, fs.ErrNotExist)
 }
 
-// underWay reports whether the agent that accepted an operation is known to be still at it.
-func (j Journal) underWay(op accepted) bool {
+// isRunning reports whether the agent that accepted an operation is known to be still at it.
+func (j Journal) isRunning(op accepted) bool {
 	agent, found := proc.Find(op.AgentPID)
 	alive := found && agent.Started.Sub(op.AgentStarted).Abs() < 2*time.Second
 	return alive && !op.Untracked && isHeld(filepath.Join(j.markers(), op.Fingerprint))

@@ -13,9 +13,9 @@ import (
 // mayBeClone reports whether a lock with this machine's id may be held by another host. A different
 // host name means a clone that shares the home, or this machine under an earlier name, as after a
 // container is made again. Only a live clone keeps renewing the lock.
-func (k *Manager) mayBeClone(lock Lock) bool {
+func (m *Manager) mayBeClone(lock Lock) bool {
 	owner := lock.Owner
-	if owner.Hostname == "" || owner.Hostname == k.hostname {
+	if owner.Hostname == "" || owner.Hostname == m.hostname {
 		return false
 	}
 	// A Mac's id is its hardware's, and its name changes with the network.
@@ -27,23 +27,23 @@ func (k *Manager) mayBeClone(lock Lock) bool {
 		return false
 	}
 	owner.HeartbeatAt = "" // the one field that changes
-	if _, known := k.localOwners.Load(owner); known {
+	if _, known := m.localOwners.Load(owner); known {
 		return false
 	}
-	if !k.runsHere(owner) {
+	if !m.runsHere(owner) {
 		return true
 	}
-	k.localOwners.Store(owner, true)
+	m.localOwners.Store(owner, true)
 	return false
 }
 
 // runsHere reports whether the owner, its Guardian or a child of that Guardian is a process of this
 // machine. A pid and a start time are not enough: clones that boot together can agree on both.
-func (k *Manager) runsHere(owner Owner) bool {
+func (m *Manager) runsHere(owner Owner) bool {
 	guardian := cmp.Or(owner.GuardianPID, owner.PID)
 	started, _ := time.Parse(time.RFC3339, cmp.Or(owner.GuardianStartedAt, owner.ProcessStartedAt))
 	return slices.ContainsFunc(proc.List(), func(p proc.Process) bool {
-		if !k.servesHome(p) {
+		if !m.servesHome(p) {
 			return false
 		}
 		if p.PID == owner.PID || p.PID == guardian {

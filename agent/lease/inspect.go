@@ -117,16 +117,16 @@ func NewManager(ctx context.Context, h home.Home, environ proc.Environ) *Manager
 }
 
 // InspectAll inspects every lock of the home, the Guardian's first.
-func (k *Manager) InspectAll() []Lock {
+func (m *Manager) InspectAll() []Lock {
 	var locks []Lock
-	for _, dir := range k.home.Locks() {
-		locks = append(locks, k.Inspect(dir))
+	for _, dir := range m.home.Locks() {
+		locks = append(locks, m.Inspect(dir))
 	}
 	return locks
 }
 
 // Inspect reads one lock and changes nothing.
-func (k *Manager) Inspect(dir string) Lock {
+func (m *Manager) Inspect(dir string) Lock {
 	lock := Lock{Dir: dir}
 	var err error
 	if lock.info, err = os.Stat(dir); errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
@@ -142,44 +142,44 @@ func (k *Manager) Inspect(dir string) Lock {
 		lock.State, lock.Reason = Stale, "it names no owner"
 	case err != nil:
 		lock.State, lock.Reason = Unreadable, err.Error()
-	case k.isForeign(lock.Owner):
+	case m.isForeign(lock.Owner):
 		lock.State = Foreign
-	case k.mayBeClone(lock):
+	case m.mayBeClone(lock):
 		lock.State, lock.SameMachineID = Foreign, true
 	default:
-		k.findHolder(&lock)
+		m.findHolder(&lock)
 	}
 	return lock
 }
 
-func (k *Manager) isForeign(owner Owner) bool {
+func (m *Manager) isForeign(owner Owner) bool {
 	if owner.MachineID != "" {
-		return owner.MachineID != k.machineID()
+		return owner.MachineID != m.machineID()
 	}
-	return owner.Hostname != "" && owner.Hostname != k.hostname
+	return owner.Hostname != "" && owner.Hostname != m.hostname
 }
 
-func (k *Manager) findHolder(lock *Lock) {
+func (m *Manager) findHolder(lock *Lock) {
 	process, found := proc.Find(lock.Owner.PID)
 	switch {
 	case !found && proc.Hidden(lock.Owner.PID):
 		lock.State = Held
 	case !found:
 		lock.State, lock.Reason = Stale, "its process has ended"
-	case startMatches(process, lock.Owner) || k.servesHome(process):
+	case startMatches(process, lock.Owner) || m.servesHome(process):
 		lock.State, lock.Process = Held, process
-		k.disown(lock)
+		m.checkOtherHome(lock)
 	default:
 		lock.State, lock.Reason = Stale, "its pid now belongs to another process"
 	}
 }
 
-// disown recognises a live owner that belongs to another home, so that it is
+// checkOtherHome recognises a live owner that belongs to another home, so that it is
 // never asked or signalled in this one's name.
-func (k *Manager) disown(lock *Lock) {
+func (m *Manager) checkOtherHome(lock *Lock) {
 	environ := lock.Process.Environ()
 	theirs := home.At(environ.Get("OPENALICE_HOME"), environ.Get)
-	if !filepath.IsAbs(theirs.Dir) || k.home.Is(theirs.Dir) {
+	if !filepath.IsAbs(theirs.Dir) || m.home.Is(theirs.Dir) {
 		return
 	}
 	for _, dir := range theirs.Locks() {
@@ -205,12 +205,12 @@ func startMatches(process proc.Process, owner Owner) bool {
 
 // servesHome recognises an owner whose start time seems wrong only because the
 // clock has been set since. Taking it for dead would run the home twice.
-func (k *Manager) servesHome(process proc.Process) bool {
+func (m *Manager) servesHome(process proc.Process) bool {
 	environ := process.Environ()
 	if environ.Get("OPENALICE_LAUNCHER") == "" || environ.InWorkspace() {
 		return false
 	}
-	return k.home.Is(environ.Get("OPENALICE_HOME")) && !process.InOtherContainer()
+	return m.home.Is(environ.Get("OPENALICE_HOME")) && !process.InOtherContainer()
 }
 
 var errNoOwner = errors.New("no valid owner record")

@@ -37,24 +37,24 @@ type Claim struct {
 
 // Lease is a lock that we hold.
 type Lease struct {
-	dir   string
-	owner Owner
-	stop  context.CancelFunc
-	beats sync.WaitGroup
+	dir        string
+	owner      Owner
+	stop       context.CancelFunc
+	heartbeats sync.WaitGroup
 }
 
 // Acquire takes a lock, clearing it first if it is stale. It fails with
 // fault.CodeOwned if the lock is active. The lease lasts until Release.
-func (k *Manager) Acquire(ctx context.Context, dir string, claim Claim) (*Lease, error) {
+func (m *Manager) Acquire(ctx context.Context, dir string, claim Claim) (*Lease, error) {
 	if err := os.MkdirAll(filepath.Dir(dir), 0o700); err != nil {
 		return nil, err
 	}
-	if err := k.makeDir(ctx, dir); err != nil {
+	if err := m.makeDir(ctx, dir); err != nil {
 		return nil, err
 	}
 	now := api.Timestamp(time.Now())
 	lease := &Lease{dir: dir, owner: Owner{
-		SchemaVersion: 1, PID: claim.Holder.PID, Hostname: k.hostname, MachineID: k.machineID(),
+		SchemaVersion: 1, PID: claim.Holder.PID, Hostname: m.hostname, MachineID: m.machineID(),
 		Token: uuid.NewString(), Launcher: claim.Launcher, AcquiredAt: now, HeartbeatAt: now,
 		ProcessStartedAt: api.Timestamp(claim.Holder.Started.Truncate(time.Second)),
 	}}
@@ -66,11 +66,11 @@ func (k *Manager) Acquire(ctx context.Context, dir string, claim Claim) (*Lease,
 		return nil, errors.Join(err, os.Remove(dir))
 	}
 	ctx, lease.stop = context.WithCancel(context.WithoutCancel(ctx))
-	lease.beats.Go(func() { lease.beat(ctx, claim.OnLost) })
+	lease.heartbeats.Go(func() { lease.heartbeat(ctx, claim.OnLost) })
 	return lease, nil
 }
 
-func (k *Manager) makeDir(ctx context.Context, dir string) error {
+func (m *Manager) makeDir(ctx context.Context, dir string) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, acquireLimit, fault.Errorf(fault.CodeOwned, "another program is busy with the lock %s", dir))
 	defer cancel()
 	var failure error
@@ -78,7 +78,7 @@ func (k *Manager) makeDir(ctx context.Context, dir string) error {
 		if failure = os.Mkdir(dir, 0o700); !errors.Is(failure, fs.ErrExist) {
 			return true
 		}
-		switch lock := k.Inspect(dir); lock.State {
+		switch lock := m.Inspect(dir); lock.State {
 		case Missing, Publishing:
 			failure = nil
 		case Stale:
@@ -116,16 +116,16 @@ func (l *Lease) AcquiredAt() string { return l.owner.AcquiredAt }
 // Release removes the lock unless it has become someone else's.
 func (l *Lease) Release() error {
 	l.stop()
-	l.beats.Wait()
+	l.heartbeats.Wait()
 	if owner, _ := readOwner(l.dir); owner.Token != l.owner.Token {
 		return nil
 	}
 	return remove(l.dir)
 }
 
-// beat gives up only on proof that the lock is lost. A disk that is full or
+// heartbeat gives up only on proof that the lock is lost. A disk that is full or
 // slow for a while is no reason to stop trading.
-func (l *Lease) beat(ctx context.Context, onLost func()) {
+func (l *Lease) heartbeat(ctx context.Context, onLost func()) {
 	for probe.Pause(ctx, heartbeatInterval) == nil {
 		current, err := readOwner(l.dir)
 		if err != nil && !errors.Is(err, errNoOwner) {

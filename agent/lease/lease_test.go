@@ -30,7 +30,7 @@ func self() proc.Process {
 	return process
 }
 
-func plant(t *testing.T, dir, record string, age time.Duration) {
+func writeLock(t *testing.T, dir, record string, age time.Duration) {
 	t.Helper()
 	then := time.Now().Add(-age)
 	for _, err := range []error{os.MkdirAll(dir, 0o700), os.WriteFile(filepath.Join(dir, ownerFile), []byte(record), 0o600), os.Chtimes(dir, then, then)} {
@@ -68,7 +68,7 @@ func TestInspect(t *testing.T) {
 		"a pid that means every process":          {`{"pid":-1}`, Stale},
 	} {
 		locks, dir := newManager(t)
-		plant(t, dir, c.record, time.Minute)
+		writeLock(t, dir, c.record, time.Minute)
 		if got := locks.Inspect(dir); got.State != c.want {
 			t.Errorf("%s: got state %d (%s), want %d", name, got.State, got.Reason, c.want)
 		}
@@ -78,7 +78,7 @@ func TestInspect(t *testing.T) {
 func TestALockWithNoOwnerYetIsRespectedForAMoment(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		locks, dir := newManager(t)
-		plant(t, dir, "", 0)
+		writeLock(t, dir, "", 0)
 		if got := locks.Inspect(dir); got.State != Publishing || !got.Active() {
 			t.Fatalf("got state %d", got.State)
 		}
@@ -101,7 +101,7 @@ func TestAnOwnerIsStillOneAfterTheClockWasSet(t *testing.T) {
 	defer owner.Wait() //nolint:errcheck // it is only being reaped
 	defer stdin.Close()
 	_, _ = stdout.Read(make([]byte, 1))
-	plant(t, dir, fmt.Sprintf(`{"pid":%d,"processStartedAt":"2001-01-01T00:00:00Z"}`, owner.Process.Pid), 0)
+	writeLock(t, dir, fmt.Sprintf(`{"pid":%d,"processStartedAt":"2001-01-01T00:00:00Z"}`, owner.Process.Pid), 0)
 	if got := locks.Inspect(dir); got.State != Held {
 		t.Errorf("got state %d (%s)", got.State, got.Reason)
 	}
@@ -109,7 +109,7 @@ func TestAnOwnerIsStillOneAfterTheClockWasSet(t *testing.T) {
 
 func TestOneOfManyTakesAStaleLock(t *testing.T) {
 	locks, dir := newManager(t)
-	plant(t, dir, `{"pid":1073741824}`, time.Minute)
+	writeLock(t, dir, `{"pid":1073741824}`, time.Minute)
 	// A crash in the middle of a reclaim left its claim.
 	claim, then := filepath.Join(dir, "reclaiming"), time.Now().Add(-time.Minute)
 	if err := errors.Join(os.Mkdir(claim, 0o700), os.Chtimes(claim, then, then)); err != nil {
@@ -143,7 +143,7 @@ func TestOneOfManyTakesAStaleLock(t *testing.T) {
 
 func TestClearSparesALockThatHasChangedHands(t *testing.T) {
 	locks, dir := newManager(t)
-	plant(t, dir, `{"pid":1073741824,"token":"old"}`, time.Minute)
+	writeLock(t, dir, `{"pid":1073741824,"token":"old"}`, time.Minute)
 	stale := locks.Inspect(dir)
 	held, err := locks.Acquire(t.Context(), dir, Claim{Holder: self()})
 	if err != nil {
@@ -170,7 +170,7 @@ func TestTheHeartbeatRenewsALockAndNoticesItsLoss(t *testing.T) {
 		}
 
 		theirs, _ := json.Marshal(Owner{PID: 1, Token: "theirs"})
-		plant(t, dir, string(theirs), 0)
+		writeLock(t, dir, string(theirs), 0)
 		time.Sleep(heartbeatInterval)
 		synctest.Wait()
 		if err := held.Release(); err != nil || !lost.Load() || locks.Inspect(dir).Owner.Token != "theirs" {

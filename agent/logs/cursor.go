@@ -25,10 +25,10 @@ type logPosition struct {
 
 func (f *logFile) inode() uint64 { return f.Sys().(*syscall.Stat_t).Ino }
 
-// placeAt digests redacted text only. A cursor leaves the machine, and a digest
+// positionAt digests redacted text only. A cursor leaves the machine, and a digest
 // of the raw text would let its holder test guesses at a password.
 // It does without the project's Secrets, which may change while a cursor is held.
-func (f *logFile) placeAt(offset int64) (logPosition, error) {
+func (f *logFile) positionAt(offset int64) (logPosition, error) {
 	text, err := f.read(offset-digestBytes, offset)
 	if offset > digestBytes {
 		_, text, _ = strings.Cut(text, "\n") // half a line cannot be redacted
@@ -46,7 +46,7 @@ func (f *logFile) leadsTo(p logPosition) (bool, error) {
 	if p.Offset == 0 || p.Offset > f.Size() {
 		return false, nil
 	}
-	here, err := f.placeAt(p.Offset)
+	here, err := f.positionAt(p.Offset)
 	return here.Digest == p.Digest, err
 }
 
@@ -76,7 +76,7 @@ type cursor struct {
 func cursorAt(f *logFile, offset int64) (cursor, error) {
 	c, err := cursorAfter(f.older)
 	if err == nil && offset > 0 {
-		c.At, err = f.placeAt(offset)
+		c.At, err = f.positionAt(offset)
 	}
 	return c, err
 }
@@ -86,38 +86,38 @@ func cursorAfter(f *logFile) (cursor, error) {
 	if f == nil {
 		return cursor{}, nil
 	}
-	done, err := f.placeAt(f.Size())
+	done, err := f.positionAt(f.Size())
 	return cursor{Done: done, DoneAt: f.ModTime().UnixNano()}, err
 }
 
-// position is what a cursor means in one snapshot.
-type position struct {
+// readPoint is what a cursor means in one snapshot.
+type readPoint struct {
 	file   *logFile // nil if there is nothing to read yet
 	offset int64
 	// gap says that the cursor's own place is gone.
 	gap bool
 }
 
-func (s *snapshot) locate(c cursor) (position, error) {
+func (s *snapshot) locate(c cursor) (readPoint, error) {
 	i, err := s.indexOf(c.At)
 	if err != nil {
-		return position{}, err
+		return readPoint{}, err
 	}
 	if i >= 0 {
-		return position{file: s.written[i], offset: c.At.Offset}, nil
+		return readPoint{file: s.written[i], offset: c.At.Offset}, nil
 	}
 	unread, err := s.unread(c)
 	if err != nil {
-		return position{}, err
+		return readPoint{}, err
 	}
 	// A rotation by copying leaves the place in another file.
 	for _, file := range unread {
 		if copied, err := file.leadsTo(c.At); copied || err != nil {
-			return position{file: file, offset: c.At.Offset}, err
+			return readPoint{file: file, offset: c.At.Offset}, err
 		}
 	}
 	// With every slot holding an unread file, others may have come and gone.
-	at := position{gap: c.At.Offset > 0 || len(unread) == keptFiles}
+	at := readPoint{gap: c.At.Offset > 0 || len(unread) == keptFiles}
 	if len(unread) > 0 {
 		at.file = unread[0]
 	}

@@ -30,8 +30,8 @@ type fileRange struct {
 	headless bool
 }
 
-// passage reads from the start of the line that holds offset from, up to offset to.
-func (f *logFile) passage(from, to int64) (fileRange, error) {
+// readRange reads from the start of the line that holds offset from, up to offset to.
+func (f *logFile) readRange(from, to int64) (fileRange, error) {
 	before, err := f.read(from-reachBytes, from)
 	if err != nil {
 		return fileRange{}, err

@@ -28,6 +28,6 @@ func newFilter(q api.LogQuery) (filter, error) {
 	}, nil
 }
 
-func (f filter) admits(l line) bool {
+func (f filter) matches(l line) bool {
 	return l.level.AtLeast(f.level) && (f.component == "" || f.component == l.component) && f.grep.MatchString(l.text)
 }

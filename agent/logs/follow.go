@@ -81,7 +81,7 @@ func (f *follower) catchUp(ctx context.Context) error {
 		return err
 	}
 	for more := true; more; {
-		read := f.readOn
+		read := f.readNext
 		if f.cursor == nil {
 			read = f.readLast
 		}
@@ -127,8 +127,8 @@ func (f *follower) readLast(s *snapshot) (step, error) {
 	return st, err
 }
 
-// readOn reads one batch from the cursor.
-func (f *follower) readOn(s *snapshot) (step, error) {
+// readNext reads one batch from the cursor.
+func (f *follower) readNext(s *snapshot) (step, error) {
 	at, err := s.locate(*f.cursor)
 	if err != nil {
 		return step{}, err
@@ -148,7 +148,7 @@ func (f *follower) readOn(s *snapshot) (step, error) {
 		end = at.offset + batchBytes // the line is too long to hold, and will be headless when it ends
 	}
 	for line := range p.lines(f.filter.secrets) {
-		if f.filter.admits(line) {
+		if f.filter.matches(line) {
 			st.Entries = append(st.Entries, line.entry(at.file))
 		}
 		if len(st.Entries) == api.MaxLogLines {
@@ -171,7 +171,7 @@ func (f *follower) readOn(s *snapshot) (step, error) {
 // nextLines reads one batch of finished lines. In a file that is no longer live, the last counts as finished.
 func (f *logFile) nextLines(offset int64, isLive bool) (fileRange, error) {
 	to := min(f.Size(), offset+batchBytes)
-	p, err := f.passage(offset, to)
+	p, err := f.readRange(offset, to)
 	if isLive || to < f.Size() {
 		p = p.finished()
 	}
@@ -179,7 +179,7 @@ func (f *logFile) nextLines(offset int64, isLive bool) (fileRange, error) {
 }
 
 // confirm fails with errChanged if the file was truncated and has grown again since p was found in it.
-func (at position) confirm(p logPosition) error {
+func (at readPoint) confirm(p logPosition) error {
 	if at.offset == 0 {
 		return nil
 	}

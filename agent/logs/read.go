@@ -84,7 +84,7 @@ func (s *snapshot) lastLines(filter filter, policy unfinishedPolicy) (excerpt, e
 	for ; file != nil && budget > 0 && len(e.entries) < filter.limit; file = file.older {
 		share := min(file.Size(), fileBytes, budget)
 		budget -= share
-		p, err := file.passage(file.Size()-share, file.Size())
+		p, err := file.readRange(file.Size()-share, file.Size())
 		if err != nil {
 			return e, err
 		}
@@ -118,7 +118,7 @@ func tidyEntries(file *logFile, p fileRange, filter filter) []api.LogEntry {
 	entries := []api.LogEntry{}
 	afterBlank := false
 	for line := range p.lines(filter.secrets) {
-		if !filter.admits(line) {
+		if !filter.matches(line) {
 			continue
 		}
 		blank := isBlank(line.text)

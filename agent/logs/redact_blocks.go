@@ -4,7 +4,7 @@ import "strings"
 
 // A secret that an earlier line announced may be kept waiting by lines from
 // other processes, or never come. patience is how many it is waited for.
-const patience = 8
+const maxLinesToWait = 8
 
 // bannerState looks for the admin token that OpenAlice prints under a banner at first boot.
 type bannerState struct{ linesLeft int }
@@ -12,7 +12,7 @@ type bannerState struct{ linesLeft int }
 func (b *bannerState) scan(s *findings) {
 	const banner = "first-run admin token"
 	if i := indexFold(s.text, banner); i >= 0 {
-		b.linesLeft = patience
+		b.linesLeft = maxLinesToWait
 		maskLongWords(s, i+len(banner))
 		return
 	}
@@ -22,7 +22,7 @@ func (b *bannerState) scan(s *findings) {
 	}
 	end := skip(s.text, start, isNotSpace)
 	isAlone := isBlank(s.text[end:])
-	if b.linesLeft == patience {
+	if b.linesLeft == maxLinesToWait {
 		s.add(start, end)
 	}
 	maskLongWords(s, start)
@@ -73,7 +73,7 @@ func (p *pemState) scan(s *findings) {
 		from += len(body)
 		*p = pemState{}
 		if !ends {
-			p.linesLeft = patience
+			p.linesLeft = maxLinesToWait
 		}
 	}
 }
@@ -101,6 +101,6 @@ func (p *pemState) scanRow(s *findings, row string) {
 	p.afterRow = isFull
 	p.linesLeft--
 	if isFull {
-		p.linesLeft = patience
+		p.linesLeft = maxLinesToWait
 	}
 }

@@ -129,7 +129,7 @@ func TestOrdinaryLinesAreLeftAlone(t *testing.T) {
 }
 
 func TestUnfinishedKeyIsForgotten(t *testing.T) {
-	got := redactAll(keyBegin + strings.Repeat("\nan ordinary line", patience) + "\nready")
+	got := redactAll(keyBegin + strings.Repeat("\nan ordinary line", maxLinesToWait) + "\nready")
 	equal(t, strings.HasSuffix(got, "line\nready"), true)
 }
 

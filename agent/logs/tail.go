@@ -19,7 +19,7 @@ func Tail(path string, from int64, n int, secrets Secrets) ([]string, error) {
 	if from > file.Size() {
 		from = 0
 	}
-	p, err := file.passage(max(from, file.Size()-fileBytes, 0), file.Size())
+	p, err := file.readRange(max(from, file.Size()-fileBytes, 0), file.Size())
 	if err != nil {
 		return nil, err
 	}

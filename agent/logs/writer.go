@@ -100,7 +100,7 @@ func (w *Writer) append(data []byte) bool {
 		}
 		data = data[end:]
 	}
-	w.turnOver()
+	w.rotateOrReopen()
 	return w.put(data)
 }
 
@@ -112,9 +112,9 @@ func (w *Writer) put(data []byte) bool {
 	return err == nil
 }
 
-// turnOver rotates a large log, and moves to a new file if the open one has
+// rotateOrReopen rotates a large log, and moves to a new file if the open one has
 // lost its name, by whoever's hand. Failing that, the open one goes on serving.
-func (w *Writer) turnOver() {
+func (w *Writer) rotateOrReopen() {
 	_ = RotateIfLarge(w.path) // tried again at the next line
 	open, openErr := w.file.Stat()
 	named, namedErr := os.Stat(w.path)

@@ -82,8 +82,8 @@ func (p *Pack) archiveEntries(ctx context.Context, archive *tar.Writer, watch ap
 			continue
 		}
 		h := sha256.New()
-		if err := p.origins[i].read(entry.Path, func(file io.ReadSeeker) error {
-			return pour(ctx, io.MultiWriter(archive, h), file, entry.Size, buffer, progress.add)
+		if err := p.sources[i].read(entry.Path, func(file io.ReadSeeker) error {
+			return copyExactly(ctx, io.MultiWriter(archive, h), file, entry.Size, buffer, progress.add)
 		}); err != nil {
 			return err
 		}
@@ -155,7 +155,7 @@ func (b backup) each(ctx context.Context, progress *meter, take func(index int, 
 			continue
 		}
 		h := sha256.New()
-		if err := pour(ctx, h, b.archive, entry.Size, buffer, progress.add); err != nil {
+		if err := copyExactly(ctx, h, b.archive, entry.Size, buffer, progress.add); err != nil {
 			return err
 		}
 		if checksum(h) != entry.SHA256 {
@@ -200,7 +200,7 @@ func Verify(ctx context.Context, r io.Reader, watch api.Watcher) (contents api.C
 }
 
 // Restore makes the project from a backup, all of which is checked before anything is published.
-func (r Receiver) Restore(ctx context.Context, from io.Reader) (arrival api.TransferResult, err error) {
+func (r Receiver) Restore(ctx context.Context, from io.Reader) (result api.TransferResult, err error) {
 	err = readBackup(from, func(b backup) error {
 		s, err := r.openStage(ctx, b.manifest, "restore-"+b.ManifestSHA256[:40], false)
 		if err != nil {
@@ -223,8 +223,8 @@ func (r Receiver) Restore(ctx context.Context, from io.Reader) (arrival api.Tran
 		if err := s.finish(ctx, nil); err != nil {
 			return err
 		}
-		arrival, err = s.publish(ctx)
+		result, err = s.publish(ctx)
 		return err
 	})
-	return arrival, err
+	return result, err
 }

@@ -72,8 +72,8 @@ func (o fileSource) read(name string, use func(io.ReadSeeker) error) error {
 	return err
 }
 
-// pour copies exactly size bytes, and tells each step to count if that is set.
-func pour(ctx context.Context, to io.Writer, from io.Reader, size int64, buffer []byte, count func(int64)) error {
+// copyExactly copies exactly size bytes, and tells each step to count if that is set.
+func copyExactly(ctx context.Context, to io.Writer, from io.Reader, size int64, buffer []byte, count func(int64)) error {
 	for size > 0 {
 		if err := context.Cause(ctx); err != nil {
 			return err
@@ -119,9 +119,9 @@ func (w *walker) hashFiles(ctx context.Context) error {
 		known = *cache.last.Load()
 	}
 	var mu sync.Mutex
-	found := make(map[stamp]api.Checksum, len(w.origins))
-	err := inParallel(ctx, len(w.origins), func(ctx context.Context, i int, buffer []byte) error {
-		entry, from := &w.manifest.entries[i], w.origins[i]
+	found := make(map[stamp]api.Checksum, len(w.sources))
+	err := inParallel(ctx, len(w.sources), func(ctx context.Context, i int, buffer []byte) error {
+		entry, from := &w.manifest.entries[i], w.sources[i]
 		if entry.Kind != api.KindFile || from.content != nil {
 			return nil
 		}
@@ -130,7 +130,7 @@ func (w *walker) hashFiles(ctx context.Context) error {
 		}
 		if entry.SHA256 = known[from.stamp]; entry.SHA256 == "" {
 			h := sha256.New()
-			err := from.read(entry.Path, func(r io.ReadSeeker) error { return pour(ctx, h, r, entry.Size, buffer, nil) })
+			err := from.read(entry.Path, func(r io.ReadSeeker) error { return copyExactly(ctx, h, r, entry.Size, buffer, nil) })
 			if entry.SHA256 = checksum(h); fault.CodeOf(err) == api.CodeSourceChanged {
 				return nil
 			} else if err != nil {

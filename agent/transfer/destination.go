@@ -39,7 +39,7 @@ func (r Receiver) Inspect(ctx context.Context) (api.DestinationReport, error) {
 	}
 	report := api.DestinationReport{ProjectID: registry.ProjectID(claim.Home), Home: claim.Home, Blockers: claim.Obstacles}
 	if exists(claim.Home) {
-		var receipt api.Receipt
+		var receipt api.TransferReceipt
 		if statefile.ReadJSON(filepath.Join(claim.Home, receiptName), home.MaxConfigSize, &receipt) == nil &&
 			receipt.DestinationHome == claim.Home && (claim.Registered || len(claim.Obstacles) == 0) {
 			report.Arrived = &receipt

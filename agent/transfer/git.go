@@ -30,8 +30,8 @@ func (s Source) git(ctx context.Context, dir string, args ...string) ([]string, 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, programs[0], append([]string{"-c", "core.fsmonitor=false", "-c", "core.excludesFile=/dev/null", "--no-optional-locks"}, args...)...)
-	var complaint bytes.Buffer
-	cmd.Dir, cmd.WaitDelay, cmd.Stderr = dir, time.Second, &complaint
+	var stderr bytes.Buffer
+	cmd.Dir, cmd.WaitDelay, cmd.Stderr = dir, time.Second, &stderr
 	cmd.Env = append(slices.DeleteFunc(slices.Clone(s.Environ), func(entry string) bool { return strings.HasPrefix(entry, "GIT_") }),
 		"GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1", "GIT_NO_LAZY_FETCH=1", "GIT_CEILING_DIRECTORIES="+filepath.Dir(dir))
 	pipe, err := cmd.StdoutPipe()
@@ -47,7 +47,7 @@ func (s Source) git(ctx context.Context, dir string, args ...string) ([]string, 
 		err = fmt.Errorf("its output is over %d MiB", maxGitOutput>>20)
 	}
 	if err = cmp.Or(err, cmd.Wait()); err != nil {
-		return nil, fault.Errorf(api.CodeGit, "git %s failed in %s: %s", args[0], dir, cmp.Or(strings.TrimSpace(complaint.String()), err.Error()))
+		return nil, fault.Errorf(api.CodeGit, "git %s failed in %s: %s", args[0], dir, cmp.Or(strings.TrimSpace(stderr.String()), err.Error()))
 	}
 	return strings.FieldsFunc(string(out), func(r rune) bool { return r == 0 }), nil
 }
@@ -78,8 +78,8 @@ func (s Source) readCheckout(ctx context.Context, c *checkout, dir string) error
 	return err
 }
 
-// stays is why a path in the Workspace does not travel.
-func (c *checkout) stays(name string) reason {
+// exclusionReason is why a path in the Workspace does not travel.
+func (c *checkout) exclusionReason(name string) reason {
 	name = name[len(c.root)+1:]
 	top, rest, _ := strings.Cut(name, "/")
 	skills := top != ".opencode" && (rest == "skills" || strings.HasPrefix(rest, "skills/"))

@@ -17,8 +17,8 @@ import (
 
 const (
 	lanesPrefix = "alicectl-lanes-"
-	// lanePatience is how long the origin has to join its lanes.
-	lanePatience = 2 * time.Minute
+	// laneTimeout is how long the origin has to join its lanes.
+	laneTimeout = 2 * time.Minute
 )
 
 // Piped runs use on the connection that the origin makes by joining lanes to a
@@ -48,22 +48,22 @@ func acceptLanes(ctx context.Context, watch api.Watcher) ([]api.Duplex, error) {
 		return nil, err
 	}
 	defer listener.Close()
-	ctx, cancel := context.WithTimeout(ctx, lanePatience)
+	ctx, cancel := context.WithTimeout(ctx, laneTimeout)
 	context.AfterFunc(ctx, func() { listener.Close() })
 	watch.Send(api.Event{Kind: api.EventTransfer, Transfer: &api.TransferEvent{Socket: listener.Addr().String()}})
 
 	joins := make(chan joinedLane)
-	var greeters sync.WaitGroup
-	defer greeters.Wait()
+	var readers sync.WaitGroup
+	defer readers.Wait()
 	defer cancel()
-	greeters.Go(func() {
+	readers.Go(func() {
 		for {
 			conn, err := listener.AcceptUnix()
 			if err != nil {
 				return
 			}
 			// Each is heard on its own, since one that the origin has given up on says nothing.
-			greeters.Go(func() { greet(ctx, conn, joins) })
+			readers.Go(func() { readLaneHeader(ctx, conn, joins) })
 		}
 	})
 	var placed [api.MaxLanes]api.Duplex
@@ -73,7 +73,7 @@ func acceptLanes(ctx context.Context, watch api.Watcher) ([]api.Duplex, error) {
 			api.Stripe(slices.DeleteFunc(placed[:], func(lane api.Duplex) bool { return lane == nil })).Close()
 			return nil, fault.Errorf(api.CodeTransferCut, "the origin did not connect")
 		case lane := <-joins:
-			if placed[lane.place] = lane.conn; !slices.Contains(placed[:lane.count], nil) {
+			if placed[lane.index] = lane.conn; !slices.Contains(placed[:lane.count], nil) {
 				return placed[:lane.count], nil
 			}
 		}
@@ -84,7 +84,7 @@ func acceptLanes(ctx context.Context, watch api.Watcher) ([]api.Duplex, error) {
 func clearAbandonedLanes() {
 	dirs, _ := filepath.Glob(filepath.Join(os.TempDir(), lanesPrefix+"*"))
 	for _, dir := range dirs {
-		if info, err := os.Lstat(dir); err == nil && info.IsDir() && time.Since(info.ModTime()) > 2*lanePatience {
+		if info, err := os.Lstat(dir); err == nil && info.IsDir() && time.Since(info.ModTime()) > 2*laneTimeout {
 			_, _ = os.Remove(filepath.Join(dir, "s")), os.Remove(dir) // another user's stays
 		}
 	}
@@ -92,11 +92,11 @@ func clearAbandonedLanes() {
 
 type joinedLane struct {
 	conn         *net.UnixConn
-	place, count byte
+	index, count byte
 }
 
-// greet hands on a lane that says where it belongs, and closes any other.
-func greet(ctx context.Context, conn *net.UnixConn, joins chan<- joinedLane) {
+// readLaneHeader hands on a lane that says where it belongs, and closes any other.
+func readLaneHeader(ctx context.Context, conn *net.UnixConn, joins chan<- joinedLane) {
 	var head [2]byte
 	stop := context.AfterFunc(ctx, func() { conn.Close() })
 	_, err := io.ReadFull(conn, head[:])

@@ -20,65 +20,65 @@ import (
 	"alicectl/registry"
 )
 
-// bench is a source home and a machine for it to go to.
-type bench struct {
+// fixture is a source home and a machine for it to go to.
+type fixture struct {
 	*testing.T
 	dir, from, to string
 	source        Source
 	receiver      Receiver
 }
 
-func newBench(t *testing.T) *bench {
+func newFixture(t *testing.T) *fixture {
 	t.Helper()
 	t.Parallel()
-	b := &bench{T: t}
+	f := &fixture{T: t}
 	var err error
-	b.dir, err = filepath.EvalSymlinks(t.TempDir())
-	b.must(err)
-	b.from, b.to = b.dir+"/from", b.dir+"/there/to"
-	environ := proc.Environ{"HOME=" + b.dir + "/user", "PATH=" + os.Getenv("PATH")}
-	b.source = Source{Project: api.SourceProject{Key: "old", Home: b.from}, Home: home.At(b.from, environ.Get), Environ: environ, Checksums: new(Checksums)}
-	b.receiver.Destination = api.Destination{Key: "new", Home: b.to}
-	b.receiver.Registry, err = registry.Open(environ.Get)
-	b.must(err)
-	b.write("data/note", "hello")
-	return b
+	f.dir, err = filepath.EvalSymlinks(t.TempDir())
+	f.must(err)
+	f.from, f.to = f.dir+"/from", f.dir+"/there/to"
+	environ := proc.Environ{"HOME=" + f.dir + "/user", "PATH=" + os.Getenv("PATH")}
+	f.source = Source{Project: api.SourceProject{Key: "old", Home: f.from}, Home: home.At(f.from, environ.Get), Environ: environ, Checksums: new(Checksums)}
+	f.receiver.Destination = api.Destination{Key: "new", Home: f.to}
+	f.receiver.Registry, err = registry.Open(environ.Get)
+	f.must(err)
+	f.write("data/note", "hello")
+	return f
 }
 
-func (b *bench) must(err error) {
-	b.Helper()
+func (f *fixture) must(err error) {
+	f.Helper()
 	if err != nil {
-		b.Fatal(err)
+		f.Fatal(err)
 	}
 }
 
-func (b *bench) write(name, content string) {
-	b.Helper()
-	b.must(os.MkdirAll(filepath.Dir(filepath.Join(b.from, name)), 0o700))
-	b.must(os.WriteFile(filepath.Join(b.from, name), []byte(content), 0o600))
+func (f *fixture) write(name, content string) {
+	f.Helper()
+	f.must(os.MkdirAll(filepath.Dir(filepath.Join(f.from, name)), 0o700))
+	f.must(os.WriteFile(filepath.Join(f.from, name), []byte(content), 0o600))
 }
 
-func (b *bench) arrived(name string) string {
-	b.Helper()
-	content, err := os.ReadFile(filepath.Join(b.to, name))
-	b.must(err)
+func (f *fixture) arrived(name string) string {
+	f.Helper()
+	content, err := os.ReadFile(filepath.Join(f.to, name))
+	f.must(err)
 	return string(content)
 }
 
-func (b *bench) pack() *Pack {
-	b.Helper()
-	pack, err := b.source.Scan(b.Context())
-	b.must(err)
+func (f *fixture) pack() *Pack {
+	f.Helper()
+	pack, err := f.source.Scan(f.Context())
+	f.must(err)
 	return pack
 }
 
-func (b *bench) wantCode(err error, code fault.Code, words string) {
-	b.Helper()
+func (f *fixture) wantCode(err error, code fault.Code, words string) {
+	f.Helper()
 	if fault.CodeOf(err) != code || !strings.Contains(err.Error(), words) {
-		b.Fatalf("want %s with %q, got %s: %v", code, words, fault.CodeOf(err), err)
+		f.Fatalf("want %s with %q, got %s: %v", code, words, fault.CodeOf(err), err)
 	}
-	if exists(b.to) {
-		b.Fatalf("%s exists after %v", b.to, err)
+	if exists(f.to) {
+		f.Fatalf("%s exists after %v", f.to, err)
 	}
 }
 
@@ -106,7 +106,7 @@ type attempt struct {
 	sendErr, receiveErr error
 }
 
-func (b *bench) send(pack *Pack, limit int, handOver error) (a attempt) {
+func (f *fixture) send(pack *Pack, limit int, handOver error) (a attempt) {
 	ours, theirs := net.Pipe()
 	link := &wire{Conn: ours, limit: limit}
 	var sender sync.WaitGroup
@@ -114,38 +114,38 @@ func (b *bench) send(pack *Pack, limit int, handOver error) (a attempt) {
 		defer ours.Close()
 		a.sendErr = pack.Send(context.Background(), link, func() error { a.handedOver = true; return handOver })
 	})
-	a.TransferResult, a.receiveErr = b.receiver.Receive(b.Context(), theirs, "transfer-"+pack.HomeScan.Digest)
+	a.TransferResult, a.receiveErr = f.receiver.Receive(f.Context(), theirs, "transfer-"+pack.HomeScan.Digest)
 	theirs.Close()
 	sender.Wait()
 	a.sent = link.sent
 	return a
 }
 
-func (b *bench) transfer() attempt {
-	b.Helper()
-	pack := b.pack()
-	b.must(api.Blocked(pack.HomeScan.Blockers))
-	a := b.send(pack, -1, nil)
-	b.must(a.receiveErr)
-	b.must(a.sendErr)
+func (f *fixture) transfer() attempt {
+	f.Helper()
+	pack := f.pack()
+	f.must(api.Blocked(pack.HomeScan.Blockers))
+	a := f.send(pack, -1, nil)
+	f.must(a.receiveErr)
+	f.must(a.sendErr)
 	return a
 }
 
 // describe lists a tree with all that must survive the way.
-func (b *bench) describe(root string) string {
-	b.Helper()
+func (f *fixture) describe(root string) string {
+	f.Helper()
 	var lines strings.Builder
-	b.must(filepath.WalkDir(root, func(name string, entry fs.DirEntry, err error) error {
+	f.must(filepath.WalkDir(root, func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || name == root || entry.Name() == receiptName {
 			return err
 		}
 		info, err := entry.Info()
-		b.must(err)
+		f.must(err)
 		target, _ := os.Readlink(name)
 		fmt.Fprintf(&lines, "%s %s %d %s", name[len(root):], entry.Type(), info.ModTime().UnixNano(), target)
 		if entry.Type().IsRegular() {
 			content, err := os.ReadFile(name)
-			b.must(err)
+			f.must(err)
 			fmt.Fprintf(&lines, " %t %x", info.Mode()&0o100 != 0, sha256.Sum256(content))
 		}
 		lines.WriteString("\n")
@@ -154,12 +154,12 @@ func (b *bench) describe(root string) string {
 	return lines.String()
 }
 
-func (b *bench) wantSame() {
-	b.Helper()
-	if from, to := b.describe(b.from), b.describe(b.to); from != to {
-		b.Fatalf("the source is\n%s\nand the copy is\n%s", from, to)
+func (f *fixture) wantSame() {
+	f.Helper()
+	if from, to := f.describe(f.from), f.describe(f.to); from != to {
+		f.Fatalf("the source is\n%s\nand the copy is\n%s", from, to)
 	}
-	if exists(stagingDir(b.to)) {
-		b.Fatal("the staging directory is left")
+	if exists(stagingDir(f.to)) {
+		f.Fatal("the staging directory is left")
 	}
 }

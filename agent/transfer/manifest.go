@@ -87,7 +87,7 @@ func readManifest(in lineReader) (*manifest, error) {
 		if err := in.read(&entry); err != nil {
 			return nil, err
 		}
-		if err := check.admit(entry); err != nil {
+		if err := check.add(entry); err != nil {
 			return nil, refused("%v", err)
 		}
 		entry.Transform = ""
@@ -112,7 +112,7 @@ type checker struct {
 	directories map[string]bool
 }
 
-func (c *checker) admit(e api.Entry) error {
+func (c *checker) add(e api.Entry) error {
 	if c.seen == nil {
 		c.seen, c.directories = map[string]string{}, map[string]bool{".": true}
 	}

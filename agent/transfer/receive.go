@@ -19,47 +19,47 @@ type Receiver struct {
 
 // Receive is the other end of Send. If that transfer has arrived before, it
 // takes nothing and returns the same receipt. Closing peer is what interrupts a blocked Receive.
-func (r Receiver) Receive(ctx context.Context, peer io.ReadWriter, transferID string) (arrival api.TransferResult, err error) {
+func (r Receiver) Receive(ctx context.Context, peer io.ReadWriter, transferID string) (result api.TransferResult, err error) {
 	defer func() { err = explainEnd(explainFullDisk(err)) }()
 	decoder, err := decompress(peer)
 	if err != nil {
-		return arrival, err
+		return result, err
 	}
 	defer decoder.Close()
 	in := newLineReader(decoder)
 	m, err := readManifest(in)
 	if err != nil {
-		return arrival, err
+		return result, err
 	}
 	// A key that came along would be the one that the credentials are sealed under.
 	if slices.ContainsFunc(m.entries, func(e api.Entry) bool { return fold(e.Path) == "sealing.key" }) {
-		return arrival, refused("sealing.key never travels")
+		return result, refused("sealing.key never travels")
 	}
 	s, err := r.openStage(ctx, m, transferID, true)
 	if err != nil {
-		return arrival, err
+		return result, err
 	}
 	defer s.close()
 	if err := whileSyncing(ctx, s.dir, func() error { return s.takeFiles(ctx, in, peer) }); err != nil {
-		return arrival, err
+		return result, err
 	}
 	var secrets []secretFile
 	if err := in.read(&secrets); err != nil {
-		return arrival, err
+		return result, err
 	}
 	if err := s.finish(ctx, secrets); err != nil {
-		return arrival, err
+		return result, err
 	}
 	if err := writeLine(peer, stepReady); err != nil {
-		return arrival, err
+		return result, err
 	}
 	if err := in.await(stepCommit); err != nil {
-		return arrival, err
+		return result, err
 	}
-	if arrival, err = s.publish(ctx); err == nil {
+	if result, err = s.publish(ctx); err == nil {
 		_ = writeLine(peer, stepDone) // the home has arrived whether or not the sender hears of it
 	}
-	return arrival, err
+	return result, err
 }
 
 func (s *stage) takeFiles(ctx context.Context, in lineReader, peer io.Writer) error {

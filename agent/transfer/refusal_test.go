@@ -30,15 +30,15 @@ func manifestOf(entries ...api.Entry) *manifest {
 }
 
 // offer plays a sender that follows no rule.
-func (b *bench) offer(m *manifest, rest string) error {
+func (f *fixture) offer(m *manifest, rest string) error {
 	var stream bytes.Buffer
 	out, err := compress(&stream, zstd.SpeedFastest)
-	b.must(err)
-	b.must(m.write(out))
+	f.must(err)
+	f.must(m.write(out))
 	_, err = io.WriteString(out, rest)
-	b.must(err)
-	b.must(out.push())
-	_, err = b.receiver.Receive(b.Context(), struct {
+	f.must(err)
+	f.must(out.push())
+	_, err = f.receiver.Receive(f.Context(), struct {
 		io.Reader
 		io.Writer
 	}{&stream, io.Discard}, "transfer-1")
@@ -85,9 +85,9 @@ func TestTheReceiverRefuses(t *testing.T) {
 		"secrets through a link": {manifestOf(dir("d"), link("data", "d")), `[{"path":"` + accountsFile + `","document":[]}]` + "\n" + commit, "must write"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			b := newBench(t)
-			b.wantCode(b.offer(c.manifest, c.rest), api.CodeTransferStream, c.words)
-			if exists(stagingDir(b.to) + "/escaped") {
+			f := newFixture(t)
+			f.wantCode(f.offer(c.manifest, c.rest), api.CodeTransferStream, c.words)
+			if exists(stagingDir(f.to) + "/escaped") {
 				t.Fatal("a file escaped")
 			}
 		})

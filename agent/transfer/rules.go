@@ -72,7 +72,7 @@ type rulePath struct {
 	inGit string
 }
 
-func placeOf(name string) rulePath {
+func rulePathOf(name string) rulePath {
 	p := rulePath{dir: path.Dir(name), name: path.Base(name)}
 	p.parent = path.Base(p.dir)
 	if at := strings.LastIndex(name, "/.git/"); at >= 0 {
@@ -92,8 +92,8 @@ func (p rulePath) under(parents, names string) bool {
 	return p.inLauncher() && named(p.parent, parents) && named(p.name, names)
 }
 
-// staysInTransfer is why a path does not travel, whatever git says of it.
-func (p rulePath) staysInTransfer() reason {
+// transferExclusion is why a path does not travel, whatever git says of it.
+func (p rulePath) transferExclusion() reason {
 	switch {
 	case p.isMachineLocal():
 		return machineLocal
@@ -157,8 +157,8 @@ func (p rulePath) isCredential() bool {
 		(besideWorkspace && named(p.name, "opencode.json* tui.json*"))
 }
 
-// staysInBackup is why a path is not backed up.
-func (p rulePath) staysInBackup(withoutCredentials bool) reason {
+// backupExclusion is why a path is not backed up.
+func (p rulePath) backupExclusion(withoutCredentials bool) reason {
 	switch {
 	case p.isLock(), p.at(".", ".cli-install.lock* "+receiptName+"*"):
 		return runtimeState

@@ -45,8 +45,8 @@ type Pack struct {
 
 	source   Source
 	manifest manifest
-	// origins go with the manifest's entries, one for one.
-	origins []fileSource
+	// sources go with the manifest's entries, one for one.
+	sources []fileSource
 	secrets []secretFile
 }
 
@@ -72,7 +72,7 @@ func (s Source) Scan(ctx context.Context) (*Pack, error) {
 	}
 	w.findInHistory(ctx)
 	stamps := w.readSecrets()
-	w.conclude(stamps)
+	w.finishScan(stamps)
 	return w.Pack, ctx.Err()
 }
 
@@ -83,14 +83,14 @@ func (s Source) list(ctx context.Context, dir string, linked map[string]bool) (*
 	}
 	w.HomeScan = api.HomeScan{Excluded: []api.Exclusion{}, ScheduledIssues: []api.ScheduledIssue{}, Notes: []string{}, Blockers: []*fault.Error{}}
 	w.findOutsideState()
-	w.checkWorkspacePlaces()
+	w.checkWorkspaceDirs()
 	return w, w.walk(ctx, ".", dir, nil)
 }
 
-func (w *walker) conclude(secretStamps []stamp) {
+func (w *walker) finishScan(secretStamps []stamp) {
 	var check checker
 	for _, entry := range w.manifest.entries {
-		if err := check.admit(entry); err != nil {
+		if err := check.add(entry); err != nil {
 			w.block(fault.Errorf(api.CodeTransferPlan, "%v", err).WithHint("rename it, or move it out of the home"))
 			break
 		}
@@ -155,8 +155,8 @@ func (w *walker) findOutsideState() {
 	}
 }
 
-// checkWorkspacePlaces refuses a Workspace that lives elsewhere: its path would be rebased to where nothing arrives.
-func (w *walker) checkWorkspacePlaces() {
+// checkWorkspaceDirs refuses a Workspace that lives elsewhere: its path would be rebased to where nothing arrives.
+func (w *walker) checkWorkspaceDirs() {
 	store := workspace.Of(w.source.Home, nil)
 	for _, file := range []string{store.RegistryFile(), store.CatalogFile()} {
 		table, err := statefile.ReadTable(file, "workspaces", workspace.MaxTableSize)
@@ -195,7 +195,7 @@ func (p *Pack) confirm(ctx context.Context) error {
 		return err
 	}
 	for i, entry := range again.manifest.entries {
-		if i >= len(p.origins) || entry.Path != p.manifest.entries[i].Path || entry.SHA256 != p.manifest.entries[i].SHA256 {
+		if i >= len(p.sources) || entry.Path != p.manifest.entries[i].Path || entry.SHA256 != p.manifest.entries[i].SHA256 {
 			return changed(entry.Path)
 		}
 	}

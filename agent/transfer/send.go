@@ -37,11 +37,11 @@ func (p *Pack) Send(ctx context.Context, peer io.ReadWriter, handOver func() err
 		}
 	}
 	for _, next := range []func() error{
-		func() error { return out.say(p.secrets) },
+		func() error { return out.send(p.secrets) },
 		func() error { return p.confirm(ctx) }, // while the receiver syncs
 		func() error { return in.await(stepReady) },
 		handOver,
-		func() error { return out.say(stepCommit) },
+		func() error { return out.send(stepCommit) },
 	} {
 		if err := next(); err != nil {
 			return err
@@ -66,11 +66,11 @@ func (p *Pack) readWants(in lineReader) (wants []want, err error) {
 
 func (p *Pack) sendFile(ctx context.Context, out io.Writer, wanted want, buffer []byte) error {
 	entry := p.manifest.entries[wanted.Index]
-	return p.origins[wanted.Index].read(entry.Path, func(file io.ReadSeeker) error {
+	return p.sources[wanted.Index].read(entry.Path, func(file io.ReadSeeker) error {
 		from := wanted.Have
 		if from > 0 {
 			h := sha256.New()
-			if err := pour(ctx, h, file, from, buffer, nil); err != nil {
+			if err := copyExactly(ctx, h, file, from, buffer, nil); err != nil {
 				return err
 			}
 			if checksum(h) != wanted.Prefix {
@@ -83,6 +83,6 @@ func (p *Pack) sendFile(ctx context.Context, out io.Writer, wanted want, buffer 
 		if err := writeLine(out, part{From: from}); err != nil {
 			return err
 		}
-		return pour(ctx, out, file, entry.Size-from, buffer, nil)
+		return copyExactly(ctx, out, file, entry.Size-from, buffer, nil)
 	})
 }

@@ -20,15 +20,15 @@ import (
 	"alicectl/registry/file"
 )
 
-// lockPatience outlasts an agent whose link has died without its knowing.
-const lockPatience = 2 * time.Minute
+// lockTimeout outlasts an agent whose link has died without its knowing.
+const lockTimeout = 2 * time.Minute
 
 // stage is a home that is being put together. Links are made last, so no write can pass through one.
 type stage struct {
 	Receiver
 	*manifest
 	// receipt is complete once the home is ready.
-	receipt api.Receipt
+	receipt api.TransferReceipt
 	// arrived says that an earlier attempt has published the home, and that nothing may be written.
 	arrived bool
 
@@ -49,7 +49,7 @@ type stage struct {
 // repeatable says that a home which this transfer has delivered before counts as success.
 func (r Receiver) openStage(ctx context.Context, m *manifest, id string, repeatable bool) (_ *stage, err error) {
 	s := &stage{Receiver: r, manifest: m, buffer: make([]byte, bufferSize), meter: newMeter(r.Watch, m.Totals)}
-	report, err := s.admit(ctx, id, repeatable)
+	report, err := s.checkDestination(ctx, id, repeatable)
 	if err != nil {
 		return nil, err
 	}
@@ -63,10 +63,10 @@ func (r Receiver) openStage(ctx context.Context, m *manifest, id string, repeata
 		}
 	}()
 	// Whoever had the lock may have published meanwhile.
-	if report, err = s.admit(ctx, id, repeatable); err != nil || s.arrived {
+	if report, err = s.checkDestination(ctx, id, repeatable); err != nil || s.arrived {
 		return s, err
 	}
-	s.receipt = api.Receipt{
+	s.receipt = api.TransferReceipt{
 		SchemaVersion: schemaVersion, TransferID: id, SourceProjectID: m.Source.ProjectID, DestinationProjectID: report.ProjectID, DestinationHome: report.Home,
 		Files: m.Files, Bytes: m.Bytes, ManifestSHA256: m.ManifestSHA256, Credentials: "included",
 	}
@@ -79,10 +79,10 @@ func (r Receiver) openStage(ctx context.Context, m *manifest, id string, repeata
 	if s.root, err = os.OpenRoot(filepath.Join(s.dir, stagedHome)); err != nil {
 		return nil, err
 	}
-	return s, s.takeStock(ctx)
+	return s, s.findMissing(ctx)
 }
 
-func (s *stage) admit(ctx context.Context, id string, repeatable bool) (api.DestinationReport, error) {
+func (s *stage) checkDestination(ctx context.Context, id string, repeatable bool) (api.DestinationReport, error) {
 	report, err := s.Inspect(ctx)
 	if err != nil {
 		return report, err
@@ -111,7 +111,7 @@ func (s *stage) takeLock(ctx context.Context) error {
 		return err
 	}
 	s.Watch.Stage("waiting for an earlier attempt to end")
-	ctx, cancel := context.WithTimeoutCause(ctx, lockPatience, fault.Errorf(api.CodeConflict, "another transfer or restore is writing in %s", s.dir))
+	ctx, cancel := context.WithTimeoutCause(ctx, lockTimeout, fault.Errorf(api.CodeConflict, "another transfer or restore is writing in %s", s.dir))
 	defer cancel()
 	if _, err := s.lock.TryLockContext(ctx, 50*time.Millisecond); err != nil && ctx.Err() != nil {
 		return context.Cause(ctx)
@@ -130,8 +130,8 @@ func (s *stage) close() {
 	s.lock.Close()
 }
 
-// takeStock makes the directories, and lists the files that are wanted.
-func (s *stage) takeStock(ctx context.Context) error {
+// findMissing makes the directories, and lists the files that are wanted.
+func (s *stage) findMissing(ctx context.Context) error {
 	found, err := s.prune(ctx)
 	if err != nil {
 		return err
@@ -139,17 +139,17 @@ func (s *stage) takeStock(ctx context.Context) error {
 	if slices.Contains(found, true) {
 		s.Watch.Stage("checking what has arrived before")
 	}
-	stock := make([]want, len(s.entries))
+	existing := make([]want, len(s.entries))
 	if err := inParallel(ctx, len(s.entries), func(ctx context.Context, i int, buffer []byte) (err error) {
 		if found[i] && s.entries[i].Kind == api.KindFile {
-			stock[i], err = s.examine(ctx, s.entries[i], buffer)
+			existing[i], err = s.examine(ctx, s.entries[i], buffer)
 		}
 		return err
 	}); err != nil {
 		return err
 	}
 	for i, entry := range s.entries {
-		switch held := stock[i]; {
+		switch held := existing[i]; {
 		case entry.Kind == api.KindDirectory && !found[i]:
 			err = s.root.Mkdir(entry.Path, privateDir)
 		case entry.Kind != api.KindFile:
@@ -169,15 +169,15 @@ func (s *stage) takeStock(ctx context.Context) error {
 
 // prune removes what an earlier attempt left and this one does not list, and says which entries are there.
 func (s *stage) prune(ctx context.Context) ([]bool, error) {
-	found, places := make([]bool, len(s.entries)), make(map[string]int, len(s.entries))
+	found, indexes := make([]bool, len(s.entries)), make(map[string]int, len(s.entries))
 	for i, entry := range s.entries {
-		places[entry.Path] = i
+		indexes[entry.Path] = i
 	}
 	return found, fs.WalkDir(s.root.FS(), ".", func(name string, there fs.DirEntry, err error) error {
 		if err != nil || name == "." {
 			return err
 		}
-		i, listed := places[name]
+		i, listed := indexes[name]
 		if listed && ((there.IsDir() && s.entries[i].Kind == api.KindDirectory) || (there.Type().IsRegular() && s.entries[i].Kind == api.KindFile)) {
 			found[i] = true
 			return context.Cause(ctx)
@@ -201,7 +201,7 @@ func (s *stage) examine(ctx context.Context, entry api.Entry, buffer []byte) (wa
 		return want{Prefix: "-"}, err
 	}
 	h := sha256.New()
-	err = pour(ctx, h, f, info.Size(), buffer, nil)
+	err = copyExactly(ctx, h, f, info.Size(), buffer, nil)
 	return want{Have: info.Size(), Prefix: checksum(h)}, err
 }
 
@@ -241,10 +241,10 @@ func (s *stage) writeFile(ctx context.Context, wanted want, from int64, in io.Re
 	s.reused += from
 	s.meter.Bytes -= wanted.Have - from
 	if from > 0 {
-		err = errors.Join(f.Chmod(privateMode(entry.Mode)), pour(ctx, h, f, from, s.buffer, nil))
+		err = errors.Join(f.Chmod(privateMode(entry.Mode)), copyExactly(ctx, h, f, from, s.buffer, nil))
 	}
 	if err == nil {
-		err = pour(ctx, io.MultiWriter(f, h), in, entry.Size-from, s.buffer, s.meter.add)
+		err = copyExactly(ctx, io.MultiWriter(f, h), in, entry.Size-from, s.buffer, s.meter.add)
 	}
 	if closing := f.Close(); err == nil {
 		err = closing

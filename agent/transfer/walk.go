@@ -113,13 +113,13 @@ func (w *walker) enterWorkspace(ctx context.Context, name, dir string) (*checkou
 	return in, nil
 }
 
-func (w *walker) stays(name, fullPath string, in *checkout) reason {
+func (w *walker) exclusionReason(name, fullPath string, in *checkout) reason {
 	packing := w.source.Packing
 	var why reason
 	if packing.Backup {
-		why = placeOf(name).staysInBackup(packing.WithoutCredentials)
+		why = rulePathOf(name).backupExclusion(packing.WithoutCredentials)
 	} else {
-		why = placeOf(name).staysInTransfer()
+		why = rulePathOf(name).transferExclusion()
 	}
 	switch {
 	case why != "" && packing.Backup && (name == accountsFile || name == connectorsFile) && isSealedFile(fullPath):
@@ -130,7 +130,7 @@ func (w *walker) stays(name, fullPath string, in *checkout) reason {
 	case packing.WithoutCredentials && w.isSecret(name, fullPath):
 		return credentialPlane
 	case in != nil:
-		return in.stays(name)
+		return in.exclusionReason(name)
 	default:
 		return ""
 	}
@@ -140,10 +140,10 @@ func (w *walker) visit(ctx context.Context, name, fullPath string, in *checkout)
 	if err := context.Cause(ctx); err != nil {
 		return err
 	}
-	if why := w.stays(name, fullPath, in); why != "" {
+	if why := w.exclusionReason(name, fullPath, in); why != "" {
 		return w.exclude(ctx, why, name, fullPath)
 	}
-	if len(w.origins) >= maxEntries {
+	if len(w.sources) >= maxEntries {
 		return fault.Errorf(api.CodeTooLarge, "the home has over %d files, directories and links", maxEntries)
 	}
 	if err := checkPath(name); err != nil {
@@ -177,7 +177,7 @@ func (w *walker) visit(ctx context.Context, name, fullPath string, in *checkout)
 }
 
 func (w *walker) add(entry api.Entry, from fileSource) {
-	w.manifest.entries, w.origins = append(w.manifest.entries, entry), append(w.origins, from)
+	w.manifest.entries, w.sources = append(w.manifest.entries, entry), append(w.sources, from)
 }
 
 func (w *walker) addLink(ctx context.Context, entry api.Entry, fullPath string) (err error) {
@@ -266,7 +266,7 @@ func (w *walker) reassigned(name, fullPath string) ([]byte, error) {
 	if w.source.Packing.OwnerPolicy != api.NewThenResume {
 		return nil, nil
 	}
-	if content, err = issue.Edit(content, issue.Change{Assignee: issue.NewThenResume}); err != nil {
+	if content, err = issue.Edit(content, issue.Patch{Assignee: issue.NewThenResume}); err != nil {
 		return nil, fault.Errorf(api.CodeTransform, "%s cannot be given a new owner: %w", name, err)
 	}
 	return content, nil

@@ -107,7 +107,7 @@ func (c compressor) push() error {
 	return c.out.Flush()
 }
 
-func (c compressor) say(value any) error {
+func (c compressor) send(value any) error {
 	if err := writeLine(c, value); err != nil {
 		return err
 	}

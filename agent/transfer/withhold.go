@@ -63,7 +63,7 @@ func (w *withholding) isSecret(name, fullPath string) bool {
 		return true
 	}
 	_, inGit := nearest(w.gitDirs, name)
-	switch p := placeOf(name); {
+	switch p := rulePathOf(name); {
 	case isNamedByBranch(inGit):
 		return false
 	case p.holdsSecrets(), isGitSecret(inGit):
@@ -86,7 +86,7 @@ func (w *withholding) isSecret(name, fullPath string) bool {
 // maskOf is what takes the secrets out of a file that is needed all the same, or nil.
 func (w *withholding) maskOf(name string) func([]byte) ([]byte, error) {
 	_, inside := nearest(w.gitDirs, name)
-	switch p := placeOf(name); {
+	switch p := rulePathOf(name); {
 	case isGitRecord(inside), p.name == ".gitmodules", p.name == ".lfsconfig":
 		return maskURLs
 	case isNamedByBranch(inside):

@@ -59,8 +59,8 @@ func (t trial) part(name string, run func(trial)) {
 	t.Run(name, func(b *testing.B) { run(trial{B: b, scale: t.scale, results: t.results}) })
 }
 
-// newSeat uses the programs in bin, which are built as users get them.
-func (t trial) newSeat() *testuser.User {
+// newUser uses the programs in bin, which are built as users get them.
+func (t trial) newUser() *testuser.User {
 	t.Helper()
 	bin, err := filepath.Abs("../../bin")
 	if err == nil {

@@ -15,46 +15,46 @@ import (
 // usualProjects is how many a machine has registered.
 const usualProjects = 5
 
-func (t trial) createProjects(s *testuser.User, selectors ...string) {
+func (t trial) createProjects(u *testuser.User, selectors ...string) {
 	for i := range usualProjects*t.scale - 1 {
 		key := fmt.Sprint("p", i)
-		s.Must(append([]string{"create", "alice-project", "--yes", "--name", key, "--home", "~/" + key}, selectors...)...)
+		u.Must(append([]string{"create", "alice-project", "--yes", "--name", key, "--home", "~/" + key}, selectors...)...)
 	}
 }
 
 // openalice is the arguments with which env runs OpenAlice's own CLI, or nil. It is only asked to read, and for no update.
-func (t trial) openalice(s *testuser.User, args ...string) []string {
+func (t trial) openalice(u *testuser.User, args ...string) []string {
 	reference := os.Getenv("OPENALICE_REFERENCE")
 	if reference == "" {
 		return nil
 	}
 	// A CLI that knows only the older schemas needs a root of its own.
 	return slices.Concat(
-		[]string{"OPENALICE_NO_UPDATE_CHECK=1", "OPENALICE_SUPERVISOR_HOME=" + s.Dir + "/theirs", need.Program(t, "node"), reference + "/packages/cli/bin/openalice.ts"},
-		args, []string{"--home", s.Home + "/.openalice"})
+		[]string{"OPENALICE_NO_UPDATE_CHECK=1", "OPENALICE_SUPERVISOR_HOME=" + u.Dir + "/theirs", need.Program(t, "node"), reference + "/packages/cli/bin/openalice.ts"},
+		args, []string{"--home", u.Home + "/.openalice"})
 }
 
 func localCommands(t trial) {
-	s := t.newSeat()
-	t.createProjects(s)
+	u := t.newUser()
+	t.createProjects(u)
 	var up, down, status, version series
 	for range 15 {
-		t.run(&up, s, "alicectl", "up")
-		t.run(&down, s, "alicectl", "down")
+		t.run(&up, u, "alicectl", "up")
+		t.run(&down, u, "alicectl", "down")
 	}
-	s.Must("up")
+	u.Must("up")
 	for range 200 {
-		t.run(&status, s, "alicectl", "status", "--json")
-		t.run(&version, s, "alicectl", "version")
+		t.run(&status, u, "alicectl", "status", "--json")
+		t.run(&version, u, "alicectl", "version")
 	}
-	what, memory := t.sized("`status --json`, %d projects", usualProjects), t.weigh(new(series), s, "alicectl", "status", "--json")
+	what, memory := t.sized("`status --json`, %d projects", usualProjects), t.peakMemory(new(series), u, "alicectl", "status", "--json")
 	t.versus(what, &status, "`alicectl version`", &version, new(2.0))
 	t.within(what+": memory", memory, 20)
-	if cli := t.openalice(s, "status", "--json"); cli != nil {
+	if cli := t.openalice(u, "status", "--json"); cli != nil {
 		var theirs series
 		var theirMemory figure
 		for range 9 {
-			theirMemory = t.weigh(&theirs, s, "env", cli...)
+			theirMemory = t.peakMemory(&theirs, u, "env", cli...)
 		}
 		t.versus(what, &status, "`openalice`", &theirs, nil)
 		t.note(row{what: what + ": memory", ours: memory, peer: "`openalice`", theirs: theirMemory})
@@ -63,13 +63,13 @@ func localCommands(t trial) {
 	t.within(t.sized("built-in `down`, %d projects", usualProjects), down.median(), 200)
 
 	if t.isUsual() {
-		t.agentSizes(s)
+		t.agentSizes(u)
 	}
 }
 
-func (t trial) agentSizes(s *testuser.User) {
+func (t trial) agentSizes(u *testuser.User) {
 	for _, platform := range []string{"linux-amd64", "linux-arm64", "darwin-amd64", "darwin-arm64"} {
-		info, err := os.Stat(s.Programs.Path("alice-agent-" + platform))
+		info, err := os.Stat(u.Programs.Path("alice-agent-" + platform))
 		if err != nil {
 			t.Fatalf("run make agents first: %v", err)
 		}
@@ -82,9 +82,9 @@ func largeLog(t trial) {
 	const line = `{"ts":"2026-01-02T03:04:05.319Z","level":"info","msg":"pool.session_created","scope":"pool","total":1}` + "\n"
 	text := strings.Repeat(line, (1<<20)/len(line))
 	withLog := func(size int64) *testuser.User {
-		s := t.newSeat()
-		path := logs.Path(s.Home + "/.openalice")
-		s.Write(path, "")
+		u := t.newUser()
+		path := logs.Path(u.Home + "/.openalice")
+		u.Write(path, "")
 		file, err := os.OpenFile(path, os.O_WRONLY, 0)
 		if err == nil {
 			defer file.Close()
@@ -93,12 +93,12 @@ func largeLog(t trial) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		return s
+		return u
 	}
 	// A shell is charged with the reading of a child that it has waited for.
-	kibRead := func(s *testuser.User) figure {
-		t.run(new(series), s, "sh", "-c", "alicectl logs >/dev/null && cat /proc/$$/io >io; :")
-		return figure{math.Round(t.numberIn(s.Home+"/io", "rchar:") / 1024), "KiB"}
+	kibRead := func(u *testuser.User) figure {
+		t.run(new(series), u, "sh", "-c", "alicectl logs >/dev/null && cat /proc/$$/io >io; :")
+		return figure{math.Round(t.numberIn(u.Home+"/io", "rchar:") / 1024), "KiB"}
 	}
 	small, large := withLog(1<<20), withLog(int64(t.scale)<<30)
 	var ours, ofSmall, theirs series

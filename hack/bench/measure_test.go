@@ -34,11 +34,11 @@ func milliseconds(d time.Duration) figure {
 }
 
 // run times one run of a program, which must succeed, and returns its output.
-func (t trial) run(into *series, s *testuser.User, program string, args ...string) string {
+func (t trial) run(into *series, u *testuser.User, program string, args ...string) string {
 	t.Helper()
 	var out []byte
 	var err error
-	cmd := s.Command(program, args...)
+	cmd := u.Command(program, args...)
 	into.time(func() { out, err = cmd.CombinedOutput() })
 	if err != nil {
 		t.Fatalf("%s %q: %v\n%s", program, args, err, out)
@@ -46,12 +46,12 @@ func (t trial) run(into *series, s *testuser.User, program string, args ...strin
 	return string(out)
 }
 
-// weigh is run that returns the most memory that the program had resident. It goes through
+// peakMemory is run that returns the most memory that the program had resident. It goes through
 // GNU time, since the kernel would charge a child of ours with this process's own peak.
-func (t trial) weigh(into *series, s *testuser.User, program string, args ...string) figure {
+func (t trial) peakMemory(into *series, u *testuser.User, program string, args ...string) figure {
 	t.Helper()
-	report := filepath.Join(s.Dir, "peak")
-	t.run(into, s, need.Program(t, "time"), append([]string{"-f", "%M", "-o", report, program}, args...)...)
+	report := filepath.Join(u.Dir, "peak")
+	t.run(into, u, need.Program(t, "time"), append([]string{"-f", "%M", "-o", report, program}, args...)...)
 	return mib(t.numberIn(report, "") / 1024)
 }
 

@@ -23,7 +23,7 @@ import (
 type relayed struct {
 	*testuser.User
 	t       trial
-	box     *sshd.Machine
+	box     *sshd.Server
 	runtime *fakeruntime.Runtime
 	// link is nil unless the route is shaped.
 	link   *shape.Proxy
@@ -56,7 +56,7 @@ func serveBytes() http.HandlerFunc {
 
 func (t trial) newRelayed(way route, handler http.Handler) *relayed {
 	t.Helper()
-	r := &relayed{User: t.newSeat(), t: t, client: &http.Client{Transport: &http.Transport{
+	r := &relayed{User: t.newUser(), t: t, client: &http.Client{Transport: &http.Transport{
 		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
 			_, port, _ := net.SplitHostPort(address)
 			return new(net.Dialer).DialContext(ctx, network, "127.0.0.1:"+port)
@@ -74,7 +74,7 @@ func (t trial) newRelayed(way route, handler http.Handler) *relayed {
 	return r
 }
 
-func (r *relayed) machine(alias string, way route) (*sshd.Machine, *shape.Proxy) {
+func (r *relayed) machine(alias string, way route) (*sshd.Server, *shape.Proxy) {
 	box := r.Machine(sshd.Options{Alias: alias + "-direct", OpenSSH: true, NoForwarding: way.throughAgent})
 	if !way.shaped {
 		r.AddHost(box.HostBlock(alias))

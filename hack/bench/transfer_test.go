@@ -24,7 +24,7 @@ const (
 )
 
 // writeTree makes that many files, and bytes in proportion. Half of each file is noise, and half is words.
-func writeTree(s *testuser.User, dir string, files int) {
+func writeTree(u *testuser.User, dir string, files int) {
 	source := rand.NewChaCha8([32]byte{})
 	random := rand.New(source)
 	vocabulary := strings.Fields("the price of NVDA rose fell after earnings order filled limit market position risk review 2026 0.25 1,024")
@@ -42,19 +42,19 @@ func writeTree(s *testuser.User, dir string, files int) {
 		content := make([]byte, size)
 		_, _ = source.Read(content[:size/2])
 		copy(content[size/2:], prose[random.IntN(len(prose)-size):])
-		s.Write(fmt.Sprintf("%s/data/research/%02d/%03d/note-%d.md", dir, i/2000, i/40, i), string(content))
+		u.Write(fmt.Sprintf("%s/data/research/%02d/%03d/note-%d.md", dir, i/2000, i/40, i), string(content))
 	}
 }
 
 // watchAgents samples the memory of the remote agents together, until it is asked for the peak.
-func watchAgents(s *testuser.User) (peakMiB func() float64) {
+func watchAgents(u *testuser.User) (peakMiB func() float64) {
 	var peak float64
 	var sampler sync.WaitGroup
 	stop := make(chan struct{})
 	sampler.Go(func() {
 		for {
 			var total float64
-			for _, p := range s.Processes() {
+			for _, p := range u.Processes() {
 				if slices.Contains(p.Args(), api.RoleFlag) {
 					kib, _ := numberIn(procFile(p.PID, "status"), "VmHWM:") // it may have just ended
 					total += kib / 1024
@@ -77,24 +77,24 @@ func transferNear(t trial) { t.transfer(0, 2) }
 func (t trial) transfer(roundTrip time.Duration, most float64) {
 	need.Program(t, "rsync")
 	need.Program(t, "ssh")
-	s := t.newSeat()
-	box := s.Machine(sshd.Options{OpenSSH: true})
+	u := t.newUser()
+	box := u.Machine(sshd.Options{OpenSSH: true})
 	host := box.Alias
 	if roundTrip > 0 {
 		host = "far"
-		s.AddHost(box.HostBlock(host, box.Via(shape.Start(t, box.Address(), roundTrip).Port)...))
+		u.AddHost(box.HostBlock(host, box.Via(shape.Start(t, box.Address(), roundTrip).Port)...))
 	}
-	s.Must("machine", "add", host, "--label", host, "--yes")
-	writeTree(s, s.Home+"/.openalice", treeFiles*t.scale)
+	u.Must("machine", "add", host, "--label", host, "--yes")
+	writeTree(u, u.Home+"/.openalice", treeFiles*t.scale)
 	var ours, rsync series
 	var origin, agents float64
 	for round := range t.rounds(5, 1) {
 		key := fmt.Sprint("copy", round)
 		unix.Sync() //nolint:errcheck,nolintlint // neither should pay for what the other left unwritten
-		peak := watchAgents(s)
-		origin = max(origin, t.weigh(&ours, s, "alicectl", "project", "transfer", "--yes", "--from", "default", "--to-machine", host, "--to-project", key, "--to-home", box.Home+"/"+key).value)
+		peak := watchAgents(u)
+		origin = max(origin, t.peakMemory(&ours, u, "alicectl", "project", "transfer", "--yes", "--from", "default", "--to-machine", host, "--to-project", key, "--to-home", box.Home+"/"+key).value)
 		agents = max(agents, peak())
-		t.run(&rsync, s, "rsync", "-az", "-e", "ssh -F "+s.SSHConfig, ".openalice/", host+":"+box.Home+"/rsync-"+key)
+		t.run(&rsync, u, "rsync", "-az", "-e", "ssh -F "+u.SSHConfig, ".openalice/", host+":"+box.Home+"/rsync-"+key)
 	}
 	if agents == 0 {
 		t.Fatal("no agent was seen")

@@ -23,9 +23,9 @@ type bigScreen struct {
 	tty     *os.File
 }
 
-func (t trial) openWorkbench(s *testuser.User) *bigScreen {
+func (t trial) openWorkbench(u *testuser.User) *bigScreen {
 	t.Helper()
-	command := s.Command("alicectl")
+	command := u.Command("alicectl")
 	command.Env = append(slices.Clone(command.Env), "TERM=xterm-256color", "COLORTERM=truecolor", "LANG=C.UTF-8")
 	tty, err := pty.StartWithSize(command, &pty.Winsize{Cols: 200, Rows: 60})
 	if err != nil {
@@ -70,16 +70,16 @@ func (w *bigScreen) close() {
 	w.tty.Close()
 }
 
-// crowd registers machines that all lead to one server, each with its own login and agent. Those that hang never answer.
-func (t trial) crowd(s *testuser.User, answering, hanging int) {
+// registerMachines registers machines that all lead to one server, each with its own login and agent. Those that hang never answer.
+func (t trial) registerMachines(u *testuser.User, answering, hanging int) {
 	t.Helper()
 	t.Setenv("ALICECTL_TEST_SSHD", "embedded")
-	server := s.Machine(sshd.Options{})
+	server := u.Machine(sshd.Options{})
 	hole := shape.Start(t, server.Address(), 0)
 	hole.Freeze()
-	s.AddHost(server.HostBlock("*-up") + server.HostBlock("*-hung", server.Via(hole.Port)...))
-	s.Must("machine", "add", "m0000-up", "--label", "m0000-up", "--yes")
-	s.Must("--machine", "m0000-up", "up")
+	u.AddHost(server.HostBlock("*-up") + server.HostBlock("*-hung", server.Via(hole.Port)...))
+	u.Must("machine", "add", "m0000-up", "--label", "m0000-up", "--yes")
+	u.Must("--machine", "m0000-up", "up")
 	var aliases []string
 	for i := range answering + hanging {
 		name := fmt.Sprintf("m%04d-up", i)
@@ -88,18 +88,18 @@ func (t trial) crowd(s *testuser.User, answering, hanging int) {
 		}
 		aliases = append(aliases, name)
 	}
-	register(s, aliases)
+	register(u, aliases)
 }
 
 // workbenchStart runs from starting the program to the last line of its first frame.
 func workbenchStart(t trial) {
-	s := t.newSeat()
-	t.crowd(s, 10*t.scale, 0)
+	u := t.newUser()
+	t.registerMachines(u, 10*t.scale, 0)
 	var frames series
 	for range 30 {
 		var w *bigScreen
 		frames.time(func() {
-			w = t.openWorkbench(s)
+			w = t.openWorkbench(u)
 			w.until("detach")
 		})
 		w.close()
@@ -111,9 +111,9 @@ func workbenchStart(t trial) {
 
 // workbenchKey runs from a key to the frame with the highlight moved.
 func workbenchKey(t trial) {
-	s := t.newSeat()
-	t.crowd(s, 100*t.scale, 100*t.scale)
-	w := t.openWorkbench(s)
+	u := t.newUser()
+	t.registerMachines(u, 100*t.scale, 100*t.scale)
+	w := t.openWorkbench(u)
 	defer w.close()
 	w.until("›")
 	w.watch(8 * time.Second)
@@ -132,10 +132,10 @@ func workbenchKey(t trial) {
 
 // workbenchIdle leaves it on Connections, connected to one of its machines.
 func workbenchIdle(t trial) {
-	s := t.newSeat()
-	t.crowd(s, 10*t.scale, 0)
-	s.Must("project", "use", "m0000-up/default")
-	w := t.openWorkbench(s)
+	u := t.newUser()
+	t.registerMachines(u, 10*t.scale, 0)
+	u.Must("project", "use", "m0000-up/default")
+	w := t.openWorkbench(u)
 	defer w.close()
 	w.until("History")
 	w.watch(5 * time.Second)

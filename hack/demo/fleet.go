@@ -54,7 +54,7 @@ func cast() []machine {
 }
 
 // populate starts and registers the machines, and returns the link to the one that drops out.
-func populate(ctx context.Context, host *faketb.Stage, user *testuser.User) (last *shape.Proxy) {
+func populate(ctx context.Context, host *faketb.TB, user *testuser.User) (last *shape.Proxy) {
 	var shaped string
 	for _, m := range cast() {
 		server := user.Machine(sshd.Options{Alias: m.name})

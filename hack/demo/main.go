@@ -23,7 +23,7 @@ import (
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
-	err := faketb.Run(func(host *faketb.Stage) { play(ctx, host) })
+	err := faketb.Run(func(host *faketb.TB) { play(ctx, host) })
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "demo:", err)
@@ -31,7 +31,7 @@ func main() {
 	}
 }
 
-func play(ctx context.Context, host *faketb.Stage) {
+func play(ctx context.Context, host *faketb.TB) {
 	if !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stdout.Fd())) {
 		host.Fatalf("the workbench needs a terminal; without one, try bin/alicectl up, and then status and down")
 	}

@@ -30,14 +30,14 @@ type catalog struct {
 }
 
 func (c catalog) operation(kind string, target project, args ...string) operation {
-	op := operation{kind: kind, origin: c.origin, door: commandDoor, target: target, args: args}
-	op.excuseIf(c.now.disabled(c.origin, target.site), fault.CodeMachineDisabled)
+	op := operation{kind: kind, origin: c.origin, door: commandChannel, target: target, args: args}
+	op.allowIf(c.now.disabled(c.origin, target.site), fault.CodeMachineDisabled)
 	return op
 }
 
-func (op *operation) excuseIf(condition bool, codes ...fault.Code) {
+func (op *operation) allowIf(condition bool, codes ...fault.Code) {
 	if condition {
-		op.excuses = append(op.excuses, codes...)
+		op.allowedCodes = append(op.allowedCodes, codes...)
 	}
 }
 
@@ -46,8 +46,8 @@ func (c catalog) onProject(kind string, p project, args ...string) operation {
 	return c.operation(kind, p, append([]string{"--machine", p.machine(), "--project", p.key}, args...)...)
 }
 
-// ailing reports whether a Runtime has lost its Guardian or its child.
-func (c catalog) ailing(p project) bool { return !c.now.homes[p].stopped() && !c.now.homes[p].sound }
+// isDamaged reports whether a Runtime has lost its Guardian or its child.
+func (c catalog) isDamaged(p project) bool { return !c.now.homes[p].stopped() && !c.now.homes[p].sound }
 
 func (c catalog) create(site string) operation {
 	p := project{site, c.token}
@@ -62,20 +62,20 @@ func (c catalog) remove(p project) operation {
 	for _, name := range settingNames() {
 		op.writes[fact{p, factSetting, name}] = ""
 	}
-	op.excuseIf(!c.now.homes[p].stopped(), fault.CodeOwned)
+	op.allowIf(!c.now.homes[p].stopped(), fault.CodeOwned)
 	return op
 }
 
 func (c catalog) lifecycle(p project, does effect, args ...string) operation {
 	op := c.onProject(args[0], p, args...)
 	op.journaled, op.effect = true, does
-	op.excuseIf(does != stops && c.now.retired(p), fault.CodeRetired)
+	op.allowIf(does != stops && c.now.retired(p), fault.CodeRetired)
 	return op
 }
 
 func (c catalog) up(p project) operation {
 	op := c.lifecycle(p, starts, "up")
-	op.excuseIf(c.ailing(p), fault.CodeOwned)
+	op.allowIf(c.isDamaged(p), fault.CodeOwned)
 	return op
 }
 
@@ -113,7 +113,7 @@ func (c catalog) unset(p project, name string) operation {
 
 func (c catalog) onMachine(machine, verb, field, value string, flags ...string) operation {
 	op := c.operation("machine "+verb, project{site: machine}, append([]string{"machine", verb, machine, "--yes"}, flags...)...)
-	op.writes, op.excuses = facts{machineFact(c.origin, machine, field): value}, nil
+	op.writes, op.allowedCodes = facts{machineFact(c.origin, machine, field): value}, nil
 	return op
 }
 
@@ -144,7 +144,7 @@ func (c catalog) entries(p project, prefix string) (found []string) {
 func (c catalog) exec(p project, makes string, args ...string) operation {
 	op := c.onProject("exec "+args[0]+" "+args[1], p, append([]string{"exec", "alice"}, args...)...)
 	op.writes = facts{{p, factContent, makes}: "1"}
-	op.excuseIf(!c.now.homes[p].sound, api.CodeNoEndpoint)
+	op.allowIf(!c.now.homes[p].sound, api.CodeNoEndpoint)
 	return op
 }
 
@@ -181,7 +181,7 @@ func (c catalog) comment(p project) operation {
 func (c catalog) arriving(kind string, target project, a arrival, args ...string) operation {
 	op := c.operation(kind, target, append(args, "--to-machine", a.to.machine(), "--to-project", a.to.key, "--to-home", c.home(a.to))...)
 	op.arrival, op.writes = &a, facts{registration(a.to): c.home(a.to)}
-	op.excuseIf(c.now.disabled(c.origin, a.to.site), fault.CodeMachineDisabled)
+	op.allowIf(c.now.disabled(c.origin, a.to.site), fault.CodeMachineDisabled)
 	return op
 }
 
@@ -192,7 +192,7 @@ func (c catalog) transfer(from project, site string) operation {
 	if c.now.hasAccounts(from) {
 		op.writes[retirement(from)] = "true"
 	}
-	op.excuseIf(c.now.retired(from), fault.CodeRetired, api.CodeTransferBlocked)
+	op.allowIf(c.now.retired(from), fault.CodeRetired, api.CodeTransferBlocked)
 	return op
 }
 

@@ -78,12 +78,12 @@ func union[K comparable, V any](a, b map[K]V) map[K]V {
 	return both
 }
 
-func (c *checker) struck(kind func(injectionKind) bool) bool {
+func (c *checker) faultHit(kind func(injectionKind) bool) bool {
 	return c.injection.landed && kind(c.injection.kind)
 }
 
-func (c *checker) runtimeStruck(p project) bool {
-	return (c.struck(injectionKind.hitsRuntime) || c.injection.crash) && c.results[0].target == p
+func (c *checker) faultHitRuntime(p project) bool {
+	return (c.faultHit(injectionKind.hitsRuntime) || c.injection.crash) && c.results[0].target == p
 }
 
 // checkFacts lets a fact have only a value that the user was told it has, or may have.
@@ -130,13 +130,13 @@ func (c *checker) checkJournal(r *result) {
 	case !r.journaled:
 	case entry.accepted > 1 || entry.finished > 1:
 		c.fail(nothingTwice, "operation %s was accepted %d times and finished %d times", r.idInJournal(), entry.accepted, entry.finished)
-	case r.outcome == acknowledged && entry.finished == 0 && !c.struck(injectionKind.hitsDisk):
+	case r.outcome == acknowledged && entry.finished == 0 && !c.faultHit(injectionKind.hitsDisk):
 		c.fail(nothingLost, "operation %s was acknowledged, and has no result in the journal", r.idInJournal())
 	}
 }
 
 func (c *checker) checkAnswer(r *result) {
-	excused := r.outcome == acknowledged || r.mayFail || slices.Contains(r.excuses, r.code)
+	excused := r.outcome == acknowledged || r.mayFail || slices.Contains(r.allowedCodes, r.code)
 	switch {
 	case r.outcome == garbled:
 		c.fail(clearErrors, "%s: %s", r.kind, r.message)

@@ -39,7 +39,7 @@ func (c *checker) checkRuntime(p project) {
 	switch started := after.starts - before.starts; {
 	case started > len(starters) && !c.arrivedNow(p):
 		c.fail(nothingTwice, "%s was started %d times, for %d operations", p, started, len(starters))
-	case len(acting) == 0 && !c.runtimeStruck(p):
+	case len(acting) == 0 && !c.faultHitRuntime(p):
 		if !slices.Equal(before.guardians, after.guardians) || (before.sound && !slices.Equal(before.writers, after.writers)) {
 			c.fail(runtimesObey, "nothing was asked of %s, but %+v became %+v", p, before, after)
 		}
@@ -58,7 +58,7 @@ func (c *checker) checkEffect(r *result, before, after homeState) {
 		c.fail(runtimesObey, "%s of %s was acknowledged, and left %+v", r.kind, p, after)
 	case done && r.effect == restarts && before.sound && slices.Equal(before.guardians, after.guardians):
 		c.fail(runtimesObey, "%s of %s was acknowledged, and it has the same Guardian", r.kind, p)
-	case c.runtimeStruck(p) || after.sound || r.effect == stops:
+	case c.faultHitRuntime(p) || after.sound || r.effect == stops:
 	case done && r.effect != pauses:
 		c.fail(runtimesObey, "%s of %s was acknowledged, and left %+v", r.kind, p, after)
 	case before.sound && c.after.registered(p) && !c.cutsChangeShort(r):
@@ -68,7 +68,7 @@ func (c *checker) checkEffect(r *result, before, after homeState) {
 
 // cutsChangeShort reports whether the fault is one that a change cannot run to its end through.
 func (c *checker) cutsChangeShort(r *result) bool {
-	return c.struck(func(kind injectionKind) bool {
+	return c.faultHit(func(kind injectionKind) bool {
 		isAgent := kind == killAgent || (kind == killOrigin && r.target.site == r.origin)
 		return isAgent || (kind.hitsDisk() && !c.injection.ahead)
 	})
@@ -81,7 +81,7 @@ func (c *checker) checkStatus(r *result) {
 	p, running := r.target, r.status.Class == api.ClassRunning
 	before, after := c.before.homes[p], c.after.homes[p]
 	child := r.status.ComponentDetail.Alice.PID
-	switch struck := c.runtimeStruck(p); {
+	switch struck := c.faultHitRuntime(p); {
 	case len(c.actingOn(p, effect.acts)) > 0:
 		// Any answer may have been true for a moment.
 	case running && struck && c.injection.ahead && slices.Contains(before.writers, child):

@@ -20,7 +20,7 @@ func (s *soak) drillDisks(ctx context.Context) {
 			for _, p := range s.now.projects() {
 				s.take(ctx, injection{}, s.alone().remove(p))
 			}
-			s.keepHouse(ctx)
+			s.tidyHomes(ctx)
 		}
 	}
 }
@@ -40,7 +40,7 @@ func (d drill) tryUnder(ctx context.Context, f injection, op operation) operatio
 	if d.take(ctx, f, op).results[0].outcome != acknowledged {
 		d.take(ctx, injection{}, repeat(op, false))
 	}
-	d.keepHouse(ctx)
+	d.tidyHomes(ctx)
 	return op
 }
 
@@ -77,7 +77,7 @@ func (d drill) tryRuntime(ctx context.Context, p project) {
 	crashing.crash = true
 	d.take(ctx, injection{}, d.alone().up(p))
 	last := d.take(ctx, crashing, d.alone().status(p))
-	if !within(ctx, calmPatience, func() bool { d.look(ctx); return d.now.homes[p].sound }) {
+	if !within(ctx, stableTimeout, func() bool { d.takeSnapshot(ctx); return d.now.homes[p].sound }) {
 		d.failOn([]violation{{runtimesObey, "the child is not started again on the mended disk"}}, last)
 	}
 	// A crash leaves locks, and perhaps an orphan, to be cleared on that disk.

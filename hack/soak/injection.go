@@ -20,7 +20,7 @@ const (
 	loseReplies    injectionKind = "lose the replies, then cut the link"
 	killOrigin     injectionKind = "kill the origin"
 	interruptUser  injectionKind = "interrupt the origin"
-	killKeeper     injectionKind = "kill the keeper"
+	killLinkMaster injectionKind = "kill the keeper"
 	killAgent      injectionKind = "kill the agent"
 	killGuardian   injectionKind = "kill the Guardian"
 	killChild      injectionKind = "kill the child"
@@ -56,34 +56,34 @@ type injection struct {
 	landed bool
 }
 
-// inflict strikes, and returns what must be undone once the operations have ended, as running then does.
-func (w *world) inflict(running context.Context, f *injection, victim *result) (mend func() error, err error) {
+// inject strikes, and returns what must be undone once the operations have ended, as running then does.
+func (w *world) inject(running context.Context, f *injection, victim *result) (mend func() error, err error) {
 	mend = func() error { return nil }
 	if !f.awaitMoment(running) {
 		return mend, nil
 	}
-	at := entrance{f.site, victim.door}
+	at := endpoint{f.site, victim.door}
 	switch f.kind {
 	case cutLink, freezeLink, freezeThenCut, loseReplies:
 		f.landed = true
-		breakLink(running, w.ways[at].link, *f)
+		breakLink(running, w.routes[at].link, *f)
 	case fillDisk, fillDiskInodes, protectDisk:
 		f.landed = true
-		if mend, err = w.disk(f.site).spoil(f.kind); err == nil && f.crash {
-			err = w.census().writers(victim.target).kill(running)
+		if mend, err = w.disk(f.site).breakDisk(f.kind); err == nil && f.crash {
+			err = w.processes().writers(victim.target).kill(running)
 		}
 	case killOrigin, interruptUser:
 		signal := map[injectionKind]syscall.Signal{killOrigin: syscall.SIGKILL, interruptUser: syscall.SIGINT}[f.kind]
 		f.landed = probe.Until(running, func() bool { return victim.process.Load() != nil }) == nil && victim.process.Load().Signal(signal) == nil
 	case suspendChild:
-		children := w.census().writers(victim.target)
+		children := w.processes().writers(victim.target)
 		f.landed = len(children) > 0
 		return func() error { return children.signal(syscall.SIGCONT) }, children.suspend(running)
 	default:
-		var victims census
+		var victims processList
 		// What is to be killed may have yet to start.
 		_ = probe.Until(running, func() bool {
-			victims = w.census().victims(f.kind, at, victim.operation)
+			victims = w.processes().targets(f.kind, at, victim.operation)
 			return len(victims) > 0 || f.ahead
 		})
 		f.landed = len(victims) > 0
@@ -97,7 +97,7 @@ func (f *injection) awaitMoment(running context.Context) bool {
 	return probe.Pause(running, f.delay) == nil && (f.ready == nil || probe.Until(running, f.ready) == nil)
 }
 
-func (d disk) spoil(kind injectionKind) (mend func() error, err error) {
+func (d disk) breakDisk(kind injectionKind) (mend func() error, err error) {
 	if kind == protectDisk {
 		return d.unmount, d.protect()
 	}
@@ -120,12 +120,12 @@ func breakLink(running context.Context, link *shape.Proxy, f injection) {
 	}
 }
 
-func (c census) victims(kind injectionKind, at entrance, op operation) census {
+func (c processList) targets(kind injectionKind, at endpoint, op operation) processList {
 	switch kind {
 	case killAgent:
-		return c.visitors(at).where(func(r resident) bool { return r.role == api.RoleAgent })
-	case killKeeper:
-		return c.keepers(op.origin)
+		return c.loginProcesses(at).where(func(r process) bool { return r.role == api.RoleAgent })
+	case killLinkMaster:
+		return c.linkMasters(op.origin)
 	case killGuardian:
 		return c.guardians(op.target)
 	case killChild:
@@ -135,7 +135,7 @@ func (c census) victims(kind injectionKind, at entrance, op operation) census {
 	}
 }
 
-func (c census) signal(signal syscall.Signal) (err error) {
+func (c processList) signal(signal syscall.Signal) (err error) {
 	for _, r := range c {
 		err = errors.Join(err, r.Signal(signal))
 	}
@@ -143,10 +143,10 @@ func (c census) signal(signal syscall.Signal) (err error) {
 }
 
 // kill and suspend return once the signal has had its effect.
-func (c census) kill(ctx context.Context) error {
-	return errors.Join(c.signal(syscall.SIGKILL), probe.Until(ctx, func() bool { return len(c.where(resident.Alive)) == 0 }))
+func (c processList) kill(ctx context.Context) error {
+	return errors.Join(c.signal(syscall.SIGKILL), probe.Until(ctx, func() bool { return len(c.where(process.Alive)) == 0 }))
 }
 
-func (c census) suspend(ctx context.Context) error {
-	return errors.Join(c.signal(syscall.SIGSTOP), probe.Until(ctx, func() bool { return len(c.where(resident.runs)) == 0 }))
+func (c processList) suspend(ctx context.Context) error {
+	return errors.Join(c.signal(syscall.SIGSTOP), probe.Until(ctx, func() bool { return len(c.where(process.runs)) == 0 }))
 }

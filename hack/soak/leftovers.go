@@ -44,7 +44,7 @@ func tcpSockets() []socket {
 // on disk, and the links and forwards that its servers still hold.
 func (w *world) leftovers() []string {
 	var left []string
-	for _, r := range w.census() {
+	for _, r := range w.processes() {
 		left = append(left, fmt.Sprintf("the process %s on %s, %q", r.Process, r.site, r.Args()))
 	}
 	_ = filepath.WalkDir(w.Dir, func(path string, entry fs.DirEntry, err error) error {
@@ -54,7 +54,7 @@ func (w *world) leftovers() []string {
 		return nil
 	})
 	var doorPorts []int
-	for _, way := range w.ways {
+	for _, way := range w.routes {
 		doorPorts = append(doorPorts, way.link.Port, way.server.Port)
 	}
 	held := descriptorsOfFamily(os.Getpid())

@@ -46,7 +46,7 @@ func main() {
 
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	var status int
-	err := faketb.Run(func(host *faketb.Stage) { status = play(ctx, host, o) })
+	err := faketb.Run(func(host *faketb.TB) { status = runSoak(ctx, host, o) })
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "soak:", err)
@@ -55,8 +55,8 @@ func main() {
 	os.Exit(status)
 }
 
-// play hands the work to an isolated copy of this program if it can, and returns the exit status.
-func play(ctx context.Context, host *faketb.Stage, o options) int {
+// runSoak hands the work to an isolated copy of this program if it can, and returns the exit status.
+func runSoak(ctx context.Context, host *faketb.TB, o options) int {
 	host.Must(checkPlatform())
 	if o.programs == "" {
 		o.programs = host.TempDir()

@@ -70,7 +70,7 @@ func TestTwoWritersAndEveryKindOfLeftoverAreSeen(t *testing.T) {
 
 	spent, cancel := context.WithCancel(t.Context())
 	cancel()
-	if runtimes, calm := w.awaitCalm(spent); calm || len(runtimes[p].writers) != 2 {
+	if runtimes, calm := w.awaitStable(spent); calm || len(runtimes[p].writers) != 2 {
 		t.Errorf("calm: %t, with %+v", calm, runtimes)
 	}
 	left := w.leftovers()
@@ -85,7 +85,7 @@ func TestTwoWritersAndEveryKindOfLeftoverAreSeen(t *testing.T) {
 func TestMain(m *testing.M) {
 	if len(os.Args) > 1 && os.Args[1] == api.RoleFlag {
 		fmt.Println("idling")
-		time.Sleep(commandPatience)
+		time.Sleep(commandTimeout)
 		return
 	}
 	os.Exit(m.Run())

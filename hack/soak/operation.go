@@ -15,8 +15,8 @@ import (
 	"alicectl/agent/api/fault"
 )
 
-// commandPatience is how long a command may take before it has hung.
-const commandPatience = 90 * time.Second
+// commandTimeout is how long a command may take before it has hung.
+const commandTimeout = 90 * time.Second
 
 // effect is what an operation does to its target's Runtime.
 type effect int
@@ -37,7 +37,7 @@ func (e effect) acts() bool     { return e != leavesAlone }
 type operation struct {
 	kind   string
 	origin string
-	door   door
+	door   channel
 	args   []string
 	// target has only a site if the operation is about a machine.
 	target project
@@ -52,8 +52,8 @@ type operation struct {
 	arrival *arrival
 	// archive is the file that it writes, if it is a backup.
 	archive string
-	// excuses are the refusals that the state of the world explains. Without a fault, any other is a violation.
-	excuses []fault.Code
+	// allowedCodes are the refusals that the state of the world explains. Without a fault, any other is a violation.
+	allowedCodes []fault.Code
 	// mayFail excuses any refusal: the journal may hold a failure, or a rival may have changed the world.
 	mayFail bool
 	// repeats says that it has been sent before, and replays that the journal had it then.
@@ -116,7 +116,7 @@ type result struct {
 }
 
 func (w *world) execute(ctx context.Context, r *result) {
-	ctx, cancel := context.WithTimeout(ctx, commandPatience)
+	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
 	defer cancel()
 	defer func(began time.Time) { r.took = time.Since(began) }(time.Now())
 	if r.perform != nil {
@@ -125,7 +125,7 @@ func (w *world) execute(ctx context.Context, r *result) {
 	}
 	var stdout, stderr bytes.Buffer
 	cmd := w.command(r.origin, r.door, r.commandLine()...)
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &stdout, &stderr, commandPatience
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &stdout, &stderr, commandTimeout
 	if err := cmd.Start(); err != nil {
 		r.outcome, r.message = garbled, err.Error()
 		return

@@ -65,7 +65,7 @@ func (p *planner) plan() ([]operation, injection) {
 			second = first
 		}
 		// There is one relay, and it cannot be replaced while it is used.
-		if first.door != relayDoor || second.door != relayDoor {
+		if first.door != relayChannel || second.door != relayChannel {
 			ops = append(ops, second)
 		}
 	}
@@ -109,8 +109,8 @@ func (p *planner) operation(letter string) operation {
 	if op.journaled && p.chance(60) {
 		op.id = token
 	}
-	if op.door == commandDoor && p.chance(35) {
-		op.door = keptDoor
+	if op.door == commandChannel && p.chance(35) {
+		op.door = keptChannel
 	}
 	return op
 }
@@ -165,7 +165,7 @@ func (p *planner) otherChoices(token, site string) []choice {
 		{weightIf(p.relay.running(), 1+weightIf(p.now.homes[p.relay.target].sound, 6)), func() operation { return p.catalog(firstOrigin, token).post(&p.relay) }},
 		{weightIf(len(p.replayable) > 0, 5), func() operation {
 			op := repeat(oneOf(p.dice, p.replayable), true)
-			op.excuses = p.catalog(op.origin, token).status(op.target).excuses
+			op.allowedCodes = p.catalog(op.origin, token).status(op.target).allowedCodes
 			return op
 		}},
 	}
@@ -187,7 +187,7 @@ func (p *planner) fault(op operation, alone bool) injection {
 		{weightIf(remote, 4), freezeThenCut},
 		{weightIf(remote, 5), loseReplies},
 		{weightIf(remote, 8), killAgent},
-		{weightIf(remote && op.door == keptDoor, 16), killKeeper},
+		{weightIf(remote && op.door == keptChannel, 16), killLinkMaster},
 		{7, killOrigin},
 		{2, interruptUser},
 		{weightIf(hasRuntime, 4), killGuardian},
@@ -212,23 +212,23 @@ func (p *planner) fault(op operation, alone bool) injection {
 	return f
 }
 
-// pace is how long operations have been taking, which is the span that a fault is timed within.
-type pace map[errand]time.Duration
+// durations is how long operations have been taking, which is the span that a fault is timed within.
+type durations map[durationKey]time.Duration
 
-// errand is a kind of operation at an entrance or, with no kind, any.
-type errand struct {
+// durationKey is a kind of operation at an entrance or, with no kind, any.
+type durationKey struct {
 	kind string
-	at   entrance
+	at   endpoint
 }
 
-func (p pace) learn(op operation, took time.Duration) {
+func (p durations) learn(op operation, took time.Duration) {
 	for _, kind := range []string{op.kind, ""} {
-		e := errand{kind, entrance{op.target.site, op.door}}
+		e := durationKey{kind, endpoint{op.target.site, op.door}}
 		p[e] = (cmp.Or(p[e], took)*3 + took) / 4
 	}
 }
 
-func (p pace) of(op operation) time.Duration {
-	at := entrance{op.target.site, op.door}
-	return cmp.Or(p[errand{op.kind, at}], p[errand{"", at}])
+func (p durations) of(op operation) time.Duration {
+	at := endpoint{op.target.site, op.door}
+	return cmp.Or(p[durationKey{op.kind, at}], p[durationKey{"", at}])
 }

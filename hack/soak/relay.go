@@ -43,7 +43,7 @@ func (r *relay) end(ctx context.Context) bool {
 	}
 	_ = r.cmd.Process.Signal(syscall.SIGTERM) // it may have been killed
 	r.address = nil
-	return within(ctx, commandPatience, func() bool {
+	return within(ctx, commandTimeout, func() bool {
 		select {
 		case <-r.exited:
 			return true
@@ -56,8 +56,8 @@ func (r *relay) end(ctx context.Context) bool {
 // openRelay replaces the relay with one for another project.
 func (c catalog) openRelay(r *relay, p project) operation {
 	op := c.onProject("relay", p, "relay", "--no-open")
-	op.door = relayDoor
-	op.excuseIf(!c.now.homes[p].sound, tunnel.CodeNotRunning, tunnel.CodeUnhealthy)
+	op.door = relayChannel
+	op.allowIf(!c.now.homes[p].sound, tunnel.CodeNotRunning, tunnel.CodeUnhealthy)
 	op.perform = func(ctx context.Context, res *result) {
 		if !r.end(ctx) {
 			res.outcome, res.message = garbled, "the relay before it did not end"
@@ -113,7 +113,7 @@ func (r *relay) start(ctx context.Context, cmd *exec.Cmd, res *result) error {
 // each other's ports as they come and go, it shows whether the relay keeps to its own.
 func (c catalog) post(r *relay) operation {
 	op := c.operation("post through the relay", r.target, "POST", c.token)
-	op.door, op.writes = relayDoor, facts{{r.target, factContent, inboxEntry + c.token}: "1"}
+	op.door, op.writes = relayChannel, facts{{r.target, factContent, inboxEntry + c.token}: "1"}
 	address, process := r.address, r.cmd.Process
 	op.perform = func(ctx context.Context, res *result) {
 		res.process.Store(process)
@@ -127,18 +127,18 @@ func (c catalog) post(r *relay) operation {
 			res.outcome = refused
 		}
 	}
-	op.excuses = append(op.excuses, codeNoAnswer)
+	op.allowedCodes = append(op.allowedCodes, codeNoAnswer)
 	return op
 }
 
 const (
 	codeNoAnswer fault.Code = "unanswered"
-	// browserPatience is short, since a request waits in the Guardian's socket for as long as its child is down.
-	browserPatience = 3 * time.Second
+	// browserTimeout is short, since a request waits in the Guardian's socket for as long as its child is down.
+	browserTimeout = 3 * time.Second
 )
 
 func postEntry(ctx context.Context, address *url.URL, token string) (status int, err error) {
-	ctx, cancel := context.WithTimeout(ctx, browserPatience)
+	ctx, cancel := context.WithTimeout(ctx, browserTimeout)
 	defer cancel()
 	body := strings.NewReader(fmt.Sprintf(`{"workspaceId":"browser","body":%q}`, token))
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://127.0.0.1:"+address.Port()+"/api/inbox/seed", body)

@@ -16,11 +16,11 @@ import (
 )
 
 const (
-	// visitPatience is how long an agent may outlast its link. It is far above what any change here takes.
-	visitPatience = 45 * time.Second
-	// calmPatience is how long a Guardian may be starting, stopping or one of two. It is under the 30 s
+	// agentExitTimeout is how long an agent may outlast its link. It is far above what any change here takes.
+	agentExitTimeout = 45 * time.Second
+	// stableTimeout is how long a Guardian may be starting, stopping or one of two. It is under the 30 s
 	// after which a Runtime finds that its lock is another's, and would itself put an end to the evidence.
-	calmPatience = 20 * time.Second
+	stableTimeout = 20 * time.Second
 )
 
 func within(ctx context.Context, limit time.Duration, done func() bool) bool {
@@ -31,13 +31,13 @@ func within(ctx context.Context, limit time.Duration, done func() bool) bool {
 
 // settle waits for the changes that go on without their commands, and then looks at the world.
 func (s *soak) settle(ctx context.Context, taken *step) (violations []violation) {
-	var used []entrance
+	var used []endpoint
 	var ids []string
 	for _, r := range taken.results {
 		for _, site := range r.sites() {
-			switch at := (entrance{site, r.door}); {
-			case site == r.origin, r.door == relayDoor:
-			case r.door == commandDoor:
+			switch at := (endpoint{site, r.door}); {
+			case site == r.origin, r.door == relayChannel:
+			case r.door == commandChannel:
 				used = append(used, at)
 			case r.outcome == unknown, taken.injection.landed && (r.outcome != acknowledged || r.arrival != nil):
 				used = append(used, at)
@@ -47,10 +47,10 @@ func (s *soak) settle(ctx context.Context, taken *step) (violations []violation)
 			ids = append(ids, id)
 		}
 	}
-	for _, r := range s.awaitDeparture(ctx, used, taken.injection.landed) {
+	for _, r := range s.awaitAgentsGone(ctx, used, taken.injection.landed) {
 		violations = append(violations, violation{nothingLeftOver, fmt.Sprintf("%s on %s outlasts its link", r.Process, r.site)})
 	}
-	runtimes, calm := s.awaitCalm(ctx)
+	runtimes, calm := s.awaitStable(ctx)
 	if !calm {
 		violations = append(violations, violation{runtimesObey, fmt.Sprintf("the Runtimes do not come to rest: %+v", runtimes)})
 	}
@@ -58,34 +58,34 @@ func (s *soak) settle(ctx context.Context, taken *step) (violations []violation)
 	return violations
 }
 
-// awaitDeparture waits until no agent is behind the entrances, and returns those that stay.
-func (w *world) awaitDeparture(ctx context.Context, entrances []entrance, troubled bool) (staying census) {
+// awaitAgentsGone waits until no agent is behind the entrances, and returns those that stay.
+func (w *world) awaitAgentsGone(ctx context.Context, entrances []endpoint, troubled bool) (staying processList) {
 	if len(entrances) == 0 {
 		return nil
 	}
 	var ports []int
 	for _, at := range entrances {
-		ports = append(ports, w.ways[at].link.Port, w.ways[at].server.Port)
+		ports = append(ports, w.routes[at].link.Port, w.routes[at].server.Port)
 	}
-	within(ctx, visitPatience, func() bool {
+	within(ctx, agentExitTimeout, func() bool {
 		for _, at := range entrances {
-			if at.door == keptDoor { // only its exit shows that the agent of a kept link has finished
-				w.ways[at].link.Cut()
+			if at.channel == keptChannel { // only its exit shows that the agent of a kept link has finished
+				w.routes[at].link.Cut()
 			}
 		}
 		// In this order: after a fault, a request may be on its way to an agent that has yet to start.
 		linked := troubled && slices.ContainsFunc(tcpSockets(), func(s socket) bool { return !s.listening && slices.Contains(ports, s.port) })
-		staying = w.census().where(func(r resident) bool { return slices.Contains(entrances, entrance{r.site, r.visiting}) })
+		staying = w.processes().where(func(r process) bool { return slices.Contains(entrances, endpoint{r.site, r.login}) })
 		return !linked && len(staying) == 0
 	})
 	return staying
 }
 
-// awaitCalm describes the Runtimes once none is starting or stopping, and no home has two.
-func (w *world) awaitCalm(ctx context.Context) (runtimes map[project]homeState, calm bool) {
-	calm = within(ctx, calmPatience, func() bool {
+// awaitStable describes the Runtimes once none is starting or stopping, and no home has two.
+func (w *world) awaitStable(ctx context.Context) (runtimes map[project]homeState, calm bool) {
+	calm = within(ctx, stableTimeout, func() bool {
 		runtimes = map[project]homeState{}
-		all, quiet := w.census(), true
+		all, quiet := w.processes(), true
 		for _, r := range all {
 			if _, seen := runtimes[r.serving]; seen || r.serving == (project{}) {
 				continue

@@ -25,14 +25,14 @@ type soak struct {
 	// archive is the latest backup.
 	archive archive
 	relay   relay
-	pace    pace
+	pace    durations
 }
 
-func newSoak(host *faketb.Stage, o options, disks bool) *soak {
+func newSoak(host *faketb.TB, o options, disks bool) *soak {
 	fmt.Printf("seed %d: %d operations on %d machines and the local one\n", o.seed, o.operations, o.machines)
 	return &soak{
 		options: o, world: newWorld(host, o.programs, o.machines, disks), report: newReport(o),
-		pending: map[fact]bool{}, pace: pace{},
+		pending: map[fact]bool{}, pace: durations{},
 	}
 }
 
@@ -52,7 +52,7 @@ func (s *soak) run(ctx context.Context) {
 	for s.report.operations < s.operations {
 		ops, f := s.planner().plan()
 		s.followUp(ctx, s.take(ctx, f, ops...))
-		s.keepHouse(ctx)
+		s.tidyHomes(ctx)
 	}
 	s.shutDown(ctx)
 	s.report.summarize("random operations")
@@ -84,7 +84,7 @@ func (s *soak) perform(ctx context.Context, taken *step) error {
 	var err error
 	var saboteur, users sync.WaitGroup
 	if taken.injection.kind != "" {
-		saboteur.Go(func() { mend, err = s.inflict(running, &taken.injection, taken.results[0]) })
+		saboteur.Go(func() { mend, err = s.inject(running, &taken.injection, taken.results[0]) })
 	}
 	if taken.injection.ahead {
 		saboteur.Wait()

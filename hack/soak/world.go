@@ -25,48 +25,48 @@ func origins() []string { return []string{firstOrigin, secondOrigin} }
 const (
 	maxMachines = 16
 	roundTrip   = 2 * time.Millisecond
-	// doorVariable names, in the environment of all that a login starts, the door that it came by.
-	doorVariable = "ALICECTL_SOAK_DOOR"
+	// channelVariable names, in the environment of all that a login starts, the door that it came by.
+	channelVariable = "ALICECTL_SOAK_DOOR"
 )
 
-// door is one way into every machine, with its own server and link. What is meant to
+// channel is one way into every machine, with its own server and link. What is meant to
 // outlast a command has a door of its own, so that it cannot hide an agent that is left over.
-type door string
+type channel string
 
 const (
-	commandDoor door = "command"
-	keptDoor    door = "kept"
-	relayDoor   door = "relay"
+	commandChannel channel = "command"
+	keptChannel    channel = "kept"
+	relayChannel   channel = "relay"
 )
 
-func doors() []door { return []door{commandDoor, keptDoor, relayDoor} }
+func channels() []channel { return []channel{commandChannel, keptChannel, relayChannel} }
 
-// entrance is a door of one machine.
-type entrance struct {
-	site string
-	door door
+// endpoint is a door of one machine.
+type endpoint struct {
+	site    string
+	channel channel
 }
 
-// way is how an entrance is reached.
-type way struct {
-	server *sshd.Machine
+// route is how an entrance is reached.
+type route struct {
+	server *sshd.Server
 	link   *shape.Proxy
 }
 
 // world is the origins and the machines. Each is a site: an account's home, with a Supervisor root in it.
 type world struct {
 	*testuser.User
-	host    *faketb.Stage
+	host    *faketb.TB
 	remotes []string
-	ways    map[entrance]way
+	routes  map[endpoint]route
 	// hasDisks says that each site is a disk of its own, which can be spoilt.
 	hasDisks bool
 }
 
-func newWorld(host *faketb.Stage, programs string, machines int, disks bool) *world {
+func newWorld(host *faketb.TB, programs string, machines int, disks bool) *world {
 	programs, err := filepath.Abs(programs)
 	host.Must(err)
-	w := &world{User: testuser.New(host, testuser.Programs(programs)), host: host, ways: map[entrance]way{}, hasDisks: disks}
+	w := &world{User: testuser.New(host, testuser.Programs(programs)), host: host, routes: map[endpoint]route{}, hasDisks: disks}
 	for i := range machines {
 		w.remotes = append(w.remotes, fmt.Sprint("box", i+1))
 	}
@@ -77,20 +77,20 @@ func newWorld(host *faketb.Stage, programs string, machines int, disks bool) *wo
 			host.Cleanup(func() { host.Must(w.disk(site).unmount()) })
 		}
 	}
-	for _, door := range doors() {
+	for _, channel := range channels() {
 		var config string
 		for i, name := range w.remotes {
 			// One machine has OpenSSH's server, whose logins take several times as long.
-			server := w.Machine(sshd.Options{Alias: name, Home: w.dir(name), Embedded: i > 0, Env: []string{doorVariable + "=" + string(door)}})
+			server := w.Machine(sshd.Options{Alias: name, Home: w.dir(name), Embedded: i > 0, Env: []string{channelVariable + "=" + string(channel)}})
 			link := shape.Start(host, server.Address(), roundTrip)
-			w.ways[entrance{name, door}] = way{server, link}
+			w.routes[endpoint{name, channel}] = route{server, link}
 			config += server.HostBlock(name, server.Via(link.Port)...)
 		}
-		w.Write(w.sshConfig(door), config)
+		w.Write(w.sshConfig(channel), config)
 	}
 	for _, origin := range origins() {
 		for _, name := range w.remotes {
-			if out, err := w.command(origin, commandDoor, "machine", "add", name, "--label", name, "--yes").CombinedOutput(); err != nil {
+			if out, err := w.command(origin, commandChannel, "machine", "add", name, "--label", name, "--yes").CombinedOutput(); err != nil {
 				host.Fatalf("adding %s: %v\n%s", name, err, out)
 			}
 		}
@@ -118,13 +118,13 @@ func (w *world) homesDir(site string) string { return filepath.Join(w.dir(site),
 
 func (w *world) home(p project) string { return filepath.Join(w.homesDir(p.site), p.key) }
 
-func (w *world) sshConfig(d door) string { return filepath.Join(w.Dir, string(d)+".ssh_config") }
+func (w *world) sshConfig(d channel) string { return filepath.Join(w.Dir, string(d)+".ssh_config") }
 
 // command is alicectl as an origin runs it.
-func (w *world) command(origin string, d door, args ...string) *exec.Cmd {
+func (w *world) command(origin string, d channel, args ...string) *exec.Cmd {
 	cmd := w.Command("alicectl", args...)
 	cmd.Env = w.Env.With("HOME", w.dir(origin)).With("USER", origin).With("ALICECTL_SSH_CONFIG", w.sshConfig(d)).With("ALICECTL_KEEP", "0")
-	if d == keptDoor {
+	if d == keptChannel {
 		cmd.Env = append(cmd.Env, "ALICECTL_KEEP=1h")
 	}
 	return cmd

@@ -62,7 +62,7 @@ func (a *app) backup(ctx context.Context, request transfer.BackupRequest, passph
 	if err != nil {
 		return err
 	}
-	survey := done.Survey
+	survey := done.Scan
 	for _, note := range survey.Notes {
 		a.warn(warning{Message: note})
 	}

@@ -70,11 +70,11 @@ func (a *app) transferRequest(ctx context.Context, f transferFlags) (request tra
 
 // transferJSON is OpenAlice's shape, with more fields.
 type transferJSON struct {
-	SchemaVersion int           `json:"schemaVersion"`
-	Plan          transfer.Plan `json:"plan"`
-	Receipt       *api.Receipt  `json:"receipt,omitempty"`
-	ReusedBytes   *int64        `json:"reusedBytes,omitempty"`
-	NextActions   []string      `json:"nextActions,omitempty"`
+	SchemaVersion int                  `json:"schemaVersion"`
+	Plan          transfer.Plan        `json:"plan"`
+	Receipt       *api.TransferReceipt `json:"receipt,omitempty"`
+	ReusedBytes   *int64               `json:"reusedBytes,omitempty"`
+	NextActions   []string             `json:"nextActions,omitempty"`
 }
 
 func (a *app) transfer(ctx context.Context, f transferFlags) error {

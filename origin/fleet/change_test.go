@@ -13,7 +13,7 @@ import (
 )
 
 func box() origin.Machine {
-	return origin.Machine{Machine: registry.Machine{Key: "box", Label: "box", Enabled: true}}
+	return origin.Machine{MachineEntry: registry.MachineEntry{Key: "box", Label: "box", Enabled: true}}
 }
 
 func answering(key string, class api.Class, pid int) origin.Reading {

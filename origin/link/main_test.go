@@ -104,12 +104,12 @@ func buildsOf(tb testing.TB, agent string) *link.Builds {
 
 // seat is an origin that is set up to reach one machine.
 type seat struct {
-	machine *sshd.Machine
+	machine *sshd.Server
 	options link.Options
 }
 
 // newSeat uses the named transport, with lines added to the machine's SSH configuration.
-func newSeat(tb testing.TB, kind string, machine *sshd.Machine, timing transport.Timing, lines ...string) *seat {
+func newSeat(tb testing.TB, kind string, machine *sshd.Server, timing transport.Timing, lines ...string) *seat {
 	tb.Helper()
 	environ := []string{"PATH=" + os.Getenv("PATH"), "HOME=" + tb.TempDir()}
 	if kind == transport.System {

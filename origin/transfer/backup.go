@@ -67,8 +67,8 @@ func Backup(ctx context.Context, o *origin.Origin, request BackupRequest, watch 
 	if done.BackedUp, err = download(ctx, o, request.From.Machine, api.BackupParams{ScanParams: params, StopSource: request.StopSource, Operation: newAttempt(o)}, out, watch); err != nil {
 		return done, withRetryHint(ctx, err, "no backup was written")
 	}
-	if names := done.Survey.EnvLeftBehind; len(names) > 0 {
-		done.Survey.Notes = append(done.Survey.Notes, "the backup has only the names of these env settings or variables, so keep their values yourself: "+strings.Join(names, ", "))
+	if names := done.Scan.EnvLeftBehind; len(names) > 0 {
+		done.Scan.Notes = append(done.Scan.Notes, "the backup has only the names of these env settings or variables, so keep their values yourself: "+strings.Join(names, ", "))
 	}
 	if err := out.Close(); err != nil {
 		return done, fault.Wrap(err, "the backup cannot be written")

@@ -34,7 +34,7 @@ func examplesOf(page string) (examples []example) {
 }
 
 // follow types the examples of a page, with the reader's server played by box, and ada's home by home.
-func (u user) follow(page string, box *sshd.Machine, home string) {
+func (u user) follow(page string, box *sshd.Server, home string) {
 	u.t.Helper()
 	u.Env = u.Env.With("BROWSER", "true")
 	text := strings.NewReplacer("ada@", box.User+"@", "/home/ada", home).Replace(u.Read(page))

@@ -128,7 +128,7 @@ func instant(t *testing.T, text string) time.Time {
 }
 
 // heldRestart begins a restart on box that stays in its stop until release is called.
-func (u user) heldRestart(box *sshd.Machine, args ...string) (job *testuser.Job, release func()) {
+func (u user) heldRestart(box *sshd.Server, args ...string) (job *testuser.Job, release func()) {
 	u.t.Helper()
 	u.Must("project", "use", "box/default")
 	u.Must("up", u.Checkout("app"), "--port", u.FreePort())

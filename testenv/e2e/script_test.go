@@ -28,7 +28,7 @@ func TestScripts(t *testing.T) {
 		Dir:                 "testdata",
 		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
-			s := &script{User: testuser.New(env.T().(testing.TB), programs), machines: map[string]*sshd.Machine{}, logins: map[string]int{}}
+			s := &script{User: testuser.New(env.T().(testing.TB), programs), machines: map[string]*sshd.Server{}, logins: map[string]int{}}
 			env.Values[scriptKey{}] = s
 			env.Vars = append(append(env.Vars, s.Env...), "CONFIG="+s.Home+"/.config/openalice", "SEAT="+s.Dir, "PROGRAMS="+string(programs))
 			return nil
@@ -45,7 +45,7 @@ type scriptKey struct{}
 
 type script struct {
 	*testuser.User
-	machines map[string]*sshd.Machine
+	machines map[string]*sshd.Server
 	logins   map[string]int
 }
 

@@ -31,7 +31,7 @@ import (
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
-	err := play(ctx, strings.Join(os.Args[1:], " "))
+	err := run(ctx, strings.Join(os.Args[1:], " "))
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "Error:", err)
@@ -39,7 +39,7 @@ func main() {
 	}
 }
 
-func play(ctx context.Context, args string) error {
+func run(ctx context.Context, args string) error {
 	switch args {
 	case "--version":
 		fmt.Println("v22.19.0")

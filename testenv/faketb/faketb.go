@@ -1,4 +1,4 @@
-// Package faketb stands in for a test, so that the tests' seats and machines,
+// Package faketb stands in for a test, so that the tests' users and servers,
 // and their cleaning up, can serve a program too.
 package faketb
 
@@ -9,57 +9,57 @@ import (
 	"runtime"
 )
 
-// Stage is what a seat or a machine needs of a test. Like a test, it belongs to the goroutine that it was given to.
-type Stage struct {
+// TB is what a test user or a server needs of a test. Like a test, it belongs to the goroutine that it was given to.
+type TB struct {
 	cleanups []func()
 	failure  error
 }
 
-// Run calls play and then the cleanups, last first. It returns what Fatalf was told.
-func Run(play func(*Stage)) error {
-	s, done := &Stage{}, make(chan struct{})
+// Run calls body and then the cleanups, last first. It returns what Fatalf was told.
+func Run(body func(*TB)) error {
+	tb, done := &TB{}, make(chan struct{})
 	go func() { // Fatalf ends this goroutine
 		defer close(done)
-		defer s.strike()
-		play(s)
+		defer tb.runCleanups()
+		body(tb)
 	}()
 	<-done
-	return s.failure
+	return tb.failure
 }
 
-// strike defers the cleanups, so that one which fails keeps no other from running.
-func (s *Stage) strike() {
-	for _, cleanup := range s.cleanups {
+// runCleanups defers the cleanups, so that one which fails keeps no other from running.
+func (tb *TB) runCleanups() {
+	for _, cleanup := range tb.cleanups {
 		defer cleanup()
 	}
 }
 
 // Helper does nothing, since a failure names no line.
-func (*Stage) Helper() {}
+func (*TB) Helper() {}
 
-// Fatalf ends the play with a failure.
-func (s *Stage) Fatalf(format string, args ...any) {
-	s.failure = errors.Join(s.failure, fmt.Errorf(format, args...))
+// Fatalf ends the run with a failure.
+func (tb *TB) Fatalf(format string, args ...any) {
+	tb.failure = errors.Join(tb.failure, fmt.Errorf(format, args...))
 	runtime.Goexit()
 }
 
 // Skipf is Fatalf, since a program that cannot do its job has failed.
-func (s *Stage) Skipf(format string, args ...any) { s.Fatalf(format, args...) }
+func (tb *TB) Skipf(format string, args ...any) { tb.Fatalf(format, args...) }
 
 // Must is Fatalf for an error that is not nil.
-func (s *Stage) Must(err error) {
+func (tb *TB) Must(err error) {
 	if err != nil {
-		s.Fatalf("%w", err)
+		tb.Fatalf("%w", err)
 	}
 }
 
-// Cleanup has a function called when the play has ended.
-func (s *Stage) Cleanup(cleanup func()) { s.cleanups = append(s.cleanups, cleanup) }
+// Cleanup has a function called when the run has ended.
+func (tb *TB) Cleanup(cleanup func()) { tb.cleanups = append(tb.cleanups, cleanup) }
 
-// TempDir is a new directory that lasts as long as the play.
-func (s *Stage) TempDir() string {
-	dir, err := os.MkdirTemp("", "stage")
-	s.Must(err)
-	s.Cleanup(func() { s.Must(os.RemoveAll(dir)) })
+// TempDir is a new directory that lasts as long as the run.
+func (tb *TB) TempDir() string {
+	dir, err := os.MkdirTemp("", "faketb")
+	tb.Must(err)
+	tb.Cleanup(func() { tb.Must(os.RemoveAll(dir)) })
 	return dir
 }

@@ -11,7 +11,7 @@ import (
 func TestAFailureEndsThePlayAndEveryCleanupStillRuns(t *testing.T) {
 	var order []string
 	var dir string
-	err := Run(func(s *Stage) {
+	err := Run(func(s *TB) {
 		dir = s.TempDir()
 		s.Cleanup(func() { order = append(order, "first") })
 		s.Cleanup(func() { s.Must(fs.ErrPermission) })

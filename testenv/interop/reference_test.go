@@ -77,7 +77,7 @@ func (w world) provider() string {
 }
 
 // box is a registered machine.
-func (w world) box() *sshd.Machine {
+func (w world) box() *sshd.Server {
 	w.t.Helper()
 	box := w.Machine(sshd.Options{Env: w.shared})
 	w.Must("machine", "add", "box", "--label", "box", "--yes")

@@ -19,33 +19,33 @@ import (
 
 // embedded is an SSH server in this process.
 type embedded struct {
-	machine  *Machine
+	machine  *Server
 	server   *glider.Server
 	listener net.Listener
 	accepted atomic.Int64
 	serving  sync.WaitGroup
 }
 
-func startEmbedded(m *Machine) (server, error) {
-	e := &embedded{machine: m}
+func startEmbedded(s *Server) (backend, error) {
+	e := &embedded{machine: s}
 	e.server = &glider.Server{
 		Handler:              e.runCommand,
 		ServerConfigCallback: func(glider.Context) *ssh.ServerConfig { return &ssh.ServerConfig{AuthLogCallback: e.count} },
 		ChannelHandlers:      map[string]glider.ChannelHandler{"session": glider.DefaultSessionHandler, "direct-tcpip": e.forward},
 		SubsystemHandlers:    map[string]glider.SubsystemHandler{},
 	}
-	if !m.options.NoSFTP {
+	if !s.options.NoSFTP {
 		e.server.SubsystemHandlers["sftp"] = e.serveSFTP
 	}
 	switch {
-	case m.options.Password != "":
-		e.server.PasswordHandler = func(_ glider.Context, password string) bool { return password == m.options.Password }
-	case len(m.options.Challenge) > 0:
+	case s.options.Password != "":
+		e.server.PasswordHandler = func(_ glider.Context, password string) bool { return password == s.options.Password }
+	case len(s.options.Challenge) > 0:
 		e.server.KeyboardInteractiveHandler = e.challenge
 	default:
 		e.server.PublicKeyHandler = e.isAuthorized
 	}
-	for _, file := range m.hostKeyFiles() {
+	for _, file := range s.hostKeyFiles() {
 		if err := e.server.SetOption(glider.HostKeyFile(file)); err != nil {
 			return nil, err
 		}
@@ -54,7 +54,7 @@ func startEmbedded(m *Machine) (server, error) {
 	if e.listener, err = listen(); err != nil {
 		return nil, err
 	}
-	m.Port = e.listener.Addr().(*net.TCPAddr).Port
+	s.Port = e.listener.Addr().(*net.TCPAddr).Port
 	e.serving.Go(func() { _ = e.server.Serve(e.listener) }) // it fails only by being stopped
 	return e, nil
 }

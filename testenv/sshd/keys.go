@@ -37,22 +37,22 @@ func writeKeyPair(path string, key crypto.PrivateKey) (ssh.Signer, error) {
 		os.WriteFile(path+".pub", ssh.MarshalAuthorizedKey(signer.PublicKey()), 0o600))
 }
 
-func (m *Machine) hostKeyFiles() []string {
-	return []string{filepath.Join(m.dir, "host_ecdsa"), m.HostKeyFile}
+func (s *Server) hostKeyFiles() []string {
+	return []string{filepath.Join(s.dir, "host_ecdsa"), s.HostKeyFile}
 }
 
 // writeKeys gives the server two host keys, as real ones have, and the client knowledge of one.
-func (m *Machine) writeKeys() error {
+func (s *Server) writeKeys() error {
 	other, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return err
 	}
-	_, otherErr := writeKeyPair(m.hostKeyFiles()[0], other)
-	host, hostErr := WriteKey(m.HostKeyFile)
-	client, clientErr := WriteKey(m.IdentityFile)
+	_, otherErr := writeKeyPair(s.hostKeyFiles()[0], other)
+	host, hostErr := WriteKey(s.HostKeyFile)
+	client, clientErr := WriteKey(s.IdentityFile)
 	if err := errors.Join(otherErr, hostErr, clientErr); err != nil {
 		return err
 	}
-	m.HostKey = host.PublicKey()
-	return os.WriteFile(m.AuthorizedKeysFile, ssh.MarshalAuthorizedKey(client.PublicKey()), 0o600)
+	s.HostKey = host.PublicKey()
+	return os.WriteFile(s.AuthorizedKeysFile, ssh.MarshalAuthorizedKey(client.PublicKey()), 0o600)
 }

@@ -32,7 +32,7 @@ type openSSH struct {
 	exited   chan struct{}
 }
 
-func startOpenSSH(m *Machine) (server, error) {
+func startOpenSSH(s *Server) (backend, error) {
 	if os.Getuid() == 0 && runtime.GOOS == "linux" {
 		// Run by root, Debian's sshd needs the empty directory that its service would have made.
 		if err := os.MkdirAll("/run/sshd", 0o755); err != nil {
@@ -45,9 +45,9 @@ func startOpenSSH(m *Machine) (server, error) {
 		if err != nil {
 			return nil, err
 		}
-		m.Port = listener.Addr().(*net.TCPAddr).Port
+		s.Port = listener.Addr().(*net.TCPAddr).Port
 		listener.Close()
-		server, err := runOpenSSH(m)
+		server, err := runOpenSSH(s)
 		if !errors.Is(err, errPortTaken) || attempt == 5 {
 			return server, err
 		}
@@ -58,75 +58,75 @@ func listen() (net.Listener, error) {
 	return new(net.ListenConfig).Listen(context.Background(), "tcp", "127.0.0.1:0")
 }
 
-func (m *Machine) sshdConfig() string {
-	lines := slices.Concat(m.options.Config, []string{
-		fmt.Sprint("Port ", m.Port),
+func (s *Server) sshdConfig() string {
+	lines := slices.Concat(s.options.Config, []string{
+		fmt.Sprint("Port ", s.Port),
 		"ListenAddress 127.0.0.1",
 		"PidFile none",
-		"AuthorizedKeysFile " + quote(m.AuthorizedKeysFile),
+		"AuthorizedKeysFile " + quote(s.AuthorizedKeysFile),
 		"StrictModes no",
 		"PasswordAuthentication no",
 		"KbdInteractiveAuthentication no",
 		"PermitUserRC no",
 		// The account's real shell runs our script, and must not read the user's own start-up files.
-		"SetEnv " + quote("HOME="+filepath.Join(m.dir, "no-home")),
-		"ForceCommand exec /bin/sh " + shellQuote(m.loginScript()),
+		"SetEnv " + quote("HOME="+filepath.Join(s.dir, "no-home")),
+		"ForceCommand exec /bin/sh " + shellQuote(s.loginScript()),
 	})
-	for _, file := range m.hostKeyFiles() {
+	for _, file := range s.hostKeyFiles() {
 		lines = append(lines, "HostKey "+quote(file))
 	}
-	if !m.options.NoSFTP {
+	if !s.options.NoSFTP {
 		lines = append(lines, "Subsystem sftp "+need.Find("sftp-server"))
 	}
 	// Since 9.8 sshd shuts out an address after a few failed logins, which tests make on purpose.
 	if defaults, _ := exec.CommandContext(context.Background(), need.Find("sshd"), "-G", "-f", os.DevNull).Output(); strings.Contains(string(defaults), "persourcepenalties") {
 		lines = append(lines, "PerSourcePenalties no")
 	}
-	if m.options.NoForwarding {
+	if s.options.NoForwarding {
 		lines = append(lines, "AllowTcpForwarding no")
 	}
 	return strings.Join(lines, "\n") + "\n"
 }
 
-func runOpenSSH(m *Machine) (server, error) {
-	configFile := filepath.Join(m.dir, "sshd_config")
-	s := &openSSH{log: m.Log, exited: make(chan struct{})}
-	if err := errors.Join(os.WriteFile(configFile, []byte(m.sshdConfig()), 0o600), os.WriteFile(m.logFile(), nil, 0o600)); err != nil {
+func runOpenSSH(s *Server) (backend, error) {
+	configFile := filepath.Join(s.dir, "sshd_config")
+	daemon := &openSSH{log: s.Log, exited: make(chan struct{})}
+	if err := errors.Join(os.WriteFile(configFile, []byte(s.sshdConfig()), 0o600), os.WriteFile(s.logFile(), nil, 0o600)); err != nil {
 		return nil, err
 	}
-	command := exec.CommandContext(context.Background(), "/bin/sh", "-c", lifeline, "sh", need.Find("sshd"), "-D", "-f", configFile, "-E", m.logFile())
+	command := exec.CommandContext(context.Background(), "/bin/sh", "-c", lifeline, "sh", need.Find("sshd"), "-D", "-f", configFile, "-E", s.logFile())
 	command.Env = []string{}
 	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	var err error
-	if s.lifeline, err = command.StdinPipe(); err != nil {
+	if daemon.lifeline, err = command.StdinPipe(); err != nil {
 		return nil, err
 	}
 	if err := command.Start(); err != nil {
 		return nil, err
 	}
 	go func() {
-		defer close(s.exited)
+		defer close(daemon.exited)
 		_ = command.Wait() // the log says why
 	}()
-	for timeout := time.After(startTimeout); !strings.Contains(s.log(), "Server listening on 127.0.0.1"); {
+	for timeout := time.After(startTimeout); !strings.Contains(daemon.log(), "Server listening on 127.0.0.1"); {
 		select {
 		case <-time.After(2 * time.Millisecond):
 			continue
-		case <-s.exited:
+		case <-daemon.exited:
 		case <-timeout:
 		}
-		s.stop()
-		if strings.Contains(s.log(), "Address already in use") {
+		daemon.stop()
+		if strings.Contains(daemon.log(), "Address already in use") {
 			return nil, errPortTaken
 		}
-		return nil, fmt.Errorf("sshd did not start: %s", s.log())
+		return nil, fmt.Errorf("sshd did not start: %s", daemon.log())
 	}
-	return s, nil
+	return daemon, nil
 }
 
-func (s *openSSH) logins() int { return strings.Count("\n"+s.log(), "\nAccepted ") }
+func (daemon *openSSH) logins() int { return strings.Count("\n"+daemon.log(), "\nAccepted ") }
 
-func (s *openSSH) stop() {
-	s.lifeline.Close()
-	<-s.exited
+func (daemon *openSSH) stop() {
+	daemon.lifeline.Close()
+	<-daemon.exited
 }

@@ -62,8 +62,8 @@ type Question struct {
 	Echo           bool
 }
 
-// Machine is a running SSH server.
-type Machine struct {
+// Server is a running SSH server.
+type Server struct {
 	// Alias logs in with ConfigFile as ssh's -F, and nothing else set up.
 	Alias, ConfigFile string
 	// Home is the HOME and the working directory of remote commands.
@@ -79,17 +79,17 @@ type Machine struct {
 
 	dir     string
 	options Options
-	server  server
+	backend backend
 	stop    sync.Once
 }
 
-type server interface {
+type backend interface {
 	logins() int
 	stop()
 }
 
 // Start runs a machine until the test ends.
-func Start(tb TB, options Options) *Machine {
+func Start(tb TB, options Options) *Server {
 	tb.Helper()
 	if options.demandsOpenSSH() {
 		need.Program(tb, "sshd")
@@ -104,12 +104,12 @@ func Start(tb TB, options Options) *Machine {
 }
 
 // New runs a machine, with its files in dir, until Stop.
-func New(dir string, options Options) (*Machine, error) {
+func New(dir string, options Options) (*Server, error) {
 	account, err := user.Current()
 	if err != nil {
 		return nil, err
 	}
-	m := &Machine{
+	s := &Server{
 		Alias: cmp.Or(options.Alias, "box"), User: account.Username, dir: dir, options: options,
 		ConfigFile:         filepath.Join(dir, "ssh_config"),
 		Home:               cmp.Or(options.Home, filepath.Join(dir, "home")),
@@ -118,25 +118,25 @@ func New(dir string, options Options) (*Machine, error) {
 		AuthorizedKeysFile: filepath.Join(dir, "authorized_keys"),
 		HostKeyFile:        filepath.Join(dir, "host_ed25519"),
 	}
-	if err := errors.Join(os.MkdirAll(m.Home, 0o700), m.writeKeys(), m.writeLoginScript()); err != nil {
+	if err := errors.Join(os.MkdirAll(s.Home, 0o700), s.writeKeys(), s.writeLoginScript()); err != nil {
 		return nil, err
 	}
 	if options.wantsEmbedded() {
-		m.server, err = startEmbedded(m)
+		s.backend, err = startEmbedded(s)
 	} else {
-		m.server, err = startOpenSSH(m)
+		s.backend, err = startOpenSSH(s)
 	}
 	if err != nil {
 		return nil, err
 	}
 	if err := errors.Join(
-		os.WriteFile(m.KnownHostsFile, fmt.Appendf(nil, "[127.0.0.1]:%d %s", m.Port, ssh.MarshalAuthorizedKey(m.HostKey)), 0o600),
-		os.WriteFile(m.ConfigFile, []byte(m.HostBlock(m.Alias)), 0o600),
+		os.WriteFile(s.KnownHostsFile, fmt.Appendf(nil, "[127.0.0.1]:%d %s", s.Port, ssh.MarshalAuthorizedKey(s.HostKey)), 0o600),
+		os.WriteFile(s.ConfigFile, []byte(s.HostBlock(s.Alias)), 0o600),
 	); err != nil {
-		m.Stop()
+		s.Stop()
 		return nil, err
 	}
-	return m, nil
+	return s, nil
 }
 
 func (o Options) demandsOpenSSH() bool { return o.OpenSSH || len(o.Config) > 0 }
@@ -148,16 +148,16 @@ func (o Options) wantsEmbedded() bool {
 
 // HostBlock is ssh_config text that reaches the machine as alias. The given
 // lines replace ours of the same keyword. Blocks of several machines can be joined.
-func (m *Machine) HostBlock(alias string, lines ...string) string {
+func (s *Server) HostBlock(alias string, lines ...string) string {
 	given := "\n" + strings.Join(lines, "\n")
 	block := "Host " + alias + given + "\n"
 	for _, line := range []string{
 		"HostName 127.0.0.1",
-		fmt.Sprint("Port ", m.Port),
-		"User " + m.User,
-		"IdentityFile " + quote(m.IdentityFile),
+		fmt.Sprint("Port ", s.Port),
+		"User " + s.User,
+		"IdentityFile " + quote(s.IdentityFile),
 		"IdentityAgent none",
-		"UserKnownHostsFile " + quote(m.KnownHostsFile),
+		"UserKnownHostsFile " + quote(s.KnownHostsFile),
 		"GlobalKnownHostsFile /dev/null",
 		"UpdateHostKeys no",
 	} {
@@ -169,39 +169,39 @@ func (m *Machine) HostBlock(alias string, lines ...string) string {
 }
 
 // Via is the lines for HostBlock that reach the machine through another port, such as a shaping proxy's.
-func (m *Machine) Via(port int) []string {
-	return []string{fmt.Sprint("Port ", port), fmt.Sprintf("HostKeyAlias [127.0.0.1]:%d", m.Port)}
+func (s *Server) Via(port int) []string {
+	return []string{fmt.Sprint("Port ", port), fmt.Sprintf("HostKeyAlias [127.0.0.1]:%d", s.Port)}
 }
 
 // Address is where the server listens.
-func (m *Machine) Address() string { return fmt.Sprint("127.0.0.1:", m.Port) }
+func (s *Server) Address() string { return fmt.Sprint("127.0.0.1:", s.Port) }
 
 // Connections counts the logins accepted so far. One is counted by the time that it has run a command.
-func (m *Machine) Connections() int { return m.server.logins() }
+func (s *Server) Connections() int { return s.backend.logins() }
 
 // Log is what OpenSSH's sshd has logged. The embedded server logs nothing.
-func (m *Machine) Log() string {
-	content, _ := os.ReadFile(m.logFile()) // unreadable is as good as empty
+func (s *Server) Log() string {
+	content, _ := os.ReadFile(s.logFile()) // unreadable is as good as empty
 	return string(content)
 }
 
-func (m *Machine) logFile() string { return filepath.Join(m.dir, "sshd.log") }
+func (s *Server) logFile() string { return filepath.Join(s.dir, "sshd.log") }
 
 // Stop ends the server. Connections to OpenSSH's last until their clients close them.
-func (m *Machine) Stop() { m.stop.Do(m.server.stop) }
+func (s *Server) Stop() { s.stop.Do(s.backend.stop) }
 
-func (m *Machine) loginScript() string { return filepath.Join(m.dir, "login") }
+func (s *Server) loginScript() string { return filepath.Join(s.dir, "login") }
 
 // writeLoginScript stands in for the account's login shell, which only root could change.
-func (m *Machine) writeLoginScript() error {
-	shell := cmp.Or(m.options.Shell, "/bin/sh")
+func (s *Server) writeLoginScript() error {
+	shell := cmp.Or(s.options.Shell, "/bin/sh")
 	var script strings.Builder
-	for _, entry := range append([]string{"HOME=" + m.Home, "SHELL=" + shell}, m.options.Env...) {
+	for _, entry := range append([]string{"HOME=" + s.Home, "SHELL=" + shell}, s.options.Env...) {
 		fmt.Fprintf(&script, "export %s\n", shellQuote(entry))
 	}
 	// bash reads .bashrc for sshd only as the outermost shell.
-	fmt.Fprintf(&script, "unset SHLVL\ncd\n%s\nexec %s -c \"$SSH_ORIGINAL_COMMAND\"\n", m.options.Startup, shellQuote(shell))
-	return os.WriteFile(m.loginScript(), []byte(script.String()), 0o600)
+	fmt.Fprintf(&script, "unset SHLVL\ncd\n%s\nexec %s -c \"$SSH_ORIGINAL_COMMAND\"\n", s.options.Startup, shellQuote(shell))
+	return os.WriteFile(s.loginScript(), []byte(script.String()), 0o600)
 }
 
 func quote(value string) string { return `"` + value + `"` }

@@ -11,7 +11,7 @@ import (
 const BrokerSecret = "hunter2hunter2"
 
 // AddMachine registers a new SSH machine, behind a link that the test can slow, freeze and cut.
-func (u *User) AddMachine(label string) (*sshd.Machine, *shape.Proxy) {
+func (u *User) AddMachine(label string) (*sshd.Server, *shape.Proxy) {
 	u.tb.Helper()
 	machine := u.Machine(sshd.Options{Alias: label + "-direct"})
 	link := shape.Start(u.tb, machine.Address(), 0)

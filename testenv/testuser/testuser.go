@@ -18,8 +18,8 @@ import (
 	"alicectl/testenv/sshd"
 )
 
-// patience bounds anything that a test waits for. It is far above what any step takes.
-const patience = 90 * time.Second
+// waitTimeout bounds anything that a test waits for. It is far above what any step takes.
+const waitTimeout = 90 * time.Second
 
 // marker is in the environment of every process that a user starts, and of all that those start.
 const marker = "ALICECTL_TEST_SEAT"
@@ -106,7 +106,7 @@ func (u *User) Read(path string) string {
 }
 
 // Machine starts an SSH server that this user can log in to by its alias. It is not registered.
-func (u *User) Machine(options sshd.Options) *sshd.Machine {
+func (u *User) Machine(options sshd.Options) *sshd.Server {
 	u.tb.Helper()
 	options.Env = append(u.shared(), options.Env...)
 	machine := sshd.Start(u.tb, options)
@@ -180,7 +180,7 @@ func (j *Job) Await(text string) {
 // Finish waits for the job to end.
 func (j *Job) Finish() Result {
 	j.user.tb.Helper()
-	timer := time.AfterFunc(patience, func() { _ = j.Process.Kill() })
+	timer := time.AfterFunc(waitTimeout, func() { _ = j.Process.Kill() })
 	_ = j.Wait() // how it ended is in ProcessState
 	result := j.SoFar()
 	if !timer.Stop() || strings.Contains(result.Stderr, "DATA RACE") {
@@ -215,7 +215,7 @@ func (u *User) Until(what string, condition func() bool) {
 }
 
 func eventually(condition func() bool) bool {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), waitTimeout)
 	defer cancel()
 	return probe.Until(ctx, condition) == nil
 }

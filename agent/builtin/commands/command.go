@@ -44,9 +44,9 @@ func define[Args, Result any](name, description string, run func(context.Context
 }
 
 // defineChange is define for a function that writes, and has not taken its turn by itself.
-func defineChange[Args, Result any](d *Desk, name, description string, run func(context.Context, Args) (Result, error)) command {
+func defineChange[Args, Result any](s *Service, name, description string, run func(context.Context, Args) (Result, error)) command {
 	return define(name, description, func(ctx context.Context, args Args) (Result, error) {
-		return change(ctx, d, func(ctx context.Context) (Result, error) { return run(ctx, args) })
+		return change(ctx, s, func(ctx context.Context) (Result, error) { return run(ctx, args) })
 	})
 }
 

@@ -18,8 +18,8 @@ import (
 	"alicectl/agent/proc"
 )
 
-// Desk serves one home. Any number of commands read at once, and one at a time changes something.
-type Desk struct {
+// Service serves one home. Any number of commands read at once, and one at a time changes something.
+type Service struct {
 	home       home.Home
 	workspaces workspace.Store
 	inbox      inbox.Inbox
@@ -32,40 +32,40 @@ type Desk struct {
 }
 
 // New makes the desk of a home, and writes nothing.
-func New(h home.Home, environ proc.Environ) *Desk {
-	d := &Desk{home: h, workspaces: workspace.Of(h, environ), inbox: inbox.Of(h), mark: h.OpenAliceMark()}
+func New(h home.Home, environ proc.Environ) *Service {
+	s := &Service{home: h, workspaces: workspace.Of(h, environ), inbox: inbox.Of(h), mark: h.OpenAliceMark()}
 	// A launcher root that was moved may be shared with a home where it has run.
-	if _, err := os.Lstat(d.workspaces.SessionsFile()); d.mark == "" && err == nil {
-		d.mark = d.workspaces.SessionsFile()
+	if _, err := os.Lstat(s.workspaces.SessionsFile()); s.mark == "" && err == nil {
+		s.mark = s.workspaces.SessionsFile()
 	}
-	d.commands = slices.Concat(d.workspaceCommands(), d.issueCommands(), d.inboxCommands())
-	return d
+	s.commands = slices.Concat(s.workspaceCommands(), s.issueCommands(), s.inboxCommands())
+	return s
 }
 
 // ReadOnly reports whether every change is refused.
-func (d *Desk) ReadOnly() bool { return d.mark != "" }
+func (s *Service) ReadOnly() bool { return s.mark != "" }
 
 // Recover finishes the changes that a crash cut short. The caller holds the writer's locks.
-func (d *Desk) Recover(ctx context.Context) ([]workspace.Workspace, error) {
-	return change(ctx, d, func(context.Context) ([]workspace.Workspace, error) { return d.workspaces.Recover() })
+func (s *Service) Recover(ctx context.Context) ([]workspace.Workspace, error) {
+	return change(ctx, s, func(context.Context) ([]workspace.Workspace, error) { return s.workspaces.Recover() })
 }
 
 // Close waits for the change that is under way, and refuses those that follow.
-func (d *Desk) Close() {
-	d.changing.Lock()
-	defer d.changing.Unlock()
-	d.closed = true
+func (s *Service) Close() {
+	s.changing.Lock()
+	defer s.changing.Unlock()
+	s.closed = true
 }
 
 // change is the one way to a write. Once begun, it runs to its end whether or not anyone still listens.
-func change[Result any](ctx context.Context, d *Desk, write func(context.Context) (Result, error)) (none Result, err error) {
-	if d.ReadOnly() {
-		return none, fault.Errorf(api.CodeReadOnly, "OpenAlice has run in this home (it holds %s), so the built-in Runtime only shows it", d.mark).
+func change[Result any](ctx context.Context, s *Service, write func(context.Context) (Result, error)) (none Result, err error) {
+	if s.ReadOnly() {
+		return none, fault.Errorf(api.CodeReadOnly, "OpenAlice has run in this home (it holds %s), so the built-in Runtime only shows it", s.mark).
 			WithHint("run OpenAlice itself to change it")
 	}
-	d.changing.Lock()
-	defer d.changing.Unlock()
-	if d.closed {
+	s.changing.Lock()
+	defer s.changing.Unlock()
+	if s.closed {
 		return none, fault.Errorf(api.CodeConflict, "the Runtime is stopping, and nothing was changed")
 	}
 	if ctx.Err() != nil {
@@ -75,7 +75,7 @@ func change[Result any](ctx context.Context, d *Desk, write func(context.Context
 }
 
 // Manifest lists the commands, as the alice CLI.
-func (d *Desk) Manifest() api.Manifest {
+func (s *Service) Manifest() api.Manifest {
 	manifest := api.Manifest{
 		Export:      api.Export("alice"),
 		Description: "This is the built-in Runtime, which has no agents and no trading. Results are JSON.",
@@ -86,10 +86,10 @@ func (d *Desk) Manifest() api.Manifest {
 		},
 		Groups: map[string]map[string]api.Verb{},
 	}
-	if d.ReadOnly() {
+	if s.ReadOnly() {
 		manifest.Description += "\nOpenAlice has run in this home, so commands that would change it are refused."
 	}
-	for _, c := range d.commands {
+	for _, c := range s.commands {
 		if manifest.Groups[c.group] == nil {
 			manifest.Groups[c.group] = map[string]api.Verb{}
 		}
@@ -99,31 +99,31 @@ func (d *Desk) Manifest() api.Manifest {
 }
 
 // Invoke runs a command. If it is on behalf of a Workspace, that is the one it means when it names none.
-func (d *Desk) Invoke(ctx context.Context, invocation api.Invocation, onBehalfOf string) (json.RawMessage, error) {
-	at := slices.IndexFunc(d.commands, func(c command) bool { return c.tool() == invocation.Tool })
+func (s *Service) Invoke(ctx context.Context, invocation api.Invocation, onBehalfOf string) (json.RawMessage, error) {
+	at := slices.IndexFunc(s.commands, func(c command) bool { return c.tool() == invocation.Tool })
 	if at < 0 {
 		return nil, fault.Errorf(api.CodeNotFound, "the built-in Runtime has no tool %q", invocation.Tool)
 	}
-	args, err := checkArguments(d.commands[at].parameters, invocation.Args, onBehalfOf)
+	args, err := checkArguments(s.commands[at].parameters, invocation.Args, onBehalfOf)
 	if err != nil {
 		return nil, err
 	}
-	return d.commands[at].run(ctx, args)
+	return s.commands[at].run(ctx, args)
 }
 
 // CheckScope refuses an id that no active Workspace has.
-func (d *Desk) CheckScope(id string) error {
-	if found, _ := d.workspaces.Find(id); found.ID != id || found.Lifecycle != workspace.Active {
+func (s *Service) CheckScope(id string) error {
+	if found, _ := s.workspaces.Find(id); found.ID != id || found.Lifecycle != workspace.Active {
 		return fault.Errorf(api.CodeNotFound, "there is no active Workspace with the id %q", id).WithHint("unset AQ_WS_ID, or name the project with --project")
 	}
 	return nil
 }
 
 // writable is the Workspace of that name, if its files may be changed.
-func (d *Desk) writable(name string) (workspace.Workspace, error) {
-	found, err := d.workspaces.Find(name, workspace.Active)
+func (s *Service) writable(name string) (workspace.Workspace, error) {
+	found, err := s.workspaces.Find(name, workspace.Active)
 	if err != nil {
 		return found, err
 	}
-	return found, d.workspaces.CheckWritable(found)
+	return found, s.workspaces.CheckWritable(found)
 }

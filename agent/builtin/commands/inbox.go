@@ -7,13 +7,13 @@ import (
 	"alicectl/agent/home/workspace"
 )
 
-func (d *Desk) inboxCommands() []command {
+func (s *Service) inboxCommands() []command {
 	return []command{
-		define("inbox list", "List entries, newest first", d.listInbox),
-		defineChange(d, "inbox push", "Add an entry", d.push),
-		define("inbox read", "Mark an entry as read", func(ctx context.Context, args oneEntry) (Marked, error) { return d.Mark(ctx, args.ID, true) }),
-		define("inbox unread", "Mark an entry as unread", func(ctx context.Context, args oneEntry) (Marked, error) { return d.Mark(ctx, args.ID, false) }),
-		define("inbox delete", "Delete an entry for good", func(ctx context.Context, args oneEntry) (Marked, error) { return d.Delete(ctx, args.ID) }),
+		define("inbox list", "List entries, newest first", s.listInbox),
+		defineChange(s, "inbox push", "Add an entry", s.push),
+		define("inbox read", "Mark an entry as read", func(ctx context.Context, args oneEntry) (Marked, error) { return s.Mark(ctx, args.ID, true) }),
+		define("inbox unread", "Mark an entry as unread", func(ctx context.Context, args oneEntry) (Marked, error) { return s.Mark(ctx, args.ID, false) }),
+		define("inbox delete", "Delete an entry for good", func(ctx context.Context, args oneEntry) (Marked, error) { return s.Delete(ctx, args.ID) }),
 	}
 }
 
@@ -29,26 +29,26 @@ type Marked struct {
 }
 
 // History reads a page of the Inbox.
-func (d *Desk) History(ctx context.Context, query inbox.Query) (inbox.Page, error) {
-	return d.inbox.List(ctx, query)
+func (s *Service) History(ctx context.Context, query inbox.Query) (inbox.Page, error) {
+	return s.inbox.List(ctx, query)
 }
 
 // Mark makes an entry read or unread.
-func (d *Desk) Mark(ctx context.Context, id string, read bool) (Marked, error) {
-	return change(ctx, d, func(ctx context.Context) (Marked, error) {
-		readAt, err := d.inbox.Mark(ctx, id, read)
+func (s *Service) Mark(ctx context.Context, id string, read bool) (Marked, error) {
+	return change(ctx, s, func(ctx context.Context) (Marked, error) {
+		readAt, err := s.inbox.Mark(ctx, id, read)
 		return Marked{OK: true, ID: id, ReadAt: readAt}, err
 	})
 }
 
 // Delete removes an entry.
-func (d *Desk) Delete(ctx context.Context, id string) (Marked, error) {
-	return change(ctx, d, func(ctx context.Context) (Marked, error) { return Marked{OK: true, ID: id}, d.inbox.Delete(ctx, id) })
+func (s *Service) Delete(ctx context.Context, id string) (Marked, error) {
+	return change(ctx, s, func(ctx context.Context) (Marked, error) { return Marked{OK: true, ID: id}, s.inbox.Delete(ctx, id) })
 }
 
 // Seed adds an entry as it is given, whether or not its Workspace exists.
-func (d *Desk) Seed(ctx context.Context, draft inbox.Draft) (inbox.Entry, error) {
-	return change(ctx, d, func(context.Context) (inbox.Entry, error) { return d.inbox.Push(draft) })
+func (s *Service) Seed(ctx context.Context, draft inbox.Draft) (inbox.Entry, error) {
+	return change(ctx, s, func(context.Context) (inbox.Entry, error) { return s.inbox.Push(draft) })
 }
 
 type listInboxArgs struct {
@@ -57,16 +57,16 @@ type listInboxArgs struct {
 	Before    string `json:"before,omitempty" help:"only those older than the entry with this id"`
 }
 
-func (d *Desk) listInbox(ctx context.Context, args listInboxArgs) (inbox.Page, error) {
+func (s *Service) listInbox(ctx context.Context, args listInboxArgs) (inbox.Page, error) {
 	query := inbox.Query{Limit: args.Limit, Before: args.Before}
 	if args.Workspace != "" {
-		from, err := d.workspaces.Find(args.Workspace, workspace.Active)
+		from, err := s.workspaces.Find(args.Workspace, workspace.Active)
 		if err != nil {
 			return inbox.Page{}, err
 		}
 		query.WorkspaceID = from.ID
 	}
-	return d.History(ctx, query)
+	return s.History(ctx, query)
 }
 
 type pushArgs struct {
@@ -78,11 +78,11 @@ type entryResult struct {
 	Entry inbox.Entry `json:"entry"`
 }
 
-func (d *Desk) push(_ context.Context, args pushArgs) (entryResult, error) {
-	from, err := d.writable(args.Workspace)
+func (s *Service) push(_ context.Context, args pushArgs) (entryResult, error) {
+	from, err := s.writable(args.Workspace)
 	if err != nil {
 		return entryResult{}, err
 	}
-	entry, err := d.inbox.Push(inbox.Draft{WorkspaceID: from.ID, WorkspaceLabel: from.Tag, Body: args.Body})
+	entry, err := s.inbox.Push(inbox.Draft{WorkspaceID: from.ID, WorkspaceLabel: from.Tag, Body: args.Body})
 	return entryResult{entry}, err
 }

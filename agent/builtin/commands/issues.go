@@ -17,23 +17,23 @@ import (
 // boardReaders bounds the Workspaces whose Issues are read at once.
 const boardReaders = 4
 
-func (d *Desk) issueCommands() []command {
+func (s *Service) issueCommands() []command {
 	return []command{
-		define("issue list", "List the Issues of every active Workspace, or of one", d.listIssues),
-		define("issue show", "Show an Issue with its comments", d.showIssue),
-		defineChange(d, "issue create", "Write a new Issue", d.createIssue),
-		defineChange(d, "issue update", "Change some of an Issue, and keep the rest as it was typed", d.updateIssue),
-		defineChange(d, "issue comment", "Add a comment to an Issue", d.commentOnIssue),
+		define("issue list", "List the Issues of every active Workspace, or of one", s.listIssues),
+		define("issue show", "Show an Issue with its comments", s.showIssue),
+		defineChange(s, "issue create", "Write a new Issue", s.createIssue),
+		defineChange(s, "issue update", "Change some of an Issue, and keep the rest as it was typed", s.updateIssue),
+		defineChange(s, "issue comment", "Add a comment to an Issue", s.commentOnIssue),
 	}
 }
 
 // board is read afresh each time, so that a file changed by hand shows at once.
 type board struct {
-	Workspaces []lane              `json:"workspaces"`
+	Workspaces []workspaceIssues   `json:"workspaces"`
 	Problems   []statefile.Problem `json:"problems,omitempty"`
 }
 
-type lane struct {
+type workspaceIssues struct {
 	ID     string        `json:"wsId"`
 	Tag    string        `json:"tag"`
 	Issues []issue.Issue `json:"issues"`
@@ -44,29 +44,29 @@ type listIssuesArgs struct {
 	Status    string `json:"status,omitempty" help:"only this status"`
 }
 
-func (d *Desk) listIssues(ctx context.Context, args listIssuesArgs) (board, error) {
-	chosen, problems := d.workspaces.List()
+func (s *Service) listIssues(ctx context.Context, args listIssuesArgs) (board, error) {
+	chosen, problems := s.workspaces.List()
 	chosen = slices.DeleteFunc(chosen, func(w workspace.Workspace) bool { return w.Lifecycle != workspace.Active })
 	if args.Workspace != "" {
-		one, err := d.workspaces.Find(args.Workspace, workspace.Active)
+		one, err := s.workspaces.Find(args.Workspace, workspace.Active)
 		if err != nil {
 			return board{}, err
 		}
 		chosen = []workspace.Workspace{one}
 	}
-	lanes, faults := make([]lane, len(chosen)), make([][]statefile.Problem, len(chosen))
+	groups, groupProblems := make([]workspaceIssues, len(chosen)), make([][]statefile.Problem, len(chosen))
 	var readers errgroup.Group
 	readers.SetLimit(boardReaders)
 	for i, one := range chosen {
 		readers.Go(func() error {
 			issues, problems, err := issue.In(one.Dir).List(ctx)
 			issues = slices.DeleteFunc(issues, func(i issue.Issue) bool { return args.Status != "" && i.Status != args.Status })
-			lanes[i], faults[i] = lane{ID: one.ID, Tag: one.Tag, Issues: append([]issue.Issue{}, issues...)}, append(problems, one.CheckPresent()...)
+			groups[i], groupProblems[i] = workspaceIssues{ID: one.ID, Tag: one.Tag, Issues: append([]issue.Issue{}, issues...)}, append(problems, one.CheckPresent()...)
 			return err
 		})
 	}
 	err := readers.Wait()
-	return board{Workspaces: lanes, Problems: append(problems, slices.Concat(faults...)...)}, err
+	return board{Workspaces: groups, Problems: append(problems, slices.Concat(groupProblems...)...)}, err
 }
 
 type oneIssue struct {
@@ -95,8 +95,8 @@ type shownIssue struct {
 	Problems  []statefile.Problem `json:"problems,omitempty"`
 }
 
-func (d *Desk) showIssue(_ context.Context, args oneIssue) (shown shownIssue, err error) {
-	if shown.Workspace, err = d.workspaces.Find(args.Workspace, workspace.Active); err != nil {
+func (s *Service) showIssue(_ context.Context, args oneIssue) (shown shownIssue, err error) {
+	if shown.Workspace, err = s.workspaces.Find(args.Workspace, workspace.Active); err != nil {
 		return shown, err
 	}
 	folder := issue.In(shown.Workspace.Dir)
@@ -114,8 +114,8 @@ type issueFields struct {
 	Assignee string  `json:"assignee,omitempty" help:"@human or @unassigned; with a schedule, @new-then-resume or @new-each-run"`
 }
 
-func (f issueFields) withTitle(title string) issue.Change {
-	return issue.Change{Title: strings.TrimSpace(title), Body: f.Body, Status: f.Status, Priority: f.Priority, Assignee: f.Assignee}
+func (f issueFields) withTitle(title string) issue.Patch {
+	return issue.Patch{Title: strings.TrimSpace(title), Body: f.Body, Status: f.Status, Priority: f.Priority, Assignee: f.Assignee}
 }
 
 type createIssueArgs struct {
@@ -125,8 +125,8 @@ type createIssueArgs struct {
 	ID string `json:"id,omitempty" help:"its file's name, in place of one made from the title"`
 }
 
-func (d *Desk) createIssue(_ context.Context, args createIssueArgs) (issueResult, error) {
-	where, err := d.writable(args.Workspace)
+func (s *Service) createIssue(_ context.Context, args createIssueArgs) (issueResult, error) {
+	where, err := s.writable(args.Workspace)
 	if err != nil {
 		return issueResult{}, err
 	}
@@ -141,13 +141,13 @@ type updateIssueArgs struct {
 	Revision string `json:"revision,omitempty" help:"refuse if the Issue has changed since show gave this revision"`
 }
 
-func (d *Desk) updateIssue(_ context.Context, args updateIssueArgs) (issueResult, error) {
+func (s *Service) updateIssue(_ context.Context, args updateIssueArgs) (issueResult, error) {
 	wanted := args.withTitle(args.Title)
-	if wanted == (issue.Change{}) {
+	if wanted == (issue.Patch{}) {
 		return issueResult{}, fault.Errorf(api.CodeInvalid, "there is nothing to change: give --title, --body, --status, --priority or --assignee")
 	}
 	wanted.Revision = args.Revision
-	where, err := d.writable(args.Workspace)
+	where, err := s.writable(args.Workspace)
 	if err != nil {
 		return issueResult{}, err
 	}
@@ -164,8 +164,8 @@ type commentResult struct {
 	Comment issue.Comment `json:"comment"`
 }
 
-func (d *Desk) commentOnIssue(_ context.Context, args commentArgs) (commentResult, error) {
-	where, err := d.writable(args.Workspace)
+func (s *Service) commentOnIssue(_ context.Context, args commentArgs) (commentResult, error) {
+	where, err := s.writable(args.Workspace)
 	if err != nil {
 		return commentResult{}, err
 	}

@@ -22,21 +22,21 @@ type Overview struct {
 }
 
 // Overview reads all that it counts.
-func (d *Desk) Overview(ctx context.Context) (Overview, error) {
-	board, err := d.listIssues(ctx, listIssuesArgs{})
+func (s *Service) Overview(ctx context.Context) (Overview, error) {
+	board, err := s.listIssues(ctx, listIssuesArgs{})
 	if err != nil {
 		return Overview{}, err
 	}
-	overview := Overview{Workspaces: map[string]int{}, Issues: map[string]int{}, LauncherRoot: d.home.LauncherRoot, Problems: board.Problems}
-	for _, lane := range board.Workspaces {
-		for _, one := range lane.Issues {
+	overview := Overview{Workspaces: map[string]int{}, Issues: map[string]int{}, LauncherRoot: s.home.LauncherRoot, Problems: board.Problems}
+	for _, group := range board.Workspaces {
+		for _, one := range group.Issues {
 			overview.Issues[one.Status]++
 			if one.When != nil && one.Open() {
 				overview.Scheduled++
 			}
 		}
 	}
-	all, _ := d.workspaces.List() // the board has its problems
+	all, _ := s.workspaces.List() // the board has its problems
 	for _, one := range all {
 		overview.Workspaces[string(one.Lifecycle)]++
 	}
@@ -45,11 +45,11 @@ func (d *Desk) Overview(ctx context.Context) (Overview, error) {
 			overview.Problems = append(overview.Problems, statefile.ProblemOf(path, err))
 		}
 	}
-	overview.Inbox, err = d.inbox.Count(ctx)
-	note(d.home.Data("inbox"), err)
-	overview.Migrations, err = d.home.Migrations()
-	note(d.home.MigrationsFile(), err)
-	overview.Preferences, err = d.home.Preferences()
-	note(d.home.PreferencesFile(), err)
+	overview.Inbox, err = s.inbox.Count(ctx)
+	note(s.home.Data("inbox"), err)
+	overview.Migrations, err = s.home.Migrations()
+	note(s.home.MigrationsFile(), err)
+	overview.Preferences, err = s.home.Preferences()
+	note(s.home.PreferencesFile(), err)
 	return overview, ctx.Err()
 }

@@ -7,12 +7,12 @@ import (
 	"alicectl/agent/home/workspace"
 )
 
-func (d *Desk) workspaceCommands() []command {
+func (s *Service) workspaceCommands() []command {
 	return []command{
-		define("workspace list", "List the Workspaces", d.listWorkspaces),
-		defineChange(d, "workspace create", "Make a Workspace, which is a new git repository", d.createWorkspace),
-		defineChange(d, "workspace offboard", "Put a Workspace among the departed, with all its files", d.offboardWorkspace),
-		defineChange(d, "workspace restore", "Make a departed Workspace active again", d.restoreWorkspace),
+		define("workspace list", "List the Workspaces", s.listWorkspaces),
+		defineChange(s, "workspace create", "Make a Workspace, which is a new git repository", s.createWorkspace),
+		defineChange(s, "workspace offboard", "Put a Workspace among the departed, with all its files", s.offboardWorkspace),
+		defineChange(s, "workspace restore", "Make a departed Workspace active again", s.restoreWorkspace),
 	}
 }
 
@@ -34,8 +34,8 @@ type listWorkspacesArgs struct {
 	All bool `json:"all,omitempty" help:"the departed ones too"`
 }
 
-func (d *Desk) listWorkspaces(ctx context.Context, args listWorkspacesArgs) (workspaceList, error) {
-	all, problems := d.workspaces.List()
+func (s *Service) listWorkspaces(ctx context.Context, args listWorkspacesArgs) (workspaceList, error) {
+	all, problems := s.workspaces.List()
 	list := workspaceList{Workspaces: []describedWorkspace{}, Problems: problems}
 	for _, one := range all {
 		if ctx.Err() == nil && (args.All || one.Lifecycle == workspace.Active) {
@@ -56,8 +56,8 @@ type createWorkspaceArgs struct {
 	Description string `json:"description,omitempty" help:"what it is for"`
 }
 
-func (d *Desk) createWorkspace(ctx context.Context, args createWorkspaceArgs) (workspaceResult, error) {
-	created, err := d.workspaces.Create(ctx, args.Tag, workspace.Metadata{DisplayName: args.Name, Description: args.Description})
+func (s *Service) createWorkspace(ctx context.Context, args createWorkspaceArgs) (workspaceResult, error) {
+	created, err := s.workspaces.Create(ctx, args.Tag, workspace.Metadata{DisplayName: args.Name, Description: args.Description})
 	return workspaceResult{created}, err
 }
 
@@ -66,12 +66,12 @@ type offboardArgs struct {
 	Reason string `json:"reason,omitempty" help:"why, for the record"`
 }
 
-func (d *Desk) offboardWorkspace(ctx context.Context, args offboardArgs) (workspaceResult, error) {
-	departed, err := d.workspaces.Offboard(ctx, args.Workspace, args.Reason)
+func (s *Service) offboardWorkspace(ctx context.Context, args offboardArgs) (workspaceResult, error) {
+	departed, err := s.workspaces.Offboard(ctx, args.Workspace, args.Reason)
 	return workspaceResult{departed}, err
 }
 
-func (d *Desk) restoreWorkspace(_ context.Context, args inWorkspace) (workspaceResult, error) {
-	restored, err := d.workspaces.Restore(args.Workspace)
+func (s *Service) restoreWorkspace(_ context.Context, args inWorkspace) (workspaceResult, error) {
+	restored, err := s.workspaces.Restore(args.Workspace)
 	return workspaceResult{restored}, err
 }

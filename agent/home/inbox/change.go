@@ -27,7 +27,7 @@ type Draft struct {
 }
 
 // Push appends an entry.
-func (b Inbox) Push(draft Draft) (Entry, error) {
+func (box Inbox) Push(draft Draft) (Entry, error) {
 	switch {
 	case draft.WorkspaceID == "":
 		return Entry{}, fault.Errorf(api.CodeInvalid, "an Inbox entry needs a Workspace")
@@ -52,15 +52,15 @@ func (b Inbox) Push(draft Draft) (Entry, error) {
 		return Entry{}, file.TooLarge("the entry", MaxLineSize)
 	}
 	entry, _ := parse(line)
-	return entry, b.appendLine(append(line, '\n'))
+	return entry, box.appendLine(append(line, '\n'))
 }
 
-func (b Inbox) appendLine(line []byte) error {
-	dir := filepath.Dir(b.entriesFile)
+func (box Inbox) appendLine(line []byte) error {
+	dir := filepath.Dir(box.entriesFile)
 	if err := file.MakeDir(dir); err != nil {
 		return err
 	}
-	entries, err := os.OpenFile(b.entriesFile, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o600)
+	entries, err := os.OpenFile(box.entriesFile, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o600)
 	if err != nil {
 		return err
 	}
@@ -75,7 +75,7 @@ func (b Inbox) appendLine(line []byte) error {
 		line = append([]byte("\n"), line...)
 	}
 	if size+int64(len(line)) > MaxFileSize {
-		return file.TooLarge("with this entry, "+b.entriesFile, MaxFileSize)
+		return file.TooLarge("with this entry, "+box.entriesFile, MaxFileSize)
 	}
 	if _, err := entries.Write(line); err != nil {
 		// Half a line, as a full disk leaves, would keep OpenAlice from showing any.
@@ -85,8 +85,8 @@ func (b Inbox) appendLine(line []byte) error {
 }
 
 // Mark makes an entry read or unread, and returns its ReadAt.
-func (b Inbox) Mark(ctx context.Context, id string, read bool) (readAt int64, err error) {
-	entries, err := b.open()
+func (box Inbox) Mark(ctx context.Context, id string, read bool) (readAt int64, err error) {
+	entries, err := box.open()
 	if err != nil {
 		return 0, err
 	}
@@ -97,27 +97,27 @@ func (b Inbox) Mark(ctx context.Context, id string, read bool) (readAt int64, er
 	if read {
 		readAt = time.Now().UnixMilli()
 	}
-	return readAt, b.setReadTime(id, readAt)
+	return readAt, box.setReadTime(id, readAt)
 }
 
 // Delete replaces the file with one that lacks an entry's line, and has every other byte.
-func (b Inbox) Delete(ctx context.Context, id string) error {
-	version := file.VersionOf(b.entriesFile)
-	entries, err := b.open()
+func (box Inbox) Delete(ctx context.Context, id string) error {
+	version := file.VersionOf(box.entriesFile)
+	entries, err := box.open()
 	if err != nil {
 		return err
 	}
 	defer entries.Close()
-	doomed, err := entries.find(ctx, id)
+	deleted, err := entries.find(ctx, id)
 	if err != nil {
 		return err
 	}
 	if err := version.Replace(func(w io.Writer) error {
-		_, err := io.Copy(w, io.MultiReader(io.NewSectionReader(entries, 0, doomed.start), io.NewSectionReader(entries, doomed.end, entries.size-doomed.end)))
+		_, err := io.Copy(w, io.MultiReader(io.NewSectionReader(entries, 0, deleted.start), io.NewSectionReader(entries, deleted.end, entries.size-deleted.end)))
 		return err
 	}); err != nil {
 		return err
 	}
-	_ = b.setReadTime(id, 0) // the entry is gone, and a mark that is left does no harm
+	_ = box.setReadTime(id, 0) // the entry is gone, and a mark that is left does no harm
 	return nil
 }

@@ -15,12 +15,12 @@ import (
 func FuzzEntries(f *testing.F) {
 	f.Add("\uFEFF"+`{"id":"a","ts":1,"comments":"x"}`+"\r\n\nnot json\n"+`{"id":"b\"","body":"é"}`, `{"version":1,"read":{"a":5}}`)
 	f.Add(`{"ID":"a"}`+"\n"+`{"id":"b","id":"c"}`, `{"read":{"b":1,"b":"x"},"version":1,"more":[]}`)
-	b := Of(home.Home{Dir: f.TempDir()})
+	box := Of(home.Home{Dir: f.TempDir()})
 	f.Fuzz(func(t *testing.T, entries, readState string) {
-		must(t, file.Write(b.entriesFile, []byte(entries)))
-		must(t, os.WriteFile(b.readStateFile, []byte(readState), 0o600))
+		must(t, file.Write(box.entriesFile, []byte(entries)))
+		must(t, os.WriteFile(box.readStateFile, []byte(readState), 0o600))
 		listed := func() (lines []string) {
-			for _, entry := range list(t, b, Query{Limit: MaxPage}).Entries {
+			for _, entry := range list(t, box, Query{Limit: MaxPage}).Entries {
 				lines = append(lines, string(entry.Stored))
 			}
 			return lines
@@ -40,16 +40,16 @@ func FuzzEntries(f *testing.F) {
 		if len(want) == 0 {
 			return
 		}
-		newest := list(t, b, Query{Limit: 1}).Entries[0]
-		if _, err := b.readState(); err == nil {
+		newest := list(t, box, Query{Limit: 1}).Entries[0]
+		if _, err := box.readState(); err == nil {
 			for _, read := range []bool{true, false} {
-				at, err := b.Mark(t.Context(), newest.ID, read)
-				if got := list(t, b, Query{Limit: 1}).Entries[0]; err != nil || got.ReadAt != at {
+				at, err := box.Mark(t.Context(), newest.ID, read)
+				if got := list(t, box, Query{Limit: 1}).Entries[0]; err != nil || got.ReadAt != at {
 					t.Fatalf("in %q, %s was read at %d, not %d: %v", readState, got.Stored, got.ReadAt, at, err)
 				}
 			}
 		}
-		must(t, b.Delete(t.Context(), newest.ID))
+		must(t, box.Delete(t.Context(), newest.ID))
 		if got := listed(); !slices.Equal(got, want[1:]) {
 			t.Fatalf("without %q, %q is listed as %q", newest.ID, entries, got)
 		}

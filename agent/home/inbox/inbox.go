@@ -107,9 +107,9 @@ type Page struct {
 }
 
 // List reads one page.
-func (b Inbox) List(ctx context.Context, query Query) (Page, error) {
+func (box Inbox) List(ctx context.Context, query Query) (Page, error) {
 	page := Page{Entries: []Entry{}}
-	file, err := b.open()
+	file, err := box.open()
 	if err != nil {
 		return page, err
 	}
@@ -135,8 +135,8 @@ func (b Inbox) List(ctx context.Context, query Query) (Page, error) {
 		}
 		page.Entries, size = append(page.Entries, entry), size+len(line.text)
 	}
-	if err := b.addReadTimes(page.Entries); err != nil {
-		page.Problems = append(page.Problems, statefile.ProblemOf(b.readStateFile, err))
+	if err := box.addReadTimes(page.Entries); err != nil {
+		page.Problems = append(page.Problems, statefile.ProblemOf(box.readStateFile, err))
 	}
 	return page, file.err
 }
@@ -148,14 +148,14 @@ type Counts struct {
 }
 
 // Count reads the whole Inbox. If it cannot tell which entries are read, it says so and counts them all as unread.
-func (b Inbox) Count(ctx context.Context) (Counts, error) {
+func (box Inbox) Count(ctx context.Context) (Counts, error) {
 	var counts Counts
-	file, err := b.open()
+	file, err := box.open()
 	if err != nil {
 		return counts, err
 	}
 	defer file.Close()
-	state, stateErr := b.readState()
+	state, stateErr := box.readState()
 	read := map[string]bool{}
 	for id := range state.times {
 		read[id] = true

@@ -39,8 +39,8 @@ type line struct {
 	following int
 }
 
-func (b Inbox) open() (*entriesFile, error) {
-	f, size, err := file.Open(b.entriesFile, MaxFileSize)
+func (box Inbox) open() (*entriesFile, error) {
+	f, size, err := file.Open(box.entriesFile, MaxFileSize)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = nil
 	}

@@ -22,9 +22,9 @@ type readState struct {
 	read gjson.Result
 }
 
-func (b Inbox) readState() (readState, error) {
+func (box Inbox) readState() (readState, error) {
 	var text strings.Builder
-	f, size, err := file.Open(b.readStateFile, MaxReadStateSize)
+	f, size, err := file.Open(box.readStateFile, MaxReadStateSize)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		text.WriteString("{\n  \"version\": 1,\n  \"read\": {}\n}\n")
@@ -40,7 +40,7 @@ func (b Inbox) readState() (readState, error) {
 	state := readState{text: file.TrimBOM(text.String())}
 	state.read = gjson.Get(state.text, "read")
 	if jsontree.TooDeep(state.text) || !gjson.Valid(state.text) || !state.read.IsObject() || gjson.Get(state.text, "version").Num != 1 {
-		return readState{}, statefile.Invalid(b.readStateFile, "not a read state of version 1").WithHint("deleting it only makes every entry unread")
+		return readState{}, statefile.Invalid(box.readStateFile, "not a read state of version 1").WithHint("deleting it only makes every entry unread")
 	}
 	return state, nil
 }
@@ -54,8 +54,8 @@ func (s readState) times(yield func(id string, at int64) bool) {
 	}
 }
 
-func (b Inbox) addReadTimes(entries []Entry) error {
-	state, err := b.readState()
+func (box Inbox) addReadTimes(entries []Entry) error {
+	state, err := box.readState()
 	wanted := make(map[string]*Entry, len(entries))
 	for i := range entries {
 		wanted[entries[i].ID] = &entries[i]
@@ -69,9 +69,9 @@ func (b Inbox) addReadTimes(entries []Entry) error {
 }
 
 // setReadTime records when an entry was read or, for 0, forgets that it was.
-func (b Inbox) setReadTime(id string, at int64) error {
-	version := file.VersionOf(b.readStateFile)
-	state, err := b.readState()
+func (box Inbox) setReadTime(id string, at int64) error {
+	version := file.VersionOf(box.readStateFile)
+	state, err := box.readState()
 	if err != nil {
 		return err
 	}
@@ -98,7 +98,7 @@ func (b Inbox) setReadTime(id string, at int64) error {
 	}
 	out = append(append(out, "\n  }"...), state.text[state.read.Index+len(state.read.Raw):]...)
 	if len(out) > MaxReadStateSize {
-		return file.TooLarge("with this change, "+b.readStateFile, MaxReadStateSize)
+		return file.TooLarge("with this change, "+box.readStateFile, MaxReadStateSize)
 	}
 	return version.Write(out)
 }

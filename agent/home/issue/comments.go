@@ -31,7 +31,7 @@ type Comment struct {
 
 func (f Folder) commentsFile(id string) string { return f.path(id + ".comments.json") }
 
-func (f Folder) sidecar(id string) (*statefile.Table, error) {
+func (f Folder) commentsTable(id string) (*statefile.Table, error) {
 	path, err := f.File(id)
 	if err != nil {
 		return nil, err
@@ -51,7 +51,7 @@ func (f Folder) sidecar(id string) (*statefile.Table, error) {
 // Comments are those of one Issue, oldest first, and what is wrong with any that cannot be read.
 func (f Folder) Comments(id string) ([]Comment, []statefile.Problem) {
 	comments := []Comment{}
-	table, err := f.sidecar(id)
+	table, err := f.commentsTable(id)
 	if err != nil {
 		return comments, []statefile.Problem{statefile.ProblemOf(f.commentsFile(id), err)}
 	}
@@ -79,7 +79,7 @@ func (f Folder) AddComment(id, author, markdown string) (Comment, error) {
 	if len(comment.Markdown) > MaxSize {
 		return Comment{}, file.TooLarge("the comment", MaxSize)
 	}
-	table, err := f.sidecar(id)
+	table, err := f.commentsTable(id)
 	if err != nil {
 		return Comment{}, err
 	}

@@ -68,7 +68,7 @@ func parseFront(lines []string) (*yaml.Node, error) {
 }
 
 // explain names the character that nobody can see, if one is the likely cause of a fault in the YAML.
-func (d document) explain(fault error) error {
+func (d document) explain(problem error) error {
 	for i, line := range d.lines[:d.fence] {
 		for _, r := range strings.TrimRight(line, "\r\n") {
 			if r == '\u00A0' || (unicode.IsControl(r) && r != '\t') {
@@ -76,7 +76,7 @@ func (d document) explain(fault error) error {
 			}
 		}
 	}
-	return fault
+	return problem
 }
 
 func isFence(line string) bool { return strings.TrimSpace(line) == "---" }

@@ -13,8 +13,8 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// Change gives new values to an Issue. What is "" or nil stays as it is.
-type Change struct {
+// Patch gives new values to an Issue. What is "" or nil stays as it is.
+type Patch struct {
 	Title, Status, Priority, Assignee string
 	Body                              *string
 	// Revision, if given, is the one that the new values were made from. Update refuses any other.
@@ -23,8 +23,8 @@ type Change struct {
 
 // Edit applies a change to the content of an Issue's file. Every line that it
 // need not touch stays byte for byte, which encoding the YAML again would not do.
-func Edit(content []byte, change Change) ([]byte, error) {
-	for _, field := range [][2]string{{"title", change.Title}, {"status", change.Status}, {"priority", change.Priority}, {"assignee", change.Assignee}} {
+func Edit(content []byte, patch Patch) ([]byte, error) {
+	for _, field := range [][2]string{{"title", patch.Title}, {"status", patch.Status}, {"priority", patch.Priority}, {"assignee", patch.Assignee}} {
 		if field[1] == "" {
 			continue
 		}
@@ -45,9 +45,9 @@ func Edit(content []byte, change Change) ([]byte, error) {
 			return nil, fmt.Errorf("its front matter is unusual, and the %s can be changed only by hand", field[0])
 		}
 	}
-	if change.Body != nil {
+	if patch.Body != nil {
 		var err error
-		if content, err = withBody(content, *change.Body); err != nil {
+		if content, err = withBody(content, *patch.Body); err != nil {
 			return nil, err
 		}
 	}
@@ -96,7 +96,7 @@ func (d document) withField(name, line string) []byte {
 		if next := slices.Index(d.front.Content, key) + 2; next < len(d.front.Content) {
 			to = d.front.Content[next].Line - 1
 		}
-		for to > from+1 && d.standsApart(d.lines[to-1]) {
+		for to > from+1 && d.isBlankOrComment(d.lines[to-1]) {
 			to--
 		}
 		if comment := cmp.Or(value.LineComment, key.LineComment); comment != "" && line != "" {
@@ -111,8 +111,8 @@ func (d document) withField(name, line string) []byte {
 
 func (d document) indent() string { return strings.Repeat(" ", d.front.Column-1) }
 
-// standsApart reports whether a line is blank, or a comment that is no part of the value above it.
-func (d document) standsApart(line string) bool {
+// isBlankOrComment reports whether a line is blank, or a comment that is no part of the value above it.
+func (d document) isBlankOrComment(line string) bool {
 	return strings.TrimSpace(line) == "" || strings.HasPrefix(strings.TrimPrefix(line, d.indent()), "#")
 }
 

@@ -154,7 +154,7 @@ func (f Folder) Get(id string) (Issue, error) {
 }
 
 // Create writes a new Issue. For an id of "" it makes a free one from the title.
-func (f Folder) Create(id string, fields Change) (Issue, error) {
+func (f Folder) Create(id string, fields Patch) (Issue, error) {
 	if strings.TrimSpace(fields.Title) == "" {
 		return Issue{}, fault.Errorf(api.CodeInvalid, "an Issue needs a title")
 	}
@@ -227,7 +227,7 @@ func slug(title string) string {
 }
 
 // Update changes an Issue, and may mend one that is not valid.
-func (f Folder) Update(id string, change Change) (Issue, error) {
+func (f Folder) Update(id string, patch Patch) (Issue, error) {
 	path, err := f.File(id)
 	if err != nil {
 		return Issue{}, err
@@ -240,10 +240,10 @@ func (f Folder) Update(id string, change Change) (Issue, error) {
 	if err != nil {
 		return Issue{}, err
 	}
-	if change.Revision != "" && change.Revision != revisionOf(content) {
+	if patch.Revision != "" && patch.Revision != revisionOf(content) {
 		return Issue{}, file.Changed(path)
 	}
-	if content, err = editWithinLimit(content, change, path); err != nil {
+	if content, err = editWithinLimit(content, patch, path); err != nil {
 		return Issue{}, err
 	}
 	if err := version.Write(content); err != nil {
@@ -252,8 +252,8 @@ func (f Folder) Update(id string, change Change) (Issue, error) {
 	return parseFile(idOf(filepath.Base(path)), content)
 }
 
-func editWithinLimit(content []byte, change Change, name string) ([]byte, error) {
-	content, err := Edit(content, change)
+func editWithinLimit(content []byte, patch Patch, name string) ([]byte, error) {
+	content, err := Edit(content, patch)
 	if err != nil {
 		return nil, fault.Errorf(api.CodeInvalid, "%s was not written: %w", name, err)
 	}

@@ -25,8 +25,8 @@ func FuzzSavedOnWindows(f *testing.F) {
 		if (err == nil) != (wantErr == nil) || err == nil && !cmp.Equal(got, want) {
 			t.Fatalf("%q is %+v, %v, and from Windows %+v, %v", content, want, wantErr, got, err)
 		}
-		change := issue.Change{Status: "done", Body: &body}
-		edited, err := issue.Edit([]byte(content), change)
+		patch := issue.Patch{Status: "done", Body: &body}
+		edited, err := issue.Edit([]byte(content), patch)
 		if err != nil || wantErr != nil {
 			return
 		}
@@ -34,7 +34,7 @@ func FuzzSavedOnWindows(f *testing.F) {
 		if got, _ := issue.Parse("x", edited); !cmp.Equal(got, want) {
 			t.Fatalf("%q became %q", content, edited)
 		}
-		if other, err := issue.Edit([]byte(windows(content)), change); string(other) != windows(string(edited)) {
+		if other, err := issue.Edit([]byte(windows(content)), patch); string(other) != windows(string(edited)) {
 			t.Fatalf("%q became %q, and from Windows %q, %v", content, edited, other, err)
 		}
 	})

@@ -99,14 +99,14 @@ func Parse(id string, content []byte) (Issue, error) {
 	if issue.Credential != "" && issue.CredentialSource != "" {
 		front.fail("credentialSource", "cannot stand with credential")
 	}
-	if fault := issue.settleAssignee(); fault != "" {
-		front.fail("assignee", "%s", fault)
+	if problem := issue.resolveAssignee(); problem != "" {
+		front.fail("assignee", "%s", problem)
 	}
 	return issue, front.err
 }
 
-// settleAssignee fills in the default, and says what is wrong with the assignee, if anything.
-func (i *Issue) settleAssignee() string {
+// resolveAssignee fills in the default, and says what is wrong with the assignee, if anything.
+func (i *Issue) resolveAssignee() string {
 	allowed, condition := []string{Unassigned, Human}, "without"
 	if i.When != nil {
 		allowed, condition = []string{NewThenResume, NewEachRun}, "with"

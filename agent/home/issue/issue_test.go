@@ -102,13 +102,13 @@ func TestAnEditKeepsEveryOtherByte(t *testing.T) {
 	const typed = "\uFEFF---\n# mine\ntitle: >\n  Two\n  # lines\n\n# why\nstatus: somday # soon\nwhat: old\nx-ref:   [1,   0x2]\n---  \nBody\n\n## Comments\nkept\n"
 	const want = "\uFEFF---\n# mine\ntitle: \"Yes: 📈\"\n\n# why\nstatus: done # soon\nx-ref:   [1,   0x2]\npriority: low\n---  \n\nNew\n---\n\n## Comments\nkept\n"
 	for _, ending := range []string{"\n", "\r\n"} {
-		got, err := issue.Edit([]byte(strings.ReplaceAll(typed, "\n", ending)), issue.Change{Title: "Yes: 📈", Status: "done", Priority: "low", Body: new("New\n---\n")})
+		got, err := issue.Edit([]byte(strings.ReplaceAll(typed, "\n", ending)), issue.Patch{Title: "Yes: 📈", Status: "done", Priority: "low", Body: new("New\n---\n")})
 		must(t, err)
 		if diff := cmp.Diff(strings.ReplaceAll(want, "\n", ending), string(got)); diff != "" {
 			t.Error(diff)
 		}
 	}
-	for content, change := range map[string]issue.Change{
+	for content, patch := range map[string]issue.Patch{
 		"---\ntitle: T\n---\n":               {Title: "x\nwhen: {kind: every, every: 1m}"},
 		"---\ntitle: U\n---\n":               {Body: new("a\n## Comments\nb")},
 		"---\ntitle: T\n...\n---\n":          {Status: "done"},
@@ -116,7 +116,7 @@ func TestAnEditKeepsEveryOtherByte(t *testing.T) {
 		"---\ntitle: &a T\nk: *a\n---\n":     {Title: "U"},
 		"---\nk: \"a\u2028\"\ntitle: T\n---": {Title: "U"},
 	} {
-		if got, err := issue.Edit([]byte(content), change); err == nil {
+		if got, err := issue.Edit([]byte(content), patch); err == nil {
 			t.Errorf("%q became %q", content, got)
 		}
 	}
@@ -128,7 +128,7 @@ func FuzzEdit(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, content, title string) {
 		before, unreadable := issue.Parse("x", []byte(content))
-		edited, err := issue.Edit([]byte(content), issue.Change{Title: title})
+		edited, err := issue.Edit([]byte(content), issue.Patch{Title: title})
 		if unreadable != nil || err != nil || title == "" {
 			return
 		}
@@ -142,13 +142,13 @@ func FuzzEdit(f *testing.F) {
 func TestCreateNeverOverwrites(t *testing.T) {
 	folder := folderWith(t, map[string]string{"Taken.md": "", "gone.comments.json": "{}"})
 	for _, c := range [][2]string{{"Überprüfung: Q3!", "uberprufung-q3"}, {"研究", "issue"}, {"調査", "issue-2"}, {"taken", "taken-2"}, {"gone", "gone-2"}} {
-		created, err := folder.Create("", issue.Change{Title: c[0]})
+		created, err := folder.Create("", issue.Patch{Title: c[0]})
 		if read, _ := folder.Get(c[1]); err != nil || created.ID != c[1] || read.Title != c[0] {
 			t.Errorf("%s: %+v, %v", c[0], created, err)
 		}
 	}
 	for id, code := range map[string]fault.Code{"taken": api.CodeConflict, "../x": api.CodeInvalid, "-x": api.CodeInvalid} {
-		if _, err := folder.Create(id, issue.Change{Title: "T"}); fault.CodeOf(err) != code {
+		if _, err := folder.Create(id, issue.Patch{Title: "T"}); fault.CodeOf(err) != code {
 			t.Errorf("%s: %v", id, err)
 		}
 	}
@@ -178,7 +178,7 @@ func TestNoWriteFollowsALinkOutOfTheWorkspace(t *testing.T) {
 	outside := string(folderWith(t, map[string]string{"theirs.md": typed, "theirs.json": foreign}))
 	dir, linked := t.TempDir(), t.TempDir()
 	folder := issue.In(dir)
-	_, err := folder.Create("ours", issue.Change{Title: "T"})
+	_, err := folder.Create("ours", issue.Patch{Title: "T"})
 	must(t, err)
 	must(t, os.WriteFile(dir+"/plan.md", []byte(typed), 0o600))
 	for link, target := range map[string]string{
@@ -187,15 +187,15 @@ func TestNoWriteFollowsALinkOutOfTheWorkspace(t *testing.T) {
 	} {
 		must(t, os.Symlink(target, link))
 	}
-	_, updating := folder.Update("theirs", issue.Change{Status: "done"})
+	_, updating := folder.Update("theirs", issue.Patch{Status: "done"})
 	_, commenting := folder.AddComment("ours", "human", "x")
-	_, creating := issue.In(linked).Create("", issue.Change{Title: "T"})
+	_, creating := issue.In(linked).Create("", issue.Patch{Title: "T"})
 	for _, err := range []error{updating, commenting, creating} {
 		if fault.CodeOf(err) != api.CodeConflict {
 			t.Errorf("want a refusal, got %v", err)
 		}
 	}
 	// A link within the Workspace is the user's own affair, and so is one to the Workspace itself.
-	_, err = issue.In(linked+"/moved").Update("plan", issue.Change{Status: "done"})
+	_, err = issue.In(linked+"/moved").Update("plan", issue.Patch{Status: "done"})
 	must(t, err)
 }

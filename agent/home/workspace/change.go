@@ -32,28 +32,28 @@ func (s Store) Create(ctx context.Context, tag string, metadata Metadata) (Works
 	if err := cmp.Or(checkTag(tag), checkLength("name", metadata.DisplayName, maxDisplayName), checkLength("description", metadata.Description, maxDescription)); err != nil {
 		return Workspace{}, err
 	}
-	b, err := s.open()
+	t, err := s.open()
 	if err != nil {
 		return Workspace{}, err
 	}
-	if err := b.checkTagFree(tag); err != nil {
+	if err := t.checkTagFree(tag); err != nil {
 		return Workspace{}, err
 	}
 	id := tag + "-" + strings.ToLower(rand.Text()[:8])
 	staged := filepath.Join(s.stagingRoot(), id)
 	// The registry is saved first because OpenAlice will not start on Workspaces that have none.
-	if err := s.run(b.registry.Save, func() error { return s.makeRepository(ctx, staged, tag, metadata) }); err != nil {
+	if err := s.run(t.registry.Save, func() error { return s.makeRepository(ctx, staged, tag, metadata) }); err != nil {
 		return Workspace{}, err
 	}
-	record := b.record(id)
+	record := t.record(id)
 	record.SetText("id", id)
 	record.SetText("tag", tag)
 	record.SetText("activeDir", filepath.Join(s.activeRoot(), id))
 	record.SetText("createdAt", api.Timestamp(time.Now()))
 	record.SetText("departedDir", staged)
-	created, err := b.begin(record, Restoring)
+	created, err := t.begin(record, Restoring)
 	if err == nil {
-		_ = b.clearStaging() // what it leaves, the next change or start removes
+		_ = t.clearStaging() // what it leaves, the next change or start removes
 	}
 	return created, err
 }
@@ -74,9 +74,9 @@ func checkLength(what, text string, limit int) error {
 	return nil
 }
 
-func (b *tables) checkTagFree(tag string) error {
-	registered := slices.ContainsFunc(b.registry.Rows, func(row jsontree.Node) bool { return row.Text("tag") == tag })
-	arriving := slices.ContainsFunc(b.catalog.Rows, func(row jsontree.Node) bool {
+func (t *tables) checkTagFree(tag string) error {
+	registered := slices.ContainsFunc(t.registry.Rows, func(row jsontree.Node) bool { return row.Text("tag") == tag })
+	arriving := slices.ContainsFunc(t.catalog.Rows, func(row jsontree.Node) bool {
 		return row.Text("tag") == tag && Lifecycle(row.Text("lifecycle")) == Restoring
 	})
 	if registered || arriving {
@@ -117,17 +117,17 @@ func (s Store) Offboard(ctx context.Context, name, reason string) (Workspace, er
 	if err != nil {
 		return Workspace{}, err
 	}
-	b, err := s.open()
+	t, err := s.open()
 	if err != nil {
 		return Workspace{}, err
 	}
-	record := b.leaving(found.ID)
+	record := t.recordForOffboarding(found.ID)
 	record.SetText("departedDir", filepath.Join(s.departedRoot(), filepath.Base(found.Dir)))
 	record.SetText("reason", reason)
 	if err := jsontree.SetEncoded(record, "handoff", left); err != nil {
 		return Workspace{}, err
 	}
-	return b.begin(record, Offboarding)
+	return t.begin(record, Offboarding)
 }
 
 func (s Store) prepareHandoff(ctx context.Context, dir, reason string) (handoff, error) {
@@ -158,12 +158,12 @@ func (s Store) Restore(name string) (Workspace, error) {
 	case found.Lifecycle != Departed:
 		return Workspace{}, fault.Errorf(api.CodeConflict, "Workspace %s is %s, and only a departed one can be restored", found.Tag, found.Lifecycle)
 	}
-	b, err := s.open()
+	t, err := s.open()
 	if err != nil {
 		return Workspace{}, err
 	}
-	if err := b.checkTagFree(found.Tag); err != nil {
+	if err := t.checkTagFree(found.Tag); err != nil {
 		return Workspace{}, err
 	}
-	return b.begin(b.record(found.ID), Restoring)
+	return t.begin(t.record(found.ID), Restoring)
 }

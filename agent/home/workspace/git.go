@@ -37,11 +37,11 @@ func (s Store) git(ctx context.Context, dir string, args ...string) (string, err
 	cmd.Env = append(slices.DeleteFunc(slices.Clone(s.environ), func(entry string) bool {
 		return strings.HasPrefix(entry, "GIT_") && !strings.HasPrefix(entry, "GIT_EXEC_PATH=")
 	}), "GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1", "GIT_CEILING_DIRECTORIES="+filepath.Dir(dir))
-	var complaint bytes.Buffer
-	cmd.Stderr = &complaint
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
 	out, err := cmd.Output()
 	if err != nil {
-		return "", fault.Errorf(api.CodeGit, "git %s failed in %s: %s", args[0], dir, cmp.Or(strings.TrimSpace(complaint.String()), err.Error()))
+		return "", fault.Errorf(api.CodeGit, "git %s failed in %s: %s", args[0], dir, cmp.Or(strings.TrimSpace(stderr.String()), err.Error()))
 	}
 	return string(out), nil
 }

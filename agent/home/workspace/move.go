@@ -40,27 +40,27 @@ func hasID(id string) func(jsontree.Node) bool {
 }
 
 // record is the catalog's row of a Workspace, which is new and empty if it had none.
-func (b *tables) record(id string) *jsontree.Node {
-	if at := slices.IndexFunc(b.catalog.Rows, hasID(id)); at >= 0 {
-		return &b.catalog.Rows[at]
+func (t *tables) record(id string) *jsontree.Node {
+	if at := slices.IndexFunc(t.catalog.Rows, hasID(id)); at >= 0 {
+		return &t.catalog.Rows[at]
 	}
-	b.catalog.Rows = append(b.catalog.Rows, jsontree.Node{})
-	return &b.catalog.Rows[len(b.catalog.Rows)-1]
+	t.catalog.Rows = append(t.catalog.Rows, jsontree.Node{})
+	return &t.catalog.Rows[len(t.catalog.Rows)-1]
 }
 
-// leaving is record with all that the registry says of the Workspace, since a restore has nothing else to go by.
-func (b *tables) leaving(id string) *jsontree.Node {
-	record := b.record(id)
-	if at := slices.IndexFunc(b.registry.Rows, hasID(id)); at >= 0 {
-		for _, member := range carryOver(b.registry.Rows[at], catalogOnly(), "dir", "activeDir").Members {
+// recordForOffboarding is record with all that the registry says of the Workspace, since a restore has nothing else to go by.
+func (t *tables) recordForOffboarding(id string) *jsontree.Node {
+	record := t.record(id)
+	if at := slices.IndexFunc(t.registry.Rows, hasID(id)); at >= 0 {
+		for _, member := range convertRow(t.registry.Rows[at], catalogOnly(), "dir", "activeDir").Members {
 			record.Set(member.Name, member.Value)
 		}
 	}
 	return record
 }
 
-// carryOver makes one table's row from the other's, less some members and with one renamed.
-func carryOver(row jsontree.Node, without []string, oldName, newName string) jsontree.Node {
+// convertRow makes one table's row from the other's, less some members and with one renamed.
+func convertRow(row jsontree.Node, without []string, oldName, newName string) jsontree.Node {
 	row = *row.Clone()
 	for _, name := range without {
 		row.Remove(name)
@@ -77,8 +77,8 @@ func catalogOnly() []string {
 	}
 }
 
-// enter records a lifecycle and returns the time.
-func enter(record *jsontree.Node, lifecycle Lifecycle) string {
+// setLifecycle records a lifecycle and returns the time.
+func setLifecycle(record *jsontree.Node, lifecycle Lifecycle) string {
 	now := api.Timestamp(time.Now())
 	record.SetText("lifecycle", string(lifecycle))
 	record.SetText("updatedAt", now)
@@ -101,27 +101,27 @@ func (s Store) run(steps ...func() error) error {
 }
 
 // begin writes a move in the catalog, and then makes it.
-func (b *tables) begin(record *jsontree.Node, move Lifecycle) (Workspace, error) {
-	if err := b.checkPlaces(*record); err != nil {
+func (t *tables) begin(record *jsontree.Node, move Lifecycle) (Workspace, error) {
+	if err := t.checkDirs(*record); err != nil {
 		return Workspace{}, err
 	}
-	enter(record, move)
-	if err := b.run(b.catalog.Save); err != nil {
+	setLifecycle(record, move)
+	if err := t.run(t.catalog.Save); err != nil {
 		return Workspace{}, err
 	}
-	return b.finish(record)
+	return t.finish(record)
 }
 
-// checkPlaces makes sure that a Workspace is in one of its two places, and that the other is free.
-func (b *tables) checkPlaces(record jsontree.Node) error {
+// checkDirs makes sure that a Workspace is in one of its two places, and that the other is free.
+func (t *tables) checkDirs(record jsontree.Node) error {
 	active, departed := record.Text("activeDir"), record.Text("departedDir")
 	for _, dir := range []string{active, departed} {
-		if err := b.checkOurs(dir); err != nil {
+		if err := t.checkOurs(dir); err != nil {
 			return err
 		}
 		// clearStaging would take it for one that was never finished.
-		if dir = filepath.Clean(dir); home.SameDir(filepath.Dir(dir), b.stagingRoot()) && filepath.Base(dir) != record.Text("id") {
-			return fault.Errorf(api.CodeConflict, "%s is no place for Workspace %s", dir, record.Text("tag")).WithHint("correct the path in %s", b.CatalogFile())
+		if dir = filepath.Clean(dir); home.SameDir(filepath.Dir(dir), t.stagingRoot()) && filepath.Base(dir) != record.Text("id") {
+			return fault.Errorf(api.CodeConflict, "%s is no place for Workspace %s", dir, record.Text("tag")).WithHint("correct the path in %s", t.CatalogFile())
 		}
 	}
 	switch isActive, isDeparted := exists(active), exists(departed); {
@@ -134,25 +134,25 @@ func (b *tables) checkPlaces(record jsontree.Node) error {
 }
 
 // finish makes the move that a row of the catalog describes, from whichever step it had reached.
-func (b *tables) finish(record *jsontree.Node) (Workspace, error) {
-	if err := b.checkPlaces(*record); err != nil {
+func (t *tables) finish(record *jsontree.Node) (Workspace, error) {
+	if err := t.checkDirs(*record); err != nil {
 		return Workspace{}, err
 	}
 	id, active, departed := record.Text("id"), record.Text("activeDir"), record.Text("departedDir")
-	b.registry.Rows = slices.DeleteFunc(b.registry.Rows, hasID(id))
+	t.registry.Rows = slices.DeleteFunc(t.registry.Rows, hasID(id))
 	// Either way, the registry never lists a directory that is not there.
 	var err error
 	if Lifecycle(record.Text("lifecycle")) == Offboarding {
-		record.SetText("departedAt", enter(record, Departed))
-		err = b.run(b.registry.Save, moving(active, departed), b.catalog.Save)
+		record.SetText("departedAt", setLifecycle(record, Departed))
+		err = t.run(t.registry.Save, moving(active, departed), t.catalog.Save)
 	} else {
-		b.registry.Rows = append(b.registry.Rows, carryOver(*record, catalogOnly(), "activeDir", "dir"))
-		if now := enter(record, Active); record.Get("departedAt") != nil {
+		t.registry.Rows = append(t.registry.Rows, convertRow(*record, catalogOnly(), "activeDir", "dir"))
+		if now := setLifecycle(record, Active); record.Get("departedAt") != nil {
 			record.SetText("restoredAt", now)
 		} else {
 			record.Remove("departedDir") // it was only being made there
 		}
-		err = b.run(moving(departed, active), b.registry.Save, b.catalog.Save)
+		err = t.run(moving(departed, active), t.registry.Save, t.catalog.Save)
 	}
 	if err != nil {
 		return Workspace{}, fault.Wrap(err, "Workspace %s is halfway", record.Text("tag")).WithHint("nothing is lost: the next start of the Runtime finishes the change")
@@ -192,31 +192,31 @@ func (s Store) Recover() (finished []Workspace, err error) {
 		}
 		err = errors.Join(err, failure)
 	}
-	if b, failure := s.open(); failure == nil && err == nil {
-		err = b.clearStaging()
+	if t, failure := s.open(); failure == nil && err == nil {
+		err = t.clearStaging()
 	}
 	return finished, err
 }
 
 func (s Store) resume(id string) (Workspace, error) {
-	b, err := s.open()
+	t, err := s.open()
 	if err != nil {
 		return Workspace{}, err
 	}
-	return b.finish(b.record(id))
+	return t.finish(t.record(id))
 }
 
 // clearStaging removes repositories that were being made, and never reached the catalog.
-func (b *tables) clearStaging() error {
-	entries, err := os.ReadDir(b.stagingRoot())
+func (t *tables) clearStaging() error {
+	entries, err := os.ReadDir(t.stagingRoot())
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	for _, entry := range entries {
-		if !slices.ContainsFunc(b.catalog.Rows, hasID(entry.Name())) {
-			err = errors.Join(err, os.RemoveAll(filepath.Join(b.stagingRoot(), entry.Name())))
+		if !slices.ContainsFunc(t.catalog.Rows, hasID(entry.Name())) {
+			err = errors.Join(err, os.RemoveAll(filepath.Join(t.stagingRoot(), entry.Name())))
 		}
 	}
-	_ = os.Remove(b.stagingRoot()) // it stays if it still holds one
+	_ = os.Remove(t.stagingRoot()) // it stays if it still holds one
 	return err
 }

@@ -110,8 +110,8 @@ func (s Store) List() (all []Workspace, problems []statefile.Problem) {
 	for _, found := range byID {
 		all = append(all, found)
 	}
-	slices.SortFunc(all, func(a, b Workspace) int {
-		return cmp.Or(cmp.Compare(a.Lifecycle, b.Lifecycle), cmp.Compare(a.Tag, b.Tag), cmp.Compare(a.ID, b.ID))
+	slices.SortFunc(all, func(a, t Workspace) int {
+		return cmp.Or(cmp.Compare(a.Lifecycle, t.Lifecycle), cmp.Compare(a.Tag, t.Tag), cmp.Compare(a.ID, t.ID))
 	})
 	return all, problems
 }

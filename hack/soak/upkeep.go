@@ -22,15 +22,15 @@ func (s *soak) followUp(ctx context.Context, taken step) {
 		s.take(ctx, injection{}, again)
 	case r.outcome != acknowledged && r.arrival != nil && len(taken.results) == 1:
 		again := repeat(r.operation, false)
-		again.excuseIf(r.arrival.contents != nil && s.now.registered(r.arrival.to), api.CodeDestProject)
+		again.allowIf(r.arrival.contents != nil && s.now.registered(r.arrival.to), api.CodeDestProject)
 		s.take(ctx, injection{}, again)
 	case taken.injection.kind.hitsRuntime() && s.now.registered(r.target):
 		s.take(ctx, injection{}, s.alone().status(r.target))
 	}
 }
 
-// keepHouse throws away what the user has no more use for, and gives new homes something to lose.
-func (s *soak) keepHouse(ctx context.Context) {
+// tidyHomes throws away what the user has no more use for, and gives new homes something to lose.
+func (s *soak) tidyHomes(ctx context.Context) {
 	rubbish := slices.Clone(s.now.staging)
 	for p := range s.now.homes {
 		if !s.now.registered(p) {
@@ -44,23 +44,23 @@ func (s *soak) keepHouse(ctx context.Context) {
 	dice := s.planner().dice
 	for _, p := range s.now.projects() {
 		if s.now.facts[fact{p, factContent, cargoFile}] == "" {
-			s.furnish(p, dice)
+			s.fillHome(p, dice)
 			changed = true
 		}
 	}
 	if changed {
-		s.look(ctx)
+		s.takeSnapshot(ctx)
 	}
 }
 
-// look takes the world as it is, between two steps.
-func (s *soak) look(ctx context.Context) {
-	runtimes, _ := s.awaitCalm(ctx) // the next step reports it if they are not
+// takeSnapshot takes the world as it is, between two steps.
+func (s *soak) takeSnapshot(ctx context.Context) {
+	runtimes, _ := s.awaitStable(ctx) // the next step reports it if they are not
 	s.now = s.observe(runtimes, nil)
 }
 
-// furnish gives a home a file that takes a while to send and, more often than not, broker accounts.
-func (s *soak) furnish(p project, dice *rand.Rand) {
+// fillHome gives a home a file that takes a while to send and, more often than not, broker accounts.
+func (s *soak) fillHome(p project, dice *rand.Rand) {
 	cargo := make([]byte, 64<<10+dice.IntN(512<<10))
 	_, _ = rand.NewChaCha8([32]byte{byte(dice.Uint32())}).Read(cargo) // it cannot fail
 	s.Write(filepath.Join(s.home(p), cargoFile), string(cargo))
@@ -90,7 +90,7 @@ func (s *soak) shutDown(ctx context.Context) {
 	}
 	s.relay.end(ctx) // if it stays, it is among the leftovers
 	var left []string
-	within(ctx, visitPatience, func() bool {
+	within(ctx, agentExitTimeout, func() bool {
 		left = s.leftovers()
 		return len(left) == 0
 	})

@@ -12,9 +12,9 @@ import (
 
 const codeForbidden fault.Code = "EFORBIDDEN"
 
-// admits reports whether a request is from the Runtime's own account. The key
+// isAuthorized reports whether a request is from the Runtime's own account. The key
 // is for exec and the relay, which must get in whatever the kernel says.
-func (s site) admits(r *http.Request) bool {
+func (s site) isAuthorized(r *http.Request) bool {
 	if r.URL.Path == probe.AuthStatusPath {
 		return true // its answer is a constant, and a health check must never be refused
 	}
