@@ -7,7 +7,6 @@ import (
 	"context"
 	"io"
 	"os"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"time"
@@ -24,11 +23,7 @@ import (
 )
 
 // Options describe the process that an agent runs in.
-type Options struct {
-	Environ    proc.Environ
-	Executable string
-	Build      api.Build
-}
+type Options = lifecycle.Program
 
 // Agent serves one user of one machine.
 type Agent struct {
@@ -42,19 +37,11 @@ type Agent struct {
 
 // New makes an agent. It touches no file.
 func New(options Options) (*Agent, error) {
-	projects, err := registry.Open(options.Environ.Get)
+	machine, err := lifecycle.OpenMachine(options)
 	if err != nil {
 		return nil, err
 	}
-	stateDir := filepath.Join(projects.Root(), "alicectl")
-	a := &Agent{
-		registry: projects,
-		journal:  journal.In(stateDir),
-		machine: lifecycle.Machine{
-			Environ: options.Environ, Executable: options.Executable, Build: options.Build,
-			UserHome: projects.UserHome(), StateDir: stateDir,
-		},
-	}
+	a := &Agent{registry: machine.Registry, journal: journal.In(machine.StateDir), machine: machine}
 	api.Handle(&a.server, api.MethodHello, a.hello)
 	api.Handle(&a.server, api.MethodPruneAgents, a.prune)
 	api.HandleStream(&a.server, api.MethodDial, dial)
@@ -117,8 +104,10 @@ func (a *Agent) resolve(ctx context.Context, selection api.Selection, flags api.
 	}
 	// OpenAlice lets the variable win. Between two projects that would act on the one that was not named.
 	projects, _ := a.registry.Projects(ctx)
-	if index := slices.IndexFunc(projects, func(p api.Project) bool { return home.SameDir(p.Home, launch.Home.Value) }); index >= 0 {
-		return launch, fault.Errorf(fault.CodeUsage, "project %s was named, but %s is the home of project %s", launch.Key.Value, launch.Home.Origin, projects[index].Key).
+	index := slices.IndexFunc(projects, func(p api.Project) bool { return home.SameDir(p.Home, launch.Home.Value) })
+	if index >= 0 {
+		return launch, fault.Errorf(fault.CodeUsage, "project %s was named, but %s is the home of project %s",
+			launch.Key.Value, launch.Home.Origin, projects[index].Key).
 			WithHint("unset %s, or say which home is meant with --home", launch.Home.Origin)
 	}
 	watch.Notice(fault.Advice{Hint: "unset it to use the project's own home"},

@@ -36,7 +36,10 @@ func (a *Agent) serveProjects() {
 		func(api.Project) string { return "unregistered" })
 	handleChange(a, api.MethodChangeSetting, a.changeSetting,
 		func(ctx context.Context, p api.SettingChange) api.Subject {
-			action := "config " + either(p.Value != nil, "set ", "unset ") + settingName(p.Key)
+			action := "config set " + settingName(p.Key)
+			if p.Value == nil {
+				action = "config unset " + settingName(p.Key)
+			}
 			if p.Defaults {
 				return api.Subject{Action: action + " --defaults"}
 			}
@@ -100,7 +103,9 @@ func (a *Agent) changeSetting(ctx context.Context, change api.SettingChange, wat
 	})
 	if err == nil && change.Key == "retired" {
 		if runtime, err := a.runtime(ctx, registered(settings.Project), api.Overrides{}, watch); err == nil {
-			runtime.RememberRetirement()
+			if err := runtime.Desired().CopyRetired(); err != nil {
+				watch.Notice(fault.Advice{}, "if config.json ever breaks, this change will not be known: %v", err)
+			}
 		}
 	}
 	return api.SettingChanged{File: settings.File, Project: settings.Project, Key: change.Key}, err
@@ -123,7 +128,7 @@ func (a *Agent) checkIdle(ctx context.Context, launch registry.Launch, consequen
 		return nil
 	}
 	down := fault.OnMachine("down", "--project", launch.Key.Value)
-	if a.machine.Environ.Get("OPENALICE_HOME") != "" { // which would outrank the project's own
+	if a.machine.Environ.Get("OPENALICE_HOME") != "" { // that variable would outrank the project's own home
 		down.Args = append(down.Args, "--home", launch.Home.Value)
 	}
 	return fault.Errorf(fault.CodeOwned, "the Runtime of project %s is active (%s), so %s", launch.Key.Value, class, consequence).Try(down)
@@ -162,7 +167,7 @@ func (a *Agent) describe(ctx context.Context, row *api.ProjectStatus, params api
 		return err
 	}
 	runtime := a.machine.Runtime(ctx, launch, nil)
-	row.Retired = launch.Retired.Value
+	row.Retired = runtime.Desired().Read("").Retired()
 	row.StatusResult, err = runtime.Status(ctx, params.Wait)
 	return err
 }

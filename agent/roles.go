@@ -14,6 +14,7 @@ import (
 	"alicectl/agent/builtin"
 	"alicectl/agent/guardian"
 	"alicectl/agent/service"
+	"alicectl/agent/supervisor"
 )
 
 // originHeartbeat is how often an agent over SSH checks that its origin is still there.
@@ -24,11 +25,11 @@ func RunRole(role string, options Options) int {
 	// A write to a link that has gone must fail, not end the process. Unlike an
 	// ignored signal, one that is caught is not passed on to children as ignored.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE, syscall.SIGHUP)
-	endings := []os.Signal{syscall.SIGTERM, syscall.SIGINT}
+	stopSignals := []os.Signal{syscall.SIGTERM, syscall.SIGINT}
 	if role != api.RoleAgent {
-		endings = append(endings, syscall.SIGHUP)
+		stopSignals = append(stopSignals, syscall.SIGHUP)
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), endings...)
+	ctx, stop := signal.NotifyContext(context.Background(), stopSignals...)
 	defer stop()
 	defer markInUse(options.Executable)()
 
@@ -42,7 +43,7 @@ func RunRole(role string, options Options) int {
 	case guardian.BuiltinRole:
 		err = serveBuiltin(ctx, options)
 	case service.Role:
-		status = superviseRuntime(ctx, options, os.Stderr)
+		status = supervisor.Run(ctx, options, os.Stderr)
 	default:
 		err = fault.Errorf(fault.CodeUsage, "there is no role %q", role)
 	}

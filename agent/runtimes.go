@@ -13,28 +13,30 @@ func (a *Agent) serveRuntimes() {
 	api.Handle(&a.server, api.MethodDryRun, starting(a, (*lifecycle.Runtime).DryRun))
 	handleChange(a, api.MethodUp, starting(a, (*lifecycle.Runtime).Up),
 		func(ctx context.Context, p api.StartParams) api.Subject {
-			return a.subject(ctx, p.Selection, "up"+flagIf(p.Takeover, "--takeover"))
+			return a.subject(ctx, p.Selection, historyAction("up", p))
 		},
 		func(started api.Started) string { return string(started.Outcome) })
 	handleChange(a, api.MethodRestart, starting(a, (*lifecycle.Runtime).Restart),
 		func(ctx context.Context, p api.StartParams) api.Subject {
-			return a.subject(ctx, p.Selection, "restart"+flagIf(p.Force, "--force")+flagIf(p.Takeover, "--takeover"))
+			return a.subject(ctx, p.Selection, historyAction("restart", p))
 		},
 		api.Restarted.Outcome)
 	handleChange(a, api.MethodDown, a.down,
 		func(ctx context.Context, p api.StopParams) api.Subject {
-			return a.subject(ctx, p.Selection, "down"+flagIf(p.Force, "--force"))
+			return a.subject(ctx, p.Selection, historyAction("down", api.StartParams{Force: p.Force}))
 		},
 		api.Stopped.Outcome)
 }
 
-func flagIf(set bool, flag string) string { return either(set, " "+flag, "") }
-
-func either(first bool, a, b string) string {
-	if first {
-		return a
+// historyAction is a command as the history lists it, with the flags that let it signal processes.
+func historyAction(command string, params api.StartParams) string {
+	if params.Force {
+		command += " --force"
 	}
-	return b
+	if params.Takeover {
+		command += " --takeover"
+	}
+	return command
 }
 
 func (a *Agent) status(ctx context.Context, params api.StatusParams, watch api.Watcher) (api.StatusResult, error) {

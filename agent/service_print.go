@@ -13,6 +13,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/agent/desired"
 	"alicectl/agent/proc"
 	"alicectl/agent/provider"
 	"alicectl/agent/service"
@@ -52,7 +53,7 @@ func (a *Agent) serviceSpec(ctx context.Context, launch registry.Launch, params 
 	case params.User != "" && uid != strconv.Itoa(host.UID):
 		return spec, nil // nothing of this account's may go into another's service
 	case launch.Broken != nil:
-		return spec, fault.Wrap(launch.Broken, "a service starts nothing without the configuration")
+		return spec, fault.Wrap(launch.Broken, "cannot write a service while config.json is unreadable")
 	case launch.Registered:
 		spec.Project = launch.Key.Value
 	case launch.Key.Layer != api.LayerDerived:
@@ -101,7 +102,7 @@ func (a *Agent) printService(ctx context.Context, params api.ServiceParams, watc
 		return api.ServiceFile{}, err
 	}
 	host := a.machine.Host()
-	file := api.ServiceFile{Service: spec.Service, Content: content, Commands: activation(host, spec)}
+	file := api.ServiceFile{Service: spec.Service, Content: content, Commands: enablingCommands(host, spec)}
 	switch {
 	case spec.Platform != host.Platform:
 		watch.Notice(fault.Advice{Hint: "print it with --machine on the machine that is to run it"},
@@ -112,11 +113,11 @@ func (a *Agent) printService(ctx context.Context, params api.ServiceParams, watc
 	case !proc.IsProgram(spec.Executable):
 		err = service.CopyProgram(a.machine.Executable, spec.Executable)
 	}
-	warnOfSpec(spec, launch, watch)
+	warnOfSpec(spec, a.machine.Runtime(ctx, launch, nil).Desired().Read(""), watch)
 	return file, err
 }
 
-func activation(host service.Host, spec service.Spec) []string {
+func enablingCommands(host service.Host, spec service.Spec) []string {
 	manager := host.Manager(spec.Service)
 	switch {
 	case spec.Platform == api.Darwin:
@@ -128,7 +129,7 @@ func activation(host service.Host, spec service.Spec) []string {
 	}
 }
 
-func warnOfSpec(spec service.Spec, launch registry.Launch, watch api.Watcher) {
+func warnOfSpec(spec service.Spec, want desired.State, watch api.Watcher) {
 	if spec.Executable == sharedProgram {
 		watch.Notice(fault.Advice{Hint: "print it as that account to pin its project and its PATH"},
 			"the service will run %s by the settings of account %s, and not by this account's", spec.Home, spec.User)
@@ -137,9 +138,10 @@ func warnOfSpec(spec service.Spec, launch registry.Launch, watch api.Watcher) {
 		}
 	}
 	if spec.Platform == api.Darwin && spec.Log == "" {
-		watch.Notice(fault.Advice{Hint: "name a file that its account can write with --log"}, "launchd will discard the service's own messages; the Runtime's still reach its log")
+		watch.Notice(fault.Advice{Hint: "name a file that its account can write with --log"},
+			"launchd will discard the service's own messages; the Runtime's still reach its log")
 	}
-	if launch.Retired.Value {
-		watch.Notice(fault.Advice{}, "project %s is retired, so the service will refuse to start it", launch.Key.Value)
+	if want.Retired() {
+		watch.Notice(fault.Advice{}, "project %s is retired, so the service will refuse to start it", want.Key)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"alicectl/agent/proc"
 	"alicectl/agent/service"
 	"alicectl/agent/service/audit"
+	"alicectl/agent/supervisor"
 )
 
 func (a *Agent) serveServices() {
@@ -83,14 +84,14 @@ func (a *Agent) auditSubject(runtime *lifecycle.Runtime, evidence lifecycle.Evid
 	return audit.Subject{
 		ID: evidence.Launch.ID, Key: evidence.Launch.Key.Value, Home: evidence.Home.Dir, Socket: evidence.Socket, Status: evidence.Status,
 		Supervision: runtime.Supervision,
-		// The start is rehearsed in the service's environment, since this shell's may hide what that lacks.
+		// The start is checked in the service's environment, since this shell's may hide what that lacks.
 		CheckStart: func(ctx context.Context, d service.Definition) error {
 			environ := append(proc.Environ{"HOME=" + a.machine.UserHome, "PATH=" + systemPath}, d.Environ...)
-			theirs, selection, err := serviceAgent(Options{Environ: environ, Executable: d.Program, Build: a.machine.Build})
+			project, err := supervisor.OpenProject(Options{Environ: environ, Executable: d.Program, Build: a.machine.Build})
 			if err != nil {
 				return err
 			}
-			runtime, err := theirs.serviceRuntime(ctx, selection, nil)
+			runtime, err := project.Runtime(ctx, nil)
 			if err != nil {
 				return err
 			}

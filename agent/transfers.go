@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -22,30 +21,22 @@ import (
 // entriesPerEvent keeps an event far below the protocol's limit.
 const entriesPerEvent = 1000
 
-// serveTransfers serves what ends with its link, unlike other changes: the next attempt takes it up.
+// serveTransfers serves requests that end with their link, unlike other changes. The next attempt resumes them.
 func (a *Agent) serveTransfers() {
 	api.HandleStream(&a.server, api.MethodLane, transfer.JoinLane)
 	api.Handle(&a.server, api.MethodScanHome, a.scanHome)
 	api.Handle(&a.server, api.MethodSend, a.send)
+	api.Handle(&a.server, api.MethodInspectDestination, a.inspectDestination)
+	api.Handle(&a.server, api.MethodReceive, a.receiving("project transfer", receiveTransfer))
 	api.Handle(&a.server, api.MethodBackup, a.backup)
-	api.Handle(&a.server, api.MethodInspectDestination, func(ctx context.Context, to api.Destination, _ api.Watcher) (api.DestinationReport, error) {
-		return transfer.Receiver{Registry: a.registry, Destination: to}.Inspect(ctx)
-	})
-	api.Handle(&a.server, api.MethodReceive, a.receiving("project transfer", transfer.Receiver.Receive))
-	api.Handle(&a.server, api.MethodRestore, a.receiving("project restore", func(r transfer.Receiver, ctx context.Context, pipe io.ReadWriter, _ string) (api.TransferResult, error) {
-		return r.Restore(ctx, pipe)
-	}))
-	api.Handle(&a.server, api.MethodVerifyBackup, func(ctx context.Context, _ api.None, watch api.Watcher) (contents api.Contents, err error) {
-		err = transfer.Piped(ctx, watch, func(pipe *api.Striped) (err error) {
-			contents, err = transfer.Verify(ctx, pipe, watch)
-			return err
-		})
-		return contents, err
-	})
+	api.Handle(&a.server, api.MethodRestore, a.receiving("project restore", restore))
+	api.Handle(&a.server, api.MethodVerifyBackup, verifyBackup)
 }
 
-// recorded lists an attempt in the history. Each has an id of its own, so none is answered from there.
-func (a *Agent) recorded(ctx context.Context, operation api.Operation, subject api.Subject, watch api.Watcher, do func() (outcome string, err error)) error {
+// recorded lists an attempt in the history. Each attempt has an id of its own, so none is answered from the journal.
+func (a *Agent) recorded(ctx context.Context, operation api.Operation, subject api.Subject, watch api.Watcher,
+	do func() (outcome string, err error),
+) error {
 	var outcome string
 	_, err := a.journal.Once(ctx, journal.Task{
 		Request: api.Request{Method: subject.Action, Operation: &operation}, Subject: subject,
@@ -65,8 +56,10 @@ func (a *Agent) source(ctx context.Context, params api.ScanParams, watch api.Wat
 		return transfer.Source{}, nil, err
 	}
 	runtime := a.machine.Runtime(ctx, launch, watch)
-	source := transfer.Source{Packing: params.Packing, Checksums: &a.checksums, Environ: provider.WithSettingPath(runtime.Environ(), launch.Path.Value)}
-	if source.Home, err = runtime.Home(); err != nil {
+	source := transfer.Source{Packing: params.Packing, Checksums: &a.checksums}
+	source.Environ = provider.WithSettingPath(runtime.Environ(), launch.Path.Value)
+	source.Home, err = runtime.Home()
+	if err != nil {
 		return source, nil, err
 	}
 	if _, err := os.Stat(source.Home.Dir); err != nil {
@@ -93,17 +86,19 @@ func (a *Agent) scanHome(ctx context.Context, params api.ScanParams, watch api.W
 			watch.Send(api.Event{Kind: api.EventTransfer, Transfer: &api.TransferEvent{Entries: entries}})
 		}
 	}
-	survey := pack.HomeScan
-	survey.ForeignServices = runtime.ForeignServices()
+	scan := pack.HomeScan
+	scan.ForeignServices = runtime.ForeignServices()
 	switch status := runtime.Observe(ctx, 0).Status; {
 	case status.Class == api.ClassAbsent:
 	case status.Surface() == api.SurfaceCLI:
-		survey.Running = true
+		scan.Running = true
 	default:
-		survey.Blockers = append(survey.Blockers, fault.Errorf(fault.CodeOwned, "the home of project %s is in use (%s), and not by a Runtime that can be stopped from here", source.Project.Key, status.Class).
-			Try(fault.OnProject("status")))
+		blocker := fault.Errorf(fault.CodeOwned, "the home of project %s is in use (%s), and not by a Runtime that can be stopped from here",
+			source.Project.Key, status.Class)
+		scan.Blockers = append(scan.Blockers, blocker.Try(fault.OnProject("status")))
 	}
-	return survey, a.readRetirement(ctx, params.Selection, &survey)
+	err = a.readRetirement(ctx, params.Selection, &scan)
+	return scan, err
 }
 
 func (a *Agent) send(ctx context.Context, params api.SendParams, watch api.Watcher) (sent api.Sent, err error) {
@@ -111,90 +106,85 @@ func (a *Agent) send(ctx context.Context, params api.SendParams, watch api.Watch
 	if err != nil {
 		return sent, err
 	}
-	send := func(pipe *api.Striped) error {
-		pack, err := source.Scan(ctx)
-		if err != nil {
-			return err
-		}
-		// Another transfer may have had its turn since the plan.
-		if err := cmp.Or(pack.Expect(params.Digest), a.readRetirement(ctx, params.Selection, &pack.HomeScan)); err != nil {
-			return err
-		}
-		if blocker := pack.HomeScan.SecondCopy(params.TransferID); blocker != nil && !params.Repeat {
-			return blocker
-		}
-		err = pack.Send(ctx, pipe, func() (err error) {
-			if params.Retire {
-				err = a.retire(context.WithoutCancel(ctx), source.Project, params.TransferID, watch)
-				sent.Retired = err == nil
-			}
-			return err
+	subject := a.subject(ctx, params.Selection, "project transfer to "+params.To)
+	err = a.recorded(ctx, params.Operation, subject, watch, func() (string, error) {
+		err := transfer.Piped(ctx, watch, func(pipe *api.Striped) error {
+			return runtime.WhileStopped(ctx, "it cannot be transferred", func(home.Home) (err error) {
+				sent.Retired, err = a.sendStopped(ctx, params, source, runtime, pipe, watch)
+				return err
+			})
 		})
 		if sent.Retired {
-			a.concludeRetirement(source.Project, err, watch)
+			return "sent, and retired", err
 		}
-		return err
-	}
-	err = a.recorded(ctx, params.Operation, a.subject(ctx, params.Selection, "project transfer to "+params.To), watch, func() (string, error) {
-		err := transfer.Piped(ctx, watch, func(pipe *api.Striped) error {
-			return runtime.WhileStopped(ctx, "it cannot be transferred", func(home.Home) error { return send(pipe) })
-		})
-		return either(sent.Retired, "sent, and retired", "sent"), err
+		return "sent", err
 	})
 	return sent, err
 }
 
-func (a *Agent) receiving(action string, receive func(transfer.Receiver, context.Context, io.ReadWriter, string) (api.TransferResult, error)) api.Handler[api.ReceiveParams, api.TransferResult] {
-	return func(ctx context.Context, params api.ReceiveParams, watch api.Watcher) (arrival api.TransferResult, err error) {
-		dir, _ := a.registry.Path(params.Destination.Home)
-		err = a.recorded(ctx, params.Operation, api.Subject{Action: action, Project: params.Destination.Key, Home: dir}, watch, func() (string, error) {
-			err := transfer.Piped(ctx, watch, func(pipe *api.Striped) (err error) {
-				arrival, err = receive(transfer.Receiver{Registry: a.registry, Destination: params.Destination, Watch: watch}, ctx, pipe, params.TransferID)
-				return err
-			})
-			return fmt.Sprintf("%d files arrived", arrival.Receipt.Files), err
-		})
-		if moved := a.machine.Environ.Get("AQ_LAUNCHER_ROOT"); err == nil && moved != "" {
-			watch.Notice(fault.Advice{Hint: "unset it before you start the new project"}, "AQ_LAUNCHER_ROOT would make it use the Workspaces in %s, and not its own", moved)
-		}
-		return arrival, err
-	}
-}
-
-func (a *Agent) backup(ctx context.Context, params api.BackupParams, watch api.Watcher) (done api.BackedUp, err error) {
-	params.Packing.Backup = true
-	source, runtime, err := a.source(ctx, params.ScanParams, watch)
+// sendStopped sends a home that nothing else writes to, and retires its project before the copy is published.
+func (a *Agent) sendStopped(ctx context.Context, params api.SendParams, source transfer.Source, runtime *lifecycle.Runtime,
+	pipe *api.Striped, watch api.Watcher,
+) (retired bool, err error) {
+	pack, err := source.Scan(ctx)
 	if err != nil {
-		return done, err
+		return false, err
 	}
-	archive := func(pipe *api.Striped) error {
-		pack, err := source.Scan(ctx)
-		if err != nil {
-			return err
-		}
-		if err := api.Blocked(pack.HomeScan.Blockers); err != nil {
-			return err
-		}
-		done.Scan = pack.HomeScan
-		done.SHA256, err = pack.Archive(ctx, pipe, watch)
-		return cmp.Or(err, pipe.CloseWrite())
+	if err := pack.Expect(params.Digest); err != nil {
+		return false, err
 	}
-	hold := func(pipe *api.Striped) error {
-		if !params.StopSource || runtime.Observe(ctx, 0).Status.Class == api.ClassAbsent {
-			return runtime.WhileStopped(ctx, "it cannot be backed up", func(home.Home) error { return archive(pipe) })
-		}
-		restart, err := runtime.Pause(ctx, func() error { return archive(pipe) })
-		switch done.Restarted = restart == nil; {
-		case restart != nil && err != nil:
-			return fault.Wrap(restart, "the backup failed (%v)", err)
-		case restart != nil:
-			done.RestartError = fault.AsError(restart)
+	// Another transfer may have retired the project since the plan.
+	if err := a.readRetirement(ctx, params.Selection, &pack.HomeScan); err != nil {
+		return false, err
+	}
+	if blocker := pack.HomeScan.SecondCopy(params.TransferID); blocker != nil && !params.Repeat {
+		return false, blocker
+	}
+	key := source.Project.Key
+	err = pack.Send(ctx, pipe, func() (err error) {
+		if params.Retire {
+			err = a.retire(context.WithoutCancel(ctx), runtime, key, params.TransferID, watch)
+			retired = err == nil
 		}
 		return err
-	}
-	err = a.recorded(ctx, params.Operation, a.subject(ctx, params.Selection, "project backup"+flagIf(params.StopSource, "--stop-source")), watch, func() (string, error) {
-		err := transfer.Piped(ctx, watch, hold)
-		return "backed up" + either(done.RestartError != nil, ", and not started again", ""), err
 	})
-	return done, err
+	switch {
+	case retired && err == nil:
+		_ = runtime.Desired().FinishRetirement() // a record that stays only lets this same transfer be run again
+	case retired:
+		watch.Notice(fault.Advice{Hint: "run the same command again to finish the transfer"},
+			"project %s is retired already, and its copy may not have been published", key)
+	}
+	return retired, err
+}
+
+func (a *Agent) inspectDestination(ctx context.Context, to api.Destination, _ api.Watcher) (api.DestinationReport, error) {
+	return transfer.Receiver{Registry: a.registry, Destination: to}.Inspect(ctx)
+}
+
+// receiveFunc makes a project from what a pipe brings.
+type receiveFunc func(ctx context.Context, r transfer.Receiver, pipe io.ReadWriter, transferID string) (api.TransferResult, error)
+
+func receiveTransfer(ctx context.Context, r transfer.Receiver, pipe io.ReadWriter, transferID string) (api.TransferResult, error) {
+	return r.Receive(ctx, pipe, transferID)
+}
+
+func (a *Agent) receiving(action string, receive receiveFunc) api.Handler[api.ReceiveParams, api.TransferResult] {
+	return func(ctx context.Context, params api.ReceiveParams, watch api.Watcher) (result api.TransferResult, err error) {
+		dir, _ := a.registry.Path(params.Destination.Home)
+		subject := api.Subject{Action: action, Project: params.Destination.Key, Home: dir}
+		receiver := transfer.Receiver{Registry: a.registry, Destination: params.Destination, Watch: watch}
+		err = a.recorded(ctx, params.Operation, subject, watch, func() (string, error) {
+			err := transfer.Piped(ctx, watch, func(pipe *api.Striped) (err error) {
+				result, err = receive(ctx, receiver, pipe, params.TransferID)
+				return err
+			})
+			return fmt.Sprintf("%d files arrived", result.Receipt.Files), err
+		})
+		if moved := a.machine.Environ.Get("AQ_LAUNCHER_ROOT"); err == nil && moved != "" {
+			watch.Notice(fault.Advice{Hint: "unset it before you start the new project"},
+				"AQ_LAUNCHER_ROOT would make the new project use the Workspaces in %s, and not its own", moved)
+		}
+		return result, err
+	}
 }

@@ -3,9 +3,12 @@ package registry
 import (
 	"cmp"
 	"context"
+	"os"
+	"path/filepath"
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/registry/file"
 	"alicectl/registry/jsontree"
 )
 
@@ -32,6 +35,9 @@ func (r *Registry) Default(ctx context.Context) (pair api.Pair, saved bool, err 
 	if err != nil {
 		return api.Pair{}, false, err
 	}
+	if c.own != nil && !r.ownDefaultIsLatest(c) {
+		r.markOverruled(*c.own)
+	}
 	switch found := r.currentDefault(c); {
 	case found.conflict != "":
 		return api.Pair{}, false, fault.Errorf(fault.CodeConfig, "cannot tell which project is the Default: %s", found.conflict).
@@ -51,7 +57,7 @@ func (r *Registry) SetDefault(ctx context.Context, pair api.Pair) error {
 	}
 	return r.updateConfig(ctx, func(c *config) error {
 		r.writeDefault(c, savedDefault{pair: pair})
-		return nil
+		return os.RemoveAll(r.overruledFile())
 	})
 }
 
@@ -71,6 +77,9 @@ func (r *Registry) currentDefault(c *config) savedDefault {
 
 // ownDefaultIsLatest reports whether OpenAlice has chosen no other Default since ours was saved.
 func (r *Registry) ownDefaultIsLatest(c *config) bool {
+	if r.wasOverruled(*c.own) {
+		return false
+	}
 	// OpenAlice chooses the default project by leaving the field out.
 	recorded := cmp.Or(c.own.defaultProject, api.DefaultProject)
 	if c.schema < newestSchema {
@@ -84,6 +93,23 @@ func (r *Registry) ownDefaultIsLatest(c *config) bool {
 		return recorded == api.DefaultProject
 	default:
 		return c.target.pair == localPair(c.own.defaultProject) || c.target == r.inheritDefault(c, c.own.defaultProject)
+	}
+}
+
+// overruledFile names a Default of ours that OpenAlice was seen to overrule. Without it,
+// ours would come back when OpenAlice chose its earlier Default again.
+func (r *Registry) overruledFile() string {
+	return filepath.Join(r.Root(), "alicectl", "overruled-default")
+}
+
+func (r *Registry) wasOverruled(own ownDefault) bool {
+	text, err := os.ReadFile(r.overruledFile())
+	return err == nil && string(text) == own.pair.String()
+}
+
+func (r *Registry) markOverruled(own ownDefault) {
+	if !r.wasOverruled(own) {
+		_ = file.Write(r.overruledFile(), []byte(own.pair.String())) // a read must work on a full disk too
 	}
 }
 

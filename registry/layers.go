@@ -91,7 +91,12 @@ func (r *Registry) environmentLayer() (layer, error) {
 	if err != nil {
 		return nil, err
 	}
-	if text := r.variable(portVariable); text != "" {
+	// In a Workspace's terminal these two are what the Guardian told Alice, and not the user's choice.
+	inRuntime := r.variable("OPENALICE_GUARDIAN_PID") != ""
+	if inRuntime {
+		delete(l, keyAppDir)
+	}
+	if text := r.variable(portVariable); text != "" && !inRuntime {
 		port, err := portNumber(text)
 		if err != nil {
 			return nil, fault.Errorf(fault.CodePort, "%s %w, not %q", portVariable, err, text)

@@ -88,6 +88,13 @@ func TestTheLaterDefaultWins(t *testing.T) {
 	f.editConfig(choose("live"))
 	f.wantDefault(localPair("live"))
 
+	// A choice that was seen to lose does not return with the value that it recorded, but can be made again.
+	f.editConfig(choose("lab"))
+	f.wantDefault(localPair("lab"))
+	noError(t, f.SetDefault(t.Context(), boxLive()))
+	f.wantDefault(boxLive())
+	f.editConfig(choose("live"))
+
 	// A write drops the choice that has lost, so it does not return with the value that it recorded.
 	f.create("other")
 	f.wantDefault(localPair("live"))

@@ -83,7 +83,7 @@ func (p Project) nextStart() api.Check {
 	const id = "runtime.next-start"
 	next := p.Next
 	switch {
-	case p.Launch.Retired.Value:
+	case p.Desired.Retired():
 		return api.Pass.Check(id, "the project is retired, and will not be started")
 	case p.NextErr != nil:
 		return api.Fail.Because(id, p.NextErr)

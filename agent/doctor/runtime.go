@@ -143,8 +143,8 @@ func (p Project) lastRun(ctx context.Context) api.Check {
 	}
 	written := lastWrite(log.Files)
 	switch {
-	case p.Last.StoppedAt.After(p.Last.ReadyAt) && !written.After(p.Last.StoppedAt):
-		return api.Pass.Check(id, "it was stopped on request, at %s", api.Timestamp(p.Last.StoppedAt))
+	case !p.Desired.StoppedAt.IsZero() && !written.After(p.Desired.StoppedAt):
+		return api.Pass.Check(id, "it was stopped on request, at %s", api.Timestamp(p.Desired.StoppedAt))
 	case crash != "":
 		return api.Fail.Check(id, "the last run ended in a failure, at about %s", api.Timestamp(written)).WithDetail(crash).WithAdvice(quiet, whatNow...)
 	case err != nil:

@@ -15,34 +15,49 @@ import (
 
 // pendingActivation compares what runs with what a restart would run instead. It writes nothing.
 func (r *Runtime) pendingActivation(status api.Status) (*api.PendingActivation, error) {
-	running := status.Provider
-	switch build := r.machine.Build; {
-	case running.Kind.IsOurs() && (status.ProductVersion != build.Version || differ(running.ContentIdentity, build.Identity)) && status.Class != api.ClassIncompatible:
-		return &api.PendingActivation{ProductVersion: build.Version, RestartRequired: true, Reason: "the Guardian is from another build of alicectl than this one"}, nil
-	case running.Kind == api.ProviderBundle && differ(running.ContentIdentity, r.launch.ManagedIdentity):
-		return pendingBundle(r.launch.AppDir.Value), nil
-	case running.Kind == api.ProviderBundle && r.launch.AppDir.Value == "":
-		bundle, _ := release.FindBundle(r.releaseEnviron(status), r.machine.UserHome)
-		if differ(running.ContentIdentity, bundle.Identity) {
-			return pendingBundle(bundle.AppDir), nil
-		}
-		return status.PendingActivation, nil
-	case running.Kind != api.ProviderBun && (status.Class != api.ClassAbsent || r.wouldRun() != api.ProviderBun):
+	switch kind := status.Provider.Kind; {
+	case kind.IsOurs():
+		return cmp.Or(r.pendingBuild(status), status.PendingActivation), nil
+	case kind == api.ProviderBundle:
+		return cmp.Or(r.pendingBundle(status), status.PendingActivation), nil
+	case kind != api.ProviderBun && (status.Class != api.ClassAbsent || r.wouldRun() != api.ProviderBun):
 		return status.PendingActivation, nil
 	}
-	installed, err := release.Find(r.releaseEnviron(status), r.machine.UserHome)
+	installed, err := r.installedRelease(status)
 	if errors.Is(err, release.ErrNotInstalled) {
-		err = nil
+		return status.PendingActivation, nil
 	}
-	if installed.Dir == "" {
+	if err != nil {
 		return status.PendingActivation, err
 	}
 	return installed.Pending(status)
 }
 
-func pendingBundle(appDir string) *api.PendingActivation {
-	manifest, _ := provider.ReadManifest(appDir)
-	return &api.PendingActivation{ProductVersion: cmp.Or(manifest.Version, api.Unknown), RestartRequired: true, Reason: "the installed bundle is not the one running"}
+func (r *Runtime) pendingBuild(status api.Status) *api.PendingActivation {
+	build := r.machine.Build
+	same := status.ProductVersion == build.Version && !differ(status.Provider.ContentIdentity, build.Identity)
+	if same || status.Class == api.ClassIncompatible {
+		return nil
+	}
+	const reason = "the Guardian is from another build of alicectl than this one"
+	return &api.PendingActivation{ProductVersion: build.Version, RestartRequired: true, Reason: reason}
+}
+
+func (r *Runtime) pendingBundle(status api.Status) *api.PendingActivation {
+	bundle := release.Bundle{AppDir: r.launch.AppDir.Value, Identity: r.launch.ManagedIdentity}
+	if bundle.AppDir == "" {
+		bundle, _ = release.FindBundle(r.releaseEnviron(status), r.machine.UserHome)
+	}
+	if !differ(status.Provider.ContentIdentity, bundle.Identity) {
+		return nil
+	}
+	manifest, _ := provider.ReadManifest(bundle.AppDir)
+	const reason = "the installed bundle is not the one running"
+	return &api.PendingActivation{ProductVersion: cmp.Or(manifest.Version, api.Unknown), RestartRequired: true, Reason: reason}
+}
+
+func (r *Runtime) installedRelease(status api.Status) (release.Release, error) {
+	return release.Find(r.releaseEnviron(status), r.machine.UserHome, status.Provider.Root)
 }
 
 // releaseEnviron has the PATH on which a restart would look for a release. The
@@ -67,37 +82,42 @@ func (r *Runtime) wouldRun() api.ProviderKind {
 
 // withActivation completes a status for a caller that only reads.
 func (r *Runtime) withActivation(status api.Status) api.Status {
-	var err error
-	if status.PendingActivation, err = r.pendingActivation(status); err != nil {
-		r.notice(err)
+	pending, err := r.pendingActivation(status)
+	if err != nil {
+		r.warn(err)
 	}
+	status.PendingActivation = pending
 	return status
 }
 
 // activate completes the status of a ready Runtime for a start, which confirms the release that it shows.
-func (s *start) activate(status api.Status) api.Status {
+func (r *Runtime) activate(status api.Status) api.Status {
 	if status.Provider.Kind != api.ProviderBun {
-		return s.withActivation(status)
+		return r.withActivation(status)
 	}
-	if installed, err := release.Find(s.releaseEnviron(status), s.machine.UserHome); err == nil {
-		// A receipt that cannot be read is reported below, once.
-		if err := installed.Confirm(status); err != nil && fault.CodeOf(err) != fault.CodeActivation {
-			s.notice(fault.Wrap(err, "the new release could not be marked as confirmed"))
-		}
-		if check, _ := installed.LastUpdateCheck(); s.launch.UpdateChecks.Value && check.Result.Status == "available" && check.Result.LatestVersion != installed.Version {
-			s.watch.Notice(fault.Advice{Hint: "OpenAlice's own launcher installs it"}, "OpenAlice %.64s is available", check.Result.LatestVersion)
-		}
+	installed, err := r.installedRelease(status)
+	if err != nil {
+		return r.withActivation(status)
 	}
-	return s.withActivation(status)
+	// A receipt that cannot be read is reported by withActivation.
+	if err := installed.Confirm(status); err != nil && fault.CodeOf(err) != fault.CodeActivation {
+		r.warn(fault.Wrap(err, "the new release could not be marked as confirmed"))
+	}
+	check, _ := installed.LastUpdateCheck()
+	if r.launch.UpdateChecks.Value && check.Result.Status == "available" && check.Result.LatestVersion != installed.Version {
+		r.watch.Notice(fault.Advice{Hint: "install it with openalice update"}, "OpenAlice %.64s is available", check.Result.LatestVersion)
+	}
+	return r.withActivation(status)
 }
 
 // rollBack undoes the installation of a release whose first start has failed
 // through its own fault, and says so in failure. The old release is not started.
-func (s *start) rollBack(ctx context.Context, plan launchPlan, failure *fault.Error) {
-	if plan.Kind != api.ProviderBun || s.interrupted || !slices.Contains([]fault.Code{fault.CodeEarlyExit, fault.CodeTimedOut, "ENOENT", "EACCES", "ENOEXEC"}, failure.Code) {
+func (r *Runtime) rollBack(ctx context.Context, plan launchPlan, failure *fault.Error) {
+	releasesFaults := []fault.Code{fault.CodeEarlyExit, fault.CodeTimedOut, "ENOENT", "EACCES", "ENOEXEC"}
+	if plan.Kind != api.ProviderBun || !slices.Contains(releasesFaults, failure.Code) {
 		return
 	}
-	if s.home.BrokenConfig() != "" || s.Observe(ctx, 0).Status.Class != api.ClassAbsent {
+	if r.home.BrokenConfig() != "" || r.Observe(ctx, 0).Status.Class != api.ClassAbsent {
 		return
 	}
 	previous, err := plan.Release.RollBack(failure.Code)
@@ -106,6 +126,6 @@ func (s *start) rollBack(ctx context.Context, plan launchPlan, failure *fault.Er
 		failure.Next = append(failure.Next, fault.OnProject("up"))
 	}
 	if err != nil {
-		s.notice(fault.Wrap(err, "rolling back the new release"))
+		r.warn(fault.Wrap(err, "the new release could not be rolled back"))
 	}
 }

@@ -6,45 +6,55 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/agent/desired"
 	"alicectl/agent/provider"
 )
 
 // DryRun says what Up would do, by the same checks, and changes nothing.
 func (r *Runtime) DryRun(ctx context.Context, params api.StartParams) (api.DryRun, error) {
-	s := r.newStart(params, api.ModeDetached)
-	seen := s.settle(ctx)
-	rehearsal := api.DryRun{Status: seen.Status}
-	var err error
-	if rehearsal.Actions, err = s.dryRun(ctx, seen); err != nil {
-		rehearsal.Blocker = fault.AsError(err)
+	params.SkipPrepare, params.Rebuild = true, false
+	request := newStartRequest(desired.Up, params)
+	seen, step, err := r.decideStart(ctx, request)
+	result := api.DryRun{Status: seen.Status}
+	if projectErr := r.checkProject(); projectErr != nil {
+		err = projectErr
 	}
-	return rehearsal, ctx.Err()
-}
-
-func (s *start) dryRun(ctx context.Context, seen Observation) (actions []string, err error) {
-	if err := s.checkProject(); err != nil {
-		return nil, err
-	}
-	var old predecessor
-	switch next, err := s.decide(seen); {
-	case err != nil:
-		return nil, err
-	case next == leaveRunning:
-		return []string{"leave the Runtime running"}, nil
-	case next == waitForOthers:
-		return []string{"wait for the Runtime, which is " + string(seen.Status.Class)}, nil
-	case next == replace:
-		old, actions = s.describePredecessor(seen), []string{"end " + ownerText(seen)}
-	case !s.homeExists():
-		actions = []string{"make the home " + s.home.Dir}
-	}
-	s.SkipPrepare, s.Rebuild = true, false
-	plan, err := s.plan(ctx, old)
-	if plan.AppDir != "" && s.launch.Prepare.Value != "" && errors.Is(err, provider.ErrNotBuilt) {
-		actions, err = append(actions, "run the prepare setting in "+plan.AppDir), nil
+	if err == nil {
+		result.Actions, err = r.describeStep(ctx, request, seen, step)
 	}
 	if err != nil {
+		result.Blocker = fault.AsError(err)
+	}
+	return result, ctx.Err()
+}
+
+func (r *Runtime) describeStep(ctx context.Context, request startRequest, seen Observation, step desired.Step) ([]string, error) {
+	var actions []string
+	switch {
+	case step == desired.Keep:
+		return []string{"leave the Runtime running"}, nil
+	case step == desired.Wait:
+		return []string{"wait for the Runtime, which is " + string(seen.Status.Class)}, nil
+	case step == desired.Replace:
+		actions = []string{"end " + ownerText(seen)}
+	case !r.homeExists():
+		actions = []string{"make the home " + r.home.Dir}
+	}
+	plan, err := r.planStart(ctx, request, r.predecessorOf(seen))
+	switch {
+	case plan.AppDir != "" && r.launch.Prepare.Value != "" && errors.Is(err, provider.ErrNotBuilt):
+		actions = append(actions, "run the prepare setting in "+plan.AppDir)
+	case err != nil:
 		return nil, err
 	}
 	return append(actions, "start "+providerText(plan.Kind, plan.AppDir)), nil
+}
+
+// CheckStart says why a start would fail if nothing ran. It builds nothing, and changes nothing.
+func (r *Runtime) CheckStart(ctx context.Context, seen Observation) error {
+	if err := r.checkProject(); err != nil {
+		return err
+	}
+	_, err := r.planStart(ctx, newStartRequest(desired.Up, api.StartParams{SkipPrepare: true}), r.predecessorOf(seen))
+	return err
 }

@@ -6,6 +6,7 @@ import (
 
 	"alicectl/agent/api/fault"
 	"alicectl/agent/control"
+	"alicectl/agent/desired"
 	"alicectl/agent/home"
 	"alicectl/agent/logs"
 	"alicectl/agent/ports"
@@ -17,9 +18,10 @@ import (
 // Evidence is all that can be learned of a Runtime without changing anything.
 type Evidence struct {
 	Observation
-	Advice fault.Advice
-	Launch registry.Launch
-	Home   home.Home
+	Advice  fault.Advice
+	Launch  registry.Launch
+	Desired desired.State
+	Home    home.Home
 	// Environ is what a Runtime started now would inherit.
 	Environ proc.Environ
 	// LoginPath asks the login shell for its PATH, once.
@@ -48,11 +50,12 @@ type Evidence struct {
 // Examine gathers the evidence for a diagnosis.
 func (r *Runtime) Examine(ctx context.Context, wait time.Duration) Evidence {
 	seen := r.observe(ctx, wait, true)
-	running := r.describePredecessor(seen)
+	running := r.predecessorOf(seen)
 	e := Evidence{
 		Observation: seen, Launch: r.launch, Home: r.home, Environ: r.environ, LoginPath: r.loginPath, Processes: running.processes,
-		Socket: control.Endpoint(r.home.Dir, r.environ.Get), Last: r.lastLaunch(), HomeErr: r.checkHome(),
+		Socket: control.Endpoint(r.home.Dir, r.environ.Get), Last: r.lastLaunch(), Desired: r.Desired().Read(""),
 	}
+	_, e.HomeErr = r.Home()
 	e.Status.PendingActivation, e.ActivationErr = r.pendingActivation(seen.Status)
 	e.Advice = r.advise(e.Observation)
 	e.Secrets = r.Secrets()

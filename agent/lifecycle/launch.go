@@ -4,13 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"path/filepath"
-	"syscall"
-	"time"
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/agent/desired"
 	"alicectl/agent/guardian"
 	"alicectl/agent/lease"
 	"alicectl/agent/logs"
@@ -22,193 +19,165 @@ import (
 // failureLines is how much of the log a failed start shows.
 const failureLines = 15
 
-// launchGuardian replaces old, if there is one, with a new Guardian, and waits until it is ready.
-func (s *start) launchGuardian(ctx context.Context, old predecessor, endTurn func()) (api.Started, *spawned, error) {
-	plan, err := s.plan(ctx, old)
-	if err != nil {
-		return api.Started{}, nil, err
-	}
-	logPath, err := s.checkLog(old)
-	if err != nil {
-		return api.Started{}, nil, err
-	}
+// directLauncher starts the Guardian as a child of this process.
+type directLauncher struct{ *checkedStart }
 
-	// From the stop to the start nothing interrupts, or the project would be left down.
-	committed := context.WithoutCancel(ctx)
-	if old.seen.Locks != nil {
-		if err := s.makeWay(committed, old); err != nil {
-			return api.Started{}, nil, err
+func (l directLauncher) prepare(ctx context.Context) error {
+	// A service that was printed, and installed under another name, is known only by its records.
+	records, found := l.runtime.serviceRecords()
+	if found && l.request.command != desired.Supervise && !l.request.foreground {
+		if err := desired.AllowStart(records); err != nil {
+			l.runtime.warn(err)
 		}
-	} else if err := s.clearStale(ctx); err != nil {
-		return api.Started{}, nil, err
 	}
-	leaveGate := s.machine.enterGate(committed, s.Wait)
-	defer leaveGate()
-	if err := s.checkNotRemovedMeanwhile(committed); err != nil {
-		return api.Started{}, nil, err
+	if l.old.exists() {
+		return nil
 	}
-	reserved, err := s.reservePorts(committed, plan.ports)
+	return l.runtime.clearStale(ctx)
+}
+
+func (directLauncher) undoPrepare() {}
+
+func (l directLauncher) launch(ctx context.Context, unlockProject func()) (Started, error) {
+	r, plan := l.runtime, l.plan
+	committed := context.WithoutCancel(ctx)
+	unlockLaunches := r.machine.lockLaunches(committed, l.request.Wait)
+	defer unlockLaunches()
+	if err := r.checkStillRegistered(committed); err != nil {
+		return Started{}, err
+	}
+	reserved, err := r.reservePorts(committed, plan.ports)
 	if err != nil {
-		return api.Started{}, nil, err
+		return Started{}, err
 	}
 	defer reserved.Release()
-	s.watch.Stage("starting provider %s", plan.Kind)
-	child, err := s.spawn(committed, plan, reserved, logPath)
+
+	r.watch.Stage("starting provider %s", plan.Kind)
+	child, err := r.spawn(committed, l.request, plan, reserved)
 	if err != nil {
 		failure := fault.Wrap(err, "the Guardian could not be started")
-		s.rollBack(committed, plan, failure)
-		return api.Started{}, nil, failure
+		r.rollBack(committed, plan, failure)
+		return Started{}, failure
 	}
-
-	status, err := s.awaitReady(ctx, child, func() {
-		endTurn()
-		leaveGate()
+	status, err := l.awaitReady(ctx, child, func() {
+		unlockProject()
+		unlockLaunches()
 	})
 	if err != nil {
-		return api.Started{}, nil, s.abandon(ctx, child, plan, reserved, err)
+		return Started{}, l.undoLaunch(ctx, child, reserved, err)
 	}
+
 	last := plan.last.After(plan.Choice)
-	last.ReadyAt, last.HeldData = time.Now(), s.home.OpenAliceMark() != ""
-	last.HadEnv, last.Retired = len(s.launch.Env) > 0, false
-	last.Ports = reserved.Own
-	s.remember(last)
-	return s.result(api.OutcomeStarted, status, child.logPath), child, nil
+	last.Home, last.HeldData, last.Ports = r.home.Dir, r.home.OpenAliceMark() != "", reserved.Own
+	r.warnUnsavedLaunch(r.Desired().MarkStarted(last))
+	return Started{Started: r.describeStarted(api.OutcomeStarted, l.request, status, child.logPath), Guardian: child}, nil
 }
 
-// makeWay stops the Runtime that is being replaced.
-func (s *start) makeWay(ctx context.Context, old predecessor) error {
-	if err := s.checkRoom(); err != nil {
-		return fault.Wrap(err, "a new Runtime could not write its locks, so this one was not stopped")
+// checkStillRegistered keeps a Runtime from trading out of sight, in a home that no project has any more.
+func (r *Runtime) checkStillRegistered(ctx context.Context) error {
+	if !r.launch.Registered {
+		return nil
 	}
-	wait := api.DefaultStopWait
-	if s.stopLevel() == mayAsk {
-		wait = max(wait, s.Wait) // giving up would not keep it from stopping, only from starting
+	// A configuration that has broken since says nothing of the project.
+	if now, err := r.resolveAgain(ctx); err == nil && now.Broken == nil && !now.Registered {
+		return fault.Errorf(fault.CodeProjectName, "project %s was removed, or given another home, while it waited to start", r.launch.Key.Value).
+			Try(fault.OnMachine("project", "list"))
 	}
-	err := s.stop(ctx, old.seen, wait, s.stopLevel())
-	if fault.CodeOf(err) == fault.CodeTimedOut {
-		return fault.Errorf(fault.CodeTimedOut, "%w", err).WithHint("if it stops later, nothing starts it again").Try(fault.OnProject("restart", "--force"))
-	}
-	s.stopped = s.stopped || err == nil
-	if err == nil && s.whileDown != nil {
-		s.whileDown()
-	}
-	return err
+	return nil
 }
 
-// checkLog is where the Runtime's log goes, checked to be writable. A log of the user's choice outlasts a restart.
-func (s *start) checkLog(old predecessor) (string, error) {
-	path := cmp.Or(s.Log, logs.Path(s.home.Dir))
-	before := old.guardian().Environ()
-	if s.paused != nil {
-		before = s.paused.Environ
-	}
-	if s.Log == "" && before.Get("OPENALICE_SERVER_MODE") == api.ModeDetached {
-		if chosen := before.Get("OPENALICE_SERVER_LOG"); filepath.IsAbs(chosen) && chosen != logs.Path(before.Get("OPENALICE_HOME")) {
-			path = chosen
-		}
-	}
-	if s.mode == api.ModeForeground {
-		return path, nil
-	}
-	file, err := logs.Open(path)
-	if err != nil {
-		return "", fault.Wrap(err, "the log cannot be written")
-	}
-	return path, file.Close()
-}
-
-// awaitReady calls owned once the new Guardian holds the home, from when other commands can see it.
-func (s *start) awaitReady(ctx context.Context, child *spawned, owned func()) (api.Status, error) {
-	s.watch.Stage("waiting for the Runtime to be ready")
-	waiting, cancel := context.WithTimeout(ctx, s.Wait)
+// awaitReady calls onVisible once the new Guardian holds the home, from when other commands can see it.
+func (l directLauncher) awaitReady(ctx context.Context, child *Spawned, onVisible func()) (api.Status, error) {
+	r := l.runtime
+	r.watch.Stage("waiting for the Runtime to be ready")
+	waiting, cancel := context.WithTimeout(ctx, l.request.Wait)
 	defer cancel()
 	var status api.Status
 	var failure error
 	err := probe.Until(waiting, func() bool {
 		if child.hasExited() {
-			failure = s.earlyExit(child)
+			failure = r.explainEarlyExit(child)
 			return true
 		}
-		seen := s.Observe(ctx, 0)
+		seen := r.Observe(ctx, 0)
 		if !seen.Answered() || seen.Status.Owner == nil {
 			return false
 		}
 		if !child.includes(seen.Status.Owner.PID) {
-			failure = errBusy // OpenAlice's own CLI was quicker
+			failure = errRetry // OpenAlice's own CLI was quicker
 			return true
 		}
-		owned()
+		onVisible()
 		status = seen.Status
 		return status.Class == api.ClassRunning && status.Endpoints.Web != ""
 	})
 	if err != nil && ctx.Err() == nil {
 		why := cmp.Or(status.Detail, "it is "+cmp.Or(string(status.Class), "not answering"))
-		return status, fault.Errorf(fault.CodeTimedOut, "the Runtime was not ready within %s, and was stopped (%s)", s.Wait, why).
+		return status, fault.Errorf(fault.CodeTimedOut, "the Runtime was not ready within %s, and was stopped (%s)", l.request.Wait, why).
 			WithHint("if it is only slow, give it longer with --wait")
 	}
 	return status, cmp.Or(failure, err)
 }
 
-func (s *start) earlyExit(child *spawned) error {
-	if lock := s.locks.Inspect(s.home.GuardianLock()); lock.State == lease.Held && !child.includes(lock.Owner.PID) {
-		return errBusy
+func (r *Runtime) explainEarlyExit(child *Spawned) error {
+	lock, state := r.locks.Inspect(r.home.GuardianLock()), child.cmd.ProcessState
+	switch {
+	case lock.State == lease.Held && !child.includes(lock.Owner.PID):
+		return errRetry
+	case state.ExitCode() == guardian.ExitContended:
+		return fault.Errorf(fault.CodeOwned, "the Guardian found %s in use by another Runtime", r.home.Dir).Try(fault.OnProject("status"))
+	case state.Success():
+		return errStoppedEarly()
+	default:
+		return fault.Errorf(fault.CodeEarlyExit, "the Runtime %s before it was ready", proc.ExitText(state))
 	}
-	state := child.cmd.ProcessState
-	if state.ExitCode() == guardian.ExitContended {
-		return fault.Errorf(fault.CodeOwned, "the Guardian found %s in use by another", s.home.Dir).Try(fault.OnProject("status"))
-	}
-	if s.interrupted = state.Success(); s.interrupted {
-		return fault.Errorf(fault.CodeEarlyExit, "the Runtime was stopped before it was ready")
-	}
-	return fault.Errorf(fault.CodeEarlyExit, "the Runtime %s before it was ready", proc.ExitText(state))
 }
 
-// abandon ends a start that has failed, and adds to its error what the Runtime said.
-func (s *start) abandon(ctx context.Context, child *spawned, plan launchPlan, reserved *ports.Reservation, cause error) error {
-	if fault.CodeOf(cause) == fault.CodeCancelled && s.mode == api.ModeDetached && !s.supervised() {
+func errStoppedEarly() error {
+	return fault.Errorf(fault.CodeEarlyExit, "the Runtime was stopped before it was ready")
+}
+
+// undoLaunch ends a Runtime that did not become ready, and adds to the error what that Runtime logged.
+func (l directLauncher) undoLaunch(ctx context.Context, child *Spawned, reserved *ports.Reservation, cause error) error {
+	r := l.runtime
+	if fault.CodeOf(cause) == fault.CodeCancelled && !l.request.foreground && l.request.command != desired.Supervise {
 		return fault.Errorf(fault.CodeCancelled, "no longer waiting; the Runtime goes on starting").Try(fault.OnProject("status"))
 	}
-	if err := s.end(ctx, child); err != nil {
-		return fault.Wrap(err, "%v, and could not be cleared away", cause)
+	// A Guardian that exits 0 was told to stop, and did not fail.
+	failed := !child.hasExited() || !child.cmd.ProcessState.Success()
+	if err := r.EndGuardian(ctx, child); err != nil {
+		return fault.Wrap(err, "%v, and its processes could not be ended", cause)
 	}
-	if errors.Is(cause, errBusy) {
+	if errors.Is(cause, errRetry) {
 		return cause
 	}
-	taken, pinned := reserved.Taken(ctx, s.home)
-	if taken != 0 && !pinned && !s.interrupted && fault.CodeOf(cause) == fault.CodeEarlyExit {
-		s.watch.Notice(fault.Advice{}, "port %d was taken as the Runtime started, so it starts again on another", taken)
-		return errBusy
-	}
 	failure := fault.AsError(cause)
-	if !s.interrupted && (failure.Code == fault.CodeEarlyExit || failure.Code == fault.CodeTimedOut) {
-		failure = s.blameDisk(failure)
+	takenPort, isPinned := reserved.Taken(ctx, r.home)
+	if failed && takenPort != 0 && !isPinned && failure.Code == fault.CodeEarlyExit {
+		r.watch.Notice(fault.Advice{}, "port %d was taken as the Runtime started, so it starts again on another", takenPort)
+		return errRetry
 	}
-	if broken := s.home.BrokenConfig(); broken != "" && plan.Kind.IsOpenAlice() {
+	if failed && (failure.Code == fault.CodeEarlyExit || failure.Code == fault.CodeTimedOut) {
+		failure = r.explainDiskFault(failure)
+	}
+	if broken := r.home.BrokenConfig(); broken != "" && l.plan.Kind.IsOpenAlice() {
 		failure.Message += "; " + broken
 	}
-	if taken == 0 {
-		s.rollBack(context.WithoutCancel(ctx), plan, failure)
+	if failed && takenPort == 0 {
+		r.rollBack(context.WithoutCancel(ctx), l.plan, failure)
 	}
 	if child.logPath != "" {
-		failure.Log, _ = logs.Tail(child.logPath, child.logOffset, failureLines, s.Secrets()) // the hint names the file in any case
-		failure.Hint = cmp.Or(failure.Hint, fmt.Sprintf("the whole log is %s", child.logPath))
+		failure.Log, _ = logs.Tail(child.logPath, child.logOffset, failureLines, r.Secrets()) // the hint names the file in any case
+		failure.Hint = cmp.Or(failure.Hint, "the whole log is "+child.logPath)
 	}
 	return failure
 }
 
-// end ends a Guardian that we started, with all that it started, whether or not ctx has ended.
-func (r *Runtime) end(ctx context.Context, child *spawned) error {
-	ctx = context.WithoutCancel(ctx)
-	// The Guardian is given time to stop its children in its own order.
-	if child.Signal(syscall.SIGTERM) == nil {
-		select {
-		case <-child.exited:
-		case <-time.After(proc.Grace + 2*time.Second):
-		}
+// explainDiskFault finds the cause of a failed start that the Runtime could not even log.
+func (r *Runtime) explainDiskFault(failure *fault.Error) *fault.Error {
+	if err := r.checkRoom(); fault.IsDiskFault(err) {
+		return fault.Wrap(err, "%v, and its home cannot be written", failure).
+			WithHint("make room on that disk, or make it writable").Try(fault.OnProject("up"))
 	}
-	if err := proc.End(ctx, proc.Grace, child.family); err != nil {
-		return err
-	}
-	<-child.exited
-	return r.clearStale(ctx)
+	return failure
 }

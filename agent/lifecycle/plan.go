@@ -3,12 +3,15 @@ package lifecycle
 import (
 	"cmp"
 	"context"
+	"path/filepath"
 	"strconv"
 	"strings"
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/agent/desired"
 	"alicectl/agent/home"
+	"alicectl/agent/logs"
 	"alicectl/agent/ports"
 	"alicectl/agent/proc"
 	"alicectl/agent/provider"
@@ -22,7 +25,10 @@ type predecessor struct {
 	ports     ports.Set
 }
 
-func (r *Runtime) describePredecessor(seen Observation) predecessor {
+func (r *Runtime) predecessorOf(seen Observation) predecessor {
+	if seen.Status.Class == api.ClassAbsent {
+		return predecessor{}
+	}
 	old := predecessor{seen: seen, processes: r.processes(seen), ports: ports.Set{}}
 	if alice, found := seen.alice(); found {
 		old.ports = ports.Told(alice.Environ())
@@ -32,25 +38,7 @@ func (r *Runtime) describePredecessor(seen Observation) predecessor {
 	return old
 }
 
-func (s *start) request(last provider.LastLaunch, old predecessor) provider.Request {
-	request := s.providerRequest(last)
-	if s.restart {
-		request.Replacing = old.seen.Status.Provider.Kind
-	}
-	if guardian := old.guardian(); guardian.PID != 0 && old.seen.surface() == api.SurfaceCLI {
-		var carried []string
-		before := guardian.Environ()
-		request.Environ, carried = provider.CarryOver(before, s.environ)
-		if updates := &request.Launch.UpdateChecks; updates.Layer == api.LayerDefault && before.Get("OPENALICE_NO_UPDATE_CHECK") == "1" {
-			updates.Value, carried = false, append(carried, "OPENALICE_NO_UPDATE_CHECK")
-		}
-		if len(carried) > 0 {
-			s.watch.Notice(fault.Advice{Hint: "a stop and a start would drop them; a setting would always keep them"},
-				"keeping %s from the environment of the Runtime being replaced", strings.Join(carried, ", "))
-		}
-	}
-	return request
-}
+func (old predecessor) exists() bool { return old.seen.Locks != nil }
 
 // guardian is the predecessor's Guardian or, if that is dead, one of its children.
 func (old predecessor) guardian() proc.Process {
@@ -60,52 +48,118 @@ func (old predecessor) guardian() proc.Process {
 	return cmp.Or(old.seen.Locks[0].Process, old.processes[0])
 }
 
-// launchPlan is a start that has passed every check.
+// launchPlan is all that a launch needs, checked as far as it can be beforehand.
 type launchPlan struct {
 	provider.Plan
-	ports ports.Request
-	last  provider.LastLaunch
+	ports   ports.Request
+	logPath string
+	last    provider.LastLaunch
 }
 
-// plan does everything that can fail before a Runtime is stopped to make way.
-func (s *start) plan(ctx context.Context, old predecessor) (plan launchPlan, err error) {
-	if s.paused != nil {
-		return s.planResume(ctx, old)
+// planStart does everything that can fail before the old Runtime is stopped.
+func (r *Runtime) planStart(ctx context.Context, request startRequest, old predecessor) (launchPlan, error) {
+	if request.plan != nil {
+		return *request.plan, nil
 	}
-	plan.last, _ = learnLaunch(s.lastLaunch(), old.seen, old.processes)
-	request := s.request(plan.last, old)
-	choice, err := provider.Choose(request)
+	if records := request.supervisor; records != "" {
+		request.resume = records.TakePaused()
+		if old.ports[ports.Web] == 0 {
+			old.ports = ports.Set{ports.Web: records.SavedPort()}
+		}
+	}
+	if request.resume != nil {
+		return r.planResume(ctx, request, old)
+	}
+	return r.planFromSettings(ctx, request, old)
+}
+
+func (r *Runtime) planFromSettings(ctx context.Context, request startRequest, old predecessor) (launchPlan, error) {
+	plan := launchPlan{logPath: cmp.Or(request.Log, r.logPathAfter(old.guardian().Environ()))}
+	plan.last, _ = learnLaunch(r.lastLaunch(), old.seen, old.processes)
+	wanted := r.providerRequest(plan.last)
+	if request.command == desired.Restart {
+		wanted.Replacing = old.seen.Status.Provider.Kind
+	}
+	r.carryOverVariables(&wanted, old)
+	choice, err := provider.Choose(wanted)
 	if err != nil {
 		return plan, err
 	}
-	if err := s.checkHomeConfig(choice.Kind, old); err != nil {
+	if err := r.checkHomeConfig(choice.Kind, old); err != nil {
 		return plan, err
 	}
-	if running := old.seen.Status.Provider; old.seen.Answered() {
-		moved := choice.Kind == api.ProviderSource && running.Root != "" && !home.SameDir(running.Root, choice.AppDir)
-		if (moved || choice.Kind != running.Kind) && len(s.providerFlags()) == 0 {
-			s.watch.Notice(fault.Advice{}, "by the settings, %s takes the place of %s", providerText(choice.Kind, choice.AppDir), providerText(running.Kind, running.Root))
-		}
-	}
-	if plan.ports, err = s.planPorts(ctx, choice.Kind, request.Environ, old); err != nil {
+	r.warnOfOtherProvider(choice, old)
+	plan.ports, err = r.planPorts(ctx, choice.Kind, wanted.Environ, old)
+	if err != nil {
 		return plan, err
 	}
-	plan.Plan, err = provider.Prepare(ctx, request, choice, provider.Preparation{Rebuild: s.Rebuild, Skip: s.SkipPrepare}, s.watch)
+	plan.Plan, err = provider.Prepare(ctx, wanted, choice, provider.Preparation{Rebuild: request.Rebuild, Skip: request.SkipPrepare}, r.watch)
 	return plan, err
 }
 
+// carryOverVariables gives the new Runtime those of OpenAlice's variables that the old one had from its shell.
+func (r *Runtime) carryOverVariables(wanted *provider.Request, old predecessor) {
+	guardian := old.guardian()
+	if guardian.PID == 0 || old.seen.surface() != api.SurfaceCLI {
+		return
+	}
+	var carried []string
+	before := guardian.Environ()
+	wanted.Environ, carried = provider.CarryOver(before, r.environ)
+	if wanted.Launch.UpdateChecks.Layer == api.LayerDefault && before.Get("OPENALICE_NO_UPDATE_CHECK") == "1" {
+		wanted.Launch.UpdateChecks.Value = false
+		carried = append(carried, "OPENALICE_NO_UPDATE_CHECK")
+	}
+	if len(carried) > 0 {
+		r.watch.Notice(fault.Advice{Hint: "these variables are lost after down and up; save each with config set env.NAME"},
+			"keeping %s from the environment of the Runtime being replaced", strings.Join(carried, ", "))
+	}
+}
+
+// warnOfOtherProvider says when the settings, and no flag, make a restart run something else.
+func (r *Runtime) warnOfOtherProvider(choice provider.Choice, old predecessor) {
+	running := old.seen.Status.Provider
+	moved := choice.Kind == api.ProviderSource && running.Root != "" && !home.SameDir(running.Root, choice.AppDir)
+	if old.seen.Answered() && (moved || choice.Kind != running.Kind) && len(r.providerFlags()) == 0 {
+		r.watch.Notice(fault.Advice{}, "by the settings, %s takes the place of %s",
+			providerText(choice.Kind, choice.AppDir), providerText(running.Kind, running.Root))
+	}
+}
+
 // checkHomeConfig keeps a Runtime running if its home's files would fail the next start.
-func (s *start) checkHomeConfig(kind api.ProviderKind, old predecessor) error {
-	if _, err := registry.ReadProduct(s.home.Dir); err != nil {
+func (r *Runtime) checkHomeConfig(kind api.ProviderKind, old predecessor) error {
+	if _, err := registry.ReadProduct(r.home.Dir); err != nil {
 		return err
 	}
 	if !old.seen.Answered() || !kind.IsOpenAlice() {
 		return nil
 	}
-	if broken := s.home.BrokenConfig(); broken != "" {
-		return fault.Errorf(fault.CodeProjectConfig, "%s, so OpenAlice might not start again, and was not stopped", broken).WithHint("mend or move that file")
+	if broken := r.home.BrokenConfig(); broken != "" {
+		return fault.Errorf(fault.CodeProjectConfig, "%s, so OpenAlice might not start again, and was not stopped", broken).
+			WithHint("mend or move that file")
 	}
 	return nil
+}
+
+// logPathAfter is the log of a Runtime that follows a Guardian with that environment. A log of the user's choice outlasts a restart.
+func (r *Runtime) logPathAfter(before proc.Environ) string {
+	chosen := before.Get("OPENALICE_SERVER_LOG")
+	detached := before.Get("OPENALICE_SERVER_MODE") == api.ModeDetached
+	if detached && filepath.IsAbs(chosen) && chosen != logs.Path(before.Get("OPENALICE_HOME")) {
+		return chosen
+	}
+	return logs.Path(r.home.Dir)
+}
+
+func checkLog(request startRequest, path string) error {
+	if request.foreground {
+		return nil
+	}
+	file, err := logs.Open(path)
+	if err != nil {
+		return fault.Wrap(err, "the log cannot be written")
+	}
+	return file.Close()
 }
 
 func providerText(kind api.ProviderKind, dir string) string {

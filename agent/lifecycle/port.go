@@ -55,12 +55,13 @@ func (r *Runtime) portRequest(ctx context.Context, kind api.ProviderKind, enviro
 	return request, nil
 }
 
-// reservePorts runs inside the machine's gate, where the other projects' ports hold still.
+// reservePorts runs under the machine's launch lock, where the other projects' ports hold still.
 func (r *Runtime) reservePorts(ctx context.Context, request ports.Request) (*ports.Reservation, error) {
 	request.Others = r.othersPorts(ctx)
 	reserved, err := request.Reserve(ctx)
 	if err == nil && reserved.LostWeb != 0 {
-		r.watch.Notice(fault.Advice{}, "port %d is no longer free for this project, so it moves to port %d", reserved.LostWeb, reserved.Ports[ports.Web])
+		r.watch.Notice(fault.Advice{}, "port %d is no longer free for this project, so it moves to port %d",
+			reserved.LostWeb, reserved.Ports[ports.Web])
 	}
 	return reserved, err
 }
@@ -68,12 +69,8 @@ func (r *Runtime) reservePorts(ctx context.Context, request ports.Request) (*por
 // othersPorts lists the ports of the other Runtimes, and those that the other registered projects keep.
 func (r *Runtime) othersPorts(ctx context.Context) []ports.Use {
 	uses := ports.Running(r.home)
-	projects, err := registry.Open(r.machine.Environ.Get)
-	if err != nil {
-		return uses
-	}
 	// Without the configuration only stopped projects are missed, and those move when they start.
-	launches, _ := projects.StoredLaunches(ctx)
+	launches, _ := r.machine.Registry.StoredLaunches(ctx)
 	return append(uses, r.machine.reservedPorts(launches, r.home)...)
 }
 
@@ -108,12 +105,13 @@ func (m Machine) CheckNewPins(ctx context.Context, before, after []registry.Laun
 	}
 	for _, launch := range after {
 		was, pins := pinsBefore[launch.Key.Value], storedPins(launch)
-		roles := slices.DeleteFunc(ports.Roles(), func(role ports.Role) bool { return pins[role].Port == 0 || pins[role].Port == was[role].Port })
+		unchanged := func(role ports.Role) bool { return pins[role].Port == 0 || pins[role].Port == was[role].Port }
+		roles := slices.DeleteFunc(ports.Roles(), unchanged)
 		if len(roles) == 0 || (len(after) > 1 && !m.needsPorts(launch)) {
 			continue
 		}
 		r := m.Runtime(ctx, launch, nil)
-		running := r.describePredecessor(r.Observe(ctx, 0))
+		running := r.predecessorOf(r.Observe(ctx, 0))
 		request := ports.Request{
 			Pins: pins, Others: append(m.reservedPorts(after, r.home), ports.Running(r.home)...),
 			Replaced: ports.Replaced{Ports: running.ports, Processes: running.processes},
@@ -158,12 +156,13 @@ func (r *Runtime) pinAdvice(role ports.Role, pin ports.Pin) fault.Advice {
 	}
 }
 
-// explainIgnoredPort says that a Runtime which is already running is not on the port asked for.
-func (r *Runtime) explainIgnoredPort(running int) {
+// warnOfIgnoredPort says that a Runtime which is already running is not on the port asked for.
+func (r *Runtime) warnOfIgnoredPort(running int) {
 	wanted := r.launch.Port
 	if wanted.Layer == api.LayerDefault || wanted.Value == running {
 		return
 	}
-	move := fault.Advice{Hint: "a port changes only at a start", Next: []fault.Action{fault.OnProject("restart", "--port", strconv.Itoa(wanted.Value))}}
-	r.watch.Notice(move, "port %d, set by %s, is not in effect: the Runtime is already running on port %d", wanted.Value, wanted.Origin, running)
+	move := fault.Advice{Next: []fault.Action{fault.OnProject("restart", "--port", strconv.Itoa(wanted.Value))}}
+	r.watch.Notice(move, "port %d, set by %s, is not in effect: the Runtime is already running on port %d",
+		wanted.Value, wanted.Origin, running)
 }

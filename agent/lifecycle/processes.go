@@ -40,12 +40,13 @@ func (r *Runtime) processes(seen Observation) []proc.Process {
 			known = append(known, p)
 		}
 	}
-	return withKin(all, known, sessions)
+	return withDescendants(all, known, sessions)
 }
 
-// withKin is known, the members of sessions, and their descendants that have not left their session.
-func withKin(all, known []proc.Process, sessions []int) []proc.Process {
-	known = proc.Union(known, slices.DeleteFunc(slices.Clone(all), func(p proc.Process) bool { return !slices.Contains(sessions, p.Session) }))
+// withDescendants is known, the members of sessions, and their descendants that have not left their session.
+func withDescendants(all, known []proc.Process, sessions []int) []proc.Process {
+	members := slices.DeleteFunc(slices.Clone(all), func(p proc.Process) bool { return !slices.Contains(sessions, p.Session) })
+	known = proc.Union(known, members)
 	for i := 0; i < len(known); i++ {
 		parent := known[i]
 		for _, p := range all {
@@ -95,8 +96,6 @@ func worksOutside(p proc.Process, appDir string) bool {
 
 func hadGuardian(p proc.Process) bool { return p.Environ().Get("OPENALICE_GUARDIAN_PID") != "" }
 
-func launcherOf(processes []proc.Process) string { return variableOf(processes, "OPENALICE_LAUNCHER") }
-
 // variableOf is the first value that any of the processes has for name.
 func variableOf(processes []proc.Process, name string) string {
 	for _, p := range processes {
@@ -107,22 +106,23 @@ func variableOf(processes []proc.Process, name string) string {
 	return ""
 }
 
-// sweep ends those of known that are left and whatever else is the Runtime's,
+// endProcesses ends those of known that are left and whatever else is the Runtime's,
 // and clears the locks that they leave.
-func (r *Runtime) sweep(ctx context.Context, known []proc.Process) error {
-	if err := proc.End(ctx, proc.Grace, func() []proc.Process { return proc.Union(r.remains(known), known) }); err != nil {
+func (r *Runtime) endProcesses(ctx context.Context, known []proc.Process) error {
+	if err := proc.End(ctx, proc.Grace, func() []proc.Process { return proc.Union(r.leftovers(known), known) }); err != nil {
 		return err
 	}
 	return r.clearStale(ctx)
 }
 
-// remains is what is left of the Runtime that known belonged to. If another
+// leftovers is what is left of the Runtime that known belonged to. If another
 // has taken the home meanwhile, as OpenAlice's CLI may, its processes are not that.
-func (r *Runtime) remains(known []proc.Process) []proc.Process {
+func (r *Runtime) leftovers(known []proc.Process) []proc.Process {
 	seen := Observation{Locks: r.locks.InspectAll()}
 	found := r.processes(seen)
 	// Looked at again, since a Guardian that began during the scan holds its lock before it has a child.
-	if guardian := r.locks.Inspect(r.home.GuardianLock()); guardian.State == lease.Held && !slices.ContainsFunc(known, guardian.Process.Is) {
+	guardian := r.locks.Inspect(r.home.GuardianLock())
+	if guardian.State == lease.Held && !slices.ContainsFunc(known, guardian.Process.Is) {
 		return nil
 	}
 	return found
@@ -131,7 +131,8 @@ func (r *Runtime) remains(known []proc.Process) []proc.Process {
 // clearStale removes the locks of dead owners, which OpenAlice would take for
 // live ones if the owner is a zombie or its pid was reused.
 func (r *Runtime) clearStale(ctx context.Context) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, api.DefaultStopWait, fault.Errorf(fault.CodeOwned, "a stale lock of %s cannot be cleared", r.home.Dir))
+	late := fault.Errorf(fault.CodeOwned, "a stale lock of %s cannot be cleared", r.home.Dir)
+	ctx, cancel := context.WithTimeoutCause(ctx, api.DefaultStopWait, late)
 	defer cancel()
 	var failure error
 	err := probe.Until(ctx, func() bool {
@@ -144,7 +145,7 @@ func (r *Runtime) clearStale(ctx context.Context) error {
 		return clean || failure != nil
 	})
 	switch {
-	case fault.IsDiskFault(failure): // which must not make a stop that has worked look as if it had not
+	case fault.IsDiskFault(failure): // the stop itself has worked
 		r.watch.Notice(fault.Advice{Hint: "the next start clears it"}, "a stale lock is left: %v", failure)
 		return nil
 	case failure != nil:

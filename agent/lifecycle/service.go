@@ -2,22 +2,16 @@ package lifecycle
 
 import (
 	"context"
-	"os"
 	"path/filepath"
-	"runtime"
 	"time"
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/agent/desired"
 	"alicectl/agent/service"
 	"alicectl/probe"
 	"alicectl/registry"
 )
-
-// Host is this account's view of the machine's service managers.
-func (m Machine) Host() service.Host {
-	return service.Host{Platform: runtime.GOOS, UID: os.Getuid(), UserHome: m.UserHome, Environ: m.Environ}
-}
 
 // ourService is a definition that runs our role for this project.
 type ourService struct {
@@ -62,7 +56,7 @@ func (r *Runtime) serviceRecords() (service.Records, bool) {
 func (r *Runtime) Supervision(d service.Definition) api.Supervision {
 	records := r.serviceOf(d).records
 	run := records.LastRun()
-	supervision := api.Supervision{Service: d.Service, HeldDown: records.HeldDown()}
+	supervision := api.Supervision{Service: d.Service, HeldDown: desired.StaysDown(records)}
 	if run.Alive(r.home) {
 		supervision.PID = run.PID
 	}
@@ -79,26 +73,26 @@ func (r *Runtime) supervision() *api.Supervision {
 	return nil
 }
 
-// holdServiceDown tells the service, if there is one, that the stop to come was asked for.
-func (r *Runtime) holdServiceDown(ctx context.Context) {
+// keepServiceDown tells the service, if there is one, that the stop to come was asked for.
+func (r *Runtime) keepServiceDown(ctx context.Context) {
 	records, found := r.serviceRecords()
 	if !found {
 		return
 	}
-	if err := records.HoldDown(); err != nil { // a full disk must not keep a Runtime from being stopped
-		r.notice(fault.Wrap(err, "the service could not be told to stay down, so it may start the project again"))
+	if err := desired.KeepDown(records); err != nil { // a full disk must not keep a Runtime from being stopped
+		r.warn(fault.Wrap(err, "the service may start the project again"))
 		if installed := r.installedService(); installed != nil {
 			if err := installed.manager.Stop(ctx); err != nil {
-				r.notice(err)
+				r.warn(err)
 			}
 		}
 	}
 }
 
-// awaitServiceExit gives a service whose Runtime has been stopped the moment that it needs to follow.
+// awaitServiceExit waits for the service's process to exit after its Runtime has been stopped.
 func (r *Runtime) awaitServiceExit(ctx context.Context, wait time.Duration) {
 	records, _ := r.serviceRecords()
-	if run := records.LastRun(); run.Ready { // one that is not is waiting for our turn to end
+	if run := records.LastRun(); run.Ready { // one that is not ready is waiting for the lock that we hold
 		ctx, cancel := context.WithTimeout(ctx, wait)
 		defer cancel()
 		_ = probe.Until(ctx, func() bool { return !run.Alive(r.home) }) // held down, it starts nothing in any case
@@ -112,15 +106,15 @@ func (r *Runtime) DisableService(ctx context.Context) (disabled bool, err error)
 	if !found {
 		return false, nil
 	}
-	if err := records.HoldDown(); err != nil {
-		return false, fault.Wrap(err, "the service could not be told to stay down")
+	if err := desired.KeepDown(records); err != nil {
+		return false, err
 	}
 	installed := r.installedService()
 	if installed == nil {
 		return false, nil
 	}
 	if err := installed.manager.Disable(ctx); err != nil {
-		r.notice(fault.Wrap(err, "%s will start nothing, but is still enabled", installed.Service))
+		r.warn(fault.Wrap(err, "%s will start nothing, but is still enabled", installed.Service))
 	}
 	return true, nil
 }

@@ -10,6 +10,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/agent/desired"
 	"alicectl/agent/service"
 	"alicectl/registry/file"
 )
@@ -35,10 +36,12 @@ func (r *Runtime) PlanInstall(ctx context.Context, spec service.Spec) (api.Servi
 
 func (r *Runtime) planInstall(ctx context.Context, spec service.Spec) (i installation, err error) {
 	i.ourService, i.ServicePlan = r.serviceOf(spec.Definition()), api.ServicePlan{Service: spec.Service}
-	if i.content, err = service.Render(spec); err != nil {
+	i.content, err = service.Render(spec)
+	if err != nil {
 		return i, err
 	}
-	if i.previous, err = r.ownDefinition(spec.Service); err != nil {
+	i.previous, err = r.ownDefinition(spec.Service)
+	if err != nil {
 		return i, err
 	}
 	if err := r.checkNoOtherService(spec.Service); err != nil {
@@ -61,7 +64,8 @@ func (r *Runtime) planInstall(ctx context.Context, spec service.Spec) (i install
 	i.Actions = append(i.Actions, "enable "+spec.String())
 	if host := r.machine.Host(); host.Platform == api.Linux {
 		if lingers, _ := host.Lingers(ctx); !lingers {
-			i.linger, i.Actions = true, append(i.Actions, "turn on lingering for "+host.Account()+", if that needs no more rights")
+			i.linger = true
+			i.Actions = append(i.Actions, "turn on lingering for "+host.Account()+", if that needs no more rights")
 		}
 	}
 	i.Actions = append(i.Actions, handOver...)
@@ -70,23 +74,20 @@ func (r *Runtime) planInstall(ctx context.Context, spec service.Spec) (i install
 
 // planHandOver checks that the service could run the project, and says what becomes of a Runtime that is running.
 func (r *Runtime) planHandOver(ctx context.Context, i *installation) ([]string, error) {
-	// A copy, since the plan takes on the service's port.
-	s := new(*r).newStart(api.StartParams{SkipPrepare: true}, api.ModeDetached)
-	if err := s.checkProject(); err != nil {
+	if err := r.checkProject(); err != nil {
 		return nil, err
 	}
-	seen := s.settle(ctx)
-	var old predecessor
+	seen := r.observeSettled(ctx)
 	var actions []string
 	if seen.Status.Class != api.ClassAbsent {
-		if err := s.checkStoppable(seen, mayAsk); err != nil {
+		if err := checkStoppable(seen, mayAsk, r.advise(seen)); err != nil {
 			return nil, err
 		}
-		old = s.describePredecessor(seen)
-		i.restart = i.rewrites() || seen.Status.Class != api.ClassRunning || !i.records.LastRun().Alive(s.home)
+		i.restart = i.rewrites() || seen.Status.Class != api.ClassRunning || !i.records.LastRun().Alive(r.home)
 		actions = []string{"stop the running Runtime, " + ownerText(seen)}
 	}
-	plan, err := s.planService(ctx, i.ourService, old)
+	request := newStartRequest(desired.Up, api.StartParams{SkipPrepare: true})
+	plan, err := r.planService(ctx, request, i.ourService, r.predecessorOf(seen))
 	if seen.Status.Class != api.ClassAbsent && !i.restart {
 		return []string{"leave the Runtime running under the service"}, err
 	}
@@ -104,7 +105,7 @@ func (r *Runtime) ownDefinition(at api.Service) ([]byte, error) {
 	case d.Unreadable != nil:
 		return nil, fault.Errorf(api.CodeServiceConflict, "%s cannot be read, so it is left alone: %w", at.Path, d.Unreadable)
 	default:
-		return nil, fault.Errorf(api.CodeServiceConflict, "%s is not as alicectl wrote it, so it is left alone", at.Path).
+		return nil, fault.Errorf(api.CodeServiceConflict, "%s was edited or written by hand, so alicectl does not change it", at.Path).
 			WithHint("remove it yourself; changes to a unit are best kept in a drop-in").Try(fault.OnProject("service", "doctor"))
 	}
 }
@@ -120,7 +121,7 @@ func (r *Runtime) checkNoOtherService(ours api.Service) error {
 	definitions, _ := r.machine.Host().Discover()
 	for _, d := range definitions {
 		if d.Path != ours.Path && (r.mayBeRunBy(d) || d.Name == ours.Name) {
-			return fault.Errorf(api.CodeServiceConflict, "%s is, or may be, a service for %s already, and a home must not have two", d.Path, r.home.Dir).
+			return fault.Errorf(api.CodeServiceConflict, "%s is, or may be, a service for %s already", d.Path, r.home.Dir).
 				WithHint("stop, disable and remove that one first").Try(fault.OnProject("service", "doctor"))
 		}
 	}
@@ -143,16 +144,18 @@ func (r *Runtime) InstallService(ctx context.Context, spec service.Spec, params 
 	}
 	if i.linger {
 		if err := r.machine.Host().EnableLinger(committed); err != nil {
-			r.notice(err)
+			r.warn(err)
 		}
 	}
-	s := r.newStart(params, api.ModeDetached)
-	s.restart = i.restart
-	started, _, err := s.run(committed)
-	if err != nil {
-		return started, fault.Wrap(err, "the service is installed, but has no Runtime ready")
+	command := desired.Up
+	if i.restart {
+		command = desired.Restart
 	}
-	return started, nil
+	started, _, err := r.start(committed, newStartRequest(command, params))
+	if err != nil {
+		return api.Started{}, fault.Wrap(err, "the service is installed, but has no Runtime ready")
+	}
+	return started.Started, nil
 }
 
 func (i installation) activateOrUndo(ctx context.Context) error {
@@ -189,7 +192,7 @@ func (i installation) undo(ctx context.Context, wasActive bool) error {
 		return nil
 	}
 	err := errors.Join(os.RemoveAll(i.Path), os.RemoveAll(i.Program))
-	_ = i.manager.Reload(ctx) // it has just failed us, and finds the file gone at its next start
+	_ = i.manager.Reload(ctx) // if the manager fails again, it finds the file gone at its next start
 	return err
 }
 
@@ -204,7 +207,8 @@ func (r *Runtime) PlanUninstall(context.Context) (api.ServicePlan, error) {
 	content, err := r.ownDefinition(plan.Service)
 	if content == nil && err == nil && other != nil {
 		err = fault.Errorf(api.CodeServiceConflict, "the project's service is %s, which only root can remove", other.Service).
-			WithHint("on that machine, run: %s && %s && %s", other.manager.Command("stop"), other.manager.Command("disable"), service.ShellLine("sudo", "rm", other.Path))
+			WithHint("on that machine, run: %s && %s && %s",
+				other.manager.Command("stop"), other.manager.Command("disable"), service.ShellLine("sudo", "rm", other.Path))
 	}
 	if content == nil {
 		return plan, err
@@ -232,11 +236,12 @@ func (r *Runtime) UninstallService(ctx context.Context) (api.ServiceChanged, err
 		return api.ServiceChanged{}, err
 	}
 	if wasRunning {
-		r.rememberStop()
+		r.Desired().MarkStopped()
 	}
 	if err := installed.manager.Disable(ctx); err != nil {
 		return api.ServiceChanged{}, err
 	}
 	err = errors.Join(os.Remove(installed.Path), os.RemoveAll(host.ProgramPath(plan.Service)), os.RemoveAll(string(installed.records)))
-	return api.ServiceChanged{Outcome: "uninstalled", Service: plan.Service}, cmp.Or(err, installed.manager.Reload(ctx))
+	reloadErr := installed.manager.Reload(ctx) // also after a failure, for whatever was removed
+	return api.ServiceChanged{Outcome: "uninstalled", Service: plan.Service}, cmp.Or(err, reloadErr)
 }

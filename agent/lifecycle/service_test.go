@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"alicectl/agent/api"
+	"alicectl/agent/desired"
 	"alicectl/agent/service"
 	"alicectl/registry"
 	"alicectl/registry/file"
@@ -15,7 +16,7 @@ import (
 func TestADisabledServiceStartsNothingEvenIfItsManagerIsOutOfReach(t *testing.T) {
 	t.Parallel()
 	dir, ctx := t.TempDir(), t.Context()
-	machine := Machine{UserHome: dir, StateDir: dir + "/state"} // with no PATH, it has no manager
+	machine := testMachine(t, dir) // with no PATH, it has no manager
 	launch := registry.Launch{ID: registry.ProjectID(dir + "/lab"), Home: registry.Value[string]{Value: dir + "/lab"}}
 	var notices []string
 	runtime := machine.Runtime(ctx, launch, func(event api.Event) { notices = append(notices, event.Text) })
@@ -28,17 +29,38 @@ func TestADisabledServiceStartsNothingEvenIfItsManagerIsOutOfReach(t *testing.T)
 	if err == nil {
 		err = file.WriteMode(spec.Path, []byte(content), 0o600)
 	}
-	if err != nil {
+	if err = errors.Join(err, os.Mkdir(spec.Home, 0o700)); err != nil {
 		t.Fatal(err)
 	}
 	if disabled, err := runtime.DisableService(ctx); !disabled || err != nil || len(notices) != 1 {
 		t.Fatalf("with one: %v, %v, %q", disabled, err, notices)
 	}
-	if err := machine.Supervise(ctx, spec.Home, func() (*Runtime, error) {
-		t.Fatal("the service went on to start the project")
-		return nil, nil
-	}); err != nil {
+	_, err = runtime.StartSupervised(ctx, service.RecordsOf(machine.StateDir, launch.ID))
+	if !errors.Is(err, ErrStayDown) {
+		t.Fatalf("the service went on to start the project: %v", err)
+	}
+}
+
+func testMachine(t *testing.T, userHome string, variables ...string) Machine {
+	t.Helper()
+	machine, err := OpenMachine(Program{Environ: append(variables, "HOME="+userHome)})
+	if err != nil {
 		t.Fatal(err)
+	}
+	return machine
+}
+
+func TestAStartThatCannotWriteItsRecordsLeavesTheServiceDown(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	records := service.Records(dir + "/records")
+	if err := errors.Join(desired.KeepDown(records), os.MkdirAll(dir+"/records/port/in the way", 0o700)); err != nil {
+		t.Fatal(err)
+	}
+	runtime := testMachine(t, dir).Runtime(t.Context(), registry.Launch{}, nil)
+	err := runtime.startService(t.Context(), &ourService{records: records}, 1, nil)
+	if err == nil || !desired.StaysDown(records) {
+		t.Fatalf("the error is %v, and the project is free to start at the next boot: %t", err, !desired.StaysDown(records))
 	}
 }
 

@@ -9,16 +9,15 @@ import (
 	"syscall"
 	"time"
 
-	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/agent/logs"
 	"alicectl/agent/ports"
 	"alicectl/agent/proc"
 )
 
-// spawned is a Guardian that we started. It leads a session, so that neither
-// the terminal nor the SSH link can signal it, and so that its kin can be told apart.
-type spawned struct {
+// Spawned is a Guardian that we started. It leads a session, so that neither
+// the terminal nor the SSH link can signal it, and so that its descendants can be recognised.
+type Spawned struct {
 	proc.Process
 	cmd *exec.Cmd
 	// exited is closed once cmd.ProcessState is set.
@@ -28,27 +27,28 @@ type spawned struct {
 	logOffset int64
 }
 
-func (s *start) spawn(ctx context.Context, plan launchPlan, reserved *ports.Reservation, logPath string) (*spawned, error) {
+func (r *Runtime) spawn(ctx context.Context, request startRequest, plan launchPlan, reserved *ports.Reservation) (*Spawned, error) {
+	logPath := plan.logPath
 	cmd := exec.CommandContext(ctx, plan.Argv[0], plan.Argv[1:]...)
 	cmd.Dir = plan.Dir
-	cmd.Env = reserved.Ports.Export(plan.Environ).With("OPENALICE_SERVER_MODE", s.mode).With("OPENALICE_SERVER_LOG", logPath)
+	cmd.Env = reserved.Ports.Export(plan.Environ).With("OPENALICE_SERVER_MODE", request.mode()).With("OPENALICE_SERVER_LOG", logPath)
 	if plan.Kind.IsOpenAlice() { // our own Guardian's one port is always listened on, and needs no lasting claim
 		cmd.ExtraFiles = reserved.Sockets()
 	}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	s.rememberSecrets(cmd.Env)
-	child := &spawned{cmd: cmd, exited: make(chan struct{})}
+	r.rememberSecrets(cmd.Env)
+	child := &Spawned{cmd: cmd, exited: make(chan struct{})}
 
-	if s.mode == api.ModeForeground {
-		output := logs.NewLines(s.Secrets(), s.watch.Output)
+	if request.foreground {
+		output := logs.NewLines(r.Secrets(), r.watch.Output)
 		cmd.Stdout, cmd.Stderr, cmd.WaitDelay = output, output, time.Second
 		proc.EndWithParent(cmd.SysProcAttr)
 		return child, child.start(func() { output.Close() })
 	}
 
-	if logPath == logs.Path(s.home.Dir) {
+	if logPath == logs.Path(r.home.Dir) {
 		if err := logs.RotateIfLarge(logPath); err != nil {
-			s.watch.Notice(fault.Advice{}, "the log could not be rotated: %v", err)
+			r.watch.Notice(fault.Advice{}, "the log could not be rotated: %v", err)
 		}
 	}
 	log, err := logs.Open(logPath)
@@ -64,7 +64,7 @@ func (s *start) spawn(ctx context.Context, plan launchPlan, reserved *ports.Rese
 
 // start starts the Guardian, and a goroutine that ends when the Guardian does.
 // Without that one, a Guardian stopped while this agent lives would stay a zombie.
-func (c *spawned) start(afterExit func()) error {
+func (c *Spawned) start(afterExit func()) error {
 	started := make(chan error)
 	go func() {
 		// The kernel takes the end of this thread for the end of the parent.
@@ -84,7 +84,13 @@ func (c *spawned) start(afterExit func()) error {
 	return <-started
 }
 
-func (c *spawned) hasExited() bool {
+// Exited is closed once the Guardian has exited.
+func (c *Spawned) Exited() <-chan struct{} { return c.exited }
+
+// ExitText says how it exited, in words that follow its name.
+func (c *Spawned) ExitText() string { return proc.ExitText(c.cmd.ProcessState) }
+
+func (c *Spawned) hasExited() bool {
 	select {
 	case <-c.exited:
 		return true
@@ -94,12 +100,29 @@ func (c *spawned) hasExited() bool {
 }
 
 // includes reports whether pid is the Guardian, which a version manager's shim may have forked.
-func (c *spawned) includes(pid int) bool {
+func (c *Spawned) includes(pid int) bool {
 	p, _ := proc.Find(pid)
 	return pid == c.PID || p.Session == c.PID
 }
 
-// family is the Guardian's session. The kernel does not reuse a pid while a session bears it.
-func (c *spawned) family() []proc.Process {
+// session lists the processes of the Guardian's session. The kernel does not reuse a pid while a session bears it.
+func (c *Spawned) session() []proc.Process {
 	return slices.DeleteFunc(proc.List(), func(p proc.Process) bool { return p.Session != c.PID })
+}
+
+// EndGuardian ends a Guardian that we started, with all that it started, whether or not ctx has ended.
+func (r *Runtime) EndGuardian(ctx context.Context, child *Spawned) error {
+	ctx = context.WithoutCancel(ctx)
+	// The Guardian is given time to stop its children in its own order.
+	if child.Signal(syscall.SIGTERM) == nil {
+		select {
+		case <-child.exited:
+		case <-time.After(proc.Grace + 2*time.Second):
+		}
+	}
+	if err := proc.End(ctx, proc.Grace, child.session); err != nil {
+		return err
+	}
+	<-child.exited
+	return r.clearStale(ctx)
 }

@@ -12,6 +12,7 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/agent/control"
+	"alicectl/agent/desired"
 	"alicectl/agent/lease"
 	"alicectl/agent/proc"
 	"alicectl/agent/provider"
@@ -33,49 +34,69 @@ const stopRequestLimit = 5 * time.Second
 // Down stops the Runtime, and returns when none of its processes or ownership records is left.
 func (r *Runtime) Down(ctx context.Context, params api.StopParams) (api.Stopped, error) {
 	wait := cmp.Or(params.Wait, api.DefaultStopWait)
-	may := mayAsk
+	level := mayAsk
 	if params.Force {
-		may = mayForce
+		level = mayForce
 	}
-	var busy error
-	// A home that nothing has ever started in, or that is gone, is left as it is.
-	if _, err := os.Stat(r.home.State("")); err == nil {
-		// Any failure but a timeout, such as a full disk, must not keep a Runtime from being stopped.
-		if endTurn, err := r.takeTurn(ctx, wait); err == nil {
-			defer endTurn()
-		} else if fault.CodeOf(err) == fault.CodeTimedOut {
-			busy = err
-		}
-	}
-	r.holdServiceDown(ctx)
+	unlock, busy := r.lockForStop(ctx, wait)
+	defer unlock()
+	r.keepServiceDown(ctx)
 	if busy != nil && !params.Force {
 		return api.Stopped{}, fault.AsError(busy).Try(fault.OnProject("down", "--force"))
 	}
-	seen := r.settle(ctx)
-	active := seen.Status.Class != api.ClassAbsent
-	var err error
-	if !active {
-		err = cmp.Or(r.launch.CheckHome(), r.clearStale(ctx))
-	} else if err = r.checkStoppable(seen, may); err == nil {
-		err = r.stop(ctx, seen, wait, may)
-	}
-	if err == nil && busy != nil {
-		err = fault.AsError(busy).WithHint("nothing runs now, but that command may yet start it").Try(fault.OnProject("history"))
-	}
+	stopped, err := r.stopIfActive(ctx, wait, level)
 	if err != nil {
 		return api.Stopped{}, err
 	}
-	r.rememberStop()
+	if busy != nil {
+		return api.Stopped{}, fault.AsError(busy).WithHint("nothing runs now, but that command may yet start it").Try(fault.OnProject("history"))
+	}
+	r.Desired().MarkStopped()
 	r.awaitServiceExit(ctx, wait)
-	return api.Stopped{Stopped: active, Status: r.Observe(ctx, 0).Status}, nil
+	return api.Stopped{Stopped: stopped, Status: r.Observe(ctx, 0).Status}, nil
 }
 
-// checkStoppable says why the Runtime may not be stopped, before anything is done to it.
-func (r *Runtime) checkStoppable(seen Observation, may stopLevel) error {
+// lockForStop is lockProject, but fails only if another command holds the lock for too long.
+// Any other failure, such as a full disk, must not keep a Runtime from being stopped.
+func (r *Runtime) lockForStop(ctx context.Context, wait time.Duration) (unlock func(), busy error) {
+	// Locking would make directories in a home that nothing has ever started in, or that is gone.
+	if _, err := os.Stat(r.home.State("")); err == nil {
+		unlock, err := r.lockProject(ctx, wait)
+		if err == nil {
+			return unlock, nil
+		}
+		if fault.CodeOf(err) == fault.CodeTimedOut {
+			busy = err
+		}
+	}
+	return func() {}, busy
+}
+
+func (r *Runtime) stopIfActive(ctx context.Context, wait time.Duration, level stopLevel) (stopped bool, err error) {
+	seen := r.observeSettled(ctx)
+	if desired.Decide(r.Desired().Read(""), r.summarize(seen), desired.Request{Command: desired.Down}) == desired.Keep {
+		if err := r.launch.CheckHome(); err != nil {
+			return false, err
+		}
+		return false, r.clearStale(ctx)
+	}
+	if err := checkStoppable(seen, level, r.advise(seen)); err != nil {
+		return false, err
+	}
+	return true, r.stop(ctx, seen, wait, level)
+}
+
+// StopAdopted stops a Runtime that a service watches and did not start, by signal if it must.
+func (r *Runtime) StopAdopted(ctx context.Context) error {
+	return r.stop(ctx, r.observeSettled(ctx), api.DefaultStopWait, mayForce)
+}
+
+// checkStoppable says why the Runtime may not be stopped at that level, with advice. It is nil if it may.
+func checkStoppable(seen Observation, level stopLevel, advice fault.Advice) error {
 	status, surface := seen.Status, seen.surface()
 	refuse := func(code fault.Code) error {
-		failure := fault.Errorf(code, "the Runtime in %s cannot be stopped: %s", r.home.Dir, status.Detail)
-		failure.Advice = r.advise(seen)
+		failure := fault.Errorf(code, "the Runtime in %s cannot be stopped: %s", status.Home, status.Detail)
+		failure.Advice = advice
 		return failure
 	}
 	switch {
@@ -83,14 +104,14 @@ func (r *Runtime) checkStoppable(seen Observation, may stopLevel) error {
 		return refuse(fault.CodeIncompatible)
 	case seen.Answered() && status.Can(control.MethodStop):
 		return nil
-	case slices.ContainsFunc(seen.Locks, func(lock lease.Lock) bool { return outOfReach(lock, may) }):
+	case slices.ContainsFunc(seen.Locks, func(lock lease.Lock) bool { return outOfReach(lock, level) }):
 		return refuse(fault.CodeOwned)
-	case may == mayTakeOver:
+	case level == mayTakeOver:
 		return nil
 	case seen.Answered(), surface != api.SurfaceCLI && surface != "":
-		return fault.Errorf(fault.CodeStopUnsupported, "the Runtime in %s belongs to %s, which takes no stop requests", r.home.Dir, ownerText(seen)).
+		return fault.Errorf(fault.CodeStopUnsupported, "the Runtime in %s belongs to %s, which takes no stop requests", status.Home, ownerText(seen)).
 			WithHint("stop it where it was started")
-	case may == mayForce, len(seen.Orphans) > 0:
+	case level == mayForce, len(seen.Orphans) > 0:
 		return nil
 	default:
 		return refuse(fault.CodeStopUnsupported)
@@ -98,9 +119,9 @@ func (r *Runtime) checkStoppable(seen Observation, may stopLevel) error {
 }
 
 // outOfReach reports whether a lock's holder can be neither asked nor signalled.
-func outOfReach(lock lease.Lock, may stopLevel) bool {
+func outOfReach(lock lease.Lock, level stopLevel) bool {
 	if lock.State == lease.Foreign {
-		return may != mayTakeOver || !lock.Silent()
+		return level != mayTakeOver || !lock.Silent()
 	}
 	return lock.Active() && lock.Process.PID == 0
 }
@@ -113,15 +134,16 @@ func ownerText(seen Observation) string {
 }
 
 // stop ends a Runtime that checkStoppable has passed.
-func (r *Runtime) stop(ctx context.Context, seen Observation, wait time.Duration, may stopLevel) error {
+func (r *Runtime) stop(ctx context.Context, seen Observation, wait time.Duration, level stopLevel) error {
 	processes := r.processes(seen)
 	if last, learned := learnLaunch(r.lastLaunch(), seen, processes); learned {
-		r.remember(last)
+		last.Home = r.home.Dir
+		r.warnUnsavedLaunch(r.launchFile.Save(last))
 	}
 	if seen.Answered() && seen.Status.Can(control.MethodStop) {
 		r.watch.Stage("asking the Guardian to stop")
-		err := r.stopPolitely(ctx, seen, processes, wait)
-		if err != nil && (may == mayAsk || ctx.Err() != nil) {
+		err := r.requestStop(ctx, seen, processes, wait)
+		if err != nil && (level == mayAsk || ctx.Err() != nil) {
 			return err
 		}
 		if err != nil {
@@ -130,11 +152,11 @@ func (r *Runtime) stop(ctx context.Context, seen Observation, wait time.Duration
 	} else if len(processes) > 0 {
 		r.watch.Notice(fault.Advice{}, "ending %s by signal", proc.Names(processes))
 	}
-	if err := r.sweep(ctx, processes); err != nil {
+	if err := r.endProcesses(ctx, processes); err != nil {
 		return err
 	}
 	for _, lock := range seen.Locks {
-		if lock.State == lease.Foreign && may == mayTakeOver && lock.Silent() {
+		if lock.State == lease.Foreign && level == mayTakeOver && lock.Silent() {
 			r.watch.Notice(fault.Advice{}, "removing %s, which %s last renewed at %s", lock.Dir, lock.Owner.Hostname, lock.Owner.HeartbeatAt)
 			if err := lease.Clear(lock); err != nil {
 				return err
@@ -144,8 +166,8 @@ func (r *Runtime) stop(ctx context.Context, seen Observation, wait time.Duration
 	return r.confirmGone(ctx, seen)
 }
 
-// stopPolitely asks the Guardian, and waits until it has exited.
-func (r *Runtime) stopPolitely(ctx context.Context, seen Observation, processes []proc.Process, wait time.Duration) error {
+// requestStop asks the Guardian, and waits until it has exited.
+func (r *Runtime) requestStop(ctx context.Context, seen Observation, processes []proc.Process, wait time.Duration) error {
 	late := fault.Errorf(fault.CodeTimedOut, "the Runtime in %s was asked to stop, and has not within %s", r.home.Dir, wait).
 		WithHint("it may still be stopping").Try(fault.OnProject("status"), fault.OnProject("down", "--force"))
 	ctx, cancel := context.WithTimeoutCause(ctx, wait, late)
@@ -173,12 +195,13 @@ func isGuardianOf(seen Observation, p proc.Process) bool {
 
 // confirmGone fails unless the home is free or has a new owner.
 func (r *Runtime) confirmGone(ctx context.Context, before Observation) error {
-	after := r.settle(ctx)
+	after := r.observeSettled(ctx)
 	newGuardian := after.Locks[0].State == lease.Held && after.Locks[0].Owner.Token != before.Locks[0].Owner.Token
 	if after.Status.Class == api.ClassAbsent || newGuardian {
 		return nil
 	}
-	return fault.Errorf(fault.CodeOwned, "%s is still in use: %s", r.home.Dir, cmp.Or(after.Status.Detail, "its Runtime is "+string(after.Status.Class)))
+	why := cmp.Or(after.Status.Detail, "its Runtime is "+string(after.Status.Class))
+	return fault.Errorf(fault.CodeOwned, "%s is still in use: %s", r.home.Dir, why)
 }
 
 // learnLaunch adds how a running OpenAlice was started, which matters when

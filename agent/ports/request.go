@@ -25,6 +25,8 @@ type Request struct {
 	Others []Use
 	// Replaced is the Runtime that must stop before this one starts. Its Web port is kept if it can be.
 	Replaced Replaced
+	// Resuming keeps that port even if a stopped project lists it too.
+	Resuming bool
 	// Advise says how to change a pin that cannot be used.
 	Advise func(Role, Pin) fault.Advice
 }

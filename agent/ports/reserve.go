@@ -86,9 +86,8 @@ func (r Request) reserveWeb(ctx context.Context, into *Reservation, kept int) er
 		if err != nil {
 			return err
 		}
-		// A kept port may have been a pin, which needs no claim.
-		if !taken && port == kept && port != DefaultWeb && !mustClaim(Web, port) {
-			taken = r.isUnassigned(into, port) && probe.Port(ctx, port) == nil
+		if !taken && port == kept {
+			taken = r.mayKeepUnclaimed(ctx, into, port)
 		}
 		if taken {
 			into.Ports[Web] = port
@@ -102,6 +101,14 @@ func (r Request) reserveWeb(ctx context.Context, into *Reservation, kept int) er
 		}
 	}
 	return nil
+}
+
+// mayKeepUnclaimed is for a kept Web port that may have been a pin, and is then held to a pin's rules.
+func (r Request) mayKeepUnclaimed(ctx context.Context, reserved *Reservation, port int) bool {
+	if r.Resuming {
+		return port != DefaultUTA && r.checkPin(ctx, Web, Pin{Port: port}) == nil
+	}
+	return port != DefaultWeb && !mustClaim(Web, port) && r.isUnassigned(reserved, port) && probe.Port(ctx, port) == nil
 }
 
 func (r Request) reserveBlock(ctx context.Context, into *Reservation) error {

@@ -75,24 +75,24 @@ type Preparation struct {
 	Skip    bool
 }
 
-// ready makes sure that a checkout is built. We never build one ourselves: how is the prepare setting's to say.
-func (p Preparation) ready(ctx context.Context, root, prepare string, environ proc.Environ, watch api.Watcher) error {
-	unbuilt := CheckBuilt(root)
+// ensureBuilt runs the prepare setting if the checkout needs it. We know no other way to build one.
+func (p Preparation) ensureBuilt(ctx context.Context, root, prepare string, environ proc.Environ, watch api.Watcher) error {
+	notBuilt := CheckBuilt(root)
 	switch {
-	case unbuilt == nil && !p.Rebuild:
+	case notBuilt == nil && !p.Rebuild:
 		return nil
-	case unbuilt != nil && p.Skip:
-		return fault.Errorf(fault.CodeNoRuntime, "%w", unbuilt).WithHint("--skip-prepare forbids building it")
-	case unbuilt != nil && prepare == "":
-		return unbuilt
+	case notBuilt != nil && p.Skip:
+		return fault.Errorf(fault.CodeNoRuntime, "%w", notBuilt).WithHint("--skip-prepare forbids building it")
+	case notBuilt != nil && prepare == "":
+		return notBuilt
 	case prepare == "":
 		return fault.Errorf(fault.CodeNoRuntime, "--rebuild runs the prepare setting, and this project has none").Try(setPrepare())
 	}
 	if err := runPrepare(ctx, root, prepare, environ, watch); err != nil {
 		return err
 	}
-	if unbuilt = CheckBuilt(root); unbuilt != nil {
-		return fault.Errorf(fault.CodeNoRuntime, "%w", unbuilt).WithHint("the prepare setting ran, and did not make these files")
+	if err := CheckBuilt(root); err != nil {
+		return fault.Errorf(fault.CodeNoRuntime, "%w", err).WithHint("the prepare setting ran, and did not make these files")
 	}
 	return nil
 }
@@ -122,7 +122,7 @@ func runPrepare(ctx context.Context, dir, command string, environ proc.Environ, 
 		last = append(last[max(len(last)-keptLines+1, 0):], line)
 		watch.Output(line)
 	})
-	cmd := aside(ctx, environ, "/bin/sh", "-c", command)
+	cmd := detachedCommand(ctx, environ, "/bin/sh", "-c", command)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, output, output
 	err := cmd.Run()
 	output.Close()
@@ -137,8 +137,8 @@ func runPrepare(ctx context.Context, dir, command string, environ proc.Environ, 
 	return failure
 }
 
-// aside is a command out of reach of the terminal, whose whole process group ends with ctx.
-func aside(ctx context.Context, environ proc.Environ, program string, args ...string) *exec.Cmd {
+// detachedCommand is a command out of reach of the terminal, whose whole process group ends with ctx.
+func detachedCommand(ctx context.Context, environ proc.Environ, program string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Env = environ
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}

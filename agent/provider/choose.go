@@ -52,7 +52,7 @@ func Choose(r Request) (Choice, error) {
 	// A project's own command outranks a checkout that is only the machine's default.
 	case appDirGiven && (appDir.Layer != api.LayerMachine || command.Layer != api.LayerProject):
 		return r.checkout(api.ProviderSource, appDir.Value)
-	// The machine's default command does not take the place of OpenAlice.
+	// A machine-wide command is ignored for a project that has run OpenAlice.
 	case command.Value != "" && (command.Layer == api.LayerProject || r.Last.Provider == api.ProviderCommand || r.openAliceEvidence() == ""):
 		return Choice{Kind: api.ProviderCommand}, nil
 	default:
@@ -63,7 +63,7 @@ func Choose(r Request) (Choice, error) {
 func (r Request) chooseUnconfigured() (Choice, error) {
 	switch launch, appDir := r.Launch, r.Launch.AppDir; {
 	case r.Replacing == api.ProviderBuiltin && r.openAliceEvidence() != "":
-		return Choice{Kind: api.ProviderBuiltin}, nil // it can only have been asked for by name
+		return Choice{Kind: api.ProviderBuiltin}, nil // in such a home it runs only after --provider builtin
 	case r.Last.Provider == api.ProviderSource:
 		return r.rememberedCheckout()
 	case appDir.Value != "":
@@ -153,7 +153,7 @@ func (r Request) rememberedCheckout() (Choice, error) {
 func (r Request) fallBack() (Choice, error) {
 	if evidence := r.openAliceEvidence(); evidence != "" {
 		return Choice{}, fault.Errorf(fault.CodeNoRuntime, "OpenAlice has run in %s (%s), and none is installed or configured now", r.Home.Dir, evidence).
-			WithHint("the built-in Runtime does not trade, so here it is started only by name").
+			WithHint("install OpenAlice or give --app-dir; to browse the home without trading, use --provider builtin").
 			Try(fault.OnProject("up", "--app-dir", "PATH"), fault.OnProject("up", "--provider", "builtin"))
 	}
 	return Choice{Kind: api.ProviderBuiltin}, nil

@@ -27,9 +27,9 @@ func InstalledVersion(ctx context.Context, environ proc.Environ, userHome string
 }
 
 func (r Request) native() (Choice, error) {
-	installed, err := release.Find(WithSettingPath(r.Environ, r.Launch.Path.Value), r.UserHome)
-	if errors.Is(err, release.ErrNotInstalled) {
-		installed, err = release.Find(r.withRuntimePath(r.Environ), r.UserHome)
+	installed, err := release.Find(WithSettingPath(r.Environ, r.Launch.Path.Value), r.UserHome, r.Last.AppDir)
+	if errors.Is(err, release.ErrNotInstalled) || (release.IsPackaged(r.Last.AppDir) && installed.Method == release.MethodDirect) {
+		installed, err = release.Find(r.withRuntimePath(r.Environ), r.UserHome, r.Last.AppDir)
 	}
 	return Choice{Kind: api.ProviderBun, AppDir: installed.AppDir(), Identity: installed.Identity, Release: installed}, err
 }

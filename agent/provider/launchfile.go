@@ -20,25 +20,27 @@ type LastLaunch struct {
 	// Home is "" until a Runtime has run.
 	Home string `json:"home"`
 	// Provider is that of the last launch that was not the built-in Runtime's,
-	// which never displaces another: looking at a home must not stop its trading for good.
+	// so that browsing a home with that one does not change what the next up starts.
 	Provider api.ProviderKind `json:"provider,omitempty"`
 	AppDir   string           `json:"appDir,omitempty"`
 	Identity string           `json:"contentIdentity,omitempty"`
 	Node     string           `json:"node,omitempty"`
 	// HeldData says that the home had OpenAlice's files, so that an empty one in its place is not it.
 	HeldData bool `json:"heldData,omitempty"`
-	// HadEnv and Retired are settings without which the project must not start, should the configuration break.
-	HadEnv  bool `json:"hadEnv,omitempty"`
-	Retired bool `json:"retired,omitempty"`
 	// Ports are the automatic ports that the project keeps from one start to the next.
 	Ports ports.Own `json:"ports,omitzero"`
+
+	// The rest is written by package desired, which explains it.
+
+	HadEnv  bool `json:"hadEnv,omitempty"`
+	Retired bool `json:"retired,omitempty"`
 	// ReadyAt is when the last launch of any provider became ready.
 	ReadyAt time.Time `json:"readyAt,omitzero"`
 	// StoppedAt is when the user last asked for a stop.
 	StoppedAt time.Time `json:"stoppedAt,omitzero"`
 }
 
-// LaunchFile is the file that holds one project's Last.
+// LaunchFile is the file that holds one project's LastLaunch.
 type LaunchFile string
 
 // LaunchFileOf is where the project with that id is remembered, under our directory in the Supervisor root.
@@ -46,10 +48,10 @@ func LaunchFileOf(stateDir, projectID string) LaunchFile {
 	return LaunchFile(filepath.Join(stateDir, "launches", projectID+".json"))
 }
 
-// Load is the zero Last if the project was never launched.
-func (m LaunchFile) Load() (LastLaunch, error) {
+// Load is the zero LastLaunch if the project was never launched.
+func (f LaunchFile) Load() (LastLaunch, error) {
 	var last LastLaunch
-	data, err := os.ReadFile(string(m))
+	data, err := os.ReadFile(string(f))
 	if errors.Is(err, fs.ErrNotExist) {
 		return last, nil
 	}
@@ -57,18 +59,18 @@ func (m LaunchFile) Load() (LastLaunch, error) {
 		err = json.Unmarshal(data, &last)
 	}
 	if err != nil {
-		return LastLaunch{}, fault.Errorf(fault.CodeProjectConfig, "the record of the last launch, %s, cannot be read: %w", m, err)
+		return LastLaunch{}, fault.Errorf(fault.CodeProjectConfig, "the record of the last launch, %s, cannot be read: %w", f, err)
 	}
 	return last, nil
 }
 
 // Save replaces the record.
-func (m LaunchFile) Save(last LastLaunch) error {
+func (f LaunchFile) Save(last LastLaunch) error {
 	data, err := json.MarshalIndent(last, "", "  ")
 	if err != nil {
 		return err
 	}
-	return file.Write(string(m), append(data, '\n'))
+	return file.Write(string(f), append(data, '\n'))
 }
 
 // After is what to remember once choice has been launched.

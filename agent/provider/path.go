@@ -54,7 +54,7 @@ func LoginPath(ctx context.Context, environ proc.Environ) string {
 	}
 	ctx, cancel := context.WithTimeout(ctx, toolLimit)
 	defer cancel()
-	cmd := aside(ctx, environ, shell, "-i", "-c", `/bin/sh -c 'echo "`+marker+`$PATH"'`)
+	cmd := detachedCommand(ctx, environ, shell, "-i", "-c", `/bin/sh -c 'echo "`+marker+`$PATH"'`)
 	cmd.Args[0] = "-" + filepath.Base(shell) // unlike -l, this makes every shell a login shell
 	out, _ := cmd.Output()
 	_, rest, _ := strings.Cut(string(out), marker)
@@ -103,7 +103,7 @@ func FindNode(ctx context.Context, setting registry.Value[string], preferred str
 func nodeVersion(ctx context.Context, path string, environ proc.Environ) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, toolLimit)
 	defer cancel()
-	out, err := aside(ctx, environ, path, "--version").Output()
+	out, err := detachedCommand(ctx, environ, path, "--version").Output()
 	return strings.TrimPrefix(strings.TrimSpace(string(out)), "v"), err
 }
 

@@ -65,7 +65,7 @@ func (p *Plan) useCheckout(ctx context.Context, r Request, preparation Preparati
 		// OpenAlice's own tools, and the prepare setting, run whichever node comes first.
 		p.set("PATH", joinPaths(r.Launch.Path.Value, filepath.Dir(node.Path), p.Environ.Get("PATH")))
 	}
-	if err := preparation.ready(ctx, p.AppDir, r.Launch.Prepare.Value, p.Environ, watch); err != nil {
+	if err := preparation.ensureBuilt(ctx, p.AppDir, r.Launch.Prepare.Value, p.Environ, watch); err != nil {
 		return err
 	}
 	p.set("OPENALICE_NODE_BINARY", node.Path)

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 
 	"alicectl/agent/api/fault"
 	"alicectl/agent/proc"
@@ -21,10 +22,23 @@ func Root(environ proc.Environ, userHome string) string {
 }
 
 // Find is the native release that the installer's pointer names, or else the first that is on environ's PATH.
-func Find(environ proc.Environ, userHome string) (Release, error) {
-	if found, err := current(Root(environ, userHome)); !errors.Is(err, ErrNotInstalled) {
-		return found, err
+// A project stays with its kind of install: if lastAppDir, which it last ran, was a package manager's, PATH comes first.
+func Find(environ proc.Environ, userHome, lastAppDir string) (Release, error) {
+	direct, err := current(Root(environ, userHome))
+	if errors.Is(err, ErrNotInstalled) || IsPackaged(lastAppDir) {
+		if found, err := findOnPath(environ); !errors.Is(err, ErrNotInstalled) {
+			return found, err
+		}
 	}
+	return direct, err
+}
+
+// IsPackaged reports whether appDir is the resource root of a native release that is not the installer's.
+func IsPackaged(appDir string) bool {
+	return strings.HasSuffix(appDir, "/share/openalice") && !strings.Contains(appDir, "/cli/releases/")
+}
+
+func findOnPath(environ proc.Environ) (Release, error) {
 	for _, program := range programsOnPath(environ) {
 		prefix := filepath.Dir(filepath.Dir(program))
 		// An installer that was given another directory leaves only its launcher on PATH.

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/google/renameio/v2"
+
 	"alicectl/agent/api/fault"
 	"alicectl/agent/home"
 	"alicectl/agent/proc"
@@ -15,7 +17,7 @@ import (
 	"alicectl/registry/file"
 )
 
-// Records is the directory through which a project's service and the commands speak.
+// Records is the directory in which a project's service and the commands leave word for each other.
 // It is outside the home, which may not be mounted, and whose copies must not inherit it.
 type Records string
 
@@ -35,34 +37,20 @@ func (r Records) Exist() bool {
 // Lock is the file that the service's process holds, so that a home has one at most.
 func (r Records) Lock() string { return r.path("lock") }
 
-// HoldDown keeps the service from starting the Runtime, after a reboot too.
-func (r Records) HoldDown() error {
-	return errors.Join(file.WriteMode(r.path("down"), nil, 0o600), r.KeepPaused(nil))
-}
-
-// Release undoes HoldDown.
-func (r Records) Release() error { return os.RemoveAll(r.path("down")) }
-
-// HeldDown takes doubt for a yes.
-func (r Records) HeldDown() bool {
-	_, err := os.Lstat(r.path("down"))
-	return !isAbsence(err)
-}
-
-// KeepPort notes the Web port that the service's next start should keep, as a restart would. 0 is none.
-func (r Records) KeepPort(port int) error {
+// SavePort notes the Web port that the service's next start should keep, as a restart would. 0 is none.
+func (r Records) SavePort(port int) error {
 	return file.WriteMode(r.path("port"), []byte(strconv.Itoa(port)), 0o600)
 }
 
-// KeptPort is what KeepPort noted.
-func (r Records) KeptPort() int {
+// SavedPort is what SavePort noted.
+func (r Records) SavedPort() int {
 	text, _ := os.ReadFile(r.path("port"))
 	port, _ := strconv.ParseUint(string(text), 10, 16)
 	return int(port)
 }
 
-// KeepPaused has the service's next start bring back this Runtime, and not go by the settings. nil undoes that.
-func (r Records) KeepPaused(paused *provider.Running) error {
+// SavePaused has the service's next start bring back this Runtime, and not go by the settings. nil undoes that.
+func (r Records) SavePaused(paused *provider.Running) error {
 	if paused == nil {
 		return os.RemoveAll(r.path("paused.json"))
 	}
@@ -73,11 +61,11 @@ func (r Records) KeepPaused(paused *provider.Running) error {
 	return file.WriteMode(r.path("paused.json"), data, 0o600)
 }
 
-// TakePaused returns and removes what KeepPaused noted. It is nil if there is nothing.
+// TakePaused returns and removes what SavePaused noted. It is nil if there is nothing.
 func (r Records) TakePaused() *provider.Running {
 	var paused *provider.Running
 	data, _ := os.ReadFile(r.path("paused.json"))
-	if json.Unmarshal(data, &paused) != nil || r.KeepPaused(nil) != nil {
+	if json.Unmarshal(data, &paused) != nil || r.SavePaused(nil) != nil {
 		return nil
 	}
 	return paused
@@ -115,4 +103,29 @@ func (r Records) LastRun() Run {
 func (run Run) Alive(of home.Home) bool {
 	process, found := proc.Find(run.PID)
 	return run.PID > 0 && found && slices.Contains(process.Args(), Role) && of.Is(process.Environ().Get(EnvHome))
+}
+
+// WriteFile replaces a file whole, and returns when it would outlast a power cut.
+func WriteFile(path string, data []byte, mode os.FileMode) error {
+	parent := filepath.Dir(path)
+	if err := os.MkdirAll(parent, 0o700); err != nil {
+		return err
+	}
+	if err := renameio.WriteFile(path, data, mode, renameio.WithTempDir(parent), renameio.WithStaticPermissions(mode)); err != nil {
+		return err
+	}
+	dir, err := os.Open(parent)
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
+}
+
+// IsConfigurationError reports whether starting again cannot help until someone
+// has changed something. A missing home, checkout or port may only be late.
+func IsConfigurationError(err error) bool {
+	return slices.Contains([]fault.Code{
+		fault.CodeUsage, fault.CodeConfig, fault.CodeConfigSchema, fault.CodeRetired, fault.CodeProjectName, fault.CodeProjectHome,
+		fault.CodeProjectConfig, fault.CodePort, fault.CodeBoolean, fault.CodeRuntimeIdentity,
+	}, fault.CodeOf(err))
 }

@@ -60,3 +60,24 @@ func TestAPauseStopsNothingThatItCannotBringBack(t *testing.T) {
 		t.Fatal("the Runtime was stopped")
 	}
 }
+
+func TestAPauseKeepsAPortThatAStoppedProjectListsToo(t *testing.T) {
+	u := newUser(t)
+	u.createProjects("a", "copy")
+	port := u.FreePort()
+	u.Write(u.Home+"/copy/data/config/ports.json", `{"web":`+port+`}`)
+	u.Must("project", "use", "a")
+	u.Must("up", "--port", port)
+	u.backUpWithAPause("a.tar.zst")
+	u.Equal("the address", u.Status("endpoints.web"), "http://127.0.0.1:"+port)
+}
+
+func TestAForegroundRuntimeIsNotPausedIntoTheBackground(t *testing.T) {
+	u := newUser(t)
+	run := u.Start("run", u.Checkout("app"))
+	run.Await("Ctrl+C")
+	u.Fails(1, "EOWNED", words("project backup --stop-source --no-encrypt --output a.tar.zst"), "foreground")
+	u.Equal("the mode", u.Status("owner.mode"), "foreground")
+	u.Must("down")
+	run.Finish()
+}

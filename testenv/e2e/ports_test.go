@@ -199,3 +199,16 @@ func TestARestartKeepsItsPortUntilPortsJSONIsEdited(t *testing.T) {
 		t.Fatal(out)
 	}
 }
+
+func TestARuntimesOwnVariablesPinNothingInItsTerminal(t *testing.T) {
+	u := newUser(t)
+	u.createProjects("a", "b")
+	u.Must("up", "--project", "a")
+	u.Env = u.Process("componentDetail.alice.pid", "--project", "a").Environ()
+	u.Contains(u.Must("restart").Stdout, "Provider: bun")
+	u.Env = u.Env.Without("OPENALICE_HOME")
+	u.Contains(u.Must("up", "--project", "b").Stdout, "Provider: bun")
+	if a, b := u.portsOf("a"), u.portsOf("b"); a[ports.UTA] == b[ports.UTA] || a[ports.Web] == b[ports.Web] {
+		t.Fatalf("a has %v, and b %v", a, b)
+	}
+}

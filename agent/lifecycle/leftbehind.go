@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	"alicectl/agent/api"
 	"alicectl/agent/provider"
 )
 
@@ -17,17 +16,14 @@ func (r *Runtime) VariableNames(ctx context.Context) []string {
 		_, given := provider.CarryOver(installed.Environ, nil)
 		names = append(names, given...)
 	}
-	if seen := r.Observe(ctx, 0); seen.Status.Class != api.ClassAbsent {
-		running := predecessor{seen: seen, processes: r.processes(seen)}
-		_, inherited := provider.CarryOver(running.guardian().Environ(), nil)
-		names = append(names, inherited...)
-	}
+	_, inherited := provider.CarryOver(r.predecessorOf(r.Observe(ctx, 0)).guardian().Environ(), nil)
+	names = append(names, inherited...)
 	slices.Sort(names)
 	return slices.Compact(names)
 }
 
-// ForeignServices are the paths of definitions that may run this home by another
-// program than our role, and so neither stay down nor heed a retirement.
+// ForeignServices are the paths of definitions that may run this home with another
+// program than our supervisor, and so ignore both down and a retirement.
 func (r *Runtime) ForeignServices() (paths []string) {
 	definitions, _ := r.machine.Host().Discover()
 	for _, d := range definitions {

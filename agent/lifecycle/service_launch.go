@@ -1,0 +1,192 @@
+package lifecycle
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
+	"alicectl/agent/desired"
+	"alicectl/agent/ports"
+	"alicectl/agent/provider"
+	"alicectl/agent/service"
+	"alicectl/probe"
+)
+
+const (
+	// startAgainAfter is how often a service that has no process is told again to start.
+	startAgainAfter = 2 * time.Second
+	// firstManagerExit and the statuses above it are systemd's own: it could not run the program.
+	firstManagerExit = 200
+)
+
+// serviceLauncher has the project's service start the Guardian. The service's process
+// waits for the project's lock, starts the Runtime, and reports back through its records.
+type serviceLauncher struct {
+	*checkedStart
+	installed *ourService
+	// earlierRun is the service's last run before this start, and wasAlive says that its process still ran.
+	earlierRun service.Run
+	wasAlive   bool
+}
+
+// prepare starts the service before the old Runtime is stopped, so that a manager which refuses costs no downtime.
+func (l *serviceLauncher) prepare(ctx context.Context) error {
+	r := l.runtime
+	l.earlierRun = l.installed.records.LastRun()
+	l.wasAlive = l.earlierRun.Alive(r.home)
+	r.watch.Stage("starting %s", l.installed.Service)
+	if err := r.startService(context.WithoutCancel(ctx), l.installed, l.old.ports[ports.Web], l.request.resume); err != nil {
+		return err
+	}
+	if !l.old.exists() {
+		return nil
+	}
+	if err := l.awaitProcess(ctx); err != nil {
+		return fault.Wrap(err, "the Runtime was not stopped")
+	}
+	return nil
+}
+
+func (l *serviceLauncher) undoPrepare() {
+	_ = l.installed.records.SavePaused(nil) // the next up, restart or down removes one that stays
+}
+
+func (l *serviceLauncher) launch(ctx context.Context, unlock func()) (Started, error) {
+	if l.old.exists() {
+		// A run that gave up waiting for a long backup says nothing of this start.
+		l.earlierRun = l.installed.records.LastRun()
+		if l.wasAlive {
+			// This only saves the pause after which the manager restarts it anyway, and needs rights in the system scope.
+			_ = l.installed.manager.Restart(context.WithoutCancel(ctx))
+		}
+	}
+	unlock()
+	status, err := l.awaitReady(ctx)
+	if err != nil {
+		return Started{}, err
+	}
+	return Started{Started: l.runtime.describeStarted(api.OutcomeStarted, l.request, status, l.plan.logPath)}, nil
+}
+
+// serviceInCharge is the service that a start must go through, or nil.
+func (r *Runtime) serviceInCharge(request startRequest) *ourService {
+	if request.command == desired.Supervise || request.foreground {
+		return nil
+	}
+	return r.installedService()
+}
+
+// adoptByService has the service watch a Runtime that something else started.
+func (r *Runtime) adoptByService(ctx context.Context, request startRequest, seen Observation) {
+	installed := r.serviceInCharge(request)
+	if installed == nil || (installed.records.LastRun().Alive(r.home) && !desired.StaysDown(installed.records)) {
+		return
+	}
+	err := r.checkVariables(installed, r.predecessorOf(seen))
+	if err == nil {
+		err = r.startService(ctx, installed, seen.Status.Endpoints.WebPort(), nil)
+	}
+	if err != nil {
+		r.warn(fault.Wrap(err, "the Runtime is running without its service"))
+	}
+}
+
+// startService lets the service start a Runtime, which it does once we have released the project's lock.
+func (r *Runtime) startService(ctx context.Context, installed *ourService, port int, resume *provider.Running) error {
+	if installed.Program == r.machine.Host().ProgramPath(installed.Service) {
+		if err := service.CopyProgram(r.machine.Executable, installed.Program); err != nil {
+			return err
+		}
+	}
+	records := installed.records
+	// A failure must leave the project stopped for good, so the start is allowed last.
+	err := errors.Join(records.SavePort(port), records.SavePaused(resume))
+	if err == nil {
+		err = desired.AllowStart(records)
+	}
+	if err != nil {
+		return fault.Wrap(err, "the service's records cannot be written")
+	}
+	if records.LastRun().Alive(r.home) {
+		return nil
+	}
+	if err := installed.manager.Start(ctx); err != nil {
+		return fault.Wrap(err, "%s did not start", installed.Service).Try(serviceDoctor())
+	}
+	return nil
+}
+
+func serviceDoctor() fault.Action { return fault.OnProject("service", "doctor") }
+
+// awaitProcess waits until the service's program runs. A manager reports success before it has tried to run it.
+func (l *serviceLauncher) awaitProcess(ctx context.Context) (failure error) {
+	installed, wait := l.installed, l.request.Wait
+	late := fault.Errorf(fault.CodeTimedOut, "%s did not run its program within %s", installed.Service, wait).Try(serviceDoctor())
+	ctx, cancel := context.WithTimeoutCause(ctx, wait, late)
+	defer cancel()
+	lastStart := time.Now()
+	err := probe.Until(ctx, func() bool {
+		switch run := installed.records.LastRun(); {
+		case run.Failure != nil && run.ID != l.earlierRun.ID:
+			failure = run.Failure
+		case run.Alive(l.runtime.home):
+			return true
+		case time.Since(lastStart) > startAgainAfter:
+			failure, lastStart = installed.startAgain(ctx), time.Now()
+		}
+		return failure != nil
+	})
+	return cmp.Or(failure, err)
+}
+
+// awaitReady waits until the service has a ready Runtime, or has failed since earlierRun.
+func (l *serviceLauncher) awaitReady(ctx context.Context) (status api.Status, failure error) {
+	r, installed := l.runtime, l.installed
+	r.watch.Stage("waiting for the Runtime to be ready")
+	waiting, cancel := context.WithTimeout(ctx, l.request.Wait)
+	defer cancel()
+	lastStart := time.Now()
+	err := probe.Until(waiting, func() bool {
+		switch run := installed.records.LastRun(); {
+		case desired.StaysDown(installed.records):
+			failure = errStoppedEarly()
+		case run.Failure != nil && (run.ID != l.earlierRun.ID || l.earlierRun.Failure == nil):
+			failure = serviceFailure(run.Failure)
+		case run.Alive(r.home):
+			if run.Ready {
+				status = r.Observe(ctx, 0).Status
+			}
+		case time.Since(lastStart) > startAgainAfter:
+			failure, lastStart = installed.startAgain(waiting), time.Now()
+		}
+		return failure != nil || (status.Class == api.ClassRunning && status.Endpoints.Web != "")
+	})
+	switch {
+	case err != nil && ctx.Err() != nil:
+		return status, fault.Errorf(fault.CodeCancelled, "no longer waiting; the service goes on starting the Runtime").
+			Try(fault.OnProject("status"))
+	case err != nil:
+		late := fault.Errorf(fault.CodeTimedOut, "the Runtime was not ready within %s", l.request.Wait).Try(serviceDoctor())
+		return status, serviceFailure(late)
+	}
+	return status, failure
+}
+
+// startAgain is for a service that was still exiting when it was first told to start.
+func (o *ourService) startAgain(ctx context.Context) error {
+	if state, err := o.manager.State(ctx); err == nil && !state.Active && state.LastExit >= firstManagerExit {
+		return fault.Errorf(api.CodeServiceManager, "%s could not run its program (status %d)", o.Service, state.LastExit).Try(serviceDoctor())
+	}
+	_ = o.manager.Start(ctx) // a refusal was reported the first time
+	return nil
+}
+
+func serviceFailure(failure *fault.Error) error {
+	if !service.IsConfigurationError(failure) {
+		failure.Message += "; the service keeps trying until you run down"
+	}
+	return failure
+}
