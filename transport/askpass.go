@@ -30,9 +30,9 @@ esac
 
 // askpass brings the questions of an ssh program to the Prompter, through two named pipes.
 type askpass struct {
-	dialer    *Dialer
-	path      path
-	interview *loginPrompts
+	dialer  *Dialer
+	path    path
+	prompts *loginPrompts
 	// wantsUser is set when a passphrase could have helped and there was nobody to ask.
 	wantsUser atomic.Bool
 
@@ -42,17 +42,18 @@ type askpass struct {
 	serving            sync.WaitGroup
 }
 
-func (d *Dialer) startAskpass(ctx context.Context, path path, interview *loginPrompts) (*askpass, error) {
+func (d *Dialer) startAskpass(ctx context.Context, path path, prompts *loginPrompts) (*askpass, error) {
 	dir, err := d.privateDir()
 	if err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithCancel(ctx)
-	a := &askpass{dialer: d, path: path, interview: interview, dir: dir, cancel: cancel}
+	a := &askpass{dialer: d, path: path, prompts: prompts, dir: dir, cancel: cancel}
 	var questionsErr, answersErr error
 	a.questions, questionsErr = openPipe(filepath.Join(dir, "questions"))
 	a.answers, answersErr = openPipe(filepath.Join(dir, "answers"))
-	if err := errors.Join(questionsErr, answersErr, os.WriteFile(filepath.Join(dir, "askpass"), []byte(askpassScript), 0o700)); err != nil {
+	if err := errors.Join(questionsErr, answersErr,
+		os.WriteFile(filepath.Join(dir, "askpass"), []byte(askpassScript), 0o700)); err != nil {
 		a.close()
 		return nil, fault.Wrap(err, "preparing to run ssh")
 	}
@@ -114,15 +115,15 @@ func (a *askpass) serve(ctx context.Context) {
 		kind, prompt = strings.TrimSuffix(kind, "\x00"), strings.TrimSuffix(prompt, "\x00")
 		if kind == "none" { // only a notice, such as to touch a key
 			a.dialer.notice("", "%s", Excerpt(prompt))
-			if a.interview.prompter != nil {
-				a.interview.clock.allow(userPatience)
+			if a.prompts.prompter != nil {
+				a.prompts.clock.allow(userActionTimeout)
 			}
 			continue
 		}
 		answer, err := a.answer(ctx, prompt)
 		if err != nil {
 			// Left unanswered, since ssh would send an empty password, which counts against the user.
-			a.interview.clock.cancel(err)
+			a.prompts.clock.cancel(err)
 			return
 		}
 		line, _, _ := strings.Cut(answer, "\n")
@@ -140,14 +141,14 @@ func (a *askpass) answer(ctx context.Context, prompt string) (answer string, err
 		if !host.LabelsPrompts { // a server could have asked this
 			name.account = a.path.account()
 		}
-		if answer, err = a.interview.secret(ctx, name); errors.Is(err, errUnattended) {
+		if answer, err = a.prompts.secret(ctx, name); errors.Is(err, errUnattended) {
 			a.wantsUser.Store(true)
 			return "", nil // ssh goes on to its next key
 		}
 	case asksForPassword(prompt):
-		answer, err = a.interview.secret(ctx, secretName{a.path.account(), prompt})
+		answer, err = a.prompts.secret(ctx, secretName{a.path.account(), prompt})
 	default:
-		answer, err = a.interview.ask(ctx, prompt, false)
+		answer, err = a.prompts.ask(ctx, prompt, false)
 	}
 	if errors.Is(err, errUnattended) {
 		return "", refused(endpointOf(host), "it asks "+Excerpt(prompt)).WithHint(hintUnattended)
@@ -157,7 +158,7 @@ func (a *askpass) answer(ctx context.Context, prompt string) (answer string, err
 
 func (a *askpass) confirmHostKey(ctx context.Context, prompt string) (string, error) {
 	question, _, _ := strings.Cut(prompt, " (yes/no")
-	yes, err := a.interview.confirmOnce(ctx, question+"?")
+	yes, err := a.prompts.confirmOnce(ctx, question+"?")
 	switch {
 	case yes:
 		return "yes", nil

@@ -14,14 +14,14 @@ import (
 	"alicectl/agent/api/fault"
 )
 
-// userPatience is how long a login waits for something that the user does elsewhere, such as touching a key.
-const userPatience = 2 * time.Minute
+// userActionTimeout is how long a login waits for something that the user does elsewhere, such as touching a key.
+const userActionTimeout = 2 * time.Minute
 
 // authenticator chooses each attempt of a login, and keeps what is needed to say why all failed.
 type authenticator struct {
 	*login
-	carrier *rawConn
-	keys    *keyList
+	raw  *rawConn
+	keys *keyList
 	// offered names the keys that were tried.
 	offered []string
 	// rounds counts the attempts of the methods that ask the user.
@@ -30,18 +30,18 @@ type authenticator struct {
 	wantsUser bool
 	// answered is set once a password or an answer has been sent.
 	answered bool
-	// abort is a failure inside an attempt, which the library would pass over.
+	// abort is a failure inside an attempt, which the library would ignore.
 	abort  error
 	banner string
 }
 
-// noteBanner keeps the server's words for a refusal, which they often explain.
+// noteBanner keeps the server's banner, which often explains a refusal.
 func (a *authenticator) noteBanner(message string) error {
 	a.banner = Excerpt(message)
-	// Tailscale SSH and its kin hold the login until the user has visited a page.
-	if a.interview.prompter != nil && strings.Contains(message, "https://") {
+	// Servers such as Tailscale SSH hold the login until the user has visited a page.
+	if a.prompts.prompter != nil && strings.Contains(message, "https://") {
 		a.dialer.notice("", "%s says: %s", a.host.Query.Host, a.banner)
-		a.clock.allow(userPatience)
+		a.clock.allow(userActionTimeout)
 	}
 	return nil
 }
@@ -50,7 +50,7 @@ func (a *authenticator) next(ctx context.Context, state *ssh.ClientAuthContext) 
 	if a.abort != nil {
 		return nil, a.abort
 	}
-	if why := a.carrier.failure.Load(); why != nil { // which the library takes for one more refusal
+	if why := a.raw.failure.Load(); why != nil { // the library would take this for one more refusal
 		return nil, a.cutOff(*why)
 	}
 	a.nextStep()
@@ -68,7 +68,7 @@ func (a *authenticator) next(ctx context.Context, state *ssh.ClientAuthContext) 
 				onlyOpenSSH = a.keys.onlyOpenSSH
 			}
 		case "keyboard-interactive", "password":
-			// What needs no typing comes first, as it does for ssh.
+			// Like ssh, try the methods that need no typing first.
 			if onlyOpenSSH != "" && a.dialer.resolver.Environ.SSH() != "" {
 				return nil, unsupported(fault.CodeSSHAuth, onlyOpenSSH)
 			}
@@ -109,8 +109,8 @@ func (a *authenticator) nextKey(ctx context.Context) ssh.Signer {
 // awaitAgent allows for an agent that asks the user to unlock it, or for a touch.
 func (a *authenticator) awaitAgent() (done func()) {
 	a.awaitsAgent.Store(a.host.Auth.AgentSocket != "")
-	if a.interview.prompter != nil {
-		a.clock.allow(userPatience)
+	if a.prompts.prompter != nil {
+		a.clock.allow(userActionTimeout)
 	}
 	return func() {
 		a.awaitsAgent.Store(false)
@@ -126,19 +126,19 @@ func (a *authenticator) sign(ctx context.Context, key identity, data []byte, alg
 	} else if signer, err = a.unlock(ctx, key); err != nil {
 		return nil, err
 	}
-	if choosy, ok := signer.(ssh.AlgorithmSigner); ok {
-		return choosy.SignWithAlgorithm(rand.Reader, data, algorithm)
+	if withAlgorithm, ok := signer.(ssh.AlgorithmSigner); ok {
+		return withAlgorithm.SignWithAlgorithm(rand.Reader, data, algorithm)
 	}
 	return signer.Sign(rand.Reader, data)
 }
 
 func (a *authenticator) unlock(ctx context.Context, key identity) (ssh.Signer, error) {
-	if setting := a.host.Auth.PassphraseKeeper; setting != "" {
+	if setting := a.host.Auth.PassphraseStore; setting != "" {
 		a.abort = unsupported(fault.CodeSSHAuth, "the setting "+setting)
 		return nil, a.abort
 	}
 	for range max(1, a.host.Auth.PasswordPrompts) {
-		passphrase, err := a.interview.secret(ctx, passphraseOf(key.name))
+		passphrase, err := a.prompts.secret(ctx, passphraseOf(key.name))
 		if a.halt(err) || passphrase == "" {
 			return nil, errors.New("it needs a passphrase")
 		}
@@ -173,7 +173,7 @@ func (a *authenticator) nextQuestion(ctx context.Context, method string) (ssh.Au
 		return nil, nil
 	}
 	if method == "password" {
-		password, err := a.interview.secret(ctx, secretName{a.path.account(), fmt.Sprintf("%s@%s's password: ", a.at.User, a.at.Host)})
+		password, err := a.prompts.secret(ctx, secretName{a.path.account(), fmt.Sprintf("%s@%s's password: ", a.at.User, a.at.Host)})
 		if a.halt(err) {
 			return nil, a.abort
 		}
@@ -181,7 +181,7 @@ func (a *authenticator) nextQuestion(ctx context.Context, method string) (ssh.Au
 		a.answered = true
 		return ssh.Password(password), nil
 	}
-	if !a.interview.mayAnswer(a.path.account()) {
+	if !a.prompts.mayAnswer(a.path.account()) {
 		a.wantsUser = true
 		return nil, nil
 	}
@@ -205,9 +205,9 @@ func (a *authenticator) answer(ctx context.Context, preface string, questions []
 		prompt := fmt.Sprintf("(%s@%s) %.2000s", a.at.User, a.at.Host, question)
 		var err error
 		if !echo[index] && asksForPassword(question) {
-			answers[index], err = a.interview.secret(ctx, secretName{a.path.account(), prompt})
+			answers[index], err = a.prompts.secret(ctx, secretName{a.path.account(), prompt})
 		} else {
-			answers[index], err = a.interview.ask(ctx, prompt, echo[index])
+			answers[index], err = a.prompts.ask(ctx, prompt, echo[index])
 		}
 		if a.halt(err) {
 			if a.abort == nil { // the server is waiting for an answer, so nothing else can be tried
@@ -248,7 +248,8 @@ func (a *authenticator) refusal(state *ssh.ClientAuthContext) error {
 	}
 }
 
-// cutOff explains a connection that ended in an attempt. Some servers answer a wrong password so, and must not be sent it again.
+// cutOff explains a connection that ended during an attempt. Some servers hang up on a wrong password, which must not be
+// sent again.
 func (a *authenticator) cutOff(why string) error {
 	if !a.answered {
 		return dropped(a.at, why)
@@ -256,8 +257,8 @@ func (a *authenticator) cutOff(why string) error {
 	return refused(a.at, "the connection ended after the password or answer: "+why).WithHint(hintPassword)
 }
 
-// sentAway explains a server that ended the login itself.
-func (a *authenticator) sentAway(words string) error {
+// disconnected explains a login that the server ended with a disconnect message.
+func (a *authenticator) disconnected(words string) error {
 	_, words, _ = strings.Cut(strings.TrimPrefix(words, "ssh: disconnect"), ": ")
 	return tooManyKeys(refused(a.at, Excerpt(words)))
 }

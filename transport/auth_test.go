@@ -41,8 +41,8 @@ func TestAgentDoesNotHideTheConfiguredKey(t *testing.T) {
 	overSSH(t, func(t *testing.T, kind string) {
 		box := sshd.Start(t, sshd.Options{})
 		socket := startAgent(t, agent.NewKeyring(), newKey(t))
-		newSeat(t, kind, box.HostBlock("box", "IdentityAgent SSH_AUTH_SOCK"), withEnv("SSH_AUTH_SOCK="+socket)).reach(t, "box", nil)
-		newSeat(t, kind, box.HostBlock("box", "IdentityAgent "+socket+"-gone")).reach(t, "box", nil)
+		newFixture(t, kind, box.HostBlock("box", "IdentityAgent SSH_AUTH_SOCK"), withEnv("SSH_AUTH_SOCK="+socket)).reach(t, "box", nil)
+		newFixture(t, kind, box.HostBlock("box", "IdentityAgent "+socket+"-gone")).reach(t, "box", nil)
 	})
 }
 
@@ -50,8 +50,9 @@ func TestAgentKeyFollowsAWrongFile(t *testing.T) {
 	overSSH(t, func(t *testing.T, kind string) {
 		box := sshd.Start(t, sshd.Options{})
 		lines := []string{"IdentityFile " + newKey(t), "IdentityAgent " + startAgent(t, agent.NewKeyring(), box.IdentityFile)}
-		newSeat(t, kind, box.HostBlock("box", lines...)).reach(t, "box", nil)
-		wantError(t, newSeat(t, kind, box.HostBlock("box", append(lines, "IdentitiesOnly yes")...)).failure(t, nil), fault.CodeSSHAuth, "publickey")
+		newFixture(t, kind, box.HostBlock("box", lines...)).reach(t, "box", nil)
+		wantError(t, newFixture(t, kind, box.HostBlock("box", append(lines, "IdentitiesOnly yes")...)).
+			failure(t, nil), fault.CodeSSHAuth, "publickey")
 	})
 }
 
@@ -63,10 +64,12 @@ func TestCrowdedAgent(t *testing.T) {
 			keys = append(keys, newKey(t))
 		}
 		crowded := "IdentityAgent " + startAgent(t, agent.NewKeyring(), append(keys, box.IdentityFile)...)
-		newSeat(t, kind, box.HostBlock("box", crowded, "IdentitiesOnly yes")).reach(t, "box", nil)
+		newFixture(t, kind, box.HostBlock("box", crowded, "IdentitiesOnly yes")).reach(t, "box", nil)
 		// Password managers have users select a key by its public half.
-		newSeat(t, kind, box.HostBlock("box", crowded, "IdentitiesOnly yes", "IdentityFile "+box.IdentityFile+".pub")).reach(t, "box", nil)
-		wantError(t, newSeat(t, kind, box.HostBlock("box", crowded, "IdentityFile "+keys[0])).failure(t, nil), fault.CodeSSHAuth, "Too many", "IdentitiesOnly")
+		newFixture(t, kind, box.HostBlock("box", crowded, "IdentitiesOnly yes", "IdentityFile "+box.IdentityFile+".pub")).
+			reach(t, "box", nil)
+		wantError(t, newFixture(t, kind, box.HostBlock("box", crowded, "IdentityFile "+keys[0])).
+			failure(t, nil), fault.CodeSSHAuth, "Too many", "IdentitiesOnly")
 	})
 }
 
@@ -82,7 +85,8 @@ func TestAgentThatDeclinesIsPassedOver(t *testing.T) {
 		box, held := sshd.Start(t, sshd.Options{}), newKey(t)
 		write(t, box.AuthorizedKeysFile, read(box.AuthorizedKeysFile)+read(held+".pub"))
 		socket := startAgent(t, decliningAgent{agent.NewKeyring()}, held)
-		newSeat(t, kind, box.HostBlock("box", "IdentityAgent "+socket, "IdentityFile "+held+".pub", "IdentityFile "+box.IdentityFile)).reach(t, "box", nil)
+		newFixture(t, kind, box.HostBlock("box", "IdentityAgent "+socket,
+			"IdentityFile "+held+".pub", "IdentityFile "+box.IdentityFile)).reach(t, "box", nil)
 	})
 }
 
@@ -90,7 +94,9 @@ func TestSilentAgentIsBlamedAndNotTheServer(t *testing.T) {
 	t.Parallel()
 	box := sshd.Start(t, sshd.Options{})
 	socket := serve(t, "unix", socketPath(t), func(conn net.Conn) { _, _ = io.Copy(io.Discard, conn) }).String()
-	s := newSeat(t, transport.Native, box.HostBlock("box", "IdentityAgent "+socket), func(options *transport.Options) { options.Timing.Connect = 2 * time.Second })
+	s := newFixture(t, transport.Native, box.HostBlock("box", "IdentityAgent "+socket), func(options *transport.Options) {
+		options.Timing.Connect = 2 * time.Second
+	})
 	wantError(t, s.failure(t, nil), fault.CodeSSHAuth, "ssh-agent at "+socket+" did not answer")
 }
 
@@ -102,11 +108,11 @@ func TestEncryptedKey(t *testing.T) {
 		encrypt(t, box.IdentityFile, passphrase)
 
 		ada := says()
-		newSeat(t, kind, box.HostBlock("box", "IdentityAgent "+socket, "IdentitiesOnly yes")).reach(t, "box", ada)
+		newFixture(t, kind, box.HostBlock("box", "IdentityAgent "+socket, "IdentitiesOnly yes")).reach(t, "box", ada)
 		ada.wantAsked(t)
 
 		proxy := shape.Start(t, box.Address(), 0)
-		s := newSeat(t, kind, box.HostBlock("box", box.Via(proxy.Port)...))
+		s := newFixture(t, kind, box.HostBlock("box", box.Via(proxy.Port)...))
 		wantError(t, s.failure(t, nil), fault.CodeSSHAuth, "ssh-agent")
 		if proxy.Accepted() != 1 {
 			t.Errorf("a refusal took %d connections", proxy.Accepted())
@@ -123,7 +129,8 @@ func TestPassphraseIsNotAskedForAKeyThatWouldBeRefused(t *testing.T) {
 	overSSH(t, func(t *testing.T, kind string) {
 		box, other, ada := sshd.Start(t, sshd.Options{}), newKey(t), says()
 		encrypt(t, other, "unused")
-		wantError(t, newSeat(t, kind, box.HostBlock("box", "IdentityFile "+other)).failure(t, ada), fault.CodeSSHAuth, box.User+"@127.0.0.1")
+		wantError(t, newFixture(t, kind, box.HostBlock("box", "IdentityFile "+other)).
+			failure(t, ada), fault.CodeSSHAuth, box.User+"@127.0.0.1")
 		ada.wantAsked(t)
 	})
 }
@@ -134,7 +141,7 @@ func TestKeyTypesAndCertificates(t *testing.T) {
 		box := sshd.Start(t, sshd.Options{Config: []string{"TrustedUserCAKeys " + authority + ".pub"}})
 		keygen(t, "-t", "rsa", "-b", "2048", "-m", "PEM", "-N", "", "-f", rsaKey)
 		identity := `IdentityFile "` + rsaKey + `"`
-		s := newSeat(t, kind, box.HostBlock("box", identity))
+		s := newFixture(t, kind, box.HostBlock("box", identity))
 		wantError(t, s.failure(t, nil), fault.CodeSSHAuth)
 
 		keygen(t, "-s", authority, "-I", "ada", "-n", box.User, rsaKey+".pub")
@@ -142,10 +149,11 @@ func TestKeyTypesAndCertificates(t *testing.T) {
 
 		elsewhere := filepath.Join(t.TempDir(), "cert")
 		must(t, os.Rename(rsaKey+"-cert.pub", elsewhere))
-		newSeat(t, kind, box.HostBlock("box", identity, "CertificateFile "+elsewhere)).reach(t, "box", nil)
+		newFixture(t, kind, box.HostBlock("box", identity, "CertificateFile "+elsewhere)).reach(t, "box", nil)
 
 		write(t, box.AuthorizedKeysFile, read(rsaKey+".pub"))
-		newSeat(t, kind, box.HostBlock("box", identity, "IdentityAgent "+startAgent(t, agent.NewKeyring(), rsaKey))).reach(t, "box", nil)
+		newFixture(t, kind, box.HostBlock("box", identity, "IdentityAgent "+startAgent(t, agent.NewKeyring(), rsaKey))).
+			reach(t, "box", nil)
 	})
 }
 
@@ -153,9 +161,10 @@ func TestTwoFactors(t *testing.T) {
 	overSSH(t, func(t *testing.T, kind string) {
 		box, second := sshd.Start(t, sshd.Options{Config: []string{"AuthenticationMethods publickey,publickey"}}), newKey(t)
 		write(t, box.AuthorizedKeysFile, read(box.AuthorizedKeysFile)+read(second+".pub"))
-		newSeat(t, kind, box.HostBlock("box", "IdentityFile "+box.IdentityFile, "IdentityFile "+second)).reach(t, "box", nil)
-		err := newSeat(t, kind, box.HostBlock("box")).failure(t, nil)
-		if wantError(t, err, fault.CodeSSHAuth); kind == transport.Native {
+		newFixture(t, kind, box.HostBlock("box", "IdentityFile "+box.IdentityFile, "IdentityFile "+second)).reach(t, "box", nil)
+		err := newFixture(t, kind, box.HostBlock("box")).failure(t, nil)
+		wantError(t, err, fault.CodeSSHAuth)
+		if kind == transport.Native {
 			wantError(t, err, fault.CodeSSHAuth, "publickey passed, and it also wants publickey")
 		}
 	})
@@ -164,11 +173,12 @@ func TestTwoFactors(t *testing.T) {
 func TestPassword(t *testing.T) {
 	overSSH(t, func(t *testing.T, kind string) {
 		box, other := sshd.Start(t, sshd.Options{Password: "hunter2"}), sshd.Start(t, sshd.Options{Password: "swordfish"})
-		s := newSeat(t, kind, box.HostBlock("box")+other.HostBlock("other"))
+		s := newFixture(t, kind, box.HostBlock("box")+other.HostBlock("other"))
 		wantError(t, s.failure(t, nil), fault.CodeSSHAuth, "terminal")
 
 		err := s.failure(t, says("guess1", "guess2", "guess3"))
-		if wantError(t, err, fault.CodeSSHAuth, "not accepted"); strings.Contains(err.Error()+s.heard(), "guess") {
+		wantError(t, err, fault.CodeSSHAuth, "not accepted")
+		if strings.Contains(err.Error()+s.noticeText(), "guess") {
 			t.Errorf("a password is in %q", err)
 		}
 
@@ -177,7 +187,7 @@ func TestPassword(t *testing.T) {
 		s.reach(t, "box", ada)
 		s.reach(t, "box", nil)
 		// The same user and address, but another machine, which must not be told the first one's password.
-		wantError(t, func() error { _, err := s.visit(t.Context(), "other", nil); return err }(), fault.CodeSSHAuth, "terminal")
+		wantError(t, func() error { _, err := s.connectOnce(t.Context(), "other", nil); return err }(), fault.CodeSSHAuth, "terminal")
 		s.reach(t, "other", ada)
 		ada.wantAsked(t, "password", "password")
 	})
@@ -185,8 +195,10 @@ func TestPassword(t *testing.T) {
 
 func TestKeyboardInteractiveRemembersThePasswordAndNotTheCode(t *testing.T) {
 	overSSH(t, func(t *testing.T, kind string) {
-		box := sshd.Start(t, sshd.Options{Challenge: []sshd.Question{{Prompt: "Password: ", Answer: "hunter2"}, {Prompt: "Verification code: ", Answer: "123456"}}})
-		s, ada := newSeat(t, kind, box.HostBlock("box")), says("hunter2", "123456", "123456")
+		box := sshd.Start(t, sshd.Options{
+			Challenge: []sshd.Question{{Prompt: "Password: ", Answer: "hunter2"}, {Prompt: "Verification code: ", Answer: "123456"}},
+		})
+		s, ada := newFixture(t, kind, box.HostBlock("box")), says("hunter2", "123456", "123456")
 		wantError(t, s.failure(t, nil), fault.CodeSSHAuth, "terminal")
 		s.reach(t, "box", ada)
 		s.reach(t, "box", ada)
@@ -200,10 +212,11 @@ func TestNoQuestionIsInvitedThatNobodyCanAnswer(t *testing.T) {
 	overSSH(t, func(t *testing.T, kind string) {
 		other := sshd.Start(t, sshd.Options{Password: "swordfish"})
 		box := sshd.Start(t, sshd.Options{Challenge: []sshd.Question{{Prompt: "Password: ", Answer: "hunter2"}}})
-		s := newSeat(t, kind, box.HostBlock("box")+other.HostBlock("other"))
+		s := newFixture(t, kind, box.HostBlock("box")+other.HostBlock("other"))
 		s.reach(t, "other", says("swordfish"))
 		err := s.failure(t, nil)
-		if wantError(t, err, fault.CodeSSHAuth, "keyboard-interactive", "terminal"); strings.Contains(err.Error(), "Password:") {
+		wantError(t, err, fault.CodeSSHAuth, "keyboard-interactive", "terminal")
+		if strings.Contains(err.Error(), "Password:") {
 			t.Errorf("the server was let ask: %v", err)
 		}
 	})
@@ -213,8 +226,10 @@ func TestServerCannotObtainAPassphraseByAskingForIt(t *testing.T) {
 	overSSH(t, func(t *testing.T, kind string) {
 		box := sshd.Start(t, sshd.Options{})
 		encrypt(t, box.IdentityFile, "sesame")
-		mimic := sshd.Start(t, sshd.Options{Challenge: []sshd.Question{{Prompt: "Enter passphrase for key '" + box.IdentityFile + "': ", Answer: "sesame"}}})
-		s := newSeat(t, kind, box.HostBlock("real")+mimic.HostBlock("box"))
+		mimic := sshd.Start(t, sshd.Options{
+			Challenge: []sshd.Question{{Prompt: "Enter passphrase for key '" + box.IdentityFile + "': ", Answer: "sesame"}},
+		})
+		s := newFixture(t, kind, box.HostBlock("real")+mimic.HostBlock("box"))
 		s.reach(t, "real", says("sesame"))
 		wantError(t, s.failure(t, says("no", "no", "no")), fault.CodeSSHAuth)
 	})
@@ -225,7 +240,9 @@ func TestTheUserMayTakeLongerThanTheDeadline(t *testing.T) {
 		const limit = 2 * time.Second
 		box, ada := sshd.Start(t, sshd.Options{Password: "hunter2"}), says("hunter2")
 		ada.thinking = func(context.Context) { time.Sleep(limit + limit/10) }
-		newSeat(t, kind, box.HostBlock("box"), func(options *transport.Options) { options.Timing.Connect = limit }).reach(t, "box", ada)
+		newFixture(t, kind, box.HostBlock("box"), func(options *transport.Options) {
+			options.Timing.Connect = limit
+		}).reach(t, "box", ada)
 	})
 }
 
@@ -237,7 +254,7 @@ func TestInterruptingAQuestion(t *testing.T) {
 			cancel()
 			<-ctx.Done()
 		}
-		_, err := newSeat(t, kind, box.HostBlock("box")).visit(ctx, "box", ada)
+		_, err := newFixture(t, kind, box.HostBlock("box")).connectOnce(ctx, "box", ada)
 		wantError(t, err, fault.CodeCancelled)
 	})
 }
@@ -246,6 +263,7 @@ func TestRefusalSaysWhatWasWrongWithTheKeys(t *testing.T) {
 	t.Parallel()
 	box := sshd.Start(t, sshd.Options{})
 	must(t, os.Chmod(box.IdentityFile, 0o644))
-	wantError(t, newSeat(t, transport.Native, box.HostBlock("box")).failure(t, nil), fault.CodeSSHAuth, "others can read it")
-	wantError(t, newSeat(t, transport.Native, box.HostBlock("box", "IdentityFile /no/such/key")).failure(t, nil), fault.CodeSSHAuth, "/no/such/key")
+	wantError(t, newFixture(t, transport.Native, box.HostBlock("box")).failure(t, nil), fault.CodeSSHAuth, "others can read it")
+	wantError(t, newFixture(t, transport.Native, box.HostBlock("box", "IdentityFile /no/such/key")).
+		failure(t, nil), fault.CodeSSHAuth, "/no/such/key")
 }

@@ -27,7 +27,8 @@ type bastion[C jumpConn] struct {
 	// The rest is final once settled is closed.
 	conn C
 	err  error
-	// abandoned and attended say whether a failure would also be another's.
+	// abandoned says that the login was cancelled, and attended that it could ask the user. A waiter uses them to decide
+	// whether to try for itself.
 	abandoned, attended bool
 }
 

@@ -20,7 +20,7 @@ func TestExec(t *testing.T) {
 	overSSH(t, func(t *testing.T, kind string) {
 		box := sshd.Start(t, sshd.Options{})
 		// More on stderr than the window that it shares with stdout.
-		process, err := newSeat(t, kind, box.HostBlock("box")).open(t).
+		process, err := newFixture(t, kind, box.HostBlock("box")).open(t).
 			Exec(t.Context(), transport.Script("head -c 3000000 /dev/zero >&2", "echo last words >&2", "cat", "pwd", "exit 3"))
 		must(t, err)
 		defer process.Close()
@@ -31,7 +31,8 @@ func TestExec(t *testing.T) {
 		must(t, err)
 		status, err := process.Wait(t.Context())
 		must(t, err)
-		if stderr := process.Stderr(); string(output) != "input\n"+box.Home+"\n" || status != 3 || !strings.HasSuffix(stderr, "last words\n") || len(stderr) > 8<<10 {
+		if stderr := process.Stderr(); string(output) != "input\n"+box.Home+"\n" ||
+			status != 3 || !strings.HasSuffix(stderr, "last words\n") || len(stderr) > 8<<10 {
 			t.Errorf("got %q, status %d and %d bytes of stderr", output, status, len(stderr))
 		}
 	})
@@ -47,7 +48,7 @@ func TestUpload(t *testing.T) {
 		} {
 			t.Run(name, func(t *testing.T) {
 				box := sshd.Start(t, options)
-				conn := newSeat(t, kind, box.HostBlock("box")).open(t)
+				conn := newFixture(t, kind, box.HostBlock("box")).open(t)
 				path := filepath.Join(box.Home, ` it's "a" $(file) \n ü `)
 				must(t, conn.Upload(t.Context(), path, io.NewSectionReader(strings.NewReader(content), 0, int64(len(content)))))
 				if got := read(path); got != content {
@@ -73,7 +74,7 @@ func TestBulkDataDoesNotWaitForReplies(t *testing.T) {
 	const window = 2 << 20
 	box := sshd.Start(t, sshd.Options{OpenSSH: true})
 	proxy := shape.Start(t, box.Address(), 0)
-	conn := newSeat(t, transport.Native, box.HostBlock("box", box.Via(proxy.Port)...)).open(t)
+	conn := newFixture(t, transport.Native, box.HostBlock("box", box.Via(proxy.Port)...)).open(t)
 	port := servePort(t, func(conn net.Conn) { _, _ = io.Copy(io.Discard, conn) })
 	var streams []api.Duplex
 	for range 4 {
@@ -98,8 +99,9 @@ func TestBulkDataDoesNotWaitForReplies(t *testing.T) {
 func TestUploadSaysWhyItFailed(t *testing.T) {
 	overSSH(t, func(t *testing.T, kind string) {
 		box := sshd.Start(t, sshd.Options{})
-		conn, content := newSeat(t, kind, box.HostBlock("box")).open(t), io.NewSectionReader(strings.NewReader("x"), 0, 1)
-		if err := conn.Upload(t.Context(), box.Home+"/absent/file", content); err == nil || !strings.Contains(err.Error(), "absent/file") {
+		conn, content := newFixture(t, kind, box.HostBlock("box")).open(t), io.NewSectionReader(strings.NewReader("x"), 0, 1)
+		if err := conn.Upload(t.Context(), box.Home+"/absent/file", content); err == nil ||
+			!strings.Contains(err.Error(), "absent/file") {
 			t.Errorf("got %v", err)
 		}
 		if err := conn.Upload(t.Context(), "relative", content); fault.CodeOf(err) != fault.CodeUsage {
@@ -111,7 +113,7 @@ func TestUploadSaysWhyItFailed(t *testing.T) {
 func TestNoRoomForASession(t *testing.T) {
 	overSSH(t, func(t *testing.T, kind string) {
 		box := sshd.Start(t, sshd.Options{Config: []string{"MaxSessions 0"}})
-		wantError(t, newSeat(t, kind, box.HostBlock("box")).failure(t, nil), fault.CodeSSHUnavailable, "MaxSessions")
+		wantError(t, newFixture(t, kind, box.HostBlock("box")).failure(t, nil), fault.CodeSSHUnavailable, "MaxSessions")
 	})
 }
 

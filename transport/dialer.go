@@ -20,32 +20,32 @@ const (
 	maxAttempts = 5
 )
 
-// Dialer opens connections. It is safe for concurrent use, and its
-// connections share jump hosts, secrets and the user's attention.
+// Dialer opens connections. It is safe for concurrent use. Its connections share jump hosts and remembered secrets, and ask
+// the user one question at a time.
 type Dialer struct {
 	resolver sshconfig.Resolver
 	timing   Timing
-	desk     *promptQueue
+	prompts  *promptQueue
 	keyring  keyring
 
 	nativeJumps bastions[*nativeConn]
 	systemJumps bastions[*systemConn]
 
-	watching   sync.Mutex
-	watch      api.Watcher
-	warnNoSSH  sync.Once
-	gatesMutex sync.Mutex
-	gates      map[string]semaphore
+	watching        sync.Mutex
+	watch           api.Watcher
+	warnNoSSH       sync.Once
+	limitsMutex     sync.Mutex
+	handshakeLimits map[string]semaphore
 }
 
 // NewDialer makes a Dialer. It does no I/O.
 func NewDialer(options Options) *Dialer {
 	return &Dialer{
-		resolver: sshconfig.Resolver{Environ: options.Environ, ConfigFile: options.ConfigFile},
-		timing:   options.Timing.withDefaults(),
-		desk:     newDesk(),
-		watch:    options.Watch,
-		gates:    map[string]semaphore{},
+		resolver:        sshconfig.Resolver{Environ: options.Environ, ConfigFile: options.ConfigFile},
+		timing:          options.Timing.withDefaults(),
+		prompts:         newPromptQueue(),
+		watch:           options.Watch,
+		handshakeLimits: map[string]semaphore{},
 	}
 }
 
@@ -61,7 +61,7 @@ func (d *Dialer) Close() error {
 
 // Dial logs in. It tries again only if the server drops the attempt.
 func (d *Dialer) Dial(ctx context.Context, target Target, prompter Prompter) (Conn, error) {
-	path, err := d.plan(ctx, target)
+	path, err := d.resolvePath(ctx, target)
 	if err != nil {
 		return nil, err
 	}
@@ -103,15 +103,15 @@ func (d *Dialer) reasonForSystem(ctx context.Context, path path) (string, error)
 	return "", nil
 }
 
-// retryLogin runs a login until it succeeds, is refused, or has used its attempts.
-// Each attempt holds one of the places for handshakes with the sshd named by gate.
-func retryLogin[C any](ctx context.Context, d *Dialer, gate string, connectionAttempts int, attempt func() (C, error)) (C, error) {
-	places, attempts := d.gate(gate), 0
+// retryLogin runs a login until it succeeds, is refused, or has used its attempts. At most maxHandshakes attempts run at
+// once for one server.
+func retryLogin[C any](ctx context.Context, d *Dialer, server string, connectionAttempts int, attempt func() (C, error)) (C, error) {
+	limit, attempts := d.handshakeLimit(server), 0
 	conn, err := backoff.RetryWithData(func() (conn C, err error) {
-		if err := places.acquire(ctx); err != nil {
+		if err := limit.acquire(ctx); err != nil {
 			return conn, backoff.Permanent(err)
 		}
-		defer places.release()
+		defer limit.release()
 		conn, err = attempt()
 		attempts++
 		if err == nil || errors.Is(err, errDropped) && attempts < maxAttempts ||
@@ -119,15 +119,15 @@ func retryLogin[C any](ctx context.Context, d *Dialer, gate string, connectionAt
 			return conn, err
 		}
 		return conn, backoff.Permanent(err)
-	}, d.pauses(ctx))
+	}, d.retryBackOff(ctx))
 	if err != nil && ctx.Err() != nil {
 		return conn, context.Cause(ctx)
 	}
 	return conn, err
 }
 
-// pauses are jittered, and double up to ten times the first.
-func (d *Dialer) pauses(ctx context.Context) backoff.BackOff {
+// retryBackOff are jittered, and double up to ten times the first.
+func (d *Dialer) retryBackOff(ctx context.Context) backoff.BackOff {
 	return backoff.WithContext(backoff.NewExponentialBackOff(
 		backoff.WithInitialInterval(d.timing.Retry),
 		backoff.WithMultiplier(2),
@@ -136,13 +136,13 @@ func (d *Dialer) pauses(ctx context.Context) backoff.BackOff {
 	), ctx)
 }
 
-func (d *Dialer) gate(name string) semaphore {
-	d.gatesMutex.Lock()
-	defer d.gatesMutex.Unlock()
-	if d.gates[name] == nil {
-		d.gates[name] = make(semaphore, maxHandshakes)
+func (d *Dialer) handshakeLimit(name string) semaphore {
+	d.limitsMutex.Lock()
+	defer d.limitsMutex.Unlock()
+	if d.handshakeLimits[name] == nil {
+		d.handshakeLimits[name] = make(semaphore, maxHandshakes)
 	}
-	return d.gates[name]
+	return d.handshakeLimits[name]
 }
 
 func (d *Dialer) notice(hint, format string, args ...any) {

@@ -36,8 +36,8 @@ func (c *systemConn) jumpEnviron() []string {
 	return []string{"ALICECTL_JUMP_SSH=" + c.dialer.resolver.Environ.SSH(), "ALICECTL_JUMP_SOCKET=" + c.socket}
 }
 
-// refusalsSince is why the jump host has failed to connect since a mark in its
-// master's log, or "". The log names no machine, so of several at once it gives every reason.
+// refusalsSince returns the jump host's reasons for failing to connect, logged by its master after mark, or "". The log
+// names no machine, so if several failed at once, every reason is returned.
 func (c *systemConn) refusalsSince(ctx context.Context, mark int) string {
 	ctx, cancel := context.WithTimeout(ctx, c.dialer.timing.Connect)
 	defer cancel()

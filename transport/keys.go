@@ -37,8 +37,8 @@ type keyList struct {
 	onlyOpenSSH string
 }
 
-// listKeys puts the configured keys before the agent's others, which could use
-// up the server's patience, and those that need a passphrase last.
+// listKeys orders the keys: configured ones first, since the server limits the attempts, then ssh-agent's others, and last
+// those that need a passphrase.
 func listKeys(ctx context.Context, config sshconfig.Auth) *keyList {
 	list := &keyList{}
 	if config.PKCS11Provider != "" {

@@ -32,7 +32,9 @@ func TestRefusedConnectionIsNotRetried(t *testing.T) {
 	overSSH(t, func(t *testing.T, kind string) {
 		box, port := sshd.Start(t, sshd.Options{}), closedPort(t)
 		// A second attempt would come after the test's own deadline.
-		s := newSeat(t, kind, box.HostBlock("box", box.Via(port)...), func(options *transport.Options) { options.Timing.Retry = 100 * time.Hour })
+		s := newFixture(t, kind, box.HostBlock("box", box.Via(port)...), func(options *transport.Options) {
+			options.Timing.Retry = 100 * time.Hour
+		})
 		wantError(t, s.failure(t, nil), fault.CodeSSHUnavailable, fmt.Sprint(port), "onnection refused")
 	})
 }
@@ -46,7 +48,7 @@ func TestDroppedLoginsAreRetriedWithinABound(t *testing.T) {
 				passTo(t, box)(conn)
 			}
 		})
-		s := newSeat(t, kind, box.HostBlock("box", box.Via(port)...))
+		s := newFixture(t, kind, box.HostBlock("box", box.Via(port)...))
 		toDrop.Store(2)
 		s.reach(t, "box", nil)
 		toDrop.Store(100)
@@ -75,12 +77,14 @@ func TestACutInTheMiddleOfALoginIsNoRefusal(t *testing.T) {
 		_, _, _, _ = ssh.NewServerConn(conn, config)
 	})
 	nobody := says()
-	wantError(t, newSeat(t, transport.Native, box.HostBlock("box", box.Via(port)...)).failure(t, nobody), fault.CodeSSHUnavailable, "dropped the connection")
+	wantError(t, newFixture(t, transport.Native, box.HostBlock("box", box.Via(port)...)).
+		failure(t, nobody), fault.CodeSSHUnavailable, "dropped the connection")
 	nobody.wantAsked(t)
 
 	// It may be how the server answers a wrong password, which must not be sent again.
-	s := newSeat(t, transport.Native, box.HostBlock("box", append(box.Via(port), "PubkeyAuthentication no")...))
-	if wantError(t, s.failure(t, says("guess")), fault.CodeSSHAuth, "after the password"); passwords.Load() != 1 {
+	s := newFixture(t, transport.Native, box.HostBlock("box", append(box.Via(port), "PubkeyAuthentication no")...))
+	wantError(t, s.failure(t, says("guess")), fault.CodeSSHAuth, "after the password")
+	if passwords.Load() != 1 {
 		t.Errorf("the password was sent %d times", passwords.Load())
 	}
 }
@@ -89,7 +93,8 @@ func TestConnectionAttemptsAsksForMore(t *testing.T) {
 	t.Parallel()
 	jump, box := sshd.Start(t, sshd.Options{OpenSSH: true}), sshd.Start(t, sshd.Options{})
 	port := closedPort(t)
-	s := newSeat(t, transport.Native, jump.HostBlock("jump")+box.HostBlock("box", append(box.Via(port), "ProxyJump jump", "ConnectionAttempts 3")...))
+	s := newFixture(t, transport.Native,
+		jump.HostBlock("jump")+box.HostBlock("box", append(box.Via(port), "ProxyJump jump", "ConnectionAttempts 3")...))
 	wantError(t, s.failure(t, nil), fault.CodeSSHUnavailable, "onnection refused")
 	eventually(t, "three attempts", func() bool { return strings.Count(jump.Log(), fmt.Sprintf("port %d: failed", port)) == 3 })
 }
@@ -99,7 +104,7 @@ func TestSilentServerCostsOneDeadline(t *testing.T) {
 		box := sshd.Start(t, sshd.Options{})
 		proxy := shape.Start(t, box.Address(), 0)
 		proxy.Freeze()
-		s := newSeat(t, kind, box.HostBlock("box", append(box.Via(proxy.Port), "ConnectTimeout 1")...))
+		s := newFixture(t, kind, box.HostBlock("box", append(box.Via(proxy.Port), "ConnectTimeout 1")...))
 		wantError(t, s.failure(t, nil), fault.CodeSSHUnavailable, "did not answer within 1s")
 		if proxy.Accepted() != 1 {
 			t.Errorf("made %d attempts", proxy.Accepted())
@@ -116,9 +121,9 @@ func TestInterruptingADial(t *testing.T) {
 				cancel()
 				_, _ = io.Copy(io.Discard, conn)
 			})
-			s := newSeat(t, kind, jump.HostBlock("jump")+box.HostBlock("box", append(box.Via(port), "ProxyJump "+proxyJump)...),
+			s := newFixture(t, kind, jump.HostBlock("jump")+box.HostBlock("box", append(box.Via(port), "ProxyJump "+proxyJump)...),
 				func(options *transport.Options) { options.Timing.Connect = time.Hour })
-			_, err := s.visit(ctx, "box", nil)
+			_, err := s.connectOnce(ctx, "box", nil)
 			wantError(t, err, fault.CodeCancelled)
 		}
 	})
@@ -127,7 +132,9 @@ func TestInterruptingADial(t *testing.T) {
 func TestMatchExecThatHangs(t *testing.T) {
 	t.Parallel()
 	need.Program(t, "ssh")
-	s := newSeat(t, transport.Native, "Match exec \"sleep 3600\"\nPort 1\n", func(options *transport.Options) { options.Timing.Connect = 100 * time.Millisecond })
+	s := newFixture(t, transport.Native, "Match exec \"sleep 3600\"\nPort 1\n", func(options *transport.Options) {
+		options.Timing.Connect = 100 * time.Millisecond
+	})
 	wantError(t, s.failure(t, nil), fault.CodeSSHConfig, "Match exec")
 }
 
@@ -135,7 +142,9 @@ func TestFrozenLinkIsNoticedAndAnIdleOneIsNot(t *testing.T) {
 	overSSH(t, func(t *testing.T, kind string) {
 		box := sshd.Start(t, sshd.Options{})
 		proxy := shape.Start(t, box.Address(), 0)
-		conn := newSeat(t, kind, box.HostBlock("box", box.Via(proxy.Port)...), func(options *transport.Options) { options.Timing.Silence = 2 * time.Second }).open(t)
+		conn := newFixture(t, kind, box.HostBlock("box", box.Via(proxy.Port)...), func(options *transport.Options) {
+			options.Timing.Silence = 2 * time.Second
+		}).open(t)
 		process, err := conn.Exec(t.Context(), "sleep 2.2; echo; cat")
 		must(t, err)
 		defer process.Close()
@@ -155,7 +164,7 @@ func TestClosingDoesNotWaitForAFrozenLink(t *testing.T) {
 	overSSH(t, func(t *testing.T, kind string) {
 		jump, box := sshd.Start(t, sshd.Options{}), sshd.Start(t, sshd.Options{})
 		proxy := shape.Start(t, jump.Address(), 0)
-		s := newSeat(t, kind, jump.HostBlock("jump", jump.Via(proxy.Port)...)+box.HostBlock("box", "ProxyJump jump"),
+		s := newFixture(t, kind, jump.HostBlock("jump", jump.Via(proxy.Port)...)+box.HostBlock("box", "ProxyJump jump"),
 			func(options *transport.Options) { options.Timing.Silence = time.Hour })
 		conn := s.open(t)
 		process, err := conn.Exec(t.Context(), "echo; cat")

@@ -21,12 +21,12 @@ import (
 
 // login is one attempt to log in natively.
 type login struct {
-	dialer    *Dialer
-	path      path
-	host      *sshconfig.Host
-	at        Endpoint
-	clock     *deadline
-	interview *loginPrompts
+	dialer  *Dialer
+	path    path
+	host    *sshconfig.Host
+	at      Endpoint
+	clock   *deadline
+	prompts *loginPrompts
 	// keyAccepted is set once the host key has been judged.
 	keyAccepted atomic.Bool
 	// awaitsAgent is set while a delay would be ssh-agent's and not the server's.
@@ -56,38 +56,38 @@ func (d *Dialer) logIn(ctx context.Context, path path, via *nativeConn, prompter
 	if l.host.Auth.BatchMode {
 		prompter = nil
 	}
-	l.interview = d.desk.interview(prompter, l.clock)
+	l.prompts = d.prompts.forLogin(prompter, l.clock)
 
 	auth := &authenticator{login: l}
 	config, err := l.clientConfig(ctx, auth)
 	if err != nil {
 		return nil, err
 	}
-	carrier, err := l.openCarrier(ctx, via)
+	raw, err := l.openRawConn(ctx, via)
 	if err != nil {
 		return nil, cmp.Or(context.Cause(ctx), err)
 	}
-	auth.carrier = carrier
-	defer carrier.loggedIn()
-	keepOpen := context.AfterFunc(ctx, func() { carrier.Close() })
-	conn, channels, requests, err := ssh.NewClientConn(carrier, l.at.address(), config)
+	auth.raw = raw
+	defer raw.loggedIn()
+	keepOpen := context.AfterFunc(ctx, func() { raw.Close() })
+	conn, channels, requests, err := ssh.NewClientConn(raw, l.at.address(), config)
 	if keepOpen() && err == nil {
-		return newNativeConn(d, path, carrier, ssh.NewClient(conn, channels, requests)), nil
+		return newNativeConn(d, path, raw, ssh.NewClient(conn, channels, requests)), nil
 	}
-	carrier.Close()
+	raw.Close()
 	if err == nil {
 		_ = ssh.NewClient(conn, channels, requests).Wait() // lets its goroutines end
 	}
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	if err = l.explain(err, carrier, auth); fault.CodeOf(err) == fault.CodeSSHAuth {
-		l.interview.forgetPasswords()
+	if err = l.explain(err, raw, auth); fault.CodeOf(err) == fault.CodeSSHAuth {
+		l.prompts.forgetPasswords()
 	}
 	return nil, err
 }
 
-// nextStep is for the steps after the key exchange, which ConnectTimeout does not shorten for ssh either.
+// nextStep restarts the deadline for a step after the key exchange. As in ssh, ConnectTimeout does not shorten these steps.
 func (l *login) nextStep() { l.clock.allow(max(l.host.ConnectTimeout, l.dialer.timing.Connect)) }
 
 func (l *login) expired(limit time.Duration) error {
@@ -103,18 +103,20 @@ func (l *login) clientConfig(ctx context.Context, auth *authenticator) (*ssh.Cli
 	if err != nil {
 		return nil, err
 	}
-	sound, weak := ssh.SupportedAlgorithms(), ssh.InsecureAlgorithms()
+	secure, weak := ssh.SupportedAlgorithms(), ssh.InsecureAlgorithms()
 	// Ed25519 first, so that the fingerprint shown is the one that ssh would show.
-	hostKeys := append([]string{ssh.KeyAlgoED25519}, slices.DeleteFunc(sound.HostKeys, func(name string) bool { return name == ssh.KeyAlgoED25519 })...)
+	hostKeys := append([]string{ssh.KeyAlgoED25519}, slices.DeleteFunc(secure.HostKeys, func(name string) bool {
+		return name == ssh.KeyAlgoED25519
+	})...)
 	config := &ssh.ClientConfig{
 		Config: ssh.Config{
-			Ciphers:      permitted(l.host.Ciphers, sound.Ciphers, weak.Ciphers),
-			KeyExchanges: permitted(l.host.KeyExchanges, sound.KeyExchanges, weak.KeyExchanges),
-			MACs:         permitted(l.host.MACs, sound.MACs, weak.MACs),
+			Ciphers:      permitted(l.host.Ciphers, secure.Ciphers, weak.Ciphers),
+			KeyExchanges: permitted(l.host.KeyExchanges, secure.KeyExchanges, weak.KeyExchanges),
+			MACs:         permitted(l.host.MACs, secure.MACs, weak.MACs),
 		},
 		User:              l.host.User,
 		HostKeyAlgorithms: known.Prefer(permitted(l.host.HostKeys.Algorithms, hostKeys, weak.HostKeys)),
-		HostKeyCallback:   func(_ string, _ net.Addr, key ssh.PublicKey) error { return l.judgeHostKey(ctx, known, key) },
+		HostKeyCallback:   func(_ string, _ net.Addr, key ssh.PublicKey) error { return l.checkHostKey(ctx, known, key) },
 		BannerCallback:    auth.noteBanner,
 		AuthCallback:      func(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) { return auth.next(ctx, state) },
 	}
@@ -125,36 +127,38 @@ func (l *login) clientConfig(ctx context.Context, auth *authenticator) (*ssh.Cli
 }
 
 // permitted keeps our own order, which puts first what is fast here. A weak algorithm must be asked for by name.
-func permitted(configured, sound, weak []string) []string {
+func permitted(configured, secure, weak []string) []string {
 	if len(configured) == 0 {
-		return sound
+		return secure
 	}
-	return slices.DeleteFunc(slices.Concat(sound, weak), func(name string) bool { return !slices.Contains(configured, name) })
+	return slices.DeleteFunc(slices.Concat(secure, weak), func(name string) bool { return !slices.Contains(configured, name) })
 }
 
 // explain turns a failed handshake into its cause.
-func (l *login) explain(err error, carrier *rawConn, auth *authenticator) error {
+func (l *login) explain(err error, raw *rawConn, auth *authenticator) error {
 	if known, found := errors.AsType[*fault.Error](err); found {
-		if known.Code == fault.CodeLinkLost { // that of the jump host
+		if known.Code == fault.CodeLinkLost { // the link to the jump host
 			return unreachable(l.at, known.Message)
 		}
 		return known
 	}
 	if mismatch, found := errors.AsType[*ssh.AlgorithmNegotiationError](err); found {
-		return unsupported(fault.CodeSSHUnavailable, fmt.Sprintf("the server's %s (%s)", mismatch.What, Excerpt(strings.Join(mismatch.RequestedAlgorithms, ", "))))
+		return unsupported(fault.CodeSSHUnavailable,
+			fmt.Sprintf("the server's %s (%s)", mismatch.What, Excerpt(strings.Join(mismatch.RequestedAlgorithms, ", "))))
 	}
 	text := strings.TrimPrefix(err.Error(), "ssh: handshake failed: ")
-	// The library's type for a server's parting words is private.
+	// The library's type for a disconnect message is not exported.
 	if strings.HasPrefix(text, "ssh: disconnect") && l.keyAccepted.Load() {
-		return auth.sentAway(text)
+		return auth.disconnected(text)
 	}
-	if said := carrier.complaint(); said != "" && !l.keyAccepted.Load() {
-		return proxyFailure(l.host, said)
+	if output := raw.proxyStderr(); output != "" && !l.keyAccepted.Load() {
+		return proxyFailure(l.host, output)
 	}
 	if errors.Is(err, io.EOF) {
 		return dropped(l.at, "it closed the connection")
 	}
-	if _, isNetwork := errors.AsType[*net.OpError](err); isNetwork || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.ErrClosedPipe) {
+	if _, isNetwork := errors.AsType[*net.OpError](err); isNetwork ||
+		errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.ErrClosedPipe) {
 		return dropped(l.at, rootCause(err))
 	}
 	return fault.Errorf(fault.CodeSSHUnavailable, "the SSH handshake with %s failed: %s", l.at.address(), Excerpt(text)).

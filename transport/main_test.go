@@ -27,8 +27,8 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-// seat is a user's SSH set-up.
-type seat struct {
+// fixture is a user's SSH set-up.
+type fixture struct {
 	*transport.Dialer
 	kind       string
 	configFile string
@@ -36,15 +36,15 @@ type seat struct {
 	notices    []string
 }
 
-// withoutSSH is a kind of seat that has no ssh on its PATH.
+// withoutSSH is a kind of fixture that has no ssh on its PATH.
 const withoutSSH = "no ssh"
 
 // quickKex spares the ssh program its default exchange, which costs a tenth of a second.
 const quickKex = "Host *\nKexAlgorithms curve25519-sha256\n"
 
-func newSeat(t *testing.T, kind, config string, adjust ...func(*transport.Options)) *seat {
+func newFixture(t *testing.T, kind, config string, adjust ...func(*transport.Options)) *fixture {
 	t.Helper()
-	s := &seat{kind: kind, configFile: filepath.Join(t.TempDir(), "config")}
+	s := &fixture{kind: kind, configFile: filepath.Join(t.TempDir(), "config")}
 	write(t, s.configFile, config+quickKex)
 	options := transport.Options{
 		Environ:    []string{"HOME=" + t.TempDir(), "PATH=" + os.Getenv("PATH")},
@@ -75,8 +75,8 @@ func withEnv(entries ...string) func(*transport.Options) {
 	return func(options *transport.Options) { options.Environ = append(options.Environ, entries...) }
 }
 
-// visit logs in, proves that a command runs, and leaves.
-func (s *seat) visit(ctx context.Context, alias string, user transport.Prompter) (transport.Route, error) {
+// connectOnce logs in, proves that a command runs, and leaves.
+func (s *fixture) connectOnce(ctx context.Context, alias string, user transport.Prompter) (transport.Route, error) {
 	conn, err := s.Dial(ctx, transport.Target{Destination: alias}, user)
 	if err != nil {
 		return transport.Route{}, err
@@ -88,10 +88,10 @@ func (s *seat) visit(ctx context.Context, alias string, user transport.Prompter)
 	return conn.Route(), nil
 }
 
-// reach visits a machine, which must happen by the seat's own transport.
-func (s *seat) reach(t *testing.T, alias string, user transport.Prompter) transport.Route {
+// reach visits a machine, which must happen by the fixture's own transport.
+func (s *fixture) reach(t *testing.T, alias string, user transport.Prompter) transport.Route {
 	t.Helper()
-	route, err := s.visit(t.Context(), alias, user)
+	route, err := s.connectOnce(t.Context(), alias, user)
 	must(t, err)
 	if route.Transport != s.kind {
 		t.Fatalf("the transport is %s (%s), want %s", route.Transport, route.Reason, s.kind)
@@ -99,26 +99,26 @@ func (s *seat) reach(t *testing.T, alias string, user transport.Prompter) transp
 	return route
 }
 
-func (s *seat) reachAtOnce(t *testing.T, user transport.Prompter, aliases ...string) {
+func (s *fixture) reachAtOnce(t *testing.T, user transport.Prompter, aliases ...string) {
 	t.Helper()
-	var visitors sync.WaitGroup
+	var logins sync.WaitGroup
 	for _, alias := range aliases {
-		visitors.Go(func() {
-			if _, err := s.visit(t.Context(), alias, user); err != nil {
+		logins.Go(func() {
+			if _, err := s.connectOnce(t.Context(), alias, user); err != nil {
 				t.Errorf("%s: %v", alias, err)
 			}
 		})
 	}
-	visitors.Wait()
+	logins.Wait()
 }
 
-func (s *seat) failure(t *testing.T, user transport.Prompter) error {
+func (s *fixture) failure(t *testing.T, user transport.Prompter) error {
 	t.Helper()
-	_, err := s.visit(t.Context(), "box", user)
+	_, err := s.connectOnce(t.Context(), "box", user)
 	return err
 }
 
-func (s *seat) open(t *testing.T) transport.Conn {
+func (s *fixture) open(t *testing.T) transport.Conn {
 	t.Helper()
 	conn, err := s.Dial(t.Context(), transport.Target{Destination: "box"}, nil)
 	must(t, err)
@@ -126,7 +126,7 @@ func (s *seat) open(t *testing.T) transport.Conn {
 	return conn
 }
 
-func (s *seat) heard() string {
+func (s *fixture) noticeText() string {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	return strings.Join(s.notices, "\n")
@@ -230,7 +230,8 @@ func read(path string) string {
 
 func keygen(t *testing.T, args ...string) {
 	t.Helper()
-	if output, err := exec.CommandContext(t.Context(), need.Program(t, "ssh-keygen"), append([]string{"-q"}, args...)...).CombinedOutput(); err != nil {
+	if output, err := exec.CommandContext(t.Context(), need.Program(t, "ssh-keygen"), append([]string{"-q"}, args...)...).
+		CombinedOutput(); err != nil {
 		t.Fatalf("ssh-keygen: %v: %s", err, output)
 	}
 }

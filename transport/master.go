@@ -18,9 +18,9 @@ import (
 // loggedInLine is printed by the master's LocalCommand, which ssh runs once it listens for clients.
 const loggedInLine = "alicectl-logged-in"
 
-// lifeline runs a program and ends it when our end of its standard input
-// closes, so that no master outlives us even if we are killed.
-const lifeline = `exec 3<&0; { read -r _ <&3; kill 0; } >/dev/null 2>&1 & exec "$@" </dev/null 3<&-`
+// exitWithUsScript runs a program and ends it when our end of its standard input closes, so that no master outlives us even
+// if we are killed.
+const exitWithUsScript = `exec 3<&0; { read -r _ <&3; kill 0; } >/dev/null 2>&1 & exec "$@" </dev/null 3<&-`
 
 // dialSystem logs in with the ssh program. One master holds the login, so the
 // user authenticates once, and each command is a short-lived client of it.
@@ -61,8 +61,8 @@ func (d *Dialer) dialMaster(ctx context.Context, path path, route Route, prompte
 	})
 }
 
-// hasMaster reports whether the user has a master running for the host. We
-// only ever talk to it through ssh: its proxy mode can bring it down.
+// hasMaster reports whether the user has a ControlMaster running for the host. We talk to it only through ssh, because a
+// client of its proxy mode can crash it.
 func (d *Dialer) hasMaster(ctx context.Context, host *sshconfig.Host) bool {
 	if _, err := os.Stat(host.ControlPath); err != nil {
 		return false
@@ -79,13 +79,15 @@ func (d *Dialer) hasMaster(ctx context.Context, host *sshconfig.Host) bool {
 	return err == nil && status == 0
 }
 
-func (d *Dialer) startMaster(ctx context.Context, path path, via *systemConn, prompter Prompter, socket string, more []string) (*Process, error) {
+func (d *Dialer) startMaster(
+	ctx context.Context, path path, via *systemConn, prompter Prompter, socket string, more []string,
+) (*Process, error) {
 	host := path.last()
 	limit := max(host.ConnectTimeout, d.timing.Connect)
 	ctx, clock := withDeadline(ctx, limit, func(limit time.Duration) error { return timedOut(endpointOf(host), limit) })
 	defer clock.stop()
-	interview := d.desk.interview(prompter, clock)
-	helper, err := d.startAskpass(ctx, path, interview)
+	prompts := d.prompts.forLogin(prompter, clock)
+	helper, err := d.startAskpass(ctx, path, prompts)
 	if err != nil {
 		return nil, err
 	}
@@ -93,14 +95,15 @@ func (d *Dialer) startMaster(ctx context.Context, path path, via *systemConn, pr
 
 	settings := []string{"ControlMaster=yes", "ControlPersist=no", "PermitLocalCommand=yes", "LocalCommand=echo " + loggedInLine}
 	// PAM may count a question that is left unanswered as a failed login, and lock the account.
-	mute := !interview.mayAnswer(path.account())
-	if mute {
+	cannotAnswer := !prompts.mayAnswer(path.account())
+	if cannotAnswer {
 		settings = append(settings, "KbdInteractiveAuthentication=no")
 	}
 	if !helper.runs() { // ssh would take its failure for an empty password
 		settings = append(settings, "BatchMode=yes")
 		if prompter != nil {
-			d.notice("set TMPDIR to a directory that allows programs", "ssh cannot ask questions, since nothing can run from %s", filepath.Dir(helper.dir))
+			d.notice("set TMPDIR to a directory that allows programs",
+				"ssh cannot ask questions, since nothing can run from %s", filepath.Dir(helper.dir))
 		}
 	}
 	environ := d.resolver.Environ
@@ -111,7 +114,7 @@ func (d *Dialer) startMaster(ctx context.Context, path path, via *systemConn, pr
 		logged = via.master.stderr.mark()
 	}
 	master, err := spawn(environ.With(variables...), nil, "/bin/sh", slices.Concat(
-		[]string{"-c", lifeline, "sh", environ.SSH(), "-N", "-S", socket},
+		[]string{"-c", exitWithUsScript, "sh", environ.SSH(), "-N", "-S", socket},
 		options(settings...),
 		options(more...),
 		d.sshArgs(host),
@@ -129,15 +132,15 @@ func (d *Dialer) startMaster(ctx context.Context, path path, via *systemConn, pr
 	}
 	master.Close()
 	if err = context.Cause(ctx); err == nil {
-		said := master.Stderr()
-		if via != nil && strings.Contains(said, jumpRefused) {
-			said = cmp.Or(via.refusalsSince(ctx, logged), said)
+		output := master.Stderr()
+		if via != nil && strings.Contains(output, jumpRefused) {
+			output = cmp.Or(via.refusalsSince(ctx, logged), output)
 		}
-		err = diagnose(path, said)
+		err = diagnose(path, output)
 	}
 	if fault.CodeOf(err) == fault.CodeSSHAuth {
-		interview.forgetPasswords()
-		if helper.wantsUser.Load() || mute && strings.Contains(master.Stderr(), "keyboard-interactive") {
+		prompts.forgetPasswords()
+		if helper.wantsUser.Load() || cannotAnswer && strings.Contains(master.Stderr(), "keyboard-interactive") {
 			err = fault.AsError(err).WithHint(hintUnattended)
 		}
 	}

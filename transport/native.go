@@ -16,27 +16,27 @@ import (
 
 // nativeConn is a connection on which we speak SSH ourselves.
 type nativeConn struct {
-	dialer  *Dialer
-	route   Route
-	env     []string
-	carrier *rawConn
-	client  *ssh.Client
-	done    chan struct{}
-	crew    goroutineGroup
+	dialer     *Dialer
+	route      Route
+	env        []string
+	raw        *rawConn
+	client     *ssh.Client
+	done       chan struct{}
+	goroutines goroutineGroup
 }
 
-func newNativeConn(dialer *Dialer, path path, carrier *rawConn, client *ssh.Client) *nativeConn {
-	c := &nativeConn{dialer: dialer, route: path.route(Native), env: path.last().Env, carrier: carrier, client: client, done: make(chan struct{})}
-	c.crew.run(func() {
-		carrier.fail(fmt.Sprint(client.Wait()))
-		carrier.Close()
+func newNativeConn(dialer *Dialer, path path, raw *rawConn, client *ssh.Client) *nativeConn {
+	c := &nativeConn{dialer: dialer, route: path.route(Native), env: path.last().Env, raw: raw, client: client, done: make(chan struct{})}
+	c.goroutines.run(func() {
+		raw.fail(fmt.Sprint(client.Wait()))
+		raw.Close()
 		close(c.done)
 	})
 	silence := dialer.timing.Silence
 	if configured := path.last().AliveTimeout; configured > 0 {
 		silence = min(silence, configured)
 	}
-	c.crew.run(func() { c.keepAlive(silence) })
+	c.goroutines.run(func() { c.keepAlive(silence) })
 	return c
 }
 
@@ -45,18 +45,18 @@ func (c *nativeConn) Done() <-chan struct{} { return c.done }
 
 func (c *nativeConn) Close() error {
 	c.hangUp("it was closed")
-	c.crew.wait()
+	c.goroutines.wait()
 	return nil
 }
 
 func (c *nativeConn) hangUp(why string) {
-	c.carrier.fail(why)
-	c.carrier.Close()
+	c.raw.fail(why)
+	c.raw.Close()
 }
 
 // failure is nil for as long as the connection lasts.
 func (c *nativeConn) failure() error {
-	if why := c.carrier.failure.Load(); why != nil {
+	if why := c.raw.failure.Load(); why != nil {
 		return lost(c.route.Endpoint, *why)
 	}
 	return nil
@@ -73,10 +73,13 @@ func (c *nativeConn) keepAlive(silence time.Duration) {
 			return
 		case <-ticker.C:
 		}
-		if c.carrier.heard.Swap(false) {
+		if c.raw.heard.Swap(false) {
 			quiet = 0
-		} else if quiet++; quiet == 1 {
-			c.crew.run(func() { _, _, _ = c.client.SendRequest("keepalive@openssh.com", true, nil) }) // any answer will do
+			continue
+		}
+		quiet++
+		if quiet == 1 {
+			c.goroutines.run(func() { _, _, _ = c.client.SendRequest("keepalive@openssh.com", true, nil) }) // any answer will do
 		}
 	}
 	c.hangUp(fmt.Sprintf("no answer for %v", silence))
@@ -95,7 +98,7 @@ func (c *nativeConn) open(ctx context.Context, kind string, payload []byte, prep
 		err error
 	}
 	outcomes := make(chan outcome)
-	c.crew.run(func() {
+	c.goroutines.run(func() {
 		var o outcome
 		if o.Channel, o.requests, o.err = c.client.OpenChannel(kind, payload); o.err == nil {
 			o.err = prepare(o.channel)
@@ -133,7 +136,7 @@ func (c *nativeConn) forward(ctx context.Context, host string, port int) (ssh.Ch
 	if err != nil {
 		return nil, err
 	}
-	c.crew.run(func() { ssh.DiscardRequests(opened.requests) })
+	c.goroutines.run(func() { ssh.DiscardRequests(opened.requests) })
 	return opened.Channel, nil
 }
 
@@ -170,7 +173,7 @@ func (f forwarded) Read(data []byte) (int, error) {
 
 // Close does not wait, since on a frozen link even that would block.
 func (f forwarded) Close() error {
-	f.conn.crew.run(func() { f.Channel.Close() })
+	f.conn.goroutines.run(func() { f.Channel.Close() })
 	return nil
 }
 

@@ -45,8 +45,8 @@ func (p path) route(transport string) Route {
 	return route
 }
 
-// plan resolves a target and each jump host on the way to it.
-func (d *Dialer) plan(ctx context.Context, target Target) (path, error) {
+// resolvePath resolves a target and each jump host on the way to it.
+func (d *Dialer) resolvePath(ctx context.Context, target Target) (path, error) {
 	query, err := sshconfig.ParseDestination(target.Destination)
 	if err != nil {
 		return nil, err
@@ -56,7 +56,8 @@ func (d *Dialer) plan(ctx context.Context, target Target) (path, error) {
 	}
 	if d.resolver.Environ.SSH() == "" {
 		d.warnNoSSH.Do(func() {
-			d.notice("install OpenSSH's client to have all of it honoured", "there is no ssh on the PATH, so only the plain parts of the SSH configuration are read")
+			d.notice("install OpenSSH's client so that the whole configuration applies",
+				"there is no ssh on the PATH, so only the plain parts of the SSH configuration are read")
 		})
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, d.timing.Connect,
@@ -68,7 +69,7 @@ func (d *Dialer) plan(ctx context.Context, target Target) (path, error) {
 	var hosts path
 	for pending := []sshconfig.Query{query.With(target.Port, target.IdentityFile)}; len(pending) > 0; {
 		if len(hosts) > maxHops {
-			return nil, fault.Errorf(fault.CodeSSHConfig, "the way to %s has over %d jump hosts", query.Host, maxHops).
+			return nil, fault.Errorf(fault.CodeSSHConfig, "the route to %s has over %d jump hosts", query.Host, maxHops).
 				WithHint("a ProxyJump probably applies to the jump host itself; give that host ProxyJump none")
 		}
 		host, err := d.resolver.Resolve(ctx, pending[len(pending)-1])

@@ -95,7 +95,7 @@ const childGrace = 500 * time.Millisecond
 // spawn starts a local program in a session of its own. It cannot ask on the
 // terminal, Ctrl+C is ours to pass on, and Close reaches its children too.
 // If judge is set, it says whether an exit was a failure of the connection.
-func spawn(environ []string, judge func(status int, stderr string) error, program string, args ...string) (*Process, error) {
+func spawn(environ []string, classifyExit func(status int, stderr string) error, program string, args ...string) (*Process, error) {
 	// Pipes of our own, since those of exec.Cmd are closed by Wait with output still unread.
 	input, stdin, err := os.Pipe()
 	if err != nil {
@@ -126,9 +126,10 @@ func spawn(environ []string, judge func(status int, stderr string) error, progra
 	}
 	go func() {
 		defer close(process.ended)
-		_ = command.Wait() // the status says all
-		if process.status = command.ProcessState.ExitCode(); judge != nil {
-			process.err = judge(process.status, process.Stderr())
+		_ = command.Wait() // the exit status is read below
+		process.status = command.ProcessState.ExitCode()
+		if classifyExit != nil {
+			process.err = classifyExit(process.status, process.Stderr())
 		}
 	}()
 	return process, nil

@@ -10,11 +10,10 @@ import (
 // errUnattended is the answer to a question when there is nobody to ask.
 var errUnattended = errors.New("nobody can be asked")
 
-// promptQueue is where all of a Dialer's logins come to ask the user: one at a time,
-// and never for a secret that the user has already given.
+// promptQueue lets a Dialer's logins ask the user one question at a time, and remembers the secrets that were given.
 type promptQueue struct {
 	turn semaphore
-	// agreed holds the questions that the user has said yes to. It is used in turn.
+	// agreed holds the questions that the user has said yes to. It is guarded by turn.
 	agreed map[string]bool
 
 	mutex   sync.Mutex
@@ -44,56 +43,56 @@ func asksForPassword(prompt string) bool {
 	return strings.HasSuffix(prompt, "password:")
 }
 
-func newDesk() *promptQueue {
+func newPromptQueue() *promptQueue {
 	return &promptQueue{turn: make(semaphore, 1), agreed: map[string]bool{}, secrets: map[secretName]string{}}
 }
 
-// loginPrompts is one login's dealings with the user. The login's deadline stands still while it waits.
+// loginPrompts asks the user on behalf of one login. The login's deadline is paused while it waits.
 type loginPrompts struct {
-	desk     *promptQueue
+	queue    *promptQueue
 	prompter Prompter
 	clock    *deadline
-	// given holds the secrets handed out so far, under the desk's mutex.
-	// Being asked again for one means that it was wrong.
+	// given holds the secrets that this login has used, and is guarded by the queue's mutex. Being asked again for one means
+	// that it was wrong.
 	given map[secretName]string
 }
 
-func (d *promptQueue) interview(prompter Prompter, clock *deadline) *loginPrompts {
-	return &loginPrompts{desk: d, prompter: prompter, clock: clock, given: map[secretName]string{}}
+func (q *promptQueue) forLogin(prompter Prompter, clock *deadline) *loginPrompts {
+	return &loginPrompts{queue: q, prompter: prompter, clock: clock, given: map[secretName]string{}}
 }
 
-// mayAnswer reports whether a server's question has a chance: there is a user, or a password on hand.
-func (i *loginPrompts) mayAnswer(account string) bool {
-	i.desk.mutex.Lock()
-	defer i.desk.mutex.Unlock()
-	for name := range i.desk.secrets {
+// mayAnswer reports whether a server's question could be answered, by the user or with a remembered password.
+func (p *loginPrompts) mayAnswer(account string) bool {
+	p.queue.mutex.Lock()
+	defer p.queue.mutex.Unlock()
+	for name := range p.queue.secrets {
 		if name.account == account {
 			return true
 		}
 	}
-	return i.prompter != nil
+	return p.prompter != nil
 }
 
 // inTurn runs talk while no other login is asking.
-func (i *loginPrompts) inTurn(ctx context.Context, talk func() error) error {
-	if i.prompter == nil {
+func (p *loginPrompts) inTurn(ctx context.Context, ask func() error) error {
+	if p.prompter == nil {
 		return errUnattended
 	}
-	defer i.clock.pause()()
-	if err := i.desk.turn.acquire(ctx); err != nil {
+	defer p.clock.pause()()
+	if err := p.queue.turn.acquire(ctx); err != nil {
 		return err
 	}
-	defer i.desk.turn.release()
-	return talk()
+	defer p.queue.turn.release()
+	return ask()
 }
 
-// confirmOnce is for a question that names all it is about, and that several logins may come with together.
-func (i *loginPrompts) confirmOnce(ctx context.Context, question string) (yes bool, err error) {
-	err = i.inTurn(ctx, func() error {
-		if yes = i.desk.agreed[question]; !yes {
-			yes, err = i.prompter.Confirm(ctx, question)
+// confirmOnce remembers a yes, so that several logins with the same question ask it only once.
+func (p *loginPrompts) confirmOnce(ctx context.Context, question string) (yes bool, err error) {
+	err = p.inTurn(ctx, func() error {
+		if yes = p.queue.agreed[question]; !yes {
+			yes, err = p.prompter.Confirm(ctx, question)
 			yes = yes && err == nil
-			i.desk.agreed[question] = yes
+			p.queue.agreed[question] = yes
 		}
 		return err
 	})
@@ -101,53 +100,53 @@ func (i *loginPrompts) confirmOnce(ctx context.Context, question string) (yes bo
 }
 
 // ask is for an answer that is not to be remembered.
-func (i *loginPrompts) ask(ctx context.Context, prompt string, echo bool) (answer string, err error) {
-	err = i.inTurn(ctx, func() error {
-		answer, err = i.prompter.Ask(ctx, prompt, echo)
+func (p *loginPrompts) ask(ctx context.Context, prompt string, echo bool) (answer string, err error) {
+	err = p.inTurn(ctx, func() error {
+		answer, err = p.prompter.Ask(ctx, prompt, echo)
 		return err
 	})
 	return answer, err
 }
 
 // secret asks only for what is not remembered.
-func (i *loginPrompts) secret(ctx context.Context, name secretName) (string, error) {
-	answer, found := i.recall(name)
+func (p *loginPrompts) secret(ctx context.Context, name secretName) (string, error) {
+	answer, found := p.recall(name)
 	if found {
 		return answer, nil
 	}
-	err := i.inTurn(ctx, func() (err error) {
-		if answer, found = i.recall(name); found { // given to another login meanwhile
+	err := p.inTurn(ctx, func() (err error) {
+		if answer, found = p.recall(name); found { // given to another login meanwhile
 			return nil
 		}
-		if answer, err = i.prompter.Ask(ctx, name.prompt, false); err == nil && answer != "" {
-			i.desk.mutex.Lock()
-			defer i.desk.mutex.Unlock()
-			i.desk.secrets[name], i.given[name] = answer, answer
+		if answer, err = p.prompter.Ask(ctx, name.prompt, false); err == nil && answer != "" {
+			p.queue.mutex.Lock()
+			defer p.queue.mutex.Unlock()
+			p.queue.secrets[name], p.given[name] = answer, answer
 		}
 		return err
 	})
 	return answer, err
 }
 
-func (i *loginPrompts) recall(name secretName) (string, bool) {
-	i.desk.mutex.Lock()
-	defer i.desk.mutex.Unlock()
-	answer, found := i.desk.secrets[name]
-	if !found || answer == i.given[name] {
-		delete(i.desk.secrets, name)
+func (p *loginPrompts) recall(name secretName) (string, bool) {
+	p.queue.mutex.Lock()
+	defer p.queue.mutex.Unlock()
+	answer, found := p.queue.secrets[name]
+	if !found || answer == p.given[name] {
+		delete(p.queue.secrets, name)
 		return "", false
 	}
-	i.given[name] = answer
+	p.given[name] = answer
 	return answer, true
 }
 
 // forgetPasswords follows a refused login, so that a wrong password is not sent again and again.
-func (i *loginPrompts) forgetPasswords() {
-	i.desk.mutex.Lock()
-	defer i.desk.mutex.Unlock()
-	for name, answer := range i.given {
-		if name.account != "" && i.desk.secrets[name] == answer {
-			delete(i.desk.secrets, name)
+func (p *loginPrompts) forgetPasswords() {
+	p.queue.mutex.Lock()
+	defer p.queue.mutex.Unlock()
+	for name, answer := range p.given {
+		if name.account != "" && p.queue.secrets[name] == answer {
+			delete(p.queue.secrets, name)
 		}
 	}
 }

@@ -29,7 +29,7 @@ type rawConn struct {
 	askpass *askpass
 }
 
-func (l *login) openCarrier(ctx context.Context, via *nativeConn) (*rawConn, error) {
+func (l *login) openRawConn(ctx context.Context, via *nativeConn) (*rawConn, error) {
 	switch {
 	case via != nil:
 		channel, err := via.forward(ctx, l.at.Host, l.at.Port)
@@ -41,7 +41,7 @@ func (l *login) openCarrier(ctx context.Context, via *nativeConn) (*rawConn, err
 		} else if err != nil {
 			return nil, unreachable(l.at, err.Error())
 		}
-		return &rawConn{ReadWriteCloser: via.relay(channel)}, nil
+		return &rawConn{ReadWriteCloser: via.pipeChannel(channel)}, nil
 	case l.host.ProxyCommand != "":
 		return l.startProxy(ctx)
 	}
@@ -49,7 +49,8 @@ func (l *login) openCarrier(ctx context.Context, via *nativeConn) (*rawConn, err
 	if l.host.BindAddress != "" {
 		local, err := net.DefaultResolver.LookupIPAddr(ctx, l.host.BindAddress)
 		if err != nil {
-			return nil, fault.Errorf(fault.CodeSSHConfig, "BindAddress %s: %s", l.host.BindAddress, rootCause(err)).WithHint("give an address of this machine")
+			return nil, fault.Errorf(fault.CodeSSHConfig, "BindAddress %s: %s", l.host.BindAddress, rootCause(err)).
+				WithHint("give an address of this machine")
 		}
 		dialer.LocalAddr = &net.TCPAddr{IP: local[0].IP, Zone: local[0].Zone}
 	}
@@ -67,12 +68,13 @@ func jumpProhibited(jump, target Endpoint) error {
 
 // startProxy runs the user's own command with the user's own shell, as ssh does.
 func (l *login) startProxy(ctx context.Context) (*rawConn, error) {
-	helper, err := l.dialer.startAskpass(ctx, l.path, l.interview)
+	helper, err := l.dialer.startAskpass(ctx, l.path, l.prompts)
 	if err != nil {
 		return nil, err
 	}
 	environ := l.dialer.resolver.Environ
-	proxy, err := spawn(environ.With(helper.environ()...), nil, cmp.Or(environ.Get("SHELL"), "/bin/sh"), "-c", "exec "+l.host.ProxyCommand)
+	proxy, err := spawn(environ.With(helper.environ()...), nil,
+		cmp.Or(environ.Get("SHELL"), "/bin/sh"), "-c", "exec "+l.host.ProxyCommand)
 	if err != nil {
 		helper.close()
 		return nil, proxyFailure(l.host, err.Error())
@@ -82,23 +84,23 @@ func (l *login) startProxy(ctx context.Context) (*rawConn, error) {
 
 // proxyFailure keeps the code of a refusal by an ssh that the proxy runs. It
 // does not quote the command, which may hold a token.
-func proxyFailure(host *sshconfig.Host, said string) error {
-	if refusal := recogniseRefusal(host, said); refusal != nil {
+func proxyFailure(host *sshconfig.Host, output string) error {
+	if refusal := recogniseRefusal(host, output); refusal != nil {
 		return fault.Wrap(refusal, "the ProxyCommand of %s", host.Query.Host)
 	}
-	return fault.Errorf(fault.CodeSSHUnavailable, "the ProxyCommand of %s failed: %s", host.Query.Host, Excerpt(said)).
+	return fault.Errorf(fault.CodeSSHUnavailable, "the ProxyCommand of %s failed: %s", host.Query.Host, Excerpt(output)).
 		WithHint("run `ssh %s` to see whether it needs a login of its own first", host.Query.Host)
 }
 
-// loggedIn ends what only the login needed.
+// loggedIn releases what was needed only for the login.
 func (c *rawConn) loggedIn() {
 	if c.askpass != nil {
 		c.askpass.close()
 	}
 }
 
-// complaint is what a ProxyCommand has printed.
-func (c *rawConn) complaint() string {
+// proxyStderr is what a ProxyCommand has printed to standard error.
+func (c *rawConn) proxyStderr() string {
 	if c.proxy == nil {
 		return ""
 	}
@@ -121,7 +123,8 @@ func (c *rawConn) Write(data []byte) (int, error) {
 	if err == nil {
 		return n, nil
 	}
-	if c.fail(rootCause(err)); c.proxy != nil {
+	c.fail(rootCause(err))
+	if c.proxy != nil {
 		return n, io.ErrClosedPipe
 	}
 	return n, err

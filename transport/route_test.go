@@ -33,7 +33,7 @@ func TestIncludeMatchAndTokens(t *testing.T) {
 			"Match originalhost box exec false\nPort 1\n" +
 			fmt.Sprintf("Match originalhost box exec true\nPort %d\n", box.Port) +
 			box.HostBlock("box", "Port 2", "IdentityFile ${KEYS}/key-for-%n-%r")
-		if got := newSeat(t, kind, config, withEnv("KEYS="+dir)).reach(t, "box", nil).Endpoint; got != endpoint(box) {
+		if got := newFixture(t, kind, config, withEnv("KEYS="+dir)).reach(t, "box", nil).Endpoint; got != endpoint(box) {
 			t.Errorf("reached %v", got)
 		}
 	})
@@ -42,14 +42,15 @@ func TestIncludeMatchAndTokens(t *testing.T) {
 func TestTargetWinsOverTheConfiguration(t *testing.T) {
 	overSSH(t, func(t *testing.T, kind string) {
 		box := sshd.Start(t, sshd.Options{})
-		s := newSeat(t, kind, box.HostBlock("box", fmt.Sprint("Port ", closedPort(t)), "User nobody-here", "IdentityFile "+newKey(t)))
+		s := newFixture(t, kind, box.HostBlock("box", fmt.Sprint("Port ", closedPort(t)), "User nobody-here", "IdentityFile "+newKey(t)))
 		for _, target := range []transport.Target{
 			{Destination: box.User + "@box", Port: box.Port, IdentityFile: box.IdentityFile},
 			{Destination: fmt.Sprintf("ssh://%s@box:%d", box.User, box.Port), IdentityFile: box.IdentityFile},
 		} {
 			conn, err := s.Dial(t.Context(), target, nil)
 			must(t, err)
-			if conn.Close(); conn.Route().Endpoint != endpoint(box) {
+			conn.Close()
+			if conn.Route().Endpoint != endpoint(box) {
 				t.Errorf("%v reached %v", target, conn.Route().Endpoint)
 			}
 		}
@@ -60,7 +61,7 @@ func TestSettingsForInteractiveUseDoNoHarm(t *testing.T) {
 	overSSH(t, func(t *testing.T, kind string) {
 		need.Program(t, "ssh")
 		box := sshd.Start(t, sshd.Options{Config: []string{"AcceptEnv FROM_*"}})
-		conn := newSeat(t, kind, box.HostBlock("box",
+		conn := newFixture(t, kind, box.HostBlock("box",
 			"RemoteCommand tmux attach", "RequestTTY force", "SessionType none", "ControlPersist 10m",
 			fmt.Sprintf("LocalForward %d 127.0.0.1:%d", box.Port, box.Port), "ExitOnForwardFailure yes",
 			`SetEnv FROM_CONFIG="a b"`, "SendEnv FROM_USER"), withEnv("FROM_USER=c")).open(t)
@@ -73,31 +74,34 @@ func TestSettingsForInteractiveUseDoNoHarm(t *testing.T) {
 func TestBadConfiguration(t *testing.T) {
 	overSSH(t, func(t *testing.T, kind string) {
 		need.Program(t, "ssh")
-		s := newSeat(t, kind, "Host box\nNonsense yes\n")
+		s := newFixture(t, kind, "Host box\nNonsense yes\n")
 		wantError(t, s.failure(t, nil), fault.CodeSSHConfig, s.configFile, "line 2")
-		wantError(t, newSeat(t, kind, "Host *\nProxyJump box\n").failure(t, nil), fault.CodeSSHConfig, "ump")
-		wantError(t, newSeat(t, kind, "Host box\nProxyJump b\nHost b\nProxyJump box\n").failure(t, nil), fault.CodeSSHConfig, "jump hosts")
-		wantError(t, newSeat(t, kind, "", withEnv("ALICECTL_SSH=putty")).failure(t, nil), fault.CodeSSHConfig, "putty")
+		wantError(t, newFixture(t, kind, "Host *\nProxyJump box\n").failure(t, nil), fault.CodeSSHConfig, "ump")
+		wantError(t, newFixture(t, kind, "Host box\nProxyJump b\nHost b\nProxyJump box\n").
+			failure(t, nil), fault.CodeSSHConfig, "jump hosts")
+		wantError(t, newFixture(t, kind, "", withEnv("ALICECTL_SSH=putty")).failure(t, nil), fault.CodeSSHConfig, "putty")
 	})
 }
 
 func TestWithoutSSHTheFileIsReadWithAWarning(t *testing.T) {
 	t.Parallel()
 	jump, box := sshd.Start(t, sshd.Options{}), sshd.Start(t, sshd.Options{})
-	s := newSeat(t, withoutSSH, jump.HostBlock("jump")+box.HostBlock("box", "ProxyJump jump"))
+	s := newFixture(t, withoutSSH, jump.HostBlock("jump")+box.HostBlock("box", "ProxyJump jump"))
 	s.reach(t, "box", nil)
 	s.reach(t, "jump", nil)
-	if got := s.heard(); strings.Count(got, "no ssh on the PATH") != 1 {
+	if got := s.noticeText(); strings.Count(got, "no ssh on the PATH") != 1 {
 		t.Errorf("the notices are %q", got)
 	}
-	wantError(t, newSeat(t, withoutSSH, box.HostBlock("box"), withEnv("ALICECTL_SSH=system")).failure(t, nil), fault.CodeSSHConfig, "needs OpenSSH")
+	wantError(t, newFixture(t, withoutSSH, box.HostBlock("box"), withEnv("ALICECTL_SSH=system")).
+		failure(t, nil), fault.CodeSSHConfig, "needs OpenSSH")
 }
 
 func TestJumpChain(t *testing.T) {
 	overSSH(t, func(t *testing.T, kind string) {
-		outer, middle, inner, box := sshd.Start(t, sshd.Options{}), sshd.Start(t, sshd.Options{}), sshd.Start(t, sshd.Options{}), sshd.Start(t, sshd.Options{})
+		outer, middle, inner, box := sshd.Start(t, sshd.Options{}), sshd.Start(t,
+			sshd.Options{}), sshd.Start(t, sshd.Options{}), sshd.Start(t, sshd.Options{})
 		// The first hop brings its own jump host; a later hop's own proxy does not count.
-		route := newSeat(t, kind, outer.HostBlock("outer")+
+		route := newFixture(t, kind, outer.HostBlock("outer")+
 			middle.HostBlock("middle", "ProxyJump outer")+
 			inner.HostBlock("inner", "ProxyCommand false", "Port 1")+
 			box.HostBlock("box", fmt.Sprintf("ProxyJump middle,%s@inner:%d", inner.User, inner.Port))).reach(t, "box", nil)
@@ -114,14 +118,19 @@ func TestFailuresAtAJumpHost(t *testing.T) {
 	overSSH(t, func(t *testing.T, kind string) {
 		jump, closed, box := sshd.Start(t, sshd.Options{}), sshd.Start(t, sshd.Options{NoForwarding: true}), sshd.Start(t, sshd.Options{})
 		behind := box.HostBlock("box", "ProxyJump jump")
-		wantError(t, newSeat(t, kind, closed.HostBlock("jump")+behind).failure(t, nil), fault.CodeSSHUnavailable, "does not allow forwarding")
-		wantError(t, newSeat(t, kind, jump.HostBlock("jump", "IdentityFile "+newKey(t))+behind).failure(t, nil), fault.CodeSSHAuth, "jump host")
-		wantError(t, newSeat(t, kind, jump.HostBlock("jump", "UserKnownHostsFile /dev/null")+behind).failure(t, nil), fault.CodeHostKeyUnknown, fmt.Sprint(jump.Port))
-		wantError(t, newSeat(t, kind, jump.HostBlock("jump")+box.HostBlock("box", "ProxyJump jump", fmt.Sprint("Port ", closedPort(t)))).failure(t, nil),
+		wantError(t, newFixture(t, kind, closed.HostBlock("jump")+behind).
+			failure(t, nil), fault.CodeSSHUnavailable, "does not allow forwarding")
+		wantError(t, newFixture(t, kind, jump.HostBlock("jump", "IdentityFile "+newKey(t))+behind).
+			failure(t, nil), fault.CodeSSHAuth, "jump host")
+		wantError(t, newFixture(t, kind, jump.HostBlock("jump", "UserKnownHostsFile /dev/null")+behind).
+			failure(t, nil), fault.CodeHostKeyUnknown, fmt.Sprint(jump.Port))
+		wantError(t, newFixture(t, kind,
+			jump.HostBlock("jump")+box.HostBlock("box", "ProxyJump jump", fmt.Sprint("Port ", closedPort(t)))).failure(t, nil),
 			fault.CodeSSHUnavailable, "onnection refused")
 
 		write(t, jump.KnownHostsFile, fmt.Sprintf("[127.0.0.1]:%d %s", jump.Port, read(newKey(t)+".pub")))
-		wantError(t, newSeat(t, kind, jump.HostBlock("jump", "StrictHostKeyChecking no")+behind).failure(t, nil), fault.CodeHostKeyChanged, jump.KnownHostsFile+":1")
+		wantError(t, newFixture(t, kind, jump.HostBlock("jump", "StrictHostKeyChecking no")+behind).
+			failure(t, nil), fault.CodeHostKeyChanged, jump.KnownHostsFile+":1")
 		if box.Connections() != 0 {
 			t.Errorf("logged in %d times", box.Connections())
 		}
@@ -134,7 +143,7 @@ func TestThirtyAtOnceThroughOneBastion(t *testing.T) {
 		strict := sshd.Options{Config: []string{"MaxStartups 10"}}
 		jump, box := sshd.Start(t, strict), sshd.Start(t, strict)
 		toJump := shape.Start(t, jump.Address(), 0)
-		s := newSeat(t, kind, jump.HostBlock("jump", jump.Via(toJump.Port)...)+box.HostBlock("box", "ProxyJump jump"),
+		s := newFixture(t, kind, jump.HostBlock("jump", jump.Via(toJump.Port)...)+box.HostBlock("box", "ProxyJump jump"),
 			func(options *transport.Options) {
 				options.Timing.Connect, options.Timing.Silence = time.Hour, time.Hour
 			})
@@ -146,7 +155,8 @@ func TestThirtyAtOnceThroughOneBastion(t *testing.T) {
 		conn := s.open(t)
 		toJump.Cut()
 		<-conn.Done()
-		if s.reach(t, "box", nil); toJump.Accepted() != 2 {
+		s.reach(t, "box", nil)
+		if toJump.Accepted() != 2 {
 			t.Errorf("%d connections to the bastion after it was cut once", toJump.Accepted())
 		}
 	})
@@ -155,10 +165,11 @@ func TestThirtyAtOnceThroughOneBastion(t *testing.T) {
 func TestDeadMachineDoesNotCostItsBastion(t *testing.T) {
 	overSSH(t, func(t *testing.T, kind string) {
 		jump, box := sshd.Start(t, sshd.Options{}), sshd.Start(t, sshd.Options{})
-		s := newSeat(t, kind, jump.HostBlock("jump")+box.HostBlock("alive", "ProxyJump jump")+
+		s := newFixture(t, kind, jump.HostBlock("jump")+box.HostBlock("alive", "ProxyJump jump")+
 			box.HostBlock("box", "ProxyJump jump", fmt.Sprint("Port ", closedPort(t))))
 		wantError(t, s.failure(t, nil), fault.CodeSSHUnavailable, "onnection refused")
-		if s.reach(t, "alive", nil); jump.Connections() != 1 {
+		s.reach(t, "alive", nil)
+		if jump.Connections() != 1 {
 			t.Errorf("%d logins at the bastion", jump.Connections())
 		}
 	})
@@ -172,7 +183,8 @@ func TestSystemJumpsUnderEveryLocalShell(t *testing.T) {
 		t.Run(shell, func(t *testing.T) {
 			temp := socketPath(t) + " (it's)"
 			must(t, os.Mkdir(temp, 0o700))
-			s := newSeat(t, transport.System, jump.HostBlock("jump")+box.HostBlock("box", "ProxyJump jump"), withEnv("SHELL="+need.Program(t, shell), "TMPDIR="+temp))
+			s := newFixture(t, transport.System, jump.HostBlock("jump")+box.HostBlock("box", "ProxyJump jump"),
+				withEnv("SHELL="+need.Program(t, shell), "TMPDIR="+temp))
 			s.reach(t, "box", nil)
 			s.Close()
 			if left, _ := os.ReadDir(temp); len(left) > 0 {
@@ -186,14 +198,15 @@ func TestProxyCommand(t *testing.T) {
 	overSSH(t, func(t *testing.T, kind string) {
 		need.Program(t, "ssh")
 		jump, box := sshd.Start(t, sshd.Options{Password: "hunter2"}), sshd.Start(t, sshd.Options{})
-		s := newSeat(t, kind, box.HostBlock("box", "ProxyCommand ssh -F "+jump.ConfigFile+" -W %h:%p box"))
+		s := newFixture(t, kind, box.HostBlock("box", "ProxyCommand ssh -F "+jump.ConfigFile+" -W %h:%p box"))
 		wantError(t, s.failure(t, nil), fault.CodeSSHAuth, "password")
 		ada := says("hunter2")
 		s.reach(t, "box", ada)
 		ada.wantAsked(t, "password")
 
-		err := newSeat(t, kind, box.HostBlock("box", "ProxyCommand sh -c 'echo the tunnel is down >&2' token-1234")).failure(t, nil)
-		if wantError(t, err, fault.CodeSSHUnavailable, "ProxyCommand", "the tunnel is down"); strings.Contains(err.Error(), "token-1234") {
+		err := newFixture(t, kind, box.HostBlock("box", "ProxyCommand sh -c 'echo the tunnel is down >&2' token-1234")).failure(t, nil)
+		wantError(t, err, fault.CodeSSHUnavailable, "ProxyCommand", "the tunnel is down")
+		if strings.Contains(err.Error(), "token-1234") {
 			t.Errorf("%q quotes the command", err)
 		}
 	})
@@ -210,16 +223,18 @@ func TestIPv6(t *testing.T) {
 			lines = append(lines, fmt.Sprintf("ProxyCommand %s -F %s -W %s box", need.Program(t, "ssh"), box.ConfigFile, box.Address()))
 		}
 		write(t, box.KnownHostsFile, read(box.KnownHostsFile)+fmt.Sprintf("[::1]:%d %s", port, read(box.HostKeyFile+".pub")))
-		newSeat(t, kind, box.HostBlock("*", lines...)).reach(t, fmt.Sprintf("ssh://[::1]:%d", port), nil)
+		newFixture(t, kind, box.HostBlock("*", lines...)).reach(t, fmt.Sprintf("ssh://[::1]:%d", port), nil)
 	})
 }
 
 func TestDestinationsAreNeverCode(t *testing.T) {
 	t.Parallel()
 	witness := filepath.Join(t.TempDir(), "ran")
-	s := newSeat(t, transport.Native, "Host *\nProxyCommand echo %h %r\n", withEnv("WITNESS="+witness))
-	for _, destination := range []string{"", "-oProxyCommand=x", "$(>$WITNESS)", "`>$WITNESS`@box", "box;x", "two words", "@box", "ssh://box:0"} {
-		_, err := s.visit(t.Context(), destination, nil)
+	s := newFixture(t, transport.Native, "Host *\nProxyCommand echo %h %r\n", withEnv("WITNESS="+witness))
+	for _, destination := range []string{
+		"", "-oProxyCommand=x", "$(>$WITNESS)", "`>$WITNESS`@box", "box;x", "two words", "@box", "ssh://box:0",
+	} {
+		_, err := s.connectOnce(t.Context(), destination, nil)
 		wantError(t, err, fault.CodeSSHConfig, "is not an SSH destination")
 	}
 	if _, err := os.Stat(witness); err == nil {

@@ -15,8 +15,8 @@ import (
 // maxSessionRetries covers the moment that sshd takes to free the slot of a session that has just ended.
 const maxSessionRetries = 4
 
-// relayBuffer holds several of SSH's packets, so that goroutines take turns less often.
-const relayBuffer = 128 << 10
+// pipeBuffer holds several of SSH's packets, so that goroutines take turns less often.
+const pipeBuffer = 128 << 10
 
 // statusSignalled stands for a command that a signal ended.
 const statusSignalled = 128
@@ -52,7 +52,7 @@ func (c *nativeConn) session(ctx context.Context, request, argument string, want
 			return session, noSession(c.route.Endpoint, refusal.Message)
 		}
 		return session, backoff.Permanent(err)
-	}, backoff.WithMaxRetries(c.dialer.pauses(ctx), maxSessionRetries))
+	}, backoff.WithMaxRetries(c.dialer.retryBackOff(ctx), maxSessionRetries))
 	if err != nil {
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
@@ -60,9 +60,9 @@ func (c *nativeConn) session(ctx context.Context, request, argument string, want
 		return nil, err
 	}
 
-	process := c.relay(session)
+	process := c.pipeChannel(session)
 	process.ended = make(chan struct{})
-	c.crew.run(func() {
+	c.goroutines.run(func() {
 		defer close(process.ended)
 		// An unread stderr would use up the window that stdout shares.
 		var stderr sync.WaitGroup
@@ -95,21 +95,21 @@ func (c *nativeConn) awaitExit(session channel) (int, error) {
 	return status, nil
 }
 
-// relay puts pipes in front of a channel. The channel's own Close leaves reads
+// pipeChannel puts pipes in front of a channel. The channel's own Close leaves reads
 // and writes blocked until the server answers, which it may never do.
-func (c *nativeConn) relay(channel ssh.Channel) *Process {
+func (c *nativeConn) pipeChannel(channel ssh.Channel) *Process {
 	input, stdin := io.Pipe()
 	stdout, output := io.Pipe()
-	c.crew.run(func() {
-		_, err := io.CopyBuffer(output, channel, make([]byte, relayBuffer))
+	c.goroutines.run(func() {
+		_, err := io.CopyBuffer(output, channel, make([]byte, pipeBuffer))
 		output.CloseWithError(err)
 	})
 	closed := make(chan struct{})
-	c.crew.run(func() {
-		_, err := io.CopyBuffer(channel, input, make([]byte, relayBuffer))
+	c.goroutines.run(func() {
+		_, err := io.CopyBuffer(channel, input, make([]byte, pipeBuffer))
 		input.CloseWithError(errors.Join(err, channel.CloseWrite(), io.ErrClosedPipe))
 	})
-	c.crew.run(func() {
+	c.goroutines.run(func() {
 		select {
 		case <-closed:
 			channel.Close()

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// semaphore has as many places as its capacity.
+// semaphore admits as many holders as its capacity.
 type semaphore chan struct{}
 
 func (s semaphore) acquire(ctx context.Context) error {
@@ -22,31 +22,31 @@ func (s semaphore) release() { <-s }
 
 // goroutineGroup owns the goroutines of a connection, all of which end when it does.
 type goroutineGroup struct {
-	mutex     sync.Mutex
-	dismissed bool
-	members   sync.WaitGroup
+	mutex   sync.Mutex
+	waiting bool
+	running sync.WaitGroup
 }
 
 // run may race with wait. Work that starts later finds the connection closed and ends at once.
-func (c *goroutineGroup) run(work func()) {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	if c.dismissed {
+func (g *goroutineGroup) run(work func()) {
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
+	if g.waiting {
 		go work()
 		return
 	}
-	c.members.Go(work)
+	g.running.Go(work)
 }
 
-func (c *goroutineGroup) wait() {
-	c.mutex.Lock()
-	c.dismissed = true
-	c.mutex.Unlock()
-	c.members.Wait()
+func (g *goroutineGroup) wait() {
+	g.mutex.Lock()
+	g.waiting = true
+	g.mutex.Unlock()
+	g.running.Wait()
 }
 
-// deadline cancels a context when a step takes too long. Unlike a context's
-// own, it can begin again for the next step and stand still for the user.
+// deadline cancels a context when a step takes too long. Unlike a context's own deadline, it can be restarted for the next
+// step, and paused while the user is asked something.
 type deadline struct {
 	mutex  sync.Mutex
 	limit  time.Duration
@@ -70,7 +70,8 @@ func withDeadline(ctx context.Context, limit time.Duration, expired func(time.Du
 func (d *deadline) allow(limit time.Duration) {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
-	if d.limit = limit; d.pauses == 0 {
+	d.limit = limit
+	if d.pauses == 0 {
 		d.timer.Reset(limit)
 	}
 }
@@ -84,7 +85,8 @@ func (d *deadline) pause() (resume func()) {
 	return func() {
 		d.mutex.Lock()
 		defer d.mutex.Unlock()
-		if d.pauses--; d.pauses == 0 {
+		d.pauses--
+		if d.pauses == 0 {
 			d.timer.Reset(d.limit)
 		}
 	}

@@ -26,17 +26,17 @@ type systemConn struct {
 	master *Process
 	socket string
 
-	life context.Context
-	end  context.CancelFunc
-	crew goroutineGroup
+	lifetime   context.Context
+	end        context.CancelFunc
+	goroutines goroutineGroup
 }
 
 func newSystemConn(dialer *Dialer, host *sshconfig.Host, route Route, master *Process, socket string) *systemConn {
 	c := &systemConn{dialer: dialer, host: host, route: route, master: master, socket: socket}
-	c.life, c.end = context.WithCancel(context.Background())
+	c.lifetime, c.end = context.WithCancel(context.Background())
 	if master != nil {
-		c.crew.run(func() {
-			_, _ = master.Wait(c.life) // however it ends, the connection has
+		c.goroutines.run(func() {
+			_, _ = master.Wait(c.lifetime) // any exit ends the connection
 			c.end()
 			master.Close()
 			_ = os.RemoveAll(filepath.Dir(socket)) // it holds nothing private
@@ -46,17 +46,17 @@ func newSystemConn(dialer *Dialer, host *sshconfig.Host, route Route, master *Pr
 }
 
 func (c *systemConn) Route() Route          { return c.route }
-func (c *systemConn) Done() <-chan struct{} { return c.life.Done() }
+func (c *systemConn) Done() <-chan struct{} { return c.lifetime.Done() }
 
 func (c *systemConn) Close() error {
 	c.end()
-	c.crew.wait()
+	c.goroutines.wait()
 	return nil
 }
 
 // failure is nil for as long as our master listens.
 func (c *systemConn) failure() error {
-	if _, err := os.Stat(c.socket); err != nil || c.life.Err() != nil {
+	if _, err := os.Stat(c.socket); err != nil || c.lifetime.Err() != nil {
 		return lost(c.route.Endpoint, "it has ended")
 	}
 	return nil
@@ -70,7 +70,7 @@ func (c *systemConn) subsystem(ctx context.Context, name string) (*Process, erro
 	return c.client(ctx, []string{"-s"}, name)
 }
 
-// Dial declines: ssh would need a process for each connection, and does not say whether it was made.
+// Dial never forwards, because ssh would need a process for each connection, and does not report whether it connected.
 func (c *systemConn) Dial(context.Context, int) (api.Duplex, error) { return nil, ErrNoForwarding }
 
 func (c *systemConn) Upload(ctx context.Context, path string, content *io.SectionReader) error {
@@ -81,7 +81,7 @@ func (c *systemConn) client(ctx context.Context, flags []string, command string)
 	if err := context.Cause(ctx); err != nil {
 		return nil, err
 	}
-	if c.life.Err() != nil {
+	if c.lifetime.Err() != nil {
 		return nil, lost(c.route.Endpoint, "it has ended")
 	}
 	// If the user's master has no room, ssh makes a connection of its own, as it would for the user.
@@ -90,14 +90,15 @@ func (c *systemConn) client(ctx context.Context, flags []string, command string)
 		flags = append(flags, "-S", c.socket, "-o", "ProxyCommand=false")
 	}
 	environ := c.dialer.resolver.Environ
-	process, err := spawn(environ.With("SSH_ASKPASS_REQUIRE=never"), c.judge, environ.SSH(), slices.Concat(flags, c.dialer.sshArgs(c.host), []string{command})...)
+	process, err := spawn(environ.With("SSH_ASKPASS_REQUIRE=never"), c.classifyExit,
+		environ.SSH(), slices.Concat(flags, c.dialer.sshArgs(c.host), []string{command})...)
 	if err != nil {
 		return nil, fault.Wrap(err, "running ssh")
 	}
-	c.crew.run(func() {
+	c.goroutines.run(func() {
 		select {
 		case <-process.closed:
-		case <-c.life.Done():
+		case <-c.lifetime.Done():
 			process.stop()
 			process.stdin.Close()
 		}
@@ -105,8 +106,8 @@ func (c *systemConn) client(ctx context.Context, flags []string, command string)
 	return process, nil
 }
 
-// judge tells ssh's own failure from the command's.
-func (c *systemConn) judge(status int, stderr string) error {
+// classifyExit tells ssh's own failure from the command's.
+func (c *systemConn) classifyExit(status int, stderr string) error {
 	switch {
 	case status >= 0 && status != statusSSHFailed:
 		return nil

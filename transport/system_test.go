@@ -23,7 +23,7 @@ import (
 func wantSystem(t *testing.T, config string, user transport.Prompter, reason string) {
 	t.Helper()
 	need.Program(t, "ssh")
-	route, err := newSeat(t, transport.Native, config).visit(t.Context(), "box", user)
+	route, err := newFixture(t, transport.Native, config).connectOnce(t.Context(), "box", user)
 	must(t, err)
 	if route.Transport != transport.System || !strings.Contains(route.Reason, reason) {
 		t.Errorf("the transport is %s because of %q, want %q", route.Transport, route.Reason, reason)
@@ -34,9 +34,10 @@ func TestSystemIsChosenForAlgorithmsThatWeLack(t *testing.T) {
 	t.Parallel()
 	const kex = "diffie-hellman-group18-sha512,sntrup761x25519-sha512@openssh.com"
 	box := sshd.Start(t, sshd.Options{Config: []string{"KexAlgorithms " + kex}})
-	wantSystem(t, box.HostBlock("box", "KexAlgorithms curve25519-sha256,sntrup761x25519-sha512@openssh.com"), nil, "the server's key exchange")
+	wantSystem(t, box.HostBlock("box", "KexAlgorithms curve25519-sha256,sntrup761x25519-sha512@openssh.com"),
+		nil, "the server's key exchange")
 	wantSystem(t, box.HostBlock("box", "KexAlgorithms sntrup761x25519-sha512@openssh.com"), nil, "configured")
-	wantError(t, newSeat(t, withoutSSH, box.HostBlock("box")).failure(t, nil), fault.CodeSSHUnavailable, "sntrup761", "needs OpenSSH")
+	wantError(t, newFixture(t, withoutSSH, box.HostBlock("box")).failure(t, nil), fault.CodeSSHUnavailable, "sntrup761", "needs OpenSSH")
 }
 
 func TestSystemIsChosenForKeysThatWeCannotRead(t *testing.T) {
@@ -45,7 +46,7 @@ func TestSystemIsChosenForKeysThatWeCannotRead(t *testing.T) {
 	pkcs8 := filepath.Join(t.TempDir(), "pkcs8")
 	keygen(t, "-t", "ecdsa", "-m", "PKCS8", "-N", "sesame", "-f", pkcs8)
 	write(t, box.AuthorizedKeysFile, read(box.AuthorizedKeysFile)+read(pkcs8+".pub"))
-	newSeat(t, transport.Native, box.HostBlock("box", "IdentityFile "+pkcs8, "IdentityFile "+box.IdentityFile)).reach(t, "box", nil)
+	newFixture(t, transport.Native, box.HostBlock("box", "IdentityFile "+pkcs8, "IdentityFile "+box.IdentityFile)).reach(t, "box", nil)
 
 	encrypt(t, box.IdentityFile, "sesame", "-Z", "chacha20-poly1305@openssh.com")
 	for _, key := range []string{pkcs8, box.IdentityFile} {
@@ -63,32 +64,37 @@ func TestSystemIsChosenWhereItKeepsAPassphrase(t *testing.T) {
 
 	config := box.HostBlock("box", "AddKeysToAgent yes", "IdentityAgent "+startAgent(t, agent.NewKeyring()))
 	wantSystem(t, config, says("sesame"), "AddKeysToAgent")
-	newSeat(t, transport.Native, config).reach(t, "box", nil)
+	newFixture(t, transport.Native, config).reach(t, "box", nil)
 }
 
 func TestSystemIsChosenForASettingThatOnlyItCarriesOut(t *testing.T) {
 	t.Parallel()
 	box := sshd.Start(t, sshd.Options{})
-	wantSystem(t, box.HostBlock("box", "UserKnownHostsFile /dev/null", "KnownHostsCommand /bin/cat "+box.KnownHostsFile), nil, "KnownHostsCommand")
-	revoked := newSeat(t, transport.Native, box.HostBlock("box", "RevokedHostKeys "+box.HostKeyFile+".pub"))
+	wantSystem(t, box.HostBlock("box", "UserKnownHostsFile /dev/null", "KnownHostsCommand /bin/cat "+box.KnownHostsFile),
+		nil, "KnownHostsCommand")
+	revoked := newFixture(t, transport.Native, box.HostBlock("box", "RevokedHostKeys "+box.HostKeyFile+".pub"))
 	wantError(t, revoked.failure(t, nil), fault.CodeHostKeyChanged, "revoked by "+box.HostKeyFile+".pub")
 }
 
 // With no hardware and no Kerberos at hand, the error where there is no ssh shows what would be handed to it.
 func TestHardwareKeysAndGSSAPIAreLeftToOpenSSH(t *testing.T) {
 	t.Parallel()
-	box, hardware := sshd.Start(t, sshd.Options{Config: []string{"GSSAPIAuthentication yes"}}), filepath.Join(t.TempDir(), "id_ed25519_sk")
-	public, err := ssh.ParsePublicKey(ssh.Marshal(struct{ Type, Key, Application string }{ssh.KeyAlgoSKED25519, strings.Repeat("k", 32), "ssh:"}))
+	box, hardware := sshd.Start(t,
+		sshd.Options{Config: []string{"GSSAPIAuthentication yes"}}), filepath.Join(t.TempDir(), "id_ed25519_sk")
+	public, err := ssh.ParsePublicKey(
+		ssh.Marshal(struct{ Type, Key, Application string }{ssh.KeyAlgoSKED25519, strings.Repeat("k", 32), "ssh:"}))
 	must(t, err)
 	write(t, hardware, "a handle that only the device understands")
 	write(t, hardware+".pub", string(ssh.MarshalAuthorizedKey(public)))
-	wantError(t, newSeat(t, withoutSSH, box.HostBlock("box", "IdentityFile "+hardware)).failure(t, nil), fault.CodeSSHAuth, "the hardware key "+hardware)
-	wantError(t, newSeat(t, withoutSSH, box.HostBlock("box", "IdentityFile "+newKey(t), "GSSAPIAuthentication yes")).failure(t, nil), fault.CodeSSHAuth, "gssapi-with-mic needs OpenSSH")
+	wantError(t, newFixture(t, withoutSSH, box.HostBlock("box", "IdentityFile "+hardware)).
+		failure(t, nil), fault.CodeSSHAuth, "the hardware key "+hardware)
+	wantError(t, newFixture(t, withoutSSH, box.HostBlock("box", "IdentityFile "+newKey(t), "GSSAPIAuthentication yes")).
+		failure(t, nil), fault.CodeSSHAuth, "gssapi-with-mic needs OpenSSH")
 	// Many systems turn GSSAPI on for all hosts, which must not cost the native transport.
-	newSeat(t, transport.Native, box.HostBlock("box", "GSSAPIAuthentication yes")).reach(t, "box", nil)
+	newFixture(t, transport.Native, box.HostBlock("box", "GSSAPIAuthentication yes")).reach(t, "box", nil)
 }
 
-func startUsersMaster(t *testing.T, s *seat, alias, socket string) {
+func startUsersMaster(t *testing.T, s *fixture, alias, socket string) {
 	t.Helper()
 	master := exec.CommandContext(t.Context(), need.Program(t, "ssh"), "-F", s.configFile, "-M", "-N", alias)
 	must(t, master.Start())
@@ -99,11 +105,11 @@ func startUsersMaster(t *testing.T, s *seat, alias, socket string) {
 func TestTheUsersMasterOfAJumpHostIsUsed(t *testing.T) {
 	t.Parallel()
 	jump, box, socket := sshd.Start(t, sshd.Options{}), sshd.Start(t, sshd.Options{}), socketPath(t)
-	s := newSeat(t, transport.Native, jump.HostBlock("jump", "ControlPath "+socket)+box.HostBlock("alive", "ProxyJump jump")+
+	s := newFixture(t, transport.Native, jump.HostBlock("jump", "ControlPath "+socket)+box.HostBlock("alive", "ProxyJump jump")+
 		box.HostBlock("box", "ProxyJump jump", fmt.Sprint("Port ", closedPort(t))))
 	startUsersMaster(t, s, "jump", socket)
 	wantError(t, s.failure(t, nil), fault.CodeSSHUnavailable, "cannot be reached")
-	if _, err := s.visit(t.Context(), "alive", nil); err != nil || jump.Connections() != 1 {
+	if _, err := s.connectOnce(t.Context(), "alive", nil); err != nil || jump.Connections() != 1 {
 		t.Errorf("%d logins at the jump host, and %v", jump.Connections(), err)
 	}
 }
@@ -116,14 +122,14 @@ func TestUploadThroughTheUsersMaster(t *testing.T) {
 			box, socket := sshd.Start(t, sshd.Options{NoSFTP: noSFTP}), socketPath(t)
 			proxy := shape.Start(t, box.Address(), 0)
 			config := box.HostBlock("box", append(box.Via(proxy.Port), "ControlPath "+socket)...)
-			s, path := newSeat(t, transport.Native, config), filepath.Join(box.Home, "file")
+			s, path := newFixture(t, transport.Native, config), filepath.Join(box.Home, "file")
 			startUsersMaster(t, s, "box", socket)
 			must(t, s.open(t).Upload(t.Context(), path, io.NewSectionReader(strings.NewReader("whole"), 0, 5)))
 			if got := read(path); got != "whole" {
 				t.Errorf("uploaded %q", got)
 			}
 
-			conn := newSeat(t, transport.Native, config, func(options *transport.Options) {
+			conn := newFixture(t, transport.Native, config, func(options *transport.Options) {
 				options.Timing.Silence, options.Timing.Stall = 2*time.Second, time.Hour
 			}).open(t)
 			err := conn.Upload(t.Context(), path, io.NewSectionReader(freezingContent{proxy}, 0, 8<<20))
@@ -143,7 +149,7 @@ func (f freezingContent) ReadAt(data []byte, _ int64) (int, error) {
 func TestTheUsersMasterIsUsedAndSurvives(t *testing.T) {
 	t.Parallel()
 	box, socket := sshd.Start(t, sshd.Options{OpenSSH: true}), socketPath(t)
-	s := newSeat(t, transport.Native, box.HostBlock("box", "ControlMaster auto", "ControlPath "+socket))
+	s := newFixture(t, transport.Native, box.HostBlock("box", "ControlMaster auto", "ControlPath "+socket))
 	s.reach(t, "box", nil)
 
 	startUsersMaster(t, s, "box", socket)
@@ -164,7 +170,7 @@ func TestTheUsersMasterIsUsedAndSurvives(t *testing.T) {
 		conn.Close()
 		download.Close()
 	}
-	if _, err := s.visit(t.Context(), "box", nil); err != nil || box.Connections() != 2 {
+	if _, err := s.connectOnce(t.Context(), "box", nil); err != nil || box.Connections() != 2 {
 		t.Errorf("%d logins, and %v", box.Connections(), err)
 	}
 }
@@ -172,7 +178,7 @@ func TestTheUsersMasterIsUsedAndSurvives(t *testing.T) {
 func TestSystemLogsInOnceAndLeavesNothingBehind(t *testing.T) {
 	t.Parallel()
 	box, temp := sshd.Start(t, sshd.Options{}), filepath.Dir(socketPath(t))
-	conn := newSeat(t, transport.System, box.HostBlock("box"), withEnv("TMPDIR="+temp)).open(t)
+	conn := newFixture(t, transport.System, box.HostBlock("box"), withEnv("TMPDIR="+temp)).open(t)
 	for range 3 {
 		_, err := run(t.Context(), conn, "true")
 		must(t, err)

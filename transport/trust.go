@@ -13,8 +13,8 @@ import (
 	"alicectl/transport/sshconfig"
 )
 
-// judgeHostKey follows known_hosts and StrictHostKeyChecking.
-func (l *login) judgeHostKey(ctx context.Context, known *hostkey.Known, key ssh.PublicKey) error {
+// checkHostKey follows known_hosts and StrictHostKeyChecking.
+func (l *login) checkHostKey(ctx context.Context, known *hostkey.Known, key ssh.PublicKey) error {
 	if l.keyAccepted.Load() { // another key in a later exchange: nobody is asked mid-connection
 		return known.Check(key)
 	}
@@ -25,9 +25,11 @@ func (l *login) judgeHostKey(ctx context.Context, known *hostkey.Known, key ssh.
 		err = nil
 	case fault.CodeOf(err) != fault.CodeHostKeyUnknown:
 	case l.host.HostKeys.Checking == sshconfig.CheckStrict:
-		err = fault.AsError(err).WithHint("StrictHostKeyChecking is yes, so add the key to known_hosts once you have checked its fingerprint")
+		err = fault.AsError(err).WithHint(
+			"StrictHostKeyChecking is yes, so add the key to known_hosts once you have checked its fingerprint")
 	case len(l.host.HostKeys.UserFiles) == 0:
-		err = fault.AsError(err).WithHint("UserKnownHostsFile is none, which rules out new keys; name a file there, or add the key to GlobalKnownHostsFile")
+		err = fault.AsError(err).WithHint(
+			"UserKnownHostsFile is none, which rules out new keys; name a file there, or add the key to GlobalKnownHostsFile")
 	case l.host.HostKeys.Checking == sshconfig.CheckAcceptNew:
 		err = l.admit(key, func(string) (bool, error) { return true, nil })
 	default:
@@ -45,15 +47,16 @@ func (l *login) isLoopback() bool {
 }
 
 func (l *login) askAbout(ctx context.Context, key ssh.PublicKey) error {
-	return l.interview.inTurn(ctx, func() error {
+	return l.prompts.inTurn(ctx, func() error {
 		return l.admit(key, func(name string) (bool, error) {
-			return l.interview.prompter.Confirm(ctx, fmt.Sprintf("The host key of %s is not known.\nIts fingerprint is %s.\nTrust it and connect?", name, hostkey.Describe(key)))
+			return l.prompts.prompter.Confirm(ctx, fmt.Sprintf(
+				"The host key of %s is not known.\nIts fingerprint is %s.\nTrust it and connect?", name, hostkey.Describe(key)))
 		})
 	})
 }
 
-// admit records a key that is agreed to. It reads the files afresh, since
-// another login may have settled the matter while this one waited its turn.
+// admit records a key if agree accepts it. It reads the files again, because another login may have recorded the key while
+// this one waited to ask.
 func (l *login) admit(key ssh.PublicKey, agree func(name string) (bool, error)) error {
 	known, err := hostkey.Load(l.host)
 	if err != nil {
@@ -69,7 +72,8 @@ func (l *login) admit(key ssh.PublicKey, agree func(name string) (bool, error)) 
 		return verdict
 	}
 	if file, err := known.Record(key); err != nil {
-		l.dialer.notice("it will be unknown again next time", "the host key of %s could not be recorded: %v", known.Name, err)
+		l.dialer.notice("make the known_hosts file writable, or the key will be unknown again next time",
+			"the host key of %s could not be recorded: %v", known.Name, err)
 	} else if file != "/dev/null" {
 		l.dialer.notice("", "added the host key of %s (%s) to %s", known.Name, hostkey.Describe(key), file)
 	}

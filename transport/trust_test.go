@@ -23,7 +23,7 @@ func TestOneKnownKeyOfSeveralIsNoMismatch(t *testing.T) {
 		box := sshd.Start(t, sshd.Options{Config: []string{"HostKey " + rsaKey}})
 		for _, known := range []string{box.HostKeyFile, rsaKey} {
 			write(t, box.KnownHostsFile, fmt.Sprintf("[127.0.0.1]:%d %s", box.Port, read(known+".pub")))
-			newSeat(t, kind, box.HostBlock("box")).reach(t, "box", nil)
+			newFixture(t, kind, box.HostBlock("box")).reach(t, "box", nil)
 		}
 	})
 }
@@ -34,7 +34,8 @@ func TestMalformedKnownHostsLinesArePassedOver(t *testing.T) {
 		onlyJunk := filepath.Join(t.TempDir(), "junk")
 		write(t, onlyJunk, "two words\n")
 		write(t, box.KnownHostsFile, "two words\n"+read(box.KnownHostsFile))
-		newSeat(t, kind, box.HostBlock("box", "UserKnownHostsFile "+onlyJunk+" /no/such/file "+box.KnownHostsFile)).reach(t, "box", nil)
+		newFixture(t, kind, box.HostBlock("box", "UserKnownHostsFile "+onlyJunk+" /no/such/file "+box.KnownHostsFile)).
+			reach(t, "box", nil)
 	})
 }
 
@@ -43,7 +44,7 @@ func TestUnknownHostKeyIsAskedAboutOnceAndRecorded(t *testing.T) {
 		box := sshd.Start(t, sshd.Options{})
 		want, fingerprint := read(box.KnownHostsFile), ssh.FingerprintSHA256(box.HostKey)
 		must(t, os.Remove(box.KnownHostsFile))
-		s := newSeat(t, kind, box.HostBlock("box"))
+		s := newFixture(t, kind, box.HostBlock("box"))
 
 		wantError(t, s.failure(t, nil), fault.CodeHostKeyUnknown, fingerprint)
 		wantError(t, s.failure(t, says("no")), fault.CodeHostKeyUnknown, fingerprint)
@@ -66,14 +67,14 @@ func TestStrictHostKeyChecking(t *testing.T) {
 		box := sshd.Start(t, sshd.Options{})
 		write(t, box.KnownHostsFile, "")
 		ada := says()
-		wantError(t, newSeat(t, kind, box.HostBlock("box", "StrictHostKeyChecking yes")).failure(t, ada), fault.CodeHostKeyUnknown)
-		wantError(t, newSeat(t, kind, box.HostBlock("box", "BatchMode yes")).failure(t, ada), fault.CodeHostKeyUnknown)
+		wantError(t, newFixture(t, kind, box.HostBlock("box", "StrictHostKeyChecking yes")).failure(t, ada), fault.CodeHostKeyUnknown)
+		wantError(t, newFixture(t, kind, box.HostBlock("box", "BatchMode yes")).failure(t, ada), fault.CodeHostKeyUnknown)
 
-		newSeat(t, kind, box.HostBlock("box", "StrictHostKeyChecking accept-new", "HashKnownHosts yes")).reach(t, "box", ada)
+		newFixture(t, kind, box.HostBlock("box", "StrictHostKeyChecking accept-new", "HashKnownHosts yes")).reach(t, "box", ada)
 		if got := read(box.KnownHostsFile); !strings.HasPrefix(got, "|1|") {
 			t.Errorf("known_hosts has %q, want a hashed name", got)
 		}
-		newSeat(t, kind, box.HostBlock("box", "StrictHostKeyChecking yes")).reach(t, "box", ada)
+		newFixture(t, kind, box.HostBlock("box", "StrictHostKeyChecking yes")).reach(t, "box", ada)
 		ada.wantAsked(t)
 	})
 }
@@ -83,7 +84,7 @@ func TestChangedOrRevokedHostKeyIsAHardStop(t *testing.T) {
 		box := sshd.Start(t, sshd.Options{})
 		good, ada := read(box.KnownHostsFile), says()
 		for _, checking := range []string{"ask", "no"} {
-			s := newSeat(t, kind, box.HostBlock("box", "StrictHostKeyChecking "+checking))
+			s := newFixture(t, kind, box.HostBlock("box", "StrictHostKeyChecking "+checking))
 
 			write(t, box.KnownHostsFile, fmt.Sprintf("# old\n[127.0.0.1]:%d %s", box.Port, read(newKey(t)+".pub")))
 			wantError(t, s.failure(t, ada), fault.CodeHostKeyChanged, box.KnownHostsFile+":2", ssh.FingerprintSHA256(box.HostKey))
@@ -91,7 +92,8 @@ func TestChangedOrRevokedHostKeyIsAHardStop(t *testing.T) {
 			write(t, box.KnownHostsFile, good+"\n@revoked * "+read(box.HostKeyFile+".pub"))
 			wantError(t, s.failure(t, ada), fault.CodeHostKeyChanged, "revoked by "+box.KnownHostsFile+":3")
 		}
-		if ada.wantAsked(t); box.Connections() != 0 {
+		ada.wantAsked(t)
+		if box.Connections() != 0 {
 			t.Errorf("logged in %d times", box.Connections())
 		}
 	})
@@ -103,8 +105,8 @@ func TestHostCertificate(t *testing.T) {
 		keygen(t, "-s", authority, "-h", "-I", "box", "-n", "box.test", hostKey+".pub")
 		box := sshd.Start(t, sshd.Options{Config: []string{"HostKey " + hostKey, "HostCertificate " + hostKey + "-cert.pub"}})
 		write(t, box.KnownHostsFile, "@cert-authority *.test "+read(authority+".pub"))
-		newSeat(t, kind, box.HostBlock("box", "HostKeyAlias box.test")).reach(t, "box", nil)
-		wantError(t, newSeat(t, kind, box.HostBlock("box", "HostKeyAlias other.test")).failure(t, nil), fault.CodeHostKeyUnknown)
+		newFixture(t, kind, box.HostBlock("box", "HostKeyAlias box.test")).reach(t, "box", nil)
+		wantError(t, newFixture(t, kind, box.HostBlock("box", "HostKeyAlias other.test")).failure(t, nil), fault.CodeHostKeyUnknown)
 	})
 }
 
@@ -114,12 +116,13 @@ func TestChangedKeyIsSeenWhateverTheFilesAreCalled(t *testing.T) {
 	box := sshd.Start(t, sshd.Options{})
 	spaced := filepath.Join(t.TempDir(), "my hosts")
 	write(t, spaced, read(box.KnownHostsFile))
-	newSeat(t, transport.Native, box.HostBlock("box", `UserKnownHostsFile "`+spaced+`"`)).reach(t, "box", nil)
+	newFixture(t, transport.Native, box.HostBlock("box", `UserKnownHostsFile "`+spaced+`"`)).reach(t, "box", nil)
 
 	need.Program(t, "ssh")
 	write(t, box.KnownHostsFile, fmt.Sprintf("[127.0.0.1]:%d %s", box.Port, read(newKey(t)+".pub")))
 	for _, relative := range []string{"other", "more/hosts"} {
-		s := newSeat(t, transport.Native, box.HostBlock("box", "StrictHostKeyChecking accept-new", "UserKnownHostsFile "+box.KnownHostsFile+" "+relative))
+		s := newFixture(t, transport.Native,
+			box.HostBlock("box", "StrictHostKeyChecking accept-new", "UserKnownHostsFile "+box.KnownHostsFile+" "+relative))
 		wantError(t, s.failure(t, nil), fault.CodeHostKeyChanged, box.KnownHostsFile+":1")
 	}
 }
@@ -128,16 +131,17 @@ func TestNoNewKeyIsAcceptedWithoutAFileForIt(t *testing.T) {
 	overSSH(t, func(t *testing.T, kind string) {
 		box := sshd.Start(t, sshd.Options{})
 		for _, checking := range []string{"ask", "accept-new"} {
-			s := newSeat(t, kind, box.HostBlock("box", "UserKnownHostsFile none", "StrictHostKeyChecking "+checking))
+			s := newFixture(t, kind, box.HostBlock("box", "UserKnownHostsFile none", "StrictHostKeyChecking "+checking))
 			wantError(t, s.failure(t, says("yes")), fault.CodeHostKeyUnknown)
 		}
-		newSeat(t, kind, box.HostBlock("box", "UserKnownHostsFile none", "GlobalKnownHostsFile "+box.KnownHostsFile)).reach(t, "box", nil)
+		newFixture(t, kind, box.HostBlock("box", "UserKnownHostsFile none", "GlobalKnownHostsFile "+box.KnownHostsFile)).
+			reach(t, "box", nil)
 	})
 }
 
 func TestUnreadableFileDoesNotShutOutAKnownHost(t *testing.T) {
 	overSSH(t, func(t *testing.T, kind string) {
 		box := sshd.Start(t, sshd.Options{})
-		newSeat(t, kind, box.HostBlock("box", "GlobalKnownHostsFile "+t.TempDir())).reach(t, "box", nil)
+		newFixture(t, kind, box.HostBlock("box", "GlobalKnownHostsFile "+t.TempDir())).reach(t, "box", nil)
 	})
 }

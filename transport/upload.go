@@ -25,13 +25,12 @@ type sessions interface {
 
 const (
 	catScript = `IFS= read -r path && exec cat >"$path"`
-	// pulseScript prints a line each second until the cat that follows it has ended.
-	pulseScript = `(while kill -0 $$ 2>/dev/null; do echo; sleep 1; done &)`
+	// heartbeatScript prints a line each second until the cat that follows it has ended.
+	heartbeatScript = `(while kill -0 $$ 2>/dev/null; do echo; sleep 1; done &)`
 )
 
-// upload turns to cat after any failure of SFTP. That may be absent, confined
-// to another root or broken by a shell that prints; and where the disk is at
-// fault, cat names the cause, while SFTP says only "failure".
+// upload falls back to cat after any failure of SFTP, which may be absent, confined to another root, or broken by a shell
+// that prints. If the disk is at fault, cat also names the cause, while SFTP says only "failure".
 func upload(ctx context.Context, conn sessions, timing Timing, path string, content *io.SectionReader) error {
 	if !strings.HasPrefix(path, "/") || strings.ContainsAny(path, "\n\x00") {
 		return fault.Errorf(fault.CodeUsage, "%q is not an absolute path on one line", path)
@@ -44,13 +43,13 @@ func upload(ctx context.Context, conn sessions, timing Timing, path string, cont
 		return progressReader{io.NewSectionReader(content, 0, content.Size()), func() { clock.allow(timing.Stall) }}
 	}
 	heard, script := func() {}, Script(catScript)
-	if route := conn.Route(); route.Borrowed { // it has no keepalives of ours, so the machine's answers stand in
+	if route := conn.Route(); route.Borrowed { // we cannot set its keepalives, so watch for the machine's output instead
 		var silence *deadline
 		ctx, silence = withDeadline(ctx, timing.Silence, func(limit time.Duration) error {
 			return lost(route.Endpoint, fmt.Sprintf("no answer for %v", limit))
 		})
 		defer silence.stop()
-		heard, script = func() { silence.allow(timing.Silence) }, Script(pulseScript, catScript)
+		heard, script = func() { silence.allow(timing.Silence) }, Script(heartbeatScript, catScript)
 	}
 	// The last writes are all in flight at once, so on a slow link only their answers show progress.
 	err := uploadBySFTP(ctx, conn, path, fromStart(), func() { heard(); clock.allow(timing.Stall) })

@@ -49,7 +49,7 @@ func (p Project) homeConfiguration() api.Check {
 		return api.Unverified.Because(id, err)
 	}
 	if broken := p.Home.BrokenConfig(p.Home.SecretFiles()...); broken != "" {
-		return api.Fail.Check(id, "%s", broken).WithAdvice("mend it, or OpenAlice will not start")
+		return api.Fail.Check(id, "%s", broken).WithAdvice("correct the file, or OpenAlice will not start")
 	}
 	if _, err := registry.ReadProduct(p.Home.Dir); err != nil {
 		return api.Fail.Because(id, err)
@@ -70,7 +70,8 @@ func (p Project) secrets() api.Check {
 		if err != nil {
 			return api.Unverified.Because(id, err)
 		}
-		if present++; info.Mode().Perm()&0o077 != 0 {
+		present++
+		if info.Mode().Perm()&0o077 != 0 {
 			exposed = append(exposed, fmt.Sprintf("%s (%04o)", filepath.Base(path), info.Mode().Perm()))
 		}
 	}

@@ -23,8 +23,9 @@ func (p Project) tools(ctx context.Context) (engine, git api.Check) {
 			node, nodeErr = provider.FindNode(ctx, p.Launch.Node, cmp.Or(p.Next.Node, p.Last.Node), environ)
 		}
 	}
-	// The login shell's directories come last, and its start-up files may write, so it is asked only for what is lacking.
-	if findNode(); nodeErr != nil || len(environ.Programs("git")) == 0 {
+	// Ask the login shell only if something is missing: its directories come last, and its start-up files may write to disk.
+	findNode()
+	if nodeErr != nil || len(environ.Programs("git")) == 0 {
 		environ = provider.WithRuntimePath(environ, "", p.LoginPath())
 		findNode()
 	}
@@ -70,9 +71,11 @@ func (p Project) provider() api.Check {
 	case err != nil:
 		return api.Fail.Check(id, "the checkout that runs cannot be read: %v", err)
 	case len(missing) > 0 && p.Status.Surface() == api.SurfaceCLI:
-		return api.Fail.Check(id, "the checkout in %s now lacks %s", running.Root, strings.Join(missing, ", ")).WithAdvice("build it again before the next start")
+		return api.Fail.Check(id, "the checkout in %s now lacks %s", running.Root, strings.Join(missing, ", ")).
+			WithAdvice("build it again before the next start")
 	case manifest.Version != p.Status.ProductVersion:
-		return api.Warn.Check(id, "version %s runs, and the checkout in %s is now %.64s", p.Status.ProductVersion, running.Root, manifest.Version).
+		return api.Warn.Check(id, "version %s runs, and the checkout in %s is now %.64s",
+			p.Status.ProductVersion, running.Root, manifest.Version).
 			WithAdvice("", fault.OnProject("restart"))
 	default:
 		return api.Pass.Check(id, "provider source, version %s, from %s", p.Status.ProductVersion, running.Root)
@@ -103,7 +106,8 @@ func (p Project) activation() api.Check {
 	case p.ActivationErr != nil:
 		return api.Unverified.Because(id, p.ActivationErr)
 	case pending != nil && pending.RestartRequired:
-		return api.Warn.Check(id, "version %s waits for a restart", pending.ProductVersion).WithDetail(pending.Reason).WithAdvice("", fault.OnProject("restart"))
+		return api.Warn.Check(id, "version %s waits for a restart", pending.ProductVersion).WithDetail(pending.Reason).
+			WithAdvice("", fault.OnProject("restart"))
 	case pending != nil:
 		return api.Pass.Check(id, "version %s becomes active at the next start", pending.ProductVersion)
 	case !p.absent() && !p.Answered():
@@ -124,7 +128,7 @@ func (p Project) updates() api.Check {
 	case installed.Method != release.MethodDirect:
 		return api.Pass.Check(id, "updates come through the package manager")
 	}
-	const how = "OpenAlice's own launcher checks for updates and installs them; this program asks no server"
+	const how = "check for updates and install them with OpenAlice's own launcher; alicectl does neither"
 	switch check, err := installed.LastUpdateCheck(); {
 	case err != nil:
 		return api.Warn.Check(id, "there is no usable record of an update check").WithDetail(err.Error()).WithAdvice(how)

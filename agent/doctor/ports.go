@@ -20,11 +20,12 @@ func (p Project) port() api.Check {
 	case p.PortErr != nil:
 		return api.Fail.Because(id, p.PortErr)
 	case p.usesUTAPortItself():
-		return api.Warn.Check(id, "trading cannot be turned on: the Runtime uses its UTA port, %d, for something else", p.Ports[ports.UTA]).
-			WithAdvice("a restart by this program gives the project ports of its own", fault.OnProject("restart"))
+		return api.Warn.Check(id, "trading cannot be turned on: the Runtime uses its UTA port, %d, for something else",
+			p.Ports[ports.UTA]).
+			WithAdvice("restart it with alicectl, which gives the project ports of its own", fault.OnProject("restart"))
 	case running != 0 && pin.Port != 0 && running != pin.Port:
 		return api.Warn.Check(id, "the Runtime is on port %d, and %s pins the next fresh start to port %d", running, pin.By, pin.Port).
-			WithAdvice("while it is stopped, the port setting can pin another")
+			WithAdvice("to use another port, stop the project and change its port setting")
 	case running != 0:
 		return api.Pass.Check(id, "the Runtime's ports are its own: %s", portsText(p.Ports))
 	case pin.Port != 0:

@@ -53,7 +53,8 @@ func (p Project) web(ctx context.Context) api.Check {
 	defer cancel()
 	began := time.Now()
 	if err := probe.Alice(ctx, web); err != nil {
-		return api.Fail.Check(id, "%s failed its health check, which may take %s: %v", web, webLimit, err).WithAdvice("", fault.OnProject("logs", "--level", "warn"))
+		return api.Fail.Check(id, "%s failed its health check, which may take %s: %v", web, webLimit, err).
+			WithAdvice("", fault.OnProject("logs", "--level", "warn"))
 	}
 	return api.Pass.Check(id, "%s answered in %d ms", web, time.Since(began).Milliseconds())
 }
@@ -67,7 +68,7 @@ func (p Project) components() []api.Check {
 	}{
 		{"Alice", states.Alice, details.Alice.Detail, "", api.Fail},
 		{"UTA", states.UTA, details.UTA.Detail, "nothing trades until it is ready", api.Warn},
-		{"Connector", states.Connector, details.Connector.Detail, "no notification leaves until it is ready", api.Warn},
+		{"Connector", states.Connector, details.Connector.Detail, "no notification is sent until it is ready", api.Warn},
 	} {
 		switch check := api.Pass.Check("component."+strings.ToLower(c.name), "%s is %s", c.name, c.state); c.state {
 		case "":
@@ -86,10 +87,11 @@ func (p Project) processes() api.Check {
 	suspended := slices.DeleteFunc(slices.Clone(p.Processes), func(process proc.Process) bool { return !process.Suspended })
 	switch {
 	case len(p.Orphans) > 0:
-		return api.Fail.Check(id, "the Guardian is gone, and left %s running", proc.Names(p.Orphans)).WithAdvice(p.Advice.Hint, p.Advice.Next...)
+		return api.Fail.Check(id, "the Guardian is gone, and left %s running", proc.Names(p.Orphans)).
+			WithAdvice(p.Advice.Hint, p.Advice.Next...)
 	case len(suspended) > 0:
 		return api.Fail.Check(id, "frozen by a signal: %s", proc.Names(suspended)).
-			WithAdvice("kill -CONT with the pid lets a process go on", fault.OnProject("restart", "--force"))
+			WithAdvice("resume it with kill -CONT PID, or restart the project", fault.OnProject("restart", "--force"))
 	case p.absent():
 		return api.Pass.Check(id, "no process of a Runtime is left")
 	case len(p.Processes) == 0:
@@ -123,36 +125,41 @@ func (p Project) locks() api.Check {
 	return api.Pass.Check(id, "%d of the home's locks are held, and none is stale or foreign", held)
 }
 
-// lastRun tells a Runtime that was stopped from one that died, which status cannot: both are absent.
+// lastRun distinguishes a Runtime that was stopped from one that died. Status reports both as absent.
 func (p Project) lastRun(ctx context.Context) api.Check {
 	const id = "runtime.last-run"
 	if !p.absent() {
 		return api.Pass.Check(id, "the last run has not ended")
 	}
-	whatNow := []fault.Action{fault.OnProject("logs", "--lines", "50"), fault.OnProject("up")}
-	const quiet = "if it is meant to stay down, a down says so, and ends this finding"
+	next := []fault.Action{fault.OnProject("logs", "--lines", "50"), fault.OnProject("up")}
+	const hint = "if the project should stay stopped, run down, which clears this finding"
 	log, err := logs.Read(ctx, p.Home.Dir, api.LogQuery{Component: "guardian"}, p.Secrets)
 	crash := crashLine(log.Entries)
-	if index := slices.IndexFunc(p.Locks, func(lock lease.Lock) bool { return lock.State == lease.Stale && lock.Owner.PID != 0 }); index >= 0 {
+	if index := slices.IndexFunc(p.Locks, func(lock lease.Lock) bool {
+		return lock.State == lease.Stale && lock.Owner.PID != 0
+	}); index >= 0 {
 		lock, who := p.Locks[index], "Alice"
 		if index == 0 {
 			who = "the Guardian"
 		}
-		return api.Fail.Check(id, "the last run did not stop in order: %s (pid %d) was killed or the machine went down, after %.40s", who, lock.Owner.PID, lock.Owner.HeartbeatAt).
-			WithDetail(crash).WithAdvice(quiet, whatNow...)
+		return api.Fail.Check(id, "the last run did not stop cleanly: %s (pid %d) was killed or the machine went down, after %.40s",
+			who, lock.Owner.PID, lock.Owner.HeartbeatAt).
+			WithDetail(crash).WithAdvice(hint, next...)
 	}
 	written := lastWrite(log.Files)
 	switch {
 	case !p.Desired.StoppedAt.IsZero() && !written.After(p.Desired.StoppedAt):
 		return api.Pass.Check(id, "it was stopped on request, at %s", api.Timestamp(p.Desired.StoppedAt))
 	case crash != "":
-		return api.Fail.Check(id, "the last run ended in a failure, at about %s", api.Timestamp(written)).WithDetail(crash).WithAdvice(quiet, whatNow...)
+		return api.Fail.Check(id, "the last run ended in a failure, at about %s", api.Timestamp(written)).WithDetail(crash).
+			WithAdvice(hint, next...)
 	case err != nil:
-		return api.Unverified.Check(id, "how the last run ended is in a log that cannot be read")
+		return api.Unverified.Check(id, "the log cannot be read, so how the last run ended is not known")
 	case written.IsZero() && p.Last.Home == "" && p.Home.OpenAliceMark() == "":
 		return api.Pass.Check(id, "no Runtime has run here")
 	default:
-		return api.Warn.Check(id, "the last run was ended by something other than down, such as a shutdown or OpenAlice's own CLI").WithAdvice(quiet, whatNow...)
+		return api.Warn.Check(id, "the last run was ended by something other than down, such as a shutdown or OpenAlice's own CLI").
+			WithAdvice(hint, next...)
 	}
 }
 
@@ -160,12 +167,12 @@ func (p Project) lastRun(ctx context.Context) api.Check {
 // It only ever explains a Runtime that other evidence has shown to be absent.
 func crashLine(entries []api.LogEntry) string {
 	for _, entry := range slices.Backward(entries) {
-		_, said, _ := strings.Cut(entry.Text, "] ")
-		begins := func(phrase string) bool { return strings.HasPrefix(said, phrase) }
+		_, message, _ := strings.Cut(entry.Text, "] ")
+		begins := func(phrase string) bool { return strings.HasPrefix(message, phrase) }
 		switch {
 		case slices.ContainsFunc([]string{"Alice exited unexpectedly", "fatal:", "runtime ownership lost", "error: "}, begins):
 			return entry.Text
-		case said == "starting", begins("serving "):
+		case message == "starting", begins("serving "):
 			return ""
 		}
 	}
@@ -187,8 +194,9 @@ func (p Project) socket() api.Check {
 		return api.Fail.Check(id, "the control socket's path has %d bytes, and this system allows %d", length, control.MaxPath()).
 			WithDetail(p.Socket).WithAdvice("give TMPDIR, or the home, a shorter path")
 	case !strings.HasPrefix(p.Socket, p.Home.State("")):
-		return api.Warn.Check(id, "inside the home the control socket's path would be over %d bytes, so it is %s", control.MaxInHomePath, p.Socket).
-			WithAdvice("whatever cleans that directory cuts the Runtime off from status and down; a home with a shorter path avoids it")
+		return api.Warn.Check(id, "inside the home the control socket's path would be over %d bytes, so it is %s",
+			control.MaxInHomePath, p.Socket).
+			WithAdvice("if that directory is cleaned, status and down cannot reach the Runtime; move the home to a shorter path")
 	default:
 		return api.Pass.Check(id, "the control socket's path has %d of %d bytes", length, control.MaxInHomePath)
 	}
@@ -217,13 +225,14 @@ func (p Project) logSize() api.Check {
 	var total, largest uint64
 	name := ""
 	for _, file := range files {
-		if total += uint64(file.Size); uint64(file.Size) > largest {
+		total += uint64(file.Size)
+		if uint64(file.Size) > largest {
 			largest, name = uint64(file.Size), file.Name
 		}
 	}
 	if largest > large {
 		return api.Warn.Check(id, "%s has grown to %s", name, size(largest)).
-			WithAdvice("OpenAlice's Guardian never rotates its log; a restart does, and a rotated file can be deleted")
+			WithAdvice("restart the project to rotate the log, and then delete the rotated file")
 	}
 	return api.Pass.Check(id, "the logs take %s", size(total))
 }

@@ -63,7 +63,7 @@ func (e SharingEvidence) readable() api.Check {
 		return api.Fail.Check(id, "openalice %.64s cannot read %s, which has schema %d", version, config.Path, config.Schema).
 			WithAdvice(fmt.Sprintf("move the file back to schema %d, which keeps every setting and the Default", surely), downgrade)
 	case config.AbandonedLock != "":
-		return api.Warn.Check(id, "an alicectl that was killed left the lock %s, which openalice may wait for in vain", config.AbandonedLock).
+		return api.Warn.Check(id, "an alicectl that was killed left the lock %s, which may block openalice", config.AbandonedLock).
 			WithAdvice("delete that file; the next change that alicectl saves also clears it")
 	case config.Schema > surely:
 		return api.Unverified.Check(id, "%s has schema %d, which openalice %.64s may not read", config.Path, config.Schema, version).

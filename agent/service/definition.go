@@ -54,7 +54,8 @@ func (d Definition) RunsOurRole() bool {
 	return len(d.Args) == 3 && d.Args[1] == api.RoleFlag && d.Args[2] == Role
 }
 
-// Home is the home that the definition pins, or "". It is not known if something unread may decide it.
+// Home is the home that the definition pins, or "". known is false if an environment file, a script or a specifier may
+// decide it.
 func (d Definition) Home() (dir string, known bool) {
 	if dir = d.flag("--home"); dir != "" {
 		return dir, Resolved(dir)
@@ -103,7 +104,7 @@ func (d Definition) variable(name string) string {
 	return d.Environ.Get(name)
 }
 
-// Related reports whether the definition seems to run OpenAlice. Of an unreadable one only the name can tell.
+// Related reports whether the definition seems to run OpenAlice. An unreadable one is judged by its name.
 func (d Definition) Related() bool {
 	if d.RunsOurRole() || d.variable(EnvHome) != "" {
 		return true

@@ -18,8 +18,8 @@ import (
 // largestFile is far above any real definition.
 const largestFile = 128 << 10
 
-// Discover reads every definition that seems to run OpenAlice, and returns
-// apart from those what could not be read, since any of it might.
+// Discover reads every definition that seems to run OpenAlice. It also returns an error for each file that it could not
+// read, since any of those might run it too.
 func (h Host) Discover() (related []Definition, unread []error) {
 	for _, scope := range []api.ServiceScope{api.UserService, api.SystemService} {
 		services, errs := h.list(scope)
@@ -36,7 +36,8 @@ func (h Host) Discover() (related []Definition, unread []error) {
 	return related, unread
 }
 
-// list names a scope's services. A file that an earlier one hides is not a second service, and nor is an alias.
+// list names a scope's services. It skips aliases, and files that are hidden by one of the same name earlier in the search
+// path.
 func (h Host) list(scope api.ServiceScope) (services []api.Service, unread []error) {
 	extension := ".service"
 	if h.Platform == api.Darwin {
@@ -45,7 +46,7 @@ func (h Host) list(scope api.ServiceScope) (services []api.Service, unread []err
 	paths, instances := map[string]string{}, []string{}
 	for _, dir := range h.searchPath(scope) {
 		entries, err := os.ReadDir(dir)
-		if err != nil && !isAbsence(err) {
+		if err != nil && !isNotExist(err) {
 			unread = append(unread, err)
 		}
 		for _, entry := range entries {
@@ -70,13 +71,15 @@ func (h Host) list(scope api.ServiceScope) (services []api.Service, unread []err
 		target = filepath.Base(target)
 		isAlias := target != name && target != templateOf(name) && paths[target] != ""
 		if !isAlias && name != templateOf(name) {
-			services = append(services, api.Service{Name: strings.TrimSuffix(name, ".plist"), Path: paths[name], Scope: scope, Platform: h.Platform})
+			services = append(services, api.Service{
+				Name: strings.TrimSuffix(name, ".plist"), Path: paths[name], Scope: scope, Platform: h.Platform,
+			})
 		}
 	}
 	return services, unread
 }
 
-func isAbsence(err error) bool {
+func isNotExist(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 }
 
@@ -134,7 +137,7 @@ func (h Host) readUnit(service api.Service, content string) Definition {
 	contents := []string{content}
 	for _, path := range paths {
 		text, failure := readFile(path)
-		if failure != nil && !isAbsence(failure) {
+		if failure != nil && !isNotExist(failure) {
 			err = fmt.Errorf("its drop-in %s: %w", path, failure)
 		}
 		contents = append(contents, text)
@@ -188,7 +191,7 @@ func confFiles(dirs []string) (paths []string, unread error) {
 	byName := map[string]string{}
 	for _, dir := range dirs {
 		entries, err := os.ReadDir(dir)
-		if err != nil && !isAbsence(err) {
+		if err != nil && !isNotExist(err) {
 			unread = err
 		}
 		for _, entry := range entries {

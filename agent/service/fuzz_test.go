@@ -23,7 +23,8 @@ func FuzzRenderedIsReadBack(f *testing.F) {
 		if isDarwin {
 			read = parsePlist(spec.Service, content)
 		}
-		if !slices.Equal(read.Args, spec.Definition().Args) || read.Log != log || read.User != spec.User || read.KillMode != "process" || !isSealed(content) ||
+		if !slices.Equal(read.Args, spec.Definition().Args) || read.Log != log ||
+			read.User != spec.User || read.KillMode != "process" || !isSealed(content) ||
 			!slices.Equal(slices.Sorted(slices.Values(read.Environ)), slices.Sorted(slices.Values(spec.environment()))) {
 			t.Fatalf("%s\nis read as %+v", content, read)
 		}
@@ -33,7 +34,8 @@ func FuzzRenderedIsReadBack(f *testing.F) {
 // FuzzDefinition checks that any file is read as a program or a reason why
 // not, and that a unit means the same with a byte order mark and other line endings.
 func FuzzDefinition(f *testing.F) {
-	f.Add(handWritten + "Environment=A='x y' \\\n# note\n  B=\\x41%h\nExecStart=\nExecStart=@/bin/env env OPENALICE_HOME=${A} $B\n[Install]\nWantedBy=default.target")
+	f.Add(handWritten +
+		"Environment=A='x y' \\\n# note\n  B=\\x41%h\nExecStart=\nExecStart=@/bin/env env OPENALICE_HOME=${A} $B\n[Install]\nWantedBy=default.target")
 	f.Add(xmlDeclaration + renderPlist(specFor(api.Darwin, api.SystemService)))
 	f.Add("bplist00\xd2\x01\x02\x03\x04ULabelWProgramQaR/b\x08\x0d\x13\x1b\x1d" + "\x00\x00\x00\x00\x00\x00\x01\x01" +
 		"\x00\x00\x00\x00\x00\x00\x00\x05" + "\x00\x00\x00\x00\x00\x00\x00\x00" + "\x00\x00\x00\x00\x00\x00\x00\x20")

@@ -25,7 +25,7 @@ type Host struct {
 	UID      int
 	UserHome string
 	Environ  proc.Environ
-	// Root is the directory that stands for /. It is "" but in tests.
+	// Root is the directory that stands for /. Only tests set it.
 	Root string
 }
 
@@ -38,8 +38,8 @@ func (h Host) Account() string {
 	return uid
 }
 
-// Locate names the service of the project with that id. The name follows from
-// the home alone, so that one home cannot get two by being called otherwise.
+// Locate names the service of the project with that id. The name depends only on the home, so renaming a project cannot give
+// it a second service.
 func (h Host) Locate(projectID string, scope api.ServiceScope) api.Service {
 	digest := sha256.Sum256([]byte(projectID))
 	name, dir := namePrefix+hex.EncodeToString(digest[:5]), ""
@@ -121,7 +121,8 @@ func (h Host) searchPath(scope api.ServiceScope) []string {
 		dirs = append(dirs, runtime+units)
 	}
 	dirs = append(dirs, h.Root+"/run"+units, variable("XDG_DATA_HOME", h.UserHome+"/.local/share")+units)
-	return append(dirs, rooted(units, append(filepath.SplitList(variable("XDG_DATA_DIRS", "/usr/local/share:/usr/share")), "/usr/local/lib", "/usr/lib")...)...)
+	return append(dirs, rooted(units,
+		append(filepath.SplitList(variable("XDG_DATA_DIRS", "/usr/local/share:/usr/share")), "/usr/local/lib", "/usr/lib")...)...)
 }
 
 // Resolve follows the links in as much of path as exists.

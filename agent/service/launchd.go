@@ -51,24 +51,24 @@ func (m launchd) Command(verb string) string {
 	return command
 }
 
-func (m launchd) order(ctx context.Context, verb string) error {
-	_, err := m.host.run(ctx, orderLimit, "launchctl", m.args(verb)...)
+func (m launchd) control(ctx context.Context, verb string) error {
+	_, err := m.host.run(ctx, commandTimeout, "launchctl", m.args(verb)...)
 	return needsRights(err, m.service, m.Command(verb))
 }
 
 func (m launchd) Reload(ctx context.Context) error  { return m.Stop(ctx) }
-func (m launchd) Enable(ctx context.Context) error  { return m.order(ctx, "enable") }
-func (m launchd) Disable(ctx context.Context) error { return m.order(ctx, "disable") }
-func (m launchd) Restart(ctx context.Context) error { return m.order(ctx, "restart") }
+func (m launchd) Enable(ctx context.Context) error  { return m.control(ctx, "enable") }
+func (m launchd) Disable(ctx context.Context) error { return m.control(ctx, "disable") }
+func (m launchd) Restart(ctx context.Context) error { return m.control(ctx, "restart") }
 
 func (m launchd) Start(ctx context.Context) error {
 	switch _, loaded, err := m.print(ctx); {
 	case err != nil:
 		return err
 	case loaded:
-		return m.order(ctx, "start")
+		return m.control(ctx, "start")
 	default:
-		return m.order(ctx, "load")
+		return m.control(ctx, "load")
 	}
 }
 
@@ -77,10 +77,10 @@ func (m launchd) Stop(ctx context.Context) error {
 	if _, loaded, err := m.print(ctx); !loaded {
 		return err
 	}
-	if err := m.order(ctx, "stop"); err != nil {
+	if err := m.control(ctx, "stop"); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, orderLimit)
+	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
 	defer cancel()
 	return probe.Until(ctx, func() bool {
 		_, loaded, err := m.print(ctx)
@@ -89,16 +89,16 @@ func (m launchd) Stop(ctx context.Context) error {
 }
 
 func (m launchd) Reach(ctx context.Context) error {
-	if _, err := m.host.run(ctx, askLimit, "launchctl", "print", m.domain()); err != nil {
+	if _, err := m.host.run(ctx, queryTimeout, "launchctl", "print", m.domain()); err != nil {
 		return fault.Wrap(err, "launchd has no session for this account").
-			WithHint("an agent needs a login at the screen; a Mac without one needs a daemon").
+			WithHint("a LaunchAgent runs only while you are logged in to the desktop; log in there, or use a system service").
 			Try(fault.OnProject("service", "print", "--scope", "system"))
 	}
 	return nil
 }
 
-func (m launchd) print(ctx context.Context) (said map[string]string, loaded bool, err error) {
-	out, err := m.host.run(ctx, askLimit, "launchctl", m.args("print")...)
+func (m launchd) print(ctx context.Context) (reported map[string]string, loaded bool, err error) {
+	out, err := m.host.run(ctx, queryTimeout, "launchctl", m.args("print")...)
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == exitNoSuchJob {
 		return nil, false, nil
 	}
@@ -106,23 +106,23 @@ func (m launchd) print(ctx context.Context) (said map[string]string, loaded bool
 }
 
 func (m launchd) State(ctx context.Context) (State, error) {
-	said, loaded, err := m.print(ctx)
+	reported, loaded, err := m.print(ctx)
 	if err != nil {
 		return State{}, err
 	}
-	if loaded && (said["path"] == "" || said["state"] == "") {
-		return State{}, fault.Errorf(api.CodeServiceManager, "launchctl's account of %s is not understood", m.service.Name)
+	if loaded && (reported["path"] == "" || reported["state"] == "") {
+		return State{}, fault.Errorf(api.CodeServiceManager, "the output of launchctl print for %s is not understood", m.service.Name)
 	}
-	overrides, err := m.host.run(ctx, askLimit, "launchctl", "print-disabled", m.domain())
+	overrides, err := m.host.run(ctx, queryTimeout, "launchctl", "print-disabled", m.domain())
 	if err != nil {
 		return State{}, err
 	}
 	override := properties(overrides)[`"`+m.service.Name+`"`] // the line is "label" => disabled
 	state := State{
-		Path: said["path"], Active: said["state"] == "running", Words: said["state"],
+		Path: reported["path"], Active: reported["state"] == "running", Text: reported["state"],
 		Enabled: override != "> disabled" && override != "> true",
 	}
-	code, _, _ := strings.Cut(said["last exit code"], ":")
+	code, _, _ := strings.Cut(reported["last exit code"], ":")
 	state.LastExit, _ = strconv.Atoi(code)
 	state.Failed = !state.Active && state.LastExit != 0
 	return state, nil

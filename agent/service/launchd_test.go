@@ -42,8 +42,10 @@ func TestLaunchdIsDrivenByWhatItHasLoaded(t *testing.T) {
 		same(t, "the state", got, want)
 	}
 	expect(State{Enabled: true}, manager.Stop(ctx))
-	expect(State{Path: "/a b.plist", Enabled: true, Active: true, LastExit: 1, Words: "running"}, manager.Start(ctx), manager.Start(ctx), manager.Restart(ctx))
+	expect(State{Path: "/a b.plist", Enabled: true, Active: true, LastExit: 1, Text: "running"},
+		manager.Start(ctx), manager.Start(ctx), manager.Restart(ctx))
 	expect(State{}, manager.Stop(ctx), manager.Disable(ctx))
 	orders, _ := os.ReadFile(dir + "/orders")
-	same(t, "the orders", string(orders), "bootstrap gui/501 /job.plist\nkickstart gui/501/job\nkickstart -k gui/501/job\nbootout gui/501/job\ndisable gui/501/job\n")
+	same(t, "the orders", string(orders),
+		"bootstrap gui/501 /job.plist\nkickstart gui/501/job\nkickstart -k gui/501/job\nbootout gui/501/job\ndisable gui/501/job\n")
 }

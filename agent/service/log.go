@@ -11,15 +11,15 @@ import (
 	"alicectl/agent/api/fault"
 )
 
-// CheckLog fails if the manager could not open the definition's log, and so would not run its program.
-// It makes no file. A system manager's rights are not ours, so of its log only the directory's presence is checked.
+// CheckLog fails if the manager could not open the definition's log, and so would not run its program. It creates no file. A
+// system manager has more rights than we do, so for a system service it checks only that the directory exists.
 func (d Definition) CheckLog() error {
 	if !filepath.IsAbs(d.Log) || !Resolved(d.Log) {
 		return nil
 	}
 	path, wantsDir := d.Log, false
 	info, err := os.Stat(path)
-	if isAbsence(err) {
+	if isNotExist(err) {
 		path, wantsDir = filepath.Dir(path), true
 		info, err = os.Stat(path)
 	}

@@ -13,13 +13,13 @@ import (
 
 // Lingers reports whether the account's manager starts at boot, and outlives its last logout.
 func (h Host) Lingers(ctx context.Context) (bool, error) {
-	out, err := h.run(ctx, askLimit, "loginctl", "show-user", strconv.Itoa(h.UID), "--property=Linger")
+	out, err := h.run(ctx, queryTimeout, "loginctl", "show-user", strconv.Itoa(h.UID), "--property=Linger")
 	return yesOrNo(properties(out), "Linger", err)
 }
 
 // EnableLinger may need rights that the account lacks.
 func (h Host) EnableLinger(ctx context.Context) error {
-	if _, err := h.run(ctx, askLimit, "loginctl", "--no-ask-password", "enable-linger", h.Account()); err != nil {
+	if _, err := h.run(ctx, queryTimeout, "loginctl", "--no-ask-password", "enable-linger", h.Account()); err != nil {
 		return fault.Wrap(err, "lingering is off, so the service ends at logout and does not start at boot").
 			WithHint("on that machine, run: %s", h.LingerCommand())
 	}
@@ -34,10 +34,10 @@ func (h Host) LingerCommand() string {
 // KillsSessions reports whether logind ends all that a login of this account started, at its logout.
 func (h Host) KillsSessions(ctx context.Context) (bool, error) {
 	// Without a session's name, loginctl shows logind's own settings.
-	out, err := h.run(ctx, askLimit, "loginctl", "show-session", "--all")
-	said, account := properties(out), h.Account()
-	kills, err := yesOrNo(said, "KillUserProcesses", err)
-	only, spared := strings.Fields(said["KillOnlyUsers"]), strings.Fields(said["KillExcludeUsers"])
+	out, err := h.run(ctx, queryTimeout, "loginctl", "show-session", "--all")
+	reported, account := properties(out), h.Account()
+	kills, err := yesOrNo(reported, "KillUserProcesses", err)
+	only, spared := strings.Fields(reported["KillOnlyUsers"]), strings.Fields(reported["KillExcludeUsers"])
 	switch {
 	case err != nil, slices.Contains(spared, account), len(spared) == 0 && h.UID == 0:
 		return false, err
@@ -48,11 +48,11 @@ func (h Host) KillsSessions(ctx context.Context) (bool, error) {
 	}
 }
 
-func yesOrNo(said map[string]string, name string, err error) (bool, error) {
-	if err == nil && said[name] != "yes" && said[name] != "no" {
+func yesOrNo(reported map[string]string, name string, err error) (bool, error) {
+	if err == nil && reported[name] != "yes" && reported[name] != "no" {
 		err = fault.Errorf(api.CodeServiceManager, "loginctl did not report %s", name)
 	}
-	return said[name] == "yes", err
+	return reported[name] == "yes", err
 }
 
 // JournalPersists reports whether journald keeps its messages over a reboot.
@@ -68,11 +68,12 @@ func (h Host) JournalPersists() (bool, error) {
 	storage := "auto"
 	for _, path := range append([]string{h.Root + "/etc/systemd/journald.conf"}, dropIns...) {
 		content, err := readFile(path)
-		if err != nil && !isAbsence(err) {
+		if err != nil && !isNotExist(err) {
 			return false, fault.Wrap(err, "%s", path)
 		}
 		for _, line := range assignments(content) {
-			if line.section == "Journal" && line.key == "Storage" && slices.Contains([]string{"auto", "persistent", "volatile", "none"}, line.value) {
+			if line.section == "Journal" && line.key == "Storage" &&
+				slices.Contains([]string{"auto", "persistent", "volatile", "none"}, line.value) {
 				storage = line.value
 			}
 		}
@@ -80,7 +81,7 @@ func (h Host) JournalPersists() (bool, error) {
 	if storage != "auto" {
 		return storage == "persistent", nil
 	}
-	if _, err = os.Stat(h.Root + "/var/log/journal"); isAbsence(err) {
+	if _, err = os.Stat(h.Root + "/var/log/journal"); isNotExist(err) {
 		return false, nil
 	}
 	return err == nil, err

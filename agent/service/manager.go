@@ -12,14 +12,14 @@ import (
 )
 
 const (
-	// askLimit bounds a question to a manager, and orderLimit an order, which may wait for a stop.
-	askLimit   = 10 * time.Second
-	orderLimit = 2 * stopSeconds * time.Second
+	// queryTimeout bounds a query to a manager, and commandTimeout a command, which may wait for a stop.
+	queryTimeout   = 10 * time.Second
+	commandTimeout = 2 * stopSeconds * time.Second
 )
 
 // Manager drives one service. It never asks for a password, and never runs sudo.
 type Manager interface {
-	// Reach fails if the manager cannot be spoken to.
+	// Reach fails if the manager cannot be reached.
 	Reach(ctx context.Context) error
 	State(ctx context.Context) (State, error)
 	// Reload makes the manager forget what it has read of the definition. Under launchd that stops the job.
@@ -30,7 +30,7 @@ type Manager interface {
 	Start(ctx context.Context) error
 	Restart(ctx context.Context) error
 	Stop(ctx context.Context) error
-	// Command spells out an order for the user, by systemctl's name for it.
+	// Command is the command line that the user could run instead. verb is systemctl's name for it.
 	Command(verb string) string
 }
 
@@ -45,8 +45,8 @@ type State struct {
 	Stale bool
 	// LastExit is the status with which the last process exited.
 	LastExit int
-	// Words is the state as the manager puts it.
-	Words string
+	// Text is the state in the manager's own words.
+	Text string
 }
 
 // Manager is the manager of service.
@@ -61,13 +61,14 @@ func (h Host) Manager(service api.Service) Manager {
 func (h Host) run(ctx context.Context, limit time.Duration, program string, args ...string) (string, error) {
 	found := h.Environ.Programs(program)
 	if len(found) == 0 {
-		return "", fault.Errorf(api.CodeServiceManager, "%s is not on PATH", program).WithHint("a service needs systemd on Linux, or launchd on macOS")
+		return "", fault.Errorf(api.CodeServiceManager, "%s is not on PATH", program).
+			WithHint("a service needs systemd on Linux, or launchd on macOS")
 	}
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	var complaint strings.Builder
+	var stderr strings.Builder
 	cmd := exec.CommandContext(ctx, found[0], args...)
-	cmd.Env, cmd.Stderr, cmd.WaitDelay = h.Environ.With("LC_ALL", "C"), &complaint, time.Second
+	cmd.Env, cmd.Stderr, cmd.WaitDelay = h.Environ.With("LC_ALL", "C"), &stderr, time.Second
 	out, err := cmd.Output()
 	if err == nil {
 		return string(out), nil
@@ -76,16 +77,16 @@ func (h Host) run(ctx context.Context, limit time.Duration, program string, args
 	if ctx.Err() != nil {
 		return "", fault.Wrap(ctx.Err(), "%s", command)
 	}
-	said := cmp.Or(strings.Join(strings.Fields(complaint.String()), " "), "it gave no reason")
-	return "", fault.Errorf(api.CodeServiceManager, "%s failed: %.300s (%w)", command, said, err)
+	reported := cmp.Or(strings.Join(strings.Fields(stderr.String()), " "), "it gave no reason")
+	return "", fault.Errorf(api.CodeServiceManager, "%s failed: %.300s (%w)", command, reported, err)
 }
 
-// needsRights adds to the failure of an order the command by which an administrator can give it.
+// needsRights adds a hint with the sudo command to a failure of a system service.
 func needsRights(err error, service api.Service, command string) error {
 	if err == nil || service.Scope != api.SystemService {
 		return err
 	}
-	return fault.AsError(err).WithHint("a system service takes orders from root; on that machine, run: %s", command)
+	return fault.AsError(err).WithHint("only root can control a system service; on that machine, run: %s", command)
 }
 
 // properties reads NAME=value lines. Of two with one name the first counts.
@@ -105,7 +106,8 @@ func ShellLine(words ...string) string {
 	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789@%+=:,./_-"
 	spelled := make([]string, len(words))
 	for i, word := range words {
-		if spelled[i] = word; word == "" || strings.Trim(word, plain) != "" {
+		spelled[i] = word
+		if word == "" || strings.Trim(word, plain) != "" {
 			spelled[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 		}
 	}

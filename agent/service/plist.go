@@ -26,7 +26,8 @@ type job struct {
 	KeepAlive            keepAlive
 }
 
-// keepAlive is a boolean or a dictionary of conditions, as the Restart= that is nearest to it.
+// keepAlive is launchd's KeepAlive, a boolean or a dictionary of conditions, translated to the nearest value of systemd's
+// Restart=.
 type keepAlive struct{ restart string }
 
 // UnmarshalPlist implements plist.Unmarshaler.
@@ -38,11 +39,12 @@ func (k *keepAlive) UnmarshalPlist(unmarshal func(any) error) error {
 		}
 		return nil
 	}
-	var when struct{ SuccessfulExit *bool }
-	if err := unmarshal(&when); err != nil || when.SuccessfulExit == nil {
+	var conditions struct{ SuccessfulExit *bool }
+	if err := unmarshal(&conditions); err != nil || conditions.SuccessfulExit == nil {
 		return err
 	}
-	if k.restart = "on-failure"; *when.SuccessfulExit {
+	k.restart = "on-failure"
+	if *conditions.SuccessfulExit {
 		k.restart = "on-success"
 	}
 	return nil

@@ -20,7 +20,8 @@ func scratchHost(t *testing.T, platform string) Host {
 func TestAUnitIsReadAsSystemdReadsIt(t *testing.T) {
 	t.Parallel()
 	read := func(lines string) Definition {
-		return parseUnit(api.Service{Scope: api.UserService}, specifiers{'h': "/home/ada"}, "[Service]\nExecStart=/bin/openalice run\n"+lines)
+		return parseUnit(api.Service{Scope: api.UserService},
+			specifiers{'h': "/home/ada"}, "[Service]\nExecStart=/bin/openalice run\n"+lines)
 	}
 	for lines, want := range map[string]string{
 		"KillMode = process \r\n":                 "process",
@@ -61,7 +62,8 @@ func TestAUnitIsReadAsSystemdReadsIt(t *testing.T) {
 	same(t, "two commands", read("ExecStart=/bin/true").Invalid, "it has more than one ExecStart")
 	same(t, "a legacy encoding", read("Description=Caf\xe9").Invalid, "line 3 is not UTF-8 text")
 	same(t, "UTF-16", parseUnit(api.Service{}, nil, "\xff\xfe[\x00\n\x00").Invalid, "line 1 is not UTF-8 text")
-	same(t, "a drop-in in a legacy encoding", parseUnit(api.Service{}, nil, handWritten, "[Service]\nKillMode=mixed\nA=\xe9\nKillMode=none").KillMode, "mixed")
+	same(t, "a drop-in in a legacy encoding",
+		parseUnit(api.Service{}, nil, handWritten, "[Service]\nKillMode=mixed\nA=\xe9\nKillMode=none").KillMode, "mixed")
 }
 
 func TestDropInsApplyByNameAcrossDirectories(t *testing.T) {
@@ -138,6 +140,7 @@ func TestADefinitionThatIsNotReadSaysWhy(t *testing.T) {
 
 func TestVariablesCannotMakeACommandHuge(t *testing.T) {
 	t.Parallel()
-	d := parseUnit(api.Service{}, nil, "[Service]\nEnvironment=A="+strings.Repeat("x", 10_000)+"\nExecStart=/bin/true"+strings.Repeat(" $A", 1000))
+	d := parseUnit(api.Service{}, nil,
+		"[Service]\nEnvironment=A="+strings.Repeat("x", 10_000)+"\nExecStart=/bin/true"+strings.Repeat(" $A", 1000))
 	same(t, "the first and the last are known", []bool{Resolved(d.Args[1]), Resolved(d.Args[1000])}, []bool{true, false})
 }

@@ -31,7 +31,7 @@ func (r Records) path(name string) string { return filepath.Join(string(r), name
 // Exist reports whether a service was ever installed or run for the project.
 func (r Records) Exist() bool {
 	_, err := os.Stat(string(r))
-	return !isAbsence(err)
+	return !isNotExist(err)
 }
 
 // Lock is the file that the service's process holds, so that a home has one at most.

@@ -8,7 +8,7 @@ import (
 	"alicectl/agent/api"
 )
 
-// literal keeps systemd from taking % for a specifier, which quotes do not.
+// literal escapes %, which systemd takes for a specifier even inside quotes.
 func literal(text string) string { return strings.ReplaceAll(text, "%", "%%") }
 
 // quoted is one word of a directive that is split at spaces. A $ stays single:

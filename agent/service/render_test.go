@@ -1,8 +1,8 @@
 package service
 
 import (
-	"cmp"
 	"encoding/json"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -24,7 +24,8 @@ const awkwardHome = `/srv/a b/%h %% $HOME ${X} "q" 's' \n ; # <&amp;> -- --> é`
 func specFor(platform string, scope api.ServiceScope) Spec {
 	return Spec{
 		Service:    Host{Platform: platform, UserHome: "/home/ada"}.Locate("id", scope),
-		Executable: "/bin/sh", Project: "lab", Home: awkwardHome, Root: "/home/ada/root", SearchPath: "/a b:/bin", User: "nobody", Port: 48100,
+		Executable: "/bin/sh", Project: "lab", Home: awkwardHome,
+		Root: "/home/ada/root", SearchPath: "/a b:/bin", User: "nobody", Port: 48100,
 	}
 }
 
@@ -49,7 +50,7 @@ func render(t *testing.T, spec Spec) string {
 
 func write(t *testing.T, path, content string) string {
 	t.Helper()
-	if err := cmp.Or(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o644)); err != nil {
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o644)); err != nil {
 		t.Fatal(err)
 	}
 	return path
@@ -64,9 +65,13 @@ func same[T any](t rapid.TB, what string, got, want T) {
 
 func TestWhatIsRenderedIsReadBack(t *testing.T) {
 	t.Parallel()
-	pieces := []string{" ", "%", "%h", "$", "${A}", ";", "#", "&", "&amp;", "<", "]]>", "--", "=", "/", "a", "é", "😀", "\u00a0", `\`, `"`, "'", `\x41`}
+	pieces := []string{
+		" ", "%", "%h", "$", "${A}", ";", "#", "&", "&amp;", "<", "]]>", "--", "=", "/", "a", "é", "😀", "\u00a0", `\`, `"`, "'", `\x41`,
+	}
 	path := func(from []string) *rapid.Generator[string] {
-		return rapid.Map(rapid.SliceOfN(rapid.SampledFrom(from), 0, 8), func(parts []string) string { return "/" + strings.Join(parts, "") })
+		return rapid.Map(rapid.SliceOfN(rapid.SampledFrom(from), 0, 8), func(parts []string) string {
+			return "/" + strings.Join(parts, "")
+		})
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		spec := specFor(rapid.SampledFrom([]string{api.Linux, api.Darwin}).Draw(t, "platform"), api.SystemService)
@@ -114,7 +119,8 @@ func TestSystemdReadsAUnitAsItWasMeant(t *testing.T) {
 		same(t, "the diagnostics", verify("info"), "")
 		parsed := verify("debug")
 		for _, want := range []string{
-			"Environment: OPENALICE_HOME=" + awkwardHome + "\n", "Environment: OPENALICE_BIND_HOST=127.0.0.1\n", "RequiresMountsFor: " + awkwardHome + " ",
+			"Environment: OPENALICE_HOME=" + awkwardHome + "\n",
+			"Environment: OPENALICE_BIND_HOST=127.0.0.1\n", "RequiresMountsFor: " + awkwardHome + " ",
 			"KillMode: process\n", "Restart: always\n", spec.Log + "\n",
 		} {
 			if !strings.Contains(parsed, want) {
@@ -144,7 +150,7 @@ json.dump(job, sys.stdout)`
 			AbandonProcessGroup, RunAtLoad     bool
 			StandardOutPath, StandardErrorPath string
 		}
-		if err := cmp.Or(err, json.Unmarshal(out, &theirs)); err != nil {
+		if err := errors.Join(err, json.Unmarshal(out, &theirs)); err != nil {
 			t.Fatal(err)
 		}
 		same(t, "the arguments", theirs.ProgramArguments, spec.Definition().Args)
@@ -154,7 +160,8 @@ json.dump(job, sys.stdout)`
 		same(t, "a log that nobody named", theirs.StandardOutPath+theirs.StandardErrorPath, "")
 
 		ours := Host{}.Read(spec.Service)
-		same(t, "the binary form", []string{ours.Program, ours.Environ.Get(EnvHome), ours.Restart}, []string{spec.Executable, awkwardHome, "on-failure"})
+		same(t, "the binary form", []string{ours.Program, ours.Environ.Get(EnvHome), ours.Restart},
+			[]string{spec.Executable, awkwardHome, "on-failure"})
 	})
 }
 
@@ -170,7 +177,7 @@ func TestRenderRefuses(t *testing.T) {
 		{"as root", func(s *Spec) { s.User = " 0\t" }},
 		{"as root", func(s *Spec) { s.User = "" }},
 		{"not the name of an account", func(s *Spec) { s.User = "%u" }},
-		{"Windows is not a target", func(s *Spec) { s.Platform = "windows" }},
+		{"not supported on Windows", func(s *Spec) { s.Platform = "windows" }},
 		{"control character", func(s *Spec) { s.Home = "/a\nUser=root" }},
 		{"not UTF-8", func(s *Spec) { s.Root = "/\xff" }},
 		{"a quote or a backslash", func(s *Spec) { s.Executable = "/o'neil/program" }},

@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// A seal is a comment with the digest of all that follows it. It tells what we
-// wrote from what someone has edited since, and holds no text of the user's.
+// A seal is a comment that holds the digest of the rest of the file. It shows whether someone has edited the file since we
+// wrote it.
 const (
 	unitSeal  = "# Written by alicectl, which will not replace it once edited. Digest %x\n"
 	plistSeal = "<!-- Written by alicectl, which will not replace it once edited. Digest %x -->\n"

@@ -37,11 +37,11 @@ const (
 
 const (
 	restartSeconds = 5
-	// stopSeconds outlasts the Guardian's grace and the sweep after it.
+	// stopSeconds is longer than the Guardian's grace period plus the cleanup of its processes.
 	stopSeconds = 45
 )
 
-// Spec is all that a definition says. It has no room for a setting, and so none for a secret.
+// Spec is everything that a definition contains. It holds no settings, and so no secrets.
 type Spec struct {
 	api.Service
 	Executable string
@@ -92,7 +92,8 @@ func CheckPlatform(platform string) error {
 	case api.Linux, api.Darwin:
 		return nil
 	case "windows", "win32":
-		return fault.Errorf(fault.CodeUsage, "Windows is not a target").WithHint("use WSL with systemd turned on, which is platform linux")
+		return fault.Errorf(fault.CodeUsage, "services are not supported on Windows").
+			WithHint("use WSL with systemd turned on, and the platform linux")
 	default:
 		return fault.Errorf(fault.CodeUsage, "the platform must be linux or darwin, not %q", platform)
 	}
@@ -107,7 +108,8 @@ func IsRoot(account string) bool {
 
 // ErrRoot is the refusal to run a service as root.
 func ErrRoot() *fault.Error {
-	return fault.Errorf(fault.CodeUsage, "a service must not run as root: the Runtime's agents run commands").
+	return fault.Errorf(fault.CodeUsage,
+		"a service must not run as root, because OpenAlice's AI agents would run their commands as root").
 		WithHint("log in as the project's own account, or name that with --user").
 		Try(fault.OnProject("service", "print", "--scope", "system", "--user", "NAME"))
 }
@@ -132,7 +134,8 @@ func (s Spec) check() error {
 	}
 	for _, text := range append(s.environment(), s.Name, s.Executable, s.Mount, s.Log) {
 		if !Writable(text) {
-			return fault.Errorf(fault.CodeUsage, "%q cannot stand in a service definition: it has a control character, or is not UTF-8", text)
+			return fault.Errorf(fault.CodeUsage,
+				"%q cannot be used in a service definition: it has a control character, or is not UTF-8", text)
 		}
 	}
 	return nil
@@ -141,7 +144,7 @@ func (s Spec) check() error {
 // Writable reports whether both managers' formats can hold text.
 func Writable(text string) bool {
 	return utf8.ValidString(text) && !strings.ContainsFunc(text, func(r rune) bool {
-		// What a terminal would act on is escaped when it is printed, which would make it another path.
+		// Such characters are escaped when a definition is printed, which would change the path.
 		return unicode.In(r, unicode.Cc, unicode.Noncharacter_Code_Point, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 	})
 }
@@ -150,7 +153,9 @@ func notInAccountName(r rune) bool {
 	return r > unicode.MaxASCII || (!unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("._-@", r))
 }
 
-// Definition is as much of what Render's output would be read as, as a start needs to know.
+// Definition is the part of the rendered definition that a start needs to know.
 func (s Spec) Definition() Definition {
-	return Definition{Service: s.Service, Program: s.Executable, Args: []string{s.Executable, api.RoleFlag, Role}, Environ: s.environment(), Log: s.Log}
+	return Definition{
+		Service: s.Service, Program: s.Executable, Args: []string{s.Executable, api.RoleFlag, Role}, Environ: s.environment(), Log: s.Log,
+	}
 }

@@ -38,30 +38,30 @@ func (m systemd) Command(verb string) string {
 	return command
 }
 
-func (m systemd) order(ctx context.Context, verb string) error {
-	_, err := m.host.run(ctx, orderLimit, "systemctl", append([]string{"--no-ask-password"}, m.args(verb)...)...)
+func (m systemd) control(ctx context.Context, verb string) error {
+	_, err := m.host.run(ctx, commandTimeout, "systemctl", append([]string{"--no-ask-password"}, m.args(verb)...)...)
 	return needsRights(err, m.service, m.Command(verb))
 }
 
-func (m systemd) Reload(ctx context.Context) error  { return m.order(ctx, "daemon-reload") }
-func (m systemd) Enable(ctx context.Context) error  { return m.order(ctx, "enable") }
-func (m systemd) Disable(ctx context.Context) error { return m.order(ctx, "disable") }
-func (m systemd) Start(ctx context.Context) error   { return m.order(ctx, "start") }
-func (m systemd) Restart(ctx context.Context) error { return m.order(ctx, "restart") }
+func (m systemd) Reload(ctx context.Context) error  { return m.control(ctx, "daemon-reload") }
+func (m systemd) Enable(ctx context.Context) error  { return m.control(ctx, "enable") }
+func (m systemd) Disable(ctx context.Context) error { return m.control(ctx, "disable") }
+func (m systemd) Start(ctx context.Context) error   { return m.control(ctx, "start") }
+func (m systemd) Restart(ctx context.Context) error { return m.control(ctx, "restart") }
 
 func (m systemd) Stop(ctx context.Context) error {
 	if state, err := m.State(ctx); err == nil && state.Path == "" && !state.Active {
 		return nil // systemctl refuses a unit that it has not loaded
 	}
-	err := m.order(ctx, "stop")
-	_ = m.order(ctx, "reset-failed") // it is refused unless the unit had failed
+	err := m.control(ctx, "stop")
+	_ = m.control(ctx, "reset-failed") // it is refused unless the unit had failed
 	return err
 }
 
 func (m systemd) Reach(ctx context.Context) error {
 	if _, err := m.State(ctx); err != nil {
 		return fault.Wrap(err, "systemd's manager for this account cannot be reached").
-			WithHint("it needs a real login, which su and sudo are not; where there is none, use a system unit").
+			WithHint("log in to this account directly, not through su or sudo; if that is not possible, use a system unit").
 			Try(fault.OnProject("service", "print", "--scope", "system"))
 	}
 	return nil
@@ -69,31 +69,33 @@ func (m systemd) Reach(ctx context.Context) error {
 
 func (m systemd) State(ctx context.Context) (State, error) {
 	const wanted = "--property=LoadState,ActiveState,SubState,UnitFileState,FragmentPath,DropInPaths,NeedDaemonReload,ExecMainStatus"
-	out, err := m.host.run(ctx, askLimit, "systemctl", append([]string{wanted}, m.args("show")...)...)
+	out, err := m.host.run(ctx, queryTimeout, "systemctl", append([]string{wanted}, m.args("show")...)...)
 	if err != nil {
 		return State{}, err
 	}
-	said := properties(out)
-	if said["LoadState"] == "" {
+	reported := properties(out)
+	if reported["LoadState"] == "" {
 		return State{}, fault.Errorf(api.CodeServiceManager, "systemctl did not say whether %s is loaded", m.service.Name)
 	}
 	state := State{
-		Masked: said["LoadState"] == "masked",
+		Masked: reported["LoadState"] == "masked",
 		// enabled-runtime, linked and static do not start at the next boot.
-		Enabled: said["UnitFileState"] == "enabled",
-		Active:  said["ActiveState"] == "active",
-		Failed:  said["ActiveState"] == "failed",
-		Stale:   said["NeedDaemonReload"] == "yes",
-		Words:   said["ActiveState"] + " (" + said["SubState"] + ")",
+		Enabled: reported["UnitFileState"] == "enabled",
+		Active:  reported["ActiveState"] == "active",
+		Failed:  reported["ActiveState"] == "failed",
+		Stale:   reported["NeedDaemonReload"] == "yes",
+		Text:    reported["ActiveState"] + " (" + reported["SubState"] + ")",
 	}
-	if said["LoadState"] == "loaded" {
-		state.Path = said["FragmentPath"]
+	if reported["LoadState"] == "loaded" {
+		state.Path = reported["FragmentPath"]
 	}
 	// NeedDaemonReload misses a drop-in whose directory is new.
-	if loaded, told := said["DropInPaths"]; told {
+	if loaded, told := reported["DropInPaths"]; told {
 		onDisk, _ := m.host.dropIns(m.service)
-		state.Stale = state.Stale || slices.ContainsFunc(onDisk, func(path string) bool { return !strings.Contains(loaded, filepath.Base(path)) })
+		state.Stale = state.Stale || slices.ContainsFunc(onDisk, func(path string) bool {
+			return !strings.Contains(loaded, filepath.Base(path))
+		})
 	}
-	state.LastExit, _ = strconv.Atoi(said["ExecMainStatus"])
+	state.LastExit, _ = strconv.Atoi(reported["ExecMainStatus"])
 	return state, nil
 }

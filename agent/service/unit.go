@@ -40,7 +40,7 @@ func parseUnit(service api.Service, known specifiers, contents ...string) Defini
 				u.applyUnit(line.key, line.value)
 			case "Install":
 				if line.key == "WantedBy" || line.key == "RequiredBy" {
-					u.wantedBy = u.grown(u.wantedBy, line.value)
+					u.wantedBy = u.appendOrReset(u.wantedBy, line.value)
 				}
 			}
 		}
@@ -53,7 +53,7 @@ func parseUnit(service api.Service, known specifiers, contents ...string) Defini
 	return u.Definition
 }
 
-func (u *unitReader) grown(list []string, value string) []string {
+func (u *unitReader) appendOrReset(list []string, value string) []string {
 	if value == "" {
 		return nil
 	}
@@ -63,8 +63,8 @@ func (u *unitReader) grown(list []string, value string) []string {
 
 func (u *unitReader) applyUnit(key, value string) {
 	switch {
-	case key == "RequiresMountsFor" && value != "": // a dependency cannot be taken back
-		u.Mounts = u.grown(u.Mounts, value)
+	case key == "RequiresMountsFor" && value != "": // an empty value does not clear a dependency
+		u.Mounts = u.appendOrReset(u.Mounts, value)
 	case slices.Contains([]string{"BindsTo", "PartOf", "Requisite"}, key) && value != "":
 		u.Conditions = append(u.Conditions, key)
 	case strings.HasPrefix(key, "Condition"), strings.HasPrefix(key, "Assert"):
@@ -79,21 +79,22 @@ func (u *unitReader) applyUnit(key, value string) {
 func (u *unitReader) applyService(key, value string) {
 	switch key {
 	case "ExecStart":
-		if u.commands = append(u.commands, value); value == "" {
+		u.commands = append(u.commands, value)
+		if value == "" {
 			u.commands = nil
 		}
 	case "ExecCondition", "ExecStartPre":
 		if value == "" {
 			u.Conditions = slices.DeleteFunc(u.Conditions, func(earlier string) bool { return earlier == key })
-		} else if !strings.HasPrefix(value, "-") { // which has a failure ignored
+		} else if !strings.HasPrefix(value, "-") { // with that prefix, systemd ignores a failure
 			u.Conditions = append(u.Conditions, key)
 		}
 	case "Environment":
-		u.Environ = u.grown(u.Environ, value)
+		u.Environ = u.appendOrReset(u.Environ, value)
 	case "EnvironmentFile":
-		u.EnvironFiles = u.grown(u.EnvironFiles, value)
+		u.EnvironFiles = u.appendOrReset(u.EnvironFiles, value)
 	case "RestartPreventExitStatus":
-		u.FinalStatuses = u.grown(u.FinalStatuses, value)
+		u.FinalStatuses = u.appendOrReset(u.FinalStatuses, value)
 	case "User":
 		u.User = u.specifiers.expand(value)
 	case "Type":

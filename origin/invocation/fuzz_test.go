@@ -15,7 +15,8 @@ import (
 // schema's properties or a mistake of usage, and that text arrives as it was typed.
 func FuzzArguments(f *testing.F) {
 	f.Add(schema, "issue\ncreate\n--title\n[2026]\n--output=a")
-	f.Add(`{"properties":{"tags":{"type":"array"},"dryRun":{"anyOf":[{"type":"boolean"},{"type":"null"}]},"metadataFilter":{},"body":{"type":"string"}}}`,
+	f.Add(
+		`{"properties":{"tags":{"type":"array"},"dryRun":{"anyOf":[{"type":"boolean"},{"type":"null"}]},"metadataFilter":{},"body":{"type":"string"}}}`,
 		"g\nv\n--tags\n[1]\n--tags=b\n--dry-run\n--meta\na=b\n--body-file\n-")
 	f.Fuzz(func(t *testing.T, schema, text string) {
 		read := func(string) ([]byte, error) { return []byte(text), nil }

@@ -1,6 +1,5 @@
-// Package invocation turns the words typed after exec into a command's JSON
-// arguments, by the command's own schema. Since the command may be a trade,
-// a word that has no sure meaning is refused and never passed over.
+// Package invocation turns the words typed after exec into a command's JSON arguments, using the command's own schema. The
+// command may be a trade, so an ambiguous word is refused and never ignored.
 package invocation
 
 import (
@@ -17,7 +16,7 @@ import (
 // metadataProperty collects the pairs of --meta.
 const metadataProperty = "metadataFilter"
 
-// Line is the words after the CLI's name, sorted out as far as can be without a manifest.
+// Line is the words after the CLI's name, parsed as far as is possible without a manifest.
 type Line struct {
 	Group, Verb string
 	Help        bool
@@ -50,7 +49,7 @@ func Scan(words []string) (Line, error) {
 		case line.Verb != "":
 			line.Flags = append(line.Flags, word)
 		case strings.HasPrefix(word, "-") || word == "":
-			return line, usage("%q stands where a group or a verb should", name).WithHint(selectorsHint)
+			return line, usage("expected a group or a verb, but got %q", name).WithHint(selectorsHint)
 		case line.Group == "":
 			line.Group = word
 		default:
@@ -60,7 +59,7 @@ func Scan(words []string) (Line, error) {
 	return line, nil
 }
 
-const selectorsHint = "alicectl's own flags stand before the CLI's name, and a command's after its verb"
+const selectorsHint = "put alicectl's own flags before the CLI's name, and the command's flags after its verb"
 
 func takesNext(words []string, i int) bool {
 	return i+1 < len(words) && !strings.HasPrefix(words[i+1], "--")
@@ -95,7 +94,7 @@ func Arguments(schema json.RawMessage, words []string, readFile ReadFile) (json.
 		word, isFlag := strings.CutPrefix(words[i], "--")
 		if !isFlag {
 			// The word is not repeated: it may be the rest of a secret that lacked its quotes.
-			return nil, usage("a stray word follows %s", previous).WithHint("each value follows its --flag, in quotes if it has spaces")
+			return nil, usage("a stray word follows %s", previous).WithHint("put each value after its --flag, in quotes if it has spaces")
 		}
 		name, value, hasValue := strings.Cut(word, "=")
 		if !hasValue && takesNext(words, i) {
@@ -119,7 +118,7 @@ func Arguments(schema json.RawMessage, words []string, readFile ReadFile) (json.
 	return encode(a.values), nil
 }
 
-// encode is for text and for JSON that has been checked, neither of which can fail.
+// encode cannot fail, because it is given only text and JSON that has been checked.
 func encode[T any](value T) json.RawMessage {
 	var out strings.Builder
 	encoder := json.NewEncoder(&out)

@@ -71,10 +71,15 @@ func TestDoubtfulWordsAreRefused(t *testing.T) {
 
 func TestScan(t *testing.T) {
 	got, err := invocation.Scan(strings.Fields("--output f order place --qty -1 -h"))
-	if diff := cmp.Diff(invocation.Line{Group: "order", Verb: "place", Help: true, Output: "f", Flags: []string{"--qty", "-1"}}, got); diff != "" || err != nil {
+	if diff := cmp.Diff(invocation.Line{
+		Group: "order", Verb: "place", Help: true, Output: "f", Flags: []string{"--qty", "-1"},
+	}, got); diff != "" || err != nil {
 		t.Error(err, diff)
 	}
-	for _, line := range []string{"--project lab order place", "order place --output", "order place --output -", "order place --output a --output=b", "order place --output --qty 1"} {
+	for _, line := range []string{
+		"--project lab order place", "order place --output", "order place --output -",
+		"order place --output a --output=b", "order place --output --qty 1",
+	} {
 		if got, err := invocation.Scan(strings.Fields(line)); err == nil {
 			t.Errorf("%s: got %+v", line, got)
 		}

@@ -29,8 +29,9 @@ const (
 	reportEnd   = ":end"
 
 	findDirectory = `d=${ALICECTL_AGENT_DIR:-$HOME/.local/share/alicectl/agents}; case $d in /*) ;; *) d=$HOME/$d;; esac`
-	preamble      = findDirectory + `; u=$(uname -sm); say() { printf "` + reportStart + `%s:%s:%s` + reportEnd + `" "$1" "$u" "$2"; echo; }`
-	runAgent      = `say ` + string(outcomeStarting) + ` "$a"; exec "$a" ` + api.RoleFlag + " " + api.RoleAgent
+	preamble      = findDirectory + `; u=$(uname -sm); say() { printf "` +
+		reportStart + `%s:%s:%s` + reportEnd + `" "$1" "$u" "$2"; echo; }`
+	runAgent = `say ` + string(outcomeStarting) + ` "$a"; exec "$a" ` + api.RoleFlag + " " + api.RoleAgent
 )
 
 func giveUp(why outcome) string { return fmt.Sprintf(`{ say %s "$d"; exit 1; }`, why) }
@@ -44,11 +45,13 @@ func startScript(builds *Builds, noUpload bool) string {
 		}
 	}
 	// Without an upload, any agent will do, the newest first.
-	otherwise := `[ -x "$a" ] || { a=; for f in "$d"/` + api.AgentFilePrefix + `*; do [ -x "$f" ] && { [ -z "$a" ] || [ "$f" -nt "$a" ]; } && a=$f; done; }`
+	otherwise := `[ -x "$a" ] || { a=; for f in "$d"/` + api.AgentFilePrefix +
+		`*; do [ -x "$f" ] && { [ -z "$a" ] || [ "$f" -nt "$a" ]; } && a=$f; done; }`
 	if !noUpload {
 		otherwise = `[ -z "$a" ] || [ -x "$a" ] || (umask 077; mkdir -p "$d") || ` + giveUp(outcomeUnwritable)
 	}
-	return transport.Script(preamble, `case $u in `+choose.String()+`*) a=;; esac`, otherwise, `[ -x "$a" ] || `+giveUp(outcomeMissing), runAgent)
+	return transport.Script(preamble, `case $u in `+choose.String()+`*) a=;; esac`,
+		otherwise, `[ -x "$a" ] || `+giveUp(outcomeMissing), runAgent)
 }
 
 // installScript verifies an upload, renames it into place and runs it. Origins

@@ -163,7 +163,7 @@ func openBuild(path string) (build, error) {
 	return build{content: io.NewSectionReader(file, 0, size), hash: hex.EncodeToString(hash.Sum(nil))}, nil
 }
 
-// find must follow wait.
+// find returns the build for a platform. Call wait first.
 func (b *Builds) find(platform Platform) (build, error) {
 	if found, ok := b.byPlatform[platform]; ok {
 		return found, nil
@@ -174,7 +174,8 @@ func (b *Builds) find(platform Platform) (build, error) {
 	}
 	for _, supported := range supportedPlatforms() {
 		if supported.Platform == platform {
-			return build{}, fault.Errorf(fault.CodeAgentBuild, "the machine is %s, and there is no %s", platform, filepath.Join(b.dir, platform.buildName())).
+			return build{}, fault.Errorf(fault.CodeAgentBuild, "the machine is %s, and there is no %s",
+				platform, filepath.Join(b.dir, platform.buildName())).
 				WithHint("`make agents` builds the agent for every platform")
 		}
 	}

@@ -24,7 +24,7 @@ import (
 func TestConformance(t *testing.T) {
 	t.Parallel()
 	remote := func(kind string, options sshd.Options) func(*testing.T) *link.Link {
-		return func(t *testing.T) *link.Link { return plainSeat(t, kind, options).open(t) }
+		return func(t *testing.T) *link.Link { return plainFixture(t, kind, options).open(t) }
 	}
 	for _, kind := range []struct {
 		name, transport string

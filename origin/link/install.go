@@ -15,8 +15,8 @@ import (
 	"alicectl/transport"
 )
 
-// choreTimeout bounds the tidying that a link does not depend on.
-const choreTimeout = 5 * time.Second
+// optionalStepTimeout bounds the steps that a link can do without, such as removing old agents.
+const optionalStepTimeout = 5 * time.Second
 
 const hintOtherDirectory = "set ALICECTL_AGENT_DIR on the machine, for logins that are not interactive too, to a directory that "
 
@@ -43,11 +43,12 @@ func (r *remote) establish(ctx context.Context, first *launch) (*launch, error) 
 	agent, noBuild := r.Builds.find(found.platform)
 	switch {
 	case found.outcome == outcomeMissing && r.NoUpload:
-		missing := fault.Errorf(fault.CodeAgentMissing, "%w", &MissingAgent{Platform: found.platform, Directory: found.path, HaveBuild: noBuild == nil})
+		missing := fault.Errorf(fault.CodeAgentMissing, "%w",
+			&MissingAgent{Platform: found.platform, Directory: found.path, HaveBuild: noBuild == nil})
 		if noBuild != nil {
 			return nil, missing.WithHint("%s", fault.AsError(noBuild).Hint)
 		}
-		return nil, missing.WithHint("adding the machine, or any command that changes it, uploads one")
+		return nil, missing.WithHint("to upload one, run `alicectl version` with --machine, or add the machine if it is not registered")
 	case found.outcome == outcomeMissing && noBuild != nil:
 		return nil, noBuild
 	case found.outcome == outcomeMissing:
@@ -67,7 +68,7 @@ func (r *remote) install(ctx context.Context, agent build, platform Platform, di
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		}
-		if fault.CodeOf(err) != fault.CodeLinkLost { // over a frozen link it would only delay the news
+		if fault.CodeOf(err) != fault.CodeLinkLost { // over a frozen link this would only delay the error
 			r.discard(ctx, upload)
 		}
 		failure := fault.Errorf(fault.CodeAgentInstall, "the agent could not be uploaded to %s: %w", transport.Excerpt(dir), err)
@@ -87,7 +88,7 @@ func (r *remote) install(ctx context.Context, agent build, platform Platform, di
 		}
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, choreTimeout)
+	ctx, cancel := context.WithTimeout(ctx, optionalStepTimeout)
 	defer cancel()
 	_, _ = api.Call(ctx, installed.client, api.MethodPruneAgents, api.None{}, api.CallOptions{}) // the next upload tries again
 	return installed, nil
@@ -95,7 +96,7 @@ func (r *remote) install(ctx context.Context, agent build, platform Platform, di
 
 // discard frees the space of a failed upload. If it cannot, pruning will.
 func (r *remote) discard(ctx context.Context, upload string) {
-	ctx, cancel := context.WithTimeout(ctx, choreTimeout)
+	ctx, cancel := context.WithTimeout(ctx, optionalStepTimeout)
 	defer cancel()
 	process, err := r.conn.Exec(ctx, discardScript(upload))
 	if err != nil {
@@ -109,23 +110,26 @@ func (r *remote) discard(ctx context.Context, upload string) {
 // explain says why a command ended without starting an agent.
 func (l *launch) explain(ctx context.Context) error {
 	status, _ := l.process.Wait(ctx) // it has ended, or there would be nothing to explain
-	where, said := transport.Excerpt(l.report.path), transport.Excerpt(l.process.Stderr())
+	where, stderr := transport.Excerpt(l.report.path), transport.Excerpt(l.process.Stderr())
 	switch l.report.outcome {
 	case outcomeUnwritable:
-		return fault.Errorf(fault.CodeAgentInstall, "the agent cannot be put in %s: %s", where, said).
+		return fault.Errorf(fault.CodeAgentInstall, "the agent cannot be put in %s: %s", where, stderr).
 			WithHint(hintOtherDirectory + "can be written to")
 	case outcomeNoExec:
 		return fault.Errorf(fault.CodeAgentInstall, "programs cannot run from %s, which is probably mounted noexec", where).
 			WithHint(hintOtherDirectory + "allows programs")
 	case outcomeDamaged:
-		return fault.Errorf(fault.CodeAgentInstall, "the agent uploaded to %s could not be verified: %s", where, cmp.Or(said, "its SHA-256 differs")).
+		return fault.Errorf(fault.CodeAgentInstall, "the agent uploaded to %s could not be verified: %s",
+			where, cmp.Or(stderr, "its SHA-256 differs")).
 			WithHint("it was removed; check the disk, and that the machine has sha256sum (shasum on macOS), then try again")
 	case outcomeStarting:
-		return fault.Errorf(fault.CodeAgentStart, "the agent %s ended with status %d before it answered: %s", where, status, cmp.Or(said, "it gave no reason")).
+		return fault.Errorf(fault.CodeAgentStart, "the agent %s ended with status %d before it answered: %s",
+			where, status, cmp.Or(stderr, "it gave no reason")).
 			WithHint("if a security policy forbids programs there, " + hintOtherDirectory + "allows them")
 	default:
-		said = transport.Excerpt(strings.TrimSpace(l.output) + "\n" + l.process.Stderr())
-		return fault.Errorf(fault.CodeAgentStart, "the login shell ended with status %d instead of starting the agent: %s", status, cmp.Or(said, "it gave no reason")).
+		stderr = transport.Excerpt(strings.TrimSpace(l.output) + "\n" + l.process.Stderr())
+		return fault.Errorf(fault.CodeAgentStart, "the login shell ended with status %d instead of starting the agent: %s",
+			status, cmp.Or(stderr, "it gave no reason")).
 			WithHint("the account must be able to run `sh`; look for a forced command, a restricted shell or an expired password")
 	}
 }

@@ -46,12 +46,13 @@ func withProgram(t *testing.T, name, script string) sshd.Options {
 func TestAgentIsUploadedOnceAndThenReused(t *testing.T) {
 	t.Parallel()
 	overSSH(t, func(t *testing.T, kind string) {
-		s := plainSeat(t, kind, sshd.Options{Startup: "printf x >>sessions"})
+		s := plainFixture(t, kind, sshd.Options{Startup: "printf x >>sessions"})
 		var stages []string
 		s.options.Watch = func(event api.Event) { stages = append(stages, event.Text) }
 		path := filepath.Join(s.agentDir(), agentName(agentScript(t, 0)))
 
-		if route := s.visit(t); !route.Uploaded || route.AgentPath != path || route.Platform != ownPlatform() || route.Port != s.machine.Port {
+		if route := s.connectOnce(t); !route.Uploaded || route.AgentPath != path ||
+			route.Platform != ownPlatform() || route.Port != s.machine.Port {
 			t.Errorf("the first route is %+v", route)
 		}
 		wantFiles(t, s.agentDir(), filepath.Base(path))
@@ -62,7 +63,7 @@ func TestAgentIsUploadedOnceAndThenReused(t *testing.T) {
 		}
 
 		must(t, os.Remove(filepath.Join(s.machine.Home, "sessions")))
-		if route := s.visit(t); route.Uploaded || route.AgentPath != path {
+		if route := s.connectOnce(t); route.Uploaded || route.AgentPath != path {
 			t.Errorf("the second route is %+v", route)
 		}
 		sessions, prunings := read(filepath.Join(s.machine.Home, "sessions")), read(filepath.Join(s.machine.Home, "pruned"))
@@ -74,14 +75,19 @@ func TestAgentIsUploadedOnceAndThenReused(t *testing.T) {
 
 func TestLoginShellsThatPrint(t *testing.T) {
 	t.Parallel()
-	for shell, startupFile := range map[string]string{"bash": ".bashrc", "zsh": ".zshenv", "fish": ".config/fish/config.fish", "tcsh": ".tcshrc"} {
+	for shell, startupFile := range map[string]string{
+		"bash": ".bashrc", "zsh": ".zshenv", "fish": ".config/fish/config.fish", "tcsh": ".tcshrc",
+	} {
 		t.Run(shell, func(t *testing.T) {
 			t.Parallel()
 			const awkward = `it's "my" $(touch ran) ; \t ! ü:end`
-			s := plainSeat(t, transport.Native, sshd.Options{OpenSSH: true, Shell: need.Program(t, shell), Env: []string{"LANG=C.UTF-8", "ALICECTL_AGENT_DIR=" + awkward}})
+			s := plainFixture(t, transport.Native, sshd.Options{
+				OpenSSH: true, Shell: need.Program(t, shell), Env: []string{"LANG=C.UTF-8", "ALICECTL_AGENT_DIR=" + awkward},
+			})
 			write(t, filepath.Join(s.machine.Home, startupFile), "echo hi\nprintf 'no newline'\ntouch started\n")
 			for _, uploaded := range []bool{true, false} {
-				if route := s.visit(t); route.Uploaded != uploaded || filepath.Dir(route.AgentPath) != filepath.Join(s.machine.Home, awkward) {
+				if route := s.connectOnce(t); route.Uploaded != uploaded ||
+					filepath.Dir(route.AgentPath) != filepath.Join(s.machine.Home, awkward) {
 					t.Errorf("the route is %+v", route)
 				}
 			}
@@ -100,7 +106,7 @@ func TestSpareMachines(t *testing.T) {
 			"one session":          {Config: []string{"MaxSessions 1"}},
 			"one session, no sftp": {Config: []string{"MaxSessions 1"}, NoSFTP: true},
 		} {
-			t.Run(name, func(t *testing.T) { plainSeat(t, kind, options).visit(t) })
+			t.Run(name, func(t *testing.T) { plainFixture(t, kind, options).connectOnce(t) })
 		}
 	})
 }
@@ -112,7 +118,7 @@ func TestOriginsThatUploadAtOnce(t *testing.T) {
 	var arrived, origins sync.WaitGroup
 	arrived.Add(3)
 	for range 3 {
-		s := newSeat(t, transport.Native, machine, transport.Timing{})
+		s := newFixture(t, transport.Native, machine, transport.Timing{})
 		s.options.Builds, s.options.Watch = buildsOf(t, agent), func(api.Event) { arrived.Done(); arrived.Wait() }
 		opened := s.open(t)
 		origins.Go(func() {
@@ -122,7 +128,7 @@ func TestOriginsThatUploadAtOnce(t *testing.T) {
 		})
 	}
 	origins.Wait()
-	wantFiles(t, (&seat{machine: machine}).agentDir(), agentName(agent))
+	wantFiles(t, (&fixture{machine: machine}).agentDir(), agentName(agent))
 }
 
 func TestCutUploadLeavesNoAgent(t *testing.T) {
@@ -131,14 +137,14 @@ func TestCutUploadLeavesNoAgent(t *testing.T) {
 		for _, noSFTP := range []bool{false, true} {
 			machine, agent := sshd.Start(t, sshd.Options{NoSFTP: noSFTP}), agentScript(t, 4<<20)
 			proxy := shape.Start(t, machine.Address(), 0)
-			s := newSeat(t, kind, machine, transport.Timing{}, machine.Via(proxy.Port)...)
+			s := newFixture(t, kind, machine, transport.Timing{}, machine.Via(proxy.Port)...)
 			s.options.Builds = buildsOf(t, agent)
 			proxy.CutAfter(3 << 20)
 			wantError(t, s.failure(t), fault.CodeAgentInstall, "was lost", "try again")
 			if files := names(s.agentDir()); len(files) != 1 || !strings.HasPrefix(files[0], api.UploadFilePrefix) {
 				t.Errorf("the directory holds %q", files)
 			}
-			if route := s.visit(t); !route.Uploaded || read(route.AgentPath) != agent {
+			if route := s.connectOnce(t); !route.Uploaded || read(route.AgentPath) != agent {
 				t.Errorf("the route is %+v", route)
 			}
 		}
@@ -172,7 +178,7 @@ func TestFailedInstallSaysWhyAndLeavesNothing(t *testing.T) {
 			{"damaged", sshd.Options{NoSFTP: true, Env: withProgram(t, "cat", "exec tr '#' '?'").Env}, []string{"SHA-256 differs"}},
 		} {
 			t.Run(c.name, func(t *testing.T) {
-				s := plainSeat(t, kind, c.options)
+				s := plainFixture(t, kind, c.options)
 				s.options.Builds = buildsOf(t, agentScript(t, 100_000))
 				wantError(t, s.failure(t), fault.CodeAgentInstall, c.phrases...)
 				wantFiles(t, s.agentDir())
@@ -183,20 +189,21 @@ func TestFailedInstallSaysWhyAndLeavesNothing(t *testing.T) {
 
 func TestEmptiedAgentIsReplaced(t *testing.T) {
 	t.Parallel()
-	s := plainSeat(t, transport.Native, sshd.Options{})
+	s := plainFixture(t, transport.Native, sshd.Options{})
 	write(t, filepath.Join(s.agentDir(), agentName(agentScript(t, 0))), "")
-	if route := s.visit(t); !route.Uploaded {
+	if route := s.connectOnce(t); !route.Uploaded {
 		t.Errorf("the route is %+v", route)
 	}
 }
 
 func TestNoUpload(t *testing.T) {
 	t.Parallel()
-	s := plainSeat(t, transport.Native, sshd.Options{})
+	s := plainFixture(t, transport.Native, sshd.Options{})
 	s.options.NoUpload = true
 	err := s.failure(t)
 	wantError(t, err, fault.CodeAgentMissing, ownPlatform().String())
-	if missing, _ := errors.AsType[*link.MissingAgent](err); missing == nil || *missing != (link.MissingAgent{Platform: ownPlatform(), Directory: s.agentDir(), HaveBuild: true}) {
+	if missing, _ := errors.AsType[*link.MissingAgent](err); missing == nil ||
+		*missing != (link.MissingAgent{Platform: ownPlatform(), Directory: s.agentDir(), HaveBuild: true}) {
 		t.Errorf("the cause is %+v", missing)
 	}
 	wantFiles(t, s.machine.Home)
@@ -210,10 +217,10 @@ func TestNoUpload(t *testing.T) {
 	place("alice-agent-a", 2*time.Hour)
 	place("alice-agent-c", 3*time.Hour)
 	place(".upload-d", 0)
-	if newest := place("alice-agent-b", time.Hour); s.visit(t).AgentPath != newest {
+	if newest := place("alice-agent-b", time.Hour); s.connectOnce(t).AgentPath != newest {
 		t.Error("the newest agent was not used")
 	}
-	if ours := place(agentName(agentScript(t, 0)), 4*time.Hour); s.visit(t).AgentPath != ours {
+	if ours := place(agentName(agentScript(t, 0)), 4*time.Hour); s.connectOnce(t).AgentPath != ours {
 		t.Error("our own agent was not used")
 	}
 }
@@ -231,7 +238,7 @@ func TestBuildsForOtherPlatforms(t *testing.T) {
 	write(t, executable, agentScript(t, 0))
 	must(t, os.Symlink(executable, symlink))
 
-	s := plainSeat(t, transport.Native, withProgram(t, "uname", "echo "+uname))
+	s := plainFixture(t, transport.Native, withProgram(t, "uname", "echo "+uname))
 	s.options.Builds = link.NewBuilds(symlink)
 	wantError(t, s.failure(t), fault.CodeAgentBuild, filepath.Join(root, "bin", build), "make agents")
 	wantFiles(t, s.machine.Home)
@@ -241,16 +248,18 @@ func TestBuildsForOtherPlatforms(t *testing.T) {
 	}
 	s.options.NoUpload = false
 
-	own := plainSeat(t, transport.Native, sshd.Options{})
+	own := plainFixture(t, transport.Native, sshd.Options{})
 	for index, c := range []struct {
-		seat *seat
-		file string
+		fixture *fixture
+		file    string
 	}{{s, "libexec/alicectl/" + build}, {s, "bin/" + build}, {own, "bin/alice-agent"}} {
 		agent := agentScript(t, index+1)
 		write(t, filepath.Join(root, c.file), agent)
-		if c.seat.options.Builds = link.NewBuilds(symlink); filepath.Base(c.seat.visit(t).AgentPath) != agentName(agent) {
+		c.fixture.options.Builds = link.NewBuilds(symlink)
+		if filepath.Base(c.fixture.connectOnce(t).AgentPath) != agentName(agent) {
 			t.Errorf("%s was not used", c.file)
 		}
 	}
-	wantError(t, plainSeat(t, transport.Native, withProgram(t, "uname", "echo FreeBSD riscv")).failure(t), fault.CodeAgentBuild, "FreeBSD/riscv")
+	wantError(t, plainFixture(t, transport.Native, withProgram(t, "uname", "echo FreeBSD riscv")).
+		failure(t), fault.CodeAgentBuild, "FreeBSD/riscv")
 }

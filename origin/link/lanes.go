@@ -13,8 +13,8 @@ import (
 // extraChannels are opened beside a link's own. Four carry about 120 MB/s at a round trip of 50 ms.
 const extraChannels = 3
 
-// Channels are the ways to one machine that a bulk transfer is spread over: the
-// link itself and, over SSH, further agents on the same connection.
+// Channels are the connections that a bulk transfer is spread over: the link itself and, over SSH, more agents on the same
+// login.
 type Channels struct {
 	link    *Link
 	opening sync.WaitGroup
@@ -26,7 +26,7 @@ type Channels struct {
 func (l *Link) Channels(ctx context.Context) *Channels {
 	c := &Channels{link: l}
 	ctx, c.cancel = context.WithCancel(ctx)
-	if l.another == nil {
+	if l.startAgent == nil {
 		return c
 	}
 	for i := range c.extra {
@@ -34,25 +34,25 @@ func (l *Link) Channels(ctx context.Context) *Channels {
 			if l.Ready(ctx) != nil {
 				return
 			}
-			if agent, err := l.another(ctx); err == nil {
-				c.extra[i], _ = speak(agent) // nil is a channel that does not work
+			if agent, err := l.startAgent(ctx); err == nil {
+				c.extra[i], _ = newClient(agent) // nil is a channel that does not work
 			}
 		})
 	}
 	return c
 }
 
-// Join connects to the socket that a piped request has announced, with a lane down each channel that works.
+// Join connects to the socket that a bulk request has announced, with one lane on each channel that works.
 func (c *Channels) Join(ctx context.Context, socket string) (*api.Striped, error) {
 	params := api.LaneParams{Socket: socket}
 	c.opening.Wait()
 	lanes := make([]api.Duplex, 1+extraChannels)
-	patience, cancel := context.WithTimeout(ctx, choreTimeout)
+	joinCtx, cancel := context.WithTimeout(ctx, optionalStepTimeout)
 	defer cancel()
 	var joining sync.WaitGroup
 	for i, client := range c.extra {
 		if client != nil {
-			joining.Go(func() { lanes[1+i], _ = openStream(patience, client, api.MethodLane, params) })
+			joining.Go(func() { lanes[1+i], _ = openStream(joinCtx, client, api.MethodLane, params) })
 		}
 	}
 	own, err := c.ownLane(ctx, params)
@@ -74,7 +74,7 @@ func (c *Channels) Join(ctx context.Context, socket string) (*api.Striped, error
 
 // ownLane goes straight to a socket on this machine, which spares each byte two copies.
 func (c *Channels) ownLane(ctx context.Context, params api.LaneParams) (api.Duplex, error) {
-	if c.link.another != nil {
+	if c.link.startAgent != nil {
 		return openStream(ctx, c.link, api.MethodLane, params)
 	}
 	conn, err := new(net.Dialer).DialContext(ctx, "unix", params.Socket)

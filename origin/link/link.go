@@ -29,7 +29,7 @@ type Route struct {
 	AgentPath string   `json:"agentPath,omitempty"`
 	// Uploaded says that this link put the agent there.
 	Uploaded bool `json:"uploaded,omitempty"`
-	// Kept says that a keeper holds the link, and shares it with other commands.
+	// Kept says that a link master holds the link, and shares it with other commands.
 	Kept bool `json:"kept,omitempty"`
 }
 
@@ -37,8 +37,8 @@ type Route struct {
 type Link struct {
 	// conn is nil for the local machine, and for a link that another process holds.
 	conn transport.Conn
-	// another starts a further agent on the same login. It is nil for the local machine.
-	another func(context.Context) (api.Duplex, error)
+	// startAgent starts one more agent on the same login. It is nil for the local machine.
+	startAgent func(context.Context) (api.Duplex, error)
 	// first talks to whatever the first command started, which may turn out not to be an agent.
 	first        *api.Client
 	noForwarding atomic.Bool
@@ -106,13 +106,13 @@ func (l *Link) Open(ctx context.Context, request api.Request) (*api.Stream, erro
 	return send(ctx, l, func(client *api.Client) (*api.Stream, error) { return client.Open(ctx, request) })
 }
 
-// send does not wait to learn whether the agent is there, which would cost a round trip.
+// send sends the request before the agent has answered, to save a round trip.
 func send[T any](ctx context.Context, l *Link, request func(*api.Client) (T, error)) (T, error) {
 	var none T
 	if !l.isReady() {
 		result, err := request(l.first)
-		if _, ungreeted := l.first.Greeting(ctx); err == nil || ungreeted == nil {
-			<-l.ready // follows the greeting at once, and completes Route
+		if _, greetingErr := l.first.Greeting(ctx); err == nil || greetingErr == nil {
+			<-l.ready // closes just after the greeting, and then Route is complete
 			return result, err
 		}
 	}

@@ -13,7 +13,7 @@ import (
 // Close returns what serve does.
 func Local(serve func(pipe io.ReadWriteCloser) error) (*Link, error) {
 	ours, theirs := net.Pipe()
-	client, err := speak(ours)
+	client, err := newClient(ours)
 	if err != nil {
 		return nil, err
 	}

@@ -102,14 +102,14 @@ func buildsOf(tb testing.TB, agent string) *link.Builds {
 	return link.NewBuilds(executable)
 }
 
-// seat is an origin that is set up to reach one machine.
-type seat struct {
+// fixture is an origin that is set up to reach one machine.
+type fixture struct {
 	machine *sshd.Server
 	options link.Options
 }
 
-// newSeat uses the named transport, with lines added to the machine's SSH configuration.
-func newSeat(tb testing.TB, kind string, machine *sshd.Server, timing transport.Timing, lines ...string) *seat {
+// newFixture uses the named transport, with lines added to the machine's SSH configuration.
+func newFixture(tb testing.TB, kind string, machine *sshd.Server, timing transport.Timing, lines ...string) *fixture {
 	tb.Helper()
 	environ := []string{"PATH=" + os.Getenv("PATH"), "HOME=" + tb.TempDir()}
 	if kind == transport.System {
@@ -121,15 +121,15 @@ func newSeat(tb testing.TB, kind string, machine *sshd.Server, timing transport.
 	write(tb, config, machine.HostBlock(machine.Alias, lines...))
 	dialer := transport.NewDialer(transport.Options{Environ: environ, ConfigFile: config, Timing: timing})
 	tb.Cleanup(func() { dialer.Close() })
-	return &seat{machine: machine, options: link.Options{Dialer: dialer, Builds: buildsOf(tb, agentScript(tb, 0))}}
+	return &fixture{machine: machine, options: link.Options{Dialer: dialer, Builds: buildsOf(tb, agentScript(tb, 0))}}
 }
 
-func plainSeat(tb testing.TB, kind string, options sshd.Options) *seat {
+func plainFixture(tb testing.TB, kind string, options sshd.Options) *fixture {
 	tb.Helper()
-	return newSeat(tb, kind, sshd.Start(tb, options), transport.Timing{})
+	return newFixture(tb, kind, sshd.Start(tb, options), transport.Timing{})
 }
 
-func (s *seat) open(tb testing.TB) *link.Link {
+func (s *fixture) open(tb testing.TB) *link.Link {
 	tb.Helper()
 	opened, err := link.Remote(tb.Context(), transport.Target{Destination: s.machine.Alias}, s.options)
 	must(tb, err)
@@ -137,8 +137,8 @@ func (s *seat) open(tb testing.TB) *link.Link {
 	return opened
 }
 
-// visit makes one request on a link of its own.
-func (s *seat) visit(tb testing.TB) link.Route {
+// connectOnce makes one request on a link of its own.
+func (s *fixture) connectOnce(tb testing.TB) link.Route {
 	tb.Helper()
 	opened := s.open(tb)
 	defer opened.Close()
@@ -146,13 +146,13 @@ func (s *seat) visit(tb testing.TB) link.Route {
 	return opened.Route()
 }
 
-func (s *seat) failure(tb testing.TB) error {
+func (s *fixture) failure(tb testing.TB) error {
 	tb.Helper()
 	_, err := api.Call(tb.Context(), s.open(tb), methodEcho, "hello", api.CallOptions{})
 	return err
 }
 
-func (s *seat) agentDir() string {
+func (s *fixture) agentDir() string {
 	return filepath.Join(s.machine.Home, ".local/share/alicectl/agents")
 }
 

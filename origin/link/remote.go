@@ -20,7 +20,7 @@ type Options struct {
 	// NoUpload leaves the machine as it is: our agent is used if it is there,
 	// else the newest that is, else the link fails with a MissingAgent.
 	NoUpload bool
-	// Watch hears of an upload, on a goroutine of the link's.
+	// Watch receives the progress of an upload, on one of the link's goroutines.
 	Watch api.Watcher
 	// StartTimeout bounds the login shell and the agent's start. Zero means 30 seconds.
 	StartTimeout time.Duration
@@ -47,31 +47,32 @@ func Remote(ctx context.Context, target transport.Target, options Options) (*Lin
 		return nil, err
 	}
 
-	life, end := context.WithCancelCause(context.WithoutCancel(ctx))
+	lifetime, end := context.WithCancelCause(context.WithoutCancel(ctx))
 	done := make(chan struct{})
 	var owner sync.WaitGroup
-	link := &Link{conn: conn, another: remote.another, first: first.client, ready: make(chan struct{}), done: done, close: func() error {
-		end(fault.Errorf(fault.CodeLinkLost, "the link was closed"))
-		owner.Wait()
-		return nil
-	}}
+	link := &Link{conn: conn, startAgent: remote.startAgent, first: first.client,
+		ready: make(chan struct{}), done: done, close: func() error {
+			end(fault.Errorf(fault.CodeLinkLost, "the link was closed"))
+			owner.Wait()
+			return nil
+		}}
 	owner.Go(func() {
 		defer conn.Close()
 		defer first.client.Close()
 		defer close(done)
-		remote.live(life, link, first)
+		remote.run(lifetime, link, first)
 	})
 	return link, nil
 }
 
-// remote is the work of getting an agent to run at the end of one connection.
+// remote starts an agent at the far end of one connection.
 type remote struct {
 	Options
 	conn transport.Conn
 }
 
-// another starts one more agent beside the link's own.
-func (r *remote) another(ctx context.Context) (api.Duplex, error) {
+// startAgent starts one more agent beside the link's own.
+func (r *remote) startAgent(ctx context.Context) (api.Duplex, error) {
 	process, err := r.conn.Exec(ctx, startScript(r.Builds, true))
 	if err != nil {
 		return nil, err // and not a nil *transport.Process, which is not a nil Duplex
@@ -79,11 +80,12 @@ func (r *remote) another(ctx context.Context) (api.Duplex, error) {
 	return process, nil
 }
 
-// live makes a link ready, and returns when it has ended.
-func (r *remote) live(ctx context.Context, link *Link, first *launch) {
+// run makes a link ready, and returns when it has ended.
+func (r *remote) run(ctx context.Context, link *Link, first *launch) {
 	agent, err := r.establish(ctx, first)
 	link.route = Route{Route: r.conn.Route(), Platform: first.report.platform}
-	if link.failure = err; err != nil {
+	link.failure = err
+	if err != nil {
 		close(link.ready)
 		return
 	}
@@ -92,8 +94,8 @@ func (r *remote) live(ctx context.Context, link *Link, first *launch) {
 	close(link.ready)
 
 	defer context.AfterFunc(ctx, func() { agent.client.Close() })()
-	// The transport notices a frozen link, which leaves a hung agent. That gets
-	// longer, since its answer may wait behind bulk data or a busy machine.
+	// The transport notices a frozen link, so this only has to notice a hung agent. The limit is longer, because an answer
+	// may wait behind bulk data or a busy machine.
 	limit := r.Dialer.Timing().Stall
 	if link.route.Borrowed {
 		limit = r.Dialer.Timing().Silence
@@ -115,7 +117,7 @@ func (r *remote) launch(ctx context.Context, script string) (*launch, error) {
 	if err != nil {
 		return nil, err
 	}
-	client, err := speak(process)
+	client, err := newClient(process)
 	if err != nil {
 		return nil, err
 	}

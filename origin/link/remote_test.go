@@ -19,11 +19,11 @@ import (
 	"alicectl/transport"
 )
 
-func shapedSeat(tb testing.TB, kind string, options sshd.Options, timing transport.Timing) (*seat, *shape.Proxy) {
+func shapedFixture(tb testing.TB, kind string, options sshd.Options, timing transport.Timing) (*fixture, *shape.Proxy) {
 	tb.Helper()
 	machine := sshd.Start(tb, options)
 	proxy := shape.Start(tb, machine.Address(), 0)
-	return newSeat(tb, kind, machine, timing, machine.Via(proxy.Port)...), proxy
+	return newFixture(tb, kind, machine, timing, machine.Via(proxy.Port)...), proxy
 }
 
 // The agent acts on a request that travelled ahead, and the link breaks before even its marker gets back.
@@ -31,8 +31,8 @@ func TestChangeWhoseMarkerIsLostIsNotSentAgain(t *testing.T) {
 	t.Parallel()
 	overSSH(t, func(t *testing.T, kind string) {
 		gate := `while [ -e hold ]; do sleep 0.01; done`
-		s, proxy := shapedSeat(t, kind, sshd.Options{Startup: gate}, transport.Timing{})
-		s.visit(t)
+		s, proxy := shapedFixture(t, kind, sshd.Options{Startup: gate}, transport.Timing{})
+		s.connectOnce(t)
 		inHome := func(name string) string { return filepath.Join(s.machine.Home, name) }
 		write(t, inHome("hold"), "")
 
@@ -40,7 +40,8 @@ func TestChangeWhoseMarkerIsLostIsNotSentAgain(t *testing.T) {
 		const bulk = 100_000 // shows at the proxy when the request has passed
 		sent := proxy.Sent()
 		go func() {
-			_, err := api.Call(t.Context(), opened, methodAppend, inHome("count"), api.CallOptions{Operation: &api.Operation{Actor: strings.Repeat("a", bulk)}})
+			_, err := api.Call(t.Context(), opened, methodAppend, inHome("count"),
+				api.CallOptions{Operation: &api.Operation{Actor: strings.Repeat("a", bulk)}})
 			result <- err
 		}()
 		eventually(t, "the request to pass", func() bool { return proxy.Sent() > sent+bulk })
@@ -60,7 +61,7 @@ func TestChangeWhoseMarkerIsLostIsNotSentAgain(t *testing.T) {
 func TestCutLinkEndsARequest(t *testing.T) {
 	t.Parallel()
 	overSSH(t, func(t *testing.T, kind string) {
-		s, proxy := shapedSeat(t, kind, sshd.Options{}, transport.Timing{})
+		s, proxy := shapedFixture(t, kind, sshd.Options{}, transport.Timing{})
 		opened := s.open(t)
 		_, err := api.Call(t.Context(), opened, methodWait, api.None{}, api.CallOptions{Watch: func(api.Event) { proxy.Cut() }})
 		wantError(t, err, fault.CodeLinkLost, "127.0.0.1")
@@ -70,7 +71,7 @@ func TestCutLinkEndsARequest(t *testing.T) {
 
 func TestFrozenLinkEndsARequest(t *testing.T) {
 	t.Parallel()
-	s, proxy := shapedSeat(t, transport.Native, sshd.Options{}, transport.Timing{Silence: 2 * time.Second})
+	s, proxy := shapedFixture(t, transport.Native, sshd.Options{}, transport.Timing{Silence: 2 * time.Second})
 	opened := s.open(t)
 	_, err := api.Call(t.Context(), opened, methodWait, api.None{}, api.CallOptions{Watch: func(api.Event) { proxy.Freeze() }})
 	wantError(t, err, fault.CodeLinkLost, "no answer for 2s")
@@ -80,7 +81,7 @@ func TestFrozenLinkEndsARequest(t *testing.T) {
 func TestHungAgentOnALiveLinkIsNoticed(t *testing.T) {
 	t.Parallel()
 	overSSH(t, func(t *testing.T, kind string) {
-		s := newSeat(t, kind, sshd.Start(t, sshd.Options{}), transport.Timing{Stall: 300 * time.Millisecond})
+		s := newFixture(t, kind, sshd.Start(t, sshd.Options{}), transport.Timing{Stall: 300 * time.Millisecond})
 		s.options.NoUpload = true
 		write(t, filepath.Join(s.agentDir(), "alice-agent-hung"), "#!/bin/sh\necho ALICECTL-AGENT/1\ncat >/dev/null\nexit\n")
 		wantError(t, s.failure(t), fault.CodeLinkLost, "no answer for 300ms")
@@ -99,9 +100,10 @@ func TestFrozenLinkOfTheUsersMasterIsNoticed(t *testing.T) {
 	t.Cleanup(func() { _ = master.Wait() })
 	eventually(t, "the master", func() bool { _, err := os.Stat(dir + "/s"); return err == nil })
 
-	opened := newSeat(t, transport.Native, machine, transport.Timing{Silence: 3 * time.Second}, lines...).open(t)
+	opened := newFixture(t, transport.Native, machine, transport.Timing{Silence: 3 * time.Second}, lines...).open(t)
 	_, err := api.Call(t.Context(), opened, methodWait, api.None{}, api.CallOptions{Watch: func(api.Event) { proxy.Freeze() }})
-	if wantError(t, err, fault.CodeLinkLost, "no answer for 3s"); !opened.Route().Borrowed {
+	wantError(t, err, fault.CodeLinkLost, "no answer for 3s")
+	if !opened.Route().Borrowed {
 		t.Errorf("the route is %+v", opened.Route())
 	}
 }
@@ -109,7 +111,7 @@ func TestFrozenLinkOfTheUsersMasterIsNoticed(t *testing.T) {
 func TestInterruptingAndClosingDoNotWaitForAFrozenUpload(t *testing.T) {
 	t.Parallel()
 	overSSH(t, func(t *testing.T, kind string) {
-		s, proxy := shapedSeat(t, kind, sshd.Options{}, transport.Timing{Connect: time.Hour, Silence: time.Hour, Stall: time.Hour})
+		s, proxy := shapedFixture(t, kind, sshd.Options{}, transport.Timing{Connect: time.Hour, Silence: time.Hour, Stall: time.Hour})
 		ctx, cancel := context.WithCancel(t.Context())
 		s.options.Watch = func(api.Event) {
 			proxy.Freeze()
@@ -127,24 +129,27 @@ func TestNoAgentStarts(t *testing.T) {
 	t.Parallel()
 	overSSH(t, func(t *testing.T, kind string) {
 		t.Run("no shell", func(t *testing.T) {
-			err := plainSeat(t, kind, sshd.Options{Startup: `yes | head -n 50000; printf 'Account \033[2Junavailable'; exit 1`}).failure(t)
-			if wantError(t, err, fault.CodeAgentStart, "status 1", `Account \x1b[2Junavailable`); len(err.Error()) > 600 {
+			err := plainFixture(t, kind, sshd.Options{
+				Startup: `yes | head -n 50000; printf 'Account \033[2Junavailable'; exit 1`,
+			}).failure(t)
+			wantError(t, err, fault.CodeAgentStart, "status 1", `Account \x1b[2Junavailable`)
+			if len(err.Error()) > 600 {
 				t.Errorf("the message has %d bytes", len(err.Error()))
 			}
 		})
 		t.Run("a broken build", func(t *testing.T) {
-			s := plainSeat(t, kind, sshd.Options{})
+			s := plainFixture(t, kind, sshd.Options{})
 			s.options.Builds = buildsOf(t, "#!/bin/sh\necho out of memory >&2; exit 2\n")
 			wantError(t, s.failure(t), fault.CodeAgentStart, "status 2", "out of memory")
 		})
 		t.Run("another protocol", func(t *testing.T) {
-			s := plainSeat(t, kind, sshd.Options{})
+			s := plainFixture(t, kind, sshd.Options{})
 			s.options.NoUpload = true
 			write(t, filepath.Join(s.agentDir(), "alice-agent-future"), "#!/bin/sh\necho ALICECTL-AGENT/99\n")
 			wantError(t, s.failure(t), fault.CodeIncompatible, "99")
 		})
 		t.Run("a shell that hangs", func(t *testing.T) {
-			s := plainSeat(t, kind, sshd.Options{Startup: "cat >/dev/null; exit"})
+			s := plainFixture(t, kind, sshd.Options{Startup: "cat >/dev/null; exit"})
 			s.options.StartTimeout = 100 * time.Millisecond
 			wantError(t, s.failure(t), fault.CodeLinkLost, "start-up file")
 		})
@@ -154,9 +159,9 @@ func TestNoAgentStarts(t *testing.T) {
 func TestAgentEndsWithItsLink(t *testing.T) {
 	t.Parallel()
 	overSSH(t, func(t *testing.T, kind string) {
-		s := plainSeat(t, kind, sshd.Options{})
+		s := plainFixture(t, kind, sshd.Options{})
 		s.options.Builds = buildsOf(t, strings.Replace(agentScript(t, 0), "exec ", "", 1)+"printf x >ended\n")
-		s.visit(t)
+		s.connectOnce(t)
 		eventually(t, "the agent to end", func() bool { return read(filepath.Join(s.machine.Home, "ended")) == "x" })
 	})
 }
@@ -164,7 +169,7 @@ func TestAgentEndsWithItsLink(t *testing.T) {
 func TestLinkOutlivesTheContextOfItsDial(t *testing.T) {
 	t.Parallel()
 	overSSH(t, func(t *testing.T, kind string) {
-		s := plainSeat(t, kind, sshd.Options{})
+		s := plainFixture(t, kind, sshd.Options{})
 		ctx, cancel := context.WithCancel(t.Context())
 		opened, err := link.Remote(ctx, transport.Target{Destination: "box"}, s.options)
 		cancel()

@@ -12,7 +12,7 @@ import (
 // methodChannel joins a stream to the standard input and output of a further agent on a shared link.
 const methodChannel api.Method[api.None, api.None] = "link.channel"
 
-// Share has server answer the agent's methods by way of l, which must be remote and ready.
+// Share makes server forward the agent's methods to l, which must be remote and ready.
 func (l *Link) Share(server *api.Server, methods []string) {
 	for _, method := range methods {
 		server.Forward(method, l.client)
@@ -20,11 +20,11 @@ func (l *Link) Share(server *api.Server, methods []string) {
 	api.HandleStream(server, api.MethodDial, func(ctx context.Context, params api.DialParams) (api.Duplex, error) {
 		return l.Dial(ctx, params.Port)
 	})
-	api.HandleStream(server, methodChannel, func(ctx context.Context, _ api.None) (api.Duplex, error) { return l.another(ctx) })
+	api.HandleStream(server, methodChannel, func(ctx context.Context, _ api.None) (api.Duplex, error) { return l.startAgent(ctx) })
 }
 
-// Shared is a link that another process holds, and shares at the far end of client.
-// It ends if that process is silent for so long. Close leaves the process's own link open.
+// Shared is a link that another process holds and serves to client. It ends if that process does not answer within silence.
+// Close leaves the process's own link open.
 func Shared(client *api.Client, route Route, silence time.Duration) *Link {
 	var watcher sync.WaitGroup
 	watcher.Go(func() { client.KeepAlive(silence) })
@@ -32,7 +32,7 @@ func Shared(client *api.Client, route Route, silence time.Duration) *Link {
 		defer watcher.Wait()
 		return client.Close()
 	})
-	link.another = func(ctx context.Context) (api.Duplex, error) {
+	link.startAgent = func(ctx context.Context) (api.Duplex, error) {
 		return openStream(ctx, client, methodChannel, api.None{})
 	}
 	return link
@@ -55,8 +55,8 @@ func openStream[Params any](ctx context.Context, via opener, method api.Method[P
 	return stream, nil
 }
 
-// speak makes a client that owns pipe.
-func speak(pipe io.ReadWriteCloser) (*api.Client, error) {
+// newClient makes a client that owns pipe.
+func newClient(pipe io.ReadWriteCloser) (*api.Client, error) {
 	client, err := api.NewClient(pipe)
 	if err != nil {
 		pipe.Close()

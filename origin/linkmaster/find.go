@@ -17,19 +17,21 @@ type Program struct {
 	Build      api.Build
 }
 
-// glance is a Provenance without its Settings, which take a run of ssh to find.
-func (p Program) glance(dialer *transport.Dialer, builds *link.Builds) Provenance {
+// quickProvenance leaves out Settings, because finding those means running ssh.
+func (p Program) quickProvenance(dialer *transport.Dialer, builds *link.Builds) Provenance {
 	return Provenance{Program: digest(p.Build.Version + " " + p.Build.Identity + " " + builds.Stamp()), Written: digest(dialer.Inputs())}
 }
 
 // provenance is that of a link to target that this program would make now.
-func (p Program) provenance(ctx context.Context, dialer *transport.Dialer, builds *link.Builds, target transport.Target) (_ Provenance, err error) {
-	now := p.glance(dialer, builds)
+func (p Program) provenance(
+	ctx context.Context, dialer *transport.Dialer, builds *link.Builds, target transport.Target,
+) (_ Provenance, err error) {
+	now := p.quickProvenance(dialer, builds)
 	now.Settings, err = dialer.Fingerprint(ctx, target)
 	return now, err
 }
 
-// Options describe the command that uses keepers.
+// Options describe the command that uses masters.
 type Options struct {
 	Program
 	// Root is the Supervisor root, and TempDir is TMPDIR.
@@ -40,11 +42,11 @@ type Options struct {
 	Builds    *link.Builds
 }
 
-// Masters finds, starts and ends the keepers of one Supervisor root. It is safe for concurrent use.
+// Masters finds, starts and ends the masters of one Supervisor root. It is safe for concurrent use.
 type Masters struct {
 	options Options
 	sockets sockets
-	// asking lets one of the keepers that are logging in have the user's attention.
+	// asking lets only one master at a time ask the user a question.
 	asking sync.Mutex
 }
 
@@ -61,28 +63,28 @@ type Found struct {
 	unfit   bool
 }
 
-// Find is the link kept for target, or nil, and how long one that stood there could be idle.
-// An idle other than zero replaces that.
-func (k *Masters) Find(ctx context.Context, target transport.Target, idle time.Duration) (found *Found, was time.Duration) {
-	keeper := k.reach(ctx, k.sockets.of(target))
-	if keeper == nil {
+// Find returns the link kept for target, or nil. It also returns the idle time of the master that it found, even an unusable
+// one, for a replacement to inherit. An idle other than zero becomes the link's new idle time.
+func (m *Masters) Find(ctx context.Context, target transport.Target, idle time.Duration) (found *Found, previousIdle time.Duration) {
+	master := m.connect(ctx, m.sockets.of(target))
+	if master == nil {
 		return nil, 0
 	}
-	state := keeper.state
+	state := master.state
 	isCurrent := sync.OnceValue(func() bool {
-		settings, err := k.options.Dialer.Fingerprint(ctx, target)
+		settings, err := m.options.Dialer.Fingerprint(ctx, target)
 		if err == nil && settings != state.Made.Settings {
-			keeper.name.release()
+			master.socket.release()
 		}
 		return err == nil && settings == state.Made.Settings // a new login will report err
 	})
-	now := k.options.glance(k.options.Dialer, k.options.Builds)
-	// While the user's files are as they were, ssh can be asked during the round trip.
+	now := m.options.quickProvenance(m.options.Dialer, m.options.Builds)
+	// If the user's files are unchanged, the slower check with ssh -G can run later, during the first request.
 	if now.Program != state.Made.Program || (now.Written != state.Made.Written && !isCurrent()) {
-		keeper.Close()
+		master.Close()
 		return nil, state.Idle
 	}
-	kept := k.use(ctx, keeper, idle)
+	kept := m.use(ctx, master, idle)
 	if kept == nil {
 		return nil, state.Idle
 	}
@@ -99,17 +101,17 @@ func (k *Masters) Find(ctx context.Context, target transport.Target, idle time.D
 	return found, state.Idle
 }
 
-// answers leaves a silent link in place: it may be only slow, and have cost a one-time code.
-// A new keeper takes its socket, and one that is really frozen ends by its keepalives.
+// answers reports whether the agent behind a kept link responds. A silent link is not ended, because it may be only slow and
+// may have cost a one-time code. A new master takes its socket, and keepalives end it if it is really frozen.
 func answers(ctx context.Context, kept *link.Link) bool {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), answerTimeout)
 	defer cancel()
 	hello, err := api.Call(ctx, kept, api.MethodHello, api.None{}, api.CallOptions{})
 	return err == nil && !hello.Removed
 }
 
-// IsUnfit waits for the check, which ends with Link closed if that is dead or out of date.
-// It is false of a nil Found, and true if ctx ends first.
+// IsUnfit waits for the check, and reports whether the link is dead or out of date, in which case it has been closed. It
+// returns false for a nil Found, and true if ctx ends first.
 func (f *Found) IsUnfit(ctx context.Context) bool {
 	if f == nil {
 		return false

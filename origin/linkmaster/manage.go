@@ -8,20 +8,20 @@ import (
 	"alicectl/transport"
 )
 
-// State is that of the keeper for target, or nil.
-func (k *Masters) State(ctx context.Context, target transport.Target) *State {
-	keeper := k.reach(ctx, k.sockets.of(target))
-	if keeper == nil {
+// State returns the state of the master for target, or nil if there is none.
+func (m *Masters) State(ctx context.Context, target transport.Target) *State {
+	master := m.connect(ctx, m.sockets.of(target))
+	if master == nil {
 		return nil
 	}
-	keeper.Close()
-	return &keeper.state
+	master.Close()
+	return &master.state
 }
 
-// Withdraw has the link kept for target end once the commands that are using it have.
-func (k *Masters) Withdraw(target transport.Target) {
-	if checkPrivate(k.sockets.dir) == nil {
-		withdraw(k.sockets.of(target))
+// Withdraw hides the link kept for target from new commands. It ends when no command is using it.
+func (m *Masters) Withdraw(target transport.Target) {
+	if checkPrivate(m.sockets.dir) == nil {
+		withdraw(m.sockets.of(target))
 	}
 }
 
@@ -29,32 +29,32 @@ func (k *Masters) Withdraw(target transport.Target) {
 type Tally struct{ Ended, InUse int }
 
 // End ends the link kept for target. One that is in use is ended only by force.
-func (k *Masters) End(ctx context.Context, target transport.Target, force bool) Tally {
-	return k.end(ctx, force, k.sockets.of(target))
+func (m *Masters) End(ctx context.Context, target transport.Target, force bool) Tally {
+	return m.end(ctx, force, m.sockets.of(target))
 }
 
 // EndAll is End for every kept link.
-func (k *Masters) EndAll(ctx context.Context, force bool) Tally {
-	return k.end(ctx, force, k.sockets.all()...)
+func (m *Masters) EndAll(ctx context.Context, force bool) Tally {
+	return m.end(ctx, force, m.sockets.all()...)
 }
 
-func (k *Masters) end(ctx context.Context, force bool, sockets ...string) (tally Tally) {
+func (m *Masters) end(ctx context.Context, force bool, sockets ...string) (tally Tally) {
 	var counting sync.Mutex
 	var ending sync.WaitGroup
 	for _, socket := range sockets {
 		ending.Go(func() {
-			keeper := k.reach(ctx, socket)
-			if keeper == nil {
+			master := m.connect(ctx, socket)
+			if master == nil {
 				return
 			}
-			defer keeper.Close()
+			defer master.Close()
 			count := &tally.InUse
-			if force || !keeper.state.Until.IsZero() {
+			if force || !master.state.Until.IsZero() {
 				count = &tally.Ended
-				withdraw(socket) // which is enough, in time, if the rest fails
-				asking, cancel := context.WithTimeout(ctx, patience)
+				withdraw(socket) // if the request below fails, the master still exits once it is unused
+				asking, cancel := context.WithTimeout(ctx, answerTimeout)
 				defer cancel()
-				_, _ = api.Call(asking, keeper, methodEnd, api.None{}, api.CallOptions{}) // it may go before it answers
+				_, _ = api.Call(asking, master, methodEnd, api.None{}, api.CallOptions{}) // it may exit before it answers
 			}
 			counting.Lock()
 			defer counting.Unlock()

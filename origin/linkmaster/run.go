@@ -14,7 +14,7 @@ import (
 	"alicectl/transport"
 )
 
-// Run is the whole life of a keeper, and returns its exit status.
+// Run is the main function of a link master, and returns its exit status.
 func Run(program Program) int {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 	defer stop()
@@ -23,25 +23,25 @@ func Run(program Program) int {
 		return fault.CodeUsage.ExitStatus()
 	}
 	defer command.Close()
-	wanted, err := api.Call(ctx, command, methodOrder, api.None{}, api.CallOptions{})
+	params, err := api.Call(ctx, command, methodStartParams, api.None{}, api.CallOptions{})
 	if err != nil {
 		return 1
 	}
-	dialer := transport.NewDialer(transport.Options{Environ: program.Environ, ConfigFile: wanted.SSHConfig, Watch: command.watcher(ctx)})
+	dialer := transport.NewDialer(transport.Options{Environ: program.Environ, ConfigFile: params.SSHConfig, Watch: command.watcher(ctx)})
 	defer dialer.Close()
 
-	shared, result := command.prepare(ctx, program, dialer, wanted)
+	shared, result := command.prepare(ctx, program, dialer, params)
 	_, _ = api.Call(ctx, command, methodFinished, result, api.CallOptions{}) // a link is worth keeping even if its starter has gone
 	command.Close()
 	if shared == nil {
 		return 1
 	}
-	_ = os.Chdir("/") // so as to hold no mount
+	_ = os.Chdir("/") // so that it keeps no disk from being unmounted
 	shared.serve(ctx)
 	return 0
 }
 
-// starter is the command that started this keeper. It is a transport.Prompter.
+// starter is the command that started this master. It is a transport.Prompter.
 type starter struct{ *api.Client }
 
 func openStarter() (starter, error) {
@@ -63,13 +63,13 @@ func (s starter) Ask(ctx context.Context, prompt string, echo bool) (string, err
 	return api.Call(ctx, s, methodAsk, question{Prompt: prompt, Echo: echo}, api.CallOptions{})
 }
 
-// watcher drops what comes after the starter has gone.
+// watcher passes events to the starter, and drops those that come after it has gone.
 func (s starter) watcher(ctx context.Context) api.Watcher {
 	return func(event api.Event) { _, _ = api.Call(ctx, s, methodEvent, event, api.CallOptions{}) }
 }
 
 // prepare logs in and takes the socket. It gives up if the starter goes away first.
-func (s starter) prepare(ctx context.Context, program Program, dialer *transport.Dialer, wanted order) (*service, outcome) {
+func (s starter) prepare(ctx context.Context, program Program, dialer *transport.Dialer, params startParams) (*server, startResult) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	go func() {
@@ -80,27 +80,29 @@ func (s starter) prepare(ctx context.Context, program Program, dialer *transport
 		}
 	}()
 	options := link.Options{Dialer: dialer, Builds: link.NewBuilds(program.Executable), Watch: s.watcher(ctx)}
-	if wanted.Attended {
+	if params.Attended {
 		options.Prompter = s
 	}
-	if own, err := program.provenance(ctx, dialer, options.Builds, wanted.Target); err != nil || own != wanted.Made {
-		return nil, outcome{Keeper: fault.Errorf(fault.CodeFailed, "the program or the SSH configuration has changed since this command began")}
+	if own, err := program.provenance(ctx, dialer, options.Builds, params.Target); err != nil || own != params.Made {
+		return nil, startResult{
+			Master: fault.Errorf(fault.CodeFailed, "the program or the SSH configuration has changed since this command began"),
+		}
 	}
-	held, err := link.Remote(ctx, wanted.Target, options)
+	held, err := link.Remote(ctx, params.Target, options)
 	if err != nil {
-		return nil, outcome{Login: fault.AsError(err)}
+		return nil, startResult{Login: fault.AsError(err)}
 	}
 	hello, err := api.Call(ctx, held, api.MethodHello, api.None{}, api.CallOptions{})
 	if err != nil {
 		held.Close()
-		return nil, outcome{Login: fault.AsError(err)}
+		return nil, startResult{Login: fault.AsError(err)}
 	}
-	socket, err := listen(ctx, wanted.Socket)
+	socket, err := listen(ctx, params.Socket)
 	if err != nil {
 		held.Close()
-		return nil, outcome{Keeper: fault.AsError(err)}
+		return nil, startResult{Master: fault.AsError(err)}
 	}
-	state := State{PID: os.Getpid(), Route: held.Route(), Since: time.Now(), Idle: wanted.Idle, Made: wanted.Made}
+	state := State{PID: os.Getpid(), Route: held.Route(), Since: time.Now(), Idle: params.Idle, Made: params.Made}
 	state.Route.Kept, state.Route.Uploaded = true, false
-	return &service{link: held, methods: hello.Capabilities, socket: socket, state: state}, outcome{}
+	return &server{link: held, methods: hello.Capabilities, socket: socket, state: state}, startResult{}
 }

@@ -16,8 +16,8 @@ import (
 	"alicectl/transport"
 )
 
-// sockets names the keepers of one Supervisor root. They are not in the root,
-// whose path may be too long for a socket, or on a disk that several machines share.
+// sockets names the sockets of one Supervisor root. They are not inside the root, because its path may be too long for a
+// socket, or on a disk that several machines share.
 type sockets struct{ dir, prefix string }
 
 func socketsOf(tempDir, root string) sockets {
@@ -51,13 +51,13 @@ func checkPrivate(dir string) error {
 		return err
 	}
 	if owner, ok := info.Sys().(*syscall.Stat_t); !ok || int(owner.Uid) != os.Getuid() || !info.IsDir() || info.Mode().Perm()&0o077 != 0 {
-		return fault.Errorf(fault.CodeFailed, "%s is not a directory that is yours alone", dir)
+		return fault.Errorf(fault.CodeFailed, "%s must be a directory that you own, with mode 0700", dir)
 	}
 	return nil
 }
 
-// makeRoomFor fails if no socket can be made at path.
-func makeRoomFor(path string) error {
+// prepareSocketDir makes the directory for a socket at path, and fails if that path cannot be used.
+func prepareSocketDir(path string) error {
 	if longest := len(syscall.RawSockaddrUnix{}.Path) - 1; len(path) > longest {
 		return fault.Errorf(fault.CodeFailed, "the path of its socket, %s, is over %d bytes", path, longest)
 	}
@@ -67,62 +67,62 @@ func makeRoomFor(path string) error {
 	return checkPrivate(filepath.Dir(path))
 }
 
-// withdraw takes a name from whichever keeper has it. One that is gone already needs no more, and each command checks for itself any that stays.
+// withdraw removes a socket's path. A failure is harmless, because each command checks a link before it relies on it.
 func withdraw(socket string) { _ = os.Remove(socket) }
 
-// tenancy is one socket's hold on a name, which another may take from it.
-type tenancy struct {
+// socketFile is a socket's path and the file that was there. Another master may take the path over.
+type socketFile struct {
 	path string
 	file os.FileInfo
 }
 
-func tenancyOf(path string) (tenancy, error) {
+func statSocket(path string) (socketFile, error) {
 	file, err := os.Lstat(path)
-	return tenancy{path: path, file: file}, err
+	return socketFile{path: path, file: file}, err
 }
 
-func (t tenancy) isHeld() bool {
+func (t socketFile) isHeld() bool {
 	now, err := os.Lstat(t.path)
 	return err == nil && os.SameFile(now, t.file)
 }
 
-// release leaves the name to a keeper that has taken it over.
-// One that does so between the look and the removal loses it, which costs a later command a login.
-func (t tenancy) release() {
+// release removes the path, unless another master has taken it over. If that happens between the check and the removal, the
+// other master loses the path, which costs a later command a login.
+func (t socketFile) release() {
 	if t.isHeld() {
 		withdraw(t.path)
 	}
 }
 
-// claim is a listening socket and its name.
-type claim struct {
+// ownedListener is a listening socket and its path.
+type ownedListener struct {
 	net.Listener
-	tenancy
+	socketFile
 }
 
-// listen takes the name path, whoever holds it.
-func listen(ctx context.Context, path string) (*claim, error) {
+// listen listens at path, and replaces any socket that is there.
+func listen(ctx context.Context, path string) (*ownedListener, error) {
 	dir, name := filepath.Split(path)
-	draft := filepath.Join(dir, rand.Text()[:len(name)])
-	listener, err := new(net.ListenConfig).Listen(ctx, "unix", draft)
+	tempPath := filepath.Join(dir, rand.Text()[:len(name)])
+	listener, err := new(net.ListenConfig).Listen(ctx, "unix", tempPath)
 	if err != nil {
 		return nil, err
 	}
 	var file os.FileInfo
-	if err = os.Chmod(draft, 0o600); err == nil {
-		file, err = os.Lstat(draft)
+	if err = os.Chmod(tempPath, 0o600); err == nil {
+		file, err = os.Lstat(tempPath)
 	}
 	if err == nil {
-		err = os.Rename(draft, path)
+		err = os.Rename(tempPath, path)
 	}
 	if err != nil {
 		listener.Close()
 		return nil, err
 	}
-	return &claim{Listener: listener, tenancy: tenancy{path: path, file: file}}, nil
+	return &ownedListener{Listener: listener, socketFile: socketFile{path: path, file: file}}, nil
 }
 
-func (c *claim) Close() error {
+func (c *ownedListener) Close() error {
 	c.release()
 	return c.Listener.Close()
 }

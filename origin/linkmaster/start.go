@@ -16,58 +16,62 @@ import (
 	"alicectl/transport"
 )
 
-// ErrUnkept marks a failure of the keeper and not of the machine, which can still be reached without one.
-var ErrUnkept = errors.New("the link cannot be kept")
+// ErrCannotKeep marks a failure of the master. The machine can still be reached without one.
+var ErrCannotKeep = errors.New("the link cannot be kept")
 
-func unkept(cause any) *fault.Error {
-	return fault.Errorf(fault.CodeFailed, "%w: %v", ErrUnkept, cause)
+func cannotKeep(cause any) *fault.Error {
+	return fault.Errorf(fault.CodeFailed, "%w: %v", ErrCannotKeep, cause)
 }
 
-// Start has a new keeper log in to target, with its questions put to prompter, and attaches to it.
-func (k *Masters) Start(ctx context.Context, target transport.Target, idle time.Duration, prompter transport.Prompter, watch api.Watcher) (*link.Link, error) {
-	wanted := order{Target: target, SSHConfig: k.options.SSHConfig, Attended: prompter != nil, Socket: k.sockets.of(target), Idle: idle}
-	if err := makeRoomFor(wanted.Socket); err != nil {
-		return nil, unkept(err).WithHint("set TMPDIR to a directory of your own with a short path")
+// Start starts a master that logs in to target, and attaches to it. SSH's questions go to prompter.
+func (m *Masters) Start(
+	ctx context.Context, target transport.Target, idle time.Duration, prompter transport.Prompter, watch api.Watcher,
+) (*link.Link, error) {
+	params := startParams{
+		Target: target, SSHConfig: m.options.SSHConfig, Attended: prompter != nil, Socket: m.sockets.of(target), Idle: idle,
+	}
+	if err := prepareSocketDir(params.Socket); err != nil {
+		return nil, cannotKeep(err).WithHint("set TMPDIR to a directory of your own with a short path")
 	}
 	var err error
-	if wanted.Made, err = k.options.provenance(ctx, k.options.Dialer, k.options.Builds, target); err != nil {
+	if params.Made, err = m.options.provenance(ctx, m.options.Dialer, m.options.Builds, target); err != nil {
 		return nil, err
 	}
-	pipe, err := k.spawn(ctx)
+	pipe, err := m.spawn(ctx)
 	if err != nil {
-		return nil, unkept(err)
+		return nil, cannotKeep(err)
 	}
-	switch result := k.attend(ctx, pipe, wanted, prompter, watch); {
+	switch result := m.serveStart(ctx, pipe, params, prompter, watch); {
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
 	case result == nil:
-		return nil, unkept("its keeper ended before it had logged in")
+		return nil, cannotKeep("the keeper process exited before it had logged in")
 	case result.Login != nil:
 		return nil, result.Login
-	case result.Keeper != nil:
-		return nil, unkept(result.Keeper)
+	case result.Master != nil:
+		return nil, cannotKeep(result.Master)
 	}
-	// By now the socket may be that of another command's keeper, which will do as well.
-	if keeper := k.reach(ctx, wanted.Socket); keeper == nil {
-		return nil, unkept("it was ended at once")
-	} else if keeper.state.Made != wanted.Made {
-		keeper.Close()
-	} else if kept := k.use(ctx, keeper, idle); kept != nil {
+	// By now the socket may be that of another command's master, which will do as well.
+	if master := m.connect(ctx, params.Socket); master == nil {
+		return nil, cannotKeep("the keeper process was ended as soon as it started")
+	} else if master.state.Made != params.Made {
+		master.Close()
+	} else if kept := m.use(ctx, master, idle); kept != nil {
 		return kept, nil
 	}
-	return nil, unkept("it was replaced at once")
+	return nil, cannotKeep("another command replaced the keeper process as soon as it started")
 }
 
-// spawn starts a keeper with no terminal and no output, so that nothing waits for it.
-func (k *Masters) spawn(ctx context.Context) (net.Conn, error) {
+// spawn starts a master with no terminal and no output, so that nothing waits for it.
+func (m *Masters) spawn(ctx context.Context) (net.Conn, error) {
 	ours, theirs, err := socketPair()
 	if err != nil {
 		return nil, err
 	}
 	defer ours.Close()
 	defer theirs.Close()
-	command := exec.CommandContext(context.WithoutCancel(ctx), k.options.Executable, api.RoleFlag, Role)
-	command.Env, command.ExtraFiles = k.options.Environ, []*os.File{theirs}
+	command := exec.CommandContext(context.WithoutCancel(ctx), m.options.Executable, api.RoleFlag, Role)
+	command.Env, command.ExtraFiles = m.options.Environ, []*os.File{theirs}
 	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := command.Start(); err != nil {
 		return nil, err
@@ -88,31 +92,33 @@ func socketPair() (a, b *os.File, err error) {
 	return os.NewFile(uintptr(pair[0]), Role), os.NewFile(uintptr(pair[1]), Role), nil
 }
 
-// attend answers a keeper until it hangs up, and returns how its login ended, if it said.
-func (k *Masters) attend(ctx context.Context, pipe net.Conn, wanted order, prompter transport.Prompter, watch api.Watcher) *outcome {
-	var server api.Server
-	var result atomic.Pointer[outcome]
-	api.Handle(&server, methodOrder, func(context.Context, api.None, api.Watcher) (order, error) { return wanted, nil })
-	api.Handle(&server, methodEvent, func(_ context.Context, event api.Event, _ api.Watcher) (api.None, error) {
+// serveStart answers a new master until it hangs up. It returns the result of the login, or nil if the master reported none.
+func (m *Masters) serveStart(
+	ctx context.Context, pipe net.Conn, params startParams, prompter transport.Prompter, watch api.Watcher,
+) *startResult {
+	var handlers api.Server
+	var result atomic.Pointer[startResult]
+	api.Handle(&handlers, methodStartParams, func(context.Context, api.None, api.Watcher) (startParams, error) { return params, nil })
+	api.Handle(&handlers, methodEvent, func(_ context.Context, event api.Event, _ api.Watcher) (api.None, error) {
 		watch.Send(event)
 		return api.None{}, nil
 	})
-	api.Handle(&server, methodFinished, func(_ context.Context, said outcome, _ api.Watcher) (api.None, error) {
-		result.Store(&said)
+	api.Handle(&handlers, methodFinished, func(_ context.Context, reported startResult, _ api.Watcher) (api.None, error) {
+		result.Store(&reported)
 		return api.None{}, nil
 	})
 	if prompter != nil {
-		api.Handle(&server, methodConfirm, func(ctx context.Context, question string, _ api.Watcher) (bool, error) {
-			k.asking.Lock()
-			defer k.asking.Unlock()
+		api.Handle(&handlers, methodConfirm, func(ctx context.Context, question string, _ api.Watcher) (bool, error) {
+			m.asking.Lock()
+			defer m.asking.Unlock()
 			return prompter.Confirm(ctx, question)
 		})
-		api.Handle(&server, methodAsk, func(ctx context.Context, asked question, _ api.Watcher) (string, error) {
-			k.asking.Lock()
-			defer k.asking.Unlock()
+		api.Handle(&handlers, methodAsk, func(ctx context.Context, asked question, _ api.Watcher) (string, error) {
+			m.asking.Lock()
+			defer m.asking.Unlock()
 			return prompter.Ask(ctx, asked.Prompt, asked.Echo)
 		})
 	}
-	_ = server.Serve(ctx, pipe) // a keeper that is gone has no result
+	_ = handlers.Serve(ctx, pipe) // a master that is gone has no result
 	return result.Load()
 }

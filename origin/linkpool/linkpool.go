@@ -207,7 +207,7 @@ func (p *Pool) logIn(ctx context.Context, host Host, keep time.Duration, watch a
 	// Without an upload the agent may be of another build, which later commands must not get.
 	if keep > 0 && !host.NoUpload {
 		kept, err := p.masters.Start(ctx, host.Target, keep, options.Prompter, watch)
-		if !errors.Is(err, linkmaster.ErrUnkept) {
+		if !errors.Is(err, linkmaster.ErrCannotKeep) {
 			return kept, err
 		}
 		p.options.Watch.Notice(fault.AsError(err).Advice, "%s: %v", host.Name, err)

@@ -11,8 +11,8 @@ import (
 	"alicectl/origin"
 )
 
-// transferID names one transfer of one content to one home. The destination's key is a part of it,
-// so a transfer that was begun under another name for that machine keeps the id that it had there.
+// transferID identifies the transfer of one content to one home. The id depends on the destination's key, so if the transfer
+// was begun under another name for that machine, the id under that name is returned.
 func transferID(ctx context.Context, o *origin.Origin, to origin.Machine, scan api.HomeScan, report api.DestinationReport) string {
 	idUnder := func(key string) string {
 		sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", scan.Source.ProjectID, key, report.Home, scan.Digest))
@@ -29,7 +29,8 @@ func transferID(ctx context.Context, o *origin.Origin, to origin.Machine, scan a
 	return idUnder(to.Key)
 }
 
-// checkSameHost adds to a plan what follows if its two machines are one host under two names.
+// checkSameHost adds a note to the plan if its two machines are one host, and a blocker if the new home would be inside the
+// source's.
 func checkSameHost(ctx context.Context, o *origin.Origin, plan *Plan) {
 	from, to := plan.request.From.Machine, plan.request.To
 	if from.Key == to.Key {
@@ -43,7 +44,8 @@ func checkSameHost(ctx context.Context, o *origin.Origin, plan *Plan) {
 	if sameAccount {
 		relation = "the same machine and account as"
 	}
-	plan.Notes = append(plan.Notes, fmt.Sprintf("%s is %s %s, so the project does not leave that host", to.Selector(), relation, from.Selector()))
+	plan.Notes = append(plan.Notes,
+		fmt.Sprintf("%s is %s %s, so the project does not leave that host", to.Selector(), relation, from.Selector()))
 	// The destination's registry refuses this itself only if the source is one of its own projects.
 	if !sameAccount && strings.HasPrefix(plan.Destination.Home+"/", plan.Source.Home+"/") {
 		inside := fault.Errorf(api.CodeDestHome, "%s is in the source's own home, since %s and %s are one host",

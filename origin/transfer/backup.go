@@ -49,7 +49,9 @@ func Backup(ctx context.Context, o *origin.Origin, request BackupRequest, watch 
 	if err != nil {
 		return done, fault.Wrap(err, "the backup cannot be written")
 	}
-	params := api.ScanParams{Selection: request.From.Selection, Packing: api.Packing{Backup: true, WithoutCredentials: request.WithoutCredentials}}
+	params := api.ScanParams{
+		Selection: request.From.Selection, Packing: api.Packing{Backup: true, WithoutCredentials: request.WithoutCredentials},
+	}
 	if err := checkBackup(ctx, o, request, params, dir, watch); err != nil {
 		return done, err
 	}
@@ -58,17 +60,19 @@ func Backup(ctx context.Context, o *origin.Origin, request BackupRequest, watch 
 		return done, fault.Wrap(err, "the backup cannot be written")
 	}
 	defer pending.Discard()
-	// Before the source is stopped, since a passphrase is slow by design.
+	// Derive the key before the source is stopped, because a passphrase is slow by design.
 	out, err := request.Lock.encrypt(ctx, pending)
 	if err != nil {
 		return done, err
 	}
 	done.Encrypted = !request.Lock.None
-	if done.BackedUp, err = download(ctx, o, request.From.Machine, api.BackupParams{ScanParams: params, StopSource: request.StopSource, Operation: newAttempt(o)}, out, watch); err != nil {
+	backupParams := api.BackupParams{ScanParams: params, StopSource: request.StopSource, Operation: newAttempt(o)}
+	if done.BackedUp, err = download(ctx, o, request.From.Machine, backupParams, out, watch); err != nil {
 		return done, withRetryHint(ctx, err, "no backup was written")
 	}
 	if names := done.Scan.EnvLeftBehind; len(names) > 0 {
-		done.Scan.Notes = append(done.Scan.Notes, "the backup has only the names of these env settings or variables, so keep their values yourself: "+strings.Join(names, ", "))
+		done.Scan.Notes = append(done.Scan.Notes,
+			"the values of these env settings or variables are not in the backup, so save them yourself: "+strings.Join(names, ", "))
 	}
 	if err := out.Close(); err != nil {
 		return done, fault.Wrap(err, "the backup cannot be written")
@@ -80,28 +84,36 @@ func Backup(ctx context.Context, o *origin.Origin, request BackupRequest, watch 
 }
 
 func outputExists(file string) error {
-	return fault.Errorf(api.CodeConflict, "%s exists, and is never overwritten", file).WithHint("choose another --output")
+	return fault.Errorf(api.CodeConflict, "%s already exists", file).WithHint("choose another --output")
 }
 
-// checkBackup finds what is in the way before anything is stopped. The agent keeps the checksums, which shortens the stop.
-func checkBackup(ctx context.Context, o *origin.Origin, request BackupRequest, params api.ScanParams, dir string, watch api.Watcher) error {
+// checkBackup finds any blocker before the source is stopped. The agent keeps the checksums from this scan, which shortens
+// the stop.
+func checkBackup(
+	ctx context.Context, o *origin.Origin, request BackupRequest, params api.ScanParams, dir string, watch api.Watcher,
+) error {
 	scan, err := origin.Ask(ctx, o, request.From.Machine, api.MethodScanHome, params, scanLimit, watch)
 	if err != nil {
 		return err
 	}
-	for _, taken := range []string{scan.Source.Home, scan.LauncherRoot} {
-		taken, err := filepath.EvalSymlinks(taken)
-		if below, _ := filepath.Rel(taken, dir); err == nil && request.From.Machine.IsLocal() && filepath.IsLocal(below) {
-			return fault.Errorf(fault.CodeUsage, "the backup cannot be written inside %s, which it is a backup of", taken)
+	for _, source := range []string{scan.Source.Home, scan.LauncherRoot} {
+		source, err := filepath.EvalSymlinks(source)
+		below, _ := filepath.Rel(source, dir)
+		if err == nil && request.From.Machine.IsLocal() && filepath.IsLocal(below) {
+			return fault.Errorf(fault.CodeUsage, "the backup cannot be written inside %s, which is being backed up", source).
+				WithHint("choose an --output outside that directory")
 		}
 	}
 	if scan.Running && !request.StopSource {
-		scan.Blockers = append(scan.Blockers, sourceRunning(scan.Source.Key, "--stop-source stops it, backs it up and starts it again"))
+		scan.Blockers = append(scan.Blockers,
+			sourceRunning(scan.Source.Key, "add --stop-source to stop it, back it up and start it again"))
 	}
 	return api.Blocked(scan.Blockers)
 }
 
-func download(ctx context.Context, o *origin.Origin, from origin.Machine, params api.BackupParams, out io.Writer, watch api.Watcher) (api.BackedUp, error) {
+func download(
+	ctx context.Context, o *origin.Origin, from origin.Machine, params api.BackupParams, out io.Writer, watch api.Watcher,
+) (api.BackedUp, error) {
 	source := startStream(ctx, o, from, api.MethodBackup, params, watch)
 	sum := sha256.New()
 	var copyErr error
@@ -111,11 +123,11 @@ func download(ctx context.Context, o *origin.Origin, from origin.Machine, params
 		stop()
 	}
 	done, err := source.finish(copyErr != nil)
-	if _, ofDisk := errors.AsType[*fs.PathError](copyErr); ofDisk {
+	if _, isDiskError := errors.AsType[*fs.PathError](copyErr); isDiskError {
 		copyErr = fault.Wrap(copyErr, "the backup cannot be written")
 	}
 	if err = firstCause(err, copyErr); err == nil && done.SHA256 != hex.EncodeToString(sum.Sum(nil)) {
-		err = fault.Errorf(api.CodeTransferCut, "the archive did not arrive whole")
+		err = fault.Errorf(api.CodeTransferCut, "the archive was damaged on its way here: its checksum differs")
 	}
 	if err != nil && done.RestartError != nil {
 		err = fault.Wrap(done.RestartError, "the backup failed (%v)", err)

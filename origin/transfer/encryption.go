@@ -23,7 +23,7 @@ const (
 	maxWorkFactor = 20
 )
 
-// Passphrase gives one. It is called only if one is needed.
+// Passphrase reads or asks for a passphrase. It is called only if one is needed.
 type Passphrase func(context.Context) (string, error)
 
 // Encryption says how a backup is encrypted: not at all, to age recipients, or else with a passphrase.
@@ -49,8 +49,9 @@ func (l Encryption) encrypt(ctx context.Context, file io.Writer) (io.WriteCloser
 	}
 	if len(l.Recipients) > 0 {
 		recipients, err := age.ParseRecipients(strings.NewReader(strings.Join(l.Recipients, "\n")))
-		if err != nil { // which is not repeated, since it may quote a secret key
-			return nil, fault.Errorf(fault.CodeUsage, "a recipient is not an age public key").WithHint("one begins with age1, and age-keygen makes it")
+		if err != nil { // err is left out, since it may quote a secret key
+			return nil, fault.Errorf(fault.CodeUsage, "a recipient is not an age public key").
+				WithHint("give a key that begins with age1; age-keygen makes one")
 		}
 		return age.Encrypt(file, recipients...)
 	}
@@ -75,12 +76,13 @@ func (p Passphrase) get(ctx context.Context) (passphrase string, err error) {
 	return passphrase, err
 }
 
-// decrypt passes on as it is a file that is not encrypted.
+// decrypt returns the archive in a backup file, which need not be encrypted.
 func decrypt(ctx context.Context, o *origin.Origin, file io.Reader, key Decryption) (io.Reader, error) {
 	in := bufio.NewReaderSize(file, api.StripeSize)
 	if head, _ := in.Peek(len(ageHeader)); string(head) != ageHeader {
 		if key.IdentityFile != "" {
-			return nil, fault.Errorf(api.CodeBackupKey, "an identity was given, but the file is not encrypted").WithHint("if it is the right file, leave out --identity")
+			return nil, fault.Errorf(api.CodeBackupKey, "an identity was given, but the file is not encrypted").
+				WithHint("if it is the right file, leave out --identity")
 		}
 		return in, nil
 	}
@@ -115,7 +117,7 @@ func readIdentities(o *origin.Origin, name string) ([]age.Identity, error) {
 	}
 	defer keys.Close()
 	identities, err := age.ParseIdentities(transform.NewReader(keys, file.DecodeBOM()))
-	if err != nil { // which is not repeated, since it may quote the file
+	if err != nil { // err is left out, since it may quote the file
 		return nil, fault.Errorf(api.CodeBackupKey, "%s is not a file of age identities", name)
 	}
 	return identities, nil
@@ -127,7 +129,8 @@ type askedPassphrase func() (string, error)
 // Unwrap implements age.Identity.
 func (ask askedPassphrase) Unwrap(stanzas []*age.Stanza) ([]byte, error) {
 	if len(stanzas) == 0 || stanzas[0].Type != "scrypt" {
-		return nil, fault.Errorf(api.CodeBackupKey, "the backup is encrypted to a recipient").WithHint("--identity names the file with its secret key")
+		return nil, fault.Errorf(api.CodeBackupKey, "the backup is encrypted to a recipient").
+			WithHint("give the file that holds its secret key with --identity")
 	}
 	passphrase, err := ask()
 	if err != nil {

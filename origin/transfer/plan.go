@@ -15,7 +15,7 @@ import (
 // maxListedEntries bounds what a plan takes from an agent.
 const maxListedEntries = 250_000
 
-// Request is a move that the user has in mind.
+// Request asks for a project to be moved to a new home.
 type Request struct {
 	From        origin.Target
 	To          origin.Machine
@@ -25,14 +25,16 @@ type Request struct {
 	OwnerPolicy        api.OwnerPolicy
 	// StopSource lets the transfer stop a source that is running. It is not started again.
 	StopSource bool
-	// KeepSource leaves the source able to start although its broker accounts travel.
+	// KeepSource does not retire the source, even if its broker accounts are copied.
 	KeepSource bool
 	// ListEntries fills in the plan's entries, which may be many.
 	ListEntries bool
 }
 
 func (r Request) scanParams() api.ScanParams {
-	return api.ScanParams{Selection: r.From.Selection, Packing: api.Packing{WithoutCredentials: r.WithoutCredentials, OwnerPolicy: r.OwnerPolicy}}
+	return api.ScanParams{
+		Selection: r.From.Selection, Packing: api.Packing{WithoutCredentials: r.WithoutCredentials, OwnerPolicy: r.OwnerPolicy},
+	}
 }
 
 // Plan is what a transfer would do. Its JSON is OpenAlice's, with more fields. It holds no secret.
@@ -61,7 +63,7 @@ type Plan struct {
 	// SourceRunning is a blocker unless the request has StopSource.
 	SourceRunning bool `json:"sourceRunning"`
 	RetiresSource bool `json:"retiresSource"`
-	// Arrived says that this very transfer has been done, and applying it only returns its receipt.
+	// Arrived says that this same transfer has already been done, so running it only returns its receipt.
 	Arrived bool `json:"arrived"`
 
 	request  Request
@@ -84,12 +86,14 @@ type PlannedProject struct {
 // WithStopSource is the plan as it would be had the request had StopSource.
 func (p Plan) WithStopSource() Plan {
 	p.request.StopSource = true
-	p.Blockers = slices.DeleteFunc(slices.Clone(p.Blockers), func(blocker *fault.Error) bool { return blocker.Code == api.CodeSourceRunning })
+	p.Blockers = slices.DeleteFunc(slices.Clone(p.Blockers), func(blocker *fault.Error) bool {
+		return blocker.Code == api.CodeSourceRunning
+	})
 	p.ReadyToApply = len(p.Blockers) == 0
 	return p
 }
 
-// NewPlan asks both ends at once, and changes neither. What is in the way is among the plan's blockers.
+// NewPlan asks both machines at once, and changes neither. Whatever prevents the transfer is listed in the plan's Blockers.
 func NewPlan(ctx context.Context, o *origin.Origin, request Request, watch api.Watcher) (plan Plan, err error) {
 	if request.Destination.Home, err = o.Path(request.To, request.Destination.Home); err != nil {
 		return plan, err
@@ -145,10 +149,11 @@ func planFromScan(request Request, scan api.HomeScan, report api.DestinationRepo
 		plan.Policy.ScheduledIssues = &request.OwnerPolicy
 	}
 	if scan.Running && !request.StopSource {
-		plan.Blockers = append(plan.Blockers, sourceRunning(scan.Source.Key, "--stop-source stops it"))
+		plan.Blockers = append(plan.Blockers, sourceRunning(scan.Source.Key, "stop it first, or add --stop-source"))
 	}
 	plan.Blockers = append(plan.Blockers, scan.Blockers...)
-	if plan.Arrived = report.Arrived != nil && report.Arrived.TransferID == plan.TransferID; !plan.Arrived {
+	plan.Arrived = report.Arrived != nil && report.Arrived.TransferID == plan.TransferID
+	if !plan.Arrived {
 		plan.Blockers = append(plan.Blockers, report.Obstacles(scan.Totals)...)
 		plan.Blockers = append(plan.Blockers, scan.SecondCopy(plan.TransferID))
 	}

@@ -24,7 +24,7 @@ func Restore(ctx context.Context, o *origin.Origin, request RestoreRequest, watc
 	if request.Destination.Home, err = o.Path(request.To, request.Destination.Home); err != nil {
 		return arrival, err
 	}
-	// A mistake should be told before a passphrase is asked for.
+	// Report a bad destination before asking for a passphrase.
 	report, err := origin.Ask(ctx, o, request.To, api.MethodInspectDestination, request.Destination, 0, watch)
 	if err == nil && report.Arrived == nil && len(report.Blockers) > 0 && report.Blockers[0] != nil {
 		err = report.Blockers[0]
@@ -34,13 +34,14 @@ func Restore(ctx context.Context, o *origin.Origin, request RestoreRequest, watc
 	}
 	params := api.ReceiveParams{Destination: request.Destination, Operation: newAttempt(o)}
 	if arrival, err = upload(ctx, o, request.File, request.Key, request.To, api.MethodRestore, params, watch); err != nil {
-		return arrival, withRetryHint(ctx, err, "the same command tries again")
+		return arrival, withRetryHint(ctx, err, "run the same command to try again")
 	}
 	contents := arrival.Contents
 	watch.Notice(fault.Advice{Hint: "look over the Issues before you start it"},
 		"schedules are rewound to %s: a scheduled Issue that has run since then will run again", contents.CreatedAt)
-	watch.Notice(fault.Advice{Hint: "on the original: down, then config set retired true"},
-		"the original, project %s in %s, must not run too: two copies would trade on the same accounts", contents.Source.Key, contents.Source.Home)
+	watch.Notice(fault.Advice{Hint: "on the original project, run `down` and then `config set retired true`"},
+		"the original, project %s in %s, must not run too: two copies would trade on the same accounts",
+		contents.Source.Key, contents.Source.Home)
 	if len(contents.EnvLeftBehind) > 0 {
 		watch.Notice(fault.Advice{}, "%s", envWarning(contents.EnvLeftBehind))
 	}
@@ -56,8 +57,10 @@ func VerifyBackup(ctx context.Context, o *origin.Origin, file string, key Decryp
 	return contents, withRetryHint(ctx, err, "the backup has not been checked")
 }
 
-// upload gives a request the archive in a backup. It is decrypted here, so no key leaves this machine.
-func upload[Params, Result any](ctx context.Context, o *origin.Origin, name string, key Decryption, to origin.Machine, method api.Method[Params, Result], params Params, watch api.Watcher) (result Result, err error) {
+// upload streams a backup's archive to a request. The file is decrypted here, so no key leaves this machine.
+func upload[Params, Result any](
+	ctx context.Context, o *origin.Origin, name string, key Decryption, to origin.Machine, method api.Method[Params, Result], params Params, watch api.Watcher,
+) (result Result, err error) {
 	if name, err = o.LocalPath(name); err != nil {
 		return result, err
 	}
@@ -81,21 +84,21 @@ func upload[Params, Result any](ctx context.Context, o *origin.Origin, name stri
 	return result, err
 }
 
-// sendArchive fails only if the archive cannot be read. Why the receiver stopped listening is the receiver's to say.
+// sendArchive fails only if the archive cannot be read. If the receiver stops listening, its own answer says why.
 func sendArchive(pipe *api.Striped, archive io.Reader, answered <-chan struct{}) error {
-	fed := make(chan struct{})
-	defer close(fed)
+	finished := make(chan struct{})
+	defer close(finished)
 	go func() {
 		select {
 		case <-answered:
 			pipe.Close()
-		case <-fed:
+		case <-finished:
 		}
 	}()
 	buffer := make([]byte, api.StripeSize)
 	for {
 		n, err := archive.Read(buffer)
-		if _, unheard := pipe.Write(buffer[:n]); unheard != nil || errors.Is(err, io.EOF) {
+		if _, writeErr := pipe.Write(buffer[:n]); writeErr != nil || errors.Is(err, io.EOF) {
 			_ = pipe.CloseWrite() // a broken link shows in the answer
 			return nil
 		}

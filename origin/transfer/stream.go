@@ -10,10 +10,10 @@ import (
 	"alicectl/origin"
 )
 
-// stopGrace is how long a remote agent has to say why it stopped, once it is asked to.
+// stopGrace is how long a remote agent has to report why it stopped, once it is asked to stop.
 const stopGrace = 10 * time.Second
 
-// stream is a request under way that has a connection for bulk data beside it.
+// stream is a running request that has a second connection for bulk data.
 type stream[Result any] struct {
 	// pipe is nil if the request ended before it had one.
 	pipe *api.Striped
@@ -28,17 +28,19 @@ type stream[Result any] struct {
 }
 
 // startStream makes the request and joins its lanes. The end of ctx asks the agent to stop. The caller must call finish.
-func startStream[Params, Result any](ctx context.Context, o *origin.Origin, machine origin.Machine, method api.Method[Params, Result], params Params, watch api.Watcher) *stream[Result] {
-	p := &stream[Result]{done: make(chan struct{}), release: func() {}}
-	ctx, p.hangUp = context.WithCancel(ctx)
+func startStream[Params, Result any](
+	ctx context.Context, o *origin.Origin, machine origin.Machine, method api.Method[Params, Result], params Params, watch api.Watcher,
+) *stream[Result] {
+	s := &stream[Result]{done: make(chan struct{}), release: func() {}}
+	ctx, s.hangUp = context.WithCancel(ctx)
 	agent, err := o.ReadyLink(ctx, machine, watch)
 	if err != nil {
-		p.err = err
-		close(p.done)
-		return p
+		s.err = err
+		close(s.done)
+		return s
 	}
 	channels := agent.Channels(ctx)
-	p.release = channels.Close
+	s.release = channels.Close
 
 	listening, giveUp := context.WithCancel(context.WithoutCancel(ctx))
 	if !machine.IsLocal() { // the local agent is this process, which must stay for it anyway
@@ -46,9 +48,9 @@ func startStream[Params, Result any](ctx context.Context, o *origin.Origin, mach
 	}
 	sockets := make(chan string, 1)
 	go func() {
-		defer close(p.done)
+		defer close(s.done)
 		defer giveUp()
-		p.result, p.err = api.Call(listening, agent, method, params, api.CallOptions{HangUp: ctx.Done(), Watch: func(event api.Event) {
+		s.result, s.err = api.Call(listening, agent, method, params, api.CallOptions{HangUp: ctx.Done(), Watch: func(event api.Event) {
 			if event.Transfer == nil || event.Transfer.Socket == "" {
 				watch.Send(event)
 				return
@@ -58,51 +60,52 @@ func startStream[Params, Result any](ctx context.Context, o *origin.Origin, mach
 			default:
 			}
 		}})
-		if fault.CodeOf(p.err) == fault.CodeLinkLost {
-			p.err = fault.Errorf(fault.CodeLinkLost, "the link to %s was lost", machine.Name())
+		if fault.CodeOf(s.err) == fault.CodeLinkLost {
+			s.err = fault.Errorf(fault.CodeLinkLost, "the link to %s was lost", machine.Name())
 		}
 	}()
 	select {
-	case <-p.done:
+	case <-s.done:
 	case socket := <-sockets:
-		if p.pipe, err = channels.Join(ctx, socket); err != nil {
-			p.hangUp()
-			<-p.done
-			p.err = firstCause(p.err, err)
+		if s.pipe, err = channels.Join(ctx, socket); err != nil {
+			s.hangUp()
+			<-s.done
+			s.err = firstCause(s.err, err)
 		}
 	}
-	return p
+	return s
 }
 
 // finish waits for the answer, having first asked the agent to stop if abort is set.
-func (p *stream[Result]) finish(abort bool) (Result, error) {
+func (s *stream[Result]) finish(abort bool) (Result, error) {
 	if abort {
-		p.hangUp()
+		s.hangUp()
 	}
-	<-p.done
-	p.hangUp()
-	if p.pipe != nil {
-		p.pipe.Close()
+	<-s.done
+	s.hangUp()
+	if s.pipe != nil {
+		s.pipe.Close()
 	}
-	p.release()
-	return p.result, p.err
+	s.release()
+	return s.result, s.err
 }
 
-// firstCause picks, among the errors of one failure, one that is not merely the echo of another.
-func firstCause(errs ...error) (echo error) {
+// firstCause picks the error that caused a failure. A cut or a cancellation is usually the result of another error, so it is
+// picked last.
+func firstCause(errs ...error) (secondary error) {
 	for _, err := range errs {
 		switch code := fault.CodeOf(err); {
 		case err == nil:
 		case code != api.CodeTransferCut && code != fault.CodeCancelled:
 			return err
-		case echo == nil || code == api.CodeTransferCut:
-			echo = err
+		case secondary == nil || code == api.CodeTransferCut:
+			secondary = err
 		}
 	}
-	return echo
+	return secondary
 }
 
-// withRetryHint says, of a failure that is nobody's refusal, what the user can do.
+// withRetryHint adds a hint to an interruption or a lost link. It returns any other error unchanged.
 func withRetryHint(ctx context.Context, err error, hint string) error {
 	switch code := fault.CodeOf(err); {
 	case code != api.CodeTransferCut && code != fault.CodeCancelled && code != fault.CodeLinkLost:
@@ -114,7 +117,7 @@ func withRetryHint(ctx context.Context, err error, hint string) error {
 	}
 }
 
-// serialized lets several requests share a watcher.
+// serialized lets several requests share a watcher, by passing it one event at a time.
 func serialized(watch api.Watcher) api.Watcher {
 	var mu sync.Mutex
 	return func(event api.Event) {
@@ -124,7 +127,7 @@ func serialized(watch api.Watcher) api.Watcher {
 	}
 }
 
-// newAttempt names one try for a machine's history.
+// newAttempt names one attempt in a machine's history.
 func newAttempt(o *origin.Origin) api.Operation {
 	op, _ := origin.NewOperation("") // an id that is made up cannot be refused
 	return api.Operation{ID: op.ID, Actor: o.Actor()}

@@ -9,23 +9,25 @@ import (
 	"alicectl/origin/format"
 )
 
-// Progress has the rate and the time left once they can be told.
+// Progress is a line of progress, with the rate and the time left once they are known.
 func Progress(p api.Progress) string {
-	text := fmt.Sprintf("%s of %s, %d of %s", format.Size(p.Bytes), format.Size(p.TotalBytes), p.Files, format.Count(p.TotalFiles, "file"))
+	text := fmt.Sprintf("%s of %s, %d of %s", format.Size(p.Bytes),
+		format.Size(p.TotalBytes), p.Files, format.Count(p.TotalFiles, "file"))
 	if p.BytesPerSecond > 0 {
 		text += fmt.Sprintf(", %s/s, %s left", format.Size(p.BytesPerSecond), p.Left.Round(time.Second))
 	}
 	return text
 }
 
-// Credentials counts those that travel, and names none.
+// Credentials counts the credentials that are copied, and names none.
 func Credentials(plan Plan) string {
 	if plan.Policy.Credentials == "omit" {
 		return "left behind, where their place is known"
 	}
 	c := plan.Credentials
 	return strings.Join([]string{
-		format.Count(c.Broker.Count, "broker account"), format.Count(c.AI.Count, "AI key"), format.Count(c.Connector.Count, "connector"), format.Count(c.ProviderKeys.Count, "provider key"),
+		format.Count(c.Broker.Count, "broker account"), format.Count(c.AI.Count, "AI key"),
+		format.Count(c.Connector.Count, "connector"), format.Count(c.ProviderKeys.Count, "provider key"),
 	}, ", ")
 }
 
@@ -55,7 +57,7 @@ func ThereAlready(plan Plan) string {
 
 // IssueFate is a sentence on a scheduled Issue that a Session owns.
 func IssueFate(issue api.ScheduledIssue, policy api.OwnerPolicy) string {
-	fate := "belongs to a Session, which does not travel"
+	fate := "belongs to a Session, and Sessions are not transferred"
 	if policy == api.NewThenResume {
 		fate = "gets a new Session"
 	}

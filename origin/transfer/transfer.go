@@ -37,7 +37,8 @@ func Apply(ctx context.Context, o *origin.Origin, plan Plan, watch api.Watcher) 
 		done.SourceStopped = true
 		defer func() {
 			if err != nil {
-				watch.Notice(fault.Advice{Next: []fault.Action{fault.OnProject("status")}}, "project %s was stopped for this, and has not been started again", plan.Source.Key)
+				watch.Notice(fault.Advice{Next: []fault.Action{fault.OnProject("status")}},
+					"project %s was stopped for the transfer, and has not been started again", plan.Source.Key)
 			}
 		}()
 		request.StopSource = false
@@ -48,15 +49,15 @@ func Apply(ctx context.Context, o *origin.Origin, plan Plan, watch api.Watcher) 
 		if err != nil {
 			return done, err
 		}
-		again.setWarnings(plan.warnings) // only the running Runtime could tell its variables
+		again.setWarnings(plan.warnings) // the source's variables could be read only while it ran
 		plan = again
 	}
 	done.Plan = plan
 	done.TransferResult, err = pipeAgents(ctx, o, plan, serialized(watch))
 	if err != nil {
-		hint := "the same command sends only what is missing"
+		hint := "run the same command again; it sends only what is missing"
 		if plan.RetiresSource {
-			hint += "; if this was at the very end, the source is retired already"
+			hint += ". The source may already be retired, if the transfer had nearly finished"
 		}
 		return done, withRetryHint(ctx, err, hint)
 	}
@@ -70,7 +71,9 @@ func Apply(ctx context.Context, o *origin.Origin, plan Plan, watch api.Watcher) 
 	}
 	if done.SourceRetired {
 		if pair, _, err := o.Default(ctx); err == nil && o.IsProject(ctx, pair, request.From.Machine, plan.Source.Key) {
-			watch.Notice(fault.Advice{Next: []fault.Action{fault.Command("project", "use", request.To.Selector()+"/"+plan.Destination.Key)}}, "the Default is still %s, which is now retired", pair)
+			watch.Notice(fault.Advice{
+				Next: []fault.Action{fault.Command("project", "use", request.To.Selector()+"/"+plan.Destination.Key)},
+			}, "the Default is still %s, which is now retired", pair)
 		}
 	}
 	return done, nil
@@ -84,16 +87,18 @@ func pipeAgents(ctx context.Context, o *origin.Origin, plan Plan, watch api.Watc
 	var workers sync.WaitGroup
 	workers.Go(func() {
 		sender = startStream(ctx, o, request.From.Machine, api.MethodSend, api.SendParams{
-			ScanParams: request.scanParams(), Digest: plan.digest, TransferID: plan.TransferID, Repeat: plan.Arrived, Retire: plan.RetiresSource,
+			ScanParams: request.scanParams(), Digest: plan.digest,
+			TransferID: plan.TransferID, Repeat: plan.Arrived, Retire: plan.RetiresSource,
 			To: api.Pair{Machine: request.To.Key, Project: plan.Destination.Key}.String(), Operation: newAttempt(o),
 		}, watch)
 	})
-	receiver := startStream(ctx, o, request.To, api.MethodReceive, api.ReceiveParams{Destination: request.Destination, TransferID: plan.TransferID, Operation: newAttempt(o)}, watch)
+	receiver := startStream(ctx, o, request.To, api.MethodReceive,
+		api.ReceiveParams{Destination: request.Destination, TransferID: plan.TransferID, Operation: newAttempt(o)}, watch)
 	workers.Wait()
 	if sender.pipe != nil && receiver.pipe != nil {
 		workers.Go(func() { api.Join(ctx, sender.pipe, receiver.pipe) })
 	}
-	// The sender ends well only after the receiver has, so whichever ends badly first takes the other with it.
+	// The sender succeeds only after the receiver has. If either fails first, the other is aborted.
 	var abort bool
 	select {
 	case <-sender.done:
@@ -101,11 +106,11 @@ func pipeAgents(ctx context.Context, o *origin.Origin, plan Plan, watch api.Watc
 	case <-receiver.done:
 		abort = receiver.err != nil
 	}
-	_, sendErr := sender.finish(abort) // first, so that it hears the receiver's last word
+	_, sendErr := sender.finish(abort) // first, so that it gets the receiver's final message
 	arrival, receiveErr := receiver.finish(abort)
 	workers.Wait()
 	if receiveErr == nil {
-		return arrival, nil // the source has done its part, or this could not have been published
+		return arrival, nil // the home is published only after the source has finished
 	}
 	return arrival, firstCause(receiveErr, sendErr)
 }

@@ -28,7 +28,8 @@ func CredentialWarnings(contents api.Contents) (warnings []string) {
 
 func withheldWarnings(withheld api.Withheld) (warnings []string) {
 	if len(withheld.LeftOut) > 0 {
-		warnings = append(warnings, "these may hold secrets and are left out, so keys and logins must be entered again: "+shortList(withheld.LeftOut))
+		warnings = append(warnings,
+			"these may hold secrets and are left out, so keys and logins must be entered again: "+shortList(withheld.LeftOut))
 	}
 	if len(withheld.Masked) > 0 {
 		warnings = append(warnings, "these are copied without the secrets that they may hold: "+shortList(withheld.Masked))
@@ -37,7 +38,8 @@ func withheldWarnings(withheld api.Withheld) (warnings []string) {
 		warnings = append(warnings, "the git history in the copy still holds these, so replace any secret in them before you share it: "+
 			shortList(withheld.InGitHistory))
 	}
-	return append(warnings, "only the known places of secrets were cleared; one in a conversation, a note, a script or git history is still in the copy")
+	return append(warnings,
+		"only the known places of secrets were cleared; one in a conversation, a note, a script or git history is still in the copy")
 }
 
 // shortList keeps a list short enough to read.
@@ -49,20 +51,22 @@ func shortList(names []string) string {
 	return fmt.Sprintf("%s and %d more, which --json lists", strings.Join(names[:most], ", "), len(names)-most)
 }
 
-// envWarning is about variables, since one may be all that keeps the source from trading.
+// envWarning names the variables that are not copied. One of them may be all that keeps the source from trading.
 func envWarning(names []string) string {
-	return fmt.Sprintf("these env settings or variables of the source do not travel, and one may be what limits its trading: %s; "+
-		"give the copy each that it needs with config set env.NAME before you start it", strings.Join(names, ", "))
+	return fmt.Sprintf(
+		"the copy may place real trades: these env settings or variables are not copied, and one may limit the source's trading: %s; "+
+			"set them on the copy with config set env.NAME before you start it", strings.Join(names, ", "))
 }
 
-// transferWarnings are what must be seen to before the copy is started.
+// transferWarnings are what the user must deal with before starting the copy.
 func transferWarnings(scan api.HomeScan) (warnings []string) {
 	if len(scan.EnvLeftBehind) > 0 {
 		warnings = append(warnings, envWarning(scan.EnvLeftBehind))
 	}
 	if len(scan.ForeignServices) > 0 && scan.Credentials.Broker.Count > 0 {
-		warnings = append(warnings, fmt.Sprintf("a service that is not alicectl's may start the source even if it is retired, and then both copies trade: %s; "+
-			"stop and disable it before you start the copy", strings.Join(scan.ForeignServices, ", ")))
+		warnings = append(warnings, fmt.Sprintf(
+			"a service that is not alicectl's may start the source even if it is retired, and then both copies trade: %s; "+
+				"stop and disable it before you start the copy", strings.Join(scan.ForeignServices, ", ")))
 	}
 	return append(warnings, CredentialWarnings(scan.Contents)...)
 }

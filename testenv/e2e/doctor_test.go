@@ -47,7 +47,8 @@ func TestDoctorKeepsOpenAlicesChecksAndChangesNothing(t *testing.T) {
 			u.Equal("the files", u.Snapshot(u.Home, strings.TrimSuffix(home, "/.openalice")), before)
 			return report
 		}
-		absent := untouched().finds("runtime.ownership", "warn").finds("runtime.web", "warn").finds("runtime.last-run", "pass", "no Runtime has run")
+		absent := untouched().finds("runtime.ownership", "warn").finds("runtime.web", "warn").
+			finds("runtime.last-run", "pass", "no Runtime has run")
 		u.Equal("overall", absent.Field("result.doctor.overall"), "degraded")
 
 		u.Must("up", u.Checkout("app"))
@@ -57,7 +58,8 @@ func TestDoctorKeepsOpenAlicesChecksAndChangesNothing(t *testing.T) {
 				u.t.Fatal(err)
 			}
 		}
-		running := untouched("--wait", "30").finds("runtime.node", "pass", "22.19.0").finds("runtime.provider", "pass", "0.90.0").finds("home.secrets", "pass", "(2 found)")
+		running := untouched("--wait", "30").finds("runtime.node", "pass", "22.19.0").finds("runtime.provider", "pass", "0.90.0").
+			finds("home.secrets", "pass", "(2 found)")
 		u.Contains(rows(running.Result, "result.doctor.checks", "id"),
 			"cli.provenance\nruntime.node\nruntime.ownership\nruntime.web\ncomponent.alice\ncomponent.uta\ncomponent.connector\nruntime.provider\nupdate.metadata\nruntime.logs\n")
 		u.Equal("the class", running.Field("result.doctor.runtime.class"), "running")
@@ -73,7 +75,8 @@ func TestDoctorFindsAFrozenAliceAndHowTheLastRunEnded(t *testing.T) {
 	u.Must("up", u.Checkout("app"))
 	alice := u.Process("componentDetail.alice.pid")
 	u.Signal(alice, syscall.SIGSTOP)
-	u.doctor("--wait", "1").finds("runtime.ownership", "fail").finds("runtime.web", "fail").finds("runtime.processes", "fail", "frozen", alice.String())
+	u.doctor("--wait", "1").finds("runtime.ownership", "fail").finds("runtime.web", "fail").
+		finds("runtime.processes", "fail", "frozen", alice.String())
 
 	u.Signal(alice, syscall.SIGKILL)
 	u.AwaitClass("absent")
@@ -86,7 +89,8 @@ func TestDoctorFindsAFrozenAliceAndHowTheLastRunEnded(t *testing.T) {
 	u.Signal(u.Process("owner.pid"), syscall.SIGTERM)
 	u.AwaitClass("absent")
 	u.doctor().finds("runtime.last-run", "warn", "other than down")
-	u.Write(u.DefaultHome("logs/server.log"), "[guardian/prod] starting\n[guardian/prod] Alice exited unexpectedly (code=1, signal=null)\n[guardian/prod] shutting down\n")
+	u.Write(u.DefaultHome("logs/server.log"),
+		"[guardian/prod] starting\n[guardian/prod] Alice exited unexpectedly (code=1, signal=null)\n[guardian/prod] shutting down\n")
 	u.doctor().finds("runtime.last-run", "fail", "code=1")
 }
 
@@ -98,7 +102,9 @@ func TestDoctorFindsWhatIsWrongWithAHome(t *testing.T) {
 	u.Write(home+"/data/config/ports.json", `{"web":`+u.occupy()+`}`)
 	u.Write(home+"/sealing.key", "hunter2")
 	u.Write(home+"/logs/server.log", "")
-	for _, err := range []error{os.Chmod(home, 0o755), os.Chmod(home+"/sealing.key", 0o644), os.Truncate(home+"/logs/server.log", 1<<30)} {
+	for _, err := range []error{
+		os.Chmod(home, 0o755), os.Chmod(home+"/sealing.key", 0o644), os.Truncate(home+"/logs/server.log", 1<<30),
+	} {
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -121,7 +127,8 @@ func TestDoctorWorksWithABrokenConfiguration(t *testing.T) {
 	u.Write(u.Home+"/.config/openalice/config.json", "{\n,")
 	blind := u.doctor().finds("config.supervisor", "fail", "line 2").finds("runtime.ownership", "unverified")
 	u.Equal("the status", blind.Field("result.doctor.runtime"), "null")
-	u.doctor("--home", u.DefaultHome(""), "--wait", "30").finds("config.supervisor", "fail", "line 2").finds("runtime.ownership", "pass", "running")
+	u.doctor("--home", u.DefaultHome(""), "--wait", "30").finds("config.supervisor", "fail", "line 2").
+		finds("runtime.ownership", "pass", "running")
 	u.Fails(2, "EUSAGE", words("doctor --machine nowhere"))
 }
 
@@ -139,7 +146,8 @@ func TestDoctorChecksTheRouteAndSumsUpTheFleet(t *testing.T) {
 	u.doctor("--machine", "bare").finds("route.agent", "fail", "uploads nothing")
 
 	all := u.Run("doctor", "--all", "--json")
-	u.Equal("the fleet", rows(all, "result.targets", "target.machine", "target.project", "doctor.overall"), "local default degraded\nbare error\nbox default degraded\ndead error")
+	u.Equal("the fleet", rows(all, "result.targets", "target.machine", "target.project", "doctor.overall"),
+		"local default degraded\nbare error\nbox default degraded\ndead error")
 	u.Contains(u.Run("doctor", "--all").Stdout, "OpenAlice Doctor: error", "\ndead:\n[FAIL] route.ssh")
 	if all.Status != 1 || exists(bare.Home+"/.local") {
 		t.Fatalf("the exit status is %d, or an agent was uploaded", all.Status)

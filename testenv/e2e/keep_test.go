@@ -17,8 +17,8 @@ import (
 	"alicectl/testenv/testuser"
 )
 
-// keeper is the process that holds the link to the first machine.
-func (u user) keeper() proc.Process {
+// linkMaster is the process that holds the link to the first machine.
+func (u user) linkMaster() proc.Process {
 	u.t.Helper()
 	listed := u.Must("machine", "list", "--json")
 	pid, _ := strconv.Atoi(listed.Field("machines.0.keptLink.pid"))
@@ -29,19 +29,19 @@ func (u user) keeper() proc.Process {
 	return process
 }
 
-func (u user) keepers() []proc.Process {
+func (u user) linkMasters() []proc.Process {
 	return slices.DeleteFunc(u.Processes(), func(p proc.Process) bool { return !slices.Contains(p.Args(), "keeper") })
 }
 
-func (u user) keepersDir() string {
+func (u user) linkMastersDir() string {
 	return fmt.Sprintf("%s/alicectl-%d", u.Env.Get("TMPDIR"), os.Getuid())
 }
 
-func (u user) awaitNoKeeper() {
+func (u user) awaitNoLinkMaster() {
 	u.t.Helper()
-	u.Until("no keeper or socket is left", func() bool {
-		sockets, _ := os.ReadDir(u.keepersDir())
-		return len(u.keepers())+len(sockets) == 0
+	u.Until("no link master or socket is left", func() bool {
+		sockets, _ := os.ReadDir(u.linkMastersDir())
+		return len(u.linkMasters())+len(sockets) == 0
 	})
 }
 
@@ -57,11 +57,11 @@ func TestAKeptLinkServesLaterCommandsUntilItIsEnded(t *testing.T) {
 			u.Equal("the link of a command that kept none", u.Must("machine", "list", "--json").Field("machines.0.keptLink"), "null")
 			u.Lacks(u.Must("machine", "list").Stdout, "LINK")
 
-			// Output reads to the end, so this would hang if the keeper held on to the pipe.
+			// Output reads to the end, so this would hang if the link master held on to the pipe.
 			if _, err := u.Command("alicectl", words("--keep 1h --machine box up")...).Output(); err != nil {
 				t.Fatal(err)
 			}
-			logins, keeper := link.Accepted(), u.keeper()
+			logins, master := link.Accepted(), u.linkMaster()
 			u.Contains(u.Must("machine", "list").Stdout, "LINK", "kept, ", " left")
 			u.WantClass("running", "--machine", "box")
 			u.Must(words("--machine box restart")...)
@@ -74,15 +74,15 @@ func TestAKeptLinkServesLaterCommandsUntilItIsEnded(t *testing.T) {
 
 			u.WantClass("running", "--machine", "box", "--keep", "0")
 			u.Equal("the logins with --keep 0", strconv.Itoa(link.Accepted()), strconv.Itoa(logins+1))
-			if !u.keeper().Is(keeper) {
-				t.Fatal("the keeper was replaced")
+			if !u.linkMaster().Is(master) {
+				t.Fatal("the link master was replaced")
 			}
 
 			u.Contains(u.Must("machine", "disconnect", "box").Stdout, "Ended the kept link to box")
-			u.awaitNoKeeper()
+			u.awaitNoLinkMaster()
 			u.Contains(u.Must("machine", "disconnect", "box").Stdout, "No link to box")
 			u.WantClass("running", "--machine", "box")
-			u.awaitNoKeeper()
+			u.awaitNoLinkMaster()
 		})
 	}
 }
@@ -98,7 +98,7 @@ func TestAOneTimeCodeIsTypedOnce(t *testing.T) {
 	term.Await("Verification code:")
 	term.Press("", "C-c")
 	term.Await("left 1")
-	u.awaitNoKeeper()
+	u.awaitNoLinkMaster()
 
 	term.Run("alicectl machine add box --label box --yes; echo added $?")
 	term.Await("Verification code:")
@@ -107,8 +107,8 @@ func TestAOneTimeCodeIsTypedOnce(t *testing.T) {
 	term.Tmux("kill-server")
 	u.WantClass("absent", "--machine", "box")
 	u.Equal("the logins", strconv.Itoa(box.Connections()), "1")
-	keeper := u.keeper()
-	u.Lacks(strings.Join(append(keeper.Args(), keeper.Environ()...), " "), "493817")
+	master := u.linkMaster()
+	u.Lacks(strings.Join(append(master.Args(), master.Environ()...), " "), "493817")
 }
 
 func TestAKeptLinkEndsWhenIdleAndNotWhileInUse(t *testing.T) {
@@ -122,17 +122,17 @@ func TestAKeptLinkEndsWhenIdleAndNotWhileInUse(t *testing.T) {
 
 	// A foreground Runtime ends with its command, although the link to its agent does not.
 	u.Must(words("--keep 1h --machine box status")...)
-	keeper := u.keeper()
+	master := u.linkMaster()
 	if err := running.Process.Kill(); err != nil {
 		t.Fatal(err)
 	}
 	running.Finish()
 	u.AwaitClass("absent", "--machine", "box")
-	if !u.keeper().Is(keeper) {
-		t.Fatal("the keeper was replaced")
+	if !u.linkMaster().Is(master) {
+		t.Fatal("the link master was replaced")
 	}
 	u.Must(words("--keep 1ms --machine box status")...)
-	u.awaitNoKeeper()
+	u.awaitNoLinkMaster()
 }
 
 func TestCommandsOnAKeptLinkOutlastADisableAndDoNotUndoADisconnect(t *testing.T) {
@@ -149,14 +149,14 @@ func TestCommandsOnAKeptLinkOutlastADisableAndDoNotUndoADisconnect(t *testing.T)
 		t.Fatal(err)
 	}
 	running.Finish()
-	u.awaitNoKeeper()
+	u.awaitNoLinkMaster()
 
 	u.Must(words("--keep 1h --machine box up")...)
 	following := u.Start(words("--machine box logs -f")...)
 	u.Until("the log is being followed", func() bool { return following.SoFar().Stdout != "" })
 	u.Must(words("machine disconnect box --yes")...)
 	following.Await("answers again")
-	u.awaitNoKeeper()
+	u.awaitNoLinkMaster()
 }
 
 func TestAKeptLinkIsNotUsedAfterAChange(t *testing.T) {
@@ -165,19 +165,20 @@ func TestAKeptLinkIsNotUsedAfterAChange(t *testing.T) {
 	second := u.Machine(sshd.Options{Alias: "second"})
 	program := u.Dir + "/bin/alicectl"
 	u.Write(u.Dir+"/bin/.keep", "")
-	if out, err := u.Command("cp", u.Programs.Path("alicectl"), u.Programs.Path("alice-agent"), u.Dir+"/bin").CombinedOutput(); err != nil {
+	if out, err := u.Command("cp", u.Programs.Path("alicectl"), u.Programs.Path("alice-agent"), u.Dir+"/bin").
+		CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
 	u.Contains(u.Status("home", "--machine", "box", "--keep", "1h"), first.Home)
 	replaced := func(why string, change func()) {
 		t.Helper()
-		old := u.keeper()
+		old := u.linkMaster()
 		change()
 		u.Must("--machine", "box", "status")
-		if u.keeper().Is(old) {
+		if u.linkMaster().Is(old) {
 			t.Fatalf("the link was used after %s", why)
 		}
-		u.Until("the old keeper has gone", func() bool { return !old.Alive() })
+		u.Until("the old link master has gone", func() bool { return !old.Alive() })
 	}
 	replaced("an upgrade", func() {
 		if err := os.Chtimes(program, time.Time{}, time.Now().Add(time.Hour)); err != nil {
@@ -193,7 +194,7 @@ func TestAKeptLinkIsNotUsedAfterAChange(t *testing.T) {
 	u.Contains(u.Status("home", "--machine", "box", "--keep", "1h"), first.Home)
 	u.Must(words("machine disable box --yes")...)
 	u.Equal("the links left to end", u.Must(words("machine disconnect --all --json")...).Field("result.ended"), "1")
-	u.awaitNoKeeper()
+	u.awaitNoLinkMaster()
 }
 
 func TestAKeptLinkIsNotBelievedWhenAMatchLeadsElsewhere(t *testing.T) {
@@ -213,11 +214,11 @@ func TestAKeptLinkIsNotBelievedWhenAMatchLeadsElsewhere(t *testing.T) {
 	}
 
 	// An edit that is about another host costs no login.
-	keeper := u.keeper()
+	master := u.linkMaster()
 	u.AddHost("Host other\n  Port 2\n")
 	u.WantClass("running", "--machine", "box")
-	if !u.keeper().Is(keeper) {
-		t.Fatal("the keeper was replaced")
+	if !u.linkMaster().Is(master) {
+		t.Fatal("the link master was replaced")
 	}
 }
 
@@ -228,15 +229,15 @@ func TestADeadOrFrozenKeptLinkIsReplaced(t *testing.T) {
 	frozen := func(old proc.Process, command string) testuser.Result {
 		link.Strand()
 		result := u.Must(words(command)...)
-		u.Until("the old keeper has gone", func() bool { return !old.Alive() })
+		u.Until("the old link master has gone", func() bool { return !old.Alive() })
 		return result
 	}
-	u.Equal("the class", frozen(u.keeper(), "--machine box status --json").Field("result.status.class"), "absent")
-	u.Lacks(frozen(u.keeper(), "--machine box up").Stderr, "was lost")
+	u.Equal("the class", frozen(u.linkMaster(), "--machine box status --json").Field("result.status.class"), "absent")
+	u.Lacks(frozen(u.linkMaster(), "--machine box up").Stderr, "was lost")
 	u.Equal("the changes", u.Must(words("--machine box history --json")...).Field("result.changes.#"), "1")
 
 	// A command that cannot replace a silent link leaves it, in case it is only slow.
-	slow, authorized := u.keeper(), u.Read(box.AuthorizedKeysFile)
+	slow, authorized := u.linkMaster(), u.Read(box.AuthorizedKeysFile)
 	link.Freeze()
 	logins := link.Accepted()
 	u.Write(box.AuthorizedKeysFile, "")
@@ -245,22 +246,22 @@ func TestADeadOrFrozenKeptLinkIsReplaced(t *testing.T) {
 	link.Thaw()
 	u.Contains(refused.Finish().Stderr, "refused the login")
 	u.WantClass("running", "--machine", "box")
-	if !u.keeper().Is(slow) {
+	if !u.linkMaster().Is(slow) {
 		t.Fatal("the slow link was given up")
 	}
 	u.Write(box.AuthorizedKeysFile, authorized)
 
-	stopped := u.keeper()
+	stopped := u.linkMaster()
 	u.Signal(stopped, syscall.SIGSTOP)
 	u.WantClass("running", "--machine", "box", "--keep", "1h")
 	u.Signal(stopped, syscall.SIGCONT)
-	u.Until("the stopped keeper has gone", func() bool { return !stopped.Alive() })
+	u.Until("the stopped link master has gone", func() bool { return !stopped.Alive() })
 
-	u.Signal(u.keeper(), syscall.SIGKILL)
+	u.Signal(u.linkMaster(), syscall.SIGKILL)
 	u.WantClass("running", "--machine", "box", "--keep", "1h")
-	u.keeper()
+	u.linkMaster()
 	link.Cut()
-	u.awaitNoKeeper()
+	u.awaitNoLinkMaster()
 	u.WantClass("running", "--machine", "box")
 }
 
@@ -276,9 +277,9 @@ func TestCommandsThatRaceLeaveOneKeeper(t *testing.T) {
 			t.Fatalf("%+v", result)
 		}
 	}
-	kept := u.keeper()
-	u.Until("the other keepers have gone", func() bool {
-		left := u.keepers()
+	kept := u.linkMaster()
+	u.Until("the other link masters have gone", func() bool {
+		left := u.linkMasters()
 		return len(left) == 1 && left[0].Is(kept)
 	})
 }
@@ -292,17 +293,17 @@ func TestKeepRefusesBadValuesAndASharedDirectory(t *testing.T) {
 	u.Fails(2, "EUSAGE", words("machine disconnect"), "MACHINE or --all")
 
 	u.Must(words("--keep 1h --machine box status")...)
-	sockets, _ := filepath.Glob(u.keepersDir() + "/*")
-	for path, want := range map[string]os.FileMode{u.keepersDir(): 0o700, sockets[0]: 0o600} {
+	sockets, _ := filepath.Glob(u.linkMastersDir() + "/*")
+	for path, want := range map[string]os.FileMode{u.linkMastersDir(): 0o700, sockets[0]: 0o600} {
 		if info, err := os.Stat(path); err != nil || info.Mode().Perm() != want {
 			t.Fatalf("%s: %v, %v", path, info, err)
 		}
 	}
-	if err := os.Chmod(u.keepersDir(), 0o777); err != nil {
+	if err := os.Chmod(u.linkMastersDir(), 0o777); err != nil {
 		t.Fatal(err)
 	}
 	logins := link.Accepted()
-	u.Contains(u.Must(words("--keep 1h --machine box status")...).Stderr, "cannot be kept", "yours alone")
+	u.Contains(u.Must(words("--keep 1h --machine box status")...).Stderr, "cannot be kept", "that you own, with mode 0700")
 	u.Equal("the logins", strconv.Itoa(link.Accepted()), strconv.Itoa(logins+1))
 
 	u.Env = u.Env.With("ALICECTL_KEEP", "long")
@@ -312,10 +313,10 @@ func TestKeepRefusesBadValuesAndASharedDirectory(t *testing.T) {
 func TestWhatOutlivesACommandHoldsNoneOfItsCallersFiles(t *testing.T) {
 	u := newUser(t)
 	u.AddMachine("box")
-	// The pipe is closed, and Output returns, only if neither the Guardian nor the keeper has inherited it.
+	// The pipe is closed, and Output returns, only if neither the Guardian nor the link master has inherited it.
 	if out, err := u.Command("/bin/sh", "-c", "exec 7>&1; alicectl up && alicectl --keep 1h --machine box status").Output(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
-	u.keeper()
+	u.linkMaster()
 	u.WantClass("running")
 }

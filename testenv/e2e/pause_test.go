@@ -15,7 +15,8 @@ func (u user) backUpWithAPause(name string) {
 // wantSameLaunch checks that after is a new Guardian, started as the one with that environment was.
 func (u user) wantSameLaunch(before proc.Environ, after proc.Process) {
 	u.t.Helper()
-	for _, name := range words("OPENALICE_APP_HOME OPENALICE_RUNTIME_CONTENT_IDENTITY OPENALICE_WEB_PORT OPENALICE_TRADING_MODE TZ PATH") {
+	for _, name := range words(
+		"OPENALICE_APP_HOME OPENALICE_RUNTIME_CONTENT_IDENTITY OPENALICE_WEB_PORT OPENALICE_TRADING_MODE TZ PATH") {
 		u.Equal(name, after.Environ().Get(name), before.Get(name))
 	}
 }
@@ -55,7 +56,8 @@ func TestAPauseStopsNothingThatItCannotBringBack(t *testing.T) {
 	u.Must("up", app)
 	guardian := u.Process("owner.pid")
 	u.Write(app+"/package.json", `{"name":"open-alice","version":"0.99.0","scripts":{"build:server":"true"}}`)
-	u.Fails(1, "ENORUNTIME", words("project backup --stop-source --without-credentials --no-encrypt --output a.tar.zst"), "now holds version 0.99.0", "restart")
+	u.Fails(1, "ENORUNTIME", words("project backup --stop-source --without-credentials --no-encrypt --output a.tar.zst"),
+		"now holds version 0.99.0", "restart")
 	if !guardian.Alive() {
 		t.Fatal("the Runtime was stopped")
 	}

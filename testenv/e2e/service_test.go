@@ -140,7 +140,8 @@ func TestInstallStopsNothingThatItCannotReplace(t *testing.T) {
 	u.Remove(u.state + "/refuse-enable")
 
 	u.Write(u.state+"/refuse-enable-linger", "")
-	unit := u.exits(0, "service install --yes --json", "sudo loginctl enable-linger", `"reboot":{"answer":"no"`).Field("result.service.path")
+	unit := u.exits(0, "service install --yes --json", "sudo loginctl enable-linger", `"reboot":{"answer":"no"`).
+		Field("result.service.path")
 	edited := u.Read(unit) + "# mine\n"
 	u.Write(unit, edited)
 	u.exits(1, "service install --yes", "left alone")
@@ -161,7 +162,7 @@ func TestPrintWritesTheFileAloneToStandardOutput(t *testing.T) {
 	}
 	u.Lacks(u.exits(0, "service print --scope system --user trader --home /srv/lab", "User=trader", "sudo install").Stdout, u.Home)
 	u.exits(2, "service print --scope system --user 00", "must not run as root", "--user NAME")
-	u.exits(2, "service print --platform windows", "Windows is not a target")
+	u.exits(2, "service print --platform windows", "not supported on Windows")
 	if os.Getuid() == 0 {
 		u.Fails(2, "EUSAGE", words("service install --yes"), "must not run as root")
 	}
@@ -216,7 +217,9 @@ func TestARestartStopsNothingThatTheServiceWouldRefuseToStart(t *testing.T) {
 	guardian := u.exits(0, "status --json"+lab).Field(guardianPID)
 	_, root, _ := strings.Cut(u.Read(unit), "OPENALICE_SUPERVISOR_HOME=")
 	root, _, _ = strings.Cut(root, `"`)
-	for config, said := range map[string]string{"{": "without the configuration", `{"schemaVersion":2}`: "only as the home of project lab"} {
+	for config, said := range map[string]string{
+		"{": "without the configuration", `{"schemaVersion":2}`: "only as the home of project lab",
+	} {
 		u.Write(root+"/config.json", config)
 		u.Contains(u.Run(words("restart"+lab)...).Stderr, said)
 		u.Equal("the Guardian", u.exits(0, "status --json"+lab).Field(guardianPID), guardian)

@@ -30,7 +30,8 @@ func TestTransferThereAndOnAndBack(t *testing.T) {
 
 	before := u.Snapshot(box.Home + "/.local")
 	plan := u.Run(transferTo("box", box.Home+"/lab", "--plan", "--json")...)
-	u.Equal("the plan", strconv.Itoa(plan.Status)+plan.Field("plan.blockers.0.code")+plan.Field("plan.credentials.broker.count"), "1ESOURCERUNNING1")
+	u.Equal("the plan", strconv.Itoa(plan.Status)+plan.Field("plan.blockers.0.code")+
+		plan.Field("plan.credentials.broker.count"), "1ESOURCERUNNING1")
 	u.Contains(plan.Field("plan.portable.entries"), `"data/large"`)
 	u.Equal("the destination", u.Snapshot(box.Home+"/.local"), before)
 	u.Fails(1, "ETRANSFERBLOCKED", there, "--stop-source")
@@ -46,7 +47,8 @@ func TestTransferThereAndOnAndBack(t *testing.T) {
 
 	u.Must(words("project transfer --yes --from-machine box --from lab --to-machine far --to-project lab --to-home ~/lab")...)
 	u.Fails(1, "ERETIRED", words("up --machine box --project lab"))
-	back := u.Must(words("project transfer --yes --keep-source --from far/lab --to-machine local --to-project back --to-home ~/back --name Back")...)
+	back := u.Must(words(
+		"project transfer --yes --keep-source --from far/lab --to-machine local --to-project back --to-home ~/back --name Back")...)
 	u.Contains(back.Stdout, "NOT retired", "alicectl --project back up")
 	u.Contains(u.Must(words("config show --machine far --project lab --json")...).Stdout, `"key":"retired","value":"false"`)
 	if u.Read(u.Home+"/back/data/large") != content {
@@ -84,7 +86,9 @@ func TestTransferResumesAndHoldsTheSource(t *testing.T) {
 	}
 	stalled := func() *testuser.Job {
 		job := u.Start(command...)
-		u.Until("the source is held", func() bool { return strings.Contains(u.Run("status", "--json").Stdout, strconv.Itoa(job.Process.Pid)) })
+		u.Until("the source is held", func() bool {
+			return strings.Contains(u.Run("status", "--json").Stdout, strconv.Itoa(job.Process.Pid))
+		})
 		return job
 	}
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGKILL} {
@@ -127,7 +131,8 @@ func TestBackupAndRestore(t *testing.T) {
 	u.Fails(2, "EUSAGE", words("project backup --no-encrypt --output .openalice/a"), "inside")
 	u.Fails(1, "ETRANSFERBLOCKED", backup, "--stop-source")
 	u.Contains(u.Must(append(backup, "--stop-source")...).Stdout, "running again")
-	if u.WantClass("running"); u.Status("owner.pid") == pid {
+	u.WantClass("running")
+	if u.Status("owner.pid") == pid {
 		t.Fatal("the Runtime was not stopped")
 	}
 	u.Fails(1, "ECONFLICT", backup, "never overwritten")
@@ -145,8 +150,10 @@ func TestBackupAndRestore(t *testing.T) {
 	t.Run("standard tools open it", func(t *testing.T) {
 		need.Program(t, "zstd")
 		need.Program(t, "age")
-		opened := u.StartCommand(u.Command("sh", "-ec", "age -d -i key a.age | zstd -dc | tar -xf -; zstd -dc b.tar.zst | tar -tf -")).Finish()
-		if opened.Status != 0 || opened.Stderr != "" || !strings.Contains(opened.Stdout, "home/data/large") || u.Read(u.Home+"/home/data/large") != content {
+		opened := u.StartCommand(u.Command("sh", "-ec",
+			"age -d -i key a.age | zstd -dc | tar -xf -; zstd -dc b.tar.zst | tar -tf -")).Finish()
+		if opened.Status != 0 || opened.Stderr != "" || !strings.Contains(opened.Stdout, "home/data/large") ||
+			u.Read(u.Home+"/home/data/large") != content {
 			t.Fatalf("%+v", opened)
 		}
 	})

@@ -14,18 +14,19 @@ func Unknown(name, fingerprint string) *fault.Error {
 }
 
 // Changed is the error for a key that the line at place contradicts.
-func Changed(name, fingerprint, place string) *fault.Error {
-	return fault.Errorf(fault.CodeHostKeyChanged, "the host key of %s has changed: it is now %s, and %s has another", name, fingerprint, place).
+func Changed(name, fingerprint, location string) *fault.Error {
+	return fault.Errorf(fault.CodeHostKeyChanged, "the host key of %s has changed: it is now %s, and %s has another",
+		name, fingerprint, location).
 		WithHint("someone may be intercepting the connection; remove that line only if you know that the machine's key was replaced")
 }
 
 // Revoked is the error for a key that the line at place revokes.
-func Revoked(name, place string) *fault.Error {
-	return fault.Errorf(fault.CodeHostKeyChanged, "the host key of %s is revoked by %s", name, place).
-		WithHint("a revoked key may have been stolen; the machine needs a new one")
+func Revoked(name, location string) *fault.Error {
+	return fault.Errorf(fault.CodeHostKeyChanged, "the host key of %s is revoked by %s", name, location).
+		WithHint("the key may have been stolen; give the machine a new host key")
 }
 
 func unreadable(cause error) *fault.Error {
 	return fault.Errorf(fault.CodeSSHConfig, "the known host keys cannot be read: %w", cause).
-		WithHint("make the file readable, since it is what shows a changed key")
+		WithHint("make the file readable; without it a changed host key cannot be detected")
 }

@@ -32,7 +32,7 @@ type entry struct {
 	line   int
 }
 
-func (e entry) place() string { return fmt.Sprintf("%s:%d", e.file, e.line) }
+func (e entry) location() string { return fmt.Sprintf("%s:%d", e.file, e.line) }
 
 func (e entry) holds(key ssh.PublicKey) bool { return bytes.Equal(e.key.Marshal(), key.Marshal()) }
 

@@ -27,8 +27,8 @@ type Known struct {
 	// principal is the name that a certificate must carry.
 	principal string
 	entries   []entry
-	// portless are the lines about the same host with no port. They may vouch
-	// for a key, but another key there is another sshd's, not a change.
+	// portless are the lines about the same host with no port. A matching key there is accepted, but a different one belongs
+	// to another sshd, so it does not count as a change.
 	portless []entry
 	// unread is the failure to read a file, which might hold another key for the host.
 	unread error
@@ -87,11 +87,12 @@ func (k *Known) Check(presented ssh.PublicKey) error {
 	certificate, certified := presented.(*ssh.Certificate)
 	for _, e := range k.all() {
 		if e.marker == markerRevoked && (e.holds(key) || e.holds(presented) || certified && e.holds(certificate.SignatureKey)) {
-			return Revoked(k.Name, e.place())
+			return Revoked(k.Name, e.location())
 		}
 	}
 	if bits := rsaBits(key); bits > 0 && bits < k.config.MinRSABits {
-		return fault.Errorf(fault.CodeSSHConfig, "the RSA host key of %s has %d bits, and RequiredRSASize is %d", k.Name, bits, k.config.MinRSABits).
+		return fault.Errorf(fault.CodeSSHConfig, "the RSA host key of %s has %d bits, and RequiredRSASize is %d",
+			k.Name, bits, k.config.MinRSABits).
 			WithHint("give the machine a stronger host key")
 	}
 	if certified && k.certifies(certificate) {
@@ -102,7 +103,7 @@ func (k *Known) Check(presented ssh.PublicKey) error {
 		return nil
 	}
 	if offending, found := k.contradicts(key); found {
-		return Changed(k.Name, Describe(key), offending.place())
+		return Changed(k.Name, Describe(key), offending.location())
 	}
 	if slices.ContainsFunc(k.portless, vouches) {
 		return nil
@@ -134,13 +135,13 @@ func (k *Known) contradicts(key ssh.PublicKey) (offending entry, found bool) {
 
 // Revocations lists the file and line of each revocation that covers the host.
 func (k *Known) Revocations() []string {
-	var places []string
+	var locations []string
 	for _, e := range k.all() {
-		if e.marker == markerRevoked && !slices.Contains(places, e.place()) {
-			places = append(places, e.place())
+		if e.marker == markerRevoked && !slices.Contains(locations, e.location()) {
+			locations = append(locations, e.location())
 		}
 	}
-	return places
+	return locations
 }
 
 // Record adds a key to the user's first file, and returns that file's path.

@@ -53,7 +53,9 @@ func TestCheck(t *testing.T) {
 		return must(certificate, certificate.SignCert(rand.Reader, authority))
 	}
 	certificate := certify(ssh.HostCert, "box.test", ssh.CertTimeInfinity)
-	restricted := &ssh.Certificate{Key: key, CertType: ssh.HostCert, ValidPrincipals: []string{"box.test"}, ValidBefore: ssh.CertTimeInfinity}
+	restricted := &ssh.Certificate{
+		Key: key, CertType: ssh.HostCert, ValidPrincipals: []string{"box.test"}, ValidBefore: ssh.CertTimeInfinity,
+	}
 	restricted.CriticalOptions = map[string]string{"source-address": "127.0.0.1"}
 	must(restricted, restricted.SignCert(rand.Reader, authority))
 	words := strings.NewReplacer("KEY", text(key), "OTHER", text(newSigner().PublicKey()), "AUTHORITY", text(authority.PublicKey()),
@@ -156,7 +158,8 @@ func TestAFileThatCannotBeReadToItsEndIsRefused(t *testing.T) {
 		t.Fatal(err)
 	}
 	for file, want := range map[string]fault.Code{pipe: fault.CodeSSHConfig, huge: fault.CodeSSHConfig, os.DevNull: ""} {
-		if _, err := hostkey.Load(&sshconfig.Host{HostName: "box.test", HostKeys: sshconfig.HostKeys{UserFiles: []string{file}}}); fault.CodeOf(err) != want {
+		if _, err := hostkey.Load(
+			&sshconfig.Host{HostName: "box.test", HostKeys: sshconfig.HostKeys{UserFiles: []string{file}}}); fault.CodeOf(err) != want {
 			t.Errorf("%s: %v", file, err)
 		}
 	}

@@ -20,10 +20,15 @@ import (
 // fixed, since others would make ssh run a command or look a name up.
 func FuzzBothReadersAgree(f *testing.F) {
 	keywords := []string{"Host", "User", "HostName", "Port", "IdentityFile", "HostKeyAlias", "StrictHostKeyChecking"}
-	for keyword, rest := range []string{"\ta \"w*b\" !x", " = 'ada' # note", " %h.Example.test", "=2222\r", ` "/a b/%r\"" `, ` a\ b`, " accept-new"} {
+	for keyword, rest := range []string{
+		"\ta \"w*b\" !x", " = 'ada' # note", " %h.Example.test", "=2222\r", ` "/a b/%r\"" `, ` a\ b`, " accept-new",
+	} {
 		f.Add(uint8(keyword), rest)
 	}
-	for _, rest := range []string{` ""#a`, ` "a\ b"`, " a\u00a0", " 0:0::1", " 127.1", " É", ` ""`, " ==a", "\t\ra\r\r", " w.b", " WEB", " a,web", " !", " a\v", " NONE", " %%", " +22"} {
+	for _, rest := range []string{
+		` ""#a`, ` "a\ b"`, " a\u00a0", " 0:0::1", " 127.1", " É", ` ""`, " ==a",
+		"\t\ra\r\r", " w.b", " WEB", " a,web", " !", " a\v", " NONE", " %%", " +22",
+	} {
 		for keyword := range keywords {
 			f.Add(uint8(keyword), rest)
 		}
@@ -33,7 +38,8 @@ func FuzzBothReadersAgree(f *testing.F) {
 		if rest == "" || !strings.ContainsAny(rest[:1], " \t=") || strings.ContainsAny(rest, "\n~") || strings.Contains(rest, "%d") {
 			return // only the reader that ssh would use knows the account's home
 		}
-		config := keywords[int(keyword)%len(keywords)] + rest + "\nPort 7\nHost *\nUser ada\nIdentityFile /key\nUserKnownHostsFile /known\n"
+		config := keywords[int(keyword)%len(keywords)] + rest +
+			"\nPort 7\nHost *\nUser ada\nIdentityFile /key\nUserKnownHostsFile /known\n"
 		if err := os.WriteFile(file, []byte(config), 0o600); err != nil {
 			t.Fatal(err)
 		}
@@ -45,7 +51,8 @@ func FuzzBothReadersAgree(f *testing.F) {
 			}
 			hosts = append(hosts, host)
 		}
-		if diff := cmp.Diff(summarise(hosts[1]), summarise(hosts[0])); diff != "" || !strings.EqualFold(hosts[0].HostKeys.Alias, hosts[1].HostKeys.Alias) {
+		if diff := cmp.Diff(summarise(hosts[1]), summarise(hosts[0])); diff != "" ||
+			!strings.EqualFold(hosts[0].HostKeys.Alias, hosts[1].HostKeys.Alias) {
 			t.Fatalf("%q (-ssh +ours):\n%s", config, diff)
 		}
 	})
@@ -65,14 +72,16 @@ func FuzzDestination(f *testing.F) {
 		isCode := func(r rune) bool {
 			return unicode.IsSpace(r) || unicode.IsControl(r) || strings.ContainsRune("'\"`;&|<>(){}", r)
 		}
-		if args := query.Args(""); query.Host == "" || query.Host[0] == '-' || strings.HasPrefix(query.User, "-") || strings.Contains(query.Host, "$") ||
+		if args := query.Args(""); query.Host == "" || query.Host[0] == '-' ||
+			strings.HasPrefix(query.User, "-") || strings.Contains(query.Host, "$") ||
 			strings.ContainsFunc(query.User+query.Host, isCode) || !slices.Equal(args[len(args)-2:], []string{"--", query.Host}) {
 			t.Fatalf("%q gave %+v", destination, query)
 		}
 		if query.Port == 0 || query.User == "" || strings.ContainsAny(query.Host, "[]") {
 			return
 		}
-		if again, err := sshconfig.ParseDestination("ssh://" + query.User + "@[" + query.Host + "]:" + strconv.Itoa(query.Port)); again != query {
+		if again, err := sshconfig.ParseDestination("ssh://" + query.User + "@[" +
+			query.Host + "]:" + strconv.Itoa(query.Port)); again != query {
 			t.Fatalf("%q gave %+v, and then %+v, %v", destination, query, again, err)
 		}
 	})

@@ -57,8 +57,8 @@ type Auth struct {
 	PKCS11Provider  string
 	BatchMode       bool
 	PasswordPrompts int
-	// PassphraseKeeper names a setting by which ssh spares the user a key's passphrase, now or next time.
-	PassphraseKeeper string
+	// PassphraseStore names a setting by which ssh spares the user a key's passphrase, now or next time.
+	PassphraseStore string
 }
 
 // HostKeys says how to prove who the server is.

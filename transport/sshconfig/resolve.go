@@ -49,7 +49,7 @@ func (r Resolver) Resolve(ctx context.Context, query Query) (*Host, error) {
 	if program != "" {
 		// OpenSSH 8.5 brought both this keyword and the labels.
 		host.LabelsPrompts = found.text("pubkeyacceptedalgorithms") != ""
-		host.Auth.PassphraseKeeper = r.passphraseKeeper(found, host)
+		host.Auth.PassphraseStore = r.passphraseStore(found, host)
 	}
 	return host, nil
 }
@@ -63,7 +63,7 @@ func (r Resolver) Text() string {
 	return text.String()
 }
 
-func (r Resolver) passphraseKeeper(found settings, host *Host) string {
+func (r Resolver) passphraseStore(found settings, host *Host) string {
 	if found.flag("addkeystoagent", false) && host.Auth.AgentSocket != "" {
 		return "AddKeysToAgent"
 	}
@@ -89,13 +89,13 @@ func (r Resolver) askSSH(ctx context.Context, program string, query Query) (sett
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		}
-		said := strings.Join(strings.Fields(stderr.String()), " ")
-		if said == "" {
-			said = err.Error()
+		message := strings.Join(strings.Fields(stderr.String()), " ")
+		if message == "" {
+			message = err.Error()
 		}
-		failure := fault.Errorf(fault.CodeSSHConfig, "ssh cannot resolve %s: %.500s", query.Host, said)
+		failure := fault.Errorf(fault.CodeSSHConfig, "ssh cannot resolve %s: %.500s", query.Host, message)
 		// ssh quotes a byte order mark in octal, which tells a user nothing.
-		if strings.Contains(said, `\357\273\277`) || strings.Contains(said, `\377\376`) {
+		if strings.Contains(message, `\357\273\277`) || strings.Contains(message, `\377\376`) {
 			return nil, failure.WithHint("save that file as UTF-8 with no byte order mark")
 		}
 		return nil, failure.WithHint("correct the SSH configuration until `ssh -G %s` succeeds", query.Host)

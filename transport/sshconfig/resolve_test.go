@@ -74,9 +74,10 @@ func TestBothReadersAgree(t *testing.T) {
 		}},
 		"two quoted words": {`UserKnownHostsFile "/a" "/b"`, func(s *summary) { s.KnownHosts = []string{"/a", "/b"} }},
 		"host name":        {"HostName %h.Example.TEST", func(s *summary) { s.HostName = "web.example.test" }},
-		"identities": {"IdentityFile '/a b'\nIdentityFile /key#2\nIdentityFile /%r@%h:%p%%\nIdentityFile /key\nIdentitiesOnly Yes", func(s *summary) {
-			s.Identities, s.IdentitiesOnly = []string{"/a b", "/key#2", "/ada@web:22%", "/key"}, true
-		}},
+		"identities": {"IdentityFile '/a b'\nIdentityFile /key#2\nIdentityFile /%r@%h:%p%%\nIdentityFile /key\nIdentitiesOnly Yes",
+			func(s *summary) {
+				s.Identities, s.IdentitiesOnly = []string{"/a b", "/key#2", "/ada@web:22%", "/key"}, true
+			}},
 		"known hosts":    {`UserKnownHostsFile "/my hosts" /more`, func(s *summary) { s.KnownHosts = []string{"/my hosts", "/more"} }},
 		"no known hosts": {"UserKnownHostsFile none", func(s *summary) { s.KnownHosts = nil }},
 		"checking off":   {"StrictHostKeyChecking off", func(s *summary) { s.Checking = sshconfig.CheckAcceptNew }},
@@ -89,7 +90,10 @@ func TestBothReadersAgree(t *testing.T) {
 			s.Jumps = []sshconfig.Query{{Host: "a"}, {User: "bob", Host: "b", Port: 2}, {Host: "::1", Port: 3}}
 		}},
 	} {
-		want := summary{User: "ada", HostName: "web", Port: 22, Agent: "/usual", Identities: []string{"/key"}, KnownHosts: []string{"/known"}, Checking: sshconfig.CheckAsk}
+		want := summary{
+			User: "ada", HostName: "web", Port: 22, Agent: "/usual", Identities: []string{"/key"},
+			KnownHosts: []string{"/known"}, Checking: sshconfig.CheckAsk,
+		}
 		c.change(&want)
 		for _, reader := range []string{"ssh", "file"} {
 			t.Run(name+"/"+reader, func(t *testing.T) {
@@ -98,7 +102,9 @@ func TestBothReadersAgree(t *testing.T) {
 				if reader == "ssh" {
 					searchPath = filepath.Dir(need.Program(t, "ssh"))
 				}
-				host, err := resolve(t, newHome(t, map[string]string{".ssh/config": c.config + defaults, ".ssh/conf d/a": "Port 7\n", ".ssh/conf d/dir/b": ""}), searchPath)
+				host, err := resolve(t, newHome(t, map[string]string{
+					".ssh/config": c.config + defaults, ".ssh/conf d/a": "Port 7\n", ".ssh/conf d/dir/b": "",
+				}), searchPath)
 				if err != nil {
 					t.Fatal(err)
 				}
@@ -134,7 +140,8 @@ func TestWithoutSSHWhatMightSelectAnotherMachineIsRefused(t *testing.T) {
 func TestWithoutSSHOrAFileTheDefaultsAreInTheHome(t *testing.T) {
 	t.Parallel()
 	home := t.TempDir()
-	host, err := sshconfig.Resolver{Environ: []string{"HOME=" + home}}.Resolve(t.Context(), sshconfig.Query{User: "ada", Host: "Web", Port: 2})
+	host, err := sshconfig.Resolver{Environ: []string{"HOME=" + home}}.Resolve(t.Context(),
+		sshconfig.Query{User: "ada", Host: "Web", Port: 2})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -73,7 +73,7 @@ func isRooted(path string) bool {
 	return strings.HasPrefix(path, "/") || strings.HasPrefix(path, "~") || strings.HasPrefix(path, "%d")
 }
 
-// isGuessed reports whether paths may have joined two names, as nothing on disk bears out the whole.
+// isGuessed reports whether paths may have wrongly joined two names: the path has a space, and does not exist.
 func isGuessed(path string) bool {
 	if !strings.Contains(filepath.Base(path), " ") {
 		path = filepath.Dir(path)

@@ -41,7 +41,8 @@ func Summary(ctx context.Context, host service.Host, subject Subject) api.Check 
 	}
 	found := e.judge()
 	answers := []api.Answer{found.Survives.Crash, found.Survives.Logout, found.Survives.Reboot}
-	check := api.Pass.Check(id, "survives a crash: %s; a logout: %s; a reboot: %s", answers[0].Answer, answers[1].Answer, answers[2].Answer)
+	check := api.Pass.Check(id, "survives a crash: %s; a logout: %s; a reboot: %s",
+		answers[0].Answer, answers[1].Answer, answers[2].Answer)
 	first := func(word string) int {
 		return slices.IndexFunc(answers, func(a api.Answer) bool { return a.Answer == word })
 	}
@@ -87,7 +88,7 @@ func warning(code, format string, args ...any) finding {
 	return newFinding(api.SeverityWarning, code, format, args...)
 }
 
-func fine(code, format string, args ...any) finding {
+func passed(code, format string, args ...any) finding {
 	return newFinding(api.SeverityOK, code, format, args...)
 }
 

@@ -1,7 +1,6 @@
 package audit
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -37,14 +36,22 @@ func newMachine(t *testing.T) *machine {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { listener.Close() })
-	m := &machine{t: t, host: service.Host{Platform: api.Linux, UID: 54321, Root: root, UserHome: root + "/ada", Environ: []string{"PATH=" + root + "/bin", "HOME=" + root}}}
+	m := &machine{
+		t: t, host: service.Host{
+			Platform: api.Linux, UID: 54321, Root: root, UserHome: root + "/ada",
+			Environ: []string{"PATH=" + root + "/bin", "HOME=" + root},
+		},
+	}
 	m.subject = Subject{
 		ID: "id", Key: "lab", Home: root + "/a lab", Socket: "/short",
 		Status:      api.Status{Class: api.ClassRunning, Endpoints: api.Endpoints{Web: "http://" + listener.Addr().String()}},
 		Supervision: func(service.Definition) api.Supervision { return api.Supervision{PID: 1} },
 		CheckStart:  func(context.Context, service.Definition) error { return nil },
 	}
-	m.spec = service.Spec{Service: m.host.Locate("id", api.UserService), Executable: "/bin/cat", Project: "lab", Home: m.subject.Home, Mount: service.Resolve(m.subject.Home)}
+	m.spec = service.Spec{
+		Service: m.host.Locate("id", api.UserService), Executable: "/bin/cat",
+		Project: "lab", Home: m.subject.Home, Mount: service.Resolve(m.subject.Home),
+	}
 	m.install()
 	m.write(root+"/var/log/journal/file", "")
 	m.write(root+"/bin/loginctl", "")
@@ -62,7 +69,7 @@ func (m *machine) must(err error) {
 }
 
 func (m *machine) write(path, content string) {
-	m.must(cmp.Or(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600)))
+	m.must(errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600)))
 }
 
 func (m *machine) install() {
@@ -84,11 +91,12 @@ func (m *machine) moveTo(platform string, scope api.ServiceScope) {
 
 // unreadable puts at path what not even root can read.
 func (m *machine) unreadable(path string) {
-	m.must(cmp.Or(os.MkdirAll(filepath.Dir(path), 0o700), os.RemoveAll(path), os.Symlink(path, path)))
+	m.must(errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.RemoveAll(path), os.Symlink(path, path)))
 }
 
 func (m *machine) audit() api.ServiceAudit {
-	m.write(m.host.Root+"/says", m.says+"\nLoadState=loaded\nActiveState=active\nUnitFileState=enabled\nLinger=yes\nKillUserProcesses=no\nFragmentPath="+m.spec.Path)
+	m.write(m.host.Root+"/says", m.says+
+		"\nLoadState=loaded\nActiveState=active\nUnitFileState=enabled\nLinger=yes\nKillUserProcesses=no\nFragmentPath="+m.spec.Path)
 	return Project(m.t.Context(), m.host, m.subject, m.path)
 }
 
@@ -107,11 +115,12 @@ func TestFindingsAndAnswers(t *testing.T) {
 		"all is well":      {func(*machine) {}, "", yes},
 		"as a system unit": {func(m *machine) { m.moveTo(api.Linux, api.SystemService); m.says = "Linger=no" }, "", yes},
 		"another spelling": {func(m *machine) {
-			m.must(cmp.Or(os.Mkdir(m.subject.Home, 0o700), os.Symlink(m.subject.Home, m.host.Root+"/link")))
+			m.must(errors.Join(os.Mkdir(m.subject.Home, 0o700), os.Symlink(m.subject.Home, m.host.Root+"/link")))
 			m.subject.Home = m.host.Root + "/link"
 		}, "", yes},
 		"another account's project of that name": {func(m *machine) {
-			m.write(m.host.Root+"/etc/systemd/system/bob.service", "[Service]\nUser=bob\nExecStart=/bin/openalice run --project lab --home /home/bob/lab")
+			m.write(m.host.Root+"/etc/systemd/system/bob.service",
+				"[Service]\nUser=bob\nExecStart=/bin/openalice run --project lab --home /home/bob/lab")
 		}, "", yes},
 		"mixed in our own unit": {adding("KillMode=mixed"), "critical kill_mode_destroys_terminals", yes},
 		"control-group":         {adding("KillMode=control-group"), "critical kill_mode_destroys_terminals", yes},
@@ -120,10 +129,12 @@ func TestFindingsAndAnswers(t *testing.T) {
 			"critical run_as_root, unverified start_unverified", unknown},
 		"no User=": {func(m *machine) { m.moveTo(api.Linux, api.SystemService); m.dropIn("User=") },
 			"critical run_as_root, unverified start_unverified", unknown},
-		"unpinned":       {adding("Environment="), "critical home_unpinned, unverified port_unverified", unknown},
-		"unquoted space": {func(m *machine) { m.dropIn("Environment=OPENALICE_HOME=" + m.subject.Home) }, "warning home_mismatch, unverified port_unverified", no},
-		"no executable":  {func(m *machine) { m.spec.Executable = "/nowhere/program"; m.install() }, "critical executable_missing", no},
-		"no restart":     {adding("Restart=no"), "warning restart_off", "no yes yes"},
+		"unpinned": {adding("Environment="), "critical home_unpinned, unverified port_unverified", unknown},
+		"unquoted space": {func(m *machine) {
+			m.dropIn("Environment=OPENALICE_HOME=" + m.subject.Home)
+		}, "warning home_mismatch, unverified port_unverified", no},
+		"no executable": {func(m *machine) { m.spec.Executable = "/nowhere/program"; m.install() }, "critical executable_missing", no},
+		"no restart":    {adding("Restart=no"), "warning restart_off", "no yes yes"},
 		"another launcher": {adding("ExecStart=\nExecStart=/bin/cat openalice run\nRestart=on-failure"),
 			"warning restart_partial", "unknown yes yes"},
 		"two commands":    {adding("ExecStart=/bin/sh"), "critical service_definition_invalid", no},
@@ -154,19 +165,25 @@ func TestFindingsAndAnswers(t *testing.T) {
 		"a home with a tilde": {func(m *machine) {
 			m.remove()
 			m.spec.Path = filepath.Dir(m.spec.Path) + "/desk.service"
-			m.write(m.spec.Path, "[Service]\nExecStart=/bin/cat openalice run --home ~/lab\nKillMode=process\nRestart=on-failure\n[Install]\nWantedBy=default.target")
+			m.write(m.spec.Path,
+				"[Service]\nExecStart=/bin/cat openalice run --home ~/lab\nKillMode=process\nRestart=on-failure\n[Install]\nWantedBy=default.target")
 		}, "critical home_unpinned, warning restart_partial, unverified port_unverified", unknown},
 		"part of the desktop": {adding("[Unit]\nPartOf=graphical-session.target"), "unverified start_conditional", unknown},
 		"a command before it": {adding("ExecStartPre=/bin/false"), "unverified start_conditional", unknown},
 		"one that may fail":   {adding("ExecStartPre=-/bin/false"), "", yes},
 		"no service, in a terminal": {func(m *machine) { m.remove(); m.subject.Status.Owner = &api.Owner{Mode: api.ModeForeground} },
 			"warning no_service_found, warning runtime_attached", "no unknown no"},
-		"no service":                {(*machine).remove, "warning no_service_found", "no yes no"},
-		"no service, logins killed": {func(m *machine) { m.remove(); m.says = "KillUserProcesses=yes" }, "warning no_service_found, warning kill_user_processes_on", no},
+		"no service": {(*machine).remove, "warning no_service_found", "no yes no"},
+		"no service, logins killed": {func(m *machine) {
+			m.remove()
+			m.says = "KillUserProcesses=yes"
+		}, "warning no_service_found, warning kill_user_processes_on", no},
 		"no service, ours spared": {func(m *machine) { m.remove(); m.says = "KillUserProcesses=yes\nKillOnlyUsers=bob" },
 			"warning no_service_found", "no yes no"},
 		"unreadable is not absent": {func(m *machine) { m.unreadable(m.spec.Path) }, "unverified service_definition_unreadable", unknown},
-		"unreadable drop-in":       {func(m *machine) { m.unreadable(m.spec.Path + ".d/a.conf") }, "unverified service_definition_unreadable", unknown},
+		"unreadable drop-in": {func(m *machine) {
+			m.unreadable(m.spec.Path + ".d/a.conf")
+		}, "unverified service_definition_unreadable", unknown},
 		"unreadable by any name": {func(m *machine) { m.remove(); m.unreadable(m.host.Root + "/etc/systemd/system/desk.service") },
 			"unverified service_definition_unreadable", unknown},
 		"long socket of its home": {func(m *machine) {
@@ -174,7 +191,10 @@ func TestFindingsAndAnswers(t *testing.T) {
 			m.install()
 			m.dropIn("Environment=TMPDIR=" + long)
 		}, "critical socket_path_too_long", no},
-		"long socket of the caller's": {func(m *machine) { m.remove(); m.subject.Socket = long }, "warning no_service_found, warning socket_path_too_long_here", "no yes no"},
+		"long socket of the caller's": {func(m *machine) {
+			m.remove()
+			m.subject.Socket = long
+		}, "warning no_service_found, warning socket_path_too_long_here", "no yes no"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			m := newMachine(t)
@@ -221,5 +241,18 @@ func TestTheSummaryOfAProjectWithoutAServiceAsksNoManager(t *testing.T) {
 	check := Summary(t.Context(), m.host, m.subject)
 	if check.Status != api.Warn || check.Summary != "survives a crash: no; a logout: unknown; a reboot: no" {
 		t.Errorf("%+v", check)
+	}
+}
+
+func TestAStartIsNotCheckedOnceItsLogIsKnownToFail(t *testing.T) {
+	m := newMachine(t)
+	m.spec.Log = m.host.Root + "/missing/service.log"
+	m.install()
+	m.subject.CheckStart = func(context.Context, service.Definition) error {
+		t.Error("the start was checked, which runs programs")
+		return nil
+	}
+	if crash := m.audit().Survives.Crash; crash.Answer != api.No || !strings.Contains(crash.Because, m.spec.Log) {
+		t.Errorf("survives a crash: %+v", crash)
 	}
 }

@@ -41,7 +41,7 @@ type evidence struct {
 	Subject
 	host     service.Host
 	services []serviceEvidence
-	// elsewhere are the services of other homes, and unread what might have been one of this home.
+	// elsewhere are the services of other homes. unread are the files that could not be read, and might be this home's.
 	elsewhere []string
 	unread    []error
 
@@ -125,7 +125,9 @@ func (e *evidence) probeFiles(s *serviceEvidence) {
 	})
 	if s.Scope == api.UserService {
 		s.asRoot = e.host.UID == 0
-	} else if s.asRoot = s.User == "" || service.IsRoot(s.User); !s.asRoot {
+	} else if s.User == "" || service.IsRoot(s.User) {
+		s.asRoot = true
+	} else {
 		account, err := user.Lookup(s.User)
 		s.asRoot = err == nil && account.Uid == "0"
 	}
@@ -157,7 +159,11 @@ func (e *evidence) probeLive(ctx context.Context, s *serviceEvidence) {
 	case s.Scope == api.SystemService && !slices.Contains([]string{e.host.Account(), strconv.Itoa(e.host.UID)}, s.User):
 		s.startErr.err = errOtherAccount
 	default:
-		s.supervision, s.startErr.value = e.Supervision(s.Definition), cmp.Or(s.CheckLog(), e.CheckStart(ctx, s.Definition))
+		s.supervision = e.Supervision(s.Definition)
+		s.startErr.value = s.CheckLog()
+		if s.startErr.value == nil {
+			s.startErr.value = e.CheckStart(ctx, s.Definition)
+		}
 	}
 }
 

@@ -20,16 +20,24 @@ func (e evidence) count() []finding {
 	const remedy = "stop, disable and remove all but one"
 	switch {
 	case len(pinned) > 1:
-		return []finding{critical("multiple_services_one_home", "%d services contend for %s: %s", len(pinned), e.Home, strings.Join(paths, ", ")).doubting(everything).advise(remedy)}
+		return []finding{
+			critical("multiple_services_one_home", "%d services contend for %s: %s", len(pinned), e.Home, strings.Join(paths, ", ")).
+				doubting(everything).advise(remedy),
+		}
 	case len(paths) > 1:
-		return []finding{warning("multiple_services", "%d services may be meant for this project: %s", len(paths), strings.Join(paths, ", ")).doubting(everything).advise(remedy)}
+		return []finding{
+			warning("multiple_services", "%d services may be meant for this project: %s", len(paths), strings.Join(paths, ", ")).
+				doubting(everything).advise(remedy),
+		}
 	case len(e.services) > 0:
 		return nil
 	case len(e.unread) > 0:
-		return []finding{unverified("service_definition_unreadable", "no service was found for %s, but not all could be read: %v", e.Home, e.unread[0]).doubting(everything).
-			advise("look there before installing another")}
+		return []finding{unverified("service_definition_unreadable", "no service was found for %s, but not all could be read: %v",
+			e.Home, e.unread[0]).doubting(everything).
+			advise("check that file before you install a service, or the project may get two")}
 	}
-	none := warning("no_service_found", "no service starts %s again", e.Home).denying(crash|reboot).advise("", fault.OnProject("service", "install"))
+	none := warning("no_service_found", "no service restarts %s after a crash or a reboot", e.Home).denying(crash|reboot).
+		advise("", fault.OnProject("service", "install"))
 	if len(e.elsewhere) > 0 {
 		none.Hint = "these run other homes: " + strings.Join(e.elsewhere, ", ")
 	}
@@ -45,17 +53,22 @@ func (e evidence) judgeState(s serviceEvidence) []finding {
 	case state.Masked:
 		return []finding{e.masked(s)}
 	case state.Path == "":
-		findings = []finding{warning("unit_not_loaded", "the manager has not loaded %s", s.Name).denying(crash | logout).doubting(reboot).advise(e.command(s, "load"))}
+		findings = []finding{
+			warning("unit_not_loaded", "the manager has not loaded %s", s.Name).denying(crash | logout).doubting(reboot).
+				advise(e.command(s, "load")),
+		}
 	case !s.isLoaded:
 		findings = []finding{warning("unit_not_loaded", "the manager has loaded %s, and not this file", state.Path).doubting(everything)}
 	default:
 		findings = []finding{e.activity(s), e.enablement(s)}
 		if state.Stale {
-			findings = append(findings, warning("unit_changed", "its files have changed since the manager loaded them").doubting(everything).advise(e.command(s, "daemon-reload")))
+			findings = append(findings, warning("unit_changed", "its files have changed since the manager loaded them").
+				doubting(everything).advise(e.command(s, "daemon-reload")))
 		}
 	}
 	if len(s.Conditions) > 0 {
-		findings = append(findings, unverified("start_conditional", "whether it runs depends on %s", strings.Join(s.Conditions, ", ")).doubting(everything))
+		findings = append(findings,
+			unverified("start_conditional", "whether it runs depends on %s", strings.Join(s.Conditions, ", ")).doubting(everything))
 	}
 	return append(findings, s.nextStart(), e.listening(s), e.session(s), e.journal(s))
 }
@@ -64,28 +77,35 @@ func (e evidence) activity(s serviceEvidence) finding {
 	state, up := s.state.value, fault.OnProject("up")
 	switch {
 	case s.supervision.HeldDown:
-		return warning("held_down", "the project was stopped with down, and stays down until up, after a reboot too").denying(everything).advise("", up)
+		return warning("held_down", "the project was stopped with down, and stays down until up, after a reboot too").
+			denying(everything).advise("", up)
 	case s.supervision.Failure != "":
-		return warning("unit_failed", "it is %s, and its last start failed: %s", words(state), s.supervision.Failure).denying(crash|logout).doubting(reboot).advise("", up)
+		return warning("unit_failed", "it is %s, and its last start failed: %s", stateText(state), s.supervision.Failure).
+			denying(crash|logout).doubting(reboot).advise("", up)
 	case state.Failed:
-		return warning("unit_failed", "it has failed, with status %d", state.LastExit).denying(crash | logout).doubting(reboot).advise(e.command(s, "start"))
+		return warning("unit_failed", "it has failed, with status %d", state.LastExit).denying(crash | logout).doubting(reboot).
+			advise(e.command(s, "start"))
 	case !state.Active:
-		return warning("unit_inactive", "it is %s, so it is looking after nothing", words(state)).denying(crash | logout).doubting(reboot).advise(e.command(s, "start"))
+		return warning("unit_inactive", "it is %s, so it will not restart the Runtime", stateText(state)).denying(crash | logout).
+			doubting(reboot).advise(e.command(s, "start"))
 	case s.sameHome && e.Status.Class != api.ClassRunning:
-		return warning("runtime_not_running", "it is %s, but the Runtime is %s", words(state), e.Status.Class).doubting(everything).advise("", fault.OnProject("doctor"))
+		return warning("runtime_not_running", "it is %s, but the Runtime is %s", stateText(state), e.Status.Class).
+			doubting(everything).advise("", fault.OnProject("doctor"))
 	default:
-		return fine("unit_active", "it is %s", words(state))
+		return passed("unit_active", "it is %s", stateText(state))
 	}
 }
 
 func (e evidence) enablement(s serviceEvidence) finding {
 	switch {
 	case !s.state.value.Enabled:
-		return warning("unit_not_enabled", "it is not enabled, so nothing starts it at boot").denying(reboot).advise(e.command(s, "enable"))
+		return warning("unit_not_enabled", "it is not enabled, so nothing starts it at boot").denying(reboot).
+			advise(e.command(s, "enable"))
 	case !s.AtStartup:
-		return warning("unit_not_at_boot", "it is enabled, but does not ask to be started when its manager starts").doubting(reboot).advise("", reprint())
+		return warning("unit_not_at_boot", "it is enabled, but does not ask to be started when its manager starts").doubting(reboot).
+			advise("", reprint())
 	default:
-		return fine("unit_enabled", "it is enabled")
+		return passed("unit_enabled", "it is enabled")
 	}
 }
 
@@ -94,12 +114,13 @@ func (s serviceEvidence) nextStart() finding {
 	case !s.ours:
 		return finding{}
 	case s.startErr.err != nil:
-		return unverified("start_unverified", "its next start was not rehearsed: %v", s.startErr.err).doubting(everything)
+		return unverified("start_unverified", "its next start could not be checked: %v", s.startErr.err).doubting(everything)
 	case s.startErr.value != nil:
 		failure := fault.AsError(s.startErr.value)
-		return critical("start_would_fail", "its next start would fail: %s", failure.Message).denying(crash|reboot).advise(failure.Hint, failure.Next...)
+		return critical("start_would_fail", "its next start would fail: %s", failure.Message).denying(crash|reboot).
+			advise(failure.Hint, failure.Next...)
 	default:
-		return fine("start_possible", "its next start passes every check that up makes")
+		return passed("start_possible", "its next start passes every check that up makes")
 	}
 }
 
@@ -112,7 +133,7 @@ func (e evidence) listening(s serviceEvidence) finding {
 	case !s.listening.value:
 		return warning("port_silent", "nothing listens on port %d", port).doubting(everything).advise("", fault.OnProject("logs"))
 	default:
-		return fine("port_listening", "port %d takes connections", port)
+		return passed("port_listening", "port %d takes connections", port)
 	}
 }
 
@@ -122,17 +143,18 @@ func (e evidence) session(s serviceEvidence) finding {
 	case s.Scope == api.SystemService:
 		return finding{}
 	case s.Platform == api.Darwin:
-		return warning("launch_agent_scope", "a launchd agent runs only while its user is logged in at the screen").denying(logout|reboot).
-			advise("a daemon needs no login", fault.OnProject("service", "print", "--scope", "system"))
+		return warning("launch_agent_scope", "a LaunchAgent runs only while its user is logged in to the desktop").denying(logout|reboot).
+			advise("use a system service, which needs no login", fault.OnProject("service", "print", "--scope", "system"))
 	case e.host.Platform != api.Linux:
-		return unverified("linger_unverified", "lingering could not be asked about: %v", errOtherManager).doubting(logout | reboot)
+		return unverified("linger_unverified", "could not check whether lingering is on: %v", errOtherManager).doubting(logout | reboot)
 	case e.lingers.err != nil:
-		return unverified("linger_unverified", "lingering could not be asked about: %v", e.lingers.err).doubting(logout | reboot)
+		return unverified("linger_unverified", "could not check whether lingering is on: %v", e.lingers.err).doubting(logout | reboot)
 	case !e.lingers.value:
-		return warning("linger_disabled", "lingering is off, so the service ends at the last logout and does not start at boot").denying(logout | reboot).
+		return warning("linger_disabled", "lingering is off, so the service ends at the last logout and does not start at boot").
+			denying(logout | reboot).
 			advise("on that machine, run: " + e.lingerCommand)
 	default:
-		return fine("linger_enabled", "lingering is on, so the account's manager starts at boot and outlives a logout")
+		return passed("linger_enabled", "lingering is on, so the account's manager starts at boot and outlives a logout")
 	}
 }
 
@@ -141,18 +163,19 @@ func (e evidence) journal(s serviceEvidence) finding {
 	case s.Log != "":
 		return finding{}
 	case s.Platform == api.Darwin:
-		return warning("log_discarded", "launchd discards the service's own messages").advise("", fault.OnProject("service", "print", "--log", "FILE"))
+		return warning("log_discarded", "launchd discards the service's own messages").
+			advise("", fault.OnProject("service", "print", "--log", "FILE"))
 	case persists.err != nil:
 		return unverified("journal_unverified", "whether the journal outlasts a reboot is not known: %v", persists.err)
 	case !persists.value:
 		return warning("journal_volatile", "the journal, and so the service's own messages, are lost at a reboot").
 			advise("set Storage=persistent in journald.conf")
 	default:
-		return fine("journal_persistent", "the journal outlasts a reboot")
+		return passed("journal_persistent", "the journal outlasts a reboot")
 	}
 }
 
-// judgeHost judges what holds whichever service there is, or none.
+// judgeHost judges the machine's own settings, with or without a service.
 func (e evidence) judgeHost() []finding {
 	var findings []finding
 	if !slices.ContainsFunc(e.services, func(s serviceEvidence) bool { return s.sameHome }) {
@@ -163,22 +186,27 @@ func (e evidence) judgeHost() []finding {
 		exposed = logout
 	}
 	if owner := e.Status.Owner; exposed != 0 && owner != nil && owner.Mode != api.ModeDetached {
-		findings = append(findings, warning("runtime_attached", "the Runtime was not started by up, and may end with the terminal or desktop that started it").
+		findings = append(findings, warning("runtime_attached",
+			"the Runtime was not started by up, and may end with the terminal or desktop that started it").
 			doubting(logout).advise("", fault.OnProject("service", "install")))
 	}
 	switch kills := e.killsSessions; {
 	case e.host.Platform != api.Linux && exposed == 0:
 		return findings
 	case e.host.Platform != api.Linux:
-		return append(findings, unverified("logout_unverified", "what macOS ends at a logout is not measured").doubting(exposed))
+		return append(findings, unverified("logout_unverified", "whether macOS ends the Runtime at a logout is not known").
+			doubting(exposed))
 	case kills.err != nil:
-		return append(findings, unverified("kill_user_processes_unverified", "logind's KillUserProcesses is not known: %v", kills.err).doubting(exposed))
+		return append(findings,
+			unverified("kill_user_processes_unverified", "logind's KillUserProcesses is not known: %v", kills.err).doubting(exposed))
 	case !kills.value:
-		return append(findings, fine("kill_user_processes_off", "logind leaves this account's processes running at a logout"))
+		return append(findings, passed("kill_user_processes_off", "logind leaves this account's processes running at a logout"))
 	case exposed == 0:
-		return append(findings, fine("kill_user_processes_avoided", "logind ends what a login started at its logout (KillUserProcesses), which a service is not"))
+		return append(findings, passed("kill_user_processes_avoided",
+			"logind ends a login's processes at logout (KillUserProcesses), but that does not affect a service"))
 	default:
-		return append(findings, warning("kill_user_processes_on", "logind ends what a login started at its logout (KillUserProcesses), a Runtime from up included").
+		return append(findings, warning("kill_user_processes_on",
+			"logind ends a login's processes at logout (KillUserProcesses), including a Runtime that up started").
 			denying(logout).advise("", fault.OnProject("service", "install")))
 	}
 }

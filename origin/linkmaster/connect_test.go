@@ -13,20 +13,20 @@ import (
 	"alicectl/testenv/scratch"
 )
 
-// stage is one socket name, for keepers in this process to take from each other.
-type stage struct {
+// fixture is one socket path, for masters in this process to take from each other.
+type fixture struct {
 	t       *testing.T
 	keepers *Masters
 	socket  string
 }
 
-func newStage(t *testing.T) stage {
+func newFixture(t *testing.T) fixture {
 	t.Parallel()
 	dir := scratch.SocketDir(t)
-	return stage{t: t, keepers: &Masters{sockets: sockets{dir: dir}}, socket: filepath.Join(dir, "box")}
+	return fixture{t: t, keepers: &Masters{sockets: sockets{dir: dir}}, socket: filepath.Join(dir, "box")}
 }
 
-func (s stage) claim() *claim {
+func (s fixture) listen() *ownedListener {
 	s.t.Helper()
 	socket, err := listen(s.t.Context(), s.socket)
 	if err != nil {
@@ -36,31 +36,31 @@ func (s stage) claim() *claim {
 	return socket
 }
 
-// service takes the name for a keeper that reports pid, and does not serve yet.
-func (s stage) service(pid int) *service {
+// server takes the name for a master that reports pid, and does not serve yet.
+func (s fixture) server(pid int) *server {
 	s.t.Helper()
 	held, err := link.Local(func(pipe io.ReadWriteCloser) error { return new(api.Server).Serve(s.t.Context(), pipe) })
 	if err != nil {
 		s.t.Fatal(err)
 	}
 	s.t.Cleanup(func() { held.Close() })
-	return &service{link: held, socket: s.claim(), state: State{PID: pid, Idle: time.Hour}}
+	return &server{link: held, socket: s.listen(), state: State{PID: pid, Idle: time.Hour}}
 }
 
-func (s stage) background(work func(context.Context)) {
+func (s fixture) background(work func(context.Context)) {
 	var worker sync.WaitGroup
 	worker.Go(func() { work(s.t.Context()) })
 	s.t.Cleanup(worker.Wait)
 }
 
-// reachLater returns a function that waits for the result.
-func (s stage) reachLater() func() *visit {
-	reached := make(chan *visit, 1)
-	s.background(func(ctx context.Context) { reached <- s.keepers.reach(ctx, s.socket) })
-	return func() *visit { return <-reached }
+// connectLater returns a function that waits for the result.
+func (s fixture) connectLater() func() *masterConn {
+	reached := make(chan *masterConn, 1)
+	s.background(func(ctx context.Context) { reached <- s.keepers.connect(ctx, s.socket) })
+	return func() *masterConn { return <-reached }
 }
 
-func (s stage) awaitVisitor(socket *claim) io.Closer {
+func (s fixture) awaitClient(socket *ownedListener) io.Closer {
 	s.t.Helper()
 	conn, err := socket.Accept()
 	if err != nil {
@@ -71,56 +71,56 @@ func (s stage) awaitVisitor(socket *claim) io.Closer {
 }
 
 func TestAKeeperThatHangsUpIsFollowedToItsSuccessor(t *testing.T) {
-	s := newStage(t)
-	old := s.claim()
-	reached := s.reachLater()
-	visitor := s.awaitVisitor(old)
-	s.background(s.service(2).serve)
+	s := newFixture(t)
+	old := s.listen()
+	reached := s.connectLater()
+	visitor := s.awaitClient(old)
+	s.background(s.server(2).serve)
 	visitor.Close()
 
-	keeper := reached()
-	if keeper == nil {
+	master := reached()
+	if master == nil {
 		t.Fatal("no keeper was found")
 	}
-	defer keeper.Close()
-	if keeper.state.PID != 2 || !keeper.name.isHeld() {
-		t.Fatalf("found %+v, holding its name: %v", keeper.state, keeper.name.isHeld())
+	defer master.Close()
+	if master.state.PID != 2 || !master.socket.isHeld() {
+		t.Fatalf("found %+v, holding its name: %v", master.state, master.socket.isHeld())
 	}
 }
 
 func TestASilentKeeperDoesNotCostItsSuccessorTheName(t *testing.T) {
-	s := newStage(t)
-	old := s.claim()
-	reached := s.reachLater()
-	s.awaitVisitor(old)
-	successor := s.claim()
+	s := newFixture(t)
+	old := s.listen()
+	reached := s.connectLater()
+	s.awaitClient(old)
+	successor := s.listen()
 	if reached() != nil || !successor.isHeld() {
 		t.Fatal("the silent keeper answered, or its successor's name was removed")
 	}
 }
 
 func TestADeadKeepersNameIsRemoved(t *testing.T) {
-	s := newStage(t)
-	dead := s.claim()
+	s := newFixture(t)
+	dead := s.listen()
 	dead.Listener.Close()
-	if s.keepers.reach(t.Context(), s.socket) != nil || dead.isHeld() {
+	if s.keepers.connect(t.Context(), s.socket) != nil || dead.isHeld() {
 		t.Fatal("the dead keeper answered, or its name is still there")
 	}
 }
 
 func TestAReplacedKeeperStaysForAVisitorAndAdmitsNoneOnceRetired(t *testing.T) {
-	s := newStage(t)
-	old := s.service(1)
+	s := newFixture(t)
+	old := s.server(1)
 	old.state.Until = wallClock().Add(time.Hour)
-	if old.retireIfUnwanted() || !old.admit() {
+	if old.closeIfUnwanted() || !old.admit() {
 		t.Fatal("a keeper that holds its name turned a visitor away")
 	}
-	s.claim()
-	if old.retireIfUnwanted() {
+	s.listen()
+	if old.closeIfUnwanted() {
 		t.Fatal("it retired between telling its state and being used")
 	}
-	old.visitors--
-	if !old.retireIfUnwanted() || old.admit() {
+	old.clients--
+	if !old.closeIfUnwanted() || old.admit() {
 		t.Fatal("it stayed for nobody, or admitted a visitor on its way out")
 	}
 }
