@@ -48,6 +48,8 @@ type guardian struct {
 	started  time.Time
 	stop     context.CancelCauseFunc
 	stopping func() bool
+	// checkHealth asks the child once whether it is well.
+	checkHealth func(context.Context) error
 
 	// These are set before the control socket opens.
 	ownedSince string
@@ -77,26 +79,33 @@ func Run(ctx context.Context, options Options) (int, error) {
 		instance: uuid.NewString(), started: time.Now(),
 		alice: api.ComponentDetail{State: api.ComponentStarting},
 	}
+	g.checkHealth = g.probeWeb
+	return g.run(ctx, g.serve), nil
+}
+
+// run calls serve while it owns the home, and returns the exit status.
+func (g *guardian) run(ctx context.Context, serve func(context.Context) error) int {
 	ctx, g.stop = context.WithCancelCause(ctx)
 	defer g.stop(nil)
 	g.stopping = func() bool { return ctx.Err() != nil }
 
-	if err = g.own(ctx); errors.Is(context.Cause(ctx), errLockLost) {
+	err := g.own(ctx, serve)
+	if errors.Is(context.Cause(ctx), errLockLost) {
 		err = errLockLost
 	}
 	if err == nil {
-		log.Printf("stopped")
-		return 0, nil
+		g.log.Printf("stopped")
+		return 0
 	}
-	log.Printf("error: %v", err)
+	g.log.Printf("error: %v", err)
 	if fault.CodeOf(err) == fault.CodeOwned {
-		return ExitContended, nil
+		return ExitContended
 	}
-	return 1, nil
+	return 1
 }
 
-// own takes the home, supervises the child, and gives everything back in reverse order.
-func (g *guardian) own(ctx context.Context) (err error) {
+// own holds the Guardian's lock for as long as serve runs.
+func (g *guardian) own(ctx context.Context, serve func(context.Context) error) (err error) {
 	lock, err := g.locks.Acquire(ctx, g.home.GuardianLock(), lease.Claim{
 		Launcher: "guardian-" + api.SurfaceCLI, Holder: g.self, OnLost: g.lockLost,
 	})
@@ -108,7 +117,11 @@ func (g *guardian) own(ctx context.Context) (err error) {
 	if err := g.checkNoWriter(); err != nil {
 		return err
 	}
+	return serve(ctx)
+}
 
+// serve opens the Web port and the control socket, and supervises the child.
+func (g *guardian) serve(ctx context.Context) (err error) {
 	if g.web, err = claimPort(ctx, g.port); err != nil {
 		return err
 	}
@@ -120,7 +133,7 @@ func (g *guardian) own(ctx context.Context) (err error) {
 	defer server.Close()
 
 	g.log.Printf("serving %s with provider %s at %s", g.home.Dir, g.provider, g.web.URL())
-	return g.supervise(ctx)
+	return g.supervise(ctx, g.runChild)
 }
 
 // checkNoWriter refuses a home whose writer has outlived its Guardian, or never had one.

@@ -16,7 +16,7 @@ const statusProbeLimit = 1500 * time.Millisecond
 // so that one which has frozen since is not reported as running.
 func (g *guardian) Status(ctx context.Context) api.Status {
 	if state, alice := g.snapshot(); state == api.ClassRunning && alice.State == api.ComponentReady {
-		if err := g.checkHealth(ctx, statusProbeLimit); err != nil {
+		if err := g.checkHealthWithin(ctx, statusProbeLimit); err != nil {
 			state, alice = g.snapshot()
 			if alice.State == api.ComponentReady {
 				alice.State, alice.Detail = api.ComponentOffline, "its health check failed: "+err.Error()
@@ -75,9 +75,13 @@ func (g *guardian) describe(state api.Class, alice api.ComponentDetail) api.Stat
 	return status
 }
 
-func (g *guardian) checkHealth(ctx context.Context, limit time.Duration) error {
+func (g *guardian) checkHealthWithin(ctx context.Context, limit time.Duration) error {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
+	return g.checkHealth(ctx)
+}
+
+func (g *guardian) probeWeb(ctx context.Context) error {
 	if g.provider == api.ProviderBuiltin {
 		return probe.Alice(ctx, g.web.URL())
 	}

@@ -26,7 +26,7 @@ const (
 
 // supervise runs the child until ctx ends, starting it again after each crash.
 // A child that ends before it was ever ready is not restarted: the start has failed.
-func (g *guardian) supervise(ctx context.Context) error {
+func (g *guardian) supervise(ctx context.Context, runChild func(context.Context) (ended string, err error)) error {
 	pauses := backoff.NewExponentialBackOff(
 		backoff.WithInitialInterval(firstRestartPause),
 		backoff.WithMultiplier(2),
@@ -36,7 +36,7 @@ func (g *guardian) supervise(ctx context.Context) error {
 	)
 	for restarts := 1; ctx.Err() == nil; restarts++ {
 		began := time.Now()
-		ended, err := g.runChild(ctx)
+		ended, err := runChild(ctx)
 		state, _ := g.snapshot()
 		switch {
 		case err != nil, state == api.ClassStopping:
@@ -85,7 +85,7 @@ func (g *guardian) runChild(ctx context.Context) (ended string, err error) {
 	return proc.ExitText(child.cmd.ProcessState), errors.Join(g.ignoreDiskError(err), g.ignoreDiskError(g.clearStaleWriterLocks()))
 }
 
-// ignoreDiskError passes over a disk that is full or read-only. That may be why the child
+// ignoreDiskError only logs the error of a disk that is full or read-only. That may be why the child
 // has ended, and a Guardian that gave up would leave it down when the disk is well again.
 func (g *guardian) ignoreDiskError(err error) error {
 	if fault.IsDiskFault(err) {
@@ -108,7 +108,7 @@ func (g *guardian) awaitReady(ctx context.Context, child *child) bool {
 	}()
 	var last string
 	return probe.Until(ctx, func() bool {
-		err := g.checkHealth(ctx, readyProbeLimit)
+		err := g.checkHealthWithin(ctx, readyProbeLimit)
 		if err != nil && ctx.Err() == nil && err.Error() != last {
 			last = err.Error()
 			g.report(api.ComponentDetail{State: api.ComponentStarting, PID: child.PID, Detail: "its health check fails: " + last})
