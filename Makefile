@@ -12,7 +12,7 @@ CROSS_BUILD = GOOS=$(word 1,$(subst -, ,$(@F))) GOARCH=$(word 2,$(subst -, ,$(@F
 CLIS := $(PLATFORMS:%=alicectl/%)
 RELEASE = CGO_ENABLED=0 $(GO) run -trimpath ./hack/release
 
-.PHONY: build demo agents install uninstall dist docs test test-vm lint interop bench soak fuzz clean $(PLATFORMS) $(CLIS)
+.PHONY: build demo agents install uninstall dist docs test cover test-vm lint interop bench soak fuzz clean $(PLATFORMS) $(CLIS)
 # Go uses every core by itself, and two targets may write one agent.
 .NOTPARALLEL:
 
@@ -53,6 +53,21 @@ docs:
 # used. Tests mostly wait, so more run at once than there may be cores.
 test:
 	$(GO) test -count=1 -parallel 6 -timeout 20m $(TESTFLAGS) ./...
+
+# Counts what the tests run in their own process and in the programs that they start. PACKAGES and TESTFLAGS narrow it.
+# The counters go under /tmp, since some tests run the programs as a second account.
+PACKAGES ?= ./...
+PRODUCT = alicectl/agent/...,alicectl/cmd/...,alicectl/origin/...,alicectl/probe/...,alicectl/registry/...,alicectl/transport/...
+cover:
+	@mkdir -p bin && data=$$(mktemp -d /tmp/alicectl-cover.XXXXXX) && chmod 1777 "$$data" || exit; \
+	trap 'rm -rf "$$data"' EXIT; \
+	ALICECTL_TEST_COVERDIR=$$data $(GO) test -count=1 -parallel 6 -timeout 40m -covermode=atomic -coverpkg=$(PRODUCT) \
+		$(TESTFLAGS) $(PACKAGES) -args -test.gocoverdir="$$data" >"$$data/output"; tested=$$?; \
+	sed 's/coverage: .*//' "$$data/output"; \
+	$(GO) tool covdata percent -i="$$data" -pkg=$(PRODUCT) && \
+	$(GO) tool covdata textfmt -i="$$data" -pkg=$(PRODUCT) -o bin/cover.out && \
+	$(GO) tool cover -func=bin/cover.out | awk 'END { print "total: " $$NF ", line by line in: go tool cover -html=bin/cover.out" }' && \
+	exit $$tested
 
 # Needs Debian on amd64 with qemu-system-x86 and mmdebstrap, and root to build the guest the first time.
 test-vm:

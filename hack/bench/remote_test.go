@@ -78,29 +78,20 @@ func frozenLink(t trial) {
 	t.within("noticing a frozen link", noticed.median(), 15_000)
 }
 
-// register replaces the seat's machines with one for each SSH alias.
-func register(u *testuser.User, aliases []string) {
-	var entries []string
-	for _, alias := range aliases {
-		entries = append(entries, fmt.Sprintf(`%[1]q:{"displayName":%[1]q,"sshTarget":%[1]q}`, alias))
-	}
-	u.Write(u.Home+"/.config/openalice/machines.json", `{"schemaVersion":1,"machines":{`+strings.Join(entries, ",")+`}}`)
-}
-
 // fleet registers that many machines, a port each, in front of one sshd, and returns their links.
 func (t trial) fleet(u *testuser.User, size int) []*shape.Proxy {
 	t.Helper()
 	need.Program(t, "ssh")
-	box := u.Machine(sshd.Options{OpenSSH: true, Config: []string{"MaxStartups 1000"}})
-	u.Must("machine", "add", "box", "--label", "box", "--yes")
+	server := startFleetServer(u, sshd.Options{OpenSSH: true, Config: []string{"MaxStartups 1000"}})
 	var links []*shape.Proxy
 	var hosts, blocks []string
 	for i := range size {
-		link, alias := shape.Start(t, box.Address(), roundTrip), fmt.Sprintf("m%04d", i)
-		links, hosts, blocks = append(links, link), append(hosts, alias), append(blocks, fmt.Sprintf("Host %s\n  Port %d\n", alias, link.Port))
+		link, alias := shape.Start(t, server.Address(), roundTrip), fmt.Sprintf("m%04d", i)
+		links = append(links, link)
+		hosts = append(hosts, alias)
+		blocks = append(blocks, server.addMachine(t, alias, link.Port))
 	}
-	u.AddHost(strings.Join(blocks, "") + box.HostBlock("m*", box.Via(links[0].Port)...))
-	register(u, hosts)
+	server.register(u, hosts, blocks)
 	u.Write(u.Home+"/hosts", strings.Join(hosts, "\n"))
 	return links
 }

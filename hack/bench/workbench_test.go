@@ -70,25 +70,23 @@ func (w *bigScreen) close() {
 	w.tty.Close()
 }
 
-// registerMachines registers machines that all lead to one server, each with its own login and agent. Those that hang never answer.
+// registerMachines makes a fleet whose first machine runs its project. Those that hang never answer.
 func (t trial) registerMachines(u *testuser.User, answering, hanging int) {
 	t.Helper()
-	t.Setenv("ALICECTL_TEST_SSHD", "embedded")
-	server := u.Machine(sshd.Options{})
-	hole := shape.Start(t, server.Address(), 0)
-	hole.Freeze()
-	u.AddHost(server.HostBlock("*-up") + server.HostBlock("*-hung", server.Via(hole.Port)...))
-	u.Must("machine", "add", "m0000-up", "--label", "m0000-up", "--yes")
-	u.Must("--machine", "m0000-up", "up")
-	var aliases []string
+	server := startFleetServer(u, sshd.Options{Embedded: true})
+	frozen := shape.Start(t, server.Address(), 0)
+	frozen.Freeze()
+	var aliases, blocks []string
 	for i := range answering + hanging {
-		name := fmt.Sprintf("m%04d-up", i)
+		alias, port := fmt.Sprintf("m%04d-up", i), server.Port
 		if i%2 == 1 && i < 2*hanging {
-			name = fmt.Sprintf("m%04d-hung", i)
+			alias, port = fmt.Sprintf("m%04d-hung", i), frozen.Port
 		}
-		aliases = append(aliases, name)
+		aliases = append(aliases, alias)
+		blocks = append(blocks, server.addMachine(t, alias, port))
 	}
-	register(u, aliases)
+	server.register(u, aliases, blocks)
+	u.Must("--machine", "m0000-up", "up")
 }
 
 // workbenchStart runs from starting the program to the last line of its first frame.

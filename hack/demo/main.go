@@ -82,7 +82,7 @@ func browserScript(user *testuser.User) string {
 	} else if runtime.GOOS == "darwin" {
 		opener = "open"
 	}
-	script := "#!/bin/sh\nunset ALICECTL_TEST_SEAT TMPDIR\n"
+	script := "#!/bin/sh\nunset ALICECTL_TEST_USER TMPDIR\n"
 	for _, name := range []string{"HOME", "USER", "PATH", "TMPDIR", "XDG_RUNTIME_DIR"} {
 		if value, set := os.LookupEnv(name); set {
 			script += "export " + name + "=" + quote(value) + "\n"

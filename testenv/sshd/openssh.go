@@ -82,6 +82,9 @@ func (s *Server) sshdConfig() string {
 	if defaults, _ := exec.CommandContext(context.Background(), need.Find("sshd"), "-G", "-f", os.DevNull).Output(); strings.Contains(string(defaults), "persourcepenalties") {
 		lines = append(lines, "PerSourcePenalties no")
 	}
+	if s.options.AcceptEnv != "" {
+		lines = append(lines, "AcceptEnv "+s.options.AcceptEnv)
+	}
 	if s.options.NoForwarding {
 		lines = append(lines, "AllowTcpForwarding no")
 	}

@@ -36,6 +36,8 @@ type Options struct {
 	Home string
 	// Env holds more NAME=value for remote commands.
 	Env []string
+	// AcceptEnv names a variable that a client may set.
+	AcceptEnv string
 	// Shell is the path of the login shell; /bin/sh if empty.
 	Shell string
 	// Startup is sh code that runs before the login shell of each session.

@@ -29,11 +29,15 @@ func Build(ctx context.Context) (Programs, error) {
 	return Programs(dir), nil
 }
 
-// BuildAs builds packages into dir under a content identity, with the race detector if this test has it.
+// BuildAs builds packages into dir under a content identity, with the race detector if this test
+// has it, and with coverage counters under `make cover`.
 func BuildAs(ctx context.Context, dir, identity string, packages ...string) error {
 	args := []string{"build", "-buildvcs=false", "-ldflags", "-s -w -X main.identity=" + identity, "-o", dir + "/"}
 	if info, _ := debug.ReadBuildInfo(); info != nil && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		args = append(args, "-race")
+	}
+	if coverDir() != "" {
+		args = append(args, "-cover", "-covermode=atomic", "-coverpkg=alicectl/...")
 	}
 	if out, err := exec.CommandContext(ctx, "go", append(args, packages...)...).CombinedOutput(); err != nil {
 		return fmt.Errorf("go build: %w\n%s", err, out)

@@ -22,7 +22,7 @@ import (
 const waitTimeout = 90 * time.Second
 
 // marker is in the environment of every process that a user starts, and of all that those start.
-const marker = "ALICECTL_TEST_SEAT"
+const marker = "ALICECTL_TEST_USER"
 
 // TB is the part of testing.TB that a user needs.
 type TB = sshd.TB
@@ -42,7 +42,7 @@ type User struct {
 // New makes a user that lasts until the test ends.
 func New(tb TB, programs Programs) *User {
 	tb.Helper()
-	dir, err := os.MkdirTemp("/tmp", "seat")
+	dir, err := os.MkdirTemp("/tmp", "user")
 	if err == nil {
 		dir, err = filepath.EvalSymlinks(dir)
 	}
@@ -58,12 +58,16 @@ func New(tb TB, programs Programs) *User {
 
 // shared is the environment that the user and its machines have in common.
 func (u *User) shared() proc.Environ {
-	return proc.Environ{
+	environ := proc.Environ{
 		marker + "=" + u.Dir,
 		"PATH=" + strings.Join([]string{filepath.Join(u.Dir, "bin"), string(u.Programs), "/usr/bin", "/bin"}, ":"),
 		"TMPDIR=" + filepath.Join(u.Dir, "tmp"),
 		"GORACE=atexit_sleep_ms=0",
 	}
+	if dir := coverDir(); dir != "" {
+		environ = environ.With("GOCOVERDIR", dir)
+	}
+	return environ
 }
 
 // Processes are those that this user has started, on any of its machines, and that still run.
@@ -72,7 +76,7 @@ func (u *User) Processes() []proc.Process {
 }
 
 func (u *User) clear() {
-	u.must(proc.End(context.Background(), 0, u.Processes))
+	u.must(proc.End(context.Background(), cleanupGrace(), u.Processes))
 	u.must(os.RemoveAll(u.Dir))
 }
 
@@ -111,7 +115,7 @@ func (u *User) Machine(options sshd.Options) *sshd.Server {
 	options.Env = append(u.shared(), options.Env...)
 	machine := sshd.Start(u.tb, options)
 	// Cleanups run last first: what runs in the machine's home must end before that is removed.
-	u.tb.Cleanup(func() { u.must(proc.End(context.Background(), 0, u.Processes)) })
+	u.tb.Cleanup(func() { u.must(proc.End(context.Background(), cleanupGrace(), u.Processes)) })
 	u.AddHost(machine.HostBlock(machine.Alias))
 	return machine
 }
