@@ -31,14 +31,16 @@ type machine struct {
 	projects  []project
 }
 
-// cast ends with the machine that drops out. All that its projects say is made up.
-func cast() []machine {
+// demoMachines ends with the machine that drops out. All their content is made up.
+func demoMachines() []machine {
 	return []machine{
 		{"frankfurt", 12 * time.Millisecond, []project{
 			{"macro", "rates", []string{"Summarise the central bank's minutes", "Rebuild the yield-curve sheet"}, []string{
 				"# Weekly review\n\nNo position changed. Two Issues are open.",
 				"# Auction notes from Tokyo\n\nDemand at the ten-year 国債 auction was in line with the last three.",
-				"# The curve steepened overnight\n\nTwo-year yields fell and ten-year yields held, so the spread is at its widest this month.\n\n## What I would do\n\n- Keep the position as it is.\n- Look again after Thursday's inflation figures.\n\nThis entry is made up, like everything in the demo.",
+				"# The curve steepened overnight\n\nTwo-year yields fell and ten-year yields held, so the spread is at its widest this month.\n\n" +
+					"## What I would do\n\n- Keep the position as it is.\n- Look again after Thursday's inflation figures.\n\n" +
+					"This entry is made up, like everything in the demo.",
 			}},
 			{"earnings", "chips", []string{"Read the quarterly call"}, []string{"# Margins held\n\nGuidance is unchanged."}},
 			{key: "backtest"},
@@ -54,9 +56,9 @@ func cast() []machine {
 }
 
 // populate starts and registers the machines, and returns the link to the one that drops out.
-func populate(ctx context.Context, host *faketb.TB, user *testuser.User) (last *shape.Proxy) {
+func populate(ctx context.Context, tb *faketb.TB, user *testuser.User) (last *shape.Proxy) {
 	var shaped string
-	for _, m := range cast() {
+	for _, m := range demoMachines() {
 		server := user.Machine(sshd.Options{Alias: m.name})
 		user.Must("machine", "add", m.name, "--label", m.name, "--yes")
 		for _, p := range m.projects {
@@ -66,7 +68,7 @@ func populate(ctx context.Context, host *faketb.TB, user *testuser.User) (last *
 			fmt.Printf("  %s/%s\n", m.name, p.key)
 			p.create(user, m.name)
 		}
-		last = shape.Start(host, server.Address(), m.roundTrip)
+		last = shape.Start(tb, server.Address(), m.roundTrip)
 		shaped += server.HostBlock(m.name, server.Via(last.Port)...) + "\n"
 	}
 	// The links are slowed only now, so that setting up is quick.
@@ -96,12 +98,12 @@ func (p project) create(user *testuser.User, machine string) {
 	}
 }
 
-// dropOut takes a link away and gives it back, until ctx ends.
+// dropOut cuts and restores a link in turn, until ctx ends.
 func dropOut(ctx context.Context, link *shape.Proxy) {
 	for probe.Pause(ctx, upFor) == nil {
 		link.Freeze()
 		link.Cut()
-		_ = probe.Pause(ctx, downFor) // the link is given back either way
+		_ = probe.Pause(ctx, downFor) // thaw the link even if ctx has ended
 		link.Thaw()
 	}
 }

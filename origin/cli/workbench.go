@@ -49,14 +49,14 @@ func (line *commandLine) meansWorkbench() bool {
 func (a *app) runWorkbench(ctx context.Context, launch workbench.Launch) error {
 	if !a.interactive() {
 		return fault.Errorf(fault.CodeUsage, "the workbench needs a terminal").
-			WithHint("status reports, and relay serves the Web UI, without one").
+			WithHint("without a terminal, use status to see your projects, and relay to serve the Web UI").
 			Try(fault.Command("status", "--all"), fault.Command("relay"), fault.Command("help"))
 	}
-	// Its Origin asks and tells on the screen, where that of other commands would write over it.
-	desk := workbench.NewPrompter()
+	// The workbench needs its own Origin: the other commands' prompts and notices would write over its screen.
+	prompter := workbench.NewPrompter()
 	o, err := origin.New(origin.Options{
 		Environ: a.Environ, Executable: a.Executable, Build: a.Build, ServeLocal: a.ServeLocal,
-		SSHConfig: a.flags.sshConfig, Keep: a.flags.keep, Prompter: desk, Watch: desk.Watch,
+		SSHConfig: a.flags.sshConfig, Keep: a.flags.keep, Prompter: prompter, Watch: prompter.Watch,
 	})
 	if err != nil {
 		return err
@@ -75,8 +75,9 @@ func (a *app) runWorkbench(ctx context.Context, launch workbench.Launch) error {
 		return err
 	}
 	workbench.Run(ctx, workbench.Options{
-		Screen: screen, Origin: o, Desk: desk, Relay: running, Launch: launch, Environ: a.Environ, Spell: a.speller(),
-		Lingering: func() { a.errf("Detached. A change that was accepted runs to its end; %s history shows it.", a.name) },
+		Screen: screen, Origin: o, Runner: running.Runner, Prompter: prompter, Relay: running, Launch: launch,
+		Environ: a.Environ, FormatCommands: a.speller(),
+		ChangePending: func() { a.errf("Detached. A change that was accepted runs to its end; %s history shows it.", a.name) },
 	})
 	return nil
 }

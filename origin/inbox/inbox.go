@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	requestLimit = 15 * time.Second
-	maxAnswer    = 16 << 20
+	requestTimeout   = 15 * time.Second
+	maxResponseBytes = 16 << 20
 )
 
 // Page is the newest entries, newest first.
@@ -63,7 +63,7 @@ func (p Page) Unread() (count int) {
 	return count
 }
 
-// Inbox is that of one pinned target. Once another is selected, its requests fail.
+// Inbox is the Inbox of one pinned target. Once another target is selected, its requests fail.
 type Inbox struct {
 	Controller *tunnel.Controller
 	Target     origin.Target
@@ -87,24 +87,24 @@ func (i Inbox) Mark(ctx context.Context, id string, read bool) (int64, error) {
 }
 
 func (i Inbox) request(ctx context.Context, method, path string, answer any) error {
-	ctx, cancel := context.WithTimeout(ctx, requestLimit)
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	forward, err := i.Controller.Forward()
 	if err != nil {
 		return err
 	}
 	if forward.Attachment().Target.Hash() != i.Target.Hash() {
-		return fault.Errorf(tunnel.CodeNoTarget, "%s is no longer the selected target", i.Target.Pair())
+		return fault.Errorf(tunnel.CodeNoTarget, "cannot read the Inbox: %s is no longer connected", i.Target.Pair())
 	}
-	passage, err := forward.Enter(ctx)
+	route, err := forward.Enter(ctx)
 	if err != nil {
 		return err
 	}
-	request, err := http.NewRequestWithContext(ctx, method, "http://"+passage.Authority()+path, nil)
+	request, err := http.NewRequestWithContext(ctx, method, "http://"+route.Authority()+path, nil)
 	if err != nil {
 		return err
 	}
-	response, err := passage.RoundTrip(request)
+	response, err := route.RoundTrip(request)
 	if err != nil {
 		return fault.Wrap(err, "cannot reach the Inbox")
 	}
@@ -113,8 +113,9 @@ func (i Inbox) request(ctx context.Context, method, path string, answer any) err
 		return fault.Errorf(fault.CodeInvalidResponse, "the Runtime answered an Inbox request with status %d", response.StatusCode).
 			WithHint("the entry may be gone, or this Runtime may have no Inbox")
 	}
-	if err := json.NewDecoder(io.LimitReader(response.Body, maxAnswer)).Decode(answer); err != nil {
-		return fault.Errorf(fault.CodeInvalidResponse, "the Inbox's answer cannot be read: %w", err).WithHint("this Runtime may have no Inbox")
+	if err := json.NewDecoder(io.LimitReader(response.Body, maxResponseBytes)).Decode(answer); err != nil {
+		return fault.Errorf(fault.CodeInvalidResponse, "cannot read the Runtime's answer to an Inbox request: %w", err).
+			WithHint("this Runtime may have no Inbox")
 	}
 	return nil
 }

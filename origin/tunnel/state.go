@@ -77,6 +77,19 @@ func (a *Attachment) Facts() fleet.Facts {
 	return facts
 }
 
+// MachineState is a machine's state, given also the selected target's checks,
+// which notice a lost link long before a reading of the fleet gives up.
+func (s State) MachineState(machine fleet.Machine, now time.Time) health.State {
+	state, selected := machine.StateAt(now), s.Attachment
+	if selected == nil || selected.Issue == nil || !origin.IsOutage(selected.Issue) {
+		return state
+	}
+	if state.Answers() && selected.Target.Machine.SameHost(machine.Machine) && machine.ReadAt.Before(selected.Since) {
+		return health.Silent
+	}
+	return state
+}
+
 // Connection sums an attachment up, by OpenAlice's names.
 type Connection string
 

@@ -6,151 +6,185 @@ import (
 	"strconv"
 	"strings"
 
-	"alicectl/origin/tunnel"
+	"alicectl/origin/fleet"
 	"alicectl/origin/workbench/widget"
 )
 
-// binding is one row of the table that the keys, the footer, Help and the dock all read.
+// binding is one row of the table that the keys, the footer, Help and the command menu all read.
 type binding struct {
 	keys []string
-	// shown stands for keys that are too many to list.
-	shown string
-	// label fits the footer, and after "Cannot". help is a phrase for Help and the dock.
+	// keysLabel is shown in place of keys that are too many to list.
+	keysLabel string
+	// label is short enough for the footer, and reads well after "Cannot". help is a phrase for Help and the menu.
 	label, help string
-	// barred is why it cannot be used now, or "".
-	barred string
-	rank   rank
-	run    func(key string)
+	// disabled is why it cannot be used now, or "".
+	disabled  string
+	placement placement
+	// closesDialog closes the dialog that has the binding, before run is called.
+	closesDialog bool
+	run          func(key string)
 }
 
-// rank is where a binding is offered besides Help.
-type rank int
+// placement is where a binding is offered. Each includes those after it.
+type placement int
 
 const (
-	inFooter rank = iota
-	inDock
+	inFooter placement = iota
+	inMenu
 	inHelpOnly
 )
 
-// bind makes a binding for keys that are parted by spaces.
+// bind makes a binding. keys are separated by spaces.
 func bind(keys, label, help string, run func()) binding {
 	return binding{keys: strings.Fields(keys), label: label, help: help, run: func(string) { run() }}
 }
 
-func moves(move func(key string)) binding {
-	return binding{keys: widget.MoveKeys(), shown: "↑ ↓", label: "move", help: "Move; also j, k, PgUp, PgDn, Home, End and the wheel", rank: inHelpOnly, run: move}
+// closeThen makes a binding that closes its dialog, and then calls next.
+func closeThen(keys, label string, next func()) binding {
+	b := bind(keys, label, "", next)
+	b.closesDialog = true
+	return b
 }
 
-// unless bars the binding for the first reason that is not "".
-func (k binding) unless(reasons ...string) binding {
-	k.barred = cmp.Or(k.barred, cmp.Or(reasons...))
-	return k
+func closeOn(keys, label string) binding { return closeThen(keys, label, func() {}) }
+
+func moveBinding(move func(key string)) binding {
+	return binding{
+		keys: widget.MoveKeys(), keysLabel: "↑ ↓", placement: inHelpOnly, run: move,
+		label: "move", help: "Move; also j, k, PgUp, PgDn, Home, End and the wheel",
+	}
 }
 
-func (k binding) ranked(r rank) binding {
-	k.rank = r
-	return k
+// disabledBy disables the binding for the first reason that is not "".
+func (b binding) disabledBy(reasons ...string) binding {
+	b.disabled = cmp.Or(b.disabled, cmp.Or(reasons...))
+	return b
 }
 
-func (k binding) keyText() string { return cmp.Or(k.shown, k.keys[0]) }
-
-// when is text if the condition holds, and otherwise "".
-func when(condition bool, text string) string {
+func (b binding) disabledIf(condition bool, reason string) binding {
 	if condition {
-		return text
+		return b.disabledBy(reason)
 	}
-	return ""
+	return b
 }
 
-// bindings are those in force. A dialog, or a field that is being typed in, has the keys to itself.
-func (b *ui) bindings() []binding {
-	if focus := b.focus(); len(b.overlays) > 0 || focus.field() != nil {
-		return focus.bindings()
+func (b binding) placed(where placement) binding {
+	b.placement = where
+	return b
+}
+
+func (b binding) keyText() string { return cmp.Or(b.keysLabel, b.keys[0]) }
+
+// bindings are those in force. A dialog, or an input that is being typed in, hides the common ones.
+func (u *ui) bindings() []binding {
+	switch focus := u.focus(); {
+	case focus.input() != nil:
+		return append(focus.bindings(), bind("Ctrl+C", "detach", "", u.quit))
+	case len(u.dialogs) > 0:
+		return append(focus.bindings(), u.detachBinding())
+	default:
+		return u.bindingsOn(u.page)
 	}
-	return b.bindingsOn(b.page)
 }
 
 // bindingsOn is a page's own bindings, and the common ones whose keys it leaves free.
-func (b *ui) bindingsOn(p page) []binding {
+func (u *ui) bindingsOn(p page) []binding {
 	own := p.bindings()
 	table := slices.Clone(own)
-	for _, common := range b.commonBindings() {
-		if !slices.ContainsFunc(own, func(k binding) bool { return slices.Contains(k.keys, common.keys[0]) }) {
+	for _, common := range u.commonBindings() {
+		if !slices.ContainsFunc(own, func(b binding) bool { return slices.Contains(b.keys, common.keys[0]) }) {
 			table = append(table, common)
 		}
 	}
 	return table
 }
 
-func (b *ui) commonBindings() []binding {
+func (u *ui) commonBindings() []binding {
 	var table []binding
-	if b.recovery == nil {
-		table = slices.Concat(b.projectBindings(), b.pageBindings(), []binding{
-			bind("a", "add a machine", "Add a machine that SSH reaches", b.addMachine).ranked(inDock),
-			bind("n", "create a project", "Create an AliceProject", b.createProject).unless(b.subject().unreachable()).ranked(inDock),
-			bind("b", "open the dashboard", "Open the dashboard in the browser", func() { b.browse(b.Relay.Access.LauncherURL(), "the dashboard") }).ranked(inDock),
-			bind("/", "commands", "Find a command by name", b.openDock).ranked(inHelpOnly),
+	if u.recovery == nil {
+		s := u.subject()
+		table = slices.Concat(u.projectBindings(s), u.pageBindings(), []binding{
+			bind("a", "add a machine", "Add a machine that SSH reaches", u.addMachine).placed(inMenu),
+			bind("n", "create a project", "Create an AliceProject", func() { u.createProject(s.target.Machine) }).
+				disabledBy(s.whyNoMachine()).placed(inMenu),
+			bind("b", "open the dashboard", "Open the dashboard in the browser", u.openDashboard).placed(inMenu),
+			bind("/", "commands", "Find a command by name", u.openCommandMenu).placed(inHelpOnly),
 		})
 	}
 	return append(table,
-		binding{keys: []string{"Tab", "]", "Right"}, label: "next page", help: "Next page; also ] and →", rank: inHelpOnly, run: func(string) { b.turn(1) }},
-		binding{keys: []string{"Shift+Tab", "[", "Left"}, label: "previous page", help: "Previous page; also [ and ←", rank: inHelpOnly, run: func(string) { b.turn(-1) }},
-		bind("?", "help", "Show or leave Help", b.help.toggle).ranked(inDock),
-		bind("Ctrl+L", "redraw", "Redraw the screen", b.Screen.Sync).ranked(inHelpOnly),
-		b.detach(),
-		bind("Esc", "detach", "Close what is open, or else detach", b.dismiss).ranked(inHelpOnly),
+		bind("Tab ] Right", "next page", "Next page; also ] and →", func() { u.turnPage(1) }).placed(inHelpOnly),
+		bind("Shift+Tab [ Left", "previous page", "Previous page; also [ and ←", func() { u.turnPage(-1) }).placed(inHelpOnly),
+		bind("?", "help", "Show or leave Help", u.toggleHelp).placed(inMenu),
+		bind("Ctrl+L", "redraw", "Redraw the screen", u.Screen.Sync).placed(inHelpOnly),
+		u.detachBinding(),
+		bind("Esc", "detach", "Close what is open, or else detach", u.quit).placed(inHelpOnly),
 	)
 }
 
-func (b *ui) detach() binding {
-	return bind("q", "detach", "Detach; every Runtime stays as it is", b.dismiss).ranked(inDock)
+func (u *ui) detachBinding() binding {
+	return bind("q", "detach", "Detach; every Runtime stays as it is", u.quit).placed(inMenu)
 }
+
+const notConnected = "no project is connected"
 
 // projectBindings act on the subject, and name it.
-func (b *ui) projectBindings() []binding {
-	s := b.subject()
-	name, detached := s.name(), when(b.session == nil, "no project is connected")
-	stop := bind("X", "stop", "Stop "+name, func() { b.confirmChange(tunnel.ActionStop, s) }).unless(s.unstoppable())
-	leave := bind("D", "disconnect", "Disconnect; the Runtime stays up", b.disconnect).unless(detached)
-	// What x does differs by machine, so it stands early, where no footer is too short for it.
-	var onX, other binding
-	if s.target.Machine.IsLocal() {
-		onX, other = stop, leave.ranked(inDock)
-	} else {
-		onX, other = leave.unless(when(!s.attached, name+" is not the connected project")), stop
+func (u *ui) projectBindings(s subject) []binding {
+	name := s.name()
+	isOther := name + " is not the connected project"
+	var start, stop, restart binding
+	var others []binding
+	for _, row := range operationKeys() {
+		switch b := u.operationBinding(row, s); row.action {
+		case fleet.ActionStart:
+			start = b
+		case fleet.ActionStop:
+			stop = b
+		case fleet.ActionRestart:
+			restart = b
+		default:
+			others = append(others, b)
+		}
+	}
+	disconnect := bind("D", "disconnect", "Disconnect; the Runtime stays up", u.disconnect).disabledIf(u.project == nil, notConnected)
+	open := bind("o", "open", "Open the Web UI in the browser", u.openWebUI).
+		disabledIf(u.project == nil, notConnected).disabledIf(!s.connected, isOther)
+
+	// x stops a local project and disconnects from a remote one. It comes early, so that even a narrow footer says which.
+	onX, other := stop, disconnect.placed(inMenu)
+	if !s.target.Machine.IsLocal() {
+		onX, other = disconnect.disabledIf(!s.connected, isOther), stop
 	}
 	onX.keys = append([]string{"x"}, onX.keys...)
-	again := bind("r", "restart", "Restart "+name, func() { b.confirmChange(tunnel.ActionRestart, s) }).unless(s.unstoppable())
-	restart := []binding{again}
-	if s.attached && b.state.Attachment.Issue != nil {
-		restart[0].keys = []string{"R"}
-		restart = append(restart, bind("r", "retry", "Check "+name+" again now", b.reconnect))
+	table := []binding{start, onX, open}
+	if s.connected && u.conn.Attachment.Issue != nil {
+		restart.keys = []string{"R"}
+		table = append(table, restart, bind("r", "retry", "Check "+name+" again now", u.reconnect))
+	} else {
+		table = append(table, restart)
 	}
-	return slices.Concat([]binding{
-		bind("s", "start", "Start "+name+" in the background", func() { b.change(tunnel.ActionStart, s) }).unless(s.unstartable()),
-		onX,
-		bind("o", "open", "Open the Web UI in the browser", b.openWeb).unless(detached, when(!s.attached, name+" is not the connected project")),
-	}, restart, []binding{
-		other,
-		bind("p", "setup", "Setup: the settings of "+name, func() { b.openSetup(s, "") }).unless(s.unknown(), s.unreachable()),
-		bind("c", "choose a checkout", "Choose the source checkout of "+name, func() { b.openSetup(s, "appDir") }).unless(s.unknown(), s.unreachable()).ranked(inDock),
-		bind("m", "transfer", "Transfer "+name+" to another machine", func() { b.openTransfer(s) }).unless(s.unknown(), s.unreachable()).ranked(inDock),
-		bind("i", "projects", "AliceProjects: attach or create one", b.openProjects).unless(s.unreachable()),
-	})
+	unavailable := cmp.Or(s.whyNoProject(), s.whyNoMachine())
+	table = slices.Concat(table, []binding{other}, others)
+	return append(table,
+		bind("p", "setup", "Setup: the settings of "+name, func() { u.openSetup(s, "") }).disabledBy(unavailable),
+		bind("c", "choose a checkout", "Choose the source checkout of "+name, func() { u.openSetup(s, "appDir") }).
+			disabledBy(unavailable).placed(inMenu),
+		bind("m", "transfer", "Transfer "+name+" to another machine", func() { u.openTransfer(s) }).disabledBy(unavailable).placed(inMenu),
+		bind("i", "projects", "AliceProjects: connect to one, or create one", func() { u.openProjects(s) }).disabledBy(s.whyNoMachine()),
+	)
 }
 
-func (b *ui) pageBindings() []binding {
-	detached := when(b.session == nil, "no project is connected")
-	var table []binding
+func (u *ui) pageBindings() (table []binding) {
+	add := func(b binding) { table = append(table, b.disabledIf(u.project == nil, notConnected).placed(inMenu)) }
 	for i, name := range []string{"Home", "Inbox", "Connections", "Runtime", "Logs", "Doctor", "History"} {
-		open := bind(strconv.Itoa(i+1), "show "+name, "Go to "+name, func() { b.show(b.pages()[i]) }).unless(detached).ranked(inDock)
+		show := bind(strconv.Itoa(i+1), "show "+name, "Go to "+name, func() { u.showPage(u.pages()[i]) })
 		switch name {
 		case "Logs":
-			open.keys, open.shown, open.help = append(open.keys, "l"), "5 l", "Go to Logs, the Lens"
+			show.keys = append(show.keys, "l")
+			show.keysLabel, show.help = "5 l", "Go to Logs, the Lens"
 		case "Doctor":
-			table = append(table, bind("d", "run Doctor", "Run Doctor on the connected project", func() { b.session.doctor.run() }).unless(detached).ranked(inDock))
+			add(bind("d", "run Doctor", "Run Doctor on the connected project", func() { u.project.doctor.run() }))
 		}
-		table = append(table, open)
+		add(show)
 	}
 	return table
 }

@@ -5,42 +5,48 @@ import (
 	"alicectl/origin/workbench/widget"
 )
 
-const dialogWidth = 68
+const dialogWidth, wideDialogWidth = 68, 96
 
-func (b *ui) drawButtons(row canvas.Area, choices []binding) {
+func drawButtons(row canvas.Area, buttons ...binding) {
 	x := 0
-	for _, k := range choices {
-		label := canvas.Line{canvas.Accent.Stress(" " + k.keyText()), canvas.Plain.Say("  " + k.label + " ")}
+	for _, b := range buttons {
+		label := canvas.Line{canvas.Accent.Bold(" " + b.keyText()), canvas.Plain.Text("  " + b.label + " ")}
 		button := row.Part(x, 0, label.Width(), 1).Fill(canvas.Selected)
 		button.Put(0, 0, label...)
-		button.OnClick(func() { b.press(k.keys[0]) })
+		button.OnClickPress(b.keys[0])
 		x += button.W + 2
 	}
 }
 
-// confirmDialog takes only y for yes, so that an Enter too many changes nothing.
+// dialogText is an empty block for a dialog in area, of at most that width.
+func dialogText(area canvas.Area, width int) *textBlock {
+	return &textBlock{width: min(area.W-4, width)}
+}
+
+// drawTextDialog draws text that scrolls, above buttons that do not.
+func drawTextDialog(area canvas.Area, title string, text *textBlock, scroll *widget.Scroll, buttons []binding) {
+	inside := area.Dialog(title, text.width, len(text.lines)+2)
+	scroll.Draw(inside.Part(0, 0, inside.W, inside.H-2), text.lines)
+	drawButtons(inside.Row(inside.H-1), buttons...)
+}
+
+// confirmDialog takes only y for yes, so that one Enter too many changes nothing.
 type confirmDialog struct {
 	baseView
-	*ui
 	title, verb string
-	describe    func(*sheet)
-	agreed      func()
+	describe    func(*textBlock)
+	confirmed   func()
+	scroll      widget.Scroll
 }
 
 func (d *confirmDialog) bindings() []binding {
-	return []binding{
-		bind("y", d.verb, "", func() { d.close(d); d.agreed() }),
-		bind("n Esc Enter", "cancel", "", func() { d.close(d) }),
-		d.detach(),
-	}
+	return []binding{closeThen("y", d.verb, d.confirmed), closeOn("n Esc Enter", "cancel"), moveBinding(d.scroll.Move)}
 }
 
 func (d *confirmDialog) draw(area canvas.Area) {
-	text := sheet{width: min(area.W-4, dialogWidth)}
-	d.describe(&text)
-	inside := area.Dialog(d.title, text.width, len(text.lines)+2)
-	inside.Lines(text.lines)
-	d.drawButtons(inside.Row(inside.H-1), d.bindings()[:2])
+	text := dialogText(area, dialogWidth)
+	d.describe(text)
+	drawTextDialog(area, d.title, text, &d.scroll, d.bindings()[:2])
 }
 
 // option is one answer of a choiceDialog.
@@ -52,7 +58,6 @@ type option struct {
 // choiceDialog asks for one of its options, of which it has at least one.
 type choiceDialog struct {
 	baseView
-	*ui
 	title, question string
 	options         []option
 	list            widget.List
@@ -60,18 +65,17 @@ type choiceDialog struct {
 
 func (d *choiceDialog) bindings() []binding {
 	return []binding{
-		bind("Enter", "choose", "", func() { d.close(d); d.options[d.list.Index].chosen() }),
-		moves(func(key string) { d.list.Move(key, len(d.options)) }).ranked(inFooter),
-		bind("Esc", "cancel", "", func() { d.close(d) }),
-		d.detach(),
+		closeThen("Enter", "choose", d.options[d.list.Index].chosen),
+		moveBinding(func(key string) { d.list.Move(key, len(d.options)) }).placed(inFooter),
+		closeOn("Esc", "cancel"),
 	}
 }
 
 func (d *choiceDialog) draw(area canvas.Area) {
-	text := sheet{width: min(area.W-4, dialogWidth)}
-	text.say(canvas.Muted.Say(d.question))
-	text.gap()
+	text := dialogText(area, dialogWidth)
+	text.add(canvas.Muted.Text(d.question))
+	text.blank()
 	above, below := area.Dialog(d.title, text.width, len(text.lines)+len(d.options)).Top(len(text.lines))
 	above.Lines(text.lines)
-	d.list.Draw(below, widget.Rows{Count: len(d.options), Line: func(i int) canvas.Line { return d.options[i].line }, Click: d.clicker(&d.list)})
+	d.list.Draw(below, widget.Rows{Count: len(d.options), Line: func(i int) canvas.Line { return d.options[i].line }})
 }

@@ -13,10 +13,10 @@ import (
 	"alicectl/origin/workbench/widget"
 )
 
-// doctorPage shows the origin's report as it is. It repairs nothing, and suggests only what the report does.
+// doctorPage shows the origin's report. It repairs nothing, and adds no advice of its own.
 type doctorPage struct {
 	baseView
-	*ui
+	project *connectedProject
 	report  origin.Report
 	ranAt   time.Time
 	running bool
@@ -26,46 +26,50 @@ type doctorPage struct {
 
 func (*doctorPage) title() string { return "Doctor" }
 
-// enter asks no questions, since the user may only be passing through.
+// enter does not let SSH ask questions, since the user may be on the way to another page.
 func (p *doctorPage) enter() {
 	if p.ranAt.IsZero() {
-		p.examine(p.session.target)
+		p.load(p.project.target)
 	}
 }
 
 func (p *doctorPage) run() {
-	p.examine(subject{target: p.session.target}.attended())
-	p.show(p)
+	p.load(attended(p.project.target))
+	p.project.host.showPage(p)
 }
 
-func (p *doctorPage) examine(target origin.Target) {
+func (p *doctorPage) load(target origin.Target) {
 	if p.running {
 		return
 	}
 	p.running = true
-	request(p.session.life, p.workers, func(ctx context.Context) (origin.Report, error) { return p.Origin.DoctorTarget(ctx, target) }, func(report origin.Report, err error) {
-		p.report, p.failure, p.ranAt, p.running = report, err, time.Now(), false
+	request(p.project.ctx, p.project.workers, func(ctx context.Context) (origin.Report, error) {
+		return p.project.origin.DoctorTarget(ctx, target)
+	}, func(report origin.Report, err error) {
+		p.report, p.failure = report, err
+		p.ranAt, p.running = time.Now(), false
 		p.list.Index = max(0, slices.IndexFunc(report.Checks, func(check api.Check) bool { return check.Status != api.Pass }))
 	})
 }
 
 func (p *doctorPage) bindings() []binding {
 	return []binding{
-		bind("d", "run again", "Run Doctor again", p.run).unless(when(p.running, "it is running")),
-		moves(func(key string) { p.list.Move(key, len(p.report.Checks)) }),
+		bind("d", "run again", "Run Doctor again", p.run).disabledIf(p.running, "Doctor is still running"),
+		moveBinding(func(key string) { p.list.Move(key, len(p.report.Checks)) }),
 	}
 }
 
-func verdict(v api.Verdict) canvas.Span {
-	switch word := strings.ToUpper(string(v)); v {
+func verdictBadge(verdict api.Verdict) canvas.Span {
+	word := strings.ToUpper(string(verdict))
+	switch verdict {
 	case api.Pass:
-		return canvas.Good.Say("✓ " + word)
+		return canvas.Good.Text("✓ " + word)
 	case api.Fail:
-		return canvas.Bad.Say("× " + word)
+		return canvas.Bad.Text("× " + word)
 	case api.Warn:
-		return canvas.Warn.Say("▲ " + word)
+		return canvas.Warn.Text("▲ " + word)
 	default:
-		return canvas.Warn.Say("? " + word)
+		return canvas.Warn.Text("? " + word)
 	}
 }
 
@@ -76,21 +80,24 @@ func (p *doctorPage) draw(area canvas.Area) {
 			p.report.Count(api.Pass), p.report.Count(api.Warn), p.report.Count(api.Fail), p.report.Count(api.Unverified), ago(p.ranAt))
 	}
 	left, right := withInspector(area, 7)
-	left, right = left.Box("Doctor", true, canvas.Muted.Say(note)), right.Box("Inspector", false, position(p.list.Index, len(checks)))
-	if p.drawInstead(left, len(checks), p.failure, "Examining…") {
+	left = left.Box("Doctor", true, canvas.Muted.Text(note))
+	right = right.Box("Inspector", false, position(p.list.Index, len(checks)))
+	if len(checks) == 0 {
+		p.project.drawEmpty(left, p.failure, "Examining…")
 		return
 	}
 	width := 8
 	if p.report.Count(api.Unverified) > 0 {
 		width = 14
 	}
-	p.list.Draw(left, widget.Rows{Count: len(checks), Click: p.clicker(&p.list), Line: func(i int) canvas.Line {
-		return canvas.Line{verdict(checks[i].Status).Fit(width), canvas.Muted.Say(checks[i].ID).Fit(22), canvas.Plain.Say(checks[i].Summary)}
+	p.list.Draw(left, widget.Rows{Count: len(checks), Line: func(i int) canvas.Line {
+		check := checks[i]
+		return canvas.Line{verdictBadge(check.Status).Fit(width), canvas.Muted.Text(check.ID).Fit(22), canvas.Plain.Text(check.Summary)}
 	}})
-	check, text := checks[p.list.Index], sheet{width: right.W}
-	text.lines = []canvas.Line{{verdict(check.Status), canvas.Plain.Stress("  " + check.ID)}}
-	text.fact("Found", check.Summary)
-	p.advise(&text, check.Advice, p.session.target)
-	text.fact("Detail", check.Detail)
+	check, text := checks[p.list.Index], textBlock{width: right.W}
+	text.lines = []canvas.Line{{verdictBadge(check.Status), canvas.Plain.Bold("  " + check.ID)}}
+	text.field("Found", check.Summary)
+	text.advice(check.Advice, p.project.target, p.project.formatCommands)
+	text.field("Detail", check.Detail)
 	right.Lines(text.lines)
 }

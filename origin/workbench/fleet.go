@@ -5,41 +5,54 @@ import (
 	"slices"
 	"time"
 
-	"alicectl/agent/api"
 	"alicectl/origin"
 	"alicectl/origin/fleet"
 	"alicectl/origin/format"
 	"alicectl/origin/workbench/widget"
 )
 
-// fleetPage is the Launcher while no target is selected, and Connections once one is.
+// fleetActions are what the lists of machines and projects can ask for.
+type fleetActions interface {
+	enterBinding(s subject) binding
+	addMachine()
+	createProject(machine origin.Machine)
+}
+
+// fleetPage is the Launcher while no project is connected, and Connections once one is.
 // Its two panes share one highlight: the left moves it by machine, and the right by project.
 type fleetPage struct {
-	*ui
+	actions        fleetActions
+	conn           *connection
+	formatCommands fleet.CommandFormatter
+
 	snapshot fleet.Snapshot
 	// named is the reading of the project that a flag or a variable names.
 	named    fleet.Machine
 	monitors []*fleet.Monitor
-	// removed is a machine that was unregistered while highlighted. It keeps a row, or the next key would be about another.
+	// removed is a machine that was unregistered while highlighted. It keeps its row, or the next key would act on another.
 	removed *fleet.Machine
-	// doubted is when each machine, by key, was last changed. An older reading is not believed.
-	doubted map[string]time.Time
-	// lastStates is what states gave after the latest snapshot.
+	// changedAt is when the user last changed something on each machine, by key. Older readings are out of date.
+	changedAt map[string]time.Time
+	// lastStates is the result of states after the latest snapshot.
 	lastStates []string
 
-	at                 rowKey
+	cursor             rowKey
 	machines, projects widget.List
 	onMachines         bool
 	filter             widget.Input
 	filtering          bool
 }
 
-func newFleetPage(b *ui) *fleetPage {
-	return &fleetPage{ui: b, doubted: map[string]time.Time{}, filter: widget.Input{Placeholder: "machine, project or state"}}
+func newFleetPage(actions fleetActions, conn *connection, formatCommands fleet.CommandFormatter) *fleetPage {
+	return &fleetPage{
+		actions: actions, conn: conn, formatCommands: formatCommands,
+		changedAt: map[string]time.Time{},
+		filter:    widget.Input{Placeholder: "machine, project or state"},
+	}
 }
 
 func (p *fleetPage) title() string {
-	if p.session == nil {
+	if p.conn.Attachment == nil {
 		return "Launcher"
 	}
 	return "Connections"
@@ -47,42 +60,52 @@ func (p *fleetPage) title() string {
 
 func (p *fleetPage) enter() {}
 
-func (p *fleetPage) field() *widget.Input {
+func (p *fleetPage) input() *widget.Input {
 	if p.filtering {
 		return &p.filter
 	}
 	return nil
 }
 
-func (p *fleetPage) follow(monitor *fleet.Monitor, adopt func(fleet.Snapshot)) {
-	p.monitors = append(p.monitors, monitor)
-	p.spawn(func() {
-		for snapshot := range monitor.Follow(p.life) {
-			p.post(func() {
-				adopt(snapshot)
-				before := p.lastStates
-				p.lastStates = p.states()
-				p.routine = slices.Equal(before, p.lastStates)
+// followFleet passes each of a monitor's snapshots to set, and redraws early only if a state has changed.
+func (u *ui) followFleet(monitor *fleet.Monitor, set func(fleet.Snapshot)) {
+	u.fleet.monitors = append(u.fleet.monitors, monitor)
+	u.workers.spawn(func() {
+		for snapshot := range monitor.Follow(u.workers.ctx) {
+			u.workers.post(func() {
+				set(snapshot)
+				states := u.fleet.states()
+				u.skipRedraw = slices.Equal(states, u.fleet.lastStates)
+				u.fleet.lastStates = states
 			})
 		}
 	})
 }
 
-// states is every row with its state, to tell news from a reading that only renews an age.
+func (u *ui) setFleet(snapshot fleet.Snapshot) {
+	if snapshot.Issue != nil && u.fleet.snapshot.Issue == nil {
+		u.showError(snapshot.Issue)
+	}
+	u.fleet.setSnapshot(snapshot)
+}
+
+func (u *ui) showInFleet(target origin.Target) {
+	u.fleet.highlight(target)
+	u.showPage(u.fleet)
+}
+
+// states lists every row with its state, to tell a change from a reading that only renews an age.
 func (p *fleetPage) states() (words []string) {
 	for i := range p.snapshot.Machines {
 		for _, r := range p.rowsOf(&p.snapshot.Machines[i]) {
-			words = append(words, r.machine.Machine.Key, r.place().project, p.machineState(r.machine), p.describe(r).state)
+			words = append(words, r.machine.Machine.Key, r.key().project, string(p.machineState(r.machine)), p.rowBadge(r).Text)
 		}
 	}
 	return words
 }
 
-func (p *fleetPage) adopt(snapshot fleet.Snapshot) {
-	if snapshot.Issue != nil && p.snapshot.Issue == nil {
-		p.fail(snapshot.Issue)
-	}
-	highlighted := func(m fleet.Machine) bool { return m.Machine.Key == p.at.machine }
+func (p *fleetPage) setSnapshot(snapshot fleet.Snapshot) {
+	highlighted := func(m fleet.Machine) bool { return m.Machine.Key == p.cursor.machine }
 	if slices.ContainsFunc(snapshot.Machines, highlighted) {
 		p.removed = nil
 	} else if i := slices.IndexFunc(p.snapshot.Machines, highlighted); i >= 0 {
@@ -91,15 +114,17 @@ func (p *fleetPage) adopt(snapshot fleet.Snapshot) {
 	p.snapshot = snapshot
 }
 
-func (p *fleetPage) adoptNamed(snapshot fleet.Snapshot) {
-	if p.named = (fleet.Machine{}); len(snapshot.Machines) > 0 {
+func (p *fleetPage) setNamed(snapshot fleet.Snapshot) {
+	p.named = fleet.Machine{}
+	if len(snapshot.Machines) > 0 {
 		p.named = snapshot.Machines[0]
 	}
 }
 
 // invalidate has a machine read again, and stops showing what it said before.
 func (p *fleetPage) invalidate(machine origin.Machine) {
-	p.doubted[machine.Key], p.lastStates = time.Now(), nil // so that the next reading is news
+	p.changedAt[machine.Key] = time.Now()
+	p.lastStates = nil // so that the next reading is drawn at once
 	p.reread(machine.Key)
 }
 
@@ -112,29 +137,30 @@ func (p *fleetPage) reread(key string) {
 
 // highlight moves to a project, or to where it will be once its machine has answered.
 func (p *fleetPage) highlight(target origin.Target) {
-	p.at, p.onMachines, p.filtering = rowKey{target.Machine.Key, target.Selection.Project, target.Selection.Home}, false, false
+	p.cursor = keyOf(target)
+	p.onMachines, p.filtering = false, false
 	p.filter.Set("")
 }
 
-// keepFilter fixes the highlight on the row that the filter has put it on.
+// keepFilter ends typing, and leaves the highlight on the row that the filter has moved it to.
 func (p *fleetPage) keepFilter() {
-	at := rowKey{}
-	if chosen := p.highlighted(); chosen.machine != nil {
-		at = chosen.place()
+	var key rowKey
+	if l := p.list(); len(l.rows) > 0 {
+		key = l.rows[l.row].key()
 	}
-	p.at, p.filtering = at, false
+	p.cursor, p.filtering = key, false
 }
 
 func (p *fleetPage) hasDestination(destination string) bool {
 	return slices.ContainsFunc(p.snapshot.Machines, func(m fleet.Machine) bool { return m.Machine.Target == destination })
 }
 
-func (p *fleetPage) tally(machine *fleet.Machine) (running, all int) {
+func (p *fleetPage) countProjects(machine *fleet.Machine) (running, all int) {
 	for _, r := range p.rowsOf(machine) {
 		if r.project != nil {
 			all++
 		}
-		if p.describe(r).state == string(api.ClassRunning) {
+		if p.subjectOf(r).isRunning() {
 			running++
 		}
 	}
@@ -151,7 +177,7 @@ func (p *fleetPage) summary() string {
 			continue
 		}
 		machines++
-		r, a := p.tally(&p.snapshot.Machines[i])
+		r, a := p.countProjects(&p.snapshot.Machines[i])
 		running, all = running+r, all+a
 	}
 	return fmt.Sprintf("%s, %s, %d running", format.Count(machines, "machine"), format.Count(all, "project"), running)
@@ -159,38 +185,44 @@ func (p *fleetPage) summary() string {
 
 func (p *fleetPage) move(key string) {
 	l := p.list()
-	switch p.machines.Index, p.projects.Index = l.machine, l.row; {
+	p.machines.Index, p.projects.Index = l.machine, l.row
+	switch {
 	case len(l.rows) == 0:
 	case p.onMachines:
-		p.machines.Move(key, len(l.firsts))
-		p.at = l.rows[l.firsts[p.machines.Index]].place()
+		p.machines.Move(key, len(l.firstRows))
+		p.cursor = l.rows[l.firstRows[p.machines.Index]].key()
 	default:
 		p.projects.Move(key, len(l.rows))
-		p.at = l.rows[p.projects.Index].place()
+		p.cursor = l.rows[p.projects.Index].key()
 	}
 }
 
 func (p *fleetPage) bindings() []binding {
-	unfilter := bind("Esc", "clear the filter", "Show every project again", func() { p.highlight(p.highlighted().target) })
+	s := p.highlighted()
+	clearFilter := bind("Esc", "clear the filter", "Show every project again", func() { p.highlight(s.target) })
 	if p.filtering {
-		return []binding{bind("Enter", "keep the filter", "", p.keepFilter), unfilter, moves(p.move)}
+		return []binding{bind("Enter", "keep the filter", "", p.keepFilter), clearFilter, moveBinding(p.move)}
 	}
-	chosen := p.highlighted()
-	open := p.opener(chosen.subject)
-	if p.onMachines && chosen.unreachable() == "" {
-		open = bind("Enter", "browse", "Go to the projects of "+chosen.target.Machine.Name(), func() { p.onMachines = false })
+	enter := p.actions.enterBinding(s)
+	if p.onMachines && s.whyNoMachine() == "" {
+		enter = bind("Enter", "browse", "Go to the projects of "+s.target.Machine.Name(), func() { p.onMachines = false })
 	}
 	table := []binding{
-		open,
-		bind("a", "add machine", "Add a machine that SSH reaches", p.addMachine),
-		bind("n", "create", "Create an AliceProject on the highlighted machine", p.createProject).unless(chosen.unreachable()),
+		enter,
+		bind("a", "add machine", "Add a machine that SSH reaches", p.actions.addMachine),
+		bind("n", "create", "Create an AliceProject on the highlighted machine", func() { p.actions.createProject(s.target.Machine) }).
+			disabledBy(s.whyNoMachine()),
 		bind("f", "filter", "Filter by machine, project or state", func() { p.filtering = true }),
-		bind("Ctrl+R", "refresh all", "Read every machine again now", func() { p.reread("") }).ranked(inDock),
-		{keys: []string{"Left", "Right"}, shown: "← →", label: "change pane", help: "Move between machines and projects", rank: inHelpOnly, run: func(key string) { p.onMachines = key == "Left" }},
-		moves(p.move),
+		bind("Ctrl+R", "refresh all", "Read every machine again now", func() { p.reread("") }).placed(inMenu),
+		{
+			keys: []string{"Left", "Right"}, keysLabel: "← →", placement: inHelpOnly,
+			label: "change pane", help: "Move between machines and projects",
+			run: func(key string) { p.onMachines = key == "Left" },
+		},
+		moveBinding(p.move),
 	}
 	if p.filter.Text() != "" {
-		return slices.Insert(table, 1, unfilter)
+		return slices.Insert(table, 1, clearFilter)
 	}
 	return table
 }

@@ -3,63 +3,56 @@ package workbench
 import (
 	"cmp"
 	"fmt"
+	"slices"
+	"strings"
 
-	"alicectl/agent/api"
 	"alicectl/origin/fleet"
 	"alicectl/origin/workbench/canvas"
 	"alicectl/origin/workbench/widget"
+	"alicectl/probe/health"
 )
 
 const stateWidth = 15
 
-func (r reading) badge() canvas.Span { return badge(r.state) }
-
 func (p *fleetPage) draw(area canvas.Area) {
-	if p.filtering || p.filter.Text() != "" {
-		var bar canvas.Area
-		bar, area = area.Top(1)
-		p.filter.Draw(bar.Part(bar.Put(1, 0, canvas.Accent.Stress("Filter ")), 0, bar.W, 1), p.filtering)
-	}
+	area = drawInputBar(area, "Filter", &p.filter, p.filtering)
 	l := p.list()
 	panes, below := area.Top(area.H - min(max(8, area.H/4), 14, area.H/2))
 	left, right := panes.Left(p.machinesWidth(area.W))
 	p.machines.Index, p.projects.Index = l.machine, l.row
-	clicked := func(onMachines, again bool, r row) {
-		if again && p.onMachines == onMachines {
-			p.press("Enter")
-		} else {
-			p.onMachines, p.at = onMachines, r.place()
-		}
-	}
 
-	left = left.Box("Machines", p.onMachines, position(l.machine, len(l.firsts)))
+	left = left.Box("Machines", p.onMachines, position(l.machine, len(l.firstRows)))
 	p.machines.Draw(left, widget.Rows{
-		Count: len(l.firsts), Blurred: !p.onMachines,
-		Line:  func(i int) canvas.Line { return p.machineLine(l.rows[l.firsts[i]].machine, left.W-2) },
-		Click: func(i int) { clicked(true, i == l.machine, l.rows[l.firsts[i]]) },
+		Count: len(l.firstRows), Blurred: !p.onMachines,
+		Line:   func(i int) canvas.Line { return p.machineLine(l.rows[l.firstRows[i]].machine, left.W-2) },
+		Select: func(i int) { p.onMachines, p.cursor = true, l.rows[l.firstRows[i]].key() },
 	})
 	right = right.Box("Projects", !p.onMachines, position(l.row, len(l.rows)))
 	p.projects.Draw(right, widget.Rows{
 		Count: len(l.rows), Blurred: p.onMachines,
-		Line:  func(i int) canvas.Line { return p.projectLine(p.describe(l.rows[i]), right.W-2) },
-		Click: func(i int) { clicked(false, i == l.row, l.rows[i]) },
+		Line:   func(i int) canvas.Line { return p.projectLine(l.rows[i], right.W-2) },
+		Select: func(i int) { p.onMachines, p.cursor = false, l.rows[i].key() },
 	})
 	if below.W >= 150 {
 		var events canvas.Area
 		below, events = below.Left(below.W / 2)
-		p.drawEvents(events)
+		p.conn.drawEvents(events)
 	}
-	switch {
-	case len(l.rows) == 0:
-		below.Box("Nothing to show", false).Put(0, 0, canvas.Muted.Say(cmp.Or(when(p.filter.Text() != "", "Nothing matches the filter. Esc clears it."), "Reading the machines…")))
+	if len(l.rows) == 0 {
+		why := "Reading the machines…"
+		if p.filter.Text() != "" {
+			why = "Nothing matches the filter. Esc clears it."
+		}
+		below.Box("Nothing to show", false).Put(0, 0, canvas.Muted.Text(why))
 		return
-	case len(p.snapshot.Machines) == 1:
-		left.Part(2, 2, left.W, left.H).Lines(canvas.Muted.Say("Press a to add a server that SSH reaches.").Wrap(left.W - 2))
 	}
-	p.drawDetail(below, p.describe(l.rows[l.row]))
+	if len(p.snapshot.Machines) == 1 {
+		left.Part(2, 2, left.W, left.H).Lines(canvas.Muted.Text("Press a to add a server that SSH reaches.").Wrap(left.W - 2))
+	}
+	p.drawDetail(below, l.rows[l.row])
 }
 
-// machinesWidth leaves room for only the focused pane where two would cut every name short.
+// machinesWidth shows only the focused pane on a screen where two would cut every name short.
 func (p *fleetPage) machinesWidth(all int) int {
 	switch {
 	case all >= 78:
@@ -71,92 +64,116 @@ func (p *fleetPage) machinesWidth(all int) int {
 	}
 }
 
-func position(index, count int) canvas.Span {
-	return canvas.Muted.Say(when(count > 0, fmt.Sprintf("%d of %d", index+1, count)))
-}
-
 func (p *fleetPage) machineLine(machine *fleet.Machine, width int) canvas.Line {
-	name, state := canvas.Plain.Say(machine.Machine.Selector()), badge(p.machineState(machine))
-	if machine.State() == "local" {
+	name, state := canvas.Plain.Text(machine.Machine.Selector()), stateBadge(p.machineState(machine))
+	if p.machineState(machine) == health.Local {
 		state.Text = "● here"
 	}
 	if machine.SameAs != nil {
-		state = badge("alias")
+		state = badge(health.ToneDim, "alias")
 	}
 	if width < 44 {
 		return canvas.Line{name.Fit(width - stateWidth + 1), state}
 	}
-	running, all := p.tally(machine)
-	return canvas.Line{name.Fit(width - stateWidth - 14), state.Fit(stateWidth), canvas.Muted.Say(when(all > 0 && machine.Issue == nil, fmt.Sprintf("%d/%d running", running, all)))}
+	line := canvas.Line{name.Fit(width - stateWidth - 14), state.Fit(stateWidth)}
+	if running, all := p.countProjects(machine); all > 0 && machine.Issue == nil {
+		line = append(line, canvas.Muted.Text(fmt.Sprintf("%d/%d running", running, all)))
+	}
+	return line
 }
 
-func (p *fleetPage) projectLine(r reading, width int) canvas.Line {
+// projectLine has as many columns as fit.
+func (p *fleetPage) projectLine(r row, width int) canvas.Line {
 	const ageWidth = 4
-	nameWidth := min(width-stateWidth-ageWidth, 30)
-	name := canvas.Plain.Say(nameOf(r.target))
+	s := p.subjectOf(r)
+	name := canvas.Plain.Text(nameOf(s.target))
 	if r.project == nil {
-		name = canvas.Muted.Say(name.Text + "/" + cmp.Or(r.missing.project, "…"))
+		name = canvas.Muted.Text(name.Text + "/" + cmp.Or(r.missing.project, "…"))
 	}
-	if r.attached {
-		name = canvas.Accent.Stress(name.Text + " ◂")
+	if s.connected {
+		name = canvas.Accent.Bold(name.Text + " ◂")
 	}
-	line := canvas.Line{name.Fit(nameWidth), r.badge().Fit(stateWidth)}
-	rest := width - nameWidth - stateWidth - ageWidth
-	if rest >= 24 {
-		serving := r.state == string(api.ClassRunning)
-		line = append(line, canvas.Muted.Say(when(serving, string(r.status.Provider.Kind))).Fit(9), canvas.Muted.Say(when(serving, "up "+uptime(r.status))).Fit(8))
-		rest -= 17
+	line := canvas.Line{name.Fit(min(width-stateWidth-ageWidth, 30)), p.rowBadge(r).Fit(stateWidth)}
+	room := func() int { return width - ageWidth - line.Width() }
+	if room() >= 24 {
+		provider := ""
+		if s.isRunning() {
+			provider = s.standing.Provider
+		}
+		line = append(line, canvas.Muted.Text(provider).Fit(9), canvas.Muted.Text(s.uptime("up ")).Fit(11))
 	}
-	if rest >= 24 {
-		line = append(line, canvas.Muted.Say(p.roles(r)).Fit(20))
-		rest -= 20
+	if room() >= 24 {
+		line = append(line, canvas.Muted.Text(p.roles(s)).Fit(20))
 	}
-	if rest > 0 {
-		line = append(line, canvas.Muted.Say(when(rest >= 32, r.target.Selection.Home)).Fit(rest))
+	if room() >= 32 {
+		line = append(line, canvas.Muted.Text(s.target.Selection.Home).Fit(room()))
 	}
-	answered := r.machine.AnsweredAt
-	return append(line, canvas.Muted.Say(fmt.Sprintf("%4s", when(!answered.IsZero(), span(age(answered))))))
+	if answered := r.machine.AnsweredAt; !answered.IsZero() {
+		line = append(line, canvas.Muted.Text(fmt.Sprintf("%*s", room()+ageWidth, shortDuration(age(answered)))))
+	}
+	return line
 }
 
-// roles says what a project is to the user.
-func (p *fleetPage) roles(r reading) string {
-	isDefault := r.registered && r.target.Pair() == p.snapshot.Default
-	return when(r.attached, "connected") + when(r.attached && isDefault, ", ") + when(isDefault, "Default")
+// roles says whether a project is the connected one, the Default, or both.
+func (p *fleetPage) roles(s subject) string {
+	var roles []string
+	if s.connected {
+		roles = append(roles, "connected")
+	}
+	if s.registered && s.target.Pair() == p.snapshot.Default {
+		roles = append(roles, "Default")
+	}
+	return strings.Join(roles, ", ")
 }
 
-func (p *fleetPage) drawDetail(area canvas.Area, r reading) {
-	machine := r.machine
-	inside := area.Box(nameOf(r.target), false, canvas.Accent.Say(p.roles(r)+when(p.roles(r) != "", "  ")), canvas.Muted.Say(when(!machine.ReadAt.IsZero(), "read "+ago(machine.ReadAt))))
-	text := sheet{width: inside.W}
-	state := r.badge()
-	if r.state == string(api.ClassRunning) {
-		state.Text += when(uptime(r.status) != "", " for "+uptime(r.status)) + when(r.status.Endpoints.WebPort() == 0, ", with no Web endpoint")
+func (p *fleetPage) drawDetail(area canvas.Area, r row) {
+	machine, s := r.machine, p.subjectOf(r)
+	note := canvas.Line{canvas.Muted.Text(readAgo(machine.ReadAt))}
+	if roles := p.roles(s); roles != "" {
+		note = slices.Insert(note, 0, canvas.Accent.Text(roles+"  "))
 	}
-	text.pair("State", state)
-	switch {
-	case machine.Issue != nil:
-		p.explain(&text, machine.Issue, r.target)
-	case r.project == nil:
-	case r.project.Error != nil:
-		p.explain(&text, r.project.Error, r.target)
-	case r.state != string(api.ClassRunning) && r.state != string(api.ClassAbsent):
-		text.fact("Detail", r.status.Detail)
-		p.advise(&text, r.project.Advice, r.target)
+	inside := area.Box(nameOf(s.target), false, note...)
+	text := textBlock{width: inside.W}
+	state := p.rowBadge(r)
+	state.Text += s.uptime(" for ")
+	if s.isRunning() && !s.standing.Allows(fleet.ActionOpen) {
+		state.Text += "; " + s.standing.Refusal(fleet.ActionOpen)
 	}
-	text.fact("Machine", machineText(machine.Machine))
+	text.styledField("State", state)
+	text.field("If stuck", forcefulKeys(s))
+	if failure := cmp.Or(machine.Issue, s.standing.Fault); failure != nil {
+		text.failure(failure, s.target, p.formatCommands)
+	} else if r.project != nil && !s.isRunning() && s.standing.State != health.Stopped {
+		text.field("Detail", s.standing.Detail)
+		text.advice(r.project.Advice, s.target, p.formatCommands)
+	}
+	text.field("Machine", machineText(machine.Machine))
 	if machine.SameAs != nil {
-		text.fact("Same as", machine.SameAs.Selector())
+		text.field("Same as", machine.SameAs.Selector())
 	}
-	text.fact("Home", r.target.Selection.Home)
-	if r.machineIssue == "" {
-		text.fact("Provider", providerText(r.status))
-		text.pair("Pending", canvas.Warn.Say(pendingText(r.status)))
+	text.field("Home", s.target.Selection.Home)
+	if !s.standing.Stale {
+		text.field("Provider", providerText(s.status))
+		text.styledField("Pending", canvas.Warn.Text(pendingText(s.status)))
 	}
 	above, action := inside.Top(min(len(text.lines)+1, inside.H-1))
 	above.Lines(text.lines)
 	if !p.filtering {
-		open := p.bindings()[0]
-		open.label = open.help
-		p.drawButtons(action.Row(0), []binding{open})
+		enter := p.bindings()[0]
+		enter.label = enter.help
+		drawButtons(action.Row(0), enter)
 	}
+}
+
+// drawDigest draws the fleet in a small box of another page.
+func (p *fleetPage) drawDigest(area canvas.Area) {
+	inside := area.Box("Connections", false, canvas.Muted.Text(p.summary()))
+	var lines []canvas.Line
+	for i := 0; i < len(p.snapshot.Machines) && len(lines) <= inside.H; i++ {
+		for _, r := range p.rowsOf(&p.snapshot.Machines[i]) {
+			lines = append(lines, p.projectLine(r, inside.W))
+		}
+	}
+	inside.Lines(lines)
+	inside.OnClickPress("3")
 }

@@ -3,40 +3,47 @@ package workbench
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"alicectl/agent/api"
 	"alicectl/origin"
 	"alicectl/origin/fleet"
+	"alicectl/origin/workbench/canvas"
+	"alicectl/probe/health"
 )
 
-// staleAfter is the age at which a reading is overdue, and no longer shown as the present.
-const staleAfter = FleetInterval * 5 / 2
-
-// rowKey is where the highlight is. It goes by name, so it stays on its project while rows come and go.
+// rowKey names a row. The highlight holds one, so that it stays on its project while rows come and go.
 type rowKey struct{ machine, project, home string }
 
-// row is one project, or a machine of which none is known.
+func keyOf(target origin.Target) rowKey {
+	return rowKey{target.Machine.Key, target.Selection.Project, target.Selection.Home}
+}
+
+// row is one project, or a machine that has no known project.
 type row struct {
 	machine *fleet.Machine
 	// project is nil for a machine alone.
 	project *fleet.Project
-	// named says that only a flag or a variable knows its home.
+	// named says that its home is not registered, and comes from a flag or a variable.
 	named bool
-	// missing is the place of a project that was highlighted, and that the machine does not list.
+	// missing is the key of a highlighted project that the machine does not list.
 	missing rowKey
 }
 
-func (r row) place() rowKey {
+func (r row) key() rowKey {
 	if r.project == nil {
 		return cmp.Or(r.missing, rowKey{machine: r.machine.Machine.Key})
 	}
 	return rowKey{r.machine.Machine.Key, r.project.Project.Key, cmp.Or(r.project.Status.Home, r.project.Project.Home)}
 }
 
-// isAt goes by the home if the place has one, and otherwise by the key.
-func (r row) isAt(at rowKey) bool {
-	own := r.place()
-	return own.machine == at.machine && (own.home == at.home && at.home != "" || own.project == at.project && at.home == "")
+// matches compares homes if key has one, and otherwise project keys.
+func (r row) matches(key rowKey) bool {
+	own := r.key()
+	if key.home != "" {
+		return own.machine == key.machine && own.home == key.home
+	}
+	return own.machine == key.machine && own.project == key.project
 }
 
 // rowsOf lists a machine's projects, and the one that the launch named if they lack it.
@@ -49,7 +56,7 @@ func (p *fleetPage) rowsOf(machine *fleet.Machine) (rows []row) {
 	}
 	if named := &p.named; len(named.Projects) > 0 && named.Machine.Key == machine.Machine.Key {
 		extra := row{machine: named, project: &named.Projects[0], named: true}
-		if !slices.ContainsFunc(rows, func(r row) bool { return r.place().home == extra.place().home }) {
+		if !slices.ContainsFunc(rows, func(r row) bool { return r.key().home == extra.key().home }) {
 			rows = append(rows, extra)
 		}
 	}
@@ -62,40 +69,44 @@ func (p *fleetPage) rowsOf(machine *fleet.Machine) (rows []row) {
 // listing is the rows that pass the filter, and where the highlight is among them.
 type listing struct {
 	rows []row
-	// firsts holds the index of each machine's first row.
-	firsts []int
-	// row and machine index rows and firsts.
+	// firstRows holds the index of each machine's first row.
+	firstRows []int
+	// row indexes rows, and machine indexes firstRows.
 	row, machine int
 }
 
+func (p *fleetPage) passesFilter(r row) bool {
+	// Once the filter is kept, a change of state must not take the highlighted row away.
+	if p.filter.Text() == "" || (!p.filtering && r.matches(p.cursor)) {
+		return true
+	}
+	return containsFold(r.machine.Machine.Selector()+"/"+r.key().project+" "+p.rowBadge(r).Text, p.filter.Text())
+}
+
 func (p *fleetPage) list() (l listing) {
-	filter := p.filter.Text()
 	for i := range p.snapshot.Machines {
-		machine, first := &p.snapshot.Machines[i], len(l.rows)
-		for _, r := range p.rowsOf(machine) {
-			// Once the filter is kept, a change of state must not take the highlighted row away.
-			if filter == "" || (!p.filtering && r.isAt(p.at)) || contains(machine.Machine.Selector()+"/"+r.place().project+" "+p.describe(r).badge().Text, filter) {
-				l.rows = append(l.rows, r)
-			}
-		}
-		if len(l.rows) == first {
+		machine := &p.snapshot.Machines[i]
+		rows := slices.DeleteFunc(p.rowsOf(machine), func(r row) bool { return !p.passesFilter(r) })
+		if len(rows) == 0 {
 			continue
 		}
-		if machine.Machine.Key == p.at.machine {
-			found := slices.IndexFunc(l.rows[first:], func(r row) bool { return r.isAt(p.at) })
-			if found < 0 && (filter == "" || !p.filtering) {
+		if machine.Machine.Key == p.cursor.machine {
+			found := slices.IndexFunc(rows, func(r row) bool { return r.matches(p.cursor) })
+			if found < 0 && (p.filter.Text() == "" || !p.filtering) {
 				if extra, needed := p.rowForHighlight(machine); needed {
-					found = len(l.rows) - first
-					l.rows = append(l.rows, extra)
+					found = len(rows)
+					rows = append(rows, extra)
 				}
 			}
-			l.row, l.machine = first+max(0, found), len(l.firsts)
+			l.row, l.machine = len(l.rows)+max(0, found), len(l.firstRows)
 		}
-		l.firsts = append(l.firsts, first)
+		l.firstRows = append(l.firstRows, len(l.rows))
+		l.rows = append(l.rows, rows...)
 	}
-	if gone := p.removed; gone != nil && gone.Machine.Key == p.at.machine && !p.filtering {
-		l.row, l.machine = len(l.rows), len(l.firsts)
-		l.firsts, l.rows = append(l.firsts, l.row), append(l.rows, row{machine: gone, missing: p.at})
+	if gone := p.removed; gone != nil && gone.Machine.Key == p.cursor.machine && !p.filtering {
+		l.row, l.machine = len(l.rows), len(l.firstRows)
+		l.firstRows = append(l.firstRows, l.row)
+		l.rows = append(l.rows, row{machine: gone, missing: p.cursor})
 	}
 	return l
 }
@@ -103,67 +114,59 @@ func (p *fleetPage) list() (l listing) {
 // rowForHighlight is a row for a highlighted project that the machine's rows lack.
 // Without it the highlight would slip to a neighbour, which the next key would then start.
 func (p *fleetPage) rowForHighlight(machine *fleet.Machine) (extra row, needed bool) {
-	if len(machine.Projects) == 0 || p.at == (rowKey{machine: p.at.machine}) {
+	if len(machine.Projects) == 0 || p.cursor == (rowKey{machine: p.cursor.machine}) {
 		return row{}, false
 	}
 	for i := range machine.Projects {
-		if r := (row{machine: machine, project: &machine.Projects[i]}); r.isAt(p.at) {
-			// A place with no home is where the launch landed by default, and not one that the user chose.
-			return r, !r.project.Hidden || p.at.home != ""
+		if r := (row{machine: machine, project: &machine.Projects[i]}); r.matches(p.cursor) {
+			// A cursor with no home is where the workbench opened by default. The user did not choose it.
+			return r, !r.project.Hidden || p.cursor.home != ""
 		}
 	}
-	return row{machine: machine, missing: p.at}, true
+	return row{machine: machine, missing: p.cursor}, true
 }
 
-// reading is a row as the user is told of it.
-type reading struct {
-	row
-	subject
-}
-
-func (p *fleetPage) highlighted() reading {
+func (p *fleetPage) highlighted() subject {
 	if l := p.list(); len(l.rows) > 0 {
-		return p.describe(l.rows[l.row])
+		return p.subjectOf(l.rows[l.row])
 	}
-	return reading{}
+	return subject{}
 }
 
-func (p *fleetPage) machineState(machine *fleet.Machine) string {
+func (p *fleetPage) machineState(machine *fleet.Machine) health.State {
 	if machine == p.removed {
-		return string(fleet.StateRemoved)
+		return health.Removed
 	}
-	// The active target's own checks find a lost link long before the fleet's reading gives up.
-	now := p.state.Attachment
-	lost := now != nil && now.Issue != nil && origin.IsOutage(now.Issue) && now.Target.Machine.SameHost(machine.Machine) && machine.ReadAt.Before(now.Since)
-	if machine.Issue == nil && !machine.ReadAt.IsZero() && (lost || age(machine.ReadAt) > staleAfter) {
-		return "silent"
-	}
-	return string(machine.State())
+	return p.conn.MachineState(*machine, time.Now())
 }
 
-func (p *fleetPage) describe(r row) reading {
-	machine, state := r.machine, p.machineState(r.machine)
-	s := subject{target: origin.Target{Machine: machine.Machine}, state: state, intent: fleet.IntentRefresh}
-	s.machineIssue = when(state != "online" && state != "local", machine.Machine.Name()+" is "+state)
+func (p *fleetPage) subjectOf(r row) subject {
+	s := subject{target: origin.Target{Machine: r.machine.Machine}, machineState: p.machineState(r.machine)}
 	if r.project == nil {
-		s.state = cmp.Or(when(r.missing != rowKey{} && s.machineIssue == "", "not listed"), when(machine.SameAs != nil, "alias"), state)
-		return reading{r, s}
+		return s
 	}
-	s.target.Selection = api.Selection{Project: r.project.Project.Key, Home: r.place().home, Exact: true}
-	s.status, s.registered = r.project.Status, !r.named
-	now := p.state.Attachment
-	s.attached = now != nil && sameHome(s.target, now.Target)
-	switch f := p.flying(); {
-	case s.attached:
-		s.state, s.status = p.activeState(), now.Runtime.Status
-	case f != nil && f.disturbs != "" && sameHome(f.target, s.target):
-		s.state = f.disturbs
-	case s.machineIssue != "":
-		s.state = string(fleet.StateUnknown)
-	case machine.ReadAt.Before(p.doubted[machine.Machine.Key]):
-		s.state = "checking"
+	s.target.Selection = api.Selection{Project: r.project.Project.Key, Home: r.key().home, Exact: true}
+	s.registered = !r.named
+	facts := r.machine.Facts(*r.project)
+	facts.MachineState = s.machineState
+	facts.Outdated = r.machine.ReadAt.Before(p.changedAt[r.machine.Machine.Key])
+	if now := p.conn.Attachment; now != nil && sameHome(s.target, now.Target) {
+		s.connected = true
+		facts = now.Facts()
+	}
+	return p.conn.withStanding(s, facts)
+}
+
+// rowBadge is a project's state, or for a row that has no project, the reason why.
+func (p *fleetPage) rowBadge(r row) canvas.Span {
+	switch s := p.subjectOf(r); {
+	case r.project != nil:
+		return stateBadge(s.standing.State)
+	case r.missing != rowKey{} && s.machineState.Answers():
+		return badge(health.ToneWarn, "not listed")
+	case r.machine.SameAs != nil:
+		return badge(health.ToneDim, "alias")
 	default:
-		s.state, s.intent = string(r.project.State), r.project.Intent()
+		return stateBadge(s.machineState)
 	}
-	return reading{r, s}
 }

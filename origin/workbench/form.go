@@ -7,110 +7,117 @@ import (
 	"alicectl/origin/workbench/widget"
 )
 
-// shownSuggestions is how many a form offers at once.
+// shownSuggestions is how many suggestions a form shows at once.
 const shownSuggestions = 4
 
-// entry is one field of a form.
-type entry struct {
+// formField is one labelled input of a form.
+type formField struct {
 	widget.Input
-	label    string
-	required bool
-	// suggestions are offered as far as they hold what was typed.
+	label       string
+	required    bool
 	suggestions []string
-	typed       string
-	picked      string
+	// typed is the text before a suggestion replaced it, and picked is that suggestion.
+	typed, picked string
 }
 
-func newEntry(label, placeholder string) *entry {
-	return &entry{label: label, Input: widget.Input{Placeholder: placeholder}}
+func newField(label, placeholder string) *formField {
+	return &formField{label: label, Input: widget.Input{Placeholder: placeholder}}
 }
 
-func (e *entry) offers() []string {
-	if e.Text() != e.picked || e.picked == "" {
-		e.typed, e.picked = e.Text(), ""
+// matches are the suggestions that contain what was typed.
+func (f *formField) matches() []string {
+	if f.Text() != f.picked || f.picked == "" {
+		f.typed, f.picked = f.Text(), ""
 	}
-	return slices.DeleteFunc(slices.Clone(e.suggestions), func(s string) bool { return !contains(s, e.typed) })
+	return slices.DeleteFunc(slices.Clone(f.suggestions), func(s string) bool { return !containsFold(s, f.typed) })
 }
 
-func (e *entry) pick(suggestion string) {
-	e.picked = suggestion
-	e.Set(suggestion)
+func (f *formField) pick(suggestion string) {
+	f.picked = suggestion
+	f.Set(suggestion)
 }
 
-// form asks for a few values. Enter goes to the next, and from the last submits.
+// form asks for a few values. Enter goes to the next field, and submits from the last.
 type form struct {
-	*ui
 	title, intro, verb string
-	entries            []*entry
-	at                 int
+	fields             []*formField
+	focused            int
 	submit             func()
 }
 
-func (f *form) field() *widget.Input { return &f.entries[f.at].Input }
+func (f *form) input() *widget.Input { return &f.fields[f.focused].Input }
+
+// reopen shows the form again with what was typed, so that a mistake can be corrected.
+func (f *form) reopen(h host) {
+	f.focused = 0
+	h.openDialog(f)
+}
+
+func (f *form) step(by int) { f.focused = (f.focused + by + len(f.fields)) % len(f.fields) }
+
+// arrow moves among the field's suggestions, or among the fields if it has none.
+func (f *form) arrow(by int) {
+	field := f.fields[f.focused]
+	if matches := field.matches(); len(matches) > 0 {
+		field.pick(matches[max(0, min(slices.Index(matches, field.picked)+by, len(matches)-1))])
+	} else {
+		f.step(by)
+	}
+}
 
 func (f *form) bindings() []binding {
-	last, label := len(f.entries)-1, "go on"
-	if f.at == last {
-		label = f.verb
+	enter := bind("Enter", "go on", "", func() { f.step(1) })
+	if f.focused == len(f.fields)-1 {
+		enter = closeThen("Enter", f.verb, f.submit)
 	}
-	step := func(by int) { f.at = (f.at + by + len(f.entries)) % len(f.entries) }
-	arrow := func(by int) {
-		e := f.entries[f.at]
-		if offers := e.offers(); len(offers) > 0 {
-			e.pick(offers[max(0, min(slices.Index(offers, e.picked)+by, len(offers)-1))])
-		} else {
-			step(by)
-		}
+	for _, field := range f.fields[:f.focused+1] {
+		enter = enter.disabledIf(field.required && field.Text() == "", field.label+" is empty")
 	}
-	missing := ""
-	for _, e := range f.entries[:f.at+1] {
-		if e.required && e.Text() == "" {
-			missing = e.label + " is empty"
-		}
-	}
-	down := bind("Down", "suggestion", "", func() { arrow(1) })
-	if down.shown = "↓"; len(f.entries[f.at].offers()) == 0 {
-		down.rank = inHelpOnly
+	down := bind("Down", "suggestion", "", func() { f.arrow(1) })
+	down.keysLabel = "↓"
+	if len(f.fields[f.focused].matches()) == 0 {
+		down.placement = inHelpOnly
 	}
 	return []binding{
-		bind("Enter", label, "", func() {
-			if f.at < last {
-				f.at++
-				return
-			}
-			f.close(f)
-			f.submit()
-		}).unless(missing),
+		enter,
 		down,
-		bind("Up", "", "", func() { arrow(-1) }).ranked(inHelpOnly),
-		bind("Tab", "next field", "", func() { step(1) }).unless(when(last == 0, "there is only one")),
-		bind("Shift+Tab", "", "", func() { step(-1) }).ranked(inHelpOnly),
-		bind("Esc", "cancel", "", func() { f.close(f) }),
+		bind("Up", "", "", func() { f.arrow(-1) }).placed(inHelpOnly),
+		bind("Tab", "next field", "", func() { f.step(1) }).disabledIf(len(f.fields) == 1, "there is only one"),
+		bind("Shift+Tab", "", "", func() { f.step(-1) }).placed(inHelpOnly),
+		closeOn("Esc", "cancel"),
 	}
 }
 
 func (f *form) draw(area canvas.Area) {
-	text := sheet{width: min(area.W-4, dialogWidth)}
-	text.say(canvas.Muted.Say(f.intro))
-	room := min(shownSuggestions, len(f.entries[0].suggestions))
-	inside := area.Dialog(f.title, text.width, len(text.lines)+2*len(f.entries)+room+1)
+	text := dialogText(area, dialogWidth)
+	text.add(canvas.Muted.Text(f.intro))
+	room := min(shownSuggestions, len(f.fields[0].suggestions))
+	inside := area.Dialog(f.title, text.width, len(text.lines)+2*len(f.fields)+room+1)
 	inside.Lines(text.lines)
 	y := len(text.lines) + 1
-	for i, e := range f.entries {
-		label, box := inside.Row(y).Left(labelWidth)
-		if label.Put(0, 0, canvas.Muted.Say(e.label)); i == f.at {
-			label.Put(0, 0, canvas.Accent.Stress(e.label))
+	for i, field := range f.fields {
+		left, box := inside.Row(y).Left(labelWidth)
+		label := canvas.Muted.Text(field.label)
+		if i == f.focused {
+			label = canvas.Accent.Bold(field.label)
 			box = box.Fill(canvas.Selected)
 		}
-		e.Draw(box, i == f.at)
-		box.OnClick(func() { f.at = i })
-		offers := e.offers()
-		offers = offers[max(0, slices.Index(offers, e.picked)+1-room):]
-		for _, offer := range offers[:min(room, len(offers))] {
+		left.Put(0, 0, label)
+		field.Draw(box, i == f.focused)
+		box.OnClick(func() { f.focused = i })
+		matches := field.matches()
+		matches = matches[max(0, slices.Index(matches, field.picked)+1-room):]
+		for _, match := range matches[:min(room, len(matches))] {
 			y++
 			row := inside.Part(labelWidth, y, inside.W, 1)
-			row.Put(0, 0, canvas.Accent.Say(when(offer == e.picked, "›")).Fit(2), canvas.Muted.Say(offer))
-			row.OnClick(func() { f.at = i; e.pick(offer) })
+			if match == field.picked {
+				row.Put(0, 0, canvas.Accent.Text("›"))
+			}
+			row.Put(2, 0, canvas.Muted.Text(match))
+			row.OnClick(func() {
+				f.focused = i
+				field.pick(match)
+			})
 		}
 		y += 2
 	}

@@ -5,70 +5,66 @@ import (
 
 	"alicectl/origin/workbench/canvas"
 	"alicectl/origin/workbench/widget"
+	"alicectl/probe/health"
 )
 
 // helpPage lists the keys of the page that it was opened from, and why any of them cannot be used now.
 type helpPage struct {
 	baseView
-	*ui
-	from   page
-	scroll widget.Scroll
+	host       host
+	bindingsOn func(page) []binding
+	from       page
+	scroll     widget.Scroll
 }
 
 func (*helpPage) title() string { return "Help" }
 
 func (p *helpPage) enter() { p.scroll = widget.Scroll{} }
 
-func (p *helpPage) toggle() {
-	if p.page == p {
-		p.show(p.from)
-	} else {
-		p.show(p)
-	}
-}
-
 func (p *helpPage) bindings() []binding {
-	scroll := moves(p.scroll.Move).ranked(inFooter)
-	return []binding{bind("Esc", "go back", "Leave Help", p.toggle), scroll}
+	return []binding{
+		bind("Esc", "go back", "Leave Help", func() { p.host.showPage(p.from) }),
+		moveBinding(p.scroll.Move).placed(inFooter),
+	}
 }
 
 func (p *helpPage) draw(area canvas.Area) {
-	own, table := len(p.from.bindings()), p.bindingsOn(p.from)
+	table := p.bindingsOn(p.from)
+	own, common := table[:len(p.from.bindings())], table[len(p.from.bindings()):]
 	if area.W >= wide {
 		left, right := area.Left(area.W / 2)
-		left, right = left.Box("Keys on "+p.from.title(), true), right.Box("Keys on every page", true)
-		left.Lines(append(keyLines(table[:own], left.W), legend(left.W)...))
-		p.scroll.Draw(right, keyLines(table[own:], right.W))
+		left = left.Box("Keys on "+p.from.title(), true)
+		left.Lines(append(keyLines(own, left.W), stateLegend(left.W)...))
+		right = right.Box("Keys on every page", true)
+		p.scroll.Draw(right, keyLines(common, right.W))
 		return
 	}
 	inside := area.Box("Keys on "+p.from.title(), true)
-	lines := append(keyLines(table[:own], inside.W), nil, canvas.Line{canvas.Accent.Stress("Keys on every page")})
-	p.scroll.Draw(inside, slices.Concat(lines, keyLines(table[own:], inside.W), legend(inside.W)))
+	heading := []canvas.Line{nil, {canvas.Accent.Bold("Keys on every page")}}
+	p.scroll.Draw(inside, slices.Concat(keyLines(own, inside.W), heading, keyLines(common, inside.W), stateLegend(inside.W)))
 }
 
-func legend(width int) []canvas.Line {
-	lines := []canvas.Line{nil, {canvas.Accent.Stress("States")}}
-	for _, state := range [][2]string{
-		{"running", "It has just answered a health check"},
-		{"absent", "Its agent found no Runtime in its home"},
-		{"degraded", "The last check failed; it is still tried"},
-		{"unreachable", "Three checks in a row failed; it may or may not be running"},
-		{"unknown", "Its machine does not answer; it may or may not be running"},
-		{"silent", "The machine's link was lost, or its next reading is overdue"},
-		{"unauthorized", "SSH has a question or was refused; Enter on the machine tries it"},
-	} {
-		lines = append(lines, canvas.Plain.Say(state[1]).Hang(badge(state[0]).Fit(stateWidth+1), width)...)
+func stateLegend(width int) []canvas.Line {
+	lines := []canvas.Line{nil, {canvas.Accent.Bold("States")}}
+	add := func(state health.State, meaning string) {
+		lines = append(lines, canvas.Plain.Text(meaning).WrapAfter(stateBadge(state).Fit(stateWidth+1), width)...)
 	}
-	return lines
+	add(health.Running, "It has just answered a health check")
+	add(health.Stopped, "No Runtime is running in its home")
+	add(health.Unhealthy, "Its Runtime exists, but failed a check")
+	add(health.Unknown, "Its machine does not answer; it may or may not be running")
+	add(health.Silent, "The machine's link was lost, or its next reading is overdue")
+	add(health.Unauthorized, "SSH has a question or was refused; press Enter on the machine to log in")
+	return append(lines, canvas.Muted.Text("After a state, (degraded) means one failed check, and (unreachable) three in a row.").Wrap(width)...)
 }
 
 func keyLines(table []binding, width int) (lines []canvas.Line) {
-	for _, k := range table {
-		key, text := canvas.Accent.Stress(k.keyText()), canvas.Plain.Say(k.help)
-		if k.barred != "" {
-			key, text = canvas.Muted.Say(key.Text), canvas.Muted.Say(k.help+" (not now: "+k.barred+")")
+	for _, b := range table {
+		key, text := canvas.Accent.Bold(b.keyText()), canvas.Plain.Text(b.help)
+		if b.disabled != "" {
+			key, text = canvas.Muted.Text(key.Text), canvas.Muted.Text(b.help+" (not now: "+b.disabled+")")
 		}
-		lines = append(lines, text.Hang(key.Fit(11), width)...)
+		lines = append(lines, text.WrapAfter(key.Fit(11), width)...)
 	}
 	return lines
 }

@@ -1,7 +1,6 @@
 package workbench
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -9,14 +8,15 @@ import (
 	"alicectl/agent/api"
 	"alicectl/origin/workbench/canvas"
 	"alicectl/origin/workbench/widget"
+	"alicectl/probe/health"
 )
 
 const shownChanges = 200
 
-// historyPage is the journal of the active project, newest first.
+// historyPage is the journal of the connected project, newest first.
 type historyPage struct {
 	baseView
-	*ui
+	project *connectedProject
 	changes []api.HistoryEntry
 	readAt  time.Time
 	failure error
@@ -26,9 +26,9 @@ type historyPage struct {
 func (*historyPage) title() string { return "History" }
 
 func (p *historyPage) enter() {
-	target := p.session.target
-	request(p.session.life, p.workers, func(ctx context.Context) ([]api.HistoryEntry, error) {
-		return p.Origin.History(ctx, target.Machine, api.HistoryParams{Selection: &target.Selection, Limit: shownChanges}, nil)
+	target := p.project.target
+	request(p.project.ctx, p.project.workers, func(ctx context.Context) ([]api.HistoryEntry, error) {
+		return p.project.origin.History(ctx, target.Machine, api.HistoryParams{Selection: &target.Selection, Limit: shownChanges}, nil)
 	}, func(changes []api.HistoryEntry, err error) {
 		slices.Reverse(changes)
 		p.changes, p.failure, p.readAt = changes, err, time.Now()
@@ -38,36 +38,50 @@ func (p *historyPage) enter() {
 func (p *historyPage) bindings() []binding {
 	return []binding{
 		bind("r", "reload", "Read the history again", p.enter),
-		moves(func(key string) { p.list.Move(key, len(p.changes)) }),
+		moveBinding(func(key string) { p.list.Move(key, len(p.changes)) }),
 	}
 }
 
-// changeState keeps a change that is under way from reading like a Runtime that is running.
-func changeState(change api.HistoryEntry) canvas.Span {
-	return badge(cmp.Or(when(change.State == api.ChangeRunning, "under way"), string(change.State)))
+func changeBadge(change api.HistoryEntry) canvas.Span {
+	switch change.State {
+	case api.ChangeRunning: // "running" would read as the Runtime's state
+		return badge(health.ToneWarn, "under way")
+	case api.ChangeDone:
+		return badge(health.ToneGood, string(change.State))
+	case api.ChangeFailed:
+		return badge(health.ToneBad, string(change.State))
+	default:
+		return badge(health.ToneWarn, string(change.State))
+	}
 }
 
 func (p *historyPage) draw(area canvas.Area) {
 	left, right := withInspector(area, 8)
-	left, right = left.Box("History", true, canvas.Muted.Say(when(!p.readAt.IsZero(), "read "+ago(p.readAt)))), right.Box("Change", false)
-	if p.drawInstead(left, len(p.changes), p.failure, cmp.Or(when(p.readAt.IsZero(), "Reading…"), "alicectl has changed nothing in this project.")) {
+	left = left.Box("History", true, canvas.Muted.Text(readAgo(p.readAt)))
+	right = right.Box("Change", false)
+	switch {
+	case p.readAt.IsZero():
+		p.project.drawEmpty(left, nil, "Reading…")
+		return
+	case len(p.changes) == 0:
+		p.project.drawEmpty(left, p.failure, "alicectl has changed nothing in this project.")
 		return
 	}
-	p.list.Draw(left, widget.Rows{Count: len(p.changes), Click: p.clicker(&p.list), Line: func(i int) canvas.Line {
+	p.list.Draw(left, widget.Rows{Count: len(p.changes), Line: func(i int) canvas.Line {
 		change := p.changes[i]
 		return canvas.Line{
-			canvas.Muted.Say(change.AcceptedAt.Local().Format("Jan _2 15:04:05")).Fit(17), changeState(change).Fit(12),
-			canvas.Plain.Say(change.Action).Fit(24), canvas.Muted.Say(change.Actor),
+			canvas.Muted.Text(change.AcceptedAt.Local().Format("Jan _2 15:04:05")).Fit(17), changeBadge(change).Fit(12),
+			canvas.Plain.Text(change.Action).Fit(24), canvas.Muted.Text(change.Actor),
 		}
 	}})
-	change, text := p.changes[p.list.Index], sheet{width: right.W}
-	text.fact("Action", change.Action+when(change.Outcome != "", ": "+change.Outcome))
-	if change.Error != nil {
-		p.explain(&text, change.Error, p.session.target)
+	change, text := p.changes[p.list.Index], textBlock{width: right.W}
+	text.field("Action", join(": ", change.Action, change.Outcome))
+	text.failure(change.Error, p.project.target, p.project.formatCommands)
+	text.field("By", change.Actor)
+	if !change.FinishedAt.IsZero() {
+		text.field("Took", preciseDuration(change.FinishedAt.Sub(change.AcceptedAt)))
 	}
-	text.fact("By", change.Actor)
-	text.fact("Took", when(!change.FinishedAt.IsZero(), brief(change.FinishedAt.Sub(change.AcceptedAt))))
-	text.fact("Operation", change.OperationID)
-	text.fact("Home", change.Home)
+	text.field("Operation", change.OperationID)
+	text.field("Home", change.Home)
 	right.Lines(text.lines)
 }

@@ -9,7 +9,7 @@ import (
 	"alicectl/origin/workbench/canvas"
 )
 
-// inputState is what one event must know of those before it.
+// inputState is what must be remembered from one event to the next.
 type inputState struct {
 	pasting, buttonDown bool
 	idlers              []WhenIdle
@@ -22,45 +22,47 @@ func (s *inputState) callIdlers() {
 	s.idlers = nil
 }
 
-func (b *ui) handle(event tcell.Event) {
+func (u *ui) handle(event tcell.Event) {
 	switch event := event.(type) {
 	case *tcell.EventKey:
-		if !b.input.pasting {
-			b.press(keyName(event))
-		} else if field := b.focus().field(); field != nil && event.Key() == tcell.KeyRune {
+		if !u.input.pasting {
+			u.press(keyName(event))
+		} else if field := u.focus().input(); field != nil && event.Key() == tcell.KeyRune {
 			field.Insert(event.Rune()) // pasted text is never a command
 		}
 	case *tcell.EventPaste:
-		b.input.pasting = event.Start()
+		u.input.pasting = event.Start()
 	case *tcell.EventMouse:
-		b.point(event)
+		u.handleMouse(event)
 	case *tcell.EventResize:
-		b.frame.Invalidate()
+		u.frame.Invalidate()
 	case *tcell.EventError: // the terminal is gone
-		b.dismiss()
+		u.quit()
 	case *tcell.EventInterrupt:
 		if idler, ok := event.Data().(WhenIdle); ok {
-			b.input.idlers = append(b.input.idlers, idler)
+			u.input.idlers = append(u.input.idlers, idler)
 		}
 	}
 }
 
-func (b *ui) point(event *tcell.EventMouse) {
-	buttons, wasDown := event.Buttons(), b.input.buttonDown
-	b.input.buttonDown = buttons&tcell.Button1 != 0
+func (u *ui) handleMouse(event *tcell.EventMouse) {
+	buttons, wasDown := event.Buttons(), u.input.buttonDown
+	u.input.buttonDown = buttons&tcell.Button1 != 0
 	switch {
-	case !b.manners.mouse:
+	case !u.term.mouse:
 	case buttons&tcell.WheelUp != 0:
-		b.press("Up")
+		u.press("Up")
 	case buttons&tcell.WheelDown != 0:
-		b.press("Down")
-	case b.input.buttonDown && !wasDown:
-		b.draw() // the last frame's clicks may be about a target that has gone
-		b.frame.Click(event.Position())
+		u.press("Down")
+	case u.input.buttonDown && !wasDown:
+		u.draw() // the last frame may still show a project that has been disconnected
+		if key := u.frame.Click(event.Position()); key != "" {
+			u.press(key)
+		}
 	}
 }
 
-// keyName is a key as the table of bindings spells it.
+// keyName is a key as bindings name it.
 func keyName(event *tcell.EventKey) string {
 	switch key := event.Key(); {
 	case key == tcell.KeyRune && event.Modifiers()&(tcell.ModAlt|tcell.ModCtrl) != 0:
@@ -78,30 +80,33 @@ func keyName(event *tcell.EventKey) string {
 	}
 }
 
-func (b *ui) press(key string) {
-	if key == "Ctrl+C" || (key == "q" && b.tooSmall()) {
-		b.dismiss()
+func (u *ui) press(key string) {
+	if key == "Ctrl+C" || (key == "q" && u.tooSmall()) {
+		u.quit()
 		return
 	}
-	if b.tooSmall() || b.life.Err() != nil {
-		return // nothing is done unseen
+	if u.tooSmall() || u.workers.ctx.Err() != nil {
+		return // the user could not see what the key did
 	}
-	b.notice = notice{}
-	if field := b.focus().field(); field != nil && field.Edit(key) {
+	u.notice = notice{}
+	if field := u.focus().input(); field != nil && field.Edit(key) {
 		return
 	}
-	for _, bound := range b.bindings() {
-		if slices.Contains(bound.keys, key) {
-			b.invoke(bound, key)
+	for _, b := range u.bindings() {
+		if slices.Contains(b.keys, key) {
+			u.invoke(b, key)
 			return
 		}
 	}
 }
 
-func (b *ui) invoke(bound binding, key string) {
-	if bound.barred != "" {
-		b.tell(canvas.Warn, "Cannot "+bound.label+": "+bound.barred)
+func (u *ui) invoke(b binding, key string) {
+	if b.disabled != "" {
+		u.notify(canvas.Warn, "Cannot "+b.label+": "+b.disabled)
 		return
 	}
-	bound.run(key)
+	if b.closesDialog {
+		u.closeDialog(u.focus())
+	}
+	b.run(key)
 }

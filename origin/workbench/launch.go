@@ -18,7 +18,7 @@ type Launch struct {
 	Overrides api.Overrides
 }
 
-// Check fails where opening the workbench would hide that a named project cannot be had. It reaches no other machine.
+// Check fails if a project is named and cannot be used, so that the command can report it. It reaches no other machine.
 func (l Launch) Check(ctx context.Context, o *origin.Origin) error {
 	if !l.named(o) {
 		return nil
@@ -39,7 +39,7 @@ func (l Launch) named(o *origin.Origin) bool {
 
 // launchState is the project that the workbench was opened on. pinned is zero until its machine has answered.
 type launchState struct {
-	// given is as the flags and the environment name it, so that they keep their say. pinned is what that came to.
+	// given is as the flags and the environment name it, so that they still override its settings. pinned is its resolved home.
 	given, pinned origin.Target
 }
 
@@ -49,53 +49,67 @@ func (l launchState) is(target origin.Target) bool {
 }
 
 // open shows the first page, and looks for the project to open on. It reads only files of this machine.
-func (b *ui) open() {
-	if err := b.Origin.CheckConfig(b.life); err != nil {
-		b.recovery = &recoveryPage{ui: b, cause: fault.AsError(err)}
-		b.page = b.recovery
+func (u *ui) open() {
+	if err := u.Origin.CheckConfig(u.workers.ctx); err != nil {
+		u.recovery = &recoveryPage{cause: fault.AsError(err), formatCommands: u.FormatCommands, retry: u.reopen}
+		u.page = u.recovery
 		return
 	}
-	b.recovery, b.page = nil, b.fleet
-	b.draw() // before the logins compete with it
-	b.fleet.follow(b.Relay.Monitor, b.fleet.adopt)
-	target, err := b.Origin.Resolve(b.life, b.Launch.Selectors)
+	u.recovery, u.page = nil, u.fleet
+	u.draw() // before the SSH logins take the CPU
+	u.followFleet(u.Relay.Monitor, u.setFleet)
+	target, err := u.Origin.Resolve(u.workers.ctx, u.Launch.Selectors)
 	if err != nil {
-		b.fail(err)
+		u.showError(err)
 		return
 	}
-	b.launch.given = target
-	if _, saved, _ := b.Origin.Default(b.life); saved || b.Launch.named(b.Origin) { // Resolve has reported a fault that matters
-		b.fleet.highlight(target)
+	u.launch.given = target
+	_, hasDefault, _ := u.Origin.Default(u.workers.ctx) // Resolve has reported any error that matters
+	named := u.Launch.named(u.Origin)
+	if hasDefault || named {
+		u.fleet.highlight(target)
 	}
-	if b.Launch.named(b.Origin) {
-		b.runTask(task{title: "Opening " + nameOf(target), target: target, done: b.goHome, work: func(ctx context.Context, watch api.Watcher) (string, error) {
-			if running, err := b.locate(ctx, target, watch); !running {
+	if !named {
+		u.connectToDefault(target)
+		return
+	}
+	u.runTask(task{
+		title: "Opening " + nameOf(target), target: target, done: u.goHome,
+		work: func(ctx context.Context, watch api.Watcher) (string, error) {
+			if running, err := u.locate(ctx, target, watch); !running {
 				return nameOf(target) + " is not running", err
 			}
-			return "Connected to " + nameOf(target), b.Relay.Controller.Connect(ctx, tunnel.Request{Target: target}, watch)
-		}})
-		return
-	}
-	b.restore(target)
+			return "Connected to " + nameOf(target), u.Relay.Controller.Connect(ctx, tunnel.Request{Target: target}, watch)
+		},
+	})
 }
 
-// restore attaches the Default if it is running. Nobody asked, so it asks nothing, and gives way to any choice.
-func (b *ui) restore(target origin.Target) {
-	quiet := target
-	quiet.Machine = target.Machine.Unattended()
-	b.spawn(func() {
-		running, err := b.locate(b.life, quiet, nil)
-		b.post(func() {
+func (u *ui) reopen() {
+	u.open()
+	if u.recovery != nil {
+		u.notify(canvas.Warn, "The configuration still cannot be used")
+	}
+}
+
+// connectToDefault connects in the background if the Default is running.
+// The user did not ask for it, so SSH asks no questions, and it does nothing once the user has begun a task.
+func (u *ui) connectToDefault(target origin.Target) {
+	unattended := target
+	unattended.Machine = target.Machine.Unattended()
+	u.workers.spawn(func() {
+		running, err := u.locate(u.workers.ctx, unattended, nil)
+		u.workers.post(func() {
 			switch {
-			case b.lastFlight != nil || b.session != nil:
+			case u.conn.lastTask != nil || u.project != nil:
 			case err != nil:
-				b.tell(canvas.Warn, "The Default, "+nameOf(target)+", is not available: "+fault.AsError(err).Message)
+				u.notify(canvas.Warn, "The Default, "+nameOf(target)+", is not available: "+fault.AsError(err).Message)
 			case running:
-				b.perform(func(ctx context.Context) error {
-					return b.Relay.Controller.Connect(ctx, tunnel.Request{Target: quiet}, nil)
+				u.workers.perform(func(ctx context.Context) error {
+					return u.Relay.Controller.Connect(ctx, tunnel.Request{Target: unattended}, nil)
 				}, func(err error) {
-					if b.fail(err); err == nil && b.manners.startAtHome && len(b.overlays) == 0 {
-						b.goHome()
+					u.showError(err)
+					if err == nil && u.term.startAtHome && len(u.dialogs) == 0 {
+						u.goHome()
 					}
 				})
 			}
@@ -103,34 +117,29 @@ func (b *ui) restore(target origin.Target) {
 	})
 }
 
-// locate learns which home the launch names. It is for a worker.
-func (b *ui) locate(ctx context.Context, target origin.Target, watch api.Watcher) (running bool, err error) {
-	result, err := b.Origin.Status(ctx, target, 0, watch)
+// locate learns which home the launch names. It runs in a worker.
+func (u *ui) locate(ctx context.Context, target origin.Target, watch api.Watcher) (running bool, err error) {
+	result, err := u.Origin.Status(ctx, target, 0, watch)
 	if err != nil {
 		return false, err
 	}
-	b.post(func() {
-		first := b.launch.pinned == origin.Target{}
-		b.launch.pinned = target.Pinned(result.Status)
-		if pinned := b.launch.pinned; first && b.Origin.HasExplicitTarget(b.Launch.Selectors) {
+	u.workers.post(func() {
+		first := u.launch.pinned == origin.Target{}
+		u.launch.pinned = target.Pinned(result.Status)
+		if pinned := u.launch.pinned; first && u.Origin.HasExplicitTarget(u.Launch.Selectors) {
 			// Its home need not be a registered one, so the fleet's own readings may lack it.
-			b.fleet.highlight(pinned)
-			b.fleet.follow(fleet.NewMonitor(b.Origin, fleet.Options{Target: &pinned, Interval: FleetInterval}), b.fleet.adoptNamed)
+			u.fleet.highlight(pinned)
+			monitor := fleet.NewMonitor(u.Origin, fleet.Options{Target: &pinned, Interval: FleetInterval})
+			u.followFleet(monitor, u.fleet.setNamed)
 		}
 	})
 	return result.Status.Class == api.ClassRunning, nil
 }
 
 // overridesFor is the launch's flags if target is the launch's project.
-func (b *ui) overridesFor(target origin.Target) api.Overrides {
-	if b.launch.is(target) {
-		return b.Launch.Overrides
+func (u *ui) overridesFor(target origin.Target) api.Overrides {
+	if u.launch.is(target) {
+		return u.Launch.Overrides
 	}
 	return api.Overrides{}
-}
-
-func (b *ui) goHome() {
-	if b.catchUp(); b.session != nil {
-		b.show(b.session.home)
-	}
 }

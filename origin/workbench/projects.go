@@ -6,54 +6,60 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/origin"
-	"alicectl/origin/tunnel"
+	"alicectl/origin/op"
 	"alicectl/origin/workbench/canvas"
 	"alicectl/origin/workbench/widget"
 )
 
-// projectsDialog is AliceProjects: those of one machine, to attach one or to create another.
+// projectsDialog is AliceProjects: it lists one machine's projects, to connect to one or to create another.
 type projectsDialog struct {
 	baseView
-	*ui
+	actions fleetActions
+	fleet   *fleetPage
 	machine origin.Machine
-	at      rowKey
-	list    widget.List
+	// readOnly is why no other project may be chosen, or "".
+	readOnly string
+	cursor   rowKey
+	list     widget.List
 }
 
-func (b *ui) openProjects() {
-	target := b.subject().target
-	b.push(&projectsDialog{ui: b, machine: target.Machine, at: rowKey{target.Machine.Key, target.Selection.Project, target.Selection.Home}})
+func (u *ui) openProjects(s subject) {
+	d := &projectsDialog{actions: u, fleet: u.fleet, machine: s.target.Machine, cursor: keyOf(s.target)}
+	if u.Origin.HasExplicitTarget(u.Launch.Selectors) {
+		d.readOnly = "a flag or a variable names the project; start alicectl without it to choose another"
+	}
+	u.openDialog(d)
 }
 
 func (d *projectsDialog) rows() (rows []row) {
-	for i := range d.fleet.snapshot.Machines {
-		if machine := &d.fleet.snapshot.Machines[i]; machine.Machine.SameHost(d.machine) {
-			// This is one machine's list, so it has the projects that the fleet shows under another name.
-			alone := *machine
-			alone.SameAs, alone.SameHomeAs = nil, nil
-			rows = d.fleet.rowsOf(&alone)
+	for _, machine := range d.fleet.snapshot.Machines {
+		if machine.Machine.SameHost(d.machine) {
+			// Also list the projects that the fleet page shows under another name of this machine.
+			machine.SameAs, machine.SameHomeAs = nil, nil
+			rows = d.fleet.rowsOf(&machine)
 		}
 	}
-	d.list.Index = max(0, slices.IndexFunc(rows, func(r row) bool { return r.isAt(d.at) }))
+	d.list.Index = max(0, slices.IndexFunc(rows, func(r row) bool { return r.matches(d.cursor) }))
 	return rows
 }
 
-func (d *projectsDialog) fixed() string {
-	return when(d.Origin.HasExplicitTarget(d.Launch.Selectors), "a flag or a variable fixes the project")
-}
-
 func (d *projectsDialog) bindings() []binding {
-	leave := []binding{bind("Esc i", "close", "", func() { d.close(d) }), d.detach()}
+	leave := closeOn("Esc i", "close")
 	rows := d.rows()
 	if len(rows) == 0 {
-		return leave
+		return []binding{leave}
 	}
-	open := d.opener(d.fleet.describe(rows[d.list.Index]).subject)
-	return append([]binding{
-		bind("Enter", open.label, "", func() { d.close(d); open.run("Enter") }).unless(d.fixed()),
-		bind("n", "create", "", func() { d.close(d); d.createProjectOn(d.machine) }).unless(d.fixed()),
-		moves(func(key string) { d.list.Move(key, len(rows)); d.at = rows[d.list.Index].place() }),
-	}, leave...)
+	enter := d.actions.enterBinding(d.fleet.subjectOf(rows[d.list.Index]))
+	enter.closesDialog = true
+	return []binding{
+		enter.disabledBy(d.readOnly),
+		closeThen("n", "create", func() { d.actions.createProject(d.machine) }).disabledBy(d.readOnly),
+		moveBinding(func(key string) {
+			d.list.Move(key, len(rows))
+			d.cursor = rows[d.list.Index].key()
+		}),
+		leave,
+	}
 }
 
 func (d *projectsDialog) draw(area canvas.Area) {
@@ -61,47 +67,37 @@ func (d *projectsDialog) draw(area canvas.Area) {
 	inside := area.Dialog("AliceProjects on "+d.machine.Name(), min(area.W-8, 110), len(rows)+3)
 	list, below := inside.Top(inside.H - 3)
 	d.list.Draw(list, widget.Rows{
-		Count: len(rows),
-		Line:  func(i int) canvas.Line { return d.fleet.projectLine(d.fleet.describe(rows[i]), list.W-2) },
-		Click: func(i int) {
-			if d.at = rows[i].place(); i == d.list.Index {
-				d.press("Enter")
-			}
-		},
+		Count:  len(rows),
+		Line:   func(i int) canvas.Line { return d.fleet.projectLine(rows[i], list.W-2) },
+		Select: func(i int) { d.cursor = rows[i].key() },
 	})
-	note := canvas.Muted.Say("The one that you connect to becomes the Default. No other is stopped.")
-	if d.fixed() != "" {
-		note = canvas.Warn.Say("Read-only: " + d.fixed() + ".")
+	note := canvas.Muted.Text("The project that you connect to becomes the Default. No other is stopped.")
+	if d.readOnly != "" {
+		note = canvas.Warn.Text("Read-only: " + d.readOnly + ".")
 	}
 	below.Part(0, 1, below.W, 2).Lines(note.Wrap(below.W))
 }
 
-func (b *ui) createProject() { b.createProjectOn(b.subject().target.Machine) }
-
-func (b *ui) createProjectOn(machine origin.Machine) {
-	key, home := placeEntries()
+func (u *ui) createProject(machine origin.Machine) {
+	key, home := newProjectFields()
 	f := &form{
-		ui: b, title: "Create an AliceProject on " + machine.Name(), verb: "create", entries: []*entry{key, home},
+		title: "Create an AliceProject on " + machine.Name(), verb: "create", fields: []*formField{key, home},
 		intro: "Its home is a new or empty directory on that machine. It is not started, and no other project is touched.",
 	}
 	f.submit = func() {
 		target := origin.Target{Machine: machine.Attended(), Selection: api.Selection{Project: strings.TrimSpace(key.Text()), Exact: true}}
-		b.runTask(task{
-			title: "Creating " + nameOf(target), target: target, changes: true,
-			work: b.controlWith(tunnel.Change{Action: tunnel.ActionCreate, Target: target, Home: strings.TrimSpace(home.Text())}),
-			back: func() { f.at = 0; b.push(f) },
-			done: func() {
-				b.fleet.highlight(target)
-				b.show(b.fleet)
-			},
-		})
+		params := api.CreateParams{Key: target.Selection.Project, Home: strings.TrimSpace(home.Text()), RequireEmpty: true}
+		create := u.operationTask(op.AsAny(op.CreateProject{Params: params}), target)
+		create.done = func() { u.showInFleet(target) }
+		create.back = func() { f.reopen(u) }
+		u.runTask(create)
 	}
-	b.push(f)
+	u.openDialog(f)
 }
 
-// placeEntries ask for the key and the home of a project that does not exist yet.
-func placeEntries() (key, home *entry) {
-	key, home = newEntry("Key", "a-z, 0-9, _ and -, beginning with a letter"), newEntry("Home", "~/.openalice-KEY")
+// newProjectFields ask for the key and the home of a project that does not exist yet.
+func newProjectFields() (key, home *formField) {
+	key = newField("Key", "a-z, 0-9, _ and -, beginning with a letter")
 	key.required = true
-	return key, home
+	return key, newField("Home", "~/.openalice-KEY")
 }

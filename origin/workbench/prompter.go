@@ -17,47 +17,47 @@ type Prompter struct {
 type question struct {
 	text            string
 	yesOrNo, secret bool
-	// answers has room for one, and is closed if the user declines.
+	// answers has room for one answer, and is closed if the user declines.
 	answers   chan string
 	withdrawn <-chan struct{}
 }
 
-// NewPrompter makes a Desk, which must exist before the Origin that asks at it.
+// NewPrompter makes a Prompter. It is made first, since the Origin needs it.
 func NewPrompter() *Prompter {
 	return &Prompter{questions: make(chan question), notices: make(chan api.Event, 8)}
 }
 
 // Watch is an api.Watcher. It never waits: the screen shows one notice at a time, so a flood is dropped.
-func (d *Prompter) Watch(event api.Event) {
+func (p *Prompter) Watch(event api.Event) {
 	if event.Kind == api.EventNotice {
 		select {
-		case d.notices <- event:
+		case p.notices <- event:
 		default:
 		}
 	}
 }
 
 // Confirm implements origin.Prompter.
-func (d *Prompter) Confirm(ctx context.Context, text string) (bool, error) {
-	_, agreed := d.put(ctx, question{text: text, yesOrNo: true})
+func (p *Prompter) Confirm(ctx context.Context, text string) (bool, error) {
+	_, agreed := p.ask(ctx, question{text: text, yesOrNo: true})
 	return agreed, context.Cause(ctx)
 }
 
 // Ask implements origin.Prompter.
-func (d *Prompter) Ask(ctx context.Context, prompt string, echo bool) (string, error) {
-	answer, given := d.put(ctx, question{text: prompt, secret: !echo})
+func (p *Prompter) Ask(ctx context.Context, prompt string, echo bool) (string, error) {
+	answer, given := p.ask(ctx, question{text: prompt, secret: !echo})
 	if !given {
 		return "", context.Canceled
 	}
 	return answer, nil
 }
 
-func (d *Prompter) put(ctx context.Context, q question) (answer string, given bool) {
+func (p *Prompter) ask(ctx context.Context, q question) (answer string, given bool) {
 	ctx, withdraw := context.WithCancel(ctx)
 	defer withdraw()
 	q.answers, q.withdrawn = make(chan string, 1), ctx.Done()
 	select {
-	case d.questions <- q:
+	case p.questions <- q:
 	case <-ctx.Done():
 	}
 	select {
@@ -69,24 +69,23 @@ func (d *Prompter) put(ctx context.Context, q question) (answer string, given bo
 
 // questionDialog is one of SSH's questions.
 type questionDialog struct {
-	*ui
 	question
 	answer widget.Input
 }
 
-func (b *ui) ask(q question) {
-	dialog := &questionDialog{ui: b, question: q, answer: widget.Input{Secret: q.secret}}
-	b.push(dialog)
-	b.spawn(func() {
+func (u *ui) ask(q question) {
+	dialog := &questionDialog{question: q, answer: widget.Input{Secret: q.secret}}
+	u.openDialog(dialog)
+	u.workers.spawn(func() {
 		select {
 		case <-q.withdrawn:
-			b.post(func() { b.close(dialog) })
-		case <-b.life.Done():
+			u.workers.post(func() { u.closeDialog(dialog) })
+		case <-u.workers.ctx.Done():
 		}
 	})
 }
 
-func (d *questionDialog) field() *widget.Input {
+func (d *questionDialog) input() *widget.Input {
 	if d.yesOrNo {
 		return nil
 	}
@@ -94,22 +93,22 @@ func (d *questionDialog) field() *widget.Input {
 }
 
 func (d *questionDialog) bindings() []binding {
-	agree := func() { d.close(d); d.answers <- d.answer.Text() }
-	decline := func() { d.close(d); close(d.answers) }
+	agree := func() { d.answers <- d.answer.Text() }
+	decline := func() { close(d.answers) }
 	if d.yesOrNo {
-		return []binding{bind("y", "yes", "", agree), bind("n Esc Enter", "no", "", decline), d.detach()}
+		return []binding{closeThen("y", "yes", agree), closeThen("n Esc Enter", "no", decline)}
 	}
-	return []binding{bind("Enter", "answer", "", agree), bind("Esc", "cancel", "", decline), bind("Ctrl+C", "detach", "", d.dismiss)}
+	return []binding{closeThen("Enter", "answer", agree), closeThen("Esc", "cancel", decline)}
 }
 
 func (d *questionDialog) draw(area canvas.Area) {
-	text := sheet{width: min(area.W-4, 96)}
-	text.say(canvas.Plain.Say(d.text))
+	text := dialogText(area, wideDialogWidth)
+	text.add(canvas.Plain.Text(d.text))
 	inside := area.Dialog("SSH asks", text.width, max(10, len(text.lines)+2))
 	above, below := inside.Top(min(len(text.lines)+1, inside.H-1))
 	above.Lines(text.lines)
 	if d.yesOrNo {
-		d.drawButtons(below.Row(0), d.bindings()[:2])
+		drawButtons(below.Row(0), d.bindings()...)
 	} else {
 		d.answer.Draw(below.Row(0).Fill(canvas.Selected), true)
 	}

@@ -3,33 +3,31 @@ package workbench
 import (
 	"alicectl/agent/api/fault"
 	"alicectl/origin"
+	"alicectl/origin/fleet"
 	"alicectl/origin/workbench/canvas"
 )
 
-// recoveryPage stands in for every other while config.json cannot be read.
+// recoveryPage replaces every other page while config.json cannot be read.
 type recoveryPage struct {
 	baseView
-	*ui
-	cause *fault.Error
+	cause          *fault.Error
+	formatCommands fleet.CommandFormatter
+	retry          func()
 }
 
 func (*recoveryPage) title() string { return "Recovery" }
 
 func (p *recoveryPage) bindings() []binding {
-	return []binding{bind("Enter r", "read it again", "Read the configuration again", func() {
-		if p.open(); p.recovery != nil {
-			p.tell(canvas.Warn, "It still cannot be used")
-		}
-	})}
+	return []binding{bind("Enter r", "read it again", "Read the configuration again", p.retry)}
 }
 
 func (p *recoveryPage) draw(area canvas.Area) {
 	inside := area.Box("Config recovery", true)
-	text := sheet{width: inside.W}
-	text.say(canvas.Plain.Stress("The configuration cannot be used, so it is not known which project is which."))
-	text.gap()
-	p.explain(&text, p.cause, origin.Target{Machine: origin.Local()})
-	text.gap()
-	text.say(canvas.Muted.Say("Nothing has been changed, and whatever was running still is. Mend the file, and press Enter."))
+	text := textBlock{width: inside.W}
+	text.add(canvas.Plain.Bold("The configuration cannot be used, so no project can be listed or changed."))
+	text.blank()
+	text.failure(p.cause, origin.Target{Machine: origin.Local()}, p.formatCommands)
+	text.blank()
+	text.add(canvas.Muted.Text("Nothing was changed or stopped. Fix the file, and then press Enter."))
 	inside.Lines(text.lines)
 }

@@ -1,98 +1,85 @@
 package workbench
 
 import (
-	"fmt"
-	"slices"
+	"strconv"
 	"time"
 
-	"alicectl/agent/api"
-	"alicectl/origin/tunnel"
 	"alicectl/origin/workbench/canvas"
 	"alicectl/origin/workbench/widget"
 )
 
-const shownEvents, shownLogLines = 12, 5
+const shownLogLines = 5
 
-// runtimePage is the Runtime in full: its status, the route to it, its services and what has happened to the connection.
+// runtimePage is the Runtime in full: its status, the route to it, its components and the connection's events.
 type runtimePage struct {
 	baseView
-	*ui
-	scroll widget.Scroll
+	project  *connectedProject
+	relayURL string
+	scroll   widget.Scroll
 }
 
 func (*runtimePage) title() string { return "Runtime" }
 
-func (p *runtimePage) enter() { p.session.lens.enter() }
+func (p *runtimePage) enter() { p.project.logs.enter() }
 
 func (p *runtimePage) bindings() []binding {
 	return []binding{
-		bind("d", "doctor", "Run Doctor", p.session.doctor.run),
-		bind("l", "logs", "Show the log", func() { p.show(p.session.lens) }),
-		moves(p.scroll.Move),
+		bind("d", "doctor", "Run Doctor", p.project.doctor.run),
+		bind("l", "logs", "Show the log", func() { p.project.host.showPage(p.project.logs) }),
+		moveBinding(p.scroll.Move),
 	}
+}
+
+// drawSidePanes draws what a wide screen has room for, and returns the rest of the area.
+func (p *runtimePage) drawSidePanes(area canvas.Area) canvas.Area {
+	top, log := area.Top(max(18, area.H/2))
+	log = log.Box("Log", false)
+	log.Lines(p.project.logs.tail(log.H))
+	rest, side := top.Left(top.W / 2)
+	events, stages := side.Top(min(shownEvents+2, side.H/2))
+	p.project.conn.drawEvents(events)
+	stages = stages.Box("Flight Recorder", false)
+	if d := p.project.conn.lastTask; d != nil {
+		stages.Lines(append([]canvas.Line{{d.headline()}}, d.stageLines(stages.W)...))
+	} else {
+		stages.Put(0, 0, canvas.Muted.Text("The stages of the next start or connection will appear here."))
+	}
+	return rest
 }
 
 func (p *runtimePage) draw(area canvas.Area) {
-	now := p.state.Attachment
-	var events canvas.Area
-	if area.W >= wide {
-		var recorder, log canvas.Area
-		area, log = area.Top(max(18, area.H/2))
-		log = log.Box("Log", false)
-		log.Lines(p.session.lens.tail(log.H))
-		area, events = area.Left(area.W / 2)
-		events, recorder = events.Top(min(shownEvents+2, events.H/2))
-		if inside, f := recorder.Box("Flight Recorder", false), p.lastFlight; f != nil {
-			inside.Lines(append([]canvas.Line{{canvas.Plain.Stress(f.title), canvas.Bad.Say(when(f.failure != nil, " failed"))}}, f.stageLines(inside.W)...))
-		} else {
-			inside.Put(0, 0, canvas.Muted.Say("The stages of the next start or connection will stay here."))
-		}
-		p.drawEvents(events)
+	conn := p.project.conn
+	now, narrow := conn.Attachment, area.W < wide
+	if !narrow {
+		area = p.drawSidePanes(area)
 	}
-	inside := area.Box("Runtime", true, canvas.Muted.Say("read "+ago(now.ReadAt)))
-	text, status := sheet{width: inside.W}, now.Runtime.Status
-	text.pair("State", p.signal())
-	if now.Issue != nil {
-		p.explain(&text, now.Issue, now.Target)
-	}
-	text.fact("Provider", providerText(status))
-	text.fact("From", status.Provider.Root)
-	text.pair("Pending", canvas.Warn.Say(pendingText(status)))
+	inside := area.Box("Runtime", true, canvas.Muted.Text(readAgo(now.ReadAt)))
+	text, status := textBlock{width: inside.W}, now.Runtime.Status
+	text.styledField("State", conn.badge())
+	text.failure(now.Issue, now.Target, p.project.formatCommands)
+	text.field("Provider", providerText(status))
+	text.field("From", status.Provider.Root)
+	text.styledField("Pending", canvas.Warn.Text(pendingText(status)))
 	if owner := status.Owner; owner != nil {
-		text.fact("Owner", fmt.Sprintf("%s, pid %d", owner.Surface, owner.PID)+when(owner.Mode != "", ", "+owner.Mode)+when(p.activeState() == string(api.ClassRunning), ", up "+uptime(status)))
+		text.field("Owner", join(", ", owner.Surface, "pid "+strconv.Itoa(owner.PID), owner.Mode, conn.subject().uptime("up ")))
 	}
-	text.fact("Home", status.Home)
-	text.fact("Detail", status.Detail)
-	text.lines = append(text.lines, p.componentLines(true)...)
-	text.gap()
-	text.fact("Route", now.Address.URL()+"\n→ "+now.Transport+" → "+now.Target.Machine.Name()+" → "+status.Endpoints.Web)
-	text.fact("Forward", when(now.Open, "open")+when(!now.Open, "closed")+"; next check in "+span(time.Until(now.NextCheck)+time.Second/2))
-	text.fact("Relay", p.Relay.URL)
-	if events.W == 0 {
-		text.gap()
-		text.say(canvas.Muted.Stress("Connection events"))
-		text.lines = append(text.lines, p.eventLines()...)
-		text.say(canvas.Muted.Stress("Log"))
-		text.lines = append(text.lines, p.session.lens.tail(shownLogLines)...)
+	text.field("Home", status.Home)
+	text.field("Detail", status.Detail)
+	text.lines = append(text.lines, conn.componentLines(true)...)
+	text.blank()
+	text.field("Route", now.Address.URL()+"\n→ "+now.Transport+" → "+now.Target.Machine.Name()+" → "+status.Endpoints.Web)
+	forward := "closed"
+	if now.Open {
+		forward = "open"
+	}
+	text.field("Forward", forward+"; next check in "+shortDuration(time.Until(now.NextCheck)+time.Second/2))
+	text.field("Relay", p.relayURL)
+	if narrow {
+		text.blank()
+		text.add(canvas.Muted.Bold("Connection events"))
+		text.lines = append(text.lines, conn.eventLines()...)
+		text.add(canvas.Muted.Bold("Log"))
+		text.lines = append(text.lines, p.project.logs.tail(shownLogLines)...)
 	}
 	p.scroll.Draw(inside, text.lines)
-}
-
-func (b *ui) drawEvents(area canvas.Area) {
-	area.Box("Connection events", false).Lines(b.eventLines())
-}
-
-// eventLines is newest first.
-func (b *ui) eventLines() (lines []canvas.Line) {
-	for _, event := range slices.Backward(b.state.Events[max(0, len(b.state.Events)-shownEvents):]) {
-		ink := canvas.Plain
-		if event.Kind == tunnel.EventLost || event.Kind == tunnel.EventEnded {
-			ink = canvas.Warn
-		}
-		lines = append(lines, canvas.Line{canvas.Muted.Say(event.At.Format(time.TimeOnly) + "  " + nameOf(event.Target) + "  "), ink.Say(event.Text)})
-	}
-	if len(lines) == 0 {
-		return []canvas.Line{{canvas.Muted.Say("Nothing has been connected yet.")}}
-	}
-	return lines
 }

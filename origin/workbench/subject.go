@@ -6,68 +6,94 @@ import (
 	"alicectl/agent/api"
 	"alicectl/origin"
 	"alicectl/origin/fleet"
+	"alicectl/origin/workbench/canvas"
+	"alicectl/probe/health"
 )
 
-// subject is the project that a key acts on: the highlighted one among the machines, and the active one anywhere else.
-// It is a copy, so a dialog acts on what it named whatever happens while it is open.
+// subject is the project that a key acts on: the highlighted one on the fleet page, and the connected one elsewhere.
+// It is a copy, so a dialog acts on the project that it named, whatever happens while it is open.
 type subject struct {
 	// target has no Selection if only a machine is known.
-	target origin.Target
-	status api.Status
-	state  string
-	intent fleet.Intent
-	// machineIssue is why its machine cannot be asked now, or "".
-	machineIssue         string
-	attached, registered bool
+	target       origin.Target
+	machineState health.State
+	// standing and status are zero if only a machine is known.
+	standing              fleet.Standing
+	status                api.Status
+	connected, registered bool
 }
 
-func (b *ui) subject() subject {
-	now := b.state.Attachment
-	if now == nil || b.onFleet() {
-		return b.fleet.highlighted().subject
+func (u *ui) subject() subject {
+	if u.conn.Attachment == nil || u.onFleet() {
+		return u.fleet.highlighted()
 	}
-	s := subject{target: now.Target, status: now.Runtime.Status, state: b.activeState(), intent: fleet.IntentConnect, attached: true}
-	if now.Issue != nil && origin.IsOutage(now.Issue) {
-		s.machineIssue = now.Target.Machine.Name() + " does not answer"
-	}
-	return s
+	return u.conn.subject()
 }
 
 // onFleet counts Help as the page that it explains.
-func (b *ui) onFleet() bool {
-	return b.page == b.fleet || (b.page == b.help && b.help.from == b.fleet)
+func (u *ui) onFleet() bool {
+	return u.page == u.fleet || (u.page == u.help && u.help.from == u.fleet)
 }
 
 func (s subject) name() string {
-	if s.unknown() != "" {
+	if s.whyNoProject() != "" {
 		return "a project"
 	}
 	return nameOf(s.target)
 }
 
-// attended is the target for work that the user has just asked for.
-func (s subject) attended() origin.Target {
-	s.target.Machine = s.target.Machine.Attended()
-	return s.target
+func (s subject) isRunning() bool { return s.standing.State == health.Running }
+
+// badge is the state, followed by the health if checks are failing.
+func (s subject) badge() canvas.Span {
+	state := stateBadge(s.standing.State)
+	if level := s.standing.Health; level == health.Degraded || level == health.Unreachable {
+		state.Text += " (" + string(level) + ")"
+	}
+	return state
 }
 
-// The rest say why something cannot be done, or are "".
-
-func (s subject) unknown() string {
-	return when(s.target.Selection == api.Selection{}, "no project is highlighted")
+// uptime is a prefix and the Runtime's uptime, or "" unless it is known to be running.
+func (s subject) uptime(prefix string) string {
+	if !s.isRunning() || s.standing.Uptime == "" {
+		return ""
+	}
+	return prefix + s.standing.Uptime
 }
 
-func (s subject) unreachable() string {
-	return cmp.Or(when(s.target.Machine.Key == "", "no machine is highlighted"), s.machineIssue)
+// whyNoProject is "" if the subject is a project.
+func (s subject) whyNoProject() string {
+	if s.target.Selection == (api.Selection{}) {
+		return "no project is highlighted"
+	}
+	return ""
 }
 
-func (s subject) unstartable() string {
-	return cmp.Or(s.unreachable(), s.unknown(), when(s.intent != fleet.IntentStart, "its state is "+s.state))
+// whyNoMachine is "" if the subject's machine can be asked.
+func (s subject) whyNoMachine() string {
+	switch {
+	case s.target.Machine.Key == "":
+		return "no machine is highlighted"
+	case !s.machineState.Answers():
+		return s.target.Machine.Name() + " is " + s.machineState.Word()
+	default:
+		return ""
+	}
 }
 
-func (s subject) unstoppable() string {
-	owner := s.status.Surface()
-	return cmp.Or(s.unreachable(), s.unknown(),
-		when(s.status.Class == api.ClassAbsent, "it is not running"),
-		when(owner != "" && owner != api.SurfaceCLI, "it belongs to "+owner+"; stop it where it was started"))
+// refusal is why an action is not allowed, or "".
+func (s subject) refusal(action fleet.Action) string {
+	if noProject := s.whyNoProject(); noProject != "" {
+		return cmp.Or(s.whyNoMachine(), noProject)
+	}
+	return s.standing.Refusal(action)
+}
+
+// attended lets SSH ask questions, as it may for work that the user has just asked for.
+func attended(target origin.Target) origin.Target {
+	target.Machine = target.Machine.Attended()
+	return target
+}
+
+func sameHome(a, b origin.Target) bool {
+	return a.Machine.SameHost(b.Machine) && a.Selection.Home != "" && a.Selection.Home == b.Selection.Home
 }

@@ -10,16 +10,16 @@ import (
 
 // termOptions are what the environment asks of the terminal.
 type termOptions struct {
-	palette                          canvas.Palette
-	mouse, motion, boot, startAtHome bool
+	palette                              canvas.Palette
+	mouse, motion, greeting, startAtHome bool
 }
 
-func mannersOf(environ []string) termOptions {
+func readTermOptions(environ []string) termOptions {
 	on := func(name string) bool { return api.Getenv(environ, "OPENALICE_TUI_"+name) != "0" }
 	color := on("COLOR") && api.Getenv(environ, "NO_COLOR") == "" && api.Getenv(environ, "TERM") != "dumb"
 	return termOptions{
 		palette: canvas.Palette{Color: color, Painted: on("DARK_CANVAS")},
-		mouse:   on("MOUSE"), motion: on("MOTION"), boot: on("BOOT"),
+		mouse:   on("MOUSE"), motion: on("MOTION"), greeting: on("BOOT"),
 		startAtHome: api.Getenv(environ, "OPENALICE_TUI_START_VIEW") == "home",
 	}
 }
@@ -28,7 +28,7 @@ func mannersOf(environ []string) termOptions {
 func OpenScreen(environ []string) (screen tcell.Screen, err error) {
 	name := api.Getenv(environ, "TERM")
 	if name == "dumb" {
-		name = "xterm" // to OpenAlice it means only that there is no colour
+		name = "xterm" // OpenAlice takes "dumb" to mean only that there is no colour
 	}
 	description, err := tcell.LookupTerminfo(name)
 	if err == nil {
@@ -39,10 +39,14 @@ func OpenScreen(environ []string) (screen tcell.Screen, err error) {
 	}
 	if err != nil {
 		return nil, fault.Errorf(fault.CodeUsage, "cannot draw on this terminal, whose TERM is %q: %w", name, err).
-			WithHint("TERM=xterm-256color suits most").Try(fault.Command("status", "--all"))
+			WithHint("set TERM=xterm-256color, which suits most terminals").Try(fault.Command("status", "--all"))
 	}
 	// tcell uses these where the locale is not UTF-8.
-	for plain, symbols := range map[string]string{"+": "╭╮╰╯✓", "*": "●•⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏", "o": "○◌", "x": "×", "!": "▲", ">": "›", "<": "◂", "~": "…", "_": "▁▂▃", "#": "▄▅▆▇"} {
+	fallbacks := map[string]string{
+		"+": "╭╮╰╯✓", "*": "●•⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏", "o": "○", "x": "×",
+		"!": "▲", ">": "›", "<": "◂", "~": "…", "_": "▁▂▃", "#": "▄▅▆▇",
+	}
+	for plain, symbols := range fallbacks {
 		for _, symbol := range symbols {
 			screen.RegisterRuneFallback(symbol, plain)
 		}

@@ -9,41 +9,51 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/origin"
+	"alicectl/origin/op"
 	"alicectl/origin/transfer"
 	"alicectl/origin/workbench/canvas"
-	"alicectl/origin/workbench/widget"
 )
 
-// wizard gathers the answers that make a transfer's request. Each step closes before it opens the next.
-type wizard struct {
-	*ui
-	request transfer.Request
-	// key, home and name keep what was typed, for when the answers are changed.
-	key, home, name *entry
+// transferHost is what the transfer wizard may ask of the workbench.
+type transferHost interface {
+	host
+	runTask(t task)
+	showInFleet(target origin.Target)
 }
 
-func (b *ui) openTransfer(s subject) {
-	w := &wizard{
-		ui: b, name: newEntry("Name", "the same as now"),
+// transferWizard gathers the answers that make a transfer's request. Each step's dialog closes before the next opens.
+type transferWizard struct {
+	host   transferHost
+	runner op.Runner
+	fleet  *fleetPage
+
+	request transfer.Request
+	// key, home and name keep what was typed, in case the user edits the answers.
+	key, home, name *formField
+}
+
+func (u *ui) openTransfer(s subject) {
+	w := &transferWizard{
+		host: u, runner: u.Runner, fleet: u.fleet, name: newField("Name", "the same as now"),
 		// Planning stops nothing, and the review asks about the stop.
-		request: transfer.Request{From: s.attended(), StopSource: true},
+		request: transfer.Request{From: attended(s.target), StopSource: true},
 	}
-	if w.key, w.home = placeEntries(); s.target.Selection.Project != api.DefaultProject {
+	w.key, w.home = newProjectFields()
+	if s.target.Selection.Project != api.DefaultProject {
 		w.key.Set(s.target.Selection.Project)
 	}
 	w.askMachine()
 }
 
-func (w *wizard) title() string { return "Transfer " + nameOf(w.request.From) }
+func (w *transferWizard) title() string { return "Transfer " + nameOf(w.request.From) }
 
-func (w *wizard) destination() origin.Target {
+func (w *transferWizard) destination() origin.Target {
 	return origin.Target{Machine: w.request.To, Selection: api.Selection{Project: w.request.Destination.Key}}
 }
 
-func (w *wizard) askMachine() {
-	d := &choiceDialog{ui: w.ui, title: w.title(), question: "To which machine? Nothing changes until you have reviewed the plan."}
-	for i := range w.fleet.snapshot.Machines {
-		machine := &w.fleet.snapshot.Machines[i]
+func (w *transferWizard) askMachine() {
+	d := &choiceDialog{title: w.title(), question: "To which machine? Nothing changes until you have reviewed the plan."}
+	for _, machine := range w.fleet.snapshot.Machines {
 		to := machine.Machine.Attended()
 		if w.fleet.snapshot.SameMachine(to.Key, w.request.From.Machine.Key) {
 			continue
@@ -51,92 +61,106 @@ func (w *wizard) askMachine() {
 		if to.Key == w.request.To.Key {
 			d.list.Index = len(d.options)
 		}
-		line := canvas.Line{canvas.Plain.Say(to.Selector()).Fit(32), badge(w.fleet.machineState(machine))}
-		d.options = append(d.options, option{line, func() { w.request.To = to; w.askPlace() }})
+		line := canvas.Line{canvas.Plain.Text(to.Selector()).Fit(32), stateBadge(w.fleet.machineState(&machine))}
+		d.options = append(d.options, option{line, func() {
+			w.request.To = to
+			w.askDestination()
+		}})
 	}
 	if len(d.options) == 0 {
-		w.tell(canvas.Warn, "Cannot transfer: there is no other machine; a adds one")
+		w.host.notify(canvas.Warn, "Cannot transfer: there is no other machine; press a to add one")
 		return
 	}
-	w.push(d)
+	w.host.openDialog(d)
 }
 
-func (w *wizard) askPlace() {
-	w.push(&form{
-		ui: w.ui, title: w.title() + " to " + w.request.To.Name(), verb: "go on", entries: []*entry{w.key, w.home, w.name},
-		intro: "The project's key there, its new home, which must not exist yet, and the name that it is shown by.",
+func (w *transferWizard) askDestination() {
+	w.host.openDialog(&form{
+		title: w.title() + " to " + w.request.To.Name(), verb: "go on", fields: []*formField{w.key, w.home, w.name},
+		intro: "Give the project a key there, a home, which must not exist yet, and a display name.",
 		submit: func() {
 			key := strings.TrimSpace(w.key.Text())
 			w.request.Destination = api.Destination{
-				Key: key, Home: cmp.Or(strings.TrimSpace(w.home.Text()), "~/.openalice-"+key), DisplayName: strings.TrimSpace(w.name.Text()),
+				Key:         key,
+				Home:        cmp.Or(strings.TrimSpace(w.home.Text()), "~/.openalice-"+key),
+				DisplayName: strings.TrimSpace(w.name.Text()),
 			}
 			w.askCredentials()
 		},
 	})
 }
 
-func (w *wizard) askCredentials() {
+func (w *transferWizard) askCredentials() {
 	answer := func(text string, without bool) option {
-		return option{canvas.Line{canvas.Plain.Say(text)}, func() {
-			w.request.WithoutCredentials, w.request.OwnerPolicy, w.request.KeepSource = without, "", false
+		return option{canvas.Line{canvas.Plain.Text(text)}, func() {
+			w.request.WithoutCredentials = without
+			w.request.OwnerPolicy, w.request.KeepSource = "", false
 			w.makePlan()
 		}}
 	}
 	d := &choiceDialog{
-		ui: w.ui, title: w.title(), question: "Do its credentials travel? They are broker accounts, connectors, AI keys and provider keys.",
-		options: []option{answer("Take them, inside SSH, and seal them under a new key", false), answer("Leave them behind", true)},
+		title: w.title(), question: "Transfer its credentials too? They are broker accounts, connectors, AI keys and provider keys.",
+		options: []option{answer("Send them over SSH, and seal them under a new key", false), answer("Leave them behind", true)},
 	}
 	if w.request.WithoutCredentials {
 		d.list.Index = 1
 	}
-	w.push(d)
+	w.host.openDialog(d)
 }
 
-func (w *wizard) askPolicy(why string) {
+func (w *transferWizard) askPolicy(why string) {
 	answer := func(policy api.OwnerPolicy, effect string) option {
-		return option{canvas.Line{canvas.Plain.Say(string(policy)).Fit(18), canvas.Muted.Say(effect)}, func() {
+		return option{canvas.Line{canvas.Plain.Text(string(policy)).Fit(18), canvas.Muted.Text(effect)}, func() {
 			w.request.OwnerPolicy = policy
 			w.makePlan()
 		}}
 	}
-	w.push(&choiceDialog{
-		ui: w.ui, title: w.title(), question: why + ". What becomes of them?",
+	w.host.openDialog(&choiceDialog{
+		title: w.title(), question: why + ". What should happen to those Issues?",
 		options: []option{answer(api.KeepBlocked, "they are left unable to run"), answer(api.NewThenResume, "each gets a new Session")},
 	})
 }
 
-// makePlan also begins a resumption, which is reviewed anew since the source may have been started meanwhile.
-func (w *wizard) makePlan() {
-	var planned transfer.Plan
-	wanted := w.request
-	step := &transferProgress{wizard: w, doing: "Planning the transfer", again: "try again"}
-	step.begin(func(ctx context.Context, watch api.Watcher) (err error) {
-		planned, err = transfer.NewPlan(ctx, w.Origin, wanted, watch)
-		return err
-	}, func() {
-		policy := slices.IndexFunc(planned.Blockers, func(blocker *fault.Error) bool { return blocker.Code == api.CodeIssuePolicy })
-		if policy >= 0 && wanted.OwnerPolicy == "" {
-			w.askPolicy(planned.Blockers[policy].Message)
+// step is a task of the wizard. It can be interrupted, since a large home may take hours.
+// Trying again always begins with a new plan and review, since the source may have been started meanwhile.
+func (w *transferWizard) step(title, retryLabel string) task {
+	return task{
+		title: title, target: w.request.From, onEsc: interrupt,
+		heading:   w.title() + " to " + nameOf(w.destination()),
+		onFailure: []binding{closeThen("Enter", retryLabel, w.makePlan), closeThen("e", "edit", w.askMachine), closeOn("Esc", "close")},
+	}
+}
+
+func (w *transferWizard) makePlan() {
+	var plan transfer.Plan
+	request := w.request
+	step := w.step("Planning the transfer", "try again")
+	step.work = func(ctx context.Context, watch api.Watcher) (_ string, err error) {
+		plan, err = transfer.NewPlan(ctx, w.runner.Origin, request, watch)
+		return "", err
+	}
+	step.showResult = func([]string) {
+		i := slices.IndexFunc(plan.Blockers, func(blocker *fault.Error) bool { return blocker.Code == api.CodeIssuePolicy })
+		if i >= 0 && request.OwnerPolicy == "" {
+			w.askPolicy(plan.Blockers[i].Message)
 		} else {
-			w.push(&reviewDialog{wizard: w, plan: planned})
+			w.host.openDialog(&reviewDialog{wizard: w, plan: plan})
 		}
-	})
+	}
+	w.host.runTask(step)
 }
 
-func (w *wizard) carryOut(planned transfer.Plan) {
-	var done transfer.Result
-	step := &transferProgress{wizard: w, doing: "Transferring", again: "resume", changes: true}
-	step.begin(func(ctx context.Context, watch api.Watcher) (err error) {
-		done, err = transfer.Apply(ctx, w.Origin, planned, watch)
-		return err
-	}, func() { w.push(&arrivalDialog{wizard: w, done: done, notices: step.notices}) })
-}
-
-// drawSheet is a dialog of text that scrolls, above buttons that stay.
-func (w *wizard) drawSheet(area canvas.Area, title string, scroll *widget.Scroll, buttons []binding, describe func(*sheet)) {
-	text := sheet{width: min(area.W-4, 96)}
-	describe(&text)
-	inside := area.Dialog(title, text.width, len(text.lines)+2)
-	scroll.Draw(inside.Part(0, 0, inside.W, inside.H-2), text.lines)
-	w.drawButtons(inside.Row(inside.H-1), buttons)
+func (w *transferWizard) apply(plan transfer.Plan) {
+	var result transfer.Result
+	step := w.step("Transferring", "resume")
+	step.changes = []origin.Machine{w.request.From.Machine, w.request.To}
+	step.note = "Detaching also interrupts the transfer. The files sent so far are kept for the next try."
+	step.work = func(ctx context.Context, watch api.Watcher) (_ string, err error) {
+		result, err = transfer.Apply(ctx, w.runner.Origin, plan, watch)
+		return "", err
+	}
+	step.showResult = func(notices []string) {
+		w.host.openDialog(&transferResultDialog{wizard: w, result: result, notices: notices})
+	}
+	w.host.runTask(step)
 }

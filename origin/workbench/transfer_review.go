@@ -12,84 +12,90 @@ import (
 // reviewDialog shows a transfer's plan. It takes only y for yes, since Enter has answered every question before it.
 type reviewDialog struct {
 	baseView
-	*wizard
+	wizard *transferWizard
 	plan   transfer.Plan
 	scroll widget.Scroll
 }
 
 func (d *reviewDialog) bindings() []binding {
-	verb := when(d.plan.SourceRunning, "stop and ") + "transfer"
+	verb := "transfer"
+	if d.plan.SourceRunning {
+		verb = "stop and transfer"
+	}
 	return []binding{
-		bind("y", verb, "", func() { d.close(d); d.carryOut(d.plan) }).unless(when(!d.plan.ReadyToApply, "the plan is blocked")),
-		bind("Enter n Esc", "no", "", func() { d.close(d); d.tell(canvas.Plain, "Nothing was transferred") }),
-		bind("e", "edit", "", func() { d.close(d); d.askMachine() }),
-		bind("r", "plan again", "", func() { d.close(d); d.makePlan() }),
-		moves(d.scroll.Move).ranked(inFooter),
-		d.sourceSwitch(),
-		d.detach(),
+		closeThen("y", verb, func() { d.wizard.apply(d.plan) }).disabledIf(!d.plan.ReadyToApply, "the plan is blocked"),
+		closeThen("Enter n Esc", "no", func() { d.wizard.host.notify(canvas.Plain, "Nothing was transferred") }),
+		closeThen("e", "edit", d.wizard.askMachine),
+		closeThen("r", "plan again", d.wizard.makePlan),
+		moveBinding(d.scroll.Move).placed(inFooter),
+		d.keepSourceBinding(),
 	}
 }
 
-// sourceSwitch is --keep-source. It plans again, so that y is only ever said to what will happen.
-func (d *reviewDialog) sourceSwitch() binding {
+// keepSourceBinding toggles --keep-source. It plans again, so that the user confirms exactly what will happen.
+func (d *reviewDialog) keepSourceBinding() binding {
 	label := "keep the source able to start"
-	if d.request.KeepSource {
+	if d.wizard.request.KeepSource {
 		label = "retire the source"
 	}
-	return bind("s", label, "", func() {
-		d.close(d)
-		d.request.KeepSource = !d.request.KeepSource
-		d.makePlan()
-	}).unless(when(d.plan.Credentials.Broker.Count == 0, "no broker account travels, so it is not retired")).ranked(inHelpOnly)
+	toggle := closeThen("s", label, func() {
+		d.wizard.request.KeepSource = !d.wizard.request.KeepSource
+		d.wizard.makePlan()
+	})
+	const why = "no broker account is transferred, so the source is not retired"
+	return toggle.disabledIf(d.plan.Credentials.Broker.Count == 0, why).placed(inHelpOnly)
 }
 
 func (d *reviewDialog) draw(area canvas.Area) {
-	title, buttons := d.title()+"?", d.bindings()[:3]
+	title, buttons := d.wizard.title()+"?", d.bindings()[:3]
 	if !d.plan.ReadyToApply {
-		title, buttons = d.title()+": blocked", d.bindings()[1:4]
+		title, buttons = d.wizard.title()+": blocked", d.bindings()[1:4]
 	}
-	d.drawSheet(area, title, &d.scroll, buttons, func(text *sheet) {
-		d.consequences(text)
-		d.contents(text)
-	})
+	text := dialogText(area, wideDialogWidth)
+	d.addConsequences(text) // first, so that a long plan cannot push them out of view
+	d.addContents(text)
+	drawTextDialog(area, title, text, &d.scroll, buttons)
 }
 
-// consequences come first, so that no length of plan can push them out of view.
-func (d *reviewDialog) consequences(text *sheet) {
+func (d *reviewDialog) addConsequences(text *textBlock) {
 	for _, blocker := range d.plan.Blockers {
-		text.pair("Blocked", canvas.Bad.Say(blocker.Message+" ("+string(blocker.Code)+")"))
-		text.fact("Hint", blocker.Hint)
+		text.styledField("Blocked", canvas.Bad.Text(blocker.Message+" ("+string(blocker.Code)+")"))
+		text.field("Hint", blocker.Hint)
 	}
 	if d.plan.SourceRunning {
-		text.pair("Running", canvas.Warn.Stress("the source will be stopped, and not started again"))
+		text.styledField("Running", canvas.Warn.Bold("the source will be stopped, and not started again"))
 	}
-	ink := canvas.Plain
+	style := canvas.Plain
 	if d.plan.Credentials.Broker.Count > 0 {
-		ink = canvas.Warn
+		style = canvas.Warn
 	}
-	text.pair("Source", ink.Stress(transfer.SourceFate(d.plan)))
-	if other := d.sourceSwitch(); other.barred == "" {
-		text.pair("", canvas.Muted.Say("Press s to "+other.label+"."))
+	text.styledField("Source", style.Bold(transfer.SourceFate(d.plan)))
+	if toggle := d.keepSourceBinding(); toggle.disabled == "" {
+		text.styledField("", canvas.Muted.Text("Press s to "+toggle.label+"."))
 	}
-	text.gap()
+	text.blank()
 }
 
-func (d *reviewDialog) contents(text *sheet) {
+func (d *reviewDialog) addContents(text *textBlock) {
 	plan := d.plan
-	text.fact("From", nameOf(d.request.From)+" ("+plan.Source.Home+")")
-	text.fact("To", nameOf(d.destination())+" ("+plan.Destination.Home+")")
-	text.fact("Name", plan.Destination.DisplayName)
-	text.fact("Travels", format.Files(plan.Portable.Files, plan.Portable.Bytes))
-	text.fact("Has already", transfer.ThereAlready(plan))
-	text.fact("Credentials", transfer.Credentials(plan))
-	var stays, issues []string
-	for _, one := range plan.Excluded {
-		stays = append(stays, one.Reason+": "+format.Files(one.Files, one.Bytes)+when(len(one.Examples) > 0, " ("+strings.Join(one.Examples, ", ")+")"))
+	text.field("From", nameOf(d.wizard.request.From)+" ("+plan.Source.Home+")")
+	text.field("To", nameOf(d.wizard.destination())+" ("+plan.Destination.Home+")")
+	text.field("Name", plan.Destination.DisplayName)
+	text.field("Copies", format.Files(plan.Portable.Files, plan.Portable.Bytes))
+	text.field("Has already", transfer.ThereAlready(plan))
+	text.field("Credentials", transfer.Credentials(plan))
+	var excluded, issues []string
+	for _, group := range plan.Excluded {
+		line := group.Reason + ": " + format.Files(group.Files, group.Bytes)
+		if len(group.Examples) > 0 {
+			line += " (" + strings.Join(group.Examples, ", ") + ")"
+		}
+		excluded = append(excluded, line)
 	}
 	for _, issue := range plan.ScheduledIssues {
-		issues = append(issues, transfer.IssueFate(issue, d.request.OwnerPolicy))
+		issues = append(issues, transfer.IssueFate(issue, d.wizard.request.OwnerPolicy))
 	}
-	text.fact("Stays", strings.Join(stays, "\n"))
-	text.fact("Issues", strings.Join(issues, "\n"))
-	text.fact("Note", strings.Join(plan.Notes, "\n"))
+	text.field("Stays", strings.Join(excluded, "\n"))
+	text.field("Issues", strings.Join(issues, "\n"))
+	text.field("Note", strings.Join(plan.Notes, "\n"))
 }

@@ -38,7 +38,7 @@ func TestTransferWizardMovesARunningProjectOnlyOnY(t *testing.T) {
 	before := u.Snapshot(box.Home)
 	u.shows(s.Press("m"), "To which machine?", "box")
 	u.shows(s.Press("Enter", "lab", "Enter", "~/lab"), "must not exist")
-	u.shows(s.Press("Enter", "Enter"), "credentials travel?")
+	u.shows(s.Press("Enter", "Enter"), "credentials too?")
 	u.shows(s.Press("Enter"), "will be stopped", "retired", "1 broker account", "Stays", "y stop and transfer")
 	u.Contains(s.Press("Enter"), "Nothing was transferred")
 	u.Equal("the destination", u.Snapshot(box.Home), before)
@@ -57,7 +57,7 @@ func TestTransferWizardMovesARunningProjectOnlyOnY(t *testing.T) {
 
 	// From the remote machine back, without what would retire it.
 	u.shows(s.Press("m", "Enter", "Enter", "Enter", "Enter", "Down", "Enter"), "Transfer box/lab?", "left behind", "can still be started")
-	u.Contains(s.Press("s"), "no broker account travels")
+	u.Contains(s.Press("s"), "no broker account is transferred")
 	u.shows(s.Press("y"), "local/lab has arrived")
 	if !exists(u.Home+"/.openalice-lab/data/large") || exists(u.Home+"/.openalice-lab/data/config/accounts.json") {
 		t.Fatal("want the file, and no accounts")

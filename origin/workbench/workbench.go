@@ -1,8 +1,13 @@
-// Package workbench is the full-screen face of alicectl. It draws the origin's
-// read models and sends its requests, and has no files or rules of its own.
+// Package workbench is alicectl's full-screen terminal interface. It draws what the
+// origin knows and sends the user's requests, and has no files or rules of its own.
 //
-// One goroutine owns the screen and every value in this package. Whatever may
-// wait runs in a worker, which hands its result back as a function to run there.
+// Begin at ui.loop, and at bindings.go, the table of keys. Each page and dialog is a
+// view in a file of its own, and holds only what it needs: a host to open dialogs and
+// show notices, a backend to read from, or a few functions. Work that the user waits
+// for is a task. All text is drawn through package canvas, which escapes and clips it.
+//
+// One goroutine owns the screen and every value in this package. Anything that may
+// block runs in a worker, which posts its result back as a function to run there.
 package workbench
 
 import (
@@ -11,11 +16,10 @@ import (
 
 	"github.com/gdamore/tcell/v2"
 
-	"alicectl/agent/api/fault"
 	"alicectl/origin"
 	"alicectl/origin/fleet"
+	"alicectl/origin/op"
 	"alicectl/origin/relay"
-	"alicectl/origin/tunnel"
 	"alicectl/origin/workbench/canvas"
 )
 
@@ -23,85 +27,89 @@ import (
 const FleetInterval = 4 * time.Second
 
 const (
-	// A change that no key caused is drawn within settle, so that many cost one frame.
-	settle = 100 * time.Millisecond
-	// heartbeat keeps ages and clocks right.
-	heartbeat = time.Second
+	// redrawDelay batches the changes that no key caused into one frame.
+	redrawDelay = 100 * time.Millisecond
+	// clockTick is how often ages and clocks are redrawn.
+	clockTick = time.Second
 )
 
 // Options are what a workbench runs on.
 type Options struct {
-	// Screen has been initialised. Run finishes it, however it ends.
+	// Screen has been initialised. Run always finishes it.
 	Screen tcell.Screen
 	Origin *origin.Origin
-	// Desk is the Origin's Prompter and Watch.
-	Desk    *Prompter
-	Relay   *relay.Relay
-	Launch  Launch
-	Environ []string
-	Spell   fleet.CommandFormatter
-	// Lingering, if set, is called once the terminal is restored, if a change is still under way.
-	Lingering func()
+	// Runner makes every change.
+	Runner op.Runner
+	// Prompter must also be the Origin's Prompter and Watch.
+	Prompter       *Prompter
+	Relay          *relay.Relay
+	Launch         Launch
+	Environ        []string
+	FormatCommands fleet.CommandFormatter
+	// ChangePending, if set, is called after the terminal is restored, if a change is still under way.
+	ChangePending func()
 }
 
 // WhenIdle is posted to the screen in a tcell.EventInterrupt. It is called once
 // the work that earlier input began is done and drawn, or waits for an answer.
 type WhenIdle func()
 
-// ui ties the screen to what is known and to what is shown.
+// ui owns the screen, and connects the pages and dialogs to each other and to the origin.
 type ui struct {
 	Options
-	*workers
-	manners termOptions
+	workers *workers
+	term    termOptions
 	frame   canvas.Frame
 	input   inputState
 
-	state  tunnel.State
+	conn   connection
 	launch launchState
-	// session is nil while no target is selected.
-	session *session
+	// project is nil while no project is connected.
+	project *connectedProject
 
 	fleet    *fleetPage
 	help     *helpPage
 	recovery *recoveryPage
 	page     page
-	overlays []view
+	dialogs  []view
 	notice   notice
-	// routine is set by a result that can wait for the next heartbeat to be drawn.
-	routine bool
-	// lastFlight is nil until there has been one.
-	lastFlight *taskDialog
+	// skipRedraw is set by a result that can wait for the next clock tick to be drawn.
+	skipRedraw bool
 }
 
 // Run shows the workbench until the user detaches or ctx ends. It stops no Runtime.
 func Run(ctx context.Context, options Options) {
-	b := &ui{Options: options, manners: mannersOf(options.Environ), workers: newWorkers(ctx, options.Screen.Fini)}
-	defer b.Screen.Fini() // for a panic
-	defer b.dismiss()
-	b.frame.Palette = b.manners.palette
-	b.fleet, b.help = newFleetPage(b), &helpPage{ui: b}
-	b.Screen.EnablePaste()
-	if b.manners.mouse {
-		b.Screen.EnableMouse(tcell.MouseButtonEvents)
+	u := &ui{Options: options, term: readTermOptions(options.Environ), workers: newWorkers(ctx, options.Screen.Fini)}
+	defer u.Screen.Fini() // for a panic
+	defer u.quit()
+	u.frame.Palette = u.term.palette
+	u.fleet = newFleetPage(u, &u.conn, u.FormatCommands)
+	u.help = &helpPage{host: u, bindingsOn: u.bindingsOn}
+	u.Screen.EnablePaste()
+	if u.term.mouse {
+		u.Screen.EnableMouse(tcell.MouseButtonEvents)
 	}
 
 	events := make(chan tcell.Event, 64)
-	b.spawn(func() { b.Screen.ChannelEvents(events, b.life.Done()) })
-	if b.manners.boot {
-		b.notice = notice{text: canvas.Accent.Say("Every OpenAlice, from one seat. ? explains the keys, and / finds a command."), since: time.Now(), typed: b.manners.motion}
+	u.workers.spawn(func() { u.Screen.ChannelEvents(events, u.workers.ctx.Done()) })
+	if u.term.greeting {
+		u.notify(canvas.Accent, "Every OpenAlice, in one place. Press ? for the keys, or / to find a command.")
+		u.notice.animated = u.term.motion
 	}
-	b.open()
-	b.loop(events)
+	u.open()
+	u.loop(events)
 
-	b.dismiss()
-	b.Screen.Fini()
-	if f := b.flying(); f != nil && f.changes && b.Lingering != nil {
-		b.Lingering()
+	u.quit()
+	u.Screen.Fini()
+	if d := u.conn.runningTask(); d != nil && d.outlivesWorkbench() && u.ChangePending != nil {
+		u.ChangePending()
 	}
-	b.running.Wait()
+	u.workers.running.Wait()
 }
 
-func (b *ui) loop(events <-chan tcell.Event) {
+func (u *ui) quit() { u.workers.cancel() }
+
+func (u *ui) loop(events <-chan tcell.Event) {
 	redraw := time.NewTimer(0)
 	defer redraw.Stop()
 	var due time.Time
@@ -112,65 +120,60 @@ func (b *ui) loop(events <-chan tcell.Event) {
 		}
 	}
 	draw := func() {
-		b.draw()
+		u.draw()
 		due = time.Time{}
-		if b.animating() {
-			drawWithin(settle)
+		if u.animating() {
+			drawWithin(redrawDelay)
 		}
-		drawWithin(fleet.UntilBeat(time.Now(), heartbeat))
+		drawWithin(fleet.UntilBeat(time.Now(), clockTick))
 	}
 	draw()
-	for b.life.Err() == nil {
-		state, changed := b.Relay.Controller.State().Next()
-		if b.adopt(state) {
-			drawWithin(settle)
+	for u.workers.ctx.Err() == nil {
+		state, changed := u.Relay.Controller.State().Next()
+		if u.setTunnelState(state) {
+			drawWithin(redrawDelay)
 		}
-		if len(b.input.idlers) > 0 && b.idle() {
+		if len(u.input.idlers) > 0 && u.idle() {
 			draw()
-			b.input.callIdlers()
+			u.input.callIdlers()
 		}
 		select {
 		case event, open := <-events:
 			if !open {
 				return
 			}
-			if b.handle(event); len(events) == 0 {
+			u.handle(event)
+			if len(events) == 0 {
 				draw()
 			}
-		case result := <-b.results:
-			busy := b.busy
-			b.routine = false
-			if result(); b.busy < busy {
+		case result := <-u.workers.results:
+			busy := u.workers.busy
+			u.skipRedraw = false
+			result()
+			if u.workers.busy < busy {
 				draw()
-			} else if !b.routine {
-				drawWithin(settle)
+			} else if !u.skipRedraw {
+				drawWithin(redrawDelay)
 			}
-		case asked := <-b.Desk.questions:
-			b.ask(asked)
+		case asked := <-u.Prompter.questions:
+			u.ask(asked)
 			draw()
-		case event := <-b.Desk.notices:
-			b.tell(canvas.Warn, event.Text)
+		case event := <-u.Prompter.notices:
+			u.notify(canvas.Warn, event.Text)
 			drawWithin(0)
 		case <-changed:
 		case <-redraw.C:
 			draw()
-		case <-b.life.Done():
+		case <-u.workers.ctx.Done():
 		}
 	}
 }
 
-func (b *ui) idle() bool {
-	_, asking := b.focus().(*questionDialog)
-	return b.busy == 0 || asking
+func (u *ui) idle() bool {
+	_, asking := u.focus().(*questionDialog)
+	return u.workers.busy == 0 || asking
 }
 
-func (b *ui) animating() bool {
-	return b.manners.motion && (b.flying() != nil || b.notice.typing())
-}
-
-// fail shows an error that belongs to no page.
-func (b *ui) fail(err error) {
-	if err != nil && fault.CodeOf(err) != fault.CodeCancelled {
-		b.tell(canvas.Bad, oneLine(fault.AsError(err)))
-	}
+func (u *ui) animating() bool {
+	return u.term.motion && (u.conn.runningTask() != nil || u.notice.animating())
 }

@@ -174,7 +174,7 @@ func TestWorkbenchObeysTheTerminalSwitches(t *testing.T) {
 		t.Run(setting, func(t *testing.T) {
 			u := newUser(t)
 			s := u.openWorkbench(workbench.Launch{}, setting, "OPENALICE_TUI_MOTION=0")
-			greeting := strings.Contains(s.Read(), "from one seat")
+			greeting := strings.Contains(s.Read(), "in one place")
 			s.Await("○ stopped")
 			painted, coloured := true, false
 			s.WhenIdle(func() {

@@ -5,31 +5,31 @@ import (
 	"sync"
 )
 
-// workers runs whatever may wait, away from the goroutine that owns the screen.
+// workers runs anything that may block, away from the goroutine that owns the screen.
 type workers struct {
-	life    context.Context
-	dismiss context.CancelFunc
+	ctx     context.Context
+	cancel  context.CancelFunc
 	running sync.WaitGroup
 	results chan func()
-	// busy counts the work that the user is waiting for. Polling is not among it.
+	// busy counts the requests that the user is waiting for. Polling does not count.
 	busy int
-	// rescue restores the terminal, so that a worker's panic can be read.
-	rescue func()
+	// onPanic restores the terminal, so that a worker's panic can be read.
+	onPanic func()
 }
 
-func newWorkers(ctx context.Context, rescue func()) *workers {
-	c := &workers{results: make(chan func(), 64), rescue: rescue}
-	c.life, c.dismiss = context.WithCancel(ctx)
-	return c
+func newWorkers(ctx context.Context, onPanic func()) *workers {
+	w := &workers{results: make(chan func(), 64), onPanic: onPanic}
+	w.ctx, w.cancel = context.WithCancel(ctx)
+	return w
 }
 
-// spawn runs work, which must end with life.
-func (c *workers) spawn(work func()) {
-	c.running.Go(func() {
+// spawn runs work, which must return when w.ctx ends.
+func (w *workers) spawn(work func()) {
+	w.running.Go(func() {
 		finished := false
 		defer func() {
 			if !finished {
-				c.rescue()
+				w.onPanic()
 			}
 		}()
 		work()
@@ -37,21 +37,22 @@ func (c *workers) spawn(work func()) {
 	})
 }
 
-// post has the screen's goroutine run result. It is for workers.
-func (c *workers) post(result func()) {
+// post is how a worker has the screen's goroutine run a function.
+func (w *workers) post(result func()) {
 	select {
-	case c.results <- result:
-	case <-c.life.Done():
+	case w.results <- result:
+	case <-w.ctx.Done():
 	}
 }
 
-// request runs work for the user, and then gives its result to done on the screen's goroutine.
-func request[T any](ctx context.Context, c *workers, work func(context.Context) (T, error), done func(T, error)) {
-	c.busy++
-	c.spawn(func() {
+// request runs work in a worker, and then done on the screen's goroutine, unless ctx has ended.
+func request[T any](ctx context.Context, w *workers, work func(context.Context) (T, error), done func(T, error)) {
+	w.busy++
+	w.spawn(func() {
 		result, err := work(ctx)
-		c.post(func() {
-			if c.busy--; ctx.Err() == nil {
+		w.post(func() {
+			w.busy--
+			if ctx.Err() == nil {
 				done(result, err)
 			}
 		})
@@ -59,6 +60,7 @@ func request[T any](ctx context.Context, c *workers, work func(context.Context) 
 }
 
 // perform is request for work that has no result.
-func (c *workers) perform(work func(context.Context) error, done func(error)) {
-	request(c.life, c, func(ctx context.Context) (struct{}, error) { return struct{}{}, work(ctx) }, func(_ struct{}, err error) { done(err) })
+func (w *workers) perform(work func(context.Context) error, done func(error)) {
+	withResult := func(ctx context.Context) (struct{}, error) { return struct{}{}, work(ctx) }
+	request(w.ctx, w, withResult, func(_ struct{}, err error) { done(err) })
 }

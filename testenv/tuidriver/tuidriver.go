@@ -93,8 +93,9 @@ func Open(t *testing.T, u *testuser.User, launch workbench.Launch, environ ...st
 	go func() {
 		defer close(d.Ended)
 		workbench.Run(t.Context(), workbench.Options{
-			Screen: d.Screen, Origin: o, Desk: prompter, Relay: running, Launch: launch, Environ: self.Environ,
-			Spell: func([]fault.Action, origin.Target) []string { return nil },
+			Screen: d.Screen, Origin: o, Runner: running.Runner, Prompter: prompter, Relay: running, Launch: launch,
+			Environ:        self.Environ,
+			FormatCommands: func([]fault.Action, origin.Target) []string { return nil },
 		})
 	}()
 	t.Cleanup(func() { <-d.Ended })

@@ -1,6 +1,8 @@
 // Command picture turns a screen in true colour into an SVG:
 //
 //	tmux capture-pane -e -p -N | go run ./hack/demo/picture > docs/workbench.svg
+//
+// The picture in the manual is the demo at 132x30, with a plain home in place of the scratch directory.
 package main
 
 import (
@@ -16,17 +18,17 @@ import (
 
 const cellWidth, cellHeight, margin = 9, 18, 10
 
-// pen is the state that SGR sequences set.
-type pen struct {
-	ink, paper string
-	bold       bool
+// style is the state that SGR sequences set.
+type style struct {
+	foreground, background string
+	bold                   bool
 }
 
-func (p *pen) apply(sequence string) {
+func (p *style) apply(sequence string) {
 	for codes := strings.Split(sequence, ";"); len(codes) > 0; codes = codes[1:] {
 		switch code := codes[0]; {
 		case code == "" || code == "0":
-			*p = pen{}
+			*p = style{}
 		case code == "1" || code == "22":
 			p.bold = code == "1"
 		case (code == "38" || code == "48") && len(codes) >= 5:
@@ -35,10 +37,11 @@ func (p *pen) apply(sequence string) {
 				n, _ := strconv.Atoi(part) // tmux wrote it
 				color += fmt.Sprintf("%02x", n)
 			}
-			if codes = codes[4:]; code == "38" {
-				p.ink = color
+			codes = codes[4:]
+			if code == "38" {
+				p.foreground = color
 			} else {
-				p.paper = color
+				p.background = color
 			}
 		}
 	}
@@ -46,19 +49,20 @@ func (p *pen) apply(sequence string) {
 
 // drawing is the picture so far, in two layers.
 type drawing struct {
-	pen
-	ground       string
+	style
+	pageColor    string
 	under, above strings.Builder
 }
 
-// run draws text in one pen, and returns the column after it.
+// run draws text in one style, and returns the column after it.
 // Each word has its own place and length, so that the grid holds in any font.
 func (d *drawing) run(text string, x, y int) int {
-	if d.ground == "" {
-		d.ground = d.paper
+	if d.pageColor == "" {
+		d.pageColor = d.background
 	}
-	if d.paper != d.ground && text != "" {
-		fmt.Fprintf(&d.under, `<rect x="%d" y="%d" width="%d" height="%d" fill="%s"/>`, x*cellWidth, y*cellHeight, uniseg.StringWidth(text)*cellWidth, cellHeight, d.paper)
+	if d.background != d.pageColor && text != "" {
+		fmt.Fprintf(&d.under, `<rect x="%d" y="%d" width="%d" height="%d" fill="%s"/>`,
+			x*cellWidth, y*cellHeight, uniseg.StringWidth(text)*cellWidth, cellHeight, d.background)
 	}
 	word := ""
 	flush := func() {
@@ -67,7 +71,8 @@ func (d *drawing) run(text string, x, y int) int {
 			if d.bold {
 				weight = ` font-weight="bold"`
 			}
-			fmt.Fprintf(&d.above, `<text x="%d" y="%d" textLength="%d" fill="%s"%s>%s</text>`, x*cellWidth, y*cellHeight+14, width*cellWidth, d.ink, weight, html.EscapeString(word))
+			fmt.Fprintf(&d.above, `<text x="%d" y="%d" textLength="%d" fill="%s"%s>%s</text>`,
+				x*cellWidth, y*cellHeight+14, width*cellWidth, d.foreground, weight, html.EscapeString(word))
 			x, word = x+width, ""
 		}
 	}
@@ -90,12 +95,13 @@ func (d *drawing) run(text string, x, y int) int {
 }
 
 func (d *drawing) stroke(r rune, path string, x, y int) {
-	paint := `fill="none" stroke="` + d.ink + `"`
+	paint := `fill="none" stroke="` + d.foreground + `"`
 	if r >= '▁' {
-		paint = `fill="` + d.ink + `"`
+		paint = `fill="` + d.foreground + `"`
 	}
 	if path != "" {
-		fmt.Fprintf(&d.above, `<path d="M%d %d%s" %s/>`, x*cellWidth, y*cellHeight, path, paint)
+		fmt.Fprintf(&d.above, `<path d="M%d %d%s" %s/>`,
+			x*cellWidth, y*cellHeight, path, paint)
 	}
 }
 
@@ -106,7 +112,8 @@ func shape(r rune, repeats int) string {
 	}
 	return map[rune]string{
 		'─': fmt.Sprintf("m0 9.5h%d", repeats*cellWidth), '│': "m4.5 0v18",
-		'╭': "m4.5 18v-4q0-4.5 4.5-4.5", '╮': "m4.5 18v-4q0-4.5-4.5-4.5", '╰': "m4.5 0v5q0 4.5 4.5 4.5", '╯': "m4.5 0v5q0 4.5-4.5 4.5",
+		'╭': "m4.5 18v-4q0-4.5 4.5-4.5", '╮': "m4.5 18v-4q0-4.5-4.5-4.5",
+		'╰': "m4.5 0v5q0 4.5 4.5 4.5", '╯': "m4.5 0v5q0 4.5-4.5 4.5",
 	}[r]
 }
 
@@ -136,5 +143,5 @@ func main() {
 <rect width="%[1]d" height="%[2]d" rx="8" fill="%[3]s"/><g transform="translate(%[4]d %[4]d)">
 %[5]s
 %[6]s</g></svg>
-`, width, height, d.ground, margin, d.under.String(), d.above.String())
+`, width, height, d.pageColor, margin, d.under.String(), d.above.String())
 }

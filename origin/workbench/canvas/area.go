@@ -6,9 +6,9 @@ import "image"
 type Area struct {
 	W, H int
 
-	frame   *Frame
-	x, y    int
-	surface Surface
+	frame      *Frame
+	x, y       int
+	background Background
 }
 
 // Part is the rectangle inside a, as far as it fits.
@@ -31,9 +31,9 @@ func (a Area) Left(columns int) (left, rest Area) {
 	return a.Part(0, 0, columns, a.H), a.Part(columns, 0, a.W, a.H)
 }
 
-// Fill blanks a, and returns it with that surface for what is drawn next.
-func (a Area) Fill(surface Surface) Area {
-	a.surface = surface
+// Fill blanks a, and returns it with that background for what is drawn next.
+func (a Area) Fill(background Background) Area {
+	a.background = background
 	for y := range a.H {
 		for x := range a.W {
 			a.set(x, y, " ", Plain)
@@ -42,8 +42,8 @@ func (a Area) Fill(surface Surface) Area {
 	return a
 }
 
-func (a Area) set(x, y int, text string, ink Ink) {
-	a.frame.set(a.x+x, a.y+y, cell{text: text, ink: ink, surface: a.surface})
+func (a Area) set(x, y int, text string, style Style) {
+	a.frame.set(a.x+x, a.y+y, cell{text: text, style: style, background: a.background})
 }
 
 // Put draws spans from a cell, and returns the column after them. What does not fit ends in an ellipsis.
@@ -55,11 +55,11 @@ func (a Area) Put(x, y int, spans ...Span) int {
 		for text := printable(span.Text); text != ""; {
 			cluster, rest, width := firstCluster(text)
 			if x+width > a.W && cluster != " " {
-				a.set(a.W-1, y, "…", span.Ink)
+				a.set(a.W-1, y, "…", span.Style)
 				return a.W
 			}
 			for i := 0; i < width && x < a.W; i++ {
-				a.frame.set(a.x+x, a.y+y, cell{text: cluster, ink: span.Ink, surface: a.surface, bold: span.Bold})
+				a.frame.set(a.x+x, a.y+y, cell{text: cluster, style: span.Style, background: a.background, bold: span.Bold})
 				x, cluster = x+1, ""
 			}
 			text = rest
@@ -77,7 +77,7 @@ func (a Area) Lines(lines []Line) {
 		a.Put(0, y, line...)
 	}
 	if len(lines) > a.H {
-		a.PutRight(a.H-1, Muted.Say(" …"))
+		a.PutRight(a.H-1, Muted.Text(" …"))
 	}
 }
 
@@ -86,7 +86,7 @@ func (a Area) Box(title string, focused bool, note ...Span) Area {
 	if a.W < 6 || a.H < 2 {
 		return a.Part(0, 0, 0, 0)
 	}
-	border, heading := Rail, Muted
+	border, heading := Faint, Muted
 	if focused {
 		border, heading = Accent, Accent
 	}
@@ -106,9 +106,9 @@ func (a Area) Box(title string, focused bool, note ...Span) Area {
 		a.set(a.W-1, y, right, border)
 	}
 	top := a.Part(1, 0, a.W-2, 1)
-	used := top.Put(0, 0, heading.Stress(" "+title+" "))
+	used := top.Put(0, 0, heading.Bold(" "+title+" "))
 	if Line(note).Width() > 0 {
-		top.Part(used, 0, top.W, 1).PutRight(0, append(append(Line{Plain.Say(" ")}, note...), Plain.Say(" "))...)
+		top.Part(used, 0, top.W, 1).PutRight(0, append(append(Line{Plain.Text(" ")}, note...), Plain.Text(" "))...)
 	}
 	return a.Part(2, 1, a.W-4, a.H-2)
 }
@@ -117,31 +117,38 @@ func (a Area) Box(title string, focused bool, note ...Span) Area {
 func (a Area) Dialog(title string, width, height int) Area {
 	width, height = min(width+4, a.W), min(height+2, a.H)
 	x, y := (a.W-width)/2, (a.H-height)/3
-	// A blank margin keeps a border behind it from doubling its own, and takes in any sliver of text at the sides.
+	// A blank margin keeps the dialog's border apart from those behind it. It also covers narrow strips of text at the sides.
 	side := 1
 	if x < 8 {
 		side = x + 1
 	}
-	a.Part(0, 0, x+width+side, y+height+1).Part(x-side, y-1, a.W, a.H).Fill(Ground)
+	a.Part(0, 0, x+width+side, y+height+1).Part(x-side, y-1, a.W, a.H).Fill(Base)
 	return a.Part(x, y, width, height).Fill(Raised).Box(title, true)
 }
 
-// Recede fades a, and takes the clicks and the cursor from all that has been drawn, for a dialog that goes over it.
-func (a Area) Recede() {
+// Dim fades a before a dialog is drawn over it. Everything drawn so far loses its clicks and the cursor.
+func (a Area) Dim() {
 	f := a.frame
 	f.hotspots, f.cursor = f.hotspots[:0], image.Pt(-1, -1)
 	for y := range a.H {
 		row := f.cells[(a.y+y)*f.size.X+a.x:][:a.W]
 		for x := range row {
-			row[x] = cell{text: row[x].text, ink: Rail}
+			row[x] = cell{text: row[x].text, style: Faint}
 		}
 	}
 }
 
-// OnClick makes a, and nothing beside it, take clicks.
+// OnClick has a click inside a call a function.
 func (a Area) OnClick(click func()) {
-	a.frame.hotspots = append(a.frame.hotspots, hotspot{image.Rect(a.x, a.y, a.x+a.W, a.y+a.H), click})
+	a.frame.hotspots = append(a.frame.hotspots, hotspot{Rectangle: a.bounds(), click: click})
 }
+
+// OnClickPress has a click inside a act as a key.
+func (a Area) OnClickPress(key string) {
+	a.frame.hotspots = append(a.frame.hotspots, hotspot{Rectangle: a.bounds(), key: key})
+}
+
+func (a Area) bounds() image.Rectangle { return image.Rect(a.x, a.y, a.x+a.W, a.y+a.H) }
 
 // Cursor shows the terminal's cursor at a cell.
 func (a Area) Cursor(x, y int) {

@@ -20,25 +20,28 @@ func luminance(color tcell.Color) float64 {
 	return 0.2126*linear(r) + 0.7152*linear(g) + 0.0722*linear(b)
 }
 
-func TestEveryInkCanBeReadOnEverySurface(t *testing.T) {
+func TestEveryStyleCanBeReadOnEveryBackground(t *testing.T) {
 	var reduced []tcell.Color
 	for i := 16; i < 256; i++ {
 		reduced = append(reduced, tcell.PaletteColor(i))
 	}
-	for ink := range Rail {
-		for surface := range surfaces {
-			text, ground := ink.color(), surface.color()
-			for depth, pair := range map[string][2]tcell.Color{"true colour": {text, ground}, "256 colours": {tcell.FindColor(text, reduced), tcell.FindColor(ground, reduced)}} {
+	for style := range Faint {
+		for background := range backgrounds {
+			text, ground := style.color(), background.color()
+			for depth, pair := range map[string][2]tcell.Color{
+				"true colour": {text, ground},
+				"256 colours": {tcell.FindColor(text, reduced), tcell.FindColor(ground, reduced)},
+			} {
 				if ratio := (luminance(pair[0]) + 0.05) / (luminance(pair[1]) + 0.05); ratio < 4.5 {
-					t.Errorf("ink %d on surface %d has a contrast of %.2f in %s", ink, surface, ratio, depth)
+					t.Errorf("style %d on background %d has a contrast of %.2f in %s", style, background, ratio, depth)
 				}
 			}
 		}
 	}
 }
 
-// drawn is one row, after each of the pictures has been shown in turn.
-func drawn(t *testing.T, width int, pictures ...func(Area)) string {
+// drawn is one row, after each of the frames has been shown in turn.
+func drawn(t *testing.T, width int, frames ...func(Area)) string {
 	t.Helper()
 	screen := tcell.NewSimulationScreen("UTF-8")
 	if err := screen.Init(); err != nil {
@@ -47,7 +50,7 @@ func drawn(t *testing.T, width int, pictures ...func(Area)) string {
 	defer screen.Fini()
 	screen.SetSize(width, 1)
 	var frame Frame
-	for _, draw := range pictures {
+	for _, draw := range frames {
 		draw(frame.Begin(width, 1))
 		frame.Show(screen)
 	}
@@ -62,7 +65,7 @@ func drawn(t *testing.T, width int, pictures ...func(Area)) string {
 
 func TestTextIsEscapedAndStaysInItsArea(t *testing.T) {
 	put := func(text string) func(Area) {
-		return func(a Area) { a.Put(10, 0, Plain.Say("|")); a.Part(0, 0, 10, 1).Put(0, 0, Plain.Say(text)) }
+		return func(a Area) { a.Put(10, 0, Plain.Text("|")); a.Part(0, 0, 10, 1).Put(0, 0, Plain.Text(text)) }
 	}
 	for text, want := range map[string]string{
 		"\x1b[2J":     `\x1b[2J   |`,
@@ -83,8 +86,9 @@ func TestWrappingKeepsEveryCharacterWithinTheWidth(t *testing.T) {
 	const text = "one two 日本国債の入札結果 averyveryverylongword\n\nend"
 	for width := 4; width < 30; width++ {
 		var kept string
-		for _, line := range Plain.Say(text).Wrap(width) {
-			if kept += line[0].Text; line.Width() > width {
+		for _, line := range Plain.Text(text).Wrap(width) {
+			kept += line[0].Text
+			if line.Width() > width {
 				t.Errorf("%q is wider than %d", line[0].Text, width)
 			}
 		}
@@ -101,15 +105,15 @@ func TestADialogNeverTouchesABorderBehindIt(t *testing.T) {
 			var frame Frame
 			all := frame.Begin(width, height)
 			all.Box("page", true)
-			all.Recede()
+			all.Dim()
 			all.Dialog("d", columns+2, rows)
 			for i, c := range frame.cells {
 				x, y := i%width, i/width
 				for _, beside := range [][2]int{{x - 1, y}, {x + 1, y}, {x, y - 1}, {x, y + 1}} {
-					if c.surface != Raised || beside[0] < 0 || beside[0] >= width || beside[1] < 0 || beside[1] >= height {
+					if c.background != Raised || beside[0] < 0 || beside[0] >= width || beside[1] < 0 || beside[1] >= height {
 						continue
 					}
-					if other := frame.cells[beside[1]*width+beside[0]]; other.surface != Raised && other.text != " " {
+					if other := frame.cells[beside[1]*width+beside[0]]; other.background != Raised && other.text != " " {
 						t.Fatalf("a dialog of %dx%d touches %q at %v", columns+2, rows, other.text, beside)
 					}
 				}

@@ -11,18 +11,20 @@ import (
 
 // cell has no text if the wide character to its left covers it.
 type cell struct {
-	text    string
-	ink     Ink
-	surface Surface
-	bold    bool
+	text       string
+	style      Style
+	background Background
+	bold       bool
 }
 
+// hotspot takes clicks. It has a function to call, or else a key to press.
 type hotspot struct {
 	image.Rectangle
 	click func()
+	key   string
 }
 
-// Frame is one picture of the screen. It sends only what differs from the last, so an idle screen costs next to nothing.
+// Frame holds what is drawn on the screen. It sends only what differs from the last, so an idle screen costs next to nothing.
 type Frame struct {
 	Palette Palette
 
@@ -32,7 +34,7 @@ type Frame struct {
 	hotspots            []hotspot
 }
 
-// Begin starts a blank picture, and returns the whole of it.
+// Begin starts a blank frame, and returns the whole of it.
 func (f *Frame) Begin(width, height int) Area {
 	if size := image.Pt(width, height); size != f.size {
 		f.size, f.cells, f.shown = size, make([]cell, width*height), make([]cell, width*height)
@@ -44,15 +46,17 @@ func (f *Frame) Begin(width, height int) Area {
 	return Area{frame: f, W: width, H: height}
 }
 
-// Show puts the picture on the screen.
+// Show puts the frame on the screen.
 func (f *Frame) Show(screen tcell.Screen) {
 	changed := f.cursor != f.shownCursor
 	for i, c := range f.cells {
 		if c == f.shown[i] {
 			continue
 		}
-		if changed, f.shown[i] = true, c; c.text != "" {
-			screen.Put(i%f.size.X, i/f.size.X, c.text, f.Palette.style(c.ink, c.surface, c.bold))
+		changed = true
+		f.shown[i] = c
+		if c.text != "" {
+			screen.Put(i%f.size.X, i/f.size.X, c.text, f.Palette.style(c.style, c.background, c.bold))
 		}
 	}
 	if changed {
@@ -65,14 +69,18 @@ func (f *Frame) Show(screen tcell.Screen) {
 // Invalidate makes the next Show send everything, as it must after the screen was resized.
 func (f *Frame) Invalidate() { clear(f.shown) }
 
-// Click runs what was last drawn at a cell, if that takes clicks.
-func (f *Frame) Click(x, y int) {
+// Click handles a click on a cell. It returns the key that the click stands for, or "".
+func (f *Frame) Click(x, y int) (key string) {
 	for _, spot := range slices.Backward(f.hotspots) {
-		if image.Pt(x, y).In(spot.Rectangle) {
-			spot.click()
-			return
+		if !image.Pt(x, y).In(spot.Rectangle) {
+			continue
 		}
+		if spot.click != nil {
+			spot.click()
+		}
+		return spot.key
 	}
+	return ""
 }
 
 // set blanks the other half of a wide character that it draws over.

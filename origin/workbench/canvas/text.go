@@ -8,21 +8,21 @@ import (
 	"alicectl/agent/api"
 )
 
-// Span is text in one ink. It may hold anything: it is escaped when it is measured or drawn.
+// Span is text in one style. It may hold anything: it is escaped when it is measured or drawn.
 type Span struct {
-	Text string
-	Ink  Ink
-	Bold bool
+	Text  string
+	Style Style
+	Bold  bool
 }
 
 // Line is spans side by side.
 type Line []Span
 
-// Say is text in this ink.
-func (i Ink) Say(text string) Span { return Span{Text: text, Ink: i} }
+// Text is text in this style.
+func (s Style) Text(text string) Span { return Span{Text: text, Style: s} }
 
-// Stress is bold text in this ink.
-func (i Ink) Stress(text string) Span { return Span{Text: text, Ink: i, Bold: true} }
+// Bold is bold text in this style.
+func (s Style) Bold(text string) Span { return Span{Text: text, Style: s, Bold: true} }
 
 func printable(text string) string {
 	for i := range len(text) {
@@ -64,7 +64,8 @@ func (l Line) Width() (total int) {
 func cut(text string, width int) (head, tail string) {
 	for tail = text; tail != ""; {
 		_, rest, cells := firstCluster(tail)
-		if width -= cells; width < 0 {
+		width -= cells
+		if width < 0 {
 			break
 		}
 		tail = rest
@@ -91,14 +92,15 @@ func (s Span) Wrap(width int) (lines []Line) {
 			if space := strings.LastIndexByte(head, ' '); tail != "" && tail[0] != ' ' && space > 0 {
 				head, tail = head[:space], text[space:]
 			}
-			lines, text = append(lines, Line{{Text: head, Ink: s.Ink, Bold: s.Bold}}), strings.TrimLeft(tail, " ")
+			lines = append(lines, Line{{Text: head, Style: s.Style, Bold: s.Bold}})
+			text = strings.TrimLeft(tail, " ")
 		}
 	}
 	return lines
 }
 
-// Hang wraps the span to the right of a label, which stands on the first line only.
-func (s Span) Hang(label Span, width int) []Line {
+// WrapAfter wraps the span to the right of a label, which stands on the first line only.
+func (s Span) WrapAfter(label Span, width int) []Line {
 	indent := Width(label.Text)
 	lines := s.Wrap(width - indent)
 	for i := range lines {

@@ -15,18 +15,20 @@ type Rows struct {
 	Count int
 	// Line is asked only for the rows in view.
 	Line func(index int) canvas.Line
-	// Click hears of a click on a row, before the highlight has moved.
-	Click func(index int)
+	// Select, if set, is called when a click highlights a row.
+	Select func(index int)
+	// SelectOnly keeps a click on the highlighted row from acting as Enter.
+	SelectOnly bool
 	// Blurred marks the highlighted row faintly, since the keys go elsewhere.
 	Blurred bool
 }
 
-// Move follows a key, by its name, among count rows.
+// Move moves the highlight among count rows, as the named key asks.
 func (l *List) Move(key string, count int) {
-	l.Index = max(0, min(l.Index+stride(key, l.height, count), count-1))
+	l.Index = max(0, min(l.Index+distance(key, l.height, count), count-1))
 }
 
-func stride(key string, page, all int) int {
+func distance(key string, page, all int) int {
 	switch key {
 	case "Up", "k":
 		return -1
@@ -57,23 +59,32 @@ func (l *List) Draw(area canvas.Area, rows Rows) {
 			if !rows.Blurred {
 				row = row.Fill(canvas.Selected)
 			}
-			row.Put(0, 0, canvas.Accent.Stress("›"))
+			row.Put(0, 0, canvas.Accent.Bold("›"))
 		case index == l.top && index > 0:
-			row.Put(0, 0, canvas.Muted.Say("↑"))
+			row.Put(0, 0, canvas.Muted.Text("↑"))
 		case index == l.top+area.H-1 && index < rows.Count-1:
-			row.Put(0, 0, canvas.Muted.Say("↓"))
+			row.Put(0, 0, canvas.Muted.Text("↓"))
 		}
 		row.Put(2, 0, rows.Line(index)...)
-		row.OnClick(func() { rows.Click(index) })
+		if index == l.Index && !rows.Blurred && !rows.SelectOnly {
+			row.OnClickPress("Enter")
+			continue
+		}
+		row.OnClick(func() {
+			l.Index = index
+			if rows.Select != nil {
+				rows.Select(index)
+			}
+		})
 	}
 }
 
 // Scroll is a text that may be longer than its area.
 type Scroll struct{ top, height, count int }
 
-// Move follows a key, by its name.
+// Move scrolls as the named key asks.
 func (s *Scroll) Move(key string) {
-	s.top = max(0, min(s.top+stride(key, s.height, s.count), s.count-s.height))
+	s.top = max(0, min(s.top+distance(key, s.height, s.count), s.count-s.height))
 }
 
 // Draw shows the lines that are in view.

@@ -1,0 +1,110 @@
+package workbench
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	"alicectl/agent/api"
+	"alicectl/origin/fleet"
+	"alicectl/origin/tunnel"
+	"alicectl/origin/workbench/canvas"
+	"alicectl/probe/health"
+)
+
+const shownEvents = 12
+
+// connection is what the pages read about the tunnel and the latest task. Only the ui changes it.
+type connection struct {
+	tunnel.State
+	// lastTask is nil until a task has been run.
+	lastTask *taskDialog
+}
+
+// runningTask is the task under way, or nil.
+func (c *connection) runningTask() *taskDialog {
+	if d := c.lastTask; d != nil && d.ended.IsZero() {
+		return d
+	}
+	return nil
+}
+
+// subject is the connected project. There must be one.
+func (c *connection) subject() subject {
+	facts := c.Attachment.Facts()
+	return c.withStanding(subject{target: c.Attachment.Target, machineState: facts.MachineState, connected: true}, facts)
+}
+
+// withStanding completes a subject from its facts, and from any operation that is under way on it.
+func (c *connection) withStanding(s subject, facts fleet.Facts) subject {
+	if c.Work != nil && sameHome(c.Work.Target, s.target) {
+		facts.UnderWay = c.Work.State
+	}
+	s.status = facts.Project.Status
+	s.standing = fleet.StandingOf(facts, time.Now())
+	return s
+}
+
+func (c *connection) badge() canvas.Span {
+	state := c.subject().badge()
+	state.Bold = true
+	return state
+}
+
+// componentBadge colours one of the Guardian's own words for a component.
+func componentBadge(word string) canvas.Span {
+	switch word {
+	case "":
+		return badge(health.ToneDim, "none")
+	case "ready", "healthy":
+		return badge(health.ToneGood, word)
+	case "failed", "unreachable":
+		return badge(health.ToneBad, word)
+	default:
+		return stateBadge(health.State(word))
+	}
+}
+
+// componentLines shows every component as unknown unless the Runtime is known to be running.
+func (c *connection) componentLines(detailed bool) (lines []canvas.Line) {
+	s := c.subject()
+	states, details := s.status.Components, s.status.ComponentDetail
+	add := func(name, word string, detail api.ComponentDetail) {
+		state := componentBadge(word)
+		if !s.isRunning() {
+			state = stateBadge(health.Unknown)
+		}
+		line := canvas.Line{canvas.Muted.Text(name).Fit(labelWidth), state.Fit(14)}
+		if detailed && detail.PID != 0 {
+			line = append(line, canvas.Muted.Text("pid "+strconv.Itoa(detail.PID)+" "))
+		}
+		if detailed {
+			line = append(line, canvas.Muted.Text(detail.Detail))
+		}
+		lines = append(lines, line)
+	}
+	add("Alice", states.Alice, details.Alice)
+	add("UTA", states.UTA, details.UTA)
+	add("Connector", states.Connector, details.Connector)
+	return lines
+}
+
+func (c *connection) drawEvents(area canvas.Area) {
+	area.Box("Connection events", false).Lines(c.eventLines())
+}
+
+// eventLines is newest first.
+func (c *connection) eventLines() (lines []canvas.Line) {
+	for _, event := range slices.Backward(last(c.Events, shownEvents)) {
+		style := canvas.Plain
+		if event.Kind == tunnel.EventLost || event.Kind == tunnel.EventEnded {
+			style = canvas.Warn
+		}
+		prefix := event.At.Format(time.TimeOnly) + "  " + nameOf(event.Target) + "  "
+		lines = append(lines, canvas.Line{canvas.Muted.Text(prefix), style.Text(event.Text)})
+	}
+	if len(lines) == 0 {
+		return []canvas.Line{{canvas.Muted.Text("Nothing has been connected yet.")}}
+	}
+	return lines
+}

@@ -1,0 +1,42 @@
+package workbench
+
+import (
+	"strings"
+
+	"alicectl/origin/transfer"
+	"alicectl/origin/workbench/canvas"
+	"alicectl/origin/workbench/widget"
+)
+
+// transferResultDialog is a transfer's receipt. Enter does not close it, since one more Enter would start the new project.
+type transferResultDialog struct {
+	baseView
+	wizard  *transferWizard
+	result  transfer.Result
+	notices []string
+	scroll  widget.Scroll
+}
+
+func (d *transferResultDialog) bindings() []binding {
+	return []binding{
+		closeThen("Esc", "close", func() { d.wizard.host.showInFleet(d.wizard.destination()) }),
+		moveBinding(d.scroll.Move),
+	}
+}
+
+func (d *transferResultDialog) draw(area canvas.Area) {
+	source := transfer.SourceFate(d.result.Plan)
+	if d.result.SourceStopped {
+		source = "stopped, " + source
+	}
+	text := dialogText(area, wideDialogWidth)
+	text.add(canvas.Good.Bold(nameOf(d.wizard.destination()) + " has arrived"))
+	text.add(canvas.Plain.Text("Nothing was started, and the Default has not changed."))
+	text.blank()
+	text.field("Home", d.result.Receipt.DestinationHome)
+	text.field("Verified", transfer.Verified(d.result.TransferResult))
+	text.field("Receipt", d.result.Receipt.TransferID)
+	text.field("Source", source)
+	text.styledField("Note", canvas.Warn.Text(strings.Join(d.notices, "\n")))
+	drawTextDialog(area, "Transferred "+nameOf(d.wizard.request.From), text, &d.scroll, d.bindings()[:1])
+}
