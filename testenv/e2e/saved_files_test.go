@@ -42,13 +42,13 @@ func (u user) readsAsSaved(file editedFile) {
 	u.t.Helper()
 	outcome := func(content string) string {
 		u.Write(file.path, content)
-		// An Issue's revision stands for its bytes, and not for its meaning.
-		shown := regexp.MustCompile(`"revision": "\w+"`).ReplaceAllString(u.said(file.show), "")
+		shown := u.said(file.show)
 		if file.rewrite != "" {
 			u.Must(words(file.rewrite)...)
 			shown += u.said(file.show)
 		}
-		return shown
+		// An Issue's revision stands for its bytes, and not for its meaning.
+		return regexp.MustCompile(`"revision": "\w+"`).ReplaceAllString(shown, "")
 	}
 	want := outcome(file.clean)
 	u.Contains(want, "Café")

@@ -84,7 +84,7 @@ func TestUpRestartAndDownGoThroughTheService(t *testing.T) {
 	u.exits(0, "restart")
 	status := u.exits(0, "status --json")
 	u.Equal("the Guardian's parent", strconv.Itoa(u.processAt(status, guardianPID).Parent), status.Field(servicePID))
-	u.exits(2, "restart --provider builtin", "does not reach the project's service", "config set provider builtin")
+	u.exits(2, "restart --provider builtin", "runs as a service", "config set provider builtin")
 
 	u.exits(0, "down")
 	u.awaitFinalExit("0")
@@ -128,9 +128,9 @@ func TestInstallStopsNothingThatItCannotReplace(t *testing.T) {
 
 	theirs := u.Home + "/.config/systemd/user/desk.service"
 	u.Write(theirs, "[Service]\nExecStart=/usr/bin/openalice run --home %h/.openalice\n")
-	u.exits(1, "service install --yes", theirs, "must not have two")
+	u.exits(1, "service install --yes", theirs, "or may be, a service for")
 	u.Write(theirs, "[Service]\nExecStart=/usr/bin/openalice run --home ~/.openalice\n")
-	u.exits(1, "service install --yes", theirs, "must not have two")
+	u.exits(1, "service install --yes", theirs, "or may be, a service for")
 	u.Remove(theirs)
 
 	u.Write(u.state+"/refuse-enable", "")
