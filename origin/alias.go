@@ -41,7 +41,7 @@ func MarkAliases(readings []Reading) {
 	}
 }
 
-// identify is what a machine's agent says of itself. If it does not answer, the machine equals no other.
+// identify is what a machine's agent says of itself. It is zero, and so matches no other machine, if there is no answer.
 func (o *Origin) identify(ctx context.Context, machine Machine) api.Hello {
 	hello, _ := Ask(ctx, o, machine, api.MethodHello, api.None{}, 0, nil)
 	return hello

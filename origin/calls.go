@@ -80,9 +80,9 @@ func callOn[Params, Result any](
 	return api.Call(ctx, agent, method, params, options)
 }
 
-// change makes a request that changes something, exactly once. If the link is
+// Change makes a request that changes something, exactly once. If the link is
 // lost it sends the same operation again, which the agent answers from its journal.
-func change[Params, Result any](ctx context.Context, o *Origin, machine Machine, method api.Method[Params, Result], params Params, wait time.Duration, op Operation, watch api.Watcher) (result Result, err error) {
+func Change[Params, Result any](ctx context.Context, o *Origin, machine Machine, method api.Method[Params, Result], params Params, wait time.Duration, op Operation, watch api.Watcher) (result Result, err error) {
 	if _, err := o.linkTo(ctx, machine, watch); err != nil || ctx.Err() != nil {
 		return result, cmp.Or(err, ctx.Err())
 	}

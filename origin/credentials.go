@@ -44,5 +44,5 @@ func (o *Origin) CopyCredentials(ctx context.Context, plan CredentialCopy, op Op
 		_, err := o.Status(ctx, plan.to, 0, watch)
 		return api.VaultMerged{Added: []string{}, Skipped: []string{}, Renamed: []api.SlugRenamed{}}, err
 	}
-	return change(ctx, o, plan.to.Machine, api.MethodMergeVault, plan.params, 0, op, watch)
+	return Change(ctx, o, plan.to.Machine, api.MethodMergeVault, plan.params, 0, op, watch)
 }

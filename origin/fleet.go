@@ -103,7 +103,7 @@ func (o *Origin) each(ctx context.Context, machines []Machine, wait time.Duratio
 	for i, machine := range machines {
 		workers.Go(func() error {
 			late := fault.Errorf(fault.CodeSSHUnavailable, "%s did not answer within %s", machine.Name(), limit).
-				WithHint("a machine that is asked alone has longer").Try(fault.OnMachine("status"))
+				WithHint("ask it alone with --machine, which waits longer").Try(fault.OnMachine("status"))
 			ctx, cancel := context.WithTimeoutCause(ctx, limit, late)
 			defer cancel()
 			visit(ctx, i)
@@ -182,7 +182,9 @@ func enabled(machines []Machine) []Machine {
 // everyProject gathers what visit says of each project of the enabled machines, all at once. A machine whose projects
 // cannot be listed is visited once, with the error. A machine or home that has several names is reported under the
 // first. It is visited under each, so that no machine waits for another, and so visit must change nothing.
-func everyProject[T any](ctx context.Context, o *Origin, machines []Machine, wait time.Duration, visit func(context.Context, Target, error) T) ([]T, error) {
+func everyProject[T any](
+	ctx context.Context, o *Origin, machines []Machine, wait time.Duration, visit func(context.Context, Target, error) T,
+) ([]T, error) {
 	machines = enabled(machines)
 	found := make([][]T, len(machines))
 	ids := make([][]string, len(machines))

@@ -23,7 +23,7 @@ type HostPlan struct {
 // PlanHost looks at a host and leaves it as it is, using any agent that is already there.
 func (o *Origin) PlanHost(ctx context.Context, target Target, params api.StartParams, watch api.Watcher) (HostPlan, error) {
 	target.Machine = target.Machine.WithoutUpload()
-	if err := o.resolvePaths(&params, target); err != nil {
+	if err := o.CompleteStart(&params, target); err != nil {
 		return HostPlan{}, err
 	}
 	plan := HostPlan{Actions: []string{}}

@@ -36,12 +36,12 @@ func (o *Origin) CreateProject(ctx context.Context, machine Machine, params api.
 	if params.Home, err = o.Path(machine, params.Home); err != nil {
 		return project, err
 	}
-	return change(ctx, o, machine, api.MethodCreateProject, params, 0, op, watch)
+	return Change(ctx, o, machine, api.MethodCreateProject, params, 0, op, watch)
 }
 
 // RemoveProject unregisters a project. Its home stays, and so does the Default.
 func (o *Origin) RemoveProject(ctx context.Context, target Target, op Operation, watch api.Watcher) (api.Project, error) {
-	removed, err := change(ctx, o, target.Machine, api.MethodRemoveProject, api.RemoveParams{Key: target.Selection.Project}, 0, op, watch)
+	removed, err := Change(ctx, o, target.Machine, api.MethodRemoveProject, api.RemoveParams{Key: target.Selection.Project}, 0, op, watch)
 	if err == nil {
 		o.warnIfDefault(ctx, watch, func(pair api.Pair) bool { return o.IsProject(ctx, pair, target.Machine, removed.Key) })
 	}
@@ -75,7 +75,7 @@ func (o *Origin) ChangeSetting(ctx context.Context, target Target, setting api.S
 		}
 		setting.Value = &path
 	}
-	return change(ctx, o, target.Machine, api.MethodChangeSetting, setting, 0, op, watch)
+	return Change(ctx, o, target.Machine, api.MethodChangeSetting, setting, 0, op, watch)
 }
 
 func (o *Origin) aimSettings(scope *api.SettingsScope, target Target) (err error) {

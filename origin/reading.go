@@ -9,14 +9,15 @@ import (
 	"alicectl/probe/health"
 )
 
-// ReadTarget is a Survey of one pinned project, which need not be registered.
+// ReadTarget is ReadFleet for one pinned project, which need not be registered.
 func (o *Origin) ReadTarget(ctx context.Context, target Target, wait time.Duration) Reading {
 	reading := Reading{Machine: target.Machine, Connection: health.Online}
 	o.each(ctx, []Machine{target.Machine}, wait, func(ctx context.Context, _ int) {
 		project := api.ProjectStatus{Project: api.Project{Key: target.Selection.Project, Home: target.Selection.Home}}
 		var err error
 		if project.StatusResult, err = o.Status(ctx, target, wait, nil); err != nil {
-			if reading.Connection = ConnectionAfter(err); reading.Connection != health.Online {
+			reading.Connection = ConnectionAfter(err)
+			if reading.Connection != health.Online {
 				reading.Issue = fault.AsError(err)
 				return
 			}

@@ -49,7 +49,7 @@ func (o *Origin) ChangeService(ctx context.Context, target Target, kind ServiceC
 	if err := o.aimService(&params, target); err != nil {
 		return api.ServiceChanged{}, err
 	}
-	return change(ctx, o, target.Machine, kind.apply, params, startLimit(api.StartParams{Wait: params.Wait}), op, watch)
+	return Change(ctx, o, target.Machine, kind.apply, params, StartLimit(api.StartParams{Wait: params.Wait}), op, watch)
 }
 
 func (o *Origin) aimService(params *api.ServiceParams, target Target) (err error) {

@@ -11,7 +11,7 @@ import (
 func (o *Origin) DowngradeConfig(
 	ctx context.Context, machine Machine, schema int, op Operation, watch api.Watcher,
 ) (api.Downgraded, error) {
-	return change(ctx, o, machine, api.MethodDowngradeConfig, api.DowngradeParams{Schema: schema}, 0, op, watch)
+	return Change(ctx, o, machine, api.MethodDowngradeConfig, api.DowngradeParams{Schema: schema}, 0, op, watch)
 }
 
 // examineOwnConfig checks this computer's config.json while the project is on another.

@@ -63,27 +63,28 @@ func (m *Miss) active() []api.ProjectStatus {
 	})
 }
 
-// Warning names the other projects, and suggests the command verb for the likeliest of them.
-func (m *Miss) Warning(verb Verb) *fault.Error {
+// Warning names the other projects, and suggests the command for the likeliest of them.
+func (m *Miss) Warning(command string) *fault.Error {
 	var names []string
 	for _, project := range m.Others {
-		state := string(project.Status.Class)
+		state := health.State(project.Status.Class)
 		if project.Error != nil {
-			state = "error"
+			state = health.Error
 		}
-		names = append(names, project.Project.Key+" ("+state+")")
+		names = append(names, project.Project.Key+" ("+state.Word()+")")
 	}
 	likely := m.active()
-	if len(likely) == 0 || verb == VerbUp {
+	if len(likely) == 0 || command == "up" {
 		likely = m.Others
 	}
 	const maxSuggestions = 3
 	var next []fault.Action
 	for _, project := range likely[:min(len(likely), maxSuggestions)] {
-		next = append(next, fault.OnMachine(string(verb), "--project", project.Project.Key))
+		next = append(next, fault.OnMachine(command, "--project", project.Project.Key))
 	}
-	return fault.Errorf(fault.CodeNoProjectNamed, "no project was named, so %s went to project default, which had never been used; %s also has %s",
-		verb, m.Machine.Name(), strings.Join(names, ", ")).
+	return fault.Errorf(fault.CodeNoProjectNamed,
+		"no project was named, so %s went to project default, which had never been used; %s also has %s",
+		command, m.Machine.Name(), strings.Join(names, ", ")).
 		WithHint("name a project with --project, or make one the Default with project use").Try(next...)
 }
 
@@ -93,7 +94,7 @@ func (m *Miss) StopFailure() error {
 	if m == nil || len(m.active()) == 0 {
 		return nil
 	}
-	failure := m.Warning(VerbDown)
+	failure := m.Warning("down")
 	failure.Message = "nothing was stopped: " + failure.Message
 	return failure
 }

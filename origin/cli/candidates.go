@@ -11,8 +11,8 @@ import (
 	"alicectl/registry"
 )
 
-// offer is what could stand at the end of a command line.
-type offer struct {
+// completions is what could stand at the end of a command line.
+type completions struct {
 	candidates []candidate
 	// paths is "files" or "directories" where the shell should offer those.
 	paths string
@@ -20,18 +20,20 @@ type offer struct {
 
 type candidate struct{ word, about string }
 
-func (o *offer) add(word, about string) { o.candidates = append(o.candidates, candidate{word, about}) }
+func (o *completions) add(word, about string) {
+	o.candidates = append(o.candidates, candidate{word, about})
+}
 
-// offer works out the candidates without reaching another machine.
-func (a *app) offer(ctx context.Context, before []string, typed string) (offer, error) {
+// completions works out the candidates without reaching another machine.
+func (a *app) completions(ctx context.Context, before []string, typed string) (completions, error) {
 	line := a.scan(before)
 	a.takeSelectors(line)
 	if err := a.openOrigin(); err != nil {
-		return offer{}, err
+		return completions{}, err
 	}
 	defer a.origin.Close()
 	if line.command.Name == execName && len(line.arguments) > 0 {
-		return a.offerForExec(ctx, line.arguments, typed), nil
+		return a.execCompletions(ctx, line.arguments, typed), nil
 	}
 
 	// Before any command, the flags are those that choose a project.
@@ -48,15 +50,22 @@ func (a *app) offer(ctx context.Context, before []string, typed string) (offer, 
 		}
 		return placeholder
 	}
-	var offered offer
+	var offered completions
 	name, value, hasValue := strings.Cut(strings.TrimLeft(typed, "-"), "=")
-	switch last := len(line.flags) - 1; {
-	case last >= 0 && !line.flags[last].hasValue && before[len(before)-1] == dashed(line.flags[last].name) && placeholderOf(line.flags[last].name) != "":
-		return a.values(ctx, placeholderOf(line.flags[last].name), "", typed), nil
+	var awaited string // the placeholder of a flag that stands just before the typed word
+	if last := len(line.flags) - 1; last >= 0 && !line.flags[last].hasValue && before[len(before)-1] == dashed(line.flags[last].name) {
+		awaited = placeholderOf(line.flags[last].name)
+	}
+	switch {
+	case awaited != "":
+		return a.values(ctx, awaited, "", typed), nil
 	case strings.HasPrefix(typed, "-") && hasValue:
 		return a.values(ctx, placeholderOf(name), dashed(name)+"=", value), nil
 	case strings.HasPrefix(typed, "-"):
-		visibleFlags(flags, func(f *flag.Flag) { _, about := describeFlag(f); offered.add(dashed(f.Name), about) })
+		visibleFlags(flags, func(f *flag.Flag) {
+			_, about := describeFlag(f)
+			offered.add(dashed(f.Name), about)
+		})
 		offered.add("--help", "explain the command")
 	case line.command.Name == "help":
 		line.command = a.scan(line.arguments).command
@@ -90,8 +99,8 @@ func (a *app) takeSelectors(line commandLine) {
 }
 
 // values offers what a placeholder stands for, each after prefix. What cannot be read is not offered.
-func (a *app) values(ctx context.Context, placeholder, prefix, typed string) offer {
-	var offered offer
+func (a *app) values(ctx context.Context, placeholder, prefix, typed string) completions {
+	var offered completions
 	add := func(word, about string) { offered.add(prefix+word, about) }
 	machine, _ := a.origin.Machine(ctx, a.flags.machine)
 	machines, _ := a.origin.Fleet(ctx, "")

@@ -44,6 +44,8 @@ type app struct {
 	command string
 	// target is what the command acts on, once that is known. Suggested commands are aimed at it.
 	target origin.Target
+	// operation is the id of the change that the command makes, if it makes one.
+	operation origin.Operation
 }
 
 // exitStatus ends a command that has already said all there is to say.
@@ -86,6 +88,9 @@ func (a *app) run(ctx context.Context, args []string) error {
 	if line.help {
 		a.help(line.command)
 		return nil
+	}
+	if a.operation, err = origin.NewOperation(a.flags.operationID); err != nil {
+		return err
 	}
 	if err := a.openOrigin(); err != nil {
 		return err
@@ -130,17 +135,8 @@ func (a *app) resolveMachine(ctx context.Context) (origin.Machine, error) {
 	return machine, err
 }
 
-// resolveChange is resolve for a command that changes something.
-func (a *app) resolveChange(ctx context.Context) (origin.Target, origin.Operation, error) {
-	op, err := origin.NewOperation(a.flags.operationID)
-	if err != nil {
-		return origin.Target{}, op, err
-	}
-	target, err := a.resolve(ctx)
-	return target, op, err
-}
-
 // usage is a mistake on the command line.
 func (a *app) usage(format string, args ...any) *fault.Error {
-	return fault.Errorf(fault.CodeUsage, format, args...).Try(fault.Command(append([]string{"help"}, strings.Fields(a.command)...)...))
+	help := fault.Command(strings.Fields("help " + a.command)...)
+	return fault.Errorf(fault.CodeUsage, format, args...).Try(help)
 }

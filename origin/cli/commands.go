@@ -77,7 +77,7 @@ func (a *app) commands() *ffcli.Command {
 		a.createCommand(), a.projectCommand(), a.machineCommand(), a.configCommand(), a.execCommand(),
 		a.remoteCommand(), a.serverCommand(), a.completionCommand(), a.versionCommand(), a.helpCommand(),
 	}
-	for name, failure := range retiredCommands() {
+	for name, failure := range removedCommands() {
 		subcommands = append(subcommands, a.define(spec{name: name, details: failure.Message + ": " + failure.Hint}))
 	}
 	return a.define(spec{
@@ -100,11 +100,13 @@ The exit status is 0 when done, 1 on failure, 2 for usage or configuration.`,
 	})
 }
 
-// retiredCommands are OpenAlice's commands that this program does not have, with where to go instead.
-func retiredCommands() map[string]*fault.Error {
+// removedCommands are OpenAlice's commands that this program does not have, with where to go instead.
+func removedCommands() map[string]*fault.Error {
 	commands := map[string]*fault.Error{
-		"start": fault.Errorf(fault.CodeUsage, "start is retired").WithHint("up starts in the background, and run in the foreground").Try(fault.Command("up")),
-		"open":  fault.Errorf(fault.CodeUsage, "open is retired").WithHint("status prints the address of the Web UI, and relay opens it").Try(fault.Command("status"), fault.Command("relay")),
+		"start": fault.Errorf(fault.CodeUsage, "start is retired").
+			WithHint("up starts in the background, and run in the foreground").Try(fault.Command("up")),
+		"open": fault.Errorf(fault.CodeUsage, "open is retired").
+			WithHint("status prints the address of the Web UI, and relay opens it").Try(fault.Command("status"), fault.Command("relay")),
 	}
 	for _, name := range []string{"setup", "update", "rollback", "uninstall"} {
 		commands[name] = fault.Errorf(fault.CodeUsage, "%s belongs to OpenAlice's installer, and is not part of this program", name).

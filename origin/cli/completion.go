@@ -55,7 +55,7 @@ func (a *app) complete(ctx context.Context, shell string) error {
 		return nil
 	}
 	typed := words[len(words)-1]
-	offered, err := a.offer(ctx, words[1:len(words)-1], typed)
+	offered, err := a.completions(ctx, words[1:len(words)-1], typed)
 	if offered.paths != "" {
 		a.printf(":%s", offered.paths)
 	}
@@ -85,7 +85,8 @@ func forBash(word, typed, replaced string, quote rune) string {
 		switch {
 		case quote == '\'' && r == '\'':
 			quoted.WriteString(`'\'`)
-		case quote == '"' && strings.ContainsRune("\"$`\\", r), quote == 0 && r < unicode.MaxASCII && shellWord(string(r)) != string(r):
+		case quote == '"' && strings.ContainsRune("\"$`\\", r),
+			quote == 0 && r < unicode.MaxASCII && shellWord(string(r)) != string(r):
 			quoted.WriteByte('\\')
 		}
 		quoted.WriteRune(r)

@@ -9,6 +9,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/origin"
+	"alicectl/origin/op"
 	"alicectl/registry"
 )
 
@@ -38,8 +39,11 @@ standard input, which keeps a secret off the command line. A setting that a flag
 or variable overrides is refused, and so are home and port while it runs.
 
 Settings: ` + strings.Join(registry.SettingKeys(), ", "),
-				examples: []string{"config set port 48100", "config set command 'my-server --port {port} --data {home}'", "config set env.BROKER_TOKEN - < token.txt", "config set --defaults updateChecks false"},
-				flags:    flags().operation(),
+				examples: []string{
+					"config set port 48100", "config set command 'my-server --port {port} --data {home}'",
+					"config set env.BROKER_TOKEN - < token.txt", "config set --defaults updateChecks false",
+				},
+				flags: flags().operation(),
 				run: func(ctx context.Context, arguments []string) error {
 					value, err := a.settingValue(ctx, arguments[1])
 					if err != nil {
@@ -72,11 +76,11 @@ func (a *app) settingValue(ctx context.Context, argument string) (string, error)
 	}
 }
 
-func (a *app) resolveScope(ctx context.Context, scope api.SettingsScope) (origin.Target, origin.Operation, error) {
+func (a *app) resolveScope(ctx context.Context, scope api.SettingsScope) (origin.Target, error) {
 	if selectors := a.flags.selectors(); scope.Defaults && (selectors.Project != "" || selectors.Home != "") {
-		return origin.Target{}, origin.Operation{}, a.usage("--defaults is for a whole machine, and does not go with --project or --home")
+		return origin.Target{}, a.usage("--defaults is for a whole machine, and does not go with --project or --home")
 	}
-	return a.resolveChange(ctx)
+	return a.resolve(ctx)
 }
 
 func (a *app) scopeText(project string) string {
@@ -87,7 +91,7 @@ func (a *app) scopeText(project string) string {
 }
 
 func (a *app) showSettings(ctx context.Context, scope api.SettingsScope) error {
-	target, _, err := a.resolveScope(ctx, scope)
+	target, err := a.resolveScope(ctx, scope)
 	if err != nil {
 		return err
 	}
@@ -118,11 +122,10 @@ func (a *app) showSettings(ctx context.Context, scope api.SettingsScope) error {
 }
 
 func (a *app) changeSetting(ctx context.Context, change api.SettingChange) error {
-	target, op, err := a.resolveScope(ctx, change.SettingsScope)
-	if err != nil {
+	if _, err := a.resolveScope(ctx, change.SettingsScope); err != nil {
 		return err
 	}
-	changed, err := a.origin.ChangeSetting(ctx, target, change, op, a.watch)
+	changed, err := perform(ctx, a, op.ChangeSetting{Change: change})
 	switch {
 	case err != nil:
 		return err
@@ -130,7 +133,7 @@ func (a *app) changeSetting(ctx context.Context, change api.SettingChange) error
 		return emit(a, struct {
 			api.SettingChanged
 			about
-		}{changed, a.about(changed.Project, op)})
+		}{changed, a.aboutChange(changed.Project)})
 	case change.Value == nil:
 		a.printf("Unset %s for %s.", changed.Key, a.scopeText(changed.Project))
 	default:

@@ -6,7 +6,7 @@ import (
 	"github.com/peterbourgon/ff/v3/ffcli"
 
 	"alicectl/agent/api"
-	"alicectl/origin"
+	"alicectl/origin/op"
 )
 
 func (a *app) configDowngradeCommand() *ffcli.Command {
@@ -23,15 +23,11 @@ are, and nothing is started or stopped. For openalice 0.89, use --schema 1.`,
 }
 
 func (a *app) downgradeConfig(ctx context.Context, schema int) error {
-	op, err := origin.NewOperation(a.flags.operationID)
-	if err != nil {
-		return err
-	}
 	machine, err := a.resolveMachine(ctx)
 	if err != nil {
 		return err
 	}
-	result, err := a.origin.DowngradeConfig(ctx, machine, schema, op, a.watch)
+	result, err := perform(ctx, a, op.DowngradeConfig{Schema: schema})
 	switch {
 	case err != nil:
 		return err
@@ -39,7 +35,7 @@ func (a *app) downgradeConfig(ctx context.Context, schema int) error {
 		return emit(a, struct {
 			api.Downgraded
 			about
-		}{result, a.about("", op)})
+		}{result, a.aboutChange("")})
 	case result.From == result.To:
 		a.printf("Nothing to do: the configuration of %s is not newer than schema %d.", machine.Name(), schema)
 	default:

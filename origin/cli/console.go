@@ -14,7 +14,7 @@ import (
 )
 
 // console is the two output streams. On a terminal it also keeps a few
-// passing lines at the bottom, which are wiped before anything lasting is written.
+// progress lines at the bottom, which are wiped before anything else is written.
 type console struct {
 	stdout, stderr *os.File
 	// live says that standard error is a terminal that can be redrawn.
@@ -22,9 +22,9 @@ type console struct {
 	// giveUp ends the command once its output can no longer be written.
 	giveUp func()
 
-	mu      sync.Mutex
-	passing int
-	broken  error
+	mu            sync.Mutex
+	progressLines int
+	broken        error
 	// warnings are the notices held back for a JSON document.
 	warnings []warning
 }
@@ -41,8 +41,8 @@ func (c *console) printf(format string, args ...any) {
 	c.write(c.stdout, api.Printable(fmt.Sprintf(format, args...))+"\n")
 }
 
-// sayLines writes text whose line breaks are our own.
-func (c *console) sayLines(text string) {
+// printLines writes text whose line breaks are our own.
+func (c *console) printLines(text string) {
 	for line := range strings.SplitSeq(text, "\n") {
 		c.printf("%s", line)
 	}
@@ -79,7 +79,7 @@ func (c *console) outputError() error {
 	return c.broken
 }
 
-// showProgress replaces the passing lines, cut to fit: what has scrolled or wrapped could not be wiped.
+// showProgress replaces the progress lines, cut to fit: what has scrolled or wrapped could not be wiped.
 func (c *console) showProgress(lines ...string) {
 	if !c.live {
 		return
@@ -99,20 +99,20 @@ func (c *console) showProgress(lines ...string) {
 	defer c.mu.Unlock()
 	c.wipe()
 	fmt.Fprint(c.stderr, drawn.String())
-	c.passing = len(lines)
+	c.progressLines = len(lines)
 }
 
 func (c *console) clearProgress() { c.write(c.stderr, "") }
 
 func (c *console) wipe() {
-	if c.passing > 0 {
-		fmt.Fprintf(c.stderr, "\r\x1b[%dA\x1b[J", c.passing)
-		c.passing = 0
+	if c.progressLines > 0 {
+		fmt.Fprintf(c.stderr, "\r\x1b[%dA\x1b[J", c.progressLines)
+		c.progressLines = 0
 	}
 }
 
 // table writes rows as a result.
-func (c *console) table(rows [][]string) { c.sayLines(strings.Join(align(rows), "\n")) }
+func (c *console) table(rows [][]string) { c.printLines(strings.Join(align(rows), "\n")) }
 
 // field writes a labelled line, unless there is no value.
 func (c *console) field(label, value string) {

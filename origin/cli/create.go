@@ -3,14 +3,13 @@ package cli
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"strings"
 
 	"github.com/peterbourgon/ff/v3/ffcli"
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
-	"alicectl/origin"
+	"alicectl/origin/op"
 	"alicectl/registry"
 )
 
@@ -35,10 +34,6 @@ neither started nor made the Default. What the flags leave out is asked for.`,
 }
 
 func (a *app) createProject(ctx context.Context, params api.CreateParams) error {
-	op, err := origin.NewOperation(a.flags.operationID)
-	if err != nil {
-		return err
-	}
 	machine, err := a.resolveMachine(ctx)
 	if err != nil {
 		return err
@@ -46,18 +41,12 @@ func (a *app) createProject(ctx context.Context, params api.CreateParams) error 
 	if err := a.completeProject(ctx, &params); err != nil {
 		return err
 	}
-	if params.Home, err = a.origin.Path(machine, params.Home); err != nil {
-		return err
-	}
-	if agreed, err := a.confirm(ctx, fmt.Sprintf("Create project %s in %s on %s?", params.Key, params.Home, machine.Name()), true); !agreed {
-		return err
-	}
-	project, err := a.origin.CreateProject(ctx, machine, params, op, a.watch)
+	project, err := perform(ctx, a, op.CreateProject{Params: params})
 	if err != nil {
 		return err
 	}
 	a.target.Selection = project.Selection()
-	result := a.about(project.Key, op, fault.OnProject("up"), fault.Command("project", "use", targetText(a.target)))
+	result := a.aboutChange(project.Key, fault.OnProject("up"), fault.Command("project", "use", targetText(a.target)))
 	if a.flags.json {
 		return emit(a, projectResult{project, result})
 	}

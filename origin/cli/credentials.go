@@ -2,13 +2,13 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"strings"
 
 	"github.com/peterbourgon/ff/v3/ffcli"
 
 	"alicectl/agent/api"
 	"alicectl/origin"
+	"alicectl/origin/op"
 )
 
 func (a *app) copyCredentialsCommand() *ffcli.Command {
@@ -27,10 +27,6 @@ none is overwritten. Broker accounts and other keys are not copied.`,
 }
 
 func (a *app) copyCredentials(ctx context.Context, fromName, toName string) error {
-	op, err := origin.NewOperation(a.flags.operationID)
-	if err != nil {
-		return err
-	}
 	from, err := a.copyEnd(ctx, fromName, "Copy from")
 	if err != nil {
 		return err
@@ -45,13 +41,7 @@ func (a *app) copyCredentials(ctx context.Context, fromName, toName string) erro
 		return err
 	}
 	a.target = to
-	if plan.Count() > 0 {
-		question := fmt.Sprintf("Copy the AI credentials of %s (%d) to %s?", targetText(from), plan.Count(), targetText(to))
-		if agreed, err := a.confirm(ctx, question, false); !agreed {
-			return err
-		}
-	}
-	merged, err := a.origin.CopyCredentials(ctx, plan, op, a.watch)
+	merged, err := perform(ctx, a, op.CopyCredentials{From: from, Copy: plan})
 	switch {
 	case err != nil:
 		return err
@@ -60,11 +50,12 @@ func (a *app) copyCredentials(ctx context.Context, fromName, toName string) erro
 			api.VaultMerged
 			Source jsonTarget `json:"source"`
 			about
-		}{merged, jsonTarget{Machine: from.Machine.Key, Project: from.Selection.Project}, a.about(to.Selection.Project, op)})
+		}{merged, targetJSON(from), a.aboutChange(to.Selection.Project)})
 	case plan.Count() == 0:
 		a.printf("%s has no AI credentials to copy.", targetText(from))
 	default:
-		a.printf("AI credentials of %s to %s: %d added, %d already there.", targetText(from), targetText(to), len(merged.Added), len(merged.Skipped))
+		a.printf("AI credentials of %s to %s: %d added, %d already there.",
+			targetText(from), targetText(to), len(merged.Added), len(merged.Skipped))
 		for _, renamed := range merged.Renamed {
 			a.printf("%s is called %s there, since its name was taken.", renamed.From, renamed.To)
 		}

@@ -13,6 +13,7 @@ import (
 	"alicectl/agent/api"
 	"alicectl/origin"
 	"alicectl/origin/format"
+	"alicectl/probe/health"
 )
 
 func (a *app) doctorCommand() *ffcli.Command {
@@ -71,7 +72,9 @@ func (a *app) describeReport(report origin.Report) jsonReport {
 	out := jsonReport{SchemaVersion: 1, Overall: report.Overall(), Runtime: report.Status}
 	out.Summary.Passed, out.Summary.Warnings = report.Count(api.Pass), report.Count(api.Warn)
 	out.Summary.Failures, out.Summary.Unverified = report.Count(api.Fail), report.Count(api.Unverified)
-	out.CLI.ProductVersion, out.CLI.Installed, out.CLI.ContentIdentity = a.Build.Version, a.Build.Identity != "", orNull(a.Build.Identity)
+	out.CLI.ProductVersion = a.Build.Version
+	out.CLI.Installed = a.Build.Identity != ""
+	out.CLI.ContentIdentity = orNull(a.Build.Identity)
 	for _, check := range report.Checks {
 		out.Checks = append(out.Checks, jsonCheck{
 			ID: check.ID, Status: check.Status, Summary: check.Summary, Detail: check.Detail,
@@ -96,7 +99,8 @@ func (r jsonReport) nextActions() []string {
 
 func (a *app) doctor(ctx context.Context, wait time.Duration) ([]origin.Report, error) {
 	report, err := a.origin.Doctor(ctx, a.flags.selectors(), wait, a.watch)
-	if a.target = report.Target; err != nil {
+	a.target = report.Target
+	if err != nil {
 		return nil, err
 	}
 	described, project := a.describeReport(report), report.Target.Selection.Project
@@ -113,7 +117,8 @@ func (a *app) doctor(ctx context.Context, wait time.Duration) ([]origin.Report, 
 	if project != "" {
 		a.field("Project", report.Target.Machine.Selector()+"/"+project)
 	}
-	a.printf("%d passed, %s, %s, %d unverified", sum.Passed, format.Count(sum.Warnings, "warning"), format.Count(sum.Failures, "failure"), sum.Unverified)
+	a.printf("%d passed, %s, %s, %d unverified",
+		sum.Passed, format.Count(sum.Warnings, "warning"), format.Count(sum.Failures, "failure"), sum.Unverified)
 	a.printf("")
 	for _, check := range described.Checks {
 		a.drawCheck(check)
@@ -150,15 +155,15 @@ func (a *app) doctorOfAll(ctx context.Context, wait time.Duration) ([]origin.Rep
 	var whole origin.Report
 	results, rows := []doctorResult{}, [][]string{{"MACHINE", "PROJECT", "RUNTIME", "OVERALL", "PASS", "WARN", "FAIL", "UNVERIFIED"}}
 	for _, report := range reports {
-		described, class := a.describeReport(report), api.Unknown
+		described, state := a.describeReport(report), health.Unknown
 		if report.Status != nil {
-			class = string(report.Status.Class)
+			state = health.State(report.Status.Class)
 		}
 		whole.Checks = append(whole.Checks, report.Checks...)
 		results = append(results, doctorResult{described, about{Target: targetJSON(report.Target), NextActions: described.nextActions()}})
 		sum := described.Summary
 		rows = append(rows, []string{
-			report.Target.Machine.Selector(), cmp.Or(report.Target.Selection.Project, "-"), class, described.Overall,
+			report.Target.Machine.Selector(), cmp.Or(report.Target.Selection.Project, "-"), state.Word(), described.Overall,
 			strconv.Itoa(sum.Passed), strconv.Itoa(sum.Warnings), strconv.Itoa(sum.Failures), strconv.Itoa(sum.Unverified),
 		})
 	}

@@ -73,7 +73,8 @@ func (a *app) exec(ctx context.Context, words []string) error {
 	case line.Verb == "" || line.Help:
 		return a.execHelp(cli, gateway.Manifest, line)
 	}
-	args, err := invocation.Arguments(verb.Schema, line.Flags, func(path string) ([]byte, error) { return a.readInput(ctx, path, api.MaxExecInput) })
+	read := func(path string) ([]byte, error) { return a.readInput(ctx, path, api.MaxExecInput) }
+	args, err := invocation.Arguments(verb.Schema, line.Flags, read)
 	if fault.CodeOf(err) == fault.CodeUsage {
 		return fault.AsError(err).Try(fault.OnProject("exec", cli, line.Group, line.Verb, "--help"))
 	}
@@ -83,14 +84,15 @@ func (a *app) exec(ctx context.Context, words []string) error {
 	return a.invoke(ctx, gateway, api.Invocation{Tool: verb.Tool, Args: args}, line.Output)
 }
 
-// splitCLI parts the CLI's name from its words, which CLI:GROUP joins.
+// splitCLI separates the CLI's name from its words, and takes CLI:GROUP as CLI GROUP.
 func splitCLI(words []string) (cli string, rest []string) {
 	cli, group, _ := strings.Cut(words[0], ":")
 	return cli, append(strings.FieldsFunc(group, func(r rune) bool { return r == ':' }), words[1:]...)
 }
 
 func unknownWord[T any](before []string, kind, word string, known map[string]T) error {
-	failure := fault.Errorf(fault.CodeUsage, "%s has no %s %q", strings.Join(before, " "), kind, word).Try(fault.OnProject(append([]string{"exec"}, before...)...))
+	failure := fault.Errorf(fault.CodeUsage, "%s has no %s %q", strings.Join(before, " "), kind, word).
+		Try(fault.OnProject(append([]string{"exec"}, before...)...))
 	if meant := registry.Suggest(word, slices.Sorted(maps.Keys(known))); meant != "" {
 		return failure.WithHint("did you mean %s?", meant)
 	}
@@ -131,7 +133,7 @@ func (a *app) invoke(ctx context.Context, gateway origin.Gateway, command api.In
 	return nil
 }
 
-// showOutput gives a pipe the very bytes, and a terminal none that it would act on.
+// showOutput writes the exact bytes to a pipe, and escapes control characters for a terminal.
 func (a *app) showOutput(output []byte) error {
 	switch {
 	case a.flags.json && json.Valid(output):
@@ -140,7 +142,7 @@ func (a *app) showOutput(output []byte) error {
 		text, _ := json.Marshal(string(output)) // a string always encodes
 		return emit(a, execResult{Output: text})
 	case term.IsTerminal(int(a.stdout.Fd())):
-		a.sayLines(strings.TrimSuffix(string(output), "\n"))
+		a.printLines(strings.TrimSuffix(string(output), "\n"))
 	default:
 		a.write(a.stdout, string(output))
 	}

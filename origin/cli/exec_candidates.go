@@ -11,14 +11,14 @@ import (
 	"alicectl/origin/invocation"
 )
 
-// manifestPatience is how long a key press may wait for a Runtime.
-const manifestPatience = 2 * time.Second
+// manifestLimit is how long a key press may wait for a Runtime.
+const manifestLimit = 2 * time.Second
 
-// offerForExec completes the words after a CLI's name from the manifest, if the project runs on this machine.
-func (a *app) offerForExec(ctx context.Context, words []string, typed string) (offered offer) {
+// execCompletions completes the words after a CLI's name from the manifest, if the project runs on this machine.
+func (a *app) execCompletions(ctx context.Context, words []string, typed string) (offered completions) {
 	previous := words[len(words)-1]
 	if previous == "--output" || (isFlag(previous) && strings.HasSuffix(previous, "-file")) {
-		return offer{paths: "files"}
+		return completions{paths: "files"}
 	}
 	cli, rest := splitCLI(words)
 	line, err := invocation.Scan(rest)
@@ -52,7 +52,7 @@ func (a *app) offerForExec(ctx context.Context, words []string, typed string) (o
 
 // localManifest is empty for a project that is elsewhere, or does not answer.
 func (a *app) localManifest(ctx context.Context, cli string) api.Manifest {
-	ctx, cancel := context.WithTimeout(ctx, manifestPatience)
+	ctx, cancel := context.WithTimeout(ctx, manifestLimit)
 	defer cancel()
 	target, err := a.resolve(ctx)
 	if err != nil || !target.Machine.IsLocal() {

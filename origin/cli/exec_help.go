@@ -42,10 +42,10 @@ func (a *app) execHelp(cli string, manifest api.Manifest, line invocation.Line) 
 	}
 	a.printf("Usage: %s exec %s %s %s [flags]", a.name, cli, cmp.Or(line.Group, "GROUP"), cmp.Or(line.Verb, "VERB"))
 	if description != "" {
-		a.sayLines("\n" + strings.TrimSpace(description))
+		a.printLines("\n" + strings.TrimSpace(description))
 	}
 	if len(rows) > 0 {
-		a.sayLines("\n" + heading)
+		a.printLines("\n" + heading)
 		a.table(rows)
 	}
 	return nil

@@ -17,7 +17,8 @@ type outputFile struct {
 func reserveOutput(path string) (*outputFile, error) {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if errors.Is(err, fs.ErrExist) {
-		return nil, fault.Errorf(fault.AsError(err).Code, "%s exists, and --output writes only a new file", path).WithHint("the command was not run")
+		return nil, fault.Errorf(fault.AsError(err).Code, "%s exists, and --output writes only a new file", path).
+			WithHint("the command was not run")
 	}
 	if err != nil {
 		return nil, fault.Wrap(err, "--output").WithHint("the command was not run")

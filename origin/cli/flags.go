@@ -29,7 +29,7 @@ func (f sharedFlags) selectors() origin.Selectors {
 }
 
 // flagSet declares one command's flags. In a description, `NAME` is the
-// value's placeholder, which completion reads too. A flag with none is not listed.
+// value's placeholder, which completion reads too. A flag with no description is not listed.
 type flagSet struct {
 	*flag.FlagSet
 	app *app
@@ -148,10 +148,11 @@ func (s flagSet) operation() flagSet {
 func (s flagSet) overrides(into *api.Overrides) flagSet {
 	s.port(&into.Port, "port", "serve the Web UI on this `PORT`")
 	s.text(&into.AppDir, "app-dir", "run the OpenAlice checkout in this `DIRECTORY`")
-	choice(s, &into.Provider, "provider", "what to run", api.ProviderSource, api.ProviderBundle, api.ProviderBun, api.ProviderCommand, api.ProviderBuiltin)
-	updateChecks := func(when bool) func(string) error {
+	choice(s, &into.Provider, "provider", "what to run",
+		api.ProviderSource, api.ProviderBundle, api.ProviderBun, api.ProviderCommand, api.ProviderBuiltin)
+	updateChecks := func(enabled bool) func(string) error {
 		return func(value string) error {
-			into.UpdateChecks = new(when == (value == "true"))
+			into.UpdateChecks = new(enabled == (value == "true"))
 			return nil
 		}
 	}

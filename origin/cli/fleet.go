@@ -9,6 +9,7 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/origin"
+	"alicectl/origin/fleet"
 	"alicectl/probe/health"
 )
 
@@ -21,7 +22,9 @@ func (a *app) fleet(ctx context.Context) ([]origin.Machine, error) {
 }
 
 // readFleet asks the machines, and on a terminal fills in the table as they answer.
-func (a *app) readFleet(ctx context.Context, machines []origin.Machine, wait time.Duration, rows func([]origin.Reading) [][]string) ([]origin.Reading, error) {
+func (a *app) readFleet(
+	ctx context.Context, machines []origin.Machine, wait time.Duration, rows func([]origin.Reading) [][]string,
+) ([]origin.Reading, error) {
 	var progress func([]origin.Reading)
 	if a.live && !a.flags.json {
 		progress = func(readings []origin.Reading) { a.showProgress(align(rows(readings))...) }
@@ -69,7 +72,8 @@ func (a *app) statusOfAll(ctx context.Context, wait time.Duration) error {
 			jsonTarget: targetJSON(target), Connection: reading.Connection,
 			Status: status, Error: a.describeError(failure, target), NextActions: a.commandsFor(advice.Next, target),
 		}
-		if targets = append(targets, row); status == nil || status.Class != api.ClassAbsent {
+		targets = append(targets, row)
+		if status == nil || status.Class != api.ClassAbsent {
 			next = append(next, row.NextActions...)
 		}
 	}
@@ -91,12 +95,14 @@ func (a *app) statusOfAll(ctx context.Context, wait time.Duration) error {
 			targets[len(targets)-1].Fault = a.describeError(project.Fault, reading.Target(project))
 		}
 	}
-	err = emit(a, struct {
+	if err := emit(a, struct {
 		Targets     []fleetStatus `json:"targets"`
 		Aliases     []jsonAlias   `json:"aliases,omitempty"`
 		NextActions []string      `json:"nextActions"`
-	}{targets, aliases, next})
-	return cmp.Or(err, faultStatus(readings))
+	}{targets, aliases, next}); err != nil {
+		return err
+	}
+	return faultStatus(readings)
 }
 
 // faultStatus fails, with nothing more to say, if any project that was shown has a fault.
@@ -118,37 +124,27 @@ func statusRows(readings []origin.Reading) [][]string {
 			continue
 		}
 		for _, project := range reading.Shown() {
-			status := project.Status
-			first, repeated := reading.SameHomeAs[project.Project.Key]
-			switch row := []string{machine, project.Project.Key}; {
-			case repeated:
-				rows = append(rows, append(row, "same home as "+targetText(first), ""))
-			case project.Error != nil, project.Fault != nil:
-				rows = append(rows, append(row, "error", ""))
-			case status.Class == api.ClassAbsent && project.Retired:
-				rows = append(rows, append(row, "retired", ""))
-			case status.Class == api.ClassAbsent:
-				rows = append(rows, append(row, string(status.Class), ""))
-			default:
-				rows = append(rows, append(row, string(status.Class), string(status.Provider.Kind), status.ProductVersion,
-					cmp.Or(uptimeText(status.UptimeSeconds), "-"), cmp.Or(status.Endpoints.Web, "-")))
+			row := []string{machine, project.Project.Key}
+			standing := fleet.StandingNow(project)
+			if first, repeated := reading.SameHomeAs[project.Project.Key]; repeated {
+				row = append(row, "same home as "+targetText(first), "")
+			} else if standing.Provider == "" {
+				row = append(row, standing.State.Word(), "")
+			} else {
+				row = append(row, standing.State.Word(), standing.Provider, standing.Version,
+					cmp.Or(standing.Uptime, "-"), cmp.Or(standing.Web, "-"))
 			}
+			rows = append(rows, row)
 		}
 	}
 	return rows
 }
 
 func connectionText(reading origin.Reading) string {
-	switch {
-	case !reading.Machine.Enabled:
-		return "disabled"
-	case reading.SameAs != nil:
+	if reading.SameAs != nil && reading.Machine.Enabled {
 		return "same as " + reading.SameAs.Selector()
-	case reading.Issue != nil && (reading.Connection == health.Online || reading.Connection == health.Local):
-		return "error"
-	default:
-		return string(reading.Connection)
 	}
+	return reading.State().Word()
 }
 
 // explainIssues gives, below a table, the causes that are too long for it.
@@ -161,10 +157,10 @@ func (a *app) explainIssues(readings []origin.Reading) {
 			a.explainAbout(origin.Target{Machine: reading.Machine}, reading.Issue)
 		}
 		for _, project := range reading.Inventory.Projects {
-			if failure := cmp.Or(project.Error, project.Fault); failure != nil {
-				a.explainAbout(reading.Target(project), failure)
-			} else if status := project.Status; status.Detail != "" && status.Class != api.ClassAbsent {
-				a.explainAbout(reading.Target(project), &fault.Error{Message: status.Detail, Advice: project.Advice})
+			if standing := fleet.StandingNow(project); standing.Fault != nil {
+				a.explainAbout(reading.Target(project), standing.Fault)
+			} else if standing.Detail != "" && !standing.IsStopped() {
+				a.explainAbout(reading.Target(project), &fault.Error{Message: standing.Detail, Advice: project.Advice})
 			}
 		}
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/peterbourgon/ff/v3/ffcli"
 )
 
-// examplesHeading parts a command's LongHelp into its details and its examples.
+// examplesHeading divides a command's LongHelp into its details and its examples.
 const examplesHeading = "\n\nExamples:\n"
 
 func (a *app) helpCommand() *ffcli.Command {
@@ -71,7 +71,7 @@ func pageOf(invocation string, command *ffcli.Command) helpPage {
 
 // help draws the help of the command that a.command names.
 func (a *app) help(command *ffcli.Command) {
-	a.sayLines(pageOf(a.name+" "+a.command, command).text())
+	a.printLines(pageOf(a.name+" "+a.command, command).text())
 }
 
 func (p helpPage) text() string {

@@ -16,7 +16,7 @@ import (
 )
 
 // readInput reads a file, or standard input for "-". Either may be a terminal or
-// a pipe, whose read cannot be ended: an interrupt leaves that to the end of the process.
+// a pipe, whose read cannot be cancelled, so after an interrupt the goroutine lasts until the process exits.
 func (a *app) readInput(ctx context.Context, path string, limit int) ([]byte, error) {
 	var content []byte
 	finished := make(chan error, 1)
@@ -30,7 +30,8 @@ func (a *app) readInput(ctx context.Context, path string, limit int) ([]byte, er
 			}
 			defer f.Close()
 		}
-		if content, err = io.ReadAll(io.LimitReader(f, int64(limit)+1)); len(content) > limit {
+		content, err = io.ReadAll(io.LimitReader(f, int64(limit)+1))
+		if len(content) > limit {
 			err = fault.Errorf(api.CodeTooLarge, "%s is over the limit of %s", f.Name(), limitText(limit))
 		}
 		finished <- err

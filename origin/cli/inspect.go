@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/peterbourgon/ff/v3/ffcli"
@@ -12,6 +11,7 @@ import (
 	"alicectl/agent/api"
 	"alicectl/origin"
 	"alicectl/origin/fleet"
+	"alicectl/probe/health"
 )
 
 // inspectWait is how long each Runtime has to answer an inventory.
@@ -71,8 +71,14 @@ func machineRows(readings []origin.Reading) [][]string {
 			rows = append(rows, append(row, ""))
 			continue
 		}
-		running := slices.DeleteFunc(slices.Clone(projects), func(p api.ProjectStatus) bool { return p.Status.Class != api.ClassRunning })
-		rows = append(rows, append(row, hello.Hostname, hello.OS+"/"+hello.Arch, hello.Version, fmt.Sprintf("%d of %d running", len(running), len(projects))))
+		running := 0
+		for _, project := range projects {
+			if fleet.StandingNow(project).State == health.Running {
+				running++
+			}
+		}
+		count := fmt.Sprintf("%d of %d running", running, len(projects))
+		rows = append(rows, append(row, hello.Hostname, hello.OS+"/"+hello.Arch, hello.Version, count))
 	}
 	return rows
 }

@@ -7,7 +7,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
-	"alicectl/origin"
+	"alicectl/origin/op"
 )
 
 // start declares the flags of every command that starts a Runtime.
@@ -35,7 +35,8 @@ func (a *app) completeStart(params *api.StartParams, arguments []string) error {
 		return a.usage("--rebuild and --skip-prepare contradict each other")
 	}
 	overrides := params.Overrides
-	if a.flags.all && (overrides.Port != 0 || overrides.AppDir != "" || overrides.Provider != "" || params.Log != "" || params.Takeover) {
+	forOneProject := overrides.Port != 0 || overrides.AppDir != "" || overrides.Provider != "" || params.Log != "" || params.Takeover
+	if a.flags.all && forOneProject {
 		return a.usage("a checkout, --port, --provider, --log and --takeover are for one project, not --all")
 	}
 	return nil
@@ -58,7 +59,7 @@ With none of these, a new home gets the built-in Runtime, which does not trade.`
 				return err
 			}
 			if a.flags.all {
-				return a.rollOut(ctx, &origin.Rollout{Verb: origin.VerbUp, Start: params})
+				return rollOut(ctx, a, op.Start{Params: params}, 0)
 			}
 			return a.onTarget(ctx, func() error { return a.up(ctx, params) })
 		},
@@ -66,14 +67,10 @@ With none of these, a new home gets the built-in Runtime, which does not trade.`
 }
 
 func (a *app) up(ctx context.Context, params api.StartParams) error {
-	op, err := origin.NewOperation(a.flags.operationID)
-	if err != nil {
+	if err := a.checkMiss(ctx, "up"); err != nil {
 		return err
 	}
-	if err := a.checkMiss(ctx, origin.VerbUp); err != nil {
-		return err
-	}
-	started, err := a.origin.Up(ctx, a.target, params, op, a.watch)
+	started, err := perform(ctx, a, op.Start{Params: params})
 	if err != nil {
 		return err
 	}
@@ -81,7 +78,7 @@ func (a *app) up(ctx context.Context, params api.StartParams) error {
 		return emit(a, struct {
 			Runtime api.Started `json:"runtime"`
 			about
-		}{started, a.about(started.Status.AliceProject.Key, op)})
+		}{started, a.aboutChange(started.Status.AliceProject.Key)})
 	}
 	a.drawStarted(started)
 	return nil
@@ -106,7 +103,8 @@ Guardian's, or 0 after Ctrl+C or if the project was already running.`,
 }
 
 func (a *app) runInForeground(ctx context.Context, params api.StartParams) error {
-	ran, err := a.origin.Run(ctx, a.target, params, func(event api.Event) {
+	request := a.request()
+	request.Watch = func(event api.Event) {
 		switch {
 		case event.Kind == api.EventOutput:
 			a.printf("%s", event.Text)
@@ -115,10 +113,11 @@ func (a *app) runInForeground(ctx context.Context, params api.StartParams) error
 		default:
 			a.watch(event)
 		}
-	})
-	if err == nil && ran.ExitStatus != 0 {
-		a.errf("%s: the Runtime ended with status %d", a.name, ran.ExitStatus)
-		return exitStatus(min(max(ran.ExitStatus, 1), 255))
+	}
+	ran, err := op.Run(ctx, op.Runner{Origin: a.origin}, op.RunForeground{Params: params}, request)
+	if status := ran.Value.ExitStatus; err == nil && status != 0 {
+		a.errf("%s: the Runtime ended with status %d", a.name, status)
+		return exitStatus(min(max(status, 1), 255))
 	}
 	return err
 }
@@ -139,7 +138,7 @@ the exit status is 1 while another project of that machine is running.`,
 			toggle(&params.Force, "force", "end a Runtime that is frozen or does not stop in time"),
 		run: func(ctx context.Context, _ []string) error {
 			if a.flags.all {
-				return a.rollOut(ctx, &origin.Rollout{Verb: origin.VerbDown, Stop: params})
+				return rollOut(ctx, a, op.Stop{Params: params}, 0)
 			}
 			return a.onTarget(ctx, func() error { return a.downTarget(ctx, params) })
 		},
@@ -147,11 +146,7 @@ the exit status is 1 while another project of that machine is running.`,
 }
 
 func (a *app) downTarget(ctx context.Context, params api.StopParams) error {
-	op, err := origin.NewOperation(a.flags.operationID)
-	if err != nil {
-		return err
-	}
-	stopped, err := a.origin.Down(ctx, a.target, params, op, a.watch)
+	stopped, err := perform(ctx, a, op.Stop{Params: params})
 	if err != nil {
 		return err
 	}
@@ -164,13 +159,13 @@ func (a *app) downTarget(ctx context.Context, params api.StopParams) error {
 		if err := miss.StopFailure(); err != nil {
 			return err
 		}
-		a.warnOfMiss(miss, origin.VerbDown)
+		a.warnOfMiss(miss, "down")
 	}
 	if a.flags.json {
 		return emit(a, struct {
 			api.Stopped
 			about
-		}{stopped, a.about(stopped.Status.AliceProject.Key, op)})
+		}{stopped, a.aboutChange(stopped.Status.AliceProject.Key)})
 	}
 	a.drawStopped(stopped)
 	return nil
@@ -195,24 +190,20 @@ the next, until one fails.`,
 			case err != nil:
 				return err
 			case a.flags.all:
-				return a.rollOut(ctx, &origin.Rollout{Verb: origin.VerbRestart, Start: params, Batch: batch})
+				return rollOut(ctx, a, op.Restart{Params: params}, max(batch, 1))
 			case batch != 0:
 				return a.usage("--batch goes with --all")
 			}
-			return a.restart(ctx, params)
+			return a.onTarget(ctx, func() error { return a.restart(ctx, params) })
 		},
 	})
 }
 
 func (a *app) restart(ctx context.Context, params api.StartParams) error {
-	target, op, err := a.resolveChange(ctx)
-	if err != nil {
+	if err := a.checkMiss(ctx, "restart"); err != nil {
 		return err
 	}
-	if err := a.checkMiss(ctx, origin.VerbRestart); err != nil {
-		return err
-	}
-	restarted, err := a.origin.Restart(ctx, target, params, op, a.watch)
+	restarted, err := perform(ctx, a, op.Restart{Params: params})
 	if err != nil {
 		return err
 	}
@@ -220,7 +211,7 @@ func (a *app) restart(ctx context.Context, params api.StartParams) error {
 		return emit(a, struct {
 			api.Restarted
 			about
-		}{restarted, a.about(restarted.Runtime.Status.AliceProject.Key, op)})
+		}{restarted, a.aboutChange(restarted.Runtime.Status.AliceProject.Key)})
 	}
 	if restarted.Stopped {
 		a.drawStopped(api.Stopped{Stopped: true, Status: restarted.Runtime.Status})
@@ -251,9 +242,12 @@ func (a *app) drawStarted(started api.Started) {
 	if status.Provider.Kind == api.ProviderBuiltin {
 		a.printf("This is the built-in Runtime: it has no agents and does not trade.")
 	}
-	if started.Outcome == api.OutcomeStarted && started.Mode == api.ModeForeground {
+	if started.Outcome != api.OutcomeStarted {
+		return
+	}
+	if started.Mode == api.ModeForeground {
 		a.printf("Ctrl+C stops it.")
-	} else if stop := a.commandsFor([]fault.Action{fault.OnProject("down")}, a.target); started.Outcome == api.OutcomeStarted && len(stop) > 0 {
+	} else if stop := a.commandsFor([]fault.Action{fault.OnProject("down")}, a.target); len(stop) > 0 {
 		a.printf("It runs until you stop it with: %s", stop[0])
 	}
 }

@@ -19,7 +19,8 @@ func (a *app) logsCommand() *ffcli.Command {
 		toggle(&follow, "follow", "go on showing lines as they are written (-f)").toggle(&follow, "f", "").
 		text(&query.Grep, "grep", "keep the lines that match this `PATTERN`, a regular expression").
 		text(&query.Component, "component", "keep the lines of the component with this `NAME`")
-	choice(flags, &query.Level, "level", "keep the lines at least as grave as", api.LevelDebug, api.LevelInfo, api.LevelWarn, api.LevelError)
+	choice(flags, &query.Level, "level", "keep the lines at least as grave as",
+		api.LevelDebug, api.LevelInfo, api.LevelWarn, api.LevelError)
 	return a.define(spec{
 		name: "logs", summary: "Show a project's log, with secrets masked",
 		details: `Show the end of a project's log. Secrets are masked on its machine, before any
@@ -120,7 +121,8 @@ func (a *app) logsOfAll(ctx context.Context, query api.LogQuery, follow bool) er
 		return err
 	}
 	if follow {
-		if a.origin.FollowAllLogs(ctx, machines, query, a.drawLogEvent); ctx.Err() == nil {
+		a.origin.FollowAllLogs(ctx, machines, query, a.drawLogEvent)
+		if ctx.Err() == nil {
 			return fault.Errorf(fault.CodeFleet, "no log is left that can be followed")
 		}
 		return nil
@@ -136,7 +138,8 @@ func (a *app) logsOfAll(ctx context.Context, query api.LogQuery, follow bool) er
 	}
 	rows := []row{}
 	for _, one := range all {
-		switch listed := (row{jsonTarget: targetJSON(one.Target), Error: a.describeError(one.Issue, one.Target)}); {
+		listed := row{jsonTarget: targetJSON(one.Target), Error: a.describeError(one.Issue, one.Target)}
+		switch {
 		case a.flags.json && one.Issue == nil:
 			listed.Logs = &one.Logs
 			fallthrough

@@ -2,15 +2,14 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/peterbourgon/ff/v3/ffcli"
 
 	"alicectl/agent/api/fault"
 	"alicectl/origin"
+	"alicectl/origin/op"
 )
 
 func (a *app) machineCommand() *ffcli.Command {
@@ -20,36 +19,26 @@ func (a *app) machineCommand() *ffcli.Command {
 		name: "machine", summary: "Add, list and inspect SSH machines",
 		flags: a.flagSet().ssh().json(), run: list,
 		subcommands: []*ffcli.Command{
-			a.define(spec{name: "list", summary: "List the registered machines, without reaching them", flags: a.flagSet().ssh().json(), run: list}),
+			a.define(spec{
+				name: "list", summary: "List the registered machines, without reaching them",
+				flags: a.flagSet().ssh().json(), run: list,
+			}),
 			a.addMachineCommand(),
 			a.inspectCommand(),
 			a.disconnectCommand(),
-			a.changeMachineCommand(machineChange{
-				name: "rename", summary: "Change a machine's label", done: "Renamed", example: "rename box --label 'Build box'",
+			a.editMachineCommand(spec{
+				name: "rename", summary: "Change a machine's label", examples: []string{"machine rename box --label 'Build box'"},
 				flags: a.flagSet().text(&label, "label", "the new `LABEL`"),
-				check: func() error { return a.needLabel(label) },
-				apply: func(ctx context.Context, m origin.Machine) (origin.Machine, error) {
-					return a.origin.RenameMachine(ctx, m, label)
-				},
-			}),
-			a.changeMachineCommand(machineChange{
-				name: "enable", summary: "Let a machine be reached again", done: "Enabled", example: "enable box",
-				apply: func(ctx context.Context, m origin.Machine) (origin.Machine, error) {
-					return a.origin.EnableMachine(ctx, m, true, a.watch)
-				},
-			}),
-			a.changeMachineCommand(machineChange{
-				name: "disable", summary: "Stop reaching a machine; what runs there goes on", done: "Disabled", example: "disable box",
-				apply: func(ctx context.Context, m origin.Machine) (origin.Machine, error) {
-					return a.origin.EnableMachine(ctx, m, false, a.watch)
-				},
-			}),
-			a.changeMachineCommand(machineChange{
-				name: "remove", summary: "Forget a machine; what runs there goes on", done: "Removed", example: "remove box --yes",
-				apply: func(ctx context.Context, m origin.Machine) (origin.Machine, error) {
-					return a.origin.RemoveMachine(ctx, m, a.watch)
-				},
-			}),
+			}, "Renamed", func() (op.EditMachine, error) { return op.RenameMachine(label), a.needLabel(label) }),
+			a.editMachineCommand(spec{
+				name: "enable", summary: "Let a machine be reached again", examples: []string{"machine enable box"},
+			}, "Enabled", func() (op.EditMachine, error) { return op.EnableMachine(), nil }),
+			a.editMachineCommand(spec{
+				name: "disable", summary: "Stop reaching a machine; what runs there goes on", examples: []string{"machine disable box"},
+			}, "Disabled", func() (op.EditMachine, error) { return op.DisableMachine(), nil }),
+			a.editMachineCommand(spec{
+				name: "remove", summary: "Forget a machine; what runs there goes on", examples: []string{"machine remove box --yes"},
+			}, "Removed", func() (op.EditMachine, error) { return op.RemoveMachine(), nil }),
 		},
 	})
 }
@@ -133,20 +122,22 @@ func (s flagSet) host(into *hostFlags) flagSet {
 }
 
 func (a *app) addMachineCommand() *ffcli.Command {
-	var reach hostFlags
+	var login hostFlags
 	var label string
 	return a.define(spec{
 		name: "add", arguments: "HOST", summary: "Register a machine, and put the agent on it",
 		details: `Register a machine. HOST is whatever you give ssh: an alias, or [user@]host.
 The agent is uploaded to ~/.local/share/alicectl there, now and whenever this
 program changes. Nothing is started, and nothing needs root or the internet.`,
-		examples: []string{"machine add ada@box --label box", "machine add box.example --label box --ssh-port 2222 --identity ~/.ssh/box --yes"},
-		flags:    a.flagSet().host(&reach).yes().json().text(&label, "label", "the `LABEL` that --machine will take"),
+		examples: []string{
+			"machine add ada@box --label box", "machine add box.example --label box --ssh-port 2222 --identity ~/.ssh/box --yes",
+		},
+		flags: a.flagSet().host(&login).yes().json().text(&label, "label", "the `LABEL` that --machine will take"),
 		run: func(ctx context.Context, arguments []string) error {
 			if err := a.needLabel(label); err != nil {
 				return err
 			}
-			host, err := a.origin.Host(arguments[0], reach.port, reach.identity)
+			host, err := a.origin.Host(arguments[0], login.port, login.identity)
 			if err != nil {
 				return err
 			}
@@ -157,18 +148,14 @@ program changes. Nothing is started, and nothing needs root or the internet.`,
 }
 
 func (a *app) addMachine(ctx context.Context, host origin.Machine) error {
-	if err := a.origin.CheckMachine(ctx, host); err != nil {
-		return err
-	}
-	if agreed, err := a.confirm(ctx, fmt.Sprintf("Put the agent on %s, and register it as %s?", host.Target, host.Label), false); !agreed {
-		return err
-	}
 	a.target = origin.Target{Machine: host}
-	machine, contact, err := a.origin.AddMachine(ctx, host, a.watch)
+	added, err := perform(ctx, a, op.AddMachine{})
 	if err != nil {
 		return err
 	}
-	next := a.commandsFor([]fault.Action{fault.OnMachine("create", "alice-project"), fault.OnMachine("status", "--all")}, origin.Target{Machine: machine})
+	machine, contact := added.Machine, added.Contact
+	actions := []fault.Action{fault.OnMachine("create", "alice-project"), fault.OnMachine("status", "--all")}
+	next := a.commandsFor(actions, origin.Target{Machine: machine})
 	if a.flags.json {
 		return emit(a, struct {
 			Machine jsonMachine `json:"machine"`
@@ -183,44 +170,33 @@ func (a *app) addMachine(ctx context.Context, host origin.Machine) error {
 	return nil
 }
 
-// machineChange is a command that edits one entry of machines.json.
-type machineChange struct {
-	name, summary, done, example string
-	flags                        flagSet
-	check                        func() error
-	apply                        func(context.Context, origin.Machine) (origin.Machine, error)
-}
-
-func (a *app) changeMachineCommand(change machineChange) *ffcli.Command {
-	if change.flags.FlagSet == nil {
-		change.flags, change.check = a.flagSet(), func() error { return nil }
+// editMachineCommand completes a command that edits one entry of machines.json. done begins its result.
+func (a *app) editMachineCommand(s spec, done string, edit func() (op.EditMachine, error)) *ffcli.Command {
+	if s.flags.FlagSet == nil {
+		s.flags = a.flagSet()
 	}
-	return a.define(spec{
-		name: change.name, arguments: "MACHINE", summary: change.summary,
-		examples: []string{"machine " + change.example},
-		flags:    change.flags.ssh().yes().json(),
-		run: func(ctx context.Context, arguments []string) error {
-			if err := change.check(); err != nil {
-				return err
-			}
-			machine, err := a.origin.RegisteredMachine(ctx, arguments[0])
-			if err != nil {
-				return err
-			}
-			question := fmt.Sprintf("%s%s machine %s (%s)?", strings.ToUpper(change.name[:1]), change.name[1:], machine.Label, machine.Target)
-			if agreed, err := a.confirm(ctx, question, false); !agreed {
-				return err
-			}
-			if machine, err = change.apply(ctx, machine); err != nil {
-				return err
-			}
-			if a.flags.json {
-				return emit(a, struct {
-					Machine jsonMachine `json:"machine"`
-				}{describeMachine(machine)})
-			}
-			a.printf("%s machine %s (%s).", change.done, machine.Label, machine.Target)
-			return nil
-		},
-	})
+	s.arguments = "MACHINE"
+	s.flags = s.flags.ssh().yes().json()
+	s.run = func(ctx context.Context, arguments []string) error {
+		operation, err := edit()
+		if err != nil {
+			return err
+		}
+		machine, err := a.origin.RegisteredMachine(ctx, arguments[0])
+		if err != nil {
+			return err
+		}
+		a.target = origin.Target{Machine: machine}
+		if machine, err = perform(ctx, a, operation); err != nil {
+			return err
+		}
+		if a.flags.json {
+			return emit(a, struct {
+				Machine jsonMachine `json:"machine"`
+			}{describeMachine(machine)})
+		}
+		a.printf("%s machine %s (%s).", done, machine.Label, machine.Target)
+		return nil
+	}
+	return a.define(s)
 }

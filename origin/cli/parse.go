@@ -40,7 +40,7 @@ func (a *app) parse(args []string) (commandLine, error) {
 	if line.help {
 		return line, nil
 	}
-	if replacement := retiredCommands()[a.command]; replacement != nil {
+	if replacement := removedCommands()[a.command]; replacement != nil {
 		return line, replacement
 	}
 
@@ -49,15 +49,18 @@ func (a *app) parse(args []string) (commandLine, error) {
 		if err := a.checkFlag(line.command, given, line.flags[:i]); err != nil {
 			return line, err
 		}
-		if word := "--" + given.name; given.hasValue {
+		word := "--" + given.name
+		if given.hasValue {
 			ordered = append(ordered, word+"="+given.value)
 		} else {
 			ordered = append(ordered, word)
 		}
 	}
-	if err := a.root.Parse(slices.Concat(ordered, []string{"--"}, line.arguments)); a.flags.refused != nil {
+	err := a.root.Parse(slices.Concat(ordered, []string{"--"}, line.arguments))
+	if a.flags.refused != nil {
 		return line, a.flags.refused
-	} else if err != nil {
+	}
+	if err != nil {
 		return line, a.usage("%w", err)
 	}
 	return line, nil
@@ -215,7 +218,7 @@ func (a *app) unknownFlag(command *ffcli.Command, name string) error {
 	var names []string
 	visibleFlags(command, func(f *flag.Flag) { names = append(names, f.Name) })
 	if name == "open" || name == "no-open" {
-		return failure.WithHint("it is retired: a start opens no browser, and prints the address")
+		return failure.WithHint("leave it out: up opens no browser, and prints the address")
 	}
 	if meant := registry.Suggest(name, names); meant != "" {
 		return failure.WithHint("did you mean %s?", dashed(meant))
@@ -232,7 +235,8 @@ func (a *app) unknownCommand(parent *ffcli.Command, word string) *fault.Error {
 	if meant := registry.Suggest(word, names); meant != "" {
 		return failure.WithHint("did you mean %s?", meant)
 	}
-	if meant := map[string]string{"stop": "down", "ls": "list", "rm": "remove", "delete": "remove", "get": "show"}[word]; slices.Contains(names, meant) {
+	synonyms := map[string]string{"stop": "down", "ls": "list", "rm": "remove", "delete": "remove", "get": "show"}
+	if meant := synonyms[word]; slices.Contains(names, meant) {
 		return failure.WithHint("did you mean %s?", meant)
 	}
 	return failure

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"strconv"
 
 	"github.com/peterbourgon/ff/v3/ffcli"
@@ -10,6 +9,7 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/origin"
+	"alicectl/origin/op"
 )
 
 func (a *app) projectCommand() *ffcli.Command {
@@ -125,7 +125,8 @@ func (a *app) useProject(ctx context.Context, arguments []string) error {
 	if err != nil {
 		return err
 	}
-	pair, result, err := a.origin.Use(ctx, target, a.watch)
+	pair := target.Pair()
+	result, err := perform(ctx, a, op.UseProject{})
 	if err != nil {
 		return err
 	}
@@ -135,28 +136,21 @@ func (a *app) useProject(ctx context.Context, arguments []string) error {
 			about
 		}{pair, a.about(pair.Project, origin.Operation{}, result.Advice.Next...)})
 	}
-	a.printf("The Default is now %s (%s).", pair, result.Status.Class)
+	a.printf("The Default is now %s (%s).", pair, standingOf(result).State.Word())
 	return nil
 }
 
 func (a *app) removeProject(ctx context.Context, arguments []string) error {
-	op, err := origin.NewOperation(a.flags.operationID)
-	if err != nil {
-		return err
-	}
 	target, err := a.resolveArgument(ctx, arguments[0])
 	if err != nil {
 		return err
 	}
-	if agreed, err := a.confirm(ctx, fmt.Sprintf("Unregister %s? Its home stays.", targetText(target)), false); !agreed {
-		return err
-	}
-	removed, err := a.origin.RemoveProject(ctx, target, op, a.watch)
+	removed, err := perform(ctx, a, op.RemoveProject{})
 	if err != nil {
 		return err
 	}
 	if a.flags.json {
-		return emit(a, projectResult{removed, a.about(removed.Key, op)})
+		return emit(a, projectResult{removed, a.aboutChange(removed.Key)})
 	}
 	a.printf("Unregistered %s.", targetText(target))
 	a.field("Its home is untouched", removed.Home)

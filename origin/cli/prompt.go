@@ -30,7 +30,8 @@ func (a *app) confirm(ctx context.Context, question string, byDefault bool) (boo
 		return true, nil
 	}
 	if !a.interactive() {
-		return false, fault.Errorf(fault.CodeUsage, "this needs confirmation, and there is no terminal to ask on: %s", question).WithHint("--yes confirms it")
+		return false, fault.Errorf(fault.CodeUsage, "this needs confirmation, and there is no terminal to ask on: %s", question).
+			WithHint("--yes confirms it")
 	}
 	agreed, err := terminal{a.console}.yesOrNo(ctx, question, byDefault)
 	if err == nil && !agreed {

@@ -58,8 +58,9 @@ func (a *app) runRelay(ctx context.Context, flags relayFlags) error {
 	defer running.Close()
 	if flags.PlainHost {
 		a.warn(warning{
-			Message: "with --plain-host, a project's page can use any Runtime on this computer as if it were you, and only the port keeps projects apart",
-			Hint:    "use it only with machines that you trust as much as this one",
+			Message: "with --plain-host, a project's page can use any Runtime on this computer as if it were you, " +
+				"and only the port keeps projects apart",
+			Hint: "use it only with machines that you trust as much as this one",
 		})
 	}
 	target, err := a.resolve(ctx)
@@ -88,7 +89,7 @@ func (a *app) runRelay(ctx context.Context, flags relayFlags) error {
 			a.warn(a.describeError(fault.AsError(err), a.target).warning)
 		}
 	}
-	a.narrate(ctx, running.Controller, len(state.Events), flags.Spell)
+	a.printEvents(ctx, running.Controller, len(state.Events), flags.Spell)
 	return nil
 }
 
@@ -136,15 +137,15 @@ func (a *app) signInAddress(running *relay.Relay, state tunnel.State) string {
 	return address
 }
 
-// narrate tells of each event after the one numbered told, until ctx ends.
-func (a *app) narrate(ctx context.Context, controller *tunnel.Controller, told int, spell fleet.CommandFormatter) {
+// printEvents prints each event after the one numbered printed, until ctx ends.
+func (a *app) printEvents(ctx context.Context, controller *tunnel.Controller, printed int, commandsFor fleet.CommandFormatter) {
 	for state := range controller.State().Values(ctx) {
 		a.flushWarnings()
 		for _, event := range state.Events {
-			if event.Number > told {
-				told = event.Number
+			if event.Number > printed {
+				printed = event.Number
 				a.explain(event.At.Format(time.TimeOnly)+" "+targetText(event.Target)+": ",
-					warning{Message: event.Text, Hint: event.Hint, NextActions: spell(event.Next, event.Target)}, nil)
+					warning{Message: event.Text, Hint: event.Hint, NextActions: commandsFor(event.Next, event.Target)}, nil)
 			}
 		}
 	}

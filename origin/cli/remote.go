@@ -11,12 +11,13 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/origin"
+	"alicectl/probe/health"
 )
 
-// remoteOptions are the flags of --remote. Those that OpenAlice uses to attach are accepted, and only a plan reads any.
+// remoteOptions are the flags of --remote. Those with which OpenAlice attaches are accepted, but only --plan uses them.
 type remoteOptions struct {
 	destination        string
-	reach              hostFlags
+	login              hostFlags
 	plan, status, stop bool
 	wait               time.Duration
 	start              api.StartParams
@@ -33,7 +34,7 @@ It is also spelled --remote HOST.
 1 if that is blocked. --status exits 0 only if the Runtime is running. --status
 and --stop ask before they put an agent on a host that has none.`,
 		examples: []string{"--remote ada@box --plan", "--remote ada@box --status --home /srv/alice", "--remote ada@box --stop --yes"},
-		flags: a.flagSet().host(&o.reach).yes().operation().json().
+		flags: a.flagSet().host(&o.login).yes().operation().json().
 			text(&o.destination, "remote", "").
 			text(&a.flags.home, "home", "the project's home `DIRECTORY` on the host").
 			toggle(&o.plan, "plan", "say what registering and starting would do").
@@ -64,7 +65,7 @@ func (a *app) remote(ctx context.Context, o remoteOptions) error {
 	case o.start.Takeover && !o.plan:
 		return a.usage("--takeover goes only with --plan")
 	}
-	host, err := a.origin.Host(o.destination, o.reach.port, o.reach.identity)
+	host, err := a.origin.Host(o.destination, o.login.port, o.login.identity)
 	if err != nil {
 		return err
 	}
@@ -79,7 +80,7 @@ func (a *app) remote(ctx context.Context, o remoteOptions) error {
 		a.target.Machine = host
 		question := fmt.Sprintf("%s has no agent. Put one in %s?", host.Name(), missing.Directory)
 		if agreed, err := a.confirm(ctx, question, false); !agreed {
-			return cmp.Or[error](err, exitStatus(1)) // 0 would say "running", or "stopped"
+			return cmp.Or[error](err, exitStatus(1)) // a script would take 0 to mean running, or stopped
 		}
 	} else if err != nil {
 		return err
@@ -110,7 +111,7 @@ func (a *app) planRemote(ctx context.Context, o remoteOptions) error {
 		a.field("Agent", cmp.Or(plan.Agent, "none"))
 		if plan.Status != nil {
 			a.field("Home", plan.Status.Home)
-			a.field("Runtime", string(plan.Status.Class))
+			a.field("Runtime", health.State(plan.Status.Class).Word())
 		}
 		for _, action := range plan.Actions {
 			a.field("Would", action)

@@ -38,7 +38,8 @@ type jsonError struct {
 
 // emit writes a result in the envelope.
 func emit[Result any](a *app, result Result) error {
-	return writeJSON(a, a.stdout, envelope[Result]{SchemaVersion: 1, Command: a.command, OK: true, Result: &result, Warnings: a.takeWarnings()})
+	wrapped := envelope[Result]{SchemaVersion: 1, Command: a.command, OK: true, Result: &result, Warnings: a.takeWarnings()}
+	return writeJSON(a, a.stdout, wrapped)
 }
 
 // emitBare writes a result in one of OpenAlice's older shapes, which has no place for warnings.
@@ -71,7 +72,8 @@ func writeJSON[T any](a *app, to *os.File, value T) error {
 func (a *app) fail(failure *fault.Error) {
 	described := a.describeError(failure, a.target)
 	if a.flags.json {
-		_ = writeJSON(a, a.stderr, envelope[api.None]{SchemaVersion: 1, Command: a.command, Error: described, Warnings: a.takeWarnings()})
+		wrapped := envelope[api.None]{SchemaVersion: 1, Command: a.command, Error: described, Warnings: a.takeWarnings()}
+		_ = writeJSON(a, a.stderr, wrapped)
 		return
 	}
 	a.explainError("", described)
@@ -168,6 +170,7 @@ type about struct {
 	NextActions []string   `json:"nextActions"`
 }
 
-func (a *app) about(project string, op origin.Operation, next ...fault.Action) about {
-	return about{Target: jsonTarget{Machine: a.target.Machine.Key, Project: project}, OperationID: op.ID, NextActions: a.commandsFor(next, a.target)}
+func (a *app) about(project string, id origin.Operation, next ...fault.Action) about {
+	target := jsonTarget{Machine: a.target.Machine.Key, Project: project}
+	return about{Target: target, OperationID: id.ID, NextActions: a.commandsFor(next, a.target)}
 }

@@ -7,16 +7,13 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
-	"alicectl/origin"
 	"alicectl/origin/format"
+	"alicectl/origin/op"
+	"alicectl/probe/health"
 )
 
 // rollOut makes one change to the whole fleet: it shows the plan, asks, and reports on each target.
-func (a *app) rollOut(ctx context.Context, rollout *origin.Rollout) error {
-	op, err := origin.NewOperation(a.flags.operationID)
-	if err != nil {
-		return err
-	}
+func rollOut[R any](ctx context.Context, a *app, operation op.FleetOperation[R], batch int) error {
 	machines, err := a.fleet(ctx)
 	if err != nil {
 		return err
@@ -25,27 +22,29 @@ func (a *app) rollOut(ctx context.Context, rollout *origin.Rollout) error {
 	if err != nil {
 		return err
 	}
-	rollout.Plan(readings)
-	if planned := rollout.Count(origin.StepPlanned); planned > 0 {
-		if !a.flags.json || (!a.flags.yes && a.interactive()) {
+	rollout := op.PlanRollout(operation, readings)
+	rollout.Batch = batch
+	if planned := rollout.Count(op.StepPlanned); planned > 0 {
+		if a.showsPlan() {
 			for _, line := range append(align(stepRows(rollout, "PLAN")), "") {
 				a.errf("%s", line)
 			}
 		}
-		verb := map[origin.Verb]string{origin.VerbUp: "Start", origin.VerbDown: "Stop", origin.VerbRestart: "Restart"}[rollout.Verb]
-		if agreed, err := a.confirm(ctx, fmt.Sprintf("%s %s?", verb, format.Count(planned, "project")), false); !agreed {
+		question := fmt.Sprintf("%s %s?", operation.Describe().Verb, format.Count(planned, "project"))
+		if err := a.require(ctx, question, false); err != nil {
 			return err
 		}
-		a.origin.Apply(ctx, rollout, op, func(r *origin.Rollout) {
+		op.Runner{Origin: a.origin}.RollOut(ctx, rollout, a.operation, func() {
 			if a.live && !a.flags.json {
-				a.showProgress(align(stepRows(r, "RESULT"))...)
+				a.showProgress(align(stepRows(rollout, "RESULT"))...)
 			}
 		})
 	}
-	return a.reportRollout(rollout, op)
+	return a.reportRollout(rollout)
 }
 
-func stepRows(rollout *origin.Rollout, heading string) [][]string {
+func stepRows(rollout *op.Rollout, heading string) [][]string {
+	command := rollout.Operation.Describe().Command
 	rows := [][]string{{"MACHINE", "PROJECT", heading}}
 	for _, step := range rollout.Steps {
 		if step.Hidden {
@@ -53,16 +52,16 @@ func stepRows(rollout *origin.Rollout, heading string) [][]string {
 		}
 		text := string(step.State) + ": " + step.Note
 		switch step.State {
-		case origin.StepPlanned:
-			text = fmt.Sprintf("%s (now %s)", rollout.Verb, step.Status.Class)
-		case origin.StepRunning:
-			text = cmp.Or(step.Note, string(rollout.Verb)) + "..."
-		case origin.StepDone:
+		case op.StepPlanned:
+			text = fmt.Sprintf("%s (now %s)", command, health.State(step.Status.Class).Word())
+		case op.StepRunning:
+			text = cmp.Or(step.Note, command) + "..."
+		case op.StepDone:
 			text = step.Note
-			if web := step.Status.Endpoints.Web; web != "" {
-				text += fmt.Sprintf(", provider %s, %s", step.Status.Provider.Kind, web)
+			if status := step.Status; status != nil && status.Endpoints.Web != "" {
+				text += fmt.Sprintf(", provider %s, %s", status.Provider.Kind, status.Endpoints.Web)
 			}
-		case origin.StepFailed:
+		case op.StepFailed:
 			text = "failed: " + string(step.Error.Code)
 		}
 		rows = append(rows, []string{step.Target.Machine.Selector(), cmp.Or(step.Target.Selection.Project, "-"), text})
@@ -72,12 +71,12 @@ func stepRows(rollout *origin.Rollout, heading string) [][]string {
 
 type jsonStep struct {
 	jsonTarget
-	State       origin.StepState `json:"state"`
-	Note        string           `json:"note,omitempty"`
-	OperationID string           `json:"operationId,omitempty"`
-	Status      *api.Status      `json:"status"`
-	Error       *jsonError       `json:"error,omitempty"`
-	Warnings    []warning        `json:"warnings,omitempty"`
+	State       op.StepState `json:"state"`
+	Note        string       `json:"note,omitempty"`
+	OperationID string       `json:"operationId,omitempty"`
+	Status      *api.Status  `json:"status"`
+	Error       *jsonError   `json:"error,omitempty"`
+	Warnings    []warning    `json:"warnings,omitempty"`
 }
 
 type jsonRollout struct {
@@ -86,23 +85,25 @@ type jsonRollout struct {
 	NextActions []string   `json:"nextActions"`
 }
 
-func (a *app) reportRollout(rollout *origin.Rollout, op origin.Operation) error {
-	result := jsonRollout{Targets: []jsonStep{}, OperationID: op.ID, NextActions: []string{}}
+func (a *app) reportRollout(rollout *op.Rollout) error {
+	result := jsonRollout{Targets: []jsonStep{}, OperationID: a.operation.ID, NextActions: []string{}}
 	for _, step := range rollout.Steps {
 		row := jsonStep{
-			jsonTarget: targetJSON(step.Target),
-			State:      step.State, Note: step.Note, OperationID: step.OperationID, Status: step.Status, Error: a.describeError(step.Error, step.Target),
+			jsonTarget: targetJSON(step.Target), State: step.State, Note: step.Note, OperationID: step.OperationID,
+			Status: step.Status, Error: a.describeError(step.Error, step.Target),
 		}
 		for _, notice := range step.Notices {
 			row.Warnings = append(row.Warnings, a.describe(notice.Text, notice.Advice, step.Target))
 		}
-		if result.Targets = append(result.Targets, row); row.Error != nil {
+		result.Targets = append(result.Targets, row)
+		if row.Error != nil {
 			result.NextActions = append(result.NextActions, row.Error.NextActions...)
 		}
 	}
 	var failure *fault.Error
-	if failed, held := rollout.Count(origin.StepFailed), rollout.Count(origin.StepHeld); failed+held > 0 {
-		failure = fault.Errorf(fault.CodeFleet, "%s --all: %d done, %d failed, %d not attempted", rollout.Verb, rollout.Count(origin.StepDone), failed, held)
+	if failed, left := rollout.Count(op.StepFailed), rollout.Count(op.StepNotAttempted); failed+left > 0 {
+		failure = fault.Errorf(fault.CodeFleet, "%s --all: %d done, %d failed, %d not attempted",
+			rollout.Operation.Describe().Command, rollout.Count(op.StepDone), failed, left)
 	}
 
 	switch {
@@ -110,9 +111,10 @@ func (a *app) reportRollout(rollout *origin.Rollout, op origin.Operation) error 
 		return emit(a, result)
 	case a.flags.json:
 		// A failure is an envelope on standard error; this one also says how each target fared.
-		return cmp.Or[error](writeJSON(a, a.stderr, envelope[jsonRollout]{
+		err := writeJSON(a, a.stderr, envelope[jsonRollout]{
 			SchemaVersion: 1, Command: a.command, Result: &result, Error: a.describeError(failure, a.target), Warnings: a.takeWarnings(),
-		}), exitStatus(1))
+		})
+		return cmp.Or[error](err, exitStatus(1))
 	}
 	a.table(stepRows(rollout, "RESULT"))
 	for i, step := range rollout.Steps {

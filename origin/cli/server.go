@@ -8,7 +8,7 @@ import (
 	"github.com/peterbourgon/ff/v3/ffcli"
 
 	"alicectl/agent/api"
-	"alicectl/origin"
+	"alicectl/origin/op"
 )
 
 // serverPort is the port that the server commands always pin unless they are given another.
@@ -86,8 +86,7 @@ func (a *app) serverStatus(ctx context.Context, wait time.Duration) error {
 }
 
 func (a *app) serverStop(ctx context.Context, wait time.Duration) error {
-	op, _ := origin.NewOperation("") // only a chosen id can be refused
-	stopped, err := a.origin.Down(ctx, a.target, api.StopParams{Wait: wait}, op, a.watch)
+	stopped, err := perform(ctx, a, op.Stop{Params: api.StopParams{Wait: wait}})
 	switch {
 	case err != nil:
 		return err

@@ -10,14 +10,17 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/origin"
+	"alicectl/origin/op"
 )
 
 func (a *app) serviceCommand() *ffcli.Command {
 	return a.define(spec{
 		name: "service", summary: "Keep a project running through crashes and reboots",
-		details:     "Write, audit and install the systemd unit or launchd job that keeps a project\nrunning through a crash, a logout and a reboot.",
-		examples:    []string{"--machine box service install --project lab", "service doctor --all"},
-		subcommands: []*ffcli.Command{a.servicePrintCommand(), a.serviceDoctorCommand(), a.serviceInstallCommand(), a.serviceUninstallCommand()},
+		details:  "Write, audit and install the systemd unit or launchd job that keeps a project\nrunning through a crash, a logout and a reboot.",
+		examples: []string{"--machine box service install --project lab", "service doctor --all"},
+		subcommands: []*ffcli.Command{
+			a.servicePrintCommand(), a.serviceDoctorCommand(), a.serviceInstallCommand(), a.serviceUninstallCommand(),
+		},
 	})
 }
 
@@ -53,7 +56,7 @@ func (a *app) printService(ctx context.Context, params api.ServiceParams) error 
 	if a.flags.json {
 		return emit(a, servicePrintResult{file, about})
 	}
-	a.sayLines(strings.TrimSuffix(file.Content, "\n"))
+	a.printLines(strings.TrimSuffix(file.Content, "\n"))
 	owner := ""
 	if file.Service.Scope == api.SystemService {
 		owner = ", owned by root and with mode 644"
@@ -88,7 +91,7 @@ sudo is never run: where more rights are needed, the command is printed.`,
 			toggle(&planOnly, "plan", "show the plan, and change nothing").
 			wait(&params.Wait, api.DefaultStartWait, "for the Runtime to be ready"),
 		run: func(ctx context.Context, _ []string) error {
-			return a.changeService(ctx, origin.InstallService(), params, planOnly)
+			return a.changeService(ctx, op.InstallService(params), planOnly)
 		},
 	})
 }
@@ -102,42 +105,37 @@ it. A definition that was written or edited by someone else is left alone.`,
 		examples: []string{"service uninstall --project lab"},
 		flags:    a.flagSet().selectors().yes().operation().json().toggle(&planOnly, "plan", "show the plan, and change nothing"),
 		run: func(ctx context.Context, _ []string) error {
-			return a.changeService(ctx, origin.UninstallService(), api.ServiceParams{}, planOnly)
+			return a.changeService(ctx, op.UninstallService(), planOnly)
 		},
 	})
 }
 
-func (a *app) changeService(ctx context.Context, kind origin.ServiceChange, params api.ServiceParams, planOnly bool) error {
-	target, op, err := a.resolveChange(ctx)
+func (a *app) changeService(ctx context.Context, operation op.ChangeService, planOnly bool) error {
+	target, err := a.resolve(ctx)
 	if err != nil {
 		return err
 	}
-	var quiet api.Watcher // the change gives the same notices again
-	if planOnly {
-		quiet = a.watch
+	request := a.request()
+	if !planOnly {
+		request.Watch = nil // the change gives the same notices again
 	}
-	plan, err := a.origin.PlanService(ctx, target, kind, params, quiet)
+	plan, err := operation.Plan(ctx, a.origin, request)
 	switch {
 	case err != nil:
 		return err
 	case planOnly && a.flags.json:
-		return emit(a, servicePlanResult{plan, a.about(target.Selection.Project, origin.Operation{})})
+		return emit(a, servicePlanResult{*plan.Service, a.about(target.Selection.Project, origin.Operation{})})
 	case planOnly:
-		a.drawServicePlan(a.printf, plan)
+		a.drawServicePlan(a.printf, *plan.Service)
 		return nil
-	case len(plan.Actions) > 0:
-		if !a.flags.json || (!a.flags.yes && a.interactive()) {
-			a.drawServicePlan(a.errf, plan)
-		}
-		if agreed, err := a.confirm(ctx, "Go ahead?", false); !agreed {
-			return err
-		}
+	case plan.Question != "" && a.showsPlan():
+		a.drawServicePlan(a.errf, *plan.Service)
 	}
-	changed, err := a.origin.ChangeService(ctx, target, kind, params, op, a.watch)
+	changed, err := performPlanned(ctx, a, operation, plan)
 	if err != nil {
 		return err
 	}
-	return a.reportServiceChange(changed, op)
+	return a.reportServiceChange(changed)
 }
 
 type servicePlanResult struct {
@@ -156,12 +154,12 @@ func (a *app) drawServicePlan(write func(string, ...any), plan api.ServicePlan) 
 	}
 }
 
-func (a *app) reportServiceChange(changed api.ServiceChanged, op origin.Operation) error {
+func (a *app) reportServiceChange(changed api.ServiceChanged) error {
 	next := fault.OnProject("up")
 	if changed.Audit != nil {
 		next = fault.OnProject("service", "doctor")
 	}
-	about := a.about(a.target.Selection.Project, op, next)
+	about := a.aboutChange(a.target.Selection.Project, next)
 	if a.flags.json {
 		return emit(a, serviceChangeResult{changed, about})
 	}

@@ -64,7 +64,8 @@ func (a *app) describeAudit(found origin.TargetAudit) auditResult {
 	}
 	result.Target.Project = cmp.Or(audit.Project, result.Target.Project)
 	for _, f := range audit.Findings {
-		result.Findings = append(result.Findings, jsonFinding{f.Code, f.Severity, f.Summary, f.Path, f.Hint, a.commandsFor(f.Next, found.Target)})
+		next := a.commandsFor(f.Next, found.Target)
+		result.Findings = append(result.Findings, jsonFinding{f.Code, f.Severity, f.Summary, f.Path, f.Hint, next})
 	}
 	return result
 }
@@ -95,7 +96,9 @@ func (a *app) auditOfTarget(ctx context.Context, path string, wait time.Duration
 func (a *app) drawFindings(audit api.ServiceAudit, target origin.Target, wanted func(api.Finding) bool) {
 	for _, f := range audit.Findings {
 		if wanted(f) {
-			check := jsonCheck{ID: f.Code, Status: api.Verdict(f.Severity), Summary: f.Summary, Hint: f.Hint, NextActions: a.commandsFor(f.Next, target)}
+			check := jsonCheck{
+				ID: f.Code, Status: api.Verdict(f.Severity), Summary: f.Summary, Hint: f.Hint, NextActions: a.commandsFor(f.Next, target),
+			}
 			if len(audit.Services) > 1 && f.Path != "" {
 				check.Detail = "in " + f.Path
 			}
@@ -161,7 +164,8 @@ func (a *app) drawAudits(audits []origin.TargetAudit) {
 		}
 		rows = append(rows, []string{
 			found.Target.Machine.Selector(), cmp.Or(found.Target.Selection.Project, "-"),
-			cmp.Or(survives.Crash.Answer, api.Unknown), cmp.Or(survives.Logout.Answer, api.Unknown), cmp.Or(survives.Reboot.Answer, api.Unknown), because,
+			cmp.Or(survives.Crash.Answer, api.Unknown), cmp.Or(survives.Logout.Answer, api.Unknown),
+			cmp.Or(survives.Reboot.Answer, api.Unknown), because,
 		})
 	}
 	a.table(rows)

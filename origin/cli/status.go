@@ -10,6 +10,7 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/origin"
+	"alicectl/origin/fleet"
 )
 
 func (a *app) statusCommand() *ffcli.Command {
@@ -37,17 +38,18 @@ reach another project: its status is shown, and the command fails.`,
 func (a *app) statusOfTarget(ctx context.Context, wait time.Duration) (api.Class, error) {
 	result, err := a.origin.Status(ctx, a.target, wait, a.watch)
 	if err == nil && result.Status.Class == api.ClassAbsent {
-		err = a.checkMiss(ctx, origin.VerbStatus)
+		err = a.checkMiss(ctx, "status")
 	}
 	switch {
 	case err != nil:
 	case a.flags.json:
+		subject := a.about(result.Status.AliceProject.Key, origin.Operation{}, result.Advice.Next...)
 		err = emit(a, struct {
 			Status  api.Status       `json:"status"`
 			Service *api.Supervision `json:"service,omitempty"`
 			Fault   *jsonError       `json:"fault,omitempty"`
 			about
-		}{result.Status, result.Service, a.describeError(result.Fault, a.target), a.about(result.Status.AliceProject.Key, origin.Operation{}, result.Advice.Next...)})
+		}{result.Status, result.Service, a.describeError(result.Fault, a.target), subject})
 	default:
 		a.drawStatus("OpenAlice Runtime", result)
 	}
@@ -57,9 +59,9 @@ func (a *app) statusOfTarget(ctx context.Context, wait time.Duration) (api.Class
 	return result.Status.Class, err
 }
 
-// drawStatus keeps OpenAlice's labels, which scripts match.
+// drawStatus keeps OpenAlice's labels and its word for the class, such as "absent", which scripts match.
 func (a *app) drawStatus(title string, result api.StatusResult) {
-	status := result.Status
+	status, standing := result.Status, standingOf(result)
 	a.field(title, string(status.Class))
 	a.field("Home", status.Home)
 	a.drawTarget(status)
@@ -68,7 +70,7 @@ func (a *app) drawStatus(title string, result api.StatusResult) {
 	a.field("Supervised by", supervisionText(result.Service))
 	a.field("Web", status.Endpoints.Web)
 	a.field("Provider", providerText(status.Provider))
-	a.field("Uptime", uptimeText(status.UptimeSeconds))
+	a.field("Uptime", standing.Uptime)
 	a.field("Alice", status.Components.Alice)
 	a.field("UTA", status.Components.UTA)
 	a.field("Connector", status.Components.Connector)
@@ -122,18 +124,7 @@ func activationText(pending *api.PendingActivation) string {
 	}
 }
 
-func uptimeText(seconds *int64) string {
-	if seconds == nil {
-		return ""
-	}
-	switch minutes := *seconds / 60; {
-	case minutes >= 24*60:
-		return fmt.Sprintf("%dd %dh", minutes/(24*60), minutes/60%24)
-	case minutes >= 60:
-		return fmt.Sprintf("%dh %dm", minutes/60, minutes%60)
-	case minutes > 0:
-		return fmt.Sprintf("%dm", minutes)
-	default:
-		return fmt.Sprintf("%ds", *seconds)
-	}
+// standingOf is the standing of a project whose status has just been read.
+func standingOf(result api.StatusResult) fleet.Standing {
+	return fleet.StandingNow(api.ProjectStatus{StatusResult: result})
 }

@@ -42,5 +42,8 @@ func (a *app) version(ctx context.Context) error {
 		ManagedRuntime  *api.None `json:"managedRuntime"`
 		AgentProtocol   int       `json:"agentProtocol"`
 		Platform        string    `json:"platform"`
-	}{Version: hello.Version, ContentIdentity: orNull(hello.Identity), AgentProtocol: hello.Protocol, Platform: hello.OS + "/" + hello.Arch})
+	}{
+		Version: hello.Version, ContentIdentity: orNull(hello.Identity),
+		AgentProtocol: hello.Protocol, Platform: hello.OS + "/" + hello.Arch,
+	})
 }

@@ -58,18 +58,20 @@ func (a *app) watchChanges(ctx context.Context, webhook string, interval time.Du
 	changes := make(chan health.Change, maxUnprinted)
 	defer close(changes)
 	if notifier != nil {
-		a.giveUp = func() {} // a full disk may be the very thing that stops a project
+		a.giveUp = func() {} // go on posting: the full disk that blocks the output may also stop a project
 		workers.Go(func() { notifier.Run(ctx) })
 	}
 	workers.Go(func() {
 		warn := sync.OnceFunc(func() { a.errf("%s: warning: the output cannot be written; changes are still posted", a.name) })
 		for change := range changes {
-			if a.drawChange(change); notifier != nil && a.gaveUp() {
+			a.drawChange(change)
+			if notifier != nil && a.gaveUp() {
 				warn()
 			}
 		}
 	})
-	options.Interval, options.OnChange = interval, func(change health.Change) {
+	options.Interval = interval
+	options.OnChange = func(change health.Change) {
 		if notifier != nil {
 			notifier.Tell(change)
 		}
@@ -122,7 +124,8 @@ func (a *app) notifier(ctx context.Context, webhook string) (*health.Notifier, e
 		}
 		webhook = strings.TrimSpace(content)
 	}
-	return health.NewNotifier(health.NotifierOptions{URL: webhook, Watch: func(event api.Event) { a.errf("%s: warning: %s", a.name, event.Text) }})
+	warn := func(event api.Event) { a.errf("%s: warning: %s", a.name, event.Text) }
+	return health.NewNotifier(health.NotifierOptions{URL: webhook, Watch: warn})
 }
 
 func (a *app) drawChange(change health.Change) {

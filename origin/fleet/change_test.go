@@ -41,8 +41,8 @@ func TestEachChangeIsToldOnce(t *testing.T) {
 		{silent(), "box/lab is unknown, unreachable (was unknown, degraded)"},
 		{answering("lab", api.ClassRunning, 2), "box is online (was offline); box/lab is running, healthy (was unknown, unreachable)"},
 		{answering("lab", api.ClassUnhealthy, 2), "box/lab is unhealthy, degraded (was running, healthy)"},
-		{answering("lab", api.ClassAbsent, 0), "box/lab is absent (was unhealthy, degraded)"},
-		{silent(), "box is offline (was online); box/lab is unknown (was absent)"},
+		{answering("lab", api.ClassAbsent, 0), "box/lab is stopped (was unhealthy, degraded)"},
+		{silent(), "box is offline (was online); box/lab is unknown (was stopped)"},
 		{answering("<!channel>", "<b>", 0), "box is online (was offline); box/? is unknown; box/lab is removed (was unknown)"},
 	} {
 		next := machine.after(step.reading, time.Unix(int64(i+1), 0))

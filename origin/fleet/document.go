@@ -11,7 +11,7 @@ import (
 	"alicectl/probe/health"
 )
 
-// CommandFormatter spells out actions as commands that reach target.
+// CommandFormatter formats actions as commands that reach target.
 type CommandFormatter func(actions []fault.Action, target origin.Target) []string
 
 // Problem is an error in JSON.
@@ -24,11 +24,13 @@ type Problem struct {
 }
 
 // Problem describes a failure that concerns target. It is nil for nil.
-func (spell CommandFormatter) Problem(failure *fault.Error, target origin.Target) *Problem {
+func (format CommandFormatter) Problem(failure *fault.Error, target origin.Target) *Problem {
 	if failure == nil {
 		return nil
 	}
-	return &Problem{Code: failure.Code, Message: failure.Message, Hint: failure.Hint, NextActions: spell(failure.Next, target), Log: failure.Log}
+	return &Problem{
+		Code: failure.Code, Message: failure.Message, Hint: failure.Hint, NextActions: format(failure.Next, target), Log: failure.Log,
+	}
 }
 
 // Document is OpenAlice's inventory, of one machine or of all. Its readers want
@@ -105,15 +107,16 @@ type LastSeenRow struct {
 }
 
 // Document is the snapshot in JSON.
-func (s Snapshot) Document(spell CommandFormatter) Document {
-	document := Document{SchemaVersion: 1, GeneratedAt: api.Timestamp(time.Now()), Issue: spell.Problem(s.Issue, origin.Target{Machine: origin.Local()})}
+func (s Snapshot) Document(format CommandFormatter) Document {
+	document := Document{SchemaVersion: 1, GeneratedAt: api.Timestamp(time.Now())}
+	document.Issue = format.Problem(s.Issue, origin.Target{Machine: origin.Local()})
 	for _, machine := range s.Machines {
-		document.Machines = append(document.Machines, machine.row(s.Default, spell))
+		document.Machines = append(document.Machines, machine.row(s.Default, format))
 	}
 	return document
 }
 
-func (m Machine) row(defaultPair api.Pair, spell CommandFormatter) *MachineRow {
+func (m Machine) row(defaultPair api.Pair, format CommandFormatter) *MachineRow {
 	machine, hello := m.Machine, m.Inventory.Hello
 	if hello.Arch == "amd64" {
 		hello.Arch = "x64" // Node's name
@@ -122,7 +125,7 @@ func (m Machine) row(defaultPair api.Pair, spell CommandFormatter) *MachineRow {
 		Key: machine.Key, DisplayName: machine.Label, Registered: true, Enabled: machine.Enabled,
 		Connection: m.Connection, State: m.State(), SSHTarget: orNull(machine.Target),
 		Platform: orNull(hello.OS), Arch: orNull(hello.Arch), Hostname: orNull(hello.Hostname), CLIVersion: orNull(hello.Version),
-		Projects: []ProjectRow{}, Issue: spell.Problem(m.Issue, origin.Target{Machine: machine}),
+		Projects: []ProjectRow{}, Issue: format.Problem(m.Issue, origin.Target{Machine: machine}),
 	}
 	if m.SameAs != nil {
 		row.SameAs = m.SameAs.Key
@@ -146,8 +149,9 @@ func (m Machine) row(defaultPair api.Pair, spell CommandFormatter) *MachineRow {
 		}
 		listed := project.row()
 		listed.Hidden = !m.Shows(project)
-		listed.Issue = spell.Problem(cmp.Or(project.Error, project.Fault), m.Target(project.ProjectStatus))
-		if listed.IsDefault = (defaultPair == api.Pair{Machine: machine.Key, Project: listed.Key}); listed.IsDefault {
+		listed.Issue = format.Problem(cmp.Or(project.Error, project.Fault), m.Target(project.ProjectStatus))
+		listed.IsDefault = defaultPair == api.Pair{Machine: machine.Key, Project: listed.Key}
+		if listed.IsDefault {
 			row.DefaultProject = &listed.Key
 		}
 		row.Projects = append(row.Projects, listed)

@@ -92,16 +92,20 @@ func (m *Monitor) Refresh(key string) {
 func (m *Monitor) join() {
 	m.following.Lock()
 	defer m.following.Unlock()
-	if m.followers++; m.followers > 1 {
+	m.followers++
+	if m.followers > 1 {
 		return
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	workers := new(sync.WaitGroup)
-	m.stop = func() { cancel(); workers.Wait() }
-	m.enrol(ctx, workers)
+	m.stop = func() {
+		cancel()
+		workers.Wait()
+	}
+	m.syncReaders(ctx, workers)
 	workers.Go(func() {
 		for probe.Pause(ctx, UntilBeat(time.Now(), m.options.Interval)) == nil {
-			m.enrol(ctx, workers)
+			m.syncReaders(ctx, workers)
 		}
 	})
 	workers.Go(func() { probe.OnWake(ctx, time.Second, time.Now, func() { m.Refresh("") }) })
@@ -111,7 +115,8 @@ func (m *Monitor) join() {
 func (m *Monitor) leave() {
 	m.following.Lock()
 	defer m.following.Unlock()
-	if m.followers--; m.followers > 0 {
+	m.followers--
+	if m.followers > 0 {
 		return
 	}
 	m.stop()
@@ -124,7 +129,8 @@ func (m *Monitor) leave() {
 
 func (m *Monitor) keepReading(life context.Context, r *reader) {
 	interval := m.options.Interval
-	retries := backoff.NewExponentialBackOff(backoff.WithInitialInterval(interval/2), backoff.WithMaxInterval(longestRetry*interval), backoff.WithMaxElapsedTime(0))
+	retries := backoff.NewExponentialBackOff(backoff.WithInitialInterval(interval/2),
+		backoff.WithMaxInterval(longestRetry*interval), backoff.WithMaxElapsedTime(0))
 	for life.Err() == nil {
 		ctx, interrupt := context.WithCancel(life)
 		m.mu.Lock()
@@ -142,13 +148,13 @@ func (m *Monitor) keepReading(life context.Context, r *reader) {
 		default:
 			pause = retries.NextBackOff()
 		}
-		_ = probe.Pause(ctx, pause) // an interruption is the call for the next reading
+		_ = probe.Pause(ctx, pause) // Refresh ends the pause early
 		interrupt()
 	}
 }
 
-// UntilBeat is the time from now to the next multiple of interval. Work that keeps
-// to one beat wakes the process once, and waking costs more than a reading does.
+// UntilBeat is the time from now to the next multiple of interval. Timers that are
+// aligned this way wake the process only once, which matters because waking costs more than a reading does.
 func UntilBeat(now time.Time, interval time.Duration) time.Duration {
 	return now.Truncate(interval).Add(interval).Sub(now)
 }
@@ -171,11 +177,11 @@ func (m *Monitor) publish(ctx context.Context, reading origin.Reading) {
 	snapshot := m.snapshot.Get().with(reading, time.Now())
 	m.snapshot.Update(func(s *Snapshot) { *s = snapshot })
 	for _, change := range m.reporter.changes(snapshot, reading.Machine.Key) {
-		m.tell(change)
+		m.report(change)
 	}
 }
 
-func (m *Monitor) tell(change health.Change) {
+func (m *Monitor) report(change health.Change) {
 	if m.options.OnChange != nil {
 		m.options.OnChange(change)
 	}

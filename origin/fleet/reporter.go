@@ -7,15 +7,15 @@ import (
 	"alicectl/probe/health"
 )
 
-// reporter turns readings into changes, and tells each once however many names its machine has.
+// reporter turns readings into changes, and reports each once however many names its machine has.
 // It holds a report for each machine's key. The names of one machine share one report.
 type reporter map[string]*report
 
-// report is what has been told of one machine.
+// report is what has been reported of one machine.
 type report struct {
-	// told is the machine as it was last told, under the name that its changes bear.
-	told Machine
-	// source is the key whose readings are told. Two links would take turns with older and newer news.
+	// last is the machine as it was last reported, under the name that its changes carry.
+	last Machine
+	// source is the key whose readings are reported. Using two would mix older readings with newer ones.
 	source string
 }
 
@@ -30,7 +30,7 @@ func (r reporter) changes(snapshot Snapshot, key string) []health.Change {
 		return changes
 	}
 	reading := row.Reading
-	if i := indexOf(aliases, shared.told.Machine.Key); i >= 0 {
+	if i := indexOf(aliases, shared.last.Machine.Key); i >= 0 {
 		reading.Machine = aliases[i].Machine
 	}
 	if reading.Issue == nil {
@@ -43,13 +43,13 @@ func (r reporter) changes(snapshot Snapshot, key string) []health.Change {
 	if i := slices.IndexFunc(aliases, func(m Machine) bool { return m.SameAs == nil }); i >= 0 {
 		reading.SameHomeAs = aliases[i].SameHomeAs
 	}
-	before := shared.told
-	shared.told, shared.source = before.after(reading, row.ReadAt), key
-	return append(changes, changesBetween(before, shared.told)...)
+	before := shared.last
+	shared.last, shared.source = before.after(reading, row.ReadAt), key
+	return append(changes, changesBetween(before, shared.last)...)
 }
 
 // reportFor finds the report that row belongs to now. If row turns out to be a
-// known machine after it was reported as away, the changes say that it is back.
+// known machine after it was reported as offline, the changes say that it is back.
 func (r reporter) reportFor(row Machine, aliases []Machine) (*report, []health.Change) {
 	key := row.Machine.Key
 	own := r[key]
@@ -59,24 +59,24 @@ func (r reporter) reportFor(row Machine, aliases []Machine) (*report, []health.C
 		if own == nil || own == shared {
 			return shared, nil
 		}
-		before := own.told
+		before := own.last
 		before.Projects, row.Projects = nil, nil
 		return shared, changesBetween(before, row)
 	}
 	if own == nil {
-		own = &report{told: Machine{Reading: origin.Reading{Machine: row.Machine, Connection: health.Checking}}}
+		own = &report{last: Machine{Reading: origin.Reading{Machine: row.Machine, Connection: health.Checking}}}
 	}
 	next := *own
 	for otherKey, other := range r {
 		if other == own && otherKey != key && !row.Machine.Enabled {
-			next.told.Projects = nil // they are still watched under the other name
+			next.last.Projects = nil // they are still watched under the other name
 		}
 	}
 	r[key] = &next
 	return &next, nil
 }
 
-// accepts reports whether row's reading is the one to tell. A machine is away only when none of its names answers.
+// accepts reports whether row's reading is the one to report. A machine is offline only when none of its names answers.
 func (r *report) accepts(row Machine, aliases []Machine) bool {
 	source := indexOf(aliases, r.source)
 	if row.Issue == nil {
@@ -85,7 +85,7 @@ func (r *report) accepts(row Machine, aliases []Machine) bool {
 	if slices.ContainsFunc(aliases, func(m Machine) bool { return m.Issue == nil }) {
 		return false
 	}
-	return source < 0 || r.told.Issue == nil
+	return source < 0 || r.last.Issue == nil
 }
 
 func indexOf(machines []Machine, key string) int { return Snapshot{Machines: machines}.index(key) }

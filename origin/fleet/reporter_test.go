@@ -47,18 +47,18 @@ func TestAMachineWithTwoNamesIsToldOfOnce(t *testing.T) {
 		{as("a", "x", running), "a is online; a/lab is running, healthy"},
 		{as("b", "", silent()), "b is offline"},
 		{as("b", "x", running), "b is online (was offline)"},
-		{as("a", "x", absent), "a/lab is absent (was running, healthy)"},
+		{as("a", "x", absent), "a/lab is stopped (was running, healthy)"},
 		{as("b", "x", running), ""}, // an older reading that arrives later
 		{as("b", "x", absent), ""},
 		{as("a", "", silent()), ""},
-		{as("b", "x", running), "a/lab is running, healthy (was absent)"},
+		{as("b", "x", running), "a/lab is running, healthy (was stopped)"},
 		{as("b", "", silent()), "a is offline (was online); a/lab is unknown, degraded (was running, healthy)"},
 		{as("a", "", silent()), ""},
 		{as("a", "rebooted", running), "a is online (was offline); a/lab is running, healthy (was unknown, degraded)"},
 		{as("b", "", silent()), ""},
 		{as("b", "rebooted", running), ""},
 		{disabled, "a is disabled (was online)"},
-		{as("b", "rebooted", absent), "b/lab is absent (was running, healthy)"},
+		{as("b", "rebooted", absent), "b/lab is stopped (was running, healthy)"},
 	})
 }
 
@@ -81,10 +81,10 @@ func TestAnUnusedDefaultRaisesNoAlertBesideOthers(t *testing.T) {
 		return as("a", "x", reading)
 	}
 	checkReports(t, []reportStep{
-		{as("a", "x", alone), "a is online; a/default is absent"},
-		{beside(alone), "a/lab is absent"},
-		{as("a", "", silent()), "a is offline (was online); a/lab is unknown (was absent)"},
-		{beside(alone), "a is online (was offline); a/lab is absent (was unknown)"},
-		{beside(answering(api.DefaultProject, api.ClassRunning, 1)), "a/default is running, healthy (was absent)"},
+		{as("a", "x", alone), "a is online; a/default is stopped"},
+		{beside(alone), "a/lab is stopped"},
+		{as("a", "", silent()), "a is offline (was online); a/lab is unknown (was stopped)"},
+		{beside(alone), "a is online (was offline); a/lab is stopped (was unknown)"},
+		{beside(answering(api.DefaultProject, api.ClassRunning, 1)), "a/default is running, healthy (was stopped)"},
 	})
 }

@@ -1,5 +1,5 @@
-// Package fleet keeps readings of machines and their projects, says what changes
-// between them, and gives them the one JSON shape that every surface shares.
+// Package fleet keeps readings of machines and their projects, says what changes between them,
+// and says how each project stands: its Standing is the only place that names its state or allows an action.
 package fleet
 
 import (
@@ -61,7 +61,7 @@ func (m Machine) Facts(project Project) Facts {
 	}
 }
 
-// SnapshotOf is the snapshot that one survey makes.
+// SnapshotOf is the snapshot that one reading of the fleet makes.
 func SnapshotOf(readings []origin.Reading, defaultPair api.Pair) Snapshot {
 	snapshot := Snapshot{Default: defaultPair}
 	for _, reading := range readings {
@@ -126,7 +126,7 @@ func (s Snapshot) with(reading origin.Reading, at time.Time) Snapshot {
 	before := s.Machines[index]
 	s.Machines = slices.Clone(s.Machines)
 	s.Machines[index] = before.after(reading, at)
-	// A reboot gives a machine a new identity. Its other names keep to it until they answer for themselves.
+	// A reboot gives a machine a new identity. Its other names take the new one too, until they answer themselves.
 	for i, other := range s.Machines {
 		if reading.Account != "" && before.Account != "" && other.Account == before.Account && other.Issue != nil {
 			s.Machines[i].Account = reading.Account

@@ -98,6 +98,11 @@ func (s *Standing) addReading(facts Facts) {
 	}
 }
 
+// IsStopped reports whether the latest reading found no Runtime.
+func (s Standing) IsStopped() bool {
+	return s.LastState == health.Stopped || s.LastState == health.Retired
+}
+
 // StandingNow is the standing of a project whose machine has just answered.
 func StandingNow(project api.ProjectStatus) Standing {
 	return StandingOf(Facts{Project: project, MachineState: health.Online}, time.Time{})

@@ -51,6 +51,8 @@ type Request struct {
 type Plan struct {
 	// Question asks whether to go ahead. It is "" if a command that names the operation is consent enough.
 	Question string
+	// Harmless says that nothing can be lost, so that the answer is yes by default.
+	Harmless bool
 	// Service is set by an operation on a service.
 	Service *api.ServicePlan
 }

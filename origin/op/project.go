@@ -19,7 +19,8 @@ func (CreateProject) Describe() Description {
 // Plan implements Operation.
 func (c CreateProject) Plan(_ context.Context, o *origin.Origin, r Request) (Plan, error) {
 	home, err := o.Path(r.Target.Machine, c.Params.Home)
-	return Plan{Question: fmt.Sprintf("Create project %s in %s on %s?", c.Params.Key, home, r.Target.Machine.Name())}, err
+	question := fmt.Sprintf("Create project %s in %s on %s?", c.Params.Key, home, r.Target.Machine.Name())
+	return Plan{Question: question, Harmless: true}, err
 }
 
 // Run implements Operation.

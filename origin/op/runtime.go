@@ -1,11 +1,11 @@
 package op
 
 import (
+	"cmp"
 	"context"
 
 	"alicectl/agent/api"
 	"alicectl/origin"
-	"alicectl/origin/fleet"
 	"alicectl/probe/health"
 )
 
@@ -44,8 +44,17 @@ func (Start) SkipReason(project api.ProjectStatus) string {
 
 // Run implements Operation.
 func (s Start) Run(ctx context.Context, o *origin.Origin, r Request) (Result[api.Started], error) {
-	started, err := o.Up(ctx, r.Target, s.Params, r.ID, r.Watch)
+	started, err := sendStart(ctx, o, r, api.MethodUp, s.Params)
 	return Result[api.Started]{Value: started, Outcome: string(started.Outcome), Status: &started.Status}, err
+}
+
+func sendStart[R any](
+	ctx context.Context, o *origin.Origin, r Request, method api.Method[api.StartParams, R], params api.StartParams,
+) (result R, err error) {
+	if err := o.CompleteStart(&params, r.Target); err != nil {
+		return result, err
+	}
+	return origin.Change(ctx, o, r.Target.Machine, method, params, origin.StartLimit(params), r.ID, r.Watch)
 }
 
 // Stop stops a project's Runtime.
@@ -77,7 +86,9 @@ func (Stop) SkipReason(project api.ProjectStatus) string {
 
 // Run implements Operation.
 func (s Stop) Run(ctx context.Context, o *origin.Origin, r Request) (Result[api.Stopped], error) {
-	stopped, err := o.Down(ctx, r.Target, s.Params, r.ID, r.Watch)
+	s.Params.Selection = r.Target.Selection
+	limit := 2 * cmp.Or(s.Params.Wait, api.DefaultStopWait) // its turn, and then the stop
+	stopped, err := origin.Change(ctx, o, r.Target.Machine, api.MethodDown, s.Params, limit, r.ID, r.Watch)
 	return Result[api.Stopped]{Value: stopped, Outcome: stopped.Outcome(), Status: &stopped.Status}, err
 }
 
@@ -106,7 +117,7 @@ func (Restart) SkipReason(project api.ProjectStatus) string {
 	case project.Retired:
 		return "retired"
 	case status.Class != api.ClassRunning:
-		return "not running (" + fleet.StateOf(project).Word() + ")"
+		return "not running (" + health.State(status.Class).Word() + ")"
 	case status.Surface() != api.SurfaceCLI:
 		return "owned by " + status.Surface()
 	case status.Owner.Mode == api.ModeForeground:
@@ -119,7 +130,7 @@ func (Restart) SkipReason(project api.ProjectStatus) string {
 // Run implements Operation.
 func (s Restart) Run(ctx context.Context, o *origin.Origin, r Request) (Result[api.Restarted], error) {
 	s.Params.OnlyIfActive = r.inRollout // a project that was stopped since the rollout was planned stays stopped
-	restarted, err := o.Restart(ctx, r.Target, s.Params, r.ID, r.Watch)
+	restarted, err := sendStart(ctx, o, r, api.MethodRestart, s.Params)
 	return Result[api.Restarted]{Value: restarted, Outcome: restarted.Outcome(), Status: &restarted.Runtime.Status}, err
 }
 

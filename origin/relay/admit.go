@@ -82,8 +82,8 @@ func (g *gate) passToSurface(w http.ResponseWriter, r *http.Request) {
 	seeOther(w, signInAt(g.forward, query.Get("host"), url.Values{"path": {query.Get("path")}}))
 }
 
-// turnAway answers a request that was not admitted.
-func (g *gate) turnAway(w http.ResponseWriter, r *http.Request, surface bool) {
+// refuseVisitor answers a request that was not admitted.
+func (g *gate) refuseVisitor(w http.ResponseWriter, r *http.Request, surface bool) {
 	destination := r.Header.Get("Sec-Fetch-Dest")
 	if surface && r.Method == http.MethodGet && (destination == "document" || destination == "iframe") {
 		// The browser may have the project's cookie, which it sends only to the project's host.

@@ -29,14 +29,14 @@ type failure struct {
 
 // refuse answers with an error that suggests no command.
 func refuse(w http.ResponseWriter, err *fault.Error) {
-	writeJSON(w, statusOf(err.Code), failure{Error: err.Message, Code: err.Code, Hint: err.Hint})
+	writeJSON(w, httpStatus(err.Code), failure{Error: err.Message, Code: err.Code, Hint: err.Hint})
 }
 
 func writeProblem(w http.ResponseWriter, p *fleet.Problem) {
-	writeJSON(w, statusOf(p.Code), failure{Error: p.Message, Code: p.Code, Hint: p.Hint, NextActions: p.NextActions, Log: p.Log})
+	writeJSON(w, httpStatus(p.Code), failure{Error: p.Message, Code: p.Code, Hint: p.Hint, NextActions: p.NextActions, Log: p.Log})
 }
 
-func statusOf(code fault.Code) int {
+func httpStatus(code fault.Code) int {
 	switch code {
 	case fault.CodeUsage:
 		return http.StatusBadRequest
@@ -58,19 +58,19 @@ func statusOf(code fault.Code) int {
 }
 
 func writeJSON[T any](w http.ResponseWriter, status int, value T) {
-	markOurs(w, "application/json")
+	setOwnHeaders(w, "application/json")
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(value) // it fails only if the asker has gone
 }
 
-// markOurs sets the headers of all that the relay says for itself.
-func markOurs(w http.ResponseWriter, contentType string) {
+// setOwnHeaders sets the headers of all that the relay says for itself.
+func setOwnHeaders(w http.ResponseWriter, contentType string) {
 	header := w.Header()
 	header.Set("Content-Type", contentType)
 	header.Set("Cache-Control", "no-store")
 	header.Set("X-Content-Type-Options", "nosniff")
 	header.Set("Referrer-Policy", "same-origin")
 	header.Set("Cross-Origin-Resource-Policy", "same-origin")
-	header.Set("Content-Security-Policy", "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "+
-		"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'")
+	header.Set("Content-Security-Policy", "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "+
+		"connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'")
 }

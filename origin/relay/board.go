@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"strings"
 	"time"
 
 	"alicectl/agent/api"
@@ -8,23 +9,28 @@ import (
 	"alicectl/origin/tunnel"
 )
 
-// board is all that the dashboard draws.
+// board is one event of the dashboard's stream.
 type board struct {
 	Status Status         `json:"status"`
 	Fleet  fleet.Document `json:"fleet"`
-	// SignInURL stands in for the status's address, for a browser that needs it.
+	// SignInURL replaces the status's address, for a browser that must sign in.
 	SignInURL string `json:"signInUrl,omitempty"`
 	// LatencyMs is that of the latest check, if it passed.
 	LatencyMs *float64 `json:"latencyMs"`
-	// Work is the latest connect or change, while it is under way.
+	// Work is the latest connect or operation, while it is under way.
 	Work   *boardWork   `json:"work"`
 	Events []boardEvent `json:"events"`
+
+	// The page shows View, and SilentView once it has had no board for SilentAfterMs.
+	View          view  `json:"view"`
+	SilentView    view  `json:"silentView"`
+	SilentAfterMs int64 `json:"silentAfterMs"`
 }
 
 type boardWork struct {
 	api.Pair
-	Action tunnel.Action `json:"action"`
-	Stage  string        `json:"stage"`
+	Action string `json:"action"`
+	Stage  string `json:"stage"`
 }
 
 type boardEvent struct {
@@ -34,13 +40,18 @@ type boardEvent struct {
 	Text   string `json:"text"`
 }
 
-func boardOf(state tunnel.State, snapshot fleet.Snapshot, spell fleet.CommandFormatter) board {
-	b := board{Status: StatusOf(state), Fleet: snapshot.Document(spell), Events: []boardEvent{}}
-	if now := state.Attachment; now != nil && now.Issue == nil {
-		b.LatencyMs = new(float64(now.Latency[len(now.Latency)-1].RoundTrip) / float64(time.Millisecond))
+func boardOf(state tunnel.State, snapshot fleet.Snapshot, commandsFor fleet.CommandFormatter, now time.Time) board {
+	viewer := viewer{state: state, snapshot: snapshot, commandsFor: commandsFor, now: now}
+	b := board{
+		Status: StatusOf(state), Fleet: snapshot.Document(commandsFor), Events: []boardEvent{},
+		View: viewer.view(), SilentView: viewer.silentView(), SilentAfterMs: fleet.StaleAfter.Milliseconds(),
+	}
+	if selected := state.Attachment; selected != nil && selected.Issue == nil {
+		b.LatencyMs = new(float64(selected.Latency[len(selected.Latency)-1].RoundTrip) / float64(time.Millisecond))
 	}
 	if work := state.Work; work != nil {
-		b.Work = &boardWork{Pair: work.Target.Pair(), Action: tunnel.Action(work.Verb), Stage: work.Stage}
+		action := strings.ReplaceAll(strings.ToLower(work.Verb), " ", "-")
+		b.Work = &boardWork{Pair: work.Target.Pair(), Action: action, Stage: work.Stage}
 	}
 	for _, event := range state.Events {
 		b.Events = append(b.Events, boardEvent{Pair: event.Target.Pair(), Number: event.Number, At: api.Timestamp(event.At), Text: event.Text})

@@ -6,35 +6,43 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"strings"
 	"time"
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/origin"
+	"alicectl/origin/fleet"
+	"alicectl/origin/op"
 	"alicectl/origin/tunnel"
 )
+
+// actionCreate is the one action of the control route that is not done to an existing project.
+const actionCreate fleet.Action = "create"
 
 // maxBody bounds the body of a command.
 const maxBody = 16 << 10
 
-// commandBody is the body of a command. It has no room for a destination or a program.
+// commandBody is the body of a command. It cannot name an SSH destination or a program to run.
 type commandBody struct {
 	api.Pair
-	Action tunnel.Action `json:"action"`
-	Home   string        `json:"home"`
+	Action fleet.Action `json:"action"`
+	Home   string       `json:"home"`
+	// Confirm must be set for an action that may kill processes.
+	Confirm bool `json:"confirm"`
 }
 
-// call is one command being carried out.
-type call struct {
+// commandCall is one command being carried out.
+type commandCall struct {
 	commandBody
-	operation origin.Operation
+	id origin.Operation
 	// target is set once it is known, so that the commands which an error suggests are aimed at it.
 	target origin.Target
 	watch  api.Watcher
 }
 
-// receipt is the answer to a command: the status as it is now, and what was done.
-type receipt struct {
+// commandResult is the answer to a command: the status as it is now, and what was done.
+type commandResult struct {
 	Status
 	OperationID string   `json:"operationId"`
 	Outcome     string   `json:"outcome"`
@@ -44,10 +52,10 @@ type receipt struct {
 }
 
 // command serves a POST, at most once for each Idempotency-Key.
-func (c *control) command(do func(context.Context, *call) (outcome string, err error)) http.HandlerFunc {
+func (c *control) command(do func(context.Context, *commandCall) (outcome string, err error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		warnings := make(chan string, 16)
-		e := &call{target: origin.Target{Machine: origin.Local()}, watch: func(event api.Event) {
+		call := &commandCall{target: origin.Target{Machine: origin.Local()}, watch: func(event api.Event) {
 			if event.Kind == api.EventNotice {
 				select {
 				case warnings <- event.Text:
@@ -55,28 +63,30 @@ func (c *control) command(do func(context.Context, *call) (outcome string, err e
 				}
 			}
 		}}
-		var answer receipt
-		key, err := r.Header.Get("Idempotency-Key"), readOrder(w, r, &e.commandBody)
+		var answer commandResult
+		key := r.Header.Get("Idempotency-Key")
+		err := readBody(w, r, &call.commandBody)
 		if err == nil {
-			e.operation, err = origin.NewOperation(key)
+			call.id, err = origin.NewOperation(key)
 		}
 		if err == nil {
-			answer.Outcome, err = c.ledger.once(r.Context(), key, request{r.URL.Path, e.commandBody}, func() (string, error) { return do(r.Context(), e) })
+			run := func() (string, error) { return do(r.Context(), call) }
+			answer.Outcome, err = c.idempotency.once(r.Context(), key, request{r.URL.Path, call.commandBody}, run)
 		}
 		if err != nil {
-			writeProblem(w, c.spell.Problem(fault.AsError(err), e.target))
+			writeProblem(w, c.commandsFor.Problem(fault.AsError(err), call.target))
 			return
 		}
 		for range len(warnings) {
 			answer.Warnings = append(answer.Warnings, <-warnings)
 		}
-		answer.Status, answer.OperationID = c.status(), e.operation.ID
+		answer.Status, answer.OperationID = c.status(), call.id.ID
 		answer.SignInURL = c.signInFor(r)
 		writeJSON(w, http.StatusOK, answer)
 	}
 }
 
-func readOrder(w http.ResponseWriter, r *http.Request, into *commandBody) error {
+func readBody(w http.ResponseWriter, r *http.Request, into *commandBody) error {
 	response := http.NewResponseController(w)
 	_ = response.SetReadDeadline(time.Now().Add(headerLimit)) // our server's connections all take one
 	defer response.SetReadDeadline(time.Time{})               //nolint:errcheck // as above
@@ -99,44 +109,72 @@ func readOrder(w http.ResponseWriter, r *http.Request, into *commandBody) error 
 	}
 }
 
-// aim finds the errand's target. Nobody is at the terminal to answer SSH's questions.
-func (c *control) aim(ctx context.Context, e *call) error {
-	target, err := c.origin.TargetByKeys(ctx, e.Pair)
+// findTarget finds the call's target. Nobody is at the terminal to answer SSH's questions.
+func (c *control) findTarget(ctx context.Context, call *commandCall) error {
+	target, err := c.origin.TargetByKeys(ctx, call.Pair)
 	if err == nil {
 		target.Machine = target.Machine.Unattended()
-		e.target = target
+		call.target = target
 	}
 	return err
 }
 
-func (c *control) connect(ctx context.Context, e *call) (string, error) {
-	if e.Action != "" || e.Home != "" {
+func (c *control) connect(ctx context.Context, call *commandCall) (string, error) {
+	if call.commandBody != (commandBody{Pair: call.Pair}) {
 		return "", fault.Errorf(fault.CodeUsage, "connect takes only a machine and a project")
 	}
-	if err := c.aim(ctx, e); err != nil {
+	if err := c.findTarget(ctx, call); err != nil {
 		return "", err
 	}
-	return "connected", c.controller.Connect(ctx, tunnel.Request{Target: e.target, Remember: true}, e.watch)
+	return "connected", c.controller.Connect(ctx, tunnel.Request{Target: call.target, Remember: true}, call.watch)
 }
 
-func (c *control) reconnect(ctx context.Context, e *call) (string, error) {
+func (c *control) reconnect(ctx context.Context, call *commandCall) (string, error) {
 	if now := c.controller.State().Get().Attachment; now != nil {
-		e.target = now.Target
-		c.monitor.Refresh(now.Target.Machine.Key) // a dial of its own that hangs would hold ours up
+		call.target = now.Target
+		c.monitor.Refresh(now.Target.Machine.Key) // cancels a hanging dial by the monitor, which ours would wait for
 		defer c.monitor.Refresh(now.Target.Machine.Key)
 	}
-	return "connected", c.controller.Reconnect(ctx, false, e.watch)
+	return "connected", c.controller.Reconnect(ctx, false, call.watch)
 }
 
-func (c *control) disconnect(context.Context, *call) (string, error) {
+func (c *control) disconnect(context.Context, *commandCall) (string, error) {
 	c.controller.Disconnect()
 	return "disconnected", nil
 }
 
-func (c *control) change(ctx context.Context, e *call) (string, error) {
-	if err := c.aim(ctx, e); err != nil {
+func (c *control) runOperation(ctx context.Context, call *commandCall) (string, error) {
+	operation, err := call.operation()
+	if err != nil {
 		return "", err
 	}
-	defer c.monitor.Refresh(e.Machine)
-	return c.controller.Control(ctx, tunnel.Change{Action: e.Action, Target: e.target, Operation: e.operation, Home: e.Home}, e.watch)
+	if err := c.findTarget(ctx, call); err != nil {
+		return "", err
+	}
+	defer c.monitor.Refresh(call.Machine)
+	result, err := op.Run(ctx, c.runner, operation, op.Request{Target: call.target, ID: call.id, Watch: call.watch})
+	return result.Outcome, err
+}
+
+// operation is the one that the body asks for.
+func (b commandBody) operation() (op.Any, error) {
+	if b.Action == actionCreate {
+		return op.AsAny(op.CreateProject{Params: api.CreateParams{Key: b.Project, Home: b.Home, RequireEmpty: true}}), nil
+	}
+	operation, found := op.For(b.Action, api.Overrides{})
+	switch {
+	case !found:
+		var actions []string
+		for _, offer := range op.Offers(api.Overrides{}) {
+			actions = append(actions, string(offer.Action))
+		}
+		return nil, fault.Errorf(fault.CodeUsage, "there is no action %.40q", b.Action).
+			WithHint("use %s or %s", strings.Join(actions, ", "), actionCreate)
+	case b.Home != "":
+		return nil, fault.Errorf(fault.CodeUsage, "a home goes only with create")
+	case operation.Describe().Forceful && !b.Confirm:
+		return nil, fault.Errorf(fault.CodeUsage, "%s needs confirmation. %s", b.Action, operation.Describe().Warning).
+			WithHint(`add "confirm": true to the body`)
+	}
+	return operation, nil
 }

@@ -7,40 +7,45 @@ import (
 	"alicectl/agent/api/fault"
 	"alicectl/origin"
 	"alicectl/origin/fleet"
+	"alicectl/origin/op"
 	"alicectl/origin/tunnel"
 	"alicectl/probe/peer"
 )
 
-// Those without the token have places of their own, so that they cannot crowd the owner out.
+// Those without the token have slots of their own, so that they cannot crowd the owner out.
 const (
-	publicPlaces = 64
-	ownerPlaces  = 64
+	publicSlots = 64
+	ownerSlots  = 64
 )
 
 // control is the control port.
 type control struct {
-	controller *tunnel.Controller
-	monitor    *fleet.Monitor
-	origin     *origin.Origin
-	authority  string
-	token      secret
-	spell      fleet.CommandFormatter
+	controller  *tunnel.Controller
+	monitor     *fleet.Monitor
+	origin      *origin.Origin
+	runner      op.Runner
+	authority   string
+	token       secret
+	commandsFor fleet.CommandFormatter
 
 	routes        *http.ServeMux
 	public, owner semaphore
-	ledger        ledger
+	idempotency   idempotency
 }
 
-func newControl(r *Relay, o *origin.Origin, authority string, token secret, spell fleet.CommandFormatter) *control {
+func newControl(r *Relay, o *origin.Origin, authority string, token secret, commandsFor fleet.CommandFormatter) *control {
 	c := &control{
-		controller: r.Controller, monitor: r.Monitor, origin: o, authority: authority, token: token, spell: spell,
-		routes: http.NewServeMux(), public: make(semaphore, publicPlaces), owner: make(semaphore, ownerPlaces),
+		controller: r.Controller, monitor: r.Monitor, origin: o, runner: r.Runner,
+		authority: authority, token: token, commandsFor: commandsFor,
+		routes: http.NewServeMux(), public: make(semaphore, publicSlots), owner: make(semaphore, ownerSlots),
 	}
 	c.routes.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Cross-Origin-Opener-Policy", "same-origin") // no other page gets a handle on this one
 		writeAsset(w, http.StatusOK, "dashboard.html")
 	})
-	c.routes.HandleFunc("GET /relay/assets/{name}", func(w http.ResponseWriter, r *http.Request) { writeAsset(w, http.StatusOK, r.PathValue("name")) })
+	c.routes.HandleFunc("GET /relay/assets/{name}", func(w http.ResponseWriter, r *http.Request) {
+		writeAsset(w, http.StatusOK, r.PathValue("name"))
+	})
 	c.routes.HandleFunc("GET /relay/v1/status", c.accountOnly(c.serveStatus))
 	c.routes.HandleFunc("GET /relay/v1/events", c.accountOnly(c.streamStatus))
 	for pattern, handler := range map[string]http.HandlerFunc{
@@ -50,7 +55,7 @@ func newControl(r *Relay, o *origin.Origin, authority string, token secret, spel
 		"POST /relay/v1/connect":          c.command(c.connect),
 		"POST /relay/v1/reconnect":        c.command(c.reconnect),
 		"POST /relay/v1/disconnect":       c.command(c.disconnect),
-		"POST /relay/v1/projects/control": c.command(c.change),
+		"POST /relay/v1/projects/control": c.command(c.runOperation),
 		"/relay/": func(w http.ResponseWriter, _ *http.Request) {
 			refuse(w, fault.Errorf(codeNoRoute, "the relay has no such route, or not for this method"))
 		},
@@ -70,12 +75,12 @@ func (c *control) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		refuse(w, err)
 		return
 	}
-	room := c.public
+	slots := c.public
 	if c.token.isIn(r) {
-		room = c.owner
+		slots = c.owner
 	}
-	if room.take(w) {
-		defer room.leave()
+	if slots.take(w) {
+		defer slots.release()
 		c.routes.ServeHTTP(w, r)
 	}
 }
@@ -95,7 +100,8 @@ func (c *control) tokenOnly(next http.HandlerFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		if !c.token.isIn(r) {
 			w.Header().Set("WWW-Authenticate", "Bearer")
-			refuse(w, fault.Errorf(codeUnauthorized, "this needs the relay's token").WithHint("it is in the file that the relay named when it started, and changes with each run"))
+			refuse(w, fault.Errorf(codeUnauthorized, "this needs the relay's token").
+				WithHint("read the token from the Token file that the relay printed; each run has a new one"))
 			return
 		}
 		next(w, r)
@@ -157,14 +163,14 @@ func (c *control) serveFleet(w http.ResponseWriter, r *http.Request) {
 		readings, err = c.origin.ReadFleet(r.Context(), machines, api.DefaultStatusWait, nil)
 	}
 	if err != nil {
-		writeProblem(w, c.spell.Problem(fault.AsError(err), origin.Target{Machine: origin.Local()}))
+		writeProblem(w, c.commandsFor.Problem(fault.AsError(err), origin.Target{Machine: origin.Local()}))
 		return
 	}
 	pair, saved, _ := c.origin.Default(r.Context()) // startup-target says why there is none
 	if !saved {
 		pair = api.Pair{}
 	}
-	writeJSON(w, http.StatusOK, fleet.SnapshotOf(readings, pair).Document(c.spell))
+	writeJSON(w, http.StatusOK, fleet.SnapshotOf(readings, pair).Document(c.commandsFor))
 }
 
 func (c *control) serveStartupTarget(w http.ResponseWriter, r *http.Request) {

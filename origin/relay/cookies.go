@@ -32,7 +32,8 @@ func (prefix cookieJar) unmark(header http.Header) {
 			own = append(own, unmarked)
 		}
 	}
-	if header.Del("Cookie"); len(own) > 0 {
+	header.Del("Cookie")
+	if len(own) > 0 {
 		header.Set("Cookie", strings.Join(own, "; "))
 	}
 }

@@ -16,8 +16,8 @@ import (
 const (
 	// ownPrefix is the one part of a target's port that is the relay's. It serves the outage page and the sign-in.
 	ownPrefix = "/.alicectl/"
-	// gatePlaces bounds the requests and WebSockets that one target carries at once.
-	gatePlaces = 1024
+	// gateSlots bounds the requests and WebSockets that one target carries at once.
+	gateSlots = 1024
 	// copyBuffer holds several of SSH's packets, which saves system calls on a download.
 	copyBuffer = 128 << 10
 )
@@ -27,7 +27,7 @@ type gate struct {
 	forward *tunnel.Forward
 	token   secret
 	cookies cookieJar
-	places  semaphore
+	slots   semaphore
 	buffers buffers
 	// refusedVisits is told when a browser is turned away.
 	refusedVisits chan<- struct{}
@@ -36,7 +36,7 @@ type gate struct {
 func newGate(forward *tunnel.Forward, token secret, refusedVisits chan<- struct{}) *gate {
 	return &gate{
 		forward: forward, token: token, refusedVisits: refusedVisits,
-		cookies: cookieJar("alice_" + forward.Address().ID + "_"), places: make(semaphore, gatePlaces),
+		cookies: cookieJar("alice_" + forward.Address().ID + "_"), slots: make(semaphore, gateSlots),
 	}
 }
 
@@ -53,7 +53,7 @@ func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case ours && !surface && (name == "style.css" || name == "icon.svg"):
 		writeAsset(w, http.StatusOK, name) // the page of a refusal needs them
 	case !g.admits(r):
-		g.turnAway(w, r, surface)
+		g.refuseVisitor(w, r, surface)
 	case ours && !surface:
 		g.serveOwn(w, r)
 	default:
@@ -62,16 +62,16 @@ func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (g *gate) proxy(w http.ResponseWriter, r *http.Request, surface bool) {
-	if !g.places.take(w) {
+	if !g.slots.take(w) {
 		return
 	}
-	defer g.places.leave()
+	defer g.slots.release()
 	r = r.WithContext(r.Context())
 	r.Body = io.NopCloser(r.Body) // a failed dial would close it, and leave nothing for a detour
-	passage, err := g.forward.Enter(r.Context())
+	route, err := g.forward.Enter(r.Context())
 	if err == nil {
-		err = g.pass(w, r, passage, surface)
-		if detour, found := passage.Detour(r.Context(), err); found {
+		err = g.pass(w, r, route, surface)
+		if detour, found := route.Detour(r.Context(), err); found {
 			err = g.pass(w, r, detour, surface)
 		}
 	}
@@ -81,13 +81,13 @@ func (g *gate) proxy(w http.ResponseWriter, r *http.Request, surface bool) {
 }
 
 // pass returns an error only if it has not begun to answer.
-func (g *gate) pass(w http.ResponseWriter, r *http.Request, passage tunnel.Passage, surface bool) (failure error) {
+func (g *gate) pass(w http.ResponseWriter, r *http.Request, route tunnel.Route, surface bool) (failure error) {
 	proxy := httputil.ReverseProxy{
-		Transport: passage, BufferPool: &g.buffers, ErrorLog: silentLog(),
-		Rewrite: func(pair *httputil.ProxyRequest) { g.rewrite(pair, passage.Authority(), surface) },
+		Transport: route, BufferPool: &g.buffers, ErrorLog: silentLog(),
+		Rewrite: func(pair *httputil.ProxyRequest) { g.rewrite(pair, route.Authority(), surface) },
 		ModifyResponse: func(response *http.Response) error {
 			g.cookies.mark(response.Header)
-			relocate(response.Header, passage.Authority(), r.Host)
+			relocate(response.Header, route.Authority(), r.Host)
 			return nil
 		},
 		ErrorHandler: func(_ http.ResponseWriter, _ *http.Request, err error) { failure = err },
@@ -112,7 +112,8 @@ func (g *gate) check(r *http.Request, surface bool) *fault.Error {
 		// The right name is not given away: this may be a page that has pointed a name of its own at us.
 		return fault.Errorf(codeForbidden, "this port does not answer to that host name").WithHint("use the address that the relay printed")
 	case r.Header.Get("Origin") == "" && r.Method != http.MethodGet && r.Method != http.MethodHead && r.Method != http.MethodOptions:
-		return fault.Errorf(codeForbidden, "a request that may change something must have an Origin header").WithHint("a script sends the address that it is using")
+		return fault.Errorf(codeForbidden, "a request that may change something must have an Origin header").
+			WithHint("set Origin to the project's address, such as http://%s", r.Host)
 	default:
 		return checkSender(r, surface || r.URL.Path == surfacePath)
 	}
@@ -149,7 +150,8 @@ func (g *gate) rewrite(pair *httputil.ProxyRequest, authority string, surface bo
 // relocate keeps a redirect to the Runtime's own address from taking the browser to whatever has that port here.
 func relocate(header http.Header, authority, host string) {
 	for _, own := range []string{authority, strings.Replace(authority, "127.0.0.1", "localhost", 1)} {
-		if rest, found := strings.CutPrefix(header.Get("Location"), "http://"+own); found && (rest == "" || strings.ContainsAny(rest[:1], "/?#")) {
+		rest, found := strings.CutPrefix(header.Get("Location"), "http://"+own)
+		if found && (rest == "" || strings.ContainsAny(rest[:1], "/?#")) {
 			header.Set("Location", "http://"+host+rest)
 			return
 		}
@@ -192,7 +194,7 @@ func (g *gate) serveOwn(w http.ResponseWriter, r *http.Request) {
 		state := outage{Serving: now.Issue == nil, Project: projectName(&now), Machine: now.Target.Machine.Label, Since: now.Since}
 		if now.Issue != nil {
 			g.forward.Nudge()
-			state.Cause, state.Hint, state.Barred = now.Issue.Message, now.Issue.Hint, now.Connection() == tunnel.ConnectionUnavailable
+			state.Cause, state.Hint, state.Barred = now.Issue.Message, now.Issue.Hint, now.NeedsRepair()
 		}
 		writeJSON(w, http.StatusOK, state)
 	default:

@@ -10,7 +10,8 @@ import (
 // checkSender refuses a request that a page of another origin has made. Such a
 // page may only link to us or, if framable, frame us. The Host has been checked.
 func checkSender(r *http.Request, framable bool) *fault.Error {
-	if origins := r.Header.Values("Origin"); len(origins) > 1 || len(origins) == 1 && !strings.EqualFold(origins[0], "http://"+r.Host) {
+	origins := r.Header.Values("Origin")
+	if len(origins) > 1 || len(origins) == 1 && !strings.EqualFold(origins[0], "http://"+r.Host) {
 		return fault.Errorf(codeForbidden, "a page of another origin may not use this address")
 	}
 	// An image or a script is fetched with no Origin, and only these headers tell of it.
@@ -25,23 +26,23 @@ func checkSender(r *http.Request, framable bool) *fault.Error {
 // semaphore bounds the requests that are served at once.
 type semaphore chan struct{}
 
-// take refuses the request if there is no place. Otherwise the caller must leave.
-func (p semaphore) take(w http.ResponseWriter) bool {
+// take refuses the request if no slot is free. Otherwise the caller must release the slot.
+func (s semaphore) take(w http.ResponseWriter) bool {
 	select {
-	case p <- struct{}{}:
+	case s <- struct{}{}:
 		return true
 	default:
 		w.Header().Set("Retry-After", "1")
-		refuse(w, fault.Errorf(codeBusy, "the relay is already serving %d requests of this kind", cap(p)))
+		refuse(w, fault.Errorf(codeBusy, "the relay is already serving %d requests of this kind", cap(s)))
 		return false
 	}
 }
 
-func (p semaphore) leave() { <-p }
+func (s semaphore) release() { <-s }
 
 // takeAll waits for the requests that are being served, and leaves room for no more.
-func (p semaphore) takeAll() {
-	for range cap(p) {
-		p <- struct{}{}
+func (s semaphore) takeAll() {
+	for range cap(s) {
+		s <- struct{}{}
 	}
 }

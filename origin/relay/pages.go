@@ -19,8 +19,9 @@ func writeAsset(w http.ResponseWriter, status int, name string) {
 		return
 	}
 	// Package mime would read the system's tables, which may say anything.
-	markOurs(w, map[string]string{
-		".html": "text/html; charset=utf-8", ".css": "text/css; charset=utf-8", ".js": "text/javascript; charset=utf-8", ".svg": "image/svg+xml",
+	setOwnHeaders(w, map[string]string{
+		".html": "text/html; charset=utf-8", ".css": "text/css; charset=utf-8",
+		".js": "text/javascript; charset=utf-8", ".svg": "image/svg+xml",
 	}[path.Ext(name)])
 	w.WriteHeader(status)
 	_, _ = w.Write(content)

@@ -77,8 +77,8 @@ func Start(ctx context.Context, o *origin.Origin, options Options) (*Relay, erro
 		return nil, err
 	}
 	r.refusedVisits = make(chan struct{}, 1)
-	r.Controller = tunnel.New(o, tunnel.Options{
-		PlainHost: options.PlainHost, Timing: options.Timing,
+	r.Controller = tunnel.New(tunnel.OriginMachines{Origin: o, PlainHost: options.PlainHost}, tunnel.Options{
+		Timing: options.Timing,
 		Serve: func(ctx context.Context, listener net.Listener, forward *tunnel.Forward) {
 			_, _ = r.writeSignInLauncher(forward) // keeps a printed address current; SignInLauncher reports a failure
 			serve(ctx, listener, newGate(forward, token, r.refusedVisits))

@@ -10,12 +10,12 @@ import (
 
 // Status is OpenAlice's status object, with our fields after DefaultSaveError. It holds no secret.
 type Status struct {
-	SchemaVersion    int                `json:"schemaVersion"`
-	Generation       int                `json:"generation"`
-	Target           *StatusTarget      `json:"target"`
-	Switching        bool               `json:"switching"`
-	TargetConnection *tunnel.Connection `json:"targetConnection"`
-	DefaultSaveError *string            `json:"defaultSaveError"`
+	SchemaVersion    int           `json:"schemaVersion"`
+	Generation       int           `json:"generation"`
+	Target           *StatusTarget `json:"target"`
+	Switching        bool          `json:"switching"`
+	TargetConnection *string       `json:"targetConnection"`
+	DefaultSaveError *string       `json:"defaultSaveError"`
 
 	TargetURL    *string       `json:"targetUrl"`
 	TargetHealth *health.Level `json:"targetHealth"`
@@ -57,12 +57,24 @@ func StatusOf(state tunnel.State) Status {
 		Machine: now.Target.Machine.Key, MachineName: now.Target.Machine.Label, Transport: now.Transport,
 		Project: now.Target.Selection.Project, ProjectName: projectName(now), ProjectID: now.Runtime.Status.AliceProject.ID,
 	}
-	status.TargetConnection, status.TargetURL, status.TargetHealth = new(now.Connection()), new(now.Address.URL()), &now.Health
+	status.TargetConnection, status.TargetURL, status.TargetHealth = new(connectionOf(now)), new(now.Address.URL()), &now.Health
 	status.ForwardOpen, status.UsualPort = now.Open, now.Address.UsualPort
 	if now.Issue != nil {
 		status.TargetIssue = &StatusIssue{Code: now.Issue.Code, Message: now.Issue.Message, Hint: now.Issue.Hint}
 	}
 	return status
+}
+
+// connectionOf sums an attachment up in OpenAlice's words.
+func connectionOf(attachment *tunnel.Attachment) string {
+	switch {
+	case attachment.Issue == nil:
+		return "healthy"
+	case attachment.NeedsRepair():
+		return "unavailable"
+	default:
+		return "reconnecting"
+	}
 }
 
 func projectName(attachment *tunnel.Attachment) string {

@@ -18,7 +18,9 @@ const (
 	eventStream = "text/event-stream"
 	// boardPause bounds the rate of redraws, however many machines are answering.
 	boardPause = 200 * time.Millisecond
-	// writeLimit frees the place of a reader that has stopped reading.
+	// boardRefresh keeps ages moving, and lets readings go stale, while nothing else changes.
+	boardRefresh = time.Second
+	// writeLimit frees the slot of a reader that has stopped reading.
 	writeLimit = 30 * time.Second
 )
 
@@ -35,7 +37,7 @@ func sendEvent(w http.ResponseWriter, data []byte) error {
 }
 
 func (c *control) streamStatus(w http.ResponseWriter, r *http.Request) {
-	markOurs(w, eventStream)
+	setOwnHeaders(w, eventStream)
 	var last []byte
 	for state := range c.controller.State().Values(r.Context()) {
 		data, err := json.Marshal(StatusOf(state))
@@ -48,7 +50,7 @@ func (c *control) streamStatus(w http.ResponseWriter, r *http.Request) {
 
 // streamBoard puts the controller and the fleet on one stream, since a browser allows few to one port.
 func (c *control) streamBoard(w http.ResponseWriter, r *http.Request) {
-	markOurs(w, eventStream)
+	setOwnHeaders(w, eventStream)
 	var following sync.WaitGroup
 	defer following.Wait()
 	ctx, cancel := context.WithCancel(r.Context())
@@ -63,7 +65,7 @@ func (c *control) streamBoard(w http.ResponseWriter, r *http.Request) {
 		state, stateChanged := c.controller.State().Next()
 		snapshot, fleetChanged := newest.Next()
 		if len(snapshot.Machines) > 0 {
-			board := boardOf(state, snapshot, c.spell)
+			board := boardOf(state, snapshot, c.commandsFor, time.Now())
 			board.SignInURL = c.signInFor(r)
 			data, err := json.Marshal(board)
 			if err != nil || sendEvent(w, data) != nil || probe.Pause(ctx, boardPause) != nil {
@@ -73,6 +75,7 @@ func (c *control) streamBoard(w http.ResponseWriter, r *http.Request) {
 		select {
 		case <-stateChanged:
 		case <-fleetChanged:
+		case <-time.After(boardRefresh):
 		case <-ctx.Done():
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/origin"
+	"alicectl/origin/op"
 )
 
 // scanLimit is how long an agent may take to hash a home.
@@ -31,7 +32,8 @@ func Apply(ctx context.Context, o *origin.Origin, plan Plan, watch api.Watcher) 
 	}
 	request := plan.request
 	if plan.SourceRunning {
-		if _, err := o.Down(ctx, request.From, api.StopParams{}, origin.Operation{ID: newAttempt(o).ID}, watch); err != nil {
+		stop := op.Request{Target: request.From, ID: origin.Operation{ID: newAttempt(o).ID}, Watch: watch}
+		if _, err := op.Run(ctx, op.Runner{Origin: o}, op.Stop{}, stop); err != nil {
 			return done, err
 		}
 		done.SourceStopped = true

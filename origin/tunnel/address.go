@@ -43,7 +43,7 @@ func (a Address) Authority() string { return a.Host + ":" + strconv.Itoa(a.Port)
 // URL is the address without a path.
 func (a Address) URL() string { return "http://" + a.Authority() }
 
-// hostOf does not trust the key, which is the agent's word where only a home was named.
+// hostOf checks the key, because it comes from the agent when only a home was named.
 func hostOf(key, id string) string {
 	if !registry.ValidKey(key) {
 		key = "project"
@@ -72,7 +72,8 @@ func listen(ctx context.Context, target origin.Target, given map[string]int, pla
 	seed, _ := strconv.ParseUint(hash[:6], 16, 32)
 	reserved := slices.Collect(maps.Values(given))
 	for i := range portTries {
-		if address.Port = firstPort + (int(seed)+i)%portCount; slices.Contains(reserved, address.Port) {
+		address.Port = firstPort + (int(seed)+i)%portCount
+		if slices.Contains(reserved, address.Port) {
 			continue
 		}
 		if listener, err := listenLoopback(ctx, address.Port); err == nil {

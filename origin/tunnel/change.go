@@ -42,6 +42,6 @@ func (c *Controller) Control(ctx context.Context, change Change, watch api.Watch
 		return "", fault.Errorf(fault.CodeUsage, "there is no action %.40q", change.Action)
 	}
 	request := op.Request{Target: change.Target, ID: change.Operation, Watch: watch}
-	result, err := op.Run(ctx, op.Runner{Origin: c.origin, Observer: c}, operation, request)
+	result, err := op.Run(ctx, op.Runner{Origin: c.machines.(OriginMachines).Origin, Observer: c}, operation, request)
 	return result.Outcome, err
 }

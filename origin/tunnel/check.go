@@ -8,12 +8,13 @@ import (
 	"alicectl/agent/api/fault"
 	"alicectl/origin"
 	"alicectl/probe"
+	"alicectl/probe/health"
 )
 
-// finding is the result of one check.
-type finding struct {
-	// line is zero if the machine was not reached.
-	line origin.Session
+// checkResult is the result of one check.
+type checkResult struct {
+	// session is nil if the machine was not reached.
+	session Session
 	// path is what requests may take from now on, or nil.
 	path *path
 	// runtime is nil if the agent did not say.
@@ -23,39 +24,42 @@ type finding struct {
 	err error
 }
 
-func (f finding) absent() bool { return f.runtime != nil && f.runtime.Status.Class == api.ClassAbsent }
-
-// linkLost reads the same whether the loss was noticed during a check or between two.
-func linkLost(target origin.Target) finding {
-	return finding{err: fault.Errorf(fault.CodeLinkLost, "the link to %s was lost", target.Machine.Name())}
+func (r checkResult) absent() bool {
+	return r.runtime != nil && r.runtime.Status.Class == api.ClassAbsent
 }
 
-// examiner checks one target.
-type examiner struct {
-	origin *origin.Origin
-	limit  time.Duration
-	// life is that of the paths that it makes.
+// linkLost reads the same whether the loss was noticed during a check or between two.
+func linkLost(target origin.Target) checkResult {
+	return checkResult{err: fault.Errorf(fault.CodeLinkLost, "the link to %s was lost", target.Machine.Name())}
+}
+
+// checker checks one target.
+type checker struct {
+	machines Machines
+	limit    time.Duration
+	// life bounds the paths that the checker makes.
 	life  context.Context
 	watch api.Watcher
 }
 
 // check reaches the target's machine and looks at its Runtime. It keeps the
 // open path, if there is one, unless that is known to lead nowhere or elsewhere.
-func (e examiner) check(ctx context.Context, target origin.Target, open *path) (found finding) {
-	if found.line, found.err = e.origin.Line(ctx, target.Machine, e.watch); found.err != nil {
+func (c checker) check(ctx context.Context, target origin.Target, open *path) (found checkResult) {
+	if found.session, found.err = c.machines.Login(ctx, target.Machine, c.watch); found.err != nil {
 		return found
 	}
-	if open != nil && open.line != found.line {
+	if open != nil && open.session != found.session {
 		open = nil
 	}
-	e.watch.Stage("asking for the Runtime's status")
+	c.watch.Stage("asking for the Runtime's status")
 	began := time.Now()
-	result, err := askStatus(ctx, found.line, target, e.limit)
-	switch found.err = err; {
+	result, err := askStatus(ctx, found.session, target, c.limit)
+	found.err = err
+	switch {
 	case fault.CodeOf(err) == fault.CodeLinkLost:
 		return linkLost(target)
 	case origin.IsOutage(err):
-		return finding{err: fault.Wrap(err, "%s", target.Machine.Name())}
+		return checkResult{err: fault.Wrap(err, "%s", target.Machine.Name())}
 	case err != nil:
 		found.path = open
 		return found
@@ -73,23 +77,23 @@ func (e examiner) check(ctx context.Context, target origin.Target, open *path) (
 	case status.Class != api.ClassRunning || instanceOf(status) == instance{}:
 		found.err = notServing(target, result)
 	case found.path != nil:
-		found.err = e.probeHealth(ctx, open, status)
+		found.err = c.probeHealth(ctx, open, status)
 	default:
-		found.path, found.err = e.admit(ctx, newPath(e.life, found.line, target, status, e.limit), status)
+		found.path, found.err = c.verify(ctx, newPath(c.life, found.session, target, status, c.limit), status)
 	}
 	return found
 }
 
-// admit returns the path once it is seen to lead to a healthy Runtime of the right project.
-func (e examiner) admit(ctx context.Context, candidate *path, status api.Status) (*path, error) {
-	e.watch.Stage("checking its health through the forward")
-	err := e.probeHealth(ctx, candidate, status)
+// verify returns the path once it is seen to lead to a healthy Runtime of the right project.
+func (c checker) verify(ctx context.Context, candidate *path, status api.Status) (*path, error) {
+	c.watch.Stage("checking its health through the forward")
+	err := c.probeHealth(ctx, candidate, status)
 	if err == nil && status.Provider.Kind == api.ProviderBuiltin {
-		err = e.fetchKey(ctx, candidate)
+		err = c.fetchKey(ctx, candidate)
 	}
 	if err == nil {
-		e.watch.Stage("checking its identity")
-		err = e.probeIdentity(ctx, candidate)
+		c.watch.Stage("checking its identity")
+		err = c.probeIdentity(ctx, candidate)
 	}
 	if err != nil {
 		candidate.transport.CloseIdleConnections()
@@ -99,22 +103,21 @@ func (e examiner) admit(ctx context.Context, candidate *path, status api.Status)
 }
 
 // fetchKey is needed because some SSH servers forward as root, whom the built-in Runtime refuses.
-func (e examiner) fetchKey(ctx context.Context, p *path) (err error) {
-	ctx, cancel := context.WithTimeout(ctx, e.limit)
+func (c checker) fetchKey(ctx context.Context, p *path) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, c.limit)
 	defer cancel()
-	p.key, err = p.line.BuiltinKey(ctx, p.target.Selection)
-	// An agent that is too old to give a key starts Runtimes that ask for none.
-	if err != nil && fault.CodeOf(err) != fault.CodeUnknownMethod {
+	p.key, err = p.session.BuiltinKey(ctx, p.target.Selection)
+	if err != nil {
 		return fault.Wrap(err, "cannot get the key of %s", p.target.Pair())
 	}
 	return nil
 }
 
-func (e examiner) probeHealth(ctx context.Context, p *path, status api.Status) error {
+func (c checker) probeHealth(ctx context.Context, p *path, status api.Status) error {
 	if status.Provider.Kind == api.ProviderCommand {
 		return nil // only its Guardian knows its health URL, and has just asked it
 	}
-	ctx, cancel := context.WithTimeout(ctx, e.limit)
+	ctx, cancel := context.WithTimeout(ctx, c.limit)
 	defer cancel()
 	if err := probe.AliceVia(ctx, p.transport, p.base()); err != nil {
 		return fault.Errorf(CodeUnhealthy, "%s failed its health check: %w", p.target.Pair(), err).Try(fault.OnProject("status"))
@@ -122,13 +125,14 @@ func (e examiner) probeHealth(ctx context.Context, p *path, status api.Status) e
 	return nil
 }
 
-// probeIdentity lets the Runtime contradict its agent, whose word stands if the Runtime does not say.
-func (e examiner) probeIdentity(ctx context.Context, p *path) error {
-	ctx, cancel := context.WithTimeout(ctx, e.limit)
+// probeIdentity fails if the Runtime says that it serves another project. A Runtime that does not say passes.
+func (c checker) probeIdentity(ctx context.Context, p *path) error {
+	ctx, cancel := context.WithTimeout(ctx, c.limit)
 	defer cancel()
 	switch id, err := probe.ProjectID(ctx, p, p.base()); {
 	case err != nil:
-		return fault.Errorf(CodeUnhealthy, "%s could not be asked which project it serves: %w", p.target.Pair(), err).Try(fault.OnProject("status"))
+		return fault.Errorf(CodeUnhealthy, "%s could not be asked which project it serves: %w", p.target.Pair(), err).
+			Try(fault.OnProject("status"))
 	case id != "" && id != p.instance.project:
 		return fault.Errorf(CodeIdentity, "port %d on %s serves project %.100q, and not %s (%s)",
 			p.instance.port, p.target.Machine.Name(), id, p.target.Pair(), p.instance.project).Try(fault.OnMachine("status", "--all"))
@@ -155,8 +159,8 @@ func describe(status api.Status) string {
 	case status.Class == api.ClassRunning:
 		return "running as a new process"
 	case status.Detail != "":
-		return string(status.Class) + ": " + status.Detail
+		return health.State(status.Class).Word() + ": " + status.Detail
 	default:
-		return string(status.Class)
+		return health.State(status.Class).Word()
 	}
 }

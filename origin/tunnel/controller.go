@@ -1,6 +1,6 @@
 // Package tunnel keeps one selected project within reach of this computer,
-// through sleep, bad networks and starts. Its Controller is what the relay and
-// the workbench both drive; it publishes values, and draws and serves nothing itself.
+// through sleep, bad networks and starts. It forwards and probes, and never starts or stops a Runtime.
+// The relay and the workbench both use its Controller, and draw the State that it publishes.
 package tunnel
 
 import (
@@ -24,17 +24,15 @@ import (
 // Options configure a Controller.
 type Options struct {
 	// Serve answers on a target's port until ctx ends, and returns once it has closed the listener.
-	Serve func(ctx context.Context, listener net.Listener, forward *Forward)
-	// PlainHost gives every target the host 127.0.0.1.
-	PlainHost bool
-	Timing    Timing
+	Serve  func(ctx context.Context, listener net.Listener, forward *Forward)
+	Timing Timing
 }
 
 // Controller has at most one selected target. It is safe for concurrent use.
 type Controller struct {
-	origin  *origin.Origin
-	options Options
-	state   feed.Feed[State]
+	machines Machines
+	options  Options
+	state    feed.Feed[State]
 	// begun counts Work, to tell one from the next.
 	begun atomic.Int64
 
@@ -45,8 +43,8 @@ type Controller struct {
 	// mu orders selections. It is never held while a machine is asked.
 	mu     sync.Mutex
 	active *Forward
-	// candidacy is the connect that is under way, if any.
-	candidacy *pendingConnect
+	// pending is the connect that is under way, if any.
+	pending *pendingConnect
 }
 
 type pendingConnect struct{ cancel context.CancelCauseFunc }
@@ -60,9 +58,9 @@ type Request struct {
 }
 
 // New makes a Controller with no target. It must be closed before the Origin is.
-func New(o *origin.Origin, options Options) *Controller {
+func New(machines Machines, options Options) *Controller {
 	options.Timing = options.Timing.withDefaults()
-	c := &Controller{origin: o, options: options}
+	c := &Controller{machines: machines, options: options}
 	c.life, c.end = context.WithCancel(context.Background())
 	c.workers.Go(func() { probe.OnWake(c.life, options.Timing.WakeTick, options.Timing.Clock, c.woke) })
 	return c
@@ -99,22 +97,24 @@ func (c *Controller) Connect(ctx context.Context, request Request, watch api.Wat
 	defer cancel(nil)
 	ours := &pendingConnect{cancel: cancel}
 	c.mu.Lock()
-	c.setCandidacy(ours)
+	c.setPending(ours)
 	c.mu.Unlock()
 	watch, finish := c.begin(op.Description{Verb: "Connect", Doing: "Connecting"}, request.Target, watch)
 	defer func() {
 		finish()
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		if c.candidacy == ours {
-			c.setCandidacy(nil)
+		if c.pending == ours {
+			c.setPending(nil)
 		}
 	}()
 
-	forward := &Forward{secret: rand.Text(), nudges: make(chan struct{}, 1), renewals: make(chan checkRequest)}
+	forward := &Forward{secret: rand.Text(), nudges: make(chan struct{}, 1), checkRequests: make(chan checkRequest)}
 	forward.life, forward.end = context.WithCancel(c.life)
-	found := examiner{origin: c.origin, limit: c.options.Timing.Check, life: forward.life, watch: watch}.check(ctx, request.Target, nil)
-	if err = found.err; err == nil {
+	checker := checker{machines: c.machines, limit: c.options.Timing.Check, life: forward.life, watch: watch}
+	found := checker.check(ctx, request.Target, nil)
+	err = found.err
+	if err == nil {
 		watch.Stage("taking its address")
 		forward.target = found.path.target
 		err = c.selectChecked(ctx, forward, found, request.Remember)
@@ -128,30 +128,32 @@ func (c *Controller) Connect(ctx context.Context, request Request, watch api.Wat
 	return err
 }
 
-type overtaken struct{}
+type superseded struct{}
 
-func (overtaken) Error() string { return "a later choice took the place of this one" }
+func (superseded) Error() string {
+	return "cancelled, because another project was selected or the relay was disconnected meanwhile"
+}
 
-// IsOvertaken reports whether a Connect failed because a later Connect or Disconnect cancelled it.
-func IsOvertaken(err error) bool { return errors.Is(err, overtaken{}) }
+// IsSuperseded reports whether a Connect failed because a later Connect or Disconnect cancelled it.
+func IsSuperseded(err error) bool { return errors.Is(err, superseded{}) }
 
-// setCandidacy needs mu.
-func (c *Controller) setCandidacy(next *pendingConnect) {
-	if c.candidacy != nil {
-		c.candidacy.cancel(fault.Errorf(fault.CodeCancelled, "%w", overtaken{}))
+// setPending cancels the connect that is under way, if any. The caller holds mu.
+func (c *Controller) setPending(next *pendingConnect) {
+	if c.pending != nil {
+		c.pending.cancel(fault.Errorf(fault.CodeCancelled, "%w", superseded{}))
 	}
-	c.candidacy = next
+	c.pending = next
 	c.state.Update(func(s *State) { s.Switching = next != nil })
 }
 
-func (c *Controller) selectChecked(ctx context.Context, forward *Forward, found finding, remember bool) error {
+func (c *Controller) selectChecked(ctx context.Context, forward *Forward, found checkResult, remember bool) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if ctx.Err() != nil || c.life.Err() != nil {
 		return context.Canceled
 	}
 	if old := c.active; old != nil && old.life.Err() == nil && old.leadsTo(forward.target) {
-		// Its tabs and terminals stay as they are. Its own check finds the link that was just proved.
+		// The target is already selected, so keep its forward and its open tabs. Its next check will use the link that just worked.
 		forward.end()
 		if old.Attachment().Issue != nil {
 			c.workers.Go(func() { _ = old.checkNow(c.life, checkRequest{}) })
@@ -161,7 +163,7 @@ func (c *Controller) selectChecked(ctx context.Context, forward *Forward, found 
 	}
 	var unsaved *fault.Error
 	if remember {
-		if err := c.origin.SaveDefault(c.life, forward.target.Pair()); err != nil {
+		if err := c.machines.SaveDefault(c.life, forward.target.Pair()); err != nil {
 			unsaved = fault.Wrap(err, "the Default was not saved")
 			c.notices(forward.target).Notice(unsaved.Advice, "%s", unsaved.Message)
 		}
@@ -170,13 +172,13 @@ func (c *Controller) selectChecked(ctx context.Context, forward *Forward, found 
 	return nil
 }
 
-// replace needs mu. It makes forward the active one, and closes the old.
-func (c *Controller) replace(ctx context.Context, forward *Forward, found finding) error {
+// replace makes forward the active one, and closes the old. The caller holds mu.
+func (c *Controller) replace(ctx context.Context, forward *Forward, found checkResult) error {
 	target, timing := forward.target, c.options.Timing
 	if c.active != nil && c.active.life.Err() != nil {
 		c.active.close() // it has ended by itself, and may still hold the port
 	}
-	listener, address, err := listen(ctx, target, c.origin.TargetPorts(), c.options.PlainHost)
+	listener, address, err := c.machines.Listen(ctx, target)
 	if err != nil {
 		return err
 	}
@@ -186,18 +188,21 @@ func (c *Controller) replace(ctx context.Context, forward *Forward, found findin
 	c.active, forward.address = forward, address
 	now := time.Now()
 	attachment := Attachment{
-		Target: target, Address: address, Transport: found.line.Transport(), Open: true, Health: health.Healthy,
-		Runtime: *found.runtime, ReadAt: now, NextCheck: now.Add(timing.Interval), Latency: []Sample{{At: now, RoundTrip: found.roundTrip}},
+		Target: target, Address: address, Transport: found.session.Transport(), Open: true, Health: health.Healthy,
+		Runtime: *found.runtime, ReadAt: now, NextCheck: now.Add(timing.Interval),
+		Latency: []Sample{{At: now, RoundTrip: found.roundTrip}},
 	}
 	forward.condition.Update(func(first *condition) {
 		*first = condition{Attachment: attachment, path: found.path, hold: timing.Hold}
 	})
 	c.publish(attachment, []Event{{Kind: EventConnected, Target: target, Text: "connected at " + address.URL()}})
 
-	keeper := &healthLoop{Forward: forward, origin: c.origin, timing: timing, publish: c.publish, line: found.line, redials: timing.redials()}
+	loop := &healthLoop{
+		Forward: forward, machines: c.machines, timing: timing, publish: c.publish, session: found.session, redials: timing.redials(),
+	}
 	forward.workers.Go(func() { c.options.Serve(forward.life, listener, forward) })
 	forward.workers.Go(func() {
-		if keeper.keep() {
+		if loop.run() {
 			c.workers.Go(func() { c.deselectGone(forward) })
 		}
 	})
@@ -205,10 +210,10 @@ func (c *Controller) replace(ctx context.Context, forward *Forward, found findin
 	port := address.Port
 	if address.UsualPort != 0 {
 		port = address.UsualPort
-		c.notices(target).Notice(fault.Advice{Hint: "a browser keeps a site's settings by port, and old tabs and bookmarks have the usual one"},
-			"its usual port, %d, is taken, so it is at port %d for now", address.UsualPort, address.Port)
+		advice := fault.Advice{Hint: "old tabs and bookmarks need the usual port: free it, disconnect, and open the project again"}
+		c.notices(target).Notice(advice, "its usual port, %d, is taken, so it is at port %d for now", address.UsualPort, address.Port)
 	}
-	if err := c.origin.RememberPort(c.life, target, port); err != nil {
+	if err := c.machines.RememberPort(c.life, target, port); err != nil {
 		c.notices(target).Notice(fault.Advice{}, "its port will not be remembered: %v", err)
 	}
 	return nil
@@ -219,7 +224,8 @@ func (c *Controller) publish(attachment Attachment, events []Event) {
 	c.state.Update(func(s *State) {
 		s.Attachment = &attachment
 		for _, event := range events {
-			if s.record(event); event.Kind == EventConnected || event.Kind == EventRecovered {
+			s.record(event)
+			if event.Kind == EventConnected || event.Kind == EventRecovered {
 				s.Generation++
 			}
 		}
@@ -245,7 +251,7 @@ func (c *Controller) Reconnect(ctx context.Context, attended bool, watch api.Wat
 	}
 	watch, finish := c.begin(op.Description{Verb: "Reconnect", Doing: "Reconnecting"}, forward.target, watch)
 	defer finish()
-	return forward.checkNow(ctx, checkRequest{doubt: true, attended: attended, watch: watch})
+	return forward.checkNow(ctx, checkRequest{pingFirst: true, attended: attended, watch: watch})
 }
 
 func (c *Controller) woke() {
@@ -253,7 +259,7 @@ func (c *Controller) woke() {
 		c.state.Update(func(s *State) {
 			s.record(Event{Kind: EventWoke, Target: forward.target, Text: "checking the link after a sleep"})
 		})
-		_ = forward.checkNow(c.life, checkRequest{doubt: true}) // the result is published
+		_ = forward.checkNow(c.life, checkRequest{pingFirst: true}) // the result is published
 	}
 }
 
@@ -261,7 +267,7 @@ func (c *Controller) woke() {
 func (c *Controller) Disconnect() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.setCandidacy(nil)
+	c.setPending(nil)
 	if c.active != nil {
 		c.deselect(Event{Kind: EventDisconnected, Text: "disconnected; its Runtime was left as it is"})
 	}
@@ -271,11 +277,12 @@ func (c *Controller) deselectGone(forward *Forward) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.active == forward {
-		c.deselect(Event{Kind: EventEnded, Text: "its Runtime has stopped, so it is no longer selected", Advice: forward.Attachment().Runtime.Advice})
+		advice := forward.Attachment().Runtime.Advice
+		c.deselect(Event{Kind: EventEnded, Text: "its Runtime has stopped, so it is no longer selected", Advice: advice})
 	}
 }
 
-// deselect needs mu.
+// deselect closes the active forward. The caller holds mu.
 func (c *Controller) deselect(event Event) {
 	c.active.close()
 	event.Target, c.active = c.active.target, nil

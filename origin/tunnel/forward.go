@@ -26,8 +26,8 @@ type Forward struct {
 
 	condition feed.Feed[condition]
 	// nudges has room for one, since any number of them ask for the same.
-	nudges   chan struct{}
-	renewals chan checkRequest
+	nudges        chan struct{}
+	checkRequests chan checkRequest
 	// starts counts the starts and restarts under way, during which absence is expected.
 	starts atomic.Int32
 }
@@ -41,8 +41,8 @@ type condition struct {
 	hold     time.Duration
 }
 
-// Passage is one request's leave to reach the Runtime.
-type Passage struct {
+// Route is the way that one request takes to the Runtime.
+type Route struct {
 	forward *Forward
 	path    *path
 }
@@ -50,7 +50,7 @@ type Passage struct {
 // Address is where a browser finds the target.
 func (f *Forward) Address() Address { return f.address }
 
-// Secret is random, and is this selection's alone: once the port is closed, another account may take it and be sent its cookies.
+// Secret is new for each selection, because once the port is closed another account may take it and be sent the old cookies.
 func (f *Forward) Secret() string { return f.secret }
 
 // Attachment is how the target is doing now.
@@ -66,56 +66,56 @@ func (f *Forward) Nudge() {
 
 // Enter returns the way to the Runtime, or why there is none. It waits out the
 // first moments of an outage, so that a brief one fails no request.
-func (f *Forward) Enter(ctx context.Context) (Passage, error) {
+func (f *Forward) Enter(ctx context.Context) (Route, error) {
 	for {
 		now, changed := f.condition.Next()
 		if f.life.Err() != nil {
-			return Passage{}, fault.Errorf(CodeNoTarget, "%s is no longer the selected target", f.target.Pair())
+			return Route{}, fault.Errorf(CodeNoTarget, "%s is no longer the selected target", f.target.Pair())
 		}
 		if now.path != nil {
-			return Passage{forward: f, path: now.path}, nil
+			return Route{forward: f, path: now.path}, nil
 		}
 		f.Nudge()
-		patience := now.hold - time.Since(now.closedAt)
-		if patience <= 0 {
-			return Passage{}, now.Issue
+		remaining := now.hold - time.Since(now.closedAt)
+		if remaining <= 0 {
+			return Route{}, now.Issue
 		}
 		select {
 		case <-changed:
-		case <-time.After(patience):
+		case <-time.After(remaining):
 		case <-f.life.Done():
 		case <-ctx.Done():
-			return Passage{}, context.Cause(ctx)
+			return Route{}, context.Cause(ctx)
 		}
 	}
 }
 
 // Authority is the host and port by which the Runtime knows itself.
-func (p Passage) Authority() string { return p.path.authority() }
+func (r Route) Authority() string { return r.path.authority() }
 
 // RoundTrip sends a request to the Runtime, at most once. Only the path and query of its URL count.
-func (p Passage) RoundTrip(request *http.Request) (*http.Response, error) {
-	response, err := p.path.sendOnce(request)
+func (r Route) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := r.path.sendOnce(request)
 	if err != nil && request.Context().Err() == nil {
-		p.forward.Nudge()
+		r.forward.Nudge()
 	}
 	return response, err
 }
 
 // Detour is another way for a request that failed with err, if none of it was read
 // or sent and a new way opens soon. The first request after a restart needs one.
-func (p Passage) Detour(ctx context.Context, err error) (Passage, bool) {
+func (r Route) Detour(ctx context.Context, err error) (Route, bool) {
 	if _, unsent := errors.AsType[noConnection](err); !unsent {
-		return Passage{}, false
+		return Route{}, false
 	}
-	ctx, cancel := context.WithTimeout(ctx, p.forward.condition.Get().hold)
+	ctx, cancel := context.WithTimeout(ctx, r.forward.condition.Get().hold)
 	defer cancel()
-	for now := range p.forward.condition.Values(ctx) {
-		if now.path != nil && now.path != p.path {
-			return Passage{forward: p.forward, path: now.path}, true
+	for now := range r.forward.condition.Values(ctx) {
+		if now.path != nil && now.path != r.path {
+			return Route{forward: r.forward, path: now.path}, true
 		}
 	}
-	return Passage{}, false
+	return Route{}, false
 }
 
 // leadsTo reports whether a pinned target is the forward's.

@@ -47,7 +47,7 @@ func instanceOf(status api.Status) instance {
 // path leads over one login to one instance. Neither ever changes: a redial or
 // a restart needs a new path, and so a new check of who is there.
 type path struct {
-	line      origin.Session
+	session   Session
 	target    origin.Target
 	instance  instance
 	limit     time.Duration
@@ -57,14 +57,14 @@ type path struct {
 	// key admits requests to a built-in Runtime. It is set before the path is shared.
 	key string
 
-	// turn is held while the agent is asked to vouch. It guards verdict.
-	turn    chan struct{}
-	asked   atomic.Int64
-	verdict error
+	// turn is held while the agent is asked to confirm. It guards confirmErr.
+	turn       chan struct{}
+	asked      atomic.Int64
+	confirmErr error
 }
 
-func newPath(life context.Context, line origin.Session, target origin.Target, status api.Status, limit time.Duration) *path {
-	p := &path{line: line, target: target, instance: instanceOf(status), limit: limit, life: life, turn: make(chan struct{}, 1)}
+func newPath(life context.Context, session Session, target origin.Target, status api.Status, limit time.Duration) *path {
+	p := &path{session: session, target: target, instance: instanceOf(status), limit: limit, life: life, turn: make(chan struct{}, 1)}
 	p.transport = &http.Transport{
 		DialContext: p.dial, Proxy: refuseReplay, DisableCompression: true,
 		IdleConnTimeout: idleLimit, MaxIdleConnsPerHost: idleConnections, MaxResponseHeaderBytes: maxResponseHeader,
@@ -82,22 +82,22 @@ func (p *path) holds(status api.Status) bool {
 	return instanceOf(status) == p.instance && (status.Class == api.ClassRunning || status.Class == api.ClassUnhealthy)
 }
 
-// dial writes nothing on a connection until the agent has vouched for it.
+// dial writes nothing on a connection until the agent has confirmed where it leads.
 // Projects take the first free port, so another can have this one a moment
 // after it was last checked, with no break in the link to give that away.
 func (p *path) dial(ctx context.Context, _, _ string) (net.Conn, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(p.life, cancel)()
-	duplex, err := p.line.Dial(ctx, p.instance.port)
+	duplex, err := p.session.Dial(ctx, p.instance.port)
 	if err != nil {
 		return nil, noConnection{fault.Wrap(err, "cannot connect to %s", p.target.Pair())}
 	}
-	if err := p.vouch(ctx); err != nil {
+	if err := p.confirm(ctx); err != nil {
 		duplex.Close()
 		return nil, noConnection{err}
 	}
-	return &conn{Duplex: duplex, disown: context.AfterFunc(p.life, func() { duplex.Close() })}, nil
+	return &conn{Duplex: duplex, stopWatching: context.AfterFunc(p.life, func() { duplex.Close() })}, nil
 }
 
 // noConnection is the failure of a dial.
@@ -105,10 +105,9 @@ type noConnection struct{ error }
 
 func (n noConnection) Unwrap() error { return n.error }
 
-// vouch shows that a connection which has just been made reached the instance:
-// that held the port before, and a question put afterwards finds it there still.
-// Connections that are made together share one question.
-func (p *path) vouch(ctx context.Context) error {
+// confirm checks that a connection which has just been made reached the instance. The instance held the
+// port before, so it is enough that it still does afterwards. Connections that are made together share one question.
+func (p *path) confirm(ctx context.Context) error {
 	before := p.asked.Load()
 	select {
 	case p.turn <- struct{}{}:
@@ -118,19 +117,22 @@ func (p *path) vouch(ctx context.Context) error {
 	}
 	if p.asked.Load() == before {
 		p.asked.Add(1)
-		result, err := askStatus(p.life, p.line, p.target, p.limit)
-		if p.verdict = err; err == nil && !p.holds(result.Status) {
-			p.verdict = fault.Errorf(CodeIdentity, "the agent cannot confirm that %s still has port %d: it is %s", p.target.Pair(), p.instance.port, describe(result.Status))
+		result, err := askStatus(p.life, p.session, p.target, p.limit)
+		p.confirmErr = err
+		if err == nil && !p.holds(result.Status) {
+			p.confirmErr = fault.Errorf(CodeIdentity, "the agent cannot confirm that %s still has port %d: it is %s",
+				p.target.Pair(), p.instance.port, describe(result.Status))
 		}
 	}
-	return p.verdict
+	return p.confirmErr
 }
 
 // askStatus leaves half of limit for the way there and back.
-func askStatus(ctx context.Context, line origin.Session, target origin.Target, limit time.Duration) (api.StatusResult, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, limit, fault.Errorf(fault.CodeTimedOut, "%s did not answer within %s", target.Machine.Name(), limit))
+func askStatus(ctx context.Context, session Session, target origin.Target, limit time.Duration) (api.StatusResult, error) {
+	late := fault.Errorf(fault.CodeTimedOut, "%s did not answer within %s", target.Machine.Name(), limit)
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, late)
 	defer cancel()
-	return line.Status(ctx, target.Selection, limit/2)
+	return session.Status(ctx, target.Selection, limit/2)
 }
 
 // RoundTrip sends a request with the Runtime's key, if it has one.
@@ -148,14 +150,15 @@ type sentKey struct{}
 // sendOnce passes a request to the Runtime, whatever host its URL names.
 func (p *path) sendOnce(request *http.Request) (*http.Response, error) {
 	sent := new(atomic.Bool)
-	ctx := httptrace.WithClientTrace(context.WithValue(request.Context(), sentKey{}, sent), &httptrace.ClientTrace{WroteHeaders: func() { sent.Store(true) }})
+	trace := &httptrace.ClientTrace{WroteHeaders: func() { sent.Store(true) }}
+	ctx := httptrace.WithClientTrace(context.WithValue(request.Context(), sentKey{}, sent), trace)
 	request = request.WithContext(ctx)
 	request.URL = new(*request.URL)
 	request.URL.Scheme, request.URL.Host = "http", p.authority()
 	response, err := p.RoundTrip(request)
 	if err != nil && sent.Load() { // the cause is not wrapped, so that nothing takes it for a failed dial
 		err = fault.Errorf(CodeNotRepeated, "%s did not answer a request that was sent to it: %s", p.target.Pair(), err.Error()).
-			WithHint("it may have been acted on, and was not sent again")
+			WithHint("the request was not sent again; check whether it took effect before you repeat it")
 	}
 	return response, err
 }
@@ -172,11 +175,11 @@ func refuseReplay(request *http.Request) (*url.URL, error) {
 // conn is a forwarded connection as net/http wants it, which sets no deadline on a client's.
 type conn struct {
 	api.Duplex
-	disown func() bool
+	stopWatching func() bool
 }
 
 func (c *conn) Close() error {
-	c.disown()
+	c.stopWatching()
 	return c.Duplex.Close()
 }
 

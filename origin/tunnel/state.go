@@ -34,7 +34,7 @@ type State struct {
 	Generation int
 	// Attachment is nil while no target is selected.
 	Attachment *Attachment
-	// Work is the latest connect or change while it is under way, and otherwise nil.
+	// Work is the latest connect or operation while it is under way, and otherwise nil.
 	Work *Work
 	// Switching says that a candidate is being checked.
 	Switching bool
@@ -50,7 +50,7 @@ type Attachment struct {
 	Address Address
 	// Transport is local, ssh or system-ssh.
 	Transport string
-	// Open says that requests are being passed. It is apart from Health: a sick Runtime keeps its forward.
+	// Open says that requests are being passed. It is independent of Health: an unhealthy Runtime keeps its forward.
 	Open   bool
 	Health health.Level
 	// Issue is why the latest check failed, and Since is when checks began to.
@@ -90,27 +90,9 @@ func (s State) MachineState(machine fleet.Machine, now time.Time) health.State {
 	return state
 }
 
-// Connection sums an attachment up, by OpenAlice's names.
-type Connection string
-
-// The states of a connection.
-const (
-	ConnectionHealthy      Connection = "healthy"
-	ConnectionReconnecting Connection = "reconnecting"
-	// ConnectionUnavailable is not expected to pass by itself, although it is still tried.
-	ConnectionUnavailable Connection = "unavailable"
-)
-
-// Connection sums the attachment up.
-func (a *Attachment) Connection() Connection {
-	switch {
-	case a.Issue == nil:
-		return ConnectionHealthy
-	case origin.IsRefusal(a.Issue), a.Open && a.Health == health.Unreachable:
-		return ConnectionUnavailable
-	default:
-		return ConnectionReconnecting
-	}
+// NeedsRepair reports whether the Issue is not expected to pass by itself. The target is still tried.
+func (a *Attachment) NeedsRepair() bool {
+	return a.Issue != nil && (origin.IsRefusal(a.Issue) || (a.Open && a.Health == health.Unreachable))
 }
 
 // Sample is the time that one check took to reach the Runtime by way of its agent.
@@ -142,7 +124,7 @@ const (
 	EventHealth       EventKind = "health"
 	EventWoke         EventKind = "woke"
 	EventDisconnected EventKind = "disconnected"
-	// EventEnded says that the agent found the Runtime absent.
+	// EventEnded says that the agent found the Runtime stopped.
 	EventEnded EventKind = "ended"
 	// EventNotice is something that the user should hear although all went well.
 	EventNotice EventKind = "notice"

@@ -21,11 +21,11 @@ import (
 )
 
 const (
-	// burst lets a stop and a start, two changes each, through undamped.
+	// burst is how many posts about a subject may go at once: enough for a stop and a start, which are two changes each.
 	burst = 5
 	// attempts bounds the tries in one round. With the default pauses they span about four minutes.
 	attempts = 9
-	// rounds bounds those of a subject's latest change, which no later post will make up for. They span a night.
+	// rounds bounds the rounds for a subject's latest change, which no later post would replace. They span about 12 hours.
 	rounds = 180
 	// backlog bounds the changes that wait for a webhook that is down.
 	backlog = 256
@@ -72,7 +72,7 @@ type damper struct {
 	latest string
 }
 
-// refusal is a status that the webhook would only give again.
+// refusal is an HTTP status that a retry would not change.
 type refusal int
 
 func (r refusal) Error() string { return fmt.Sprintf("HTTP status %d", int(r)) }
@@ -148,11 +148,14 @@ func (n *Notifier) Run(ctx context.Context) {
 func (n *Notifier) failed(last notification, err error) {
 	_, refused := errors.AsType[refusal](err)
 	last.failedRounds++
-	switch again := !refused && last.failedRounds < rounds && n.requeue(last); {
+	again := !refused && last.failedRounds < rounds && n.requeue(last)
+	switch {
 	case !again:
-		n.options.Watch.Notice(fault.Advice{}, "event %s (%s) was not delivered to %s: %s", last.ID, last.Text, n.address.Host, n.withoutSecret(err))
+		n.options.Watch.Notice(fault.Advice{}, "event %s (%s) was not delivered to %s: %s",
+			last.ID, last.Text, n.address.Host, n.withoutSecret(err))
 	case last.failedRounds == 1:
-		n.options.Watch.Notice(fault.Advice{}, "event %s (%s) has not reached %s yet, and will be tried again: %s", last.ID, last.Text, n.address.Host, n.withoutSecret(err))
+		n.options.Watch.Notice(fault.Advice{}, "event %s (%s) has not reached %s yet, and will be tried again: %s",
+			last.ID, last.Text, n.address.Host, n.withoutSecret(err))
 	}
 }
 
@@ -186,10 +189,14 @@ func (n *Notifier) deliver(ctx context.Context, transport http.RoundTripper, nex
 		return err
 	}
 	// A redirect is not followed: it would take the event to a host that the user did not name.
-	client := &http.Client{Transport: transport, Timeout: postLimit, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	client := &http.Client{
+		Transport: transport, Timeout: postLimit,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
 	pauses := backoff.NewExponentialBackOff(backoff.WithInitialInterval(n.options.FirstRetry), backoff.WithMultiplier(2),
 		backoff.WithMaxInterval(128*n.options.FirstRetry), backoff.WithMaxElapsedTime(0))
-	return backoff.Retry(func() error { return n.post(ctx, client, next.ID, body) }, backoff.WithContext(backoff.WithMaxRetries(pauses, attempts-1), ctx))
+	post := func() error { return n.post(ctx, client, next.ID, body) }
+	return backoff.Retry(post, backoff.WithContext(backoff.WithMaxRetries(pauses, attempts-1), ctx))
 }
 
 func (n *Notifier) post(ctx context.Context, client *http.Client, id string, body []byte) error {

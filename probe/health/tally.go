@@ -42,3 +42,17 @@ func (t Tally) Level() Level {
 		return Unreachable
 	}
 }
+
+// Tone is the colour of the level.
+func (l Level) Tone() Tone {
+	switch l {
+	case Healthy:
+		return ToneGood
+	case Degraded:
+		return ToneWarn
+	case Unreachable:
+		return ToneBad
+	default:
+		return ToneDim
+	}
+}

@@ -1,9 +1,9 @@
 // Follows the relay's board and sends the user's commands. It keeps no fact of its own.
 
-import { draw, explain, staleAfterSeconds, write } from "./draw.js";
+import { draw, explain, write } from "./draw.js";
 
 const byId = (id) => document.getElementById(id);
-const view = { live: false, pending: new Set() };
+const page = { live: false, pending: new Set() };
 let board = null;
 let boardAt = 0;
 let following = new AbortController();
@@ -23,20 +23,19 @@ function ask(path, options) {
 }
 
 function redraw() {
-  if (board) draw(board, view);
+  if (board) draw(board, page);
 }
 
 function setLink(words, tone) {
-  view.live = tone === "good";
+  page.live = tone === "good";
   write(byId("live"), words);
   byId("live").className = `end signal ${tone}`;
   redraw();
 }
 
-// A relay that is suspended leaves its stream open, so only its silence tells.
-function tick() {
-  if (view.live && Date.now() - boardAt > staleAfterSeconds * 1000) setLink("the relay does not answer", "bad");
-  else redraw();
+// A relay that is suspended leaves its stream open, so only its silence shows that.
+function checkSilence() {
+  if (page.live && Date.now() - boardAt > board.silentAfterMs) setLink("the relay does not answer", "bad");
 }
 
 function lock() {
@@ -87,10 +86,10 @@ function tell(text, tone) {
   write(byId("message").querySelector("p"), text);
 }
 
-// command returns the relay's receipt, or nothing if it has told of a failure.
+// command returns the relay's answer, or nothing after showing a failure.
 async function command(path, body, subject) {
   tell("", "");
-  view.pending.add(subject);
+  page.pending.add(subject);
   redraw();
   try {
     const response = await ask(path, { method: "POST", body: JSON.stringify(body), headers: { "idempotency-key": crypto.randomUUID() } });
@@ -101,9 +100,9 @@ async function command(path, body, subject) {
     }
     tell(explain(answer), "bad");
   } catch {
-    tell("The relay did not answer, so what came of that is not known. alicectl history will say.", "bad");
+    tell("The relay did not answer, so the result is not known. Run alicectl history to see it.", "bad");
   } finally {
-    view.pending.delete(subject);
+    page.pending.delete(subject);
     redraw();
   }
 }
@@ -118,33 +117,24 @@ function confirmed(verb, name, consequence) {
   return new Promise((resolve) => dialog.addEventListener("close", () => resolve(dialog.returnValue === "yes"), { once: true }));
 }
 
-async function act(action, { machine, project, name } = {}) {
-  const subject = `${machine}/${project}`;
-  const control = () => command("projects/control", { machine, project, action }, subject);
-  switch (action) {
-    case "dismiss":
-      return tell("", "");
-    case "reconnect":
-    case "disconnect":
-      return command(action, {}, "");
-    case "start":
-      return control();
-    case "stop":
-      return (await confirmed("Stop", name, "Its agents and its trading stop until it is started again.")) && control();
-    case "restart":
-      return (await confirmed("Restart", name, "Its agents and its trading are interrupted while it restarts.")) && control();
-    case "open": {
-      const receipt = await command("connect", { machine, project }, subject);
-      // A browser may refuse a new tab this long after the click; the link above the machines is there too.
-      if (receipt?.targetUrl) window.open(receipt.signInUrl ?? receipt.targetUrl, "_blank", "noopener,noreferrer");
-    }
+// press sends the command of one of a project's buttons, once the user has agreed to its warning.
+async function press({ button, project: { machine, project, fullName } }) {
+  const subject = `${button.action} ${machine}/${project}`;
+  if (button.action === "open") {
+    const answer = await command("connect", { machine, project }, subject);
+    // A browser may refuse a new tab this long after the click; the link above the machines is there too.
+    if (answer?.targetUrl) window.open(answer.signInUrl ?? answer.targetUrl, "_blank", "noopener,noreferrer");
+  } else if (!button.warning || await confirmed(button.label, fullName, button.warning)) {
+    await command("projects/control", { machine, project, action: button.action, confirm: Boolean(button.warning) }, subject);
   }
 }
 
 byId("board").addEventListener("click", ({ target }) => {
-  const button = target.closest("button[data-action]:not([aria-disabled=true])");
-  if (button) act(button.dataset.action, button.closest("tbody")?.dataset);
+  const node = target.closest("button:not([aria-disabled=true])");
+  if (node?.command) press(node.command);
+  else if (node?.dataset.route) command(node.dataset.route, {}, "");
 });
+byId("dismiss").addEventListener("click", () => tell("", ""));
 byId("confirm").addEventListener("click", ({ target }) => target.matches("button") && byId("confirm").close(target.value));
 byId("locked").addEventListener("submit", (event) => {
   event.preventDefault();
@@ -154,7 +144,7 @@ byId("locked").addEventListener("submit", (event) => {
 });
 addEventListener("hashchange", () => { takeToken(); follow(); });
 document.addEventListener("visibilitychange", follow);
-setInterval(tick, 1000); // the ages go on, even if the readings do not
+setInterval(checkSilence, 1000);
 
 takeToken();
 follow();

@@ -1,13 +1,5 @@
-// Draws a board. Nodes are kept and changed in place, so that focus and selection survive a redraw.
-
-// A reading older than this says nothing of the present.
-export const staleAfterSeconds = 8;
-
-const tones = {
-  running: "good", healthy: "good", online: "good", local: "good",
-  starting: "warn", stopping: "warn", degraded: "warn", reconnecting: "warn", unknown: "warn", owned_elsewhere: "warn",
-  unhealthy: "bad", unreachable: "bad", unavailable: "bad", offline: "bad", unauthorized: "bad", incompatible: "bad", error: "bad",
-};
+// Draws a board. The relay has chosen every word, colour and button; this only copies them into the page.
+// Nodes are kept and changed in place, so that focus and selection survive a redraw.
 
 const byId = (id) => document.getElementById(id);
 const joined = (parts, between) => parts.filter(Boolean).join(between);
@@ -26,9 +18,9 @@ function show(node, text) {
   node.hidden = !text;
 }
 
-function tint(node, word, style = "") {
-  write(node, word.replace("_", " "));
-  node.className = `${style} ${Object.hasOwn(tones, word) ? tones[word] : "dim"}`;
+function tint(node, badge, style = "") {
+  write(node, badge.text);
+  node.className = `${style} ${badge.tone}`;
 }
 
 // list makes parent hold one node for each item, in order, after whatever else it holds.
@@ -56,71 +48,56 @@ export function explain(problem) {
   ], "\n");
 }
 
-function duration(seconds) {
-  const minutes = Math.floor(seconds / 60), hours = Math.floor(minutes / 60);
-  if (hours >= 24) return `${Math.floor(hours / 24)}d ${hours % 24}h`;
-  if (hours > 0) return `${hours}h ${minutes % 60}m`;
-  return minutes > 0 ? `${minutes}m` : `${Math.floor(seconds)}s`;
+function drawButton(node, button, project, pending) {
+  const name = `${project.machine}/${project.project}`;
+  write(node, button.label);
+  node.command = { button, project };
+  node.title = button.refusal;
+  node.classList.toggle("danger", Boolean(button.warning));
+  node.setAttribute("aria-label", `${button.label} ${name}`);
+  node.setAttribute("aria-disabled", String(Boolean(button.refusal) || pending.has(`${button.action} ${name}`)));
 }
 
-const ageOf = (machine) => machine.answeredAt ? Math.max(0, (Date.now() - Date.parse(machine.answeredAt)) / 1000) : Infinity;
-const isFresh = (machine, view) => view.live && !machine.issue && ageOf(machine) < staleAfterSeconds;
-
-function offer(button, label, name, enabled) {
-  write(button, label);
-  button.setAttribute("aria-label", `${label} ${name}`);
-  button.setAttribute("aria-disabled", String(!enabled));
-}
-
-function drawProject(parts, project, node, machine, board, view) {
-  const name = `${machine.key}/${project.key}`, fresh = isFresh(machine, view), runtime = fresh ? project.runtime : {};
-  const state = fresh ? project.state : "unknown", target = board.status.target;
-  Object.assign(node.dataset, { machine: machine.key, project: project.key, name: `${project.displayName} on ${machine.displayName}` });
-  write(parts.name, project.displayName);
-  write(parts.key, project.key);
-  parts.key.title = project.home ?? "";
+function drawProject(parts, project, node, pending) {
+  node.dataset.project = project.project;
+  write(parts.name, project.name);
+  write(parts.key, project.project);
+  parts.key.title = project.home;
   write(parts.default, project.isDefault ? "Default" : "");
-  write(parts.chosen, view.live && target?.machine === machine.key && target.projectId === project.id ? "selected" : "");
-  tint(parts.state, state, "signal");
-  tint(parts.health, (fresh || view.live && machine.issue) && project.health || "–");
-  write(parts.version, runtime.productVersion ?? "–");
-  write(parts.provider, runtime.provider ?? "");
-  write(parts.uptime, runtime.uptimeSeconds == null ? "–" : duration(runtime.uptimeSeconds + ageOf(machine)));
-  write(parts.age, `${duration(ageOf(machine))} ago`);
-  parts.age.className = fresh ? "dim" : "warn";
+  write(parts.chosen, project.selected ? "selected" : "");
+  tint(parts.state, project.state, "signal");
+  tint(parts.health, project.health);
+  write(parts.version, project.version);
+  write(parts.provider, project.provider);
+  write(parts.uptime, project.uptime);
+  tint(parts.age, project.age);
 
-  const work = view.live && board.work?.machine === machine.key && board.work.project === project.key && board.work;
-  const idle = fresh && !work && !view.pending.has(name), down = ["absent", "retired"].includes(state);
-  parts.main.dataset.action = down ? "start" : "open";
-  offer(parts.main, down ? "Start" : "Open", name, idle && ["absent", "running"].includes(state));
-  offer(parts.restart, "Restart", name, idle && !down && state !== "error");
-  offer(parts.stop, "Stop", name, idle && !down && state !== "error");
+  const [main, ...others] = project.buttons;
+  drawButton(parts.main, main, project, pending);
+  list(parts.buttons, "button", others, (button) => button.action, (_, button, node) => drawButton(node, button, project, pending));
 
-  let note = explain(project.issue) || runtime.detail || "";
-  if (!fresh) note = `Last seen: ${(project.lastState ?? project.state).replace("_", " ")}`;
-  if (work) note = `${work.action}: ${work.stage || "asking"}…`;
+  const note = joined([project.note, explain(project.issue)], "\n");
   write(parts.note, note);
   parts.noteRow.hidden = !note;
 }
 
-function drawMachine(parts, machine, board, view) {
-  const silent = !view.live || (machine.answeredAt && !machine.issue && !isFresh(machine, view));
-  const projects = (machine.lastSeen ?? machine.projects).filter((project) => !project.hidden);
-  write(parts.name, machine.displayName);
-  tint(parts.signal, silent ? "unknown" : machine.state, "signal");
-  write(parts.facts, joined([machine.sshTarget, machine.hostname, machine.platform && `${machine.platform}/${machine.arch}`], " · "));
-  show(parts.note, joined([machine.sameAs && `This is the same machine as ${machine.sameAs}.`, explain(machine.issue)], "\n"));
-  parts.table.hidden = projects.length === 0;
-  list(parts.table.firstElementChild, "project", projects, (project) => `${machine.key}/${project.key}`,
-    (row, project, node) => drawProject(row, project, node, machine, board, view));
+function drawMachine(parts, machine, pending) {
+  write(parts.name, machine.name);
+  tint(parts.signal, machine.state, "signal");
+  write(parts.facts, machine.facts);
+  show(parts.note, joined([machine.note, explain(machine.issue)], "\n"));
+  parts.table.hidden = machine.projects.length === 0;
+  list(parts.table.firstElementChild, "project", machine.projects, (project) => `${project.machine}/${project.project}`,
+    (row, project, node) => drawProject(row, project, node, pending));
 }
 
-function drawSelected({ status, latencyMs, signInUrl }, view) {
+function drawSelected({ status, latencyMs, signInUrl, view }, live) {
   const parts = partsOf(byId("selected")), target = status.target;
-  byId("selected").hidden = !view.live;
+  byId("selected").hidden = !live;
   write(parts.name, target ? `${target.projectName} on ${target.machineName}` : "No project is selected");
-  tint(parts.signal, !target ? "" : status.forwardOpen ? status.targetHealth : status.targetConnection, "signal");
-  write(parts.route, target ? joined([target.transport, latencyMs != null && `${Math.ceil(latencyMs)} ms`], " · ") : "Open a running one to put its Web UI in this browser.");
+  tint(parts.signal, view.selected, "signal");
+  const route = joined([target?.transport, latencyMs != null && `${Math.ceil(latencyMs)} ms`], " · ");
+  write(parts.route, route || "Open a running one to put its Web UI in this browser.");
   write(parts.link, status.targetUrl ?? "");
   parts.link.href = signInUrl ?? status.targetUrl ?? "/";
   parts.address.hidden = parts.buttons.hidden = !target;
@@ -131,15 +108,13 @@ function drawSelected({ status, latencyMs, signInUrl }, view) {
   ], "\n"));
 }
 
-// draw shows board. view says whether it is still live, and which projects have a command pending.
-export function draw(board, view) {
-  const machines = board.fleet.machines, distinct = machines.filter((machine) => !machine.sameAs);
-  const fresh = distinct.filter((machine) => isFresh(machine, view));
-  const running = fresh.flatMap((machine) => machine.projects).filter((project) => !project.hidden && project.state === "running");
-  write(byId("summary"), view.live ? `${running.length} running · ${fresh.length} of ${distinct.length} machines answering` : "");
-  drawSelected(board, view);
+// draw shows board. live says whether boards are still arriving, and pending holds the commands that await an answer.
+export function draw(board, { live, pending }) {
+  const view = live ? board.view : board.silentView;
+  write(byId("summary"), view.summary);
+  drawSelected(board, live);
   show(byId("issue"), explain(board.fleet.issue));
-  list(byId("machines"), "machine", machines, (machine) => machine.key, (parts, machine) => drawMachine(parts, machine, board, view));
+  list(byId("machines"), "machine", view.machines, (machine) => machine.key, (parts, machine) => drawMachine(parts, machine, pending));
   byId("activity").hidden = board.events.length === 0;
   list(byId("events"), "event", board.events.slice(-8).reverse(), (event) => String(event.number), (parts, event) => {
     write(parts.at, new Date(event.at).toLocaleTimeString());

@@ -16,7 +16,7 @@ function draw(state) {
   show("hint", state.hint ? `Hint: ${state.hint}` : "");
   const since = state.since ? `Since ${new Date(state.since).toLocaleTimeString()}. ` : "";
   show("outlook", since + (state.barred
-    ? "Once that is mended, Reconnect on the dashboard tries again at once."
+    ? "Once that is fixed, Reconnect on the dashboard tries again at once."
     : "The relay keeps trying, and this page comes back by itself."));
 }
 

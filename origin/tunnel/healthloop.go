@@ -16,14 +16,14 @@ import (
 
 // checkRequest asks for a check now, in place of any that is under way.
 type checkRequest struct {
-	// doubt says that the link may be dead without our knowing yet.
-	doubt bool
+	// pingFirst says that the link may have died unnoticed, as during a sleep.
+	pingFirst bool
 	// attended lets SSH ask its questions.
 	attended bool
-	// stopped says that the user has just stopped the Runtime, so that its absence is no restart.
+	// stopped says that the user has just stopped the Runtime, so there is no need to wait for a restart.
 	stopped bool
 	watch   api.Watcher
-	// result has room for the check's.
+	// result is buffered, and receives the check's error.
 	result chan error
 }
 
@@ -31,7 +31,7 @@ type checkRequest struct {
 func (f *Forward) checkNow(ctx context.Context, request checkRequest) error {
 	request.result = make(chan error, 1)
 	select {
-	case f.renewals <- request:
+	case f.checkRequests <- request:
 	case <-f.life.Done():
 		return errNoTarget()
 	case <-ctx.Done():
@@ -45,15 +45,15 @@ func (f *Forward) checkNow(ctx context.Context, request checkRequest) error {
 	}
 }
 
-// healthLoop checks a forward for as long as it lives, and mends it. Its fields belong to one round at a time.
+// healthLoop checks a forward for as long as it lives, and repairs it. Its fields belong to one round at a time.
 type healthLoop struct {
 	*Forward
-	origin *origin.Origin
-	timing Timing
+	machines Machines
+	timing   Timing
 	// publish hears of each new condition, with the events that led to it.
 	publish func(Attachment, []Event)
 
-	line        origin.Session
+	session     Session
 	tally       health.Tally
 	redials     backoff.BackOff
 	absentSince time.Time
@@ -61,11 +61,11 @@ type healthLoop struct {
 	gone bool
 }
 
-// keep returns true if the Runtime is gone, and false if the forward was closed.
-func (k *healthLoop) keep() bool {
-	work := func(ctx context.Context) { k.rest(ctx, k.timing.Interval, nil) }
+// run returns true if the Runtime is gone, and false if the forward was closed.
+func (l *healthLoop) run() bool {
+	work := func(ctx context.Context) { l.pause(ctx, l.timing.Interval, nil) }
 	for {
-		ctx, cancel := context.WithCancel(k.life)
+		ctx, cancel := context.WithCancel(l.life)
 		done := make(chan struct{})
 		go func(work func(context.Context)) {
 			defer close(done)
@@ -74,27 +74,28 @@ func (k *healthLoop) keep() bool {
 		request := checkRequest{result: make(chan error, 1)}
 		select {
 		case <-done:
-		case request = <-k.renewals:
+		case request = <-l.checkRequests:
 		}
 		cancel()
 		<-done
-		if work = func(ctx context.Context) { k.round(ctx, request) }; k.life.Err() != nil {
+		work = func(ctx context.Context) { l.round(ctx, request) }
+		if l.life.Err() != nil {
 			request.result <- errNoTarget()
-			return k.gone
+			return l.gone
 		}
 	}
 }
 
 // round is one check and the pause after it. A check that was cut short counts for nothing.
-func (k *healthLoop) round(ctx context.Context, request checkRequest) {
-	before := k.condition.Get()
-	if request.doubt {
-		k.redials.Reset() // the network may come back a moment after the laptop does
-		if k.line != (origin.Session{}) {
-			k.line.DropIfSilent(ctx, k.timing.Ping)
+func (l *healthLoop) round(ctx context.Context, request checkRequest) {
+	before := l.condition.Get()
+	if request.pingFirst {
+		l.redials.Reset() // the network may come back a moment after the laptop does
+		if l.session != nil {
+			l.session.DropIfSilent(ctx, l.timing.Ping)
 		}
 	}
-	found := k.examine(ctx, request, before.path)
+	found := l.check(ctx, request, before.path)
 	if ctx.Err() != nil {
 		if found.path != nil && found.path != before.path {
 			found.path.transport.CloseIdleConnections()
@@ -102,106 +103,122 @@ func (k *healthLoop) round(ctx context.Context, request checkRequest) {
 		request.result <- context.Cause(ctx)
 		return
 	}
-	pause := k.pauseAfter(found)
-	k.adopt(found, pause)
-	if k.gone = k.isGone(found, request.stopped); k.gone {
-		k.end()
+	pause := l.pauseAfter(found)
+	l.publishResult(found, pause)
+	l.gone = l.isGone(found, request.stopped)
+	if l.gone {
+		l.end()
 	}
 	request.result <- found.err
-	k.rest(ctx, pause, found.err)
+	l.pause(ctx, pause, found.err)
 }
 
-func (k *healthLoop) examine(ctx context.Context, request checkRequest, open *path) finding {
-	target := k.target
-	switch machine, err := k.origin.MachineByKey(ctx, target.Machine.Key); {
+func (l *healthLoop) check(ctx context.Context, request checkRequest, open *path) checkResult {
+	target := l.target
+	switch machine, err := l.machines.MachineByKey(ctx, target.Machine.Key); {
 	case fault.CodeOf(err) == fault.CodeUsage, err == nil && !machine.SameHost(target.Machine):
-		return finding{err: fault.Errorf(fault.CodeMachineDisabled, "machine %s is no longer registered as it was when it was selected", target.Machine.Label).
-			WithHint("select the project again")}
-	case err == nil: // a file that cannot be read is no reason to cut the user off
+		err := fault.Errorf(fault.CodeMachineDisabled, "machine %s was removed or changed after it was selected", target.Machine.Label)
+		return checkResult{err: err.WithHint("select the project again")}
+	case err == nil: // if machines.json cannot be read, the machine as it was selected is used
 		target.Machine = machine
 	}
 	if !request.attended {
 		target.Machine = target.Machine.Unattended()
 	}
 	select {
-	case <-k.line.Done():
-		// Said before the redial, which may take long.
-		k.adopt(linkLost(target), 0)
+	case <-l.sessionEnded():
+		// Publish the loss now, because the redial may take long.
+		l.publishResult(linkLost(target), 0)
 		open = nil
 	default:
 	}
-	return examiner{origin: k.origin, limit: k.timing.Check, life: k.life, watch: request.watch}.check(ctx, target, open)
+	return checker{machines: l.machines, limit: l.timing.Check, life: l.life, watch: request.watch}.check(ctx, target, open)
 }
 
-func (k *healthLoop) pauseAfter(found finding) time.Duration {
+func (l *healthLoop) pauseAfter(found checkResult) time.Duration {
 	switch {
 	case found.path != nil:
-		k.redials.Reset()
-		return k.timing.Interval
+		l.redials.Reset()
+		return l.timing.Interval
 	case origin.IsRefusal(found.err) && fault.CodeOf(found.err) != fault.CodeMachineDisabled:
-		return k.timing.Refused
+		return l.timing.Refused
 	case origin.IsOutage(found.err):
-		return k.redials.NextBackOff()
+		return l.redials.NextBackOff()
 	default: // asking again costs no login
-		return min(k.redials.NextBackOff(), k.timing.Interval)
+		return min(l.redials.NextBackOff(), l.timing.Interval)
 	}
 }
 
-func (k *healthLoop) isGone(found finding, stopped bool) bool {
+func (l *healthLoop) isGone(found checkResult, stopped bool) bool {
 	switch {
-	case !found.absent() || k.starts.Load() > 0:
-		k.absentSince = time.Time{}
+	case !found.absent() || l.starts.Load() > 0:
+		l.absentSince = time.Time{}
 		return false
-	case k.absentSince.IsZero():
-		k.absentSince = time.Now()
+	case l.absentSince.IsZero():
+		l.absentSince = time.Now()
 	}
-	return stopped || time.Since(k.absentSince) >= k.timing.Absence
+	return stopped || time.Since(l.absentSince) >= l.timing.Absence
 }
 
-// rest ends early if the link does, or if a browser asks and asking can help.
-func (k *healthLoop) rest(ctx context.Context, pause time.Duration, failure error) {
+// sessionEnded is closed when the session has ended. Without a session it is never closed.
+func (l *healthLoop) sessionEnded() <-chan struct{} {
+	if l.session == nil {
+		return nil
+	}
+	return l.session.Done()
+}
+
+// pause ends early if the link is lost, or if a browser is waiting and the login was not refused.
+func (l *healthLoop) pause(ctx context.Context, pause time.Duration, failure error) {
 	due := time.NewTimer(pause)
 	defer due.Stop()
-	soonest := time.NewTimer(k.timing.Nudge)
+	soonest := time.NewTimer(l.timing.Nudge)
 	defer soonest.Stop()
-	for nudges := (<-chan struct{})(nil); ; {
+	var nudges <-chan struct{}
+	for {
 		select {
 		case <-soonest.C:
 			if !origin.IsRefusal(failure) {
-				nudges = k.nudges
+				nudges = l.nudges
 			}
 			continue
 		case <-nudges:
 		case <-due.C:
-		case <-k.line.Done():
+		case <-l.sessionEnded():
 		case <-ctx.Done():
 		}
 		return
 	}
 }
 
-// adopt makes a finding the forward's condition.
-func (k *healthLoop) adopt(found finding, pause time.Duration) {
-	before, now := k.condition.Get(), time.Now()
+// publishResult makes a checkResult the forward's condition.
+func (l *healthLoop) publishResult(found checkResult, pause time.Duration) {
+	before, now := l.condition.Get(), time.Now()
 	after := before
-	k.line, k.tally = found.line, k.tally.After(found.err == nil)
-	after.path, after.Open, after.Health, after.NextCheck = found.path, found.path != nil, k.tally.Level(), now.Add(pause)
+	l.session = found.session
+	l.tally = l.tally.After(found.err == nil)
+	after.path, after.Open = found.path, found.path != nil
+	after.Health = l.tally.Level()
+	after.NextCheck = now.Add(pause)
 	if found.runtime != nil {
 		after.Runtime, after.ReadAt = *found.runtime, now
 	}
 	sample := Sample{At: now}
 	if found.err == nil {
-		after.Issue, after.Since, after.Transport, sample.RoundTrip = nil, time.Time{}, found.line.Transport(), found.roundTrip
-	} else if after.Issue = fault.AsError(found.err); before.Issue == nil {
-		after.Since = now
+		after.Issue, after.Since, after.Transport, sample.RoundTrip = nil, time.Time{}, found.session.Transport(), found.roundTrip
+	} else {
+		after.Issue = fault.AsError(found.err)
+		if before.Issue == nil {
+			after.Since = now
+		}
 	}
 	after.Latency = keepLast(before.Latency, sample, keptSamples)
 	if before.path != nil && before.path != after.path {
 		after.closedAt = now
 		defer before.path.transport.CloseIdleConnections() // what is in flight reached the right Runtime, and may finish
 	}
-	k.condition.Update(func(c *condition) { *c = after })
-	k.publish(after.Attachment, eventsBetween(before, after))
+	l.condition.Update(func(c *condition) { *c = after })
+	l.publish(after.Attachment, eventsBetween(before, after))
 }
 
 func eventsBetween(before, after condition) []Event {

@@ -11,9 +11,9 @@ import (
 	"alicectl/probe/health"
 )
 
-// enrol makes the readers and the rows match the registry.
-func (m *Monitor) enrol(ctx context.Context, workers *sync.WaitGroup) {
-	machines, err := m.roster(ctx)
+// syncReaders makes the readers and the rows match the registry.
+func (m *Monitor) syncReaders(ctx context.Context, workers *sync.WaitGroup) {
+	machines, err := m.machinesToRead(ctx)
 	pair, saved, defaultErr := m.origin.Default(ctx)
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -25,11 +25,11 @@ func (m *Monitor) enrol(ctx context.Context, workers *sync.WaitGroup) {
 		after.Default = pair
 	}
 	if err != nil {
-		after.Issue, machines = fault.AsError(err), m.standIns(before)
+		after.Issue, machines = fault.AsError(err), m.lastKnownMachines(before)
 	} else if defaultErr != nil {
 		after.Issue = fault.AsError(defaultErr)
 	}
-	m.dismissAllBut(machines, workers)
+	m.stopOtherReaders(machines, workers)
 	for _, machine := range machines {
 		row := Machine{Reading: origin.Reading{Machine: machine, Connection: health.Checking}}
 		if index := before.index(machine.Key); index >= 0 && before.Machines[index].Machine.SameHost(machine) {
@@ -52,12 +52,12 @@ func (m *Monitor) enrol(ctx context.Context, workers *sync.WaitGroup) {
 			delete(m.reporter, known.Machine.Key)
 			removed := removal(health.Condition{State: known.State()})
 			removed.Machine = known.Machine.Key
-			m.tell(removed.Stamped(time.Now()))
+			m.report(removed.Stamped(time.Now()))
 		}
 	}
 }
 
-func (m *Monitor) roster(ctx context.Context) ([]origin.Machine, error) {
+func (m *Monitor) machinesToRead(ctx context.Context) ([]origin.Machine, error) {
 	key := m.options.Machine
 	if m.options.Target != nil {
 		key = m.options.Target.Machine.Key
@@ -72,8 +72,8 @@ func (m *Monitor) roster(ctx context.Context) ([]origin.Machine, error) {
 	return []origin.Machine{machine.Unattended()}, err
 }
 
-// standIns are the machines to read while the registry cannot be: a slip in a file must not end the watch.
-func (m *Monitor) standIns(before Snapshot) (machines []origin.Machine) {
+// lastKnownMachines are the machines to read while the registry cannot be: a typo in a file must not end the watch.
+func (m *Monitor) lastKnownMachines(before Snapshot) (machines []origin.Machine) {
 	for _, known := range before.Machines {
 		machines = append(machines, m.readers[known.Machine.Key].machine)
 	}
@@ -83,8 +83,8 @@ func (m *Monitor) standIns(before Snapshot) (machines []origin.Machine) {
 	return machines
 }
 
-// dismissAllBut ends the other readers, and the links to machines that may no longer be reached.
-func (m *Monitor) dismissAllBut(machines []origin.Machine, workers *sync.WaitGroup) {
+// stopOtherReaders ends the other readers, and the links to machines that may no longer be reached.
+func (m *Monitor) stopOtherReaders(machines []origin.Machine, workers *sync.WaitGroup) {
 	for key, r := range m.readers {
 		if slices.Contains(machines, r.machine) {
 			continue

@@ -8,7 +8,7 @@ import (
 	"alicectl/origin/fleet"
 )
 
-// commandsFor spells out actions so that each, pasted into a shell, reaches the same target.
+// commandsFor formats actions as commands so that each, pasted into a shell, reaches the same target.
 func (a *app) commandsFor(actions []fault.Action, target origin.Target) []string {
 	commands := []string{}
 	for _, action := range actions {
@@ -44,7 +44,8 @@ func (a *app) selectorsFor(scope fault.Scope, target origin.Target) []string {
 	if scope == fault.ScopeProject && selection.Project != "" && !selection.Implied {
 		words = append(words, "--project", selection.Project)
 	}
-	if scope == fault.ScopeProject && selection.Home != "" && (a.flags.home != "" || selection.Project == "" || a.getenv("OPENALICE_HOME") != "") {
+	needsHome := a.flags.home != "" || selection.Project == "" || a.getenv("OPENALICE_HOME") != ""
+	if scope == fault.ScopeProject && selection.Home != "" && needsHome {
 		words = append(words, "--home", selection.Home)
 	}
 	return words
@@ -58,7 +59,7 @@ func shellWord(word string) string {
 	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
 
-// speller spells commands for any target, which this command's own selectors must not colour.
+// speller formats commands for any target, leaving out this command's own selectors.
 func (a *app) speller() fleet.CommandFormatter {
 	return (&app{name: a.name, flags: sharedFlags{sshConfig: a.flags.sshConfig}}).commandsFor
 }

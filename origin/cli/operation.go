@@ -1,0 +1,66 @@
+package cli
+
+import (
+	"context"
+
+	"alicectl/agent/api/fault"
+	"alicectl/origin"
+	"alicectl/origin/op"
+)
+
+// declined ends a command with status 0 after the user has said no to its question.
+const declined = exitStatus(0)
+
+// perform plans an operation on a.target, asks the plan's question if it has one, and runs the operation.
+func perform[R any](ctx context.Context, a *app, operation op.Operation[R]) (value R, err error) {
+	plan, err := operation.Plan(ctx, a.origin, a.request())
+	if err != nil {
+		return value, err
+	}
+	return performPlanned(ctx, a, operation, plan)
+}
+
+// performPlanned is perform for a command that has shown the plan itself.
+func performPlanned[R any](ctx context.Context, a *app, operation op.Operation[R], plan op.Plan) (value R, err error) {
+	if plan.Question != "" {
+		if err := a.require(ctx, plan.Question, plan.Harmless); err != nil {
+			return value, err
+		}
+	}
+	result, err := op.Run(ctx, op.Runner{Origin: a.origin}, operation, a.request())
+	return result.Value, err
+}
+
+func (a *app) request() op.Request {
+	return op.Request{Target: a.target, ID: a.operation, Watch: a.watch}
+}
+
+// require is confirm for a command that ends if the answer is no.
+func (a *app) require(ctx context.Context, question string, byDefault bool) error {
+	agreed, err := a.confirm(ctx, question, byDefault)
+	if err == nil && !agreed {
+		return declined
+	}
+	return err
+}
+
+// showsPlan reports whether a plan should be printed before its question. Under --json only a person at a terminal needs it.
+func (a *app) showsPlan() bool { return !a.flags.json || (!a.flags.yes && a.interactive()) }
+
+// aboutChange is about for the result of an operation.
+func (a *app) aboutChange(project string, next ...fault.Action) about {
+	return a.about(project, a.operation, next...)
+}
+
+// checkMiss names the machine's other projects, if the command lands on an unused default project only because none was named.
+func (a *app) checkMiss(ctx context.Context, command string) error {
+	miss, err := a.origin.FindMiss(ctx, a.target, a.watch)
+	a.warnOfMiss(miss, command)
+	return err
+}
+
+func (a *app) warnOfMiss(miss *origin.Miss, command string) {
+	if miss != nil {
+		a.warn(a.describeError(miss.Warning(command), a.target).warning)
+	}
+}

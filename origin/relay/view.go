@@ -1,0 +1,207 @@
+package relay
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"alicectl/agent/api"
+	"alicectl/origin"
+	"alicectl/origin/fleet"
+	"alicectl/origin/op"
+	"alicectl/origin/tunnel"
+	"alicectl/probe/health"
+)
+
+// view is the dashboard as finished text, colours and buttons. The page copies it into its nodes.
+type view struct {
+	Summary string `json:"summary"`
+	// Selected is how the selected project is doing.
+	Selected badge         `json:"selected"`
+	Machines []machineView `json:"machines"`
+}
+
+type badge struct {
+	Text string      `json:"text"`
+	Tone health.Tone `json:"tone"`
+}
+
+type machineView struct {
+	Key      string         `json:"key"`
+	Name     string         `json:"name"`
+	State    badge          `json:"state"`
+	Facts    string         `json:"facts"`
+	Note     string         `json:"note"`
+	Issue    *fleet.Problem `json:"issue"`
+	Projects []projectView  `json:"projects"`
+}
+
+type projectView struct {
+	api.Pair
+	Name string `json:"name"`
+	// FullName names the machine too, for a question.
+	FullName  string         `json:"fullName"`
+	Home      string         `json:"home"`
+	IsDefault bool           `json:"isDefault"`
+	Selected  bool           `json:"selected"`
+	State     badge          `json:"state"`
+	Health    badge          `json:"health"`
+	Version   string         `json:"version"`
+	Provider  string         `json:"provider"`
+	Uptime    string         `json:"uptime"`
+	Age       badge          `json:"age"`
+	Note      string         `json:"note"`
+	Issue     *fleet.Problem `json:"issue"`
+	// Buttons has the main one first.
+	Buttons []button `json:"buttons"`
+}
+
+type button struct {
+	Action fleet.Action `json:"action"`
+	Label  string       `json:"label"`
+	// Refusal is why the button is disabled, or "".
+	Refusal string `json:"refusal"`
+	// Warning is what the user must agree to first, or "".
+	Warning string `json:"warning"`
+}
+
+// viewer makes the view of one moment.
+type viewer struct {
+	state       tunnel.State
+	snapshot    fleet.Snapshot
+	commandsFor fleet.CommandFormatter
+	now         time.Time
+}
+
+// silentView is what the page shows if it hears no more: the same readings, once they have all gone stale.
+func (v viewer) silentView() view {
+	v.state = tunnel.State{}
+	v.now = v.now.Add(fleet.StaleAfter + time.Second)
+	silent := v.view()
+	silent.Summary = ""
+	for i := range silent.Machines {
+		machine := &silent.Machines[i]
+		machine.State = stateBadge(health.Unknown)
+		for j := range machine.Projects {
+			machine.Projects[j].Age.Text = "over " + machine.Projects[j].Age.Text
+		}
+	}
+	return silent
+}
+
+func (v viewer) view() view {
+	result := view{Selected: selectedBadge(v.state.Attachment)}
+	var running, answering, distinct int
+	for _, machine := range v.snapshot.Machines {
+		state := machine.StateAt(v.now)
+		row := v.machine(machine, state)
+		for _, project := range machine.Projects {
+			if !machine.Shows(project) {
+				continue
+			}
+			projectRow, standing := v.project(machine, project)
+			row.Projects = append(row.Projects, projectRow)
+			if standing.State == health.Running {
+				running++
+			}
+		}
+		result.Machines = append(result.Machines, row)
+		if machine.SameAs == nil {
+			distinct++
+			if state.Answers() {
+				answering++
+			}
+		}
+	}
+	result.Summary = fmt.Sprintf("%d running · %d of %d machines answering", running, answering, distinct)
+	return result
+}
+
+func (v viewer) machine(machine fleet.Machine, state health.State) machineView {
+	hello := machine.Inventory.Hello
+	facts := []string{machine.Machine.Target, hello.Hostname, strings.Trim(hello.OS+"/"+hello.Arch, "/")}
+	row := machineView{
+		Key: machine.Machine.Key, Name: machine.Machine.Label, State: stateBadge(state), Projects: []projectView{},
+		Facts: strings.Join(slices.DeleteFunc(facts, func(fact string) bool { return fact == "" }), " · "),
+		Issue: v.commandsFor.Problem(machine.Issue, origin.Target{Machine: machine.Machine}),
+	}
+	if machine.SameAs != nil {
+		row.Note = "This is the same machine as " + machine.SameAs.Key + "."
+	}
+	return row
+}
+
+func (v viewer) project(machine fleet.Machine, project fleet.Project) (projectView, fleet.Standing) {
+	const none = "–"
+	target, facts := machine.Target(project.ProjectStatus), machine.Facts(project)
+	work := v.state.Work
+	if work != nil && work.Target.Pair() == target.Pair() {
+		facts.UnderWay = work.State
+	} else {
+		work = nil
+	}
+	standing := fleet.StandingOf(facts, v.now)
+	row := projectView{
+		Pair: target.Pair(), Name: project.Project.DisplayName, Home: project.Project.Home,
+		FullName:  project.Project.DisplayName + " on " + machine.Machine.Label,
+		IsDefault: v.snapshot.Default == target.Pair(),
+		State:     stateBadge(standing.State),
+		Health:    badge{cmp.Or(string(standing.Health), none), standing.Health.Tone()},
+		Version:   cmp.Or(standing.Version, none), Provider: standing.Provider, Uptime: cmp.Or(standing.Uptime, none),
+		Age:     badge{fleet.DurationText(standing.Age) + " ago", health.ToneDim},
+		Buttons: buttons(standing),
+	}
+	if selected := v.state.Attachment; selected != nil {
+		row.Selected = selected.Target.Machine.Key == row.Machine && selected.Runtime.Status.AliceProject.ID == project.Project.ID
+	}
+	switch {
+	case work != nil:
+		row.Note = work.Doing + ": " + cmp.Or(work.Stage, "asking") + "…"
+	case standing.Stale:
+		row.Note = "Last seen: " + standing.LastState.Word()
+		row.Age.Tone = health.ToneWarn
+	case standing.Fault != nil:
+		row.Issue = v.commandsFor.Problem(standing.Fault, target)
+	default:
+		row.Note = standing.Detail
+	}
+	return row, standing
+}
+
+// buttons has Start or Open first. A forceful operation has a button only while it is allowed and the project is not simply running.
+func buttons(standing fleet.Standing) []button {
+	all := []button{{Action: fleet.ActionOpen, Label: "Open", Refusal: standing.Refusal(fleet.ActionOpen)}}
+	for _, offer := range op.Offers(api.Overrides{}) {
+		description := offer.Operation.Describe()
+		next := button{
+			Action: offer.Action, Label: description.Verb, Refusal: standing.Refusal(offer.Action),
+			Warning: description.Warning,
+		}
+		switch {
+		case offer.Action == fleet.ActionStart:
+			if standing.IsStopped() {
+				all[0] = next
+			}
+		case !description.Forceful, next.Refusal == "" && standing.State != health.Running:
+			all = append(all, next)
+		}
+	}
+	return all
+}
+
+func stateBadge(state health.State) badge { return badge{state.Word(), state.Tone()} }
+
+func selectedBadge(selected *tunnel.Attachment) badge {
+	switch {
+	case selected == nil:
+		return badge{}
+	case selected.Open:
+		return badge{string(selected.Health), selected.Health.Tone()}
+	case selected.NeedsRepair():
+		return badge{connectionOf(selected), health.ToneBad}
+	default:
+		return badge{connectionOf(selected), health.ToneWarn}
+	}
+}
