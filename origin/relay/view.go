@@ -82,10 +82,10 @@ func (v viewer) silentView() view {
 	silent := v.view()
 	silent.Summary = ""
 	for i := range silent.Machines {
-		machine := &silent.Machines[i]
-		machine.State = stateBadge(health.Unknown)
-		for j := range machine.Projects {
-			machine.Projects[j].Age.Text = "over " + machine.Projects[j].Age.Text
+		silent.Machines[i].State = stateBadge(health.Unknown)
+		for j := range silent.Machines[i].Projects {
+			// An age could not be kept up to date.
+			silent.Machines[i].Projects[j].Age.Text = v.snapshot.Machines[i].AnsweredAt.Format(time.TimeOnly)
 		}
 	}
 	return silent

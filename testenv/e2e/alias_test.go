@@ -18,7 +18,7 @@ func TestAServerWithTwoNamesIsOneMachine(t *testing.T) {
 
 	restarts := u.Must("restart", "--all", "--yes", "--json")
 	u.Equal("the restarts", rows(restarts, "result.targets", "machine", "state", "note"),
-		"local skipped not running (absent)\na done restarted\nb skipped same machine as a")
+		"local skipped not running (stopped)\na done restarted\nb skipped same machine as a")
 	u.Equal("the history", rows(u.Must("history", "--all", "--json"), "result.changes", "machine", "action"), "a up\na restart")
 	for _, line := range []string{"status --all", "logs --all", "doctor --all", "service doctor --all"} {
 		u.Equal(line, rows(u.Run(append(words(line), "--json")...), "result.targets", "machine", "target.machine"), "local\na")
@@ -92,7 +92,7 @@ func TestWatchTellsOfAServerWithTwoNamesOnce(t *testing.T) {
 	u.Until("both names have been reached", func() bool { return box.Connections() >= logins+2 })
 
 	u.Must("--machine", "a", "down")
-	watch.Await("is absent (was")
+	watch.Await("is stopped (was")
 	first.Close()
 	u.Must("--machine", "b", "up", "--port", u.FreePort())
 	u.Until("the start is told", func() bool { return strings.Count(watch.SoFar().Stdout, "/default is running") > 1 })

@@ -30,3 +30,10 @@ func exists(path string) bool {
 }
 
 func words(line string) []string { return strings.Fields(line) }
+
+func (u user) check(err error) {
+	u.t.Helper()
+	if err != nil {
+		u.t.Fatal(err)
+	}
+}

@@ -7,7 +7,7 @@ func TestACommandThatLandsOnAnUnusedDefaultNamesTheOthers(t *testing.T) {
 	box, _ := u.AddMachine("box")
 	u.Equal("the warnings of a machine with no other project", u.Must("--machine", "box", "down").Stderr, "")
 	u.Must("--machine", "box", "create", "alice-project", "--name", "live", "--home", box.Home+"/live", "--yes")
-	u.Contains(u.Must("--machine", "box", "down").Stderr, "box also has live (absent)")
+	u.Contains(u.Must("--machine", "box", "down").Stderr, "box also has live (stopped)")
 
 	u.Must("--machine", "box", "up", "--project", "live", "--port", u.FreePort())
 	failed := u.Fails(1, "ENOPROJECTNAMED", words("--machine box down"), "nothing was stopped", "live (running)")
@@ -26,7 +26,7 @@ func TestACommandThatLandsOnAnUnusedDefaultNamesTheOthers(t *testing.T) {
 	u.Equal("the warnings once it has been used", u.Must("down").Stderr, "")
 
 	u.Must("create", "alice-project", "--name", "lab", "--home", "lab", "--yes")
-	u.Contains(u.Must("--machine", "local", "restart", "--port", u.FreePort()).Stderr, "this machine also has lab (absent)")
+	u.Contains(u.Must("--machine", "local", "restart", "--port", u.FreePort()).Stderr, "this machine also has lab (stopped)")
 }
 
 func TestAnUnusedDefaultIsInNoListForPeople(t *testing.T) {
@@ -48,7 +48,7 @@ func TestAnUnusedDefaultIsInNoListForPeople(t *testing.T) {
 	u.Equal("the JSON inventory", rows(u.Must("machine", "inspect", "--json"), "machines.0.projects", "key", "hidden"), "default true\nlab")
 
 	watch := u.Start("watch", "--all", "--interval", "1")
-	watch.Await("local/lab is absent")
+	watch.Await("local/lab is stopped")
 	u.Lacks(watch.SoFar().Stdout, "default")
 
 	// This is what a run under OpenAlice's own CLI leaves.

@@ -1,4 +1,4 @@
-package e2e
+package relay_test
 
 import (
 	"bufio"
@@ -16,14 +16,15 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/testenv/fakeruntime"
+	"alicectl/testenv/webuser"
 )
 
 // behindGate selects a local Runtime that handler serves.
-func behindGate(t *testing.T, handler http.HandlerFunc) (r rig, address string, runtime *fakeruntime.Runtime) {
+func behindGate(t *testing.T, handler http.HandlerFunc) (r testRelay, address string, runtime *fakeruntime.Runtime) {
 	t.Helper()
 	u := newUser(t)
-	runtime = fakeruntime.Start(t, u.User, fakeruntime.Options{Home: u.DefaultHome(""), Handler: handler})
-	r = u.relay(idle())
+	runtime = fakeruntime.Start(t, u.User.User, fakeruntime.Options{Home: u.DefaultHome(""), Handler: handler})
+	r = u.relay(checkOnRequest())
 	return r, r.connect("local/default"), runtime
 }
 
@@ -38,7 +39,7 @@ func mirror(w http.ResponseWriter, r *http.Request) {
 
 func TestTheGateTurnsStrangersAway(t *testing.T) {
 	r, address, _ := behindGate(t, mirror)
-	port := r.portOf(address)
+	port := r.PortOf(address)
 	surface := "oa-surface-0123456789abcdef01234567.localhost:" + port
 	for _, c := range []struct {
 		method, headers string
@@ -64,11 +65,11 @@ func TestTheGateTurnsStrangersAway(t *testing.T) {
 		{"POST", "Host " + surface + " Origin " + address, 403},
 		{"GET", "Host oa-surface-0123.localhost:" + port, 403},
 	} {
-		if got := r.send(c.method, address+"/api/x", "", words(c.headers)...); got.status != c.want {
-			t.Errorf("%s with %s: status %d, want %d", c.method, c.headers, got.status, c.want)
+		if got := r.Send(c.method, address+"/api/x", "", words(c.headers)...); got.Status != c.want {
+			t.Errorf("%s with %s: status %d, want %d", c.method, c.headers, got.Status, c.want)
 		}
 	}
-	r.answers(r.send(http.MethodPost, address+"/.alicectl/state", "", "Host", surface, "Origin", "http://"+surface), http.StatusOK,
+	r.Answers(r.Send(http.MethodPost, address+"/.alicectl/state", "", "Host", surface, "Origin", "http://"+surface), http.StatusOK,
 		"Host", surface, "Origin", "http://"+surface)
 }
 
@@ -79,14 +80,14 @@ func TestTheRuntimeSeesOnlyWhatIsItsOwn(t *testing.T) {
 		mirror(w, r)
 	})
 	own, prefix := api.LoopbackURL(runtime.Port), "alice_"+r.Controller.State().Get().Attachment.Address.ID+"_"
-	got := r.answers(r.send(http.MethodPost, address+"/a%2Fb?x=1;y=2", "",
+	got := r.Answers(r.Send(http.MethodPost, address+"/a%2Fb?x=1;y=2", "",
 		"Origin", address, "Forwarded", "for=a", "X-Forwarded-For", "a", "X-Forwarded-Port", "1", "X-Real-IP", "a",
 		"Authorization", "Bearer "+r.token, "Cookie", "alice_0000000000000000_session=theirs; plain=1; "+prefix+`session={"a":1}`,
 	), http.StatusOK, "Host", own[len("http://"):], "Origin", own, "URI", "/a%2Fb?x=1;y=2", "Cookie", `session={"a":1}`)
-	r.Lacks(got.body, "Forwarded", "X-Real", r.token)
-	r.Equal("the cookie", got.header.Get("Set-Cookie"), prefix+`session="a b"; Path=/; HttpOnly`)
-	r.Equal("the redirect", got.header.Get("Location"), address+"/next?x=1")
-	r.answers(r.get(address, "Authorization", "Bearer its-own", "Cookie", "plain=1"), http.StatusOK, "Authorization", "Bearer its-own", "Cookie", "", "Origin", "")
+	r.Lacks(got.Body, "Forwarded", "X-Real", r.token)
+	r.Equal("the cookie", got.Header.Get("Set-Cookie"), prefix+`session="a b"; Path=/; HttpOnly`)
+	r.Equal("the redirect", got.Header.Get("Location"), address+"/next?x=1")
+	r.Answers(r.Get(address, "Authorization", "Bearer its-own", "Cookie", "plain=1"), http.StatusOK, "Authorization", "Bearer its-own", "Cookie", "", "Origin", "")
 }
 
 func TestNoRequestIsSentTwice(t *testing.T) {
@@ -99,8 +100,8 @@ func TestNoRequestIsSentTwice(t *testing.T) {
 	})
 	// Go would send either again, on finding a used connection broken.
 	for _, method := range []string{http.MethodGet, http.MethodPost} {
-		r.answers(r.get(address), http.StatusOK)
-		r.answers(r.send(method, address+"/drop", "", "Origin", address, "Idempotency-Key", "k"), http.StatusBadGateway, "code", "ENOTREPEATED")
+		r.Answers(r.Get(address), http.StatusOK)
+		r.Answers(r.Send(method, address+"/drop", "", "Origin", address, "Idempotency-Key", "k"), http.StatusBadGateway, "code", "ENOTREPEATED")
 		if n := arrivals.Swap(0); n != 1 {
 			t.Fatalf("a %s arrived %d times", method, n)
 		}
@@ -114,8 +115,8 @@ func TestAnAnswerThatBreaksOffIsNotMistakenForNone(t *testing.T) {
 		_ = http.NewResponseController(w).Flush()
 		panic(http.ErrAbortHandler)
 	})
-	response, err := r.begin(http.MethodPost, address+"/api/order", "buy", "Origin", address)
-	r.check(err)
+	response, err := r.Begin(http.MethodPost, address+"/api/order", "buy", "Origin", address)
+	r.Check(err)
 	defer response.Body.Close()
 	if body, err := io.ReadAll(response.Body); err == nil {
 		t.Fatalf("%q passed for the whole answer", body)
@@ -144,25 +145,25 @@ func TestStreamsAreUnbufferedAndEndWithTheForward(t *testing.T) {
 			_ = socket.Write(t.Context(), kind, data)
 		}
 	})
-	fakeruntime.Start(t, u.User, fakeruntime.Options{Home: u.DefaultHome(""), Handler: handler})
-	fakeruntime.Start(t, u.User, fakeruntime.Options{Home: box.Home + "/.openalice", Handler: handler})
-	r := u.relay(idle())
+	fakeruntime.Start(t, u.User.User, fakeruntime.Options{Home: u.DefaultHome(""), Handler: handler})
+	fakeruntime.Start(t, u.User.User, fakeruntime.Options{Home: box.Home + "/.openalice", Handler: handler})
+	r := u.relay(checkOnRequest())
 	ctx, cancel := context.WithTimeout(t.Context(), 90*time.Second)
 	defer cancel()
 	for _, pair := range []string{"local/default", "box/default"} {
 		address := r.connect(pair)
-		events, err := u.begin(http.MethodGet, address+"/events", "")
-		u.check(err)
+		events, err := u.Begin(http.MethodGet, address+"/events", "")
+		u.Check(err)
 		line, err := bufio.NewReader(events.Body).ReadString('\n')
-		u.check(err)
+		u.Check(err)
 		u.Equal("the event", line, "data: first\n")
 
 		socket, _, err := websocket.Dial(ctx, address+"/api/pty", //nolint:bodyclose // the socket owns it
-			&websocket.DialOptions{HTTPClient: &http.Client{Transport: loopback()}, HTTPHeader: http.Header{"Origin": {address}}})
-		u.check(err)
-		u.check(socket.Write(ctx, websocket.MessageText, []byte("ls")))
+			&websocket.DialOptions{HTTPClient: &http.Client{Transport: webuser.Loopback()}, HTTPHeader: http.Header{"Origin": {address}}})
+		u.Check(err)
+		u.Check(socket.Write(ctx, websocket.MessageText, []byte("ls")))
 		_, echo, err := socket.Read(ctx)
-		u.check(err)
+		u.Check(err)
 		u.Equal("the echo", string(echo), "ls")
 
 		r.post("disconnect", "")

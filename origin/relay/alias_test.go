@@ -1,4 +1,4 @@
-package e2e
+package relay_test
 
 import (
 	"net/http"
@@ -13,8 +13,8 @@ func TestTheDashboardListsEachUsedProjectOnce(t *testing.T) {
 	u := newUser(t)
 	page := tab{u, browser.Start(t)}
 	u.ServerWithTwoNames()
-	r := u.relay(brisk())
-	u.answers(r.read("fleet"), http.StatusOK, "machines.2.sameAs", "a")
+	r := u.relay(checkOften())
+	u.Answers(r.read("fleet"), http.StatusOK, "machines.2.sameAs", "a")
 	page.do(chromedp.Navigate(r.Access.LauncherURL()))
 	page.await(cell("b", "note"), "the same machine as a")
 	page.await("#summary", "1 running · 2 of 2 machines")

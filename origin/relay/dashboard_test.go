@@ -1,4 +1,4 @@
-package e2e
+package relay_test
 
 import (
 	"context"
@@ -15,6 +15,7 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
+	"alicectl/probe/health"
 	"alicectl/testenv/browser"
 	"alicectl/testenv/fakeruntime"
 )
@@ -26,8 +27,8 @@ type tab struct {
 }
 
 func (t tab) do(steps ...chromedp.Action[chromedp.Void]) {
-	t.t.Helper()
-	t.check(chromedp.Do(t.ctx, steps...))
+	t.T.Helper()
+	t.Check(chromedp.Do(t.ctx, steps...))
 }
 
 // eval is a script's result, or its error, which a page that is loading may give.
@@ -41,7 +42,7 @@ func (t tab) eval(script string) string {
 
 // await waits until the first element that selector finds shows the text.
 func (t tab) await(selector, text string) {
-	t.t.Helper()
+	t.T.Helper()
 	t.Until(selector+" shows "+text, func() bool {
 		return strings.Contains(t.eval(fmt.Sprintf(`[document.querySelector(%q)].filter((e) => e?.checkVisibility())[0]?.innerText ?? ""`, selector)), text)
 	})
@@ -49,14 +50,14 @@ func (t tab) await(selector, text string) {
 
 // press uses the keyboard on a button, once that is enabled.
 func (t tab) press(label string) {
-	t.t.Helper()
+	t.T.Helper()
 	button := fmt.Sprintf(`button[aria-label=%q][aria-disabled=false]`, label)
 	t.await(button, words(label)[0])
 	t.do(chromedp.Focus(chromedp.CSS(button)), chromedp.KeyEvent(kb.Enter))
 }
 
-// photograph saves the page in light and dark, if ALICECTL_SCREENSHOTS names a directory.
-func (t tab) photograph(name string) {
+// screenshot saves the page in light and dark, if ALICECTL_SCREENSHOTS names a directory.
+func (t tab) screenshot(name string) {
 	dir := os.Getenv("ALICECTL_SCREENSHOTS")
 	if dir == "" {
 		return
@@ -65,10 +66,10 @@ func (t tab) photograph(name string) {
 		_, err := chromedp.Call(t.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
 			Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}},
 		})
-		t.check(err)
+		t.Check(err)
 		picture, err := chromedp.Run(t.ctx, chromedp.FullScreenshot(100))
-		t.check(err)
-		t.check(os.WriteFile(filepath.Join(dir, name+"-"+scheme+".png"), picture, 0o600))
+		t.Check(err)
+		t.Check(os.WriteFile(filepath.Join(dir, name+"-"+scheme+".png"), picture, 0o600))
 	}
 }
 
@@ -78,21 +79,21 @@ func TestTheDashboardShowsWhatTheCommandLineDoes(t *testing.T) {
 	u := newUser(t)
 	page := tab{u, browser.Start(t)}
 	box, link := u.AddMachine("box")
-	u.runNamed("far", box.Home+"/.openalice", 0)
-	u.runNamed("sick", u.newProject("local", "paper"), 0).Sick.Store(true)
+	u.RunNamed("far", box.Home+"/.openalice", 0)
+	u.RunNamed("sick", u.NewProject("local", "paper"), 0).Sick.Store(true)
 	u.Write(u.DefaultHome("logs/server.log"), "") // an unused default project has no row
 	u.Must("config", "set", "port", u.FreePort())
-	r := u.relay(brisk())
+	r := u.relay(checkOften())
 	both := func(pair, row, state string) {
 		t.Helper()
-		page.await(cell(pair, "state"), state)
+		page.await(cell(pair, "state"), health.State(state).Word())
 		u.Equal("the command line's state", u.Must("machine", "inspect", "--json").Field(row+".state"), state)
-		u.answers(r.read("fleet"), http.StatusOK, row+".state", state)
+		u.Answers(r.read("fleet"), http.StatusOK, row+".state", state)
 	}
 
 	page.do(chromedp.Navigate(r.URL))
 	page.await("#locked", "needs the relay's token")
-	page.photograph("locked")
+	page.screenshot("locked")
 	page.do(chromedp.Navigate(r.Access.LauncherURL()))
 	both("local/default", "machines.0.projects.0", "absent")
 	u.Equal("the address bar", page.eval("location.href"), r.URL+"/")
@@ -108,13 +109,13 @@ func TestTheDashboardShowsWhatTheCommandLineDoes(t *testing.T) {
 	page.eval(`window.open = (address) => { window.opened = address }; ""`)
 	page.press("Open box/default")
 	page.await("#selected", "healthy")
-	u.Until("the target is opened", func() bool { return page.eval(`window.opened ?? ""`) == r.read("status").field("targetUrl") })
+	u.Until("the target is opened", func() bool { return page.eval(`window.opened ?? ""`) == r.read("status").Field("targetUrl") })
 	page.await(cell("box/default", "default"), "Default")
-	page.photograph("dashboard")
+	page.screenshot("dashboard")
 
 	page.press("Stop local/default")
 	page.await("#confirm", "Stop Default AliceProject on This computer?")
-	page.photograph("confirm")
+	page.screenshot("confirm")
 	page.do(chromedp.KeyEvent(kb.Enter)) // on Cancel
 	u.WantClass("running", "--machine", "local")
 	page.press("Stop local/default")
@@ -126,7 +127,7 @@ func TestTheDashboardShowsWhatTheCommandLineDoes(t *testing.T) {
 	page.await(cell("box", "signal"), "offline")
 	page.await(cell("box/default", "state"), "unknown")
 	page.await("#selected", "reconnecting")
-	page.photograph("dashboard-outage")
+	page.screenshot("dashboard-outage")
 
 	r.Close()
 	page.await("#live", "the relay does not answer")
@@ -157,29 +158,29 @@ func TestABrowserIsNotLedToSendAnOrderTwice(t *testing.T) {
 func TestTheDashboardDoubtsARelayThatIsSuspended(t *testing.T) {
 	u := newUser(t)
 	page := tab{u, browser.Start(t)}
-	u.runNamed("first", u.DefaultHome(""), 0)
+	u.RunNamed("first", u.DefaultHome(""), 0)
 	job := u.Start("relay", "--no-open", "--json")
 	job.Await("targetUrl")
 	page.do(chromedp.Navigate(job.SoFar().Field("result.dashboard")))
 	page.await("#selected", "healthy")
 
-	u.check(job.Process.Signal(syscall.SIGSTOP))
+	u.Check(job.Process.Signal(syscall.SIGSTOP))
 	page.eval(`{ const now = Date.now; Date.now = () => now() + 60000 }; ""`)
 	page.await("#live", "the relay does not answer")
 	u.Lacks(page.eval("document.body.innerText"), "healthy")
-	u.check(job.Process.Signal(syscall.SIGCONT))
+	u.Check(job.Process.Signal(syscall.SIGCONT))
 	page.await("#selected", "healthy")
-	u.interrupt(job)
+	u.Interrupt(job)
 }
 
 func TestATargetsPageRecoversAndReachesNothingElse(t *testing.T) {
 	u := newUser(t)
 	page := tab{u, browser.Start(t)}
 	box, link := u.AddMachine("box")
-	fakeruntime.Start(t, u.User, fakeruntime.Options{Home: box.Home + "/.openalice", Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	fakeruntime.Start(t, u.User.User, fakeruntime.Options{Home: box.Home + "/.openalice", Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprint(w, "<!doctype html><h1>the page at "+r.URL.Path)
 	})})
-	r := u.relay(brisk())
+	r := u.relay(checkOften())
 	address := r.connect("box/default")
 	page.do(chromedp.Navigate(r.Access.LauncherURL()))
 	page.await("#selected", "healthy")
@@ -192,14 +193,32 @@ func TestATargetsPageRecoversAndReachesNothingElse(t *testing.T) {
 		await fetch(%[1]q + "disconnect", {method: "POST", headers: {authorization: %[2]q}}).then(() => "used", () => "refused"),
 	].join())()`, r.URL+"/relay/v1/", "Bearer "+r.token)), "0,refused,refused")
 
-	sever(link)
+	cutAndFreeze(link)
 	r.awaitStatus("forwardOpen", "false")
 	page.do(chromedp.Navigate(address + "/issues"))
 	page.await("#heading", "Default AliceProject on box cannot be reached")
 	u.Until("the page gives the cause", func() bool {
-		return page.eval(`document.getElementById("cause").innerText`) == r.read("status").field("targetIssue.message")
+		return page.eval(`document.getElementById("cause").innerText`) == r.read("status").Field("targetIssue.message")
 	})
-	page.photograph("outage")
+	page.screenshot("outage")
 	link.Thaw()
 	page.await("h1", "the page at /issues")
+}
+
+func TestTheDashboardForceStopsAFrozenGuardian(t *testing.T) {
+	u := newUser(t)
+	page := tab{u, browser.Start(t)}
+	u.Must("up", "--port", u.FreePort())
+	r := u.relay(checkOnRequest())
+	page.do(chromedp.Navigate(r.Access.LauncherURL()))
+	page.await(cell("local/default", "state"), "running")
+	u.Lacks(page.eval("document.body.innerText"), "Force", "Take over")
+
+	u.Signal(u.Process("owner.pid"), syscall.SIGSTOP)
+	page.press("Force stop local/default")
+	page.await("#confirm", "its processes are killed")
+	page.screenshot("force")
+	page.do(chromedp.KeyEvent(kb.Tab), chromedp.KeyEvent(kb.Enter))
+	page.await(cell("local/default", "state"), "stopped")
+	u.WantClass("absent")
 }
