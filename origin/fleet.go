@@ -18,9 +18,6 @@ import (
 // dead hosts, which each hold a worker for the whole limit, wait side by side.
 const fleetWorkers = 128
 
-// ConnectionLocal is health.Local, for a test of the workbench.
-const ConnectionLocal = health.Local
-
 // Reading is what one machine said of itself.
 type Reading struct {
 	Machine Machine

@@ -50,7 +50,7 @@ func (a *app) runRelay(ctx context.Context, flags relayFlags) error {
 	if a.getenv("GOGC") == "" {
 		debug.SetGCPercent(relayGCPercent)
 	}
-	flags.Spell = a.speller()
+	flags.FormatCommands = a.commandFormatter()
 	running, err := relay.Start(ctx, a.origin, flags.Options)
 	if err != nil {
 		return err
@@ -89,7 +89,7 @@ func (a *app) runRelay(ctx context.Context, flags relayFlags) error {
 			a.warn(a.describeError(fault.AsError(err), a.target).warning)
 		}
 	}
-	a.printEvents(ctx, running.Controller, len(state.Events), flags.Spell)
+	a.printEvents(ctx, running.Controller, len(state.Events), flags.FormatCommands)
 	return nil
 }
 

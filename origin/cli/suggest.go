@@ -59,8 +59,8 @@ func shellWord(word string) string {
 	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
 
-// speller formats commands for any target, leaving out this command's own selectors.
-func (a *app) speller() fleet.CommandFormatter {
+// commandFormatter formats commands for any target, leaving out this command's own selectors.
+func (a *app) commandFormatter() fleet.CommandFormatter {
 	return (&app{name: a.name, flags: sharedFlags{sshConfig: a.flags.sshConfig}}).commandsFor
 }
 

@@ -65,7 +65,7 @@ func (a *app) runWorkbench(ctx context.Context, launch workbench.Launch) error {
 	if err := launch.Check(ctx, o); err != nil {
 		return err
 	}
-	running, err := relay.Start(ctx, o, relay.Options{Spell: a.speller(), FleetInterval: workbench.FleetInterval})
+	running, err := relay.Start(ctx, o, relay.Options{FormatCommands: a.commandFormatter(), FleetInterval: workbench.FleetInterval})
 	if err != nil {
 		return err
 	}
@@ -76,7 +76,7 @@ func (a *app) runWorkbench(ctx context.Context, launch workbench.Launch) error {
 	}
 	workbench.Run(ctx, workbench.Options{
 		Screen: screen, Origin: o, Runner: running.Runner, Prompter: prompter, Relay: running, Launch: launch,
-		Environ: a.Environ, FormatCommands: a.speller(),
+		Environ: a.Environ, FormatCommands: a.commandFormatter(),
 		ChangePending: func() { a.errf("Detached. A change that was accepted runs to its end; %s history shows it.", a.name) },
 	})
 	return nil

@@ -88,7 +88,8 @@ func (u user) relay(timing tunnel.Timing) testRelay {
 	u.Check(err)
 	u.T.Cleanup(o.Close)
 	running, err := relay.Start(u.T.Context(), o, relay.Options{
-		Timing: timing, FleetInterval: 100 * time.Millisecond, Spell: func([]fault.Action, origin.Target) []string { return nil },
+		Timing: timing, FleetInterval: 100 * time.Millisecond,
+		FormatCommands: func([]fault.Action, origin.Target) []string { return nil },
 	})
 	u.Check(err)
 	u.T.Cleanup(running.Close)

@@ -38,9 +38,9 @@ type Options struct {
 	Port int
 	// PlainHost serves targets at 127.0.0.1, for a browser that cannot resolve names under localhost.
 	PlainHost bool
-	// Spell spells out the commands that an error suggests.
-	Spell  fleet.CommandFormatter
-	Timing tunnel.Timing
+	// FormatCommands formats the commands that an error suggests.
+	FormatCommands fleet.CommandFormatter
+	Timing         tunnel.Timing
 	// FleetInterval is the pause between readings of a machine, or 0 for the usual one.
 	FleetInterval time.Duration
 }
@@ -85,7 +85,7 @@ func Start(ctx context.Context, o *origin.Origin, options Options) (*Relay, erro
 		},
 	})
 	r.Runner = op.Runner{Origin: o, Observer: r.Controller}
-	control := newControl(r, o, listener.Addr().String(), token, options.Spell)
+	control := newControl(r, o, listener.Addr().String(), token, options.FormatCommands)
 	r.life, r.end = context.WithCancel(context.WithoutCancel(ctx))
 	r.serving.Go(func() {
 		serve(r.life, listener, control)

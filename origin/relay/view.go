@@ -95,7 +95,7 @@ func (v viewer) view() view {
 	result := view{Selected: selectedBadge(v.state.Attachment)}
 	var running, answering, distinct int
 	for _, machine := range v.snapshot.Machines {
-		state := machine.StateAt(v.now)
+		state := v.state.MachineState(machine, v.now)
 		row := v.machine(machine, state)
 		for _, project := range machine.Projects {
 			if !machine.Shows(project) {
@@ -136,6 +136,13 @@ func (v viewer) machine(machine fleet.Machine, state health.State) machineView {
 func (v viewer) project(machine fleet.Machine, project fleet.Project) (projectView, fleet.Standing) {
 	const none = "–"
 	target, facts := machine.Target(project.ProjectStatus), machine.Facts(project)
+	facts.MachineState = v.state.MachineState(machine, v.now)
+	selected := v.state.Attachment
+	isSelected := selected != nil && selected.Target.Machine.Key == machine.Machine.Key &&
+		selected.Runtime.Status.AliceProject.ID == project.Project.ID
+	if isSelected && selected.Open && selected.Issue != nil {
+		facts.CheckFailure, facts.Health = selected.Issue, selected.Health
+	}
 	work := v.state.Work
 	if work != nil && work.Target.Pair() == target.Pair() {
 		facts.UnderWay = work.State
@@ -146,15 +153,12 @@ func (v viewer) project(machine fleet.Machine, project fleet.Project) (projectVi
 	row := projectView{
 		Pair: target.Pair(), Name: project.Project.DisplayName, Home: project.Project.Home,
 		FullName:  project.Project.DisplayName + " on " + machine.Machine.Label,
-		IsDefault: v.snapshot.Default == target.Pair(),
-		State:     stateBadge(standing.State),
-		Health:    badge{cmp.Or(string(standing.Health), none), standing.Health.Tone()},
-		Version:   cmp.Or(standing.Version, none), Provider: standing.Provider, Uptime: cmp.Or(standing.Uptime, none),
+		IsDefault: v.snapshot.Default == target.Pair(), Selected: isSelected,
+		State:   stateBadge(standing.State),
+		Health:  badge{cmp.Or(string(standing.Health), none), standing.Health.Tone()},
+		Version: cmp.Or(standing.Version, none), Provider: standing.Provider, Uptime: cmp.Or(standing.Uptime, none),
 		Age:     badge{fleet.DurationText(standing.Age) + " ago", health.ToneDim},
 		Buttons: buttons(standing),
-	}
-	if selected := v.state.Attachment; selected != nil {
-		row.Selected = selected.Target.Machine.Key == row.Machine && selected.Runtime.Status.AliceProject.ID == project.Project.ID
 	}
 	switch {
 	case work != nil:

@@ -11,6 +11,7 @@ import (
 	"alicectl/origin/fleet"
 	"alicectl/origin/op"
 	"alicectl/origin/tunnel"
+	"alicectl/probe/health"
 )
 
 func TestComponentsAreUnknownOnceTheirReadingIsStale(t *testing.T) {
@@ -27,7 +28,7 @@ func TestComponentsAreUnknownOnceTheirReadingIsStale(t *testing.T) {
 func TestOnlyAReadingThatChangesAStateIsNews(t *testing.T) {
 	p := newFleetPage(nil, &connection{}, nil)
 	read := func(class api.Class) []string {
-		reading := origin.Reading{Machine: origin.Local(), Connection: origin.ConnectionLocal}
+		reading := origin.Reading{Machine: origin.Local(), Connection: health.Local}
 		reading.Inventory.Projects = make([]api.ProjectStatus, 1)
 		reading.Inventory.Projects[0].Status.Class = class
 		p.setSnapshot(fleet.SnapshotOf([]origin.Reading{reading}, api.Pair{}))
