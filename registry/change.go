@@ -48,7 +48,7 @@ func (r *Registry) checkChange(request api.SettingChange) (settingChange, error)
 		return settingChange{}, err
 	}
 	if s.perProject && request.Defaults {
-		return settingChange{}, fault.Errorf(fault.CodeUsage, "%s belongs to one project, not to the machine's defaults", s.key)
+		return settingChange{}, fault.Errorf(fault.CodeUsage, "%s cannot be set with --defaults; give --project instead", s.key)
 	}
 	change := settingChange{setting: s, scope: request.SettingsScope, unset: request.Value == nil}
 	if change.unset {
@@ -120,8 +120,8 @@ func (change settingChange) edit(c *config, selected subject) error {
 		return fault.Errorf(fault.CodeConfig, "no registered project is selected, so there is nowhere to save settings for %s", home).
 			Try(fault.OnMachine("project", "list"), fault.OnMachine("create", "alice-project", "--home", home))
 	case change.unset && change.key == keyHome && key != api.DefaultProject:
-		return fault.Errorf(fault.CodeConfig, "project %q cannot be without a home", key).
-			WithHint("set another, or unregister the project").Try(fault.OnMachine("project", "remove", key))
+		return fault.Errorf(fault.CodeConfig, "cannot unset the home of project %q", key).
+			WithHint("set another home, or unregister the project").Try(fault.OnMachine("project", "remove", key))
 	case change.unset:
 		c.entry(key).Remove(change.location()...)
 	default:

@@ -117,7 +117,7 @@ func TestRefusedChangeLeavesNothing(t *testing.T) {
 		{unset(lab, "env.A=hunter2"), fault.CodeUsage, "two arguments"},
 		{set(lab, "env.A", "hunter2\x00"), fault.CodeUsage, "no NUL"},
 		{set(lab, "env.A", strings.Repeat("hunter2", maxFileSize/7)), fault.CodeConfig, "over the limit"},
-		{set(inDefaults(), "retired", "true"), fault.CodeUsage, "belongs to one project"},
+		{set(inDefaults(), "retired", "true"), fault.CodeUsage, "cannot be set with --defaults"},
 		{set(lab, "appDir", "/other"), fault.CodeConfig, "set by OPENALICE_APP_HOME"},
 		{set(withPort, "port", "2"), fault.CodeConfig, "set by --port"},
 		{set(byHome("~/lab"), "home", "~/new"), fault.CodeConfig, "set by --home"},
@@ -126,7 +126,7 @@ func TestRefusedChangeLeavesNothing(t *testing.T) {
 		{set(lab, "home", "~/old/inner"), fault.CodeConfig, `the home of project "old"`},
 		{set(inDefaults(), "home", "~/lab"), fault.CodeConfig, `the home of project "lab"`},
 		{set(lab, "home", "~/photos"), fault.CodeConfig, "neither empty nor"},
-		{unset(lab, "home"), fault.CodeConfig, "cannot be without a home"},
+		{unset(lab, "home"), fault.CodeConfig, "cannot unset the home"},
 	} {
 		_, err := f.ChangeSetting(t.Context(), test.change, ChangeChecks{Idle: func(Launch) error { return nil }})
 		f.wantError(err, test.code, test.want)
@@ -145,14 +145,17 @@ func TestWhichHomesMustBeIdle(t *testing.T) {
 		change api.SettingChange
 		want   []string
 	}{
-		"port":                {set(inProject("lab"), "port", "1"), []string{"~/lab"}},
-		"the same port":       {set(inProject("old"), "port", "48000"), nil},
-		"inherited port":      {set(inDefaults(), "port", "1"), []string{"~/.openalice", "~/old"}},
-		"back to automatic":   {unset(inDefaults(), "port"), []string{"~/.openalice", "~/old"}},
-		"home":                {set(inProject("lab"), "home", "~/new"), []string{"~/lab"}},
-		"the machine's home":  {set(inDefaults(), "home", "~/new"), []string{"~/.openalice"}},
-		"any other setting":   {set(inProject("lab"), "node", "/opt/node"), nil},
-		"a project elsewhere": {set(api.SettingsScope{Selection: api.Selection{Project: "lab", Home: "~/x"}}, "port", "1"), []string{"~/lab", "~/x"}},
+		"port":               {set(inProject("lab"), "port", "1"), []string{"~/lab"}},
+		"the same port":      {set(inProject("old"), "port", "48000"), nil},
+		"inherited port":     {set(inDefaults(), "port", "1"), []string{"~/.openalice", "~/old"}},
+		"back to automatic":  {unset(inDefaults(), "port"), []string{"~/.openalice", "~/old"}},
+		"home":               {set(inProject("lab"), "home", "~/new"), []string{"~/lab"}},
+		"the machine's home": {set(inDefaults(), "home", "~/new"), []string{"~/.openalice"}},
+		"any other setting":  {set(inProject("lab"), "node", "/opt/node"), nil},
+		"a project elsewhere": {
+			set(api.SettingsScope{Selection: api.Selection{Project: "lab", Home: "~/x"}}, "port", "1"),
+			[]string{"~/lab", "~/x"},
+		},
 	} {
 		t.Run(name, func(t *testing.T) { equal(t, newFixture(t, twoProjects).change(test.change), test.want) })
 	}

@@ -141,7 +141,7 @@ func (r *Registry) edited(c *config) (*config, error) {
 	return after, r.configStore().interpret(c.root, r.configReader(after))
 }
 
-// updateConfig has edit change the tree, and saves it. If edit fails, nothing is written.
+// updateConfig calls edit to change the tree, and saves it. If edit fails, nothing is written.
 func (r *Registry) updateConfig(ctx context.Context, edit func(*config) error) error {
 	return r.withWriteLock(ctx, func() error {
 		c, err := r.loadConfig(ctx)

@@ -50,7 +50,7 @@ func (r *Registry) Default(ctx context.Context) (pair api.Pair, saved bool, err 
 	}
 }
 
-// SetDefault saves the Default, which also settles a doubtful one. The caller has checked that the pair exists.
+// SetDefault saves the Default, which also resolves a conflict between older files. The caller has checked that the pair exists.
 func (r *Registry) SetDefault(ctx context.Context, pair api.Pair) error {
 	if !ValidKey(pair.Machine) || !ValidKey(pair.Project) {
 		return fault.Errorf(fault.CodeUsage, "%q is not a machine's key and a project's key", pair.String())

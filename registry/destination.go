@@ -9,7 +9,7 @@ import (
 	"alicectl/agent/api/fault"
 )
 
-// Claim is what the registry says of a project that is to arrive from elsewhere.
+// Claim says whether a transferred or restored project can be registered.
 type Claim struct {
 	// Home is absolute, with links resolved.
 	Home string
@@ -32,7 +32,7 @@ func (r *Registry) claim(c *config, to api.Destination) (Claim, error) {
 		return Claim{}, fault.Errorf(fault.CodeUsage, "the project key %q %w", to.Key, err)
 	}
 	if to.Key == api.DefaultProject {
-		return Claim{}, fault.Errorf(fault.CodeUsage, "project %q always exists, so nothing can arrive under that key", to.Key).WithHint("choose another --to-project")
+		return Claim{}, fault.Errorf(fault.CodeUsage, "the project key %q is reserved", to.Key).WithHint("choose another --to-project")
 	}
 	if _, err := r.checkName(to.DisplayName); to.DisplayName != "" && err != nil {
 		return Claim{}, err
@@ -44,7 +44,8 @@ func (r *Registry) claim(c *config, to api.Destination) (Claim, error) {
 	claim := Claim{Home: realPath(home)}
 	if c.has(to.Key) {
 		claim.Registered = r.homeOf(c, to.Key).Value == claim.Home
-		claim.Obstacles = append(claim.Obstacles, fault.Errorf(api.CodeDestProject, "the destination already has a project %q", to.Key).WithHint("choose another --to-project"))
+		claim.Obstacles = append(claim.Obstacles,
+			fault.Errorf(api.CodeDestProject, "the destination already has a project %q", to.Key).WithHint("choose another --to-project"))
 	}
 	err = r.checkSeparate(c, to.Key, claim.Home)
 	if err == nil && lineageOf(r.root).within(lineageOf(claim.Home)) {

@@ -43,7 +43,7 @@ func (r *Registry) Downgrade(ctx context.Context, schema int) (api.Downgraded, e
 func (r *Registry) downgrade(c *config, schema int) error {
 	for _, name := range []string{fieldSchema1Entries, fieldSchema1Default} {
 		if schema == 1 && c.root.Get(name) != nil {
-			return fault.Errorf(fault.CodeConfig, "%s has a field %s, which schema 1 would put to use", r.ConfigPath(), name).
+			return fault.Errorf(fault.CodeConfig, "%s has a field %s, which has another meaning in schema 1", r.ConfigPath(), name).
 				WithHint("remove or rename that field")
 		}
 	}

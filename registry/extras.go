@@ -21,7 +21,7 @@ func (r *Registry) extrasStore() store {
 	return store{path: filepath.Join(r.root, "config.alicectl.json"), invalid: fault.CodeConfig, newer: fault.CodeConfigSchema}
 }
 
-// checkExtras reads the extras by themselves, so that a fault is reported with the file that has it.
+// checkExtras reads the extras by themselves, so that an error is reported with the file that has it.
 func (r *Registry) checkExtras(root field) {
 	path := r.extrasStore().path
 	readOwnDefault(root.get(ourSection))

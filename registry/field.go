@@ -15,7 +15,7 @@ import (
 var errNewerSchema = errors.New("is newer than this program reads")
 
 // field reads typed values out of a tree. A field that is absent or wrong reads
-// as the zero value, and the first fault is kept with its path, so that a
+// as the zero value, and the first error is kept with its path, so that a
 // reader can follow the format from top to bottom and check once at the end.
 type field struct {
 	node     *jsontree.Node // nil if absent
@@ -23,7 +23,7 @@ type field struct {
 	firstErr *error
 }
 
-// readFields runs read on the tree, and returns the first fault that it met.
+// readFields runs read on the tree, and returns the first error.
 func readFields(root *jsontree.Node, read func(field)) (firstErr error) {
 	read(field{node: root, firstErr: &firstErr})
 	return firstErr

@@ -31,7 +31,7 @@ func realPath(path string) string {
 // inode, which also sees through bind mounts and file systems that ignore case.
 type fileID struct {
 	device, inode uint64
-	path          string // only if there is nothing to see
+	path          string // set only if the directory does not exist
 }
 
 func fileIDOf(path string) fileID {
@@ -42,7 +42,7 @@ func fileIDOf(path string) fileID {
 	return fileID{path: realPath(path)}
 }
 
-// lineage is a place followed by every directory that holds it.
+// lineage is a directory followed by every directory that holds it.
 type lineage []fileID
 
 func lineageOf(path string) lineage {

@@ -10,7 +10,10 @@ import (
 // FuzzAcceptedIsReadBack checks that a setting or a machine which a command
 // accepts makes a file that loads, and holds that value under that name.
 func FuzzAcceptedIsReadBack(f *testing.F) {
-	for _, c := range [][2]string{{keyHome, "~/a/../é"}, {keyPort, "+080"}, {keyPath, "/a:~/b"}, {"env.A", "<\n\u2028"}, {keyDisplayName, " Cafe\u0301 "}, {"ada@box", "local-"}} {
+	for _, c := range [][2]string{
+		{keyHome, "~/a/../é"}, {keyPort, "+080"}, {keyPath, "/a:~/b"}, {"env.A", "<\n\u2028"},
+		{keyDisplayName, " Cafe\u0301 "}, {"ada@box", "local-"},
+	} {
 		f.Add(c[0], c[1])
 	}
 	r := newFixture(f, "").Registry

@@ -26,7 +26,7 @@ func (r *Registry) projectsAt(c *config, home string) []string {
 
 // checkAllSeparate fails if any two homes are equal or nested.
 func (r *Registry) checkAllSeparate(c *config) error {
-	// Of each place, the project whose home it is, and the first whose home it is or holds.
+	// homes maps a directory to the project whose home it is; holders maps it to the first project whose home is at or below it.
 	homes, holders := map[fileID]string{}, map[fileID]string{}
 	for _, key := range c.keys() {
 		home := r.homeOf(c, key).Value
@@ -54,13 +54,13 @@ func (r *Registry) overlapError(c *config, first, second string) error {
 }
 
 // checkSeparate fails if project key cannot have this home beside the others.
-// It overlooks their own overlaps, so that those can be mended one at a time.
+// It overlooks their own overlaps, so that those can be fixed one at a time.
 func (r *Registry) checkSeparate(c *config, key, home string) error {
 	ours := lineageOf(home)
 	for _, other := range c.keys() {
 		if theirs := r.homeOf(c, other).Value; other != key && theirs != "" && ours.overlaps(lineageOf(theirs)) {
 			return fault.Errorf(fault.CodeConfig, "%s overlaps %s, the home of project %q", home, theirs, other).
-				WithHint("no home may be another, hold another or lie inside another")
+				WithHint("choose a directory that is neither inside nor above another project's home")
 		}
 	}
 	return nil

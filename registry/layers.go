@@ -58,7 +58,7 @@ func (r *Registry) builtInLayer() layer {
 	return l
 }
 
-// inForce sets what config.json says between the layers below it and those above it.
+// inForce merges all the layers in order of precedence. stored is the one from config.json.
 func (r *Registry) inForce(stored layer, flags api.Overrides) (layer, error) {
 	installed, err := r.pathLayer(keyAppDir, managedPathVariable, api.LayerInstalled)
 	if err != nil {

@@ -43,7 +43,7 @@ func (r *Registry) loadMachines(ctx context.Context) (*machineFile, error) {
 	return file, nil
 }
 
-// updateMachines has edit change the tree, saves it, and returns the machine that edit did.
+// updateMachines calls edit to change the tree, saves it, and returns edit's result.
 func (r *Registry) updateMachines(ctx context.Context, edit func(*machineFile) (MachineEntry, error)) (MachineEntry, error) {
 	var machine MachineEntry
 	err := r.withWriteLock(ctx, func() error {
@@ -94,7 +94,7 @@ func (r *Registry) readMachine(key string, entry field) MachineEntry {
 		entry.fail("has a bad key: it %w", err)
 	}
 	if key == api.LocalMachine {
-		entry.fail("has the key that stands for this computer")
+		entry.fail("has the key \"local\", which is reserved for this computer")
 	}
 	enabled := entry.get("enabled")
 	return MachineEntry{

@@ -65,10 +65,10 @@ func (f *machineFile) checkLabel(text, key string) (string, error) {
 		return "", fault.Errorf(fault.CodeMachineConfig, "the label %w", err)
 	}
 	if label == api.LocalMachine {
-		return "", fault.Errorf(fault.CodeMachineConfig, "the label %q stands for this computer", label)
+		return "", fault.Errorf(fault.CodeMachineConfig, "the label %q is reserved for this computer; choose another", label)
 	}
 	if isHex(label, machineIDLength) {
-		return "", fault.Errorf(fault.CodeMachineConfig, "the label %q could be taken for a machine's id", label)
+		return "", fault.Errorf(fault.CodeMachineConfig, "the label %q looks like a machine's id; choose another", label)
 	}
 	for _, other := range f.machines {
 		if other.Key != key && other.answersTo(label) {

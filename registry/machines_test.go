@@ -80,7 +80,9 @@ func TestMachineSelectors(t *testing.T) {
 	_, err = f.MachineByKey(t.Context(), "twin")
 	equal(t, errors.Is(err, ErrUnknownMachine), true)
 
-	for selector, want := range map[string]string{"bxo": `unknown machine "bxo"; did you mean box?`, "twin": "2 machines", "local": "this computer"} {
+	for selector, want := range map[string]string{
+		"bxo": `unknown machine "bxo"; did you mean box?`, "twin": "2 machines", "local": "this computer",
+	} {
 		_, err := f.Machine(t.Context(), selector)
 		f.wantError(err, fault.CodeMachineConfig, want)
 		equal(t, errors.Is(err, ErrUnknownMachine), selector == "bxo")
@@ -139,7 +141,10 @@ func TestBadMachineFileIsNamedAndLeftAlone(t *testing.T) {
 		{machines(`"a":` + entry + `,"b":` + entry), fault.CodeMachineConfig, `machines.b.id is also the id of machine "a"`},
 		{machines(`"a":{"id":"1"}`), fault.CodeMachineConfig, "machines.a.id must be 32"},
 		{machines(`"a":{"displayName":"A","SSHTarget":"a"}`), fault.CodeMachineConfig, "machines.a.sshTarget is missing"},
-		{machines(`"a":{"displayName":"A","sshTarget":"a","enabled":null}`), fault.CodeMachineConfig, "machines.a.enabled must be true or false"},
+		{
+			machines(`"a":{"displayName":"A","sshTarget":"a","enabled":null}`), fault.CodeMachineConfig,
+			"machines.a.enabled must be true or false",
+		},
 	} {
 		f := newFixture(t, "")
 		f.write("ROOT/machines.json", test.file)

@@ -30,12 +30,12 @@ func checkProduct(home string, wanted api.Product) error {
 	product, err := ReadProduct(home)
 	if err == nil && product != wanted {
 		return fault.Errorf(fault.CodeConfig, "%s is a %s home, not a %s home", home, product, wanted).
-			WithHint("a home keeps the product that it was made for")
+			WithHint("a home's product cannot be changed; choose a new or empty directory")
 	}
 	return err
 }
 
-// stampProduct lets the first writer win, and fails if that one chose otherwise.
+// stampProduct records the home's product, and fails if another product is recorded already.
 func stampProduct(home string, product api.Product) error {
 	path := stampPath(home)
 	if err := ensureFile(path, fmt.Appendf(nil, "{\n  \"version\": 1,\n  \"product\": %q\n}\n", product)); err != nil {

@@ -101,7 +101,8 @@ func (r *Registry) RemoveProject(ctx context.Context, key string, watch api.Watc
 		return api.Project{}, err
 	}
 	if wasTheirDefault {
-		watch.Notice(fault.Advice{}, "openalice had %s as its Default, and now acts on project %s when none is named", key, api.DefaultProject)
+		watch.Notice(fault.Advice{}, "openalice had %s as its Default, and now acts on project %s when none is named", key,
+			api.DefaultProject)
 	}
 	return removed, nil
 }

@@ -81,7 +81,7 @@ func (r *Registry) choose(c *config, selection api.Selection) (subject, error) {
 	return r.chooseByHome(c, key, keepKey, home), nil
 }
 
-// chooseByHome settles who a home from a flag or variable is.
+// chooseByHome decides which project a home from a flag or variable belongs to.
 func (r *Registry) chooseByHome(c *config, key Value[string], keepKey bool, home Value[string]) subject {
 	owners := r.projectsAt(c, home.Value)
 	var owner string

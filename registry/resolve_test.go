@@ -63,7 +63,9 @@ func TestEachLayerOutranksTheLast(t *testing.T) {
 	check(api.LayerMachine, "/machine", "", 1, false)
 	f.write("ROOT/config.json", schema3(defaults+`,"projects":{"default":{"appDir":null,"port":2,"updateChecks":true}}`))
 	check(api.LayerProject, "", "", 2, true)
-	f.env["OPENALICE_APP_HOME"], f.env["OPENALICE_WEB_PORT"], f.env["OPENALICE_NO_UPDATE_CHECK"] = "/variable", "3", "1"
+	f.env["OPENALICE_APP_HOME"] = "/variable"
+	f.env["OPENALICE_WEB_PORT"] = "3"
+	f.env["OPENALICE_NO_UPDATE_CHECK"] = "1"
 	check(api.LayerEnvironment, "/variable", "", 3, false)
 	flags = api.Overrides{AppDir: "/flag", Port: 4, UpdateChecks: new(true)}
 	check(api.LayerFlag, "/flag", "", 4, true)
@@ -76,29 +78,35 @@ func TestWhichHomeIsMeant(t *testing.T) {
 		Port                int
 		Registered, Retired bool
 	}
-	lab, byDefault := outcome{"lab", "~/lab", 48100, true, false}, outcome{"default", "~/.openalice", 48000, true, false}
+	lab := outcome{"lab", "~/lab", 48100, true, false}
+	byDefault := outcome{"default", "~/.openalice", 48000, true, false}
 	stranger := outcome{keyFromHome("/srv/other"), "/srv/other", 48000, false, false}
 	for name, test := range map[string]struct {
 		selection api.Selection
 		env       env
 		want      outcome
 	}{
-		"the Default is not read":     {want: byDefault},
-		"implied":                     {api.Selection{Project: "lab", Implied: true}, nil, lab},
-		"variable over implied":       {api.Selection{Project: "old", Implied: true}, env{"OPENALICE_INSTANCE": "lab"}, lab},
-		"project over instance":       {api.Selection{}, env{"OPENALICE_INSTANCE": "old", "OPENALICE_PROJECT": "lab"}, lab},
-		"flag over variable":          {api.Selection{Project: "lab"}, env{"OPENALICE_PROJECT": "old"}, lab},
-		"home of a project":           {api.Selection{Home: "~/lab/"}, nil, lab},
-		"home by a link":              {api.Selection{Home: "~/link"}, nil, lab},
-		"home by variable":            {api.Selection{}, env{"OPENALICE_HOME": "~/link"}, lab},
-		"home of default":             {api.Selection{Home: "~/.openalice"}, nil, byDefault},
-		"home of nobody":              {api.Selection{Home: "/srv/other"}, env{"OPENALICE_HOME": "~/lab"}, stranger},
-		"home borrows no Default":     {api.Selection{Project: "lab", Implied: true, Home: "/srv/other"}, nil, stranger},
-		"project and its home":        {api.Selection{Project: "lab", Home: "~/link"}, nil, lab},
-		"project sent elsewhere":      {api.Selection{Project: "lab"}, env{"OPENALICE_HOME": "/srv/other"}, outcome{"lab", "/srv/other", 48100, false, false}},
-		"new key for a retired home":  {api.Selection{Project: "new", Home: "~/old"}, nil, outcome{"new", "~/old", 48000, false, true}},
-		"exact ignores the variables": {api.Selection{Project: "lab", Exact: true}, env{"OPENALICE_HOME": "/x", "OPENALICE_PROJECT": "old"}, lab},
-		"exact default":               {api.Selection{Exact: true}, env{"OPENALICE_PROJECT": "lab"}, byDefault},
+		"the Default is not read": {want: byDefault},
+		"implied":                 {api.Selection{Project: "lab", Implied: true}, nil, lab},
+		"variable over implied":   {api.Selection{Project: "old", Implied: true}, env{"OPENALICE_INSTANCE": "lab"}, lab},
+		"project over instance":   {api.Selection{}, env{"OPENALICE_INSTANCE": "old", "OPENALICE_PROJECT": "lab"}, lab},
+		"flag over variable":      {api.Selection{Project: "lab"}, env{"OPENALICE_PROJECT": "old"}, lab},
+		"home of a project":       {api.Selection{Home: "~/lab/"}, nil, lab},
+		"home by a link":          {api.Selection{Home: "~/link"}, nil, lab},
+		"home by variable":        {api.Selection{}, env{"OPENALICE_HOME": "~/link"}, lab},
+		"home of default":         {api.Selection{Home: "~/.openalice"}, nil, byDefault},
+		"home of nobody":          {api.Selection{Home: "/srv/other"}, env{"OPENALICE_HOME": "~/lab"}, stranger},
+		"home borrows no Default": {api.Selection{Project: "lab", Implied: true, Home: "/srv/other"}, nil, stranger},
+		"project and its home":    {api.Selection{Project: "lab", Home: "~/link"}, nil, lab},
+		"project sent elsewhere": {
+			api.Selection{Project: "lab"}, env{"OPENALICE_HOME": "/srv/other"},
+			outcome{"lab", "/srv/other", 48100, false, false},
+		},
+		"new key for a retired home": {api.Selection{Project: "new", Home: "~/old"}, nil, outcome{"new", "~/old", 48000, false, true}},
+		"exact ignores the variables": {
+			api.Selection{Project: "lab", Exact: true}, env{"OPENALICE_HOME": "/x", "OPENALICE_PROJECT": "old"}, lab,
+		},
+		"exact default": {api.Selection{Exact: true}, env{"OPENALICE_PROJECT": "lab"}, byDefault},
 		"exact default that moved": {
 			api.Selection{Project: "default", Implied: true, Exact: true}, env{"OPENALICE_HOME": "/srv/other"},
 			outcome{"default", "/srv/other", 48000, false, false},

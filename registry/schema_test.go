@@ -19,7 +19,8 @@ func TestFirstWriteOnAFreshMachine(t *testing.T) {
 	equal(t, []any{pair, saved}, []any{localPair("default"), false})
 
 	noError(t, f.SetDefault(t.Context(), api.Pair{Machine: "box", Project: "lab"}))
-	f.wantJSON("ROOT/config.json", `{"schemaVersion":2,"alicectl":{"defaultTarget":{"machine":"box","project":"lab"},"defaultProject":null}}`)
+	f.wantJSON("ROOT/config.json",
+		`{"schemaVersion":2,"alicectl":{"defaultTarget":{"machine":"box","project":"lab"},"defaultProject":null}}`)
 	f.wantMode("ROOT", 0o700)
 	f.wantMode("ROOT/config.json", 0o600)
 	equal(t, len(f.snapshot()), 1)
@@ -110,10 +111,12 @@ func TestOurDefaultSurvivesOpenAlicesMigration(t *testing.T) {
 		recorded, migrated, relay string
 		want                      api.Pair
 	}{
-		"from a project":         {recorded: `"lab"`, migrated: target("local", "lab"), want: boxLive()},
-		"from none":              {recorded: "null", migrated: "null", want: boxLive()},
-		"from the relay's":       {recorded: "null", relay: target("far", "a"), migrated: target("far", "a"), want: boxLive()},
-		"with a disagreement":    {recorded: `"lab"`, relay: target("far", "a"), migrated: `null,"defaultTargetMigrationError":"x"`, want: boxLive()},
+		"from a project":   {recorded: `"lab"`, migrated: target("local", "lab"), want: boxLive()},
+		"from none":        {recorded: "null", migrated: "null", want: boxLive()},
+		"from the relay's": {recorded: "null", relay: target("far", "a"), migrated: target("far", "a"), want: boxLive()},
+		"with a disagreement": {
+			recorded: `"lab"`, relay: target("far", "a"), migrated: `null,"defaultTargetMigrationError":"x"`, want: boxLive(),
+		},
 		"then another project":   {recorded: `"lab"`, migrated: target("local", "live"), want: localPair("live")},
 		"then another machine":   {recorded: `"lab"`, migrated: target("far", "lab"), want: api.Pair{Machine: "far", Project: "lab"}},
 		"then default":           {recorded: "null", migrated: target("local", "default"), want: localPair("default")},
@@ -216,7 +219,8 @@ func TestDowngradeLosesNothing(t *testing.T) {
 func TestDowngradeWithADefaultThatIsGone(t *testing.T) {
 	f := newFixture(t, `{"schemaVersion":3,"defaultTarget":{"machine":"local","project":"gone"}}`)
 	f.downgrade(2)
-	f.wantJSON("ROOT/config.json", `{"schemaVersion":2,"alicectl":{"defaultTarget":{"machine":"local","project":"gone"},"defaultProject":null}}`)
+	f.wantJSON("ROOT/config.json",
+		`{"schemaVersion":2,"alicectl":{"defaultTarget":{"machine":"local","project":"gone"},"defaultProject":null}}`)
 }
 
 func TestNamesThatOpenAliceWouldRefuseAreNotSaved(t *testing.T) {
@@ -248,7 +252,10 @@ func TestDefaultFromBeforeSchema3(t *testing.T) {
 			config: `{"schemaVersion":2,"defaultProject":"lab",` + lab + `}`, relay: relay("null"),
 			desktop: `{"selectedHome":null}`, want: localPair("lab"),
 		},
-		"schema 3 asks nobody": {config: `{"schemaVersion":3,"defaultTarget":{"machine":"local","project":"lab"}}`, relay: "{", want: localPair("lab")},
+		"schema 3 asks nobody": {
+			config: `{"schemaVersion":3,"defaultTarget":{"machine":"local","project":"lab"}}`, relay: "{",
+			want: localPair("lab"),
+		},
 		"disagreement": {
 			config: `{"schemaVersion":2,"defaultProject":"lab",` + lab + `}`, relay: relay(`{"machine":"box","project":"lab"}`),
 			doubt: "ROOT/startup-target.json chose box/lab, but ROOT/config.json chose local/lab",

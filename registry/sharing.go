@@ -7,7 +7,7 @@ import (
 	"alicectl/agent/api"
 )
 
-// Sharing is how config.json stands for the openalice CLI.
+// Sharing describes config.json as the openalice CLI would see it.
 type Sharing struct {
 	Path string
 	// Schema is 0 if there is no file.

@@ -9,7 +9,7 @@ import (
 	"alicectl/registry/jsontree"
 )
 
-// store is one JSON file, with the codes that its faults carry.
+// store is one JSON file, with the codes of its errors.
 type store struct {
 	path           string
 	invalid, newer fault.Code
@@ -21,7 +21,7 @@ type document struct {
 	source []byte
 }
 
-// load reads the file and, if there is one, has read go over its fields.
+// load reads the file and, if there is one, calls read on its fields.
 func (s store) load(read func(field)) (document, error) {
 	source, err := readFile(s.path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -33,7 +33,7 @@ func (s store) load(read func(field)) (document, error) {
 	root, err := jsontree.Parse(source)
 	if err != nil {
 		return document{}, fault.Errorf(s.invalid, "%s: %w", s.path, err).
-			WithHint("mend the file; it must be plain JSON in UTF-8, with no comments or trailing commas")
+			WithHint("fix the file; it must be plain JSON in UTF-8, with no comments or trailing commas")
 	}
 	return document{root: root, source: source}, s.interpret(root, read)
 }
@@ -41,9 +41,9 @@ func (s store) load(read func(field)) (document, error) {
 func (s store) interpret(root *jsontree.Node, read func(field)) error {
 	switch err := readFields(root, read); {
 	case errors.Is(err, errNewerSchema):
-		return fault.Errorf(s.newer, "%s: %w", s.path, err).WithHint("a later program wrote the file; upgrade alicectl")
+		return fault.Errorf(s.newer, "%s: %w", s.path, err).WithHint("a newer version wrote the file; upgrade alicectl")
 	case err != nil:
-		return fault.Errorf(s.invalid, "%s: %w", s.path, err).WithHint("mend that field in the file")
+		return fault.Errorf(s.invalid, "%s: %w", s.path, err).WithHint("fix that field in the file")
 	}
 	return nil
 }
@@ -60,14 +60,15 @@ func (s store) save(root *jsontree.Node, read func(field)) error {
 // encode fails if load would refuse the result.
 func (s store) encode(root *jsontree.Node, read func(field)) ([]byte, error) {
 	if err := readFields(root, read); err != nil {
-		return nil, fault.Errorf(s.invalid, "the change would spoil %s: %w", s.path, err)
+		return nil, fault.Errorf(s.invalid, "the change was not saved, since it would make %s invalid: %w", s.path, err)
 	}
 	data, err := jsontree.Indent(root.JSON())
 	if err != nil {
 		return nil, err
 	}
 	if len(data) > maxFileSize {
-		return nil, fault.Errorf(s.invalid, "the change would spoil %s: %w", s.path, file.TooLarge("the file", maxFileSize))
+		return nil, fault.Errorf(s.invalid, "the change was not saved, since it would make %s invalid: %w", s.path,
+			file.TooLarge("the file", maxFileSize))
 	}
 	return data, nil
 }

@@ -10,7 +10,7 @@ import (
 	"alicectl/agent/api/fault"
 )
 
-// Suggest returns the candidate that word is most likely a slip for, or "" if
+// Suggest returns the candidate that word is most likely a typo of, or "" if
 // none is close. Among equals the first wins.
 func Suggest(word string, candidates []string) string {
 	if word == "" {
@@ -27,7 +27,7 @@ func Suggest(word string, candidates []string) string {
 }
 
 // countTypos is the edit distance, except that mixing up the letters or
-// stopping early is one slip.
+// stopping early is one typo.
 func countTypos(word, meant string) int {
 	distance := levenshtein.ComputeDistance(word, meant)
 	mixedUp := distance == 2 && slices.Equal(sortedLetters(word), sortedLetters(meant))

@@ -1,20 +1,19 @@
 package registry
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/registry/jsontree"
 )
 
 // keptTargets is how many entries OpenAlice keeps, newest first.
@@ -33,11 +32,8 @@ type targetEntry struct {
 
 // TargetHash is OpenAlice's name for a home on a machine. This computer has an empty destination.
 func TargetHash(machine MachineEntry, home string) string {
-	var identity bytes.Buffer
-	encoder := json.NewEncoder(&identity)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode([]any{machine.Target, cmp.Or(machine.SSHPort, 22), home}) // strings and a number always encode
-	sum := sha256.Sum256(bytes.TrimSpace(identity.Bytes()))
+	identity, _ := jsontree.Compact([]any{machine.Target, cmp.Or(machine.SSHPort, 22), home}) // strings and a number always encode
+	sum := sha256.Sum256(identity)
 	return hex.EncodeToString(sum[:])
 }
 
@@ -76,9 +72,6 @@ func (r *Registry) RememberTargetPort(ctx context.Context, hash string, port int
 		}
 		file.Targets[hash] = targetEntry{LocalPort: port, UpdatedAt: api.Timestamp(time.Now())}
 		data, err := json.MarshalIndent(file, "", "  ")
-		if err == nil {
-			err = os.MkdirAll(filepath.Dir(path), privateDir)
-		}
 		if err == nil {
 			err = replaceFile(path, append(data, '\n'))
 		}

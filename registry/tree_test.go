@@ -114,7 +114,8 @@ func FuzzParsers(f *testing.F) {
 		_ = readFields(root, r.machineReader(&machineFile{}))
 		_ = readFields(root, func(root field) { readRelayChoice(root); r.readDesktopChoice(emptyConfig(), root) })
 		c := emptyConfig()
-		if c.root = root; readFields(root, r.configReader(c)) != nil {
+		c.root = root
+		if readFields(root, r.configReader(c)) != nil {
 			return
 		}
 		chosen := r.currentDefault(c)

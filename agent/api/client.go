@@ -30,7 +30,9 @@ type CallOptions struct {
 }
 
 // Call makes one typed request.
-func Call[Params, Result any](ctx context.Context, caller Caller, method Method[Params, Result], params Params, options CallOptions) (Result, error) {
+func Call[Params, Result any](
+	ctx context.Context, caller Caller, method Method[Params, Result], params Params, options CallOptions,
+) (Result, error) {
 	var result Result
 	request, err := NewRequest(method, params)
 	if err != nil {
@@ -87,8 +89,11 @@ func (c *Client) KeepAlive(silence time.Duration) {
 		}
 		if c.pipe.heard.Swap(false) {
 			quiet = 0
-		} else if quiet++; quiet == 1 {
-			go func() { _, _ = c.session.Ping() }() // the answer counts as any bytes do
+			continue
+		}
+		quiet++
+		if quiet == 1 {
+			go func() { _, _ = c.session.Ping() }() // the reply resets the count, as any incoming bytes do
 		}
 	}
 	c.pipe.end(fault.Errorf(fault.CodeLinkLost, "the link to the agent was lost: no answer for %v", silence))

@@ -70,10 +70,13 @@ func TestClientSkipsNoiseAndDeliversEvents(t *testing.T) {
 	t.Parallel()
 	const noise = "Welcome\r\n\x00\xff no newline"
 	client := clientOf(t, scriptedAgent(noise, func(request Request, stream *Stream) {
-		fmt.Fprintf(stream, `{"event":{"text":%q}}`+"\n"+`{"future":1}`+"\n"+`{"event":{"text":"two"}}`+"\n"+`{"result":7}`+"\n", request.Operation.ID)
+		fmt.Fprintf(stream,
+			`{"event":{"text":%q}}`+"\n"+`{"future":1}`+"\n"+`{"event":{"text":"two"}}`+"\n"+`{"result":7}`+"\n",
+			request.Operation.ID)
 	}))
 	var events []string
-	raw, err := client.Do(t.Context(), Request{}, CallOptions{Operation: &Operation{ID: "one"}, Watch: func(event Event) { events = append(events, event.Text) }})
+	raw, err := client.Do(t.Context(), Request{},
+		CallOptions{Operation: &Operation{ID: "one"}, Watch: func(event Event) { events = append(events, event.Text) }})
 	if string(raw) != "7" || err != nil || !slices.Equal(events, []string{"one", "two"}) {
 		t.Errorf("got %s, %v after %q", raw, err, events)
 	}
@@ -142,7 +145,8 @@ func TestClientObeysItsContextOnAFrozenLink(t *testing.T) {
 
 func TestClientDoesNotSendACancelledRequest(t *testing.T) {
 	t.Parallel()
-	client := clientOf(t, scriptedAgent("", func(_ Request, stream *Stream) { fmt.Fprintf(stream, `{"result":%d}`+"\n", stream.StreamID()) }))
+	client := clientOf(t,
+		scriptedAgent("", func(_ Request, stream *Stream) { fmt.Fprintf(stream, `{"result":%d}`+"\n", stream.StreamID()) }))
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	if _, err := callNumber(ctx, client, CallOptions{}); fault.CodeOf(err) != fault.CodeCancelled {
@@ -243,7 +247,8 @@ func TestKeepAliveEndsOnlyASilentLink(t *testing.T) {
 	case <-time.After(limit + limit/5):
 	}
 	close(silence)
-	if _, err := callNumber(t.Context(), client, CallOptions{}); fault.CodeOf(err) != fault.CodeLinkLost || !strings.Contains(err.Error(), "no answer for 1s") {
+	if _, err := callNumber(t.Context(), client, CallOptions{}); fault.CodeOf(err) != fault.CodeLinkLost ||
+		!strings.Contains(err.Error(), "no answer for 1s") {
 		t.Errorf("got %v", err)
 	}
 }

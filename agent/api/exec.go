@@ -86,5 +86,5 @@ type Invoked struct {
 // ErrUnanswered is the failure of an invocation that was sent, or may have been, and had no answer.
 func ErrUnanswered(cause error) *fault.Error {
 	return fault.Errorf(fault.CodeOutcomeUnknown, "the command may or may not have run: %w", cause).
-		WithHint("it is not sent again, since it may be a trade; look at what it would have changed before you repeat it")
+		WithHint("the command may have placed a trade, so it was not sent again; check its effect before you repeat it")
 }

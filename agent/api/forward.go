@@ -2,7 +2,7 @@ package api
 
 import "context"
 
-// Forward has s hand each request for a method to another agent. What follows
+// Forward passes each request for a method on to another agent. What follows
 // on its stream passes untouched, so hang-ups and raw bytes work as they would without s.
 func (s *Server) Forward(method string, to *Client) {
 	s.route(method, func(ctx context.Context, x *exchange) {

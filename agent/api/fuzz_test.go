@@ -24,7 +24,9 @@ func FuzzFraming(f *testing.F) {
 	f.Add("ALICECTL-AGENT/2\n", "\x00\x00\x00\x02ab\x00\x00\x00\x00", uint8(0))
 	f.Add("ALICECTL-", markerLine, uint8(200))
 	f.Fuzz(func(t *testing.T, noise, payload string, size uint8) {
-		pipe := &markedPipe{reader: bufio.NewReaderSize(strings.NewReader(noise+markerLine+payload), int(size)), settled: make(chan struct{})}
+		pipe := &markedPipe{
+			reader: bufio.NewReaderSize(strings.NewReader(noise+markerLine+payload), int(size)), settled: make(chan struct{}),
+		}
 		passed, err := io.ReadAll(pipe)
 		if err == nil && pipe.noise.String()+markerLine+string(passed) != noise+markerLine+payload ||
 			!strings.Contains(noise, marker) && len(noise) < maxNoise/2 && (err != nil || string(passed) != payload) {
@@ -34,7 +36,8 @@ func FuzzFraming(f *testing.F) {
 		reader := bufio.NewReaderSize(strings.NewReader(payload), 16)
 		line, err := readLine(reader, int(size))
 		rest, _ := io.ReadAll(reader)
-		if end := strings.IndexByte(payload, '\n') + 1; string(line)+string(rest) != payload || (err == nil) != (end > 0 && end <= int(size)) || err == nil && len(line) != end {
+		if end := strings.IndexByte(payload, '\n') + 1; string(line)+string(rest) != payload ||
+			(err == nil) != (end > 0 && end <= int(size)) || err == nil && len(line) != end {
 			t.Fatalf("within %d, %q gave the line %q, %v", size, payload, line, err)
 		}
 
@@ -48,7 +51,8 @@ func FuzzFraming(f *testing.F) {
 			t.Fatalf("over %d lanes, %q became %q, %v", len(lanes), payload, got, err)
 		}
 		_, _ = io.WriteString(lanes[striped.reading], payload)
-		if got, err := io.ReadAll(striped); len(got) > max(len(payload)-stripeHead, 0) || err != nil && fault.CodeOf(err) != CodeTransferCut && fault.CodeOf(err) != CodeTransferStream {
+		if got, err := io.ReadAll(striped); len(got) > max(len(payload)-stripeHead, 0) ||
+			err != nil && fault.CodeOf(err) != CodeTransferCut && fault.CodeOf(err) != CodeTransferStream {
 			t.Fatalf("the lane %q gave %q, %v", payload, got, err)
 		}
 	})

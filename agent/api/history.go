@@ -61,7 +61,7 @@ type Subject struct {
 func CheckOperationID(id string) error {
 	const alphabet = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._:/-"
 	if id == "" || len(id) > 200 || strings.Trim(id, alphabet) != "" {
-		return fault.Errorf(fault.CodeUsage, "an operation id is 1 to 200 letters, digits and . _ : / -")
+		return fault.Errorf(fault.CodeUsage, "an operation id must be 1 to 200 letters, digits and . _ : / -")
 	}
 	return nil
 }

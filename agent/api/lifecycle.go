@@ -121,7 +121,7 @@ func (r Restarted) Outcome() string {
 	return string(r.Runtime.Outcome)
 }
 
-// Ran is how a foreground Runtime ended.
+// Ran says how a foreground Runtime ended.
 type Ran struct {
 	// ExitStatus is the Guardian's, or 0 if the origin hung up or it was already running.
 	ExitStatus int `json:"exitStatus"`

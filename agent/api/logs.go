@@ -111,7 +111,7 @@ type LogEntry struct {
 	Component string   `json:"component,omitempty"`
 }
 
-// LogCursor is a place in a log. Only an agent can read it.
+// LogCursor is a position in a log. Only an agent can read it.
 type LogCursor string
 
 // LogBatch is the next lines of a followed log. It may have none.

@@ -52,14 +52,14 @@ func (p *markedPipe) Write(data []byte) (int, error) {
 	return n, err
 }
 
-// end keeps the first reason that the pipe has for the loss of the link.
+// end records why the link was lost. The first reason wins.
 func (p *markedPipe) end(err error) {
 	if known, ok := errors.AsType[*fault.Error](err); ok && known.Code == fault.CodeLinkLost {
 		p.cause.CompareAndSwap(nil, known)
 	}
 }
 
-// loss is a copy, since each caller may add its own advice.
+// loss returns a copy of the reason, since each caller may add its own advice.
 func (p *markedPipe) loss() error {
 	if cause := p.cause.Load(); cause != nil {
 		loss := *cause

@@ -16,7 +16,7 @@ type Contents struct {
 	Totals
 	ManifestSHA256     string `json:"manifestSha256"`
 	WithoutCredentials bool   `json:"withoutCredentials"`
-	// Withheld is set in a copy without credentials, unless an older alicectl made it, which knew fewer places.
+	// Withheld is set in a copy without credentials. A backup made by an earlier release may lack it.
 	Withheld *Withheld `json:"withheld,omitempty"`
 	// Unreadable are sealed files that were taken without their key.
 	Unreadable []string `json:"unreadable,omitempty"`
@@ -77,8 +77,10 @@ func (s HomeScan) SecondCopy(transferID string) *fault.Error {
 	if !s.Retired || s.Credentials.Broker.Count == 0 || s.RetiredBy == transferID {
 		return nil
 	}
-	return fault.Errorf(fault.CodeRetired, "project %s is retired, so a copy of it may be trading on its broker accounts already", s.Source.Key).
-		WithHint("move that copy instead, or give --without-credentials").Try(fault.OnProject("config", "unset", "retired"))
+	return fault.Errorf(fault.CodeRetired,
+		"project %s is retired, so a copy of it may be trading on its broker accounts already", s.Source.Key).
+		WithHint("transfer the copy that is in use instead, or give --without-credentials").
+		Try(fault.OnProject("config", "unset", "retired"))
 }
 
 // EntryKind is what an Entry is.

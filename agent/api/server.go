@@ -37,7 +37,7 @@ type exchange struct {
 	writing sync.Mutex
 }
 
-// send drops what cannot be written: a change goes on although its asker has gone.
+// send ignores write errors, since a change must finish even if the client has gone.
 func (x *exchange) send(f frame) {
 	x.writing.Lock()
 	defer x.writing.Unlock()
@@ -64,7 +64,7 @@ func (s *Server) route(method string, serve func(context.Context, *exchange)) {
 // Methods lists what the server answers.
 func (s *Server) Methods() []string { return slices.Sorted(maps.Keys(s.routes)) }
 
-// Handle serves a request that lasts only while its asker listens: the
+// Handle serves a request that lasts only while the client is connected: the
 // handler's context ends when the origin hangs up or the link is lost.
 func Handle[Params, Result any](s *Server, method Method[Params, Result], handler Handler[Params, Result]) {
 	s.route(string(method), func(ctx context.Context, x *exchange) {
@@ -78,9 +78,11 @@ func Handle[Params, Result any](s *Server, method Method[Params, Result], handle
 	})
 }
 
-// Ledger has a change done at most once for its operation id: it calls do, or
+// Ledger runs a change at most once for its operation id: it calls do, or
 // returns what do returned before.
-type Ledger[Params any] func(ctx context.Context, request Request, params Params, watch Watcher, do func() (json.RawMessage, error)) (json.RawMessage, error)
+type Ledger[Params any] func(
+	ctx context.Context, request Request, params Params, watch Watcher, do func() (json.RawMessage, error),
+) (json.RawMessage, error)
 
 // HandleChange serves a request that runs to its end once accepted. Its
 // context ends only when the agent itself is told to stop.

@@ -24,7 +24,8 @@ func TestPourGrowsItsBufferOnlyForABusyConnection(t *testing.T) {
 		}
 		return slices.Max(sizes)
 	}
-	busy, quiet := largestBuffer(strings.NewReader(content)), largestBuffer(iotest.HalfReader(strings.NewReader(content)))
+	busy := largestBuffer(strings.NewReader(content))
+	quiet := largestBuffer(iotest.HalfReader(strings.NewReader(content)))
 	if busy != 256<<10 || quiet != 8<<10 {
 		t.Errorf("the buffers reached %d and %d bytes", busy, quiet)
 	}

@@ -80,7 +80,8 @@ func (s *Striped) WriteTo(w io.Writer) (total int64, err error) {
 			return total, err
 		}
 		n, err := w.Write(s.unread)
-		if s.unread, total = s.unread[n:], total+int64(n); err != nil {
+		s.unread, total = s.unread[n:], total+int64(n)
+		if err != nil {
 			return total, err
 		}
 	}

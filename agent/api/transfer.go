@@ -75,10 +75,10 @@ type ScanParams struct {
 	ListEntries bool `json:"listEntries,omitempty"`
 }
 
-// SendParams ask for the home that was surveyed.
+// SendParams ask for the home that was scanned.
 type SendParams struct {
 	ScanParams
-	// Digest is the Survey's. A home that no longer matches it is not sent.
+	// Digest is that of the HomeScan. A home that no longer matches it is not sent.
 	Digest     string `json:"digest"`
 	TransferID string `json:"transferId"`
 	// Repeat says that the destination has this transfer already, so that it makes no further copy.
@@ -95,7 +95,7 @@ type Sent struct {
 	Retired bool `json:"retired"`
 }
 
-// Destination is a project that is yet to be.
+// Destination is a project that does not exist yet.
 type Destination struct {
 	Key string `json:"key"`
 	// DisplayName is the source's if it is empty.
@@ -196,7 +196,8 @@ type Progress struct {
 // Obstacles are all that keeps a home of that size from arriving.
 func (r DestinationReport) Obstacles(totals Totals) []*fault.Error {
 	if needed := totals.RequiredFreeBytes() - r.StagedBytes; len(r.Blockers) == 0 && r.FreeBytes < needed {
-		return []*fault.Error{fault.Errorf(CodeNoSpace, "the disk of %s has %d MiB free, and %d MiB are needed", r.Home, r.FreeBytes>>20, needed>>20+1).
+		return []*fault.Error{fault.Errorf(CodeNoSpace, "the disk of %s has %d MiB free, and %d MiB are needed", r.Home,
+			r.FreeBytes>>20, needed>>20+1).
 			WithHint("make room, or choose a --to-home on another disk")}
 	}
 	return r.Blockers

@@ -29,6 +29,6 @@ func refuseOtherAccount(w http.ResponseWriter) {
 	writeJSON(w, http.StatusForbidden, failure{
 		Error: "this Runtime serves only the account that runs it, and this connection is not known to be from that account",
 		Code:  codeForbidden,
-		Hint:  "if the project is yours, as it may be behind WSL or a forwarder, open it with alicectl relay",
+		Hint:  "WSL or a port forwarder can hide your account; if the project is yours, open it with alicectl relay",
 	})
 }

@@ -1,7 +1,7 @@
 // Package builtin is the Runtime that needs nothing installed. It serves a
 // home's Workspaces, Issues and Inbox on loopback, as a page and as the gateway
 // of the alice CLI. It has no agents and no trading, and a home where OpenAlice
-// has run it only shows.
+// has run is served read-only.
 package builtin
 
 import (
@@ -40,7 +40,7 @@ type Options struct {
 	Build   api.Build
 	// Listener is the Web port, which the Guardian holds.
 	Listener net.Listener
-	// Log receives what the Runtime has to say of itself, and never a command's arguments.
+	// Log receives the Runtime's own messages, and never a command's arguments.
 	Log io.Writer
 }
 
@@ -48,7 +48,8 @@ type Options struct {
 func Run(ctx context.Context, options Options) (err error) {
 	project := home.Identity(options.Environ.Get)
 	if !filepath.IsAbs(project.Home) {
-		return fault.Errorf(fault.CodeUsage, "the built-in Runtime is started by its Guardian, which gives it OPENALICE_HOME").Try(fault.Command("up"))
+		return fault.Errorf(fault.CodeUsage, "the built-in Runtime is started by its Guardian, which gives it OPENALICE_HOME").
+			Try(fault.Command("up"))
 	}
 	h := home.At(project.Home, options.Environ.Get)
 	ctx, stop := context.WithCancelCause(ctx)
@@ -59,7 +60,8 @@ func Run(ctx context.Context, options Options) (err error) {
 	if service.ReadOnly() {
 		locks = locks[1:]
 	}
-	manager, claim := lease.NewManager(ctx, h, options.Environ), ourClaim(options.Environ, func() { stop(errLockLost) })
+	manager := lease.NewManager(ctx, h, options.Environ)
+	claim := ourClaim(options.Environ, func() { stop(errLockLost) })
 	for _, dir := range locks {
 		held, failure := manager.Acquire(ctx, dir, claim)
 		if failure != nil {
@@ -95,7 +97,7 @@ func prepare(ctx context.Context, service *commands.Service, log io.Writer) {
 		fmt.Fprintf(log, "%s [builtin] %s\n", api.Timestamp(time.Now()), api.Printable(fmt.Sprintf(format, args...)))
 	}
 	if service.ReadOnly() {
-		logf("OpenAlice has run in this home, so it is only shown")
+		logf("OpenAlice has run in this home, so the built-in Runtime is read-only")
 		return
 	}
 	finished, err := service.Recover(ctx)

@@ -24,8 +24,10 @@ func TestInboxRoutesHaveOpenAlicesShapes(t *testing.T) {
 	id := seeded.Get("entry.id").Str
 
 	readAt := r.request(200, "PUT", "/api/inbox/old/read", "").Get("readAt").String()
-	r.want(r.request(200, "GET", "/api/inbox/history?limit=1", ""), "entries.#", "1", "entries.0.comments", "second", "entries.0.docs.0.path", "n.md", "hasMore", "true")
-	r.want(r.request(200, "GET", "/api/inbox/history?before="+id, ""), "entries.0.future", `{"n":1.50}`, "entries.0.readAt", readAt, "hasMore", "false")
+	r.want(r.request(200, "GET", "/api/inbox/history?limit=1", ""), "entries.#", "1", "entries.0.comments", "second",
+		"entries.0.docs.0.path", "n.md", "hasMore", "true")
+	r.want(r.request(200, "GET", "/api/inbox/history?before="+id, ""), "entries.0.future", `{"n":1.50}`, "entries.0.readAt",
+		readAt, "hasMore", "false")
 	r.want(r.request(200, "DELETE", "/api/inbox/old/read", ""), "ok", "true", "readAt", "")
 	r.want(r.request(200, "GET", "/api/inbox/history?workspaceId=a", ""), "entries.#.id", `["old"]`, "entries.0.readAt", "")
 
@@ -99,7 +101,10 @@ func TestSimultaneousChangesAreAllKept(t *testing.T) {
 	var writers sync.WaitGroup
 	for i := range 8 {
 		writers.Go(func() {
-			for _, call := range [][]string{{"issue_create", "title", "Same"}, {"issue_comment", "id", "same", "body", strconv.Itoa(i)}, {"inbox_push", "body", "x"}} {
+			for _, call := range [][]string{
+				{"issue_create", "title", "Same"}, {"issue_comment", "id", "same", "body", strconv.Itoa(i)},
+				{"inbox_push", "body", "x"},
+			} {
 				if _, err := r.try(by, call[0], call[1:]...); err != nil {
 					t.Error(err)
 				}
@@ -114,7 +119,10 @@ func TestSimultaneousChangesAreAllKept(t *testing.T) {
 func TestItHoldsTheWritersLocksAndAViewerOnlyOne(t *testing.T) {
 	r := newRuntime(t)
 	present := func() (found []string) {
-		for name, path := range map[string]string{"endpoint": r.home.State("cli-endpoint.json"), "runtime": r.home.RuntimeLock(), "workspaces": r.home.WorkspacesLock()} {
+		for name, path := range map[string]string{
+			"endpoint": r.home.State("cli-endpoint.json"), "runtime": r.home.RuntimeLock(),
+			"workspaces": r.home.WorkspacesLock(),
+		} {
 			if _, err := os.Stat(path); err == nil {
 				found = append(found, name)
 			}
@@ -126,7 +134,8 @@ func TestItHoldsTheWritersLocksAndAViewerOnlyOne(t *testing.T) {
 		act  func()
 		want string
 	}{{func() {}, "endpoint runtime workspaces"}, {r.stop, ""}, {r.becomeViewer, "endpoint runtime"}} {
-		if stage.act(); strings.Join(present(), " ") != stage.want {
+		stage.act()
+		if strings.Join(present(), " ") != stage.want {
 			t.Fatalf("there is %q, want %q", present(), stage.want)
 		}
 	}

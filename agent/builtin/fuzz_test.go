@@ -22,7 +22,8 @@ func FuzzMarkdown(f *testing.F) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if html := rendered[0]; html != nil && (len(*html) > maxHTML || strings.Contains(tags.ReplaceAllString(*html, ""), "<") || script.MatchString(*html)) {
+		if html := rendered[0]; html != nil && (len(*html) > maxHTML ||
+			strings.Contains(tags.ReplaceAllString(*html, ""), "<") || script.MatchString(*html)) {
 			t.Fatalf("%q became %q", text, *html)
 		}
 	})

@@ -26,7 +26,7 @@ func (s site) scope(r *http.Request) (string, error) {
 	case r.Header.Get(gateway.ProjectHeader) != s.project.ID:
 		return "", fault.Errorf(api.CodeNoEndpoint, "the request is not for project %s, whose Runtime this is", s.project.Key)
 	case r.PathValue("export") != api.Export("alice"):
-		return "", fault.Errorf(api.CodeNotFound, "the built-in Runtime has no market data and no trading, and so no CLI but alice").
+		return "", fault.Errorf(api.CodeNotFound, "the built-in Runtime has only the alice CLI, with no market data and no trading").
 			WithHint("traderhub and alice-uta need OpenAlice itself")
 	case scope == gateway.ProjectScope:
 		return "", nil

@@ -35,7 +35,7 @@ func (s site) routeInbox(routes *http.ServeMux) {
 	})
 }
 
-// withOpenAliceMessage gives a missing entry the word that clients compare with.
+// withOpenAliceMessage gives a missing entry the exact message that OpenAlice's clients compare with.
 func withOpenAliceMessage(err error) error {
 	if fault.CodeOf(err) == api.CodeNotFound {
 		return fault.Errorf(api.CodeNotFound, "not_found")
@@ -45,23 +45,27 @@ func withOpenAliceMessage(err error) error {
 
 // historyPage has each entry as it is stored, with readAt.
 type historyPage struct {
-	Entries  []jsontree.Node     `json:"entries"`
+	Entries  []*jsontree.Node    `json:"entries"`
 	HasMore  bool                `json:"hasMore"`
 	Problems []statefile.Problem `json:"problems,omitempty"`
 }
 
 func (s site) history(r *http.Request) (historyPage, error) {
 	query := r.URL.Query()
-	limit, _ := strconv.Atoi(query.Get("limit")) // what is no number means the default
-	page, err := s.service.History(r.Context(), inbox.Query{Limit: limit, Before: query.Get("before"), WorkspaceID: query.Get("workspaceId")})
-	history := historyPage{Entries: make([]jsontree.Node, len(page.Entries)), HasMore: page.HasMore, Problems: page.Problems}
+	limit, _ := strconv.Atoi(query.Get("limit")) // an invalid limit means the default
+	page, err := s.service.History(r.Context(),
+		inbox.Query{Limit: limit, Before: query.Get("before"), WorkspaceID: query.Get("workspaceId")})
+	if err != nil {
+		return historyPage{}, err
+	}
+	history := historyPage{Entries: make([]*jsontree.Node, len(page.Entries)), HasMore: page.HasMore, Problems: page.Problems}
 	for i, entry := range page.Entries {
-		err = cmp.Or(err, json.Unmarshal(entry.Stored, &history.Entries[i]))
+		history.Entries[i] = jsontree.FromJSON(entry.Stored)
 		if entry.ReadAt != 0 {
-			err = cmp.Or(err, jsontree.SetEncoded(&history.Entries[i], "readAt", entry.ReadAt))
+			history.Entries[i].Set("readAt", jsontree.Int(entry.ReadAt))
 		}
 	}
-	return history, err
+	return history, nil
 }
 
 type seeded struct {

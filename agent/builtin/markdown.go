@@ -50,7 +50,8 @@ func renderMarkdown(r *http.Request) ([]*string, error) {
 func mostCells(text string) (cells int) {
 	width := 0
 	for line := range strings.Lines(text) {
-		if width = max(width, strings.Count(line, "|")); strings.Trim(line, " \t\r\n") == "" {
+		width = max(width, strings.Count(line, "|"))
+		if strings.Trim(line, " \t\r\n") == "" {
 			width = 0
 		}
 		cells += width
@@ -91,6 +92,7 @@ func markdownParser() parser.Parser {
 			util.Prioritized(parser.NewEmphasisParser(), 500),
 		),
 		parser.WithParagraphTransformers(util.Prioritized(parser.LinkReferenceParagraphTransformer, 100)),
-		parser.WithExtensions(extension.NewTableParser(), extension.NewStrikethroughParser(), extension.NewTaskListItemParser(), extension.NewLinkifyParser()),
+		parser.WithExtensions(extension.NewTableParser(), extension.NewStrikethroughParser(),
+			extension.NewTaskListItemParser(), extension.NewLinkifyParser()),
 	)
 }

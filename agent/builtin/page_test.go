@@ -33,7 +33,8 @@ func (v visitor) await(script string) {
 	v.t.Helper()
 	var last string
 	if probe.Until(v.tab, func() bool {
-		last, _ = chromedp.Run(v.tab, chromedp.Evaluate[string](`!document.querySelector('main[aria-busy]') && (`+script+`) ? 'yes' : document.body.innerText`))
+		last, _ = chromedp.Run(v.tab,
+			chromedp.Evaluate[string](`!document.querySelector('main[aria-busy]') && (`+script+`) ? 'yes' : document.body.innerText`))
 		return last == "yes"
 	}) != nil {
 		v.t.Fatalf("the page never had %s; it shows:\n%s", script, last)
@@ -83,7 +84,8 @@ func (v visitor) screenshot(name string) {
 		return
 	}
 	for _, scheme := range []string{"dark", "light"} {
-		_, err := chromedp.Call(v.tab, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}})
+		_, err := chromedp.Call(v.tab, emulation.SetEmulatedMedia,
+			emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}})
 		v.must(err)
 		picture, err := chromedp.Run(v.tab, chromedp.CaptureScreenshot())
 		v.must(err)
@@ -129,7 +131,8 @@ func (v visitor) makesWorkspaces() (dir string) {
 	v.open("workspaces", "No active Workspace")
 	v.screenshot("empty")
 	v.click(".heading .primary")
-	v.submit("dialog", "tag", "Not a tag", "name", "Equity research", "description", "Earnings calls, filings, and what they mean for the book.")
+	v.submit("dialog", "tag", "Not a tag", "name", "Equity research", "description",
+		"Earnings calls, filings, and what they mean for the book.")
 	v.sees("a tag is up to 33")
 	v.screenshot("dialog")
 	v.submit("dialog", "tag", "research")
@@ -150,9 +153,13 @@ func (v visitor) makesWorkspaces() (dir string) {
 }
 
 func (v visitor) worksOnIssues(dir string) {
-	v.write(dir+"/.alice/issues/年次.md", "\uFEFF---\r\ntitle: Yearly scan of rates\r\nwhen: {kind: cron, cron: 0 9 1 6 *}\r\n---\r\nSummarise.\r\n")
+	v.write(dir+"/.alice/issues/年次.md",
+		"\uFEFF---\r\ntitle: Yearly scan of rates\r\nwhen: {kind: cron, cron: 0 9 1 6 *}\r\n---\r\nSummarise.\r\n")
 	v.write(dir+"/.alice/issues/broken.md", "---\ntitle: Broken\nstatus: someday\n---\n")
-	for _, one := range [][3]string{{"日銀会合の要旨を読む", "backlog", "low"}, {"Hedge the yen before Friday", "todo", "urgent"}, {"Rebuild the yield curve", "done", "medium"}, {"Carry basket", "canceled", "none"}} {
+	for _, one := range [][3]string{
+		{"日銀会合の要旨を読む", "backlog", "low"}, {"Hedge the yen before Friday", "todo", "urgent"},
+		{"Rebuild the yield curve", "done", "medium"}, {"Carry basket", "canceled", "none"},
+	} {
 		v.run("issue_create", "workspace", "macro", "title", one[0], "status", one[1], "priority", one[2])
 	}
 	v.open("issues", "Yearly scan of rates", "日銀会合", `broken.md: line 3: status is "someday"`)
@@ -165,7 +172,8 @@ func (v visitor) worksOnIssues(dir string) {
 	v.submit("dialog", "status", "in_progress", "assignee", "@human")
 	v.counts(".status.in_progress", 1)
 	v.screenshot("issue")
-	v.want(v.run("issue_show", "workspace", "research", "id", "review-nvda-earnings"), "issue.body", report, "issue.assignee", "@human", "comments.0.markdown", "Check *guidance* too.")
+	v.want(v.run("issue_show", "workspace", "research", "id", "review-nvda-earnings"), "issue.body", report, "issue.assignee",
+		"@human", "comments.0.markdown", "Check *guidance* too.")
 
 	v.open("issues")
 	v.counts(".column.in_progress .issue", 1)
@@ -179,7 +187,9 @@ func (v visitor) worksOnIssues(dir string) {
 func (v visitor) usesTheInbox() {
 	var lines strings.Builder
 	for i := range 60 {
-		fmt.Fprintf(&lines, `{"id":"e%d","ts":1798188848191,"workspaceId":"w","workspaceLabel":"macro","comments":"Note %d is ready.","docs":[{"path":"notes/rates.md"}]}`+"\n", i, i)
+		fmt.Fprintf(&lines,
+			`{"id":"e%d","ts":1798188848191,"workspaceId":"w","workspaceLabel":"macro","comments":"Note %d is ready.","docs":[{"path":"notes/rates.md"}]}`+"\n",
+			i, i)
 	}
 	v.write(v.home.Data("inbox", "entries.jsonl"), lines.String())
 	v.open("inbox", "Note 59", "notes/rates.md")
@@ -205,7 +215,8 @@ func (v visitor) keepsTextAsText() {
 	v.open("issues", markup)
 	v.click(`.issue[href$="/markup"]`)
 	v.sees("one two chart")
-	v.await(fmt.Sprintf("document.querySelector('h1').textContent === %[1]q && document.querySelector('.markdown p').textContent === %[1]q", markup))
+	v.await(fmt.Sprintf("document.querySelector('h1').textContent === %[1]q && document.querySelector('.markdown p').textContent === %[1]q",
+		markup))
 	v.counts("main img, main script", 0)
 	if got := v.eval(`[window.ran, ...[...document.querySelectorAll('.markdown a[href]')].map(a => a.href)]`); got != ",https://example.test/chart.png" {
 		v.t.Errorf("what ran and what is linked: %s", got)

@@ -50,7 +50,8 @@ func (s site) handler() http.Handler {
 		Version  string       `json:"version"`
 		ReadOnly bool         `json:"readOnly"`
 	}{s.project, s.build.Version, s.service.ReadOnly()}))
-	routes.Handle("GET /api/overview", jsonHandler(func(r *http.Request) (commands.Overview, error) { return s.service.Overview(r.Context()) }))
+	routes.Handle("GET /api/overview",
+		jsonHandler(func(r *http.Request) (commands.Overview, error) { return s.service.Overview(r.Context()) }))
 	routes.Handle("POST /api/markdown", jsonHandler(renderMarkdown))
 	s.routeInbox(routes)
 	s.routeGateway(routes)
@@ -134,7 +135,7 @@ func writeError(w http.ResponseWriter, err error) {
 func writeJSON[T any](w http.ResponseWriter, status int, value T) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(value) // it fails only if the asker has gone
+	_ = json.NewEncoder(w).Encode(value) // it fails only if the client has gone
 }
 
 func readJSON[T any](r *http.Request) (value T, err error) {

@@ -118,7 +118,8 @@ func parseResponse(line []byte, id string) (json.RawMessage, error) {
 		return nil, fault.Errorf(fault.CodeIncompatible, "the Guardian answered another request")
 	case !got.OK:
 		code := cmp.Or(fault.Code(matching(got.Error.Code, isIdent)), fault.CodeControl)
-		return nil, fault.Errorf(code, "the Guardian refused: %s", cmp.Or(CleanDetail(got.Error.Message, logs.Secrets{}), "it gave no reason"))
+		return nil, fault.Errorf(code, "the Guardian refused: %s",
+			cmp.Or(CleanDetail(got.Error.Message, logs.Secrets{}), "it gave no reason"))
 	}
 	return got.Result, nil
 }

@@ -57,11 +57,13 @@ func TestEndpoint(t *testing.T) {
 	if got := Endpoint("/home/ada/.openalice", env); got != "/home/ada/.openalice/state/guardian-control.sock" {
 		t.Error(got)
 	}
-	if longest := "/" + strings.Repeat("a", 67); len(Endpoint(longest, env)) != MaxInHomePath || !strings.HasPrefix(Endpoint(longest, env), longest) {
+	if longest := "/" + strings.Repeat("a", 67); len(Endpoint(longest, env)) != MaxInHomePath ||
+		!strings.HasPrefix(Endpoint(longest, env), longest) {
 		t.Error(Endpoint(longest, env))
 	}
 	// The name is the start of: printf /aaa… | sha256sum
-	if got, want := Endpoint("/"+strings.Repeat("a", 68), env), fmt.Sprintf("/scratch/openalice-guardian-%d/6ebd5ba4593e87665bdc.sock", os.Getuid()); got != want {
+	if got, want := Endpoint("/"+strings.Repeat("a", 68), env), fmt.Sprintf("/scratch/openalice-guardian-%d/6ebd5ba4593e87665bdc.sock",
+		os.Getuid()); got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
@@ -74,7 +76,8 @@ func TestWeReadOpenAlicesGuardian(t *testing.T) {
 	disabled := api.ComponentDetail{State: "disabled", Required: new(false)}
 	want := api.Status{
 		Protocol: 1, Control: api.Control{APIVersion: 1, MinClientAPIVersion: 1, Capabilities: []string{"runtime.status", "runtime.stop"}},
-		Class: "running", State: "running", ProductVersion: "0.89.2-beta", RuntimeVersion: "0.89.2-beta", Home: project().Home, AliceProject: project(),
+		Class: "running", State: "running", ProductVersion: "0.89.2-beta", RuntimeVersion: "0.89.2-beta", Home: project().Home,
+		AliceProject: project(),
 		Owner: &api.Owner{
 			Surface: "cli-server", PID: 19249, InstanceID: "ed397f9c-d143-44ff-b4d5-a6ef54f8184c",
 			StartedAt: new("2026-12-25T08:53:17.265Z"), LaunchRoot: "/home/alice/OpenAlice", Mode: "detached",
@@ -111,15 +114,38 @@ func TestWeReadGuardiansOfOtherVersions(t *testing.T) {
 		has    string
 	}{
 		"older, with no control block": {ready + `,"runtimeVersion":"0.1.0"`, api.ClassRunning, `"productVersion":"0.1.0"`},
-		"newer, with more to say":      {ready + `,"control":{"apiVersion":7,"minClientApiVersion":1},"novelty":{"token":"SECRET"}`, api.ClassRunning, `"apiVersion":7`},
-		"newer than we may speak to":   {ready + `,"control":{"minClientApiVersion":1.5},"endpoints":{"web":"http://127.0.0.1:1"}`, api.ClassIncompatible, `"endpoints":{}`},
-		"with a state of its own":      {`"state":"migrating","components":{"alice":"ready"}`, api.ClassUnhealthy, `"state":"migrating"`},
-		"whose Alice is not ready":     {`"state":"running","components":{"alice":"offline","vault":"SECRET"}`, api.ClassUnhealthy, `"components":{"alice":"offline"}`},
-		"with fields of other types":   {ready + `,"owner":"me","uptimeSeconds":"long","capabilities":[1,"b","a","b","NO"]`, api.ClassRunning, `"capabilities":["a","b"]`},
-		"with a provider of its own":   {ready + `,"provider":{"kind":"nix"},"owner":{"pid":4,"launchRoot":"/app","token":"SECRET"}`, api.ClassRunning, `"provider":{"kind":"source","root":"/app"}`},
-		"with internal endpoints":      {ready + `,"endpoints":{"web":"http://127.0.0.1:9/?token=SECRET","uta":"http://127.0.0.1:1/SECRET"}`, api.ClassRunning, `"endpoints":{"web":"http://127.0.0.1:9"}`},
-		"with an endpoint elsewhere":   {ready + `,"endpoints":{"web":"http://127.0.0.1:9@example.test/SECRET"}`, api.ClassRunning, `"endpoints":{}`},
-		"with a talkative detail":      {ready + `,"detail":"a\u001b[2J\nb token=SECRET","uptimeSeconds":1e99`, api.ClassRunning, `"uptimeSeconds":315360000`},
+		"newer, with more to say": {
+			ready + `,"control":{"apiVersion":7,"minClientApiVersion":1},"novelty":{"token":"SECRET"}`, api.ClassRunning,
+			`"apiVersion":7`,
+		},
+		"newer than we may speak to": {
+			ready + `,"control":{"minClientApiVersion":1.5},"endpoints":{"web":"http://127.0.0.1:1"}`, api.ClassIncompatible,
+			`"endpoints":{}`,
+		},
+		"with a state of its own": {`"state":"migrating","components":{"alice":"ready"}`, api.ClassUnhealthy, `"state":"migrating"`},
+		"whose Alice is not ready": {
+			`"state":"running","components":{"alice":"offline","vault":"SECRET"}`, api.ClassUnhealthy,
+			`"components":{"alice":"offline"}`,
+		},
+		"with fields of other types": {
+			ready + `,"owner":"me","uptimeSeconds":"long","capabilities":[1,"b","a","b","NO"]`, api.ClassRunning,
+			`"capabilities":["a","b"]`,
+		},
+		"with a provider of its own": {
+			ready + `,"provider":{"kind":"nix"},"owner":{"pid":4,"launchRoot":"/app","token":"SECRET"}`, api.ClassRunning,
+			`"provider":{"kind":"source","root":"/app"}`,
+		},
+		"with internal endpoints": {
+			ready + `,"endpoints":{"web":"http://127.0.0.1:9/?token=SECRET","uta":"http://127.0.0.1:1/SECRET"}`,
+			api.ClassRunning, `"endpoints":{"web":"http://127.0.0.1:9"}`,
+		},
+		"with an endpoint elsewhere": {
+			ready + `,"endpoints":{"web":"http://127.0.0.1:9@example.test/SECRET"}`, api.ClassRunning, `"endpoints":{}`,
+		},
+		"with a talkative detail": {
+			ready + `,"detail":"a\u001b[2J\nb token=SECRET","uptimeSeconds":1e99`, api.ClassRunning,
+			`"uptimeSeconds":315360000`,
+		},
 	} {
 		got, err := Normalize(json.RawMessage("{"+c.fields+"}"), project(), logs.Secrets{})
 		if encoded := checkClean(t, got); err != nil || got.Class != c.class || !strings.Contains(encoded, c.has) {
@@ -141,21 +167,29 @@ func checkClean(t *testing.T, status api.Status) string {
 
 func checkSound(t *testing.T, status api.Status) {
 	t.Helper()
-	if status.Class == api.ClassRunning && (status.State != "running" || status.Components.Alice != "ready" || status.Control.MinClientAPIVersion != 1) {
+	if status.Class == api.ClassRunning && (status.State != "running" || status.Components.Alice != "ready" ||
+		status.Control.MinClientAPIVersion != 1) {
 		t.Fatalf("this is not running: %+v", status)
 	}
 	if web := status.Endpoints.Web; web != "" && web != api.LoopbackURL(status.Endpoints.WebPort()) {
 		t.Fatalf("the endpoint is %q", web)
 	}
-	texts := []string{status.State, status.ProductVersion, status.Detail, status.Surface(), status.Provider.Root, status.AliceProject.DisplayName, status.ComponentDetail.UTA.Detail}
-	if status.Class == api.ClassAbsent || status.Home != project().Home || strings.ContainsFunc(strings.Join(texts, ""), unicode.IsControl) {
+	texts := []string{
+		status.State, status.ProductVersion, status.Detail, status.Surface(), status.Provider.Root,
+		status.AliceProject.DisplayName, status.ComponentDetail.UTA.Detail,
+	}
+	if status.Class == api.ClassAbsent || status.Home != project().Home ||
+		strings.ContainsFunc(strings.Join(texts, ""), unicode.IsControl) {
 		t.Fatalf("%+v", status)
 	}
 }
 
 // mutate replaces, removes or adds one value somewhere in a JSON object.
 func mutate(random *rand.Rand, document json.RawMessage) json.RawMessage {
-	junk := []string{`null`, `-1`, `2`, `1e308`, `true`, `""`, `"running"`, `"\u001b[2J\r\n"`, `[]`, `[[null]]`, `{}`, `{"token":"SECRET"}`, `"` + strings.Repeat("x", 5000) + `"`}
+	junk := []string{
+		`null`, `-1`, `2`, `1e308`, `true`, `""`, `"running"`, `"\u001b[2J\r\n"`, `[]`, `[[null]]`, `{}`, `{"token":"SECRET"}`,
+		`"` + strings.Repeat("x", 5000) + `"`,
+	}
 	var object map[string]json.RawMessage
 	if json.Unmarshal(document, &object) != nil || len(object) == 0 {
 		return json.RawMessage(junk[random.IntN(len(junk))])

@@ -62,12 +62,14 @@ func Normalize(result json.RawMessage, project api.Identity, secrets logs.Secret
 	out.Owner = cleanOwner(in.Owner)
 	out.Capabilities = words(in.Capabilities)
 	if out.Control.MinClientAPIVersion > APIVersion {
-		out.Class, out.Detail = api.ClassIncompatible, "the Guardian needs a newer version of the control API than this program has"
+		out.Class = api.ClassIncompatible
+		out.Detail = "the Guardian needs a newer version of the control API than this program has"
 		return out, nil
 	}
 
 	product, runtime := matching(in.ProductVersion, isVersion), matching(in.RuntimeVersion, isVersion)
-	out.ProductVersion, out.RuntimeVersion = cmp.Or(product, runtime, api.Unknown), cmp.Or(runtime, product, api.Unknown)
+	out.ProductVersion = cmp.Or(product, runtime, api.Unknown)
+	out.RuntimeVersion = cmp.Or(runtime, product, api.Unknown)
 	out.AliceProject = cleanIdentity(in.AliceProject, project)
 	if port := in.Endpoints.WebPort(); port != 0 {
 		out.Endpoints.Web = api.LoopbackURL(port)
@@ -148,7 +150,9 @@ func cleanActivation(in *api.PendingActivation, secrets logs.Secrets) *api.Pendi
 	if in == nil || !isVersion(in.ProductVersion) {
 		return nil
 	}
-	return &api.PendingActivation{ProductVersion: in.ProductVersion, RestartRequired: in.RestartRequired, Reason: CleanDetail(in.Reason, secrets)}
+	return &api.PendingActivation{
+		ProductVersion: in.ProductVersion, RestartRequired: in.RestartRequired, Reason: CleanDetail(in.Reason, secrets),
+	}
 }
 
 func uptime(raw json.RawMessage, owner *api.Owner) *int64 {
@@ -170,7 +174,9 @@ func cleanComponent(state string, in api.ComponentDetail, secrets logs.Secrets) 
 	if in.State == "" {
 		return state, api.ComponentDetail{}
 	}
-	return state, api.ComponentDetail{State: Word(in.State), PID: max(in.PID, 0), Required: in.Required, Detail: CleanDetail(in.Detail, secrets)}
+	return state, api.ComponentDetail{
+		State: Word(in.State), PID: max(in.PID, 0), Required: in.Required, Detail: CleanDetail(in.Detail, secrets),
+	}
 }
 
 // CleanDetail makes free text fit for a status: one line, redacted, and bounded.

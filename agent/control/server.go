@@ -21,7 +21,7 @@ import (
 const (
 	// idleLimit bounds one connection.
 	idleLimit = 5 * time.Second
-	// liveCheckTimeout bounds the question whether a socket left in our place is live.
+	// liveCheckTimeout bounds the check of whether an existing socket still has a Guardian behind it.
 	liveCheckTimeout = 250 * time.Millisecond
 )
 

@@ -63,7 +63,7 @@ func (c Client) Manifest(ctx context.Context) (api.Manifest, error) {
 	case err != nil:
 		return manifest, err
 	case json.Unmarshal(body, &manifest) != nil || manifest.Groups == nil:
-		return manifest, errNoEndpoint("what answers at the project's endpoint is not its gateway")
+		return manifest, errNoEndpoint("another program answers at the address of the project's gateway")
 	case manifest.ProjectID != "" && manifest.ProjectID != c.endpoint.ProjectID:
 		return api.Manifest{}, errNoEndpoint("the project's endpoint is stale: another project answers there")
 	}
@@ -89,7 +89,8 @@ func (c Client) Invoke(ctx context.Context, invocation api.Invocation) ([]byte, 
 	}
 	texts := make([]string, len(answer.Content))
 	for i, block := range answer.Content {
-		if texts[i] = block.Text; block.Type != "text" {
+		texts[i] = block.Text
+		if block.Type != "text" {
 			texts[i] = "[" + block.Type + "]"
 		}
 	}
@@ -101,7 +102,7 @@ func (c Client) Invoke(ctx context.Context, invocation api.Invocation) ([]byte, 
 }
 
 func errTooLong() error {
-	return fault.Errorf(fault.CodeResponseTooLarge, "the gateway did as it was asked, and its answer is over the limit of %d MiB", api.MaxExecOutput>>20).
+	return fault.Errorf(fault.CodeResponseTooLarge, "the command ran, but its output is over the limit of %d MiB", api.MaxExecOutput>>20).
 		WithHint("ask for less, but do not repeat a command that changes something")
 }
 
@@ -171,7 +172,10 @@ func refusal(status int, body []byte, secrets logs.Secrets) *fault.Error {
 		body = nil
 	}
 	fields := gjson.GetManyBytes(body, "error", "details", "code", "hint")
-	failure := &fault.Error{Code: api.CodeGateway, Message: secrets.Redact(cmp.Or(fields[0].String(), "the gateway answered with HTTP status "+strconv.Itoa(status)))}
+	failure := &fault.Error{
+		Code:    api.CodeGateway,
+		Message: secrets.Redact(cmp.Or(fields[0].String(), "the gateway answered with HTTP status "+strconv.Itoa(status))),
+	}
 	if code := fields[2].Str; strings.HasPrefix(code, "E") {
 		failure.Code, failure.Hint = fault.Code(code), secrets.Mask(fields[3].Str)
 	} else if status == http.StatusConflict {
@@ -183,7 +187,8 @@ func refusal(status int, body []byte, secrets logs.Secrets) *fault.Error {
 	}
 	redactor := logs.Redactor{Secrets: secrets}
 	for line := range strings.Lines(details) {
-		if failure.Log = append(failure.Log, redactor.Line(line)); len(failure.Log) == maxDetailLines {
+		failure.Log = append(failure.Log, redactor.Line(line))
+		if len(failure.Log) == maxDetailLines {
 			break
 		}
 	}

@@ -18,7 +18,8 @@ func TestARefusalsDetailsKeepTheirLines(t *testing.T) {
 }
 
 func TestARefusalNestedWithoutEndIsOnlyItsStatus(t *testing.T) {
-	if got := refusal(http.StatusBadRequest, []byte(strings.Repeat("[", maxAnswer)), logs.Secrets{}); !strings.HasSuffix(got.Message, "status 400") {
+	if got := refusal(http.StatusBadRequest, []byte(strings.Repeat("[", maxAnswer)), logs.Secrets{}); !strings.HasSuffix(got.Message,
+		"status 400") {
 		t.Error(got)
 	}
 }

@@ -104,7 +104,7 @@ func (e Endpoint) problem(h home.Home, projectID string) string {
 	_, alive := proc.Find(e.PID)
 	switch {
 	case e.SchemaVersion != 1:
-		return "has a schemaVersion that is not known here"
+		return "has a schemaVersion that this alicectl cannot read"
 	case e.ProjectID != projectID || !h.Is(e.Home):
 		return "is stale: it was written for another project or home"
 	// Some other program may have its port by now.
@@ -130,5 +130,6 @@ func IsLoopbackName(host string) bool {
 }
 
 func errNoEndpoint(format string, args ...any) *fault.Error {
-	return fault.Errorf(api.CodeNoEndpoint, format, args...).WithHint("exec starts nothing, and no command was run").Try(fault.OnProject("status"), fault.OnProject("up"))
+	return fault.Errorf(api.CodeNoEndpoint, format, args...).WithHint("no command was run; check that the project is running").
+		Try(fault.OnProject("status"), fault.OnProject("up"))
 }

@@ -48,7 +48,7 @@ func readConfig(environ proc.Environ) (config, error) {
 	c.home = home.At(c.project.Home, environ.Get)
 	c.port, _ = strconv.Atoi(environ.Get("OPENALICE_WEB_PORT"))
 	if !filepath.IsAbs(c.home.Dir) || !c.provider.IsOurs() || c.port == 0 {
-		return c, fault.Errorf(fault.CodeUsage, "the Guardian is not meant to be started by hand").Try(fault.Command("up"))
+		return c, fault.Errorf(fault.CodeUsage, "the Guardian cannot be started by hand").Try(fault.Command("up"))
 	}
 	return c, nil
 }

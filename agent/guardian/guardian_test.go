@@ -164,10 +164,15 @@ func TestAChildIsReadyOnlyOnceItsHealthCheckPasses(t *testing.T) {
 		hangs, ready                        bool
 		decidedAfter                        time.Duration
 	}{
-		"slow to start":   {healthyAfter: 20 * time.Second, exitsAfter: never, stopAfter: never, ready: true, decidedAfter: 20 * time.Second},
-		"one check hangs": {healthyAfter: time.Second, exitsAfter: never, stopAfter: never, hangs: true, ready: true, decidedAfter: readyProbeLimit},
-		"exits first":     {healthyAfter: never, exitsAfter: 3 * time.Second, stopAfter: never, decidedAfter: 3 * time.Second},
-		"stopped first":   {healthyAfter: never, exitsAfter: never, stopAfter: 2 * time.Second, decidedAfter: 2 * time.Second},
+		"slow to start": {
+			healthyAfter: 20 * time.Second, exitsAfter: never, stopAfter: never, ready: true, decidedAfter: 20 * time.Second,
+		},
+		"one check hangs": {
+			healthyAfter: time.Second, exitsAfter: never, stopAfter: never, hangs: true, ready: true,
+			decidedAfter: readyProbeLimit,
+		},
+		"exits first":   {healthyAfter: never, exitsAfter: 3 * time.Second, stopAfter: never, decidedAfter: 3 * time.Second},
+		"stopped first": {healthyAfter: never, exitsAfter: never, stopAfter: 2 * time.Second, decidedAfter: 2 * time.Second},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -273,7 +278,9 @@ func TestNoChildStartsInAHomeThatHasAnotherOwner(t *testing.T) {
 
 func TestOnlyAFullOrReadOnlyDiskIsIgnored(t *testing.T) {
 	g := newGuardian(t)
-	for errno, ignored := range map[syscall.Errno]bool{syscall.ENOSPC: true, syscall.EDQUOT: true, syscall.EROFS: true, syscall.EACCES: false} {
+	for errno, ignored := range map[syscall.Errno]bool{
+		syscall.ENOSPC: true, syscall.EDQUOT: true, syscall.EROFS: true, syscall.EACCES: false,
+	} {
 		if err := g.ignoreDiskError(fmt.Errorf("releasing: %w", errno)); (err == nil) != ignored {
 			t.Errorf("%v gave %v", errno, err)
 		}

@@ -61,7 +61,9 @@ func (g *guardian) describe(state api.Class, alice api.ComponentDetail) api.Stat
 		ProductVersion: g.options.Build.Version, RuntimeVersion: g.options.Build.Version,
 		State: string(state), Home: g.home.Dir, AliceProject: g.project,
 		// With no launchRoot, OpenAlice's CLI calls our providers unknown, and not a source checkout.
-		Owner:           &api.Owner{Surface: api.SurfaceCLI, PID: g.self.PID, InstanceID: g.instance, StartedAt: &g.ownedSince, Mode: g.mode},
+		Owner: &api.Owner{
+			Surface: api.SurfaceCLI, PID: g.self.PID, InstanceID: g.instance, StartedAt: &g.ownedSince, Mode: g.mode,
+		},
 		Endpoints:       api.Endpoints{Web: g.web.URL()},
 		Provider:        api.Provider{Kind: g.provider, ContentIdentity: g.options.Build.Identity},
 		UptimeSeconds:   new(int64(time.Since(g.started).Seconds())),

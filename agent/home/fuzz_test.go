@@ -45,7 +45,9 @@ func FuzzEnvelope(f *testing.F) {
 
 // FuzzReadPorts checks that any ports.json gives real ports, or an error that names the file.
 func FuzzReadPorts(f *testing.F) {
-	for _, content := range []string{`{"web": 47331, "uta": 80.0}`, "\ufeff{\"web\":\r\n\"1e3\"}", `{"web": 1e999, "mcp": -1}`, `{"web": 1,}`, "null"} {
+	for _, content := range []string{
+		`{"web": 47331, "uta": 80.0}`, "\ufeff{\"web\":\r\n\"1e3\"}", `{"web": 1e999, "mcp": -1}`, `{"web": 1,}`, "null",
+	} {
 		f.Add([]byte(content))
 	}
 	h := home.Home{Dir: f.TempDir()}

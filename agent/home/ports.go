@@ -35,7 +35,7 @@ func (h Home) ReadPorts() (PortsFile, error) {
 		UTA       json.Number `json:"uta"`
 		Connector json.Number `json:"connector"`
 	}
-	const hint = `mend it, as in {"web": 47331}, or delete it to let the ports be chosen`
+	const hint = `fix the file, as in {"web": 47331}, or delete it to let the ports be chosen`
 	if err := statefile.ReadJSON(empty.Path, MaxConfigSize, &stored); err != nil {
 		return empty, fault.Errorf(fault.CodeProjectConfig, "%w", err).WithHint(hint)
 	}
@@ -52,7 +52,8 @@ func (h Home) ReadPorts() (PortsFile, error) {
 	} {
 		*field.port = portOf(field.number)
 		if field.number != "" && *field.port == 0 {
-			return empty, fault.Errorf(fault.CodePort, "%s: %s is %.20s, not a port from 1 to 65535", file.Path, field.name, field.number).WithHint(hint)
+			return empty, fault.Errorf(fault.CodePort, "%s: %s is %.20s, not a port from 1 to 65535", file.Path, field.name, field.number).
+				WithHint(hint)
 		}
 	}
 	return file, nil

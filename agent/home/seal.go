@@ -52,7 +52,7 @@ func (h Home) Key() (Key, error) {
 	key, err := base64.StdEncoding.AppendDecode(nil, bytes.TrimSpace(text))
 	if err != nil || len(key) != len(Key{}) {
 		return Key{}, fault.Errorf(api.CodeSealed, "%s is not 32 bytes in base64", h.KeyFile()).
-			WithHint("restore it from a backup: no other key opens what it sealed")
+			WithHint("restore sealing.key from a backup; the sealed credentials cannot be read without it")
 	}
 	return Key(key), nil
 }
@@ -102,13 +102,14 @@ func (k Key) Unseal(sealed json.RawMessage) (json.RawMessage, error) {
 		return nil, err
 	}
 	var e envelope
-	if json.Unmarshal(sealed, &e) != nil || e.Version != 1 || e.Algorithm != sealAlgorithm || len(e.IV) != gcm.NonceSize() || len(e.Tag) != gcm.Overhead() {
-		return nil, fault.Errorf(api.CodeSealed, "its envelope is damaged, or of a kind that is not known here")
+	if json.Unmarshal(sealed, &e) != nil || e.Version != 1 || e.Algorithm != sealAlgorithm || len(e.IV) != gcm.NonceSize() ||
+		len(e.Tag) != gcm.Overhead() {
+		return nil, fault.Errorf(api.CodeSealed, "its envelope is damaged, or in a format that this alicectl cannot read")
 	}
 	plain, err := gcm.Open(nil, e.IV, append(e.Data, e.Tag...), nil)
 	if err != nil || !json.Valid(plain) {
 		return nil, fault.Errorf(api.CodeSealed, "it was sealed under another key, or has been altered").
-			WithHint("a sealed file opens only with the sealing.key of the home that it came from")
+			WithHint("restore the sealing.key of the home that this file came from")
 	}
 	return plain, nil
 }

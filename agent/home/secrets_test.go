@@ -53,7 +53,8 @@ func TestOpensWhatOpenAliceSealed(t *testing.T) {
 	write(t, h.KeyFile(), read(t, "testdata/sealing.key"))
 	for name, accounts := range map[string]int64{"accounts.json": 1, "accounts-empty.json": 0} {
 		secrets, err := h.ReadSecrets("testdata/" + name)
-		if list := gjson.ParseBytes(secrets.Document); err != nil || !secrets.Sealed || !list.IsArray() || list.Get("#.id|#").Int() != accounts {
+		if list := gjson.ParseBytes(secrets.Document); err != nil || !secrets.Sealed || !list.IsArray() ||
+			list.Get("#.id|#").Int() != accounts {
 			t.Errorf("%s: %s, %v", name, secrets.Document, err)
 		}
 	}
@@ -73,7 +74,8 @@ func TestOpensWhatOpenAliceSealed(t *testing.T) {
 
 func TestSealsUnderAKeyThatIsNeverReplaced(t *testing.T) {
 	h := newHome(t)
-	path, secrets := h.Config("connectors.json"), home.Secrets{Document: json.RawMessage(`{"token":"sk-é<"}`), Sealed: true}
+	path := h.Config("connectors.json")
+	secrets := home.Secrets{Document: json.RawMessage(`{"token":"sk-é<"}`), Sealed: true}
 	must(t, h.WriteSecrets(path, secrets))
 	key, first := read(t, h.KeyFile()), read(t, path)
 	must(t, h.WriteSecrets(path, secrets))
@@ -98,12 +100,17 @@ func TestMergeAddsAndNeverOverwrites(t *testing.T) {
 		"twice": {"vendor":"a","authType":"api-key","apiKey":"sk-2"},
 		"blank": {"vendor":" "}, "scalar": 7,
 		"login": {"vendor":"b","authType":"subscription"}}}`)
-	write(t, to.VaultFile(), `{"z":12345678901234567890,"credentials":{"main":{"vendor":"a","authType":"api-key","apiKey":"sk-1"},"a-1":"unknown"},"a":null}`)
+	write(t, to.VaultFile(),
+		`{"z":12345678901234567890,"credentials":{"main":{"vendor":"a","authType":"api-key","apiKey":"sk-1"},"a-1":"unknown"},"a":null}`)
 	credentials, err := from.Credentials()
 	must(t, err)
 	merged, err := to.MergeCredentials(credentials)
 	must(t, err)
-	if diff := cmp.Diff(api.VaultMerged{Added: []string{"a-2", "login"}, Skipped: []string{"same", "twice"}, Renamed: []api.SlugRenamed{{From: "main", To: "a-2"}}}, merged); diff != "" {
+	if diff := cmp.Diff(api.VaultMerged{
+		Added: []string{"a-2", "login"}, Skipped: []string{"same", "twice"},
+		Renamed: []api.SlugRenamed{{From: "main", To: "a-2"}},
+	},
+		merged); diff != "" {
 		t.Error(diff)
 	}
 	const want = `{"z":12345678901234567890,"credentials":{"main":{"vendor":"a","authType":"api-key","apiKey":"sk-1"},"a-1":"unknown",` +
@@ -130,10 +137,13 @@ func TestMergeKeepsASealedVaultSealedAndABadOneAsItIs(t *testing.T) {
 		t.Errorf("the vault has %d credentials: %s", len(now), read(t, to.VaultFile()))
 	}
 
-	for content, words := range map[string]string{"{\n\"apiKey\": sk-9}": "(line 2)", `["sk-9"]`: "not be overwritten", `{"credentials":"sk-9"}`: "not be overwritten"} {
+	for content, words := range map[string]string{
+		"{\n\"apiKey\": sk-9}": "(line 2)", `["sk-9"]`: "not be overwritten", `{"credentials":"sk-9"}`: "not be overwritten",
+	} {
 		write(t, to.VaultFile(), content)
 		_, err := to.MergeCredentials(credentials)
-		if wantError(t, err, api.CodeAIVault, words); read(t, to.VaultFile()) != content {
+		wantError(t, err, api.CodeAIVault, words)
+		if read(t, to.VaultFile()) != content {
 			t.Errorf("%s was rewritten", content)
 		}
 	}
@@ -141,7 +151,8 @@ func TestMergeKeepsASealedVaultSealedAndABadOneAsItIs(t *testing.T) {
 
 func TestReadsPreferencesAndMigrationsWithinLimits(t *testing.T) {
 	h := newHome(t)
-	write(t, h.PreferencesFile(), strings.Replace(read(t, "testdata/preferences.json"), `"defaultWorkspaceId": null`, `"defaultWorkspaceId": "quant"`, 1))
+	write(t, h.PreferencesFile(),
+		strings.Replace(read(t, "testdata/preferences.json"), `"defaultWorkspaceId": null`, `"defaultWorkspaceId": "quant"`, 1))
 	if preferences, err := h.Preferences(); err != nil || preferences.AutoQuant.DefaultWorkspace != "quant" {
 		t.Errorf("%+v, %v", preferences, err)
 	}
@@ -161,7 +172,10 @@ func TestReadsPreferencesAndMigrationsWithinLimits(t *testing.T) {
 func TestProviderKeysFollowTheGlobalDirectory(t *testing.T) {
 	h := home.Home{Dir: "/home"}
 	for moved, want := range map[string]string{"": "/home/provider-keys.json", "/shared/": "/shared/provider-keys.json"} {
-		if got := h.ProviderKeysFile(func(name string) string { return map[string]string{"OPENALICE_GLOBAL_DIR": moved}[name] }); got != want {
+		got := h.ProviderKeysFile(func(name string) string {
+			return map[string]string{"OPENALICE_GLOBAL_DIR": moved}[name]
+		})
+		if got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}

@@ -70,8 +70,9 @@ func (h Home) MergeCredentials(credentials []api.Credential) (api.VaultMerged, e
 		return merged, err
 	}
 	if v.misshapen {
-		return merged, fault.Errorf(api.CodeAIVault, "%s is not an object with an object of credentials, and will not be overwritten", h.VaultFile()).
-			WithHint("mend it, or move it aside")
+		return merged, fault.Errorf(api.CodeAIVault,
+			"%s is not an object with an object of credentials, and will not be overwritten", h.VaultFile()).
+			WithHint("fix the file, or move it aside")
 	}
 	held, taken := map[account]bool{}, map[string]bool{}
 	for _, record := range v.records.Members {

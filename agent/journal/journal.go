@@ -62,7 +62,7 @@ type Task struct {
 }
 
 // Once does the task, unless its operation is in the journal: then it returns
-// that one's receipt, waiting for it if need be.
+// the recorded result, waiting for it if need be.
 func (j Journal) Once(ctx context.Context, task Task, watch api.Watcher) (json.RawMessage, error) {
 	operation := task.Request.Operation
 	if operation == nil {
@@ -72,18 +72,23 @@ func (j Journal) Once(ctx context.Context, task Task, watch api.Watcher) (json.R
 		return nil, err
 	}
 	self, _ := proc.Find(os.Getpid())
-	ours := accepted{Actor: operation.Actor, Subject: task.Subject, Fingerprint: task.fingerprint(), AgentPID: self.PID, AgentStarted: self.Started}
+	ours := accepted{
+		Actor: operation.Actor, Subject: task.Subject, Fingerprint: task.fingerprint(), AgentPID: self.PID,
+		AgentStarted: self.Started,
+	}
 	earlier, unmark, err := j.accept(ctx, record{ID: operation.ID, At: time.Now().UTC(), Accepted: &ours})
 	defer unmark()
 	switch {
 	case err != nil && operation.MayRepeat:
-		return nil, fault.Errorf(fault.CodeOutcomeUnknown, "operation %s may have been done already, and the journal cannot tell: %w", operation.ID, err)
+		return nil, fault.Errorf(fault.CodeOutcomeUnknown,
+			"operation %s may have been done already, and the journal cannot be used to check: %w", operation.ID, err)
 	case err != nil:
 		// A full disk must not keep anyone from stopping a Runtime.
 		watch.Notice(fault.Advice{}, "this change will not be in the history: %v", err)
 		return task.Do()
 	case earlier != nil && earlier.Fingerprint != ours.Fingerprint:
-		return nil, fault.Errorf(fault.CodeOperationConflict, "operation id %s was used at %s for another request (%s)", operation.ID, earlier.at.Format(time.RFC3339), earlier.Action).
+		return nil, fault.Errorf(fault.CodeOperationConflict, "operation id %s was used at %s for another request (%s)",
+			operation.ID, earlier.at.Format(time.RFC3339), earlier.Action).
 			WithHint("give each change an id of its own")
 	case earlier != nil:
 		return j.replay(ctx, *earlier, watch)
@@ -115,7 +120,7 @@ func (j Journal) replay(ctx context.Context, op operation, watch api.Watcher) (j
 	}
 	var failure error
 	if err := probe.Until(ctx, func() bool {
-		// Asked first, since the agent writes its receipt before it lets go.
+		// Checked first, since the agent writes its result before it releases its marker.
 		alive := j.isRunning(op.accepted)
 		var now *operation
 		if now, failure = j.find(ctx, op.id); now != nil {
@@ -129,10 +134,13 @@ func (j Journal) replay(ctx context.Context, op operation, watch api.Watcher) (j
 	case failure != nil:
 		return nil, failure
 	case op.finished == nil:
-		return nil, fault.Errorf(fault.CodeOutcomeUnknown, "operation %s was accepted at %s, and its agent has recorded no result", op.id, op.at.Format(time.RFC3339)).
-			WithHint("it is not repeated; see how things stand, then use a new id").Try(fault.OnProject("status"))
+		return nil, fault.Errorf(fault.CodeOutcomeUnknown,
+			"operation %s was accepted at %s, and its agent has recorded no result", op.id, op.at.Format(time.RFC3339)).
+			WithHint("the operation was not repeated; check the status, and use a new id if you still need the change").
+			Try(fault.OnProject("status"))
 	}
-	watch.Notice(fault.Advice{}, "operation %s finished at %s; this is its result, and nothing was done again", op.id, op.finishedAt.Format(time.RFC3339))
+	watch.Notice(fault.Advice{}, "operation %s finished at %s; this is its result, and nothing was done again", op.id,
+		op.finishedAt.Format(time.RFC3339))
 	if op.finished.Error != nil {
 		return nil, op.finished.Error
 	}
@@ -156,7 +164,8 @@ func (j Journal) History(ctx context.Context, limit int, keep func(api.HistoryEn
 		change := api.HistoryEntry{OperationID: op.id, Actor: op.Actor, Subject: op.Subject, AcceptedAt: op.at, FinishedAt: op.finishedAt}
 		switch {
 		case op.finished != nil && op.finished.Error != nil:
-			change.State, change.Error = api.ChangeFailed, &fault.Error{Code: op.finished.Error.Code, Message: op.finished.Error.Message}
+			change.State = api.ChangeFailed
+			change.Error = &fault.Error{Code: op.finished.Error.Code, Message: op.finished.Error.Message}
 		case op.finished != nil:
 			change.State, change.Outcome = api.ChangeDone, op.finished.Outcome
 		case dropped[op.id]:

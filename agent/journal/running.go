@@ -13,12 +13,12 @@ import (
 	"alicectl/agent/proc"
 )
 
-// An agent holds a kernel lock on a marker file while it does an operation. Its being alive does not
-// tell as much: behind a kept link or a relay, it outlives by hours a result that a full disk would not take.
+// An agent holds a kernel lock on a marker file while it does an operation. A live agent is not enough to
+// go by: behind a kept link or a relay, it may run for hours after a full disk kept it from recording a result.
 
 func (j Journal) markers() string { return filepath.Join(j.dir, "running") }
 
-// mark needs the journal's lock, so that the marker is not taken for a killed agent's before it is held.
+// mark needs the journal's lock. Otherwise another agent could remove the new marker, as abandoned, before it is locked.
 func (j Journal) mark(op accepted) (unmark func(), err error) {
 	left, _ := os.ReadDir(j.markers())
 	for _, entry := range left {
@@ -39,7 +39,7 @@ func (j Journal) mark(op accepted) (unmark func(), err error) {
 	}, nil
 }
 
-// isHeld errs on the side of yes.
+// isHeld reports true if the marker is locked, or cannot be checked.
 func isHeld(path string) bool {
 	marker := flock.New(path, flock.SetFlag(os.O_RDONLY))
 	defer marker.Close()

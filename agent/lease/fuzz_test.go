@@ -24,7 +24,8 @@ func FuzzOwner(f *testing.F) {
 		if err != nil {
 			var named struct{ PID json.RawMessage }
 			_ = json.Unmarshal(record, &named)
-			if pid, _ := strconv.ParseInt(string(named.PID), 10, 32); !errors.Is(err, errNoOwner) || pid > 0 && len(record) <= maxOwnerSize {
+			if pid, _ := strconv.ParseInt(string(named.PID), 10, 32); !errors.Is(err, errNoOwner) ||
+				pid > 0 && len(record) <= maxOwnerSize {
 				t.Fatalf("%q: %v", record, err)
 			}
 			return

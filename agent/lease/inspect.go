@@ -231,7 +231,8 @@ func readOwner(dir string) (Owner, error) {
 	}
 	var owner Owner
 	// A field of the wrong type is passed over: a record that names a pid must be respected.
-	if _ = json.Unmarshal(data, &owner); owner.PID <= 0 {
+	_ = json.Unmarshal(data, &owner)
+	if owner.PID <= 0 {
 		return Owner{}, errNoOwner
 	}
 	return owner, nil

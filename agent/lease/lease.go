@@ -71,7 +71,8 @@ func (m *Manager) Acquire(ctx context.Context, dir string, claim Claim) (*Lease,
 }
 
 func (m *Manager) makeDir(ctx context.Context, dir string) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, acquireLimit, fault.Errorf(fault.CodeOwned, "another program is busy with the lock %s", dir))
+	ctx, cancel := context.WithTimeoutCause(ctx, acquireLimit,
+		fault.Errorf(fault.CodeOwned, "another program is busy with the lock %s", dir))
 	defer cancel()
 	var failure error
 	if err := probe.Until(ctx, func() bool {
@@ -102,7 +103,8 @@ func (l Lock) Refusal() *fault.Error {
 	case Held:
 		return fault.Errorf(fault.CodeOwned, "%s (pid %d) holds %s", l.Owner.Surface(), l.Owner.PID, l.Dir)
 	case Foreign:
-		return fault.Errorf(fault.CodeOwned, "another machine, %s, holds %s (last heard of at %s)", l.Owner.Hostname, l.Dir, l.Owner.HeartbeatAt)
+		return fault.Errorf(fault.CodeOwned, "another machine, %s, holds %s (last heartbeat at %s)", l.Owner.Hostname, l.Dir,
+			l.Owner.HeartbeatAt)
 	case Unreadable:
 		return fault.Errorf(fault.CodeOwned, "the lock %s cannot be read, so it may be held: %s", l.Dir, l.Reason)
 	default:

@@ -33,7 +33,10 @@ func self() proc.Process {
 func writeLock(t *testing.T, dir, record string, age time.Duration) {
 	t.Helper()
 	then := time.Now().Add(-age)
-	for _, err := range []error{os.MkdirAll(dir, 0o700), os.WriteFile(filepath.Join(dir, ownerFile), []byte(record), 0o600), os.Chtimes(dir, then, then)} {
+	for _, err := range []error{
+		os.MkdirAll(dir, 0o700), os.WriteFile(filepath.Join(dir, ownerFile), []byte(record), 0o600),
+		os.Chtimes(dir, then, then),
+	} {
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -52,12 +55,16 @@ func TestInspect(t *testing.T) {
 		record string
 		want   State
 	}{
-		"a live owner":                            {ours + `"processStartedAt":"` + started + `"}`, Held},
-		"one that has missed its heartbeats":      {ours + `"processStartedAt":"` + started + `","heartbeatAt":"2001-01-01T00:00:00Z"}`, Held},
-		"one with no times":                       {ours + `"token":7}`, Held},
-		"a reused pid":                            {ours + `"processStartedAt":"` + earlier + `"}`, Stale},
-		"a reused pid, by the time it was taken":  {ours + `"acquiredAt":"` + earlier + `"}`, Stale},
-		"a dead owner":                            {fmt.Sprintf(`{"pid":%d,"machineId":"env:here","hostname":"renamed"}`, noProcess), Stale},
+		"a live owner": {ours + `"processStartedAt":"` + started + `"}`, Held},
+		"one that has missed its heartbeats": {
+			ours + `"processStartedAt":"` + started + `","heartbeatAt":"2001-01-01T00:00:00Z"}`, Held,
+		},
+		"one with no times":                      {ours + `"token":7}`, Held},
+		"a reused pid":                           {ours + `"processStartedAt":"` + earlier + `"}`, Stale},
+		"a reused pid, by the time it was taken": {ours + `"acquiredAt":"` + earlier + `"}`, Stale},
+		"a dead owner": {
+			fmt.Sprintf(`{"pid":%d,"machineId":"env:here","hostname":"renamed"}`, noProcess), Stale,
+		},
 		"another machine":                         {fmt.Sprintf(`{"pid":%d,"machineId":"env:there"}`, noProcess), Foreign},
 		"another machine, known only by its name": {fmt.Sprintf(`{"pid":%d,"hostname":"not this one"}`, noProcess), Foreign},
 		"a clone that renews its lock":            {clone(noProcess, 0), Foreign},

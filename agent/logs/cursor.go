@@ -12,7 +12,7 @@ import (
 	"alicectl/agent/api/fault"
 )
 
-// digestBytes is how much of the text before a place identifies it.
+// digestBytes is how much of the text before a position identifies it.
 const digestBytes = 16 << 10
 
 // logPosition is an offset in a file, whatever its name has become. An inode alone
@@ -64,7 +64,7 @@ func (s *snapshot) indexOf(p logPosition) (int, error) {
 
 // cursor is how far a follower has read.
 type cursor struct {
-	// At is the place of the next line. It is zero before a file's first.
+	// At is the position of the next line. It is zero before a file's first.
 	At logPosition `json:"a"`
 	// Done is the end of the file before that one, and DoneAt the time of its
 	// last write. They tell read files from unread ones when At is of no use.
@@ -94,7 +94,7 @@ func cursorAfter(f *logFile) (cursor, error) {
 type readPoint struct {
 	file   *logFile // nil if there is nothing to read yet
 	offset int64
-	// gap says that the cursor's own place is gone.
+	// gap says that the cursor's own position is gone.
 	gap bool
 }
 
@@ -110,7 +110,7 @@ func (s *snapshot) locate(c cursor) (readPoint, error) {
 	if err != nil {
 		return readPoint{}, err
 	}
-	// A rotation by copying leaves the place in another file.
+	// A rotation by copying leaves the position in another file.
 	for _, file := range unread {
 		if copied, err := file.leadsTo(c.At); copied || err != nil {
 			return readPoint{file: file, offset: c.At.Offset}, err

@@ -100,7 +100,7 @@ func (f *follower) catchUp(ctx context.Context) error {
 }
 
 // deliver also emits a batch that only moves the cursor, or a filtered follower
-// would one day come back with a place long since rotated away.
+// would one day come back with a position that has long been rotated away.
 func (f *follower) deliver(st step) {
 	for _, warning := range st.skipped {
 		if !slices.Contains(f.warned, warning) {

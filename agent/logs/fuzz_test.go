@@ -32,7 +32,10 @@ func FuzzFollow(f *testing.F) {
 		follow := func(content string) error {
 			must(t, os.WriteFile(Path(home), []byte(content), 0o600))
 			all, _ := newFilter(api.LogQuery{})
-			f := follower{home: home, secrets: noSecrets, filter: all, cursor: new(cursor), emit: func(batch api.LogBatch) { got, at = append(got, textsOf(batch.Entries)...), &batch.Cursor }}
+			f := follower{
+				home: home, secrets: noSecrets, filter: all, cursor: new(cursor),
+				emit: func(batch api.LogBatch) { got, at = append(got, textsOf(batch.Entries)...), &batch.Cursor },
+			}
 			if at != nil {
 				var err error
 				if *f.cursor, err = decodeCursor(*at); err != nil {
@@ -47,7 +50,8 @@ func FuzzFollow(f *testing.F) {
 			t.Fatalf("%q and then %q gave %q", first, second, got)
 		}
 		got, at = nil, new(api.LogCursor(forged))
-		if err := follow(whole); err != nil && fault.CodeOf(err) != fault.CodeUsage || len(got) > len(want) || !slices.Equal(got, want[len(want)-len(got):]) {
+		if err := follow(whole); err != nil && fault.CodeOf(err) != fault.CodeUsage || len(got) > len(want) ||
+			!slices.Equal(got, want[len(want)-len(got):]) {
 			t.Fatalf("from %q, %q gave %q, %v", forged, whole, got, err)
 		}
 	})

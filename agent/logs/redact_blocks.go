@@ -2,8 +2,8 @@ package logs
 
 import "strings"
 
-// A secret that an earlier line announced may be kept waiting by lines from
-// other processes, or never come. patience is how many it is waited for.
+// A secret that an earlier line announced may follow lines from
+// other processes, or never come. maxLinesToWait is how many lines it is looked for.
 const maxLinesToWait = 8
 
 // bannerState looks for the admin token that OpenAlice prints under a banner at first boot.

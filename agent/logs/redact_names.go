@@ -185,7 +185,8 @@ func closingBracket(text string, start int) int {
 		case isOneOf(text[i], "[{"):
 			depth++
 		case isOneOf(text[i], "]}"):
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i + 1
 			}
 		}

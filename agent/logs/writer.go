@@ -113,7 +113,7 @@ func (w *Writer) put(data []byte) bool {
 }
 
 // rotateOrReopen rotates a large log, and moves to a new file if the open one has
-// lost its name, by whoever's hand. Failing that, the open one goes on serving.
+// been renamed or removed. If no new file can be opened, it keeps the old one.
 func (w *Writer) rotateOrReopen() {
 	_ = RotateIfLarge(w.path) // tried again at the next line
 	open, openErr := w.file.Stat()

@@ -13,7 +13,8 @@ func FuzzSocketTable(f *testing.F) {
 	f.Add("0: 0100007F:0050 00000000:0000 0A", uint16(80), uint16(0x5000))
 	f.Fuzz(func(t *testing.T, before string, port, other uint16) {
 		const row = "\n   0: 0100007F:%04X 0100007F:%04X %s 00000000:00000000 00:00000000 00000000  1000        0 %d 1"
-		table := before + fmt.Sprintf(row, port, other, "01", 1) + fmt.Sprintf(row, port, 0, "0A", 2) + fmt.Sprintf(row, other, port, "0A", 3)
+		table := before + fmt.Sprintf(row, port, other, "01", 1) + fmt.Sprintf(row, port, 0, "0A", 2) +
+			fmt.Sprintf(row, other, port, "0A", 3)
 		want := append(listeningSockets(before, int(port)), "socket:[2]")
 		if other == port {
 			want = append(want, "socket:[3]")

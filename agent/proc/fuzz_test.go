@@ -28,7 +28,8 @@ func FuzzProcessName(f *testing.F) {
 			t.Fatal(err)
 		}
 		got, found := Find(os.Getpid())
-		if !found || got.Name != name || got.Parent != os.Getppid() || got.Group != syscall.Getpgrp() || got.birth != before.birth || got.Suspended {
+		if !found || got.Name != name || got.Parent != os.Getppid() || got.Group != syscall.Getpgrp() ||
+			got.birth != before.birth || got.Suspended {
 			t.Fatalf("named %q it is %+v, and was %+v", name, got, before)
 		}
 	})

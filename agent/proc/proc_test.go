@@ -40,7 +40,8 @@ func TestFind(t *testing.T) {
 	if p.Parent != os.Getpid() || p.Group != syscall.Getpgrp() || p.Started.Before(before) || p.Started.After(time.Now().Add(time.Second)) {
 		t.Errorf("%+v", p)
 	}
-	if p.Environ().Get("GREETING") != "a b=c" || !slices.Equal(p.Args(), []string{"/bin/sh", "-c", "echo; read line"}) || !slices.ContainsFunc(List(), p.Is) {
+	if p.Environ().Get("GREETING") != "a b=c" || !slices.Equal(p.Args(), []string{"/bin/sh", "-c", "echo; read line"}) ||
+		!slices.ContainsFunc(List(), p.Is) {
 		t.Errorf("environment %q, arguments %q", p.Environ(), p.Args())
 	}
 }
@@ -52,7 +53,8 @@ func TestAReusedPidIsNotSignalled(t *testing.T) {
 	if err := errors.Join(predecessor.Signal(syscall.SIGKILL), p.Signal(syscall.SIGUSR1)); err != nil {
 		t.Fatal(err)
 	}
-	if _ = cmd.Wait(); ExitStatus(cmd.ProcessState) != 128+int(syscall.SIGUSR1) {
+	_ = cmd.Wait()
+	if ExitStatus(cmd.ProcessState) != 128+int(syscall.SIGUSR1) {
 		t.Errorf("it %s", ExitText(cmd.ProcessState))
 	}
 }
@@ -77,7 +79,8 @@ func TestEndAsksFirstAndThenKills(t *testing.T) {
 		if err := End(t.Context(), c.grace, func() []Process { return []Process{p} }); err != nil {
 			t.Fatal(err)
 		}
-		if _ = cmd.Wait(); ExitStatus(cmd.ProcessState) != 128+int(c.want) {
+		_ = cmd.Wait()
+		if ExitStatus(cmd.ProcessState) != 128+int(c.want) {
 			t.Errorf("the %s process %s", name, ExitText(cmd.ProcessState))
 		}
 	}

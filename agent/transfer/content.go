@@ -39,10 +39,11 @@ type stamp struct {
 }
 
 func stampOf(stat *unix.Stat_t) stamp {
-	return stamp{uint64(stat.Dev), stat.Ino, stat.Size, stat.Mtim.Nano(), stat.Ctim.Nano()} //nolint:unconvert,nolintlint // it is narrower on macOS
+	device := uint64(stat.Dev) //nolint:unconvert,nolintlint // it is narrower on macOS
+	return stamp{device, stat.Ino, stat.Size, stat.Mtim.Nano(), stat.Ctim.Nano()}
 }
 
-// Checksums remember the files of the last survey. The zero value is ready, and safe for concurrent use.
+// Checksums remember the files of the last scan. The zero value is ready, and safe for concurrent use.
 type Checksums struct {
 	last atomic.Pointer[map[stamp]api.Checksum]
 }
@@ -83,7 +84,8 @@ func copyExactly(ctx context.Context, to io.Writer, from io.Reader, size int64, 
 		if _, err := to.Write(buffer[:n]); err != nil {
 			return err
 		}
-		if size -= int64(n); readErr != nil {
+		size -= int64(n)
+		if readErr != nil {
 			return readErr
 		}
 		if count != nil {
@@ -111,7 +113,7 @@ func inParallel(ctx context.Context, count int, do func(ctx context.Context, ind
 	return workers.Wait()
 }
 
-// hashFiles lets pass a file that changes under it, as those of a running source do. Sending it would fail.
+// hashFiles ignores a file that changes while it is read, as happens in a running source. Sending that file fails later.
 func (w *walker) hashFiles(ctx context.Context) error {
 	var known map[stamp]api.Checksum
 	cache := w.source.Checksums
@@ -131,7 +133,8 @@ func (w *walker) hashFiles(ctx context.Context) error {
 		if entry.SHA256 = known[from.stamp]; entry.SHA256 == "" {
 			h := sha256.New()
 			err := from.read(entry.Path, func(r io.ReadSeeker) error { return copyExactly(ctx, h, r, entry.Size, buffer, nil) })
-			if entry.SHA256 = checksum(h); fault.CodeOf(err) == api.CodeSourceChanged {
+			entry.SHA256 = checksum(h)
+			if fault.CodeOf(err) == api.CodeSourceChanged {
 				return nil
 			} else if err != nil {
 				return err

@@ -44,7 +44,9 @@ func (r Receiver) Inspect(ctx context.Context) (api.DestinationReport, error) {
 			receipt.DestinationHome == claim.Home && (claim.Registered || len(claim.Obstacles) == 0) {
 			report.Arrived = &receipt
 		}
-		report.Blockers = append(report.Blockers, fault.Errorf(api.CodeDestHome, "%s exists, and is never overwritten", claim.Home).WithHint("choose a --to-home that does not exist yet"))
+		report.Blockers = append(report.Blockers,
+			fault.Errorf(api.CodeDestHome, "%s exists, and will not be overwritten", claim.Home).
+				WithHint("choose a --to-home that does not exist yet"))
 	}
 	_, report.StagedBytes = measure(ctx, filepath.Join(stagingDir(claim.Home), stagedHome))
 
@@ -54,7 +56,7 @@ func (r Receiver) Inspect(ctx context.Context) (api.DestinationReport, error) {
 	}
 	var disk unix.Statfs_t
 	if err := errors.Join(unix.Access(parent+"/.", unix.W_OK|unix.X_OK), unix.Statfs(parent, &disk)); err != nil {
-		report.Blockers = append(report.Blockers, fault.Errorf(api.CodeDestHome, "no home can be made in %s: %v", parent, err))
+		report.Blockers = append(report.Blockers, fault.Errorf(api.CodeDestHome, "cannot create a home in %s: %v", parent, err))
 	}
 	report.FreeBytes = int64(disk.Bavail) * int64(disk.Bsize) //nolint:unconvert,nolintlint // it is narrower on macOS
 	return report, ctx.Err()

@@ -50,7 +50,8 @@ func listed(listing string) (m *manifest, contents []string) {
 }
 
 func packer(f *testing.F) func([]byte) io.Reader {
-	encoder, err := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(zstd.MinWindowSize))
+	encoder, err := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1),
+		zstd.WithWindowSize(zstd.MinWindowSize))
 	orFatal(f, err)
 	return func(plain []byte) io.Reader { return bytes.NewReader(encoder.EncodeAll(plain, nil)) }
 }

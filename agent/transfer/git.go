@@ -25,11 +25,13 @@ const maxGitOutput = 64 << 20
 func (s Source) git(ctx context.Context, dir string, args ...string) ([]string, error) {
 	programs := s.Environ.Programs("git")
 	if len(programs) == 0 {
-		return nil, fault.Errorf(api.CodeGit, "%s is a git repository, and git is not on the PATH", dir).WithHint("install git on the source's machine")
+		return nil, fault.Errorf(api.CodeGit, "%s is a git repository, and git is not on the PATH", dir).
+			WithHint("install git on the source's machine")
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, programs[0], append([]string{"-c", "core.fsmonitor=false", "-c", "core.excludesFile=/dev/null", "--no-optional-locks"}, args...)...)
+	cmd := exec.CommandContext(ctx, programs[0],
+		append([]string{"-c", "core.fsmonitor=false", "-c", "core.excludesFile=/dev/null", "--no-optional-locks"}, args...)...)
 	var stderr bytes.Buffer
 	cmd.Dir, cmd.WaitDelay, cmd.Stderr = dir, time.Second, &stderr
 	cmd.Env = append(slices.DeleteFunc(slices.Clone(s.Environ), func(entry string) bool { return strings.HasPrefix(entry, "GIT_") }),
@@ -46,8 +48,10 @@ func (s Source) git(ctx context.Context, dir string, args ...string) ([]string, 
 		cancel()
 		err = fmt.Errorf("its output is over %d MiB", maxGitOutput>>20)
 	}
-	if err = cmp.Or(err, cmd.Wait()); err != nil {
-		return nil, fault.Errorf(api.CodeGit, "git %s failed in %s: %s", args[0], dir, cmp.Or(strings.TrimSpace(stderr.String()), err.Error()))
+	waitErr := cmd.Wait()
+	if err = cmp.Or(err, waitErr); err != nil {
+		return nil, fault.Errorf(api.CodeGit, "git %s failed in %s: %s", args[0], dir,
+			cmp.Or(strings.TrimSpace(stderr.String()), err.Error()))
 	}
 	return strings.FieldsFunc(string(out), func(r rune) bool { return r == 0 }), nil
 }
@@ -59,7 +63,7 @@ type checkout struct {
 	tracked, ignored map[string]bool
 }
 
-// readCheckout asks what is ignored, and not what is wanted, so that a name which git spells differently travels.
+// readCheckout lists the ignored files rather than the wanted ones, so that a name which git spells differently is still copied.
 func (s Source) readCheckout(ctx context.Context, c *checkout, dir string) error {
 	tracked, err := s.git(ctx, dir, "ls-files", "-z", "--cached")
 	if err != nil {
@@ -142,7 +146,9 @@ func portableConfig(settings []setting) []byte {
 		case named(key, "remote.url remote.pushurl branch.remote submodule.url"):
 			s.value = withoutCredentials(s.value)
 		case named(key, "core.worktree submodule.active submodule.branch remote.promisor remote.partialclonefilter"):
-		case s.section == "extensions", named(key, "core.repositoryformatversion core.bare core.filemode core.logallrefupdates core.sparsecheckout core.sparsecheckoutcone remote.fetch remote.push remote.mirror branch.merge user.name user.email"):
+		case s.section == "extensions", named(key,
+			"core.repositoryformatversion core.bare core.filemode core.logallrefupdates core.sparsecheckout "+
+				"core.sparsecheckoutcone remote.fetch remote.push remote.mirror branch.merge user.name user.email"):
 		default:
 			continue
 		}

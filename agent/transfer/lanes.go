@@ -35,7 +35,7 @@ func Piped(ctx context.Context, watch api.Watcher, use func(*api.Striped) error)
 	return use(pipe)
 }
 
-// acceptLanes reads two bytes from each lane: its place, and how many there are.
+// acceptLanes reads two bytes from each lane: its index, and how many there are.
 func acceptLanes(ctx context.Context, watch api.Watcher) ([]api.Duplex, error) {
 	clearAbandonedLanes()
 	dir, err := os.MkdirTemp("", lanesPrefix)
@@ -62,7 +62,7 @@ func acceptLanes(ctx context.Context, watch api.Watcher) ([]api.Duplex, error) {
 			if err != nil {
 				return
 			}
-			// Each is heard on its own, since one that the origin has given up on says nothing.
+			// Each header is read on its own goroutine, since a lane that the origin has abandoned never sends one.
 			readers.Go(func() { readLaneHeader(ctx, conn, joins) })
 		}
 	})
@@ -71,9 +71,10 @@ func acceptLanes(ctx context.Context, watch api.Watcher) ([]api.Duplex, error) {
 		select {
 		case <-ctx.Done():
 			api.Stripe(slices.DeleteFunc(placed[:], func(lane api.Duplex) bool { return lane == nil })).Close()
-			return nil, fault.Errorf(api.CodeTransferCut, "the origin did not connect")
+			return nil, fault.Errorf(api.CodeTransferCut, "alicectl did not open the transfer's data connections in time")
 		case lane := <-joins:
-			if placed[lane.index] = lane.conn; !slices.Contains(placed[:lane.count], nil) {
+			placed[lane.index] = lane.conn
+			if !slices.Contains(placed[:lane.count], nil) {
 				return placed[:lane.count], nil
 			}
 		}

@@ -37,7 +37,10 @@ func newFixture(t *testing.T) *fixture {
 	f.must(err)
 	f.from, f.to = f.dir+"/from", f.dir+"/there/to"
 	environ := proc.Environ{"HOME=" + f.dir + "/user", "PATH=" + os.Getenv("PATH")}
-	f.source = Source{Project: api.SourceProject{Key: "old", Home: f.from}, Home: home.At(f.from, environ.Get), Environ: environ, Checksums: new(Checksums)}
+	f.source = Source{
+		Project: api.SourceProject{Key: "old", Home: f.from}, Home: home.At(f.from, environ.Get), Environ: environ,
+		Checksums: new(Checksums),
+	}
 	f.receiver.Destination = api.Destination{Key: "new", Home: f.to}
 	f.receiver.Registry, err = registry.Open(environ.Get)
 	f.must(err)

@@ -74,7 +74,8 @@ func readManifest(in lineReader) (*manifest, error) {
 		return nil, err
 	}
 	if m.SchemaVersion != schemaVersion {
-		return nil, refused("its format is version %d, and only %d is known here", m.SchemaVersion, schemaVersion).WithHint("use a newer alicectl")
+		return nil, refused("its format is version %d, and this alicectl reads only %d", m.SchemaVersion, schemaVersion).
+			WithHint("use a newer alicectl")
 	}
 	for _, count := range []int{m.Files, m.Directories, m.Symlinks, m.Files + m.Directories + m.Symlinks} {
 		if count < 0 || count > maxEntries {
@@ -100,7 +101,7 @@ func readManifest(in lineReader) (*manifest, error) {
 }
 
 func refused(format string, args ...any) *fault.Error {
-	return fault.Errorf(api.CodeTransferStream, "what arrived was refused: "+format, args...)
+	return fault.Errorf(api.CodeTransferStream, "the received data is invalid: "+format, args...)
 }
 
 // checker holds the rules of a manifest. The source applies them too, so that it never packs what would be refused.
@@ -127,13 +128,14 @@ func (c *checker) add(e api.Entry) error {
 		return fmt.Errorf("%q is not inside a directory of the home", e.Path)
 	}
 	if folded == receiptName {
-		return fmt.Errorf("%q is the receiver's to write", e.Path)
+		return fmt.Errorf("the name %q is reserved for the transfer's receipt", e.Path)
 	}
 	if err := c.count(e); err != nil {
 		return err
 	}
 	c.seen[folded] = e.Path
-	if c.text += len(e.Path) + len(e.LinkTarget); len(c.seen) > maxEntries || c.text > maxText || c.totals.Bytes > maxTotalSize {
+	c.text += len(e.Path) + len(e.LinkTarget)
+	if len(c.seen) > maxEntries || c.text > maxText || c.totals.Bytes > maxTotalSize {
 		return fmt.Errorf("the home is over the limit of %d entries, %d MiB of names or %d TiB", maxEntries, maxText>>20, maxTotalSize>>40)
 	}
 	return nil
@@ -189,7 +191,8 @@ func staysInside(link, target string) bool {
 		switch part {
 		case "", ".":
 		case "..":
-			if room--; room < 0 {
+			room--
+			if room < 0 {
 				return false
 			}
 		default:

@@ -28,7 +28,8 @@ func (m *meter) fileDone() {
 
 func (m *meter) add(bytes int64) {
 	now := time.Now()
-	if m.Bytes += bytes; m.began.IsZero() {
+	m.Bytes += bytes
+	if m.began.IsZero() {
 		m.began, m.base = now, m.Bytes
 	}
 	if now.Sub(m.told) < meterInterval && m.Files < m.TotalFiles {
@@ -36,7 +37,8 @@ func (m *meter) add(bytes int64) {
 	}
 	if elapsed, moved := now.Sub(m.began), m.Bytes-m.base; elapsed >= meterInterval && moved > 0 {
 		rate := float64(moved) / elapsed.Seconds()
-		m.BytesPerSecond, m.Left = int64(rate), time.Duration(float64(m.TotalBytes-m.Bytes)/rate*float64(time.Second))
+		m.BytesPerSecond = int64(rate)
+		m.Left = time.Duration(float64(m.TotalBytes-m.Bytes) / rate * float64(time.Second))
 	}
 	m.told = now
 	m.watch.Send(api.Event{Kind: api.EventTransfer, Transfer: &api.TransferEvent{Progress: new(m.Progress)}})

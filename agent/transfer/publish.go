@@ -21,7 +21,7 @@ import (
 	"alicectl/registry/file"
 )
 
-// finish fits the verified files to their new place, and puts them on the disk.
+// finish adapts the verified files to the new home's path, and syncs them.
 func (s *stage) finish(ctx context.Context, secrets []secretFile) (err error) {
 	if s.arrived {
 		return nil
@@ -63,7 +63,7 @@ func (s *stage) finish(ctx context.Context, secrets []secretFile) (err error) {
 
 func (s *stage) makeLink(entry api.Entry) error {
 	if err := s.root.Symlink(entry.LinkTarget, entry.Path); errors.Is(err, fs.ErrExist) {
-		return refused("the link %q stands where the receiver must write", entry.Path)
+		return refused("the link %q has the path of a file that the transfer must write", entry.Path)
 	} else if err != nil {
 		return err
 	}

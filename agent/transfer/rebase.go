@@ -21,7 +21,7 @@ func pathFields() map[string]string {
 
 func plainID(id string) bool { return checkPath(id) == nil && !strings.Contains(id, "/") }
 
-// rebase points at the new home whatever pointed at the old one.
+// rebase rewrites the paths that point into the old home.
 func (s *stage) rebase() (err error) {
 	for _, entry := range s.entries {
 		switch {
@@ -43,7 +43,8 @@ func (s *stage) launcherRoot() string { return filepath.Join(s.receipt.Destinati
 func (s *stage) rebaseTable(fullPath string) error {
 	table, err := statefile.ReadTable(fullPath, "workspaces", workspace.MaxTableSize)
 	if fault.CodeOf(err) == api.CodeHomeFile {
-		s.Watch.Notice(fault.Advice{Hint: "mend it before the project is started"}, "%s cannot be read, so the paths in it are still those of the old home", filepath.Base(fullPath))
+		s.Watch.Notice(fault.Advice{Hint: "fix the file before you start the project"},
+			"%s cannot be read, so the paths in it are still those of the old home", filepath.Base(fullPath))
 		return nil
 	} else if err != nil {
 		return err

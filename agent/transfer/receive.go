@@ -33,7 +33,7 @@ func (r Receiver) Receive(ctx context.Context, peer io.ReadWriter, transferID st
 	}
 	// A key that came along would be the one that the credentials are sealed under.
 	if slices.ContainsFunc(m.entries, func(e api.Entry) bool { return fold(e.Path) == "sealing.key" }) {
-		return result, refused("sealing.key never travels")
+		return result, refused("it includes sealing.key, which a transfer must not carry")
 	}
 	s, err := r.openStage(ctx, m, transferID, true)
 	if err != nil {

@@ -74,15 +74,20 @@ func TestTheReceiverRefuses(t *testing.T) {
 		"composed names":         {manifestOf(file("\u00e9"), file("e\u0301")), "", "one name"},
 		"a FIFO":                 {manifestOf(api.Entry{Path: "a", Kind: "fifo"}), "", "not a plain file"},
 		"a set-uid file":         {manifestOf(api.Entry{Path: "a", Kind: api.KindFile, Mode: 0o4755, SHA256: emptySum}), "", "mode"},
-		"a huge file":            {manifestOf(api.Entry{Path: "a", Kind: api.KindFile, Size: maxFileSize + 1, SHA256: emptySum}), "", "limit"},
-		"too many files":         {tooMany, "", "limit"},
-		"false totals":           {miscounted, "", "totals"},
-		"a key":                  {manifestOf(file("sealing.key")), "", "never travels"},
-		"a receipt":              {manifestOf(file(receiptName)), "", "receiver's"},
-		"other content":          {manifestOf(api.Entry{Path: "a", Kind: api.KindFile, Size: 1, SHA256: emptySum}), head + "x", "checksum"},
-		"a false offset":         {manifestOf(file("a")), `{"from":5}` + "\n", "from byte 5"},
-		"a secret out of place":  {manifestOf(), `[{"path":"../escaped","document":{}}]` + "\n" + commit, "not a file of credentials"},
-		"secrets through a link": {manifestOf(dir("d"), link("data", "d")), `[{"path":"` + accountsFile + `","document":[]}]` + "\n" + commit, "must write"},
+		"a huge file": {
+			manifestOf(api.Entry{Path: "a", Kind: api.KindFile, Size: maxFileSize + 1, SHA256: emptySum}), "", "limit",
+		},
+		"too many files":        {tooMany, "", "limit"},
+		"false totals":          {miscounted, "", "totals"},
+		"a key":                 {manifestOf(file("sealing.key")), "", "must not carry"},
+		"a receipt":             {manifestOf(file(receiptName)), "", "is reserved"},
+		"other content":         {manifestOf(api.Entry{Path: "a", Kind: api.KindFile, Size: 1, SHA256: emptySum}), head + "x", "checksum"},
+		"a false offset":        {manifestOf(file("a")), `{"from":5}` + "\n", "from byte 5"},
+		"a secret out of place": {manifestOf(), `[{"path":"../escaped","document":{}}]` + "\n" + commit, "not a file of credentials"},
+		"secrets through a link": {
+			manifestOf(dir("d"), link("data", "d")), `[{"path":"` + accountsFile + `","document":[]}]` + "\n" + commit,
+			"must write",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)

@@ -66,7 +66,8 @@ func TestAnyTreeArrivesWholeAfterAnyCuts(t *testing.T) {
 				} else {
 					f.write(name, noise(random, random.IntN(300_000)))
 				}
-				_ = os.WriteFile(filepath.Join(stagingDir(f.to), stagedHome, files[random.IntN(len(files))]), make([]byte, random.IntN(1000)), 0o600)
+				_ = os.WriteFile(filepath.Join(stagingDir(f.to), stagedHome, files[random.IntN(len(files))]),
+					make([]byte, random.IntN(1000)), 0o600)
 			}
 			first := f.transfer()
 			f.wantSame()
@@ -91,11 +92,14 @@ func TestAnyTreeSurvivesABackupAndNoDamagePasses(t *testing.T) {
 			whole := archive.Bytes()
 			flipped := bytes.Clone(whole)
 			flipped[len(whole)/2+random.IntN(len(whole)/2)] ^= 0x55
-			for _, damaged := range [][]byte{nil, whole[:random.IntN(len(whole))], whole[:len(whole)-1], flipped, append(bytes.Clone(whole), "more"...)} {
+			for _, damaged := range [][]byte{
+				nil, whole[:random.IntN(len(whole))], whole[:len(whole)-1], flipped, append(bytes.Clone(whole), "more"...),
+			} {
 				_, err := Verify(t.Context(), bytes.NewReader(damaged), nil)
 				f.wantCode(err, api.CodeBackup, "backup")
 				_, err = f.receiver.Restore(t.Context(), bytes.NewReader(damaged))
-				if f.wantCode(err, api.CodeBackup, "backup"); exists(stagingDir(f.to)) {
+				f.wantCode(err, api.CodeBackup, "backup")
+				if exists(stagingDir(f.to)) {
 					t.Fatal("a restore that failed has left files")
 				}
 			}
@@ -159,7 +163,8 @@ func TestASourceThatChangesIsNotHandedOver(t *testing.T) {
 			pack := f.pack()
 			change(f)
 			a := f.send(pack, -1, nil)
-			if f.wantCode(a.sendErr, api.CodeSourceChanged, name); a.handedOver {
+			f.wantCode(a.sendErr, api.CodeSourceChanged, name)
+			if a.handedOver {
 				t.Fatal("it was handed over")
 			}
 		})

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// reason is why something stays behind, and "" for what travels.
+// reason is why a path is excluded, or "" if it is copied.
 type reason string
 
 const (
@@ -55,15 +55,17 @@ func isCopy(name, file string) bool {
 // isWorkspace reports whether a path is the root of a Workspace.
 func isWorkspace(name string) bool {
 	dir := path.Dir(name)
-	return dir == "workspaces/workspaces" || dir == "workspaces/departed-workspaces" || (dir == launcherDir && strings.HasSuffix(name, "-mirror"))
+	return dir == "workspaces/workspaces" || dir == "workspaces/departed-workspaces" ||
+		(dir == launcherDir && strings.HasSuffix(name, "-mirror"))
 }
 
-// holdsState reports whether a home would be hollow without that path.
+// holdsState reports whether a path holds data that a copy of the home must have.
 func holdsState(name string) bool {
-	return isWorkspace(name) || named(name, "data data/config data/trading workspaces workspaces/state workspaces/workspaces workspaces/departed-workspaces")
+	return isWorkspace(name) || named(name,
+		"data data/config data/trading workspaces workspaces/state workspaces/workspaces workspaces/departed-workspaces")
 }
 
-// rulePath is a path as the rules look at it. They see a directory before what is in it, and never see inside one that stays.
+// rulePath is a path as the rules look at it. They see a directory before its content, and never look inside an excluded one.
 type rulePath struct {
 	dir, name string
 	// parent is the last part of dir.
@@ -125,7 +127,8 @@ func (p rulePath) isLocalToRepository() bool {
 }
 
 func (p rulePath) isRuntimeState() bool {
-	return p.at(".", "state runtime logs") || p.at("data", "logs control") || p.at("workspaces/state", "runtime-readiness alicectl-staging") || p.isLock()
+	return p.at(".", "state runtime logs") || p.at("data", "logs control") ||
+		p.at("workspaces/state", "runtime-readiness alicectl-staging") || p.isLock()
 }
 
 func (p rulePath) isLock() bool {
@@ -142,7 +145,9 @@ func (p rulePath) isSessionState() bool {
 	codexDatabase := p.parent == ".codex" && p.inLauncher() && strings.Contains(p.name, ".sqlite") &&
 		(strings.HasPrefix(p.name, "state_") || strings.HasPrefix(p.name, "logs_"))
 	return codexDatabase || p.at("data", "sessions tool-calls") || p.at("data/config", "sessions.json*") ||
-		p.at("workspaces/state", "sessions resume-identities.json headless-tasks.json headless-logs agent-conversations.jsonl agent-runtime.jsonl scrollback workspace-manager-sessions") ||
+		p.at("workspaces/state",
+			"sessions resume-identities.json headless-tasks.json headless-logs "+
+				"agent-conversations.jsonl agent-runtime.jsonl scrollback workspace-manager-sessions") ||
 		p.under(".codex", "sessions history.jsonl* session_index.jsonl* log cache tmp .tmp shell_snapshots") ||
 		p.under(".claude", "projects session-env debug todos history.jsonl*")
 }
@@ -151,7 +156,8 @@ func (p rulePath) isCredential() bool {
 	besideWorkspace := isWorkspace(p.dir) || named(p.dir, "workspaces workspaces/workspaces workspaces/departed-workspaces")
 	return p.at("data", "_backup") || p.at(".", "provider-keys.json*") || p.at("data/config", "accounts.json* connectors.json*") ||
 		(p.dir == "data/config" && (isCopy(p.name, "ai-provider-manager.json") || isCopy(p.name, "market-data.json"))) ||
-		p.under(".claude", "settings.local.json* .credentials.json*") || p.under(".codex", "auth.json* env.json* config.toml* openalice-home") ||
+		p.under(".claude", "settings.local.json* .credentials.json*") ||
+		p.under(".codex", "auth.json* env.json* config.toml* openalice-home") ||
 		p.under(".pi", "settings.json*") || (strings.HasSuffix(p.dir, "/.pi/extensions") && p.name == "openalice-provider.ts") ||
 		p.under(".claude .codex .opencode .pi", "openalice-provider.json*") ||
 		(besideWorkspace && named(p.name, "opencode.json* tui.json*"))

@@ -35,11 +35,11 @@ type Source struct {
 	// EnvLeftBehind is passed on to the Contents.
 	EnvLeftBehind []string
 	Packing       api.Packing
-	// Checksums, if set, spare the reading of files that have not changed since the last survey.
+	// Checksums, if set, spare the reading of files that have not changed since the last scan.
 	Checksums *Checksums
 }
 
-// Pack is a surveyed home.
+// Pack is a scanned home.
 type Pack struct {
 	HomeScan api.HomeScan
 
@@ -53,7 +53,7 @@ type Pack struct {
 // Entries are all that travels.
 func (p *Pack) Entries() []api.Entry { return p.manifest.entries }
 
-// Scan lists and hashes what would be taken. What is in the way is among the Survey's blockers, and is no error.
+// Scan lists and hashes what would be taken. Problems are reported as the HomeScan's blockers, not as an error.
 func (s Source) Scan(ctx context.Context) (*Pack, error) {
 	dir, err := filepath.EvalSymlinks(s.Home.Dir)
 	if err != nil {
@@ -81,7 +81,9 @@ func (s Source) list(ctx context.Context, dir string, linked map[string]bool) (*
 		Pack: &Pack{source: s}, withholding: newWithholding(linked),
 		dir: dir, excluded: map[reason]*api.Exclusion{}, elsewhere: map[string]string{},
 	}
-	w.HomeScan = api.HomeScan{Excluded: []api.Exclusion{}, ScheduledIssues: []api.ScheduledIssue{}, Notes: []string{}, Blockers: []*fault.Error{}}
+	w.HomeScan = api.HomeScan{
+		Excluded: []api.Exclusion{}, ScheduledIssues: []api.ScheduledIssue{}, Notes: []string{}, Blockers: []*fault.Error{},
+	}
 	w.findOutsideState()
 	w.checkWorkspaceDirs()
 	return w, w.walk(ctx, ".", dir, nil)
@@ -100,22 +102,28 @@ func (w *walker) finishScan(secretStamps []stamp) {
 			WithHint("if it is on a disk that is not mounted, mount that disk"))
 	}
 	if count := len(w.HomeScan.ScheduledIssues); count > 0 && w.source.Packing.OwnerPolicy == "" {
-		w.block(fault.Errorf(api.CodeIssuePolicy, "Sessions do not travel, and %d scheduled Issue(s) belong to one", count).
+		w.block(fault.Errorf(api.CodeIssuePolicy, "%d scheduled Issue(s) depend on a Session, and Sessions are not transferred", count).
 			WithHint("--session-owner-policy new-then-resume gives each a new Session, and keep-blocked leaves them unable to run"))
 	}
 	for _, why := range slices.Sorted(maps.Keys(w.excluded)) {
 		w.HomeScan.Excluded = append(w.HomeScan.Excluded, *w.excluded[why])
 	}
 	w.manifest.Contents = api.Contents{
-		SchemaVersion: schemaVersion, CreatedAt: api.Timestamp(time.Now()), Source: w.source.Project, LauncherRoot: w.source.Home.LauncherRoot,
-		Totals: check.totals, ManifestSHA256: w.manifest.digest(), WithoutCredentials: w.source.Packing.WithoutCredentials, Unreadable: w.unreadable,
-		EnvLeftBehind: w.source.EnvLeftBehind,
+		SchemaVersion:      schemaVersion,
+		CreatedAt:          api.Timestamp(time.Now()),
+		Source:             w.source.Project,
+		LauncherRoot:       w.source.Home.LauncherRoot,
+		Totals:             check.totals,
+		ManifestSHA256:     w.manifest.digest(),
+		WithoutCredentials: w.source.Packing.WithoutCredentials,
+		Unreadable:         w.unreadable,
+		EnvLeftBehind:      w.source.EnvLeftBehind,
 	}
 	if w.source.Packing.WithoutCredentials {
 		w.manifest.Withheld = &w.report
 	}
 	w.HomeScan.Contents = w.manifest.Contents
-	// The digest is shown, so it takes in when the credentials were written, and not what they are.
+	// The digest is shown to the user, so it covers the credentials' sizes and times, never their content.
 	h := sha256.New()
 	fmt.Fprint(h, w.manifest.ManifestSHA256, w.source.Packing)
 	for _, s := range secretStamps {
@@ -124,7 +132,7 @@ func (w *walker) finishScan(secretStamps []stamp) {
 	w.HomeScan.Digest = string(checksum(h))
 }
 
-// findOutsideState brings in, or speaks of, what the environment has moved out of the home.
+// findOutsideState includes or reports the state that environment variables have moved out of the home.
 func (w *walker) findOutsideState() {
 	s := w.source
 	if own := filepath.Join(s.Home.Dir, launcherDir); !home.SameDir(s.Home.LauncherRoot, own) {
@@ -132,7 +140,7 @@ func (w *walker) findOutsideState() {
 		switch {
 		case !s.Packing.Backup:
 			w.block(fault.Errorf(api.CodeSplitRoot, "AQ_LAUNCHER_ROOT keeps the Workspaces outside the home, in %s", s.Home.LauncherRoot).
-				WithHint("project backup and project restore bring them into the home"))
+				WithHint("use project backup and project restore instead, which move the Workspaces into the home"))
 		case err != nil:
 			w.block(fault.Errorf(api.CodeSplitRoot, "AQ_LAUNCHER_ROOT cannot be read: %v", err))
 		case isEmptyDir(root) && s.Home.OpenAliceMark() != "":
@@ -151,7 +159,9 @@ func (w *walker) findOutsideState() {
 		w.elsewhere[providerKeysFile] = resolved
 		w.note("the provider keys are taken from %s (OPENALICE_GLOBAL_DIR), and arrive inside the home", keys)
 	case keys == own && !exists(own) && exists(shared):
-		w.note("%s is outside this home and is not taken, though some versions of OpenAlice share it between homes; set OPENALICE_GLOBAL_DIR to its directory to take it", shared)
+		w.note("%s is outside this home and is not taken, though some versions of OpenAlice share it between homes; "+
+			"set OPENALICE_GLOBAL_DIR to its directory to take it",
+			shared)
 	}
 }
 
@@ -165,14 +175,17 @@ func (w *walker) checkWorkspaceDirs() {
 			continue
 		}
 		for _, row := range table.Rows {
-			if !plainID(row.Text("id")) {
-				w.cannotRebase(statefile.Invalid(file, "%q is not a Workspace's id", row.Text("id")))
+			id := row.Text("id")
+			if !plainID(id) {
+				w.cannotRebase(statefile.Invalid(file, "%q is not a Workspace's id", id))
 				continue
 			}
 			for field, folder := range pathFields() {
-				if dir := row.Text(field); exists(dir) && !home.SameDir(dir, filepath.Join(w.source.Home.LauncherRoot, folder, row.Text("id"))) {
-					w.block(fault.Errorf(api.CodeSplitRoot, "%s puts Workspace %s in %s, which would be left behind", file, row.Text("id"), dir).
-						WithHint("move it to %s, or set AQ_LAUNCHER_ROOT as the Runtime has it", filepath.Join(w.source.Home.LauncherRoot, folder)))
+				dir := row.Text(field)
+				parent := filepath.Join(w.source.Home.LauncherRoot, folder)
+				if exists(dir) && !home.SameDir(dir, filepath.Join(parent, id)) {
+					w.block(fault.Errorf(api.CodeSplitRoot, "%s puts Workspace %s in %s, which would be left behind", file, id, dir).
+						WithHint("move it to %s, or set AQ_LAUNCHER_ROOT as the Runtime has it", parent))
 				}
 			}
 		}
@@ -182,13 +195,13 @@ func (w *walker) checkWorkspaceDirs() {
 // cannotRebase does not stop a backup: a damaged home is worth keeping too.
 func (w *walker) cannotRebase(err error) {
 	if w.source.Packing.Backup {
-		w.note("%v; a restore will not be able to rebase its paths", err)
+		w.note("%v; a restore will not be able to update the paths in that file", err)
 		return
 	}
 	w.block(fault.Errorf(api.CodeTransform, "%v", err))
 }
 
-// confirm fails unless the home is still as it was surveyed, with nothing added.
+// confirm fails unless the home is still as it was scanned, with nothing added.
 func (p *Pack) confirm(ctx context.Context) error {
 	again, err := p.source.Scan(ctx)
 	if err != nil {
@@ -212,7 +225,7 @@ func (p *Pack) Expect(digest string) error {
 
 func changed(what string) *fault.Error {
 	return fault.Errorf(api.CodeSourceChanged, "%s changed at the source after it was listed", what).
-		WithHint("end whatever is writing in the home, and run the same command again")
+		WithHint("stop the program that is writing in the home, and run the same command again")
 }
 
 func isEmptyDir(dir string) bool {

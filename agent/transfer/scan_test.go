@@ -24,7 +24,8 @@ const (
 
 func (f *fixture) git(dir string, args ...string) string {
 	f.Helper()
-	cmd := exec.CommandContext(f.Context(), "git", append([]string{"-c", "user.name=Ada", "-c", "user.email=ada@example.com", "-c", "maintenance.auto=false"}, args...)...)
+	cmd := exec.CommandContext(f.Context(), "git",
+		append([]string{"-c", "user.name=Ada", "-c", "user.email=ada@example.com", "-c", "maintenance.auto=false"}, args...)...)
 	cmd.Dir, cmd.Env = dir, f.source.Environ.With("GIT_CONFIG_NOSYSTEM", "1")
 	out, err := cmd.CombinedOutput()
 	if err != nil {
@@ -48,7 +49,8 @@ func (f *fixture) addWorkspace() {
 	f.git(dir, "config", "http.extraHeader", "Authorization: s3cret")
 	f.write(vaultFile, `{"credentials":{"a":{"vendor":"acme","apiKey":"s3cret"}},"issueDefaultAgent":"pi"}`)
 	f.write(providerKeysFile, `{"fred":"s3cret"}`)
-	f.must(f.source.Home.WriteSecrets(f.from+"/"+accountsFile, home.Secrets{Document: json.RawMessage(`[{"presetId":"mock","key":"s3cret"}]`), Sealed: true}))
+	f.must(f.source.Home.WriteSecrets(f.from+"/"+accountsFile,
+		home.Secrets{Document: json.RawMessage(`[{"presetId":"mock","key":"s3cret"}]`), Sealed: true}))
 }
 
 func (f *fixture) wantNoSecret() {
@@ -64,10 +66,15 @@ func (f *fixture) wantNoSecret() {
 func TestWhatTravels(t *testing.T) {
 	f := newFixture(t)
 	f.addWorkspace()
-	travel := []string{"workspaces/state/schedule-markers.json", "workspaces/state/release.json", workspaceDir + "new/draft.md", workspaceDir + ".claude/skills/a/SKILL.md", workspaceDir + "yarn.lock", "data/trading/a/commit.json"}
+	travel := []string{
+		"workspaces/state/schedule-markers.json", "workspaces/state/release.json", workspaceDir + "new/draft.md",
+		workspaceDir + ".claude/skills/a/SKILL.md", workspaceDir + "yarn.lock", "data/trading/a/commit.json",
+	}
 	stay := []string{
-		"bin/openalice", "state/guardian.lock/owner.json", "data/config/ports.json", "data/config/.accounts.1.tmp", "data/_backup/x", "workspaces/state/sessions/a",
-		workspaceDir + "new/debug.log", workspaceDir + "build/out", workspaceDir + ".claude/untracked", workspaceDir + ".alice/sessions/a.json", workspaceDir + ".codex/auth.json", workspaceDir + ".git/index.lock",
+		"bin/openalice", "state/guardian.lock/owner.json", "data/config/ports.json", "data/config/.accounts.1.tmp",
+		"data/_backup/x", "workspaces/state/sessions/a",
+		workspaceDir + "new/debug.log", workspaceDir + "build/out", workspaceDir + ".claude/untracked",
+		workspaceDir + ".alice/sessions/a.json", workspaceDir + ".codex/auth.json", workspaceDir + ".git/index.lock",
 	}
 	for _, name := range slices.Concat(travel, stay) {
 		f.write(name, "x")
@@ -95,11 +102,13 @@ func TestWhatTravels(t *testing.T) {
 	oldKey, _ := f.source.Home.Key()
 	newKey, _ := copied.Key()
 	for what, holds := range map[string]bool{
-		"the source is unchanged":   f.describe(f.from) == before,
-		"the survey has no secret":  !bytes.Contains(shown, []byte("s3cret")) && bytes.Contains(shown, []byte(`"presets":["mock"]`)),
-		"accounts are sealed anew":  accounts.Sealed && bytes.Contains(accounts.Document, []byte("s3cret")) && oldKey != newKey,
-		"keys travel":               strings.Contains(f.arrived(vaultFile), "s3cret") && strings.Contains(f.arrived(providerKeysFile), "s3cret"),
-		"the registry is rebased":   strings.Contains(f.arrived(registryFile), `"dir": "`+dir+`"`) && strings.Contains(f.arrived(registryFile), "mine"),
+		"the source is unchanged":  f.describe(f.from) == before,
+		"the survey has no secret": !bytes.Contains(shown, []byte("s3cret")) && bytes.Contains(shown, []byte(`"presets":["mock"]`)),
+		"accounts are sealed anew": accounts.Sealed && bytes.Contains(accounts.Document, []byte("s3cret")) && oldKey != newKey,
+		"keys travel": strings.Contains(f.arrived(vaultFile), "s3cret") &&
+			strings.Contains(f.arrived(providerKeysFile), "s3cret"),
+		"the registry is rebased": strings.Contains(f.arrived(registryFile), `"dir": "`+dir+`"`) &&
+			strings.Contains(f.arrived(registryFile), "mine"),
 		"the Issue has a new owner": strings.Contains(f.arrived(workspaceDir+".alice/issues/scan.md"), "@new-then-resume"),
 		"the remote is kept":        f.git(dir, "remote", "get-url", "origin") == "https://example.com/desk.git",
 		"the mirror is rebased":     f.git(dir, "remote", "get-url", "mirror") == f.to+"/workspaces/quant-mirror",
@@ -115,7 +124,8 @@ func TestWithoutCredentials(t *testing.T) {
 	f := newFixture(t)
 	f.addWorkspace()
 	f.source.Packing.WithoutCredentials = true
-	if a := f.transfer(); a.Receipt.Credentials != "omitted" || exists(f.to+"/"+accountsFile) || !strings.Contains(f.arrived(vaultFile), "issueDefaultAgent") {
+	if a := f.transfer(); a.Receipt.Credentials != "omitted" || exists(f.to+"/"+accountsFile) ||
+		!strings.Contains(f.arrived(vaultFile), "issueDefaultAgent") {
 		t.Errorf("got %+v", a.Receipt)
 	}
 	f.wantNoSecret()
@@ -147,7 +157,10 @@ func TestABackupWithoutCredentialsSaysWhatIsUnreadable(t *testing.T) {
 func TestABackupBringsInWhatIsOutsideTheHome(t *testing.T) {
 	f := newFixture(t)
 	f.write("../root/workspaces.json", `{"version":1,"workspaces":[{"id":"desk","dir":"`+f.dir+`/root/workspaces/desk"}]}`)
-	for _, name := range []string{"../root/workspaces/desk/a.log", "../root/state/sessions/a", "../root/state/runtime.lock/owner.json", "../global/provider-keys.json", "runtime/broker-packs/a"} {
+	for _, name := range []string{
+		"../root/workspaces/desk/a.log", "../root/state/sessions/a", "../root/state/runtime.lock/owner.json",
+		"../global/provider-keys.json", "runtime/broker-packs/a",
+	} {
 		f.write(name, "x")
 	}
 	f.must(unix.Mkfifo(f.from+"/data/pipe", 0o600))
@@ -155,7 +168,8 @@ func TestABackupBringsInWhatIsOutsideTheHome(t *testing.T) {
 	f.source.Home = home.At(f.from, f.source.Environ.Get)
 	f.wantCode(api.Blocked(f.pack().HomeScan.Blockers), api.CodeTransferBlocked, "ESPLITROOT")
 	scan := f.backUpAndRestore()
-	if got := f.arrived(workspaceDir+"a.log") + f.arrived("workspaces/state/sessions/a") + f.arrived(providerKeysFile); got != "xxx" || len(scan.Notes) != 2 || len(scan.Excluded) != 3 {
+	if got := f.arrived(workspaceDir+"a.log") + f.arrived("workspaces/state/sessions/a") +
+		f.arrived(providerKeysFile); got != "xxx" || len(scan.Notes) != 2 || len(scan.Excluded) != 3 {
 		t.Errorf("got %q and %+v", got, scan)
 	}
 	if !strings.Contains(f.arrived(registryFile), f.to+"/workspaces/workspaces/desk") {

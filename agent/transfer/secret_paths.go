@@ -38,7 +38,8 @@ func (p rulePath) isCopyOfConfig() bool {
 }
 
 func (p rulePath) isAgentLogin() bool {
-	if named(p.name, ".credentials.json* .claude.json* settings.local.json* openalice-provider.json* opencode.json* opencode.jsonc* .pi-agent") {
+	if named(p.name,
+		".credentials.json* .claude.json* settings.local.json* openalice-provider.json* opencode.json* opencode.jsonc* .pi-agent") {
 		return true
 	}
 	// A snapshot of a shell has its variables.

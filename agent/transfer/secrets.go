@@ -46,7 +46,7 @@ func (w *walker) stripped(fullPath string, members ...string) ([]byte, error) {
 		err = statefile.Decode(fullPath, secrets.Document, &root)
 	}
 	if err != nil {
-		return []byte{}, secretFailure(err).WithHint("mend the file, or move it aside")
+		return []byte{}, secretFailure(err).WithHint("fix the file, or move it aside")
 	}
 	for _, name := range members {
 		if root.Get(name) != nil {
@@ -74,7 +74,7 @@ func (w *walker) readSecrets() (stamps []stamp) {
 			err = unix.Stat(fullPath, &stat)
 		}
 		if err != nil {
-			w.block(secretFailure(err).WithHint("mend the file, or leave all credentials behind with --without-credentials"))
+			w.block(secretFailure(err).WithHint("fix the file, or leave all credentials behind with --without-credentials"))
 			continue
 		}
 		stamps, documents[name] = append(stamps, stampOf(&stat)), gjson.ParseBytes(secrets.Document)
@@ -117,7 +117,8 @@ func namesIn(object gjson.Result) (names []string) {
 }
 
 func distinct(names []string) []string {
-	return append([]string{}, slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(names))), func(name string) bool { return name == "" })...)
+	return append([]string{},
+		slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(names))), func(name string) bool { return name == "" })...)
 }
 
 // writeSecrets seals the credentials under a key that is made here.

@@ -10,7 +10,7 @@ import (
 	"alicectl/agent/api"
 )
 
-// Send gives a Receiver what it lacks. Once that holds a verified copy, and the
+// Send gives a Receiver what it lacks. Once the Receiver holds a verified copy, and the
 // source is seen to be unchanged, it calls handOver; only if that succeeds may
 // the copy be published. Closing peer is what interrupts a blocked Send.
 func (p *Pack) Send(ctx context.Context, peer io.ReadWriter, handOver func() error) (err error) {
@@ -57,8 +57,9 @@ func (p *Pack) readWants(in lineReader) (wants []want, err error) {
 		if err := in.read(&w); err != nil || w.End {
 			return wants, err
 		}
-		if w.Index <= last || w.Index >= len(entries) || entries[w.Index].Kind != api.KindFile || w.Have < 0 || w.Have > entries[w.Index].Size || len(w.Prefix) > 2*sha256.Size {
-			return nil, refused("the destination asked for what was not offered")
+		if w.Index <= last || w.Index >= len(entries) || entries[w.Index].Kind != api.KindFile || w.Have < 0 ||
+			w.Have > entries[w.Index].Size || len(w.Prefix) > 2*sha256.Size {
+			return nil, refused("the destination asked for a file or range that is not in the manifest")
 		}
 		wants, last = append(wants, w), w.Index
 	}

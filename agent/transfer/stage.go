@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -20,7 +21,7 @@ import (
 	"alicectl/registry/file"
 )
 
-// lockTimeout outlasts an agent whose link has died without its knowing.
+// lockTimeout is long enough for an earlier agent to notice that its link has died.
 const lockTimeout = 2 * time.Minute
 
 // stage is a home that is being put together. Links are made last, so no write can pass through one.
@@ -67,7 +68,8 @@ func (r Receiver) openStage(ctx context.Context, m *manifest, id string, repeata
 		return s, err
 	}
 	s.receipt = api.TransferReceipt{
-		SchemaVersion: schemaVersion, TransferID: id, SourceProjectID: m.Source.ProjectID, DestinationProjectID: report.ProjectID, DestinationHome: report.Home,
+		SchemaVersion: schemaVersion, TransferID: id, SourceProjectID: m.Source.ProjectID,
+		DestinationProjectID: report.ProjectID, DestinationHome: report.Home,
 		Files: m.Files, Bytes: m.Bytes, ManifestSHA256: m.ManifestSHA256, Credentials: "included",
 	}
 	if m.WithoutCredentials {
@@ -103,7 +105,8 @@ func (s *stage) takeLock(ctx context.Context) error {
 		return err
 	}
 	var stat unix.Stat_t
-	if err := unix.Lstat(s.dir, &stat); err != nil || stat.Mode&unix.S_IFMT != unix.S_IFDIR || stat.Mode&0o077 != 0 || int(stat.Uid) != os.Geteuid() {
+	if err := unix.Lstat(s.dir, &stat); err != nil || stat.Mode&unix.S_IFMT != unix.S_IFDIR || stat.Mode&0o077 != 0 ||
+		int(stat.Uid) != os.Geteuid() {
 		return fault.Errorf(api.CodeDestHome, "%s is not a private directory of this user's", s.dir).WithHint("remove it")
 	}
 	s.lock = flock.New(filepath.Join(s.dir, stageLock))
@@ -111,7 +114,8 @@ func (s *stage) takeLock(ctx context.Context) error {
 		return err
 	}
 	s.Watch.Stage("waiting for an earlier attempt to end")
-	ctx, cancel := context.WithTimeoutCause(ctx, lockTimeout, fault.Errorf(api.CodeConflict, "another transfer or restore is writing in %s", s.dir))
+	ctx, cancel := context.WithTimeoutCause(ctx, lockTimeout,
+		fault.Errorf(api.CodeConflict, "another transfer or restore is writing in %s", s.dir))
 	defer cancel()
 	if _, err := s.lock.TryLockContext(ctx, 50*time.Millisecond); err != nil && ctx.Err() != nil {
 		return context.Cause(ctx)
@@ -158,7 +162,8 @@ func (s *stage) findMissing(ctx context.Context) error {
 			s.meter.Files, s.meter.Bytes = s.meter.Files+1, s.meter.Bytes+entry.Size
 			err = errors.Join(s.root.Chmod(entry.Path, privateMode(entry.Mode)), setTime(s.root, entry.Path, entry))
 		default:
-			s.wants, s.meter.Bytes = append(s.wants, want{Index: i, Have: held.Have, Prefix: held.Prefix}), s.meter.Bytes+held.Have
+			s.wants = append(s.wants, want{Index: i, Have: held.Have, Prefix: held.Prefix})
+			s.meter.Bytes = s.meter.Bytes + held.Have
 		}
 		if err != nil {
 			return err
@@ -178,7 +183,8 @@ func (s *stage) prune(ctx context.Context) ([]bool, error) {
 			return err
 		}
 		i, listed := indexes[name]
-		if listed && ((there.IsDir() && s.entries[i].Kind == api.KindDirectory) || (there.Type().IsRegular() && s.entries[i].Kind == api.KindFile)) {
+		if listed && ((there.IsDir() && s.entries[i].Kind == api.KindDirectory) ||
+			(there.Type().IsRegular() && s.entries[i].Kind == api.KindFile)) {
 			found[i] = true
 			return context.Cause(ctx)
 		}
@@ -189,7 +195,7 @@ func (s *stage) prune(ctx context.Context) ([]bool, error) {
 	})
 }
 
-// examine hashes what there is of a file. One that is too long is of no use, and has a Prefix that nothing matches.
+// examine hashes what there is of a file. A file that is too long gets a Prefix that nothing matches, so it is sent again.
 func (s *stage) examine(ctx context.Context, entry api.Entry, buffer []byte) (want, error) {
 	f, err := s.root.Open(entry.Path)
 	if err != nil {
@@ -246,10 +252,8 @@ func (s *stage) writeFile(ctx context.Context, wanted want, from int64, in io.Re
 	if err == nil {
 		err = copyExactly(ctx, io.MultiWriter(f, h), in, entry.Size-from, s.buffer, s.meter.add)
 	}
-	if closing := f.Close(); err == nil {
-		err = closing
-	}
-	if err != nil {
+	closeErr := f.Close()
+	if err := cmp.Or(err, closeErr); err != nil {
 		return err
 	}
 	if checksum(h) != entry.SHA256 {

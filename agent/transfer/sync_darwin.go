@@ -1,7 +1,6 @@
 package transfer
 
 import (
-	"cmp"
 	"context"
 	"io/fs"
 	"os"
@@ -23,9 +22,15 @@ func syncTree(ctx context.Context, dir string) error {
 			return err
 		}
 		defer f.Close()
-		return cmp.Or(os.NewSyscallError("fsync", unix.Fsync(int(f.Fd()))), ctx.Err())
+		if err := unix.Fsync(int(f.Fd())); err != nil {
+			return os.NewSyscallError("fsync", err)
+		}
+		return ctx.Err()
 	})
-	return cmp.Or(err, file.Sync(dir))
+	if err != nil {
+		return err
+	}
+	return file.Sync(dir)
 }
 
 // whileSyncing leaves all to syncTree, since macOS cannot sync one file system.

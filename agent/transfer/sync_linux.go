@@ -23,7 +23,7 @@ func syncTree(_ context.Context, dir string) error {
 	return os.NewSyscallError("syncfs", unix.Syncfs(int(file.Fd())))
 }
 
-// whileSyncing has the disk work during write, so that little is left for the last sync.
+// whileSyncing syncs periodically during write, so that little is left for the last sync.
 // The kernel reports a failed write only once, so a failure here must count.
 func whileSyncing(ctx context.Context, dir string, write func() error) error {
 	writing, stop := context.WithCancel(ctx)
@@ -42,5 +42,6 @@ func whileSyncing(ctx context.Context, dir string, write func() error) error {
 	})
 	err := write()
 	stop()
-	return cmp.Or(err, syncer.Wait())
+	syncErr := syncer.Wait()
+	return cmp.Or(err, syncErr)
 }

@@ -44,7 +44,7 @@ func (w *walker) note(format string, args ...any) {
 	}
 }
 
-// walk adds what is in the directory that the home calls name, and the machine dir.
+// walk adds the content of one directory. name is its path in the home, and dir its path on disk.
 func (w *walker) walk(ctx context.Context, name, dir string, in *checkout) error {
 	children, err := os.ReadDir(dir)
 	if err != nil {
@@ -70,7 +70,7 @@ func (w *walker) walk(ctx context.Context, name, dir string, in *checkout) error
 		if moved := w.elsewhere[child]; moved != "" {
 			fullPath = moved
 		}
-		// What vanishes belongs to a Runtime that is still running, or is noticed by the next survey.
+		// A file that vanishes belongs to a running Runtime, or is noticed by the next scan.
 		if err := w.visit(ctx, child, fullPath, in); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
@@ -101,7 +101,8 @@ func (w *walker) enterWorkspace(ctx context.Context, name, dir string) (*checkou
 	case err != nil:
 		return nil, err
 	case !info.IsDir():
-		w.block(fault.Errorf(api.CodeLinkedWorktree, "%s is a linked worktree, whose repository is elsewhere", name).WithHint("replace it with a clone"))
+		w.block(fault.Errorf(api.CodeLinkedWorktree, "%s is a linked worktree, whose repository is elsewhere", name).
+			WithHint("replace it with a clone"))
 		return in, nil
 	case exists(filepath.Join(dir, ".git/objects/info/alternates")):
 		w.block(fault.Errorf(api.CodeGitPortability, "%s borrows objects from another repository", name).
@@ -151,14 +152,16 @@ func (w *walker) visit(ctx context.Context, name, fullPath string, in *checkout)
 		return nil
 	}
 	if in != nil && path.Base(name) == ".git" && path.Dir(name) != in.root {
-		w.block(fault.Errorf(api.CodeNestedGit, "%s is a repository inside a Workspace", path.Dir(name)).WithHint("move it out, or have the Workspace ignore it"))
+		w.block(fault.Errorf(api.CodeNestedGit, "%s is a repository inside a Workspace", path.Dir(name)).
+			WithHint("move it out, or have the Workspace ignore it"))
 		return nil
 	}
 	var stat unix.Stat_t
 	if err := unix.Lstat(fullPath, &stat); err != nil {
 		return &fs.PathError{Op: "lstat", Path: fullPath, Err: err}
 	}
-	entry := api.Entry{Path: name, Mode: uint32(stat.Mode & 0o777), Modified: stat.Mtim.Nano()} //nolint:unconvert,nolintlint // it is narrower on macOS
+	mode := uint32(stat.Mode & 0o777) //nolint:unconvert,nolintlint // it is narrower on macOS
+	entry := api.Entry{Path: name, Mode: mode, Modified: stat.Mtim.Nano()}
 	switch stat.Mode & unix.S_IFMT {
 	case unix.S_IFDIR:
 		entry.Kind = api.KindDirectory
@@ -190,7 +193,9 @@ func (w *walker) addLink(ctx context.Context, entry api.Entry, fullPath string) 
 	whole := inside && w.source.Packing.Backup && (!keyed || !w.source.Packing.WithoutCredentials)
 	switch {
 	case (keyed || holdsState(entry.Path)) && !whole:
-		w.block(fault.Errorf(api.CodeSplitRoot, "%s is a link to %s, and must be the thing itself", entry.Path, entry.LinkTarget).WithHint("put what it leads to in its place"))
+		w.block(fault.Errorf(api.CodeSplitRoot, "%s is a symbolic link to %s, and cannot be copied as a link", entry.Path,
+			entry.LinkTarget).
+			WithHint("replace the link with the file or directory that it points to"))
 	case inside:
 		entry.Kind, entry.Mode = api.KindSymlink, uint32(fs.ModePerm)
 		w.add(entry, fileSource{})
@@ -235,7 +240,8 @@ func (w *walker) addFile(ctx context.Context, entry api.Entry, from fileSource) 
 		return w.exclude(ctx, credentialPlane, name, from.file)
 	}
 	if from.content != nil {
-		entry.Size, entry.SHA256 = int64(len(from.content)), api.Checksum(fmt.Sprintf("%x", sha256.Sum256(from.content)))
+		entry.Size = int64(len(from.content))
+		entry.SHA256 = api.Checksum(fmt.Sprintf("%x", sha256.Sum256(from.content)))
 	}
 	w.add(entry, from)
 	return nil
@@ -244,7 +250,8 @@ func (w *walker) addFile(ctx context.Context, entry api.Entry, from fileSource) 
 func (w *walker) gitConfig(ctx context.Context, repository, fullPath string) ([]byte, error) {
 	settings, err := w.source.readGitConfig(ctx, fullPath)
 	if at := slices.IndexFunc(settings, setting.unportable); at >= 0 && !w.source.Packing.Backup {
-		err = fault.Errorf(api.CodeGitPortability, "the repository %s cannot be moved, because of its setting %s.%s", repository, settings[at].section, settings[at].name).
+		err = fault.Errorf(api.CodeGitPortability, "the repository %s cannot be moved, because of its setting %s.%s",
+			repository, settings[at].section, settings[at].name).
 			WithHint("replace it with a plain, full clone")
 	}
 	return append([]byte{}, portableConfig(settings)...), err
@@ -262,7 +269,8 @@ func (w *walker) reassigned(name, fullPath string) ([]byte, error) {
 	if runs := invalid == nil && parsed.When != nil; !runs || !parsed.OwnedBySession() {
 		return nil, nil
 	}
-	w.HomeScan.ScheduledIssues = append(w.HomeScan.ScheduledIssues, api.ScheduledIssue{WorkspaceID: path.Base(root), IssueID: id, Path: name, Assignee: parsed.Assignee})
+	w.HomeScan.ScheduledIssues = append(w.HomeScan.ScheduledIssues,
+		api.ScheduledIssue{WorkspaceID: path.Base(root), IssueID: id, Path: name, Assignee: parsed.Assignee})
 	if w.source.Packing.OwnerPolicy != api.NewThenResume {
 		return nil, nil
 	}

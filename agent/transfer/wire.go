@@ -62,7 +62,8 @@ func (r lineReader) read(into any) error {
 	var line []byte
 	for {
 		piece, err := r.ReadSlice('\n')
-		if line = append(line, piece...); len(line) > maxLine {
+		line = append(line, piece...)
+		if len(line) > maxLine {
 			return refused("a line is over %d MiB", maxLine>>20)
 		}
 		if err == nil {
@@ -72,7 +73,7 @@ func (r lineReader) read(into any) error {
 		}
 	}
 	if json.Unmarshal(line, into) != nil { // its error could quote a secret
-		return refused("a line is not what was expected")
+		return refused("a line is not the expected JSON")
 	}
 	return nil
 }
@@ -120,7 +121,7 @@ func decompress(r io.Reader) (*zstd.Decoder, error) {
 
 func endedEarly(err error) bool { return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) }
 
-// explainEnd names a conversation that stopped short.
+// explainEnd reports an unexpected end of the stream as a cut connection.
 func explainEnd(err error) error {
 	if endedEarly(err) {
 		return fault.Errorf(api.CodeTransferCut, "the connection was cut")

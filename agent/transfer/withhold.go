@@ -100,7 +100,7 @@ func (w *withholding) maskOf(name string) func([]byte) ([]byte, error) {
 	}
 }
 
-// mask gives a file's origin the content that travels in its place, if that differs. It fails if the file must stay.
+// mask sets the masked content of a file, if that differs from the original. It fails if the file must be left out.
 func (w *walker) mask(entry *api.Entry, from *fileSource) error {
 	mask := w.maskOf(entry.Path)
 	if mask == nil || slices.Contains(w.unreadable, entry.Path) {
@@ -150,7 +150,9 @@ func (w *walker) findInHistory(ctx context.Context) {
 		held := w.source.everAdded(ctx, worktree, pathspecs[worktree])
 		for _, name := range names[worktree] {
 			_, inside := nearest(w.worktrees, name)
-			if slices.ContainsFunc(held, func(fullPath string) bool { return fullPath == inside || strings.HasPrefix(fullPath, inside+"/") }) {
+			if slices.ContainsFunc(held, func(fullPath string) bool {
+				return fullPath == inside || strings.HasPrefix(fullPath, inside+"/")
+			}) {
 				w.report.InGitHistory = append(w.report.InGitHistory, name)
 			}
 		}

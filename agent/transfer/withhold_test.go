@@ -18,9 +18,12 @@ func (f *fixture) addSecrets() (kept map[string]string) {
 		"logs/server.log", "logs/server.log.3", "logs/workspace-sessions.log", "data/logs/connector-io.jsonl", "own.log", ".env",
 		"data/_backup/1-pre/config/crypto.json", "data/config.old/accounts.json", "data/config/crypto.json.bak", "data/config/crypto.json~",
 		"data/config/api-keys.json", "data/config/auth.json", "data/config/sessions.json", "data/config/broken.json", "old/sealing.key",
-		workspaceDir + ".env", workspaceDir + ".env.local", workspaceDir + "bot/prod.env", workspaceDir + ".envrc", workspaceDir + ".netrc", workspaceDir + ".ssh/id", workspaceDir + "a/values",
-		workspaceDir + ".claude/.credentials.json", workspaceDir + ".claude/shell-snapshots/1.sh", workspaceDir + ".codex/auth.json", workspaceDir + ".pi/agent/auth.json",
-		workspaceDir + "bot/.gemini/oauth_creds.json", workspaceDir + "bot/opencode.json", workspaceDir + ".git/config.old", workspaceDir + ".git/credentials",
+		workspaceDir + ".env", workspaceDir + ".env.local", workspaceDir + "bot/prod.env", workspaceDir + ".envrc",
+		workspaceDir + ".netrc", workspaceDir + ".ssh/id", workspaceDir + "a/values",
+		workspaceDir + ".claude/.credentials.json", workspaceDir + ".claude/shell-snapshots/1.sh",
+		workspaceDir + ".codex/auth.json", workspaceDir + ".pi/agent/auth.json",
+		workspaceDir + "bot/.gemini/oauth_creds.json", workspaceDir + "bot/opencode.json", workspaceDir + ".git/config.old",
+		workspaceDir + ".git/credentials",
 	} {
 		f.write(name, "s3cret")
 	}
@@ -28,17 +31,20 @@ func (f *fixture) addSecrets() (kept map[string]string) {
 	f.write(workspaceDir+"broker.pem", "-----BEGIN EC PRIVATE KEY-----\ns3cret\n")
 	f.write("data/config/securities.json", `{"provider":{"type":"alpaca","apiKey":"s3cret","secretKey":"s3cret"}}`)
 	f.write(workspaceDir+".git/FETCH_HEAD", "0000\t\thttps://example.com/a?token=s3cret\n")
-	f.git(f.from+"/"+workspaceDir, "update-ref", "--create-reflog", "-m", "pull https://ada:s3cret@example.com/a: Fast-forward", "refs/heads/prod.env", "HEAD")
+	f.git(f.from+"/"+workspaceDir, "update-ref", "--create-reflog", "-m",
+		"pull https://ada:s3cret@example.com/a: Fast-forward", "refs/heads/prod.env", "HEAD")
 	f.git(f.from, "init", "--quiet", "--bare", "--template=", "data/bare")
 	f.git(f.from+"/data/bare", "remote", "add", "origin", "https://s3cret@example.com/a")
 
 	kept = map[string]string{}
 	for name, marked := range map[string][2]string{
 		"data/config/crypto.json": {
-			`{"provider":{"type":"ccxt","uid":"s3cret"},"guards":[{"type":"max"}]}`, `{"provider":{"type": "none"},"guards":[{"type":"max"}]}`,
+			`{"provider":{"type":"ccxt","uid":"s3cret"},"guards":[{"type":"max"}]}`,
+			`{"provider":{"type": "none"},"guards":[{"type":"max"}]}`,
 		},
 		"data/config/news.json": {
-			"\n" + `{"feeds":[{"url":"https://x.test/?id=1&apikey=s3cret"}]}`, "\n" + `{"feeds":[{"url":"https://x.test/?id=1&apikey=[REDACTED]"}]}`,
+			"\n" + `{"feeds":[{"url":"https://x.test/?id=1&apikey=s3cret"}]}`,
+			"\n" + `{"feeds":[{"url":"https://x.test/?id=1&apikey=[REDACTED]"}]}`,
 		},
 		workspaceDir + ".mcp.json": {
 			`{"a":{"args":["--token","s3cret","-v"],"env":{"LOGIN":"s3cret","TZ":"UTC","KEY":"${KEY}"}}}`,
@@ -124,7 +130,8 @@ func TestAWholeBackupWithholdsNothing(t *testing.T) {
 	f := newFixture(t)
 	f.addSecrets()
 	scan := f.backUpAndRestore()
-	if scan.Withheld != nil || f.arrived(workspaceDir+".env") != "s3cret" || !strings.Contains(f.arrived("data/config/crypto.json"), "s3cret") {
+	if scan.Withheld != nil || f.arrived(workspaceDir+".env") != "s3cret" ||
+		!strings.Contains(f.arrived("data/config/crypto.json"), "s3cret") {
 		t.Errorf("got %+v", scan)
 	}
 }

@@ -49,7 +49,7 @@ func run() int {
 	})
 }
 
-// withholdInheritedFiles keeps the caller's locks and pipes from a Guardian or a keeper, which outlive us.
+// withholdInheritedFiles keeps the caller's locks and pipes from a Guardian or a link master, which outlive us.
 func withholdInheritedFiles() {
 	open, _ := os.ReadDir("/dev/fd") // where there is none, they cannot be found
 	for _, entry := range open {

@@ -58,7 +58,8 @@ func TestTheMachinesOfAFleetAreDistinct(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			u := testuser.New(t, programs)
 			server := startFleetServer(u, options)
-			server.register(u, []string{"m1", "m2"}, []string{server.addMachine(t, "m1", server.Port), server.addMachine(t, "m2", server.Port)})
+			server.register(u, []string{"m1", "m2"},
+				[]string{server.addMachine(t, "m1", server.Port), server.addMachine(t, "m2", server.Port)})
 			status := u.Must("status", "--all", "--json").Stdout
 			u.Contains(status, server.Home+"/m1/.openalice", server.Home+"/m2/.openalice")
 			u.Lacks(status+u.Must("machine", "inspect", "--json").Stdout, "sameAs")

@@ -18,7 +18,8 @@ func fillHome(u *testuser.User, scale int) {
 		rows = append(rows, fmt.Sprintf(`{"id":"ws-%d","tag":"tag-%d","dir":%q,"createdAt":"2026-01-02T03:04:05.000Z"}`, w, w, dir))
 		for i := range 25 {
 			u.Write(fmt.Sprintf("%s/.alice/issues/issue-%d.md", dir, i), fmt.Sprintf(
-				"---\ntitle: \"Review: earnings of company %d\"\nstatus: in_progress\npriority: high\nassignee: \"@new-then-resume\"\nwhen:\n  kind: cron\n  cron: 0 9 1 6 *\n---\n\n%s",
+				"---\ntitle: \"Review: earnings of company %d\"\nstatus: in_progress\npriority: high\n"+
+					"assignee: \"@new-then-resume\"\nwhen:\n  kind: cron\n  cron: 0 9 1 6 *\n---\n\n%s",
 				w*25+i, strings.Repeat("Read the call, and note what has changed in margins and guidance.\n", 15)))
 		}
 	}
@@ -45,7 +46,8 @@ func largeHome(t trial) {
 	var memory float64
 	for range t.rounds(7, 3) {
 		u.Must("up")
-		if listed := t.run(&inbox, u, "alicectl", "exec", "alice", "inbox", "list"); !strings.Contains(listed, fmt.Sprintf("%08x-", 100_000*t.scale-1)) {
+		if listed := t.run(&inbox, u, "alicectl", "exec", "alice", "inbox", "list"); !strings.Contains(listed,
+			fmt.Sprintf("%08x-", 100_000*t.scale-1)) {
 			t.Fatalf("the newest entry is not on the first page: %.300s", listed)
 		}
 		if listed := t.run(&board, u, "alicectl", "exec", "alice", "issue", "list"); strings.Count(listed, `"title"`) != 5000*t.scale {

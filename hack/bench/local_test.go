@@ -30,7 +30,10 @@ func (t trial) openalice(u *testuser.User, args ...string) []string {
 	}
 	// A CLI that knows only the older schemas needs a root of its own.
 	return slices.Concat(
-		[]string{"OPENALICE_NO_UPDATE_CHECK=1", "OPENALICE_SUPERVISOR_HOME=" + u.Dir + "/theirs", need.Program(t, "node"), reference + "/packages/cli/bin/openalice.ts"},
+		[]string{
+			"OPENALICE_NO_UPDATE_CHECK=1", "OPENALICE_SUPERVISOR_HOME=" + u.Dir + "/theirs", need.Program(t, "node"),
+			reference + "/packages/cli/bin/openalice.ts",
+		},
 		args, []string{"--home", u.Home + "/.openalice"})
 }
 
@@ -47,7 +50,8 @@ func localCommands(t trial) {
 		t.run(&status, u, "alicectl", "status", "--json")
 		t.run(&version, u, "alicectl", "version")
 	}
-	what, memory := t.sized("`status --json`, %d projects", usualProjects), t.peakMemory(new(series), u, "alicectl", "status", "--json")
+	what := t.sized("`status --json`, %d projects", usualProjects)
+	memory := t.peakMemory(new(series), u, "alicectl", "status", "--json")
 	t.versus(what, &status, "`alicectl version`", &version, new(2.0))
 	t.within(what+": memory", memory, 20)
 	if cli := t.openalice(u, "status", "--json"); cli != nil {

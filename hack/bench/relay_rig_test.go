@@ -106,7 +106,8 @@ func (r *relayed) try(base, path, body string) error {
 	if err != nil {
 		return err
 	}
-	if request.Header.Set("Origin", base); base == r.control {
+	request.Header.Set("Origin", base)
+	if base == r.control {
 		request.Header.Set("Authorization", "Bearer "+r.token)
 	}
 	response, err := r.client.Do(request)

@@ -1,7 +1,6 @@
 package bench
 
 import (
-	"cmp"
 	"fmt"
 	"net/http"
 	"os"
@@ -30,7 +29,10 @@ func (r route) String() string {
 func relayBulk(t trial) {
 	const usualMiB = 32
 	size := usualMiB * t.scale << 20
-	for _, way := range []route{{}, {throughAgent: true}, {shaped: true, roundTrip: roundTrip}, {shaped: true, roundTrip: roundTrip, throughAgent: true}} {
+	for _, way := range []route{
+		{}, {throughAgent: true}, {shaped: true, roundTrip: roundTrip},
+		{shaped: true, roundTrip: roundTrip, throughAgent: true},
+	} {
 		rounds, most := t.rounds(21, 3), 1.0
 		if way.shaped {
 			rounds, most = t.rounds(3, 1), 1.1
@@ -38,13 +40,16 @@ func relayBulk(t trial) {
 		t.part(fmt.Sprint(way.roundTrip, " ", way), func(t trial) {
 			r := t.newRelayed(way, serveBytes())
 			peer := r.sshForward(way)
-			for _, move := range []struct{ direction, path, body string }{{"down", "/" + strconv.Itoa(size), ""}, {"up", "/0", strings.Repeat("x", size)}} {
+			for _, move := range []struct{ direction, path, body string }{
+				{"down", "/" + strconv.Itoa(size), ""}, {"up", "/0", strings.Repeat("x", size)},
+			} {
 				var ours, theirs series
 				for range rounds {
 					r.fetch(&ours, r.address, move.path, move.body)
 					r.fetch(&theirs, peer, move.path, move.body)
 				}
-				t.versus(fmt.Sprintf("relay, %d MiB %s, %s, %d ms", size>>20, move.direction, way, way.roundTrip.Milliseconds()), &ours, sshForward, &theirs, &most)
+				t.versus(fmt.Sprintf("relay, %d MiB %s, %s, %d ms", size>>20, move.direction, way, way.roundTrip.Milliseconds()),
+					&ours, sshForward, &theirs, &most)
 			}
 		})
 	}
@@ -118,10 +123,15 @@ func relayCrowd(t trial) {
 				})
 				return err
 			}
-			peer, what := r.sshForward(way), fmt.Sprintf("relay, %d connections at once, %s", connections, way)
+			peer := r.sshForward(way)
+			what := fmt.Sprintf("relay, %d connections at once, %s", connections, way)
 			var ours, theirs series
 			for range t.rounds(3, 1) {
-				if err := cmp.Or(crowd(&ours, r.address), crowd(&theirs, peer)); err != nil {
+				err := crowd(&ours, r.address)
+				if err == nil {
+					err = crowd(&theirs, peer)
+				}
+				if err != nil {
 					t.Fatal(err)
 				}
 			}

@@ -123,5 +123,8 @@ func fleetInspection(t trial) {
 	}
 	inspect(&withDead, len(links)*9/10)
 	added := figure{withDead.median().value - healthy.median().value, "ms"}
-	t.note(row{what: t.sized("time added by %d dead among them", usualSize/10), ours: added, peer: "one deadline", theirs: milliseconds(deadline), most: new(1.0)})
+	t.note(row{
+		what: t.sized("time added by %d dead among them", usualSize/10), ours: added, peer: "one deadline",
+		theirs: milliseconds(deadline), most: new(1.0),
+	})
 }

@@ -103,17 +103,21 @@ func (t trial) growth(large, usual string, most float64) {
 	find := func(what string) int {
 		return slices.IndexFunc(t.results.rows, func(r row) bool { return r.what == what })
 	}
-	if rows := t.results.rows; !t.isUsual() && find(usual) >= 0 {
-		t.results.rows = append(t.results.rows, row{what: large, ours: rows[find(large)].ours, peer: "the usual size", theirs: rows[find(usual)].ours, most: &most})
+	rows := t.results.rows
+	if !t.isUsual() && find(usual) >= 0 {
+		t.results.rows = append(t.results.rows,
+			row{what: large, ours: rows[find(large)].ours, peer: "the usual size", theirs: rows[find(usual)].ours, most: &most})
 	}
 }
 
 func TestARowSaysWhetherItsTargetIsMet(t *testing.T) {
 	for want, r := range map[string]row{
-		"| a | 1.23 s | ssh: 1 s | 1.23 | 1.1x: **missed** |": {what: "a", ours: figure{1234, "ms"}, peer: "ssh", theirs: figure{1000, "ms"}, most: new(1.1)},
-		"| b | 12.3 MiB |  |  | 20 MiB: met |":                {what: "b", ours: mib(12.34), most: new(20.0)},
-		"| c | 1 |  |  | 0: **missed** |":                     {what: "c", ours: figure{value: 1}, most: new(0.0)},
-		"| d | 0.04 ms |  |  |  |":                            {what: "d", ours: figure{0.041, "ms"}},
+		"| a | 1.23 s | ssh: 1 s | 1.23 | 1.1x: **missed** |": {
+			what: "a", ours: figure{1234, "ms"}, peer: "ssh", theirs: figure{1000, "ms"}, most: new(1.1),
+		},
+		"| b | 12.3 MiB |  |  | 20 MiB: met |": {what: "b", ours: mib(12.34), most: new(20.0)},
+		"| c | 1 |  |  | 0: **missed** |":      {what: "c", ours: figure{value: 1}, most: new(0.0)},
+		"| d | 0.04 ms |  |  |  |":             {what: "d", ours: figure{0.041, "ms"}},
 	} {
 		if got := r.String(); got != want {
 			t.Errorf("got %s, want %s", got, want)

@@ -92,7 +92,9 @@ func (t trial) transfer(roundTrip time.Duration, most float64) {
 		key := fmt.Sprint("copy", round)
 		unix.Sync() //nolint:errcheck,nolintlint // neither should pay for what the other left unwritten
 		peak := watchAgents(u)
-		origin = max(origin, t.peakMemory(&ours, u, "alicectl", "project", "transfer", "--yes", "--from", "default", "--to-machine", host, "--to-project", key, "--to-home", box.Home+"/"+key).value)
+		origin = max(origin,
+			t.peakMemory(&ours, u, "alicectl", "project", "transfer", "--yes", "--from", "default", "--to-machine", host,
+				"--to-project", key, "--to-home", box.Home+"/"+key).value)
 		agents = max(agents, peak())
 		t.run(&rsync, u, "rsync", "-az", "-e", "ssh -F "+u.SSHConfig, ".openalice/", host+":"+box.Home+"/rsync-"+key)
 	}

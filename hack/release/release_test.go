@@ -32,7 +32,8 @@ func enterCheckout(t *testing.T, age time.Duration, mode fs.FileMode) {
 	const program = "#!/bin/sh\necho \"$*\"\n"
 	files := []packageFile{
 		{programPath, mode, []byte(program)}, {programPath + "-linux-arm64", mode, []byte(program)},
-		{"README.md", mode, nil}, {"CHANGELOG.md", mode, nil}, {"docs/guide.md", mode, nil}, {"docs/guide.md~", mode, nil}, {"docs/.DS_Store", mode, nil},
+		{"README.md", mode, nil}, {"CHANGELOG.md", mode, nil}, {"docs/guide.md", mode, nil}, {"docs/guide.md~", mode, nil},
+		{"docs/.DS_Store", mode, nil},
 	}
 	for _, platform := range strings.Fields("linux-amd64 linux-arm64 darwin-amd64 darwin-arm64") {
 		files = append(files, packageFile{"bin/alice-agent-" + platform, mode, []byte(platform)})
@@ -90,7 +91,8 @@ func TestAnArchiveHoldsWhatInstallWrites(t *testing.T) {
 	if diff := cmp.Diff(tree(t, staged+"/my tools"), files); diff != "" {
 		t.Fatal(diff)
 	}
-	if len(files) != 12 || files[agentDir+"/alice-agent-darwin-arm64"] != "darwin-arm64" || files["share/zsh/site-functions/_alicectl"] != "completion zsh\n" {
+	if len(files) != 12 || files[agentDir+"/alice-agent-darwin-arm64"] != "darwin-arm64" ||
+		files["share/zsh/site-functions/_alicectl"] != "completion zsh\n" {
 		t.Fatalf("want a program, four agents, three completions, three pages and the checksums, got %q", files)
 	}
 	shell(t, unpacked, filepath.Join(unpacked, programPath))
@@ -103,7 +105,9 @@ func TestUpgradingAndUninstallingTouchOnlyThePackage(t *testing.T) {
 	home := t.TempDir()
 	t.Setenv("HOME", home)
 	root := filepath.Join(home, ".local")
-	must(t, write(root, []packageFile{{"bin/other", 0o700, nil}, {"share/alicectl/services/copy", 0o700, nil}, {docDir + "/notes", 0o600, nil}}))
+	must(t,
+		write(root,
+			[]packageFile{{"bin/other", 0o700, nil}, {"share/alicectl/services/copy", 0o700, nil}, {docDir + "/notes", 0o600, nil}}))
 	before := tree(t, root)
 
 	must(t, run(t.Context(), []string{"install", "-prefix", "~/.local"}))

@@ -33,7 +33,9 @@ func (c *checker) checkArrival(r *result) {
 		c.checkAccountsMoved(r)
 	}
 	arrived := c.after.content(to)
-	if !c.after.homes[to].hasReceipt || !slices.ContainsFunc(contents, func(content map[string]string) bool { return maps.Equal(content, arrived) }) {
+	if !c.after.homes[to].hasReceipt || !slices.ContainsFunc(contents, func(content map[string]string) bool {
+		return maps.Equal(content, arrived)
+	}) {
 		c.fail(wholeArrivals, "%s holds %v, with a receipt: %t; %s held %v", to, arrived, c.after.homes[to].hasReceipt, from, contents)
 	}
 }

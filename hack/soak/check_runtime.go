@@ -87,7 +87,8 @@ func (c *checker) checkStatus(r *result) {
 	case running && struck && c.injection.ahead && slices.Contains(before.writers, child):
 		c.fail(honestStatus, "%s is said to be running, as pid %d, after the fault %q", p, child, c.injection.kind)
 	case struck:
-	case running && (!slices.Contains(after.writers, child) || r.status.Owner == nil || !slices.Contains(after.guardians, r.status.Owner.PID)):
+	case running && (!slices.Contains(after.writers, child) || r.status.Owner == nil ||
+		!slices.Contains(after.guardians, r.status.Owner.PID)):
 		c.fail(honestStatus, "%s is said to be running, as pid %d, but has %+v", p, child, after)
 	case r.status.Class == api.ClassAbsent && !before.stopped() && !after.stopped():
 		c.fail(honestStatus, "%s is said to be absent, but has %+v", p, after)

@@ -10,7 +10,7 @@ import (
 	"alicectl/testenv/testuser"
 )
 
-// stepFixture is a step in which nothing has happened yet: lab runs, and old, which has accounts, does not.
+// stepFixture is a step before any operation: lab runs, and old, which has accounts, does not.
 type stepFixture struct {
 	*step
 	lab, old, fresh project
@@ -104,29 +104,43 @@ func TestEachPlantedViolationIsFound(t *testing.T) {
 		"a retired source that runs": {func(s stepFixture) { transfer(s); s.ran(s.catalog().up(s.old), refused) },
 			func(s stepFixture) { s.after.homes[s.old] = running(30, 1) }, oneWriter},
 
-		"a lost project":              {idle, func(s stepFixture) { delete(s.after.facts, registration(s.old)) }, nothingLost},
-		"a lost machine":              {idle, func(s stepFixture) { delete(s.after.facts, machineFact(firstOrigin, "box1", "label")) }, nothingLost},
+		"a lost project": {idle, func(s stepFixture) { delete(s.after.facts, registration(s.old)) }, nothingLost},
+		"a lost machine": {
+			idle, func(s stepFixture) { delete(s.after.facts, machineFact(firstOrigin, "box1", "label")) }, nothingLost,
+		},
 		"a lost home":                 {idle, func(s stepFixture) { delete(s.after.homes, s.old) }, nothingLost},
 		"a damaged file":              {idle, func(s stepFixture) { s.after.damage = []string{"config.json"} }, nothingLost},
 		"an acknowledged change lost": {set(acknowledged, "fresh"), rate("1"), nothingLost},
 		"a refused change made":       {set(refused, "1"), rate("fresh"), nothingLost},
 		"neither old nor new":         {set(unknown, "fresh"), rate(""), nothingLost},
-		"a result not in the journal": {set(acknowledged, "fresh"), func(s stepFixture) { s.after.journal["id"] = journalEntry{accepted: 1} }, nothingLost},
-		"an entry lost":               {posted, func(s stepFixture) { delete(s.after.facts, fact{s.lab, factContent, "inbox b"}) }, nothingLost},
-		"an entry in the wrong home":  {posted, func(s stepFixture) { s.after.facts[fact{s.old, factContent, "inbox b"}] = "1" }, nothingLost},
+		"a result not in the journal": {
+			set(acknowledged, "fresh"), func(s stepFixture) { s.after.journal["id"] = journalEntry{accepted: 1} }, nothingLost,
+		},
+		"an entry lost": {
+			posted, func(s stepFixture) { delete(s.after.facts, fact{s.lab, factContent, "inbox b"}) }, nothingLost,
+		},
+		"an entry in the wrong home": {
+			posted, func(s stepFixture) { s.after.facts[fact{s.old, factContent, "inbox b"}] = "1" }, nothingLost,
+		},
 		"a backup with no file": {func(s stepFixture) { s.ran(s.catalog().backup(s.old), acknowledged).archived = true },
 			func(s stepFixture) { s.results[0].archived = false }, nothingLost},
 
 		"an entry made twice":  {posted, func(s stepFixture) { s.after.facts[fact{s.lab, factContent, "inbox b"}] = "2" }, nothingTwice},
 		"a restart done twice": {restart, func(s stepFixture) { s.after.homes[s.lab] = running(30, 3) }, nothingTwice},
-		"an id accepted twice": {restart, func(s stepFixture) { s.after.journal["id"] = journalEntry{accepted: 2, finished: 2} }, nothingTwice},
+		"an id accepted twice": {
+			restart, func(s stepFixture) { s.after.journal["id"] = journalEntry{accepted: 2, finished: 2} }, nothingTwice,
+		},
 		"a replay that restarts": {func(s stepFixture) { s.ran(repeat(s.catalog().restart(s.lab), true), acknowledged) },
 			func(s stepFixture) { s.after.homes[s.lab] = running(20, 2) }, nothingTwice},
 		"accounts moved twice": {transfer, func(s stepFixture) { s.before.facts[retirement(s.old)] = "true" }, nothingTwice},
 
-		"a file missing on arrival":    {transfer, func(s stepFixture) { delete(s.after.facts, fact{s.fresh, factContent, cargoFile}) }, wholeArrivals},
-		"no receipt":                   {transfer, func(s stepFixture) { s.after.homes[s.fresh] = homeState{} }, wholeArrivals},
-		"staging left":                 {transfer, func(s stepFixture) { s.after.staging = []string{".alicectl-staging-1"} }, wholeArrivals},
+		"a file missing on arrival": {
+			transfer, func(s stepFixture) { delete(s.after.facts, fact{s.fresh, factContent, cargoFile}) }, wholeArrivals,
+		},
+		"no receipt": {transfer, func(s stepFixture) { s.after.homes[s.fresh] = homeState{} }, wholeArrivals},
+		"staging left": {
+			transfer, func(s stepFixture) { s.after.staging = []string{".alicectl-staging-1"} }, wholeArrivals,
+		},
 		"a source that is not retired": {cutTransfer, func(s stepFixture) { delete(s.after.facts, retirement(s.old)) }, wholeArrivals},
 		"registered with no home": {func(s stepFixture) {
 			s.under(cutLink, false)
@@ -134,13 +148,24 @@ func TestEachPlantedViolationIsFound(t *testing.T) {
 		},
 			func(s stepFixture) { maps.Copy(s.after.facts, s.results[0].writes) }, wholeArrivals},
 
-		"the Default follows a transfer": {transfer, func(s stepFixture) { s.after.facts[defaultOf(firstOrigin)] = "box2/fresh" }, defaultStays},
+		"the Default follows a transfer": {
+			transfer, func(s stepFixture) { s.after.facts[defaultOf(firstOrigin)] = "box2/fresh" }, defaultStays,
+		},
 		"another origin's Default": {func(s stepFixture) { maps.Copy(s.after.facts, s.ran(s.catalog().use(s.old), acknowledged).writes) },
 			func(s stepFixture) { s.after.facts[defaultOf(secondOrigin)] = "box1/old" }, defaultStays},
 
-		"running, of what is stopped":   {func(s stepFixture) { s.saidRunning(s.lab, 10) }, func(s stepFixture) { s.results[0].target = s.old }, honestStatus},
-		"running, of a suspended child": {func(s stepFixture) { s.saidRunning(s.lab, 10) }, func(s stepFixture) { s.under(suspendChild, true) }, honestStatus},
-		"absent, of what runs":          {func(s stepFixture) { s.saidRunning(s.lab, 10) }, func(s stepFixture) { s.results[0].status.Class = api.ClassAbsent }, honestStatus},
+		"running, of what is stopped": {
+			func(s stepFixture) { s.saidRunning(s.lab, 10) }, func(s stepFixture) { s.results[0].target = s.old },
+			honestStatus,
+		},
+		"running, of a suspended child": {
+			func(s stepFixture) { s.saidRunning(s.lab, 10) }, func(s stepFixture) { s.under(suspendChild, true) },
+			honestStatus,
+		},
+		"absent, of what runs": {
+			func(s stepFixture) { s.saidRunning(s.lab, 10) },
+			func(s stepFixture) { s.results[0].status.Class = api.ClassAbsent }, honestStatus,
+		},
 
 		"a bystander stopped": {idle, func(s stepFixture) { s.after.homes[s.lab] = homeState{starts: 1} }, runtimesObey},
 		"a Guardian that gives up": {func(s stepFixture) { s.ran(s.catalog().status(s.lab), acknowledged); s.under(killChild, true) },
@@ -154,17 +179,24 @@ func TestEachPlantedViolationIsFound(t *testing.T) {
 			s.after.homes[s.lab] = homeState{starts: 1}
 		},
 			func(s stepFixture) { s.after.homes[s.lab] = homeState{writers: []int{11}, starts: 1} }, runtimesObey},
-		"a down that a full disk prevents": {func(s stepFixture) { onFullDisk(catalog.down)(s); s.after.homes[s.lab] = homeState{starts: 1} },
+		"a down that a full disk prevents": {func(s stepFixture) {
+			onFullDisk(catalog.down)(s)
+			s.after.homes[s.lab] = homeState{starts: 1}
+		},
 			func(s stepFixture) { s.after.homes[s.lab] = running(10, 1) }, runtimesObey},
 		"removed while it starts": {func(s stepFixture) {
 			s.ran(s.catalog().up(s.old), unknown)
 			maps.Copy(s.after.facts, s.ran(s.catalog().remove(s.old), acknowledged).writes)
 		}, func(s stepFixture) { s.after.homes[s.old] = running(30, 1) }, runtimesObey},
 
-		"a crash":                   {set(unknown, "1"), func(s stepFixture) { s.results[0].interpret(2, nil, []byte("panic: oh")) }, clearErrors},
+		"a crash": {
+			set(unknown, "1"), func(s stepFixture) { s.results[0].interpret(2, nil, []byte("panic: oh")) }, clearErrors,
+		},
 		"a cut taken for a refusal": {set(refused, "1"), func(s stepFixture) { s.results[0].code = fault.CodeSSHAuth }, clearErrors},
-		"a full disk not named":     {onFullDisk(catalog.restart), func(s stepFixture) { s.results[0].code = fault.CodeEarlyExit }, clearErrors},
-		"a failure with no fault":   {set(refused, "1"), func(s stepFixture) { s.injection = injection{} }, worksWhenWell},
+		"a full disk not named": {
+			onFullDisk(catalog.restart), func(s stepFixture) { s.results[0].code = fault.CodeEarlyExit }, clearErrors,
+		},
+		"a failure with no fault": {set(refused, "1"), func(s stepFixture) { s.injection = injection{} }, worksWhenWell},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newStepFixture()

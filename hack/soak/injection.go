@@ -20,7 +20,7 @@ const (
 	loseReplies    injectionKind = "lose the replies, then cut the link"
 	killOrigin     injectionKind = "kill the origin"
 	interruptUser  injectionKind = "interrupt the origin"
-	killLinkMaster injectionKind = "kill the keeper"
+	killLinkMaster injectionKind = "kill the link master"
 	killAgent      injectionKind = "kill the agent"
 	killGuardian   injectionKind = "kill the Guardian"
 	killChild      injectionKind = "kill the child"
@@ -44,7 +44,7 @@ type injection struct {
 	kind injectionKind
 	// site has the link, the agent or the disk.
 	site string
-	// ahead strikes before the operations begin. Otherwise it is after delay, and then once ready, if set, allows it.
+	// ahead injects the fault before the operations begin. Otherwise it is after delay, and then once ready, if set, allows it.
 	ahead bool
 	delay time.Duration
 	ready func() bool
@@ -52,11 +52,11 @@ type injection struct {
 	hold time.Duration
 	// crash kills the child too, once the disk is spoilt.
 	crash bool
-	// landed says that there was something to strike while the operations ran.
+	// landed says that there was something to hit while the operations ran.
 	landed bool
 }
 
-// inject strikes, and returns what must be undone once the operations have ended, as running then does.
+// inject causes the fault, and returns what must be undone once the operations have ended, as running then does.
 func (w *world) inject(running context.Context, f *injection, victim *result) (mend func() error, err error) {
 	mend = func() error { return nil }
 	if !f.awaitMoment(running) {
@@ -74,7 +74,8 @@ func (w *world) inject(running context.Context, f *injection, victim *result) (m
 		}
 	case killOrigin, interruptUser:
 		signal := map[injectionKind]syscall.Signal{killOrigin: syscall.SIGKILL, interruptUser: syscall.SIGINT}[f.kind]
-		f.landed = probe.Until(running, func() bool { return victim.process.Load() != nil }) == nil && victim.process.Load().Signal(signal) == nil
+		f.landed = probe.Until(running, func() bool { return victim.process.Load() != nil }) == nil &&
+			victim.process.Load().Signal(signal) == nil
 	case suspendChild:
 		children := w.processes().writers(victim.target)
 		f.landed = len(children) > 0
@@ -92,7 +93,7 @@ func (w *world) inject(running context.Context, f *injection, victim *result) (m
 	return mend, err
 }
 
-// awaitMoment reports whether the time to strike came while the operations ran.
+// awaitMoment reports whether the time for the fault came while the operations ran.
 func (f *injection) awaitMoment(running context.Context) bool {
 	return probe.Pause(running, f.delay) == nil && (f.ready == nil || probe.Until(running, f.ready) == nil)
 }

@@ -32,7 +32,8 @@ func runIsolated(ctx context.Context, more ...string) (status int, err error) {
 	cmd.Env = append(os.Environ(), fmt.Sprint(isolationMark, "=", os.Getpid()))
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNS | syscall.CLONE_NEWNET}
-	if attr := cmd.SysProcAttr; os.Getuid() != 0 {
+	if os.Getuid() != 0 {
+		attr := cmd.SysProcAttr
 		attr.Cloneflags |= syscall.CLONE_NEWUSER
 		attr.UidMappings = []syscall.SysProcIDMap{{ContainerID: os.Getuid(), HostID: os.Getuid(), Size: 1}}
 		attr.GidMappings = []syscall.SysProcIDMap{{ContainerID: os.Getgid(), HostID: os.Getgid(), Size: 1}}

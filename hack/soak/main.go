@@ -70,7 +70,8 @@ func runSoak(ctx context.Context, host *faketb.TB, o options) int {
 	} else if status, err := runIsolated(ctx, "-seed", fmt.Sprint(o.seed), "-programs", o.programs); err == nil {
 		return status
 	} else {
-		fmt.Printf("NOT TRIED: a full disk and a read-only one. They need a mount namespace, which takes root or user namespaces: %v\n", err)
+		fmt.Printf("NOT TRIED: a full disk and a read-only one. They need a mount namespace, which takes root or user namespaces: %v\n",
+			err)
 	}
 	newSoak(host, o, isolated()).run(ctx)
 	return 0

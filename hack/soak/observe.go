@@ -141,9 +141,11 @@ func (o *observer) readHome(p project) {
 		token, _, _ := strings.Cut(decode[struct{ Body string }](o, inbox, line).Body, " ")
 		o.count(p, inboxEntry+token)
 	}
-	for _, workspace := range readJSON[struct{ Workspaces []struct{ Tag, Dir string } }](o, filepath.Join(dir, "workspaces", "workspaces.json")).Workspaces {
+	for _, workspace := range readJSON[struct{ Workspaces []struct{ Tag, Dir string } }](o,
+		filepath.Join(dir, "workspaces", "workspaces.json")).Workspaces {
 		if _, err := os.Stat(workspace.Dir); err != nil || !strings.HasPrefix(workspace.Dir, dir+"/") {
-			o.damage = append(o.damage, fmt.Sprintf("Workspace %s of %s is said to be in %s, which is gone or outside the home", workspace.Tag, p, workspace.Dir))
+			o.damage = append(o.damage,
+				fmt.Sprintf("Workspace %s of %s is said to be in %s, which is gone or outside the home", workspace.Tag, p, workspace.Dir))
 		}
 		o.count(p, workspaceEntry+workspace.Tag)
 		o.readIssues(p, workspace.Tag, filepath.Join(workspace.Dir, ".alice", "issues"))

@@ -57,7 +57,7 @@ func TestTwoWritersAndEveryKindOfLeftoverAreSeen(t *testing.T) {
 		writer.Env = w.Env.With("HOME", w.dir(p.site)).With("OPENALICE_HOME", w.home(p))
 		job := w.StartCommand(writer)
 		defer job.Finish()
-		defer job.Process.Signal(syscall.SIGKILL) //nolint:errcheck // the seat ends what is left
+		defer job.Process.Signal(syscall.SIGKILL) //nolint:errcheck // the test user ends what is left
 		job.Await("idling")
 	}
 	for network, address := range map[string]string{"unix": filepath.Join(w.Dir, "left.sock"), "tcp": "127.0.0.1:0"} {

@@ -15,7 +15,7 @@ const (
 	longFreeze = 15 * time.Second
 )
 
-// planner chooses one step. Its dice depend on the seed and the step's number alone,
+// planner chooses one step. Its random numbers depend on the seed and the step's number alone,
 // so a run that a race has taken another way draws the same numbers from there on.
 type planner struct {
 	*soak
@@ -150,7 +150,10 @@ func (p *planner) projectChoices(token, site string) []choice {
 			from := p.project(func(one project) bool { return !p.now.retired(one) })
 			return p.as(token, from.site, site).transfer(from, site)
 		}},
-		{weightIf(p.relay.running(), 1) + 2, func() operation { return p.catalog(firstOrigin, token).openRelay(&p.relay, p.project(sound)) }},
+		{
+			weightIf(p.relay.running(), 1) + 2,
+			func() operation { return p.catalog(firstOrigin, token).openRelay(&p.relay, p.project(sound)) },
+		},
 	}
 }
 
@@ -162,7 +165,10 @@ func (p *planner) otherChoices(token, site string) []choice {
 		{1, func() operation { return anyone.disconnect(machine) }},
 		{1, func() operation { return anyone.enable(machine, false) }},
 		{weightIf(p.archive.file != "", 3), func() operation { return p.as(token, site).restore(p.archive, site) }},
-		{weightIf(p.relay.running(), 1+weightIf(p.now.homes[p.relay.target].sound, 6)), func() operation { return p.catalog(firstOrigin, token).post(&p.relay) }},
+		{
+			weightIf(p.relay.running(), 1+weightIf(p.now.homes[p.relay.target].sound, 6)),
+			func() operation { return p.catalog(firstOrigin, token).post(&p.relay) },
+		},
 		{weightIf(len(p.replayable) > 0, 5), func() operation {
 			op := repeat(oneOf(p.dice, p.replayable), true)
 			op.allowedCodes = p.catalog(op.origin, token).status(op.target).allowedCodes
@@ -171,7 +177,11 @@ func (p *planner) otherChoices(token, site string) []choice {
 	}
 	for _, origin := range origins() {
 		for _, machine := range p.remotes {
-			choices = append(choices, choice{weightIf(p.now.disabled(origin, machine), 25), func() operation { return p.catalog(origin, token).enable(machine, true) }})
+			choices = append(choices,
+				choice{
+					weightIf(p.now.disabled(origin, machine), 25),
+					func() operation { return p.catalog(origin, token).enable(machine, true) },
+				})
 		}
 	}
 	return choices
@@ -215,7 +225,7 @@ func (p *planner) fault(op operation, alone bool) injection {
 // durations is how long operations have been taking, which is the span that a fault is timed within.
 type durations map[durationKey]time.Duration
 
-// durationKey is a kind of operation at an entrance or, with no kind, any.
+// durationKey is a kind of operation at an endpoint or, with no kind, any.
 type durationKey struct {
 	kind string
 	at   endpoint

@@ -16,7 +16,7 @@ type process struct {
 	// role follows api.RoleFlag on its command line, and is "" for any other program.
 	role string
 	site string
-	// login is the door of the login that it belongs to. A Runtime, and what an origin runs, have none.
+	// login is the channel of the login that it belongs to. A Runtime, and what an origin runs, have none.
 	login channel
 	// serving is the project of the Runtime that it belongs to.
 	serving project
@@ -42,7 +42,9 @@ func (w *world) processes() processList {
 	}
 	// Between a fork and its exec, a child looks like its parent.
 	return all.where(func(r process) bool {
-		return r.role == "" || !slices.ContainsFunc(all, func(parent process) bool { return parent.PID == r.Parent && parent.role == r.role })
+		return r.role == "" || !slices.ContainsFunc(all, func(parent process) bool {
+			return parent.PID == r.Parent && parent.role == r.role
+		})
 	})
 }
 

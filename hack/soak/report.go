@@ -54,7 +54,8 @@ func (r *report) record(s step) {
 			r.answers[kind] = map[string]int{}
 		}
 		r.answers[kind][cmp.Or(string(result.code), string(result.outcome))]++
-		if r.operations++; r.operations%progressEvery == 0 && !r.options.verbose {
+		r.operations++
+		if r.operations%progressEvery == 0 && !r.options.verbose {
 			fmt.Printf("  %d operations, %s\n", r.operations, time.Since(r.began).Round(time.Second))
 		}
 	}
@@ -118,6 +119,7 @@ func (r *report) failure(violations []violation, last step, w *world) string {
 		fmt.Fprintf(&text, "\nBROKEN: %s\n  %s", v.promise, v.detail)
 	}
 	o := r.options
-	fmt.Fprintf(&text, "\n\nto replay: go run ./hack/soak -seed %d -operations %d -machines %d -drills=%t -v", o.seed, o.operations, o.machines, o.drills)
+	fmt.Fprintf(&text, "\n\nto replay: go run ./hack/soak -seed %d -operations %d -machines %d -drills=%t -v", o.seed,
+		o.operations, o.machines, o.drills)
 	return text.String()
 }

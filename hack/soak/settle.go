@@ -58,7 +58,7 @@ func (s *soak) settle(ctx context.Context, taken *step) (violations []violation)
 	return violations
 }
 
-// awaitAgentsGone waits until no agent is behind the entrances, and returns those that stay.
+// awaitAgentsGone waits until no agent is behind the endpoints, and returns those that stay.
 func (w *world) awaitAgentsGone(ctx context.Context, entrances []endpoint, troubled bool) (staying processList) {
 	if len(entrances) == 0 {
 		return nil
@@ -74,7 +74,9 @@ func (w *world) awaitAgentsGone(ctx context.Context, entrances []endpoint, troub
 			}
 		}
 		// In this order: after a fault, a request may be on its way to an agent that has yet to start.
-		linked := troubled && slices.ContainsFunc(tcpSockets(), func(s socket) bool { return !s.listening && slices.Contains(ports, s.port) })
+		linked := troubled && slices.ContainsFunc(tcpSockets(), func(s socket) bool {
+			return !s.listening && slices.Contains(ports, s.port)
+		})
 		staying = w.processes().where(func(r process) bool { return slices.Contains(entrances, endpoint{r.site, r.login}) })
 		return !linked && len(staying) == 0
 	})

@@ -94,7 +94,8 @@ func (s *soak) perform(ctx context.Context, taken *step) error {
 	}
 	users.Wait()
 	ended()
-	if saboteur.Wait(); err != nil || mend == nil {
+	saboteur.Wait()
+	if err != nil || mend == nil {
 		return err
 	}
 	return mend()

@@ -25,12 +25,12 @@ func origins() []string { return []string{firstOrigin, secondOrigin} }
 const (
 	maxMachines = 16
 	roundTrip   = 2 * time.Millisecond
-	// channelVariable names, in the environment of all that a login starts, the door that it came by.
+	// channelVariable names, in the environment of all that a login starts, the channel that it came by.
 	channelVariable = "ALICECTL_SOAK_DOOR"
 )
 
-// channel is one way into every machine, with its own server and link. What is meant to
-// outlast a command has a door of its own, so that it cannot hide an agent that is left over.
+// channel is one set of logins to every machine, with its own server and link. What is meant to
+// outlast a command has a channel of its own, so that it cannot hide an agent that is left over.
 type channel string
 
 const (
@@ -41,13 +41,13 @@ const (
 
 func channels() []channel { return []channel{commandChannel, keptChannel, relayChannel} }
 
-// endpoint is a door of one machine.
+// endpoint is a channel of one machine.
 type endpoint struct {
 	site    string
 	channel channel
 }
 
-// route is how an entrance is reached.
+// route is how an endpoint is reached.
 type route struct {
 	server *sshd.Server
 	link   *shape.Proxy
@@ -81,7 +81,9 @@ func newWorld(host *faketb.TB, programs string, machines int, disks bool) *world
 		var config string
 		for i, name := range w.remotes {
 			// One machine has OpenSSH's server, whose logins take several times as long.
-			server := w.Machine(sshd.Options{Alias: name, Home: w.dir(name), Embedded: i > 0, Env: []string{channelVariable + "=" + string(channel)}})
+			server := w.Machine(sshd.Options{
+				Alias: name, Home: w.dir(name), Embedded: i > 0, Env: []string{channelVariable + "=" + string(channel)},
+			})
 			link := shape.Start(host, server.Address(), roundTrip)
 			w.routes[endpoint{name, channel}] = route{server, link}
 			config += server.HostBlock(name, server.Via(link.Port)...)

@@ -36,9 +36,11 @@ func TestAServerWithTwoNamesIsOneMachine(t *testing.T) {
 func TestThisComputerOverSSHIsStillThisComputer(t *testing.T) {
 	u := newUser(t)
 	u.Machine(sshd.Options{Alias: "self", Home: u.Home})
-	u.Equal("the machine that it is", u.Must("machine", "add", "self", "--label", "self", "--yes", "--json").Field("result.sameAs"), "local")
+	u.Equal("the machine that it is",
+		u.Must("machine", "add", "self", "--label", "self", "--yes", "--json").Field("result.sameAs"), "local")
 	u.Must("up", "--port", u.FreePort())
-	u.Equal("the restarts", rows(u.Must("restart", "--all", "--yes", "--json"), "result.targets", "machine", "state"), "local done\nself skipped")
+	u.Equal("the restarts", rows(u.Must("restart", "--all", "--yes", "--json"), "result.targets", "machine", "state"),
+		"local done\nself skipped")
 }
 
 func TestTwoAccountsAreTwoMachinesAndAHomeThatTheyShareIsOne(t *testing.T) {
@@ -55,7 +57,8 @@ func TestTwoAccountsAreTwoMachinesAndAHomeThatTheyShareIsOne(t *testing.T) {
 		"local default skipped\nlocal lab done\nother default done\nother lab skipped")
 
 	u.Must("down", "--project", "lab")
-	u.Write(u.Dir+"/lab/data/config/ai-provider-manager.json", `{"credentials":{"k":{"vendor":"openai","authType":"api-key","apiKey":"secret"}}}`)
+	u.Write(u.Dir+"/lab/data/config/ai-provider-manager.json",
+		`{"credentials":{"k":{"vendor":"openai","authType":"api-key","apiKey":"secret"}}}`)
 	u.Fails(2, "EUSAGE", words("project copy-ai-creds --from local/lab --to other/lab --yes"), "one home")
 }
 

@@ -76,7 +76,10 @@ func TestStartingChangesNoFileAndAViewerCannot(t *testing.T) {
 	before = snapshot()
 	u.Must("up", "--provider", "builtin")
 	u.Equal("the title", u.alice("issue list").Field("workspaces.0.issues.0.title"), "T")
-	for _, line := range []string{"workspace offboard --workspace research", "issue update --workspace research --id t --title U", "inbox read --id " + entry} {
+	for _, line := range []string{
+		"workspace offboard --workspace research", "issue update --workspace research --id t --title U",
+		"inbox read --id " + entry,
+	} {
 		u.Fails(1, "EREADONLY", words("exec alice "+line), "_meta.json")
 	}
 	u.Equal("the files under a viewer", snapshot(), before)

@@ -47,7 +47,8 @@ func TestCopyAICredentials(t *testing.T) {
 	u.Lacks(said, secret)
 	for _, dir := range []string{u.Home, box.Home} {
 		if err := filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
-			if info, _ := os.Lstat(path); err == nil && info.Mode().IsRegular() && info.Size() < 1<<20 && path != source && path != destination {
+			if info, _ := os.Lstat(path); err == nil && info.Mode().IsRegular() && info.Size() < 1<<20 && path != source &&
+				path != destination {
 				u.Lacks(path+"\n"+u.Read(path), secret)
 			}
 			return err

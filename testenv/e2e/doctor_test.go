@@ -61,7 +61,8 @@ func TestDoctorKeepsOpenAlicesChecksAndChangesNothing(t *testing.T) {
 		running := untouched("--wait", "30").finds("runtime.node", "pass", "22.19.0").finds("runtime.provider", "pass", "0.90.0").
 			finds("home.secrets", "pass", "(2 found)")
 		u.Contains(rows(running.Result, "result.doctor.checks", "id"),
-			"cli.provenance\nruntime.node\nruntime.ownership\nruntime.web\ncomponent.alice\ncomponent.uta\ncomponent.connector\nruntime.provider\nupdate.metadata\nruntime.logs\n")
+			"cli.provenance\nruntime.node\nruntime.ownership\nruntime.web\ncomponent.alice\n"+
+				"component.uta\ncomponent.connector\nruntime.provider\nupdate.metadata\nruntime.logs\n")
 		u.Equal("the class", running.Field("result.doctor.runtime.class"), "running")
 		u.Contains(u.Run("doctor").Stdout, "OpenAlice Doctor: ", "\n[PASS] component.alice: Alice is ready\n")
 

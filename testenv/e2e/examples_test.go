@@ -49,7 +49,7 @@ func (u user) follow(page string, box *sshd.Server, home string) {
 			continue
 		}
 		if strings.Contains(step.command, "logs -f") {
-			u.Write(home+"/lab/logs/server.log", "a line to follow, since the stand-in logs none\n")
+			u.Write(home+"/lab/logs/server.log", "a line to follow, since fakealice logs none\n")
 		}
 		job := u.StartCommand(u.Command("sh", "-c", "exec "+step.command))
 		if strings.Contains(step.comment, "until Ctrl+C") {
@@ -95,7 +95,8 @@ func TestTheExamplesOfTheGuide(t *testing.T) {
 	options := sshd.Options{Env: []string{"HOME=" + home, "STATE=" + u.state}}
 	if os.Getuid() == 0 {
 		options.Shell = u.Dir + "/as-nobody"
-		u.Write(options.Shell, fmt.Sprintf("#!/bin/sh\nchmod 755 %[1]s\nchown -hRf %[2]d %[3]s\nSHELL=/bin/sh exec %[4]s --reuid %[2]d --regid %[2]d --clear-groups /bin/sh \"$@\"\n",
+		u.Write(options.Shell, fmt.Sprintf("#!/bin/sh\nchmod 755 %[1]s\nchown -hRf %[2]d %[3]s\n"+
+			"SHELL=/bin/sh exec %[4]s --reuid %[2]d --regid %[2]d --clear-groups /bin/sh \"$@\"\n",
 			programs, nobody, u.Dir, need.Program(t, "setpriv")))
 	}
 	u.follow("../../docs/guide.md", u.Machine(options), home)

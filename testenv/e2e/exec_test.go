@@ -22,12 +22,16 @@ type broker struct {
 
 func (b *broker) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if strings.HasSuffix(r.URL.Path, "/manifest") {
-		fmt.Fprint(w, `{"warnings":["mind the gap"],"description":"\u001b[2Jtrade","groups":{"order":{"place":{"tool":"placeOrder","schema":{"properties":{"qty":{"type":"number"}}}}}}}`)
+		fmt.Fprint(w,
+			`{"warnings":["mind the gap"],"description":"\u001b[2Jtrade",`+
+				`"groups":{"order":{"place":{"tool":"placeOrder","schema":{"properties":{"qty":{"type":"number"}}}}}}}`)
 		return
 	}
 	body, _ := io.ReadAll(r.Body)
 	b.mu.Lock()
-	b.heard = append(b.heard, strings.Join([]string{r.URL.EscapedPath(), r.Header.Get("X-Openalice-Project"), r.Header.Get("X-Openalice-Run"), string(body)}, " "))
+	b.heard = append(b.heard,
+		strings.Join([]string{r.URL.EscapedPath(), r.Header.Get("X-Openalice-Project"), r.Header.Get("X-Openalice-Run"), string(body)},
+			" "))
 	answer := b.answer
 	b.mu.Unlock()
 	answer(w, r)

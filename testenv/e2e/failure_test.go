@@ -35,7 +35,8 @@ func TestDownAfterACrashLeavesNoSocket(t *testing.T) {
 	if !exists(socket) {
 		t.Fatal("the crash left no socket")
 	}
-	if u.Must("down"); exists(socket) {
+	u.Must("down")
+	if exists(socket) {
 		t.Error("the dead Guardian's socket is left")
 	}
 }

@@ -57,12 +57,17 @@ func TestInspectGivesEachMachineItsStateAndCause(t *testing.T) {
 	one := u.Must("machine", "inspect", "good", "--json")
 	u.Equal("the platform", one.Field("machine.platform"), runtime.GOOS)
 	u.Equal("the Default", one.Field("machine.defaultProject"), "default")
-	u.Equal("the project", rows(one, "machine.projects", "key", "product", "isDefault", "available", "runtime.class", "runtime.ownerSurface"), "default trader true true running cli-server")
+	u.Equal("the project",
+		rows(one, "machine.projects", "key", "product", "isDefault", "available", "runtime.class", "runtime.ownerSurface"),
+		"default trader true true running cli-server")
 
 	table := u.Must("status", "--all")
-	u.Contains(table.Stdout, "\ngood      default  running       builtin", "\nlocked    -        unauthorized\n", "\noff       -        disabled\n")
+	u.Contains(table.Stdout, "\ngood      default  running       builtin", "\nlocked    -        unauthorized\n",
+		"\noff       -        disabled\n")
 	u.Contains(table.Stderr, "dead: ", "refused", "confused: ", "config.json")
-	u.Equal("one machine", rows(u.Must("status", "--all", "--machine", "good", "--json"), "result.targets", "machine", "project", "status.class"), "good default running")
+	u.Equal("one machine",
+		rows(u.Must("status", "--all", "--machine", "good", "--json"), "result.targets", "machine", "project", "status.class"),
+		"good default running")
 }
 
 func TestUpAndDownOfTheWholeFleet(t *testing.T) {
@@ -84,13 +89,17 @@ func TestUpAndDownOfTheWholeFleet(t *testing.T) {
 	logins := box.Connections()
 	u.Must("down", "--all", "--yes")
 	u.Equal("the logins", fmt.Sprint(box.Connections()-logins), "1")
-	u.Equal("the starts", rows(u.Must("up", "--all", "--yes", "--json"), "result.targets", "machine", "project", "state", "note"), strings.Join([]string{
-		"local default done started", "box default skipped never started here", "box new skipped never started here", "box old skipped retired", "box used done started",
+	u.Equal("the starts", rows(u.Must("up", "--all", "--yes", "--json"), "result.targets", "machine", "project", "state",
+		"note"), strings.Join([]string{
+		"local default done started", "box default skipped never started here", "box new skipped never started here",
+		"box old skipped retired", "box used done started",
 	}, "\n"))
 
 	// A machine that cannot be reached fails the command, and holds up no other.
 	link.Close()
-	u.Equal("the stops", rows(u.Fails(1, "EFLEET", words("down --all --yes")), "result.targets", "machine", "state", "error.code"), "local done\nbox failed ESSHUNAVAILABLE")
+	u.Equal("the stops",
+		rows(u.Fails(1, "EFLEET", words("down --all --yes")), "result.targets", "machine", "state", "error.code"),
+		"local done\nbox failed ESSHUNAVAILABLE")
 }
 
 func TestARollingRestartStopsAtTheFirstFailure(t *testing.T) {
@@ -106,7 +115,8 @@ func TestARollingRestartStopsAtTheFirstFailure(t *testing.T) {
 	changes := u.Must("history", "--json", "--limit", "3")
 	u.Equal("the last to restart", changes.Field("result.changes.2.operationId"), "roll/local/c")
 	for _, earlier := range []string{"0", "1"} {
-		if finished, began := instant(t, changes.Field("result.changes."+earlier+".finishedAt")), instant(t, changes.Field("result.changes.2.acceptedAt")); began.Before(finished) {
+		if finished, began := instant(t, changes.Field("result.changes."+earlier+".finishedAt")), instant(t,
+			changes.Field("result.changes.2.acceptedAt")); began.Before(finished) {
 			t.Fatalf("the second batch began before the first had finished: %s", changes.Stdout)
 		}
 	}
@@ -114,7 +124,8 @@ func TestARollingRestartStopsAtTheFirstFailure(t *testing.T) {
 	untouched := u.Status("owner.pid", "--project", "c")
 	u.Write(u.Home+"/b/fakealice-fail", "broken")
 	failed := u.Fails(1, "EFLEET", words("restart --all --yes"), "1 done, 1 failed, 1 not attempted")
-	u.Equal("the steps", rows(failed, "result.targets", "project", "state", "error.code"), "default skipped\na done\nb failed EEARLYEXIT\nc not-attempted\nidle skipped")
+	u.Equal("the steps", rows(failed, "result.targets", "project", "state", "error.code"),
+		"default skipped\na done\nb failed EEARLYEXIT\nc not-attempted\nidle skipped")
 	u.Equal("the Guardian after the failure", u.Status("owner.pid", "--project", "c"), untouched)
 }
 
@@ -235,5 +246,6 @@ func TestAChangeWhoseMachineCannotBeAskedAgainSaysSoAndStillFinishes(t *testing.
 	release()
 	u.Write(box.AuthorizedKeysFile, keys)
 	u.AwaitClass("running")
-	u.Equal("the Guardian", u.Must("restart", "--operation-id", "once", "--json").Field("result.runtime.status.owner.pid"), u.Status("owner.pid"))
+	u.Equal("the Guardian", u.Must("restart", "--operation-id", "once", "--json").Field("result.runtime.status.owner.pid"),
+		u.Status("owner.pid"))
 }

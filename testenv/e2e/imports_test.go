@@ -62,7 +62,8 @@ func TestImportsRunDownward(t *testing.T) {
 func TestTheAgentHasNoSSHOrTerminalLibrary(t *testing.T) {
 	t.Parallel()
 	for _, path := range listPackages(t, "-deps", "alicectl/cmd/alice-agent") {
-		if under(path, "golang.org/x/crypto/ssh", "golang.org/x/term", "github.com/pkg/sftp", "github.com/kevinburke", "github.com/gdamore", "github.com/rivo", "alicectl/origin", "alicectl/transport") {
+		if under(path, "golang.org/x/crypto/ssh", "golang.org/x/term", "github.com/pkg/sftp", "github.com/kevinburke",
+			"github.com/gdamore", "github.com/rivo", "alicectl/origin", "alicectl/transport") {
 			t.Errorf("the agent links %s", path)
 		}
 	}

@@ -39,7 +39,8 @@ func TestAValueInAFileIsTakenAsItWasTyped(t *testing.T) {
 	u.piped("\uFEFFsesame\r\n", words("config set env.TOKEN -")...)
 	u.Equal("the setting", testuser.Field(u.Read(u.Home+"/.config/openalice/config.json"), "projects.default.alicectl.env.TOKEN"), "sesame")
 	u.piped("\xff\xfe\xe9\x00\r\x00\n\x00", words("config set env.TOKEN -")...)
-	u.Equal("the setting from UTF-16", testuser.Field(u.Read(u.Home+"/.config/openalice/config.json"), "projects.default.alicectl.env.TOKEN"), "é")
+	u.Equal("the setting from UTF-16",
+		testuser.Field(u.Read(u.Home+"/.config/openalice/config.json"), "projects.default.alicectl.env.TOKEN"), "é")
 	u.Contains(u.piped(strings.Repeat("x", 64<<10+1), words("config set env.TOKEN -")...).Stderr, "64 KiB")
 
 	u.Trader(1)

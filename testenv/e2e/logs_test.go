@@ -24,13 +24,15 @@ func TestLogsAreBoundedRedactedAndFiltered(t *testing.T) {
 	forEachMachine(t, func(u user, home string) {
 		u.Equal("an empty log", u.Must("logs", "--json").Field("result.logs.entries"), "[]")
 		u.Write(home+"/logs/server.log.1", "older\n")
-		u.Write(home+"/logs/server.log", "[uta] listening\n"+`{"level":"warn","scope":"pool","msg":"slow","apiKey":"hunter2hunter2"}`+"\nclear \x1b[2J\n")
+		u.Write(home+"/logs/server.log",
+			"[uta] listening\n"+`{"level":"warn","scope":"pool","msg":"slow","apiKey":"hunter2hunter2"}`+"\nclear \x1b[2J\n")
 
 		all := u.Must("logs")
 		u.Contains(all.Stdout, "4 lines from 2 files", "\nolder\n[uta] listening\n", "[REDACTED]", `clear \x1b[2J`)
 		u.Lacks(all.Stdout, "hunter2", "\x1b")
 		for line, want := range map[string]string{
-			"--lines 1": `server.log`, "--level warn": "server.log warn pool", "--component UTA": "server.log uta", "--grep ^old": "server.log.1", "--grep hunter2": "",
+			"--lines 1": `server.log`, "--level warn": "server.log warn pool", "--component UTA": "server.log uta",
+			"--grep ^old": "server.log.1", "--grep hunter2": "",
 		} {
 			u.Equal(line, rows(u.Must(words("logs --json "+line)...), "result.logs.entries", "file", "level", "component"), want)
 		}

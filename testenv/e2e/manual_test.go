@@ -42,7 +42,8 @@ type constant struct{ name, kind, value string }
 // constants are named as in "agent/api.MaxWait".
 func constants(t *testing.T) (all []constant) {
 	t.Helper()
-	for _, line := range listPackages(t, "-f", `{{.ImportPath}} {{join .GoFiles " "}}`, "alicectl/agent/...", "alicectl/origin/...", "alicectl/transport/...", "alicectl/registry", "alicectl/probe") {
+	for _, line := range listPackages(t, "-f", `{{.ImportPath}} {{join .GoFiles " "}}`, "alicectl/agent/...",
+		"alicectl/origin/...", "alicectl/transport/...", "alicectl/registry", "alicectl/probe") {
 		names := words(strings.TrimPrefix(line, "alicectl/"))
 		for _, name := range names[1:] {
 			file, err := parser.ParseFile(token.NewFileSet(), name, readPage(t, path.Join(names[0], name)), parser.SkipObjectResolution)
@@ -52,7 +53,8 @@ func constants(t *testing.T) (all []constant) {
 			for node := range ast.Preorder(file) {
 				if spec, ok := node.(*ast.ValueSpec); ok && len(spec.Values) == len(spec.Names) {
 					for i, value := range spec.Values {
-						all = append(all, constant{names[0] + "." + spec.Names[i].Name, types.ExprString(spec.Type), types.ExprString(value)})
+						all = append(all,
+							constant{names[0] + "." + spec.Names[i].Name, types.ExprString(spec.Type), types.ExprString(value)})
 					}
 				}
 			}
@@ -75,7 +77,8 @@ func TestTroubleshootingHasEveryCodeAndNoOther(t *testing.T) {
 			if !unlisted[code] {
 				t.Errorf("%s has two rows, or is not a code", code)
 			}
-			if delete(unlisted, code); (fault.Code(code).ExitStatus() == 2) != (i == 0) {
+			delete(unlisted, code)
+			if (fault.Code(code).ExitStatus() == 2) != (i == 0) {
 				t.Errorf("the first table is for the codes that exit 2, and %s exits %d", code, fault.Code(code).ExitStatus())
 			}
 		}

@@ -33,7 +33,10 @@ func forEachGuardian(t *testing.T, test func(u user)) {
 
 func (u user) wantNothingLeft() {
 	u.t.Helper()
-	if left := slices.DeleteFunc(u.Processes(), func(p proc.Process) bool { return p.Environ().Get("OPENALICE_LAUNCHER") == "" }); len(left) > 0 {
+	left := slices.DeleteFunc(u.Processes(), func(p proc.Process) bool {
+		return p.Environ().Get("OPENALICE_LAUNCHER") == ""
+	})
+	if len(left) > 0 {
 		u.t.Fatalf("left running: %v", left)
 	}
 	for _, record := range []string{"state/guardian.lock", "state/runtime.lock", "workspaces/state/runtime.lock"} {
@@ -108,7 +111,9 @@ func TestAnOrphanWithNoLockIsFoundAndOnlyInItsOwnHome(t *testing.T) {
 	app := u.Checkout("app")
 	u.Must("up", app)
 	u.Must("up", app, "--home", "neighbour")
-	guardian, alice, uta := u.Process("owner.pid"), u.Process("componentDetail.alice.pid"), u.Process("componentDetail.uta.pid")
+	guardian := u.Process("owner.pid")
+	alice := u.Process("componentDetail.alice.pid")
+	uta := u.Process("componentDetail.uta.pid")
 	theirUTA := u.Process("componentDetail.uta.pid", "--home", "neighbour")
 	u.Signal(guardian, syscall.SIGKILL)
 	u.Signal(alice, syscall.SIGKILL)
@@ -327,7 +332,10 @@ func TestARuntimeWhoseHomeWasDeletedCanStillBeStopped(t *testing.T) {
 func TestLifecycleLeavesTheProductsFilesAlone(t *testing.T) {
 	forEachGuardian(t, func(u user) {
 		u.Must("config", "set", "port", u.FreePort())
-		for _, file := range []string{"data/config/engine.json", "data/config/accounts.json", "data/trading/a/commits.json", "workspaces/workspaces/w/.alice/workspace.json"} {
+		for _, file := range []string{
+			"data/config/engine.json", "data/config/accounts.json", "data/trading/a/commits.json",
+			"workspaces/workspaces/w/.alice/workspace.json",
+		} {
 			u.Write(u.DefaultHome(file), "{}")
 		}
 		u.Write(u.DefaultHome("workspaces/workspaces.json"), `{"version":1,"workspaces":[]}`)

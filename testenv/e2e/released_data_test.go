@@ -85,7 +85,8 @@ func TestAReleasedJournalOpensWhole(t *testing.T) {
 	u := newUser(t)
 	u.unpackReleased()
 	history := func() string {
-		return rows(u.Must(words("history --machine local --limit 100 --json")...), "result.changes", "actor", "action", "project", "outcome")
+		return rows(u.Must(words("history --machine local --limit 100 --json")...), "result.changes", "actor", "action",
+			"project", "outcome")
 	}
 	before := history()
 	u.Equal("the number of changes", fmt.Sprint(strings.Count(before, "ada@laptop")), "16")

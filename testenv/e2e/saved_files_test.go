@@ -108,7 +108,8 @@ func TestAWorkspaceIsReadAsItWasSaved(t *testing.T) {
 	const issue = " --workspace r --id a"
 	clean := "---\ntitle: Café\nwhen:\n kind: every\n every: 1h\n---\n\nLäs\ndet\n"
 	u.readsAsSaved(editedFile{
-		path: dir + "issues/a.md", clean: clean, limit: "64 KiB", show: "exec alice issue show" + issue, rewrite: "exec alice issue update --status done" + issue,
+		path: dir + "issues/a.md", clean: clean, limit: "64 KiB", show: "exec alice issue show" + issue,
+		rewrite: "exec alice issue update --status done" + issue,
 	})
 	u.Write(dir+"issues/a.md", clean)
 	u.readsAsSaved(editedFile{
@@ -116,7 +117,8 @@ func TestAWorkspaceIsReadAsItWasSaved(t *testing.T) {
 		clean: "{\n \"version\": 1.0, \"issueId\": \"a\",\n \"comments\": [{\"id\": \"1\", \"author\": \"ada\", \"at\": \"now\", \"markdown\": \"Café\"}]\n}\n",
 	})
 	u.readsAsSaved(editedFile{
-		path: dir + "workspace.json", limit: "64 KiB", show: "exec alice workspace list", clean: "{\n \"description\": \"d\",\n \"displayName\": \"Café\"\n}\n",
+		path: dir + "workspace.json", limit: "64 KiB", show: "exec alice workspace list",
+		clean: "{\n \"description\": \"d\",\n \"displayName\": \"Café\"\n}\n",
 	})
 
 	u.Write(dir+"issues/cafe\u0301.md", clean)
@@ -157,6 +159,7 @@ func TestSSHConfigurationInAnotherEncodingIsNamed(t *testing.T) {
 	const config = "Host *\r\n  ProxyCommand false\r\n"
 	for _, content := range []string{"\uFEFF" + config, u.encoded(utf16(), config)} {
 		u.Write(u.SSHConfig, content)
-		u.Fails(1, "ESSHCONFIG", words("machine add 127.0.0.1 --ssh-port "+u.FreePort()+" --label box --yes"), "line 1", "no byte order mark")
+		u.Fails(1, "ESSHCONFIG", words("machine add 127.0.0.1 --ssh-port "+u.FreePort()+" --label box --yes"), "line 1",
+			"no byte order mark")
 	}
 }

@@ -30,7 +30,8 @@ func TestScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			s := &script{User: testuser.New(env.T().(testing.TB), programs), machines: map[string]*sshd.Server{}, logins: map[string]int{}}
 			env.Values[scriptKey{}] = s
-			env.Vars = append(append(env.Vars, s.Env...), "CONFIG="+s.Home+"/.config/openalice", "SEAT="+s.Dir, "PROGRAMS="+string(programs))
+			env.Vars = append(append(env.Vars, s.Env...), "CONFIG="+s.Home+"/.config/openalice", "USERDIR="+s.Dir,
+				"PROGRAMS="+string(programs))
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){

@@ -84,7 +84,8 @@ func TestARestartThatCannotSucceedStopsNothing(t *testing.T) {
 	u.Fails(1, "EADDRINUSE", words("restart --port "+u.occupy()))
 	u.Equal("the Guardian", u.Status("owner.pid"), guardian)
 
-	u.Contains(u.Must("restart").Stderr, "provider source from "+first+" takes the place of provider source from "+second, "keeping OPENALICE_NO_UPDATE_CHECK")
+	u.Contains(u.Must("restart").Stderr, "provider source from "+first+" takes the place of provider source from "+second,
+		"keeping OPENALICE_NO_UPDATE_CHECK")
 }
 
 func TestAForcedStopDoesNotClaimSuccessWhileAStartIsOnItsWay(t *testing.T) {

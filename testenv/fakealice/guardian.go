@@ -114,9 +114,15 @@ func (g *guardian) Status(context.Context) api.Status {
 	surface := os.Getenv("OPENALICE_LAUNCHER")
 	status := api.Status{
 		Protocol: 1, ProductVersion: g.version, State: state,
-		Owner:      &api.Owner{Surface: surface, PID: os.Getpid(), LaunchRoot: os.Getenv("OPENALICE_APP_HOME"), Mode: os.Getenv("OPENALICE_SERVER_MODE")},
-		Endpoints:  api.Endpoints{Web: g.web},
-		Provider:   api.Provider{Kind: api.ProviderKind(os.Getenv("OPENALICE_RUNTIME_PROVIDER")), ContentIdentity: os.Getenv("OPENALICE_RUNTIME_CONTENT_IDENTITY")},
+		Owner: &api.Owner{
+			Surface: surface, PID: os.Getpid(), LaunchRoot: os.Getenv("OPENALICE_APP_HOME"),
+			Mode: os.Getenv("OPENALICE_SERVER_MODE"),
+		},
+		Endpoints: api.Endpoints{Web: g.web},
+		Provider: api.Provider{
+			Kind:            api.ProviderKind(os.Getenv("OPENALICE_RUNTIME_PROVIDER")),
+			ContentIdentity: os.Getenv("OPENALICE_RUNTIME_CONTENT_IDENTITY"),
+		},
 		Components: api.Components[string]{Alice: alice, UTA: "ready", Connector: "disabled"},
 		ComponentDetail: api.Components[api.ComponentDetail]{
 			Alice: api.ComponentDetail{State: alice, PID: g.alice.Process.Pid},

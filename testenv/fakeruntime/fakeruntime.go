@@ -42,13 +42,13 @@ type Runtime struct {
 	stop     sync.Once
 }
 
-// Start runs a Runtime that the agents of the seat, on any of its machines, will find.
+// Start runs a Runtime that the user's agents, on any of its machines, will find.
 func Start(tb testuser.TB, u *testuser.User, options Options) *Runtime {
 	tb.Helper()
 	var listener net.Listener
 	var err error
 	// A child that is being forked holds a port that was just closed, until it runs its program.
-	u.Until("a puppet has its port", func() bool {
+	u.Until("the fake Runtime has its port", func() bool {
 		listener, err = probe.Listen(context.Background(), options.Port)
 		return err == nil
 	})
@@ -70,7 +70,7 @@ func Start(tb testuser.TB, u *testuser.User, options Options) *Runtime {
 	go func() { _ = r.web.Serve(listener) }() // ends with Stop
 	if r.guardian, err = control.Serve(context.Background(), control.Endpoint(options.Home, u.Env.Get), guardian{r}); err != nil {
 		r.web.Close()
-		tb.Fatalf("a puppet cannot have its control socket: %v", err)
+		tb.Fatalf("the fake Runtime cannot have its control socket: %v", err)
 	}
 	tb.Cleanup(r.Stop)
 	return r

@@ -27,10 +27,12 @@ func (w world) plantSecrets(home string) string {
 	api.ask("PUT", "/api/config/marketData", `{"enabled":false,"providerKeys":{"fred":"`+mark+`-fred"},"hub":{"enabled":false}}`)
 	api.ask("PUT", "/api/config/crypto", `{"provider":{"type":"ccxt","exchange":"okx","apiKey":"`+mark+`","uid":"`+mark+`"}}`)
 	api.ask("PUT", "/api/config/securities", `{"provider":{"type":"alpaca","apiKey":"`+mark+`","secretKey":"`+mark+`"}}`)
-	api.ask("PUT", "/api/config/news", `{"enabled":false,"feeds":[{"name":"a","source":"a","url":"http://ada:`+mark+`@127.0.0.1:9/?apikey=`+mark+`"}]}`)
+	api.ask("PUT", "/api/config/news",
+		`{"enabled":false,"feeds":[{"name":"a","source":"a","url":"http://ada:`+mark+`@127.0.0.1:9/?apikey=`+mark+`"}]}`)
 	api.ask("PATCH", "/api/connectors/telegram", `{"setSecrets":{"botToken":"123456789:`+strings.Repeat(mark, 5)+`"}}`)
 	for _, agent := range []string{"claude", "codex", "opencode", "pi"} {
-		api.ask("PUT", "/api/workspaces/"+id+"/agent-config/"+agent, `{"baseUrl":"http://127.0.0.1:9/v1","model":"m","apiKey":"`+mark+`-`+agent+`"}`)
+		api.ask("PUT", "/api/workspaces/"+id+"/agent-config/"+agent,
+			`{"baseUrl":"http://127.0.0.1:9/v1","model":"m","apiKey":"`+mark+`-`+agent+`"}`)
 	}
 	w.Write(dir+"/.env", "BROKER="+mark+"\n")
 	w.Write(dir+"/.gitmodules", "[submodule \"lib\"]\n\tpath = lib\n\turl = https://ada:"+mark+"@example.test/lib.git\n")
@@ -75,7 +77,8 @@ func TestCopiesWithoutCredentialsHoldNoneAndStart(t *testing.T) {
 	w.Write(home+"/logs/server.log.1", w.Read(home+"/logs/server.log"))
 	secrets := []string{
 		mark, token[1], strings.TrimSpace(w.Read(home + "/sealing.key")),
-		testuser.Field(w.Read(home+"/data/config/auth.json"), "hash"), testuser.Field(w.Read(home+"/data/config/sessions.json"), "sessions.0.sid"),
+		testuser.Field(w.Read(home+"/data/config/auth.json"), "hash"),
+		testuser.Field(w.Read(home+"/data/config/sessions.json"), "sessions.0.sid"),
 	}
 	t.Logf("the source has secrets in %q", w.holders(home, secrets...))
 

@@ -14,7 +14,8 @@ func TestExecAnswersAsOpenAlicesOwnDoes(t *testing.T) {
 	w.quietHome(w.Home + "/.openalice")
 	w.Must("up")
 	account := w.addAccount("Paper")
-	w.Must("exec", "alice-uta", "order", "place", "--alice-id", account+"|AAPL", "--action", "BUY", "--order-type", "MKT", "--total-quantity", "3")
+	w.Must("exec", "alice-uta", "order", "place", "--alice-id", account+"|AAPL", "--action", "BUY", "--order-type", "MKT",
+		"--total-quantity", "3")
 	w.want(testuser.Result{Stdout: w.ask("GET", "/api/trading/uta/"+account+"/wallet/status", "")}, "staged.#", "1")
 	theirs := func(args ...string) testuser.Result {
 		return w.StartCommand(w.openalice(append([]string{"exec"}, args...)...)).Finish()

@@ -51,7 +51,8 @@ func TestOpenAliceOpensAHomeThatTheBuiltinRuntimeMade(t *testing.T) {
 		"workspace create --tag macro", "workspace offboard --workspace macro", "workspace restore --workspace macro",
 		"workspace create --tag old", "issue create --workspace old --title Left", "workspace offboard --workspace old --reason Done",
 		"issue create --workspace macro --title 2026 --status backlog",
-		"issue create --workspace research --id call --title Draft --body Read", "issue comment --workspace research --id call --body Noted",
+		"issue create --workspace research --id call --title Draft --body Read",
+		"issue comment --workspace research --id call --body Noted",
 		"inbox push --workspace macro --body Unread",
 	} {
 		w.alice(line)
@@ -61,11 +62,14 @@ func TestOpenAliceOpensAHomeThatTheBuiltinRuntimeMade(t *testing.T) {
 	w.alice("issue update --workspace research --id typed --status done")
 	w.alice("inbox read --id", w.alice("inbox push --workspace research --body", "**Read** <b>").Field("entry.id"))
 	w.alice("inbox delete --id", w.alice("inbox push --workspace research --body Deleted").Field("entry.id"))
-	workspaces, issues, entries := w.alice("workspace list").Stdout, w.alice("issue list").Stdout, w.ask("GET", "/api/inbox/history", "")
+	workspaces := w.alice("workspace list").Stdout
+	issues := w.alice("issue list").Stdout
+	entries := w.ask("GET", "/api/inbox/history", "")
 	w.Must("down")
 
 	w.Must(strings.Fields("create alice-project --yes --name keys --home " + w.Dir + "/keys")...)
-	w.Write(w.Dir+"/keys/data/config/ai-provider-manager.json", `{"credentials":{"custom-1":{"vendor":"custom","authType":"api-key","apiKey":"sk-dummy","label":"Copied"}}}`)
+	w.Write(w.Dir+"/keys/data/config/ai-provider-manager.json",
+		`{"credentials":{"custom-1":{"vendor":"custom","authType":"api-key","apiKey":"sk-dummy","label":"Copied"}}}`)
 	w.Must(strings.Fields("project copy-ai-creds --from keys --to default --yes")...)
 	h := home.At(dir, w.Env.Get)
 	account := `[{"id":"sealed-by-us","label":"Sealed","presetId":"mock-simulator","enabled":false,"guards":[],"presetConfig":{}}]`
@@ -77,7 +81,8 @@ func TestOpenAliceOpensAHomeThatTheBuiltinRuntimeMade(t *testing.T) {
 	w.same(workspaces, w.ask("GET", "/api/workspaces", ""), listedWorkspaces, 2)
 	w.same(issues, w.ask("GET", "/api/issues", ""), listedIssues, 3)
 	w.same(entries, w.ask("GET", "/api/inbox/history", ""), listedEntries, 2)
-	w.want(testuser.Result{Stdout: w.ask("GET", "/api/issues/"+research.Field("workspace.id")+"/call", "")}, "issue.what", "Read", "comments.0.markdown", "Noted")
+	w.want(testuser.Result{Stdout: w.ask("GET", "/api/issues/"+research.Field("workspace.id")+"/call", "")}, "issue.what",
+		"Read", "comments.0.markdown", "Noted")
 	w.contains(w.ask("GET", "/api/config/credentials", ""), "Copied")
 	w.contains(w.ask("GET", "/api/trading/config", ""), "sealed-by-us")
 
@@ -86,7 +91,9 @@ func TestOpenAliceOpensAHomeThatTheBuiltinRuntimeMade(t *testing.T) {
 	w.ask("POST", "/api/workspaces/departed/"+departed+"/restore", "{}")
 	w.ask("POST", "/api/workspaces", `{"tag":"theirs","template":"chat"}`)
 	w.ask("POST", "/api/inbox/seed", `{"workspaceId":"`+departed+`","body":"Back","comments":"Back"}`)
-	workspaces, issues, entries = w.ask("GET", "/api/workspaces", ""), w.ask("GET", "/api/issues", ""), w.ask("GET", "/api/inbox/history", "")
+	workspaces = w.ask("GET", "/api/workspaces", "")
+	issues = w.ask("GET", "/api/issues", "")
+	entries = w.ask("GET", "/api/inbox/history", "")
 	w.Must("down")
 	before := w.Snapshot(dir+"/data", dir+"/workspaces")
 	w.Must("up", "--provider", "builtin")

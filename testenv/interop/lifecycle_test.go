@@ -36,7 +36,8 @@ func TestTheirCLISeesAndStopsWhatWeStarted(t *testing.T) {
 	up := w.Must("up", "--json")
 	w.want(up, "result.runtime.outcome", "started", "result.runtime.status.provider.kind", w.provider())
 
-	w.want(w.theirs(home, "status"), "result.status.class", "running", "result.status.owner.pid", up.Field("result.runtime.status.owner.pid"))
+	w.want(w.theirs(home, "status"), "result.status.class", "running", "result.status.owner.pid",
+		up.Field("result.runtime.status.owner.pid"))
 	w.want(w.theirs(home, "down"), "result.stopped", "true")
 	w.want(w.Must("status", "--json"), "result.status.class", "absent")
 
@@ -47,12 +48,14 @@ func TestWeSeeRestartAndStopWhatTheirCLIStarted(t *testing.T) {
 	w := newWorld(t)
 	home := w.quietHome(w.Home + "/.openalice")
 	theirs := w.theirs(home, "up")
-	web, pid := theirs.Field("result.runtime.status.endpoints.web"), theirs.Field("result.runtime.status.owner.pid")
+	web := theirs.Field("result.runtime.status.endpoints.web")
+	pid := theirs.Field("result.runtime.status.owner.pid")
 	w.want(w.Must("status", "--json"), "result.status.class", "running", "result.status.owner.pid", pid)
 	w.want(w.Must("up", "--json"), "result.runtime.outcome", "already-running")
 
 	restarted := w.Must("restart", "--json")
-	w.want(restarted, "result.stopped", "true", "result.runtime.appDir", theirs.Field("result.runtime.appDir"), "result.runtime.status.endpoints.web", web)
+	w.want(restarted, "result.stopped", "true", "result.runtime.appDir", theirs.Field("result.runtime.appDir"),
+		"result.runtime.status.endpoints.web", web)
 	if now := strconv.Itoa(w.only(guardianRole()).PID); now == pid {
 		t.Fatalf("the Guardian is still %s", pid)
 	}
@@ -81,7 +84,8 @@ func TestTheTwoGuardiansNeverHoldOneHome(t *testing.T) {
 	byHand := func(program string, args ...string) testuser.Result {
 		cmd := w.Command(program, args...)
 		cmd.Dir = cmp.Or(w.checkout, w.Home)
-		cmd.Env = append(w.Env.With("OPENALICE_HOME", home), "OPENALICE_LAUNCHER=cli-server", "OPENALICE_RUNTIME_PROVIDER=builtin", "OPENALICE_WEB_PORT="+w.FreePort())
+		cmd.Env = append(w.Env.With("OPENALICE_HOME", home), "OPENALICE_LAUNCHER=cli-server",
+			"OPENALICE_RUNTIME_PROVIDER=builtin", "OPENALICE_WEB_PORT="+w.FreePort())
 		return w.StartCommand(cmd).Finish()
 	}
 
@@ -91,7 +95,8 @@ func TestTheTwoGuardiansNeverHoldOneHome(t *testing.T) {
 		engine = "node"
 	}
 	refused := byHand(engine, w.args(guardianRole())...)
-	if w.contains(refused.Stderr, "already running as pid "+pid); refused.Status == 0 {
+	w.contains(refused.Stderr, "already running as pid "+pid)
+	if refused.Status == 0 {
 		t.Fatalf("their Guardian: %+v", refused)
 	}
 	w.want(w.Must("status", "--json"), "result.status.class", "running", "result.status.owner.pid", pid)

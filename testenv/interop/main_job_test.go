@@ -211,7 +211,8 @@ func TestAnotherAccountCannotTakeAPromisedUTAPort(t *testing.T) {
 	second.shell("chown", "-R", "65534:65534", second.Dir)
 	up := func(environ proc.Environ) testuser.Result {
 		cmd := second.Command(second.Dir+"/alicectl", "up", "--json")
-		cmd.Env, cmd.SysProcAttr = environ, &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
+		cmd.Env = environ
+		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
 		return second.StartCommand(cmd).Finish()
 	}
 

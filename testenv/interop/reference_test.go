@@ -19,7 +19,7 @@ import (
 	"alicectl/testenv/testuser"
 )
 
-// world is a seat that can run the real OpenAlice. Its tests take turns, since OpenAlice's own CLI gives every home the same ports.
+// world is a test user that can run the real OpenAlice. Its tests take turns, since OpenAlice's own CLI gives every home the same ports.
 type world struct {
 	*testuser.User
 	t *testing.T
@@ -88,7 +88,8 @@ func (w world) box() *sshd.Server {
 func (w world) quietHome(dir string) string {
 	w.Write(dir+"/data/config/news.json", `{"enabled":false,"feeds":[]}`)
 	w.Write(dir+"/data/config/market-data.json", `{"enabled":false,"hub":{"enabled":false,"baseUrl":"http://127.0.0.1:9"}}`)
-	w.Write(dir+"/data/cache/equity/symbols.json", fmt.Sprintf(`{"cachedAt":%q,"sources":["sec"],"count":0,"entries":[]}`, api.Timestamp(time.Now())))
+	w.Write(dir+"/data/cache/equity/symbols.json",
+		fmt.Sprintf(`{"cachedAt":%q,"sources":["sec"],"count":0,"entries":[]}`, api.Timestamp(time.Now())))
 	return dir
 }
 
@@ -129,7 +130,7 @@ func (w world) args(of role) []string {
 	return []string{"--internal-role", of.name}
 }
 
-// running lists this seat's processes that have a role in OpenAlice.
+// running lists this user's processes that have a role in OpenAlice.
 func (w world) running(as role) []proc.Process {
 	return slices.DeleteFunc(w.Processes(), func(p proc.Process) bool {
 		args := p.Args()

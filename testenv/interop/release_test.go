@@ -36,7 +36,8 @@ func (w world) copyTree(from, to string) {
 func provenance(version, method string) string {
 	return fmt.Sprintf(`{"schemaVersion":3,"repository":"TraderAlice/OpenAlice","cliVersion":%q,"selector":{"kind":"version","value":"v%[1]s"},
 		"installerUrl":"https://openalice.ai/install","updateChannel":"stable","method":%q,
-		"artifact":{"platform":"linux","arch":"x64","sha256":%q},"installedAt":"2026-10-01T08:00:00.000Z"}`, version, method, strings.Repeat("a", 64))
+		"artifact":{"platform":"linux","arch":"x64","sha256":%q},"installedAt":"2026-10-01T08:00:00.000Z"}`, version, method, strings.Repeat("a",
+		64))
 }
 
 // installRelease copies the release under root as OpenAlice's installer would, and makes it current.
@@ -84,12 +85,14 @@ func TestARealReleaseIsActivatedAndRolledBackAsOpenAliceWould(t *testing.T) {
 	}
 
 	w.installRelease(root, realName)
-	w.want(w.Must("up", "--json"), "result.runtime.status.provider.kind", "bun", "result.runtime.status.provider.contentIdentity", realIdentity)
+	w.want(w.Must("up", "--json"), "result.runtime.status.provider.kind", "bun",
+		"result.runtime.status.provider.contentIdentity", realIdentity)
 
 	const newer, broken = "0.94.0-linux-x64-bbbbbbbbbbbbbbbb", "0.94.0-linux-x64-cccccccccccccccc"
 	upgrade(realName, newer)
 	bothSee("result.status.pendingActivation.restartRequired", "true")
-	w.want(w.Must("project", "backup", "--stop-source", "--without-credentials", "--no-encrypt", "--output", "a.tar.zst", "--json"), "result.restarted", "true")
+	w.want(w.Must("project", "backup", "--stop-source", "--without-credentials", "--no-encrypt", "--output", "a.tar.zst", "--json"),
+		"result.restarted", "true")
 	bothSee("result.status.provider.contentIdentity", realIdentity, "result.status.pendingActivation.restartRequired", "true")
 
 	w.Must("restart")
@@ -124,7 +127,8 @@ func TestARealReleaseFromNPMIsFoundOnTheLoginShellsPath(t *testing.T) {
 
 	w.Must("machine", "add", "box", "--label", "box", "--yes")
 	lab := w.createProject("box", box.Home, "lab")
-	w.want(lab.must("up", "--json"), "result.runtime.status.productVersion", "0.94.0", "result.runtime.status.provider.contentIdentity", realIdentity)
+	w.want(lab.must("up", "--json"), "result.runtime.status.productVersion", "0.94.0",
+		"result.runtime.status.provider.contentIdentity", realIdentity)
 	lab.turnTradingOn()
 	w.wantEachTradesOnItsOwn("first", lab)
 	w.want(lab.run("doctor", "--json"), "result.doctor.summary.failures", "0")

@@ -86,7 +86,8 @@ func (s site) awaitAccount(id string) {
 // order posts an order for one share, with a message that the ledger keeps, and reports whether it was accepted.
 func (s site) order(account, message string) bool {
 	s.w.t.Helper()
-	order := fmt.Sprintf(`{"aliceId":"%s|AAPL","symbol":"AAPL","action":"BUY","orderType":"MKT","totalQuantity":"1","message":%q}`, account, message)
+	order := fmt.Sprintf(`{"aliceId":"%s|AAPL","symbol":"AAPL","action":"BUY","orderType":"MKT","totalQuantity":"1","message":%q}`,
+		account, message)
 	status, _ := s.try("POST", "/api/trading/uta/"+account+"/wallet/place-order", order)
 	return status == http.StatusOK
 }

@@ -20,16 +20,20 @@ func TestOpenAliceOpensItsHomeAfterATransferAndARestore(t *testing.T) {
 	made := gjson.Get(w.ask("POST", "/api/workspaces", `{"tag":"research","template":"chat"}`), "workspace")
 	id := made.Get("id").Str
 	w.Write(made.Get("dir").Str+"/.alice/issues/review.md", "---\ntitle: Review 研究\n---\nRead the call\n")
-	w.ask("POST", "/api/trading/config/uta", `{"label":"Paper money","presetId":"mock-simulator","enabled":false,"guards":[],"presetConfig":{}}`)
+	w.ask("POST", "/api/trading/config/uta",
+		`{"label":"Paper money","presetId":"mock-simulator","enabled":false,"guards":[],"presetConfig":{}}`)
 	if !home.IsSealed([]byte(w.Read(original + "/data/config/accounts.json"))) {
 		t.Fatal("OpenAlice did not seal its accounts")
 	}
 
 	w.Write(w.Dir+"/passphrase", "open sesame\n")
-	w.want(w.Must("project", "backup", "--json", "--stop-source", "--output", "a.age", "--passphrase-file", w.Dir+"/passphrase"), "result.restarted", "true")
-	w.Must("project", "transfer", "--yes", "--stop-source", "--from", "default", "--to-machine", "box", "--to-project", "moved", "--to-home", box.Home+"/moved")
+	w.want(w.Must("project", "backup", "--json", "--stop-source", "--output", "a.age", "--passphrase-file", w.Dir+"/passphrase"),
+		"result.restarted", "true")
+	w.Must("project", "transfer", "--yes", "--stop-source", "--from", "default", "--to-machine", "box", "--to-project",
+		"moved", "--to-home", box.Home+"/moved")
 	w.want(w.Run("up", "--json"), "error.code", "ERETIRED")
-	w.Must("project", "restore", "a.age", "--passphrase-file", w.Dir+"/passphrase", "--to-project", "restored", "--to-home", w.Home+"/restored")
+	w.Must("project", "restore", "a.age", "--passphrase-file", w.Dir+"/passphrase", "--to-project", "restored", "--to-home",
+		w.Home+"/restored")
 	if w.Read(box.Home+"/moved/sealing.key") == w.Read(original+"/sealing.key") {
 		t.Fatal("the key travelled")
 	}

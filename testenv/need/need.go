@@ -37,7 +37,9 @@ func Missing(tb TB, what string) {
 // Find returns the absolute path of a program, or "". It also looks where
 // systems keep programs that are not on an ordinary user's PATH.
 func Find(name string) string {
-	for _, dir := range []string{"", "/usr/sbin", "/usr/local/sbin", "/usr/lib/openssh", "/usr/libexec/openssh", "/usr/libexec", "/usr/lib/ssh"} {
+	for _, dir := range []string{
+		"", "/usr/sbin", "/usr/local/sbin", "/usr/lib/openssh", "/usr/libexec/openssh", "/usr/libexec", "/usr/lib/ssh",
+	} {
 		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil && filepath.IsAbs(path) {
 			return path
 		}

@@ -107,7 +107,8 @@ func (p *Proxy) passes(n int, along way) bool {
 	if !along.fromClient {
 		return !p.deaf
 	}
-	if p.sent += int64(n); p.cutAt > 0 && p.sent >= p.cutAt {
+	p.sent += int64(n)
+	if p.cutAt > 0 && p.sent >= p.cutAt {
 		p.cut()
 	}
 	return true

@@ -61,7 +61,10 @@ func New(target string, roundTrip time.Duration) (*Proxy, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Proxy{Port: listener.Addr().(*net.TCPAddr).Port, target: target, roundTrip: roundTrip, listener: listener, thawed: make(chan struct{})}
+	p := &Proxy{
+		Port: listener.Addr().(*net.TCPAddr).Port, target: target, roundTrip: roundTrip, listener: listener,
+		thawed: make(chan struct{}),
+	}
 	close(p.thawed)
 	p.era, p.endEra = context.WithCancel(context.Background())
 	p.workers.Go(p.accept)

@@ -93,7 +93,10 @@ func (e *embedded) challenge(_ glider.Context, ask ssh.KeyboardInteractiveChalle
 // runCommand does as sshd does: when the client goes, the command's pipes close and it is not signalled.
 func (e *embedded) runCommand(session glider.Session) {
 	command := exec.CommandContext(context.Background(), "/bin/sh", e.machine.loginScript())
-	command.Env = []string{"PATH=/usr/local/bin:/usr/bin:/bin", "USER=" + e.machine.User, "SSH_CLIENT=127.0.0.1 0 0", "SSH_ORIGINAL_COMMAND=" + session.RawCommand()}
+	command.Env = []string{
+		"PATH=/usr/local/bin:/usr/bin:/bin", "USER=" + e.machine.User, "SSH_CLIENT=127.0.0.1 0 0",
+		"SSH_ORIGINAL_COMMAND=" + session.RawCommand(),
+	}
 	for _, entry := range session.Environ() {
 		if strings.HasPrefix(entry, e.machine.options.AcceptEnv+"=") {
 			command.Env = append(command.Env, entry)

@@ -79,7 +79,8 @@ func (s *Server) sshdConfig() string {
 		lines = append(lines, "Subsystem sftp "+need.Find("sftp-server"))
 	}
 	// Since 9.8 sshd shuts out an address after a few failed logins, which tests make on purpose.
-	if defaults, _ := exec.CommandContext(context.Background(), need.Find("sshd"), "-G", "-f", os.DevNull).Output(); strings.Contains(string(defaults), "persourcepenalties") {
+	defaults, _ := exec.CommandContext(context.Background(), need.Find("sshd"), "-G", "-f", os.DevNull).Output()
+	if strings.Contains(string(defaults), "persourcepenalties") {
 		lines = append(lines, "PerSourcePenalties no")
 	}
 	if s.options.AcceptEnv != "" {
@@ -97,7 +98,8 @@ func runOpenSSH(s *Server) (backend, error) {
 	if err := errors.Join(os.WriteFile(configFile, []byte(s.sshdConfig()), 0o600), os.WriteFile(s.logFile(), nil, 0o600)); err != nil {
 		return nil, err
 	}
-	command := exec.CommandContext(context.Background(), "/bin/sh", "-c", lifeline, "sh", need.Find("sshd"), "-D", "-f", configFile, "-E", s.logFile())
+	command := exec.CommandContext(context.Background(), "/bin/sh", "-c", lifeline, "sh", need.Find("sshd"), "-D", "-f",
+		configFile, "-E", s.logFile())
 	command.Env = []string{}
 	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	var err error

@@ -35,7 +35,7 @@ func (u *User) FreePort() string {
 	return ""
 }
 
-// Checkout makes what passes for a built OpenAlice checkout, and puts the stand-in on PATH as its Node.
+// Checkout makes what passes for a built OpenAlice checkout, and puts fakealice on PATH as its Node.
 func (u *User) Checkout(name string) string {
 	u.tb.Helper()
 	dir := filepath.Join(u.Dir, name)
@@ -55,9 +55,11 @@ func (u *User) Release(root, version, identity string) string {
 	u.tb.Helper()
 	name := version + "-linux-x64-" + identity
 	dir := filepath.Join(root, "cli", "releases", name)
-	u.Write(filepath.Join(dir, "release.json"), fmt.Sprintf(`{"schemaVersion":1,"version":%q,"contentIdentity":%q,"files":[]}`, version, identity))
+	u.Write(filepath.Join(dir, "release.json"),
+		fmt.Sprintf(`{"schemaVersion":1,"version":%q,"contentIdentity":%q,"files":[]}`, version, identity))
 	u.Write(filepath.Join(dir, "share", "openalice", "package.json"), fmt.Sprintf(`{"version":%q}`, version))
-	u.Write(filepath.Join(root, "cli", "provenance", name+".json"), fmt.Sprintf(`{"schemaVersion":3,"cliVersion":%q,"method":"direct"}`, version))
+	u.Write(filepath.Join(root, "cli", "provenance", name+".json"),
+		fmt.Sprintf(`{"schemaVersion":3,"cliVersion":%q,"method":"direct"}`, version))
 	u.Link(u.Programs.Path("fakealice"), filepath.Join(dir, "bin", "openalice"))
 	u.Link(filepath.Join("releases", name), filepath.Join(root, "cli", "current"))
 	return name

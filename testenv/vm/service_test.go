@@ -15,8 +15,8 @@ import (
 // patience allows for an emulated guest on a busy machine.
 const patience = 15 * time.Minute
 
-// node is the stand-in, whose Alice opens a detached terminal as one of her agents might.
-// The terminal must not inherit descriptor 3, on which the stand-in is handed its Web port.
+// node is fakealice, whose Alice opens a detached terminal as one of her agents might.
+// The terminal must not inherit descriptor 3, on which fakealice is handed its Web port.
 const node = `#!/bin/sh
 [ "$1" != dist/main.js ] || tmux has-session 2>/dev/null || tmux new-session -d 'sleep 86400' 3>&-
 exec /home/ada/fakealice "$@"
@@ -174,7 +174,8 @@ func TestAProjectSurvivesUnderRealSystemd(t *testing.T) {
 
 	boot := x.as("root", "cat /proc/sys/kernel/random/boot_id")
 	_, _ = x.guest.Run(t.Context(), "root", "systemctl reboot", nil) // the link may end before the command
-	x.await("it is back after a reboot, with no login of ada's", "! grep -q "+boot+" /proc/sys/kernel/random/boot_id && "+listening+" && "+loggedOut)
+	x.await("it is back after a reboot, with no login of ada's",
+		"! grep -q "+boot+" /proc/sys/kernel/random/boot_id && "+listening+" && "+loggedOut)
 	x.running()
 
 	state := "systemctl --user show --value --property=ActiveState " + unit

@@ -63,15 +63,18 @@ func Start(ctx context.Context, image, scratch, port string) (*Guest, error) {
 	if err != nil {
 		return nil, err
 	}
-	config := fmt.Sprintf("Host guest\nHostName 127.0.0.1\nPort %s\nUser ada\nIdentityFile %q\nIdentityAgent none\nServerAliveInterval 30\nConnectTimeout 90\nUserKnownHostsFile %q\nGlobalKnownHostsFile /dev/null\n",
+	config := fmt.Sprintf("Host guest\nHostName 127.0.0.1\nPort %s\nUser ada\nIdentityFile %q\nIdentityAgent none\n"+
+		"ServerAliveInterval 30\nConnectTimeout 90\nUserKnownHostsFile %q\nGlobalKnownHostsFile /dev/null\n",
 		port, filepath.Join(image, "client"), knownHosts)
-	if err := errors.Join(os.WriteFile(g.SSHConfig, []byte(config), 0o600), os.WriteFile(knownHosts, fmt.Appendf(nil, "[127.0.0.1]:%s %s", port, hostKey), 0o600)); err != nil {
+	if err := errors.Join(os.WriteFile(g.SSHConfig, []byte(config), 0o600),
+		os.WriteFile(knownHosts, fmt.Appendf(nil, "[127.0.0.1]:%s %s", port, hostKey), 0o600)); err != nil {
 		return nil, err
 	}
 	// Root gets no manager of its own, whose start would slow each of its logins.
 	const commandLine = "root=/dev/vda rw console=ttyS0 quiet mitigations=off systemd.mask=user@0.service" +
 		" systemd.default_timeout_start_sec=600" // on a busy host the usual 90 s are not enough
-	g.qemu = exec.CommandContext(ctx, "qemu-system-x86_64", "-accel", "tcg", "-m", "768", "-nodefaults", "-display", "none", "-serial", "file:"+g.Console,
+	g.qemu = exec.CommandContext(ctx, "qemu-system-x86_64", "-accel", "tcg", "-m", "768", "-nodefaults",
+		"-display", "none", "-serial", "file:"+g.Console,
 		"-kernel", "kernel", "-initrd", "initrd", "-append", commandLine,
 		"-drive", "file=disk,format=raw,if=virtio,snapshot=on",
 		"-nic", "user,model=virtio-net-pci,restrict=on,hostfwd=tcp:127.0.0.1:"+port+"-:22")
@@ -81,7 +84,7 @@ func Start(ctx context.Context, image, scratch, port string) (*Guest, error) {
 	return g, g.qemu.Start()
 }
 
-// Stop pulls the plug.
+// Stop powers the guest off.
 func (g *Guest) Stop() {
 	_ = g.qemu.Process.Kill() // it may have ended with its context
 	_ = g.qemu.Wait()

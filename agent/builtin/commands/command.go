@@ -43,7 +43,7 @@ func define[Args, Result any](name, description string, run func(context.Context
 	}
 }
 
-// defineChange is define for a function that writes, and has not taken its turn by itself.
+// defineChange is define for a function that writes. It runs the function under the Service's write lock.
 func defineChange[Args, Result any](s *Service, name, description string, run func(context.Context, Args) (Result, error)) command {
 	return define(name, description, func(ctx context.Context, args Args) (Result, error) {
 		return change(ctx, s, func(ctx context.Context) (Result, error) { return run(ctx, args) })

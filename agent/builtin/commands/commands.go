@@ -1,4 +1,4 @@
-// Package commands is the work that the built-in Runtime offers: commands on a
+// Package commands holds the built-in Runtime's commands, which act on a
 // home's Workspaces, Issues and Inbox. Its page and its gateway both run these,
 // so that neither has a rule of its own.
 package commands
@@ -31,7 +31,7 @@ type Service struct {
 	closed   bool
 }
 
-// New makes the desk of a home, and writes nothing.
+// New makes the Service of a home, and writes nothing.
 func New(h home.Home, environ proc.Environ) *Service {
 	s := &Service{home: h, workspaces: workspace.Of(h, environ), inbox: inbox.Of(h), mark: h.OpenAliceMark()}
 	// A launcher root that was moved may be shared with a home where it has run.
@@ -57,11 +57,12 @@ func (s *Service) Close() {
 	s.closed = true
 }
 
-// change is the one way to a write. Once begun, it runs to its end whether or not anyone still listens.
+// change runs every write, one at a time. A write that has begun finishes even if the client has gone.
 func change[Result any](ctx context.Context, s *Service, write func(context.Context) (Result, error)) (none Result, err error) {
 	if s.ReadOnly() {
-		return none, fault.Errorf(api.CodeReadOnly, "OpenAlice has run in this home (it holds %s), so the built-in Runtime only shows it", s.mark).
-			WithHint("run OpenAlice itself to change it")
+		return none, fault.Errorf(api.CodeReadOnly,
+			"OpenAlice has run in this home (it holds %s), so the built-in Runtime is read-only", s.mark).
+			WithHint("start the project with OpenAlice to make changes")
 	}
 	s.changing.Lock()
 	defer s.changing.Unlock()
@@ -114,7 +115,8 @@ func (s *Service) Invoke(ctx context.Context, invocation api.Invocation, onBehal
 // CheckScope refuses an id that no active Workspace has.
 func (s *Service) CheckScope(id string) error {
 	if found, _ := s.workspaces.Find(id); found.ID != id || found.Lifecycle != workspace.Active {
-		return fault.Errorf(api.CodeNotFound, "there is no active Workspace with the id %q", id).WithHint("unset AQ_WS_ID, or name the project with --project")
+		return fault.Errorf(api.CodeNotFound, "there is no active Workspace with the id %q", id).
+			WithHint("unset AQ_WS_ID, or name the project with --project")
 	}
 	return nil
 }

@@ -11,9 +11,15 @@ func (s *Service) inboxCommands() []command {
 	return []command{
 		define("inbox list", "List entries, newest first", s.listInbox),
 		defineChange(s, "inbox push", "Add an entry", s.push),
-		define("inbox read", "Mark an entry as read", func(ctx context.Context, args oneEntry) (Marked, error) { return s.Mark(ctx, args.ID, true) }),
-		define("inbox unread", "Mark an entry as unread", func(ctx context.Context, args oneEntry) (Marked, error) { return s.Mark(ctx, args.ID, false) }),
-		define("inbox delete", "Delete an entry for good", func(ctx context.Context, args oneEntry) (Marked, error) { return s.Delete(ctx, args.ID) }),
+		define("inbox read", "Mark an entry as read", func(ctx context.Context, args oneEntry) (Marked, error) {
+			return s.Mark(ctx, args.ID, true)
+		}),
+		define("inbox unread", "Mark an entry as unread", func(ctx context.Context, args oneEntry) (Marked, error) {
+			return s.Mark(ctx, args.ID, false)
+		}),
+		define("inbox delete", "Delete an entry for good", func(ctx context.Context, args oneEntry) (Marked, error) {
+			return s.Delete(ctx, args.ID)
+		}),
 	}
 }
 

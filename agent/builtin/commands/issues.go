@@ -61,7 +61,8 @@ func (s *Service) listIssues(ctx context.Context, args listIssuesArgs) (board, e
 		readers.Go(func() error {
 			issues, problems, err := issue.In(one.Dir).List(ctx)
 			issues = slices.DeleteFunc(issues, func(i issue.Issue) bool { return args.Status != "" && i.Status != args.Status })
-			groups[i], groupProblems[i] = workspaceIssues{ID: one.ID, Tag: one.Tag, Issues: append([]issue.Issue{}, issues...)}, append(problems, one.CheckPresent()...)
+			groups[i] = workspaceIssues{ID: one.ID, Tag: one.Tag, Issues: append([]issue.Issue{}, issues...)}
+			groupProblems[i] = append(problems, one.CheckPresent()...)
 			return err
 		})
 	}
@@ -144,7 +145,8 @@ type updateIssueArgs struct {
 func (s *Service) updateIssue(_ context.Context, args updateIssueArgs) (issueResult, error) {
 	wanted := args.withTitle(args.Title)
 	if wanted == (issue.Patch{}) {
-		return issueResult{}, fault.Errorf(api.CodeInvalid, "there is nothing to change: give --title, --body, --status, --priority or --assignee")
+		return issueResult{}, fault.Errorf(api.CodeInvalid,
+			"there is nothing to change: give --title, --body, --status, --priority or --assignee")
 	}
 	wanted.Revision = args.Revision
 	where, err := s.writable(args.Workspace)

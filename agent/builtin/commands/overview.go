@@ -27,7 +27,9 @@ func (s *Service) Overview(ctx context.Context) (Overview, error) {
 	if err != nil {
 		return Overview{}, err
 	}
-	overview := Overview{Workspaces: map[string]int{}, Issues: map[string]int{}, LauncherRoot: s.home.LauncherRoot, Problems: board.Problems}
+	overview := Overview{
+		Workspaces: map[string]int{}, Issues: map[string]int{}, LauncherRoot: s.home.LauncherRoot, Problems: board.Problems,
+	}
 	for _, group := range board.Workspaces {
 		for _, one := range group.Issues {
 			overview.Issues[one.Status]++

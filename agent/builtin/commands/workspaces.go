@@ -40,7 +40,8 @@ func (s *Service) listWorkspaces(ctx context.Context, args listWorkspacesArgs) (
 	for _, one := range all {
 		if ctx.Err() == nil && (args.All || one.Lifecycle == workspace.Active) {
 			details, problems := one.Details()
-			list.Workspaces, list.Problems = append(list.Workspaces, describedWorkspace{one, details}), append(list.Problems, problems...)
+			list.Workspaces = append(list.Workspaces, describedWorkspace{one, details})
+			list.Problems = append(list.Problems, problems...)
 		}
 	}
 	return list, ctx.Err()

@@ -113,7 +113,9 @@ func (box Inbox) Delete(ctx context.Context, id string) error {
 		return err
 	}
 	if err := version.Replace(func(w io.Writer) error {
-		_, err := io.Copy(w, io.MultiReader(io.NewSectionReader(entries, 0, deleted.start), io.NewSectionReader(entries, deleted.end, entries.size-deleted.end)))
+		_, err := io.Copy(w,
+			io.MultiReader(io.NewSectionReader(entries, 0, deleted.start),
+				io.NewSectionReader(entries, deleted.end, entries.size-deleted.end)))
 		return err
 	}); err != nil {
 		return err

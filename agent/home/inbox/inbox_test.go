@@ -67,7 +67,8 @@ func TestReadsBothFormsAndNamesBadLines(t *testing.T) {
 
 	pushed, err := box.Push(Draft{WorkspaceID: "w", Body: "after the torn line"})
 	must(t, err)
-	if newest := list(t, box, Query{Limit: 1}).Entries[0]; newest.ID != pushed.ID || !strings.Contains(string(newest.Stored), `"comments":"after the torn line"`) {
+	if newest := list(t, box, Query{Limit: 1}).Entries[0]; newest.ID != pushed.ID ||
+		!strings.Contains(string(newest.Stored), `"comments":"after the torn line"`) {
 		t.Errorf("the newest is %s", newest.Stored)
 	}
 	if counts, err := box.Count(t.Context()); err != nil || counts != (Counts{Entries: 3, Unread: 3}) {
@@ -97,7 +98,8 @@ func TestPagesCoverEveryEntryOnceWhereverChunksEnd(t *testing.T) {
 			}
 			more = page.HasMore
 		}
-		if slices.Reverse(got); !slices.Equal(got, ids) {
+		slices.Reverse(got)
+		if !slices.Equal(got, ids) {
 			t.Errorf("Workspace %q: got %v, want %v", workspace, got, ids)
 		}
 	}

@@ -40,7 +40,8 @@ func (box Inbox) readState() (readState, error) {
 	state := readState{text: file.TrimBOM(text.String())}
 	state.read = gjson.Get(state.text, "read")
 	if jsontree.TooDeep(state.text) || !gjson.Valid(state.text) || !state.read.IsObject() || gjson.Get(state.text, "version").Num != 1 {
-		return readState{}, statefile.Invalid(box.readStateFile, "not a read state of version 1").WithHint("deleting it only makes every entry unread")
+		return readState{}, statefile.Invalid(box.readStateFile, "not a read state of version 1").
+			WithHint("delete the file; every entry then shows as unread, and none is lost")
 	}
 	return state, nil
 }
@@ -78,7 +79,9 @@ func (box Inbox) setReadTime(id string, at int64) error {
 	out := append(make([]byte, 0, len(state.text)+128), state.text[:state.read.Index]...)
 	separator, changed := "", at != 0
 	add := func(name, value string) {
-		out = append(append(append(append(append(out, separator...), "\n    "...), name...), ": "...), value...)
+		for _, part := range [...]string{separator, "\n    ", name, ": ", value} {
+			out = append(out, part...)
+		}
 		separator = ","
 	}
 	out = append(out, '{')

@@ -42,7 +42,8 @@ func (f Folder) commentsTable(id string) (*statefile.Table, error) {
 		return nil, err
 	}
 	if owner := table.Root.Text("issueId"); owner != id && (owner != "" || len(table.Rows) > 0) {
-		return nil, statefile.Invalid(table.Path, "its issueId is %q, not %q", owner, id).WithHint("if the Issue was renamed, change issueId to match")
+		return nil, statefile.Invalid(table.Path, "its issueId is %q, not %q", owner, id).
+			WithHint("if the Issue was renamed, change issueId to match")
 	}
 	table.Root.SetText("issueId", id)
 	return table, nil
@@ -62,7 +63,8 @@ func (f Folder) Comments(id string) ([]Comment, []statefile.Problem) {
 			ReplyTo: row.Text("replyTo"), Delivery: gjson.GetBytes(row.JSON(), "delivery.state").Str,
 		}
 		if comment.ID == "" || comment.Author == "" || comment.At == "" || comment.Markdown == "" {
-			problems = append(problems, statefile.ProblemOf(table.Path, statefile.Invalid(table.Path, "comment %d lacks id, author, at or markdown", i+1)))
+			problems = append(problems,
+				statefile.ProblemOf(table.Path, statefile.Invalid(table.Path, "comment %d lacks id, author, at or markdown", i+1)))
 			continue
 		}
 		comments = append(comments, comment)
@@ -72,7 +74,10 @@ func (f Folder) Comments(id string) ([]Comment, []statefile.Problem) {
 
 // AddComment appends a comment to an Issue.
 func (f Folder) AddComment(id, author, markdown string) (Comment, error) {
-	comment := Comment{ID: "comment-" + uuid.NewString(), Author: author, At: api.Timestamp(time.Now()), Markdown: strings.TrimSpace(markdown)}
+	comment := Comment{
+		ID: "comment-" + uuid.NewString(), Author: author, At: api.Timestamp(time.Now()),
+		Markdown: strings.TrimSpace(markdown),
+	}
 	if comment.Markdown == "" {
 		return Comment{}, fault.Errorf(api.CodeInvalid, "a comment needs some text")
 	}

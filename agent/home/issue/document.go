@@ -26,7 +26,7 @@ type document struct {
 
 func split(content []byte) (document, error) {
 	if !utf8.Valid(content) {
-		return document{}, errors.New("not UTF-8 text: save it as that")
+		return document{}, errors.New("not UTF-8 text; save the file as UTF-8")
 	}
 	text := string(content)
 	doc := document{lines: slices.AppendSeq(make([]string, 0, strings.Count(text, "\n")+1), strings.Lines(text))}
@@ -59,7 +59,8 @@ func split(content []byte) (document, error) {
 func parseFront(lines []string) (*yaml.Node, error) {
 	var root yaml.Node
 	if err := yaml.Unmarshal([]byte("\n"+strings.Join(lines, "")), &root); err != nil {
-		return nil, fmt.Errorf("%s (in YAML, text that begins with @ or holds a colon needs quotes)", strings.TrimPrefix(err.Error(), "yaml: "))
+		return nil, fmt.Errorf("%s (in YAML, text that begins with @ or holds a colon needs quotes)",
+			strings.TrimPrefix(err.Error(), "yaml: "))
 	}
 	if len(root.Content) == 0 || root.Content[0].Kind != yaml.MappingNode {
 		return nil, errors.New("line 2: the front matter must be lines of name: value")
@@ -67,7 +68,7 @@ func parseFront(lines []string) (*yaml.Node, error) {
 	return root.Content[0], nil
 }
 
-// explain names the character that nobody can see, if one is the likely cause of a fault in the YAML.
+// explain names an invisible character, if one is the likely cause of a YAML error.
 func (d document) explain(problem error) error {
 	for i, line := range d.lines[:d.fence] {
 		for _, r := range strings.TrimRight(line, "\r\n") {

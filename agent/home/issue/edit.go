@@ -24,7 +24,9 @@ type Patch struct {
 // Edit applies a change to the content of an Issue's file. Every line that it
 // need not touch stays byte for byte, which encoding the YAML again would not do.
 func Edit(content []byte, patch Patch) ([]byte, error) {
-	for _, field := range [][2]string{{"title", patch.Title}, {"status", patch.Status}, {"priority", patch.Priority}, {"assignee", patch.Assignee}} {
+	for _, field := range [][2]string{
+		{"title", patch.Title}, {"status", patch.Status}, {"priority", patch.Priority}, {"assignee", patch.Assignee},
+	} {
 		if field[1] == "" {
 			continue
 		}
@@ -70,7 +72,9 @@ func splitToEdit(content []byte) (document, error) {
 }
 
 func fieldLine(name, value string) (string, error) {
-	if !utf8.ValidString(value) || strings.ContainsFunc(value, func(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp) }) {
+	if !utf8.ValidString(value) || strings.ContainsFunc(value, func(r rune) bool {
+		return unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp)
+	}) {
 		return "", fmt.Errorf("the %s must be one line of text", name)
 	}
 	// Go's quotes are YAML's too and, unlike the library's, leave an emoji readable.

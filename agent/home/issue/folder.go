@@ -54,7 +54,8 @@ func (f Folder) checkInside(path string) error {
 		return err
 	}
 	if within, _ := filepath.Rel(workspace, target); !filepath.IsLocal(within) {
-		return fault.Errorf(api.CodeConflict, "%s leads out of its Workspace, to %s, and nothing was written", path, target).WithHint("change that file by hand, or put a copy in place of the link")
+		return fault.Errorf(api.CodeConflict, "%s leads out of its Workspace, to %s, and nothing was written", path, target).
+			WithHint("change that file by hand, or put a copy in place of the link")
 	}
 	return nil
 }
@@ -78,7 +79,8 @@ func (f Folder) names() ([]string, error) {
 }
 
 func (f Folder) tooMany() error {
-	return fault.Errorf(api.CodeTooLarge, "%s is at the limit of %d Issues", f, MaxPerWorkspace).WithHint("move finished ones out of it")
+	return fault.Errorf(api.CodeTooLarge, "%s is at the limit of %d Issues", f, MaxPerWorkspace).
+		WithHint("move finished Issues out of that directory")
 }
 
 // List is every valid Issue, without its body, and what is wrong with the others.
@@ -195,7 +197,8 @@ func (f Folder) freeID(wanted, title string) (string, error) {
 		return used[strings.ToLower(id)] || err == nil
 	}
 	if wanted != "" && taken(wanted) {
-		return "", fault.Errorf(api.CodeConflict, "the id %s is taken in %s", wanted, f).WithHint("leave the id out to have a free one made")
+		return "", fault.Errorf(api.CodeConflict, "the id %s is taken in %s", wanted, f).
+			WithHint("leave the id out to have a free one made")
 	}
 	base := cmp.Or(wanted, slug(title), "issue")
 	id := base
@@ -226,7 +229,7 @@ func slug(title string) string {
 	return strings.TrimSuffix(joined[:min(len(joined), maxSlug)], "-")
 }
 
-// Update changes an Issue, and may mend one that is not valid.
+// Update changes an Issue, and may fix one that is not valid.
 func (f Folder) Update(id string, patch Patch) (Issue, error) {
 	path, err := f.File(id)
 	if err != nil {

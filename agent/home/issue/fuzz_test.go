@@ -13,7 +13,8 @@ import (
 // FuzzSavedOnWindows checks that a byte order mark and CRLF change neither what
 // an Issue means nor what an edit makes of it, and that a new body changes nothing else.
 func FuzzSavedOnWindows(f *testing.F) {
-	f.Add("---\ntitle: Révision # why\nwhen:\n  kind: every\n  every: 1h\nwhat: |\n  old\n  place\n---\n\nbody\n\n## Comments\nkept\n", "new\nbody")
+	f.Add("---\ntitle: Révision # why\nwhen:\n  kind: every\n  every: 1h\nwhat: |\n  old\n  place\n---\n\nbody\n\n## Comments\nkept\n",
+		"new\nbody")
 	f.Add("---\n  title: 'a\n    b'\n  status: >-\n    todo\n---", "")
 	f.Fuzz(func(t *testing.T, content, body string) {
 		if strings.Contains(content+body, "\r") || strings.HasPrefix(content, "\uFEFF") {
@@ -42,7 +43,8 @@ func FuzzSavedOnWindows(f *testing.F) {
 
 // FuzzComments checks that adding a comment keeps those that were there, or changes nothing.
 func FuzzComments(f *testing.F) {
-	f.Add("\uFEFF"+`{"version":1,"issueId":"a","comments":[{"id":"1","author":"ada","at":"now","markdown":"é","delivery":{"state":"failed"}},null]}`, "<b>")
+	f.Add("\uFEFF"+`{"version":1,"issueId":"a","comments":[{"id":"1","author":"ada","at":"now","markdown":"é","delivery":{"state":"failed"}},null]}`,
+		"<b>")
 	dir := f.TempDir()
 	f.Fuzz(func(t *testing.T, content, text string) {
 		folder, file := issue.Folder(dir), dir+"/a.comments.json"

@@ -94,10 +94,10 @@ func Parse(id string, content []byte) (Issue, error) {
 		issue.Body = strings.TrimSpace(legacy + "\n\n" + issue.Body)
 	}
 	if front.value("execution") != nil {
-		front.fail("execution", "is retired; assignee says who runs an Issue")
+		front.fail("execution", "is no longer supported; use assignee instead")
 	}
 	if issue.Credential != "" && issue.CredentialSource != "" {
-		front.fail("credentialSource", "cannot stand with credential")
+		front.fail("credentialSource", "cannot be combined with credential")
 	}
 	if problem := issue.resolveAssignee(); problem != "" {
 		front.fail("assignee", "%s", problem)
@@ -129,7 +129,7 @@ func (i *Issue) resolveAssignee() string {
 	}
 }
 
-// fields reads a YAML mapping, and keeps the first fault.
+// fields reads a YAML mapping, and keeps the first error.
 type fields struct {
 	mapping *yaml.Node
 	// prefix leads a name in a message.

@@ -34,7 +34,8 @@ func TestReadsFilesAsPeopleSaveThem(t *testing.T) {
 	recorded, err := os.ReadFile("testdata/yearly-scan-rates.md")
 	must(t, err)
 	want := issue.Issue{
-		ID: "x", Title: "Yearly scan: rates", Status: "todo", Priority: "none", Assignee: issue.NewThenResume, Body: "Summarise rate moves.",
+		ID: "x", Title: "Yearly scan: rates", Status: "todo", Priority: "none", Assignee: issue.NewThenResume,
+		Body: "Summarise rate moves.",
 		When: &issue.Schedule{Kind: "cron", Cron: "0 9 1 6 *", Timezone: "America/New_York"},
 	}
 	clean := string(recorded)
@@ -53,7 +54,8 @@ func TestReadsFilesAsPeopleSaveThem(t *testing.T) {
 			t.Errorf("%s: %v\n%s", name, err, diff)
 		}
 	}
-	if got, err := issue.Parse("x", []byte("---\ntitle: no\nwhen: {kind: at, at: 2027-01-02T03:04:05Z}\nassignee: '@workspace'\n---")); err != nil ||
+	if got, err := issue.Parse("x",
+		[]byte("---\ntitle: no\nwhen: {kind: at, at: 2027-01-02T03:04:05Z}\nassignee: '@workspace'\n---")); err != nil ||
 		got.Title != "no" || got.When.At != "2027-01-02T03:04:05Z" || got.Assignee != issue.NewEachRun {
 		t.Errorf("%+v, %v", got, err)
 	}
@@ -72,7 +74,7 @@ func TestSaysWhatIsWrongAndWhere(t *testing.T) {
 		"title: T\nassignee: '@new'":                "without a schedule",
 		"title: T\nwhen: daily":                     "when must be a mapping",
 		"title: T\nwhen: {kind: cron}":              "when.cron is missing",
-		"title: T\nexecution: {}":                   "execution is retired",
+		"title: T\nexecution: {}":                   "execution is no longer supported",
 		"title: T\nassignee: '@resume-a'\nmodel: m": "is a Session",
 		"title:\u00a0T\nstatus: done":               "line 2 has the invisible character U+00A0",
 		"title: caf\xe9":                            "not UTF-8",
@@ -93,7 +95,8 @@ func TestABadFileHidesNoOther(t *testing.T) {
 	if len(issues) != 3 || issues[2].ID != "研究" || issues[2].Title != "مراجعة 📈" {
 		t.Errorf("%+v", issues)
 	}
-	if len(problems) != 2 || !strings.HasSuffix(problems[0].Message, "huge.md is over the limit of 64 KiB") || !strings.Contains(problems[1].Message, "plain.md: line 1") {
+	if len(problems) != 2 || !strings.HasSuffix(problems[0].Message, "huge.md is over the limit of 64 KiB") ||
+		!strings.Contains(problems[1].Message, "plain.md: line 1") {
 		t.Errorf("%+v", problems)
 	}
 }
@@ -102,7 +105,8 @@ func TestAnEditKeepsEveryOtherByte(t *testing.T) {
 	const typed = "\uFEFF---\n# mine\ntitle: >\n  Two\n  # lines\n\n# why\nstatus: somday # soon\nwhat: old\nx-ref:   [1,   0x2]\n---  \nBody\n\n## Comments\nkept\n"
 	const want = "\uFEFF---\n# mine\ntitle: \"Yes: 📈\"\n\n# why\nstatus: done # soon\nx-ref:   [1,   0x2]\npriority: low\n---  \n\nNew\n---\n\n## Comments\nkept\n"
 	for _, ending := range []string{"\n", "\r\n"} {
-		got, err := issue.Edit([]byte(strings.ReplaceAll(typed, "\n", ending)), issue.Patch{Title: "Yes: 📈", Status: "done", Priority: "low", Body: new("New\n---\n")})
+		got, err := issue.Edit([]byte(strings.ReplaceAll(typed, "\n", ending)),
+			issue.Patch{Title: "Yes: 📈", Status: "done", Priority: "low", Body: new("New\n---\n")})
 		must(t, err)
 		if diff := cmp.Diff(strings.ReplaceAll(want, "\n", ending), string(got)); diff != "" {
 			t.Error(diff)
@@ -141,7 +145,9 @@ func FuzzEdit(f *testing.F) {
 
 func TestCreateNeverOverwrites(t *testing.T) {
 	folder := folderWith(t, map[string]string{"Taken.md": "", "gone.comments.json": "{}"})
-	for _, c := range [][2]string{{"Überprüfung: Q3!", "uberprufung-q3"}, {"研究", "issue"}, {"調査", "issue-2"}, {"taken", "taken-2"}, {"gone", "gone-2"}} {
+	for _, c := range [][2]string{
+		{"Überprüfung: Q3!", "uberprufung-q3"}, {"研究", "issue"}, {"調査", "issue-2"}, {"taken", "taken-2"}, {"gone", "gone-2"},
+	} {
 		created, err := folder.Create("", issue.Patch{Title: c[0]})
 		if read, _ := folder.Get(c[1]); err != nil || created.ID != c[1] || read.Title != c[0] {
 			t.Errorf("%s: %+v, %v", c[0], created, err)

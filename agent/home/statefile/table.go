@@ -30,7 +30,7 @@ func ReadTable(path, name string, limit int64) (*Table, error) {
 		return nil, err
 	}
 	if version := table.Root.Get("version"); version == nil || gjson.ParseBytes(version.JSON()).Num != 1 {
-		return nil, Invalid(path, "its version is not 1, the only one that is known here")
+		return nil, Invalid(path, "its version is not 1, the only one that this alicectl can read")
 	}
 	if rows := table.Root.Get(name); rows != nil && json.Unmarshal(rows.JSON(), &table.Rows) != nil {
 		return nil, Invalid(path, "%s is not a list of objects", name)

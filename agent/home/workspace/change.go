@@ -28,8 +28,11 @@ const (
 
 // Create makes an active Workspace: a git repository with one commit.
 func (s Store) Create(ctx context.Context, tag string, metadata Metadata) (Workspace, error) {
-	metadata.DisplayName, metadata.Description = strings.TrimSpace(metadata.DisplayName), strings.TrimSpace(metadata.Description)
-	if err := cmp.Or(checkTag(tag), checkLength("name", metadata.DisplayName, maxDisplayName), checkLength("description", metadata.Description, maxDescription)); err != nil {
+	metadata.DisplayName = strings.TrimSpace(metadata.DisplayName)
+	metadata.Description = strings.TrimSpace(metadata.Description)
+	badName := checkLength("name", metadata.DisplayName, maxDisplayName)
+	badDescription := checkLength("description", metadata.Description, maxDescription)
+	if err := cmp.Or(checkTag(tag), badName, badDescription); err != nil {
 		return Workspace{}, err
 	}
 	t, err := s.open()
@@ -59,9 +62,10 @@ func (s Store) Create(ctx context.Context, tag string, metadata Metadata) (Works
 }
 
 func checkTag(tag string) error {
-	if tag == "" || len(tag) > maxTag || strings.Trim(tag, "abcdefghijklmnopqrstuvwxyz0123456789-_") != "" || tag[0] == '-' || tag[0] == '_' {
+	if tag == "" || len(tag) > maxTag || strings.Trim(tag, "abcdefghijklmnopqrstuvwxyz0123456789-_") != "" || tag[0] == '-' ||
+		tag[0] == '_' {
 		return fault.Errorf(api.CodeInvalid, "a tag is up to %d lower-case letters from a to z, digits, - and _, not %q", maxTag, tag).
-			WithHint("a Workspace's name may be any text")
+			WithHint("put any other text in --name")
 	}
 	return nil
 }
@@ -80,7 +84,8 @@ func (t *tables) checkTagFree(tag string) error {
 		return row.Text("tag") == tag && Lifecycle(row.Text("lifecycle")) == Restoring
 	})
 	if registered || arriving {
-		return fault.Errorf(api.CodeConflict, "an active Workspace already has the tag %s", tag).WithHint("offboarding that one frees its tag")
+		return fault.Errorf(api.CodeConflict, "an active Workspace already has the tag %s", tag).
+			WithHint("choose another tag, or offboard that Workspace")
 	}
 	return nil
 }
@@ -156,7 +161,8 @@ func (s Store) Restore(name string) (Workspace, error) {
 	case found.Lifecycle == Restoring:
 		return s.resume(found.ID)
 	case found.Lifecycle != Departed:
-		return Workspace{}, fault.Errorf(api.CodeConflict, "Workspace %s is %s, and only a departed one can be restored", found.Tag, found.Lifecycle)
+		return Workspace{}, fault.Errorf(api.CodeConflict, "Workspace %s is %s, and only a departed one can be restored",
+			found.Tag, found.Lifecycle)
 	}
 	t, err := s.open()
 	if err != nil {

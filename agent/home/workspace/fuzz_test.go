@@ -14,7 +14,8 @@ func FuzzTables(f *testing.F) {
 	f.Add(table(`{"id":"a","tag":"a","dir":"@/workspaces/a"}`),
 		table(`{"id":"a","tag":"a","lifecycle":"offboarding","activeDir":"@/workspaces/a","departedDir":"@/departed-workspaces/a"}`))
 	f.Add(table(""), table(`{"id":"b","tag":"b","lifecycle":"restoring","activeDir":"@/workspaces/b","departedDir":"@/../other"}`))
-	f.Add(table(""), table(`{"id":"a","tag":"a","lifecycle":"offboarding","activeDir":"@/workspaces/a","departedDir":"@/state/alicectl-staging/x"}`))
+	f.Add(table(""),
+		table(`{"id":"a","tag":"a","lifecycle":"offboarding","activeDir":"@/workspaces/a","departedDir":"@/state/alicectl-staging/x"}`))
 	f.Fuzz(func(t *testing.T, registry, catalog string) {
 		if text := registry + catalog; strings.Contains(text, `"/`) || strings.Contains(text, `\`) || strings.Count(text, "..") > 1 {
 			return // even a fault must not reach past the scratch directory

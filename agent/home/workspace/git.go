@@ -25,7 +25,8 @@ const gitLimit = time.Minute
 func (s Store) git(ctx context.Context, dir string, args ...string) (string, error) {
 	programs := s.environ.Programs("git")
 	if len(programs) == 0 {
-		return "", fault.Errorf(api.CodeGit, "a Workspace is a git repository, and git is not on the Runtime's PATH").WithHint("install git on the project's machine")
+		return "", fault.Errorf(api.CodeGit, "a Workspace is a git repository, and git is not on the Runtime's PATH").
+			WithHint("install git on the project's machine")
 	}
 	ctx, cancel := context.WithTimeout(ctx, gitLimit)
 	defer cancel()
@@ -41,7 +42,8 @@ func (s Store) git(ctx context.Context, dir string, args ...string) (string, err
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()
 	if err != nil {
-		return "", fault.Errorf(api.CodeGit, "git %s failed in %s: %s", args[0], dir, cmp.Or(strings.TrimSpace(stderr.String()), err.Error()))
+		return "", fault.Errorf(api.CodeGit, "git %s failed in %s: %s", args[0], dir,
+			cmp.Or(strings.TrimSpace(stderr.String()), err.Error()))
 	}
 	return string(out), nil
 }
@@ -56,14 +58,20 @@ func (s Store) makeRepository(ctx context.Context, dir, tag string, metadata Met
 			return err
 		}
 	}
-	for _, args := range [][]string{{"init", "--quiet", "--template="}, {"add", "--all", "--force"}, {"commit", "--quiet", "--message", "Create Workspace " + tag}} {
+	for _, args := range [][]string{
+		{"init", "--quiet", "--template="}, {"add", "--all", "--force"},
+		{"commit", "--quiet", "--message", "Create Workspace " + tag},
+	} {
 		if _, err := s.git(ctx, dir, args...); err != nil {
 			return err
 		}
 	}
-	// Git does not sync what it has just written, and the catalog is about to vouch for it.
+	// Git does not sync what it has just written, and the catalog is about to list it.
 	return filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
-		return cmp.Or(err, file.Sync(path))
+		if err != nil {
+			return err
+		}
+		return file.Sync(path)
 	})
 }
 
@@ -73,7 +81,8 @@ func (s Store) dirtyFiles(ctx context.Context, dir string) []string {
 	out, _ := s.git(ctx, dir, "status", "--porcelain")
 	files := []string{}
 	for line := range strings.Lines(out) {
-		if files = append(files, strings.TrimRight(line, "\n")); len(files) == maxDirtyFiles {
+		files = append(files, strings.TrimRight(line, "\n"))
+		if len(files) == maxDirtyFiles {
 			break
 		}
 	}

@@ -48,7 +48,7 @@ func (t *tables) record(id string) *jsontree.Node {
 	return &t.catalog.Rows[len(t.catalog.Rows)-1]
 }
 
-// recordForOffboarding is record with all that the registry says of the Workspace, since a restore has nothing else to go by.
+// recordForOffboarding is record plus the Workspace's registry row, which a restore will need.
 func (t *tables) recordForOffboarding(id string) *jsontree.Node {
 	record := t.record(id)
 	if at := slices.IndexFunc(t.registry.Rows, hasID(id)); at >= 0 {
@@ -112,7 +112,7 @@ func (t *tables) begin(record *jsontree.Node, move Lifecycle) (Workspace, error)
 	return t.finish(record)
 }
 
-// checkDirs makes sure that a Workspace is in one of its two places, and that the other is free.
+// checkDirs makes sure that a Workspace is in exactly one of its two directories, active or departed.
 func (t *tables) checkDirs(record jsontree.Node) error {
 	active, departed := record.Text("activeDir"), record.Text("departedDir")
 	for _, dir := range []string{active, departed} {
@@ -121,12 +121,14 @@ func (t *tables) checkDirs(record jsontree.Node) error {
 		}
 		// clearStaging would take it for one that was never finished.
 		if dir = filepath.Clean(dir); home.SameDir(filepath.Dir(dir), t.stagingRoot()) && filepath.Base(dir) != record.Text("id") {
-			return fault.Errorf(api.CodeConflict, "%s is no place for Workspace %s", dir, record.Text("tag")).WithHint("correct the path in %s", t.CatalogFile())
+			return fault.Errorf(api.CodeConflict, "%s is a staging directory, and cannot hold Workspace %s", dir, record.Text("tag")).
+				WithHint("correct the path in %s", t.CatalogFile())
 		}
 	}
 	switch isActive, isDeparted := exists(active), exists(departed); {
 	case isActive && isDeparted:
-		return fault.Errorf(api.CodeConflict, "Workspace %s is both in %s and in %s", record.Text("tag"), active, departed).WithHint("move the one that is not wanted elsewhere")
+		return fault.Errorf(api.CodeConflict, "Workspace %s is both in %s and in %s", record.Text("tag"), active, departed).
+			WithHint("move away the directory that you do not want")
 	case !isActive && !isDeparted:
 		return errMissing(record.Text("tag"), fromCatalog(record).Dir)
 	}
@@ -147,7 +149,8 @@ func (t *tables) finish(record *jsontree.Node) (Workspace, error) {
 		err = t.run(t.registry.Save, moving(active, departed), t.catalog.Save)
 	} else {
 		t.registry.Rows = append(t.registry.Rows, convertRow(*record, catalogOnly(), "activeDir", "dir"))
-		if now := setLifecycle(record, Active); record.Get("departedAt") != nil {
+		now := setLifecycle(record, Active)
+		if record.Get("departedAt") != nil {
 			record.SetText("restoredAt", now)
 		} else {
 			record.Remove("departedDir") // it was only being made there
@@ -155,7 +158,8 @@ func (t *tables) finish(record *jsontree.Node) (Workspace, error) {
 		err = t.run(moving(departed, active), t.registry.Save, t.catalog.Save)
 	}
 	if err != nil {
-		return Workspace{}, fault.Wrap(err, "Workspace %s is halfway", record.Text("tag")).WithHint("nothing is lost: the next start of the Runtime finishes the change")
+		return Workspace{}, fault.Wrap(err, "the change to Workspace %s was interrupted", record.Text("tag")).
+			WithHint("nothing is lost: the next start of the Runtime finishes the change")
 	}
 	return fromCatalog(*record), nil
 }
@@ -175,7 +179,7 @@ func moving(from, to string) func() error {
 	}
 }
 
-// exists counts what cannot be looked at as there.
+// exists reports true if the path exists or cannot be checked.
 func exists(path string) bool {
 	_, err := os.Lstat(path)
 	return !errors.Is(err, fs.ErrNotExist)

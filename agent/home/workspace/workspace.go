@@ -86,7 +86,8 @@ func (s Store) List() (all []Workspace, problems []statefile.Problem) {
 		}
 		for i, row := range table.Rows {
 			if row.Text("id") == "" || row.Text("tag") == "" || !filepath.IsAbs(row.Text(dirField)) {
-				problems = append(problems, statefile.ProblemOf(path, statefile.Invalid(path, "row %d lacks an id, a tag or an absolute %s", i+1, dirField)))
+				err := statefile.Invalid(path, "row %d lacks an id, a tag or an absolute %s", i+1, dirField)
+				problems = append(problems, statefile.ProblemOf(path, err))
 				continue
 			}
 			valid = append(valid, row)
@@ -98,11 +99,12 @@ func (s Store) List() (all []Workspace, problems []statefile.Problem) {
 		byID[row.Text("id")] = describe(row, Active, row.Text("dir"))
 	}
 	for _, row := range rows(s.CatalogFile(), "activeDir") {
-		// The registry has the last word on what is active, unless a move is under way.
+		// The registry decides what is active, unless a move is under way.
 		_, registered := byID[row.Text("id")]
 		switch found := fromCatalog(row); {
 		case found.Lifecycle == Active && !registered:
-			problems = append(problems, statefile.ProblemOf(s.CatalogFile(), statefile.Invalid(s.CatalogFile(), "Workspace %s is active here, and not in the registry", found.Tag)))
+			err := statefile.Invalid(s.CatalogFile(), "Workspace %s is active in this catalog, but not in the registry", found.Tag)
+			problems = append(problems, statefile.ProblemOf(s.CatalogFile(), err))
 		case found.moving() || !registered:
 			byID[found.ID] = found
 		}
@@ -117,35 +119,42 @@ func (s Store) List() (all []Workspace, problems []statefile.Problem) {
 }
 
 func describe(row jsontree.Node, lifecycle Lifecycle, dir string) Workspace {
-	return Workspace{ID: row.Text("id"), Tag: row.Text("tag"), Lifecycle: lifecycle, Dir: dir, CreatedAt: row.Text("createdAt"), Template: row.Text("template")}
+	return Workspace{
+		ID: row.Text("id"), Tag: row.Text("tag"), Lifecycle: lifecycle, Dir: dir, CreatedAt: row.Text("createdAt"),
+		Template: row.Text("template"),
+	}
 }
 
 func fromCatalog(row jsontree.Node) Workspace {
 	found := describe(row, Lifecycle(row.Text("lifecycle")), row.Text("activeDir"))
 	if found.Lifecycle != Active {
-		found.Dir, found.DepartedAt, found.Reason = cmp.Or(row.Text("departedDir"), found.Dir), row.Text("departedAt"), row.Text("reason")
+		found.Dir = cmp.Or(row.Text("departedDir"), found.Dir)
+		found.DepartedAt = row.Text("departedAt")
+		found.Reason = row.Text("reason")
 	}
 	return found
 }
 
 func (w Workspace) moving() bool { return w.Lifecycle == Offboarding || w.Lifecycle == Restoring }
 
-// Find is the Workspace with that id or tag. Departed ones give up their tags,
-// so several may have one: then it is the only one in a preferred lifecycle.
+// Find is the Workspace with that id or tag. Departed Workspaces give up their tags,
+// so several may share one; Find then picks the only one in a preferred lifecycle.
 func (s Store) Find(name string, preferred ...Lifecycle) (Workspace, error) {
 	all, problems := s.List()
 	if at := slices.IndexFunc(all, func(w Workspace) bool { return w.ID == name }); at >= 0 {
 		return all[at], nil
 	}
 	tagged := slices.DeleteFunc(all, func(w Workspace) bool { return w.Tag != name })
-	if best := slices.DeleteFunc(slices.Clone(tagged), func(w Workspace) bool { return !slices.Contains(preferred, w.Lifecycle) }); len(best) > 0 {
+	best := slices.DeleteFunc(slices.Clone(tagged), func(w Workspace) bool { return !slices.Contains(preferred, w.Lifecycle) })
+	if len(best) > 0 {
 		tagged = best
 	}
 	switch {
 	case len(tagged) == 1:
 		return tagged[0], nil
 	case len(tagged) > 1:
-		return Workspace{}, fault.Errorf(api.CodeConflict, "%d Workspaces have had the tag %s", len(tagged), name).WithHint("name one by its id, such as %s", tagged[0].ID)
+		return Workspace{}, fault.Errorf(api.CodeConflict, "%d Workspaces have had the tag %s", len(tagged), name).
+			WithHint("name one by its id, such as %s", tagged[0].ID)
 	case len(problems) > 0:
 		return Workspace{}, fault.Errorf(api.CodeHomeFile, "Workspace %q cannot be found, and %s", name, problems[0].Message)
 	default:

@@ -44,7 +44,8 @@ func newStore(t *testing.T) Store {
 // recordedStore holds the Workspace that OpenAlice made, with members that it might gain.
 func recordedStore(t *testing.T) (s Store, dir string) {
 	s = newStore(t)
-	adapt := strings.NewReplacer("/home/alice/.openalice/workspaces", s.root, `"template"`, `"future": [1.50], "template"`, `"version": 1`, `"version": 1, "next": 2`)
+	adapt := strings.NewReplacer("/home/alice/.openalice/workspaces", s.root, `"template"`, `"future": [1.50], "template"`,
+		`"version": 1`, `"version": 1, "next": 2`)
 	write(t, s.RegistryFile(), adapt.Replace(read("testdata/workspaces.json")))
 	write(t, s.CatalogFile(), adapt.Replace(read("testdata/workspace-catalog.json")))
 	dir = filepath.Join(s.activeRoot(), "chat-mild-laurel-tide")
@@ -62,7 +63,8 @@ func lifecycleOnDisk(t *testing.T, s Store) Lifecycle {
 	if lifecycle == "" && registered == 0 && len(readmes)+len(all) == 0 && !exists(s.stagingRoot()) {
 		return ""
 	}
-	if len(all) != 1 || problems != nil || (registered == 1) != (lifecycle == Active) || len(readmes) != 1 || readmes[0] != all[0].Dir+"/README.md" || exists(s.stagingRoot()) {
+	if len(all) != 1 || problems != nil || (registered == 1) != (lifecycle == Active) || len(readmes) != 1 ||
+		readmes[0] != all[0].Dir+"/README.md" || exists(s.stagingRoot()) {
 		t.Fatalf("%s in the catalog, %d in the registry, files in %v; listed as %+v %v", lifecycle, registered, readmes, all, problems)
 	}
 	return lifecycle
@@ -93,7 +95,8 @@ func TestACrashAtAnyStepLeavesTheChangeUndoneOrFinishable(t *testing.T) {
 				}
 				crashing, left := s, steps
 				crashing.beforeStep = func() error {
-					if left--; left < 0 {
+					left--
+					if left < 0 {
 						return errCrash
 					}
 					return nil
@@ -173,7 +176,8 @@ func TestWhatMayBeSomeoneElsesIsLeftAlone(t *testing.T) {
 
 	const newer = `{"version":2,"workspaces":[]}`
 	write(t, original.RegistryFile(), newer)
-	if _, err := original.Create(t.Context(), "b", Metadata{}); fault.CodeOf(err) != api.CodeHomeFile || read(original.RegistryFile()) != newer {
+	if _, err := original.Create(t.Context(), "b", Metadata{}); fault.CodeOf(err) != api.CodeHomeFile ||
+		read(original.RegistryFile()) != newer {
 		t.Errorf("creating in a newer registry: %v", err)
 	}
 }
@@ -182,10 +186,12 @@ func TestABadRowOrFileHidesNoOther(t *testing.T) {
 	s, dir := recordedStore(t)
 	write(t, s.RegistryFile(), strings.Replace(read(s.RegistryFile()), "[\n", `[{"id":"half"},`, 1))
 	write(t, dir+"/.alice/workspace.json", "{\n\"displayName\": \"x\",\n}")
-	write(t, dir+"/.alice/settings.json", `{"version":3,"runtime":{"headless":{"defaultAgent":"pi","agents":{"pi":{"credentialSlug":"a-1"}}}}}`)
+	write(t, dir+"/.alice/settings.json",
+		`{"version":3,"runtime":{"headless":{"defaultAgent":"pi","agents":{"pi":{"credentialSlug":"a-1"}}}}}`)
 	write(t, dir+"/.alice/sessions/resume-a.json", "\uFEFF"+`{"ai":{},"displayName":"Zoë"}`)
 	all, problems := s.List()
-	if len(all) != 1 || all[0].Template != "chat" || len(problems) != 1 || !strings.Contains(problems[0].Message, "workspaces.json: row 1") {
+	if len(all) != 1 || all[0].Template != "chat" || len(problems) != 1 ||
+		!strings.Contains(problems[0].Message, "workspaces.json: row 1") {
 		t.Fatalf("%+v %v", all, problems)
 	}
 	details, problems := all[0].Details()
