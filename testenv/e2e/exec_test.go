@@ -126,7 +126,7 @@ func TestAnInvocationIsNeverSentTwice(t *testing.T) {
 			link.Cut()
 			<-r.Context().Done()
 		}},
-		{"EOUTCOMEUNKNOWN", "may be a trade", func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }},
+		{"EOUTCOMEUNKNOWN", "may have placed a trade", func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }},
 		{"EGATEWAY", "status 307", func(w http.ResponseWriter, r *http.Request) {
 			http.Redirect(w, r, r.URL.Path, http.StatusTemporaryRedirect)
 		}},
