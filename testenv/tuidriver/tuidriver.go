@@ -80,7 +80,7 @@ func Open(t *testing.T, u *testuser.User, launch workbench.Launch, environ ...st
 	running, err := relay.Start(t.Context(), o, relay.Options{
 		FleetInterval: 300 * time.Millisecond,
 		Timing: tunnel.Timing{
-			Interval: 300 * time.Millisecond, Check: time.Minute, Ping: time.Minute,
+			Interval: 300 * time.Millisecond, Check: 20 * time.Second, Ping: time.Minute,
 			LongestRetry: 300 * time.Millisecond, Absence: time.Millisecond,
 		},
 	})
