@@ -38,7 +38,8 @@ func demoMachines() []machine {
 			{"macro", "rates", []string{"Summarise the central bank's minutes", "Rebuild the yield-curve sheet"}, []string{
 				"# Weekly review\n\nNo position changed. Two Issues are open.",
 				"# Auction notes from Tokyo\n\nDemand at the ten-year 国債 auction was in line with the last three.",
-				"# The curve steepened overnight\n\nTwo-year yields fell and ten-year yields held, so the spread is at its widest this month.\n\n" +
+				"# The curve steepened overnight\n\n" +
+					"Two-year yields fell and ten-year yields held, so the spread is at its widest this month.\n\n" +
 					"## What I would do\n\n- Keep the position as it is.\n- Look again after Thursday's inflation figures.\n\n" +
 					"This entry is made up, like everything in the demo.",
 			}},

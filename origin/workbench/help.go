@@ -55,7 +55,8 @@ func stateLegend(width int) []canvas.Line {
 	add(health.Unknown, "Its machine does not answer; it may or may not be running")
 	add(health.Silent, "The machine's link was lost, or its next reading is overdue")
 	add(health.Unauthorized, "SSH has a question or was refused; press Enter on the machine to log in")
-	return append(lines, canvas.Muted.Text("After a state, (degraded) means one failed check, and (unreachable) three in a row.").Wrap(width)...)
+	levels := canvas.Muted.Text("After a state, (degraded) means one failed check, and (unreachable) three in a row.")
+	return append(lines, levels.Wrap(width)...)
 }
 
 func keyLines(table []binding, width int) (lines []canvas.Line) {

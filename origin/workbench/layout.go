@@ -62,7 +62,8 @@ func (u *ui) draw() {
 	all := u.frame.Begin(u.Screen.Size())
 	defer u.frame.Show(u.Screen)
 	if all.W < minWidth || all.H < minHeight {
-		text := fmt.Sprintf("The terminal is too small: %dx%d.\nEnlarge it to %dx%d, or press q to detach.", all.W, all.H, minWidth, minHeight)
+		text := fmt.Sprintf("The terminal is too small: %dx%d.\nEnlarge it to %dx%d, or press q to detach.",
+			all.W, all.H, minWidth, minHeight)
 		all.Lines(canvas.Plain.Text(text).Wrap(all.W))
 		return
 	}
@@ -86,32 +87,32 @@ func (u *ui) draw() {
 	drawFooter(all.Row(all.H-1).Fill(canvas.Bar), u.bindings())
 }
 
-// drawHeader names the connected project. Its state is placed first, so that a long name cannot push it out.
+// drawHeader names the connected project. A long name is cut short, and never covers the state.
 func (u *ui) drawHeader(row canvas.Area) {
 	x := row.Put(0, 0, canvas.Accent.Bold(" alicectl "), canvas.Faint.Text("│ "))
-	now := u.conn.Attachment
-	switch {
+	var name, state canvas.Line
+	switch now := u.conn.Attachment; {
 	case u.recovery != nil:
-		row.Put(x, 0, canvas.Plain.Text("no project is read, started or stopped"))
-		row.PutRight(0, canvas.Bad.Bold("× config recovery "))
+		name = canvas.Line{canvas.Plain.Text("no project is read, started or stopped")}
+		state = canvas.Line{canvas.Bad.Bold(" × config recovery ")}
 	case now == nil:
-		row.Put(x, 0, canvas.Plain.Text(u.fleet.summary()))
-		row.PutRight(0, canvas.Muted.Text("○ not connected "))
+		name = canvas.Line{canvas.Plain.Text(u.fleet.summary())}
+		state = canvas.Line{canvas.Muted.Text(" ○ not connected ")}
 	default:
-		state := canvas.Line{canvas.Muted.Text(" " + now.Transport), canvas.Faint.Text(" │ "), u.conn.badge(), canvas.Plain.Text(" ")}
+		state = canvas.Line{canvas.Muted.Text(" " + now.Transport), canvas.Faint.Text(" │ "), u.conn.badge(), canvas.Plain.Text(" ")}
 		if took := now.Latency[len(now.Latency)-1].RoundTrip; took > 0 {
 			state = append(state, canvas.Muted.Text(preciseDuration(took)+" "))
 		}
-		row.PutRight(0, state...)
 		room := row.W - x - state.Width()
 		machine, project := now.Target.Machine.Selector(), now.Target.Selection.Project
 		machineWidth := min(canvas.Width(machine)+1, max(8, room-canvas.Width(project)-2))
-		name := canvas.Line{canvas.Plain.Bold(machine).Fit(machineWidth), canvas.Muted.Text("/ "), canvas.Plain.Bold(project)}
+		name = canvas.Line{canvas.Plain.Bold(machine).Fit(machineWidth), canvas.Muted.Text("/ "), canvas.Plain.Bold(project)}
 		if row.W >= wide {
 			name = append(name, canvas.Muted.Text("   "+now.Target.Selection.Home))
 		}
-		row.Part(x, 0, room, 1).Put(0, 0, name...)
 	}
+	row.PutRight(0, state...)
+	row.Part(x, 0, row.W-x-state.Width(), 1).Put(0, 0, name...)
 }
 
 func (u *ui) drawTabs(row canvas.Area) {

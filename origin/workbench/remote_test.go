@@ -179,6 +179,7 @@ func TestWorkbenchListsEachUsedProjectOnce(t *testing.T) {
 	u.ServerWithTwoNames()
 	s := u.openWorkbench(workbench.Launch{Selectors: origin.Selectors{Machine: "a"}})
 	u.Lacks(s.Await("b ○ alias", "› a/live ● running", "2 machines, 2 projects, 1 running"), "a/default ○", "b/live", "b/default")
+	u.Contains(headerOf(s.Resize(60, 16)), "… ○ not connected")
 
 	// A Default that was chosen under the second name keeps its row.
 	u.Must("--machine", "a", "down", "--project", "live")

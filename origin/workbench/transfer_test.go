@@ -127,7 +127,8 @@ func TestTransferWizardNamesTheCopyAndKeepsTheSourceOnlyIfAsked(t *testing.T) {
 	u.Trader(1)
 	s := u.openWorkbench(workbench.Launch{})
 	s.Await("box/default ○ stopped", "› local/default ○ stopped")
-	u.shows(s.Press("m", "Enter", "lab", "Enter", "Enter", "Night desk", "Enter", "Enter"), "Name Night desk", "kept, and retired", "Press s to keep")
+	u.shows(s.Press("m", "Enter", "lab", "Enter", "Enter", "Night desk", "Enter", "Enter"),
+		"Name Night desk", "kept, and retired", "Press s to keep")
 	u.shows(s.Press("s"), "NOT retired", "Press s to retire")
 	u.shows(s.Press("s"), "kept, and retired")
 	// New answers begin from the safe choice.
@@ -160,7 +161,10 @@ func (u user) throttle(target string) *throttle {
 			return
 		}
 		defer server.Close()
-		go func() { _, _ = io.Copy(client, server); client.Close() }()
+		go func() {
+			_, _ = io.Copy(client, server)
+			client.Close()
+		}()
 		const portion = 32 << 10
 		for err == nil {
 			_, err = io.CopyN(server, client, portion)

@@ -51,7 +51,8 @@ func TestWorkbenchPagesShowTheProjectAndEscapeWhatItSays(t *testing.T) {
 	u.Must("up")
 	u.Write(u.DefaultHome("data/inbox/entries.jsonl"), `{"id":"a","ts":1,"workspaceId":"w","comments":"older form"}`+"\n"+
 		`{"id":"b","ts":2,"workspaceId":"w","body":"# 日本 \u001b[2J margins"}`+"\n")
-	u.Write(u.DefaultHome("logs/server.log.1"), "ERROR broker refused password=hunter2\nWARN slow feed\n"+strings.Repeat("plain "+strings.Repeat("x", 400)+"\n", 80))
+	u.Write(u.DefaultHome("logs/server.log.1"), "ERROR broker refused password=hunter2\nWARN slow feed\n"+
+		strings.Repeat("plain "+strings.Repeat("x", 400)+"\n", 80))
 	s := u.openWorkbench(workbench.Launch{}, "OPENALICE_TUI_START_VIEW=home")
 	s.Await("Review 2 unread")
 
@@ -181,7 +182,8 @@ func TestWorkbenchObeysTheTerminalSwitches(t *testing.T) {
 				cells, _, _ := s.Screen.GetContents()
 				for _, cell := range cells {
 					ink, ground, _ := cell.Style.Decompose()
-					painted, coloured = painted && ground != tcell.ColorDefault, coloured || ink != tcell.ColorDefault || ground != tcell.ColorDefault
+					painted = painted && ground != tcell.ColorDefault
+					coloured = coloured || ink != tcell.ColorDefault || ground != tcell.ColorDefault
 				}
 			})
 			mouse := strings.Contains(s.Click("Help", 0), "Keys on Launcher")

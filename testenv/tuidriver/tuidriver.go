@@ -110,7 +110,10 @@ func (d Driver) post(event tcell.Event) {
 func (d Driver) WhenIdle(look func()) {
 	d.t.Helper()
 	looked := make(chan struct{})
-	d.post(tcell.NewEventInterrupt(workbench.WhenIdle(func() { look(); close(looked) })))
+	d.post(tcell.NewEventInterrupt(workbench.WhenIdle(func() {
+		look()
+		close(looked)
+	})))
 	select {
 	case <-looked:
 	case <-d.Ended:

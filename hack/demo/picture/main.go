@@ -139,7 +139,8 @@ func main() {
 		columns, rows = max(columns, x), rows+1
 	}
 	width, height := columns*cellWidth+2*margin, rows*cellHeight+2*margin
-	fmt.Printf(`<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %[1]d %[2]d" width="%[1]d" height="%[2]d" font-family="Menlo,'DejaVu Sans Mono',Consolas,monospace" font-size="15">
+	fmt.Printf(`<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %[1]d %[2]d" width="%[1]d" height="%[2]d"
+ font-family="Menlo,'DejaVu Sans Mono',Consolas,monospace" font-size="15">
 <rect width="%[1]d" height="%[2]d" rx="8" fill="%[3]s"/><g transform="translate(%[4]d %[4]d)">
 %[5]s
 %[6]s</g></svg>
