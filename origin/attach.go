@@ -11,7 +11,7 @@ import (
 	"alicectl/registry"
 )
 
-// Pair is the target's keys.
+// Pair is the keys of the target's machine and project.
 func (t Target) Pair() api.Pair {
 	return api.Pair{Machine: t.Machine.Key, Project: t.Selection.Project}
 }
@@ -27,7 +27,7 @@ func (t Target) Pinned(status api.Status) Target {
 // Hash is the name under which a pinned target's port is remembered.
 func (t Target) Hash() string { return registry.TargetHash(t.Machine.MachineEntry, t.Selection.Home) }
 
-// MachineByKey is a machine by its key alone. A label or a destination will not do.
+// MachineByKey finds a machine by its key alone, never by its label or destination.
 func (o *Origin) MachineByKey(ctx context.Context, key string) (Machine, error) {
 	if key == api.LocalMachine {
 		return Local(), nil

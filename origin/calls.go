@@ -82,15 +82,19 @@ func callOn[Params, Result any](
 
 // Change makes a request that changes something, exactly once. If the link is
 // lost it sends the same operation again, which the agent answers from its journal.
-func Change[Params, Result any](ctx context.Context, o *Origin, machine Machine, method api.Method[Params, Result], params Params, wait time.Duration, op Operation, watch api.Watcher) (result Result, err error) {
+func Change[Params, Result any](
+	ctx context.Context, o *Origin, machine Machine, method api.Method[Params, Result], params Params,
+	wait time.Duration, op Operation, watch api.Watcher,
+) (result Result, err error) {
 	if _, err := o.linkTo(ctx, machine, watch); err != nil || ctx.Err() != nil {
 		return result, cmp.Or(err, ctx.Err())
 	}
 	options := api.CallOptions{Watch: watch, Operation: &api.Operation{ID: op.ID, Actor: o.Actor(), MayRepeat: op.chosen}}
 	if machine.IsLocal() {
-		// The agent is this process, which must stay until it has finished, and so may as well hear the result.
+		// The agent runs in this process, which cannot exit before the change has finished, so wait for the result.
 		defer context.AfterFunc(ctx, func() {
-			watch.Notice(fault.Advice{Hint: "a second Ctrl+C leaves as soon as that is safe"}, "interrupted; finishing what was begun")
+			watch.Notice(fault.Advice{Hint: "press Ctrl+C again to exit as soon as it is safe"},
+				"interrupted; finishing the change that is under way")
 		})()
 		return call(context.WithoutCancel(ctx), o, machine, method, params, wait, options)
 	}
@@ -102,47 +106,56 @@ func Change[Params, Result any](ctx context.Context, o *Origin, machine Machine,
 		result, err = recoverChange(ctx, o, machine, method, params, wait, options)
 	}
 	if err != nil && ctx.Err() != nil {
-		err = fault.Errorf(fault.CodeCancelled, "interrupted; if %s had accepted operation %s, it goes on there", machine.Name(), op.ID).Try(inquiry(op.ID))
+		err = fault.Errorf(fault.CodeCancelled, "interrupted; operation %s may still be running on %s", op.ID, machine.Name()).
+			Try(historyCommand(op.ID))
 	}
 	return result, err
 }
 
-func recoverChange[Params, Result any](ctx context.Context, o *Origin, machine Machine, method api.Method[Params, Result], params Params, wait time.Duration, options api.CallOptions) (Result, error) {
+func recoverChange[Params, Result any](
+	ctx context.Context, o *Origin, machine Machine, method api.Method[Params, Result], params Params,
+	wait time.Duration, options api.CallOptions,
+) (Result, error) {
 	pauses := reconnectPauses()
 	pauses.MaxElapsedTime = recoveryLimit
 	var unanswered bool
 	result, err := backoff.RetryWithData(func() (Result, error) {
 		result, err := call(ctx, o, machine, method, params, wait, options)
-		if unanswered = isLinkFault(err); !isTransient(err) {
+		unanswered = isLinkFault(err)
+		if !isTransient(err) {
 			err = backoff.Permanent(err)
 		}
 		return result, err
 	}, backoff.WithContext(pauses, ctx))
 	if unanswered {
 		id := options.Operation.ID
-		err = fault.Errorf(fault.CodeOutcomeUnknown, "the link to %s was lost, and what became of operation %s is not known: %w", machine.Name(), id, err).
-			WithHint("if the agent had accepted it, it runs to its end; the same command with --operation-id %s cannot do it twice", id).Try(inquiry(id))
+		err = fault.Errorf(fault.CodeOutcomeUnknown, "the link to %s was lost, and what became of operation %s is not known: %w",
+			machine.Name(), id, err).
+			WithHint("it may still be running; to retry without doing it twice, run the same command with --operation-id %s", id).
+			Try(historyCommand(id))
 	}
 	return result, err
 }
 
-// reconnectPauses are jittered and capped, and never run out.
+// reconnectPauses is a jittered, capped backoff that never gives up.
 func reconnectPauses() *backoff.ExponentialBackOff {
-	return backoff.NewExponentialBackOff(backoff.WithInitialInterval(200*time.Millisecond), backoff.WithMaxInterval(5*time.Second), backoff.WithMaxElapsedTime(0))
+	return backoff.NewExponentialBackOff(backoff.WithInitialInterval(200*time.Millisecond),
+		backoff.WithMaxInterval(5*time.Second), backoff.WithMaxElapsedTime(0))
 }
 
-func inquiry(id string) fault.Action { return fault.OnMachine("history", "--operation-id", id) }
+func historyCommand(id string) fault.Action { return fault.OnMachine("history", "--operation-id", id) }
 
-// isTransient reports whether trying again may help. A refusal is not such a fault.
+// isTransient reports whether trying again may help. After a refused login it would not.
 func isTransient(err error) bool {
 	code := fault.CodeOf(err)
 	return code == fault.CodeLinkLost || code == fault.CodeSSHUnavailable
 }
 
-// isLinkFault reports whether err comes from the way to an agent, and not from the agent.
+// isLinkFault reports whether err is a failure to reach an agent, and not an error from the agent.
 func isLinkFault(err error) bool {
 	switch fault.CodeOf(err) {
-	case fault.CodeLinkLost, fault.CodeSSHUnavailable, fault.CodeSSHAuth, fault.CodeSSHConfig, fault.CodeHostKeyUnknown, fault.CodeHostKeyChanged,
+	case fault.CodeLinkLost, fault.CodeSSHUnavailable, fault.CodeSSHAuth,
+		fault.CodeSSHConfig, fault.CodeHostKeyUnknown, fault.CodeHostKeyChanged,
 		fault.CodeAgentMissing, fault.CodeAgentBuild, fault.CodeAgentInstall, fault.CodeAgentStart, fault.CodeMachineDisabled:
 		return true
 	default:

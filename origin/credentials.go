@@ -23,11 +23,13 @@ func (o *Origin) PlanCredentialCopy(ctx context.Context, from, to Target, watch 
 		return CredentialCopy{}, fault.Errorf(fault.CodeUsage, "%s is both the source and the destination", source)
 	}
 	vault, err := Ask(ctx, o, from.Machine, api.MethodReadVault, from.Selection, 0, watch)
-	plan := CredentialCopy{to: to, params: api.MergeVaultParams{Selection: to.Selection, Credentials: vault.Credentials, From: source.String()}}
+	plan := CredentialCopy{
+		to: to, params: api.MergeVaultParams{Selection: to.Selection, Credentials: vault.Credentials, From: source.String()},
+	}
 	if err != nil {
 		return plan, err
 	}
-	// The destination is reached first, so that a login which asks questions has no deadline.
+	// Reach the destination first, because comparing the hosts has a deadline, and a login may ask the user questions.
 	if _, err := o.linkTo(ctx, to.Machine, watch); err != nil {
 		return plan, err
 	}

@@ -18,11 +18,11 @@ const (
 	// doctorSlack covers a login shell and Node, which a check may have to ask.
 	doctorSlack   = 15 * time.Second
 	slowRoundTrip = time.Second
-	// largeSkew is beyond what brokers allow in the time of a signed request.
+	// largeSkew is more clock error than brokers accept in a signed request.
 	largeSkew = 5 * time.Second
 )
 
-// Report is the diagnosis of one project, with that of the way to it.
+// Report is the diagnosis of one project and of the route to its machine.
 type Report struct {
 	Target Target
 	// Status is nil if no agent could be asked.
@@ -35,7 +35,7 @@ func (r Report) Count(verdict api.Verdict) int {
 	return len(slices.DeleteFunc(slices.Clone(r.Checks), func(check api.Check) bool { return check.Status != verdict }))
 }
 
-// Overall is OpenAlice's word for the whole. What is unverified is not healthy.
+// Overall is OpenAlice's word for the whole report. An unverified check makes it degraded.
 func (r Report) Overall() string {
 	switch {
 	case r.Count(api.Fail) > 0:
@@ -95,31 +95,36 @@ func (o *Origin) examine(ctx context.Context, target Target, unresolved error, w
 	}
 	params := api.DoctorParams{Selection: target.Selection, Wait: wait, HoldsDefault: target.Machine.IsLocal()}
 	diagnosis, err := Ask(ctx, o, target.Machine, api.MethodDoctor, params, wait+doctorSlack, watch)
-	if report.Checks = slices.Concat(report.Checks, diagnosis.Checks, route); err == nil {
+	report.Checks = slices.Concat(report.Checks, diagnosis.Checks, route)
+	if err == nil {
 		report.Status = &diagnosis.Status
 	}
 	return report, err
 }
 
-// isFinding tells what is wrong with a machine from what is wrong with the command.
+// isFinding reports whether err is a problem of the machine, and not a mistake in the command.
 func isFinding(err error) bool {
-	return !slices.Contains([]fault.Code{fault.CodeUsage, fault.CodeProjectName, fault.CodeProjectHome, fault.CodeMachineDisabled, fault.CodeCancelled}, fault.CodeOf(err))
+	return !slices.Contains([]fault.Code{
+		fault.CodeUsage, fault.CodeProjectName, fault.CodeProjectHome, fault.CodeMachineDisabled, fault.CodeCancelled,
+	}, fault.CodeOf(err))
 }
 
-// cutShort adds why the examination ended, and that nothing after it is known.
+// cutShort adds a check that says why the examination ended, and one that says that the Runtime was not examined.
 func (r Report) cutShort(err error) Report {
 	cause := api.Fail.Because("config.supervisor", err)
 	switch connection := ConnectionAfter(err); {
 	case fault.CodeOf(err) == fault.CodeAgentMissing, fault.CodeOf(err) == fault.CodeUnknownMethod:
-		cause = api.Fail.Because("route.agent", err).WithAdvice("doctor uploads nothing; any other command puts this program's agent there", fault.OnMachine("version"))
+		cause = api.Fail.Because("route.agent", err).
+			WithAdvice("doctor does not upload the agent; run any other command on that machine first", fault.OnMachine("version"))
 	case connection == health.Incompatible:
 		cause.ID = "route.agent"
 	case connection != health.Online:
 		cause.ID = "route.ssh"
 	case cause.Hint == "":
-		cause.Hint = "with --home, a project can be examined without the configuration"
+		cause.Hint = "give --home to examine the project without the configuration"
 	}
-	r.Checks = append(r.Checks, cause, api.Unverified.Check("runtime.ownership", "the Runtime and its home were not examined, so it may or may not be running"))
+	r.Checks = append(r.Checks, cause,
+		api.Unverified.Check("runtime.ownership", "the Runtime and its home were not examined, so it may or may not be running"))
 	return r
 }
 
@@ -128,7 +133,8 @@ func (o *Origin) provenance() api.Check {
 	if build := o.options.Build; build.Identity != "" {
 		return api.Pass.Check(id, "%s is version %s, with content %s", o.options.Executable, build.Version, build.Identity)
 	}
-	return api.Warn.Check(id, "%s was built without a content identity, so a Guardian from an older build goes unnoticed", o.options.Executable).
+	return api.Warn.Check(id, "%s was built without a content identity, so a Guardian from an older build goes unnoticed",
+		o.options.Executable).
 		WithAdvice("build it with make")
 }
 
@@ -144,19 +150,23 @@ func (o *Origin) examineRoute(ctx context.Context, machine Machine, watch api.Wa
 	}
 	took, route, hello := time.Since(began), contact.Route, contact.Hello
 
-	var way []string
+	var hops []string
 	for _, hop := range route.Hops {
-		way = append(way, endpointText(hop))
+		hops = append(hops, endpointText(hop))
 	}
-	ssh := api.Pass.Check("route.ssh", "logged in to %s, by %s", strings.Join(append(way, endpointText(route.Endpoint)), " then "), route.Transport).WithDetail(route.Reason)
+	ssh := api.Pass.Check("route.ssh", "logged in to %s, by %s",
+		strings.Join(append(hops, endpointText(route.Endpoint)), " then "), route.Transport).WithDetail(route.Reason)
 	if route.Kept {
 		ssh = ssh.WithAdvice("this is a kept link; --keep 0 tries a new login")
 	}
 
-	agent := api.Pass.Check("route.agent", "the agent is version %s, for %s/%s", hello.Version, hello.OS, hello.Arch).WithDetail(route.AgentPath)
+	agent := api.Pass.Check("route.agent", "the agent is version %s, for %s/%s", hello.Version, hello.OS, hello.Arch).
+		WithDetail(route.AgentPath)
 	if build := o.options.Build; hello.Version != build.Version || hello.Identity != build.Identity {
 		agent.Status = api.Warn
-		agent = agent.WithAdvice("it is from another build than this program; any other command uploads ours", fault.OnMachine("version"))
+		agent = agent.WithAdvice(
+			"the agent is from another build of alicectl; run any other command on that machine to upload this one",
+			fault.OnMachine("version"))
 	}
 
 	latency := api.Pass.Check("route.round-trip", "a request takes %s", took.Round(100*time.Microsecond))
@@ -165,9 +175,11 @@ func (o *Origin) examineRoute(ctx context.Context, machine Machine, watch api.Wa
 	}
 
 	skew := hello.Time.Sub(began.Add(took / 2))
-	clock := api.Pass.Check("route.clock", "its clock differs from ours by %s, give or take %s", skew.Round(time.Millisecond), (took / 2).Round(time.Millisecond))
+	clock := api.Pass.Check("route.clock", "its clock differs from ours by %s, give or take %s",
+		skew.Round(time.Millisecond), (took / 2).Round(time.Millisecond))
 	if skew.Abs()-took/2 > largeSkew {
-		clock.Status, clock.Hint = api.Warn, "schedules and brokers' signatures depend on the time; turn on time synchronisation on whichever is wrong"
+		clock.Status = api.Warn
+		clock.Hint = "turn on time synchronisation on the machine whose clock is wrong; schedules and signed broker requests depend on it"
 	}
 	return []api.Check{ssh, agent, latency, clock}, nil
 }

@@ -27,9 +27,11 @@ func (o *Origin) OpenGateway(ctx context.Context, target Target, selectors Selec
 	if target.Machine.IsLocal() {
 		scope.Explicit = selectors.Project != "" || selectors.Home != ""
 	}
-	// A Workspace's terminal speaks for that Workspace, but only to its own project.
+	// A command typed in a Workspace's terminal is attributed to that Workspace, unless it selects a project.
 	if target.Machine.IsLocal() && selectors == (Selectors{}) {
-		scope.Attribution = api.Attribution{Workspace: o.getenv("AQ_WS_ID"), Run: o.getenv("AQ_RUN_ID"), Session: o.getenv("AQ_SESSION_ID")}
+		scope.Attribution = api.Attribution{
+			Workspace: o.getenv("AQ_WS_ID"), Run: o.getenv("AQ_RUN_ID"), Session: o.getenv("AQ_SESSION_ID"),
+		}
 	}
 	manifest, err := Ask(ctx, o, target.Machine, api.MethodExecManifest, scope, 0, watch)
 	for _, warning := range manifest.Warnings {
@@ -47,7 +49,8 @@ func (g Gateway) Invoke(ctx context.Context, invocation api.Invocation, watch ap
 	if _, err := g.origin.linkTo(ctx, g.machine, watch); err != nil || ctx.Err() != nil {
 		return nil, cmp.Or(err, ctx.Err())
 	}
-	invoked, err := call(ctx, g.origin, g.machine, api.MethodExecInvoke, api.InvokeParams{GatewayScope: g.scope, Invocation: invocation}, invokeLimit, api.CallOptions{Watch: watch})
+	invoked, err := call(ctx, g.origin, g.machine, api.MethodExecInvoke,
+		api.InvokeParams{GatewayScope: g.scope, Invocation: invocation}, invokeLimit, api.CallOptions{Watch: watch})
 	switch fault.CodeOf(err) {
 	case fault.CodeLinkLost, fault.CodeCancelled, fault.CodeTimedOut, fault.CodeInvalidResponse:
 		return nil, api.ErrUnanswered(fault.AsError(err))

@@ -31,7 +31,8 @@ func (o *Origin) PlanHost(ctx context.Context, target Target, params api.StartPa
 	if missing, found := MissingAgent(err); found {
 		plan.Platform = missing.Platform.String()
 		if missing.HaveBuild {
-			plan.Actions = append(plan.Actions, "upload the agent to "+missing.Directory, "start the Runtime unless it is running, which only an agent can tell")
+			plan.Actions = append(plan.Actions, "upload the agent to "+missing.Directory,
+				"start the Runtime unless it is running, which only an agent can tell")
 		} else {
 			plan.Blocker = fault.Errorf(fault.CodeAgentBuild, "there is no agent build for %s here", missing.Platform).
 				WithHint("make agents builds them for Linux and macOS, on amd64 and arm64")
@@ -43,7 +44,8 @@ func (o *Origin) PlanHost(ctx context.Context, target Target, params api.StartPa
 	}
 	plan.Platform, plan.Agent = contact.Hello.OS+"/"+contact.Hello.Arch, contact.Hello.Version
 	if contact.Hello.Identity != o.options.Build.Identity {
-		plan.Actions = append(plan.Actions, fmt.Sprintf("upload this program's agent, %s, beside the one that is there", o.options.Build.Version))
+		plan.Actions = append(plan.Actions,
+			fmt.Sprintf("upload this program's agent, %s, beside the one that is there", o.options.Build.Version))
 	}
 	rehearsal, err := Ask(ctx, o, target.Machine, api.MethodDryRun, params, 0, watch)
 	plan.Status, plan.Actions, plan.Blocker = &rehearsal.Status, append(plan.Actions, rehearsal.Actions...), rehearsal.Blocker

@@ -6,13 +6,13 @@ import (
 	"alicectl/agent/api"
 )
 
-// HasExplicitTarget reports whether a flag or a variable names the project, so that the Default has no say.
+// HasExplicitTarget reports whether a flag or a variable names the project, so that the Default is not used.
 func (o *Origin) HasExplicitTarget(selectors Selectors) bool {
 	isLocal := selectors.Machine == "" || selectors.Machine == api.LocalMachine
 	return selectors.Project != "" || selectors.Home != "" || (isLocal && o.environmentSelects())
 }
 
-// CheckConfig fails if this machine's config.json cannot be used. A Default that is in doubt is no such fault.
+// CheckConfig fails if this machine's config.json cannot be used. A Default that cannot be determined does not count.
 func (o *Origin) CheckConfig(ctx context.Context) error {
 	_, _, err := o.registry.Default(ctx)
 	if err == nil {
@@ -24,7 +24,7 @@ func (o *Origin) CheckConfig(ctx context.Context) error {
 	return err
 }
 
-// SettingLock foresees why an agent would refuse to change a setting, or is "". The agent still decides.
+// SettingLock predicts why an agent would refuse to change a setting, or returns "". The agent still decides.
 func SettingLock(setting api.Setting, active bool) string {
 	switch {
 	case setting.Layer == api.LayerFlag || setting.Layer == api.LayerEnvironment:

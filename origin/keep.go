@@ -23,7 +23,7 @@ func ParseKeep(text string) *time.Duration {
 // KeptLink is a link that a command has left open.
 type KeptLink = linkmaster.State
 
-// KeptLinks has the kept link of each machine, or nil. It reaches no machine, and is no use of a link.
+// KeptLinks returns the kept link of each machine, or nil. It opens no SSH connection and does not reset the idle timers.
 func (o *Origin) KeptLinks(ctx context.Context, machines []Machine) []*KeptLink {
 	links := make([]*KeptLink, len(machines))
 	var asking sync.WaitGroup

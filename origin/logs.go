@@ -37,15 +37,16 @@ func (o *Origin) AllLogs(ctx context.Context, machines []Machine, query api.LogQ
 	})
 }
 
-// FollowLogs sends the target's log to watch as it grows, until ctx ends. Once
-// it has begun it outlasts a lost link, and goes on from the very line where it was.
+// FollowLogs sends the target's log to watch as it grows, until ctx ends. Once it has begun, it reconnects after a lost link
+// and resumes at the same line.
 func (o *Origin) FollowLogs(ctx context.Context, target Target, query api.LogQuery, watch api.Watcher) error {
 	params := api.FollowParams{LogsParams: api.LogsParams{Selection: target.Selection, Query: query}}
 	pauses := reconnectPauses()
 	lost := false
-	relay := func(event api.Event) {
+	forward := func(event api.Event) {
 		if event.Log != nil {
-			if params.Cursor = &event.Log.Cursor; lost {
+			params.Cursor = &event.Log.Cursor
+			if lost {
 				watch.Notice(fault.Advice{}, "%s answers again", target.Machine.Name())
 			}
 			lost = false
@@ -56,11 +57,11 @@ func (o *Origin) FollowLogs(ctx context.Context, target Target, query api.LogQue
 	err := backoff.Retry(func() error {
 		agent, err := o.linkTo(ctx, target.Machine, watch)
 		if err == nil {
-			_, err = api.Call(ctx, agent, api.MethodFollowLogs, params, api.CallOptions{Watch: relay})
+			_, err = api.Call(ctx, agent, api.MethodFollowLogs, params, api.CallOptions{Watch: forward})
 		}
 		if err == nil { // an agent ends this request only when it is exiting
 			agent.Close()
-			err = fault.Errorf(fault.CodeLinkLost, "the agent was told to stop")
+			err = fault.Errorf(fault.CodeLinkLost, "the agent was warned to stop")
 		}
 		if params.Cursor == nil || !isTransient(err) || target.Machine.IsLocal() {
 			return backoff.Permanent(err)
@@ -77,8 +78,8 @@ func (o *Origin) FollowLogs(ctx context.Context, target Target, query api.LogQue
 	return err
 }
 
-// FollowAllLogs follows every project of the enabled machines until ctx ends,
-// or none is left that can be followed. A machine that is away joins when it answers.
+// FollowAllLogs follows every project of the enabled machines until ctx ends, or none is left that can be followed. An
+// unreachable machine is followed once it answers.
 func (o *Origin) FollowAllLogs(ctx context.Context, machines []Machine, query api.LogQuery, watch func(Target, api.Event)) {
 	var followers sync.WaitGroup
 	defer followers.Wait()
@@ -91,7 +92,7 @@ func (o *Origin) FollowAllLogs(ctx context.Context, machines []Machine, query ap
 	var followed sync.Map // by id, so that a project with several names is followed under the first to answer
 	for _, machine := range enabled(machines) {
 		followers.Go(func() {
-			var told sync.Once
+			var warned sync.Once
 			projects, err := backoff.RetryNotifyWithData(func() ([]api.Project, error) {
 				projects, err := o.Projects(ctx, machine, nil)
 				if !isTransient(err) {
@@ -99,7 +100,7 @@ func (o *Origin) FollowAllLogs(ctx context.Context, machines []Machine, query ap
 				}
 				return projects, err
 			}, backoff.WithContext(reconnectPauses(), ctx), func(err error, _ time.Duration) {
-				told.Do(func() { report(Target{Machine: machine}, fault.Wrap(err, "not followed until it answers")) })
+				warned.Do(func() { report(Target{Machine: machine}, fault.Wrap(err, "not followed until it answers")) })
 			})
 			report(Target{Machine: machine}, err)
 			// The unused default project is followed too: it prints nothing until it is started.

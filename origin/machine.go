@@ -15,7 +15,9 @@ type Machine struct {
 
 // Local is this computer.
 func Local() Machine {
-	return Machine{MachineEntry: registry.MachineEntry{Key: api.LocalMachine, ID: api.LocalMachine, Label: "This computer", Enabled: true}}
+	return Machine{
+		MachineEntry: registry.MachineEntry{Key: api.LocalMachine, ID: api.LocalMachine, Label: "This computer", Enabled: true},
+	}
 }
 
 // IsLocal reports whether m is this computer.
@@ -33,7 +35,8 @@ func (m Machine) Name() string {
 	}
 }
 
-// Selector is the word that leads back to m. A key would not do: another machine's label may equal it, and is tried first.
+// Selector is the value of --machine that selects m. It is the label, because labels are matched before keys, and another
+// machine's label may equal m's key.
 func (m Machine) Selector() string {
 	if m.IsLocal() {
 		return m.Key
@@ -41,7 +44,7 @@ func (m Machine) Selector() string {
 	return m.Label
 }
 
-// WithoutUpload is m for a command that must leave it exactly as it is.
+// WithoutUpload is m for a command that must change nothing there, so no agent is uploaded.
 func (m Machine) WithoutUpload() Machine {
 	m.noUpload = true
 	return m

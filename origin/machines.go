@@ -13,7 +13,7 @@ import (
 	"alicectl/transport/sshconfig"
 )
 
-// Machines lists the registered machines, which this one is not among.
+// Machines lists the registered machines, without this one.
 func (o *Origin) Machines(ctx context.Context) ([]Machine, error) {
 	registered, err := o.registry.Machines(ctx)
 	machines := make([]Machine, len(registered))
@@ -65,7 +65,7 @@ func MissingAgent(err error) (*link.MissingAgent, bool) {
 	return errors.AsType[*link.MissingAgent](err)
 }
 
-// suggestAlias helps with a host that cannot be reached because its name is a slip for a configured one.
+// suggestAlias adds a hint if an unreachable host looks like a misspelling of an SSH alias.
 func (o *Origin) suggestAlias(host Machine, err error) error {
 	if host.Key != "" || fault.CodeOf(err) != fault.CodeSSHUnavailable {
 		return err

@@ -63,7 +63,8 @@ func New(options Options) (*Origin, error) {
 	keep := options.Keep
 	if text := o.getenv("ALICECTL_KEEP"); text != "" && keep == nil {
 		if keep = ParseKeep(text); keep == nil {
-			return nil, fault.Errorf(fault.CodeUsage, "ALICECTL_KEEP must be %s, not %q", KeepForm, text).WithHint("correct it, or unset it")
+			return nil, fault.Errorf(fault.CodeUsage, "ALICECTL_KEEP must be %s, not %q", KeepForm, text).
+				WithHint("correct it, or unset it")
 		}
 	}
 	o.links = linkpool.New(linkpool.Options{

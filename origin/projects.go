@@ -32,7 +32,9 @@ func (o *Origin) Projects(ctx context.Context, machine Machine, watch api.Watche
 }
 
 // CreateProject registers a project on a machine. It neither starts it nor makes it the Default.
-func (o *Origin) CreateProject(ctx context.Context, machine Machine, params api.CreateParams, op Operation, watch api.Watcher) (project api.Project, err error) {
+func (o *Origin) CreateProject(
+	ctx context.Context, machine Machine, params api.CreateParams, op Operation, watch api.Watcher,
+) (project api.Project, err error) {
 	if params.Home, err = o.Path(machine, params.Home); err != nil {
 		return project, err
 	}
@@ -57,15 +59,17 @@ func (o *Origin) warnIfDefault(ctx context.Context, watch api.Watcher, affected 
 
 // Settings lists the values in force for the target or, with defaults, for its machine.
 func (o *Origin) Settings(ctx context.Context, target Target, scope api.SettingsScope, watch api.Watcher) (api.Settings, error) {
-	if err := o.aimSettings(&scope, target); err != nil {
+	if err := o.resolveSettingsScope(&scope, target); err != nil {
 		return api.Settings{}, err
 	}
 	return Ask(ctx, o, target.Machine, api.MethodShowSettings, scope, 0, watch)
 }
 
 // ChangeSetting sets or removes one setting.
-func (o *Origin) ChangeSetting(ctx context.Context, target Target, setting api.SettingChange, op Operation, watch api.Watcher) (api.SettingChanged, error) {
-	if err := o.aimSettings(&setting.SettingsScope, target); err != nil {
+func (o *Origin) ChangeSetting(
+	ctx context.Context, target Target, setting api.SettingChange, op Operation, watch api.Watcher,
+) (api.SettingChanged, error) {
+	if err := o.resolveSettingsScope(&setting.SettingsScope, target); err != nil {
 		return api.SettingChanged{}, err
 	}
 	if setting.Value != nil && slices.Contains([]string{"home", "appDir", "node"}, setting.Key) {
@@ -78,7 +82,7 @@ func (o *Origin) ChangeSetting(ctx context.Context, target Target, setting api.S
 	return Change(ctx, o, target.Machine, api.MethodChangeSetting, setting, 0, op, watch)
 }
 
-func (o *Origin) aimSettings(scope *api.SettingsScope, target Target) (err error) {
+func (o *Origin) resolveSettingsScope(scope *api.SettingsScope, target Target) (err error) {
 	scope.Selection = target.Selection
 	scope.Overrides.AppDir, err = o.Path(target.Machine, scope.Overrides.AppDir)
 	return err

@@ -9,12 +9,12 @@ import (
 	"alicectl/agent/api/fault"
 )
 
-// managerSlack covers the questions and orders that a request may put to a service manager.
+// managerSlack covers the time that a request may spend waiting for a service manager.
 const managerSlack = 30 * time.Second
 
 // PrintService renders a definition for the target, on the target's machine.
 func (o *Origin) PrintService(ctx context.Context, target Target, params api.ServiceParams, watch api.Watcher) (api.ServiceFile, error) {
-	if err := o.aimService(&params, target); err != nil {
+	if err := o.resolveServiceParams(&params, target); err != nil {
 		return api.ServiceFile{}, err
 	}
 	return Ask(ctx, o, target.Machine, api.MethodPrintService, params, managerSlack, watch)
@@ -37,29 +37,35 @@ func UninstallService() ServiceChange {
 }
 
 // PlanService says what ChangeService would do, and changes nothing.
-func (o *Origin) PlanService(ctx context.Context, target Target, kind ServiceChange, params api.ServiceParams, watch api.Watcher) (api.ServicePlan, error) {
-	if err := o.aimService(&params, target); err != nil {
+func (o *Origin) PlanService(
+	ctx context.Context, target Target, kind ServiceChange, params api.ServiceParams, watch api.Watcher,
+) (api.ServicePlan, error) {
+	if err := o.resolveServiceParams(&params, target); err != nil {
 		return api.ServicePlan{}, err
 	}
 	return Ask(ctx, o, target.Machine, kind.plan, params, managerSlack, watch)
 }
 
 // ChangeService installs or uninstalls the target's service.
-func (o *Origin) ChangeService(ctx context.Context, target Target, kind ServiceChange, params api.ServiceParams, op Operation, watch api.Watcher) (api.ServiceChanged, error) {
-	if err := o.aimService(&params, target); err != nil {
+func (o *Origin) ChangeService(
+	ctx context.Context, target Target, kind ServiceChange, params api.ServiceParams, op Operation, watch api.Watcher,
+) (api.ServiceChanged, error) {
+	if err := o.resolveServiceParams(&params, target); err != nil {
 		return api.ServiceChanged{}, err
 	}
 	return Change(ctx, o, target.Machine, kind.apply, params, StartLimit(api.StartParams{Wait: params.Wait}), op, watch)
 }
 
-func (o *Origin) aimService(params *api.ServiceParams, target Target) (err error) {
+func (o *Origin) resolveServiceParams(params *api.ServiceParams, target Target) (err error) {
 	params.Selection = target.Selection
 	params.Log, err = o.Path(target.Machine, params.Log)
 	return err
 }
 
 // AuditService audits the target's services or, given a path, that definition. It uploads no agent.
-func (o *Origin) AuditService(ctx context.Context, target Target, path string, wait time.Duration, watch api.Watcher) (api.ServiceAudit, error) {
+func (o *Origin) AuditService(
+	ctx context.Context, target Target, path string, wait time.Duration, watch api.Watcher,
+) (api.ServiceAudit, error) {
 	path, err := o.Path(target.Machine, path)
 	if err != nil {
 		return api.ServiceAudit{}, err
@@ -68,7 +74,10 @@ func (o *Origin) AuditService(ctx context.Context, target Target, path string, w
 	audit, err := Ask(ctx, o, target.Machine.WithoutUpload(), api.MethodAuditService, params, wait+managerSlack, watch)
 	if code := fault.CodeOf(err); code == fault.CodeAgentMissing || code == fault.CodeUnknownMethod {
 		failure := fault.AsError(err)
-		failure.Advice = fault.Advice{Hint: "an audit uploads nothing; any other command puts this program's agent there", Next: []fault.Action{fault.OnMachine("version")}}
+		failure.Advice = fault.Advice{
+			Hint: "service doctor does not upload the agent; run any other command on that machine first",
+			Next: []fault.Action{fault.OnMachine("version")},
+		}
 		return audit, failure
 	}
 	return audit, err

@@ -12,8 +12,8 @@ import (
 // that it reads is true of the connections that it makes. Two Sessions are equal if they are the same login.
 type Session struct{ link *link.Link }
 
-// Line is the live login on a machine, which is made if there is none.
-func (o *Origin) Line(ctx context.Context, machine Machine, watch api.Watcher) (Session, error) {
+// Session is the live login on a machine, which is made if there is none.
+func (o *Origin) Session(ctx context.Context, machine Machine, watch api.Watcher) (Session, error) {
 	agent, err := o.ReadyLink(ctx, machine, watch)
 	return Session{link: agent}, err
 }

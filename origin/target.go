@@ -111,8 +111,8 @@ func (o *Origin) ParseProject(ctx context.Context, machineFlag, name string) (Ta
 	return Target{Machine: machine, Selection: api.Selection{Project: key, Exact: true}}, nil
 }
 
-// Path makes a path that the user gave fit to send. ~ is left for the machine
-// to resolve. A relative path is this process's, and so means nothing elsewhere.
+// Path prepares a path that the user gave for sending to a machine, which resolves ~ itself. A relative path is resolved
+// here for this machine, and refused for any other.
 func (o *Origin) Path(machine Machine, path string) (string, error) {
 	switch {
 	case path == "" || path == "~" || strings.HasPrefix(path, "~/") || filepath.IsAbs(path):
@@ -120,8 +120,8 @@ func (o *Origin) Path(machine Machine, path string) (string, error) {
 	case machine.IsLocal():
 		return filepath.Abs(path)
 	default:
-		return "", fault.Errorf(fault.CodeUsage, "%s is a relative path, which means nothing on %s", path, machine.Name()).
-			WithHint("give the whole path, or begin it with '~/' in quotes")
+		return "", fault.Errorf(fault.CodeUsage, "%s is a relative path, which cannot be used on %s", path, machine.Name()).
+			WithHint("give an absolute path, or begin it with '~/' in quotes")
 	}
 }
 

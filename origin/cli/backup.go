@@ -9,6 +9,7 @@ import (
 	"alicectl/agent/api/fault"
 	"alicectl/origin"
 	"alicectl/origin/format"
+	"alicectl/origin/op"
 	"alicectl/origin/transfer"
 )
 
@@ -22,12 +23,15 @@ func (a *app) backupCommand() *ffcli.Command {
 		details: `Write a stopped project's complete home to one file: a tar, compressed with zstd.
 It holds keys and conversations, so it is encrypted with age, by a passphrase or to
 --recipient, unless --no-encrypt is given. An existing file is never overwritten.`,
-		examples: []string{"project backup --output alice.tar.zst.age", "project backup --machine box --project lab --stop-source --recipient age1... --output lab.tar.zst.age"},
+		examples: []string{
+			"project backup --output alice.tar.zst.age",
+			"project backup --machine box --project lab --stop-source --recipient age1... --output lab.tar.zst.age",
+		},
 		flags: a.flagSet().selectors().json().
 			text(&request.Output, "output", "the `FILE` to write").
-			list(&request.Lock.Recipients, "recipient", "encrypt to this age public `KEY`; may be repeated").
+			list(&request.Encryption.Recipients, "recipient", "encrypt to this age public `KEY`; may be repeated").
 			text(&passphraseFile, "passphrase-file", passphraseFileUsage).
-			toggle(&request.Lock.None, "no-encrypt", "leave the file readable by whoever has it").
+			toggle(&request.Encryption.None, "no-encrypt", "leave the file readable by whoever has it").
 			toggle(&request.WithoutCredentials, "without-credentials", "leave out logs, and the secrets whose place is known").
 			toggle(&request.StopSource, "stop-source", "stop the project if it is running, and start it again afterwards"),
 		run: func(ctx context.Context, _ []string) error { return a.backup(ctx, request, passphraseFile) },
@@ -45,44 +49,48 @@ type backupJSON struct {
 }
 
 func (a *app) backup(ctx context.Context, request transfer.BackupRequest, passphraseFile string) (err error) {
-	switch none, recipients, file := request.Lock.None, len(request.Lock.Recipients) > 0, passphraseFile != ""; {
+	switch none, recipients, file := request.Encryption.None, len(request.Encryption.Recipients) > 0, passphraseFile != ""; {
 	case request.Output == "":
 		return a.usage("%s needs --output", a.command)
 	case (none && (recipients || file)) || (recipients && file):
 		return a.usage("--recipient, --passphrase-file and --no-encrypt exclude each other")
 	case !none && !recipients && !file && a.sshPrompter() == nil:
-		return fault.Errorf(fault.CodeUsage, "a backup is encrypted, and there is no terminal to ask for a passphrase on").
+		return fault.Errorf(fault.CodeUsage,
+			"a backup is encrypted by default, and there is no terminal on which to ask for its passphrase").
 			WithHint("give --recipient, --passphrase-file or --no-encrypt")
 	}
-	if request.From, err = a.resolve(ctx); err != nil {
+	if _, err = a.resolve(ctx); err != nil {
 		return err
 	}
-	request.Lock.Passphrase = a.passphrase(passphraseFile, true)
-	done, err := transfer.Backup(ctx, a.origin, request, a.watchTransfer)
+	request.Encryption.Passphrase = a.passphrase(passphraseFile, true)
+	done, err := perform(ctx, a, op.Backup{Params: request})
 	if err != nil {
 		return err
 	}
-	survey := done.Scan
-	for _, note := range survey.Notes {
+	scan := done.Scan
+	for _, note := range scan.Notes {
 		a.warn(warning{Message: note})
 	}
-	for _, message := range transfer.CredentialWarnings(survey.Contents) {
+	for _, message := range transfer.CredentialWarnings(scan.Contents) {
 		a.warn(warning{Message: message})
 	}
 	if done.RestartError != nil {
 		return fault.Wrap(done.RestartError, "%s was written", done.File)
 	}
 	if a.flags.json {
-		return emit(a, backupJSON{done.File, done.FileBytes, done.Encrypted, done.Restarted, survey.Contents, survey.Excluded, a.about(survey.Source.Key, origin.Operation{})})
+		return emit(a, backupJSON{
+			done.File, done.FileBytes, done.Encrypted, done.Restarted, scan.Contents,
+			scan.Excluded, a.about(scan.Source.Key, origin.Operation{}),
+		})
 	}
-	a.printf("Backed up project %s of %s.", survey.Source.Key, a.target.Machine.Name())
+	a.printf("Backed up project %s of %s.", scan.Source.Key, a.target.Machine.Name())
 	state := "encrypted"
 	if !done.Encrypted {
 		state = "NOT encrypted"
 	}
 	a.field("File", done.File+" ("+format.Size(done.FileBytes)+", "+state+")")
-	a.field("Holds", format.Files(survey.Files, survey.Bytes))
-	a.showExcluded("Left out:", survey.Excluded)
+	a.field("Holds", format.Files(scan.Files, scan.Bytes))
+	a.showExcluded("Left out:", scan.Excluded)
 	if done.Restarted {
 		a.printf("The project is running again.")
 	}
@@ -96,7 +104,8 @@ func (a *app) passphrase(file string, isNew bool) transfer.Passphrase {
 			return readFirstLine(file)
 		}
 		if a.sshPrompter() == nil {
-			return "", fault.Errorf(fault.CodeUsage, "the backup has a passphrase, and there is no terminal to ask for it on").WithHint("give --passphrase-file")
+			return "", fault.Errorf(fault.CodeUsage, "the backup has a passphrase, and there is no terminal on which to ask for it").
+				WithHint("give --passphrase-file")
 		}
 		passphrase, err := terminal{a.console}.Ask(ctx, "Passphrase of the backup: ", false)
 		if err != nil || !isNew || passphrase == "" {

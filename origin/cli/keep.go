@@ -56,7 +56,9 @@ which stops a foreground Runtime. All else that runs there goes on.`,
 			if err != nil {
 				return err
 			}
-			return a.disconnect(ctx, " to "+machine.Label, func(force bool) origin.Disconnected { return a.origin.Disconnect(ctx, machine, force) })
+			return a.disconnect(ctx, " to "+machine.Label, func(force bool) origin.Disconnected {
+				return a.origin.Disconnect(ctx, machine, force)
+			})
 		},
 	})
 }
@@ -68,7 +70,8 @@ func (a *app) disconnect(ctx context.Context, to string, end func(force bool) or
 		if ended > 0 {
 			a.errf("Ended %s that no command was using.", format.Count(ended, "kept link"))
 		}
-		if agreed, err := a.confirm(ctx, "A command is using a kept link"+to+". End it, and any foreground Runtime on it?", false); !agreed {
+		if agreed, err := a.confirm(ctx,
+			"A command is using a kept link"+to+". End it, and any foreground Runtime on it?", false); !agreed {
 			return err
 		}
 		ended += end(true).Ended

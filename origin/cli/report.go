@@ -12,6 +12,7 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/origin"
+	"alicectl/origin/transfer"
 )
 
 // envelope wraps a result or a failure, where OpenAlice has no other shape for it.
@@ -117,6 +118,10 @@ func (a *app) watch(event api.Event) {
 	case api.EventStage:
 		if !a.flags.json {
 			a.showProgress(event.Text + "...")
+		}
+	case api.EventTransfer:
+		if event.Transfer != nil && event.Transfer.Progress != nil && !a.flags.json {
+			a.showProgress(transfer.Progress(*event.Transfer.Progress))
 		}
 	case api.EventOutput:
 		if !a.flags.json {

@@ -10,6 +10,7 @@ import (
 	"alicectl/agent/api/fault"
 	"alicectl/origin"
 	"alicectl/origin/format"
+	"alicectl/origin/op"
 	"alicectl/origin/transfer"
 )
 
@@ -22,7 +23,10 @@ func (a *app) restoreCommand() *ffcli.Command {
 		details: `Check a backup, make a new home of it, and register that as a project. Nothing is
 overwritten or started. Its schedules are as they were at the backup, and the
 original must not run too: both would trade on the same accounts.`,
-		examples: []string{"project restore alice.tar.zst.age --verify", "project restore lab.tar.zst.age --identity key.txt --to-machine box --to-project lab --to-home /home/ada/lab"},
+		examples: []string{
+			"project restore alice.tar.zst.age --verify",
+			"project restore lab.tar.zst.age --identity key.txt --to-machine box --to-project lab --to-home /home/ada/lab",
+		},
 		flags: a.flagSet().machine().json().destination(&request.Destination).
 			text(&toMachine, "to-machine", "the `MACHINE` to restore on, as --machine (default local)").
 			text(&request.Key.IdentityFile, "identity", "decrypt with the age secret key in this `FILE`").
@@ -45,7 +49,7 @@ original must not run too: both would trade on the same accounts.`,
 }
 
 func (a *app) verifyBackup(ctx context.Context, request transfer.RestoreRequest) error {
-	contents, err := transfer.VerifyBackup(ctx, a.origin, request.File, request.Key, a.watchTransfer)
+	contents, err := transfer.VerifyBackup(ctx, a.origin, request.File, request.Key, a.watch)
 	if err != nil {
 		return err
 	}
@@ -63,23 +67,23 @@ func (a *app) verifyBackup(ctx context.Context, request transfer.RestoreRequest)
 }
 
 func (a *app) restore(ctx context.Context, request transfer.RestoreRequest) (err error) {
-	if request.To, err = a.resolveMachine(ctx); err != nil {
+	if _, err = a.resolveMachine(ctx); err != nil {
 		return err
 	}
-	arrival, err := transfer.Restore(ctx, a.origin, request, a.watchTransfer)
+	restored, err := perform(ctx, a, op.Restore{Params: request})
 	if err != nil {
 		return err
 	}
-	a.target.Selection = arrival.Project.Selection()
-	result := a.about(arrival.Project.Key, origin.Operation{}, fault.OnProject("up"))
+	a.target.Selection = restored.Project.Selection()
+	result := a.about(restored.Project.Key, origin.Operation{}, fault.OnProject("up"))
 	if a.flags.json {
 		return emit(a, struct {
 			api.TransferResult
 			about
-		}{arrival, result})
+		}{restored, result})
 	}
-	a.printf("Restored project %s on %s, as it was at %s.", arrival.Project.Key, request.To.Name(), arrival.Contents.CreatedAt)
-	a.showArrival(arrival)
+	a.printf("Restored project %s on %s, as it was at %s.", restored.Project.Key, a.target.Machine.Name(), restored.Contents.CreatedAt)
+	a.showNewHome(restored)
 	a.field("Start it", result.NextActions[0])
 	return nil
 }

@@ -3,13 +3,13 @@ package cli
 import (
 	"cmp"
 	"context"
-	"fmt"
 
 	"github.com/peterbourgon/ff/v3/ffcli"
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/origin"
+	"alicectl/origin/op"
 	"alicectl/origin/transfer"
 )
 
@@ -51,7 +51,8 @@ copy can trade. After an interruption, the same command sends only what is missi
 }
 
 func (a *app) transferRequest(ctx context.Context, f transferFlags) (request transfer.Request, err error) {
-	switch request = f.Request; {
+	request = f.Request
+	switch {
 	case f.from == "" || f.toMachine == "" || f.Destination.Key == "" || f.Destination.Home == "":
 		return request, a.usage("%s needs --from, --to-machine, --to-project and --to-home", a.command)
 	case f.plan && f.StopSource:
@@ -60,11 +61,12 @@ func (a *app) transferRequest(ctx context.Context, f transferFlags) (request tra
 	if request.From, err = a.origin.ParseProject(ctx, f.fromMachine, f.from); err != nil {
 		return request, err
 	}
-	a.target = request.From
 	request.To, err = a.origin.Machine(ctx, f.toMachine)
-	if request.ListEntries = a.flags.json; f.plan {
+	request.ListEntries = a.flags.json
+	if f.plan {
 		request.From.Machine, request.To = request.From.Machine.WithoutUpload(), request.To.WithoutUpload()
 	}
+	a.target = request.From
 	return request, err
 }
 
@@ -82,10 +84,12 @@ func (a *app) transfer(ctx context.Context, f transferFlags) error {
 	if err != nil {
 		return err
 	}
-	plan, err := transfer.NewPlan(ctx, a.origin, request, a.watch)
+	operation := op.Transfer{Params: request}
+	planned, err := operation.Plan(ctx, a.origin, a.request())
 	if err != nil {
 		return err
 	}
+	plan := *planned.Transfer
 	if f.plan {
 		return a.reportPlan(request, plan)
 	}
@@ -99,10 +103,8 @@ func (a *app) transfer(ctx context.Context, f transferFlags) error {
 	if !a.flags.json && !plan.Arrived {
 		a.showPlan(request, plan)
 	}
-	if agreed, err := a.confirm(ctx, transferQuestion(request, plan), false); !agreed {
-		return err
-	}
-	done, err := transfer.Apply(ctx, a.origin, plan, a.watchTransfer)
+	operation.Reviewed = &plan
+	done, err := performPlanned(ctx, a, operation, planned)
 	if err != nil {
 		return err
 	}
@@ -112,23 +114,16 @@ func (a *app) transfer(ctx context.Context, f transferFlags) error {
 		return emitBare(a, transferJSON{1, done.Plan, &done.Receipt, &done.ReusedBytes, next})
 	}
 	if plan.Arrived {
-		a.printf("%s was transferred to %s at %s; nothing more was sent.", targetText(request.From), targetText(arrived), done.Receipt.PublishedAt)
+		a.printf("%s was transferred to %s at %s; nothing more was sent.",
+			targetText(request.From), targetText(arrived), done.Receipt.PublishedAt)
 	} else {
 		a.printf("Transferred %s to %s.", targetText(request.From), targetText(arrived))
 	}
-	a.showArrival(done.TransferResult)
+	a.showNewHome(done.TransferResult)
 	a.field("Source", transfer.SourceFate(done.Plan))
 	a.field("Start it", next[0])
 	a.field("Make it the Default", next[1])
 	return nil
-}
-
-func transferQuestion(request transfer.Request, plan transfer.Plan) string {
-	verb := "Transfer " + targetText(request.From)
-	if plan.SourceRunning {
-		verb = "Stop " + targetText(request.From) + " and transfer it"
-	}
-	return fmt.Sprintf("%s to %s?", verb, request.To.Name())
 }
 
 func (a *app) reportPlan(request transfer.Request, plan transfer.Plan) (err error) {

@@ -9,14 +9,6 @@ import (
 	"alicectl/origin/transfer"
 )
 
-// watchTransfer is watch, with progress.
-func (a *app) watchTransfer(event api.Event) {
-	if event.Transfer != nil && event.Transfer.Progress != nil && !a.flags.json {
-		a.showProgress(transfer.Progress(*event.Transfer.Progress))
-	}
-	a.watch(event)
-}
-
 func (a *app) showPlan(request transfer.Request, plan transfer.Plan) {
 	a.field("From", fmt.Sprintf("%s (%s)", targetText(request.From), plan.Source.Home))
 	a.field("To", fmt.Sprintf("%s/%s (%s)", request.To.Selector(), plan.Destination.Key, plan.Destination.Home))
@@ -47,14 +39,16 @@ func (a *app) showExcluded(heading string, excluded []api.Exclusion) {
 	}
 	var rows [][]string
 	for _, one := range excluded {
-		rows = append(rows, []string{"", one.Reason, format.Count(one.Files, "file"), format.Size(one.Bytes), strings.Join(one.Examples, ", ")})
+		rows = append(rows, []string{
+			"", one.Reason, format.Count(one.Files, "file"), format.Size(one.Bytes), strings.Join(one.Examples, ", "),
+		})
 	}
 	a.printf("%s", heading)
 	a.table(rows)
 }
 
-func (a *app) showArrival(arrival api.TransferResult) {
-	a.field("Home", arrival.Receipt.DestinationHome)
-	a.field("Verified", transfer.Verified(arrival))
-	a.field("Receipt", arrival.Receipt.TransferID)
+func (a *app) showNewHome(result api.TransferResult) {
+	a.field("Home", result.Receipt.DestinationHome)
+	a.field("Verified", transfer.Verified(result))
+	a.field("Receipt", result.Receipt.TransferID)
 }

@@ -10,6 +10,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/origin"
+	"alicectl/origin/transfer"
 	"alicectl/probe/health"
 )
 
@@ -55,6 +56,8 @@ type Plan struct {
 	Harmless bool
 	// Service is set by an operation on a service.
 	Service *api.ServicePlan
+	// Transfer is set by a transfer.
+	Transfer *transfer.Plan
 }
 
 // Result is what an operation did.

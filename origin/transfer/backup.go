@@ -19,9 +19,9 @@ import (
 
 // BackupRequest asks for a project's home in one file on this machine.
 type BackupRequest struct {
-	From   origin.Target
-	Output string
-	Lock   Encryption
+	From       origin.Target
+	Output     string
+	Encryption Encryption
 
 	WithoutCredentials bool
 	// StopSource stops a Runtime that is running, and starts it again whatever becomes of the backup.
@@ -61,11 +61,11 @@ func Backup(ctx context.Context, o *origin.Origin, request BackupRequest, watch 
 	}
 	defer pending.Discard()
 	// Derive the key before the source is stopped, because a passphrase is slow by design.
-	out, err := request.Lock.encrypt(ctx, pending)
+	out, err := request.Encryption.encrypt(ctx, pending)
 	if err != nil {
 		return done, err
 	}
-	done.Encrypted = !request.Lock.None
+	done.Encrypted = !request.Encryption.None
 	backupParams := api.BackupParams{ScanParams: params, StopSource: request.StopSource, Operation: newAttempt(o)}
 	if done.BackedUp, err = download(ctx, o, request.From.Machine, backupParams, out, watch); err != nil {
 		return done, withRetryHint(ctx, err, "no backup was written")

@@ -43,19 +43,19 @@ type unencrypted struct{ io.Writer }
 
 func (unencrypted) Close() error { return nil }
 
-func (l Encryption) encrypt(ctx context.Context, file io.Writer) (io.WriteCloser, error) {
-	if l.None {
+func (e Encryption) encrypt(ctx context.Context, file io.Writer) (io.WriteCloser, error) {
+	if e.None {
 		return unencrypted{file}, nil
 	}
-	if len(l.Recipients) > 0 {
-		recipients, err := age.ParseRecipients(strings.NewReader(strings.Join(l.Recipients, "\n")))
+	if len(e.Recipients) > 0 {
+		recipients, err := age.ParseRecipients(strings.NewReader(strings.Join(e.Recipients, "\n")))
 		if err != nil { // err is left out, since it may quote a secret key
 			return nil, fault.Errorf(fault.CodeUsage, "a recipient is not an age public key").
 				WithHint("give a key that begins with age1; age-keygen makes one")
 		}
 		return age.Encrypt(file, recipients...)
 	}
-	passphrase, err := l.Passphrase.get(ctx)
+	passphrase, err := e.Passphrase.get(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -128,6 +128,18 @@ func NewPlan(ctx context.Context, o *origin.Origin, request Request, watch api.W
 	return plan, nil
 }
 
+// PlanAfterStop plans the same transfer again, because stopping its source has changed the source's files.
+func PlanAfterStop(ctx context.Context, o *origin.Origin, before Plan, watch api.Watcher) (Plan, error) {
+	request := before.request
+	request.StopSource = false
+	plan, err := NewPlan(ctx, o, request, watch)
+	if err != nil {
+		return plan, err
+	}
+	plan.setWarnings(before.warnings) // the source's variables could be read only while it ran
+	return plan, nil
+}
+
 func planFromScan(request Request, scan api.HomeScan, report api.DestinationReport, id string) Plan {
 	plan := Plan{
 		SchemaVersion: 1, GeneratedAt: scan.CreatedAt, TransferID: id, Source: scan.Source,

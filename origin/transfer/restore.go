@@ -20,9 +20,9 @@ type RestoreRequest struct {
 }
 
 // Restore checks the whole backup before it publishes the home, and overwrites nothing. The project is not started.
-func Restore(ctx context.Context, o *origin.Origin, request RestoreRequest, watch api.Watcher) (arrival api.TransferResult, err error) {
+func Restore(ctx context.Context, o *origin.Origin, request RestoreRequest, watch api.Watcher) (received api.TransferResult, err error) {
 	if request.Destination.Home, err = o.Path(request.To, request.Destination.Home); err != nil {
-		return arrival, err
+		return received, err
 	}
 	// Report a bad destination before asking for a passphrase.
 	report, err := origin.Ask(ctx, o, request.To, api.MethodInspectDestination, request.Destination, 0, watch)
@@ -30,13 +30,13 @@ func Restore(ctx context.Context, o *origin.Origin, request RestoreRequest, watc
 		err = report.Blockers[0]
 	}
 	if err != nil {
-		return arrival, err
+		return received, err
 	}
 	params := api.ReceiveParams{Destination: request.Destination, Operation: newAttempt(o)}
-	if arrival, err = upload(ctx, o, request.File, request.Key, request.To, api.MethodRestore, params, watch); err != nil {
-		return arrival, withRetryHint(ctx, err, "run the same command to try again")
+	if received, err = sendBackup(ctx, o, request.File, request.Key, request.To, api.MethodRestore, params, watch); err != nil {
+		return received, withRetryHint(ctx, err, "run the same command to try again")
 	}
-	contents := arrival.Contents
+	contents := received.Contents
 	watch.Notice(fault.Advice{Hint: "look over the Issues before you start it"},
 		"schedules are rewound to %s: a scheduled Issue that has run since then will run again", contents.CreatedAt)
 	watch.Notice(fault.Advice{Hint: "on the original project, run `down` and then `config set retired true`"},
@@ -48,18 +48,19 @@ func Restore(ctx context.Context, o *origin.Origin, request RestoreRequest, watc
 	for _, warning := range CredentialWarnings(contents) {
 		watch.Notice(fault.Advice{}, "%s", warning)
 	}
-	return arrival, nil
+	return received, nil
 }
 
 // VerifyBackup checks a backup as Restore would, on this machine, and writes nothing.
 func VerifyBackup(ctx context.Context, o *origin.Origin, file string, key Decryption, watch api.Watcher) (api.Contents, error) {
-	contents, err := upload(ctx, o, file, key, origin.Local(), api.MethodVerifyBackup, api.None{}, watch)
+	contents, err := sendBackup(ctx, o, file, key, origin.Local(), api.MethodVerifyBackup, api.None{}, watch)
 	return contents, withRetryHint(ctx, err, "the backup has not been checked")
 }
 
-// upload streams a backup's archive to a request. The file is decrypted here, so no key leaves this machine.
-func upload[Params, Result any](
-	ctx context.Context, o *origin.Origin, name string, key Decryption, to origin.Machine, method api.Method[Params, Result], params Params, watch api.Watcher,
+// sendBackup streams a backup's archive to a request. The file is decrypted here, so no key leaves this machine.
+func sendBackup[Params, Result any](
+	ctx context.Context, o *origin.Origin, name string, key Decryption, to origin.Machine,
+	method api.Method[Params, Result], params Params, watch api.Watcher,
 ) (result Result, err error) {
 	if name, err = o.LocalPath(name); err != nil {
 		return result, err

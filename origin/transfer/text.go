@@ -65,10 +65,10 @@ func IssueFate(issue api.ScheduledIssue, policy api.OwnerPolicy) string {
 }
 
 // Verified is what has arrived.
-func Verified(arrival api.TransferResult) string {
-	text := format.Files(arrival.Receipt.Files, arrival.Receipt.Bytes)
-	if arrival.ReusedBytes > 0 {
-		text += " (" + format.Size(arrival.ReusedBytes) + " there already)"
+func Verified(received api.TransferResult) string {
+	text := format.Files(received.Receipt.Files, received.Receipt.Bytes)
+	if received.ReusedBytes > 0 {
+		text += " (" + format.Size(received.ReusedBytes) + " there already)"
 	}
 	return text
 }

@@ -135,8 +135,9 @@ func (w *transferWizard) makePlan() {
 	var plan transfer.Plan
 	request := w.request
 	step := w.step("Planning the transfer", "try again")
-	step.work = func(ctx context.Context, watch api.Watcher) (_ string, err error) {
-		plan, err = transfer.NewPlan(ctx, w.runner.Origin, request, watch)
+	step.work = func(ctx context.Context, watch api.Watcher) (string, error) {
+		planned, err := op.Transfer{Params: request}.Plan(ctx, w.runner.Origin, op.Request{Target: request.From, Watch: watch})
+		plan = *planned.Transfer
 		return "", err
 	}
 	step.showResult = func([]string) {
@@ -152,11 +153,13 @@ func (w *transferWizard) makePlan() {
 
 func (w *transferWizard) apply(plan transfer.Plan) {
 	var result transfer.Result
+	source := w.request.From
 	step := w.step("Transferring", "resume")
 	step.changes = []origin.Machine{w.request.From.Machine, w.request.To}
 	step.note = "Detaching also interrupts the transfer. The files sent so far are kept for the next try."
-	step.work = func(ctx context.Context, watch api.Watcher) (_ string, err error) {
-		result, err = transfer.Apply(ctx, w.runner.Origin, plan, watch)
+	step.work = func(ctx context.Context, watch api.Watcher) (string, error) {
+		done, err := op.Run(ctx, w.runner, op.Transfer{Reviewed: &plan}, op.Request{Target: source, Watch: watch})
+		result = done.Value
 		return "", err
 	}
 	step.showResult = func(notices []string) {

@@ -265,7 +265,7 @@ func TestADeadOrFrozenKeptLinkIsReplaced(t *testing.T) {
 	u.WantClass("running", "--machine", "box")
 }
 
-func TestCommandsThatRaceLeaveOneKeeper(t *testing.T) {
+func TestCommandsThatRaceLeaveOneLinkMaster(t *testing.T) {
 	u := newUser(t)
 	u.AddMachine("box")
 	var jobs []*testuser.Job
