@@ -144,7 +144,7 @@ func TestDoctorChecksTheRouteAndSumsUpTheFleet(t *testing.T) {
 	route := u.doctor("--machine", "box").finds("route.ssh", "pass", "127.0.0.1").finds("route.agent", "pass")
 	u.Contains(rows(route.Result, "result.doctor.checks", "id"), "route.round-trip", "route.clock")
 	u.doctor("--machine", "dead").finds("route.ssh", "fail", "refused").finds("runtime.ownership", "unverified")
-	u.doctor("--machine", "bare").finds("route.agent", "fail", "uploads nothing")
+	u.doctor("--machine", "bare").finds("route.agent", "fail", "does not upload the agent")
 
 	all := u.Run("doctor", "--all", "--json")
 	u.Equal("the fleet", rows(all, "result.targets", "target.machine", "target.project", "doctor.overall"),

@@ -90,7 +90,7 @@ func TestExecSpeaksForAWorkspaceOnlyInItsOwnProject(t *testing.T) {
 	u.Equal("what default heard", usual.next(filled), "/cli/project/uta/invoke "+usualID+" "+order)
 
 	u.Contains(u.Must("exec", "alice-uta").Stdout, `\x1b[2Jtrade`)
-	u.Fails(2, "EUSAGE", words(placeOrder+" --project default"), "stand before")
+	u.Fails(2, "EUSAGE", words(placeOrder+" --project default"), "own flags before the CLI's name")
 	u.Fails(2, "EUSAGE", words("exec alice-uta order plase"), "did you mean place?")
 	u.Equal("what lab heard since", lab.next(filled), "")
 }

@@ -135,7 +135,7 @@ func TestBackupAndRestore(t *testing.T) {
 	if u.Status("owner.pid") == pid {
 		t.Fatal("the Runtime was not stopped")
 	}
-	u.Fails(1, "ECONFLICT", backup, "never overwritten")
+	u.Fails(1, "ECONFLICT", backup, "already exists")
 
 	u.Fails(1, "EBACKUPKEY", words("project restore a.age --verify"), "--identity")
 	whole := u.Read(u.Home + "/a.age")
