@@ -163,7 +163,7 @@ func (s *stage) findMissing(ctx context.Context) error {
 			err = errors.Join(s.root.Chmod(entry.Path, privateMode(entry.Mode)), setTime(s.root, entry.Path, entry))
 		default:
 			s.wants = append(s.wants, want{Index: i, Have: held.Have, Prefix: held.Prefix})
-			s.meter.Bytes = s.meter.Bytes + held.Have
+			s.meter.Bytes += held.Have
 		}
 		if err != nil {
 			return err
