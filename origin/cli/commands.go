@@ -103,9 +103,9 @@ The exit status is 0 when done, 1 on failure, 2 for usage or configuration.`,
 // removedCommands are OpenAlice's commands that this program does not have, with where to go instead.
 func removedCommands() map[string]*fault.Error {
 	commands := map[string]*fault.Error{
-		"start": fault.Errorf(fault.CodeUsage, "start is retired").
-			WithHint("up starts in the background, and run in the foreground").Try(fault.Command("up")),
-		"open": fault.Errorf(fault.CodeUsage, "open is retired").
+		"start": fault.Errorf(fault.CodeUsage, "the start command was removed").
+			WithHint("use up to start in the background, or run to start in the foreground").Try(fault.Command("up")),
+		"open": fault.Errorf(fault.CodeUsage, "the open command was removed").
 			WithHint("status prints the address of the Web UI, and relay opens it").Try(fault.Command("status"), fault.Command("relay")),
 	}
 	for _, name := range []string{"setup", "update", "rollback", "uninstall"} {

@@ -58,7 +58,8 @@ func (a *app) logs(ctx context.Context, query api.LogQuery) error {
 			about
 		}{logs, a.about(a.target.Selection.Project, origin.Operation{})})
 	}
-	a.printf("OpenAlice Runtime logs: %s from %s of %s", format.Count(len(logs.Entries), "line"), format.Count(len(logs.Files), "file"), logs.Home)
+	a.printf("OpenAlice Runtime logs: %s from %s of %s",
+		format.Count(len(logs.Entries), "line"), format.Count(len(logs.Files), "file"), logs.Home)
 	a.drawLines(a.target, logs.Entries, logs.Warnings)
 	if logs.Truncated {
 		a.printf("(earlier lines are not shown)")

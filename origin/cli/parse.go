@@ -218,7 +218,7 @@ func (a *app) unknownFlag(command *ffcli.Command, name string) error {
 	var names []string
 	visibleFlags(command, func(f *flag.Flag) { names = append(names, f.Name) })
 	if name == "open" || name == "no-open" {
-		return failure.WithHint("leave it out: up opens no browser, and prints the address")
+		return failure.WithHint("the flag was removed; up opens no browser, and prints the address")
 	}
 	if meant := registry.Suggest(name, names); meant != "" {
 		return failure.WithHint("did you mean %s?", dashed(meant))

@@ -16,7 +16,8 @@ import (
 func (a *app) serviceCommand() *ffcli.Command {
 	return a.define(spec{
 		name: "service", summary: "Keep a project running through crashes and reboots",
-		details:  "Write, audit and install the systemd unit or launchd job that keeps a project\nrunning through a crash, a logout and a reboot.",
+		details: "Write, audit and install the systemd unit or launchd job that keeps a project\n" +
+			"running through a crash, a logout and a reboot.",
 		examples: []string{"--machine box service install --project lab", "service doctor --all"},
 		subcommands: []*ffcli.Command{
 			a.servicePrintCommand(), a.serviceDoctorCommand(), a.serviceInstallCommand(), a.serviceUninstallCommand(),
@@ -40,7 +41,8 @@ func (a *app) servicePrintCommand() *ffcli.Command {
 to standard error. The program that it runs is copied to a path that no upgrade
 removes. Nothing is enabled or started.`,
 		examples: []string{"service print", "--machine box service print --project lab --scope system"},
-		flags:    choice(flags, &params.Scope, "scope", "whose manager runs it, by default the first of", api.UserService, api.SystemService),
+		flags: choice(flags, &params.Scope, "scope", "whose manager runs it, by default the first of",
+			api.UserService, api.SystemService),
 		run: func(ctx context.Context, _ []string) error {
 			return a.onTarget(ctx, func() error { return a.printService(ctx, params) })
 		},

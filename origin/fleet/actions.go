@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"cmp"
+	"slices"
 
 	"alicectl/agent/api"
 	"alicectl/probe/health"
@@ -62,10 +63,8 @@ func refusals(facts Facts, state, machine health.State) map[Action]string {
 
 // unlessIn refuses in every state but the given ones.
 func unlessIn(state health.State, allowed ...health.State) string {
-	for _, one := range allowed {
-		if state == one {
-			return ""
-		}
+	if slices.Contains(allowed, state) {
+		return ""
 	}
 	return "its state is " + state.Word()
 }

@@ -101,7 +101,7 @@ func TestABrowserBehindAForwarderGetsInByTheLink(t *testing.T) {
 		}
 		w.Header().Set("Content-Type", "text/html")
 		if r.URL.Path == "/board" {
-			fmt.Fprint(w, `<script>fetch("/data").then((r) => parent.postMessage(location.search + " " + r.Status, "*"))</script>`)
+			fmt.Fprint(w, `<script>fetch("/data").then((r) => parent.postMessage(location.search + " " + r.status, "*"))</script>`)
 			return
 		}
 		fmt.Fprint(w, "<!doctype html><h1>desk")
@@ -116,7 +116,7 @@ func TestABrowserBehindAForwarderGetsInByTheLink(t *testing.T) {
 	page.do(chromedp.Navigate(launcher))
 	page.await("h1", "desk")
 	r.Equal("what the page sees", page.eval("location.href + document.cookie + document.referrer"), address+"/")
-	r.Equal("a change", page.eval(`fetch("/api/order", {method: "POST"}).then((r) => String(r.Status))`), "200")
+	r.Equal("a change", page.eval(`fetch("/api/order", {method: "POST"}).then((r) => String(r.status))`), "200")
 	r.Equal("a framed surface", page.eval(fmt.Sprintf(`new Promise((resolve) => {
 		addEventListener("message", (event) => resolve(event.data));
 		document.body.append(Object.assign(document.createElement("iframe"), {src: %q}));

@@ -54,7 +54,9 @@ func boardOf(state tunnel.State, snapshot fleet.Snapshot, commandsFor fleet.Comm
 		b.Work = &boardWork{Pair: work.Target.Pair(), Action: action, Stage: work.Stage}
 	}
 	for _, event := range state.Events {
-		b.Events = append(b.Events, boardEvent{Pair: event.Target.Pair(), Number: event.Number, At: api.Timestamp(event.At), Text: event.Text})
+		b.Events = append(b.Events, boardEvent{
+			Pair: event.Target.Pair(), Number: event.Number, At: api.Timestamp(event.At), Text: event.Text,
+		})
 	}
 	return b
 }

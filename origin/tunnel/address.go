@@ -62,7 +62,11 @@ func listen(ctx context.Context, target origin.Target, given map[string]int, pla
 		waiting, cancel := context.WithTimeout(ctx, usualWait)
 		defer cancel()
 		var listener net.Listener
-		if probe.Until(waiting, func() bool { listener, _ = listenLoopback(ctx, usual); return listener != nil }) == nil {
+		err := probe.Until(waiting, func() bool {
+			listener, _ = listenLoopback(ctx, usual)
+			return listener != nil
+		})
+		if err == nil {
 			address.Port = usual
 			return listener, address, nil
 		}

@@ -131,7 +131,7 @@ async function press({ button, project: { machine, project, fullName } }) {
 
 byId("board").addEventListener("click", ({ target }) => {
   const node = target.closest("button:not([aria-disabled=true])");
-  if (node?.command) press(node.command);
+  if (node?.offer) press(node.offer);
   else if (node?.dataset.route) command(node.dataset.route, {}, "");
 });
 byId("dismiss").addEventListener("click", () => tell("", ""));

@@ -51,7 +51,7 @@ export function explain(problem) {
 function drawButton(node, button, project, pending) {
   const name = `${project.machine}/${project.project}`;
   write(node, button.label);
-  node.command = { button, project };
+  node.offer = { button, project };
   node.title = button.refusal;
   node.classList.toggle("danger", Boolean(button.warning));
   node.setAttribute("aria-label", `${button.label} ${name}`);
