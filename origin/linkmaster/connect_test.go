@@ -16,14 +16,14 @@ import (
 // fixture is one socket path, for masters in this process to take from each other.
 type fixture struct {
 	t       *testing.T
-	keepers *Masters
+	masters *Masters
 	socket  string
 }
 
 func newFixture(t *testing.T) fixture {
 	t.Parallel()
 	dir := scratch.SocketDir(t)
-	return fixture{t: t, keepers: &Masters{sockets: sockets{dir: dir}}, socket: filepath.Join(dir, "box")}
+	return fixture{t: t, masters: &Masters{sockets: sockets{dir: dir}}, socket: filepath.Join(dir, "box")}
 }
 
 func (s fixture) listen() *ownedListener {
@@ -56,7 +56,7 @@ func (s fixture) background(work func(context.Context)) {
 // connectLater returns a function that waits for the result.
 func (s fixture) connectLater() func() *masterConn {
 	reached := make(chan *masterConn, 1)
-	s.background(func(ctx context.Context) { reached <- s.keepers.connect(ctx, s.socket) })
+	s.background(func(ctx context.Context) { reached <- s.masters.connect(ctx, s.socket) })
 	return func() *masterConn { return <-reached }
 }
 
@@ -74,13 +74,13 @@ func TestAKeeperThatHangsUpIsFollowedToItsSuccessor(t *testing.T) {
 	s := newFixture(t)
 	old := s.listen()
 	reached := s.connectLater()
-	visitor := s.awaitClient(old)
+	client := s.awaitClient(old)
 	s.background(s.server(2).serve)
-	visitor.Close()
+	client.Close()
 
 	master := reached()
 	if master == nil {
-		t.Fatal("no keeper was found")
+		t.Fatal("no master was found")
 	}
 	defer master.Close()
 	if master.state.PID != 2 || !master.socket.isHeld() {
@@ -95,7 +95,7 @@ func TestASilentKeeperDoesNotCostItsSuccessorTheName(t *testing.T) {
 	s.awaitClient(old)
 	successor := s.listen()
 	if reached() != nil || !successor.isHeld() {
-		t.Fatal("the silent keeper answered, or its successor's name was removed")
+		t.Fatal("the silent master answered, or its successor's name was removed")
 	}
 }
 
@@ -103,8 +103,8 @@ func TestADeadKeepersNameIsRemoved(t *testing.T) {
 	s := newFixture(t)
 	dead := s.listen()
 	dead.Listener.Close()
-	if s.keepers.connect(t.Context(), s.socket) != nil || dead.isHeld() {
-		t.Fatal("the dead keeper answered, or its name is still there")
+	if s.masters.connect(t.Context(), s.socket) != nil || dead.isHeld() {
+		t.Fatal("the dead master answered, or its name is still there")
 	}
 }
 
@@ -113,7 +113,7 @@ func TestAReplacedKeeperStaysForAVisitorAndAdmitsNoneOnceRetired(t *testing.T) {
 	old := s.server(1)
 	old.state.Until = wallClock().Add(time.Hour)
 	if old.closeIfUnwanted() || !old.admit() {
-		t.Fatal("a keeper that holds its name turned a visitor away")
+		t.Fatal("a master that holds its name turned a client away")
 	}
 	s.listen()
 	if old.closeIfUnwanted() {
@@ -121,6 +121,6 @@ func TestAReplacedKeeperStaysForAVisitorAndAdmitsNoneOnceRetired(t *testing.T) {
 	}
 	old.clients--
 	if !old.closeIfUnwanted() || old.admit() {
-		t.Fatal("it stayed for nobody, or admitted a visitor on its way out")
+		t.Fatal("it stayed for nobody, or admitted a client on its way out")
 	}
 }

@@ -14,7 +14,7 @@ func TestATransferThatRetiresItsSourceDisablesTheService(t *testing.T) {
 	u.Trader(1)
 	unit := u.install("--port " + u.FreePort())
 	done := u.exits(0, transferHere+" --yes --stop-source", "retired so that only the new copy can trade")
-	u.Lacks(done.Stdout+done.Stderr, "do not travel", "not alicectl's", "disabled")
+	u.Lacks(done.Stdout+done.Stderr, "are not copied", "not alicectl's", "disabled")
 	if exists(u.state + "/enabled") {
 		t.Fatal("the service is still enabled")
 	}

@@ -123,11 +123,12 @@ func (e *evidence) probeFiles(s *serviceEvidence) {
 		below, err := filepath.Rel(s.resolvedHome, mount)
 		return err == nil && filepath.IsLocal(below)
 	})
-	if s.Scope == api.UserService {
+	switch {
+	case s.Scope == api.UserService:
 		s.asRoot = e.host.UID == 0
-	} else if s.User == "" || service.IsRoot(s.User) {
+	case s.User == "" || service.IsRoot(s.User):
 		s.asRoot = true
-	} else {
+	default:
 		account, err := user.Lookup(s.User)
 		s.asRoot = err == nil && account.Uid == "0"
 	}
