@@ -13,6 +13,7 @@ import (
 	"alicectl/agent/logs"
 	"alicectl/agent/proc"
 	"alicectl/probe"
+	"alicectl/probe/health"
 )
 
 // webLimit is OpenAlice's bound on its doctor's probe.
@@ -30,7 +31,7 @@ func (p Project) ownership() api.Check {
 	case status.Class == api.ClassIncompatible, status.Class == api.ClassUnhealthy:
 		return p.advised(api.Fail.Check(id, "the Runtime is %s", status.Class))
 	case status.Owner == nil:
-		return api.Pass.Check(id, "the home is %s", status.Class).WithDetail(status.Detail)
+		return api.Pass.Check(id, "the Runtime is %s", health.State(status.Class).Word()).WithDetail(status.Detail)
 	default:
 		return api.Pass.Check(id, "%s (pid %d) holds the home, which is %s", status.Owner.Surface, status.Owner.PID, status.Class)
 	}

@@ -39,7 +39,7 @@ type OriginMachines struct {
 
 // Login implements Machines.
 func (m OriginMachines) Login(ctx context.Context, machine origin.Machine, watch api.Watcher) (Session, error) {
-	session, err := m.Origin.Session(ctx, machine, watch)
+	session, err := m.Session(ctx, machine, watch)
 	if err != nil {
 		return nil, err
 	}

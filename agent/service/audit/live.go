@@ -6,6 +6,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/probe/health"
 )
 
 // count judges how many services the project has.
@@ -89,7 +90,7 @@ func (e evidence) activity(s serviceEvidence) finding {
 		return warning("unit_inactive", "it is %s, so it will not restart the Runtime", stateText(state)).denying(crash | logout).
 			doubting(reboot).advise(e.command(s, "start"))
 	case s.sameHome && e.Status.Class != api.ClassRunning:
-		return warning("runtime_not_running", "it is %s, but the Runtime is %s", stateText(state), e.Status.Class).
+		return warning("runtime_not_running", "it is %s, but the Runtime is %s", stateText(state), health.State(e.Status.Class).Word()).
 			doubting(everything).advise("", fault.OnProject("doctor"))
 	default:
 		return passed("unit_active", "it is %s", stateText(state))
