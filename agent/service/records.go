@@ -2,13 +2,10 @@ package service
 
 import (
 	"encoding/json"
-	"errors"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
-
-	"github.com/google/renameio/v2"
 
 	"alicectl/agent/api/fault"
 	"alicectl/agent/home"
@@ -103,22 +100,6 @@ func (r Records) LastRun() Run {
 func (run Run) Alive(of home.Home) bool {
 	process, found := proc.Find(run.PID)
 	return run.PID > 0 && found && slices.Contains(process.Args(), Role) && of.Is(process.Environ().Get(EnvHome))
-}
-
-// WriteFile replaces a file whole, and returns when it would outlast a power cut.
-func WriteFile(path string, data []byte, mode os.FileMode) error {
-	parent := filepath.Dir(path)
-	if err := os.MkdirAll(parent, 0o700); err != nil {
-		return err
-	}
-	if err := renameio.WriteFile(path, data, mode, renameio.WithTempDir(parent), renameio.WithStaticPermissions(mode)); err != nil {
-		return err
-	}
-	dir, err := os.Open(parent)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
 }
 
 // IsConfigurationError reports whether starting again cannot help until someone
