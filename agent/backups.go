@@ -2,11 +2,13 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"io"
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/agent/home"
+	"alicectl/agent/lifecycle"
 	"alicectl/agent/transfer"
 )
 
@@ -24,9 +26,11 @@ func (a *Agent) backup(ctx context.Context, params api.BackupParams, watch api.W
 		if !params.StopSource || runtime.Observe(ctx, 0).Status.Class == api.ClassAbsent {
 			return runtime.WhileStopped(ctx, "it cannot be backed up", func(home.Home) error { return archive() })
 		}
-		resumeErr, err := runtime.Pause(ctx, archive)
+		resumeErr, err := runtime.Pause(ctx, "a backup", params.Idle, archive)
 		done.Restarted = resumeErr == nil
 		switch {
+		case errors.Is(resumeErr, lifecycle.ErrStayDown):
+			watch.Notice(fault.Advice{}, "the project was stopped with down during the backup, so it stays stopped")
 		case resumeErr != nil && err != nil:
 			return fault.Wrap(resumeErr, "the backup failed (%v)", err)
 		case resumeErr != nil:

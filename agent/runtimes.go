@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"fmt"
 
 	"alicectl/agent/api"
 	"alicectl/agent/lifecycle"
@@ -26,6 +27,12 @@ func (a *Agent) serveRuntimes() {
 			return a.subject(ctx, p.Selection, historyAction("down", api.StartParams{Force: p.Force}))
 		},
 		api.Stopped.Outcome)
+	handleChange(a, api.MethodSetMode, a.setMode,
+		func(ctx context.Context, p api.ModeParams) api.Subject {
+			mode, _ := api.ParseTradingMode(string(p.Mode))
+			return a.subject(ctx, p.Selection, "mode "+string(mode))
+		},
+		func(set api.ModeSet) string { return fmt.Sprintf("%s (was %s)", set.Outcome, set.Previous) })
 }
 
 // historyAction is a command as the history lists it, with the flags that let it signal processes.
@@ -53,6 +60,14 @@ func (a *Agent) down(ctx context.Context, params api.StopParams, watch api.Watch
 		return api.Stopped{}, err
 	}
 	return runtime.Down(ctx, params)
+}
+
+func (a *Agent) setMode(ctx context.Context, params api.ModeParams, watch api.Watcher) (api.ModeSet, error) {
+	runtime, err := a.runtime(ctx, params.Selection, api.Overrides{}, watch)
+	if err != nil {
+		return api.ModeSet{}, err
+	}
+	return runtime.SetMode(ctx, params)
 }
 
 // starting serves one of the ways to start a Runtime.

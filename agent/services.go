@@ -15,23 +15,29 @@ func (a *Agent) serveServices() {
 	api.Handle(&a.server, api.MethodPrintService, a.printService)
 	api.Handle(&a.server, api.MethodAuditService, a.auditService)
 	api.Handle(&a.server, api.MethodPlanInstall, a.planInstall)
-	api.Handle(&a.server, api.MethodPlanUninstall, onService(a, (*lifecycle.Runtime).PlanUninstall))
+	api.Handle(&a.server, api.MethodPlanUninstall, a.planUninstall)
 	subject := func(action string) func(context.Context, api.ServiceParams) api.Subject {
 		return func(ctx context.Context, p api.ServiceParams) api.Subject { return a.subject(ctx, p.Selection, action) }
 	}
 	outcome := func(changed api.ServiceChanged) string { return changed.Outcome }
 	handleChange(a, api.MethodInstallService, a.installService, subject("service install"), outcome)
-	handleChange(a, api.MethodUninstallService, onService(a, (*lifecycle.Runtime).UninstallService), subject("service uninstall"), outcome)
+	handleChange(a, api.MethodUninstallService, a.uninstallService, subject("service uninstall"), outcome)
 }
 
-func onService[Result any](a *Agent, do func(*lifecycle.Runtime, context.Context) (Result, error)) api.Handler[api.ServiceParams, Result] {
-	return func(ctx context.Context, params api.ServiceParams, watch api.Watcher) (result Result, err error) {
-		runtime, err := a.runtime(ctx, params.Selection, api.Overrides{}, watch)
-		if err != nil {
-			return result, err
-		}
-		return do(runtime, ctx)
+func (a *Agent) planUninstall(ctx context.Context, params api.ServiceParams, watch api.Watcher) (api.ServicePlan, error) {
+	runtime, err := a.runtime(ctx, params.Selection, api.Overrides{}, watch)
+	if err != nil {
+		return api.ServicePlan{}, err
 	}
+	return runtime.PlanUninstall(ctx)
+}
+
+func (a *Agent) uninstallService(ctx context.Context, params api.ServiceParams, watch api.Watcher) (api.ServiceChanged, error) {
+	runtime, err := a.runtime(ctx, params.Selection, api.Overrides{}, watch)
+	if err != nil {
+		return api.ServiceChanged{}, err
+	}
+	return runtime.UninstallService(ctx, params.Idle)
 }
 
 // installable is the selected project and its service, which for an install is always this account's own.
@@ -57,7 +63,7 @@ func (a *Agent) installService(ctx context.Context, params api.ServiceParams, wa
 	if err != nil {
 		return api.ServiceChanged{}, err
 	}
-	started, err := runtime.InstallService(ctx, spec, api.StartParams{Wait: params.Wait})
+	started, err := runtime.InstallService(ctx, spec, api.StartParams{Wait: params.Wait, Idle: params.Idle})
 	if err != nil {
 		return api.ServiceChanged{}, err
 	}

@@ -57,6 +57,8 @@ type StartParams struct {
 	Force bool `json:"force,omitempty"`
 	// OnlyIfActive makes a restart fail rather than start a Runtime that someone has stopped since it was planned.
 	OnlyIfActive bool `json:"onlyIfActive,omitempty"`
+	// Idle is for a restart.
+	Idle Idle `json:"idle,omitzero"`
 }
 
 // Outcome says whether a start had anything to do.
@@ -91,6 +93,8 @@ type StopParams struct {
 	Wait      time.Duration `json:"waitNanos,omitempty"`
 	// Force ends a Runtime that does not answer, or does not stop in time.
 	Force bool `json:"force,omitempty"`
+	// Planned is set for a stop that is a step of something else, such as a transfer. A plain down never waits.
+	Planned *Idle `json:"planned,omitempty"`
 }
 
 // Stopped is the status after a stop. Stopped is false if nothing was running.

@@ -65,6 +65,8 @@ type ServiceParams struct {
 	// Log takes the service's own messages. The Runtime's output goes to the home's log regardless.
 	Log  string        `json:"log,omitempty"`
 	Wait time.Duration `json:"waitNanos,omitempty"`
+	// Idle is for the Runtime that an install restarts, or an uninstall stops.
+	Idle Idle `json:"idle,omitzero"`
 }
 
 // ServiceFile is a definition, and the shell commands that put it to work once it is at its path.

@@ -61,6 +61,8 @@ type Status struct {
 	ComponentDetail   Components[ComponentDetail] `json:"componentDetail"`
 	Capabilities      []string                    `json:"capabilities"`
 	Detail            string                      `json:"detail,omitempty"`
+	// Trading is ours. No Guardian sends it.
+	Trading *Trading `json:"trading,omitempty"`
 }
 
 // Control describes a Guardian's control socket.

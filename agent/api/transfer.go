@@ -154,6 +154,7 @@ type BackupParams struct {
 	ScanParams
 	// StopSource stops a Runtime that is running, and starts it again whatever becomes of the backup.
 	StopSource bool      `json:"stopSource,omitempty"`
+	Idle       Idle      `json:"idle,omitzero"`
 	Operation  Operation `json:"operation"`
 }
 

@@ -7,12 +7,15 @@
 //	the retired setting          what the user and a transfer set, in config.json
 //	launches/ID.json             a copy of that setting, for when config.json breaks, and the time of the last stop
 //	retirements/ID               the transfer that retired the project, until it has finished
+//	holds/ID                     the work that keeps the project stopped, and whether a down has overruled it
+//	mode-limits/ID               the lower mode that the mode command has set
 //	services/ID/down             keeps a service from starting the project, also after a reboot
 package desired
 
 import (
 	"time"
 
+	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 )
 
@@ -26,6 +29,11 @@ type State struct {
 	StoppedAt time.Time
 	// StayDown says that its service must not start it.
 	StayDown bool
+
+	// Hold is set while some work keeps the project stopped.
+	Hold *Hold
+	// ModeLimit is the mode, lite or readonly, above which no variable may raise the project. It is "" if there is none.
+	ModeLimit api.TradingMode
 
 	// RetiredBy names the setting that retires the project, and is "" unless it is retired.
 	RetiredBy string

@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"time"
 
+	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/agent/provider"
 	"alicectl/agent/service"
@@ -15,7 +16,7 @@ import (
 	"alicectl/registry/file"
 )
 
-const maxTransferID = 128
+const maxRecordSize = 128
 
 // Store reads and changes the State of one project.
 type Store struct {
@@ -37,11 +38,14 @@ func (s Store) Read(records service.Records) State {
 		Key: s.Launch.Key.Value, Running: last.ReadyAt.After(last.StoppedAt), StayDown: StaysDown(records),
 		ConfigErr: s.Launch.Broken, WasRetired: last.Retired, HadEnv: last.HadEnv,
 	}
+	state.Hold = s.readHold()
+	limit, _ := file.Read(s.modeLimitFile(), maxRecordSize)
+	state.ModeLimit, _ = api.ParseTradingMode(string(limit))
 	if !state.Running {
 		state.StoppedAt = last.StoppedAt
 	}
 	if s.Launch.Retired.Value {
-		transferID, _ := file.Read(s.retirementFile(), maxTransferID) // there is none if the user retired it
+		transferID, _ := file.Read(s.retirementFile(), maxRecordSize) // there is none if the user retired it
 		state.RetiredBy, state.RetiringTransfer = s.Launch.Retired.Origin, string(transferID)
 	}
 	return state
@@ -77,6 +81,16 @@ func (s Store) BeginRetirement(transferID string) error {
 
 // FinishRetirement follows the publishing of the copy. From then on, not even that transfer may make another.
 func (s Store) FinishRetirement() error { return os.RemoveAll(s.retirementFile()) }
+
+func (s Store) modeLimitFile() string { return filepath.Join(s.StateDir, "mode-limits", s.Launch.ID) }
+
+// SetModeLimit records the mode that the user has set. With pro there is no limit.
+func (s Store) SetModeLimit(mode api.TradingMode) error {
+	if mode == api.TradingPro {
+		return os.RemoveAll(s.modeLimitFile())
+	}
+	return file.Write(s.modeLimitFile(), []byte(mode))
+}
 
 func downFile(records service.Records) string { return filepath.Join(string(records), "down") }
 

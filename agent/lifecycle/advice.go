@@ -32,6 +32,8 @@ func (r *Runtime) advise(seen Observation) fault.Advice {
 			fault.OnProject("up", "--takeover"))
 	case len(seen.Orphans) > 0:
 		return try("those processes may still be trading", fault.OnProject("up", "--takeover"), fault.OnProject("down"))
+	case status.Trading != nil && (status.Trading.State == api.TradingDown || status.Trading.State == api.TradingDegraded):
+		return TradingAdvice(*status.Trading)
 	case seen.surface() != api.SurfaceCLI && seen.surface() != "":
 		return fault.Advice{}
 	case status.Class == api.ClassUnhealthy && seen.Answered(), status.PendingActivation != nil && status.PendingActivation.RestartRequired:

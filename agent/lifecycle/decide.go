@@ -119,10 +119,14 @@ func (r *Runtime) providerFlags() []string {
 }
 
 // keepRunning answers a start of a project that is running, and says where that Runtime differs from what was asked for.
-func (r *Runtime) keepRunning(ctx context.Context, request startRequest, seen Observation) api.Started {
+func (r *Runtime) keepRunning(ctx context.Context, request startRequest, seen Observation, unlock func()) api.Started {
 	r.adoptByService(ctx, request, seen)
+	unlock() // what follows may wait for UTA, and must not hold up a down
 	if conflict := r.portConflict(ctx, seen); conflict != nil {
 		r.warn(conflict)
+	}
+	if request.command == desired.Up {
+		seen = r.reviveUTA(ctx, seen)
 	}
 	r.warnOfIgnoredPort(seen.Status.Endpoints.WebPort())
 
@@ -140,11 +144,14 @@ func (r *Runtime) keepRunning(ctx context.Context, request startRequest, seen Ob
 	case r.launch.AppDir.Value != "" && next.AppDir != "" && running.Root != "" && !home.SameDir(next.AppDir, running.Root):
 		r.watch.Notice(restart, "the Runtime is running from %s, and a fresh start would use %s", running.Root, next.AppDir)
 	}
-	return r.describeStarted(api.OutcomeAlreadyRunning, request, seen.Status, "")
+	return r.describeStarted(ctx, api.OutcomeAlreadyRunning, request, seen.Status, "")
 }
 
-func (r *Runtime) describeStarted(outcome api.Outcome, request startRequest, status api.Status, logPath string) api.Started {
+func (r *Runtime) describeStarted(ctx context.Context, outcome api.Outcome, request startRequest, status api.Status, logPath string) api.Started {
 	started := api.Started{Outcome: outcome, Mode: cmp.Or(status.Owner.Mode, request.mode()), HomeRoot: r.home.Dir, Status: r.activate(status)}
+	if request.command != desired.Supervise { // the command that waits for the service reads it
+		started.Status = r.withTrading(ctx, started.Status)
+	}
 	if status.Provider.Root != "" {
 		started.AppDir = &status.Provider.Root
 	}

@@ -57,6 +57,7 @@ func (r *Runtime) Examine(ctx context.Context, wait time.Duration) Evidence {
 	}
 	_, e.HomeErr = r.Home()
 	e.Status.PendingActivation, e.ActivationErr = r.pendingActivation(seen.Status)
+	e.Status.Trading = r.readTrading(ctx, seen)
 	e.Advice = r.advise(e.Observation)
 	e.Secrets = r.Secrets()
 	learned, _ := learnLaunch(e.Last, seen, running.processes)

@@ -52,6 +52,12 @@ func (l directLauncher) launch(ctx context.Context, unlockProject func()) (Start
 	}
 	defer reserved.Release()
 
+	// Under the lock, so that a change of mode either is seen here, or sees the new Runtime.
+	if limited, changed := r.limitMode(plan.Environ); changed {
+		plan.Environ = limited
+		r.watch.Notice(fault.Advice{Next: []fault.Action{fault.OnProject("mode", "pro")}},
+			"starting in %s, as the mode command has set, although %s asks for more", limited.Get(api.ModeVariable), api.ModeVariable)
+	}
 	r.watch.Stage("starting provider %s", plan.Kind)
 	child, err := r.spawn(committed, l.request, plan, reserved)
 	if err != nil {
@@ -70,7 +76,7 @@ func (l directLauncher) launch(ctx context.Context, unlockProject func()) (Start
 	last := plan.last.After(plan.Choice)
 	last.Home, last.HeldData, last.Ports = r.home.Dir, r.home.OpenAliceMark() != "", reserved.Own
 	r.warnUnsavedLaunch(r.Desired().MarkStarted(last))
-	return Started{Started: r.describeStarted(api.OutcomeStarted, l.request, status, child.logPath), Guardian: child}, nil
+	return Started{Started: r.describeStarted(ctx, api.OutcomeStarted, l.request, status, child.logPath), Guardian: child}, nil
 }
 
 // checkStillRegistered keeps a Runtime from trading out of sight, in a home that no project has any more.

@@ -59,6 +59,12 @@ func (o Observation) alice() (proc.Process, bool) {
 	return proc.Process{}, false
 }
 
+// utaAlive reports whether the Guardian names a UTA process that still exists.
+func (o Observation) utaAlive() bool {
+	_, alive := proc.Find(o.Status.ComponentDetail.UTA.PID)
+	return alive
+}
+
 func (o Observation) hasLock(state lease.State) bool {
 	return slices.ContainsFunc(o.Locks, func(lock lease.Lock) bool { return lock.State == state })
 }
@@ -75,6 +81,7 @@ func (r *Runtime) Status(ctx context.Context, wait time.Duration) (api.StatusRes
 		}
 	}
 	seen.Status = r.withActivation(seen.Status)
+	seen.Status.Trading = r.readTrading(ctx, seen)
 	result := api.StatusResult{Status: seen.Status, Advice: r.advise(seen), Service: r.supervision(), Fault: r.portConflict(ctx, seen)}
 	if result.Fault != nil {
 		result.Status.Detail, result.Advice = control.CleanDetail(result.Fault.Message, r.Secrets()), result.Fault.Advice

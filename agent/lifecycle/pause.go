@@ -30,6 +30,7 @@ func (r *Runtime) WhileStopped(ctx context.Context, consequence string, write fu
 		return fault.Errorf(fault.CodeOwned, "the Runtime of project %s is active (%s), so %s", r.launch.Key.Value, class, consequence).
 			Try(fault.OnProject("down"))
 	}
+	defer r.Desired().BeginHold(desired.Hold{Reason: "work on its home"})()
 	return r.asOnlyWriter(ctx, func() error { return write(r.home) })
 }
 
@@ -42,21 +43,63 @@ func (r *Runtime) asOnlyWriter(ctx context.Context, work func() error) error {
 	return errors.Join(work(), lock.Release())
 }
 
-// Pause stops the Runtime, does work as the home's only writer, and starts the
-// same Runtime again: its program, variables and Web port, whatever has been
-// installed or set since. It stops nothing that it could not bring back. The
-// Runtime is started even if ctx ends meanwhile; resumeErr is why that failed.
-func (r *Runtime) Pause(ctx context.Context, work func() error) (resumeErr, err error) {
-	ctx = context.WithoutCancel(ctx)
-	request := newStartRequest(desired.Restart, api.StartParams{OnlyIfActive: true})
+// Pause stops the Runtime once it is idle, does work as the home's only writer, and starts
+// the same Runtime again: its program, variables and Web port, whatever has been installed
+// or set since. It stops nothing that it could not bring back. The Runtime is started even
+// if ctx ends meanwhile, but not after a down; resumeErr is why it is not running again.
+func (r *Runtime) Pause(ctx context.Context, reason string, idle api.Idle, work func() error) (resumeErr, err error) {
 	if err := r.checkProject(); err != nil {
 		return nil, err
 	}
-	unlock, err := r.lockProject(ctx, request.Wait)
+	if err := r.awaitIdle(ctx, idle); err != nil {
+		return nil, err
+	}
+	ctx = context.WithoutCancel(ctx)
+	unlock, err := r.lockProject(ctx, api.DefaultStartWait)
 	if err != nil {
 		return nil, err
 	}
 	defer unlock()
+	next, err := r.checkResume(ctx, api.StartParams{}, nil)
+	if err != nil {
+		return nil, err
+	}
+	endHold := r.Desired().BeginHold(desired.Hold{Reason: reason, Resumes: true})
+	if err := next.stopOld(ctx); err != nil {
+		endHold()
+		return nil, err
+	}
+
+	err = r.asOnlyWriter(ctx, work)
+
+	if cancelled := endHold(); cancelled {
+		r.keepServiceDown(ctx) // that down may have come before the service was prepared
+		return ErrStayDown, err
+	}
+	return next.resume(ctx, unlock), err
+}
+
+// restartWith restarts the same Runtime with other variables. It does not wait for it to be idle.
+func (r *Runtime) restartWith(ctx context.Context, level stopLevel, edit func(proc.Environ) proc.Environ) error {
+	unlock, err := r.lockProject(ctx, settleLimit)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	next, err := r.checkResume(ctx, api.StartParams{Force: level == mayForce}, edit)
+	if err != nil {
+		return err
+	}
+	if err := next.stopOld(ctx); err != nil {
+		return err
+	}
+	return next.resume(ctx, unlock)
+}
+
+// checkResume checks that the running Runtime can be stopped and started again as it is, but for what edit changes.
+func (r *Runtime) checkResume(ctx context.Context, params api.StartParams, edit func(proc.Environ) proc.Environ) (*checkedStart, error) {
+	params.OnlyIfActive = true
+	request := newStartRequest(desired.Restart, params)
 	seen, _, err := r.decideStart(ctx, request)
 	if err != nil {
 		return nil, err
@@ -66,25 +109,23 @@ func (r *Runtime) Pause(ctx context.Context, work func() error) (resumeErr, err 
 			WithHint("stop it where it runs, and repeat the command")
 	}
 	request.resume = &provider.Running{Environ: seen.Locks[0].Process.Environ(), Version: seen.Status.ProductVersion}
-	next, err := r.checkStart(ctx, request, r.predecessorOf(seen))
-	if err != nil {
-		return nil, err
+	if edit != nil {
+		request.resume.Environ = edit(request.resume.Environ)
 	}
-	if err := next.stopOld(ctx); err != nil {
-		return nil, err
-	}
+	return r.checkStart(ctx, request, r.predecessorOf(seen))
+}
 
-	err = r.asOnlyWriter(ctx, work)
-
-	_, resumeErr = next.launcher.launch(ctx, unlock)
-	if errors.Is(resumeErr, errRetry) {
+// resume launches the Runtime that stopOld has stopped.
+func (s *checkedStart) resume(ctx context.Context, unlock func()) error {
+	_, err := s.launcher.launch(ctx, unlock)
+	if errors.Is(err, errRetry) {
 		unlock()
-		_, _, resumeErr = r.start(ctx, request.retrying(next.plan))
+		_, _, err = s.runtime.start(ctx, s.request.retrying(s.plan))
 	}
-	if resumeErr != nil {
-		return leftStopped(resumeErr), err
+	if err != nil {
+		return leftStopped(err)
 	}
-	return nil, err
+	return nil
 }
 
 // planResume is the plan of a start that brings back a paused Runtime.

@@ -15,6 +15,7 @@ import (
 	"alicectl/agent/ports"
 	"alicectl/agent/proc"
 	"alicectl/agent/provider"
+	"alicectl/agent/trading"
 	"alicectl/registry"
 )
 
@@ -81,6 +82,12 @@ func (r *Runtime) planFromSettings(ctx context.Context, request startRequest, ol
 		wanted.Replacing = old.seen.Status.Provider.Kind
 	}
 	r.carryOverVariables(&wanted, old)
+	if failure := trading.CheckVariable(wanted.Environ); failure != nil {
+		if _, isSetting := r.launch.Env[api.ModeVariable]; isSetting {
+			return plan, failure.Try(fault.OnProject("config", "set", "env."+api.ModeVariable, "MODE"))
+		}
+		return plan, failure.WithHint("OpenAlice would ignore it, and might trade in pro")
+	}
 	choice, err := provider.Choose(wanted)
 	if err != nil {
 		return plan, err

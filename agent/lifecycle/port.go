@@ -131,8 +131,7 @@ func (r *Runtime) portConflict(ctx context.Context, seen Observation) *fault.Err
 	if !found || seen.Status.Provider.Kind.IsOurs() {
 		return nil
 	}
-	_, utaRuns := proc.Find(seen.Status.ComponentDetail.UTA.PID)
-	return ports.Conflict(ctx, r.home, alice, utaRuns && seen.Status.Components.UTA == api.ComponentReady)
+	return ports.Conflict(ctx, r.home, alice, seen.utaAlive() && seen.Status.Components.UTA == api.ComponentReady)
 }
 
 // pinAdvice says how to change what pins a port.

@@ -162,3 +162,10 @@ func (r *Runtime) clear(ctx context.Context, lock lease.Lock) error {
 		}
 	})
 }
+
+// hasProcessBesides reports whether the Runtime has any process that is not pid or a child of it.
+func (r *Runtime) hasProcessBesides(seen Observation, pid int) bool {
+	return slices.ContainsFunc(r.processes(seen), func(p proc.Process) bool {
+		return p.PID != pid && (p.Parent != pid || p.Environ().Get("OPENALICE_LAUNCHER") != "")
+	})
+}

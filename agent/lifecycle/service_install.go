@@ -134,6 +134,12 @@ func (r *Runtime) InstallService(ctx context.Context, spec service.Spec, params 
 	if err != nil {
 		return api.Started{}, err
 	}
+	if i.restart {
+		if err := r.awaitIdle(ctx, params.Idle); err != nil {
+			return api.Started{}, err
+		}
+		params.Idle.Interrupt = true // nothing may refuse once the definition is in place
+	}
 	committed := context.WithoutCancel(ctx)
 	r.watch.Stage("installing %s", spec.Service)
 	if err := service.CopyProgram(r.machine.Executable, spec.Executable); err != nil {
@@ -222,15 +228,21 @@ func (r *Runtime) PlanUninstall(context.Context) (api.ServicePlan, error) {
 
 // UninstallService stops our user service with its Runtime, and removes what the install wrote.
 // Lingering stays, since other services may depend on it.
-func (r *Runtime) UninstallService(ctx context.Context) (api.ServiceChanged, error) {
+func (r *Runtime) UninstallService(ctx context.Context, idle api.Idle) (api.ServiceChanged, error) {
 	plan, err := r.PlanUninstall(ctx)
 	if err != nil || len(plan.Actions) == 0 {
 		return api.ServiceChanged{Outcome: "not installed", Service: plan.Service}, err
 	}
-	ctx = context.WithoutCancel(ctx)
 	host := r.machine.Host()
 	installed := r.serviceOf(host.Read(plan.Service))
 	wasRunning := installed.records.LastRun().Alive(r.home)
+	if wasRunning {
+		if err := r.awaitIdle(ctx, idle); err != nil {
+			return api.ServiceChanged{}, err
+		}
+		r.SaveDroppedOrders(ctx)
+	}
+	ctx = context.WithoutCancel(ctx)
 	r.watch.Stage("removing %s", plan.Service)
 	if err := installed.manager.Stop(ctx); err != nil {
 		return api.ServiceChanged{}, err

@@ -68,7 +68,7 @@ func (l *serviceLauncher) launch(ctx context.Context, unlock func()) (Started, e
 	if err != nil {
 		return Started{}, err
 	}
-	return Started{Started: l.runtime.describeStarted(api.OutcomeStarted, l.request, status, l.plan.logPath)}, nil
+	return Started{Started: l.runtime.describeStarted(ctx, api.OutcomeStarted, l.request, status, l.plan.logPath)}, nil
 }
 
 // serviceInCharge is the service that a start must go through, or nil.

@@ -128,6 +128,7 @@ func (r *Runtime) Run(ctx context.Context, params api.StartParams) (api.Ran, err
 	case <-guardian.exited:
 		ran.ExitStatus = proc.ExitStatus(guardian.cmd.ProcessState)
 	case <-ctx.Done():
+		r.SaveDroppedOrders(ctx)
 		defer r.Desired().MarkStopped()
 	}
 	return ran, r.EndGuardian(ctx, guardian)
@@ -137,6 +138,11 @@ func (r *Runtime) Run(ctx context.Context, params api.StartParams) (api.Ran, err
 func (r *Runtime) start(ctx context.Context, request startRequest) (started Started, stopped bool, err error) {
 	if err := r.checkProject(); err != nil {
 		return Started{}, false, err
+	}
+	if request.command == desired.Restart {
+		if err := r.awaitIdle(ctx, request.Idle); err != nil {
+			return Started{}, false, err
+		}
 	}
 	deadline := time.Now().Add(request.Wait)
 	for {
@@ -176,7 +182,7 @@ func (r *Runtime) attemptStart(ctx context.Context, request startRequest) (resul
 	case step == desired.Wait:
 		return result, errRetry
 	case step == desired.Keep:
-		result.started.Started = r.keepRunning(ctx, request, seen)
+		result.started.Started = r.keepRunning(ctx, request, seen, unlock)
 		return result, nil
 	}
 	next, err := r.checkStart(ctx, request, r.predecessorOf(seen))

@@ -38,6 +38,13 @@ func (r *Runtime) Down(ctx context.Context, params api.StopParams) (api.Stopped,
 	if params.Force {
 		level = mayForce
 	}
+	if params.Planned != nil {
+		if err := r.awaitIdle(ctx, *params.Planned); err != nil {
+			return api.Stopped{}, err
+		}
+	} else if hold := r.overruleHold(ctx, wait); hold != nil {
+		return api.Stopped{Stopped: hold.Resumes, Status: control.Blank(r.identity(), api.ClassAbsent, string(api.ClassAbsent))}, nil
+	}
 	unlock, busy := r.lockForStop(ctx, wait)
 	defer unlock()
 	r.keepServiceDown(ctx)
@@ -53,7 +60,41 @@ func (r *Runtime) Down(ctx context.Context, params api.StopParams) (api.Stopped,
 	}
 	r.Desired().MarkStopped()
 	r.awaitServiceExit(ctx, wait)
-	return api.Stopped{Stopped: stopped, Status: r.Observe(ctx, 0).Status}, nil
+	after := r.Observe(ctx, 0)
+	after.Status.Trading = r.readTrading(ctx, after)
+	if stopped && after.Status.Trading.Mode != api.TradingLite && len(after.Status.Trading.Accounts) > 0 {
+		r.warnOfOpenPositions()
+	}
+	return api.Stopped{Stopped: stopped, Status: after.Status}, nil
+}
+
+func (r *Runtime) warnOfOpenPositions() {
+	r.watch.Notice(fault.Advice{Hint: "manage them at the broker until the project trades again"},
+		"positions and resting orders stay at the broker, and OpenAlice can now neither cancel nor close them")
+}
+
+// overruleHold is down for a project that is held, as for a backup: the holder is told not to start it again.
+// It returns the hold if that has left the project stopped. With nil, down must take the project's lock as usual.
+func (r *Runtime) overruleHold(ctx context.Context, wait time.Duration) *desired.Hold {
+	store := r.Desired()
+	hold := store.Read("").Hold
+	if hold == nil || store.CancelResume() != nil {
+		return nil
+	}
+	r.keepServiceDown(ctx)
+	store.MarkStopped()
+	waiting, cancel := context.WithTimeout(ctx, wait)
+	defer cancel()
+	// The holder may still be stopping the Runtime.
+	err := probe.Until(waiting, func() bool {
+		return !r.hasProcessBesides(r.Observe(ctx, 0), hold.PID)
+	})
+	// The holder ends its hold first, and looks for a cancellation afterwards.
+	if err != nil || store.Read("").Hold == nil {
+		return nil
+	}
+	r.watch.Notice(fault.Advice{}, "the project is held for %s, and stays stopped afterwards", hold.Reason)
+	return hold
 }
 
 // lockForStop is lockProject, but fails only if another command holds the lock for too long.
@@ -135,6 +176,7 @@ func ownerText(seen Observation) string {
 
 // stop ends a Runtime that checkStoppable has passed.
 func (r *Runtime) stop(ctx context.Context, seen Observation, wait time.Duration, level stopLevel) error {
+	r.saveDroppedOrders(ctx, seen)
 	processes := r.processes(seen)
 	if last, learned := learnLaunch(r.lastLaunch(), seen, processes); learned {
 		last.Home = r.home.Dir

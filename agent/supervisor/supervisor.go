@@ -117,6 +117,7 @@ func awaitEnd(ctx context.Context, target *lifecycle.Runtime, started lifecycle.
 		err = fault.Errorf(fault.CodeEarlyExit, "the Guardian %s", guardian.ExitText())
 	case <-ctx.Done():
 		err = ctx.Err()
+		target.SaveDroppedOrders(ctx)
 	}
 	return errors.Join(err, target.EndGuardian(ctx, guardian))
 }

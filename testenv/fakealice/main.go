@@ -12,6 +12,11 @@
 //	fakealice-hold      Alice, or the server, does not answer while it exists
 //	fakealice-stubborn  the server ignores SIGTERM
 //	fakealice-linger    the Guardian stays "stopping" while it exists
+//	fakealice-down      UTA does not answer while it exists
+//	fakealice-offline   every account is offline while it exists
+//	fakealice-staged    every account has an order awaiting approval while it exists
+//	fakealice-task      a task is running while it exists
+//	fakealice-login     the API answers 401 while it exists
 //	fakealice-pin       the first start writes this to ports.json
 package main
 
@@ -87,12 +92,15 @@ func serve(ctx context.Context, listener net.Listener) error {
 	if text, err := os.ReadFile(steering("fail")); err == nil {
 		return fmt.Errorf("%s", text)
 	}
+	routes := tradingRoutes()
 	server := &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch {
 		case steered("hold"):
 			w.WriteHeader(http.StatusServiceUnavailable)
 		case r.URL.Path == probe.AuthStatusPath, r.URL.Path == "/healthz":
 			fmt.Fprint(w, `{"authed":true,"tokenConfigured":true}`)
+		case strings.HasPrefix(r.URL.Path, "/api/") && os.Args[1] != "serve":
+			routes.ServeHTTP(w, r)
 		default:
 			http.NotFound(w, r)
 		}

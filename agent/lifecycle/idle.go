@@ -1,0 +1,146 @@
+package lifecycle
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
+	"alicectl/agent/trading"
+	"alicectl/probe"
+	"alicectl/registry/file"
+)
+
+const (
+	// idleInterval is how often a busy Runtime is asked again.
+	idleInterval = 250 * time.Millisecond
+	// saveOrdersLimit is the longest that a stop is put off to save the orders that it drops.
+	saveOrdersLimit = time.Second
+	// keptOrderFiles is how many files of dropped orders are kept for one project.
+	keptOrderFiles = 100
+)
+
+// awaitIdle waits before a planned stop until the Runtime has no staged or pending order and no running task.
+// It holds no lock, so that a down can overtake it. An unhealthy Runtime is not waited for.
+func (r *Runtime) awaitIdle(ctx context.Context, idle api.Idle) error {
+	if idle.Interrupt {
+		return nil
+	}
+	began := time.Now()
+	for announced := ""; ; {
+		if r.Desired().Read("").StoppedAt.After(began) {
+			return fault.Errorf(fault.CodeCancelled, "project %s was stopped while this command waited for it to be idle", r.launch.Key.Value)
+		}
+		alice, answers := r.alice(r.Observe(ctx, 0))
+		if !answers {
+			return ctx.Err()
+		}
+		reading := alice.Read(ctx)
+		work := unfinishedWork(reading)
+		switch {
+		case work == "" || ctx.Err() != nil:
+			return ctx.Err()
+		case time.Since(began) >= idle.Limit() || reading.Detail == trading.ErrLoginRequired.Error():
+			return fault.Errorf(fault.CodeNotIdle, "project %s is not idle: %s", r.launch.Key.Value, work).
+				WithHint("nothing was changed; finish that work in OpenAlice, wait longer with --idle-wait, or drop it with --interrupt")
+		case work != announced:
+			announced = work
+			r.watch.Stage("waiting up to %s for the project to be idle: %s", idle.Limit(), work)
+		}
+		if err := probe.Pause(ctx, idleInterval); err != nil {
+			return err
+		}
+	}
+}
+
+// unfinishedWork is what a stop would drop, in words, or "". What cannot be read is never taken for idle.
+func unfinishedWork(t api.Trading) string {
+	switch {
+	case t.State == api.TradingDown:
+		return "" // its orders are lost already, and a stop is the remedy
+	case t.StagedOrders == nil || t.PendingOrders == nil:
+		return "its orders cannot be read (" + t.Detail + ")"
+	case t.RunningTasks == nil:
+		return "its running tasks cannot be read"
+	}
+	work := describeOrders(*t.StagedOrders, *t.PendingOrders)
+	if *t.RunningTasks > 0 {
+		work = append(work, countOf(*t.RunningTasks, "task")+" running")
+	}
+	return strings.Join(work, ", ")
+}
+
+func describeOrders(staged, pending int) []string {
+	var parts []string
+	if staged > 0 {
+		parts = append(parts, countOf(staged, "order")+" staged")
+	}
+	if pending > 0 {
+		parts = append(parts, countOf(pending, "order")+" awaiting approval")
+	}
+	return parts
+}
+
+func countOf(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// SaveDroppedOrders is for a Runtime that is about to be ended without a stop request, as by Ctrl+C.
+func (r *Runtime) SaveDroppedOrders(ctx context.Context) {
+	ctx = context.WithoutCancel(ctx)
+	r.saveDroppedOrders(ctx, r.Observe(ctx, saveOrdersLimit/2))
+}
+
+// saveDroppedOrders comes just before UTA is stopped, which forgets its staged and pending orders.
+// It says how many there are, and keeps them in a private file. It never fails the stop.
+func (r *Runtime) saveDroppedOrders(ctx context.Context, seen Observation) {
+	alice, answers := r.alice(seen)
+	// A UTA that has died has no orders left.
+	if !answers || (seen.Status.Provider.Kind.IsOpenAlice() && !seen.utaAlive()) {
+		if seen.utaAlive() && seen.Status.Class != api.ClassStopping {
+			r.watch.Notice(fault.Advice{}, "any staged or pending orders are dropped; the Runtime does not answer, so they cannot be counted")
+		}
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, saveOrdersLimit)
+	defer cancel()
+	wallets, err := alice.Wallets(ctx)
+	if err != nil {
+		if mode, _, _ := alice.Mode(ctx); mode.Value != api.TradingLite {
+			r.watch.Notice(fault.Advice{}, "any staged or pending orders are dropped, and not all could be counted: %v", err)
+		}
+	}
+	if len(wallets) == 0 {
+		return
+	}
+	dropped := strings.Join(describeOrders(trading.CountOrders(wallets)), " and ")
+	path, err := r.writeDroppedOrders(wallets)
+	if err != nil {
+		r.watch.Notice(fault.Advice{}, "dropping %s, which could not be saved: %v", dropped, err)
+		return
+	}
+	r.watch.Notice(fault.Advice{Hint: "they are saved in " + path + "; an order that was being sent may have reached the broker"},
+		"dropping %s", dropped)
+}
+
+func (r *Runtime) writeDroppedOrders(wallets []trading.Wallet) (string, error) {
+	data, err := json.MarshalIndent(wallets, "", "  ")
+	if err != nil {
+		return "", err
+	}
+	dir := filepath.Join(r.machine.StateDir, "dropped-orders", r.launch.ID)
+	earlier, _ := os.ReadDir(dir) // by name, which is by time
+	for _, entry := range earlier[:max(0, len(earlier)+1-keptOrderFiles)] {
+		_ = os.Remove(filepath.Join(dir, entry.Name())) // the next save tries again
+	}
+	path := filepath.Join(dir, time.Now().UTC().Format("20060102T150405.000Z")+".json")
+	return path, file.Write(path, append(data, '\n'))
+}
