@@ -12,8 +12,8 @@ import (
 // aliasLimit bounds the search for a new machine's other names, which a dead host must not hold up for long.
 const aliasLimit = 5 * time.Second
 
-// MarkAliases sets SameAs and SameHomeAs in the readings. Of those that share
-// an account, the first that answers stands for the machine, or else the first.
+// MarkAliases sets SameAs and SameHomeAs in the readings, and the Clashes that follow. Of those
+// that share an account, the first that answers stands for the machine, or else the first.
 func MarkAliases(readings []Reading) {
 	chosen := map[string]int{}
 	for i, reading := range readings {
@@ -39,6 +39,7 @@ func MarkAliases(readings []Reading) {
 			}
 		}
 	}
+	markClashes(readings)
 }
 
 // identify is what a machine's agent says of itself. It is zero, and so matches no other machine, if there is no answer.

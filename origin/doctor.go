@@ -28,6 +28,8 @@ type Report struct {
 	// Status is nil if no agent could be asked.
 	Status *api.Status
 	Checks []api.Check
+	// host is api.Hello.Host. Only DoctorAll asks for it.
+	host string
 }
 
 // Count is the number of checks with a verdict.
@@ -70,13 +72,16 @@ func (o *Origin) DoctorAll(ctx context.Context, machines []Machine, wait time.Du
 	for i := range machines {
 		machines[i] = machines[i].WithoutUpload()
 	}
-	return everyProject(ctx, o, machines, wait+doctorSlack, func(ctx context.Context, target Target, err error) Report {
+	reports, err := everyProject(ctx, o, machines, wait+doctorSlack, func(ctx context.Context, target Target, err error) Report {
 		report, err := o.examine(ctx, target, err, wait, nil)
 		if err != nil {
 			return report.cutShort(err)
 		}
+		report.host = o.identify(ctx, target.Machine).Host
 		return report
 	})
+	addClashChecks(reports)
+	return reports, err
 }
 
 // examine returns the checks that it could make, even with an error. unresolved is an error from finding the target.

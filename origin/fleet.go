@@ -32,6 +32,8 @@ type Reading struct {
 	SameAs *Machine
 	// SameHomeAs holds, by key, the projects whose home is that of a project in an earlier reading.
 	SameHomeAs map[string]Target
+	// Clashes holds, by key, the projects that share a broker account with another project of the same readings.
+	Clashes map[string]Clash
 }
 
 // State is the machine in one word.

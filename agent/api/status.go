@@ -63,6 +63,8 @@ type Status struct {
 	Detail            string                      `json:"detail,omitempty"`
 	// Trading is ours. No Guardian sends it.
 	Trading *Trading `json:"trading,omitempty"`
+	// PendingSettings is ours too: the keys of the settings that the running Runtime does not have yet.
+	PendingSettings []string `json:"pendingSettings,omitempty"`
 }
 
 // Control describes a Guardian's control socket.

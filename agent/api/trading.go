@@ -119,6 +119,10 @@ type TradingAccount struct {
 	Preset  string        `json:"preset,omitempty"`
 	Enabled bool          `json:"enabled"`
 	Health  AccountHealth `json:"health"`
+	// LocalGateway is set for an IBKR account whose gateway is on loopback. On another host, the same ID may be another account.
+	LocalGateway bool `json:"localGateway,omitempty"`
+	// NumberHash is a hash of an IBKR account's number, if the user has given one.
+	NumberHash string `json:"numberHash,omitempty"`
 }
 
 // DueIssue is a scheduled Issue and its next run.

@@ -16,6 +16,7 @@ const (
 	// ActionOpen selects a running project, and changes nothing in it.
 	ActionOpen         Action = "open"
 	ActionStart        Action = "start"
+	ActionStartUTA     Action = "start-uta"
 	ActionRestart      Action = "restart"
 	ActionStop         Action = "stop"
 	ActionForceRestart Action = "force-restart"
@@ -53,6 +54,7 @@ func refusals(facts Facts, state, machine health.State) map[Action]string {
 	return map[Action]string{
 		ActionOpen:         cmp.Or(unreachable, unlessIn(state, health.Running), webRefusal(status)),
 		ActionStart:        cmp.Or(unreachable, retired, unlessIn(state, health.Stopped)),
+		ActionStartUTA:     cmp.Or(unreachable, busy, retired, stop, utaRefusal(status)),
 		ActionRestart:      cmp.Or(unreachable, busy, retired, stop),
 		ActionStop:         cmp.Or(unreachable, busy, stop),
 		ActionForceRestart: cmp.Or(unreachable, busy, retired, stop),
@@ -67,6 +69,13 @@ func unlessIn(state health.State, allowed ...health.State) string {
 		return ""
 	}
 	return "its state is " + state.Word()
+}
+
+func utaRefusal(status api.Status) string {
+	if trading := health.TradingOf(status); trading.State != api.TradingDown {
+		return "its trading is " + trading.Word()
+	}
+	return ""
 }
 
 func webRefusal(status api.Status) string {

@@ -21,9 +21,9 @@ func changesBetween(before, after Machine) []health.Change {
 		changes = append(changes, change)
 	}
 	for _, project := range after.Projects {
-		change, changed := health.Change{Kind: kind, Condition: project.condition()}, true
+		change, changed := health.Change{Kind: kind, Condition: after.condition(project)}, true
 		if earlier, known := before.project(project.Project.Key); known {
-			change, changed = health.Compare(earlier.observation(), project.observation())
+			change, changed = health.Compare(before.observation(earlier), after.observation(project))
 		}
 		if changed && after.Shows(project) {
 			change.Project = project.Project.Key
@@ -33,7 +33,7 @@ func changesBetween(before, after Machine) []health.Change {
 	}
 	for _, project := range before.Projects {
 		if _, stays := after.project(project.Project.Key); !stays && before.Shows(project) {
-			change := removal(project.condition())
+			change := removal(before.condition(project))
 			change.Project = project.Project.Key
 			changes = append(changes, change)
 		}
@@ -49,10 +49,14 @@ func removal(previous health.Condition) health.Change {
 	return health.Change{Kind: health.KindChanged, Condition: health.Condition{State: health.Removed}, Previous: &previous}
 }
 
-func (p Project) condition() health.Condition {
-	return health.Condition{State: p.State, Health: p.Health()}
+// condition is one of the machine's projects at the time of the reading.
+func (m Machine) condition(project Project) health.Condition {
+	trading := StandingOf(m.Facts(project), m.ReadAt).Trading
+	return health.Condition{
+		State: project.State, Health: trading.Limit(project.checks()), Mode: trading.Mode, Trading: trading.State, Clash: trading.Clash,
+	}
 }
 
-func (p Project) observation() health.Observation {
-	return health.Observation{Condition: p.condition(), Status: p.Status}
+func (m Machine) observation(project Project) health.Observation {
+	return health.Observation{Condition: m.condition(project), Status: project.Status}
 }

@@ -19,6 +19,9 @@ func box() origin.Machine {
 func answering(key string, class api.Class, pid int) origin.Reading {
 	project := api.ProjectStatus{Project: api.Project{Key: key}}
 	project.Status = api.Status{Class: class, Owner: &api.Owner{PID: pid}}
+	if class == api.ClassRunning {
+		project.Status.Trading = &api.Trading{Mode: api.TradingPro, State: api.TradingReady}
+	}
 	return origin.Reading{Machine: box(), Connection: health.Online, Inventory: api.Inventory{Projects: []api.ProjectStatus{project}}}
 }
 
@@ -33,14 +36,14 @@ func TestEachChangeIsToldOnce(t *testing.T) {
 		reading origin.Reading
 		want    string
 	}{
-		{answering("lab", api.ClassRunning, 1), "box is online; box/lab is running, healthy"},
+		{answering("lab", api.ClassRunning, 1), "box is online; box/lab is running, healthy, trading ready in pro"},
 		{answering("lab", api.ClassRunning, 1), ""},
-		{answering("lab", api.ClassRunning, 2), "box/lab is running, healthy (it has restarted)"},
-		{silent(), "box is offline (was online); box/lab is unknown, degraded (was running, healthy)"},
+		{answering("lab", api.ClassRunning, 2), "box/lab is running, healthy, trading ready in pro (it has restarted)"},
+		{silent(), "box is offline (was online); box/lab is unknown, degraded (was running, healthy, trading ready in pro)"},
 		{silent(), ""},
 		{silent(), "box/lab is unknown, unreachable (was unknown, degraded)"},
-		{answering("lab", api.ClassRunning, 2), "box is online (was offline); box/lab is running, healthy (was unknown, unreachable)"},
-		{answering("lab", api.ClassUnhealthy, 2), "box/lab is unhealthy, degraded (was running, healthy)"},
+		{answering("lab", api.ClassRunning, 2), "box is online (was offline); box/lab is running, healthy, trading ready in pro (was unknown, unreachable)"},
+		{answering("lab", api.ClassUnhealthy, 2), "box/lab is unhealthy, degraded (was running, healthy, trading ready in pro)"},
 		{answering("lab", api.ClassAbsent, 0), "box/lab is stopped (was unhealthy, degraded)"},
 		{silent(), "box is offline (was online); box/lab is unknown (was stopped)"},
 		{answering("<!channel>", "<b>", 0), "box is online (was offline); box/? is unknown; box/lab is removed (was unknown)"},

@@ -89,9 +89,10 @@ type ProjectRow struct {
 		Provider       *api.ProviderKind      `json:"provider"`
 		Detail         string                 `json:"detail,omitempty"`
 	} `json:"runtime"`
-	Issue  *Problem      `json:"issue,omitempty"`
-	State  health.State  `json:"state"`
-	Health *health.Level `json:"health"`
+	Issue   *Problem      `json:"issue,omitempty"`
+	State   health.State  `json:"state"`
+	Health  *health.Level `json:"health"`
+	Trading *api.Trading  `json:"trading,omitempty"`
 	// Hidden says that lists for people leave the project out.
 	Hidden bool `json:"hidden,omitempty"`
 }
@@ -142,14 +143,15 @@ func (m Machine) row(defaultPair api.Pair, format CommandFormatter) *MachineRow 
 		if m.Issue != nil {
 			row.LastSeen = append(row.LastSeen, LastSeenRow{
 				Key: project.Project.Key, DisplayName: project.Project.DisplayName,
-				State: project.State, Health: orNull(project.Health()), LastState: StateOf(project.ProjectStatus),
+				State: project.State, Health: orNull(m.condition(project).Health), LastState: StateOf(project.ProjectStatus),
 				Hidden: !m.Shows(project),
 			})
 			continue
 		}
 		listed := project.row()
 		listed.Hidden = !m.Shows(project)
-		listed.Issue = format.Problem(cmp.Or(project.Error, project.Fault), m.Target(project.ProjectStatus))
+		listed.Health = orNull(m.condition(project).Health)
+		listed.Issue = format.Problem(StandingIn(m.Reading, project.ProjectStatus).Fault, m.Target(project.ProjectStatus))
 		listed.IsDefault = defaultPair == api.Pair{Machine: machine.Key, Project: listed.Key}
 		if listed.IsDefault {
 			row.DefaultProject = &listed.Key
@@ -160,7 +162,7 @@ func (m Machine) row(defaultPair api.Pair, format CommandFormatter) *MachineRow 
 }
 
 func (p Project) row() ProjectRow {
-	row := ProjectRow{Project: p.Project, State: p.State, Health: orNull(p.Health())}
+	row := ProjectRow{Project: p.Project, State: p.State, Trading: p.Status.Trading}
 	status, runtime := p.Status, &row.Runtime
 	runtime.Class, runtime.State = cmp.Or(status.Class, api.ClassAbsent), cmp.Or(status.State, api.Unknown)
 	runtime.OwnerSurface, runtime.WebEndpoint = orNull(status.Surface()), orNull(status.Endpoints.Web)

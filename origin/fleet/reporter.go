@@ -41,7 +41,7 @@ func (r reporter) changes(snapshot Snapshot, key string) []health.Change {
 	}
 	reading.SameAs = nil
 	if i := slices.IndexFunc(aliases, func(m Machine) bool { return m.SameAs == nil }); i >= 0 {
-		reading.SameHomeAs = aliases[i].SameHomeAs
+		reading.SameHomeAs, reading.Clashes = aliases[i].SameHomeAs, aliases[i].Clashes
 	}
 	before := shared.last
 	shared.last, shared.source = before.after(reading, row.ReadAt), key

@@ -44,21 +44,21 @@ func TestAMachineWithTwoNamesIsToldOfOnce(t *testing.T) {
 	disabled := as("a", "", silent())
 	disabled.Machine.Enabled = false
 	checkReports(t, []reportStep{
-		{as("a", "x", running), "a is online; a/lab is running, healthy"},
+		{as("a", "x", running), "a is online; a/lab is running, healthy, trading ready in pro"},
 		{as("b", "", silent()), "b is offline"},
 		{as("b", "x", running), "b is online (was offline)"},
-		{as("a", "x", absent), "a/lab is stopped (was running, healthy)"},
+		{as("a", "x", absent), "a/lab is stopped (was running, healthy, trading ready in pro)"},
 		{as("b", "x", running), ""}, // an older reading that arrives later
 		{as("b", "x", absent), ""},
 		{as("a", "", silent()), ""},
-		{as("b", "x", running), "a/lab is running, healthy (was stopped)"},
-		{as("b", "", silent()), "a is offline (was online); a/lab is unknown, degraded (was running, healthy)"},
+		{as("b", "x", running), "a/lab is running, healthy, trading ready in pro (was stopped)"},
+		{as("b", "", silent()), "a is offline (was online); a/lab is unknown, degraded (was running, healthy, trading ready in pro)"},
 		{as("a", "", silent()), ""},
-		{as("a", "rebooted", running), "a is online (was offline); a/lab is running, healthy (was unknown, degraded)"},
+		{as("a", "rebooted", running), "a is online (was offline); a/lab is running, healthy, trading ready in pro (was unknown, degraded)"},
 		{as("b", "", silent()), ""},
 		{as("b", "rebooted", running), ""},
 		{disabled, "a is disabled (was online)"},
-		{as("b", "rebooted", absent), "b/lab is stopped (was running, healthy)"},
+		{as("b", "rebooted", absent), "b/lab is stopped (was running, healthy, trading ready in pro)"},
 	})
 }
 
@@ -66,8 +66,8 @@ func TestMachinesOfDifferentOrUnknownIdentityAreEachToldOf(t *testing.T) {
 	running := answering("lab", api.ClassRunning, 1)
 	for _, accounts := range [][2]string{{"x", "y"}, {"", ""}} {
 		checkReports(t, []reportStep{
-			{as("a", accounts[0], running), "a is online; a/lab is running, healthy"},
-			{as("b", accounts[1], running), "b is online; b/lab is running, healthy"},
+			{as("a", accounts[0], running), "a is online; a/lab is running, healthy, trading ready in pro"},
+			{as("b", accounts[1], running), "b is online; b/lab is running, healthy, trading ready in pro"},
 		})
 	}
 }
@@ -85,6 +85,6 @@ func TestAnUnusedDefaultRaisesNoAlertBesideOthers(t *testing.T) {
 		{beside(alone), "a/lab is stopped"},
 		{as("a", "", silent()), "a is offline (was online); a/lab is unknown (was stopped)"},
 		{beside(alone), "a is online (was offline); a/lab is stopped (was unknown)"},
-		{beside(answering(api.DefaultProject, api.ClassRunning, 1)), "a/default is running, healthy (was stopped)"},
+		{beside(answering(api.DefaultProject, api.ClassRunning, 1)), "a/default is running, healthy, trading ready in pro (was stopped)"},
 	})
 }

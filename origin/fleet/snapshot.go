@@ -40,8 +40,8 @@ type Project struct {
 	tally  health.Tally
 }
 
-// Health is Unchecked for a project that is not meant to be serving.
-func (p Project) Health() health.Level { return p.tally.Level() }
+// checks is what the checks of its Runtime add up to. It is Unchecked for a project that is not meant to be serving.
+func (p Project) checks() health.Level { return p.tally.Level() }
 
 // Shows reports whether lists for people have a row for one of the machine's projects.
 // They have none for an unused default project, nor for one that they show under another name.
@@ -56,8 +56,8 @@ func (m Machine) StateAt(now time.Time) health.State { return machineStateAt(m.S
 // Facts are what is known of one of the machine's projects. StandingOf says what follows from them.
 func (m Machine) Facts(project Project) Facts {
 	return Facts{
-		Project: project.ProjectStatus, ReadAt: m.AnsweredAt, Health: project.Health(),
-		MachineName: m.Machine.Name(), MachineState: m.State(),
+		Project: project.ProjectStatus, ReadAt: m.AnsweredAt, Health: project.checks(),
+		MachineName: m.Machine.Name(), MachineState: m.State(), Clash: m.Clashes[project.Project.Key],
 	}
 }
 
@@ -79,7 +79,7 @@ func (m Machine) after(reading origin.Reading, at time.Time) Machine {
 		}
 		for _, project := range m.Projects {
 			project.State = health.Unknown
-			if project.Health() != health.Unchecked {
+			if project.checks() != health.Unchecked {
 				project.tally = project.tally.After(false)
 			}
 			next.Projects = append(next.Projects, project)

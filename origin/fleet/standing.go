@@ -7,6 +7,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/origin"
 	"alicectl/probe/health"
 )
 
@@ -28,23 +29,30 @@ type Facts struct {
 	UnderWay health.State
 	// Outdated says that the project may have been changed since ReadAt.
 	Outdated bool
+	// Clash is known only from a reading of the whole fleet.
+	Clash origin.Clash
 }
 
 // Standing is how a project stands. Surfaces draw it, and add no rule of their own.
 type Standing struct {
-	// State is the project now. People read State.Word(), in the colour of State.Tone().
+	// State is the project now. People read State.Word(), in the colour of Tone().
 	State health.State
 	// LastState is what the latest reading said, however old that is.
 	LastState health.State
-	Health    health.Level
+	// Health is Healthy only if the Runtime passes its checks and Trading is fine.
+	Health health.Level
+	// Trading is unknown while the reading is Stale.
+	Trading Trading
 	// Age is the time since the latest reading, or 0 if there is none.
 	Age time.Duration
 	// Stale says that the latest reading must not be shown as the present. The fields from Fault to Web are then empty.
 	Stale bool
 	// Fault is the error to show with its advice, or nil.
 	Fault *fault.Error
-	// Detail is one line about what is wrong: the Fault's message, or else the Runtime's own.
+	// Detail is one line about what is wrong: the Fault's message, or else the Runtime's own, or else its trading's.
 	Detail string
+	// Warning is a doubt that is no Fault, or nil.
+	Warning *fault.Error
 	// Provider, Version, Uptime and Web are text, and empty for a Runtime that is not there.
 	Provider, Version, Uptime, Web string
 
@@ -54,7 +62,7 @@ type Standing struct {
 
 // StandingOf works out how a project stands at a given time.
 func StandingOf(facts Facts, now time.Time) Standing {
-	s := Standing{LastState: StateOf(facts.Project), Health: facts.Health, Age: age(facts.ReadAt, now)}
+	s := Standing{LastState: StateOf(facts.Project), Health: facts.Health, Trading: unknownTrading(), Age: age(facts.ReadAt, now)}
 	machine := machineStateAt(facts.MachineState, facts.ReadAt, now)
 	s.Stale = !machine.Answers() || facts.Outdated
 	switch {
@@ -75,6 +83,7 @@ func StandingOf(facts Facts, now time.Time) Standing {
 	if !s.Stale {
 		s.addReading(facts)
 	}
+	s.Health = s.Trading.Limit(s.Health)
 	s.refusals = refusals(facts, s.State, machine)
 	return s
 }
@@ -83,7 +92,16 @@ func StandingOf(facts Facts, now time.Time) Standing {
 func (s *Standing) addReading(facts Facts) {
 	status := facts.Project.Status
 	s.Fault = cmp.Or(facts.Project.Error, facts.Project.Fault, facts.CheckFailure)
-	s.Detail = status.Detail
+	s.Trading = tradingOf(status, facts.Clash)
+	if s.LastState == health.Running && s.State != health.Running && s.Trading.IsFine() {
+		s.Trading = unknownTrading() // it has failed a check since, or is being changed
+	}
+	if facts.Clash.Certain {
+		s.Fault = cmp.Or(s.Fault, facts.Clash.Problem)
+	} else {
+		s.Warning = facts.Clash.Problem
+	}
+	s.Detail = cmp.Or(status.Detail, s.Trading.Problem())
 	if s.Fault != nil {
 		s.Detail = s.Fault.Message
 	}
@@ -98,6 +116,20 @@ func (s *Standing) addReading(facts Facts) {
 	}
 }
 
+// Tone is the colour of State. A running project is good only if its trading is fine.
+func (s Standing) Tone() health.Tone {
+	switch {
+	case s.State != health.Running:
+		return s.State.Tone()
+	case !s.Trading.IsFine():
+		return s.Trading.Tone()
+	case s.Warning != nil:
+		return health.ToneWarn
+	default:
+		return health.ToneGood
+	}
+}
+
 // IsStopped reports whether the latest reading found no Runtime.
 func (s Standing) IsStopped() bool {
 	return s.LastState == health.Stopped || s.LastState == health.Retired
@@ -106,6 +138,11 @@ func (s Standing) IsStopped() bool {
 // StandingNow is the standing of a project whose machine has just answered.
 func StandingNow(project api.ProjectStatus) Standing {
 	return StandingOf(Facts{Project: project, MachineState: health.Online}, time.Time{})
+}
+
+// StandingIn is StandingNow for one project of a reading of the fleet.
+func StandingIn(reading origin.Reading, project api.ProjectStatus) Standing {
+	return StandingOf(Facts{Project: project, MachineState: health.Online, Clash: reading.Clashes[project.Project.Key]}, time.Time{})
 }
 
 // StateOf is one reading of a project in one word. A class that we do not know is not passed on.

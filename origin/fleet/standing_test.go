@@ -16,6 +16,7 @@ func runningFacts(now time.Time) Facts {
 	facts.Project.Status = api.Status{
 		Class: api.ClassRunning, Owner: &api.Owner{Surface: api.SurfaceCLI},
 		Endpoints: api.Endpoints{Web: api.LoopbackURL(4000)}, UptimeSeconds: new(int64(59)),
+		Trading: &api.Trading{Mode: api.TradingPro, State: api.TradingReady},
 	}
 	return facts
 }

@@ -15,6 +15,7 @@ type Offer struct {
 func Offers(overrides api.Overrides) []Offer {
 	return []Offer{
 		{fleet.ActionStart, AsAny(Start{Params: api.StartParams{Overrides: overrides}})},
+		{fleet.ActionStartUTA, AsAny(StartUTA{})},
 		{fleet.ActionRestart, AsAny(Restart{Params: api.StartParams{Overrides: overrides}})},
 		{fleet.ActionStop, AsAny(Stop{})},
 		{fleet.ActionForceRestart, AsAny(Restart{Params: api.StartParams{Overrides: overrides, Force: true}})},

@@ -188,6 +188,10 @@ func buttons(standing fleet.Standing) []button {
 			if standing.IsStopped() {
 				all[0] = next
 			}
+		case offer.Action == fleet.ActionStartUTA:
+			if next.Refusal == "" {
+				all = append(all, next)
+			}
 		case !description.Forceful, next.Refusal == "" && standing.State != health.Running:
 			all = append(all, next)
 		}

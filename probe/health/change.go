@@ -10,18 +10,27 @@ import (
 	"alicectl/agent/api"
 )
 
-// Condition is a state with its health.
+// Condition is a state with its health, and for a project its trading.
 type Condition struct {
-	State  State `json:"state"`
-	Health Level `json:"health,omitempty"`
+	State   State            `json:"state"`
+	Health  Level            `json:"health,omitempty"`
+	Mode    api.TradingMode  `json:"mode,omitempty"`
+	Trading api.TradingState `json:"trading,omitempty"`
+	// Clash says that another project trades on one of its accounts.
+	Clash bool `json:"clash,omitempty"`
 }
 
 // String is the condition as people read it.
 func (c Condition) String() string {
-	if c.Health == Unchecked {
-		return c.State.Word()
+	text := c.State.Word()
+	if c.Health != Unchecked {
+		text += ", " + string(c.Health)
 	}
-	return fmt.Sprintf("%s, %s", c.State.Word(), c.Health)
+	// Of a project that is not running, it is no news that its trading cannot be read.
+	if c.Trading != "" && (c.State == Running || c.Trading != api.TradingStateUnknown) {
+		text += ", trading " + Trading{Mode: c.Mode, State: c.Trading, Clash: c.Clash}.String()
+	}
+	return text
 }
 
 // Change is one change in a machine or a project.

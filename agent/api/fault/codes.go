@@ -35,6 +35,7 @@ const (
 	CodeEarlyExit       Code = "EEARLYEXIT"
 	CodeStart           Code = "ESTART"
 	CodeNoRuntime       Code = "ENORUNTIME"
+	CodeTwoCopies       Code = "ETWOCOPIES"
 	CodeNotIdle         Code = "ENOTIDLE"
 	CodePortShared      Code = "EPORTSHARED"
 	CodePortBusy        Code = "EADDRINUSE"
