@@ -94,6 +94,15 @@ func (o *Origin) ReadFleet(ctx context.Context, machines []Machine, wait time.Du
 	return readings, ctx.Err()
 }
 
+// ListFleet lists the projects of all the machines at once, each within its own deadline. listed is called
+// with a machine's index as soon as that machine has answered or failed, from several goroutines.
+func (o *Origin) ListFleet(ctx context.Context, machines []Machine, listed func(int, []api.Project, error)) {
+	o.each(ctx, machines, 0, func(ctx context.Context, i int) {
+		projects, err := o.Projects(ctx, machines[i], nil)
+		listed(i, projects, err)
+	})
+}
+
 // each calls visit for every machine in parallel, under the deadline that one machine has.
 func (o *Origin) each(ctx context.Context, machines []Machine, wait time.Duration, visit func(context.Context, int)) {
 	limit := cmp.Or(o.options.FleetLimit, defaultFleetLimit) + wait

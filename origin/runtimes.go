@@ -45,9 +45,9 @@ func (o *Origin) CompleteStart(params *api.StartParams, target Target) (err erro
 	return err
 }
 
-// StartLimit adds up what a start may wait for: its turn, other starts, a build, and readiness.
+// StartLimit adds up what a start may wait for: an idle project, its turn, other starts, a build, readiness, and UTA.
 func StartLimit(params api.StartParams) time.Duration {
-	return 4*cmp.Or(params.Wait, api.DefaultStartWait) + api.PrepareLimit
+	return params.Idle.Limit() + 4*cmp.Or(params.Wait, api.DefaultStartWait) + api.PrepareLimit + api.UTAWait
 }
 
 // History lists the changes that a machine's agents have made.

@@ -53,7 +53,8 @@ func (o *Origin) ChangeService(
 	if err := o.resolveServiceParams(&params, target); err != nil {
 		return api.ServiceChanged{}, err
 	}
-	return Change(ctx, o, target.Machine, kind.apply, params, StartLimit(api.StartParams{Wait: params.Wait}), op, watch)
+	limit := StartLimit(api.StartParams{Wait: params.Wait, Idle: params.Idle})
+	return Change(ctx, o, target.Machine, kind.apply, params, limit, op, watch)
 }
 
 func (o *Origin) resolveServiceParams(params *api.ServiceParams, target Target) (err error) {

@@ -80,7 +80,7 @@ func (m *Miss) Warning(command string) *fault.Error {
 	const maxSuggestions = 3
 	var next []fault.Action
 	for _, project := range likely[:min(len(likely), maxSuggestions)] {
-		next = append(next, fault.OnMachine(command, "--project", project.Project.Key))
+		next = append(next, fault.OnMachine(append(strings.Fields(command), "--project", project.Project.Key)...))
 	}
 	return fault.Errorf(fault.CodeNoProjectNamed,
 		"no project was named, so %s went to project default, which had never been used; %s also has %s",
@@ -96,5 +96,16 @@ func (m *Miss) StopFailure() error {
 	}
 	failure := m.Warning("down")
 	failure.Message = "nothing was stopped: " + failure.Message
+	return failure
+}
+
+// ModeFailure is the error of a change of mode that missed, or nil. Exit status 0 would tell the user that
+// the mode of the project they meant has changed, whether that project runs now or is started later.
+func (m *Miss) ModeFailure(mode api.TradingMode) error {
+	if m == nil {
+		return nil
+	}
+	failure := m.Warning("mode " + string(mode))
+	failure.Message = "no mode was changed: " + failure.Message
 	return failure
 }

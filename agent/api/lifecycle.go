@@ -133,3 +133,6 @@ type Ran struct {
 
 // PrepareLimit bounds the prepare setting, which --wait does not cover.
 const PrepareLimit = 30 * time.Minute
+
+// UTAWait is how long UTA is given to start. OpenAlice's Guardian allows it 15 s, after 8 s for the old one to exit.
+const UTAWait = 30 * time.Second

@@ -229,7 +229,7 @@ func (r *Runtime) raiseMode(ctx context.Context, mode api.TradingMode, idle api.
 		return "", fault.Wrap(err, "OpenAlice did not confirm the mode").Try(fault.OnProject("mode"))
 	}
 	if !awaitUTA(ctx, alice, utaBefore) {
-		return "", fault.Errorf(fault.CodeTimedOut, "the mode is %s, but UTA, the trading service, did not start within %s", mode, utaWait).
+		return "", fault.Errorf(fault.CodeTimedOut, "the mode is %s, but UTA, the trading service, did not start within %s", mode, api.UTAWait).
 			Try(fault.OnProject("logs", "--level", "warn"))
 	}
 	return api.ModeConfirmed, nil

@@ -2,7 +2,6 @@ package lifecycle
 
 import (
 	"context"
-	"time"
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
@@ -10,9 +9,6 @@ import (
 	"alicectl/agent/trading"
 	"alicectl/probe"
 )
-
-// utaWait is how long UTA is given to start. OpenAlice's Guardian allows it 15 s, after 8 s for the old one to exit.
-const utaWait = 30 * time.Second
 
 // alice is the Web API of a running Runtime that can trade. A command may be a wrapper around OpenAlice.
 func (r *Runtime) alice(seen Observation) (trading.Alice, bool) {
@@ -53,7 +49,7 @@ func (r *Runtime) readTrading(ctx context.Context, seen Observation) *api.Tradin
 // It waits for a UTA that is still starting, and says if the project does not trade as it should.
 func (r *Runtime) withTrading(ctx context.Context, status api.Status) api.Status {
 	seen := Observation{Status: status, Locks: r.locks.InspectAll()}
-	waiting, cancel := context.WithTimeout(ctx, utaWait)
+	waiting, cancel := context.WithTimeout(ctx, api.UTAWait)
 	defer cancel()
 	if status.Components.UTA == api.ComponentStarting {
 		r.watch.Stage("waiting for UTA, the trading service")
@@ -110,7 +106,7 @@ func (r *Runtime) reviveUTA(ctx context.Context, seen Observation) Observation {
 
 // awaitUTA waits until a UTA answers that is not the run before, and reports whether one does.
 func awaitUTA(ctx context.Context, alice trading.Alice, before string) bool {
-	ctx, cancel := context.WithTimeout(ctx, utaWait)
+	ctx, cancel := context.WithTimeout(ctx, api.UTAWait)
 	defer cancel()
 	return probe.Until(ctx, func() bool {
 		_, run, _ := alice.Mode(ctx)

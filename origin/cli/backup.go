@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"sync"
 
 	"github.com/peterbourgon/ff/v3/ffcli"
 
@@ -27,7 +28,7 @@ It holds keys and conversations, so it is encrypted with age, by a passphrase or
 			"project backup --output alice.tar.zst.age",
 			"project backup --machine box --project lab --stop-source --recipient age1... --output lab.tar.zst.age",
 		},
-		flags: a.flagSet().selectors().json().
+		flags: a.flagSet().selectors().idle().json().
 			text(&request.Output, "output", "the `FILE` to write").
 			list(&request.Encryption.Recipients, "recipient", "encrypt to this age public `KEY`; may be repeated").
 			text(&passphraseFile, "passphrase-file", passphraseFileUsage).
@@ -62,7 +63,9 @@ func (a *app) backup(ctx context.Context, request transfer.BackupRequest, passph
 	if _, err = a.resolve(ctx); err != nil {
 		return err
 	}
-	request.Encryption.Passphrase = a.passphrase(passphraseFile, true)
+	// It is asked for only once, though a backup is tried twice if the user agrees to interrupt the project.
+	passphrase := sync.OnceValues(func() (string, error) { return a.passphrase(passphraseFile, true)(ctx) })
+	request.Encryption.Passphrase = func(context.Context) (string, error) { return passphrase() }
 	done, err := perform(ctx, a, op.Backup{Params: request})
 	if err != nil {
 		return err

@@ -71,7 +71,7 @@ func (a *app) commands() *ffcli.Command {
 	subcommands := []*ffcli.Command{
 		a.workbenchCommand(),
 		a.upCommand(), a.runCommand(), a.downCommand(), a.restartCommand(), a.statusCommand(), a.logsCommand(), a.doctorCommand(),
-		a.historyCommand(),
+		a.modeCommand(), a.historyCommand(),
 		a.watchCommand(), a.relayCommand(),
 		a.serviceCommand(),
 		a.createCommand(), a.projectCommand(), a.machineCommand(), a.configCommand(), a.execCommand(),

@@ -19,6 +19,7 @@ type sharedFlags struct {
 	machine, project, instance, home string
 	sshConfig, operationID           string
 	json, yes, all                   bool
+	idle                             api.Idle
 	keep                             *time.Duration
 	// refused is the first bad value. The flag package would keep only its text.
 	refused error
@@ -90,6 +91,21 @@ func (s flagSet) wait(into *time.Duration, fallback time.Duration, what string) 
 			return fmt.Sprintf("from 1 to %.0f seconds", api.MaxWait.Seconds())
 		}
 		*into = time.Duration(seconds * float64(time.Second))
+		return ""
+	})
+}
+
+// idle declares the flags of every command that plans a stop.
+func (s flagSet) idle() flagSet {
+	idle := &s.app.flags.idle
+	s.toggle(&idle.Interrupt, "interrupt", "do not wait: drop staged and pending orders, and end running tasks")
+	description := fmt.Sprintf("`SECONDS` to wait for orders and tasks to clear (default %.0f)", api.DefaultIdleWait.Seconds())
+	return s.checked("idle-wait", description, func(value string) string {
+		seconds, err := strconv.ParseFloat(value, 64)
+		if inRange := seconds >= 0 && seconds <= api.MaxWait.Seconds(); err != nil || !inRange {
+			return fmt.Sprintf("from 0 to %.0f seconds", api.MaxWait.Seconds())
+		}
+		idle.Wait = new(time.Duration(seconds * float64(time.Second)))
 		return ""
 	})
 }

@@ -178,11 +178,12 @@ func (a *app) restartCommand() *ffcli.Command {
 		name: "restart", arguments: "[DIRECTORY]", summary: "Stop a project and start it again",
 		details: `Check that a project can be started, stop it, and start it on the same port.
 Once it has been stopped, not even Ctrl+C or a lost link keeps it from starting.
+It first waits for staged and pending orders and running tasks to clear.
 
 With --all, the running projects restart a batch at a time, each ready before
 the next, until one fails.`,
 		examples: []string{"restart", "restart --app-dir /srv/OpenAlice-next", "restart --all --batch 2"},
-		flags: a.flagSet().selectors().start(&params).log(&params).all().yes().operation().json().
+		flags: a.flagSet().selectors().start(&params).log(&params).all().yes().idle().operation().json().
 			toggle(&params.Force, "force", "end a Runtime that is frozen or does not stop in time").
 			number(&batch, "batch", 1000, "with --all, restart this `NUMBER` of projects at a time (default 1)"),
 		run: func(ctx context.Context, arguments []string) error {

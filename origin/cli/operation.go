@@ -12,27 +12,48 @@ import (
 const declined = exitStatus(0)
 
 // perform plans an operation on a.target, asks the plan's question if it has one, and runs the operation.
-func perform[R any](ctx context.Context, a *app, operation op.Operation[R]) (value R, err error) {
-	plan, err := operation.Plan(ctx, a.origin, a.request())
-	if err != nil {
-		return value, err
-	}
-	return performPlanned(ctx, a, operation, plan)
-}
-
-// performPlanned is perform for a command that has shown the plan itself.
-func performPlanned[R any](ctx context.Context, a *app, operation op.Operation[R], plan op.Plan) (value R, err error) {
-	if plan.Question != "" {
-		if err := a.require(ctx, plan.Question, plan.Harmless); err != nil {
-			return value, err
-		}
-	}
-	result, err := op.Run(ctx, op.Runner{Origin: a.origin}, operation, a.request())
+func perform[R any](ctx context.Context, a *app, operation op.Operation[R]) (R, error) {
+	result, err := performForResult(ctx, a, operation)
 	return result.Value, err
 }
 
+// performForResult is perform for a command that prints the result's Outcome.
+func performForResult[R any](ctx context.Context, a *app, operation op.Operation[R]) (op.Result[R], error) {
+	plan, err := operation.Plan(ctx, a.origin, a.request())
+	if err != nil {
+		return op.Result[R]{}, err
+	}
+	return askAndRun(ctx, a, operation, plan)
+}
+
+// performPlanned is perform for a command that has shown the plan itself.
+func performPlanned[R any](ctx context.Context, a *app, operation op.Operation[R], plan op.Plan) (R, error) {
+	result, err := askAndRun(ctx, a, operation, plan)
+	return result.Value, err
+}
+
+func askAndRun[R any](ctx context.Context, a *app, operation op.Operation[R], plan op.Plan) (op.Result[R], error) {
+	if plan.Question != "" {
+		if err := a.require(ctx, plan.Question, plan.Harmless); err != nil {
+			return op.Result[R]{}, err
+		}
+	}
+	result, err := op.Run(ctx, a.runner(), operation, a.request())
+	a.operation = result.ID
+	return result, err
+}
+
+// runner asks on a terminal before it interrupts a project. --yes does not answer that question.
+func (a *app) runner() op.Runner {
+	runner := op.Runner{Origin: a.origin}
+	if a.interactive() {
+		runner.Confirm = terminal{a.console}.Confirm
+	}
+	return runner
+}
+
 func (a *app) request() op.Request {
-	return op.Request{Target: a.target, ID: a.operation, Watch: a.watch}
+	return op.Request{Target: a.target, ID: a.operation, Watch: a.watch, Idle: a.flags.idle}
 }
 
 // require is confirm for a command that ends if the answer is no.

@@ -23,7 +23,7 @@ func rollOut[R any](ctx context.Context, a *app, operation op.FleetOperation[R],
 		return err
 	}
 	rollout := op.PlanRollout(operation, readings)
-	rollout.Batch = batch
+	rollout.Batch, rollout.Idle = batch, a.flags.idle
 	if planned := rollout.Count(op.StepPlanned); planned > 0 {
 		if a.showsPlan() {
 			for _, line := range append(align(stepRows(rollout, "PLAN")), "") {
@@ -34,13 +34,15 @@ func rollOut[R any](ctx context.Context, a *app, operation op.FleetOperation[R],
 		if err := a.require(ctx, question, false); err != nil {
 			return err
 		}
-		op.Runner{Origin: a.origin}.RollOut(ctx, rollout, a.operation, func() {
-			if a.live && !a.flags.json {
-				a.showProgress(align(stepRows(rollout, "RESULT"))...)
-			}
-		})
+		a.runner().RollOut(ctx, rollout, a.operation, func() { a.showRollout(rollout) })
 	}
 	return a.reportRollout(rollout)
+}
+
+func (a *app) showRollout(rollout *op.Rollout) {
+	if a.live && !a.flags.json {
+		a.showProgress(align(stepRows(rollout, "RESULT"))...)
+	}
 }
 
 func stepRows(rollout *op.Rollout, heading string) [][]string {

@@ -89,7 +89,7 @@ restart go through the service, and down keeps it down until the next up.
 
 sudo is never run: where more rights are needed, the command is printed.`,
 		examples: []string{"service install", "--machine box service install --project lab --yes"},
-		flags: a.flagSet().selectors().yes().operation().json().service(&params).
+		flags: a.flagSet().selectors().yes().idle().operation().json().service(&params).
 			toggle(&planOnly, "plan", "show the plan, and change nothing").
 			wait(&params.Wait, api.DefaultStartWait, "for the Runtime to be ready"),
 		run: func(ctx context.Context, _ []string) error {
@@ -105,7 +105,8 @@ func (a *app) serviceUninstallCommand() *ffcli.Command {
 		details: `Show the plan, then stop the project's user service with its Runtime, and remove
 it. A definition that was written or edited by someone else is left alone.`,
 		examples: []string{"service uninstall --project lab"},
-		flags:    a.flagSet().selectors().yes().operation().json().toggle(&planOnly, "plan", "show the plan, and change nothing"),
+		flags: a.flagSet().selectors().yes().idle().operation().json().
+			toggle(&planOnly, "plan", "show the plan, and change nothing"),
 		run: func(ctx context.Context, _ []string) error {
 			return a.changeService(ctx, op.UninstallService(), planOnly)
 		},

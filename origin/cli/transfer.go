@@ -27,7 +27,7 @@ func (s flagSet) destination(into *api.Destination) flagSet {
 
 func (a *app) transferCommand() *ffcli.Command {
 	var f transferFlags
-	flags := a.flagSet().ssh().yes().json().destination(&f.Destination).
+	flags := a.flagSet().ssh().yes().idle().json().destination(&f.Destination).
 		text(&f.from, "from", "the `PROJECT` to move, by key").
 		text(&f.fromMachine, "from-machine", "the `MACHINE` that it is on (default local)").
 		text(&f.toMachine, "to-machine", "the `MACHINE` that it moves to, or local").

@@ -6,9 +6,12 @@
 package op
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin"
 	"alicectl/origin/transfer"
 	"alicectl/probe/health"
@@ -44,6 +47,8 @@ type Request struct {
 	// ID makes the change happen only once. Run makes one up if it is zero.
 	ID    origin.Operation
 	Watch api.Watcher
+	// Idle says how a planned stop treats orders and tasks. An operation that plans no stop ignores it.
+	Idle api.Idle
 
 	inRollout bool
 }
@@ -67,6 +72,8 @@ type Result[R any] struct {
 	Outcome string
 	// Status is the Runtime afterwards, if the operation learnt it.
 	Status *api.Status
+	// ID is that of the last attempt, which is not the request's if the user was asked to interrupt.
+	ID origin.Operation
 }
 
 // Any is an operation whose caller needs only the Outcome and the Status. It lets one table hold operations of all kinds.
@@ -94,19 +101,42 @@ type Runner struct {
 	Origin *origin.Origin
 	// Observer may be nil.
 	Observer Observer
+	// Confirm asks whether to interrupt a project that has not become idle. If it is nil, the operation fails with ENOTIDLE.
+	Confirm func(ctx context.Context, question string) (bool, error)
 }
 
-// Run runs an operation on one target.
-func Run[R any](ctx context.Context, runner Runner, operation Operation[R], request Request) (result Result[R], err error) {
+// InterruptWarning is what a user agrees to by interrupting a project that is not idle.
+const InterruptWarning = "Going ahead drops those orders and ends those tasks."
+
+// Run runs an operation on one target. If the project does not become idle, it asks, and runs the operation again with Interrupt.
+func Run[R any](ctx context.Context, runner Runner, operation Operation[R], request Request) (Result[R], error) {
 	if request.ID.ID == "" {
 		request.ID, _ = origin.NewOperation("") // only an id that the user chose can be refused
 	}
+	result, err := attempt(ctx, runner, operation, request)
+	if fault.CodeOf(err) != fault.CodeNotIdle || runner.Confirm == nil {
+		return result, err
+	}
+	question := fmt.Sprintf("On %s, %s.\n%s Go ahead?", request.Target.Machine.Name(), fault.AsError(err).Message, InterruptWarning)
+	agreed, askErr := runner.Confirm(ctx, question)
+	if !agreed {
+		return result, cmp.Or(askErr, err)
+	}
+	// The journal answers the first id with the refusal. This one is derived, so that a repeated command still acts only once.
+	request.ID.ID += "/interrupt"
+	request.Idle.Interrupt = true
+	return attempt(ctx, runner, operation, request)
+}
+
+func attempt[R any](ctx context.Context, runner Runner, operation Operation[R], request Request) (result Result[R], err error) {
 	if runner.Observer != nil {
 		var finished func(error)
 		request.Watch, finished = runner.Observer.Observe(ctx, operation.Describe(), request)
 		defer func() { finished(err) }()
 	}
-	return operation.Run(ctx, runner.Origin, request)
+	result, err = operation.Run(ctx, runner.Origin, request)
+	result.ID = request.ID
+	return result, err
 }
 
 // noQuestion is the plan of an operation that has nothing to look up or ask beforehand.

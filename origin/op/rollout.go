@@ -57,6 +57,8 @@ type Rollout struct {
 	Steps     []Step
 	// Batch is how many steps run together; a failure then ends the rollout after its batch. With 0, all run at once.
 	Batch int
+	// Idle applies to each step.
+	Idle api.Idle
 }
 
 // PlanRollout lists the steps for the machines that were read, with at most one planned for each home. It changes nothing.
@@ -135,6 +137,14 @@ func (runner Runner) RollOut(ctx context.Context, r *Rollout, id origin.Operatio
 		edit()
 		progress()
 	}
+	if confirm := runner.Confirm; confirm != nil {
+		// One question is asked at a time, and no progress is drawn over it.
+		runner.Confirm = func(ctx context.Context, question string) (bool, error) {
+			mu.Lock()
+			defer mu.Unlock()
+			return confirm(ctx, question)
+		}
+	}
 	var halted string
 	for batch := range slices.Chunk(planned, size) {
 		if halted == "" && ctx.Err() != nil {
@@ -147,7 +157,7 @@ func (runner Runner) RollOut(ctx context.Context, r *Rollout, id origin.Operatio
 				update(func() { step.State, step.Note = StepNotAttempted, halted })
 				continue
 			}
-			workers.Go(func() error { return runner.runStep(ctx, r.Operation, step, id, update) })
+			workers.Go(func() error { return runner.runStep(ctx, r.Operation, step, Request{ID: id, Idle: r.Idle}, update) })
 		}
 		if workers.Wait() != nil {
 			halted = "an earlier " + r.Operation.Describe().Command + " failed"
@@ -156,10 +166,11 @@ func (runner Runner) RollOut(ctx context.Context, r *Rollout, id origin.Operatio
 }
 
 // runStep gives the step an id that the same command would give it again.
-func (runner Runner) runStep(ctx context.Context, operation Any, step *Step, id origin.Operation, update func(edit func())) error {
-	id.ID = fmt.Sprintf("%s/%s/%s", id.ID, step.Target.Machine.Key, step.Target.Selection.Project)
-	update(func() { step.State, step.OperationID = StepRunning, id.ID })
-	watch := func(event api.Event) {
+func (runner Runner) runStep(ctx context.Context, operation Any, step *Step, request Request, update func(edit func())) error {
+	request.Target, request.inRollout = step.Target, true
+	request.ID.ID = fmt.Sprintf("%s/%s/%s", request.ID.ID, step.Target.Machine.Key, step.Target.Selection.Project)
+	update(func() { step.State, step.OperationID = StepRunning, request.ID.ID })
+	request.Watch = func(event api.Event) {
 		update(func() {
 			switch event.Kind {
 			case api.EventStage:
@@ -169,8 +180,9 @@ func (runner Runner) runStep(ctx context.Context, operation Any, step *Step, id 
 			}
 		})
 	}
-	result, err := Run(ctx, runner, operation, Request{Target: step.Target, ID: id, Watch: watch, inRollout: true})
+	result, err := Run(ctx, runner, operation, request)
 	update(func() {
+		step.OperationID = result.ID.ID
 		if err != nil {
 			step.State, step.Note, step.Status, step.Error = StepFailed, "", nil, fault.AsError(err)
 		} else {

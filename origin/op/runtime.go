@@ -88,6 +88,9 @@ func (Stop) SkipReason(project api.ProjectStatus) string {
 func (s Stop) Run(ctx context.Context, o *origin.Origin, r Request) (Result[api.Stopped], error) {
 	s.Params.Selection = r.Target.Selection
 	limit := 2 * cmp.Or(s.Params.Wait, api.DefaultStopWait) // its turn, and then the stop
+	if s.Params.Planned != nil {
+		limit += s.Params.Planned.Limit()
+	}
 	stopped, err := origin.Change(ctx, o, r.Target.Machine, api.MethodDown, s.Params, limit, r.ID, r.Watch)
 	return Result[api.Stopped]{Value: stopped, Outcome: stopped.Outcome(), Status: &stopped.Status}, err
 }
@@ -130,6 +133,7 @@ func (Restart) SkipReason(project api.ProjectStatus) string {
 // Run implements Operation.
 func (s Restart) Run(ctx context.Context, o *origin.Origin, r Request) (Result[api.Restarted], error) {
 	s.Params.OnlyIfActive = r.inRollout // a project that was stopped since the rollout was planned stays stopped
+	s.Params.Idle = r.Idle
 	restarted, err := sendStart(ctx, o, r, api.MethodRestart, s.Params)
 	return Result[api.Restarted]{Value: restarted, Outcome: restarted.Outcome(), Status: &restarted.Runtime.Status}, err
 }

@@ -46,6 +46,7 @@ func (c ChangeService) Plan(ctx context.Context, o *origin.Origin, r Request) (P
 
 // Run implements Operation.
 func (c ChangeService) Run(ctx context.Context, o *origin.Origin, r Request) (Result[api.ServiceChanged], error) {
+	c.params.Idle = r.Idle
 	changed, err := o.ChangeService(ctx, r.Target, c.kind, c.params, r.ID, r.Watch)
 	return Result[api.ServiceChanged]{Value: changed, Outcome: changed.Outcome}, err
 }

@@ -48,7 +48,8 @@ func (t Transfer) Run(ctx context.Context, o *origin.Origin, r Request) (result 
 		return result, err
 	}
 	if plan.SourceRunning {
-		if _, err := Run(ctx, Runner{Origin: o}, Stop{}, Request{Target: r.Target, Watch: r.Watch}); err != nil {
+		stop := Stop{Params: api.StopParams{Planned: &r.Idle}}
+		if _, err := Run(ctx, Runner{Origin: o}, stop, Request{Target: r.Target, Watch: r.Watch}); err != nil {
 			return result, err
 		}
 		defer func() {
@@ -80,7 +81,7 @@ func (Backup) Describe() Description {
 
 // Run implements Operation.
 func (b Backup) Run(ctx context.Context, o *origin.Origin, r Request) (Result[transfer.BackupResult], error) {
-	b.Params.From = r.Target
+	b.Params.From, b.Params.Idle = r.Target, r.Idle
 	done, err := transfer.Backup(ctx, o, b.Params, r.Watch)
 	return Result[transfer.BackupResult]{Value: done, Outcome: "backed up"}, err
 }

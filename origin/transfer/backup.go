@@ -26,6 +26,7 @@ type BackupRequest struct {
 	WithoutCredentials bool
 	// StopSource stops a Runtime that is running, and starts it again whatever becomes of the backup.
 	StopSource bool
+	Idle       api.Idle
 }
 
 // BackupResult is a file that has been written.
@@ -66,7 +67,7 @@ func Backup(ctx context.Context, o *origin.Origin, request BackupRequest, watch 
 		return done, err
 	}
 	done.Encrypted = !request.Encryption.None
-	backupParams := api.BackupParams{ScanParams: params, StopSource: request.StopSource, Operation: newAttempt(o)}
+	backupParams := api.BackupParams{ScanParams: params, StopSource: request.StopSource, Idle: request.Idle, Operation: newAttempt(o)}
 	if done.BackedUp, err = download(ctx, o, request.From.Machine, backupParams, out, watch); err != nil {
 		return done, withRetryHint(ctx, err, "no backup was written")
 	}
