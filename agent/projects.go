@@ -76,6 +76,7 @@ func (a *Agent) settings(ctx context.Context, scope api.SettingsScope) (api.Sett
 	if err != nil {
 		return settings, err
 	}
+	markPending(&settings, runtime.PendingSettings())
 	index := slices.IndexFunc(settings.Values, func(s api.Setting) bool { return s.Key == "port" })
 	if index < 0 {
 		return settings, nil
@@ -108,7 +109,11 @@ func (a *Agent) changeSetting(ctx context.Context, change api.SettingChange, wat
 			}
 		}
 	}
-	return api.SettingChanged{File: settings.File, Project: settings.Project, Key: change.Key}, err
+	changed := api.SettingChanged{File: settings.File, Project: settings.Project, Key: change.Key}
+	if err == nil {
+		changed.PendingIn = a.pendingIn(ctx, settings.Project, change.Key)
+	}
+	return changed, err
 }
 
 // removeProject refuses a project that is running, which would go on trading out of sight.

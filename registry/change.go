@@ -3,6 +3,7 @@ package registry
 import (
 	"cmp"
 	"context"
+	"strings"
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
@@ -57,6 +58,9 @@ func (r *Registry) checkChange(request api.SettingChange) (settingChange, error)
 	check := s.check
 	if s.key == keyDisplayName {
 		check = newText(check)
+	}
+	if name, isVariable := strings.CutPrefix(s.key, envPrefix); isVariable && api.IsModeVariable(name) {
+		check = modeVariable(name) // only here, so that a file with a misspelt one can still be read and mended
 	}
 	if change.text, err = check(*request.Value); err != nil {
 		return settingChange{}, fault.Errorf(fault.CodeUsage, "%s %w", s.key, err)

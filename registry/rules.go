@@ -3,6 +3,7 @@ package registry
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -138,4 +139,20 @@ func machineID(text string) (string, error) {
 
 func trimmed(check rule) rule {
 	return func(text string) (string, error) { return check(strings.TrimSpace(text)) }
+}
+
+// modeVariable refuses a value that OpenAlice would ignore, and then trade in pro.
+func modeVariable(name string) rule {
+	words := []string{"1", "true", "yes", "on", "0", "false", "no", "off"}
+	choices := "true or false"
+	if name == api.ModeVariable {
+		words, choices = []string{"lite", "readonly", "pro"}, "lite, readonly or pro"
+	}
+	return func(text string) (string, error) {
+		word := strings.ToLower(strings.TrimSpace(text))
+		if !slices.Contains(words, word) {
+			return "", fmt.Errorf("must be %s, not %.40q, which OpenAlice would ignore", choices, text)
+		}
+		return word, nil
+	}
 }

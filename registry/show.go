@@ -10,7 +10,7 @@ import (
 )
 
 // Settings lists every value in force in a scope, with its source. A port that
-// nothing pins reads "automatic", and the value of an env.NAME is left out.
+// nothing pins reads "automatic", and the value of a secret is left out.
 func (r *Registry) Settings(ctx context.Context, scope api.SettingsScope) (api.Settings, error) {
 	c, err := r.loadConfig(ctx)
 	if err != nil {
@@ -63,9 +63,14 @@ func (r *Registry) present(v view) api.Settings {
 		shown.Values = append(shown.Values, api.Setting{Key: s.key, Value: value.Value, Source: value.Source})
 	}
 	for _, key := range slices.Sorted(maps.Keys(v.inForce)) {
-		if strings.HasPrefix(key, envPrefix) {
-			shown.Values = append(shown.Values, api.Setting{Key: key, Source: v.inForce[key].Source})
+		if !strings.HasPrefix(key, envPrefix) {
+			continue
 		}
+		variable := api.Setting{Key: key, Source: v.inForce[key].Source}
+		if !variable.IsSecret() {
+			variable.Value = v.inForce[key].Value
+		}
+		shown.Values = append(shown.Values, variable)
 	}
 	return shown
 }

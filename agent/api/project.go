@@ -1,5 +1,7 @@
 package api
 
+import "strings"
+
 // The machine and the project that exist without being registered.
 const (
 	LocalMachine   = "local"
@@ -152,6 +154,8 @@ type SettingChanged struct {
 	// Project is empty for the machine's defaults.
 	Project string `json:"project,omitempty"`
 	Key     string `json:"key"`
+	// PendingIn lists the running projects that get the change only when they restart.
+	PendingIn []string `json:"pendingIn,omitempty"`
 }
 
 // Settings are the values in force in one scope.
@@ -162,9 +166,17 @@ type Settings struct {
 	Values  []Setting `json:"settings"`
 }
 
-// Setting is one value in force, as text. That of an env.NAME setting is never sent.
+// Setting is one value in force, as text. That of a secret is never sent.
 type Setting struct {
 	Key   string `json:"key"`
 	Value string `json:"value"`
 	Source
+	// Pending says that the running Runtime gets this value only when it restarts.
+	Pending bool `json:"pending,omitempty"`
+}
+
+// IsSecret is true of every env.NAME setting but those that set the trading mode.
+func (s Setting) IsSecret() bool {
+	name, isVariable := strings.CutPrefix(s.Key, "env.")
+	return isVariable && !IsModeVariable(name)
 }

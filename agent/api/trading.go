@@ -12,6 +12,14 @@ const MethodSetMode Method[ModeParams, ModeSet] = "trading.mode"
 // ModeVariable outranks the mode in OpenAlice's own file.
 const ModeVariable = "OPENALICE_TRADING_MODE"
 
+// LiteVariables force lite, unless ModeVariable is set.
+func LiteVariables() []string { return []string{"OPENALICE_LITE_MODE", "OPENALICE_UTA_DISABLED"} }
+
+// IsModeVariable reports whether a variable sets the mode. The value of such a variable is no secret.
+func IsModeVariable(name string) bool {
+	return name == ModeVariable || slices.Contains(LiteVariables(), name)
+}
+
 // TradingMode is how much OpenAlice may do at a broker.
 type TradingMode string
 

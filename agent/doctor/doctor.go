@@ -1,5 +1,5 @@
 // Package doctor turns the evidence about a project into findings. It changes
-// nothing, asks no server, and opens no file that may hold a credential.
+// nothing, asks no server, and reports no credential.
 package doctor
 
 import (
@@ -30,7 +30,7 @@ func Examine(ctx context.Context, p Project) []api.Check {
 			p.provider(), p.updates(), p.logLayout(),
 			p.processes(), p.locks(), p.lastRun(ctx), p.nextStart(), p.activation(), git, p.port(), p.socket(), p.logSize(),
 			p.configuration(), p.homeDirectory(), p.homeConfiguration(), p.secrets(), p.disk(),
-			p.accounts(ctx),
+			p.accounts(ctx), p.trading(), p.pendingSettings(),
 		},
 	)
 	for i := range checks {

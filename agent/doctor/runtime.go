@@ -74,6 +74,9 @@ func (p Project) components() []api.Check {
 		switch check := api.Pass.Check("component."+strings.ToLower(c.name), "%s is %s", c.name, c.state); c.state {
 		case "":
 		case api.ComponentReady, api.ComponentDisabled:
+			if c.name == "UTA" && c.state == api.ComponentReady && health.TradingOf(p.Status).State == api.TradingStateUnknown {
+				check = api.Unverified.Check(check.ID, "UTA was ready when it started, and could not be asked now")
+			}
 			checks = append(checks, check)
 		default:
 			check.Status = c.trouble

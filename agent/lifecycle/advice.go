@@ -38,6 +38,8 @@ func (r *Runtime) advise(seen Observation) fault.Advice {
 		return fault.Advice{}
 	case status.Class == api.ClassUnhealthy && seen.Answered(), status.PendingActivation != nil && status.PendingActivation.RestartRequired:
 		return try("", fault.OnProject("restart"))
+	case status.Class == api.ClassRunning && len(status.PendingSettings) > 0:
+		return try("", fault.OnProject("restart"))
 	case status.Class == api.ClassUnhealthy, status.Class == api.ClassOwnedElsewhere:
 		return try("", fault.OnProject("restart", "--force"), fault.OnProject("down", "--force"))
 	default:

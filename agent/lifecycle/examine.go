@@ -65,5 +65,7 @@ func (r *Runtime) Examine(ctx context.Context, wait time.Duration) Evidence {
 	e.Pins, _ = r.PortPins()
 	_, e.PortErr = r.planPorts(ctx, e.Next.Kind, r.environ, running)
 	e.Ports, e.PortConflict = running.ports, r.portConflict(ctx, seen)
+	e.Status.PendingSettings = r.pendingSettings(seen.Locks[0])
+	correctUTA(&e.Status)
 	return e
 }

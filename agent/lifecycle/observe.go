@@ -16,6 +16,9 @@ import (
 	"alicectl/probe"
 )
 
+// answerTime is what a status keeps back from its wait.
+const answerTime = 100 * time.Millisecond
+
 // Observation is all the evidence about a Runtime at one moment.
 type Observation struct {
 	Status api.Status
@@ -71,7 +74,11 @@ func (o Observation) hasLock(state lease.State) bool {
 
 // Status says what the Runtime is doing, and what might be done about it.
 func (r *Runtime) Status(ctx context.Context, wait time.Duration) (api.StatusResult, error) {
-	seen := r.Observe(ctx, wait)
+	// One deadline covers the Runtime and its trading, and leaves time to answer within the wait.
+	wait = cmp.Or(wait, api.DefaultStatusWait)
+	reading, cancel := context.WithTimeout(ctx, max(wait, api.DefaultStatusWait)-answerTime)
+	defer cancel()
+	seen := r.Observe(reading, wait)
 	if ctx.Err() != nil {
 		return api.StatusResult{}, ctx.Err()
 	}
@@ -81,8 +88,10 @@ func (r *Runtime) Status(ctx context.Context, wait time.Duration) (api.StatusRes
 		}
 	}
 	seen.Status = r.withActivation(seen.Status)
-	seen.Status.Trading = r.readTrading(ctx, seen)
+	seen.Status.Trading = r.readTrading(reading, seen)
+	seen.Status.PendingSettings = r.pendingSettings(seen.Locks[0])
 	result := api.StatusResult{Status: seen.Status, Advice: r.advise(seen), Service: r.supervision(), Fault: r.portConflict(ctx, seen)}
+	correctUTA(&result.Status)
 	if result.Fault != nil {
 		result.Status.Detail, result.Advice = control.CleanDetail(result.Fault.Message, r.Secrets()), result.Fault.Advice
 	}

@@ -60,10 +60,19 @@ func (r *Runtime) withTrading(ctx context.Context, status api.Status) api.Status
 		status.Components, status.ComponentDetail = seen.Status.Components, seen.Status.ComponentDetail
 	}
 	status.Trading = r.readTrading(ctx, seen)
+	status.PendingSettings = r.PendingSettings()
+	correctUTA(&status)
 	if state := status.Trading.State; state == api.TradingDown || state == api.TradingDegraded {
 		r.watch.Notice(TradingAdvice(*status.Trading), "trading is %s: %s", state, status.Trading.Detail)
 	}
 	return status
+}
+
+// correctUTA overrules a Guardian that calls a frozen UTA ready, which it does since it probes UTA only at its start.
+func correctUTA(status *api.Status) {
+	if status.Trading.State == api.TradingDown && status.Components.UTA == api.ComponentReady {
+		status.Components.UTA, status.ComponentDetail.UTA.State = api.ComponentOffline, api.ComponentOffline
+	}
 }
 
 // TradingAdvice says how to mend trading that is down or degraded.
@@ -71,7 +80,10 @@ func TradingAdvice(t api.Trading) fault.Advice {
 	logs := fault.OnProject("logs", "--level", "warn")
 	switch t.State {
 	case api.TradingDown:
-		return fault.Advice{Hint: "up starts a dead UTA again, and restart replaces a frozen one", Next: []fault.Action{fault.OnProject("up"), logs}}
+		return fault.Advice{
+			Hint: "up starts a dead UTA again, and restart replaces a frozen one",
+			Next: []fault.Action{fault.OnProject("up"), fault.OnProject("restart"), logs},
+		}
 	case api.TradingDegraded:
 		return fault.Advice{
 			Hint: "check the account's keys and its broker in OpenAlice's Web UI; a missing account may lack its Broker Pack",

@@ -16,6 +16,9 @@ import (
 // envFromSettings lists, in a Runtime's environment, the names that came from env settings.
 const envFromSettings = "ALICECTL_RUNTIME_SETTINGS"
 
+// envPathSetting holds the path setting, which PATH alone does not tell from the rest.
+const envPathSetting = "ALICECTL_PATH_SETTING"
+
 // launcherVariables are decided afresh for each launch, and never inherited.
 func launcherVariables() []string {
 	return []string{
@@ -27,7 +30,7 @@ func launcherVariables() []string {
 		"OPENALICE_GUARDIAN_PID", "OPENALICE_GUARDIAN_STARTED_AT", "OPENALICE_SYSTEM_GIT_PATH",
 		"OPENALICE_INSTALL_SOURCE", "OPENALICE_RELEASE_DIR", "OPENALICE_CONTENT_IDENTITY", "OPENALICE_INSTALL_METHOD",
 		"OPENALICE_PENDING_ACTIVATION_VERSION", "AQ_WS_ID", "AQ_RUN_ID", "AQ_SESSION_ID",
-		guardian.EnvCommand, guardian.EnvHealthPath,
+		guardian.EnvCommand, guardian.EnvHealthPath, envPathSetting,
 	}
 }
 

@@ -24,6 +24,7 @@ func Prepare(ctx context.Context, r Request, choice Choice, preparation Preparat
 	plan := Plan{Choice: choice, Dir: choice.AppDir, Environ: r.Environ.Without(launcherVariables()...)}
 	if choice.Kind != api.ProviderBuiltin {
 		plan.Environ = r.withRuntimePath(plan.Environ)
+		plan.set(envPathSetting, r.Launch.Path.Value)
 	}
 	if preparation.Rebuild && choice.Kind != api.ProviderSource && choice.Kind != api.ProviderBundle {
 		watch.Notice(fault.Advice{}, "--rebuild does nothing for provider %s", choice.Kind)

@@ -26,18 +26,15 @@ type Mode struct {
 	SetBy  string
 }
 
-// liteVariables force lite, unless api.ModeVariable is set.
-func liteVariables() []string { return []string{"OPENALICE_LITE_MODE", "OPENALICE_UTA_DISABLED"} }
-
 // ModeVariables are all the variables by which OpenAlice takes its mode.
-func ModeVariables() []string { return append(liteVariables(), api.ModeVariable) }
+func ModeVariables() []string { return append(api.LiteVariables(), api.ModeVariable) }
 
 // ForcedMode is the mode that a variable in environ forces, whatever the home's files say.
 func ForcedMode(environ proc.Environ) (Mode, bool) {
 	if mode, valid := api.ParseTradingMode(environ.Get(api.ModeVariable)); valid {
 		return Mode{Value: mode, Source: api.ModeFromVariable, SetBy: api.ModeVariable}, true
 	}
-	for _, name := range liteVariables() {
+	for _, name := range api.LiteVariables() {
 		if slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(environ.Get(name))) {
 			return Mode{Value: api.TradingLite, Source: api.ModeFromVariable, SetBy: name}, true
 		}
@@ -143,20 +140,26 @@ func RequestUTARestart(h home.Home) error {
 	return file.Write(h.Data("control", "restart-uta.flag"), []byte(api.Timestamp(time.Now())))
 }
 
-// storedAccount is the part of an account's configuration that is no secret.
+// storedAccount is an account's configuration. Only what describe returns may leave this package.
 type storedAccount struct {
 	ID     string `json:"id"`
 	Label  string `json:"label"`
 	Preset string `json:"presetId"`
 	// Enabled is true if it is absent.
 	Enabled *bool `json:"enabled"`
+	// Config is decoded only for IBKR, since that of another broker may have any shape.
+	Config json.RawMessage `json:"presetConfig"`
 }
 
 func (a storedAccount) describe() api.TradingAccount {
-	return api.TradingAccount{
+	account := api.TradingAccount{
 		ID: shorten(a.ID), Label: shorten(a.Label), Preset: shorten(a.Preset),
 		Enabled: a.Enabled == nil || *a.Enabled, Health: api.AccountOff,
 	}
+	if a.Preset == ibkrPreset {
+		account.LocalGateway, account.NumberHash = describeIBKR(a.Config)
+	}
+	return account
 }
 
 func shorten(name string) string {

@@ -8,6 +8,7 @@ import (
 	"github.com/peterbourgon/ff/v3/ffcli"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin"
 	"alicectl/origin/op"
 	"alicectl/registry"
@@ -109,11 +110,14 @@ func (a *app) showSettings(ctx context.Context, scope api.SettingsScope) error {
 	rows := [][]string{{"SETTING", "VALUE", "SOURCE"}}
 	for _, setting := range settings.Values {
 		value, source := cmp.Or(setting.Value, "-"), string(setting.Layer)
-		if strings.HasPrefix(setting.Key, "env.") {
+		if setting.IsSecret() && setting.Layer != api.LayerDefault {
 			value = "(hidden)"
 		}
 		if setting.Origin != "" && setting.Layer != api.LayerProject && setting.Layer != api.LayerMachine {
 			source += " (" + setting.Origin + ")"
+		}
+		if setting.Pending {
+			source += ", pending until a restart"
 		}
 		rows = append(rows, []string{setting.Key, value, source})
 	}
@@ -130,14 +134,27 @@ func (a *app) changeSetting(ctx context.Context, change api.SettingChange) error
 	case err != nil:
 		return err
 	case a.flags.json:
+		subject := a.aboutChange(changed.Project)
+		subject.NextActions = append(subject.NextActions, a.restartsFor(changed)...)
 		return emit(a, struct {
 			api.SettingChanged
 			about
-		}{changed, a.aboutChange(changed.Project)})
+		}{changed, subject})
 	case change.Value == nil:
 		a.printf("Unset %s for %s.", changed.Key, a.scopeText(changed.Project))
 	default:
 		a.printf("Set %s for %s.", changed.Key, a.scopeText(changed.Project))
 	}
+	for _, command := range a.restartsFor(changed) {
+		a.printf("It is pending in a running project, until: %s", command)
+	}
 	return nil
+}
+
+// restartsFor is the commands that put a changed setting in force.
+func (a *app) restartsFor(changed api.SettingChanged) (commands []string) {
+	for _, project := range changed.PendingIn {
+		commands = append(commands, a.commandsFor([]fault.Action{fault.OnMachine("restart", "--project", project)}, a.target)...)
+	}
+	return commands
 }

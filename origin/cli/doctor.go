@@ -21,7 +21,7 @@ func (a *app) doctorCommand() *ffcli.Command {
 	return a.define(spec{
 		name: "doctor", summary: "Find out what is wrong with a project",
 		details: `Check a project, its home, its machine and the way there, and say what to do
-about each finding. Nothing is changed or uploaded, and no credential is read.
+about each finding. Nothing is changed or uploaded, and no credential is shown.
 The exit status is 1 if any check fails.`,
 		examples: []string{"doctor", "--machine box doctor --project lab", "doctor --all"},
 		flags:    a.flagSet().selectors().all().json().wait(&wait, api.DefaultStatusWait, "for the Runtime to answer"),

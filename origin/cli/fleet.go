@@ -40,6 +40,7 @@ type fleetStatus struct {
 	Status      *api.Status  `json:"status"`
 	Error       *jsonError   `json:"error,omitempty"`
 	Fault       *jsonError   `json:"fault,omitempty"`
+	Warning     *jsonError   `json:"warning,omitempty"`
 	NextActions []string     `json:"nextActions"`
 }
 
@@ -92,7 +93,9 @@ func (a *app) statusOfAll(ctx context.Context, wait time.Duration) error {
 				continue
 			}
 			add(reading, reading.Target(project), &project.Status, project.Advice, project.Error)
-			targets[len(targets)-1].Fault = a.describeError(project.Fault, reading.Target(project))
+			row := &targets[len(targets)-1]
+			row.Fault = a.describeError(faultOf(reading, project), reading.Target(project))
+			row.Warning = a.describeError(fleet.StandingIn(reading, project).Warning, reading.Target(project))
 		}
 	}
 	if err := emit(a, struct {
@@ -108,15 +111,20 @@ func (a *app) statusOfAll(ctx context.Context, wait time.Duration) error {
 // faultStatus fails, with nothing more to say, if any project that was shown has a fault.
 func faultStatus(readings []origin.Reading) error {
 	for _, reading := range readings {
-		if slices.ContainsFunc(reading.Inventory.Projects, func(p api.ProjectStatus) bool { return p.Fault != nil }) {
+		if slices.ContainsFunc(reading.Inventory.Projects, func(p api.ProjectStatus) bool { return faultOf(reading, p) != nil }) {
 			return exitStatus(1)
 		}
 	}
 	return nil
 }
 
+// faultOf is why a project is unsafe to trade with, or nil.
+func faultOf(reading origin.Reading, project api.ProjectStatus) *fault.Error {
+	return cmp.Or(project.Fault, reading.Clashes[project.Project.Key].Failure())
+}
+
 func statusRows(readings []origin.Reading) [][]string {
-	rows := [][]string{{"MACHINE", "PROJECT", "STATE", "PROVIDER", "VERSION", "UPTIME", "WEB"}}
+	rows := [][]string{{"MACHINE", "PROJECT", "STATE", "MODE", "TRADING", "PROVIDER", "VERSION", "UPTIME", "WEB"}}
 	for _, reading := range readings {
 		machine := reading.Machine.Selector()
 		if len(reading.Inventory.Projects) == 0 || reading.SameAs != nil {
@@ -125,14 +133,14 @@ func statusRows(readings []origin.Reading) [][]string {
 		}
 		for _, project := range reading.Shown() {
 			row := []string{machine, project.Project.Key}
-			standing := fleet.StandingNow(project)
+			standing := fleet.StandingIn(reading, project)
 			if first, repeated := reading.SameHomeAs[project.Project.Key]; repeated {
 				row = append(row, "same home as "+targetText(first), "")
 			} else if standing.Provider == "" {
-				row = append(row, standing.State.Word(), "")
+				row = append(row, standing.State.Word(), string(standing.Trading.Mode), standing.Trading.Word(), "")
 			} else {
-				row = append(row, standing.State.Word(), standing.Provider, standing.Version,
-					cmp.Or(standing.Uptime, "-"), cmp.Or(standing.Web, "-"))
+				row = append(row, standing.State.Word(), string(standing.Trading.Mode), standing.Trading.Word(),
+					standing.Provider, standing.Version, cmp.Or(standing.Uptime, "-"), cmp.Or(standing.Web, "-"))
 			}
 			rows = append(rows, row)
 		}
@@ -157,10 +165,17 @@ func (a *app) explainIssues(readings []origin.Reading) {
 			a.explainAbout(origin.Target{Machine: reading.Machine}, reading.Issue)
 		}
 		for _, project := range reading.Inventory.Projects {
-			if standing := fleet.StandingNow(project); standing.Fault != nil {
+			standing := fleet.StandingIn(reading, project)
+			if standing.Fault != nil {
 				a.explainAbout(reading.Target(project), standing.Fault)
 			} else if standing.Detail != "" && !standing.IsStopped() {
 				a.explainAbout(reading.Target(project), &fault.Error{Message: standing.Detail, Advice: project.Advice})
+			}
+			if warning := standing.Warning; warning != nil {
+				a.explainAbout(reading.Target(project), &fault.Error{Message: "warning: " + warning.Message, Advice: warning.Advice})
+			}
+			if pending := fleet.PendingText(project.Status); pending != "" {
+				a.explainAbout(reading.Target(project), &fault.Error{Message: pending})
 			}
 		}
 	}

@@ -238,6 +238,7 @@ func (a *app) drawStarted(started api.Started) {
 		}
 	}
 	a.drawTarget(status)
+	a.drawTrading(status)
 	a.field("Provider", providerText(status.Provider))
 	a.field("Pending activation", activationText(status.PendingActivation))
 	if status.Provider.Kind == api.ProviderBuiltin {

@@ -61,7 +61,7 @@ func stepRows(rollout *op.Rollout, heading string) [][]string {
 		case op.StepDone:
 			text = step.Note
 			if status := step.Status; status != nil && status.Endpoints.Web != "" {
-				text += fmt.Sprintf(", provider %s, %s", status.Provider.Kind, status.Endpoints.Web)
+				text += fmt.Sprintf(", provider %s, %s, trading %s", status.Provider.Kind, status.Endpoints.Web, health.TradingOf(*status))
 			}
 		case op.StepFailed:
 			text = "failed: " + string(step.Error.Code)

@@ -16,11 +16,12 @@ import (
 func (a *app) statusCommand() *ffcli.Command {
 	var wait time.Duration
 	return a.define(spec{
-		name: "status", summary: "Show whether a project is running",
+		name: "status", summary: "Show whether a project is running, and whether it trades",
 		details: `Show what a project's Runtime is doing. The exit status is 0 whatever that is:
 a script reads result.status.class, which is "running" only if the Runtime has
-just answered a health check. The exception is a Runtime whose orders could
-reach another project: its status is shown, and the command fails.`,
+just answered a health check, and result.status.trading.state. The exceptions
+are a Runtime whose orders could reach another project and, with --all, two
+projects in pro on one account: the status is shown, and the command fails.`,
 		examples: []string{"status", "status --machine box --project lab --json", "status --all"},
 		flags:    a.flagSet().selectors().all().json().wait(&wait, api.DefaultStatusWait, "for the Runtime to answer"),
 		run: func(ctx context.Context, _ []string) error {
@@ -65,6 +66,8 @@ func (a *app) drawStatus(title string, result api.StatusResult) {
 	a.field(title, string(status.Class))
 	a.field("Home", status.Home)
 	a.drawTarget(status)
+	a.drawTrading(status)
+	a.drawTradingWork(standing.Trading)
 	a.field("Version", status.ProductVersion)
 	a.field("Owner", ownerText(status.Owner))
 	a.field("Supervised by", supervisionText(result.Service))

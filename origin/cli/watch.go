@@ -26,10 +26,11 @@ func (a *app) watchCommand() *ffcli.Command {
 	var webhook string
 	var seconds int
 	return a.define(spec{
-		name: "watch", summary: "Print each change of state and health as it happens",
-		details: `Print how a project stands, and then each change of its state and health, until
-interrupted. A machine that does not answer is tried for as long as it takes, and
-its projects are "unknown" meanwhile. With --json, each change is one line.
+		name: "watch", summary: "Print each change of state, health and trading as it happens",
+		details: `Print how a project stands, and then each change of its state, health, mode and
+trading, until interrupted. A machine that does not answer is tried for as long
+as it takes, and its projects are "unknown" meanwhile. With --json, each change
+is one line.
 
 --notify also posts each change to a webhook, as JSON. Other users can see a
 command line, so keep a secret URL in a file and give --notify @FILE.`,

@@ -47,7 +47,7 @@ func boardOf(state tunnel.State, snapshot fleet.Snapshot, commandsFor fleet.Comm
 		View: viewer.view(), SilentView: viewer.silentView(), SilentAfterMs: fleet.StaleAfter.Milliseconds(),
 	}
 	if selected := state.Attachment; selected != nil && selected.Issue == nil {
-		b.LatencyMs = new(float64(selected.Latency[len(selected.Latency)-1].RoundTrip) / float64(time.Millisecond))
+		b.LatencyMs = new(float64(selected.RoundTrip) / float64(time.Millisecond))
 	}
 	if work := state.Work; work != nil {
 		action := strings.ReplaceAll(strings.ToLower(work.Verb), " ", "-")

@@ -127,8 +127,8 @@ func TestOnlyAbsenceEndsAnAttachment(t *testing.T) {
 	}
 	runtime.Sick.Store(false)
 	u.Answers(r.post("reconnect", ""), http.StatusOK, "targetHealth", "healthy", "targetConnection", "healthy", "generation", "1")
-	if samples := r.Controller.State().Get().Attachment.Latency; len(samples) != 6 || samples[4].RoundTrip != 0 || samples[5].RoundTrip == 0 {
-		t.Fatalf("the samples are %v", samples)
+	if r.Controller.State().Get().Attachment.RoundTrip == 0 {
+		t.Fatal("a check that passed took no time")
 	}
 
 	runtime.Stop()

@@ -3,6 +3,7 @@ package relay
 import (
 	"cmp"
 
+	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/origin/tunnel"
 	"alicectl/probe/health"
@@ -19,6 +20,8 @@ type Status struct {
 
 	TargetURL    *string       `json:"targetUrl"`
 	TargetHealth *health.Level `json:"targetHealth"`
+	// TargetTrading is what the latest check read. It is left out while checks fail.
+	TargetTrading *api.Trading `json:"targetTrading,omitempty"`
 	// ForwardOpen says that requests are being passed, whatever the health.
 	ForwardOpen bool         `json:"forwardOpen"`
 	TargetIssue *StatusIssue `json:"targetIssue"`
@@ -57,7 +60,11 @@ func StatusOf(state tunnel.State) Status {
 		Machine: now.Target.Machine.Key, MachineName: now.Target.Machine.Label, Transport: now.Transport,
 		Project: now.Target.Selection.Project, ProjectName: projectName(now), ProjectID: now.Runtime.Status.AliceProject.ID,
 	}
-	status.TargetConnection, status.TargetURL, status.TargetHealth = new(connectionOf(now)), new(now.Address.URL()), &now.Health
+	status.TargetConnection, status.TargetURL = new(connectionOf(now)), new(now.Address.URL())
+	status.TargetHealth = new(health.TradingOf(now.Runtime.Status).Limit(now.Health))
+	if now.Issue == nil {
+		status.TargetTrading = now.Runtime.Status.Trading
+	}
 	status.ForwardOpen, status.UsualPort = now.Open, now.Address.UsualPort
 	if now.Issue != nil {
 		status.TargetIssue = &StatusIssue{Code: now.Issue.Code, Message: now.Issue.Message, Hint: now.Issue.Hint}

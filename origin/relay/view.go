@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin"
 	"alicectl/origin/fleet"
 	"alicectl/origin/op"
@@ -42,18 +43,22 @@ type projectView struct {
 	api.Pair
 	Name string `json:"name"`
 	// FullName names the machine too, for a question.
-	FullName  string         `json:"fullName"`
-	Home      string         `json:"home"`
-	IsDefault bool           `json:"isDefault"`
-	Selected  bool           `json:"selected"`
-	State     badge          `json:"state"`
-	Health    badge          `json:"health"`
-	Version   string         `json:"version"`
-	Provider  string         `json:"provider"`
-	Uptime    string         `json:"uptime"`
-	Age       badge          `json:"age"`
-	Note      string         `json:"note"`
-	Issue     *fleet.Problem `json:"issue"`
+	FullName  string `json:"fullName"`
+	Home      string `json:"home"`
+	IsDefault bool   `json:"isDefault"`
+	Selected  bool   `json:"selected"`
+	State     badge  `json:"state"`
+	Health    badge  `json:"health"`
+	Trading   badge  `json:"trading"`
+	Mode      string `json:"mode"`
+	// Work sums up the accounts, orders and tasks.
+	Work     string         `json:"work"`
+	Version  string         `json:"version"`
+	Provider string         `json:"provider"`
+	Uptime   string         `json:"uptime"`
+	Age      badge          `json:"age"`
+	Note     string         `json:"note"`
+	Issue    *fleet.Problem `json:"issue"`
 	// Buttons has the main one first.
 	Buttons []button `json:"buttons"`
 }
@@ -92,8 +97,8 @@ func (v viewer) silentView() view {
 }
 
 func (v viewer) view() view {
-	result := view{Selected: selectedBadge(v.state.Attachment)}
-	var running, answering, distinct int
+	result := view{Selected: v.selectedBadge()}
+	var running, troubled, answering, distinct int
 	for _, machine := range v.snapshot.Machines {
 		state := v.state.MachineState(machine, v.now)
 		row := v.machine(machine, state)
@@ -105,6 +110,9 @@ func (v viewer) view() view {
 			row.Projects = append(row.Projects, projectRow)
 			if standing.State == health.Running {
 				running++
+				if !standing.Trading.IsFine() {
+					troubled++
+				}
 			}
 		}
 		result.Machines = append(result.Machines, row)
@@ -116,6 +124,9 @@ func (v viewer) view() view {
 		}
 	}
 	result.Summary = fmt.Sprintf("%d running · %d of %d machines answering", running, answering, distinct)
+	if troubled > 0 {
+		result.Summary += fmt.Sprintf(" · trading needs attention in %d", troubled)
+	}
 	return result
 }
 
@@ -154,7 +165,8 @@ func (v viewer) project(machine fleet.Machine, project fleet.Project) (projectVi
 		Pair: target.Pair(), Name: project.Project.DisplayName, Home: project.Project.Home,
 		FullName:  project.Project.DisplayName + " on " + machine.Machine.Label,
 		IsDefault: v.snapshot.Default == target.Pair(), Selected: isSelected,
-		State:   stateBadge(standing.State),
+		State:   badge{standing.State.Word(), standing.Tone()},
+		Trading: badge{standing.Trading.Word(), standing.Trading.Tone()}, Mode: string(standing.Trading.Mode), Work: workText(standing),
 		Health:  badge{cmp.Or(string(standing.Health), none), standing.Health.Tone()},
 		Version: cmp.Or(standing.Version, none), Provider: standing.Provider, Uptime: cmp.Or(standing.Uptime, none),
 		Age:     badge{fleet.DurationText(standing.Age) + " ago", health.ToneDim},
@@ -168,10 +180,33 @@ func (v viewer) project(machine fleet.Machine, project fleet.Project) (projectVi
 		row.Age.Tone = health.ToneWarn
 	case standing.Fault != nil:
 		row.Issue = v.commandsFor.Problem(standing.Fault, target)
+	case standing.State == health.Running && standing.Trading.Detail != "":
+		row.Issue = v.commandsFor.Problem(&fault.Error{Message: standing.Detail, Advice: project.Advice}, target)
 	default:
 		row.Note = standing.Detail
+		row.Issue = v.commandsFor.Problem(standing.Warning, target)
+	}
+	if !standing.Stale && work == nil {
+		row.Note = strings.TrimSpace(row.Note + "\n" + fleet.PendingText(project.Status))
 	}
 	return row, standing
+}
+
+// workText is one line about a running project that has accounts, and otherwise "".
+func workText(standing fleet.Standing) string {
+	trading := standing.Trading
+	if trading.Orders == "" || len(trading.Accounts) == 0 {
+		return ""
+	}
+	var parts []string
+	for _, account := range trading.Accounts {
+		parts = append(parts, account.Name+": "+string(account.Health))
+	}
+	parts = append(parts, "Orders: "+trading.Orders, "Tasks: "+trading.Tasks)
+	if trading.NextIssue != "" {
+		parts = append(parts, "Next Issue: "+trading.NextIssue)
+	}
+	return strings.Join(parts, " · ")
 }
 
 // buttons has Start or Open first. A forceful operation has a button only while it is allowed and the project is not simply running.
@@ -201,10 +236,16 @@ func buttons(standing fleet.Standing) []button {
 
 func stateBadge(state health.State) badge { return badge{state.Word(), state.Tone()} }
 
-func selectedBadge(selected *tunnel.Attachment) badge {
-	switch {
-	case selected == nil:
+func (v viewer) selectedBadge() badge {
+	selected := v.state.Attachment
+	if selected == nil {
 		return badge{}
+	}
+	trading := health.TradingOf(selected.Runtime.Status)
+	trading.Clash = v.snapshot.ClashOf(selected.Target).Certain
+	switch {
+	case selected.Open && selected.Health == health.Healthy && !trading.IsFine():
+		return badge{"trading " + trading.String(), trading.Tone()}
 	case selected.Open:
 		return badge{string(selected.Health), selected.Health.Tone()}
 	case selected.NeedsRepair():

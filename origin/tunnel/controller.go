@@ -190,7 +190,7 @@ func (c *Controller) replace(ctx context.Context, forward *Forward, found checkR
 	attachment := Attachment{
 		Target: target, Address: address, Transport: found.session.Transport(), Open: true, Health: health.Healthy,
 		Runtime: *found.runtime, ReadAt: now, NextCheck: now.Add(timing.Interval),
-		Latency: []Sample{{At: now, RoundTrip: found.roundTrip}},
+		RoundTrip: found.roundTrip,
 	}
 	forward.condition.Update(func(first *condition) {
 		*first = condition{Attachment: attachment, path: found.path, hold: timing.Hold}

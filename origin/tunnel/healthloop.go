@@ -203,16 +203,15 @@ func (l *healthLoop) publishResult(found checkResult, pause time.Duration) {
 	if found.runtime != nil {
 		after.Runtime, after.ReadAt = *found.runtime, now
 	}
-	sample := Sample{At: now}
+	after.RoundTrip = 0
 	if found.err == nil {
-		after.Issue, after.Since, after.Transport, sample.RoundTrip = nil, time.Time{}, found.session.Transport(), found.roundTrip
+		after.Issue, after.Since, after.Transport, after.RoundTrip = nil, time.Time{}, found.session.Transport(), found.roundTrip
 	} else {
 		after.Issue = fault.AsError(found.err)
 		if before.Issue == nil {
 			after.Since = now
 		}
 	}
-	after.Latency = keepLast(before.Latency, sample, keptSamples)
 	if before.path != nil && before.path != after.path {
 		after.closedAt = now
 		defer before.path.transport.CloseIdleConnections() // what is in flight reached the right Runtime, and may finish
@@ -234,7 +233,7 @@ func eventsBetween(before, after condition) []Event {
 	case after.path == nil || after.Health == before.Health:
 		return nil
 	case after.Issue == nil:
-		event.Kind, event.Text = EventHealth, string(after.Health)
+		event.Kind, event.Text = EventHealth, "its checks pass again"
 	default:
 		event.Kind, event.Text, event.Advice = EventHealth, string(after.Health)+": "+after.Issue.Message, after.Issue.Advice
 	}

@@ -11,11 +11,8 @@ import (
 	"alicectl/probe/health"
 )
 
-// How much of the past a State holds.
-const (
-	keptSamples = 60
-	keptEvents  = 50
-)
+// keptEvents is how much of the past a State holds.
+const keptEvents = 50
 
 // Codes of the failures that this package adds.
 const (
@@ -61,8 +58,8 @@ type Attachment struct {
 	ReadAt  time.Time
 	// NextCheck is when the next check or redial is due.
 	NextCheck time.Time
-	// Latency has a sample for each check, oldest first.
-	Latency []Sample
+	// RoundTrip is the time that the latest check took to reach the Runtime by way of its agent, or zero if it failed.
+	RoundTrip time.Duration
 }
 
 // Facts are what the latest check says of the target. fleet.StandingOf says what follows from them.
@@ -93,13 +90,6 @@ func (s State) MachineState(machine fleet.Machine, now time.Time) health.State {
 // NeedsRepair reports whether the Issue is not expected to pass by itself. The target is still tried.
 func (a *Attachment) NeedsRepair() bool {
 	return a.Issue != nil && (origin.IsRefusal(a.Issue) || (a.Open && a.Health == health.Unreachable))
-}
-
-// Sample is the time that one check took to reach the Runtime by way of its agent.
-type Sample struct {
-	At time.Time
-	// RoundTrip is zero if the check failed.
-	RoundTrip time.Duration
 }
 
 // Event is something that happened to the connection.

@@ -72,6 +72,10 @@ func (u *ui) reconnect() {
 	})
 }
 
+func (u *ui) startUTA(s subject) {
+	u.confirmOperation(offeredOperation(fleet.ActionStartUTA, api.Overrides{}), s)
+}
+
 func (u *ui) disconnect() {
 	u.workers.perform(func(context.Context) error {
 		u.Relay.Controller.Disconnect()

@@ -17,6 +17,8 @@ const shownEvents = 12
 // connection is what the pages read about the tunnel and the latest task. Only the ui changes it.
 type connection struct {
 	tunnel.State
+	// snapshot is the fleet, which alone can show that another project has the same account.
+	snapshot fleet.Snapshot
 	// lastTask is nil until a task has been run.
 	lastTask *taskDialog
 }
@@ -40,7 +42,10 @@ func (c *connection) withStanding(s subject, facts fleet.Facts) subject {
 	if c.Work != nil && sameHome(c.Work.Target, s.target) {
 		facts.UnderWay = c.Work.State
 	}
-	s.status = facts.Project.Status
+	if s.connected {
+		facts.Clash = c.snapshot.ClashOf(s.target)
+	}
+	s.status, s.advice = facts.Project.Status, facts.Project.Advice
 	s.standing = fleet.StandingOf(facts, time.Now())
 	return s
 }
@@ -71,7 +76,7 @@ func (c *connection) componentLines(detailed bool) (lines []canvas.Line) {
 	states, details := s.status.Components, s.status.ComponentDetail
 	add := func(name, word string, detail api.ComponentDetail) {
 		state := componentBadge(word)
-		if !s.isRunning() {
+		if !s.isRunning() || (name == "UTA" && word == api.ComponentReady && s.standing.Trading.State == api.TradingStateUnknown) {
 			state = stateBadge(health.Unknown)
 		}
 		line := canvas.Line{canvas.Muted.Text(name).Fit(labelWidth), state.Fit(14)}

@@ -86,6 +86,7 @@ func (u *ui) setFleet(snapshot fleet.Snapshot) {
 	if snapshot.Issue != nil && u.fleet.snapshot.Issue == nil {
 		u.showError(snapshot.Issue)
 	}
+	u.conn.snapshot = snapshot
 	u.fleet.setSnapshot(snapshot)
 }
 
@@ -99,6 +100,7 @@ func (p *fleetPage) states() (words []string) {
 	for i := range p.snapshot.Machines {
 		for _, r := range p.rowsOf(&p.snapshot.Machines[i]) {
 			words = append(words, r.machine.Machine.Key, r.key().project, string(p.machineState(r.machine)), p.rowBadge(r).Text)
+			words = append(words, p.subjectOf(r).standing.Trading.String())
 		}
 	}
 	return words

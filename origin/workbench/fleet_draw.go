@@ -12,7 +12,7 @@ import (
 	"alicectl/probe/health"
 )
 
-const stateWidth = 15
+const stateWidth, tradingWidth = 15, 23
 
 func (p *fleetPage) draw(area canvas.Area) {
 	area = drawInputBar(area, "Filter", &p.filter, p.filtering)
@@ -95,6 +95,15 @@ func (p *fleetPage) projectLine(r row, width int) canvas.Line {
 	}
 	line := canvas.Line{name.Fit(min(width-stateWidth-ageWidth, 30)), p.rowBadge(r).Fit(stateWidth)}
 	room := func() int { return width - ageWidth - line.Width() }
+	var trading canvas.Span
+	if s.isRunning() {
+		trading = tradingBadge(s.standing.Trading)
+	}
+	if room() >= tradingWidth {
+		line = append(line, trading.Fit(tradingWidth))
+	} else if s.isRunning() && !s.standing.Trading.IsFine() {
+		line[1] = badge(s.standing.Trading.Tone(), "trading "+s.standing.Trading.Word()).Fit(stateWidth + min(room(), 4))
+	}
 	if room() >= 24 {
 		provider := ""
 		if s.isRunning() {
@@ -140,6 +149,10 @@ func (p *fleetPage) drawDetail(area canvas.Area, r row) {
 		state.Text += "; " + s.standing.Refusal(fleet.ActionOpen)
 	}
 	text.styledField("State", state)
+	if r.project != nil && !s.standing.Stale {
+		text.styledField("Trading", tradingBadge(s.standing.Trading))
+	}
+	text.tradingProblem(s, p.formatCommands)
 	text.field("If stuck", forcefulKeys(s))
 	if failure := cmp.Or(machine.Issue, s.standing.Fault); failure != nil {
 		text.failure(failure, s.target, p.formatCommands)

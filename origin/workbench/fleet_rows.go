@@ -161,7 +161,7 @@ func (p *fleetPage) subjectOf(r row) subject {
 func (p *fleetPage) rowBadge(r row) canvas.Span {
 	switch s := p.subjectOf(r); {
 	case r.project != nil:
-		return stateBadge(s.standing.State)
+		return badge(s.standing.Tone(), s.standing.State.Word())
 	case r.missing != rowKey{} && s.machineState.Answers():
 		return badge(health.ToneWarn, "not listed")
 	case r.machine.SameAs != nil:

@@ -1,19 +1,17 @@
 package workbench
 
 import (
-	"slices"
+	"cmp"
 	"strconv"
-	"time"
 
-	"alicectl/origin/format"
-	"alicectl/origin/tunnel"
+	"alicectl/origin/fleet"
 	"alicectl/origin/workbench/canvas"
-	"alicectl/origin/workbench/widget"
 )
 
 // homeActions are what the Home page can ask for.
 type homeActions interface {
 	reconnect()
+	startUTA(s subject)
 	openWebUI()
 	copySignInLink()
 }
@@ -29,10 +27,12 @@ type homePage struct {
 func (*homePage) title() string { return "Home" }
 
 func (p *homePage) mainAction() binding {
-	inbox := p.project.inbox
+	inbox, s := p.project.inbox, p.project.conn.subject()
 	switch unread := inbox.newest.Unread(); {
 	case p.project.conn.Attachment.Issue != nil:
 		return bind("Enter", "retry", "Check the connection again now", p.actions.reconnect)
+	case s.standing.Allows(fleet.ActionStartUTA):
+		return bind("Enter", "start UTA", "Start UTA, the trading service", func() { p.actions.startUTA(s) })
 	case unread > 0:
 		return bind("Enter", "review", "Review "+strconv.Itoa(unread)+" unread in the Inbox", func() { p.project.host.showPage(inbox) })
 	default:
@@ -64,8 +64,10 @@ func (p *homePage) draw(area canvas.Area) {
 	status := s.status
 	state.Text += s.uptime(" for ")
 	text.styledField("State", state)
+	text.styledField("Trading", tradingBadge(s.standing.Trading))
 	text.field("If stuck", forcefulKeys(s))
-	text.failure(now.Issue, now.Target, p.project.formatCommands)
+	text.failure(cmp.Or(now.Issue, s.standing.Fault), now.Target, p.project.formatCommands)
+	text.tradingProblem(s, p.project.formatCommands)
 	text.styledField("Web UI", canvas.Accent.Text(now.Address.URL()))
 	text.styledField("Pending", canvas.Warn.Text(pendingText(status)))
 	text.field("Provider", providerText(status))
@@ -83,29 +85,10 @@ func (p *homePage) draw(area canvas.Area) {
 
 	if rest.H >= 13 {
 		var events canvas.Area
-		rest, events = rest.Top(min(rest.H/2+1, 8))
+		rest, events = rest.Top(min(max(8, len(s.standing.Trading.Accounts)+8), rest.H-4))
 		conn.drawEvents(events)
 	}
-	components, latency := rest.Left(30)
+	components, trading := rest.Left(30)
 	components.Box("Components", false).Lines(conn.componentLines(false))
-	drawLatency(latency, now.Latency)
-}
-
-func drawLatency(area canvas.Area, samples []tunnel.Sample) {
-	var times, passed []time.Duration
-	for _, sample := range samples {
-		times = append(times, sample.RoundTrip)
-		if sample.RoundTrip != 0 {
-			passed = append(passed, sample.RoundTrip)
-		}
-	}
-	slices.Sort(passed)
-	note := ""
-	if len(passed) > 0 {
-		note = "median " + preciseDuration(passed[len(passed)/2]) + ", worst " + preciseDuration(passed[len(passed)-1])
-	}
-	inside := area.Box("Latency", false, canvas.Muted.Text(note))
-	chart, caption := inside.Top(inside.H - 1)
-	widget.Sparkline(chart.Part(0, chart.H-5, chart.W, 5), times)
-	caption.Put(0, 0, canvas.Muted.Text(format.Count(len(times), "check")+", "+strconv.Itoa(len(times)-len(passed))+" failed"))
+	drawTrading(trading, s.standing.Trading)
 }

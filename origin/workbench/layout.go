@@ -99,10 +99,7 @@ func (u *ui) drawHeader(row canvas.Area) {
 		name = canvas.Line{canvas.Plain.Text(u.fleet.summary())}
 		state = canvas.Line{canvas.Muted.Text(" ○ not connected ")}
 	default:
-		state = canvas.Line{canvas.Muted.Text(" " + now.Transport), canvas.Faint.Text(" │ "), u.conn.badge(), canvas.Plain.Text(" ")}
-		if took := now.Latency[len(now.Latency)-1].RoundTrip; took > 0 {
-			state = append(state, canvas.Muted.Text(preciseDuration(took)+" "))
-		}
+		state = u.headerState(row.W)
 		room := row.W - x - state.Width()
 		machine, project := now.Target.Machine.Selector(), now.Target.Selection.Project
 		machineWidth := min(canvas.Width(machine)+1, max(8, room-canvas.Width(project)-2))
@@ -113,6 +110,28 @@ func (u *ui) drawHeader(row canvas.Area) {
 	}
 	row.PutRight(0, state...)
 	row.Part(x, 0, row.W-x-state.Width(), 1).Put(0, 0, name...)
+}
+
+// headerState is the connected project's transport, state and trading. A narrow screen has them in fewer words.
+func (u *ui) headerState(width int) canvas.Line {
+	const roomy = 100
+	now, s, space := u.conn.Attachment, u.conn.subject(), canvas.Plain.Text(" ")
+	var line canvas.Line
+	if width >= 80 {
+		line = canvas.Line{canvas.Muted.Text(" " + now.Transport), canvas.Faint.Text(" │")}
+	}
+	line = append(line, space, u.conn.badge(), space)
+	trading := s.standing.Trading
+	switch {
+	case width >= roomy:
+		line = append(line, badge(trading.Tone(), "trading "+trading.String()), space)
+	case s.isRunning():
+		line = append(line, tradingBadge(trading), space)
+	}
+	if width >= roomy && now.RoundTrip > 0 {
+		line = append(line, canvas.Muted.Text(preciseDuration(now.RoundTrip)+" "))
+	}
+	return line
 }
 
 func (u *ui) drawTabs(row canvas.Area) {

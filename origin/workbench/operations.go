@@ -22,6 +22,7 @@ type operationKey struct {
 func operationKeys() []operationKey {
 	return []operationKey{
 		{fleet.ActionStart, "s", inFooter},
+		{fleet.ActionStartUTA, "u", inFooter},
 		{fleet.ActionStop, "X", inFooter},
 		{fleet.ActionRestart, "r", inFooter},
 		{fleet.ActionForceStop, "K", inMenu},
@@ -39,7 +40,7 @@ func offeredOperation(action fleet.Action, overrides api.Overrides) op.Any {
 func (u *ui) operationBinding(row operationKey, s subject) binding {
 	operation := offeredOperation(row.action, u.overridesFor(s.target))
 	verb := operation.Describe().Verb
-	return bind(row.key, strings.ToLower(verb), verb+" "+s.name(), func() { u.confirmOperation(operation, s) }).
+	return bind(row.key, strings.ToLower(verb[:1])+verb[1:], verb+" "+s.name(), func() { u.confirmOperation(operation, s) }).
 		disabledBy(s.refusal(row.action)).placed(row.placement)
 }
 

@@ -56,6 +56,7 @@ func (p *runtimePage) draw(area canvas.Area) {
 	inside := area.Box("Runtime", true, canvas.Muted.Text(readAgo(now.ReadAt)))
 	text, status := textBlock{width: inside.W}, now.Runtime.Status
 	text.styledField("State", conn.badge())
+	text.styledField("Trading", tradingBadge(conn.subject().standing.Trading))
 	text.failure(now.Issue, now.Target, p.project.formatCommands)
 	text.field("Provider", providerText(status))
 	text.field("From", status.Provider.Root)

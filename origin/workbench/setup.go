@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
@@ -103,8 +102,6 @@ func (d *setupDialog) isOwn(setting api.Setting) bool {
 	return setting.Layer == api.LayerProject || (d.scope.Defaults && setting.Layer == api.LayerMachine)
 }
 
-func isSecret(setting api.Setting) bool { return strings.HasPrefix(setting.Key, "env.") }
-
 func (d *setupDialog) bindings() []binding {
 	setting := d.highlighted()
 	unread, otherScope := "", "machine defaults"
@@ -147,8 +144,11 @@ func (d *setupDialog) settingLine(setting api.Setting, valueWidth int) canvas.Li
 	if d.isOwn(setting) {
 		style = canvas.Accent
 	}
-	if isSecret(setting) {
+	if setting.IsSecret() {
 		value = "(hidden)"
+	}
+	if setting.Pending {
+		style, value = canvas.Warn, "(pending) "+value
 	}
 	line := canvas.Line{
 		canvas.Plain.Text(setting.Key).Fit(settingKeyWidth), style.Text(value).Fit(valueWidth), style.Text(sourceText(setting.Source)),

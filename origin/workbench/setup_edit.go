@@ -13,7 +13,7 @@ import (
 func (d *setupDialog) edit(setting api.Setting) {
 	value := newField("Value", "Inherit")
 	intro := "It takes effect at the next start."
-	if isSecret(setting) {
+	if setting.IsSecret() {
 		// A secret's field begins blank, so one Enter too many would otherwise remove it.
 		value.Secret, value.required = true, true
 	} else {
@@ -54,7 +54,7 @@ func (d *setupDialog) addVariable() {
 // inherit asks before it removes a secret, since the user has had no way to note its value.
 func (d *setupDialog) inherit(setting api.Setting) {
 	remove := func() { d.save(setting.Key, nil) }
-	if !isSecret(setting) {
+	if !setting.IsSecret() {
 		remove()
 		return
 	}

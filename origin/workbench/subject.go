@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/origin"
 	"alicectl/origin/fleet"
 	"alicectl/origin/workbench/canvas"
@@ -19,6 +20,7 @@ type subject struct {
 	// standing and status are zero if only a machine is known.
 	standing              fleet.Standing
 	status                api.Status
+	advice                fault.Advice
 	connected, registered bool
 }
 
@@ -45,8 +47,8 @@ func (s subject) isRunning() bool { return s.standing.State == health.Running }
 
 // badge is the state, followed by the health if checks are failing.
 func (s subject) badge() canvas.Span {
-	state := stateBadge(s.standing.State)
-	if level := s.standing.Health; level == health.Degraded || level == health.Unreachable {
+	state := badge(s.standing.Tone(), s.standing.State.Word())
+	if level := s.standing.Health; !s.isRunning() && (level == health.Degraded || level == health.Unreachable) {
 		state.Text += " (" + string(level) + ")"
 	}
 	return state

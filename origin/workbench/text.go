@@ -8,6 +8,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/origin"
+	"alicectl/origin/fleet"
 	"alicectl/origin/workbench/canvas"
 	"alicectl/probe/health"
 )
@@ -91,7 +92,12 @@ func providerText(status api.Status) string {
 	return text
 }
 
+// pendingText is all that waits for a restart.
 func pendingText(status api.Status) string {
+	return join("; ", fleet.PendingText(status), activationText(status))
+}
+
+func activationText(status api.Status) string {
 	switch pending := status.PendingActivation; {
 	case pending == nil:
 		return ""

@@ -86,7 +86,7 @@ func TestWatchTellsTheTerminalAndTheWebhook(t *testing.T) {
 	both("box/default is running, healthy")
 	all.Await("local/default is stopped")
 	runtime.Stop()
-	both("box/default is stopped (was ")
+	both("box/default is stopped, trading off in lite (was ")
 	var posted string
 	u.Until("the stop is posted", func() bool {
 		if len(posts) > 0 {
@@ -99,7 +99,7 @@ func TestWatchTellsTheTerminalAndTheWebhook(t *testing.T) {
 
 	u.Must("machine", "disable", "box", "--yes")
 	both("box is disabled (was online)")
-	both("box/default is unknown (was stopped)")
+	both("box/default is unknown (was stopped, trading off in lite)")
 	u.Lacks(u.Interrupt(one).Stdout, "local/")
 	result := u.Interrupt(all)
 	u.Lacks(result.Stdout+result.Stderr, "s3cret")

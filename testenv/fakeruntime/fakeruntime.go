@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -24,7 +25,7 @@ type Options struct {
 	Home string
 	// Port is 0 for any.
 	Port int
-	// Handler serves every route but the health check, and the project's id if ProjectID is set.
+	// Handler serves every route but the health check, those that a status reads trading from, and the project's id if ProjectID is set.
 	Handler http.Handler
 	// ProjectID is what the Web server says that it serves.
 	ProjectID string
@@ -59,6 +60,10 @@ func Start(tb testuser.TB, u *testuser.User, options Options) *Runtime {
 			w.WriteHeader(http.StatusServiceUnavailable)
 		case path == probe.AuthStatusPath:
 			fmt.Fprint(w, `{"authed":true,"tokenConfigured":true}`)
+		case path == "/api/trading/status":
+			fmt.Fprint(w, `{"available":false,"mode":"lite","modeSource":"auto"}`)
+		case slices.Contains([]string{"/api/trading/uta", "/api/trading/config", "/api/headless", "/api/schedule"}, path):
+			http.NotFound(w, request)
 		case path == probe.ProjectPath && options.ProjectID != "":
 			fmt.Fprintf(w, `{"project":{"id":%q}}`, options.ProjectID)
 		case path == probe.ProjectPath, options.Handler == nil:

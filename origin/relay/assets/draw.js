@@ -66,6 +66,8 @@ function drawProject(parts, project, node, pending) {
   write(parts.default, project.isDefault ? "Default" : "");
   write(parts.chosen, project.selected ? "selected" : "");
   tint(parts.state, project.state, "signal");
+  tint(parts.trading, project.trading, "signal");
+  write(parts.mode, project.mode);
   tint(parts.health, project.health);
   write(parts.version, project.version);
   write(parts.provider, project.provider);
@@ -78,7 +80,8 @@ function drawProject(parts, project, node, pending) {
 
   const note = joined([project.note, explain(project.issue)], "\n");
   write(parts.note, note);
-  parts.noteRow.hidden = !note;
+  show(parts.work, project.work);
+  parts.noteRow.hidden = !note && !project.work;
 }
 
 function drawMachine(parts, machine, pending) {

@@ -1,0 +1,35 @@
+package doctor
+
+import (
+	"strings"
+
+	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
+	"alicectl/agent/lifecycle"
+	"alicectl/probe/health"
+)
+
+func (p Project) trading() api.Check {
+	const id = "trading.state"
+	reported, summary := p.Status.Trading, health.TradingOf(p.Status)
+	switch {
+	case reported == nil:
+		return api.Unverified.Check(id, "trading was not read")
+	case summary.IsFine():
+		return api.Pass.Check(id, "trading is %s", summary)
+	case summary.State == api.TradingStateUnknown:
+		return api.Unverified.Check(id, "it is not known whether the project trades").WithDetail(reported.Detail)
+	default:
+		advice := lifecycle.TradingAdvice(*reported)
+		return api.Fail.Check(id, "trading is %s", summary).WithDetail(reported.Detail).WithAdvice(advice.Hint, advice.Next...)
+	}
+}
+
+func (p Project) pendingSettings() api.Check {
+	const id = "config.pending"
+	if keys := p.Status.PendingSettings; len(keys) > 0 {
+		return api.Warn.Check(id, "the Runtime was started before these settings changed: %s", strings.Join(keys, ", ")).
+			WithAdvice("they take effect when it restarts", fault.OnProject("restart"))
+	}
+	return api.Pass.Check(id, "no setting waits for a restart")
+}
