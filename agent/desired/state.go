@@ -25,6 +25,8 @@ type State struct {
 	Key string
 	// Running says that the project was started, and has not been stopped on request since.
 	Running bool
+	// StartedAt is when its last start became ready, or zero.
+	StartedAt time.Time
 	// StoppedAt is when it was last stopped on request. It is zero while Running, and if it never was.
 	StoppedAt time.Time
 	// StayDown says that its service must not start it.

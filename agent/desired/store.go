@@ -35,7 +35,8 @@ func (s Store) retirementFile() string { return filepath.Join(s.StateDir, "retir
 func (s Store) Read(records service.Records) State {
 	last, _ := s.launchFile().Load() // a start reports a damaged record
 	state := State{
-		Key: s.Launch.Key.Value, Running: last.ReadyAt.After(last.StoppedAt), StayDown: StaysDown(records),
+		Key: s.Launch.Key.Value, Running: last.ReadyAt.After(last.StoppedAt), StartedAt: last.ReadyAt,
+		StayDown:  StaysDown(records),
 		ConfigErr: s.Launch.Broken, WasRetired: last.Retired, HadEnv: last.HadEnv,
 	}
 	state.Hold = s.readHold()

@@ -65,7 +65,7 @@ func (r *Runtime) Pause(ctx context.Context, reason string, idle api.Idle, work 
 		return nil, err
 	}
 	endHold := r.Desired().BeginHold(desired.Hold{Reason: reason, Resumes: true})
-	if err := next.stopOld(ctx); err != nil {
+	if err := next.prepareAndStop(ctx); err != nil {
 		endHold()
 		return nil, err
 	}
@@ -90,7 +90,7 @@ func (r *Runtime) restartWith(ctx context.Context, level stopLevel, edit func(pr
 	if err != nil {
 		return err
 	}
-	if err := next.stopOld(ctx); err != nil {
+	if err := next.prepareAndStop(ctx); err != nil {
 		return err
 	}
 	return next.resume(ctx, unlock)
@@ -115,7 +115,7 @@ func (r *Runtime) checkResume(ctx context.Context, params api.StartParams, edit 
 	return r.checkStart(ctx, request, r.predecessorOf(seen))
 }
 
-// resume launches the Runtime that stopOld has stopped.
+// resume launches the Runtime that prepareAndStop has stopped.
 func (s *checkedStart) resume(ctx context.Context, unlock func()) error {
 	_, err := s.launcher.launch(ctx, unlock)
 	if errors.Is(err, errRetry) {

@@ -46,7 +46,8 @@ func (r *Runtime) portRequest(ctx context.Context, kind api.ProviderKind, enviro
 		Others: r.othersPorts(ctx), Replaced: ports.Replaced{Ports: old.ports, Processes: old.processes}, Advise: r.pinAdvice,
 	}
 	// A restart keeps the Web port, even against ports.json, unless that was edited since the last start.
-	edited := !last.ReadyAt.IsZero() && wishes.FileModified.After(last.ReadyAt)
+	startedAt := r.Desired().Read("").StartedAt
+	edited := !startedAt.IsZero() && wishes.FileModified.After(startedAt)
 	kept := old.ports[ports.Web]
 	if pin := request.Pins[ports.Web]; pin.InFile && !edited && kept != 0 && kept != pin.Port {
 		delete(request.Pins, ports.Web)

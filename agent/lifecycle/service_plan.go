@@ -33,7 +33,9 @@ func (r *Runtime) planService(ctx context.Context, request startRequest, install
 		asService.launch.Port.Source = api.Source{Layer: api.LayerEnvironment, Origin: installed.Path}
 	}
 	plan, err := asService.planStart(ctx, request, old)
-	plan.logPath = logs.Path(r.home.Dir)
+	if request.resume == nil { // the service would not keep a log that the old Runtime was given
+		plan.logPath = logs.Path(r.home.Dir)
+	}
 	return plan, err
 }
 

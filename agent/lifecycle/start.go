@@ -151,7 +151,8 @@ func (r *Runtime) start(ctx context.Context, request startRequest) (started Star
 		if !errors.Is(err, errRetry) {
 			return result.started, stopped, err
 		}
-		if result.plan != nil && (result.stopped || request.command != desired.Restart) {
+		// Only then does the plan hold what cannot be learnt again: the old Runtime's variables, or a paused Runtime.
+		if result.plan != nil && (result.stopped || request.command == desired.Supervise) {
 			request = request.retrying(*result.plan)
 		}
 		if err := r.awaitOthers(ctx, request, deadline); err != nil {
@@ -168,7 +169,7 @@ type attempt struct {
 	started Started
 }
 
-// attemptStart takes the steps of a start in order: lock, decide, check, stop the old Runtime, launch the new.
+// attemptStart takes the steps of a start in order: lock, decide, check, prepare and stop the old Runtime, launch the new.
 func (r *Runtime) attemptStart(ctx context.Context, request startRequest) (result attempt, err error) {
 	unlock, err := r.lockProject(ctx, request.Wait)
 	if err != nil {
@@ -190,7 +191,7 @@ func (r *Runtime) attemptStart(ctx context.Context, request startRequest) (resul
 		return result, err
 	}
 	result.plan = &next.plan
-	if err := next.stopOld(ctx); err != nil {
+	if err := next.prepareAndStop(ctx); err != nil {
 		return result, err
 	}
 	result.stopped = next.old.exists()

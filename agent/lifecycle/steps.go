@@ -18,7 +18,7 @@ type launcher interface {
 	launch(ctx context.Context, unlock func()) (Started, error)
 }
 
-// checkedStart is a start that has passed every check, and has changed nothing yet.
+// checkedStart is a start that has passed every check. No Runtime or service has been stopped or started for it yet.
 type checkedStart struct {
 	runtime  *Runtime
 	request  startRequest
@@ -44,8 +44,8 @@ func (r *Runtime) checkStart(ctx context.Context, request startRequest, old pred
 	return next, checkLog(request, next.plan.logPath)
 }
 
-// stopOld prepares the launch, and stops the Runtime that is being replaced, if there is one.
-func (s *checkedStart) stopOld(ctx context.Context) error {
+// prepareAndStop prepares the launch, and stops the Runtime that is being replaced, if there is one.
+func (s *checkedStart) prepareAndStop(ctx context.Context) error {
 	err := s.launcher.prepare(ctx)
 	if err == nil && s.old.exists() {
 		// From the stop to the launch nothing interrupts, or the project would be left down.

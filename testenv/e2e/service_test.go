@@ -144,8 +144,8 @@ func TestInstallStopsNothingThatItCannotReplace(t *testing.T) {
 		Field("result.service.path")
 	edited := u.Read(unit) + "# mine\n"
 	u.Write(unit, edited)
-	u.exits(1, "service install --yes", "left alone")
-	u.exits(1, "service uninstall --yes", "left alone")
+	u.exits(1, "service install --yes", "does not change it")
+	u.exits(1, "service uninstall --yes", "does not change it")
 	u.Equal("the unit", u.Read(unit), edited)
 }
 

@@ -22,6 +22,9 @@ type broker struct {
 
 func tradingRoutes() http.Handler {
 	b := &broker{mode: trading.NextMode(theHome(), os.Environ()), utaStarted: time.Now()}
+	if b.mode.Value == api.TradingUnknown { // OpenAlice takes accounts that it cannot read for none
+		b.mode = trading.Mode{Value: api.TradingLite, Source: api.ModeAutomatic}
+	}
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET /api/trading/status", b.status)
 	routes.HandleFunc("PUT /api/config/trading", b.setMode)
