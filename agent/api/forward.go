@@ -3,7 +3,7 @@ package api
 import "context"
 
 // Forward passes each request for a method on to another agent. What follows
-// on its stream passes untouched, so hang-ups and raw bytes work as they would without s.
+// on its stream passes untouched, so hang-ups and raw bytes work as they would if the request had gone there directly.
 func (s *Server) Forward(method string, to *Client) {
 	s.route(method, func(ctx context.Context, x *exchange) {
 		opened, err := to.session.OpenStream()

@@ -125,7 +125,7 @@ func TestTheModeBindsTheRealRuntime(t *testing.T) {
 	// A variable outranks the file, so the brake restarts the Runtime, and binds the next start too.
 	lab.must("config", "set", "env.OPENALICE_TRADING_MODE", "pro")
 	lab.must("restart")
-	w.contains(w.Must("mode", "readonly", "--all").Stdout, "restarted")
+	w.contains(w.Must("mode", "readonly", "--all").Stdout, "after a restart")
 	lab.wantOrdersTaken(false)
 	w.want(lab.must("restart", "--json"), "result.runtime.status.trading.mode", "readonly")
 	lab.wantOrdersTaken(false)
