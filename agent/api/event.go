@@ -11,6 +11,10 @@ type Event struct {
 	Kind EventKind `json:"kind"`
 	Text string    `json:"text,omitempty"`
 	fault.Advice
+	// Important marks a notice about orders or positions. It is repeated with a change's recorded result,
+	// and a surface shows it until the user dismisses it.
+	Important bool `json:"important,omitempty"`
+
 	Ready *Started  `json:"ready,omitempty"`
 	Log   *LogBatch `json:"log,omitempty"`
 
@@ -52,6 +56,11 @@ func (w Watcher) Stage(format string, args ...any) {
 // Notice reports something that the user should hear.
 func (w Watcher) Notice(advice fault.Advice, format string, args ...any) {
 	w.Send(Event{Kind: EventNotice, Text: fmt.Sprintf(format, args...), Advice: advice})
+}
+
+// Important reports a notice that the user must not miss.
+func (w Watcher) Important(advice fault.Advice, format string, args ...any) {
+	w.Send(Event{Kind: EventNotice, Text: fmt.Sprintf(format, args...), Advice: advice, Important: true})
 }
 
 // Output passes on one line of a program's output.

@@ -106,7 +106,7 @@ func (r *Runtime) saveDroppedOrders(ctx context.Context, seen Observation) {
 	// A UTA that has died has no orders left.
 	if !answers || (seen.Status.Provider.Kind.IsOpenAlice() && !seen.utaAlive()) {
 		if seen.utaAlive() && seen.Status.Class != api.ClassStopping {
-			r.watch.Notice(fault.Advice{}, "any staged or pending orders are dropped; the Runtime does not answer, so they cannot be counted")
+			r.watch.Important(fault.Advice{}, "any staged or pending orders are dropped; the Runtime does not answer, so they cannot be counted")
 		}
 		return
 	}
@@ -115,7 +115,7 @@ func (r *Runtime) saveDroppedOrders(ctx context.Context, seen Observation) {
 	wallets, err := alice.Wallets(ctx)
 	if err != nil {
 		if mode, _, _ := alice.Mode(ctx); mode.Value != api.TradingLite {
-			r.watch.Notice(fault.Advice{}, "any staged or pending orders are dropped, and not all could be counted: %v", err)
+			r.watch.Important(fault.Advice{}, "any staged or pending orders are dropped, and not all could be counted: %v", err)
 		}
 	}
 	if len(wallets) == 0 {
@@ -124,10 +124,10 @@ func (r *Runtime) saveDroppedOrders(ctx context.Context, seen Observation) {
 	dropped := strings.Join(describeOrders(trading.CountOrders(wallets)), " and ")
 	path, err := r.writeDroppedOrders(wallets)
 	if err != nil {
-		r.watch.Notice(fault.Advice{}, "dropping %s, which could not be saved: %v", dropped, err)
+		r.watch.Important(fault.Advice{}, "dropping %s, which could not be saved: %v", dropped, err)
 		return
 	}
-	r.watch.Notice(fault.Advice{Hint: "they are saved in " + path + "; an order that was being sent may have reached the broker"},
+	r.watch.Important(fault.Advice{Hint: "they are saved in " + path + "; an order that was being sent may have reached the broker"},
 		"dropping %s", dropped)
 }
 

@@ -69,7 +69,7 @@ func (r *Runtime) Down(ctx context.Context, params api.StopParams) (api.Stopped,
 }
 
 func (r *Runtime) warnOfOpenPositions() {
-	r.watch.Notice(fault.Advice{Hint: "manage them at the broker until the project trades again"},
+	r.watch.Important(fault.Advice{Hint: "manage them at the broker until the project trades again"},
 		"positions and resting orders stay at the broker, and OpenAlice can now neither cancel nor close them")
 }
 

@@ -19,6 +19,7 @@ const (
 	ActionStartUTA     Action = "start-uta"
 	ActionRestart      Action = "restart"
 	ActionStop         Action = "stop"
+	ActionBrake        Action = "brake"
 	ActionForceRestart Action = "force-restart"
 	ActionForceStop    Action = "force-stop"
 	ActionTakeOver     Action = "takeover"
@@ -57,6 +58,7 @@ func refusals(facts Facts, state, machine health.State) map[Action]string {
 		ActionStartUTA:     cmp.Or(unreachable, busy, retired, stop, utaRefusal(status)),
 		ActionRestart:      cmp.Or(unreachable, busy, retired, stop),
 		ActionStop:         cmp.Or(unreachable, busy, stop),
+		ActionBrake:        unreachable, // whatever the status says, since that may be stale or wrong
 		ActionForceRestart: cmp.Or(unreachable, busy, retired, stop),
 		ActionForceStop:    cmp.Or(unreachable, stop), // allowed while busy: it is the way out of an operation that hangs
 		ActionTakeOver:     cmp.Or(unreachable, busy, retired, takeOver),

@@ -18,6 +18,7 @@ func Offers(overrides api.Overrides) []Offer {
 		{fleet.ActionStartUTA, AsAny(StartUTA{})},
 		{fleet.ActionRestart, AsAny(Restart{Params: api.StartParams{Overrides: overrides}})},
 		{fleet.ActionStop, AsAny(Stop{})},
+		{fleet.ActionBrake, AsAny(SetMode{Mode: api.TradingReadonly, OnlyLower: true})},
 		{fleet.ActionForceRestart, AsAny(Restart{Params: api.StartParams{Overrides: overrides, Force: true}})},
 		{fleet.ActionForceStop, AsAny(Stop{Params: api.StopParams{Force: true}})},
 		{fleet.ActionTakeOver, AsAny(Start{Params: api.StartParams{Overrides: overrides, Takeover: true}})},

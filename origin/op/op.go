@@ -105,9 +105,6 @@ type Runner struct {
 	Confirm func(ctx context.Context, question string) (bool, error)
 }
 
-// InterruptWarning is what a user agrees to by interrupting a project that is not idle.
-const InterruptWarning = "Going ahead drops those orders and ends those tasks."
-
 // Run runs an operation on one target. If the project does not become idle, it asks, and runs the operation again with Interrupt.
 func Run[R any](ctx context.Context, runner Runner, operation Operation[R], request Request) (Result[R], error) {
 	if request.ID.ID == "" {
@@ -117,7 +114,8 @@ func Run[R any](ctx context.Context, runner Runner, operation Operation[R], requ
 	if fault.CodeOf(err) != fault.CodeNotIdle || runner.Confirm == nil {
 		return result, err
 	}
-	question := fmt.Sprintf("On %s, %s.\n%s Go ahead?", request.Target.Machine.Name(), fault.AsError(err).Message, InterruptWarning)
+	question := fmt.Sprintf("On %s, %s.\nGoing ahead drops those orders and ends those tasks. Go ahead?",
+		request.Target.Machine.Name(), fault.AsError(err).Message)
 	agreed, askErr := runner.Confirm(ctx, question)
 	if !agreed {
 		return result, cmp.Or(askErr, err)

@@ -25,6 +25,8 @@ type failure struct {
 	Hint        string     `json:"hint,omitempty"`
 	NextActions []string   `json:"nextActions,omitempty"`
 	Log         []string   `json:"log,omitempty"`
+	// Warnings say what a command did before it failed.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // refuse answers with an error that suggests no command.
@@ -32,8 +34,10 @@ func refuse(w http.ResponseWriter, err *fault.Error) {
 	writeJSON(w, httpStatus(err.Code), failure{Error: err.Message, Code: err.Code, Hint: err.Hint})
 }
 
-func writeProblem(w http.ResponseWriter, p *fleet.Problem) {
-	writeJSON(w, httpStatus(p.Code), failure{Error: p.Message, Code: p.Code, Hint: p.Hint, NextActions: p.NextActions, Log: p.Log})
+func writeProblem(w http.ResponseWriter, p *fleet.Problem, warnings ...string) {
+	writeJSON(w, httpStatus(p.Code), failure{
+		Error: p.Message, Code: p.Code, Hint: p.Hint, NextActions: p.NextActions, Log: p.Log, Warnings: warnings,
+	})
 }
 
 func httpStatus(code fault.Code) int {
@@ -46,7 +50,7 @@ func httpStatus(code fault.Code) int {
 		return http.StatusForbidden
 	case codeNoRoute:
 		return http.StatusNotFound
-	case fault.CodeOperationConflict, fault.CodeCancelled:
+	case fault.CodeOperationConflict, fault.CodeCancelled, fault.CodeNotIdle:
 		return http.StatusConflict
 	case codeTooLarge:
 		return http.StatusRequestEntityTooLarge

@@ -6,7 +6,9 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"alicectl/agent/api"
@@ -23,6 +25,9 @@ const actionCreate fleet.Action = "create"
 // maxBody bounds the body of a command.
 const maxBody = 16 << 10
 
+// maxWarnings bounds those of one command.
+const maxWarnings = 32
+
 // commandBody is the body of a command. It cannot name an SSH destination or a program to run.
 type commandBody struct {
 	api.Pair
@@ -30,6 +35,8 @@ type commandBody struct {
 	Home   string       `json:"home"`
 	// Confirm must be set for an action that may kill processes.
 	Confirm bool `json:"confirm"`
+	// Interrupt goes ahead with a planned stop without waiting for the project to be idle.
+	Interrupt bool `json:"interrupt"`
 }
 
 // commandCall is one command being carried out.
@@ -38,15 +45,41 @@ type commandCall struct {
 	id origin.Operation
 	// target is set once it is known, so that the commands which an error suggests are aimed at it.
 	target origin.Target
-	watch  api.Watcher
+
+	mu       sync.Mutex
+	warnings []string
+}
+
+// watch is an api.Watcher that keeps the notices for the answer. An important one keeps its hint, which may name a file.
+func (c *commandCall) watch(event api.Event) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if event.Kind != api.EventNotice || len(c.warnings) >= maxWarnings {
+		return
+	}
+	if event.Important && event.Hint != "" {
+		event.Text += "; " + event.Hint
+	}
+	c.warnings = append(c.warnings, event.Text)
+}
+
+func (c *commandCall) warningsSoFar() []string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Clone(c.warnings)
+}
+
+// commandDone is what a command did. A duplicate of the command gets the same.
+type commandDone struct {
+	Outcome  string   `json:"outcome"`
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // commandResult is the answer to a command: the status as it is now, and what was done.
 type commandResult struct {
 	Status
-	OperationID string   `json:"operationId"`
-	Outcome     string   `json:"outcome"`
-	Warnings    []string `json:"warnings,omitempty"`
+	OperationID string `json:"operationId"`
+	commandDone
 	// SignInURL is as in the board.
 	SignInURL string `json:"signInUrl,omitempty"`
 }
@@ -54,35 +87,24 @@ type commandResult struct {
 // command serves a POST, at most once for each Idempotency-Key.
 func (c *control) command(do func(context.Context, *commandCall) (outcome string, err error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		warnings := make(chan string, 16)
-		call := &commandCall{target: origin.Target{Machine: origin.Local()}, watch: func(event api.Event) {
-			if event.Kind == api.EventNotice {
-				select {
-				case warnings <- event.Text:
-				default:
-				}
-			}
-		}}
-		var answer commandResult
+		call := &commandCall{target: origin.Target{Machine: origin.Local()}}
+		var done commandDone
 		key := r.Header.Get("Idempotency-Key")
 		err := readBody(w, r, &call.commandBody)
 		if err == nil {
 			call.id, err = origin.NewOperation(key)
 		}
 		if err == nil {
-			run := func() (string, error) { return do(r.Context(), call) }
-			answer.Outcome, err = c.idempotency.once(r.Context(), key, request{r.URL.Path, call.commandBody}, run)
+			done, err = c.idempotency.once(r.Context(), key, request{r.URL.Path, call.commandBody}, func() (commandDone, error) {
+				outcome, err := do(r.Context(), call)
+				return commandDone{Outcome: outcome, Warnings: call.warningsSoFar()}, err
+			})
 		}
 		if err != nil {
-			writeProblem(w, c.commandsFor.Problem(fault.AsError(err), call.target))
+			writeProblem(w, c.commandsFor.Problem(fault.AsError(err), call.target), done.Warnings...)
 			return
 		}
-		for range len(warnings) {
-			answer.Warnings = append(answer.Warnings, <-warnings)
-		}
-		answer.Status, answer.OperationID = c.status(), call.id.ID
-		answer.SignInURL = c.signInFor(r)
-		writeJSON(w, http.StatusOK, answer)
+		writeJSON(w, http.StatusOK, commandResult{Status: c.status(), OperationID: call.id.ID, commandDone: done, SignInURL: c.signInFor(r)})
 	}
 }
 
@@ -152,7 +174,12 @@ func (c *control) runOperation(ctx context.Context, call *commandCall) (string, 
 		return "", err
 	}
 	defer c.monitor.Refresh(call.Machine)
-	result, err := op.Run(ctx, c.runner, operation, op.Request{Target: call.target, ID: call.id, Watch: call.watch})
+	request := op.Request{Target: call.target, ID: call.id, Watch: call.watch, Idle: api.Idle{Interrupt: call.Interrupt}}
+	result, err := op.Run(ctx, c.runner, operation, request)
+	if fault.CodeOf(err) == fault.CodeNotIdle {
+		err = fault.AsError(err).
+			WithHint(`nothing was changed; finish that work in OpenAlice, or drop it with "interrupt": true and a new Idempotency-Key`)
+	}
 	return result.Outcome, err
 }
 

@@ -30,12 +30,12 @@ type entry struct {
 	request request
 	// done is closed once outcome and err are set.
 	done    chan struct{}
-	outcome string
+	outcome commandDone
 	err     error
 }
 
 // once calls do, unless key has been seen: then it returns that command's result, waiting for it if need be.
-func (i *idempotency) once(ctx context.Context, key string, asked request, do func() (string, error)) (string, error) {
+func (i *idempotency) once(ctx context.Context, key string, asked request, do func() (commandDone, error)) (commandDone, error) {
 	if key == "" {
 		return do()
 	}
@@ -50,14 +50,14 @@ func (i *idempotency) once(ctx context.Context, key string, asked request, do fu
 		return e.outcome, e.err
 	}
 	if e.request != asked {
-		return "", fault.Errorf(fault.CodeOperationConflict, "operation id %s was used for another request", key).
+		return commandDone{}, fault.Errorf(fault.CodeOperationConflict, "operation id %s was used for another request", key).
 			WithHint("give each change an id of its own")
 	}
 	select {
 	case <-e.done:
 		return e.outcome, e.err
 	case <-ctx.Done():
-		return "", context.Cause(ctx)
+		return commandDone{}, context.Cause(ctx)
 	}
 }
 

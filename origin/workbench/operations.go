@@ -25,6 +25,7 @@ func operationKeys() []operationKey {
 		{fleet.ActionStartUTA, "u", inFooter},
 		{fleet.ActionStop, "X", inFooter},
 		{fleet.ActionRestart, "r", inFooter},
+		{fleet.ActionBrake, "B", inMenu},
 		{fleet.ActionForceStop, "K", inMenu},
 		{fleet.ActionForceRestart, "F", inMenu},
 		{fleet.ActionTakeOver, "T", inMenu},

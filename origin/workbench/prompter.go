@@ -8,14 +8,16 @@ import (
 	"alicectl/origin/workbench/widget"
 )
 
-// Prompter carries SSH's questions, and notices that belong to no request, to the screen. It is an origin.Prompter.
+// Prompter carries the questions of SSH and of operations, and notices that belong to no request, to the screen. It is an origin.Prompter.
 type Prompter struct {
 	questions chan question
 	notices   chan api.Event
 }
 
+const sshTitle = "SSH asks"
+
 type question struct {
-	text            string
+	title, text     string
 	yesOrNo, secret bool
 	// answers has room for one answer, and is closed if the user declines.
 	answers   chan string
@@ -39,13 +41,22 @@ func (p *Prompter) Watch(event api.Event) {
 
 // Confirm implements origin.Prompter.
 func (p *Prompter) Confirm(ctx context.Context, text string) (bool, error) {
-	_, agreed := p.ask(ctx, question{text: text, yesOrNo: true})
+	return p.confirm(ctx, sshTitle, text)
+}
+
+// confirmInterrupt is an op.Runner's Confirm.
+func (p *Prompter) confirmInterrupt(ctx context.Context, text string) (bool, error) {
+	return p.confirm(ctx, "Interrupt the project?", text)
+}
+
+func (p *Prompter) confirm(ctx context.Context, title, text string) (bool, error) {
+	_, agreed := p.ask(ctx, question{title: title, text: text, yesOrNo: true})
 	return agreed, context.Cause(ctx)
 }
 
 // Ask implements origin.Prompter.
 func (p *Prompter) Ask(ctx context.Context, prompt string, echo bool) (string, error) {
-	answer, given := p.ask(ctx, question{text: prompt, secret: !echo})
+	answer, given := p.ask(ctx, question{title: sshTitle, text: prompt, secret: !echo})
 	if !given {
 		return "", context.Canceled
 	}
@@ -67,7 +78,7 @@ func (p *Prompter) ask(ctx context.Context, q question) (answer string, given bo
 	return answer, given
 }
 
-// questionDialog is one of SSH's questions.
+// questionDialog is one of the Prompter's questions.
 type questionDialog struct {
 	question
 	answer widget.Input
@@ -104,7 +115,7 @@ func (d *questionDialog) bindings() []binding {
 func (d *questionDialog) draw(area canvas.Area) {
 	text := dialogText(area, wideDialogWidth)
 	text.add(canvas.Plain.Text(d.text))
-	inside := area.Dialog("SSH asks", text.width, max(10, len(text.lines)+2))
+	inside := area.Dialog(d.title, text.width, max(10, len(text.lines)+2))
 	above, below := inside.Top(min(len(text.lines)+1, inside.H-1))
 	above.Lines(text.lines)
 	if d.yesOrNo {

@@ -94,7 +94,9 @@ func (u *ui) finishTask(d *taskDialog, outcome string, err error) {
 	u.closeDialog(d)
 	switch {
 	case d.showResult != nil:
-		d.showResult(d.notices)
+		d.showResult(d.allNotices())
+	case len(d.important) > 0:
+		u.openDialog(&noticesDialog{title: d.title, outcome: outcome, notices: d.allNotices()})
 	case len(d.notices) > 0:
 		u.notify(canvas.Warn, outcome+"; "+strings.Join(d.notices, "; "))
 	default:

@@ -28,6 +28,7 @@ type taskDialog struct {
 	progress     *api.Progress
 	output       string
 	notices      []string
+	important    []string
 	failure      *fault.Error
 	scroll       widget.Scroll
 }
@@ -48,7 +49,7 @@ func (d *taskDialog) record(event api.Event, at time.Time) {
 	case event.Kind == api.EventStage:
 		d.stages = last(append(d.stages, stage{event.Text, at}), keptStages)
 	case event.Kind == api.EventNotice:
-		d.notices = last(append(d.notices, event.Text), keptNotices)
+		d.recordNotice(event)
 	case event.Kind == api.EventOutput:
 		d.output = event.Text
 	}
@@ -105,7 +106,7 @@ func (d *taskDialog) draw(area canvas.Area) {
 		below.add(canvas.Plain.Text(transfer.Progress(*d.progress)))
 	}
 	below.styledField("Output", canvas.Muted.Text(d.output))
-	below.styledField("Note", canvas.Warn.Text(strings.Join(d.notices, "\n")))
+	below.styledField("Note", canvas.Warn.Text(strings.Join(d.allNotices(), "\n")))
 	if d.failure == nil {
 		below.add(canvas.Muted.Text(d.note))
 	}

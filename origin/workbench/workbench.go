@@ -82,6 +82,7 @@ func Run(ctx context.Context, options Options) {
 	u := &ui{Options: options, term: readTermOptions(options.Environ), workers: newWorkers(ctx, options.Screen.Fini)}
 	defer u.Screen.Fini() // for a panic
 	defer u.quit()
+	u.Runner.Confirm = u.Prompter.confirmInterrupt
 	u.frame.Palette = u.term.palette
 	u.fleet = newFleetPage(u, &u.conn, u.FormatCommands)
 	u.help = &helpPage{host: u, bindingsOn: u.bindingsOn}

@@ -86,7 +86,7 @@ function tell(text, tone) {
   write(byId("message").querySelector("p"), text);
 }
 
-// command returns the relay's answer, or nothing after showing a failure.
+// command returns the relay's answer, after showing its failure and its warnings. It returns nothing if there was no answer.
 async function command(path, body, subject) {
   tell("", "");
   page.pending.add(subject);
@@ -94,11 +94,10 @@ async function command(path, body, subject) {
   try {
     const response = await ask(path, { method: "POST", body: JSON.stringify(body), headers: { "idempotency-key": crypto.randomUUID() } });
     const answer = await response.json();
-    if (response.ok) {
-      tell((answer.warnings ?? []).join("\n"), "warn");
-      return answer;
-    }
-    tell(explain(answer), "bad");
+    const warnings = answer.warnings ?? [];
+    if (response.ok) tell(warnings.join("\n"), "warn");
+    else tell([explain(answer), ...warnings].join("\n"), "bad");
+    return answer;
   } catch {
     tell("The relay did not answer, so the result is not known. Run alicectl history to see it.", "bad");
   } finally {
@@ -107,8 +106,10 @@ async function command(path, body, subject) {
   }
 }
 
-function confirmed(verb, name, consequence) {
+async function confirmed(verb, name, consequence) {
   const dialog = byId("confirm");
+  // A question can arrive while another is open, and one click must not answer both.
+  while (dialog.open) await new Promise((resolve) => dialog.addEventListener("close", () => setTimeout(resolve), { once: true }));
   write(byId("question"), `${verb} ${name}?`);
   write(dialog.querySelector("p"), consequence);
   write(dialog.querySelector(".danger"), verb);
@@ -125,7 +126,13 @@ async function press({ button, project: { machine, project, fullName } }) {
     // A browser may refuse a new tab this long after the click; the link above the machines is there too.
     if (answer?.targetUrl) window.open(answer.signInUrl ?? answer.targetUrl, "_blank", "noopener,noreferrer");
   } else if (!button.warning || await confirmed(button.label, fullName, button.warning)) {
-    await command("projects/control", { machine, project, action: button.action, confirm: Boolean(button.warning) }, subject);
+    const body = { machine, project, action: button.action, confirm: Boolean(button.warning) };
+    const answer = await command("projects/control", body, subject);
+    if (answer?.code !== "ENOTIDLE") return;
+    tell(`Nothing was changed: ${answer.error}`, "warn");
+    if (await confirmed("Interrupt", fullName, `The ${answer.error}. Going ahead drops those orders and ends those tasks.`)) {
+      await command("projects/control", { ...body, interrupt: true }, subject);
+    }
   }
 }
 
