@@ -16,7 +16,9 @@ func handleChange[Params, Result any](a *Agent, method api.Method[Params, Result
 	subject func(context.Context, Params) api.Subject, outcome func(Result) string,
 ) {
 	getenv := a.machine.Environ.Get
-	ledger := func(ctx context.Context, request api.Request, params Params, watch api.Watcher, do func() (json.RawMessage, error)) (json.RawMessage, error) {
+	ledger := func(
+		ctx context.Context, request api.Request, params Params, watch api.Watcher, do func(api.Watcher) (json.RawMessage, error),
+	) (json.RawMessage, error) {
 		return a.journal.Once(ctx, journal.Task{
 			Setting: fmt.Sprint(getenv("OPENALICE_HOME"), "\x00", getenv("OPENALICE_PROJECT"), "\x00", getenv("OPENALICE_INSTANCE")),
 			Request: request, Subject: subject(ctx, params), Do: do,

@@ -40,7 +40,7 @@ func (a *Agent) recorded(ctx context.Context, operation api.Operation, subject a
 	var outcome string
 	_, err := a.journal.Once(ctx, journal.Task{
 		Request: api.Request{Method: subject.Action, Operation: &operation}, Subject: subject,
-		Do: func() (_ json.RawMessage, err error) {
+		Do: func(api.Watcher) (_ json.RawMessage, err error) {
 			outcome, err = do()
 			return nil, err
 		},

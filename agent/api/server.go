@@ -79,9 +79,9 @@ func Handle[Params, Result any](s *Server, method Method[Params, Result], handle
 }
 
 // Ledger runs a change at most once for its operation id: it calls do, or
-// returns what do returned before.
+// returns what do returned before. do sends its events to the watcher that it is given.
 type Ledger[Params any] func(
-	ctx context.Context, request Request, params Params, watch Watcher, do func() (json.RawMessage, error),
+	ctx context.Context, request Request, params Params, watch Watcher, do func(Watcher) (json.RawMessage, error),
 ) (json.RawMessage, error)
 
 // HandleChange serves a request that runs to its end once accepted. Its
@@ -89,7 +89,13 @@ type Ledger[Params any] func(
 func HandleChange[Params, Result any](s *Server, method Method[Params, Result], ledger Ledger[Params], handler Handler[Params, Result]) {
 	s.route(string(method), func(ctx context.Context, x *exchange) {
 		x.finish(invoke(ctx, x, func(ctx context.Context, params Params, watch Watcher) (json.RawMessage, error) {
-			return ledger(ctx, x.request, params, watch, func() (json.RawMessage, error) { return invoke(ctx, x, handler) })
+			return ledger(ctx, x.request, params, watch, func(watch Watcher) (json.RawMessage, error) {
+				result, err := handler(ctx, params, watch)
+				if err != nil {
+					return nil, err
+				}
+				return json.Marshal(result)
+			})
 		}))
 	})
 }

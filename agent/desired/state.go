@@ -36,6 +36,8 @@ type State struct {
 	Hold *Hold
 	// ModeLimit is the mode, lite or readonly, above which no variable may raise the project. It is "" if there is none.
 	ModeLimit api.TradingMode
+	// ModeLimitedAt is when that limit was last set.
+	ModeLimitedAt time.Time
 
 	// RetiredBy names the setting that retires the project, and is "" unless it is retired.
 	RetiredBy string

@@ -42,6 +42,9 @@ func (s Store) Read(records service.Records) State {
 	state.Hold = s.readHold()
 	limit, _ := file.Read(s.modeLimitFile(), maxRecordSize)
 	state.ModeLimit, _ = api.ParseTradingMode(string(limit))
+	if info, err := os.Stat(s.modeLimitFile()); err == nil {
+		state.ModeLimitedAt = info.ModTime()
+	}
 	if !state.Running {
 		state.StoppedAt = last.StoppedAt
 	}

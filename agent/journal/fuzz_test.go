@@ -34,7 +34,7 @@ func FuzzDamagedJournal(f *testing.F) {
 		before, times := outline(), 0
 		task := Task{
 			Request: api.Request{Method: "count", Operation: &api.Operation{ID: id}},
-			Do:      func() (json.RawMessage, error) { times++; return json.Marshal(times) },
+			Do:      func(api.Watcher) (json.RawMessage, error) { times++; return json.Marshal(times) },
 			Outcome: func(json.RawMessage) string { return "counted" },
 		}
 		if known, _ := j.find(t.Context(), id); known != nil {

@@ -10,6 +10,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"sync"
 	"time"
 
 	"alicectl/agent/api"
@@ -48,6 +49,8 @@ type finished struct {
 	Outcome string          `json:"outcome,omitempty"`
 	Result  json.RawMessage `json:"result,omitempty"`
 	Error   *fault.Error    `json:"error,omitempty"`
+	// Notices are the important ones, for a caller whose link was lost before it heard them.
+	Notices []api.Event `json:"notices,omitempty"`
 }
 
 // Task is a change that is waiting to be done.
@@ -56,7 +59,7 @@ type Task struct {
 	// Setting is whatever else decides what the request means, such as the variables that choose a home.
 	Setting string
 	Subject api.Subject
-	Do      func() (json.RawMessage, error)
+	Do      func(api.Watcher) (json.RawMessage, error)
 	// Outcome sums up a result for the history.
 	Outcome func(json.RawMessage) string
 }
@@ -85,7 +88,7 @@ func (j Journal) Once(ctx context.Context, task Task, watch api.Watcher) (json.R
 	case err != nil:
 		// A full disk must not keep anyone from stopping a Runtime.
 		watch.Notice(fault.Advice{}, "this change will not be in the history: %v", err)
-		return task.Do()
+		return task.Do(watch)
 	case earlier != nil && earlier.Fingerprint != ours.Fingerprint:
 		return nil, fault.Errorf(fault.CodeOperationConflict, "operation id %s was used at %s for another request (%s)",
 			operation.ID, earlier.at.Format(time.RFC3339), earlier.Action).
@@ -94,8 +97,17 @@ func (j Journal) Once(ctx context.Context, task Task, watch api.Watcher) (json.R
 		return j.replay(ctx, *earlier, watch)
 	}
 
-	result, failure := task.Do()
-	done := finished{Result: result}
+	var done finished
+	var mu sync.Mutex
+	result, failure := task.Do(func(event api.Event) {
+		if event.Important {
+			mu.Lock()
+			defer mu.Unlock()
+			done.Notices = append(done.Notices, api.Event{Kind: event.Kind, Text: logs.Redact(event.Text), Advice: event.Advice, Important: true})
+		}
+		watch.Send(event)
+	})
+	done.Result = result
 	if failure != nil {
 		done.Error = new(*fault.AsError(failure))
 		// The Runtime's own lines may hold a secret of a form that no redactor knows.
@@ -141,6 +153,9 @@ func (j Journal) replay(ctx context.Context, op operation, watch api.Watcher) (j
 	}
 	watch.Notice(fault.Advice{}, "operation %s finished at %s; this is its result, and nothing was done again", op.id,
 		op.finishedAt.Format(time.RFC3339))
+	for _, notice := range op.finished.Notices {
+		watch.Send(notice)
+	}
 	if op.finished.Error != nil {
 		return nil, op.finished.Error
 	}

@@ -22,7 +22,7 @@ func (c *counter) task(id, params string) Task {
 	return Task{
 		Request: api.Request{Method: "count", Params: json.RawMessage(params), Operation: &api.Operation{ID: id, Actor: "ada@laptop"}},
 		Subject: api.Subject{Action: "count"},
-		Do:      func() (json.RawMessage, error) { return json.Marshal(c.Add(1)) },
+		Do:      func(api.Watcher) (json.RawMessage, error) { return json.Marshal(c.Add(1)) },
 		Outcome: func(result json.RawMessage) string { return fmt.Sprintf("counted %.9s", result) },
 	}
 }
@@ -50,7 +50,7 @@ func TestAnOperationSentByManyAtOnceHappensOnce(t *testing.T) {
 	waiting.Add(senders - 1)
 	task := c.task("a", "{}")
 	count := task.Do
-	task.Do = func() (json.RawMessage, error) { waiting.Wait(); return count() }
+	task.Do = func(api.Watcher) (json.RawMessage, error) { waiting.Wait(); return count(nil) }
 	for range senders {
 		done.Go(func() {
 			result, err := j.Once(t.Context(), task, func(event api.Event) {
@@ -75,7 +75,7 @@ func TestAnOperationSentByManyAtOnceHappensOnce(t *testing.T) {
 func TestAFailureIsAReceiptTooAndHoldsNoSecret(t *testing.T) {
 	j, c := In(t.TempDir()), new(counter)
 	task := c.task("a", `{"value":"hunter2"}`)
-	task.Do = func() (json.RawMessage, error) {
+	task.Do = func(api.Watcher) (json.RawMessage, error) {
 		failure := fault.Errorf(fault.CodeStart, "attempt %d failed with password=hunter2", c.Add(1))
 		failure.Log = []string{"hunter2"}
 		return nil, failure
@@ -110,7 +110,10 @@ func TestTheJournalIsBoundedAndKeepsWhatIsRecent(t *testing.T) {
 	j, c := In(t.TempDir()), new(counter)
 	bulky := func(i int) Task {
 		task := c.task(fmt.Sprint("op", i), "{}")
-		task.Do = func() (json.RawMessage, error) { c.Add(1); return json.Marshal(strings.Repeat("x", generationSize/4)) }
+		task.Do = func(api.Watcher) (json.RawMessage, error) {
+			c.Add(1)
+			return json.Marshal(strings.Repeat("x", generationSize/4))
+		}
 		return task
 	}
 	for i := range 14 {
@@ -142,8 +145,8 @@ func TestWithoutAJournalOnlyANewOperationGoesAhead(t *testing.T) {
 func loseResult(t *testing.T, j Journal, task Task) {
 	t.Helper()
 	aside, do := j.current()+".aside", task.Do
-	task.Do = func() (json.RawMessage, error) {
-		result, err := do()
+	task.Do = func(api.Watcher) (json.RawMessage, error) {
+		result, err := do(nil)
 		return result, errors.Join(err, os.Rename(j.current(), aside), os.Mkdir(j.current(), 0o700))
 	}
 	mustDo(t, j, task)
@@ -164,11 +167,11 @@ func TestAResultThatCouldNotBeRecordedIsNotWaitedFor(t *testing.T) {
 			}
 			task := c.task("a", "{}")
 			count := task.Do
-			task.Do = func() (json.RawMessage, error) {
+			task.Do = func(api.Watcher) (json.RawMessage, error) {
 				if changes := history(t, j); changes[0].State != meanwhile {
 					t.Errorf("while it is done: %+v", changes)
 				}
-				return count()
+				return count(nil)
 			}
 			loseResult(t, j, task)
 			if changes := history(t, j); changes[0].State != api.ChangeUnknown {

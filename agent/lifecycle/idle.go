@@ -31,29 +31,39 @@ func (r *Runtime) awaitIdle(ctx context.Context, idle api.Idle) error {
 	if idle.Interrupt {
 		return nil
 	}
+	waited, err := r.pollUntilIdle(ctx, idle)
+	if err != nil || !waited {
+		return err
+	}
+	// The orders may have gone because of a down, which records its stop only when it has finished.
+	class := r.Observe(ctx, 0).Status.Class
+	if class == api.ClassStopping || class == api.ClassAbsent {
+		return fault.Errorf(fault.CodeCancelled, "project %s was stopped while this command waited for it to be idle", r.launch.Key.Value)
+	}
+	return nil
+}
+
+func (r *Runtime) pollUntilIdle(ctx context.Context, idle api.Idle) (waited bool, err error) {
 	began := time.Now()
 	for announced := ""; ; {
-		if r.Desired().Read("").StoppedAt.After(began) {
-			return fault.Errorf(fault.CodeCancelled, "project %s was stopped while this command waited for it to be idle", r.launch.Key.Value)
-		}
 		alice, answers := r.alice(r.Observe(ctx, 0))
 		if !answers {
-			return ctx.Err()
+			return announced != "", ctx.Err()
 		}
 		reading := alice.Read(ctx)
 		work := unfinishedWork(reading)
 		switch {
 		case work == "" || ctx.Err() != nil:
-			return ctx.Err()
+			return announced != "", ctx.Err()
 		case time.Since(began) >= idle.Limit() || reading.Detail == trading.ErrLoginRequired.Error():
-			return fault.Errorf(fault.CodeNotIdle, "project %s is not idle: %s", r.launch.Key.Value, work).
+			return true, fault.Errorf(fault.CodeNotIdle, "project %s is not idle: %s", r.launch.Key.Value, work).
 				WithHint("nothing was changed; finish that work in OpenAlice, wait longer with --idle-wait, or drop it with --interrupt")
 		case work != announced:
 			announced = work
 			r.watch.Stage("waiting up to %s for the project to be idle: %s", idle.Limit(), work)
 		}
 		if err := probe.Pause(ctx, idleInterval); err != nil {
-			return err
+			return true, err
 		}
 	}
 }
@@ -105,7 +115,9 @@ func (r *Runtime) saveDroppedOrders(ctx context.Context, seen Observation) {
 	alice, answers := r.alice(seen)
 	// A UTA that has died has no orders left.
 	if !answers || (seen.Status.Provider.Kind.IsOpenAlice() && !seen.utaAlive()) {
-		if seen.utaAlive() && seen.Status.Class != api.ClassStopping {
+		// Without the Guardian's answer, UTA's pid is not known.
+		mayHaveUTA := seen.utaAlive() || (!seen.Answered() && seen.Status.Class != api.ClassAbsent && r.hasAccounts())
+		if mayHaveUTA && seen.Status.Class != api.ClassStopping {
 			r.watch.Important(fault.Advice{}, "any staged or pending orders are dropped; the Runtime does not answer, so they cannot be counted")
 		}
 		return
@@ -129,6 +141,12 @@ func (r *Runtime) saveDroppedOrders(ctx context.Context, seen Observation) {
 	}
 	r.watch.Important(fault.Advice{Hint: "they are saved in " + path + "; an order that was being sent may have reached the broker"},
 		"dropping %s", dropped)
+}
+
+// hasAccounts is also true if the home's broker accounts cannot be read.
+func (r *Runtime) hasAccounts() bool {
+	accounts, err := trading.StoredAccounts(r.home)
+	return err != nil || len(accounts) > 0
 }
 
 func (r *Runtime) writeDroppedOrders(wallets []trading.Wallet) (string, error) {

@@ -61,7 +61,8 @@ func (r *Runtime) SetMode(ctx context.Context, params api.ModeParams) (api.ModeS
 	var err error
 	if lowers {
 		result.Outcome, err = r.lowerMode(context.WithoutCancel(ctx), mode, seen, previous)
-		if err == nil && previous.Value.Above(mode) && previous.Value != api.TradingReadonly && result.Outcome != api.ModeStopped {
+		toldByDown := result.Outcome == api.ModeStopped && mode != api.TradingLite
+		if err == nil && previous.Value.Above(mode) && !toldByDown {
 			r.warnOfOpenPositions()
 		}
 		if mode.Above(previous.Value) {
@@ -119,7 +120,7 @@ func (r *Runtime) saveLowerMode(mode api.TradingMode) (changed bool, err error) 
 		fileErr = trading.SaveMode(r.home, mode)
 	}
 	if limit := r.Desired().Read("").ModeLimit; limit != "" && mode.Above(limit) && !changed {
-		return false, fileErr
+		mode = limit // written again all the same, which cancels a higher mode that is waiting
 	}
 	return changed, errors.Join(fileErr, r.Desired().SetModeLimit(mode))
 }
@@ -196,6 +197,7 @@ func (r *Runtime) raiseMode(ctx context.Context, mode api.TradingMode, idle api.
 	if err := r.checkMayRaise(mode); err != nil {
 		return "", err
 	}
+	limitedAt := r.Desired().Read("").ModeLimitedAt
 	if previous.Value != mode {
 		if err := r.awaitIdle(ctx, idle); err != nil {
 			return "", err
@@ -203,6 +205,10 @@ func (r *Runtime) raiseMode(ctx context.Context, mode api.TradingMode, idle api.
 	}
 	ctx = context.WithoutCancel(ctx)
 	seen := r.awaitSteady(ctx)
+	if now := r.Desired().Read(""); now.ModeLimit != "" && !now.ModeLimitedAt.Equal(limitedAt) {
+		return "", fault.Errorf(fault.CodeCancelled, "project %s was limited to %s while this command waited, so its mode was not raised",
+			r.launch.Key.Value, now.ModeLimit).Try(fault.OnProject("history"))
+	}
 	active := seen.Status.Class != api.ClassAbsent && r.canTrade(seen.Status.Provider.Kind)
 	alice, answers := r.alice(seen)
 	if active && !answers && previous.Value != mode {

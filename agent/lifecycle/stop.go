@@ -94,6 +94,9 @@ func (r *Runtime) overruleHold(ctx context.Context, wait time.Duration) *desired
 		return nil
 	}
 	r.watch.Notice(fault.Advice{}, "the project is held for %s, and stays stopped afterwards", hold.Reason)
+	if hold.Resumes && r.hasAccounts() && r.NextMode().Value != api.TradingLite {
+		r.warnOfOpenPositions()
+	}
 	return hold
 }
 

@@ -3,7 +3,6 @@ package e2e
 import (
 	"os"
 	"regexp"
-	"strings"
 	"syscall"
 	"testing"
 
@@ -142,11 +141,9 @@ func TestDownCancelsARestartThatWaits(t *testing.T) {
 	// The waiting restart gets to see a Runtime that is stopping, and must not take it for an unhealthy one.
 	u.Write(u.DefaultHome("fakealice-linger"), "")
 	down := u.Start("down")
-	u.AwaitClass("stopping")
-	u.Until("the restart has seen that", func() bool { return !strings.Contains(term.Screen(), "to be idle: 1 order") })
+	u.Contains(term.Await("\nstatus "), "was stopped while this command waited", "status 1")
 	u.Remove(u.DefaultHome("fakealice-linger"))
 	u.Contains(down.Finish().Stderr, droppedNotice)
-	u.Contains(term.Await("\nstatus "), "was stopped while this command waited", "status 1")
 	u.WantClass("absent")
 }
 
