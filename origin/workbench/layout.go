@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"time"
 
+	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/origin/workbench/canvas"
 )
@@ -114,24 +115,25 @@ func (u *ui) drawHeader(row canvas.Area) {
 
 // headerState is the connected project's transport, state and trading. A narrow screen has them in fewer words.
 func (u *ui) headerState(width int) canvas.Line {
-	const roomy = 100
+	const roomy, nameRoom = 100, 28
 	now, s, space := u.conn.Attachment, u.conn.subject(), canvas.Plain.Text(" ")
-	var line canvas.Line
-	if width >= 80 {
-		line = canvas.Line{canvas.Muted.Text(" " + now.Transport), canvas.Faint.Text(" │")}
-	}
-	line = append(line, space, u.conn.badge(), space)
-	trading := s.standing.Trading
-	switch {
+	line := canvas.Line{space, u.conn.badge(), space}
+	switch trading := s.standing.Trading; {
 	case width >= roomy:
 		line = append(line, badge(trading.Tone(), "trading "+trading.String()), space)
+	case width < 72 && trading.State == api.TradingOff:
+		line = append(line, badge(trading.Tone(), string(trading.Mode)), space)
 	case s.isRunning():
 		line = append(line, tradingBadge(trading), space)
 	}
 	if width >= roomy && now.RoundTrip > 0 {
 		line = append(line, canvas.Muted.Text(preciseDuration(now.RoundTrip)+" "))
 	}
-	return line
+	transport := canvas.Line{canvas.Muted.Text(" " + now.Transport), canvas.Faint.Text(" │")}
+	if width-line.Width()-transport.Width() < nameRoom {
+		return line
+	}
+	return append(transport, line...)
 }
 
 func (u *ui) drawTabs(row canvas.Area) {

@@ -155,7 +155,7 @@ func TestWorkbenchInARealTerminalOverSSH(t *testing.T) {
 	term.Await("Start box/default and connect")
 	u.Equal("the modes", modes(), "1 1 0")
 	term.Press("", "Enter")
-	u.Contains(term.Await("Latency"), "box / default", "running")
+	u.Contains(term.Await("╭ Trading"), "box / default", "running")
 	term.Press("", "q")
 	term.Await("status 0")
 	u.Equal("the modes after q", modes(), "0 0 1")

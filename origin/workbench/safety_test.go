@@ -69,7 +69,7 @@ func TestWorkbenchFinishesALocalRestartAfterDetaching(t *testing.T) {
 	old := u.Process("owner.pid")
 	term := u.InTerminal("/bin/sh")
 	term.Run("export LANG=C.UTF-8; alicectl --project default; echo status $?")
-	term.Await("Latency")
+	term.Await("╭ Trading")
 	u.Write(u.DefaultHome("fakealice-linger"), "")
 	term.Press("", "r")
 	term.Await("Restart local/default?")

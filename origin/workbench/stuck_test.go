@@ -40,7 +40,7 @@ func TestWorkbenchReplacesAGuardianThatFreezesWhileConnected(t *testing.T) {
 			u.Must("project", "use", "box/default")
 			guardian := u.Process("owner.pid", "--machine", "box")
 			s := u.openWorkbench(workbench.Launch{}, "OPENALICE_TUI_START_VIEW=home")
-			s.Await("ssh │ ● running", "Latency")
+			s.Await("ssh │ ● running", "╭ Trading")
 			u.Contains(s.Press("T"), "Cannot take over: its state is running")
 
 			u.Signal(guardian, syscall.SIGSTOP)

@@ -29,7 +29,7 @@ func TestWorkbenchTakesANewUserFromNothingToARunningProject(t *testing.T) {
 
 	screen := s.Press("Enter")
 	u.Contains(headerOf(screen), "local / lab", "● running")
-	u.Contains(screen, "Web UI", ".localhost:", "no agents, no trading", "Latency")
+	u.Contains(screen, "Web UI", ".localhost:", "no agents, no trading", "╭ Trading")
 	u.Equal("the Default", u.Status("aliceProject.key"), "lab")
 
 	// Neither pasted text nor an Enter too many stops anything.

@@ -95,7 +95,7 @@ func TestWatchTellsOfAServerWithTwoNamesOnce(t *testing.T) {
 	u.Until("both names have been reached", func() bool { return box.Connections() >= logins+2 })
 
 	u.Must("--machine", "a", "down")
-	watch.Await("is stopped (was")
+	watch.Await("is stopped, trading off in lite (was")
 	first.Close()
 	u.Must("--machine", "b", "up", "--port", u.FreePort())
 	u.Until("the start is told", func() bool { return strings.Count(watch.SoFar().Stdout, "/default is running") > 1 })

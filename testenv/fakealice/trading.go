@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -93,8 +94,9 @@ func listAccounts(w http.ResponseWriter, health api.AccountHealth) {
 	accounts, _ := trading.StoredAccounts(theHome())
 	var rows []string
 	for _, a := range accounts {
-		const row = `{"id":%q,"label":%q,"presetId":%q,"enabled":%t,"health":{"status":%q}}`
-		rows = append(rows, fmt.Sprintf(row, a.ID, a.Label, a.Preset, a.Enabled, health))
+		const row = `{"id":%q,"label":%s,"presetId":%q,"enabled":%t,"health":{"status":%q}}`
+		label, _ := json.Marshal(a.Label)
+		rows = append(rows, fmt.Sprintf(row, a.ID, label, a.Preset, a.Enabled, health))
 	}
 	fmt.Fprintf(w, `{"utas":[%s]}`, strings.Join(rows, ","))
 }

@@ -1,0 +1,43 @@
+package relay_test
+
+import (
+	"net/http"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+
+	"alicectl/testenv/browser"
+)
+
+func TestTheDashboardShowsTradingAndStartsUTA(t *testing.T) {
+	const accounts = `[{"id":"a","label":"<b>main</b>","presetId":"mock"}]`
+	u := newUser(t)
+	page := tab{u, browser.Start(t)}
+	app, copied := u.Checkout("app"), u.NewProject("local", "copy")
+	u.Write(u.DefaultHome("data/config/accounts.json"), accounts)
+	u.Write(copied+"/data/config/accounts.json", accounts)
+	u.Must("up", app, "--port", u.FreePort())
+	r := u.relay(checkOften())
+	r.connect("local/default")
+	page.do(chromedp.Navigate(r.Access.LauncherURL()))
+	page.await(cell("local/default", "trading")+".good", "ready")
+	page.await(cell("local/default", "mode"), "pro")
+	page.await(cell("local/default", "work"), "<b>main</b>: healthy")
+
+	u.Write(u.DefaultHome("fakealice-down"), "")
+	page.await(cell("local/default", "trading")+".bad", "down")
+	page.await(cell("local/default", "state")+".bad", "running")
+	page.await("#selected", "trading down in pro")
+	u.Lacks(page.eval("document.body.innerText"), "healthy")
+	u.Answers(r.read("status"), http.StatusOK, "targetHealth", "degraded", "targetTrading.state", "down")
+	page.screenshot("trading-down")
+	page.press("Start UTA local/default")
+	page.await("#message", "replaced only by a restart") // the stand-in's UTA lives, as a frozen one does
+	u.Remove(u.DefaultHome("fakealice-down"))
+
+	u.Must("up", app, "--project", "copy", "--port", u.FreePort())
+	page.await(cell("local/copy", "trading")+".bad", "twice")
+	page.await(cell("local/default", "note"), "local/copy also runs in pro")
+	page.await("#selected", "trading twice")
+	page.screenshot("trading-twice")
+}

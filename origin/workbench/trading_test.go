@@ -1,0 +1,32 @@
+package workbench_test
+
+import (
+	"testing"
+
+	"alicectl/origin/workbench"
+)
+
+func TestTheWorkbenchShowsTwoProjectsOnOneAccount(t *testing.T) {
+	const accounts = `[{"id":"a","label":"main\u001b[2J","presetId":"mock"}]`
+	u := newUser(t)
+	app := u.Checkout("app")
+	u.Must("create", "alice-project", "--name", "copy", "--home", u.Home+"/copy", "--yes")
+	u.Write(u.DefaultHome("data/config/accounts.json"), accounts)
+	u.Write(u.Home+"/copy/data/config/accounts.json", accounts)
+	u.Write(u.DefaultHome("fakealice-staged"), "")
+	u.Must("up", app, "--port", u.FreePort())
+	u.Must("up", app, "--project", "copy", "--port", u.FreePort())
+	u.Must("project", "use", "default")
+	d := u.openWorkbench(workbench.Launch{})
+	d.Await("twice in pro")
+	d.Press("1")
+	screen := d.Await("Components", "local/copy also runs in pro", "1 order awaiting approval", `main\x1b[2J`)
+	u.Contains(headerOf(screen), "× running", "twice in pro")
+	t.Log(screen)
+	screen = d.Resize(60, 16)
+	u.Contains(headerOf(screen), "default", "× twice in pro")
+	d.Resize(80, 24)
+	t.Log(d.Read())
+	t.Log(d.Press("3"))
+	u.Contains(d.Read(), "× trading twice")
+}
