@@ -207,6 +207,9 @@ func (p *Pack) confirm(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if p.source.Packing.Backup && onlyModeDiffers(p, again) {
+		return api.Blocked(again.HomeScan.Blockers)
+	}
 	for i, entry := range again.manifest.entries {
 		if i >= len(p.sources) || entry.Path != p.manifest.entries[i].Path || entry.SHA256 != p.manifest.entries[i].SHA256 {
 			return changed(entry.Path)

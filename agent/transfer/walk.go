@@ -208,6 +208,9 @@ func (w *walker) addLink(ctx context.Context, entry api.Entry, fullPath string) 
 
 func (w *walker) addFile(ctx context.Context, entry api.Entry, from fileSource) (err error) {
 	name, packing := entry.Path, w.source.Packing
+	if packing.Backup && isModeFile(entry) {
+		holdModeFile(&entry, &from)
+	}
 	if packing.Backup && !packing.WithoutCredentials {
 		w.add(entry, from)
 		return nil

@@ -183,7 +183,8 @@ func (u user) pauseForBackup() (selectors []string, finish func() testuser.Resul
 	u.Must("machine", "add", box.Alias, "--label", "direct", "--yes")
 	selectors = u.startTradingIn("direct", box.Home, "lab")
 	home := box.Home + "/lab"
-	u.Write(home+"/data/large", u.Trader(48<<20)) // more than the link takes unread
+	u.Must(append(words("mode pro --yes"), selectors...)...) // so that the backup lists OpenAlice's file
+	u.Write(home+"/data/archive", u.Trader(48<<20)) // more than the link takes unread, and sent before that file
 	guardian := u.Process("owner.pid", selectors...)
 	u.Write(home+"/fakealice-linger", "")
 	backup := u.Start(words("project backup --machine box --project lab --stop-source --no-encrypt --output a.tar.zst --json")...)
@@ -216,4 +217,5 @@ func TestTheBrakeDuringABackupHoldsAfterIt(t *testing.T) {
 	u.Equal("restarted", finish().Field("result.restarted"), "true")
 	u.WantClass("running", lab...)
 	u.wantMode("readonly", lab...)
+	u.Must(words("project restore a.tar.zst --verify")...)
 }
