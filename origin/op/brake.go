@@ -8,6 +8,7 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/origin"
+	"alicectl/probe/health"
 )
 
 // Brake lowers every project of the machines to a mode, and returns the finished steps.
@@ -50,11 +51,16 @@ func (runner Runner) Brake(
 
 // brakeSteps lists one machine's steps. homes holds, by id, the homes that already have a step under another name.
 func brakeSteps(machine origin.Machine, projects []api.Project, listErr error, homes map[string]origin.Target) []Step {
-	if listErr != nil {
-		failure := fault.Wrap(listErr, "its projects were not reached, and may still trade")
-		return []Step{{Target: origin.Target{Machine: machine}, State: StepFailed, Error: failure}}
-	}
 	var steps []Step
+	if listErr != nil {
+		failure := fault.Wrap(listErr, "its projects could not be listed, and may still trade")
+		steps = append(steps, Step{Target: origin.Target{Machine: machine}, State: StepFailed, Error: failure})
+		if origin.ConnectionAfter(listErr) == health.Online {
+			// The agent answered, so its configuration may be broken. The default project can be found without that.
+			selection := api.Selection{Project: api.DefaultProject, Exact: true}
+			steps = append(steps, Step{Target: origin.Target{Machine: machine, Selection: selection}, State: StepPlanned})
+		}
+	}
 	for _, project := range projects {
 		step := Step{Target: origin.Target{Machine: machine, Selection: project.Selection()}, State: StepSkipped}
 		earlier, repeated := homes[project.HomeID]

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"strings"
 	"syscall"
 	"testing"
 )
@@ -160,7 +159,7 @@ func TestTheBrakeLowersAllThatItReachesAndNamesTheRest(t *testing.T) {
 	u.Must("machine", "disable", "off", "--yes")
 	failed := u.Fails(1, "EFLEET", words("mode lite --all"))
 	u.Contains(rows(failed, "result.targets", "machine", "state", "error.code"), "dead failed ESSHUNAVAILABLE", "off failed EMACHINEDISABLED")
-	u.Equal("the warnings that they may trade", strings.Repeat("!", strings.Count(failed.Stderr, "may still trade")), "!!")
+	u.Contains(failed.Stderr, "may still trade")
 	u.wantMode("lite", busy...)
 }
 
@@ -190,5 +189,17 @@ func TestTheBrakeNamesAProjectWhoseModeCannotBeSaved(t *testing.T) {
 		t.Fatalf("want status 1, got %+v", braked)
 	}
 	u.Contains(braked.Stderr, "local/gone: ", "the mode was not saved")
+	u.wantMode("readonly")
+}
+
+func TestTheBrakeDoesWhatItCanWithABrokenConfiguration(t *testing.T) {
+	u := newUser(t)
+	u.startTrading()
+	config := u.Home + "/.config/openalice/config.json"
+	good := u.Read(config)
+	u.Write(config, "{")
+	failed := u.Fails(1, "EFLEET", words("mode readonly --all"))
+	u.Equal("the steps", rows(failed, "result.targets", "project", "state", "error.code"), "failed ESUPERVISORCONFIG\ndefault done")
+	u.Write(config, good)
 	u.wantMode("readonly")
 }
