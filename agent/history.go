@@ -43,10 +43,37 @@ func (a *Agent) history(ctx context.Context, params api.HistoryParams, _ api.Wat
 	if params.Selection != nil {
 		project = a.subject(ctx, *params.Selection, "")
 	}
-	limit := min(cmp.Or(max(params.Limit, 0), api.DefaultHistoryLimit), api.MaxHistoryLimit)
-	return a.journal.History(ctx, limit, func(change api.HistoryEntry) bool {
+	limit := api.DefaultHistoryLimit
+	if params.Limit > 0 {
+		limit = min(params.Limit, api.MaxHistoryLimit)
+	} else if !params.Since.IsZero() {
+		limit = api.MaxHistoryLimit
+	}
+	keep := func(entry api.HistoryEntry) bool {
 		// A project that has been removed is still known by its key.
-		ofProject := params.Selection == nil || home.SameDir(change.Home, project.Home) || (project.Home == "" && change.Project == project.Project)
-		return ofProject && (params.OperationID == "" || change.OperationID == params.OperationID)
-	})
+		ofProject := params.Selection == nil || home.SameDir(entry.Home, project.Home) || (project.Home == "" && entry.Project == project.Project)
+		isOld := entry.AcceptedAt.Before(params.Since) && entry.FinishedAt.Before(params.Since) && entry.State != api.ChangeRunning
+		return ofProject && !isOld && (params.OperationID == "" || entry.OperationID == params.OperationID)
+	}
+	return a.journal.History(ctx, limit, keep, a.unrecordedEvents(ctx, params.Selection)...)
+}
+
+// unrecordedEvents are those of the selected project or, with nil, of every project.
+func (a *Agent) unrecordedEvents(ctx context.Context, selected *api.Selection) []api.HistoryEntry {
+	var selections []api.Selection
+	if selected != nil {
+		selections = append(selections, *selected)
+	} else {
+		projects, _ := a.registry.Projects(ctx) // a broken configuration must not hide the journal
+		for _, project := range projects {
+			selections = append(selections, project.Selection())
+		}
+	}
+	var events []api.HistoryEntry
+	for _, selection := range selections {
+		if launch, err := a.registry.Resolve(ctx, selection, api.Overrides{}); err == nil {
+			events = append(events, a.machine.Runtime(ctx, launch, nil).UnrecordedEvents(ctx)...)
+		}
+	}
+	return events
 }

@@ -11,6 +11,7 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/agent/ports"
+	"alicectl/probe/health"
 	"alicectl/registry"
 )
 
@@ -136,7 +137,8 @@ func (a *Agent) checkIdle(ctx context.Context, launch registry.Launch, consequen
 	if a.machine.Environ.Get("OPENALICE_HOME") != "" { // that variable would outrank the project's own home
 		down.Args = append(down.Args, "--home", launch.Home.Value)
 	}
-	return fault.Errorf(fault.CodeOwned, "the Runtime of project %s is active (%s), so %s", launch.Key.Value, class, consequence).Try(down)
+	return fault.Errorf(fault.CodeOwned, "the Runtime of project %s is active (%s), so %s", launch.Key.Value,
+		health.State(class).Word(), consequence).Try(down)
 }
 
 func (a *Agent) inventory(ctx context.Context, params api.InventoryParams, _ api.Watcher) (api.Inventory, error) {

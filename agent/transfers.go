@@ -15,6 +15,7 @@ import (
 	"alicectl/agent/lifecycle"
 	"alicectl/agent/provider"
 	"alicectl/agent/transfer"
+	"alicectl/probe/health"
 	"alicectl/registry"
 )
 
@@ -94,7 +95,7 @@ func (a *Agent) scanHome(ctx context.Context, params api.ScanParams, watch api.W
 		scan.Running = true
 	default:
 		blocker := fault.Errorf(fault.CodeOwned, "the home of project %s is in use (%s), and not by a Runtime that can be stopped from here",
-			source.Project.Key, status.Class)
+			source.Project.Key, health.State(status.Class).Word())
 		scan.Blockers = append(scan.Blockers, blocker.Try(fault.OnProject("status")))
 	}
 	err = a.readRetirement(ctx, params.Selection, &scan)

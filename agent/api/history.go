@@ -7,7 +7,7 @@ import (
 	"alicectl/agent/api/fault"
 )
 
-// MethodHistory lists the changes made on a machine, oldest first.
+// MethodHistory lists the changes made on a machine and the events of its projects, oldest first.
 const MethodHistory Method[HistoryParams, []HistoryEntry] = "history.list"
 
 // The number of changes listed unless another is asked for, and the most that may be.
@@ -21,7 +21,9 @@ type HistoryParams struct {
 	// Selection, if set, keeps the changes of one project.
 	Selection   *Selection `json:"selection,omitempty"`
 	OperationID string     `json:"operationId,omitempty"`
-	// Limit keeps the newest.
+	// Since, if set, keeps what ended at or after it.
+	Since time.Time `json:"since,omitzero"`
+	// Limit keeps the newest. Zero is DefaultHistoryLimit or, with Since, MaxHistoryLimit.
 	Limit int `json:"limit,omitempty"`
 }
 
@@ -37,7 +39,7 @@ const (
 	ChangeUnknown EntryState = "unknown"
 )
 
-// HistoryEntry is one operation as the journal has it.
+// HistoryEntry is one operation or one event, as the journal has it.
 type HistoryEntry struct {
 	OperationID string `json:"operationId"`
 	Actor       string `json:"actor"`
@@ -48,6 +50,11 @@ type HistoryEntry struct {
 	// Outcome is a word or two about a change that is done.
 	Outcome string       `json:"outcome,omitempty"`
 	Error   *fault.Error `json:"error,omitempty"`
+
+	// Event is set for something that no command asked for. It has no Actor, AcceptedAt is its time, and Outcome says what happened.
+	Event EventType `json:"event,omitempty"`
+	// Earliest is set for an event whose time is not known exactly. It happened between Earliest and AcceptedAt.
+	Earliest time.Time `json:"earliest,omitzero"`
 }
 
 // Subject is what a change did and to what, in words that hold no value of a setting.

@@ -3,6 +3,7 @@ package api
 import (
 	"regexp"
 	"slices"
+	"time"
 
 	"alicectl/agent/api/fault"
 )
@@ -45,7 +46,7 @@ func (l LogLevel) rank() int {
 
 // LogQuery chooses lines. Its filters see only redacted text.
 type LogQuery struct {
-	// Lines is how many of the last matching lines to return. Zero is DefaultLogLines.
+	// Lines is how many of the last matching lines to return. Zero is DefaultLogLines or, with Since, MaxLogLines.
 	Lines int `json:"lines,omitempty"`
 	// Grep is a regular expression in RE2 syntax.
 	Grep string `json:"grep,omitempty"`
@@ -53,6 +54,8 @@ type LogQuery struct {
 	Level LogLevel `json:"level,omitempty"`
 	// Component is matched whole, in any case.
 	Component string `json:"component,omitempty"`
+	// Since, if set, leaves out the lines that are known to be older.
+	Since time.Time `json:"since,omitzero"`
 }
 
 // Check refuses a query that no agent would accept.

@@ -63,6 +63,8 @@ type Status struct {
 	Detail            string                      `json:"detail,omitempty"`
 	// Trading is ours. No Guardian sends it.
 	Trading *Trading `json:"trading,omitempty"`
+	// Crash is ours too. It is set for an absent Runtime whose last run ended without being asked to.
+	Crash *RunEnd `json:"crash,omitempty"`
 	// PendingSettings is ours too: the keys of the settings that the running Runtime does not have yet.
 	PendingSettings []string `json:"pendingSettings,omitempty"`
 }

@@ -29,11 +29,12 @@ func (p Project) ownership() api.Check {
 	case p.absent():
 		return p.advised(api.Warn.Check(id, "no Runtime holds %s", status.Home))
 	case status.Class == api.ClassIncompatible, status.Class == api.ClassUnhealthy:
-		return p.advised(api.Fail.Check(id, "the Runtime is %s", status.Class))
+		return p.advised(api.Fail.Check(id, "the Runtime is %s", health.State(status.Class).Word()))
 	case status.Owner == nil:
 		return api.Pass.Check(id, "the Runtime is %s", health.State(status.Class).Word()).WithDetail(status.Detail)
 	default:
-		return api.Pass.Check(id, "%s (pid %d) holds the home, which is %s", status.Owner.Surface, status.Owner.PID, status.Class)
+		return api.Pass.Check(id, "%s (pid %d) holds the home, which is %s", status.Owner.Surface, status.Owner.PID,
+			health.State(status.Class).Word())
 	}
 }
 
@@ -129,66 +130,27 @@ func (p Project) locks() api.Check {
 	return api.Pass.Check(id, "%d of the home's locks are held, and none is stale or foreign", held)
 }
 
-// lastRun distinguishes a Runtime that was stopped from one that died. Status reports both as absent.
-func (p Project) lastRun(ctx context.Context) api.Check {
+// lastRun distinguishes a Runtime that was stopped from one that crashed.
+func (p Project) lastRun() api.Check {
 	const id = "runtime.last-run"
-	if !p.absent() {
-		return api.Pass.Check(id, "the last run has not ended")
-	}
-	next := []fault.Action{fault.OnProject("logs", "--lines", "50"), fault.OnProject("up")}
 	const hint = "if the project should stay stopped, run down, which clears this finding"
-	log, err := logs.Read(ctx, p.Home.Dir, api.LogQuery{Component: "guardian"}, p.Secrets)
-	crash := crashLine(log.Entries)
-	if index := slices.IndexFunc(p.Locks, func(lock lease.Lock) bool {
-		return lock.State == lease.Stale && lock.Owner.PID != 0
-	}); index >= 0 {
-		lock, who := p.Locks[index], "Alice"
-		if index == 0 {
-			who = "the Guardian"
-		}
-		return api.Fail.Check(id, "the last run did not stop cleanly: %s (pid %d) was killed or the machine went down, after %.40s",
-			who, lock.Owner.PID, lock.Owner.HeartbeatAt).
-			WithDetail(crash).WithAdvice(hint, next...)
-	}
-	written := lastWrite(log.Files)
+	next := []fault.Action{fault.OnProject("logs", "--lines", "50"), fault.OnProject("up")}
 	switch {
-	case !p.Desired.StoppedAt.IsZero() && !written.After(p.Desired.StoppedAt):
+	case !p.absent():
+		return api.Pass.Check(id, "the last run has not ended")
+	case p.Status.Crash != nil:
+		return api.Fail.Check(id, "the project crashed %s", p.Status.Crash.Text(time.UTC)).WithAdvice(hint, next...)
+	case p.Shutdown != nil:
+		return api.Warn.Check(id, "the project shut down %s", p.Shutdown.Text(time.UTC)).WithAdvice(hint, next...)
+	case !p.Desired.StoppedAt.IsZero():
 		return api.Pass.Check(id, "it was stopped on request, at %s", api.Timestamp(p.Desired.StoppedAt))
-	case crash != "":
-		return api.Fail.Check(id, "the last run ended in a failure, at about %s", api.Timestamp(written)).WithDetail(crash).
-			WithAdvice(hint, next...)
-	case err != nil:
-		return api.Unverified.Check(id, "the log cannot be read, so how the last run ended is not known")
-	case written.IsZero() && p.Last.Home == "" && p.Home.OpenAliceMark() == "":
+	case p.Desired.Retired():
+		return api.Pass.Check(id, "the project is retired")
+	case p.Last.Home == "" && p.Home.OpenAliceMark() == "":
 		return api.Pass.Check(id, "no Runtime has run here")
 	default:
-		return api.Warn.Check(id, "the last run was ended by something other than down, such as a shutdown or OpenAlice's own CLI").
-			WithAdvice(hint, next...)
+		return api.Warn.Check(id, "nothing shows how the last run ended").WithAdvice(hint, next...)
 	}
-}
-
-// crashLine is the line in which either Guardian says that its last run failed, or "".
-// It only ever explains a Runtime that other evidence has shown to be absent.
-func crashLine(entries []api.LogEntry) string {
-	for _, entry := range slices.Backward(entries) {
-		_, message, _ := strings.Cut(entry.Text, "] ")
-		begins := func(phrase string) bool { return strings.HasPrefix(message, phrase) }
-		switch {
-		case slices.ContainsFunc([]string{"Alice exited unexpectedly", "fatal:", "runtime ownership lost", "error: "}, begins):
-			return entry.Text
-		case message == "starting", begins("serving "):
-			return ""
-		}
-	}
-	return ""
-}
-
-func lastWrite(files []api.LogFile) time.Time {
-	if len(files) == 0 {
-		return time.Time{}
-	}
-	written, _ := time.Parse(time.RFC3339, files[len(files)-1].ModifiedAt)
-	return written
 }
 
 func (p Project) socket() api.Check {

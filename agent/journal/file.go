@@ -73,19 +73,23 @@ func (j Journal) append(entry record) error {
 	if err != nil {
 		return err
 	}
-	if info, err := os.Stat(j.current()); err == nil && info.Size() >= generationSize {
-		if err := os.Rename(j.current(), j.previous()); err != nil {
+	return appendLines(j.current(), append(line, '\n'))
+}
+
+func appendLines(path string, lines []byte) error {
+	if info, err := os.Stat(path); err == nil && info.Size() >= generationSize {
+		if err := os.Rename(path, path+".1"); err != nil {
 			return err
 		}
 	}
-	file, err := os.OpenFile(j.current(), os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o600)
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o600)
 	if err != nil {
 		return err
 	}
 	if endsTorn(file) {
-		line = append([]byte("\n"), line...)
+		lines = append([]byte("\n"), lines...)
 	}
-	_, err = file.Write(append(line, '\n'))
+	_, err = file.Write(lines)
 	return errors.Join(err, file.Sync(), file.Close())
 }
 

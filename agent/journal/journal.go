@@ -1,6 +1,7 @@
 // Package journal records each change that an agent accepts and how it ended,
 // so that an operation happens once however often it is sent, and so that a
-// user can see who did what. All the agents of one user share one journal.
+// user can see who did what. Beside those it keeps the events of package events.
+// All the agents of one user share one journal.
 package journal
 
 import (
@@ -8,8 +9,10 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -162,8 +165,9 @@ func (j Journal) replay(ctx context.Context, op operation, watch api.Watcher) (j
 	return op.finished.Result, nil
 }
 
-// History lists the operations that keep accepts, oldest first, up to the newest limit of them.
-func (j Journal) History(ctx context.Context, limit int, keep func(api.HistoryEntry) bool) ([]api.HistoryEntry, error) {
+// History lists the operations and events that keep accepts, oldest first, up to the newest limit of them.
+// unrecorded are events that were not in the journal a moment ago.
+func (j Journal) History(ctx context.Context, limit int, keep func(api.HistoryEntry) bool, unrecorded ...api.HistoryEntry) ([]api.HistoryEntry, error) {
 	operations, err := j.read(ctx, "")
 	dropped := map[string]bool{}
 	for _, op := range operations {
@@ -192,5 +196,21 @@ func (j Journal) History(ctx context.Context, limit int, keep func(api.HistoryEn
 			changes = append(changes, change)
 		}
 	}
-	return changes[max(len(changes)-limit, 0):], err
+	events, eventsErr := j.events(unrecorded)
+	events = slices.DeleteFunc(events, func(event api.HistoryEntry) bool { return !keep(event) })
+	entries := interleave(changes, events)
+	return entries[max(len(entries)-limit, 0):], errors.Join(err, eventsErr)
+}
+
+// interleave puts the events among the changes by time. The changes keep the journal's order, even if the clock was set back.
+func interleave(changes, events []api.HistoryEntry) []api.HistoryEntry {
+	slices.SortStableFunc(events, func(a, b api.HistoryEntry) int { return a.AcceptedAt.Compare(b.AcceptedAt) })
+	entries := make([]api.HistoryEntry, 0, len(changes)+len(events))
+	for _, change := range changes {
+		for len(events) > 0 && events[0].AcceptedAt.Before(change.AcceptedAt) {
+			entries, events = append(entries, events[0]), events[1:]
+		}
+		entries = append(entries, change)
+	}
+	return append(entries, events...)
 }

@@ -31,6 +31,9 @@ const (
 	silenceLimit = 3 * heartbeatInterval
 )
 
+// OurLauncher is the Launcher of a lock that we hold to work on a stopped home. It is no Runtime's.
+const OurLauncher = "alicectl"
+
 // Owner is the content of owner.json. Times stay text, since a bad one must not void the record.
 type Owner struct {
 	SchemaVersion     int    `json:"schemaVersion"`

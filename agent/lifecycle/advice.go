@@ -18,6 +18,9 @@ func (r *Runtime) advise(seen Observation) fault.Advice {
 		return !seen.Answered() && slices.ContainsFunc(seen.Locks, matches)
 	}
 	switch {
+	case status.Crash != nil:
+		return try("if the project should stay stopped, run down, which acknowledges the crash",
+			fault.OnProject("logs", "--level", "warn"), fault.OnProject("up"))
 	case status.Class == api.ClassAbsent && !r.Desired().Read("").Retired():
 		return try("", fault.OnProject("up"))
 	case status.Class == api.ClassIncompatible:

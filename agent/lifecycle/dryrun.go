@@ -8,6 +8,7 @@ import (
 	"alicectl/agent/api/fault"
 	"alicectl/agent/desired"
 	"alicectl/agent/provider"
+	"alicectl/probe/health"
 )
 
 // DryRun says what Up would do, by the same checks, and changes nothing.
@@ -34,7 +35,7 @@ func (r *Runtime) describeStep(ctx context.Context, request startRequest, seen O
 	case step == desired.Keep:
 		return []string{"leave the Runtime running"}, nil
 	case step == desired.Wait:
-		return []string{"wait for the Runtime, which is " + string(seen.Status.Class)}, nil
+		return []string{"wait for the Runtime, which is " + health.State(seen.Status.Class).Word()}, nil
 	case step == desired.Replace:
 		actions = []string{"end " + ownerText(seen)}
 	case !r.homeExists():

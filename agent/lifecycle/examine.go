@@ -50,6 +50,7 @@ type Evidence struct {
 // Examine gathers the evidence for a diagnosis.
 func (r *Runtime) Examine(ctx context.Context, wait time.Duration) Evidence {
 	seen := r.observe(ctx, wait, true)
+	r.explainEnd(ctx, &seen)
 	running := r.predecessorOf(seen)
 	e := Evidence{
 		Observation: seen, Launch: r.launch, Home: r.home, Environ: r.environ, LoginPath: r.loginPath, Processes: running.processes,

@@ -51,6 +51,9 @@ func (r *Runtime) pollUntilIdle(ctx context.Context, idle api.Idle) (waited bool
 			return announced != "", ctx.Err()
 		}
 		reading := alice.Read(ctx)
+		if reading.State == api.TradingDown {
+			r.recordEvents(ctx, sawTrading(reading))
+		}
 		work := unfinishedWork(reading)
 		switch {
 		case work == "" || ctx.Err() != nil:

@@ -14,6 +14,7 @@ import (
 	"alicectl/agent/ports"
 	"alicectl/agent/proc"
 	"alicectl/probe"
+	"alicectl/probe/health"
 )
 
 // failureLines is how much of the log a failed start shows.
@@ -76,6 +77,7 @@ func (l directLauncher) launch(ctx context.Context, unlockProject func()) (Start
 	last := plan.last.After(plan.Choice)
 	last.Home, last.HeldData, last.Ports = r.home.Dir, r.home.OpenAliceMark() != "", reserved.Own
 	r.warnUnsavedLaunch(r.Desired().MarkStarted(last))
+	r.recordLaunched(ctx, child, status)
 	return Started{Started: r.describeStarted(ctx, api.OutcomeStarted, l.request, status, child.logPath), Guardian: child}, nil
 }
 
@@ -102,7 +104,7 @@ func (l directLauncher) awaitReady(ctx context.Context, child *Spawned, onVisibl
 	var failure error
 	err := probe.Until(waiting, func() bool {
 		if child.hasExited() {
-			failure = r.explainEarlyExit(child)
+			failure = l.explainEarlyExit(child)
 			return true
 		}
 		seen := r.Observe(ctx, 0)
@@ -118,17 +120,21 @@ func (l directLauncher) awaitReady(ctx context.Context, child *Spawned, onVisibl
 		return status.Class == api.ClassRunning && status.Endpoints.Web != ""
 	})
 	if err != nil && ctx.Err() == nil {
-		why := cmp.Or(status.Detail, "it is "+cmp.Or(string(status.Class), "not answering"))
+		why := cmp.Or(status.Detail, "it is "+cmp.Or(health.State(status.Class).Word(), "not answering"))
 		return status, fault.Errorf(fault.CodeTimedOut, "the Runtime was not ready within %s, and was stopped (%s)", l.request.Wait, why).
 			WithHint("if it is only slow, give it longer with --wait")
 	}
 	return status, cmp.Or(failure, err)
 }
 
-func (r *Runtime) explainEarlyExit(child *Spawned) error {
+func (l directLauncher) explainEarlyExit(child *Spawned) error {
+	r := l.runtime
 	lock, state := r.locks.Inspect(r.home.GuardianLock()), child.cmd.ProcessState
+	replaced := r.wasReplaced(child)
 	switch {
-	case lock.State == lease.Held && !child.includes(lock.Owner.PID):
+	case replaced && l.request.command == desired.Supervise:
+		return ErrReplaced
+	case replaced, lock.State == lease.Held && !child.includes(lock.Owner.PID):
 		return errRetry
 	case state.ExitCode() == guardian.ExitContended:
 		return fault.Errorf(fault.CodeOwned, "the Guardian found %s in use by another Runtime", r.home.Dir).Try(fault.OnProject("status"))
@@ -151,10 +157,14 @@ func (l directLauncher) undoLaunch(ctx context.Context, child *Spawned, reserved
 	}
 	// A Guardian that exits 0 was told to stop, and did not fail.
 	failed := !child.hasExited() || !child.cmd.ProcessState.Success()
+	overtaken := errors.Is(cause, errRetry) || errors.Is(cause, ErrReplaced)
+	if !overtaken { // or the log and the locks are another Runtime's by now
+		r.recordLaunchFailed(ctx)
+	}
 	if err := r.EndGuardian(ctx, child); err != nil {
 		return fault.Wrap(err, "%v, and its processes could not be ended", cause)
 	}
-	if errors.Is(cause, errRetry) {
+	if overtaken {
 		return cause
 	}
 	failure := fault.AsError(cause)

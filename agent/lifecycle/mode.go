@@ -11,6 +11,7 @@ import (
 	"alicectl/agent/provider"
 	"alicectl/agent/trading"
 	"alicectl/probe"
+	"alicectl/probe/health"
 )
 
 const (
@@ -58,6 +59,7 @@ func (r *Runtime) SetMode(ctx context.Context, params api.ModeParams) (api.ModeS
 	previous := r.modeInForce(ctx, seen)
 	result := api.ModeSet{Previous: previous.Value, Mode: mode}
 	lowers := previous.Value.Above(mode) || (params.OnlyLower && mode != api.TradingPro)
+	recordMode := r.recordModeCommand(ctx, seen, previous, mode)
 	var err error
 	if lowers {
 		result.Outcome, err = r.lowerMode(context.WithoutCancel(ctx), mode, seen, previous)
@@ -71,7 +73,12 @@ func (r *Runtime) SetMode(ctx context.Context, params api.ModeParams) (api.ModeS
 	} else {
 		result.Outcome, err = r.raiseMode(ctx, mode, params.Idle, previous)
 	}
-	return result, err
+	if err != nil {
+		recordMode("")
+		return result, err
+	}
+	recordMode(result.Mode)
+	return result, nil
 }
 
 // modeInForce is that of the running OpenAlice or, if none runs, that of the next start.
@@ -173,7 +180,7 @@ func (r *Runtime) tellAlice(ctx context.Context, seen Observation, mode api.Trad
 	alice, answers := r.alice(seen)
 	switch {
 	case !answers:
-		return errors.New("it is " + string(seen.Status.Class))
+		return errors.New("it is " + health.State(seen.Status.Class).Word())
 	case inForce.Source == api.ModeFromVariable:
 		return errors.New(inForce.SetBy + " outranks OpenAlice's own setting")
 	}
@@ -212,7 +219,8 @@ func (r *Runtime) raiseMode(ctx context.Context, mode api.TradingMode, idle api.
 	active := seen.Status.Class != api.ClassAbsent && r.canTrade(seen.Status.Provider.Kind)
 	alice, answers := r.alice(seen)
 	if active && !answers && previous.Value != mode {
-		return "", fault.Errorf(fault.CodeStart, "the Runtime is %s, so its mode was not raised", seen.Status.Class).Try(fault.OnProject("restart"))
+		return "", fault.Errorf(fault.CodeStart, "the Runtime is %s, so its mode was not raised", health.State(seen.Status.Class).Word()).
+			Try(fault.OnProject("restart"))
 	}
 	if err := r.Desired().SetModeLimit(mode); err != nil {
 		return "", err

@@ -26,11 +26,15 @@ type Observation struct {
 	Locks []lease.Lock
 	// Orphans are processes of the Runtime whose Guardian is gone.
 	Orphans []proc.Process
+	// Shutdown is set by explainEnd if the last run stopped in order, but not through down.
+	Shutdown *api.RunEnd
 
 	// endpoint is the control socket that answered, or "".
 	endpoint string
 	// noAnswer is why none did.
 	noAnswer error
+	// shouldTrade is set by explainEnd for a crashed project that was meant to be trading.
+	shouldTrade bool
 }
 
 // Answered reports whether a Guardian gave the status.
@@ -87,6 +91,7 @@ func (r *Runtime) Status(ctx context.Context, wait time.Duration) (api.StatusRes
 			return api.StatusResult{}, err
 		}
 	}
+	r.explainEnd(ctx, &seen)
 	seen.Status = r.withActivation(seen.Status)
 	seen.Status.Trading = r.readTrading(reading, seen)
 	seen.Status.PendingSettings = r.pendingSettings(seen.Locks[0])

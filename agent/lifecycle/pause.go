@@ -13,6 +13,7 @@ import (
 	"alicectl/agent/ports"
 	"alicectl/agent/proc"
 	"alicectl/agent/provider"
+	"alicectl/probe/health"
 )
 
 // WhileStopped runs write as the home's only writer, or refuses with that
@@ -27,7 +28,8 @@ func (r *Runtime) WhileStopped(ctx context.Context, consequence string, write fu
 	}
 	defer unlock()
 	if class := r.observe(ctx, 0, true).Status.Class; class != api.ClassAbsent {
-		return fault.Errorf(fault.CodeOwned, "the Runtime of project %s is active (%s), so %s", r.launch.Key.Value, class, consequence).
+		return fault.Errorf(fault.CodeOwned, "the Runtime of project %s is active (%s), so %s", r.launch.Key.Value,
+			health.State(class).Word(), consequence).
 			Try(fault.OnProject("down"))
 	}
 	defer r.Desired().BeginHold(desired.Hold{Reason: "work on its home"})()
@@ -35,8 +37,9 @@ func (r *Runtime) WhileStopped(ctx context.Context, consequence string, write fu
 }
 
 func (r *Runtime) asOnlyWriter(ctx context.Context, work func() error) error {
+	r.recordEvents(ctx) // taking the lock clears a stale one
 	self, _ := proc.Find(os.Getpid())
-	lock, err := r.locks.Acquire(ctx, r.home.RuntimeLock(), lease.Claim{Launcher: "alicectl", Holder: self, OnLost: func() {}})
+	lock, err := r.locks.Acquire(ctx, r.home.RuntimeLock(), lease.Claim{Launcher: lease.OurLauncher, Holder: self, OnLost: func() {}})
 	if err != nil {
 		return err
 	}
@@ -123,7 +126,7 @@ func (s *checkedStart) resume(ctx context.Context, unlock func()) error {
 		_, _, err = s.runtime.start(ctx, s.request.retrying(s.plan))
 	}
 	if err != nil {
-		return leftStopped(err)
+		return s.runtime.leftStopped(ctx, err)
 	}
 	return nil
 }

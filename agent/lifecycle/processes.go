@@ -131,6 +131,7 @@ func (r *Runtime) leftovers(known []proc.Process) []proc.Process {
 // clearStale removes the locks of dead owners, which OpenAlice would take for
 // live ones if the owner is a zombie or its pid was reused.
 func (r *Runtime) clearStale(ctx context.Context) error {
+	r.recordEvents(ctx) // a stale lock may be all that shows a crash
 	late := fault.Errorf(fault.CodeOwned, "a stale lock of %s cannot be cleared", r.home.Dir)
 	ctx, cancel := context.WithTimeoutCause(ctx, api.DefaultStopWait, late)
 	defer cancel()

@@ -248,7 +248,7 @@ func (r *Runtime) UninstallService(ctx context.Context, idle api.Idle) (api.Serv
 		return api.ServiceChanged{}, err
 	}
 	if wasRunning {
-		r.Desired().MarkStopped()
+		r.markStopped(ctx)
 	}
 	if err := installed.manager.Disable(ctx); err != nil {
 		return api.ServiceChanged{}, err

@@ -19,7 +19,8 @@ import (
 // the terminal nor the SSH link can signal it, and so that its descendants can be recognised.
 type Spawned struct {
 	proc.Process
-	cmd *exec.Cmd
+	cmd       *exec.Cmd
+	spawnedAt time.Time
 	// exited is closed once cmd.ProcessState is set.
 	exited chan struct{}
 	// logPath is "" in the foreground. This run's lines begin at logOffset.
@@ -37,12 +38,13 @@ func (r *Runtime) spawn(ctx context.Context, request startRequest, plan launchPl
 	}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	r.rememberSecrets(cmd.Env)
-	child := &Spawned{cmd: cmd, exited: make(chan struct{})}
+	child := &Spawned{cmd: cmd, spawnedAt: time.Now(), exited: make(chan struct{})}
 
 	if request.foreground {
 		output := logs.NewLines(r.Secrets(), r.watch.Output)
 		cmd.Stdout, cmd.Stderr, cmd.WaitDelay = output, output, time.Second
 		proc.EndWithParent(cmd.SysProcAttr)
+		r.recordLaunching(ctx, "")
 		return child, child.start(func() { output.Close() })
 	}
 
@@ -59,6 +61,7 @@ func (r *Runtime) spawn(ctx context.Context, request startRequest, plan launchPl
 	child.logPath = logPath
 	child.logOffset, _ = log.Seek(0, io.SeekEnd) // a log that cannot seek has no tail to show
 	cmd.Stdout, cmd.Stderr = log, log
+	r.recordLaunching(ctx, logPath)
 	return child, child.start(func() {})
 }
 

@@ -9,10 +9,12 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/agent/desired"
+	"alicectl/agent/events"
 	"alicectl/agent/proc"
 	"alicectl/agent/provider"
 	"alicectl/agent/service"
 	"alicectl/probe"
+	"alicectl/probe/health"
 )
 
 // startRequest is one request to start a Runtime. No step changes it.
@@ -76,6 +78,8 @@ type Started struct {
 var (
 	// ErrStayDown ends a service's start of a project that was stopped with down.
 	ErrStayDown = errors.New("the project was stopped with down")
+	// ErrReplaced ends a service's start whose Runtime a restart has stopped. The service's next process starts the new one.
+	ErrReplaced = errors.New("a restart stopped the Runtime before it was ready")
 	// errRetry means that the start must wait for another start or stop, and be decided again.
 	errRetry = errors.New("another start or stop is under way")
 )
@@ -90,12 +94,13 @@ func (r *Runtime) Up(ctx context.Context, params api.StartParams) (api.Started, 
 func (r *Runtime) Restart(ctx context.Context, params api.StartParams) (api.Restarted, error) {
 	started, stopped, err := r.start(ctx, newStartRequest(desired.Restart, params))
 	if err != nil && stopped {
-		err = leftStopped(err)
+		err = r.leftStopped(ctx, err)
 	}
 	return api.Restarted{Stopped: stopped, Runtime: started.Started}, err
 }
 
-func leftStopped(cause error) error {
+func (r *Runtime) leftStopped(ctx context.Context, cause error) error {
+	r.RecordFailedStart(ctx, cause)
 	return fault.Wrap(cause, "the Runtime was stopped, and is not running again")
 }
 
@@ -127,9 +132,11 @@ func (r *Runtime) Run(ctx context.Context, params api.StartParams) (api.Ran, err
 	select {
 	case <-guardian.exited:
 		ran.ExitStatus = proc.ExitStatus(guardian.cmd.ProcessState)
+		r.RecordExit(ctx, guardian)
 	case <-ctx.Done():
+		r.recordEvents(ctx, (*events.Tracker).Stopping)
 		r.SaveDroppedOrders(ctx)
-		defer r.Desired().MarkStopped()
+		defer r.markStopped(ctx)
 	}
 	return ran, r.EndGuardian(ctx, guardian)
 }
@@ -210,7 +217,7 @@ func (r *Runtime) awaitOthers(ctx context.Context, request startRequest, deadlin
 	})
 	if ctx.Err() == nil && (err != nil || waiting.Err() != nil) {
 		return fault.Errorf(fault.CodeTimedOut, "the Runtime in %s, which another command started or stopped, is still %s after %s",
-			r.home.Dir, seen.Status.Class, request.Wait).Try(fault.OnProject("restart", "--force"))
+			r.home.Dir, health.State(seen.Status.Class).Word(), request.Wait).Try(fault.OnProject("restart", "--force"))
 	}
 	return err
 }

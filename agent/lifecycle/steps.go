@@ -5,6 +5,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/agent/events"
 )
 
 // launcher is one way to launch a Runtime: directly, or through the project's service.
@@ -66,6 +67,7 @@ func (s *checkedStart) stopForRestart(ctx context.Context) error {
 		// Wait longer: if we time out, the old Runtime still stops and nothing restarts it.
 		wait = max(wait, s.request.Wait)
 	}
+	s.runtime.recordEvents(ctx, sawStatus(s.old.seen.Status), (*events.Tracker).Replacing)
 	err := s.runtime.stop(ctx, s.old.seen, wait, level)
 	if fault.CodeOf(err) == fault.CodeTimedOut {
 		return fault.Errorf(fault.CodeTimedOut, "%w", err).

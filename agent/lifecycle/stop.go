@@ -13,10 +13,12 @@ import (
 	"alicectl/agent/api/fault"
 	"alicectl/agent/control"
 	"alicectl/agent/desired"
+	"alicectl/agent/events"
 	"alicectl/agent/lease"
 	"alicectl/agent/proc"
 	"alicectl/agent/provider"
 	"alicectl/probe"
+	"alicectl/probe/health"
 )
 
 // stopLevel is how far a stop may go.
@@ -58,7 +60,7 @@ func (r *Runtime) Down(ctx context.Context, params api.StopParams) (api.Stopped,
 	if busy != nil {
 		return api.Stopped{}, fault.AsError(busy).WithHint("nothing runs now, but that command may yet start it").Try(fault.OnProject("history"))
 	}
-	r.Desired().MarkStopped()
+	r.markStopped(ctx)
 	r.awaitServiceExit(ctx, wait)
 	after := r.Observe(ctx, 0)
 	after.Status.Trading = r.readTrading(ctx, after)
@@ -82,7 +84,7 @@ func (r *Runtime) overruleHold(ctx context.Context, wait time.Duration) *desired
 		return nil
 	}
 	r.keepServiceDown(ctx)
-	store.MarkStopped()
+	r.markStopped(ctx)
 	waiting, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
 	// The holder may still be stopping the Runtime.
@@ -127,6 +129,7 @@ func (r *Runtime) stopIfActive(ctx context.Context, wait time.Duration, level st
 	if err := checkStoppable(seen, level, r.advise(seen)); err != nil {
 		return false, err
 	}
+	r.recordEvents(ctx, sawStatus(seen.Status), (*events.Tracker).Stopping)
 	return true, r.stop(ctx, seen, wait, level)
 }
 
@@ -245,7 +248,7 @@ func (r *Runtime) confirmGone(ctx context.Context, before Observation) error {
 	if after.Status.Class == api.ClassAbsent || newGuardian {
 		return nil
 	}
-	why := cmp.Or(after.Status.Detail, "its Runtime is "+string(after.Status.Class))
+	why := cmp.Or(after.Status.Detail, "its Runtime is "+health.State(after.Status.Class).Word())
 	return fault.Errorf(fault.CodeOwned, "%s is still in use: %s", r.home.Dir, why)
 }
 

@@ -8,6 +8,7 @@ import (
 	"alicectl/agent/control"
 	"alicectl/agent/trading"
 	"alicectl/probe"
+	"alicectl/probe/health"
 )
 
 // alice is the Web API of a running Runtime that can trade. A command may be a wrapper around OpenAlice.
@@ -32,6 +33,8 @@ func (r *Runtime) readTrading(ctx context.Context, seen Observation) *api.Tradin
 		if result.State == api.TradingDown && status.Components.UTA == api.ComponentStarting {
 			result.State, result.Detail = api.TradingStateUnknown, "UTA, the trading service, is starting"
 		}
+	case seen.shouldTrade:
+		result = trading.NotRead(r.home, r.NextMode(), api.TradingDown, "the project has crashed")
 	case status.Class == api.ClassAbsent:
 		result = trading.NotRead(r.home, r.NextMode(), api.TradingOff, "")
 	case !r.canTrade(status.Provider.Kind):
@@ -39,7 +42,8 @@ func (r *Runtime) readTrading(ctx context.Context, seen Observation) *api.Tradin
 		result = trading.NotRead(r.home, mode, api.TradingOff, "")
 	default:
 		unknown := trading.Mode{Value: api.TradingUnknown}
-		result = trading.NotRead(r.home, unknown, api.TradingStateUnknown, "the Runtime is "+string(status.Class)+", so it cannot be asked")
+		why := "the Runtime is " + health.State(status.Class).Word() + ", so it cannot be asked"
+		result = trading.NotRead(r.home, unknown, api.TradingStateUnknown, why)
 	}
 	result.Detail = control.CleanDetail(result.Detail, r.Secrets())
 	return &result
@@ -62,6 +66,7 @@ func (r *Runtime) withTrading(ctx context.Context, status api.Status) api.Status
 	status.Trading = r.readTrading(ctx, seen)
 	status.PendingSettings = r.PendingSettings()
 	correctUTA(&status)
+	r.recordEvents(ctx, sawStatus(status))
 	if state := status.Trading.State; state == api.TradingDown || state == api.TradingDegraded {
 		r.watch.Notice(TradingAdvice(*status.Trading), "trading is %s: %s", state, status.Trading.Detail)
 	}
@@ -101,9 +106,11 @@ func (r *Runtime) reviveUTA(ctx context.Context, seen Observation) Observation {
 	if !answers || seen.Status.Components.UTA == api.ComponentStarting || seen.utaAlive() || r.portConflict(ctx, seen) != nil {
 		return seen
 	}
-	if alice.Read(ctx).State != api.TradingDown {
+	reading := alice.Read(ctx)
+	if reading.State != api.TradingDown {
 		return seen
 	}
+	r.recordEvents(ctx, sawTrading(reading))
 	r.watch.Notice(fault.Advice{}, "trading was down, because UTA had stopped; starting it again")
 	if err := trading.RequestUTARestart(r.home); err != nil {
 		r.warn(fault.Wrap(err, "cannot ask the Guardian to start UTA"))

@@ -59,6 +59,9 @@ func classifyText(text string) class {
 	if c.level == "" && (strings.Contains(text, "Error: ") || strings.Contains(text, "Error [")) {
 		c.level = api.LevelError
 	}
+	if c.level == "" && c.component == "guardian" {
+		c.level = guardianLevel(text)
+	}
 	return c
 }
 

@@ -3,6 +3,7 @@ package logs
 import (
 	"cmp"
 	"regexp"
+	"time"
 
 	"alicectl/agent/api"
 )
@@ -13,6 +14,7 @@ type filter struct {
 	grep      *regexp.Regexp
 	level     api.LogLevel
 	component string
+	since     time.Time
 	secrets   Secrets
 }
 
@@ -20,7 +22,11 @@ func newFilter(q api.LogQuery) (filter, error) {
 	if err := q.Check(); err != nil {
 		return filter{}, err
 	}
+	if q.Lines == 0 && !q.Since.IsZero() {
+		q.Lines = api.MaxLogLines
+	}
 	return filter{
+		since:     q.Since,
 		limit:     cmp.Or(q.Lines, api.DefaultLogLines),
 		grep:      regexp.MustCompile(q.Grep), // Check has compiled it
 		level:     q.Level,

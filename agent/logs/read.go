@@ -81,7 +81,8 @@ func (s *snapshot) lastLines(filter filter, policy unfinishedPolicy) (excerpt, e
 	e := excerpt{entries: []api.LogEntry{}}
 	budget := int64(totalBytes)
 	file := s.newest()
-	for ; file != nil && budget > 0 && len(e.entries) < filter.limit; file = file.older {
+	reachedSince := false
+	for ; file != nil && budget > 0 && len(e.entries) < filter.limit && !reachedSince; file = file.older {
 		share := min(file.Size(), fileBytes, budget)
 		budget -= share
 		p, err := file.readRange(file.Size()-share, file.Size())
@@ -94,30 +95,40 @@ func (s *snapshot) lastLines(filter filter, policy unfinishedPolicy) (excerpt, e
 			}
 			e.end = p.end()
 		}
-		e.entries = append(tidyEntries(file, p, filter), e.entries...)
-		e.truncated = e.truncated || p.start > 0
+		lines := slices.Collect(p.lines(filter.secrets))
+		if file.ModTime().Before(filter.since) {
+			lines, reachedSince = nil, true
+		} else if !filter.since.IsZero() {
+			lines, reachedSince = linesSince(lines, filter.since)
+		}
+		e.entries = append(tidyEntries(file, lines, filter), e.entries...)
+		isCut := p.start > 0 && !reachedSince
+		e.truncated = e.truncated || isCut
 
 		// The live log of a Runtime that rotates for itself is never much over the limit.
 		if file.Name() == liveName && file.Size() > rotateBytes+totalBytes {
 			e.warn("%s has grown to %d MiB; the next start will rotate it", file.Name(), file.Size()>>20)
 		}
-		if p.start > 0 && len(e.entries) < filter.limit {
+		if isCut && len(e.entries) < filter.limit {
 			e.warn("only the last %d KiB of %s were read", (file.Size()-p.start+1023)>>10, file.Name())
 		}
 		if strings.Contains(p.text, "\x00") {
 			e.warn("%s holds binary data", file.Name())
 		}
 	}
-	e.truncated = e.truncated || file != nil || len(e.entries) > filter.limit
+	e.truncated = e.truncated || (file != nil && !reachedSince) || len(e.entries) > filter.limit
 	e.entries = lastOf(e.entries, filter.limit)
+	if !filter.since.IsZero() {
+		e.warnOfUntimed()
+	}
 	return e, nil
 }
 
 // tidyEntries leaves out blank lines that follow another, and those at the end.
-func tidyEntries(file *logFile, p fileRange, filter filter) []api.LogEntry {
+func tidyEntries(file *logFile, lines []line, filter filter) []api.LogEntry {
 	entries := []api.LogEntry{}
 	afterBlank := false
-	for line := range p.lines(filter.secrets) {
+	for _, line := range lines {
 		if !filter.matches(line) {
 			continue
 		}

@@ -11,6 +11,7 @@ import (
 	"io"
 	"os"
 	"runtime"
+	"sync"
 	"time"
 
 	"alicectl/agent/api"
@@ -27,6 +28,8 @@ import (
 const (
 	// adoptedInterval is how often a Guardian that is not our child is checked.
 	adoptedInterval = 500 * time.Millisecond
+	// eventsInterval is how often the log is read for events. OpenAlice's Guardian logs no time, so this is what dates them.
+	eventsInterval = 5 * time.Second
 	// lockWait lets the service's previous process finish exiting.
 	lockWait = 5 * time.Second
 )
@@ -89,7 +92,10 @@ func supervise(ctx context.Context, project Project, watch api.Watcher) error {
 	if errors.Is(err, lifecycle.ErrStayDown) || desired.StaysDown(records) {
 		return nil
 	}
-	if !run.Ready && ctx.Err() == nil {
+	if !run.Ready && ctx.Err() == nil && !errors.Is(err, lifecycle.ErrReplaced) {
+		if target != nil {
+			target.RecordFailedStart(ctx, err)
+		}
 		run.Failure = fault.AsError(err)
 		_ = records.SaveRun(run)
 	}
@@ -107,6 +113,7 @@ func start(ctx context.Context, project Project, records service.Records, watch 
 
 // awaitEnd always returns an error: even a Guardian that exits 0 may only have lost its lock.
 func awaitEnd(ctx context.Context, target *lifecycle.Runtime, started lifecycle.Started) error {
+	defer recordEvents(ctx, target)()
 	guardian := started.Guardian
 	if guardian == nil {
 		return awaitAdopted(ctx, target, started.Status.Owner.PID)
@@ -115,8 +122,10 @@ func awaitEnd(ctx context.Context, target *lifecycle.Runtime, started lifecycle.
 	select {
 	case <-guardian.Exited():
 		err = fault.Errorf(fault.CodeEarlyExit, "the Guardian %s", guardian.ExitText())
+		target.RecordExit(ctx, guardian)
 	case <-ctx.Done():
 		err = ctx.Err()
+		target.RecordServiceStop(ctx)
 		target.SaveDroppedOrders(ctx)
 	}
 	return errors.Join(err, target.EndGuardian(ctx, guardian))
@@ -132,8 +141,25 @@ func awaitAdopted(ctx context.Context, target *lifecycle.Runtime, pid int) error
 	}
 	for alive() {
 		if err := probe.Pause(ctx, adoptedInterval); err != nil && alive() {
+			target.RecordServiceStop(ctx)
 			return errors.Join(err, target.StopAdopted(context.WithoutCancel(ctx)))
 		}
 	}
+	target.RecordExit(ctx, nil)
 	return fault.Errorf(fault.CodeEarlyExit, "the Guardian (pid %d) has ended", pid)
+}
+
+// recordEvents keeps the project's history up to date until stop is called.
+func recordEvents(ctx context.Context, target *lifecycle.Runtime) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var recorder sync.WaitGroup
+	recorder.Go(func() {
+		for probe.Pause(ctx, eventsInterval) == nil {
+			target.RecordEvents(ctx)
+		}
+	})
+	return func() {
+		cancel()
+		recorder.Wait()
+	}
 }

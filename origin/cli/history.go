@@ -15,12 +15,15 @@ import (
 func (a *app) historyCommand() *ffcli.Command {
 	var params api.HistoryParams
 	return a.define(spec{
-		name: "history", summary: "Show who changed what, and with what result",
+		name: "history", summary: "Show who changed what, and when a project crashed or stopped trading",
 		details: `Show the changes made on a machine, from any origin: the Default's machine,
---machine, or all. --project or --home keeps those of one project.`,
-		examples: []string{"history", "history --machine box --project lab --limit 100", "history --all --json"},
+--machine, or all. --project or --home keeps those of one project.
+
+Crashes, trading outages and changes of mode or version are listed among them.`,
+		examples: []string{"history", "history --since 12h", "history --machine box --project lab --limit 100", "history --all --json"},
 		flags: a.flagSet().selectors().all().json().
-			number(&params.Limit, "limit", api.MaxHistoryLimit, "show this `NUMBER` of the newest changes of each machine (default 20)").
+			number(&params.Limit, "limit", api.MaxHistoryLimit, "show this `NUMBER` of the newest entries of each machine (default 20, or all with --since)").
+			since(&params.Since, "entries").
 			text(&params.OperationID, "operation-id", "show only the change with this `ID`"),
 		run: func(ctx context.Context, _ []string) error {
 			histories, err := a.histories(ctx, params)
@@ -87,7 +90,14 @@ func (a *app) drawHistories(histories []origin.MachineHistory) error {
 		if e.Error != nil {
 			result += ": " + e.Error.Message
 		}
-		rows = append(rows, []string{e.AcceptedAt.Local().Format(time.DateTime), e.Actor, where, e.Action, e.OperationID, result})
+		who, operation := e.Actor, e.OperationID
+		if e.Event != "" {
+			who, operation = "-", "-"
+		}
+		if !e.Earliest.IsZero() {
+			result += " (no exact time: " + api.TimeSpanText(e.Earliest, e.AcceptedAt, time.Local) + ")"
+		}
+		rows = append(rows, []string{e.AcceptedAt.Local().Format(time.DateTime), who, where, e.Action, operation, result})
 	}
 	a.table(rows)
 	return nil

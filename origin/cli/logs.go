@@ -15,7 +15,8 @@ func (a *app) logsCommand() *ffcli.Command {
 	var query api.LogQuery
 	var follow bool
 	flags := a.flagSet().selectors().all().json().
-		number(&query.Lines, "lines", api.MaxLogLines, "show this `NUMBER` of the last lines (default 200)").
+		number(&query.Lines, "lines", api.MaxLogLines, "show this `NUMBER` of the last lines (default 200, or 5000 with --since)").
+		since(&query.Since, "lines").
 		toggle(&follow, "follow", "go on showing lines as they are written (-f)").toggle(&follow, "f", "").
 		text(&query.Grep, "grep", "keep the lines that match this `PATTERN`, a regular expression").
 		text(&query.Component, "component", "keep the lines of the component with this `NAME`")
@@ -26,10 +27,16 @@ func (a *app) logsCommand() *ffcli.Command {
 		details: `Show the end of a project's log. Secrets are masked on its machine, before any
 line leaves it; lines may still say much about your trading.
 
+Many lines have no time. --since keeps such a line unless a later line proves
+it older, and says how many it kept.
+
 Following goes on through rotations, restarts and lost links. With --json it
 prints one object for each line.`,
-		examples: []string{"logs", "logs -f --level warn", "--machine box logs --project lab --grep 'order|fill'", "logs --all -f"},
-		flags:    flags,
+		examples: []string{
+			"logs", "logs -f --level warn", "logs --since 12h --level error",
+			"--machine box logs --project lab --grep 'order|fill'", "logs --all -f",
+		},
+		flags: flags,
 		run: func(ctx context.Context, _ []string) error {
 			switch err := query.Check(); {
 			case err != nil:

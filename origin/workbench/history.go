@@ -1,6 +1,7 @@
 package workbench
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -43,6 +44,15 @@ func (p *historyPage) bindings() []binding {
 }
 
 func changeBadge(change api.HistoryEntry) canvas.Span {
+	switch change.Event {
+	case "":
+	case api.EventCrash, api.EventOutage:
+		return badge(health.ToneBad, "event")
+	case api.EventOutageEnd:
+		return badge(health.ToneGood, "event")
+	default:
+		return badge(health.ToneWarn, "event")
+	}
 	switch change.State {
 	case api.ChangeRunning: // "running" would read as the Runtime's state
 		return badge(health.ToneWarn, "under way")
@@ -71,10 +81,17 @@ func (p *historyPage) draw(area canvas.Area) {
 		change := p.changes[i]
 		return canvas.Line{
 			canvas.Muted.Text(change.AcceptedAt.Local().Format("Jan _2 15:04:05")).Fit(17), changeBadge(change).Fit(12),
-			canvas.Plain.Text(change.Action).Fit(24), canvas.Muted.Text(change.Actor),
+			canvas.Plain.Text(change.Action).Fit(24), canvas.Muted.Text(cmp.Or(change.Actor, change.Outcome)),
 		}
 	}})
 	change, text := p.changes[p.list.Index], textBlock{width: right.W}
+	if change.Event != "" {
+		text.field("Event", join(": ", change.Action, change.Outcome))
+		text.field("When", api.TimeSpanText(change.Earliest, change.AcceptedAt, time.Local))
+		text.field("Home", change.Home)
+		right.Lines(text.lines)
+		return
+	}
 	text.field("Action", join(": ", change.Action, change.Outcome))
 	text.failure(change.Error, p.project.target, p.project.formatCommands)
 	text.field("By", change.Actor)

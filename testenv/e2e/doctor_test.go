@@ -92,7 +92,7 @@ func TestDoctorFindsAFrozenAliceAndHowTheLastRunEnded(t *testing.T) {
 	u.doctor().finds("runtime.last-run", "warn", "other than down")
 	u.Write(u.DefaultHome("logs/server.log"),
 		"[guardian/prod] starting\n[guardian/prod] Alice exited unexpectedly (code=1, signal=null)\n[guardian/prod] shutting down\n")
-	u.doctor().finds("runtime.last-run", "fail", "code=1")
+	u.doctor().finds("runtime.last-run", "fail", "Alice exited with status 1")
 }
 
 func TestDoctorFindsWhatIsWrongWithAHome(t *testing.T) {
