@@ -21,6 +21,9 @@ func (p Project) trading() api.Check {
 		return api.Unverified.Check(id, "it is not known whether the project trades").WithDetail(reported.Detail)
 	default:
 		advice := lifecycle.TradingAdvice(*reported)
+		if p.Status.Crash != nil {
+			advice = p.Advice
+		}
 		return api.Fail.Check(id, "trading is %s", summary).WithDetail(reported.Detail).WithAdvice(advice.Hint, advice.Next...)
 	}
 }

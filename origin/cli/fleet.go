@@ -74,7 +74,7 @@ func (a *app) statusOfAll(ctx context.Context, wait time.Duration) error {
 			Status: status, Error: a.describeError(failure, target), NextActions: a.commandsFor(advice.Next, target),
 		}
 		targets = append(targets, row)
-		if status == nil || status.Class != api.ClassAbsent {
+		if status == nil || status.Class != api.ClassAbsent || status.Crash != nil {
 			next = append(next, row.NextActions...)
 		}
 	}
@@ -168,7 +168,7 @@ func (a *app) explainIssues(readings []origin.Reading) {
 			standing := fleet.StandingIn(reading, project)
 			if standing.Fault != nil {
 				a.explainAbout(reading.Target(project), standing.Fault)
-			} else if standing.Detail != "" && !standing.IsStopped() {
+			} else if standing.Detail != "" && (!standing.IsStopped() || standing.State == health.Crashed) {
 				a.explainAbout(reading.Target(project), &fault.Error{Message: standing.Detail, Advice: project.Advice})
 			}
 			if warning := standing.Warning; warning != nil {

@@ -64,6 +64,10 @@ func (a *app) statusOfTarget(ctx context.Context, wait time.Duration) (api.Class
 func (a *app) drawStatus(title string, result api.StatusResult) {
 	status, standing := result.Status, standingOf(result)
 	a.field(title, string(status.Class))
+	if status.Crash != nil {
+		a.field("Crashed", status.Crash.Text(time.Local))
+		status.Detail = "" // it says the same, in UTC
+	}
 	a.field("Home", status.Home)
 	a.drawTarget(status)
 	a.drawTrading(status)

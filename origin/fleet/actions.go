@@ -51,13 +51,17 @@ func refusals(facts Facts, state, machine health.State) map[Action]string {
 	}
 	status := facts.Project.Status
 	stop := stopRefusal(status)
+	down := stop
+	if status.Crash != nil { // down acknowledges the crash
+		down = ""
+	}
 	takeOver := unlessIn(state, health.OwnedElsewhere, health.Unhealthy, health.Starting, health.Stopping)
 	return map[Action]string{
 		ActionOpen:         cmp.Or(unreachable, unlessIn(state, health.Running), webRefusal(status)),
-		ActionStart:        cmp.Or(unreachable, retired, unlessIn(state, health.Stopped)),
+		ActionStart:        cmp.Or(unreachable, retired, unlessIn(state, health.Stopped, health.Crashed)),
 		ActionStartUTA:     cmp.Or(unreachable, busy, retired, stop, utaRefusal(status)),
 		ActionRestart:      cmp.Or(unreachable, busy, retired, stop),
-		ActionStop:         cmp.Or(unreachable, busy, stop),
+		ActionStop:         cmp.Or(unreachable, busy, down),
 		ActionBrake:        unreachable, // whatever the status says, since that may be stale or wrong
 		ActionForceRestart: cmp.Or(unreachable, busy, retired, stop),
 		ActionForceStop:    cmp.Or(unreachable, stop), // allowed while busy: it is the way out of an operation that hangs

@@ -102,6 +102,9 @@ func (s *Standing) addReading(facts Facts) {
 		s.Warning = facts.Clash.Problem
 	}
 	s.Detail = cmp.Or(status.Detail, s.Trading.Problem())
+	if status.Crash != nil {
+		s.Detail = "crashed " + status.Crash.Text(time.Local)
+	}
 	if s.Fault != nil {
 		s.Detail = s.Fault.Message
 	}
@@ -132,7 +135,7 @@ func (s Standing) Tone() health.Tone {
 
 // IsStopped reports whether the latest reading found no Runtime.
 func (s Standing) IsStopped() bool {
-	return s.LastState == health.Stopped || s.LastState == health.Retired
+	return s.LastState == health.Stopped || s.LastState == health.Crashed || s.LastState == health.Retired
 }
 
 // StandingNow is the standing of a project whose machine has just answered.
@@ -154,6 +157,9 @@ func StateOf(project api.ProjectStatus) health.State {
 	case health.Stopped:
 		if project.Retired {
 			return health.Retired
+		}
+		if project.Status.Crash != nil {
+			return health.Crashed
 		}
 		return state
 	case health.Starting, health.Running, health.Stopping, health.Unhealthy, health.Incompatible, health.OwnedElsewhere:

@@ -78,7 +78,7 @@ func (s Stop) Describe() Description {
 
 // SkipReason implements FleetOperation.
 func (Stop) SkipReason(project api.ProjectStatus) string {
-	if project.Status.Class == api.ClassAbsent {
+	if project.Status.Class == api.ClassAbsent && project.Status.Crash == nil {
 		return "not running"
 	}
 	return ""

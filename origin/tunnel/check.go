@@ -152,6 +152,8 @@ func notServing(target origin.Target, result api.StatusResult) error {
 // describe is what a Runtime is doing, in words that fit after "is".
 func describe(status api.Status) string {
 	switch {
+	case status.Crash != nil:
+		return "not running: it crashed " + status.Crash.Text(time.Local)
 	case status.Class == api.ClassAbsent:
 		return "not running"
 	case status.Class == api.ClassRunning && instanceOf(status) == instance{}:

@@ -51,6 +51,7 @@ func stateLegend(width int) []canvas.Line {
 	}
 	add(health.Running, "It has just answered a health check")
 	add(health.Stopped, "No Runtime is running in its home")
+	add(health.Crashed, "Its Runtime ended, although nobody stopped it")
 	add(health.Unhealthy, "Its Runtime exists, but failed a check")
 	add(health.Unknown, "Its machine does not answer; it may or may not be running")
 	add(health.Silent, "The machine's link was lost, or its next reading is overdue")

@@ -20,6 +20,8 @@ const (
 // The other states of a project.
 const (
 	Retired State = "retired"
+	// Crashed is a project whose Runtime is absent, although nobody stopped it.
+	Crashed State = "crashed"
 	// Restarting is known only to the program that asked for the restart.
 	Restarting State = "restarting"
 	// Unknown is a project that has no current reading.
@@ -75,7 +77,7 @@ func (s State) Tone() Tone {
 		return ToneGood
 	case Stopped, Retired, Disabled, Checking:
 		return ToneDim
-	case Unhealthy, Offline, Unauthorized, Incompatible, Error:
+	case Crashed, Unhealthy, Offline, Unauthorized, Incompatible, Error:
 		return ToneBad
 	default:
 		return ToneWarn

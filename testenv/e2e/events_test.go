@@ -26,6 +26,10 @@ func TestACrashIsShownUntilUpOrDownAndStaysInTheHistory(t *testing.T) {
 	before := u.Snapshot(u.Home)
 	u.Contains(u.Status("crash.cause"), "Alice (pid ", "was killed")
 	u.Equal("trading", u.Status("trading.state"), "down")
+	u.Contains(u.Must("status").Stdout, "Runtime: absent", "Crashed: at ")
+	all := u.Run("status", "--all")
+	u.Contains(strings.Join(strings.Fields(all.Stdout), " "), "default crashed pro down")
+	u.Contains(all.Stderr, "crashed at ", "was killed")
 	u.doctor().finds("runtime.last-run", "fail", "crashed")
 	u.Contains(u.story(), "up, crashed")
 	u.Equal("the files after status, doctor and history", u.Snapshot(u.Home), before)
@@ -37,7 +41,7 @@ func TestACrashIsShownUntilUpOrDownAndStaysInTheHistory(t *testing.T) {
 	u.Must("up")
 	u.Equal("the crash after up", u.Status("crash"), "")
 	crash()
-	u.Must("down")
+	u.Must("down", "--all", "--yes")
 	u.Equal("the crash after down", u.Status("crash")+u.Status("trading.state"), "off")
 	_, story, _ := strings.Cut(u.story("--since", "1h"), ", ")
 	u.Equal("the history", story, "up, crashed, up, up, outage ended, crashed, down, outage ended")
@@ -88,6 +92,9 @@ func TestTheHistoryHoldsChangesOfModeAndVersionOnce(t *testing.T) {
 	u.Must("up")
 	u.Equal("the history", u.story(), "up, restart, version changed, mode changed, up, trading down, up, up, outage ended")
 	u.Contains(u.Must("history").Stdout, "from 0.90.0 to 0.91.0", "from lite to pro")
+	u.Must("mode", "readonly")
+	u.Must("restart")
+	u.Equal("the history of a mode command", u.story("--limit", "2"), "mode readonly, restart")
 }
 
 func TestAStartThatARestartOvertakesSucceedsAndOneThatADownOvertakesFails(t *testing.T) {
