@@ -53,6 +53,7 @@ func New(options Options) (*Agent, error) {
 	a.serveServices()
 	a.serveHome()
 	a.serveTransfers()
+	a.serveRoles()
 	return a, nil
 }
 

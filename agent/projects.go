@@ -10,6 +10,8 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/agent/desired"
+	"alicectl/agent/home"
 	"alicectl/agent/ports"
 	"alicectl/probe/health"
 	"alicectl/registry"
@@ -55,6 +57,9 @@ func (a *Agent) projects(ctx context.Context, _ api.None, _ api.Watcher) ([]api.
 		projects[i].Launched = a.machine.Launched(project.ID)
 		projects[i].Unused = a.machine.IsUnused(project.Key, project.Home)
 		projects[i].HomeID = homeID(project.Home)
+		if role, _ := desired.ReadRole(home.Home{Dir: project.Home}); !role.MayTrade() {
+			projects[i].Role = role.Name
+		}
 	}
 	return projects, err
 }
@@ -78,6 +83,7 @@ func (a *Agent) settings(ctx context.Context, scope api.SettingsScope) (api.Sett
 		return settings, err
 	}
 	markPending(&settings, runtime.PendingSettings())
+	showRetirement(settings.Values, runtime)
 	index := slices.IndexFunc(settings.Values, func(s api.Setting) bool { return s.Key == "port" })
 	if index < 0 {
 		return settings, nil
@@ -94,16 +100,26 @@ func (a *Agent) settings(ctx context.Context, scope api.SettingsScope) (api.Sett
 }
 
 func (a *Agent) changeSetting(ctx context.Context, change api.SettingChange, watch api.Watcher) (api.SettingChanged, error) {
-	if change.Key == "home" {
+	switch change.Key {
+	case retiredSetting:
+		return a.changeRetired(ctx, change, watch)
+	case "home":
+		if err := a.keepRole(ctx, change.Selection); err != nil {
+			return api.SettingChanged{}, err
+		}
 		defer a.machine.HoldStarts(ctx)()
 	}
+	return a.saveSetting(ctx, change, watch)
+}
+
+func (a *Agent) saveSetting(ctx context.Context, change api.SettingChange, watch api.Watcher) (api.SettingChanged, error) {
 	settings, err := a.registry.ChangeSetting(ctx, change, registry.ChangeChecks{
 		Idle: func(launch registry.Launch) error {
 			return a.checkIdle(ctx, launch, "its "+change.Key+" cannot change")
 		},
 		Outcome: func(before, after []registry.Launch) error { return a.machine.CheckNewPins(ctx, before, after) },
 	})
-	if err == nil && change.Key == "retired" {
+	if err == nil && change.Key == retiredSetting {
 		if runtime, err := a.runtime(ctx, registered(settings.Project), api.Overrides{}, watch); err == nil {
 			if err := runtime.Desired().CopyRetired(); err != nil {
 				watch.Notice(fault.Advice{}, "if config.json ever breaks, this change will not be known: %v", err)
@@ -119,6 +135,9 @@ func (a *Agent) changeSetting(ctx context.Context, change api.SettingChange, wat
 
 // removeProject refuses a project that is running, which would go on trading out of sight.
 func (a *Agent) removeProject(ctx context.Context, params api.RemoveParams, watch api.Watcher) (api.Project, error) {
+	if err := a.keepRole(ctx, registered(params.Key)); err != nil {
+		return api.Project{}, err
+	}
 	if launch, err := a.registry.Resolve(ctx, registered(params.Key), api.Overrides{}); err == nil && params.Key != api.DefaultProject {
 		defer a.machine.HoldStarts(ctx)()
 		if err := a.checkIdle(ctx, launch, "it cannot be removed"); err != nil {

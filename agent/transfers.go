@@ -57,7 +57,7 @@ func (a *Agent) source(ctx context.Context, params api.ScanParams, watch api.Wat
 		return transfer.Source{}, nil, err
 	}
 	runtime := a.machine.Runtime(ctx, launch, watch)
-	source := transfer.Source{Packing: params.Packing, Checksums: &a.checksums}
+	source := transfer.Source{Packing: params.Packing, Machine: params.Machine, Checksums: &a.checksums}
 	source.Environ = provider.WithSettingPath(runtime.Environ(), launch.Path.Value)
 	source.Home, err = runtime.Home()
 	if err != nil {
@@ -67,6 +67,7 @@ func (a *Agent) source(ctx context.Context, params api.ScanParams, watch api.Wat
 		return source, nil, fault.Errorf(fault.CodeHomeMissing, "project %s has no home yet: %w", launch.Key.Value, err)
 	}
 	source.EnvLeftBehind = runtime.VariableNames(ctx)
+	source.Inheritance = runtime.Inheritance(ctx)
 	source.Project = api.SourceProject{ProjectID: launch.ID, Key: launch.Key.Value, DisplayName: launch.DisplayName, Home: source.Home.Dir}
 	source.Project.Product, err = registry.ReadProduct(source.Home.Dir)
 	return source, runtime, err
@@ -88,6 +89,9 @@ func (a *Agent) scanHome(ctx context.Context, params api.ScanParams, watch api.W
 		}
 	}
 	scan := pack.HomeScan
+	if err := runtime.Desired().Read("").RoleErr; err != nil && !params.Packing.Backup {
+		scan.Blockers = append(scan.Blockers, fault.AsError(err))
+	}
 	scan.ForeignServices = runtime.ForeignServices()
 	switch status := runtime.Observe(ctx, 0).Status; {
 	case status.Class == api.ClassAbsent:
@@ -107,7 +111,7 @@ func (a *Agent) send(ctx context.Context, params api.SendParams, watch api.Watch
 	if err != nil {
 		return sent, err
 	}
-	subject := a.subject(ctx, params.Selection, "project transfer to "+params.To)
+	subject := a.subject(ctx, params.Selection, "project transfer to "+params.To.String())
 	err = a.recorded(ctx, params.Operation, subject, watch, func() (string, error) {
 		err := transfer.Piped(ctx, watch, func(pipe *api.Striped) error {
 			return runtime.WhileStopped(ctx, "it cannot be transferred", func(home.Home) (err error) {
@@ -127,6 +131,7 @@ func (a *Agent) send(ctx context.Context, params api.SendParams, watch api.Watch
 func (a *Agent) sendStopped(ctx context.Context, params api.SendParams, source transfer.Source, runtime *lifecycle.Runtime,
 	pipe *api.Striped, watch api.Watcher,
 ) (retired bool, err error) {
+	source.Inheritance = runtime.Inheritance(ctx) // it may have changed before the home was held
 	pack, err := source.Scan(ctx)
 	if err != nil {
 		return false, err
@@ -142,12 +147,19 @@ func (a *Agent) sendStopped(ctx context.Context, params api.SendParams, source t
 		return false, blocker
 	}
 	key := source.Project.Key
-	err = pack.Send(ctx, pipe, func() (err error) {
-		if params.Retire {
-			err = a.retire(context.WithoutCancel(ctx), runtime, key, params.TransferID, watch)
-			retired = err == nil
+	err = pack.Send(ctx, pipe, func() error {
+		if !params.Retire {
+			return nil
 		}
-		return err
+		err := runtime.Desired().BeginRetirement(params.TransferID)
+		if err == nil {
+			err = a.retire(context.WithoutCancel(ctx), runtime, api.Retirement{To: params.To}, source.Inheritance.Mode, watch)
+		}
+		if err != nil {
+			return fault.Wrap(err, "project %s could not be retired, so its copy was not published", key)
+		}
+		retired = true
+		return nil
 	})
 	switch {
 	case retired && err == nil:
@@ -174,7 +186,10 @@ func (a *Agent) receiving(action string, receive receiveFunc) api.Handler[api.Re
 	return func(ctx context.Context, params api.ReceiveParams, watch api.Watcher) (result api.TransferResult, err error) {
 		dir, _ := a.registry.Path(params.Destination.Home)
 		subject := api.Subject{Action: action, Project: params.Destination.Key, Home: dir}
-		receiver := transfer.Receiver{Registry: a.registry, Destination: params.Destination, Watch: watch}
+		receiver := transfer.Receiver{
+			Registry: a.registry, Destination: params.Destination, Watch: watch,
+			StateDir: a.machine.StateDir, MachineZone: lifecycle.MachineZone(),
+		}
 		err = a.recorded(ctx, params.Operation, subject, watch, func() (string, error) {
 			err := transfer.Piped(ctx, watch, func(pipe *api.Striped) (err error) {
 				result, err = receive(ctx, receiver, pipe, params.TransferID)

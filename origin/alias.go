@@ -40,6 +40,7 @@ func MarkAliases(readings []Reading) {
 		}
 	}
 	markClashes(readings)
+	markUnretired(readings)
 }
 
 // identify is what a machine's agent says of itself. It is zero, and so matches no other machine, if there is no answer.

@@ -13,8 +13,13 @@ import (
 type Clash struct {
 	// Certain makes it a failure. Otherwise it is a warning, whose text says what is not known.
 	Certain bool
+	// Dormant says that the two do not both trade now, though nothing keeps them from it.
+	Dormant bool
 	Problem *fault.Error
 }
+
+// TradesTwice reports whether two projects are known to trade on one account now.
+func (c Clash) TradesTwice() bool { return c.Certain && !c.Dormant }
 
 // Failure is the Problem of a Clash that is certain, and otherwise nil.
 func (c Clash) Failure() *fault.Error {

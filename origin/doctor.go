@@ -103,6 +103,7 @@ func (o *Origin) examine(ctx context.Context, target Target, unresolved error, w
 	report.Checks = slices.Concat(report.Checks, diagnosis.Checks, route)
 	if err == nil {
 		report.Status = &diagnosis.Status
+		report.Checks = append(report.Checks, o.examineUnretired(ctx, target, diagnosis.Status)...)
 	}
 	return report, err
 }

@@ -159,3 +159,9 @@ func pinnedPort(l Launch) int {
 	}
 	return l.Port.Value
 }
+
+// RetiredValue checks a change of the retired setting, and reports whether it retires the project.
+func (r *Registry) RetiredValue(request api.SettingChange) (bool, error) {
+	change, err := r.checkChange(request)
+	return change.text == "true", err
+}

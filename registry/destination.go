@@ -65,14 +65,19 @@ func (r *Registry) checkName(name string) (settingChange, error) {
 
 // RegisterDestination registers a home that publish puts in place, under the write
 // lock and only once the key and the place are known to be free. Doing it again changes nothing.
-func (r *Registry) RegisterDestination(ctx context.Context, to api.Destination, publish func() error) (api.Project, error) {
+// timeZone, unless it is "", is saved as env.TZ in the same write.
+func (r *Registry) RegisterDestination(ctx context.Context, to api.Destination, timeZone string, publish func() error) (api.Project, error) {
+	zone, err := r.checkChange(api.SettingChange{Key: "env.TZ", Value: &timeZone})
+	if err != nil {
+		return api.Project{}, err
+	}
 	name := nameFromKey(to.Key)
 	if given, err := r.checkName(to.DisplayName); err == nil {
 		name = given.text
 	}
 	to.DisplayName = ""
 	var after *config
-	err := r.updateConfig(ctx, func(c *config) error {
+	err = r.updateConfig(ctx, func(c *config) error {
 		claim, err := r.claim(c, to)
 		if err != nil {
 			return err
@@ -89,6 +94,9 @@ func (r *Registry) RegisterDestination(ctx context.Context, to api.Destination, 
 			return err
 		}
 		c.register(to.Key, name, claim.Home, product)
+		if timeZone != "" {
+			zone.write(c.entry(to.Key), zone.text)
+		}
 		after, err = r.edited(c)
 		return err
 	})

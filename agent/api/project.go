@@ -91,6 +91,8 @@ type Project struct {
 	Launched bool `json:"launched"`
 	// Unused marks the default project, which every machine has, while nothing has ever run or been stored in it.
 	Unused bool `json:"unused,omitempty"`
+	// Role is set in a listing for a standby or a retired project.
+	Role RoleName `json:"role,omitempty"`
 	// HomeID is the same for one directory of one Host, however it is reached. It is empty if the home is missing.
 	HomeID string `json:"homeId,omitempty"`
 }

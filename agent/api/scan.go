@@ -22,6 +22,8 @@ type Contents struct {
 	Unreadable []string `json:"unreadable,omitempty"`
 	// EnvLeftBehind names the variables that the source runs with, which are not in its home.
 	EnvLeftBehind []string `json:"envLeftBehind,omitempty"`
+	// Inheritance is nil in a backup of the first release.
+	Inheritance *Inheritance `json:"inheritance,omitempty"`
 }
 
 // Withheld names the paths that a copy without credentials treats as secret.

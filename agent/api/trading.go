@@ -93,6 +93,7 @@ type Trading struct {
 	// Detail says why the State is degraded, down or unknown.
 	Detail   string           `json:"detail,omitempty"`
 	Accounts []TradingAccount `json:"accounts"`
+	Role     Role             `json:"role,omitzero"`
 
 	// Each count is nil if it could not be read.
 	StagedOrders *int `json:"stagedOrders"`

@@ -65,12 +65,16 @@ type Packing struct {
 	Backup             bool        `json:"backup,omitempty"`
 	WithoutCredentials bool        `json:"withoutCredentials,omitempty"`
 	OwnerPolicy        OwnerPolicy `json:"ownerPolicy,omitempty"`
+	// KeepSource leaves the source active, and makes the copy a standby.
+	KeepSource bool `json:"keepSource,omitempty"`
 }
 
 // ScanParams name a source.
 type ScanParams struct {
 	Selection Selection `json:"selection"`
 	Packing   Packing   `json:"packing"`
+	// Machine is the origin's key for the source's machine, by which a standby finds its original.
+	Machine string `json:"machine,omitempty"`
 	// ListEntries asks for every entry, in events.
 	ListEntries bool `json:"listEntries,omitempty"`
 }
@@ -85,8 +89,8 @@ type SendParams struct {
 	Repeat bool `json:"repeat,omitempty"`
 	// Retire marks the source retired before the destination may publish.
 	Retire bool `json:"retire,omitempty"`
-	// To names the destination for the history.
-	To        string    `json:"to"`
+	// To is where the copy will be.
+	To        Place     `json:"to"`
 	Operation Operation `json:"operation"`
 }
 
@@ -129,6 +133,7 @@ type TransferResult struct {
 	Receipt  TransferReceipt `json:"receipt"`
 	Project  Project         `json:"project"`
 	Contents Contents        `json:"contents"`
+	Role     Role            `json:"role"`
 	// ReusedBytes were there from an earlier attempt.
 	ReusedBytes int64 `json:"reusedBytes"`
 }

@@ -4,11 +4,12 @@
 // The state is kept in several files, each of which must outlast a different
 // failure. Only this package reads or writes them:
 //
+//	HOME/.alicectl-role.json     whether the home is retired or a standby, and the mode that it had
 //	the retired setting          what the user and a transfer set, in config.json
 //	launches/ID.json             a copy of that setting, for when config.json breaks, and the time of the last stop
 //	retirements/ID               the transfer that retired the project, until it has finished
 //	holds/ID                     the work that keeps the project stopped, and whether a down has overruled it
-//	mode-limits/ID               the lower mode that the mode command has set
+//	mode-limits/ID               the lower mode that the mode command has set, or that a copy came with
 //	services/ID/down             keeps a service from starting the project, also after a reboot
 package desired
 
@@ -39,7 +40,12 @@ type State struct {
 	// ModeLimitedAt is when that limit was last set.
 	ModeLimitedAt time.Time
 
-	// RetiredBy names the setting that retires the project, and is "" unless it is retired.
+	// Role is that of the home, and is retired also if only the setting says so. RoleErr is why the home's cannot be read.
+	Role    api.Role
+	RoleErr error
+	// RoleInHome says that the home itself is marked as retired or as a standby, so that Role.Mode is its mode.
+	RoleInHome bool
+	// RetiredBy names the setting or file that retires the project, and is "" unless it is retired.
 	RetiredBy string
 	// RetiringTransfer is the id of the transfer that retired it and has not finished, or "".
 	RetiringTransfer string
@@ -56,15 +62,58 @@ func (s State) Retired() bool { return s.RetiredBy != "" }
 // CheckStart says why the project must not be started, whatever is running. It is nil if it may be.
 func (s State) CheckStart() error {
 	switch {
-	case s.Retired():
-		return fault.Errorf(fault.CodeRetired, "project %s is retired, by %s", s.Key, s.RetiredBy).
-			WithHint("a copy of it may be trading on the same accounts; undo the retirement only if none is").
-			Try(fault.OnProject("config", "unset", "retired"))
+	case s.RoleErr != nil:
+		return s.RoleErr
 	case s.ConfigErr != nil && s.WasRetired:
 		return fault.Wrap(s.ConfigErr, "cannot start: the project was retired, and config.json cannot be read to see whether it still is")
+	case s.Retired():
+		return s.errRetired()
 	case s.ConfigErr != nil && s.HadEnv:
 		return fault.Wrap(s.ConfigErr, "cannot start: the project's env settings, which may limit its trading, are in config.json, and it cannot be read")
 	default:
 		return nil
 	}
+}
+
+func (s State) errRetired() error {
+	failure := fault.Errorf(fault.CodeRetired, "project %s is retired, by %s", s.Key, s.RetiredBy)
+	if s.Role.Successor() != (api.Place{}) {
+		failure = fault.Errorf(fault.CodeRetired, "project %s is %s", s.Key, s.Role.Text())
+	}
+	return failure.WithHint("a copy of it may be trading on the same accounts; undo the retirement only if none is").
+		Try(fault.OnProject("config", "unset", "retired"))
+}
+
+// CheckMode says why the project's mode may not be set. It is nil if it may be.
+func (s State) CheckMode() error {
+	switch {
+	case s.Retired():
+		return s.errRetired()
+	case s.Role.Standby != nil:
+		return fault.Errorf(api.CodeStandby, "project %s is a standby of %s, and stays in lite", s.Key, s.Role.Standby.From).
+			WithHint("a promotion retires the original, and brings this copy's mode back").Try(fault.OnProject("project", "promote"))
+	default:
+		return nil
+	}
+}
+
+// ModeOfCopy is the lowest mode that anything holds the project to, or "" if nothing does.
+// saved is the mode in OpenAlice's file, and forced are those of variables. Each may be "".
+func (s State) ModeOfCopy(saved api.TradingMode, forced ...api.TradingMode) api.TradingMode {
+	if s.RoleErr != nil {
+		return api.TradingLite
+	}
+	mode := saved
+	if s.RoleInHome {
+		mode = s.Role.Mode // the file has our lite
+	}
+	if mode == "" { // otherwise the file has the limit too, or has been changed since in the Web UI
+		mode = s.ModeLimit
+	}
+	for _, limit := range forced {
+		if mode.Above(limit) {
+			mode = limit
+		}
+	}
+	return mode
 }

@@ -1,6 +1,7 @@
 package desired
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -48,9 +49,18 @@ func (s Store) Read(records service.Records) State {
 	if !state.Running {
 		state.StoppedAt = last.StoppedAt
 	}
-	if s.Launch.Retired.Value {
+	state.Role, state.RoleErr = ReadRole(s.home())
+	state.RoleInHome = !state.Role.MayTrade()
+	switch {
+	case s.Launch.Retired.Value:
+		state.RetiredBy = s.Launch.Retired.Origin
+		state.Role.Name, state.Role.Retired = api.RoleRetired, cmp.Or(state.Role.Retired, &api.Retirement{})
+	case state.Role.Retired != nil:
+		state.RetiredBy = s.RolePath()
+	}
+	if state.Retired() {
 		transferID, _ := file.Read(s.retirementFile(), maxRecordSize) // there is none if the user retired it
-		state.RetiredBy, state.RetiringTransfer = s.Launch.Retired.Origin, string(transferID)
+		state.RetiringTransfer = string(transferID)
 	}
 	return state
 }
@@ -86,10 +96,19 @@ func (s Store) BeginRetirement(transferID string) error {
 // FinishRetirement follows the publishing of the copy. From then on, not even that transfer may make another.
 func (s Store) FinishRetirement() error { return os.RemoveAll(s.retirementFile()) }
 
-func (s Store) modeLimitFile() string { return filepath.Join(s.StateDir, "mode-limits", s.Launch.ID) }
+func modeLimitFile(stateDir, projectID string) string {
+	return filepath.Join(stateDir, "mode-limits", projectID)
+}
+
+func (s Store) modeLimitFile() string { return modeLimitFile(s.StateDir, s.Launch.ID) }
 
 // SetModeLimit records the mode that the user has set. With pro there is no limit.
 func (s Store) SetModeLimit(mode api.TradingMode) error {
+	// A copy is no longer held to the lower mode that a variable gave the last run.
+	if last, err := s.launchFile().Load(); err == nil && mode.Above(last.Variables.Mode) {
+		last.Variables.Mode = ""
+		_ = s.launchFile().Save(last) // without it, a copy only has a lower mode than it might
+	}
 	if mode == api.TradingPro {
 		return os.RemoveAll(s.modeLimitFile())
 	}

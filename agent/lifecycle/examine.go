@@ -41,6 +41,8 @@ type Evidence struct {
 	// Ports are those of the running Runtime, and PortConflict why they are unsafe.
 	Ports        ports.Set
 	PortConflict *fault.Error
+	// RoleFault is set if it is connected to its brokers, although it is retired or a standby.
+	RoleFault *fault.Error
 	// HomeErr is why the project may not be started at all.
 	HomeErr error
 	// ActivationErr is why Status.PendingActivation may be incomplete.
@@ -59,6 +61,7 @@ func (r *Runtime) Examine(ctx context.Context, wait time.Duration) Evidence {
 	_, e.HomeErr = r.Home()
 	e.Status.PendingActivation, e.ActivationErr = r.pendingActivation(seen.Status)
 	e.Status.Trading = r.readTrading(ctx, seen)
+	e.RoleFault = r.roleFault(e.Status)
 	e.Advice = r.advise(e.Observation)
 	e.Secrets = r.Secrets()
 	learned, _ := learnLaunch(e.Last, seen, running.processes)

@@ -57,7 +57,11 @@ func (l directLauncher) launch(ctx context.Context, unlockProject func()) (Start
 	if limited, changed := r.limitMode(plan.Environ); changed {
 		plan.Environ = limited
 		r.watch.Notice(fault.Advice{Next: []fault.Action{fault.OnProject("mode", "pro")}},
-			"starting in %s, as the mode command has set, although %s asks for more", limited.Get(api.ModeVariable), api.ModeVariable)
+			"starting in %s, as the mode command or the source of this copy has set, although %s asks for more", limited.Get(api.ModeVariable), api.ModeVariable)
+	}
+	plan.Environ, err = r.applyRole(committed, plan.Environ)
+	if err != nil {
+		return Started{}, err
 	}
 	r.watch.Stage("starting provider %s", plan.Kind)
 	child, err := r.spawn(committed, l.request, plan, reserved)
@@ -76,6 +80,7 @@ func (l directLauncher) launch(ctx context.Context, unlockProject func()) (Start
 
 	last := plan.last.After(plan.Choice)
 	last.Home, last.HeldData, last.Ports = r.home.Dir, r.home.OpenAliceMark() != "", reserved.Own
+	last.Variables = variablesIn(plan.Environ)
 	r.warnUnsavedLaunch(r.Desired().MarkStarted(last))
 	r.recordLaunched(ctx, child, status)
 	return Started{Started: r.describeStarted(ctx, api.OutcomeStarted, l.request, status, child.logPath), Guardian: child}, nil

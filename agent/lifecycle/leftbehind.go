@@ -5,11 +5,13 @@ import (
 	"maps"
 	"slices"
 
+	"alicectl/agent/api"
 	"alicectl/agent/provider"
 )
 
 // VariableNames names what a copy of the home would run without: the env settings,
 // and OpenAlice's variables in the service's definition or the running Guardian.
+// The mode and the time zone are not among them, since they are in the Inheritance.
 func (r *Runtime) VariableNames(ctx context.Context) []string {
 	names := slices.Collect(maps.Keys(r.launch.Env))
 	if installed := r.installedService(); installed != nil {
@@ -18,6 +20,7 @@ func (r *Runtime) VariableNames(ctx context.Context) []string {
 	}
 	_, inherited := provider.CarryOver(r.predecessorOf(r.Observe(ctx, 0)).guardian().Environ(), nil)
 	names = append(names, inherited...)
+	names = slices.DeleteFunc(names, func(name string) bool { return name == "TZ" || api.IsModeVariable(name) })
 	slices.Sort(names)
 	return slices.Compact(names)
 }

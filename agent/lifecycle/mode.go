@@ -23,6 +23,9 @@ const (
 
 // NextMode is the trading mode that a start would have now.
 func (r *Runtime) NextMode() trading.Mode {
+	if role := r.Desired().Read("").Role; !role.MayTrade() {
+		return trading.Mode{Value: api.TradingLite, Source: api.ModeFromFile, SetBy: modeSetByRole(role)}
+	}
 	environ, _ := r.limitMode(r.nextEnviron())
 	return trading.NextMode(r.home, environ)
 }
@@ -54,6 +57,9 @@ func (r *Runtime) SetMode(ctx context.Context, params api.ModeParams) (api.ModeS
 	mode, valid := api.ParseTradingMode(string(params.Mode))
 	if !valid {
 		return api.ModeSet{}, fault.Errorf(fault.CodeUsage, "the mode must be lite, readonly or pro, not %.40q", params.Mode)
+	}
+	if refusal := r.Desired().Read("").CheckMode(); refusal != nil {
+		return r.setModeByRole(ctx, params, refusal)
 	}
 	seen := r.Observe(ctx, 0)
 	previous := r.modeInForce(ctx, seen)

@@ -97,6 +97,7 @@ func (r *Runtime) Status(ctx context.Context, wait time.Duration) (api.StatusRes
 	seen.Status.PendingSettings = r.pendingSettings(seen.Locks[0])
 	result := api.StatusResult{Status: seen.Status, Advice: r.advise(seen), Service: r.supervision(), Fault: r.portConflict(ctx, seen)}
 	correctUTA(&result.Status)
+	result.Fault = cmp.Or(result.Fault, r.roleFault(seen.Status))
 	if result.Fault != nil {
 		result.Status.Detail, result.Advice = control.CleanDetail(result.Fault.Message, r.Secrets()), result.Fault.Advice
 	}

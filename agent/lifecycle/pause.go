@@ -111,7 +111,7 @@ func (r *Runtime) checkResume(ctx context.Context, params api.StartParams, edit 
 		return nil, fault.Errorf(fault.CodeOwned, "the Runtime runs in the foreground (pid %d), and could not be started there again", owner.PID).
 			WithHint("stop it where it runs, and repeat the command")
 	}
-	request.resume = &provider.Running{Environ: seen.Locks[0].Process.Environ(), Version: seen.Status.ProductVersion}
+	request.resume = &provider.Running{Environ: provider.WithoutStandby(seen.Locks[0].Process.Environ()), Version: seen.Status.ProductVersion}
 	if edit != nil {
 		request.resume.Environ = edit(request.resume.Environ)
 	}

@@ -144,6 +144,9 @@ func (r *Runtime) Run(ctx context.Context, params api.StartParams) (api.Ran, err
 // start makes attempts until one does not have to wait for another command. stopped says that one of them stopped a Runtime.
 func (r *Runtime) start(ctx context.Context, request startRequest) (started Started, stopped bool, err error) {
 	if err := r.checkProject(); err != nil {
+		if roleErr := r.KeepRole(ctx); roleErr != nil {
+			r.warn(roleErr)
+		}
 		return Started{}, false, err
 	}
 	if request.command == desired.Restart {

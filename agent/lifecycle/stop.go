@@ -61,6 +61,9 @@ func (r *Runtime) Down(ctx context.Context, params api.StopParams) (api.Stopped,
 		return api.Stopped{}, fault.AsError(busy).WithHint("nothing runs now, but that command may yet start it").Try(fault.OnProject("history"))
 	}
 	r.markStopped(ctx)
+	if err := r.keepRoleLocked(ctx); err != nil {
+		r.warn(err)
+	}
 	r.awaitServiceExit(ctx, wait)
 	after := r.Observe(ctx, 0)
 	after.Status.Trading = r.readTrading(ctx, after)
@@ -188,6 +191,7 @@ func (r *Runtime) stop(ctx context.Context, seen Observation, wait time.Duration
 		last.Home = r.home.Dir
 		r.warnUnsavedLaunch(r.launchFile.Save(last))
 	}
+	r.rememberVariables(seen)
 	if seen.Answered() && seen.Status.Can(control.MethodStop) {
 		r.watch.Stage("asking the Guardian to stop")
 		err := r.requestStop(ctx, seen, processes, wait)

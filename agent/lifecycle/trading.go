@@ -45,6 +45,7 @@ func (r *Runtime) readTrading(ctx context.Context, seen Observation) *api.Tradin
 		why := "the Runtime is " + health.State(status.Class).Word() + ", so it cannot be asked"
 		result = trading.NotRead(r.home, unknown, api.TradingStateUnknown, why)
 	}
+	r.addRole(&result)
 	result.Detail = control.CleanDetail(result.Detail, r.Secrets())
 	return &result
 }
@@ -64,6 +65,7 @@ func (r *Runtime) withTrading(ctx context.Context, status api.Status) api.Status
 		status.Components, status.ComponentDetail = seen.Status.Components, seen.Status.ComponentDetail
 	}
 	status.Trading = r.readTrading(ctx, seen)
+	r.announceStandby(ctx, status.Trading.Role)
 	status.PendingSettings = r.PendingSettings()
 	correctUTA(&status)
 	r.recordEvents(ctx, sawStatus(status))

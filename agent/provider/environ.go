@@ -36,7 +36,7 @@ func launcherVariables() []string {
 
 // Environ is what a project's Runtime inherits: ours, and the project's env settings.
 func Environ(ours proc.Environ, launch registry.Launch) proc.Environ {
-	ours = ports.WithoutExported(ours)
+	ours = WithoutStandby(ports.WithoutExported(ours))
 	if ours.Get("OPENALICE_GUARDIAN_PID") != "" {
 		ours = withoutGuardians(ours) // we are in a terminal of some Runtime
 		if !home.SameDir(ours.Get("OPENALICE_HOME"), launch.Home.Value) {
@@ -75,7 +75,7 @@ func CarryOver(running, next proc.Environ) (proc.Environ, []string) {
 		running = withoutGuardians(running) // only a child is left to tell
 	}
 	var carried []string
-	for _, entry := range ports.WithoutExported(running).Without(decided...) {
+	for _, entry := range ports.WithoutExported(WithoutStandby(running)).Without(decided...) {
 		name, value, _ := strings.Cut(entry, "=")
 		if (strings.HasPrefix(name, "OPENALICE_") || strings.HasPrefix(name, "AQ_")) && value != "" && next.Get(name) == "" {
 			next, carried = next.With(name, value), append(carried, name)

@@ -29,6 +29,8 @@ type LastLaunch struct {
 	HeldData bool `json:"heldData,omitempty"`
 	// Ports are the automatic ports that the project keeps from one start to the next.
 	Ports ports.Own `json:"ports,omitzero"`
+	// Variables are those of the last run.
+	Variables RunVariables `json:"variables,omitzero"`
 
 	// The rest is written by package desired, which explains it.
 
@@ -38,6 +40,13 @@ type LastLaunch struct {
 	ReadyAt time.Time `json:"readyAt,omitzero"`
 	// StoppedAt is when the user last asked for a stop.
 	StoppedAt time.Time `json:"stoppedAt,omitzero"`
+}
+
+// RunVariables are what a Runtime's environment decided, and a copy of its home must not lose.
+type RunVariables struct {
+	// Mode is "" if no variable forced one.
+	Mode     api.TradingMode `json:"mode,omitempty"`
+	TimeZone string          `json:"timeZone,omitempty"`
 }
 
 // LaunchFile is the file that holds one project's LastLaunch.

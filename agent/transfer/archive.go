@@ -208,6 +208,7 @@ func (r Receiver) Restore(ctx context.Context, from io.Reader) (result api.Trans
 		}
 		defer s.close()
 		defer s.discard()
+		s.restoring = true
 		wants := s.wants
 		// Files that are staged already have been counted, so checking their copies in the archive goes unmetered.
 		if err := b.each(ctx, new(meter), func(index int, content io.Reader) (bool, error) {

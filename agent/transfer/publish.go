@@ -15,6 +15,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/agent/desired"
 	"alicectl/agent/home"
 	"alicectl/agent/home/statefile"
 	"alicectl/registry"
@@ -22,7 +23,7 @@ import (
 )
 
 // finish adapts the verified files to the new home's path, and syncs them.
-func (s *stage) finish(ctx context.Context, secrets []secretFile) (err error) {
+func (s *stage) finish(ctx context.Context, secrets []secretFile) error {
 	if s.arrived {
 		return nil
 	}
@@ -43,15 +44,23 @@ func (s *stage) finish(ctx context.Context, secrets []secretFile) (err error) {
 	if err := statefile.WriteJSON(filepath.Join(s.root.Name(), receiptName), home.MaxConfigSize, s.receipt); err != nil {
 		return err
 	}
-	// Backwards, so that a directory gets its time after all that is in it has been made.
-	for _, entry := range slices.Backward(s.entries) {
-		switch entry.Kind {
-		case api.KindSymlink:
-			err = s.makeLink(entry)
-		case api.KindDirectory:
-			err = setTime(s.root, entry.Path, entry)
+	for _, entry := range s.entries {
+		if entry.Kind != api.KindSymlink {
+			continue
 		}
-		if err != nil {
+		if err := s.makeLink(entry); err != nil {
+			return err
+		}
+	}
+	if err := s.inherit(); err != nil {
+		return err
+	}
+	// Last, so that a directory gets its time after all that is in it has been made.
+	for _, entry := range slices.Backward(s.entries) {
+		if entry.Kind != api.KindDirectory {
+			continue
+		}
+		if err := setTime(s.root, entry.Path, entry); err != nil {
 			return err
 		}
 	}
@@ -103,7 +112,7 @@ func (s *stage) discard() {
 func (s *stage) publish(ctx context.Context) (api.TransferResult, error) {
 	final := s.receipt.DestinationHome
 	to := api.Destination{Key: s.Destination.Key, Home: final, DisplayName: cmp.Or(s.Destination.DisplayName, s.Source.DisplayName)}
-	project, err := s.Registry.RegisterDestination(context.WithoutCancel(ctx), to, func() error {
+	project, err := s.Registry.RegisterDestination(context.WithoutCancel(ctx), to, s.timeZone(), func() error {
 		if s.arrived {
 			return nil
 		}
@@ -119,5 +128,6 @@ func (s *stage) publish(ctx context.Context) (api.TransferResult, error) {
 	if err := os.RemoveAll(s.dir); err != nil {
 		s.Watch.Notice(fault.Advice{}, "%s is no longer needed, and could not be removed: %v", s.dir, err)
 	}
-	return api.TransferResult{Receipt: s.receipt, Project: project, Contents: s.Contents, ReusedBytes: s.reused}, nil
+	role, _ := desired.ReadRole(home.Home{Dir: final}) // a start reports one that has been damaged since it arrived
+	return api.TransferResult{Receipt: s.receipt, Project: project, Contents: s.Contents, Role: role, ReusedBytes: s.reused}, nil
 }

@@ -15,6 +15,8 @@ type Receiver struct {
 	Registry    *registry.Registry
 	Destination api.Destination
 	Watch       api.Watcher
+	// StateDir is our directory in the Supervisor root, and MachineZone this machine's time zone.
+	StateDir, MachineZone string
 }
 
 // Receive is the other end of Send. If that transfer has arrived before, it

@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"alicectl/agent/desired"
 )
 
 // reason is why a path is excluded, or "" if it is copied.
@@ -112,7 +114,7 @@ func (p rulePath) transferExclusion() reason {
 
 func (p rulePath) isMachineLocal() bool {
 	return p.at(".", "bin cli demo-text-backups sealing.key* .cli-install.lock* .cli-update-check.json* "+receiptName+"*") ||
-		p.at("data/config", "ports.json* auth.json*") ||
+		p.at(".", desired.RoleFile+"*") || p.at("data/config", "ports.json* auth.json*") ||
 		(p.dir == launcherDir && isCopy(p.name, "workspaces.json")) ||
 		(p.dir == "workspaces/state" && isCopy(p.name, "workspace-catalog.json")) ||
 		(p.inLauncher() && p.name == ".pi-agent") ||

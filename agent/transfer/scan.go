@@ -34,7 +34,10 @@ type Source struct {
 	Environ proc.Environ
 	// EnvLeftBehind is passed on to the Contents.
 	EnvLeftBehind []string
-	Packing       api.Packing
+	// Inheritance is what the copy takes besides files. Machine is as in api.ScanParams.
+	Inheritance api.Inheritance
+	Machine     string
+	Packing     api.Packing
 	// Checksums, if set, spare the reading of files that have not changed since the last scan.
 	Checksums *Checksums
 }
@@ -108,9 +111,10 @@ func (w *walker) finishScan(secretStamps []stamp) {
 	for _, why := range slices.Sorted(maps.Keys(w.excluded)) {
 		w.HomeScan.Excluded = append(w.HomeScan.Excluded, *w.excluded[why])
 	}
+	now := time.Now()
 	w.manifest.Contents = api.Contents{
 		SchemaVersion:      schemaVersion,
-		CreatedAt:          api.Timestamp(time.Now()),
+		CreatedAt:          api.Timestamp(now),
 		Source:             w.source.Project,
 		LauncherRoot:       w.source.Home.LauncherRoot,
 		Totals:             check.totals,
@@ -118,6 +122,7 @@ func (w *walker) finishScan(secretStamps []stamp) {
 		WithoutCredentials: w.source.Packing.WithoutCredentials,
 		Unreadable:         w.unreadable,
 		EnvLeftBehind:      w.source.EnvLeftBehind,
+		Inheritance:        w.source.inheritance(now),
 	}
 	if w.source.Packing.WithoutCredentials {
 		w.manifest.Withheld = &w.report
@@ -125,7 +130,7 @@ func (w *walker) finishScan(secretStamps []stamp) {
 	w.HomeScan.Contents = w.manifest.Contents
 	// The digest is shown to the user, so it covers the credentials' sizes and times, never their content.
 	h := sha256.New()
-	fmt.Fprint(h, w.manifest.ManifestSHA256, w.source.Packing)
+	fmt.Fprint(h, w.manifest.ManifestSHA256, w.source.Packing, w.source.Inheritance.Mode, w.source.Inheritance.Standby != nil)
 	for _, s := range secretStamps {
 		fmt.Fprintln(h, s.size, s.modified)
 	}

@@ -32,6 +32,8 @@ type stage struct {
 	receipt api.TransferReceipt
 	// arrived says that an earlier attempt has published the home, and that nothing may be written.
 	arrived bool
+	// restoring says that the files come from a backup.
+	restoring bool
 
 	dir  string
 	lock *flock.Flock

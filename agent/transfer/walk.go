@@ -65,6 +65,10 @@ func (w *walker) walk(ctx context.Context, name, dir string, in *checkout) error
 			return err
 		}
 	}
+	if name == path.Dir(modeFile) && !w.source.Packing.Backup {
+		w.addModeFile()
+		names = slices.DeleteFunc(names, func(base string) bool { return base == path.Base(modeFile) })
+	}
 	for _, base := range names {
 		child, fullPath := path.Join(name, base), filepath.Join(dir, base)
 		if moved := w.elsewhere[child]; moved != "" {

@@ -23,7 +23,7 @@ func BenchmarkTargets(b *testing.B) {
 	}{
 		{"Local", localCommands}, {"Logs", largeLog}, {"Home", largeHome},
 		{"Remote", remoteStatus}, {"Kept", keptStatus}, {"Frozen", frozenLink}, {"Fleet", fleetInspection},
-		{"TradingStatus", tradingStatus},
+		{"TradingStatus", tradingStatus}, {"Brake", brake},
 		{"RelayBulk", relayBulk}, {"RelayRequest", relayRequest}, {"RelayRecovery", relayRecovery},
 		{"RelayCrowd", relayCrowd}, {"RelayChurn", relayChurn}, {"RelayIdle", relayIdle},
 		{"WorkbenchStart", workbenchStart}, {"WorkbenchKey", workbenchKey}, {"WorkbenchIdle", workbenchIdle},

@@ -62,23 +62,37 @@ func tradingStatus(t trial) {
 	}
 }
 
-// startTrader starts the real OpenAlice as the default project, in pro, with simulator accounts.
-func (t trial) startTrader(u *testuser.User, accounts int) {
+// installRelease puts the real OpenAlice on the user's PATH.
+func (t trial) installRelease(u *testuser.User) {
 	release := os.Getenv("OPENALICE_RELEASE")
 	if release == "" || hasNetwork() {
 		t.Skip("this needs OPENALICE_RELEASE, and a network namespace with only loopback; see docs/performance.md")
 	}
 	u.Link(release+"/bin/openalice", u.Dir+"/bin/openalice")
 	u.Env = append(u.Env, "OPENALICE_NO_UPDATE_CHECK=1", "OPENALICE_BROKER_PACK_AUTO_UPDATE=0")
-	u.Write(u.DefaultHome("data/config/news.json"), `{"enabled":false,"feeds":[]}`)
-	u.Write(u.DefaultHome("data/config/market-data.json"), `{"enabled":false}`)
-	u.Must("up")
-	web := u.Status("endpoints.web")
+}
+
+// quietHome turns off what would keep a Runtime busy calling out.
+func quietHome(u *testuser.User, home string) {
+	u.Write(home+"/data/config/news.json", `{"enabled":false,"feeds":[]}`)
+	u.Write(home+"/data/config/market-data.json", `{"enabled":false}`)
+}
+
+// addAccounts gives a running OpenAlice simulator accounts, and puts it in pro.
+func (t trial) addAccounts(web string, accounts int) {
 	for i := range accounts {
 		const account = `{"label":"Paper %d","presetId":"mock-simulator","enabled":true,"guards":[],"presetConfig":{}}`
 		t.send("POST", web+"/api/trading/config/uta", fmt.Sprintf(account, i))
 	}
 	t.send("PUT", web+"/api/config/trading", `{"mode":"pro"}`)
+}
+
+// startTrader starts the real OpenAlice as the default project, in pro, with simulator accounts.
+func (t trial) startTrader(u *testuser.User, accounts int) {
+	t.installRelease(u)
+	quietHome(u, u.DefaultHome(""))
+	u.Must("up")
+	t.addAccounts(u.Status("endpoints.web"), accounts)
 	u.Must("restart") // each change above restarts UTA, and the last of those must be over
 	u.Until("trading is ready", func() bool { return u.Status("trading.state") == "ready" })
 	u.Equal("the accounts", u.Status("trading.accounts.#"), fmt.Sprint(accounts))

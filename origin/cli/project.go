@@ -30,7 +30,7 @@ KEY or MACHINE/KEY. Nothing is started or stopped.`,
 				examples: []string{"project use lab", "project use box/lab"},
 				flags:    a.flagSet().machine().json(), run: a.useProject,
 			}),
-			a.copyCredentialsCommand(), a.transferCommand(), a.backupCommand(), a.restoreCommand(),
+			a.copyCredentialsCommand(), a.transferCommand(), a.backupCommand(), a.restoreCommand(), a.promoteCommand(),
 			a.define(spec{
 				name: "remove", arguments: "TARGET", summary: "Unregister a project, and keep its home",
 				details: `Unregister a stopped project and drop its settings. TARGET is KEY or MACHINE/KEY.
@@ -81,6 +81,9 @@ func (a *app) listProjects(ctx context.Context) error {
 		}
 		if !project.Available {
 			home += " (does not exist)"
+		}
+		if project.Role != "" {
+			home += " (" + string(project.Role) + ")"
 		}
 		if origin.IsHidden(project, len(projects)) {
 			defaultIsHidden = isDefault

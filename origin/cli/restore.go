@@ -21,8 +21,8 @@ func (a *app) restoreCommand() *ffcli.Command {
 	return a.define(spec{
 		name: "restore", arguments: "FILE", summary: "Make a new project from a backup",
 		details: `Check a backup, make a new home of it, and register that as a project. Nothing is
-overwritten or started. Its schedules are as they were at the backup, and the
-original must not run too: both would trade on the same accounts.`,
+overwritten or started. Its schedules are as they were at the backup. A copy with
+broker accounts is a standby, and does not trade until project promote.`,
 		examples: []string{
 			"project restore alice.tar.zst.age --verify",
 			"project restore lab.tar.zst.age --identity key.txt --to-machine box --to-project lab --to-home /home/ada/lab",

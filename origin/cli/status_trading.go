@@ -16,6 +16,7 @@ func (a *app) drawTrading(status api.Status) {
 	}
 	a.field("Mode", trading.ModeText())
 	a.field("Trading", state)
+	a.field("Role", trading.Role)
 	a.field("Pending settings", fleet.PendingText(status))
 }
 

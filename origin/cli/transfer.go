@@ -33,7 +33,7 @@ func (a *app) transferCommand() *ffcli.Command {
 		text(&f.toMachine, "to-machine", "the `MACHINE` that it moves to, or local").
 		toggle(&f.plan, "plan", "show what would travel and what would stay, and change nothing").
 		toggle(&f.StopSource, "stop-source", "stop the source if it is running").
-		toggle(&f.KeepSource, "keep-source", "do not retire the source, though its broker accounts travel").
+		toggle(&f.KeepSource, "keep-source", "do not retire the source; a copy with its broker accounts is a standby").
 		toggle(&f.WithoutCredentials, "without-credentials", "leave behind broker accounts, and the secrets whose place is known")
 	choice(flags, &f.OwnerPolicy, "session-owner-policy", "for scheduled Issues that a Session owns", api.KeepBlocked, api.NewThenResume)
 	return a.define(spec{

@@ -17,6 +17,7 @@ func (a *app) showPlan(request transfer.Request, plan transfer.Plan) {
 		a.field("There already", there)
 	}
 	a.field("Credentials", transfer.Credentials(plan))
+	a.field("The copy keeps", transfer.Inherited(plan))
 	a.field("Source", transfer.SourceFate(plan))
 	a.showExcluded("Stays behind:", plan.Excluded)
 	for _, issue := range plan.ScheduledIssues {
@@ -51,4 +52,5 @@ func (a *app) showNewHome(result api.TransferResult) {
 	a.field("Home", result.Receipt.DestinationHome)
 	a.field("Verified", transfer.Verified(result))
 	a.field("Receipt", result.Receipt.TransferID)
+	a.field("Role", result.Role.Text())
 }

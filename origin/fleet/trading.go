@@ -17,7 +17,9 @@ type Trading struct {
 	health.Trading
 	// SetBy is what decides the mode, and Detail why the state is not fine.
 	SetBy, Detail string
-	Accounts      []Account
+	// Role is one line for a standby, a retired project, or one with an original left to retire.
+	Role     string
+	Accounts []Account
 	// Orders, Tasks and NextIssue are for a Runtime that was asked.
 	Orders, Tasks, NextIssue string
 }
@@ -34,12 +36,13 @@ func unknownTrading() Trading { return Trading{Trading: health.TradingOf(api.Sta
 
 func tradingOf(status api.Status, clash origin.Clash) Trading {
 	trading := Trading{Trading: health.TradingOf(status)}
-	trading.Clash = clash.Certain
+	trading.Clash = clash.TradesTwice()
 	reported := status.Trading
 	if reported == nil {
 		return trading
 	}
 	trading.SetBy, trading.Detail = reported.ModeSetBy, reported.Detail
+	trading.Role = reported.Role.Text()
 	for _, account := range reported.Accounts {
 		trading.Accounts = append(trading.Accounts, accountOf(account))
 	}

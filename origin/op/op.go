@@ -13,6 +13,7 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/origin"
+	"alicectl/origin/promote"
 	"alicectl/origin/transfer"
 	"alicectl/probe/health"
 )
@@ -63,6 +64,8 @@ type Plan struct {
 	Service *api.ServicePlan
 	// Transfer is set by a transfer.
 	Transfer *transfer.Plan
+	// Promotion is set by a promotion.
+	Promotion *promote.Plan
 }
 
 // Result is what an operation did.

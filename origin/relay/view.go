@@ -188,6 +188,7 @@ func (v viewer) project(machine fleet.Machine, project fleet.Project) (projectVi
 	}
 	if !standing.Stale && work == nil {
 		row.Note = strings.TrimSpace(row.Note + "\n" + fleet.PendingText(project.Status))
+		row.Note = strings.TrimSpace(row.Note + "\n" + standing.Trading.Role)
 	}
 	return row, standing
 }
@@ -242,7 +243,7 @@ func (v viewer) selectedBadge() badge {
 		return badge{}
 	}
 	trading := health.TradingOf(selected.Runtime.Status)
-	trading.Clash = v.snapshot.ClashOf(selected.Target).Certain
+	trading.Clash = v.snapshot.ClashOf(selected.Target).TradesTwice()
 	switch {
 	case selected.Open && selected.Health == health.Healthy && !trading.IsFine():
 		return badge{"trading " + trading.String(), trading.Tone()}

@@ -51,7 +51,8 @@ func Backup(ctx context.Context, o *origin.Origin, request BackupRequest, watch 
 		return done, fault.Wrap(err, "the backup cannot be written")
 	}
 	params := api.ScanParams{
-		Selection: request.From.Selection, Packing: api.Packing{Backup: true, WithoutCredentials: request.WithoutCredentials},
+		Selection: request.From.Selection, Machine: request.From.Machine.Key,
+		Packing: api.Packing{Backup: true, WithoutCredentials: request.WithoutCredentials},
 	}
 	if err := checkBackup(ctx, o, request, params, dir, watch); err != nil {
 		return done, err

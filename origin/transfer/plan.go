@@ -25,7 +25,7 @@ type Request struct {
 	OwnerPolicy        api.OwnerPolicy
 	// StopSource lets the transfer stop a source that is running. It is not started again.
 	StopSource bool
-	// KeepSource does not retire the source, even if its broker accounts are copied.
+	// KeepSource does not retire the source. A copy with its broker accounts is then a standby.
 	KeepSource bool
 	// ListEntries fills in the plan's entries, which may be many.
 	ListEntries bool
@@ -33,7 +33,8 @@ type Request struct {
 
 func (r Request) scanParams() api.ScanParams {
 	return api.ScanParams{
-		Selection: r.From.Selection, Packing: api.Packing{WithoutCredentials: r.WithoutCredentials, OwnerPolicy: r.OwnerPolicy},
+		Selection: r.From.Selection, Machine: r.From.Machine.Key,
+		Packing: api.Packing{WithoutCredentials: r.WithoutCredentials, OwnerPolicy: r.OwnerPolicy, KeepSource: r.KeepSource},
 	}
 }
 
@@ -63,6 +64,11 @@ type Plan struct {
 	// SourceRunning is a blocker unless the request has StopSource.
 	SourceRunning bool `json:"sourceRunning"`
 	RetiresSource bool `json:"retiresSource"`
+	// Standby says that the copy will have no broker connection until it is promoted.
+	Standby bool `json:"standby"`
+	// Mode and TimeZone are those that the copy takes from the source, or "".
+	Mode     api.TradingMode `json:"mode,omitempty"`
+	TimeZone string          `json:"timeZone,omitempty"`
 	// Arrived says that this same transfer has already been done, so running it only returns its receipt.
 	Arrived bool `json:"arrived"`
 
@@ -136,6 +142,10 @@ func PlanAfterStop(ctx context.Context, o *origin.Origin, before Plan, watch api
 	if err != nil {
 		return plan, err
 	}
+	if plan.Mode.Above(before.Mode) {
+		return plan, fault.Errorf(api.CodeSourceChanged, "the source was limited to %s while it ran, and no longer is", before.Mode).
+			WithHint("set the mode that the copy should have, and run the same command again").Try(fault.OnProject("mode", string(before.Mode)))
+	}
 	plan.setWarnings(before.warnings) // the source's variables could be read only while it ran
 	return plan, nil
 }
@@ -151,6 +161,10 @@ func planFromScan(request Request, scan api.HomeScan, report api.DestinationRepo
 		Excluded: scan.Excluded, ScheduledIssues: scan.ScheduledIssues, Credentials: scan.Credentials, Notes: scan.Notes,
 		SourceRunning: scan.Running, RetiresSource: scan.Credentials.Broker.Count > 0 && !request.KeepSource,
 		Withheld: scan.Withheld, Blockers: []*fault.Error{}, request: request, digest: scan.Digest,
+	}
+	if inherited := scan.Inheritance; inherited != nil {
+		plan.Standby = inherited.Standby != nil && scan.Credentials.Broker.Count > 0
+		plan.Mode, plan.TimeZone = inherited.Mode, inherited.TimeZone
 	}
 	plan.setWarnings(transferWarnings(scan))
 	plan.Portable.Totals, plan.Policy.Credentials = scan.Totals, "include"

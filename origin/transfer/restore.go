@@ -39,9 +39,11 @@ func Restore(ctx context.Context, o *origin.Origin, request RestoreRequest, watc
 	contents := received.Contents
 	watch.Notice(fault.Advice{Hint: "look over the Issues before you start it"},
 		"schedules are rewound to %s: a scheduled Issue that has run since then will run again", contents.CreatedAt)
-	watch.Notice(fault.Advice{Hint: "on the original project, run `down` and then `config set retired true`"},
-		"the original, project %s in %s, must not run too: two copies would trade on the same accounts",
-		contents.Source.Key, contents.Source.Home)
+	if standby := received.Role.Standby; standby != nil {
+		promote := fault.Command("project", "promote", request.To.Selector()+"/"+received.Project.Key)
+		watch.Notice(fault.Advice{Hint: "a promotion retires the original, and lets this copy trade", Next: []fault.Action{promote}},
+			"the copy is a standby of %s: it starts, with no broker connection", standby.From)
+	}
 	if len(contents.EnvLeftBehind) > 0 {
 		watch.Notice(fault.Advice{}, "%s", envWarning(contents.EnvLeftBehind))
 	}

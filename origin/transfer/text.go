@@ -34,10 +34,12 @@ func Credentials(plan Plan) string {
 // SourceFate is what becomes of the source.
 func SourceFate(plan Plan) string {
 	switch {
+	case plan.RetiresSource && plan.Standby:
+		return "kept, and retired; it is a standby, and so is the new copy"
 	case plan.RetiresSource:
 		return "kept, and retired so that only the new copy can trade"
 	case plan.Credentials.Broker.Count > 0:
-		return "kept, and NOT retired: if both copies run, both trade on the same accounts"
+		return "kept, and NOT retired: the new copy is a standby, with no broker connection until it is promoted"
 	default:
 		return "kept, and can still be started"
 	}
@@ -71,4 +73,16 @@ func Verified(received api.TransferResult) string {
 		text += " (" + format.Size(received.ReusedBytes) + " there already)"
 	}
 	return text
+}
+
+// Inherited is the mode and the time zone that the copy takes from its source, or "".
+func Inherited(plan Plan) string {
+	var parts []string
+	if plan.Mode != "" {
+		parts = append(parts, "mode "+string(plan.Mode))
+	}
+	if plan.TimeZone != "" {
+		parts = append(parts, "time zone "+plan.TimeZone)
+	}
+	return strings.Join(parts, ", ")
 }

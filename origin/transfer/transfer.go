@@ -65,7 +65,8 @@ func pipeAgents(ctx context.Context, o *origin.Origin, plan Plan, watch api.Watc
 		sender = startStream(ctx, o, request.From.Machine, api.MethodSend, api.SendParams{
 			ScanParams: request.scanParams(), Digest: plan.digest,
 			TransferID: plan.TransferID, Repeat: plan.Arrived, Retire: plan.RetiresSource,
-			To: api.Pair{Machine: request.To.Key, Project: plan.Destination.Key}.String(), Operation: newAttempt(o),
+			To:        api.Place{Machine: request.To.Key, Project: plan.Destination.Key, Home: plan.Destination.Home},
+			Operation: newAttempt(o),
 		}, watch)
 	})
 	receiver := startStream(ctx, o, request.To, api.MethodReceive,

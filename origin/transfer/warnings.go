@@ -51,11 +51,10 @@ func shortList(names []string) string {
 	return fmt.Sprintf("%s and %d more, which --json lists", strings.Join(names[:most], ", "), len(names)-most)
 }
 
-// envWarning names the variables that are not copied. One of them may be all that keeps the source from trading.
+// envWarning names the variables that are not copied.
 func envWarning(names []string) string {
-	return fmt.Sprintf(
-		"the copy may place real trades: these env settings or variables are not copied, and one may limit the source's trading: %s; "+
-			"set them on the copy with config set env.NAME before you start it", strings.Join(names, ", "))
+	return fmt.Sprintf("these env settings or variables are not copied: %s; set those that the copy needs with config set env.NAME",
+		strings.Join(names, ", "))
 }
 
 // transferWarnings are what the user must deal with before starting the copy.
@@ -65,7 +64,7 @@ func transferWarnings(scan api.HomeScan) (warnings []string) {
 	}
 	if len(scan.ForeignServices) > 0 && scan.Credentials.Broker.Count > 0 {
 		warnings = append(warnings, fmt.Sprintf(
-			"a service that is not alicectl's may start the source even if it is retired, and then both copies trade: %s; "+
+			"a service that is not alicectl's may start the source even if it is retired, and if it sets the mode, both copies trade: %s; "+
 				"stop and disable it before you start the copy", strings.Join(scan.ForeignServices, ", ")))
 	}
 	return append(warnings, CredentialWarnings(scan.Contents)...)

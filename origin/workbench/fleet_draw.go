@@ -96,11 +96,13 @@ func (p *fleetPage) projectLine(r row, width int) canvas.Line {
 	line := canvas.Line{name.Fit(min(width-stateWidth-ageWidth, 30)), p.rowBadge(r).Fit(stateWidth)}
 	room := func() int { return width - ageWidth - line.Width() }
 	var trading canvas.Span
-	if s.isRunning() {
+	if s.isRunning() || s.standing.Trading.Standby {
 		trading = tradingBadge(s.standing.Trading)
 	}
 	if room() >= tradingWidth {
 		line = append(line, trading.Fit(tradingWidth))
+	} else if s.standing.Trading.Standby && s.isRunning() {
+		line[1] = badge(s.standing.Trading.Tone(), s.standing.Trading.Word()).Fit(stateWidth)
 	} else if s.isRunning() && !s.standing.Trading.IsFine() {
 		line[1] = badge(s.standing.Trading.Tone(), "trading "+s.standing.Trading.Word()).Fit(stateWidth + min(room(), 4))
 	}

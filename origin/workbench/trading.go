@@ -13,6 +13,7 @@ func tradingBadge(trading fleet.Trading) canvas.Span {
 
 // tradingProblem adds why a project does not trade as it should, and how to mend that.
 func (t *textBlock) tradingProblem(s subject, formatCommands fleet.CommandFormatter) {
+	t.field("Role", s.standing.Trading.Role)
 	if warning := s.standing.Warning; warning != nil {
 		t.styledField("Warning", canvas.Warn.Text(warning.Message))
 		t.advice(warning.Advice, s.target, formatCommands)

@@ -12,6 +12,8 @@ type Trading struct {
 	State api.TradingState
 	// Clash says that another project trades on one of its accounts.
 	Clash bool
+	// Standby says that its trading is off until it is promoted.
+	Standby bool
 }
 
 // TradingOf is what a status says of trading. What it lacks, or gives a word for that we do not know, is unknown.
@@ -27,6 +29,7 @@ func TradingOf(status api.Status) Trading {
 	if slices.Contains([]api.TradingState{api.TradingOff, api.TradingReady, api.TradingDegraded, api.TradingDown}, reported.State) {
 		trading.State = reported.State
 	}
+	trading.Standby = reported.Role.Name == api.RoleStandby && trading.State == api.TradingOff
 	return trading
 }
 
@@ -47,6 +50,9 @@ func (t Trading) Limit(level Level) Level {
 func (t Trading) Word() string {
 	if t.Clash {
 		return "twice"
+	}
+	if t.Standby {
+		return string(api.RoleStandby)
 	}
 	return string(t.State)
 }
