@@ -67,6 +67,8 @@ type Status struct {
 	Crash *RunEnd `json:"crash,omitempty"`
 	// PendingSettings is ours too: the keys of the settings that the running Runtime does not have yet.
 	PendingSettings []string `json:"pendingSettings,omitempty"`
+	// Guard is ours too.
+	Guard *Guard `json:"guard,omitempty"`
 }
 
 // Control describes a Guardian's control socket.

@@ -96,6 +96,7 @@ func (r *Runtime) Status(ctx context.Context, wait time.Duration) (api.StatusRes
 	seen.Status.Trading = r.readTrading(reading, seen)
 	seen.Status.PendingSettings = r.pendingSettings(seen.Locks[0])
 	result := api.StatusResult{Status: seen.Status, Advice: r.advise(seen), Service: r.supervision(), Fault: r.portConflict(ctx, seen)}
+	result.Status.Guard = r.guard()
 	correctUTA(&result.Status)
 	result.Fault = cmp.Or(result.Fault, r.roleFault(seen.Status))
 	if result.Fault != nil {

@@ -66,7 +66,7 @@ func (r *Runtime) withTrading(ctx context.Context, status api.Status) api.Status
 	}
 	status.Trading = r.readTrading(ctx, seen)
 	r.announceStandby(ctx, status.Trading.Role)
-	status.PendingSettings = r.PendingSettings()
+	status.PendingSettings, status.Guard = r.PendingSettings(), r.guard()
 	correctUTA(&status)
 	r.recordEvents(ctx, sawStatus(status))
 	if state := status.Trading.State; state == api.TradingDown || state == api.TradingDegraded {

@@ -73,6 +73,8 @@ type Run struct {
 	// ID differs from that of the run before.
 	ID  string `json:"id"`
 	PID int    `json:"pid"`
+	// Identity is that of its program. The first supervisors, which only started the Runtime, give none.
+	Identity string `json:"identity,omitempty"`
 	// Ready says that it has had a Runtime that was ready.
 	Ready bool `json:"ready,omitempty"`
 	// Failure is why it could not start one.

@@ -79,7 +79,7 @@ func supervise(ctx context.Context, project Project, watch api.Watcher) error {
 	}
 
 	// These records only inform the commands, so a disk too full for them is no reason to stop.
-	run := service.Run{ID: rand.Text(), PID: os.Getpid()}
+	run := service.Run{ID: rand.Text(), PID: os.Getpid(), Identity: project.machine.Build.Identity}
 	_ = records.SaveRun(run)
 	target, started, err := start(ctx, project, records, watch)
 	if err == nil {

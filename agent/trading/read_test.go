@@ -71,7 +71,9 @@ func TestAReadingHasCountsAndNames(t *testing.T) {
 
 func TestWhatCannotBeReadIsNeverReady(t *testing.T) {
 	type routes = map[string]string
-	loaded := func(health string) routes { return routes{loadedRoute: `{"utas":[{"id":"a","health":` + health + `}]}`} }
+	loaded := func(health string) routes {
+		return routes{loadedRoute: `{"utas":[{"id":"a","health":` + health + `}]}`}
+	}
 	for name, test := range map[string]struct {
 		changed routes
 		want    api.TradingState

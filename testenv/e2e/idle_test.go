@@ -184,7 +184,7 @@ func (u user) pauseForBackup() (selectors []string, finish func() testuser.Resul
 	selectors = u.startTradingIn("direct", box.Home, "lab")
 	home := box.Home + "/lab"
 	u.Must(append(words("mode pro --yes"), selectors...)...) // so that the backup lists OpenAlice's file
-	u.Write(home+"/data/archive", u.Trader(48<<20)) // more than the link takes unread, and sent before that file
+	u.Write(home+"/data/archive", u.Trader(48<<20))          // more than the link takes unread, and sent before that file
 	guardian := u.Process("owner.pid", selectors...)
 	u.Write(home+"/fakealice-linger", "")
 	backup := u.Start(words("project backup --machine box --project lab --stop-source --no-encrypt --output a.tar.zst --json")...)
