@@ -20,6 +20,7 @@ func (a *Agent) backup(ctx context.Context, params api.BackupParams, watch api.W
 	}
 	archiveStopped := func(pipe *api.Striped) error {
 		archive := func() (err error) {
+			source.Inheritance = runtime.Inheritance(ctx) // it may have changed during the wait for idle
 			done.Scan, done.SHA256, err = writeArchive(ctx, source, pipe, watch)
 			return err
 		}

@@ -113,7 +113,8 @@ func (a *Agent) changeRetired(ctx context.Context, change api.SettingChange, wat
 		return changed, nil
 	}
 	if err := runtime.Retire(ctx); err != nil {
-		return changed, fault.Wrap(err, "the retirement of project %s is not complete", changed.Project)
+		failure := fault.Wrap(err, "the retirement of project %s is not complete", changed.Project)
+		return changed, failure.Try(fault.OnProject("config", "set", retiredSetting, "true"))
 	}
 	return changed, nil
 }

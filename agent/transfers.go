@@ -148,6 +148,11 @@ func (a *Agent) sendStopped(ctx context.Context, params api.SendParams, source t
 	}
 	key := source.Project.Key
 	err = pack.Send(ctx, pipe, func() error {
+		// A lower mode is never refused, so it may have been set during the copy.
+		if now := runtime.Inheritance(ctx).Mode; source.Inheritance.Mode.Above(now) {
+			return fault.Errorf(api.CodeSourceChanged, "the mode of project %s was lowered to %s during the transfer", key, now).
+				WithHint("run the same command again; the copy then has that mode")
+		}
 		if !params.Retire {
 			return nil
 		}

@@ -53,6 +53,8 @@ func (r *Runtime) keepRoleLocked(ctx context.Context) error {
 	switch want := r.Desired().Read(""); {
 	case want.Role.MayTrade() || !r.hasHome():
 		return nil
+	case !want.RoleInHome && !r.launch.Registered:
+		return nil // the setting is that of a project with another home
 	case want.Retired():
 		return r.Desired().Retire(api.Retirement{}, r.Inheritance(ctx).Mode)
 	default:
@@ -149,7 +151,13 @@ func (r *Runtime) GiveWay(ctx context.Context, params api.RetireParams, retire f
 	if err := r.checkGivesWay(params); err != nil {
 		return api.Stopped{}, err
 	}
-	stopped, err := r.Down(ctx, api.StopParams{Planned: &params.Idle})
+	if err := r.awaitIdle(ctx, params.Idle); err != nil {
+		return api.Stopped{}, err
+	}
+	if err := r.checkGivesWay(params); err != nil { // an order may have been approved during that wait
+		return api.Stopped{}, err
+	}
+	stopped, err := r.Down(ctx, api.StopParams{Planned: &api.Idle{Interrupt: true}})
 	if err != nil {
 		return stopped, err
 	}

@@ -15,7 +15,7 @@ import (
 // maxModeFileSize bounds the settings that are kept in memory. Larger ones are read like any other file.
 const maxModeFileSize = 1 << 20
 
-func isModeFile(entry api.Entry) bool { return entry.Path == "data/config/trading.json" }
+func isModeFile(entry api.Entry) bool { return entry.Path == modeFile }
 
 // holdModeFile reads the settings now. If that fails, the ordinary reading of the file says why.
 func holdModeFile(entry *api.Entry, from *fileSource) {

@@ -106,5 +106,9 @@ func (s *stage) timeZone() string {
 		s.Watch.Notice(fault.Advice{Hint: "set it with config set env.TZ"}, "the source's TZ is not a time zone, and is not copied")
 		return ""
 	}
+	if zone != s.Inheritance.TimeZone {
+		s.Watch.Notice(fault.Advice{Hint: "config unset env.TZ gives it this machine's time zone"},
+			"the copy's env.TZ is %s, the time zone of the source's machine, so that its schedules keep their hours", zone)
+	}
 	return zone
 }

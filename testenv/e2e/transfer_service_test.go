@@ -65,10 +65,11 @@ func TestABackupKeepsTheServiceWaitingAndThenStartsIt(t *testing.T) {
 func TestABackupIgnoresHowTheServiceFailedDuringTheCopy(t *testing.T) {
 	u := newServiceUser(t)
 	finish := u.stalledBackup()
-	u.exits(0, "config set retired true")
+	config := u.Home + "/.config/openalice/config.json"
+	u.Write(config, `{"schemaVersion":2,"projects":{"default":{"alicectl":{"retired":true}}}}`)
 	u.Signal(u.processAt(u.exits(0, "status --json"), servicePID), syscall.SIGKILL)
 	u.awaitFinalExit("78")
-	u.exits(0, "config unset retired")
+	u.Write(config, `{"schemaVersion":2}`)
 	finish()
 }
 

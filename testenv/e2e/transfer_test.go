@@ -142,7 +142,7 @@ func TestBackupAndRestore(t *testing.T) {
 	u.Write(u.Home+"/short.age", whole[:len(whole)-1])
 	const where = " --identity key --to-machine box --to-project lab --to-home ~/lab"
 	u.Fails(1, "EBACKUP", words("project restore short.age"+where))
-	u.Contains(u.Must(words("project restore a.age"+where)...).Stderr, "schedules are rewound", "must not run too")
+	u.Contains(u.Must(words("project restore a.age"+where)...).Stderr, "schedules are rewound", "a standby of local/default", "alicectl project promote box/lab")
 	u.Fails(1, "EDESTPROJECT", words("project restore a.age"+where))
 
 	u.Must(words("project backup --machine box --project lab --no-encrypt --output b.tar.zst")...)
@@ -163,10 +163,10 @@ func TestVariablesThatStayBehindAreNamedAndNeverShown(t *testing.T) {
 	u := newUser(t)
 	u.Write(u.DefaultHome("data/note"), "something to copy")
 	u.Must("config", "set", "env.BROKER_KEY", testuser.BrokerSecret)
-	u.Env = u.Env.With("OPENALICE_TRADING_MODE", "readonly")
+	u.Env = u.Env.With("OPENALICE_DESK", "night-desk")
 	u.Must("up")
-	u.Env = u.Env.Without("OPENALICE_TRADING_MODE")
-	const names = ": BROKER_KEY, OPENALICE_TRADING_MODE"
+	u.Env = u.Env.Without("OPENALICE_DESK")
+	const names = ": BROKER_KEY, OPENALICE_DESK"
 	plan := u.Run(transferTo("local", "~/lab", "--plan")...)
 	backup := u.Must(words("project backup --stop-source --no-encrypt --output a.tar.zst")...)
 	restore := u.Must(words("project restore a.tar.zst --to-project back --to-home ~/back")...)
@@ -175,7 +175,7 @@ func TestVariablesThatStayBehindAreNamedAndNeverShown(t *testing.T) {
 		u.Contains(said, names)
 	}
 	for _, result := range []testuser.Result{plan, backup, restore, done} {
-		u.Lacks(result.Stdout+result.Stderr, testuser.BrokerSecret, "readonly")
+		u.Lacks(result.Stdout+result.Stderr, testuser.BrokerSecret, "night-desk")
 	}
 }
 
