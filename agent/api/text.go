@@ -30,3 +30,12 @@ func Printable(text string) string {
 	}
 	return out.String()
 }
+
+// ShellWord quotes a word if a shell would otherwise change it.
+func ShellWord(word string) string {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789@%+=:,./_-"
+	if word != "" && strings.Trim(word, plain) == "" {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}

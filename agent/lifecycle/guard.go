@@ -1,13 +1,14 @@
 package lifecycle
 
 import (
+	"alicectl/agent/alerts"
 	"alicectl/agent/api"
 	"alicectl/agent/desired"
 )
 
 // guard says whether a supervisor looks after the project, and what it has found. It asks no manager.
 func (r *Runtime) guard() *api.Guard {
-	guard := &api.Guard{Incidents: []api.Incident{}}
+	guard := &api.Guard{Incidents: []api.Incident{}, Alerts: alerts.In(r.machine.StateDir).Reach()}
 	records, found := r.serviceRecords()
 	run, report := records.LastRun(), records.LastReport()
 	switch {

@@ -86,7 +86,7 @@ func forBash(word, typed, replaced string, quote rune) string {
 		case quote == '\'' && r == '\'':
 			quoted.WriteString(`'\'`)
 		case quote == '"' && strings.ContainsRune("\"$`\\", r),
-			quote == 0 && r < unicode.MaxASCII && shellWord(string(r)) != string(r):
+			quote == 0 && r < unicode.MaxASCII && api.ShellWord(string(r)) != string(r):
 			quoted.WriteByte('\\')
 		}
 		quoted.WriteRune(r)

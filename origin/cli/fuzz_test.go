@@ -6,6 +6,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 )
 
@@ -48,7 +49,7 @@ func checkQuoting(t *testing.T, args []string) {
 	text := strings.Join(args, " ")
 	quoted := make([]string, len(args))
 	for i, word := range args {
-		quoted[i] = shellWord(word)
+		quoted[i] = api.ShellWord(word)
 	}
 	if words, quote := splitWords(strings.Join(quoted, " ")); utf8.ValidString(text) && !strings.Contains(text, "\x00") && (quote != 0 || !slices.Equal(words, args)) {
 		t.Fatalf("%q was split into %q", quoted, words)

@@ -3,6 +3,7 @@ package cli
 import (
 	"strings"
 
+	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/origin"
 	"alicectl/origin/fleet"
@@ -22,7 +23,7 @@ func (a *app) commandsFor(actions []fault.Action, target origin.Target) []string
 		}
 		words = append(words, action.Args...)
 		for i, word := range words {
-			words[i] = shellWord(word)
+			words[i] = api.ShellWord(word)
 		}
 		commands = append(commands, strings.Join(words, " "))
 	}
@@ -49,14 +50,6 @@ func (a *app) selectorsFor(scope fault.Scope, target origin.Target) []string {
 		words = append(words, "--home", selection.Home)
 	}
 	return words
-}
-
-func shellWord(word string) string {
-	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789@%+=:,./_-"
-	if word != "" && strings.Trim(word, plain) == "" {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
 
 // commandFormatter formats commands for any target, leaving out this command's own selectors.
