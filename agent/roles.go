@@ -13,6 +13,7 @@ import (
 	"alicectl/agent/api/fault"
 	"alicectl/agent/builtin"
 	"alicectl/agent/guardian"
+	"alicectl/agent/lifecycle"
 	"alicectl/agent/service"
 	"alicectl/agent/supervisor"
 )
@@ -44,6 +45,8 @@ func RunRole(role string, options Options) int {
 		err = serveBuiltin(ctx, options)
 	case service.Role:
 		status = supervisor.Run(ctx, options, os.Stderr)
+	case service.ParentRole, service.StartRole, service.ResumeRole, service.EnableRole:
+		err = lifecycle.Machine{Program: options}.Host().RunDetachedRole(ctx, role, options.Executable)
 	default:
 		err = fault.Errorf(fault.CodeUsage, "there is no role %q", role)
 	}

@@ -34,8 +34,13 @@ func (a *Agent) serviceSpec(ctx context.Context, launch registry.Launch, params 
 	if err := service.CheckPlatform(host.Platform); err != nil {
 		return spec, err
 	}
+	located, err := locateService(ctx, host, launch, params)
+	if err != nil {
+		return spec, err
+	}
 	spec = service.Spec{
-		Service: host.Locate(launch.ID, cmp.Or(params.Scope, api.UserService)), User: cmp.Or(params.User, host.Account()),
+		Service: located, User: cmp.Or(params.User, host.Account()),
+		UserHome: host.UserHome, Shell: host.Environ.Get("SHELL"), Language: host.Environ.Get("LANG"),
 		Home: launch.Home.Value, Mount: service.Resolve(launch.Home.Value), Port: params.Port,
 		Executable: sharedProgram, SearchPath: systemPath,
 	}
@@ -45,7 +50,7 @@ func (a *Agent) serviceSpec(ctx context.Context, launch registry.Launch, params 
 		}
 	}
 	switch uid := uidOf(spec.User); {
-	case uid == "0", service.IsRoot(spec.User):
+	case !spec.Detached && (uid == "0" || service.IsRoot(spec.User)):
 		return spec, service.ErrRoot()
 	case params.User != "" && uid != strconv.Itoa(host.UID) && spec.Scope == api.UserService:
 		return spec, fault.Errorf(fault.CodeUsage, "a user service runs as the account that installs it, so it cannot run as %s", spec.User).
@@ -63,6 +68,35 @@ func (a *Agent) serviceSpec(ctx context.Context, launch registry.Launch, params 
 	spec.Executable, spec.Root = host.ProgramPath(spec.Service), a.registry.Root()
 	spec.SearchPath = lastingPath(provider.WithRuntimePath(a.machine.Environ, "", provider.LoginPath(ctx, a.machine.Environ)).Get("PATH"))
 	return spec, nil
+}
+
+// locateService chooses between the machine's manager and a detached service. A manager that is only failing is
+// still chosen, since a detached service in its place would hide the fault, and survive less.
+func locateService(ctx context.Context, host service.Host, launch registry.Launch, params api.ServiceParams) (api.Service, error) {
+	managed, detached := host.Locate(launch.ID, cmp.Or(params.Scope, api.UserService)), host.LocateDetached(launch.ID)
+	if params.Scope != "" || params.Platform != "" || params.User != "" {
+		if params.Detached {
+			return managed, fault.Errorf(fault.CodeUsage, "--detached is for this account on this machine, and takes no --scope, --platform or --user")
+		}
+		return managed, nil
+	}
+	installed, _ := host.Installed(launch.ID)
+	if !params.Detached && !installed.Detached && host.HasUserManager(ctx) {
+		return managed, nil
+	}
+	// Root is often a container's only account. But root that came through sudo would take another account's project over.
+	borrowed := host.Environ.Get("SUDO_USER") != "" || host.Environ.Get("DOAS_USER") != ""
+	if host.UID == 0 && (isAnothers(host.UserHome) || (borrowed && isAnothers(launch.Home.Value))) {
+		return detached, fault.Errorf(fault.CodeUsage, "a service must not run another account's project as root").
+			WithHint("run this as the project's own account, without sudo")
+	}
+	return detached, nil
+}
+
+// isAnothers reports whether dir exists and is not root's.
+func isAnothers(dir string) bool {
+	info, err := os.Stat(dir)
+	return err == nil && info.Sys().(*syscall.Stat_t).Uid != 0
 }
 
 // uidOf is "" for an account that this machine does not know.
@@ -120,6 +154,10 @@ func (a *Agent) printService(ctx context.Context, params api.ServiceParams, watc
 func enablingCommands(host service.Host, spec service.Spec) []string {
 	manager := host.Manager(spec.Service)
 	switch {
+	case spec.Detached && !host.HasCrontab():
+		return []string{manager.Command("start")}
+	case spec.Detached:
+		return []string{manager.Command("enable"), manager.Command("start")}
 	case spec.Platform == api.Darwin:
 		return []string{manager.Command("enable"), manager.Command("load")}
 	case spec.Scope == api.UserService:
@@ -137,7 +175,7 @@ func warnOfSpec(spec service.Spec, want desired.State, watch api.Watcher) {
 			watch.Notice(fault.Advice{Hint: "name its home with --home"}, "%s is not a directory that belongs to %s", spec.Home, spec.User)
 		}
 	}
-	if spec.Platform == api.Darwin && spec.Log == "" {
+	if spec.Platform == api.Darwin && spec.Log == "" && !spec.Detached {
 		watch.Notice(fault.Advice{Hint: "name a file that its account can write with --log"},
 			"launchd will discard the service's own messages; the Runtime's still reach its log")
 	}

@@ -46,7 +46,7 @@ func (a *Agent) installable(ctx context.Context, params api.ServiceParams, watch
 	if err != nil {
 		return nil, service.Spec{}, err
 	}
-	spec, err := a.serviceSpec(ctx, launch, api.ServiceParams{Port: params.Port, Log: params.Log})
+	spec, err := a.serviceSpec(ctx, launch, api.ServiceParams{Port: params.Port, Log: params.Log, Detached: params.Detached})
 	return a.machine.Runtime(ctx, launch, watch), spec, err
 }
 

@@ -7,7 +7,7 @@ import (
 	"alicectl/agent/api/fault"
 )
 
-// Methods about the systemd or launchd service that keeps a project running.
+// Methods about the service that keeps a project running.
 const (
 	MethodPrintService Method[ServiceParams, ServiceFile]       = "service.print"
 	MethodAuditService Method[ServiceAuditParams, ServiceAudit] = "service.doctor"
@@ -20,7 +20,7 @@ const (
 
 // Codes of a service.
 const (
-	CodeServiceManager  fault.Code = "ESERVICEMANAGER"  // systemd or launchd is missing, or refused
+	CodeServiceManager  fault.Code = "ESERVICEMANAGER"  // systemd, launchd or crontab is missing, or refused
 	CodeServiceConflict fault.Code = "ESERVICECONFLICT" // a definition that we did not write is in the way
 )
 
@@ -46,9 +46,14 @@ type Service struct {
 	Path     string       `json:"path"`
 	Scope    ServiceScope `json:"scope"`
 	Platform string       `json:"platform"`
+	// Detached says that it is run by a process of ours, and not by systemd or launchd.
+	Detached bool `json:"detached,omitempty"`
 }
 
 func (s Service) String() string {
+	if s.Detached {
+		return "detached service " + s.Name
+	}
 	if s.Platform == Darwin {
 		return "launchd " + string(s.Scope) + " job " + s.Name
 	}
@@ -62,6 +67,8 @@ type ServiceParams struct {
 	User      string       `json:"user,omitempty"`
 	Platform  string       `json:"platform,omitempty"`
 	Port      int          `json:"port,omitempty"`
+	// Detached asks for a detached service even where the account has a service manager.
+	Detached bool `json:"detached,omitempty"`
 	// Log takes the service's own messages. The Runtime's output goes to the home's log regardless.
 	Log  string        `json:"log,omitempty"`
 	Wait time.Duration `json:"waitNanos,omitempty"`

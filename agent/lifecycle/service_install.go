@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
@@ -24,6 +25,8 @@ type installation struct {
 	previous []byte
 	// restart says that a running Runtime must be replaced, and linger that lingering is not known to be on.
 	restart, linger bool
+	// startManager says that no login has started the account's manager, so that lingering must.
+	startManager bool
 }
 
 func (i installation) rewrites() bool { return string(i.previous) != i.content }
@@ -48,7 +51,9 @@ func (r *Runtime) planInstall(ctx context.Context, spec service.Spec) (i install
 		return i, err
 	}
 	if err := i.manager.Reach(ctx); err != nil {
-		return i, err
+		if i.startManager = r.machine.Host().UserManagerIsStopped(); !i.startManager {
+			return i, err
+		}
 	}
 	handOver, err := r.planHandOver(ctx, &i)
 	if err != nil {
@@ -61,15 +66,29 @@ func (r *Runtime) planInstall(ctx context.Context, spec service.Spec) (i install
 	} else if i.rewrites() {
 		i.Actions = append(i.Actions, "replace "+spec.Path)
 	}
-	i.Actions = append(i.Actions, "enable "+spec.String())
-	if host := r.machine.Host(); host.Platform == api.Linux {
+	i.planEnabling(ctx, r.machine.Host())
+	i.Actions = append(i.Actions, handOver...)
+	return i, nil
+}
+
+// planEnabling says how the service comes to be started at boot.
+func (i *installation) planEnabling(ctx context.Context, host service.Host) {
+	switch {
+	case i.Detached && host.HasCrontab():
+		i.Actions = append(i.Actions, "add lines to the crontab of "+host.Account()+" that start "+i.ServicePlan.Service.String())
+		return
+	case i.Detached:
+		return
+	}
+	i.Actions = append(i.Actions, "enable "+i.ServicePlan.Service.String())
+	if i.startManager {
+		i.Actions = slices.Insert(i.Actions, 0, "turn on lingering for "+host.Account()+", which starts systemd's manager for that account")
+	} else if host.Platform == api.Linux {
 		if lingers, _ := host.Lingers(ctx); !lingers {
 			i.linger = true
 			i.Actions = append(i.Actions, "turn on lingering for "+host.Account()+", if that needs no more rights")
 		}
 	}
-	i.Actions = append(i.Actions, handOver...)
-	return i, nil
 }
 
 // planHandOver checks that the service could run the project, and says what becomes of a Runtime that is running.
@@ -142,6 +161,11 @@ func (r *Runtime) InstallService(ctx context.Context, spec service.Spec, params 
 	}
 	committed := context.WithoutCancel(ctx)
 	r.watch.Stage("installing %s", spec.Service)
+	if i.startManager {
+		if err := r.machine.Host().StartUserManager(ctx); err != nil {
+			return api.Started{}, err
+		}
+	}
 	if err := service.CopyProgram(r.machine.Executable, spec.Executable); err != nil {
 		return api.Started{}, err
 	}
@@ -151,6 +175,11 @@ func (r *Runtime) InstallService(ctx context.Context, spec service.Spec, params 
 	if i.linger {
 		if err := r.machine.Host().EnableLinger(committed); err != nil {
 			r.warn(err)
+		}
+	}
+	if spec.Detached {
+		if err := i.manager.Enable(committed); err != nil {
+			r.warn(fault.Wrap(err, "the service could not be added to the crontab, so it does not start at boot"))
 		}
 	}
 	command := desired.Up
@@ -182,6 +211,9 @@ func (i installation) activate(ctx context.Context) error {
 		if err := i.manager.Reload(ctx); err != nil {
 			return err
 		}
+	}
+	if i.Detached {
+		return nil // an account that may not use cron still gains a supervisor
 	}
 	return i.manager.Enable(ctx)
 }
@@ -251,9 +283,12 @@ func (r *Runtime) UninstallService(ctx context.Context, idle api.Idle) (api.Serv
 		r.markStopped(ctx)
 	}
 	if err := installed.manager.Disable(ctx); err != nil {
-		return api.ServiceChanged{}, err
+		if !installed.Detached {
+			return api.ServiceChanged{}, err
+		}
+		r.warn(fault.Wrap(err, "any lines for %s stay in the crontab, where they start nothing", installed.Name))
 	}
-	err = errors.Join(os.Remove(installed.Path), os.RemoveAll(host.ProgramPath(plan.Service)), os.RemoveAll(string(installed.records)))
+	err = errors.Join(os.Remove(installed.Path), host.RemoveProgram(plan.Service), os.RemoveAll(string(installed.records)))
 	reloadErr := installed.manager.Reload(ctx) // also after a failure, for whatever was removed
 	return api.ServiceChanged{Outcome: "uninstalled", Service: plan.Service}, cmp.Or(err, reloadErr)
 }

@@ -11,7 +11,7 @@ import (
 	"alicectl/agent/proc"
 )
 
-// Definition is a unit with its drop-ins, or a plist, as its manager would understand it.
+// Definition is a unit with its drop-ins, a plist, or the file of a detached service, as its manager would understand it.
 type Definition struct {
 	api.Service
 	DropIns []string

@@ -33,6 +33,15 @@ func (h Host) Discover() (related []Definition, unread []error) {
 			}
 		}
 	}
+	entries, err := os.ReadDir(h.programDir())
+	if err != nil && !isNotExist(err) {
+		unread = append(unread, err)
+	}
+	for _, entry := range entries {
+		if strings.HasSuffix(entry.Name(), detachedExtension) {
+			related = append(related, h.Read(h.detachedAt(filepath.Join(h.programDir(), entry.Name()))))
+		}
+	}
 	return related, unread
 }
 
@@ -93,6 +102,9 @@ func templateOf(name string) string {
 
 // Select reads exactly the definition at path, wherever that is.
 func (h Host) Select(path string) Definition {
+	if strings.HasSuffix(path, detachedExtension) {
+		return h.Read(h.detachedAt(path))
+	}
 	service := api.Service{Name: filepath.Base(path), Path: path, Scope: api.UserService, Platform: api.Linux}
 	if label, found := strings.CutSuffix(service.Name, ".plist"); found {
 		service.Name, service.Platform = label, api.Darwin
@@ -120,6 +132,8 @@ func (h Host) Read(service api.Service) Definition {
 	}
 	var d Definition
 	switch {
+	case service.Detached:
+		d = parseDetached(service, content)
 	case service.Platform == api.Darwin:
 		d = parsePlist(service, content)
 	case content == "":

@@ -60,11 +60,25 @@ func (h Host) Locate(projectID string, scope api.ServiceScope) api.Service {
 	return api.Service{Name: name + ".service", Path: filepath.Join(dir, name+".service"), Scope: scope, Platform: h.Platform}
 }
 
+// LocateDetached is Locate for a detached service.
+func (h Host) LocateDetached(projectID string) api.Service {
+	return h.detachedAt(h.ProgramPath(h.Locate(projectID, api.UserService)) + detachedExtension)
+}
+
+func (h Host) detachedAt(path string) api.Service {
+	name := strings.TrimSuffix(filepath.Base(path), detachedExtension)
+	return api.Service{Name: name, Path: path, Scope: api.UserService, Platform: h.Platform, Detached: true}
+}
+
+// places are where a project's own definition may be.
+func (h Host) places(projectID string) []api.Service {
+	return []api.Service{h.Locate(projectID, api.UserService), h.Locate(projectID, api.SystemService), h.LocateDetached(projectID)}
+}
+
 // Installed is the definition under the project's own name, unless it is known
 // to run something other than our role. It runs no program.
 func (h Host) Installed(projectID string) (Definition, bool) {
-	for _, scope := range []api.ServiceScope{api.UserService, api.SystemService} {
-		service := h.Locate(projectID, scope)
+	for _, service := range h.places(projectID) {
 		if _, err := os.Lstat(service.Path); err != nil {
 			continue
 		}
@@ -78,15 +92,15 @@ func (h Host) Installed(projectID string) (Definition, bool) {
 // InstalledFor is a definition under any of our names that runs our role on the home in dir.
 // An id, and so a name, depends on how a home is spelled. It runs no program.
 func (h Host) InstalledFor(dir string) (Definition, bool) {
-	for _, scope := range []api.ServiceScope{api.UserService, api.SystemService} {
-		service := h.Locate("", scope)
+	for _, service := range h.places("") {
 		parent, extension := filepath.Dir(service.Path), filepath.Ext(service.Path)
 		entries, _ := os.ReadDir(parent) // the audit reports what cannot be read
 		for _, entry := range entries {
 			if !strings.HasPrefix(entry.Name(), namePrefix) || filepath.Ext(entry.Name()) != extension {
 				continue
 			}
-			service.Name, service.Path = strings.TrimSuffix(entry.Name(), ".plist"), filepath.Join(parent, entry.Name())
+			service.Name = strings.TrimSuffix(strings.TrimSuffix(entry.Name(), ".plist"), detachedExtension)
+			service.Path = filepath.Join(parent, entry.Name())
 			if d := h.Read(service); d.RunsOurRole() && home.SameDir(d.Environ.Get(EnvHome), dir) {
 				return d, true
 			}
@@ -117,7 +131,7 @@ func (h Host) searchPath(scope api.ServiceScope) []string {
 	config := h.UserHome + "/.config"
 	dirs := []string{config + units + ".control", config + units, variable("XDG_CONFIG_HOME", config) + units}
 	dirs = append(dirs, rooted(units, append(filepath.SplitList(variable("XDG_CONFIG_DIRS", "/etc/xdg")), "/etc")...)...)
-	if runtime := h.Environ.Get("XDG_RUNTIME_DIR"); runtime != "" {
+	if runtime := h.managerEnviron().Get(runtimeDirVariable); runtime != "" {
 		dirs = append(dirs, runtime+units)
 	}
 	dirs = append(dirs, h.Root+"/run"+units, variable("XDG_DATA_HOME", h.UserHome+"/.local/share")+units)

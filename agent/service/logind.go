@@ -19,11 +19,16 @@ func (h Host) Lingers(ctx context.Context) (bool, error) {
 
 // EnableLinger may need rights that the account lacks.
 func (h Host) EnableLinger(ctx context.Context) error {
-	if _, err := h.run(ctx, queryTimeout, "loginctl", "--no-ask-password", "enable-linger", h.Account()); err != nil {
+	if err := h.enableLinger(ctx); err != nil {
 		return fault.Wrap(err, "lingering is off, so the service ends at logout and does not start at boot").
 			WithHint("on that machine, run: %s", h.LingerCommand())
 	}
 	return nil
+}
+
+func (h Host) enableLinger(ctx context.Context) error {
+	_, err := h.run(ctx, queryTimeout, "loginctl", "--no-ask-password", "enable-linger", h.Account())
+	return err
 }
 
 // LingerCommand is how an administrator turns lingering on.

@@ -3,6 +3,7 @@ package service
 import (
 	"cmp"
 	"context"
+	"io"
 	"os/exec"
 	"strings"
 	"time"
@@ -51,24 +52,32 @@ type State struct {
 
 // Manager is the manager of service.
 func (h Host) Manager(service api.Service) Manager {
-	if service.Platform == api.Darwin {
+	switch {
+	case service.Detached:
+		return detached{h, service}
+	case service.Platform == api.Darwin:
 		return launchd{h, service}
+	default:
+		return systemd{h, service}
 	}
-	return systemd{h, service}
 }
 
 // run returns a program's standard output.
 func (h Host) run(ctx context.Context, limit time.Duration, program string, args ...string) (string, error) {
+	return h.runWithInput(ctx, limit, nil, program, args...)
+}
+
+func (h Host) runWithInput(ctx context.Context, limit time.Duration, input io.Reader, program string, args ...string) (string, error) {
 	found := h.Environ.Programs(program)
 	if len(found) == 0 {
-		return "", fault.Errorf(api.CodeServiceManager, "%s is not on PATH", program).
-			WithHint("a service needs systemd on Linux, or launchd on macOS")
+		return "", fault.Errorf(api.CodeServiceManager, "%s is not on PATH", program)
 	}
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	var stderr strings.Builder
 	cmd := exec.CommandContext(ctx, found[0], args...)
-	cmd.Env, cmd.Stderr, cmd.WaitDelay = h.Environ.With("LC_ALL", "C"), &stderr, time.Second
+	cmd.Env, cmd.WaitDelay = h.managerEnviron().With("LC_ALL", "C"), time.Second
+	cmd.Stdin, cmd.Stderr = input, &stderr
 	out, err := cmd.Output()
 	if err == nil {
 		return string(out), nil

@@ -14,7 +14,19 @@ import (
 
 // ProgramPath is where a service's own copy of our program is kept. No upgrade or pruning of agents reaches it.
 func (h Host) ProgramPath(service api.Service) string {
-	return filepath.Join(h.UserHome, ".local/share/alicectl/services", strings.TrimSuffix(service.Name, ".service"))
+	return filepath.Join(h.programDir(), strings.TrimSuffix(service.Name, ".service"))
+}
+
+func (h Host) programDir() string { return filepath.Join(h.UserHome, ".local/share/alicectl/services") }
+
+// RemoveProgram removes a service's copy of our program, and what a detached service keeps beside it.
+func (h Host) RemoveProgram(service api.Service) error {
+	if service.Detached {
+		if err := os.RemoveAll(detached{h, service}.dir()); err != nil {
+			return err
+		}
+	}
+	return os.RemoveAll(h.ProgramPath(service))
 }
 
 // CopyProgram makes the file at path the same as executable. A process that runs the old one is not disturbed.

@@ -1,5 +1,6 @@
 // Package service writes, finds and reads the systemd units and launchd jobs
-// that keep a Runtime running, and drives their managers. Rendering and
+// that keep a Runtime running, and drives their managers. Where there is
+// neither, it is the manager itself, of a detached service. Rendering and
 // parsing are pure; whatever touches the machine goes through a Host.
 package service
 
@@ -53,16 +54,19 @@ type Spec struct {
 	// Root is the Supervisor root, or "" for the account's usual one.
 	Root       string
 	SearchPath string
-	// User is the account of a system service.
-	User string
-	Port int
-	Log  string
+	// User is the account that it runs as. Only a detached service names its UserHome, Shell and Language.
+	User, UserHome, Shell, Language string
+	Port                            int
+	Log                             string
 }
 
-// Render is the unit or plist.
+// Render is the content of the definition.
 func Render(s Spec) (string, error) {
 	if err := s.check(); err != nil {
 		return "", err
+	}
+	if s.Detached {
+		return seal("", unitSeal, renderDetached(s)), nil
 	}
 	if s.Platform == api.Darwin {
 		return seal(xmlDeclaration, plistSeal, renderPlist(s)), nil
@@ -83,6 +87,9 @@ func (s Spec) environment() []string {
 		add(EnvPort, strconv.Itoa(s.Port))
 	}
 	add("PATH", s.SearchPath)
+	if s.Detached {
+		variables = append(variables, s.accountVariables()...)
+	}
 	return variables
 }
 
@@ -93,7 +100,7 @@ func CheckPlatform(platform string) error {
 		return nil
 	case "windows", "win32":
 		return fault.Errorf(fault.CodeUsage, "services are not supported on Windows").
-			WithHint("use WSL with systemd turned on, and the platform linux")
+			WithHint("use WSL, and the platform linux")
 	default:
 		return fault.Errorf(fault.CodeUsage, "the platform must be linux or darwin, not %q", platform)
 	}
@@ -118,19 +125,13 @@ func (s Spec) check() error {
 	if err := CheckPlatform(s.Platform); err != nil {
 		return err
 	}
-	switch {
-	case s.Scope != api.UserService && s.Scope != api.SystemService:
-		return fault.Errorf(fault.CodeUsage, "the scope must be user or system, not %q", s.Scope)
-	case IsRoot(s.User), s.Scope == api.SystemService && s.User == "":
-		return ErrRoot()
-	case strings.HasPrefix(s.User, "-") || strings.ContainsFunc(s.User, notInAccountName):
-		return fault.Errorf(fault.CodeUsage, "%q is not the name of an account", s.User)
-	case !filepath.IsAbs(s.Executable) || !filepath.IsAbs(s.Home):
+	if !filepath.IsAbs(s.Executable) || !filepath.IsAbs(s.Home) {
 		return fault.Errorf(fault.CodeUsage, "the program and the home of a service must be absolute paths")
-	case s.Platform == api.Linux && strings.ContainsAny(s.Executable, `\"'`):
-		return fault.Errorf(fault.CodeUsage, "systemd cannot run %s, whose path has a quote or a backslash", s.Executable)
-	case s.Platform == api.Linux && (strings.TrimSpace(s.Log) != s.Log || strings.HasSuffix(s.Log, `\`)):
-		return fault.Errorf(fault.CodeUsage, "systemd cannot log to %q, which ends in a space or a backslash", s.Log)
+	}
+	if !s.Detached {
+		if err := s.checkForManager(); err != nil {
+			return err
+		}
 	}
 	for _, text := range append(s.environment(), s.Name, s.Executable, s.Mount, s.Log) {
 		if !Writable(text) {
@@ -141,7 +142,23 @@ func (s Spec) check() error {
 	return nil
 }
 
-// Writable reports whether both managers' formats can hold text.
+func (s Spec) checkForManager() error {
+	switch {
+	case s.Scope != api.UserService && s.Scope != api.SystemService:
+		return fault.Errorf(fault.CodeUsage, "the scope must be user or system, not %q", s.Scope)
+	case IsRoot(s.User), s.Scope == api.SystemService && s.User == "":
+		return ErrRoot()
+	case strings.HasPrefix(s.User, "-") || strings.ContainsFunc(s.User, notInAccountName):
+		return fault.Errorf(fault.CodeUsage, "%q is not the name of an account", s.User)
+	case s.Platform == api.Linux && strings.ContainsAny(s.Executable, `\"'`):
+		return fault.Errorf(fault.CodeUsage, "systemd cannot run %s, whose path has a quote or a backslash", s.Executable)
+	case s.Platform == api.Linux && (strings.TrimSpace(s.Log) != s.Log || strings.HasSuffix(s.Log, `\`)):
+		return fault.Errorf(fault.CodeUsage, "systemd cannot log to %q, which ends in a space or a backslash", s.Log)
+	}
+	return nil
+}
+
+// Writable reports whether every definition's format can hold text.
 func Writable(text string) bool {
 	return utf8.ValidString(text) && !strings.ContainsFunc(text, func(r rune) bool {
 		// Such characters are escaped when a definition is printed, which would change the path.

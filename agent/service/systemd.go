@@ -35,6 +35,9 @@ func (m systemd) Command(verb string) string {
 	if m.service.Scope == api.SystemService {
 		return "sudo " + command
 	}
+	if dir := m.host.foundRuntimeDir(); dir != "" {
+		return runtimeDirVariable + "=" + ShellLine(dir) + " " + command
+	}
 	return command
 }
 
@@ -61,8 +64,8 @@ func (m systemd) Stop(ctx context.Context) error {
 func (m systemd) Reach(ctx context.Context) error {
 	if _, err := m.State(ctx); err != nil {
 		return fault.Wrap(err, "systemd's manager for this account cannot be reached").
-			WithHint("log in to this account directly, not through su or sudo; if that is not possible, use a system unit").
-			Try(fault.OnProject("service", "print", "--scope", "system"))
+			WithHint("systemctl status user@%d says why; or use a system unit, or a service that needs no manager", m.host.UID).
+			Try(fault.OnProject("service", "print", "--scope", "system"), detachedInstall())
 	}
 	return nil
 }

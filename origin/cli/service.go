@@ -16,8 +16,9 @@ import (
 func (a *app) serviceCommand() *ffcli.Command {
 	return a.define(spec{
 		name: "service", summary: "Keep a project running through crashes and reboots",
-		details: "Write, audit and install the systemd unit or launchd job that keeps a project\n" +
-			"running through a crash, a logout and a reboot.",
+		details: "Write, audit and install the service that keeps a project running through a\n" +
+			"crash, a logout and a reboot. It is a systemd unit or a launchd job or, where\n" +
+			"there is neither, a detached process that cron starts at boot.",
 		examples: []string{"--machine box service install --project lab", "service doctor --all"},
 		subcommands: []*ffcli.Command{
 			a.servicePrintCommand(), a.serviceDoctorCommand(), a.serviceInstallCommand(), a.serviceUninstallCommand(),
@@ -27,7 +28,8 @@ func (a *app) serviceCommand() *ffcli.Command {
 
 func (s flagSet) service(params *api.ServiceParams) flagSet {
 	return s.port(&params.Port, "port", "pin the Web UI to this `PORT`").
-		text(&params.Log, "log", "write the service's own messages to this `FILE`")
+		text(&params.Log, "log", "write the service's own messages to this `FILE`").
+		toggle(&params.Detached, "detached", "use neither systemd nor launchd, even where there is one")
 }
 
 func (a *app) servicePrintCommand() *ffcli.Command {
@@ -36,7 +38,7 @@ func (a *app) servicePrintCommand() *ffcli.Command {
 		text(&params.User, "user", "run a system service as this `ACCOUNT`").
 		text(&params.Platform, "platform", "write for another platform than the machine's: `linux|darwin`")
 	return a.define(spec{
-		name: "print", summary: "Write a systemd unit or launchd plist",
+		name: "print", summary: "Write a service's definition, such as a systemd unit",
 		details: `Write a project's service definition to standard output, and how to install it
 to standard error. The program that it runs is copied to a path that no upgrade
 removes. Nothing is enabled or started.`,
@@ -86,6 +88,9 @@ func (a *app) serviceInstallCommand() *ffcli.Command {
 		details: `Show the plan, then install and enable a user service, and start the project
 under it. A running Runtime is restarted, on the same port. From then on up and
 restart go through the service, and down keeps it down until the next up.
+
+Where the account has no systemd or launchd, as in a container, the service is
+a detached process, and is added to the account's crontab if there is a cron.
 
 sudo is never run: where more rights are needed, the command is printed.`,
 		examples: []string{"service install", "--machine box service install --project lab --yes"},

@@ -14,7 +14,7 @@ import (
 // Identity is the content identity of the programs that Build makes.
 const Identity = "00000000000000a1"
 
-// Programs is a directory that holds alicectl, alice-agent and fakealice, built from this checkout.
+// Programs is a directory that holds alicectl, alice-agent and fakealice, built from this checkout, and a stand-in for crontab.
 type Programs string
 
 // Build makes the programs in a new directory.
@@ -26,7 +26,7 @@ func Build(ctx context.Context) (Programs, error) {
 	if err := BuildAs(ctx, dir, Identity, "alicectl/cmd/alicectl", "alicectl/cmd/alice-agent", "alicectl/testenv/fakealice"); err != nil {
 		return "", errors.Join(err, os.RemoveAll(dir))
 	}
-	return Programs(dir), nil
+	return Programs(dir), writeCrontab(Programs(dir))
 }
 
 // BuildAs builds packages into dir under a content identity, with the race detector if this test

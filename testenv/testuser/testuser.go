@@ -72,7 +72,11 @@ func (u *User) shared() proc.Environ {
 
 // Processes are those that this user has started, on any of its machines, and that still run.
 func (u *User) Processes() []proc.Process {
-	return slices.DeleteFunc(proc.List(), func(p proc.Process) bool { return p.Environ().Get(marker) != u.Dir })
+	return slices.DeleteFunc(proc.List(), func(p proc.Process) bool {
+		environ := p.Environ()
+		// A detached service keeps only the PATH.
+		return environ.Get(marker) != u.Dir && !slices.Contains(filepath.SplitList(environ.Get("PATH")), filepath.Join(u.Dir, "bin"))
+	})
 }
 
 func (u *User) clear() {

@@ -32,8 +32,13 @@ func (e evidence) judgeService(s serviceEvidence) []finding {
 				advise("", reprint()),
 		}
 	}
-	findings := []finding{s.killMode(), s.account(), e.pinnedHome(s), s.executable(), s.restartPolicy(), e.mount(s), e.socket(s)}
-	findings = append(findings, e.judgeState(s)...)
+	var findings []finding
+	if s.Detached {
+		findings = e.judgeDetached(s)
+	} else {
+		findings = []finding{s.killMode(), s.account(), e.pinnedHome(s), s.executable(), s.restartPolicy(), e.mount(s), e.socket(s)}
+		findings = append(findings, e.judgeState(s)...)
+	}
 	return slices.DeleteFunc(findings, func(f finding) bool { return f.Code == "" })
 }
 
@@ -65,6 +70,9 @@ func (s serviceEvidence) killMode() finding {
 
 func (s serviceEvidence) account() finding {
 	switch {
+	case s.asRoot && s.Detached:
+		return warning("run_as_root", "it runs as root, and so does every command of the Runtime's agents").
+			advise("unless this is a container made for it alone, give the project an account of its own")
 	case s.asRoot:
 		return critical("run_as_root", "it runs as root, and so does every command of the Runtime's agents").
 			advise("", fault.OnProject("service", "print", "--scope", "system", "--user", "NAME"))

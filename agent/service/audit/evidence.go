@@ -48,6 +48,7 @@ type evidence struct {
 	lingers, killsSessions, journalPersists measured[bool]
 	// lingerCommand is how an administrator turns lingering on.
 	lingerCommand string
+	runsSystemd   bool
 }
 
 type serviceEvidence struct {
@@ -64,6 +65,10 @@ type serviceEvidence struct {
 	// startErr is what its next start would fail with.
 	startErr    measured[error]
 	supervision api.Supervision
+
+	// inPlace says that a detached service's definition lies beside its program, and cron is what would start that.
+	inPlace bool
+	cron    service.Cron
 }
 
 // find reads the definitions that concern the subject, and runs no program.
@@ -75,11 +80,11 @@ func find(host service.Host, subject Subject, path string) evidence {
 	}
 	var all, undecided []service.Definition
 	all, e.unread = host.Discover()
-	ownName := host.Locate(subject.ID, api.UserService).Name
+	ownNames := []string{host.Locate(subject.ID, api.UserService).Name, host.LocateDetached(subject.ID).Name}
 	for _, d := range all {
 		dir, known := d.Home()
 		switch unpinned := !known || !filepath.IsAbs(dir); {
-		case d.Name == ownName, known && home.SameDir(dir, subject.Home):
+		case slices.Contains(ownNames, d.Name), known && home.SameDir(dir, subject.Home):
 			e.services = append(e.services, serviceEvidence{Definition: d})
 		case unpinned && cmp.Or(d.Project(), api.DefaultProject) == subject.Key && !d.Masked:
 			e.services = append(e.services, serviceEvidence{Definition: d})
@@ -107,8 +112,8 @@ func (e *evidence) probe(ctx context.Context) {
 	if e.host.Platform != api.Linux {
 		return
 	}
-	e.killsSessions = measure(e.host.KillsSessions(ctx))
-	if len(e.services) > 0 {
+	e.killsSessions, e.runsSystemd = measure(e.host.KillsSessions(ctx)), e.host.RunsSystemd()
+	if slices.ContainsFunc(e.services, func(s serviceEvidence) bool { return !s.Detached }) {
 		e.lingers, e.journalPersists = measure(e.host.Lingers(ctx)), measure(e.host.JournalPersists())
 		e.lingerCommand = e.host.LingerCommand()
 	}
@@ -152,6 +157,10 @@ func (e *evidence) probeLive(ctx context.Context, s *serviceEvidence) {
 	}
 	s.state = measure(e.host.Manager(s.Service).State(ctx))
 	s.isLoaded = s.state.value.Path != "" && service.Resolve(s.state.value.Path) == service.Resolve(s.Path)
+	if s.Detached {
+		s.inPlace = home.SameDir(filepath.Dir(s.Path), filepath.Dir(e.host.ProgramPath(s.Service)))
+		s.cron = e.host.Cron(ctx, s.Service)
+	}
 	if port := e.port(*s); port != 0 {
 		s.listening = measure(listens(ctx, port))
 	}

@@ -186,28 +186,38 @@ func (e evidence) judgeHost() []finding {
 	if len(e.services) == 0 {
 		exposed = logout
 	}
-	if owner := e.Status.Owner; exposed != 0 && owner != nil && owner.Mode != api.ModeDetached {
+	if len(e.services) == 1 && e.services[0].Detached {
+		exposed = logout
+		if found := e.judgeDetachedLogout(e.services[0]); found.Code != "" && e.host.Platform == api.Linux {
+			return append(findings, found)
+		}
+	}
+	if owner := e.Status.Owner; len(e.services) == 0 && owner != nil && owner.Mode != api.ModeDetached {
 		findings = append(findings, warning("runtime_attached",
 			"the Runtime was not started by up, and may end with the terminal or desktop that started it").
 			doubting(logout).advise("", fault.OnProject("service", "install")))
 	}
-	switch kills := e.killsSessions; {
-	case e.host.Platform != api.Linux && exposed == 0:
+	if e.host.Platform != api.Linux && exposed == 0 {
 		return findings
+	}
+	return append(findings, e.judgeLogout(exposed))
+}
+
+// judgeLogout judges whether a logout ends the login's processes. exposed is empty if the Runtime is not among them.
+func (e evidence) judgeLogout(exposed events) finding {
+	switch kills := e.killsSessions; {
 	case e.host.Platform != api.Linux:
-		return append(findings, unverified("logout_unverified", "whether macOS ends the Runtime at a logout is not known").
-			doubting(exposed))
+		return unverified("logout_unverified", "whether macOS ends the Runtime at a logout is not known").doubting(exposed)
 	case kills.err != nil:
-		return append(findings,
-			unverified("kill_user_processes_unverified", "logind's KillUserProcesses is not known: %v", kills.err).doubting(exposed))
+		return unverified("kill_user_processes_unverified", "logind's KillUserProcesses is not known: %v", kills.err).doubting(exposed)
 	case !kills.value:
-		return append(findings, passed("kill_user_processes_off", "logind leaves this account's processes running at a logout"))
+		return passed("kill_user_processes_off", "logind leaves this account's processes running at a logout")
 	case exposed == 0:
-		return append(findings, passed("kill_user_processes_avoided",
-			"logind ends a login's processes at logout (KillUserProcesses), but that does not affect a service"))
+		return passed("kill_user_processes_avoided",
+			"logind ends a login's processes at logout (KillUserProcesses), but that does not affect a service")
 	default:
-		return append(findings, warning("kill_user_processes_on",
+		return warning("kill_user_processes_on",
 			"logind ends a login's processes at logout (KillUserProcesses), including a Runtime that up started").
-			denying(logout).advise("", fault.OnProject("service", "install")))
+			denying(logout).advise("", fault.OnProject("service", "install"))
 	}
 }

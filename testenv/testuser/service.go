@@ -1,0 +1,47 @@
+package testuser
+
+import (
+	"os"
+	"strconv"
+
+	"alicectl/agent/proc"
+)
+
+// standInCrontab is on every user's PATH, so that no test reaches a real account's crontab. It keeps the table in
+// ~/.crontab, and refuses everything while ~/.crontab-denied exists.
+const standInCrontab = `#!/bin/sh
+table=$HOME/.crontab
+if [ -e "$table-denied" ]; then
+  echo 'You are not allowed to use this program (crontab)' >&2
+  exit 1
+fi
+case $1 in
+-l) cat "$table" 2>/dev/null || { echo 'no crontab for ada' >&2; exit 1; } ;;
+-) cat >"$table" ;;
+*) exit 2 ;;
+esac
+`
+
+func writeCrontab(programs Programs) error {
+	return os.WriteFile(programs.Path("crontab"), []byte(standInCrontab), 0o755) //nolint:gosec // a second account runs it too
+}
+
+// Supervise puts a project under a detached service, which needs no systemd and accepts root, and returns when its
+// Runtime is ready. args are selectors, or other flags of service install. A service reads only saved settings,
+// so the user's OPENALICE_* variables must have been made settings.
+func (u *User) Supervise(args ...string) Result {
+	u.tb.Helper()
+	return u.Must(append([]string{"service", "install", "--detached", "--yes", "--json"}, args...)...)
+}
+
+// Supervisor waits until a project's service has a process, and returns that.
+func (u *User) Supervisor(selectors ...string) (process proc.Process) {
+	u.tb.Helper()
+	u.Until("the service has a process", func() (found bool) {
+		status := u.Run(append([]string{"status", "--json", "--wait", "1"}, selectors...)...)
+		pid, _ := strconv.Atoi(status.Field("result.service.pid"))
+		process, found = proc.Find(pid)
+		return found && pid != 0
+	})
+	return process
+}
