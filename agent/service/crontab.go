@@ -18,16 +18,39 @@ import (
 )
 
 // cronLines are a service's lines in a crontab. The line for each minute brings back a parent that was killed. It also
-// stands in for @reboot, which some builds of BusyBox lack, a restarted container skips, and a late mount defeats.
+// stands in for @reboot, which a restarted container skips, and a late mount defeats.
 func cronLines(program string) []string {
 	run := func(role string) string {
 		return fmt.Sprintf("%s %s %s >/dev/null 2>&1", cronWord(program), api.RoleFlag, role)
 	}
 	return []string{
-		"# alicectl keeps " + filepath.Base(program) + " running. service uninstall removes these three lines.",
+		"# alicectl keeps " + filepath.Base(program) + " running. service uninstall removes these lines.",
 		"@reboot " + run(StartRole),
 		"* * * * * " + run(ResumeRole),
 	}
+}
+
+// wantedLines leaves @reboot out for BusyBox. Some builds of its crond, such as Debian's, crash on that word,
+// and then run none of anybody's jobs.
+func (m detached) wantedLines() []string {
+	return slices.DeleteFunc(cronLines(m.program()), func(line string) bool {
+		return strings.HasPrefix(line, "@reboot") && m.host.hasBusyBoxCron()
+	})
+}
+
+func (h Host) hasBusyBoxCron() bool {
+	crontabs := h.Environ.Programs("crontab")
+	if len(crontabs) == 0 {
+		return false
+	}
+	if name := filepath.Base(Resolve(crontabs[0])); strings.HasPrefix(name, "busybox") || name == "bbsuid" {
+		return true
+	}
+	crontab, _ := os.Stat(crontabs[0])
+	return slices.ContainsFunc(h.Environ.Programs("busybox"), func(path string) bool {
+		busybox, _ := os.Stat(path)
+		return os.SameFile(crontab, busybox) // a hard link
+	})
 }
 
 // cronWord quotes text for the shell that cron runs. Vixie cron ends a command at %, BusyBox ends it at #,
@@ -91,14 +114,19 @@ func (h Host) readCrontab(ctx context.Context) (string, error) {
 
 func (m detached) isInCrontab(ctx context.Context) (bool, error) {
 	table, err := m.host.readCrontab(ctx)
-	return hasLines(table, cronLines(m.program())), err
+	return hasLines(table, m.wantedLines()), err
 }
 
 // Enable has nothing to do where there is no cron.
-func (m detached) Enable(ctx context.Context) error  { return m.editCrontab(ctx, withLines) }
-func (m detached) Disable(ctx context.Context) error { return m.editCrontab(ctx, withoutLines) }
+func (m detached) Enable(ctx context.Context) error {
+	return m.editCrontab(ctx, func(table string) string { return withLines(table, m.wantedLines()) })
+}
 
-func (m detached) editCrontab(ctx context.Context, edit func(table string, ours []string) string) error {
+func (m detached) Disable(ctx context.Context) error {
+	return m.editCrontab(ctx, func(table string) string { return withoutLines(table, cronLines(m.program())) })
+}
+
+func (m detached) editCrontab(ctx context.Context, edit func(table string) string) error {
 	if !m.host.HasCrontab() {
 		return nil
 	}
@@ -115,7 +143,7 @@ func (m detached) editCrontab(ctx context.Context, edit func(table string, ours 
 	if err != nil {
 		return err
 	}
-	if after := edit(before, cronLines(m.program())); after != before {
+	if after := edit(before); after != before {
 		return m.host.replaceCrontab(ctx, dir, before, after)
 	}
 	return nil

@@ -122,6 +122,21 @@ func TestACrontabIsNeverLostToAFailure(t *testing.T) {
 	}
 }
 
+func TestBusyBoxIsNeverGivenAnAtRebootLine(t *testing.T) {
+	t.Parallel()
+	for _, link := range []func(string, string) error{os.Symlink, os.Link} {
+		host := bareHost(t)
+		put(t, host.Root+"/bin/busybox", "")
+		if err := link(host.Root+"/bin/busybox", host.Root+"/bin/crontab"); err != nil {
+			t.Fatal(err)
+		}
+		table := withLines("", detached{host, host.LocateDetached("id")}.wantedLines())
+		if strings.Contains(table, "@reboot") || !strings.Contains(table, "* * * * * ") {
+			t.Errorf("its table is %q", table)
+		}
+	}
+}
+
 func TestAManagerThatIsOnlyFailingIsStillAManager(t *testing.T) {
 	t.Parallel()
 	const booted, template, failing = "/run/systemd/system/file", "/usr/lib/systemd/system/user@.service", "#!/bin/sh\nexit 1\n"

@@ -41,7 +41,7 @@ func (e evidence) cron(s serviceEvidence) finding {
 		return unverified("cron_unverified", "cron is running, but nothing was found that starts cron when the system or the container starts").
 			doubting(reboot).advise("make sure that something does, or " + atBoot)
 	default:
-		return passed("cron_starts_it", "cron starts it at boot, and within a minute if its parent process is killed")
+		return passed("cron_starts_it", "cron starts it within a minute of a boot, or of the death of its parent process")
 	}
 }
 
