@@ -32,6 +32,7 @@ func (a *app) completions(ctx context.Context, before []string, typed string) (c
 		return completions{}, err
 	}
 	defer a.origin.Close()
+	_ = a.splitProject(ctx) // a name that leads nowhere only means fewer candidates
 	if line.command.Name == execName && len(line.arguments) > 0 {
 		return a.execCompletions(ctx, line.arguments, typed), nil
 	}
@@ -102,7 +103,6 @@ func (a *app) takeSelectors(line commandLine) {
 func (a *app) values(ctx context.Context, placeholder, prefix, typed string) completions {
 	var offered completions
 	add := func(word, about string) { offered.add(prefix+word, about) }
-	machine, _ := a.origin.Machine(ctx, a.flags.machine)
 	machines, _ := a.origin.Fleet(ctx, "")
 	switch placeholder {
 	case "FILE":
@@ -126,16 +126,14 @@ func (a *app) values(ctx context.Context, placeholder, prefix, typed string) com
 		for _, one := range machines {
 			add(one.Selector(), one.Target)
 		}
-	case "TARGET":
-		for _, one := range machines {
-			for _, key := range a.knownProjects(ctx, one) {
-				add(one.Selector()+"/"+key, "")
-			}
+	case "TARGET", "PROJECT":
+		for _, name := range a.projectNames(ctx, machines) {
+			add(name, "")
 		}
-		fallthrough
-	case "PROJECT":
-		for _, key := range a.knownProjects(ctx, machine) {
-			add(key, "")
+	case "TARGET|DIRECTORY":
+		offered = a.values(ctx, "TARGET", prefix, typed)
+		if !slices.ContainsFunc(offered.candidates, func(c candidate) bool { return strings.HasPrefix(c.word, typed) }) {
+			offered = completions{paths: "directories"}
 		}
 	default:
 		for word := range strings.SplitSeq(placeholder, "|") {
@@ -145,6 +143,21 @@ func (a *app) values(ctx context.Context, placeholder, prefix, typed string) com
 		}
 	}
 	return offered
+}
+
+// projectNames are the keys of the machine that --machine names, or else this machine's keys and every MACHINE/KEY.
+func (a *app) projectNames(ctx context.Context, machines []origin.Machine) []string {
+	machine, _ := a.origin.Machine(ctx, a.flags.machine)
+	names := a.knownProjects(ctx, machine)
+	if a.flags.machine != "" {
+		return names
+	}
+	for _, one := range machines {
+		for _, key := range a.knownProjects(ctx, one) {
+			names = append(names, one.Selector()+"/"+key)
+		}
+	}
+	return names
 }
 
 // knownProjects are all of this machine's, and of another only those that can be known without reaching it.

@@ -13,7 +13,8 @@ import (
 // spec describes one command. The tree made from these drives parsing, help and completion.
 type spec struct {
 	name string
-	// arguments are placeholders, with an optional one in brackets and "..." for more.
+	// arguments are placeholders, with an optional one in brackets and "..." for more. A command that has
+	// the selectors and no arguments also takes its project as an argument, and never sees the difference.
 	arguments string
 	// summary is "" for a command that is not listed.
 	summary string
@@ -29,6 +30,10 @@ func (a *app) define(s spec) *ffcli.Command {
 	if s.flags.FlagSet == nil {
 		s.flags = a.flagSet()
 	}
+	hasSelectors := s.flags.Lookup("project") != nil
+	if hasSelectors && s.arguments == "" {
+		s.arguments = targetArgument
+	}
 	command := &ffcli.Command{
 		Name: s.name, ShortUsage: s.arguments, ShortHelp: s.summary, LongHelp: s.details,
 		FlagSet: s.flags.FlagSet, Subcommands: s.subcommands,
@@ -43,6 +48,16 @@ func (a *app) define(s spec) *ffcli.Command {
 			return exitStatus(2)
 		}
 		if err := a.checkArguments(s.arguments, arguments); err != nil {
+			if hasSelectors && len(arguments) > len(strings.Fields(s.arguments)) && s.arguments != targetArgument {
+				return fault.AsError(err).WithHint("name a project with --project KEY or --project MACHINE/KEY")
+			}
+			return err
+		}
+		if !hasSelectors {
+			return s.run(ctx, arguments)
+		}
+		arguments, err := a.takeTarget(ctx, s.arguments, arguments)
+		if err != nil {
 			return err
 		}
 		return s.run(ctx, arguments)
@@ -84,14 +99,14 @@ func (a *app) commands() *ffcli.Command {
 		name: a.name,
 		details: `Run OpenAlice projects on this machine and over SSH.
 
-A command acts on the Default project unless --machine, --project or --home
-names another. Flags may stand anywhere, as --flag value or --flag=value.
+A command acts on the Default project unless its TARGET, --machine, --project or
+--home names another. TARGET and --project are KEY or MACHINE/KEY. Flags may stand anywhere, as --flag value or --flag=value.
 The exit status is 0 when done, 1 on failure, 2 for usage or configuration.`,
 		examples: []string{
 			"up",
 			"machine add ada@box --label box",
 			"--machine box create alice-project --name lab --home /home/ada/lab",
-			"--machine box up --project lab --app-dir /srv/OpenAlice",
+			"up box/lab --app-dir /srv/OpenAlice",
 			"project use box/lab",
 			"status --all",
 		},

@@ -141,7 +141,7 @@ func (s flagSet) machine() flagSet {
 func (s flagSet) selectors() flagSet {
 	shared := &s.app.flags
 	return s.machine().
-		text(&shared.project, "project", "the `PROJECT`, by key").
+		text(&shared.project, "project", "the `PROJECT`, as KEY or MACHINE/KEY").
 		text(&shared.instance, "instance", "").
 		text(&shared.home, "home", "the project's home `DIRECTORY`")
 }

@@ -16,7 +16,7 @@ import (
 // fleet is the machines of --all.
 func (a *app) fleet(ctx context.Context) ([]origin.Machine, error) {
 	if selectors := a.flags.selectors(); selectors.Project != "" || selectors.Home != "" {
-		return nil, a.usage("--all is every project, and does not go with --project or --home")
+		return nil, a.usage("--all is every project, and does not go with a TARGET, --project or --home")
 	}
 	return a.origin.Fleet(ctx, a.flags.machine)
 }

@@ -45,14 +45,14 @@ func (a *app) completeStart(params *api.StartParams, arguments []string) error {
 func (a *app) upCommand() *ffcli.Command {
 	var params api.StartParams
 	return a.define(spec{
-		name: "up", arguments: "[DIRECTORY]", summary: "Start a project in the background",
+		name: "up", arguments: targetOrCheckout, summary: "Start a project in the background",
 		details: `Start a project's Runtime, unless it is running, and return when it is ready.
 It outlives this shell and the SSH link.
 
 It runs the OpenAlice checkout in DIRECTORY, or else the one in the settings,
 the project's command, what the project last ran, or the installed release.
 With none of these, a new home gets the built-in Runtime, which does not trade.`,
-		examples: []string{"up", "up ~/src/OpenAlice --port 48100", "--machine box up --project lab", "up --all --yes"},
+		examples: []string{"up", "up ~/src/OpenAlice --port 48100", "up box/lab", "up --all --yes"},
 		flags:    a.flagSet().selectors().start(&params).log(&params).all().yes().operation().json(),
 		run: func(ctx context.Context, arguments []string) error {
 			if err := a.completeStart(&params, arguments); err != nil {
@@ -87,11 +87,11 @@ func (a *app) up(ctx context.Context, params api.StartParams) error {
 func (a *app) runCommand() *ffcli.Command {
 	var params api.StartParams
 	return a.define(spec{
-		name: "run", arguments: "[DIRECTORY]", summary: "Run a project in the foreground",
+		name: "run", arguments: targetOrCheckout, summary: "Run a project in the foreground",
 		details: `Run a project's Runtime as up would, with its redacted output shown here, until
 Ctrl+C or the end of this terminal or SSH link. The exit status is the
 Guardian's, or 0 after Ctrl+C or if the project was already running.`,
-		examples: []string{"run", "--machine box run --project lab"},
+		examples: []string{"run", "run box/lab"},
 		flags:    a.flagSet().selectors().start(&params),
 		run: func(ctx context.Context, arguments []string) error {
 			if err := a.completeStart(&params, arguments); err != nil {
@@ -132,7 +132,7 @@ or the desktop app is never stopped.
 
 If no project is named and that leads to a default project that was never used,
 the exit status is 1 while another project of that machine is running.`,
-		examples: []string{"down", "down --project lab --force", "--machine box down --all"},
+		examples: []string{"down", "down box/lab --force", "--machine box down --all"},
 		flags: a.flagSet().selectors().all().yes().operation().json().
 			wait(&params.Wait, api.DefaultStopWait, "for the Runtime to stop").
 			toggle(&params.Force, "force", "end a Runtime that is frozen or does not stop in time"),
@@ -175,7 +175,7 @@ func (a *app) restartCommand() *ffcli.Command {
 	var params api.StartParams
 	var batch int
 	return a.define(spec{
-		name: "restart", arguments: "[DIRECTORY]", summary: "Stop a project and start it again",
+		name: "restart", arguments: targetOrCheckout, summary: "Stop a project and start it again",
 		details: `Check that a project can be started, stop it, and start it on the same port.
 Once it has been stopped, not even Ctrl+C or a lost link keeps it from starting.
 It first waits for staged and pending orders and running tasks to clear.

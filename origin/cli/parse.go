@@ -34,7 +34,7 @@ func (a *app) parse(args []string) (commandLine, error) {
 	a.command = strings.Join(line.path, " ")
 	// Known before anything can fail, so that a mistake is reported as JSON too.
 	a.flags.json = slices.ContainsFunc(line.flags, func(f givenFlag) bool { return f.name == "json" && f.value != "false" })
-	if len(line.command.Subcommands) > 0 && len(line.arguments) > 0 {
+	if len(line.command.Subcommands) > 0 && len(line.arguments) > 0 && !line.namesTarget() {
 		return line, a.unknownCommand(line.command, line.arguments[0])
 	}
 	if line.help {
@@ -64,6 +64,11 @@ func (a *app) parse(args []string) (commandLine, error) {
 		return line, a.usage("%w", err)
 	}
 	return line, nil
+}
+
+// namesTarget reports whether the word after a group of commands, such as config, is MACHINE/KEY and so no misspelled command.
+func (line *commandLine) namesTarget() bool {
+	return line.command.ShortUsage == targetArgument && strings.Contains(line.arguments[0], "/")
 }
 
 // scan sorts words into the command, its flags and its arguments, and refuses none.

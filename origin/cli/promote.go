@@ -19,7 +19,7 @@ import (
 func (a *app) promoteCommand() *ffcli.Command {
 	var operation op.Promote
 	return a.define(spec{
-		name: "promote", arguments: "[TARGET]", summary: "Make a standby the copy that trades",
+		name: "promote", summary: "Make a standby the copy that trades",
 		details: `Stop and retire the copy that trades, and give the standby its mode back. TARGET is
 KEY or MACHINE/KEY. A standby that runs is restarted; one that is stopped stays so.
 It is refused if the other copy has a newer ledger or newer schedule markers.
@@ -28,17 +28,8 @@ imply. Run it again when that machine answers, to retire the original.`,
 		examples: []string{"project promote box/lab", "project promote lab --original-is-off"},
 		flags: a.flagSet().selectors().yes().idle().operation().json().
 			toggle(&operation.OriginalIsOff, "original-is-off", "go ahead though the original cannot be reached: you know that it is off"),
-		run: func(ctx context.Context, arguments []string) error {
-			if len(arguments) == 0 {
-				return a.onTarget(ctx, func() error { return a.promote(ctx, operation) })
-			}
-			if a.flags.project != "" || a.flags.home != "" {
-				return a.usage("name the project with TARGET or with --project and --home, not with both")
-			}
-			if _, err := a.resolveArgument(ctx, arguments[0]); err != nil {
-				return err
-			}
-			return a.promote(ctx, operation)
+		run: func(ctx context.Context, _ []string) error {
+			return a.onTarget(ctx, func() error { return a.promote(ctx, operation) })
 		},
 	})
 }
