@@ -49,10 +49,18 @@ type Totals struct {
 	Directories int   `json:"directories"`
 	Symlinks    int   `json:"symlinks"`
 	Bytes       int64 `json:"bytes"`
+	// HoleBytes are those of the Bytes that take no room, since they are holes in sparse files.
+	HoleBytes int64 `json:"holeBytes,omitempty"`
 }
 
+// Entries counts all three kinds.
+func (t Totals) Entries() int { return t.Files + t.Directories + t.Symlinks }
+
 // RequiredFreeBytes is the room that a destination needs, with a margin for the file system's own use.
-func (t Totals) RequiredFreeBytes() int64 { return t.Bytes + max(64<<20, (t.Bytes+19)/20) }
+func (t Totals) RequiredFreeBytes() int64 {
+	stored := t.Bytes - t.HoleBytes
+	return stored + max(64<<20, (stored+19)/20)
+}
 
 // HomeScan is what would be taken from a home, what would stay, and what is in the way. It holds no secret.
 type HomeScan struct {
@@ -104,6 +112,8 @@ type Entry struct {
 	SHA256     Checksum  `json:"sha256"`
 	Modified   int64     `json:"modifiedNanos"`
 	LinkTarget string    `json:"linkTarget,omitempty"`
+	// Holes is how many bytes of a sparse file take no room.
+	Holes int64 `json:"holeBytes,omitempty"`
 	// Transform names the way in which the file is changed on its way.
 	Transform string `json:"transform,omitempty"`
 }

@@ -35,6 +35,7 @@ const (
 	CodeSourceChanged   fault.Code = "ESOURCECHANGED"
 	CodeBackup          fault.Code = "EBACKUP" // the file is damaged, or is no backup
 	CodeBackupKey       fault.Code = "EBACKUPKEY"
+	CodeUnreadable      fault.Code = "EUNREADABLE" // a ledger, the accounts or their key cannot be read whole
 	CodeNoSpace         fault.Code = "ENOSPC"
 )
 

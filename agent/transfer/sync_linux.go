@@ -3,25 +3,15 @@ package transfer
 import (
 	"cmp"
 	"context"
-	"os"
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	"golang.org/x/sys/unix"
+
+	"alicectl/agent/snapshot"
 )
 
 // syncEvery is how often what has arrived so far is sent to the disk.
 const syncEvery = 500 * time.Millisecond
-
-// syncTree syncs the whole file system once, which is far quicker than each of many small files.
-func syncTree(_ context.Context, dir string) error {
-	file, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	return os.NewSyscallError("syncfs", unix.Syncfs(int(file.Fd())))
-}
 
 // whileSyncing syncs periodically during write, so that little is left for the last sync.
 // The kernel reports a failed write only once, so a failure here must count.
@@ -35,7 +25,7 @@ func whileSyncing(ctx context.Context, dir string, write func() error) error {
 				return nil
 			case <-time.After(syncEvery):
 			}
-			if err := syncTree(ctx, dir); err != nil {
+			if err := snapshot.SyncTree(ctx, dir); err != nil {
 				return err
 			}
 		}
