@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"alicectl/agent/desired"
 	"alicectl/agent/home"
 	"alicectl/agent/ports"
+	"alicectl/agent/provider"
 	"alicectl/probe/health"
 	"alicectl/registry"
 )
@@ -22,6 +24,7 @@ const inventoryWorkers = 64
 
 func (a *Agent) serveProjects() {
 	api.Handle(&a.server, api.MethodProjects, a.projects)
+	api.Handle(&a.server, api.MethodLaunchedHomes, a.launchedHomes)
 	api.Handle(&a.server, api.MethodInventory, a.inventory)
 	api.Handle(&a.server, api.MethodShowSettings, func(ctx context.Context, scope api.SettingsScope, _ api.Watcher) (api.Settings, error) {
 		return a.settings(ctx, scope)
@@ -62,6 +65,17 @@ func (a *Agent) projects(ctx context.Context, _ api.None, _ api.Watcher) ([]api.
 		}
 	}
 	return projects, err
+}
+
+func (a *Agent) launchedHomes(ctx context.Context, _ api.None, _ api.Watcher) ([]api.Project, error) {
+	projects := []api.Project{}
+	for _, dir := range provider.LaunchedHomes(a.machine.StateDir) {
+		launch, err := a.registry.Resolve(ctx, api.Selection{Home: dir, Exact: true}, api.Overrides{})
+		if _, gone := os.Stat(dir); err == nil && gone == nil {
+			projects = append(projects, api.Project{Key: launch.Key.Value, Home: dir, HomeID: homeID(dir)})
+		}
+	}
+	return projects, ctx.Err()
 }
 
 func registered(key string) api.Selection { return api.Selection{Project: key, Exact: true} }

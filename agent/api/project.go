@@ -17,6 +17,9 @@ const (
 	MethodChangeSetting Method[SettingChange, SettingChanged] = "config.change"
 )
 
+// MethodLaunchedHomes lists the homes that have been started on a machine and still exist. It needs no config.json.
+const MethodLaunchedHomes Method[None, []Project] = "project.launched"
+
 // Pair names a project by its machine's key and its own.
 type Pair struct {
 	Machine string `json:"machine"`

@@ -57,6 +57,19 @@ func LaunchFileOf(stateDir, projectID string) LaunchFile {
 	return LaunchFile(filepath.Join(stateDir, "launches", projectID+".json"))
 }
 
+// LaunchedHomes are the homes that the records under stateDir name.
+func LaunchedHomes(stateDir string) []string {
+	dir := filepath.Dir(string(LaunchFileOf(stateDir, "")))
+	records, _ := os.ReadDir(dir) // there is none before the first launch
+	var homes []string
+	for _, record := range records {
+		if last, _ := LaunchFile(filepath.Join(dir, record.Name())).Load(); last.Home != "" {
+			homes = append(homes, last.Home)
+		}
+	}
+	return homes
+}
+
 // Load is the zero LastLaunch if the project was never launched.
 func (f LaunchFile) Load() (LastLaunch, error) {
 	var last LastLaunch

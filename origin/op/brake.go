@@ -35,6 +35,10 @@ func (runner Runner) Brake(
 	homes := map[string]origin.Target{}
 	var workers sync.WaitGroup
 	runner.Origin.ListFleet(ctx, machines, func(i int, projects []api.Project, err error) {
+		if err != nil && origin.ConnectionAfter(err) == health.Online {
+			// The agent answered, so its configuration may be broken. The homes that it has started are known without that.
+			projects, _ = origin.Ask(ctx, runner.Origin, machines[i], api.MethodLaunchedHomes, api.None{}, 0, nil) // the machine fails in any case
+		}
 		update(func() {
 			byMachine[i] = brakeSteps(machines[i], projects, err, homes)
 			for j := range byMachine[i] {
@@ -55,11 +59,6 @@ func brakeSteps(machine origin.Machine, projects []api.Project, listErr error, h
 	if listErr != nil {
 		failure := fault.Wrap(listErr, "its projects could not be listed, and may still trade")
 		steps = append(steps, Step{Target: origin.Target{Machine: machine}, State: StepFailed, Error: failure})
-		if origin.ConnectionAfter(listErr) == health.Online {
-			// The agent answered, so its configuration may be broken. The default project can be found without that.
-			selection := api.Selection{Project: api.DefaultProject, Exact: true}
-			steps = append(steps, Step{Target: origin.Target{Machine: machine, Selection: selection}, State: StepPlanned})
-		}
 	}
 	for _, project := range projects {
 		step := Step{Target: origin.Target{Machine: machine, Selection: project.Selection()}, State: StepSkipped}

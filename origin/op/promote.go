@@ -1,10 +1,12 @@
 package op
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
 
+	"alicectl/agent/api"
 	"alicectl/origin"
 	"alicectl/origin/promote"
 )
@@ -36,11 +38,12 @@ func (p Promote) Plan(ctx context.Context, o *origin.Origin, r Request) (Plan, e
 		retires = append(retires, other.Place().String())
 	}
 	var question string
+	mode := cmp.Or(plan.Project.Role.Mode, api.TradingPro)
 	switch isStandby := plan.Project.Role.Standby != nil; {
 	case isStandby && len(retires) > 0:
-		question = fmt.Sprintf("Stop and retire %s, and let %s trade?", strings.Join(retires, " and "), plan.Project.Place())
+		question = fmt.Sprintf("Stop and retire %s, and promote %s, in %s?", strings.Join(retires, " and "), plan.Project.Place(), mode)
 	case isStandby:
-		question = fmt.Sprintf("Let %s trade?", plan.Project.Place())
+		question = fmt.Sprintf("Promote %s, in %s?", plan.Project.Place(), mode)
 	case len(retires) > 0:
 		question = fmt.Sprintf("Stop and retire %s?", strings.Join(retires, " and "))
 	}

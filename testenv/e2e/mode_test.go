@@ -195,11 +195,13 @@ func TestTheBrakeNamesAProjectWhoseModeCannotBeSaved(t *testing.T) {
 func TestTheBrakeDoesWhatItCanWithABrokenConfiguration(t *testing.T) {
 	u := newUser(t)
 	u.startTrading()
+	lab := u.startTradingIn("local", u.Home, "lab")
 	config := u.Home + "/.config/openalice/config.json"
 	good := u.Read(config)
 	u.Write(config, "{")
 	failed := u.Fails(1, "EFLEET", words("mode readonly --all"))
-	u.Equal("the steps", rows(failed, "result.targets", "project", "state", "error.code"), "failed ESUPERVISORCONFIG\ndefault done")
+	u.Equal("the steps", rows(failed, "result.targets", "state", "error.code"), "failed ESUPERVISORCONFIG\ndone\ndone")
 	u.Write(config, good)
 	u.wantMode("readonly")
+	u.wantMode("readonly", lab...)
 }
