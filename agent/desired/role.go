@@ -73,6 +73,9 @@ func ReadRole(h home.Home) (api.Role, error) {
 			record.Standby = record.IfUnsealed
 		}
 	}
+	if record.MayTrade() {
+		record.Mode = "" // it is kept only for IfUnsealed
+	}
 	return record.Named(), err
 }
 

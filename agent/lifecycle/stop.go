@@ -67,10 +67,19 @@ func (r *Runtime) Down(ctx context.Context, params api.StopParams) (api.Stopped,
 	r.awaitServiceExit(ctx, wait)
 	after := r.Observe(ctx, 0)
 	after.Status.Trading = r.readTrading(ctx, after)
-	if stopped && after.Status.Trading.Mode != api.TradingLite && len(after.Status.Trading.Accounts) > 0 {
+	if stopped && couldTrade(*after.Status.Trading) {
 		r.warnOfOpenPositions()
 	}
 	return api.Stopped{Stopped: stopped, Status: after.Status}, nil
+}
+
+// couldTrade reports whether a project that has just been stopped was connected to a broker.
+func couldTrade(stopped api.Trading) bool {
+	mode := stopped.Mode
+	if role := stopped.Role; role.Retired != nil && role.Standby == nil {
+		mode = role.Mode // this stop may have retired it
+	}
+	return mode != api.TradingLite && len(stopped.Accounts) > 0
 }
 
 func (r *Runtime) warnOfOpenPositions() {

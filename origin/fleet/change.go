@@ -53,7 +53,8 @@ func removal(previous health.Condition) health.Change {
 func (m Machine) condition(project Project) health.Condition {
 	trading := StandingOf(m.Facts(project), m.ReadAt).Trading
 	return health.Condition{
-		State: project.State, Health: trading.Limit(project.checks()), Mode: trading.Mode, Trading: trading.State, Clash: trading.Clash,
+		State: project.State, Health: trading.Limit(project.checks()),
+		Mode: trading.Mode, Trading: trading.State, Clash: trading.Clash, Standby: trading.Standby,
 	}
 }
 

@@ -18,6 +18,8 @@ type Condition struct {
 	Trading api.TradingState `json:"trading,omitempty"`
 	// Clash says that another project trades on one of its accounts.
 	Clash bool `json:"clash,omitempty"`
+	// Standby says that its trading is off until it is promoted.
+	Standby bool `json:"standby,omitempty"`
 }
 
 // String is the condition as people read it.
@@ -28,7 +30,7 @@ func (c Condition) String() string {
 	}
 	// Of a project that is not running, it is no news that its trading cannot be read.
 	if c.Trading != "" && (c.State == Running || c.Trading != api.TradingStateUnknown) {
-		text += ", trading " + Trading{Mode: c.Mode, State: c.Trading, Clash: c.Clash}.String()
+		text += ", trading " + Trading{Mode: c.Mode, State: c.Trading, Clash: c.Clash, Standby: c.Standby}.String()
 	}
 	return text
 }

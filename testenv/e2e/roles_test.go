@@ -119,10 +119,11 @@ func TestARetirementStaysWithItsHome(t *testing.T) {
 	u.Equal("the mode of a retired home's copy", u.Status("trading.role.recordedMode", "--project", "copy"), "readonly")
 
 	u.Must(words("project remove old --yes")...)
-	u.Fails(1, "ERETIRED", words("up --home "+home), "box/lab", "config unset retired --home "+home)
+	u.Fails(1, "ERETIRED", words("up --home "+home), "box/lab", "--home "+home+" config unset retired")
 	config := u.Home + "/.config/openalice/config.json"
 	good := u.Read(config)
 	u.Write(config, "{")
+	u.Remove(u.Home + "/.config/openalice/alicectl/launches") // so that only the home knows
 	u.Fails(1, "ERETIRED", words("up --home "+home))
 	u.Write(config, good)
 	u.Must(words("create alice-project --yes --name again --home " + home)...)
