@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"syscall"
 )
 
 // AuthStatusPath is the route by which every part of OpenAlice judges a Runtime's health.
@@ -58,6 +59,15 @@ func URL(ctx context.Context, address string) error {
 	_, err := get(ctx, direct(), address, http.StatusBadRequest)
 	return err
 }
+
+// Serves checks that a server at address is at work. One that asks for a login, or has no such page, is.
+func Serves(ctx context.Context, address string) error {
+	_, err := get(ctx, direct(), address, http.StatusInternalServerError)
+	return err
+}
+
+// IsRefused reports whether a check failed because nothing listens at its address.
+func IsRefused(err error) bool { return errors.Is(err, syscall.ECONNREFUSED) }
 
 // direct uses no proxy and follows no redirect, so a probe stays on the host it was given.
 func direct() http.RoundTripper { return &http.Transport{DisableKeepAlives: true} }

@@ -19,6 +19,8 @@ const (
 	EventOutageEnd EventType = "outage-end"
 	EventMode      EventType = "mode-change"
 	EventVersion   EventType = "version-change"
+	// EventAction is what a supervisor has done about a fault.
+	EventAction EventType = "supervisor"
 )
 
 // Label is the type as people read it.

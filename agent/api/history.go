@@ -55,6 +55,8 @@ type HistoryEntry struct {
 	Event EventType `json:"event,omitempty"`
 	// Earliest is set for an event whose time is not known exactly. It happened between Earliest and AcceptedAt.
 	Earliest time.Time `json:"earliest,omitzero"`
+	// Log is the last lines of the Runtime's log before an EventAction, redacted.
+	Log []string `json:"log,omitempty"`
 }
 
 // Subject is what a change did and to what, in words that hold no value of a setting.

@@ -19,9 +19,9 @@ const (
 	IncidentAccount     IncidentKind = "account-offline"
 	IncidentIssue       IncidentKind = "issue-failing"
 	IncidentDisk        IncidentKind = "disk-filling"
-	// IncidentMode and IncidentReboot are told once, and are never open.
-	IncidentMode   IncidentKind = "mode-raised"
 	IncidentReboot IncidentKind = "reboot"
+	// IncidentMode is told once, and is never open.
+	IncidentMode IncidentKind = "mode-raised"
 )
 
 // Incident is a fault that a project's supervisor has found. It holds no secret, prompt or order.
@@ -44,7 +44,7 @@ const (
 	AlertOpened   AlertPhase = "opened"
 	AlertReminder AlertPhase = "reminder"
 	AlertEnded    AlertPhase = "ended"
-	// AlertOnce is for something that is over as soon as it has happened, such as a reboot.
+	// AlertOnce is for something that is over as soon as it has happened, such as a change of mode.
 	AlertOnce AlertPhase = "once"
 )
 

@@ -16,6 +16,8 @@ const (
 	Down
 	// Supervise is a service's own start, at boot or after a crash.
 	Supervise
+	// Mend is a supervisor's restart of a Runtime, or of a part of it, that does not answer.
+	Mend
 )
 
 // Request is a command with its flags.
@@ -73,10 +75,12 @@ func Decide(want State, seen Observed, request Request) Step {
 		return Keep
 	case request.Command == Down:
 		return Stop // stopping is always allowed
-	case request.Command == Supervise && want.StayDown:
+	case (request.Command == Supervise || request.Command == Mend) && want.StayDown:
 		return StayDown
 	case want.CheckStart() != nil:
 		return RefuseForbidden
+	case request.Command == Mend && want.Hold != nil:
+		return Wait
 	case absent && request.OnlyIfActive:
 		return RefuseStopped
 	case absent:
@@ -89,7 +93,7 @@ func Decide(want State, seen Observed, request Request) Step {
 // decideOccupied is for a start in a home that something holds.
 func decideOccupied(seen Observed, request Request) Step {
 	switch {
-	case request.Command == Restart, request.Command == Supervise && seen.Orphans:
+	case request.Command == Restart, request.Command == Mend, request.Command == Supervise && seen.Orphans:
 		return Replace
 	case seen.StartedByCLI && seen.Class == api.ClassRunning && !seen.OtherProduct:
 		return Keep

@@ -34,6 +34,7 @@ func TestDecide(t *testing.T) {
 		rollout   = Request{Command: Restart, OnlyIfActive: true}
 		down      = Request{Command: Down}
 		supervise = Request{Command: Supervise}
+		mend      = Request{Command: Mend}
 	)
 	for _, test := range []struct {
 		name    string
@@ -42,6 +43,10 @@ func TestDecide(t *testing.T) {
 		request Request
 		want    Step
 	}{
+		{"a supervisor replaces a hung Runtime", active, unhealthy, mend, Replace},
+		{"but not one that down is stopping", stayDown, unhealthy, mend, StayDown},
+		{"nor a retired one", retired, unhealthy, mend, RefuseForbidden},
+		{"nor one that a backup holds", State{Hold: &Hold{}}, unhealthy, mend, Wait},
 		{"up starts a stopped project", active, absent, up, Start},
 		{"up leaves a running one", active, running, up, Keep},
 		{"so does a takeover", active, running, takeover, Keep},

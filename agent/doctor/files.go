@@ -83,25 +83,16 @@ func (p Project) secrets() api.Check {
 }
 
 func (p Project) disk() api.Check {
-	const id, low, critical = "home.disk", 1 << 30, 100 << 20
-	var stat unix.Statfs_t
-	dir := p.Home.Dir
-	err := unix.Statfs(dir, &stat)
-	for errors.Is(err, fs.ErrNotExist) && dir != "/" {
-		dir = filepath.Dir(dir)
-		err = unix.Statfs(dir, &stat)
-	}
+	const id = "home.disk"
+	space, err := p.Home.Space()
 	if err != nil {
-		return api.Unverified.Check(id, "the free space of %s cannot be measured: %v", dir, err)
+		return api.Unverified.Check(id, "the free space of %s cannot be measured: %v", p.Home.Dir, err)
 	}
-	free := stat.Bavail * uint64(stat.Bsize)
-	check := api.Pass.Check(id, "%s is free on the disk of %s", size(free), dir)
+	check := api.Pass.Check(id, "the disk of %s: %s", p.Home.Dir, space)
 	switch {
-	case stat.Files > 0 && stat.Ffree == 0:
-		check = api.Fail.Check(id, "the disk of %s can hold no more files", dir)
-	case free < critical:
+	case space.IsCritical():
 		check.Status = api.Fail
-	case free < low:
+	case space.IsLow():
 		check.Status = api.Warn
 	default:
 		return check

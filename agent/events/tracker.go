@@ -36,6 +36,8 @@ type State struct {
 
 	// Crash is set from a crash until the project is ready again, or down acknowledges it.
 	Crash *api.RunEnd `json:"crash,omitempty"`
+	// LastCrash is the latest, also once it is over.
+	LastCrash *api.RunEnd `json:"lastCrash,omitempty"`
 	// Shutdown is set if the last run stopped in order, but not through down.
 	Shutdown *api.RunEnd `json:"shutdown,omitempty"`
 	// OutageSince is the start of an outage that has not ended.
@@ -46,6 +48,8 @@ type State struct {
 	Version string          `json:"version,omitempty"`
 	// AskedMode is that of a mode command under way. The history lists the command, so that change is no event.
 	AskedMode api.TradingMode `json:"askedMode,omitempty"`
+	// RaisedAt is when the mode last became pro without the mode command.
+	RaisedAt time.Time `json:"raisedAt,omitzero"`
 	// CannotTrade says that the last run was of a provider such as the built-in one.
 	CannotTrade bool `json:"cannotTrade,omitempty"`
 
@@ -104,7 +108,7 @@ func (t *Tracker) endRun(at time.Time) {
 func (t *Tracker) crash(when span, cause string) {
 	t.add(api.EventCrash, when, cause)
 	t.endRun(when.latest)
-	t.Crash, t.Shutdown = when.end(cause), nil
+	t.Crash, t.LastCrash, t.Shutdown = when.end(cause), when.end(cause), nil
 	if t.OutageSince.IsZero() {
 		t.OutageSince = when.latest
 	}
@@ -144,6 +148,9 @@ func (t *Tracker) changeMode(when span, mode api.TradingMode) {
 	}
 	if t.Mode != "" && mode != t.Mode && mode != t.AskedMode {
 		t.add(api.EventMode, when, fmt.Sprintf("from %s to %s", t.Mode, mode))
+		if mode == api.TradingPro {
+			t.RaisedAt = when.latest
+		}
 	}
 	t.Mode = mode
 }
@@ -232,6 +239,12 @@ func (t *Tracker) Stopped() {
 	t.Stopping()
 	t.Crash, t.Shutdown = nil, nil
 	t.endOutage(exactly(t.now), "the project was stopped")
+}
+
+// Acted notes what a supervisor is doing about a fault, and the last lines of the log.
+func (t *Tracker) Acted(action string, log []string) {
+	t.add(api.EventAction, exactly(t.now), action)
+	t.Unrecorded[len(t.Unrecorded)-1].Log = log
 }
 
 // ServiceStopping notes that the service manager has told our supervisor to stop the Runtime.

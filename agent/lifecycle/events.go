@@ -146,16 +146,38 @@ func sawTrading(reading api.Trading) func(*events.Tracker) {
 	return func(tracker *events.Tracker) { tracker.SawTrading(reading) }
 }
 
-// RecordEvents records what the Guardian has logged. The sooner after a line it is called, the better that line's time is known.
-func (r *Runtime) RecordEvents(ctx context.Context) { r.recordEvents(ctx) }
+// RecordEvents records what the Guardian has logged, and returns all that is known. The sooner
+// after a line it is called, the better that line's time is known.
+func (r *Runtime) RecordEvents(ctx context.Context) (state events.State) {
+	r.recordEvents(ctx, func(tracker *events.Tracker) { state = tracker.State })
+	return state
+}
 
-// RecordExit is for a process that has just seen its Guardian exit. child is nil if it did not start that Guardian.
-func (r *Runtime) RecordExit(ctx context.Context, child *Spawned) {
+// RecordTrading is RecordEvents with a reading that was begun at readAt.
+func (r *Runtime) RecordTrading(ctx context.Context, reading api.Trading, readAt time.Time) (state events.State) {
+	if reading.State == api.TradingDown { // UTA may only be slow, or be restarting
+		reading.State = api.TradingStateUnknown
+	}
+	r.recordEvents(ctx, func(tracker *events.Tracker) {
+		if !tracker.ReadAt.After(readAt) { // otherwise a command may have changed the mode since
+			tracker.SawTrading(reading)
+		}
+		state = tracker.State
+	})
+	return state
+}
+
+// RecordExit is RecordEvents for a process that has just seen its Guardian exit. child is nil if it did not start that Guardian.
+func (r *Runtime) RecordExit(ctx context.Context, child *Spawned) (state events.State) {
 	var exit events.Exit
 	if child != nil && !child.cmd.ProcessState.Success() {
 		exit.Failure = child.ExitText()
 	}
-	r.updateEvents(ctx, func(ctx context.Context, tracker *events.Tracker) { r.readEvents(ctx, tracker, historyLogBytes, &exit) })
+	r.updateEvents(ctx, func(ctx context.Context, tracker *events.Tracker) {
+		r.readEvents(ctx, tracker, historyLogBytes, &exit)
+		state = tracker.State
+	})
+	return state
 }
 
 // RecordServiceStop comes before a supervisor stops its Runtime because the service manager has told it to.

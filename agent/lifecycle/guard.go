@@ -20,7 +20,7 @@ func (r *Runtime) guard() *api.Guard {
 		return guard
 	case !run.Alive(r.home):
 		guard.Detail = "its supervisor is not running"
-	case run.Identity == "":
+	case !run.Watches:
 		guard.Detail = "its supervisor is of an earlier alicectl, and only starts it again after a crash"
 	case !report.IsCurrent():
 		guard.Detail = "its supervisor has stopped reporting: it is frozen, or its disk is full"

@@ -14,6 +14,13 @@ func (r *Runtime) Secrets() logs.Secrets {
 	return provider.Secrets(r.environ).WithRemembered(r.secretsFile())
 }
 
+// Redacted is err with the project's secrets masked in its message.
+func (r *Runtime) Redacted(err error) error {
+	failure := *fault.AsError(err)
+	failure.Message = r.Secrets().Redact(failure.Message)
+	return &failure
+}
+
 func (r *Runtime) secretsFile() string {
 	return filepath.Join(r.machine.StateDir, "masks", r.launch.ID+".json")
 }

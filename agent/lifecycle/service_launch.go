@@ -52,6 +52,7 @@ func (l *serviceLauncher) prepare(ctx context.Context) error {
 
 func (l *serviceLauncher) undoPrepare() {
 	_ = l.installed.records.SavePaused(nil) // the next up, restart or down removes one that stays
+	l.installed.records.TakeStartRequest()
 }
 
 func (l *serviceLauncher) launch(ctx context.Context, unlock func()) (Started, error) {
@@ -59,7 +60,7 @@ func (l *serviceLauncher) launch(ctx context.Context, unlock func()) (Started, e
 		// A run that gave up waiting for a long backup says nothing of this start.
 		l.earlierRun = l.installed.records.LastRun()
 		if l.wasAlive {
-			// This only saves the pause after which the manager restarts it anyway, and needs rights in the system scope.
+			// A new process has the definition as it is now. That needs rights in the system scope, where the old one goes on.
 			_ = l.installed.manager.Restart(context.WithoutCancel(ctx))
 		}
 	}
@@ -79,19 +80,31 @@ func (r *Runtime) serviceInCharge(request startRequest) *ourService {
 	return r.installedService()
 }
 
-// adoptByService has the service watch a Runtime that something else started.
-func (r *Runtime) adoptByService(ctx context.Context, request startRequest, seen Observation) {
+// adoptByService has a supervisor of this release watch a Runtime that is running. It calls unlock, which that supervisor waits for.
+func (r *Runtime) adoptByService(ctx context.Context, request startRequest, seen Observation, unlock func()) {
+	defer unlock()
 	installed := r.serviceInCharge(request)
-	if installed == nil || (installed.records.LastRun().Alive(r.home) && !desired.StaysDown(installed.records)) {
+	if installed == nil {
 		return
 	}
-	err := r.checkVariables(installed, r.predecessorOf(seen))
+	earlier := installed.records.LastRun()
+	watched := earlier.Alive(r.home) && !desired.StaysDown(installed.records)
+	if watched && earlier.Failure == nil && !r.needsNewSupervisor(installed, earlier) {
+		return
+	}
+	var err error
+	if !watched {
+		err = r.checkVariables(installed, r.predecessorOf(seen))
+	}
 	if err == nil {
 		err = r.startService(ctx, installed, seen.Status.Endpoints.WebPort(), nil)
 	}
 	if err != nil {
-		r.warn(fault.Wrap(err, "the Runtime is running without its service"))
+		r.warn(fault.Wrap(err, "the Runtime is running, but its service could not take it on"))
+		return
 	}
+	unlock()
+	r.awaitAdoption(ctx, installed, earlier)
 }
 
 // startService lets the service start a Runtime, which it does once we have released the project's lock.
@@ -103,14 +116,17 @@ func (r *Runtime) startService(ctx context.Context, installed *ourService, port 
 	}
 	records := installed.records
 	// A failure must leave the project stopped for good, so the start is allowed last.
-	err := errors.Join(records.SavePort(port), records.SavePaused(resume))
+	err := errors.Join(records.SavePort(port), records.SavePaused(resume), records.AskForStart())
 	if err == nil {
 		err = desired.AllowStart(records)
 	}
 	if err != nil {
 		return fault.Wrap(err, "the service's records cannot be written")
 	}
-	if records.LastRun().Alive(r.home) {
+	if run := records.LastRun(); run.Alive(r.home) {
+		if r.needsNewSupervisor(installed, run) {
+			return r.replaceSupervisor(ctx, installed, run)
+		}
 		return nil
 	}
 	if err := installed.manager.Start(ctx); err != nil {

@@ -23,6 +23,21 @@ func RecordsOf(stateDir, projectID string) Records {
 	return Records(filepath.Join(stateDir, "services", projectID))
 }
 
+// AllRecords lists those of every project that has any.
+func AllRecords(stateDir string) ([]Records, error) {
+	entries, err := os.ReadDir(filepath.Join(stateDir, "services"))
+	var all []Records
+	for _, entry := range entries {
+		if entry.IsDir() {
+			all = append(all, RecordsOf(stateDir, entry.Name()))
+		}
+	}
+	return all, err
+}
+
+// ProjectID is the id of the project that the records are for.
+func (r Records) ProjectID() string { return filepath.Base(string(r)) }
+
 func (r Records) path(name string) string { return filepath.Join(string(r), name) }
 
 // Exist reports whether a service was ever installed or run for the project.
@@ -68,12 +83,29 @@ func (r Records) TakePaused() *provider.Running {
 	return paused
 }
 
-// Run is what the service's latest process has said of itself.
+// AskForStart tells the supervisor that a command wants the project started. It then does not wait for its next attempt.
+func (r Records) AskForStart() error { return file.WriteMode(r.path("asked"), nil, 0o600) }
+
+// IsStartAsked reports whether AskForStart has been called since the last TakeStartRequest.
+func (r Records) IsStartAsked() bool {
+	_, err := os.Lstat(r.path("asked"))
+	return err == nil
+}
+
+// TakeStartRequest undoes AskForStart, and reports whether there was anything to undo.
+func (r Records) TakeStartRequest() bool { return os.Remove(r.path("asked")) == nil }
+
+// Memory is the file in which one supervisor leaves the next what it has told the user.
+func (r Records) Memory() string { return r.path("memory.json") }
+
+// Run is what the supervisor has said of its latest attempt to start the Runtime.
 type Run struct {
 	// ID differs from that of the run before.
 	ID  string `json:"id"`
 	PID int    `json:"pid"`
-	// Identity is that of its program. The first supervisors, which only started the Runtime, give none.
+	// Watches is false for a supervisor of the first release, which only starts the Runtime.
+	Watches bool `json:"watches,omitempty"`
+	// Identity is that of its program.
 	Identity string `json:"identity,omitempty"`
 	// Ready says that it has had a Runtime that was ready.
 	Ready bool `json:"ready,omitempty"`

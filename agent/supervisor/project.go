@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"path/filepath"
 
@@ -30,6 +31,9 @@ func OpenProject(program lifecycle.Program) (Project, error) {
 	machine, err := lifecycle.OpenMachine(program)
 	return Project{machine: machine, selection: selection}, err
 }
+
+// name is the project's key or, if it has none, its home.
+func (p Project) name() string { return cmp.Or(p.selection.Project, p.selection.Home) }
 
 // Runtime refuses a home that has lost its project. It would run without that
 // project's settings, and perhaps beside a copy that trades on the same accounts.

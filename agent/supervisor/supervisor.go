@@ -1,6 +1,7 @@
-// Package supervisor is the process that a service runs. It starts or adopts one
-// Runtime of one home, and ends when that Runtime does. Starting again is the
-// service manager's job, and the exit status tells the manager whether to.
+// Package supervisor is the process that a service runs: the night watch of one project. It starts or adopts the
+// Runtime, asks its processes how they are, mends what it may, and tells the user through package alerts. It ends
+// only if the project is to stay down or cannot be started as it is configured, and its exit status tells the
+// service manager not to start it again.
 package supervisor
 
 import (
@@ -14,9 +15,11 @@ import (
 	"sync"
 	"time"
 
+	"alicectl/agent/alerts"
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/agent/desired"
+	"alicectl/agent/events"
 	"alicectl/agent/lifecycle"
 	"alicectl/agent/logs"
 	"alicectl/agent/proc"
@@ -26,20 +29,25 @@ import (
 )
 
 const (
-	// adoptedInterval is how often a Guardian that is not our child is checked.
-	adoptedInterval = 500 * time.Millisecond
-	// eventsInterval is how often the log is read for events. OpenAlice's Guardian logs no time, so this is what dates them.
-	eventsInterval = 5 * time.Second
 	// lockWait lets the service's previous process finish exiting.
 	lockWait = 5 * time.Second
+	// flushWait is how long a supervisor that is ending tries to send its last messages.
+	flushWait = 3 * time.Second
+	// pollInterval is how often a supervisor with no Runtime looks for a command's word.
+	pollInterval = 100 * time.Millisecond
+	// roomInterval is how often a full disk is tried again.
+	roomInterval = 5 * time.Second
+	// slowStart is how long a start may take, and longHold how long planned work may keep the project stopped, before the user is told.
+	slowStart = 2 * time.Minute
+	longHold  = 30 * time.Minute
 )
 
-// Run supervises until the Runtime or ctx ends, and returns the process's exit status.
+// Run supervises until the project is to stay down or ctx ends, and returns the process's exit status.
 func Run(ctx context.Context, program lifecycle.Program, output io.Writer) int {
 	log := func(text string) { fmt.Fprintln(output, api.Printable(logs.Redact(text))) }
 	project, err := OpenProject(program)
 	if err == nil {
-		err = supervise(ctx, project, func(event api.Event) { log(event.Text) })
+		err = supervise(ctx, project, log)
 	}
 	switch {
 	case err == nil:
@@ -63,8 +71,20 @@ func Run(ctx context.Context, program lifecycle.Program, output io.Writer) int {
 	}
 }
 
+// supervisor is used by one goroutine. Only its reporter and its clock are shared.
+type supervisor struct {
+	project  Project
+	records  service.Records
+	log      func(text string)
+	outbox   *alerts.Store
+	reporter *reporter
+	pauses   *pauseDetector
+	// restarts are those of the whole Runtime.
+	restarts budget
+}
+
 // supervise returns nil only if the project is to stay down.
-func supervise(ctx context.Context, project Project, watch api.Watcher) error {
+func supervise(ctx context.Context, project Project, log func(string)) error {
 	records := service.RecordsOf(project.machine.StateDir, registry.ProjectID(project.selection.Home))
 	busy := fault.Errorf(fault.CodeOwned, "another service already runs %s", project.selection.Home)
 	locking, cancel := context.WithTimeoutCause(ctx, lockWait, busy)
@@ -74,92 +94,190 @@ func supervise(ctx context.Context, project Project, watch api.Watcher) error {
 		return err
 	}
 	defer unlock()
-	if desired.StaysDown(records) {
-		return nil
-	}
 
-	// These records only inform the commands, so a disk too full for them is no reason to stop.
-	run := service.Run{ID: rand.Text(), PID: os.Getpid(), Identity: project.machine.Build.Identity}
-	_ = records.SaveRun(run)
-	target, started, err := start(ctx, project, records, watch)
-	if err == nil {
-		run.Ready = true
-		_ = records.SavePort(started.Status.Endpoints.WebPort())
-		_ = records.SaveRun(run)
-		watch.Stage("the Runtime is ready at %s (%s)", started.Status.Endpoints.Web, started.Outcome)
-		err = awaitEnd(ctx, target, started)
+	s := &supervisor{project: project, records: records, log: log, outbox: alerts.In(project.machine.StateDir), pauses: newPauseDetector()}
+	s.reporter = newReporter(project.name(), records, s.outbox, log)
+	// Messages still go out while the Runtime is being stopped.
+	background, stop := context.WithCancel(context.WithoutCancel(ctx))
+	var workers sync.WaitGroup
+	defer workers.Wait()
+	defer stop()
+	workers.Go(func() { s.outbox.Deliver(background, log) })
+	workers.Go(func() { s.reporter.run(background) })
+	workers.Go(func() { s.pauses.run(background) })
+	workers.Go(func() { s.outbox.Heartbeat(background, s.allWell, log) })
+
+	err = s.keepRunning(ctx)
+	switch {
+	case desired.StaysDown(records):
+		err = nil
+		s.reporter.endAll(background, "the project was stopped with down")
+	case fault.CodeOf(err) == fault.CodeRetired:
+		s.reporter.endAll(background, "the project was retired")
 	}
-	if errors.Is(err, lifecycle.ErrStayDown) || desired.StaysDown(records) {
-		return nil
-	}
-	if !run.Ready && ctx.Err() == nil && !errors.Is(err, lifecycle.ErrReplaced) {
-		if target != nil {
-			target.RecordFailedStart(ctx, err)
-		}
-		run.Failure = fault.AsError(err)
-		_ = records.SaveRun(run)
-	}
+	flushing, cancelFlush := context.WithTimeout(background, flushWait)
+	defer cancelFlush()
+	_ = s.outbox.AwaitEmpty(flushing) // what is left is sent by the machine's next supervisor
 	return err
 }
 
-func start(ctx context.Context, project Project, records service.Records, watch api.Watcher) (*lifecycle.Runtime, lifecycle.Started, error) {
-	target, err := project.Runtime(ctx, watch)
+// keepRunning starts one Runtime after another, until there must be none.
+func (s *supervisor) keepRunning(ctx context.Context) error {
+	for !desired.StaysDown(s.records) {
+		err := s.runOnce(ctx)
+		switch {
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case err == nil, desired.StaysDown(s.records):
+		case fault.CodeOf(err) == fault.CodeRetired:
+			return err
+		case service.IsConfigurationError(err):
+			if !s.giveUp(ctx, err) {
+				return err
+			}
+		default:
+			s.backOff(ctx, err)
+		}
+	}
+	return nil
+}
+
+// runOnce starts or adopts a Runtime, and watches it until it ends. It returns nil if that end was planned.
+func (s *supervisor) runOnce(ctx context.Context) error {
+	// These records only inform the commands, so a disk too full for them is no reason to stop.
+	run := service.Run{ID: rand.Text(), PID: os.Getpid(), Watches: true, Identity: s.project.machine.Build.Identity}
+	s.reporter.publish(ctx)
+	_ = s.records.SaveRun(run)
+	guarded, err := s.start(ctx)
+	if errors.Is(err, lifecycle.ErrStayDown) || errors.Is(err, lifecycle.ErrReplaced) || (err != nil && ctx.Err() != nil) {
+		return nil
+	}
 	if err != nil {
-		return nil, lifecycle.Started{}, err
+		run.Failure = fault.AsError(err)
+		_ = s.records.SaveRun(run)
+		return err
 	}
-	started, err := target.StartSupervised(ctx, records)
-	return target, started, err
+	run.Ready = true
+	_ = s.records.SaveRun(run)
+	return s.watch(ctx, guarded)
 }
 
-// awaitEnd always returns an error: even a Guardian that exits 0 may only have lost its lock.
-func awaitEnd(ctx context.Context, target *lifecycle.Runtime, started lifecycle.Started) error {
-	defer recordEvents(ctx, target)()
-	guardian := started.Guardian
-	if guardian == nil {
-		return awaitAdopted(ctx, target, started.Status.Owner.PID)
+// start returns once there is a Runtime to watch.
+func (s *supervisor) start(ctx context.Context) (*watch, error) {
+	target, err := s.awaitHold(ctx)
+	asked := s.records.TakeStartRequest()
+	if asked {
+		s.restarts = budget{}
 	}
-	var err error
-	select {
-	case <-guardian.Exited():
-		err = fault.Errorf(fault.CodeEarlyExit, "the Guardian %s", guardian.ExitText())
-		target.RecordExit(ctx, guardian)
-	case <-ctx.Done():
-		err = ctx.Err()
-		target.RecordServiceStop(ctx)
-		target.SaveDroppedOrders(ctx)
+	if err != nil {
+		return nil, err
 	}
-	return errors.Join(err, target.EndGuardian(ctx, guardian))
+	s.reporter.noteStart(ctx, target.RecordEvents(ctx), asked)
+	// A start would refuse a Runtime that does not answer. The watch tells whether it is hung or only slow.
+	if guardian, found := target.UnhealthyGuardian(ctx); found {
+		return &watch{supervisor: s, target: target, guardian: guardian}, nil
+	}
+	defer s.reporter.raiseAfter(ctx, slowStart, slowStartProblem())()
+	started, err := target.StartSupervised(ctx, s.records)
+	if err != nil {
+		if ctx.Err() == nil && !errors.Is(err, lifecycle.ErrStayDown) && !errors.Is(err, lifecycle.ErrReplaced) {
+			target.RecordFailedStart(ctx, err)
+		}
+		return nil, target.Redacted(err)
+	}
+	if s.records.TakeStartRequest() || asked { // the user has seen in which mode that command started it
+		s.reporter.acknowledge(ctx, target.RecordEvents(ctx))
+	}
+	_ = s.records.SavePort(started.Status.Endpoints.WebPort())
+	s.log(fmt.Sprintf("the Runtime is ready at %s (%s)", started.Status.Endpoints.Web, started.Outcome))
+	guardian, _ := proc.Find(started.Status.Owner.PID)
+	return &watch{supervisor: s, target: target, guardian: guardian, child: started.Guardian}, nil
 }
 
-// awaitAdopted watches a healthy Runtime that was there first, as one is after the
-// service's own process was killed. Replacing it would interrupt its trading for nothing.
-func awaitAdopted(ctx context.Context, target *lifecycle.Runtime, pid int) error {
-	guardian, visible := proc.Find(pid)
-	alive := guardian.Alive
-	if !visible {
-		alive = func() bool { return target.Observe(context.WithoutCancel(ctx), 0).Answered() }
+// awaitHold waits while planned work, such as a backup, keeps the project stopped. A hold ends with its process.
+// It returns the project as it is configured afterwards.
+func (s *supervisor) awaitHold(ctx context.Context) (*lifecycle.Runtime, error) {
+	target, err := s.resolve(ctx)
+	if err != nil {
+		return nil, err
 	}
-	for alive() {
-		if err := probe.Pause(ctx, adoptedInterval); err != nil && alive() {
-			target.RecordServiceStop(ctx)
-			return errors.Join(err, target.StopAdopted(context.WithoutCancel(ctx)))
+	hold := target.Desired().Read("").Hold
+	if hold == nil {
+		return target, nil
+	}
+	defer s.reporter.raiseAfter(ctx, longHold, longHoldProblem(*hold))()
+	for target.Desired().Read("").Hold != nil {
+		if desired.StaysDown(s.records) {
+			return nil, lifecycle.ErrStayDown
+		}
+		if err := probe.Pause(ctx, pollInterval); err != nil {
+			return nil, err
 		}
 	}
-	target.RecordExit(ctx, nil)
-	return fault.Errorf(fault.CodeEarlyExit, "the Guardian (pid %d) has ended", pid)
+	return s.resolve(ctx)
 }
 
-// recordEvents keeps the project's history up to date until stop is called.
-func recordEvents(ctx context.Context, target *lifecycle.Runtime) (stop func()) {
-	ctx, cancel := context.WithCancel(ctx)
-	var recorder sync.WaitGroup
-	recorder.Go(func() {
-		for probe.Pause(ctx, eventsInterval) == nil {
-			target.RecordEvents(ctx)
-		}
-	})
-	return func() {
-		cancel()
-		recorder.Wait()
+func (s *supervisor) resolve(ctx context.Context) (*lifecycle.Runtime, error) {
+	return s.project.Runtime(ctx, func(event api.Event) { s.log(event.Text) })
+}
+
+// errEnded is a Runtime that has ended without being asked to.
+type errEnded struct{ events.State }
+
+func (e errEnded) Error() string {
+	if e.Crash != nil {
+		return e.Crash.Cause
 	}
+	return e.Shutdown.Cause
+}
+
+// backOff tells of a crash or a failed start, and waits until the next attempt is due.
+func (s *supervisor) backOff(ctx context.Context, cause error) {
+	s.log("error: " + cause.Error())
+	problem := failedStartProblem(cause)
+	if ended, ok := errors.AsType[errEnded](cause); ok {
+		problem = endProblem(ended.State)
+	}
+	target, err := s.resolve(ctx)
+	if err != nil {
+		s.reporter.raise(ctx, problem)
+		return // the next attempt reports it
+	}
+	if target.DiskFault() != nil {
+		s.reporter.raise(ctx, problem.after("its disk cannot be written; the supervisor starts it as soon as there is room"))
+		for target.DiskFault() != nil && s.rest(ctx, roomInterval) {
+			continue
+		}
+	} else {
+		delay := s.restarts.delay()
+		s.reporter.raise(ctx, problem.after("the supervisor starts it again"+inText(delay)))
+		if s.restarts.isSpent() {
+			s.reporter.raise(ctx, crashLoopProblem("the Runtime", s.restarts, cause.Error()))
+		}
+		s.restarts.spend(time.Now())
+		s.rest(ctx, delay)
+	}
+	if ctx.Err() == nil && !desired.StaysDown(s.records) && !s.records.IsStartAsked() {
+		target.RecordAction(ctx, "started the Runtime again: "+cause.Error())
+	}
+}
+
+// rest waits for d. It returns false at once if a command has spoken, or ctx has ended.
+func (s *supervisor) rest(ctx context.Context, d time.Duration) bool {
+	for began := time.Now(); time.Since(began) < d; {
+		if probe.Pause(ctx, pollInterval) != nil || s.records.IsStartAsked() || desired.StaysDown(s.records) {
+			return false
+		}
+	}
+	return true
+}
+
+// giveUp tells of a start that cannot succeed until someone changes something. It stays until
+// that message is sent, since nothing else may be there to send it. again says that up has asked meanwhile.
+func (s *supervisor) giveUp(ctx context.Context, cause error) (again bool) {
+	s.reporter.raise(ctx, givenUpProblem(cause))
+	for s.outbox.Reach().Waiting > 0 && s.rest(ctx, time.Second) {
+		continue
+	}
+	return s.records.IsStartAsked()
 }

@@ -140,6 +140,11 @@ func RequestUTARestart(h home.Home) error {
 	return file.Write(h.Data("control", "restart-uta.flag"), []byte(api.Timestamp(time.Now())))
 }
 
+// RequestConnectorRestart is RequestUTARestart for the Connector.
+func RequestConnectorRestart(h home.Home) error {
+	return file.Write(h.Data("control", "restart-connector.flag"), []byte(api.Timestamp(time.Now())))
+}
+
 // storedAccount is an account's configuration. Only what describe returns may leave this package.
 type storedAccount struct {
 	ID     string `json:"id"`

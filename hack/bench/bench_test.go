@@ -24,6 +24,7 @@ func BenchmarkTargets(b *testing.B) {
 		{"Local", localCommands}, {"Logs", largeLog}, {"Home", largeHome},
 		{"Remote", remoteStatus}, {"Kept", keptStatus}, {"Frozen", frozenLink}, {"Fleet", fleetInspection},
 		{"TradingStatus", tradingStatus}, {"Brake", brake},
+		{"Mending", mending}, {"SupervisorIdle", supervisorIdle}, {"SupervisorLoaded", supervisorLoaded},
 		{"RelayBulk", relayBulk}, {"RelayRequest", relayRequest}, {"RelayRecovery", relayRecovery},
 		{"RelayCrowd", relayCrowd}, {"RelayChurn", relayChurn}, {"RelayIdle", relayIdle},
 		{"WorkbenchStart", workbenchStart}, {"WorkbenchKey", workbenchKey}, {"WorkbenchIdle", workbenchIdle},

@@ -60,8 +60,7 @@ func brake(t trial) {
 
 // startRemoteTrader starts the real OpenAlice as a machine's default project, with one simulator account.
 func (t trial) startRemoteTrader(u *testuser.User, machine string) {
-	u.Must("--machine", machine, "config", "set", "env.OPENALICE_NO_UPDATE_CHECK", "1")
-	u.Must("--machine", machine, "config", "set", "env.OPENALICE_BROKER_PACK_AUTO_UPDATE", "0")
+	u.SaveQuietSettings("--machine", machine)
 	quietHome(u, u.Status("home", "--machine", machine))
 	u.Must("--machine", machine, "up", "--port", u.FreePort())
 	t.addAccounts(u.Status("endpoints.web", "--machine", machine), 1)

@@ -100,5 +100,14 @@ func (a *app) drawHistories(histories []origin.MachineHistory) error {
 		rows = append(rows, []string{e.AcceptedAt.Local().Format(time.DateTime), who, where, e.Action, operation, result})
 	}
 	a.table(rows)
+	for _, e := range entries {
+		if len(e.Log) > 0 {
+			a.printf("")
+			a.printf("The log of %s/%s before %s:", e.label, e.Project, e.AcceptedAt.Local().Format(time.DateTime))
+		}
+		for _, line := range e.Log {
+			a.printf("  %s", line)
+		}
+	}
 	return nil
 }

@@ -133,5 +133,5 @@ func TestAServiceRecordsACrashAndItsOwnStop(t *testing.T) {
 	u.Until("it has stopped", func() bool { return u.exits(0, "status --json").Field("result.status.class") == "absent" })
 	u.Equal("the crash", u.exits(0, "status --json").Field("result.status.crash"), "")
 	history := u.exits(0, "history --json", "the Guardian was ended by a signal (killed)", "its service was stopped")
-	u.Contains(rows(history, "result.changes", "action"), "service install\ncrashed\noutage ended\nrestart\nshut down")
+	u.Contains(rows(history, "result.changes", "action"), "service install\ncrashed\nsupervisor\noutage ended\nrestart\nshut down")
 }

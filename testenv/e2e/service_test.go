@@ -96,7 +96,7 @@ func TestUpRestartAndDownGoThroughTheService(t *testing.T) {
 	u.exits(0, "up")
 	u.exits(0, "config set retired true")
 	u.manager("restart", unit)
-	u.awaitFinalExit("78")
+	u.awaitFinalExit("0") // retiring it has stopped it, as down does
 	u.exits(1, "service doctor", "[CRITICAL] start_would_fail", "retired", "Survives a reboot: no")
 	u.exits(0, "service uninstall --yes", "Service: uninstalled")
 	if exists(unit) || exists(u.state+"/enabled") {

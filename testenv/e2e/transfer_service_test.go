@@ -25,7 +25,7 @@ func TestATransferThatRetiresItsSourceDisablesTheService(t *testing.T) {
 	u.exits(0, "status", "Runtime: absent")
 }
 
-// stalledBackup is a backup that has stopped a service's Runtime, and waits for finish. The service has come back meanwhile.
+// stalledBackup is a backup that has stopped a service's Runtime, and waits for finish.
 func (u serviceUser) stalledBackup() (finish func()) {
 	u.Write(u.DefaultHome("data/notes/.git/config"), "")
 	u.install("--port " + u.FreePort())
@@ -38,10 +38,7 @@ touch copying
 until [ -e proceed ]; do sleep 0.05; done
 `)
 	backup := u.Start(words("project backup --stop-source --without-credentials --no-encrypt --output a.tar.zst")...)
-	u.Until("the service has come back during the copy", func() bool {
-		pid := u.exits(0, "status --json").Field(servicePID)
-		return exists(u.state+"/copying") && pid != "" && pid != before.Field(servicePID)
-	})
+	u.Until("the copy has begun", func() bool { return exists(u.state + "/copying") })
 	return func() {
 		u.Write(u.state+"/proceed", "")
 		if done := backup.Finish(); done.Status != 0 || !strings.Contains(done.Stdout, "running again") {
@@ -61,13 +58,13 @@ func TestABackupKeepsTheServiceWaitingAndThenStartsIt(t *testing.T) {
 	u.exits(0, "project restore a.tar.zst --verify", "is whole")
 }
 
-// A service also fails when a long copy outlasts its wait. A retirement is only the quicker way there.
 func TestABackupIgnoresHowTheServiceFailedDuringTheCopy(t *testing.T) {
 	u := newServiceUser(t)
 	finish := u.stalledBackup()
 	config := u.Home + "/.config/openalice/config.json"
-	u.Write(config, `{"schemaVersion":2,"projects":{"default":{"alicectl":{"retired":true}}}}`)
-	u.Signal(u.processAt(u.exits(0, "status --json"), servicePID), syscall.SIGKILL)
+	supervisor := u.processAt(u.exits(0, "status --json"), servicePID)
+	u.Write(config, "{")
+	u.Signal(supervisor, syscall.SIGKILL)
 	u.awaitFinalExit("78")
 	u.Write(config, `{"schemaVersion":2}`)
 	finish()

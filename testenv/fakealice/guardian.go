@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -11,6 +12,7 @@ import (
 	"strconv"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"alicectl/agent/api"
 	"alicectl/agent/control"
@@ -25,7 +27,8 @@ import (
 type guardian struct {
 	stop            context.CancelFunc
 	web, version    string
-	alice, uta      *exec.Cmd
+	alice           *exec.Cmd
+	uta             atomic.Pointer[exec.Cmd]
 	ready, stopping atomic.Bool
 }
 
@@ -56,10 +59,11 @@ func guard(ctx context.Context, aliceArgs, utaArgs []string) error {
 		return err
 	}
 	manifest, _ := provider.ReadManifest(".")
-	g := &guardian{web: api.LoopbackURL(port), version: manifest.Version, uta: child(utaArgs), alice: child(aliceArgs)}
+	g := &guardian{web: api.LoopbackURL(port), version: manifest.Version, alice: child(aliceArgs)}
+	g.uta.Store(child(utaArgs))
 	g.alice.ExtraFiles, g.alice.Env = []*os.File{socket}, append(g.alice.Env, "OPENALICE_WEB_PORT="+strconv.Itoa(port),
 		"OPENALICE_UTA_URL=http://127.0.0.1:"+cmp.Or(os.Getenv("OPENALICE_UTA_PORT"), "0"))
-	if err := errors.Join(g.uta.Start(), g.alice.Start(), socket.Close(), listener.Close()); err != nil {
+	if err := errors.Join(g.uta.Load().Start(), g.alice.Start(), socket.Close(), listener.Close()); err != nil {
 		return err
 	}
 	return g.supervise(ctx)
@@ -87,15 +91,32 @@ func (g *guardian) supervise(ctx context.Context) error {
 		ended <- err
 	}()
 	g.ready.Store(probe.Until(ctx, func() bool { return probe.Alice(ctx, g.web) == nil }) == nil)
-	<-ctx.Done()
+	g.obeyRestartFlag(ctx)
 	g.stopping.Store(true)
 	_ = probe.Until(context.Background(), func() bool { return !steered("linger") })
-	for _, cmd := range []*exec.Cmd{g.alice, g.uta} {
+	for _, cmd := range []*exec.Cmd{g.alice, g.uta.Load()} {
 		_ = cmd.Process.Signal(syscall.SIGTERM)
 		_ = cmd.Process.Signal(syscall.SIGCONT)
 	}
-	_ = g.uta.Wait()
+	_ = g.uta.Load().Wait()
 	return <-ended
+}
+
+// obeyRestartFlag replaces UTA each time that the flag is written, until ctx ends.
+func (g *guardian) obeyRestartFlag(ctx context.Context) {
+	flag := theHome().Data("control", "restart-uta.flag")
+	before, _ := os.ReadFile(flag)
+	for probe.Pause(ctx, 250*time.Millisecond) == nil {
+		if now, _ := os.ReadFile(flag); !bytes.Equal(now, before) {
+			old := g.uta.Load()
+			_ = old.Process.Kill()
+			_ = old.Wait()
+			if next := child(old.Args[1:]); next.Start() == nil {
+				g.uta.Store(next)
+			}
+			before = now
+		}
+	}
 }
 
 func (g *guardian) Stop() {
@@ -126,7 +147,7 @@ func (g *guardian) Status(context.Context) api.Status {
 		Components: api.Components[string]{Alice: alice, UTA: "ready", Connector: "disabled"},
 		ComponentDetail: api.Components[api.ComponentDetail]{
 			Alice: api.ComponentDetail{State: alice, PID: g.alice.Process.Pid},
-			UTA:   api.ComponentDetail{State: "ready", PID: g.uta.Process.Pid},
+			UTA:   api.ComponentDetail{State: "ready", PID: g.uta.Load().Process.Pid},
 		},
 	}
 	if surface == api.SurfaceCLI {

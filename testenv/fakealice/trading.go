@@ -6,11 +6,13 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/agent/proc"
 	"alicectl/agent/trading"
 )
 
@@ -18,6 +20,7 @@ import (
 type broker struct {
 	mu         sync.Mutex
 	mode       trading.Mode
+	uta        proc.Process
 	utaStarted time.Time
 }
 
@@ -62,7 +65,23 @@ func tradingRoutes() http.Handler {
 	})
 }
 
-func (b *broker) available() bool { return b.mode.Value != api.TradingLite && !steered("down") }
+func (b *broker) available() bool {
+	return b.mode.Value != api.TradingLite && !steered("down") && b.utaRuns()
+}
+
+// utaRuns looks for UTA among the Guardian's children.
+func (b *broker) utaRuns() bool {
+	if now, found := proc.Find(b.uta.PID); found {
+		return !now.Suspended
+	}
+	for _, p := range proc.List() {
+		if strconv.Itoa(p.Parent) == os.Getenv("OPENALICE_GUARDIAN_PID") && p.PID != os.Getpid() {
+			b.uta, b.utaStarted = p, time.Now()
+			return !p.Suspended
+		}
+	}
+	return false
+}
 
 func (b *broker) status(w http.ResponseWriter, _ *http.Request) {
 	started := ""

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"strings"
 
+	"alicectl/probe"
 	"alicectl/testenv/testuser"
 )
 
@@ -54,6 +55,8 @@ func (s site) try(method, path, body string) (status int, answer string) {
 	}
 	return response.StatusCode, string(data)
 }
+
+func (s site) listens() bool { return probe.Alice(s.w.t.Context(), s.base) == nil }
 
 // ask is try for a request that must succeed.
 func (s site) ask(method, path, body string) string {

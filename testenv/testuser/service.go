@@ -45,3 +45,11 @@ func (u *User) Supervisor(selectors ...string) (process proc.Process) {
 	})
 	return process
 }
+
+// SaveQuietSettings turns the variables that keep the real OpenAlice from calling out into settings of every project, which a service has too.
+func (u *User) SaveQuietSettings(machine ...string) {
+	u.tb.Helper()
+	u.Env = u.Env.Without("OPENALICE_NO_UPDATE_CHECK", "OPENALICE_BROKER_PACK_AUTO_UPDATE")
+	u.Must(append([]string{"config", "set", "updateChecks", "false", "--defaults"}, machine...)...)
+	u.Must(append([]string{"config", "set", "env.OPENALICE_BROKER_PACK_AUTO_UPDATE", "0", "--defaults"}, machine...)...)
+}

@@ -1,0 +1,113 @@
+package e2e
+
+import (
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+
+	"alicectl/agent/proc"
+	"alicectl/testenv/testuser"
+)
+
+// superviseTrading puts the default project, in pro, under a supervisor that has somebody to tell.
+func (u user) superviseTrading() *testuser.Pager {
+	u.t.Helper()
+	u.giveAccount(u.DefaultHome(""))
+	u.Must("config", "set", "appDir", u.Checkout("app"))
+	pager := u.Pager()
+	u.Supervise("--port", u.FreePort())
+	return pager
+}
+
+func TestASupervisorBringsUTABackAloneAndSaysNothingOfPlannedWork(t *testing.T) {
+	u := newUser(t)
+	pager := u.superviseTrading()
+	u.Must("mode", "readonly")
+	u.Must("mode", "pro", "--yes")
+	u.Must("restart")
+	u.Must("project", "backup", "--stop-source", "--without-credentials", "--no-encrypt", "--output", u.Dir+"/a.tar.zst")
+
+	alice := u.Process("componentDetail.alice.pid")
+	u.Signal(u.Process("componentDetail.uta.pid"), syscall.SIGKILL)
+	u.Contains(pager.Await("opened trading-down"), "UTA has died", "may have reached the broker", "--project default")
+	u.Until("it trades again", func() bool { return u.Status("trading.state") == "ready" })
+	if !alice.Alive() {
+		t.Fatal("Alice was restarted too")
+	}
+	u.Contains(u.Must("history").Stdout, "restarted UTA: UTA has died")
+	u.Must("down")
+	u.Equal("the alerts", pager.Summary(), "opened trading-down, ended trading-down")
+}
+
+func TestUpDoesNotWaitForASupervisorThatIsBackingOff(t *testing.T) {
+	u := newUser(t)
+	u.Must("config", "set", "env.BROKER_SECRET", "hunter2hunter2")
+	pager := u.superviseTrading()
+	u.Write(u.DefaultHome("fakealice-fail"), "no login with hunter2hunter2")
+	u.Signal(u.Process("owner.pid"), syscall.SIGKILL)
+	u.Contains(pager.Await("opened crash"), "the Guardian was ended by a signal")
+	u.Until("it waits ten seconds", func() bool { return strings.Contains(u.Status("guard.incidents.0.done"), "in 10s") })
+	history := u.Must("history").Stdout
+	u.Contains(history, "started the Runtime again", "The log of local/default before", "no login with")
+	u.Lacks(history, "hunter2")
+
+	u.Remove(u.DefaultHome("fakealice-fail"))
+	u.Must("up")
+	u.Equal("the restarts that the supervisor made by itself", strings.Repeat("!", strings.Count(u.Must("history").Stdout, "started the Runtime again")), "!!!")
+	u.Until("no incident lasts", func() bool { return u.Status("guard.incidents.#") == "0" })
+}
+
+func TestUpReplacesAnOldOrFrozenSupervisorAndLeavesTheRuntimeRunning(t *testing.T) {
+	u := newUser(t)
+	pager := u.superviseTrading()
+	guardian := u.Process("owner.pid")
+	record := u.Home + "/.config/openalice/alicectl/services/" + u.Status("aliceProject.id") + "/run.json"
+	for name, spoil := range map[string]func(proc.Process){
+		"frozen": func(supervisor proc.Process) { u.Signal(supervisor, syscall.SIGSTOP) },
+		"of the first release": func(proc.Process) {
+			u.Write(record, strings.Replace(u.Read(record), `"watches":true,`, "", 1))
+			u.Equal("guarded", u.Status("guard.guarded"), "false")
+		},
+	} {
+		before := u.Supervisor()
+		spoil(before)
+		u.Equal("guarded", u.Must("up", "--json").Field("result.runtime.status.guard.guarded"), "true")
+		if before.Alive() || !guardian.Alive() {
+			t.Fatalf("a supervisor %s: it is alive: %t; the Guardian is: %t", name, before.Alive(), guardian.Alive())
+		}
+	}
+	u.Equal("the alerts", pager.Summary(), "")
+}
+
+func TestASupervisorBringsBackAProjectWhoseBackupWasKilled(t *testing.T) {
+	u := newUser(t)
+	u.Trader(4 << 20)
+	u.superviseTrading()
+	// Nobody reads this output, so the backup stays in the middle of its copy.
+	unread, output, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer unread.Close()
+	defer output.Close()
+	backup := u.Command("alicectl", words("project backup --stop-source --without-credentials --no-encrypt --output -")...)
+	backup.Stdout = output
+	if err := backup.Start(); err != nil {
+		t.Fatal(err)
+	}
+	u.Until("the backup holds the project", func() bool { return strings.Contains(u.Status("owner.surface"), "alicectl") })
+	_ = backup.Process.Kill()
+	_ = backup.Wait() // it was killed
+	u.AwaitClass("running")
+}
+
+func TestASupervisorThatCannotStartItsProjectSaysSoBeforeItExits(t *testing.T) {
+	u := newUser(t)
+	pager := u.superviseTrading()
+	guardian, supervisor := u.Process("owner.pid"), u.Supervisor()
+	u.Write(u.Home+"/.config/openalice/config.json", "{")
+	u.Signal(guardian, syscall.SIGKILL)
+	u.Contains(pager.Await("opened crash-loop"), "config.json", "has stopped trying")
+	u.Until("the supervisor has ended", func() bool { return !supervisor.Alive() })
+}
