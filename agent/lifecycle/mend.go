@@ -93,6 +93,9 @@ func (r *Runtime) StopHung(ctx context.Context, records service.Records, why str
 	if err != nil {
 		return err
 	}
+	if r.NextMode().Value != api.TradingLite {
+		r.recordEvents(ctx, sawTrading(api.Trading{State: api.TradingDown, Detail: why}))
+	}
 	r.RecordAction(ctx, "restarted the Runtime: "+why)
 	return next.stopForRestart(context.WithoutCancel(ctx))
 }

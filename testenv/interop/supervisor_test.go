@@ -45,6 +45,7 @@ func (p *project) strike(victim proc.Process, signal syscall.Signal, site site) 
 
 func TestASupervisorMendsTheRealUTAAndSparesASlowOne(t *testing.T) {
 	p, pager := superviseTrader(t)
+	p.must("restart") // each change to the account has restarted UTA, and the last of those must be over
 	w, site, alice, uta := p.w, p.site(), p.process(aliceRole()), p.process(utaRole())
 
 	// The push is sent while UTA stands still for two thirds of the time that counts as frozen.
