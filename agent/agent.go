@@ -54,6 +54,9 @@ func New(options Options) (*Agent, error) {
 	a.serveHome()
 	a.serveTransfers()
 	a.serveRoles()
+	if err := a.serveWeb(); err != nil {
+		return nil, err
+	}
 	return a, nil
 }
 

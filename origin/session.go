@@ -34,6 +34,15 @@ func (s Session) Dial(ctx context.Context, port int) (api.Duplex, error) {
 	return s.link.Dial(ctx, port)
 }
 
+// OpenWeb connects to a Runtime's Web server by way of the agent. What it reads is compressed.
+func (s Session) OpenWeb(ctx context.Context, params api.WebParams) (*api.EarlyStream, error) {
+	request, err := api.NewRequest(api.MethodWeb, params)
+	if err != nil {
+		return nil, err
+	}
+	return s.link.OpenEarly(ctx, request)
+}
+
 // DropIfSilent ends a remote login whose agent does not answer within limit.
 func (s Session) DropIfSilent(ctx context.Context, limit time.Duration) {
 	s.link.CloseIfSilent(ctx, limit)

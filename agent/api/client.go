@@ -181,21 +181,30 @@ func (c *Client) exchange(ctx context.Context, request Request, options CallOpti
 
 // sendAndReceive sends the request and delivers frames up to the result, whose receiver takes over the stream.
 func (c *Client) sendAndReceive(ctx context.Context, request Request, hangUp <-chan struct{}, deliver func(delivery) bool) error {
-	opened, err := c.session.OpenStream()
+	stream, err := c.send(ctx, request)
 	if err != nil {
-		return c.lost(ctx)
-	}
-	stream := newStream(opened)
-	// Opening can take long, and a request that was given up meanwhile must not be sent.
-	if ctx.Err() != nil || writeLine(stream, request) != nil {
-		stream.Close()
-		return c.lost(ctx)
+		return err
 	}
 	last, err := c.readFrames(ctx, stream, hangUp, deliver)
 	if err != nil || !deliver(delivery{frame: last, stream: stream}) || last.Error != nil {
 		stream.Close()
 	}
 	return err
+}
+
+// send opens a stream, and writes the request on it.
+func (c *Client) send(ctx context.Context, request Request) (*Stream, error) {
+	opened, err := c.session.OpenStream()
+	if err != nil {
+		return nil, c.lost(ctx)
+	}
+	stream := newStream(opened)
+	// Opening can take long, and a request that was given up meanwhile must not be sent.
+	if ctx.Err() != nil || writeLine(stream, request) != nil {
+		stream.Close()
+		return nil, c.lost(ctx)
+	}
+	return stream, nil
 }
 
 // readFrames delivers events, and returns the frame that ends the answer.

@@ -26,7 +26,7 @@ func BenchmarkTargets(b *testing.B) {
 		{"TradingStatus", tradingStatus}, {"Brake", brake},
 		{"Mending", mending}, {"SupervisorIdle", supervisorIdle}, {"SupervisorLoaded", supervisorLoaded},
 		{"RelayBulk", relayBulk}, {"RelayRequest", relayRequest}, {"RelayRecovery", relayRecovery},
-		{"RelayCrowd", relayCrowd}, {"RelayChurn", relayChurn}, {"RelayIdle", relayIdle},
+		{"RelayCrowd", relayCrowd}, {"RelayChurn", relayChurn}, {"RelayIdle", relayIdle}, {"WebUI", webUI},
 		{"WorkbenchStart", workbenchStart}, {"WorkbenchKey", workbenchKey}, {"WorkbenchIdle", workbenchIdle},
 		{"TransferFar", transferFar}, {"TransferNear", transferNear},
 	} {

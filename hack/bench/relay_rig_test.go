@@ -2,6 +2,7 @@ package bench
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"io"
 	"net"
@@ -22,28 +23,36 @@ import (
 // relayed is a Runtime on a machine behind OpenSSH's sshd, with the real relay attached to it.
 type relayed struct {
 	*testuser.User
-	t       trial
-	box     *sshd.Server
-	runtime *fakeruntime.Runtime
+	t   trial
+	box *sshd.Server
 	// link is nil unless the route is shaped.
 	link   *shape.Proxy
 	job    *testuser.Job
 	client *http.Client
 	// address is the target's, and control the relay's.
 	address, control, token string
+	// machineEnv is added to the environment of the machine's logins.
+	machineEnv []string
+	// webPort is the Runtime's, on its machine.
+	webPort int
+	// asPage makes each request look like a page's own, which the relay may compress.
+	asPage bool
 }
 
 // route is the way to the machine.
 type route struct {
 	shaped    bool
 	roundTrip time.Duration
+	// bitsPerSecond limits a shaped route, or is zero.
+	bitsPerSecond int
 	// throughAgent has the server forbid our forwarding, so that the agent's streams carry it.
 	throughAgent bool
 }
 
-// serveBytes answers /N with that many bytes, and takes any upload.
+// serveBytes answers /N with that many bytes of noise, and takes any upload.
 func serveBytes() http.HandlerFunc {
 	block := make([]byte, 1<<20)
+	_, _ = rand.Read(block)
 	return func(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.Copy(io.Discard, r.Body)
 		size, _ := strconv.Atoi(r.URL.Path[1:])
@@ -64,23 +73,28 @@ func (t trial) newRelayed(way route, handler http.Handler) *relayed {
 	}}}
 	t.Cleanup(r.client.CloseIdleConnections)
 	r.box, r.link = r.machine("far", way)
-	r.runtime = fakeruntime.Start(t, r.User, fakeruntime.Options{Home: r.box.Home + "/.openalice", Handler: handler})
+	r.webPort = fakeruntime.Start(t, r.User, fakeruntime.Options{Home: r.box.Home + "/.openalice", Handler: handler}).Port
 	r.Must("machine", "add", "far", "--label", "far", "--yes")
+	r.startRelay()
+	return r
+}
+
+func (r *relayed) startRelay() {
 	r.job = r.Start("relay", "--machine", "far", "--no-open", "--json")
 	r.job.Await("targetUrl")
 	started := r.job.SoFar()
 	r.address, r.control = started.Field("result.status.targetUrl"), started.Field("result.url")
 	r.token = testuser.Field(r.Read(started.Field("result.tokenFile")), "token")
-	return r
 }
 
 func (r *relayed) machine(alias string, way route) (*sshd.Server, *shape.Proxy) {
-	box := r.Machine(sshd.Options{Alias: alias + "-direct", OpenSSH: true, NoForwarding: way.throughAgent})
+	box := r.Machine(sshd.Options{Alias: alias + "-direct", Env: r.machineEnv, OpenSSH: true, NoForwarding: way.throughAgent})
 	if !way.shaped {
 		r.AddHost(box.HostBlock(alias))
 		return box, nil
 	}
 	link := shape.Start(r.t, box.Address(), way.roundTrip)
+	link.Limit(way.bitsPerSecond)
 	r.AddHost(box.HostBlock(alias, box.Via(link.Port)...))
 	return box, link
 }
@@ -91,7 +105,7 @@ func (r *relayed) sshForward(way route) string {
 	way.throughAgent = false
 	r.machine("peer", way)
 	port, _ := strconv.Atoi(r.FreePort())
-	r.StartCommand(r.Command("ssh", "-F", r.SSHConfig, "-N", "-L", fmt.Sprintf("127.0.0.1:%d:127.0.0.1:%d", port, r.runtime.Port), "peer"))
+	r.StartCommand(r.Command("ssh", "-F", r.SSHConfig, "-N", "-L", fmt.Sprintf("127.0.0.1:%d:127.0.0.1:%d", port, r.webPort), "peer"))
 	r.Until("ssh forwards", func() bool { return probe.Alice(r.t.Context(), api.LoopbackURL(port)) == nil })
 	return api.LoopbackURL(port)
 }
@@ -107,6 +121,9 @@ func (r *relayed) try(base, path, body string) error {
 		return err
 	}
 	request.Header.Set("Origin", base)
+	if r.asPage {
+		request.Header.Set("Sec-Fetch-Dest", "empty")
+	}
 	if base == r.control {
 		request.Header.Set("Authorization", "Bearer "+r.token)
 	}

@@ -40,9 +40,15 @@ func relayBulk(t trial) {
 		t.part(fmt.Sprint(way.roundTrip, " ", way), func(t trial) {
 			r := t.newRelayed(way, serveBytes())
 			peer := r.sshForward(way)
-			for _, move := range []struct{ direction, path, body string }{
-				{"down", "/" + strconv.Itoa(size), ""}, {"up", "/0", strings.Repeat("x", size)},
+			for _, move := range []struct {
+				direction, path, body string
+				asPage                bool
+			}{
+				{direction: "down", path: "/" + strconv.Itoa(size)},
+				{direction: "down to a page", path: "/" + strconv.Itoa(size), asPage: true},
+				{direction: "up", path: "/0", body: strings.Repeat("x", size)},
 			} {
+				r.asPage = move.asPage
 				var ours, theirs series
 				for range rounds {
 					r.fetch(&ours, r.address, move.path, move.body)
@@ -62,7 +68,7 @@ func relayRequest(t trial) {
 	for range 2000 {
 		r.fetch(&ours, r.address, path, "")
 		r.fetch(&theirs, peer, path, "")
-		r.fetch(&direct, api.LoopbackURL(r.runtime.Port), path, "")
+		r.fetch(&direct, api.LoopbackURL(r.webPort), path, "")
 	}
 	what := t.sized("relay, a request for %d kB", 1)
 	t.versus(what, &ours, sshForward, &theirs, nil)

@@ -106,6 +106,14 @@ func (l *Link) Open(ctx context.Context, request api.Request) (*api.Stream, erro
 	return send(ctx, l, func(client *api.Client) (*api.Stream, error) { return client.Open(ctx, request) })
 }
 
+// OpenEarly is Open, but returns without waiting for the result.
+func (l *Link) OpenEarly(ctx context.Context, request api.Request) (*api.EarlyStream, error) {
+	if err := l.Ready(ctx); err != nil {
+		return nil, err
+	}
+	return l.client.OpenEarly(ctx, request)
+}
+
 // send sends the request before the agent has answered, to save a round trip.
 func send[T any](ctx context.Context, l *Link, request func(*api.Client) (T, error)) (T, error) {
 	var none T

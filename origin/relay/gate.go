@@ -88,6 +88,9 @@ func (g *gate) pass(w http.ResponseWriter, r *http.Request, route tunnel.Route, 
 		ModifyResponse: func(response *http.Response) error {
 			g.cookies.mark(response.Header)
 			relocate(response.Header, route.Authority(), r.Host)
+			if !surface && !g.forward.Attachment().Runtime.Status.Provider.Kind.IsOurs() {
+				setLifetime(response)
+			}
 			return nil
 		},
 		ErrorHandler: func(_ http.ResponseWriter, _ *http.Request, err error) { failure = err },

@@ -70,11 +70,11 @@ func (c checker) check(ctx context.Context, target origin.Target, open *path) (f
 
 	// A Guardian that does not answer is no evidence that the port has changed hands.
 	silent := status.Class == api.ClassUnhealthy && status.Owner == nil
-	if open != nil && (open.holds(status) || silent) {
+	if open != nil && (open.instance.HoldsPort(status) || silent) {
 		found.path = open
 	}
 	switch {
-	case status.Class != api.ClassRunning || instanceOf(status) == instance{}:
+	case status.Class != api.ClassRunning || api.InstanceOf(status) == api.Instance{}:
 		found.err = notServing(target, result)
 	case found.path != nil:
 		found.err = c.probeHealth(ctx, open, status)
@@ -96,7 +96,7 @@ func (c checker) verify(ctx context.Context, candidate *path, status api.Status)
 		err = c.probeIdentity(ctx, candidate)
 	}
 	if err != nil {
-		candidate.transport.CloseIdleConnections()
+		candidate.closeIdleConnections()
 		return nil, err
 	}
 	return candidate, nil
@@ -119,7 +119,7 @@ func (c checker) probeHealth(ctx context.Context, p *path, status api.Status) er
 	}
 	ctx, cancel := context.WithTimeout(ctx, c.limit)
 	defer cancel()
-	if err := probe.AliceVia(ctx, p.transport, p.base()); err != nil {
+	if err := probe.AliceVia(ctx, p.plain, p.base()); err != nil {
 		return fault.Errorf(CodeUnhealthy, "%s failed its health check: %w", p.target.Pair(), err).Try(fault.OnProject("status"))
 	}
 	return nil
@@ -133,9 +133,9 @@ func (c checker) probeIdentity(ctx context.Context, p *path) error {
 	case err != nil:
 		return fault.Errorf(CodeUnhealthy, "%s could not be asked which project it serves: %w", p.target.Pair(), err).
 			Try(fault.OnProject("status"))
-	case id != "" && id != p.instance.project:
-		return fault.Errorf(CodeIdentity, "port %d on %s serves project %.100q, and not %s (%s)",
-			p.instance.port, p.target.Machine.Name(), id, p.target.Pair(), p.instance.project).Try(fault.OnMachine("status", "--all"))
+	case id != "" && id != p.instance.Project:
+		return fault.Errorf(api.CodeIdentity, "port %d on %s serves project %.100q, and not %s (%s)",
+			p.instance.Port, p.target.Machine.Name(), id, p.target.Pair(), p.instance.Project).Try(fault.OnMachine("status", "--all"))
 	}
 	return nil
 }
@@ -156,7 +156,7 @@ func describe(status api.Status) string {
 		return "not running: it crashed " + status.Crash.Text(time.Local)
 	case status.Class == api.ClassAbsent:
 		return "not running"
-	case status.Class == api.ClassRunning && instanceOf(status) == instance{}:
+	case status.Class == api.ClassRunning && api.InstanceOf(status) == api.Instance{}:
 		return "running without a Web endpoint on its loopback"
 	case status.Class == api.ClassRunning:
 		return "running as a new process"

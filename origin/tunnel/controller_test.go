@@ -3,6 +3,7 @@ package tunnel
 import (
 	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -94,6 +95,10 @@ func (s *fakeSession) Dial(context.Context, int) (api.Duplex, error) {
 	near, far := net.Pipe()
 	go s.answerOnce(far)
 	return pipe{near}, nil
+}
+
+func (*fakeSession) OpenWeb(context.Context, api.WebParams) (*api.EarlyStream, error) {
+	return nil, errors.ErrUnsupported
 }
 
 func (s *fakeSession) answerOnce(conn net.Conn) {
@@ -266,7 +271,7 @@ func TestNoRequestReachesAnotherProjectOnThePort(t *testing.T) {
 		f.with(func(w *world) { w.pid, w.servedID = 2, "other" })
 		f.after(interval, "unhealthy open=false repair=false")
 		began := time.Now()
-		if _, err := forward.Enter(f.t.Context()); fault.CodeOf(err) != CodeIdentity || time.Since(began) != 2*time.Second {
+		if _, err := forward.Enter(f.t.Context()); fault.CodeOf(err) != api.CodeIdentity || time.Since(began) != 2*time.Second {
 			f.t.Fatalf("after %s a request got %v", time.Since(began), err)
 		}
 	})

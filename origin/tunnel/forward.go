@@ -128,6 +128,6 @@ func (f *Forward) close() {
 	f.end()
 	f.workers.Wait()
 	if p := f.condition.Get().path; p != nil {
-		p.transport.CloseIdleConnections()
+		p.closeIdleConnections()
 	}
 }

@@ -98,7 +98,7 @@ func (l *healthLoop) round(ctx context.Context, request checkRequest) {
 	found := l.check(ctx, request, before.path)
 	if ctx.Err() != nil {
 		if found.path != nil && found.path != before.path {
-			found.path.transport.CloseIdleConnections()
+			found.path.closeIdleConnections()
 		}
 		request.result <- context.Cause(ctx)
 		return
@@ -214,7 +214,7 @@ func (l *healthLoop) publishResult(found checkResult, pause time.Duration) {
 	}
 	if before.path != nil && before.path != after.path {
 		after.closedAt = now
-		defer before.path.transport.CloseIdleConnections() // what is in flight reached the right Runtime, and may finish
+		defer before.path.closeIdleConnections() // what is in flight reached the right Runtime, and may finish
 	}
 	l.condition.Update(func(c *condition) { *c = after })
 	l.publish(after.Attachment, eventsBetween(before, after))
@@ -225,7 +225,7 @@ func eventsBetween(before, after condition) []Event {
 	switch {
 	case after.path != nil && after.path != before.path:
 		event.Kind, event.Text = EventRecovered, "serving again"
-		if was, is := before.Runtime.Status.Endpoints.WebPort(), after.path.instance.port; was != is {
+		if was, is := before.Runtime.Status.Endpoints.WebPort(), after.path.instance.Port; was != is {
 			event.Text += fmt.Sprintf(", from port %d of %s", is, after.Target.Machine.Name())
 		}
 	case after.path == nil && (before.path != nil || before.Issue.Code != after.Issue.Code):

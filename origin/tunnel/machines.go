@@ -25,6 +25,7 @@ type Session interface {
 	Status(ctx context.Context, selection api.Selection, wait time.Duration) (api.StatusResult, error)
 	BuiltinKey(ctx context.Context, selection api.Selection) (string, error)
 	Dial(ctx context.Context, port int) (api.Duplex, error)
+	OpenWeb(ctx context.Context, params api.WebParams) (*api.EarlyStream, error)
 	DropIfSilent(ctx context.Context, limit time.Duration)
 	Transport() string
 	Done() <-chan struct{}

@@ -26,32 +26,17 @@ const (
 	maxResponseHeader = 256 << 10
 )
 
-// instance is one run of one project's Web server. If any field differs, the port may be another's.
-type instance struct {
-	project, home, owner string
-	ownerPID, alicePID   int
-	port                 int
-}
-
-// instanceOf is the zero instance if no Guardian answered.
-func instanceOf(status api.Status) instance {
-	if status.Owner == nil || status.Endpoints.WebPort() == 0 {
-		return instance{}
-	}
-	return instance{
-		project: status.AliceProject.ID, home: status.Home, owner: status.Owner.InstanceID,
-		ownerPID: status.Owner.PID, alicePID: status.ComponentDetail.Alice.PID, port: status.Endpoints.WebPort(),
-	}
-}
-
 // path leads over one login to one instance. Neither ever changes: a redial or
 // a restart needs a new path, and so a new check of who is there.
 type path struct {
-	session   Session
-	target    origin.Target
-	instance  instance
-	limit     time.Duration
-	transport *http.Transport
+	session  Session
+	target   origin.Target
+	instance api.Instance
+	limit    time.Duration
+	// plain connects by SSH's forwarding where it can, and compressed by way of the agent.
+	plain, compressed *http.Transport
+	// near is set once the link is known to be too short for compression to pay.
+	near atomic.Bool
 	// life is the forward's. Its end closes every connection.
 	life context.Context
 	// key admits requests to a built-in Runtime. It is set before the path is shared.
@@ -64,23 +49,27 @@ type path struct {
 }
 
 func newPath(life context.Context, session Session, target origin.Target, status api.Status, limit time.Duration) *path {
-	p := &path{session: session, target: target, instance: instanceOf(status), limit: limit, life: life, turn: make(chan struct{}, 1)}
-	p.transport = &http.Transport{
-		DialContext: p.dial, Proxy: refuseReplay, DisableCompression: true,
-		IdleConnTimeout: idleLimit, MaxIdleConnsPerHost: idleConnections, MaxResponseHeaderBytes: maxResponseHeader,
-	}
+	p := &path{session: session, target: target, instance: api.InstanceOf(status), limit: limit, life: life, turn: make(chan struct{}, 1)}
+	p.plain, p.compressed = newTransport(p.dial), newTransport(p.dialCompressed)
 	return p
 }
 
-// base is the Runtime's address on its own machine.
-func (p *path) base() string { return api.LoopbackURL(p.instance.port) }
-
-func (p *path) authority() string { return "127.0.0.1:" + strconv.Itoa(p.instance.port) }
-
-// holds reports whether status shows the path's instance, still holding its port. One that is stopping may have let it go.
-func (p *path) holds(status api.Status) bool {
-	return instanceOf(status) == p.instance && (status.Class == api.ClassRunning || status.Class == api.ClassUnhealthy)
+func newTransport(dial func(ctx context.Context, network, address string) (net.Conn, error)) *http.Transport {
+	return &http.Transport{
+		DialContext: dial, Proxy: refuseReplay, DisableCompression: true,
+		IdleConnTimeout: idleLimit, MaxIdleConnsPerHost: idleConnections, MaxResponseHeaderBytes: maxResponseHeader,
+	}
 }
+
+func (p *path) closeIdleConnections() {
+	p.plain.CloseIdleConnections()
+	p.compressed.CloseIdleConnections()
+}
+
+// base is the Runtime's address on its own machine.
+func (p *path) base() string { return api.LoopbackURL(p.instance.Port) }
+
+func (p *path) authority() string { return "127.0.0.1:" + strconv.Itoa(p.instance.Port) }
 
 // dial writes nothing on a connection until the agent has confirmed where it leads.
 // Projects take the first free port, so another can have this one a moment
@@ -89,15 +78,21 @@ func (p *path) dial(ctx context.Context, _, _ string) (net.Conn, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(p.life, cancel)()
-	duplex, err := p.session.Dial(ctx, p.instance.port)
+	began := time.Now()
+	duplex, err := p.session.Dial(ctx, p.instance.Port)
 	if err != nil {
-		return nil, noConnection{fault.Wrap(err, "cannot connect to %s", p.target.Pair())}
+		return nil, p.cannotConnect(err)
 	}
+	p.noteDial(time.Since(began))
 	if err := p.confirm(ctx); err != nil {
 		duplex.Close()
 		return nil, noConnection{err}
 	}
-	return &conn{Duplex: duplex, stopWatching: context.AfterFunc(p.life, func() { duplex.Close() })}, nil
+	return p.newConn(duplex), nil
+}
+
+func (p *path) newConn(duplex api.Duplex) *conn {
+	return &conn{Duplex: duplex, stopWatching: context.AfterFunc(p.life, func() { duplex.Close() })}
 }
 
 // noConnection is the failure of a dial.
@@ -119,9 +114,9 @@ func (p *path) confirm(ctx context.Context) error {
 		p.asked.Add(1)
 		result, err := askStatus(p.life, p.session, p.target, p.limit)
 		p.confirmErr = err
-		if err == nil && !p.holds(result.Status) {
-			p.confirmErr = fault.Errorf(CodeIdentity, "the agent cannot confirm that %s still has port %d: it is %s",
-				p.target.Pair(), p.instance.port, describe(result.Status))
+		if err == nil && !p.instance.HoldsPort(result.Status) {
+			p.confirmErr = fault.Errorf(api.CodeIdentity, "the agent cannot confirm that %s still has port %d: it is %s",
+				p.target.Pair(), p.instance.Port, describe(result.Status))
 		}
 	}
 	return p.confirmErr
@@ -141,7 +136,10 @@ func (p *path) RoundTrip(request *http.Request) (*http.Response, error) {
 		request = request.Clone(request.Context())
 		request.Header.Set(api.BuiltinKeyHeader, p.key)
 	}
-	return p.transport.RoundTrip(request)
+	if isPartOfPage(request) && !p.near.Load() {
+		return p.compressed.RoundTrip(request)
+	}
+	return p.plain.RoundTrip(request)
 }
 
 // sentKey holds, in a request's context, whether any of it has been written.
@@ -150,12 +148,19 @@ type sentKey struct{}
 // sendOnce passes a request to the Runtime, whatever host its URL names.
 func (p *path) sendOnce(request *http.Request) (*http.Response, error) {
 	sent := new(atomic.Bool)
-	trace := &httptrace.ClientTrace{WroteHeaders: func() { sent.Store(true) }}
+	var used *conn
+	trace := &httptrace.ClientTrace{
+		GotConn:      func(info httptrace.GotConnInfo) { used, _ = info.Conn.(*conn) },
+		WroteHeaders: func() { sent.Store(true) },
+	}
 	ctx := httptrace.WithClientTrace(context.WithValue(request.Context(), sentKey{}, sent), trace)
 	request = request.WithContext(ctx)
 	request.URL = new(*request.URL)
 	request.URL.Scheme, request.URL.Host = "http", p.authority()
 	response, err := p.RoundTrip(request)
+	if err != nil && used != nil && used.refusal != nil && used.refusal() != nil {
+		return nil, p.cannotConnect(used.refusal())
+	}
 	if err != nil && sent.Load() { // the cause is not wrapped, so that nothing takes it for a failed dial
 		err = fault.Errorf(CodeNotRepeated, "%s did not answer a request that was sent to it: %s", p.target.Pair(), err.Error()).
 			WithHint("the request was not sent again; check whether it took effect before you repeat it")
@@ -176,6 +181,8 @@ func refuseReplay(request *http.Request) (*url.URL, error) {
 type conn struct {
 	api.Duplex
 	stopWatching func() bool
+	// refusal is set for a compressed connection. It returns an error if the agent passed nothing on.
+	refusal func() *fault.Error
 }
 
 func (c *conn) Close() error {

@@ -19,8 +19,6 @@ const (
 	CodeNoTarget   fault.Code = "ENOTARGET"
 	CodeNotRunning fault.Code = "ENOTRUNNING"
 	CodeUnhealthy  fault.Code = "EUNHEALTHY"
-	// CodeIdentity says that the port is not known to be served by the selected project.
-	CodeIdentity fault.Code = "EIDENTITY"
 	// CodeNotRepeated says that a request was sent and not answered.
 	CodeNotRepeated fault.Code = "ENOTREPEATED"
 )

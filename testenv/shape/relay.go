@@ -85,7 +85,9 @@ func (p *Proxy) receive(ctx context.Context, from net.Conn, chunks chan<- chunk,
 		if !p.passes(n, along) && err == nil {
 			continue
 		}
-		due := time.Now().Add(max(0, time.Until(notBefore)) + p.roundTrip/2)
+		// These bytes leave when the earlier ones have, and take their own time to.
+		notBefore = time.Now().Add(max(0, time.Until(notBefore)) + p.timeToSend(n))
+		due := notBefore.Add(p.roundTrip / 2)
 		select {
 		case chunks <- chunk{buffer: buffer, size: n, err: err, due: due}:
 		case <-ctx.Done():
@@ -97,6 +99,15 @@ func (p *Proxy) receive(ctx context.Context, from net.Conn, chunks chan<- chunk,
 	}
 }
 
+func (p *Proxy) timeToSend(bytes int) time.Duration {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if p.bitsPerSecond == 0 {
+		return 0
+	}
+	return time.Duration(8*bytes) * time.Second / time.Duration(p.bitsPerSecond)
+}
+
 // passes counts bytes, and reports whether they go on.
 func (p *Proxy) passes(n int, along way) bool {
 	p.mutex.Lock()
@@ -105,6 +116,7 @@ func (p *Proxy) passes(n int, along way) bool {
 		return false
 	}
 	if !along.fromClient {
+		p.received += int64(n)
 		return !p.deaf
 	}
 	p.sent += int64(n)

@@ -1,6 +1,6 @@
 // Package shape is a TCP proxy that stands in for a bad network: it adds
-// delay, and can freeze or cut what runs through it. It adds no loss and no
-// limit on bandwidth, so speeds measured through it are ceilings.
+// delay, and can limit, freeze or cut what runs through it. It adds no loss and no
+// slow start, so speeds measured through it are ceilings.
 package shape
 
 import (
@@ -36,6 +36,9 @@ type Proxy struct {
 	thawed   chan struct{}
 	accepted int
 	sent     int64
+	received int64
+	// bitsPerSecond limits each direction of each connection, or is zero.
+	bitsPerSecond int
 	// cutAt is the value of sent at which to cut, or zero.
 	cutAt int64
 	// deaf drops what the target sends.
@@ -150,4 +153,18 @@ func (p *Proxy) Sent() int64 {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	return p.sent
+}
+
+// Received counts the bytes that the target has sent.
+func (p *Proxy) Received() int64 {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	return p.received
+}
+
+// Limit sets the bandwidth of each direction of each connection. Zero is no limit.
+func (p *Proxy) Limit(bitsPerSecond int) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.bitsPerSecond = bitsPerSecond
 }
