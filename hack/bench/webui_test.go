@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/url"
-	"os"
 	"strconv"
 	"time"
 
@@ -39,7 +38,7 @@ func webUI(t trial) {
 	r.box, r.link = r.machine("far", way)
 	quietHome(r.User, r.box.Home+"/.openalice")
 	r.Must("machine", "add", "far", "--label", "far", "--yes")
-	started := r.Must("--machine", "far", "up", "--json", "--app-dir", os.Getenv("OPENALICE_RELEASE"))
+	started := r.Must("--machine", "far", "up", "--json")
 	web, err := url.Parse(started.Field("result.runtime.status.endpoints.web"))
 	if err != nil {
 		t.Fatal(err)
