@@ -52,7 +52,7 @@ func TestThePageKeepsWhatWasWrittenToTheFileMeanwhile(t *testing.T) {
 	r.must(chromedp.Do(v.tab, chromedp.Navigate(r.url+"/#/issues/"+workspace+"/plan")))
 	v.sees("First.")
 	edit := func() {
-		v.click(".edit:enabled")
+		v.click(".edit:not([aria-disabled])")
 		v.counts("dialog", 1)
 	}
 

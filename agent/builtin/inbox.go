@@ -55,6 +55,9 @@ func (s site) history(r *http.Request) (historyPage, error) {
 	limit, _ := strconv.Atoi(query.Get("limit")) // an invalid limit means the default
 	page, err := s.service.History(r.Context(),
 		inbox.Query{Limit: limit, Before: query.Get("before"), WorkspaceID: query.Get("workspaceId")})
+	if fault.CodeOf(err) == api.CodeNotFound { // OpenAlice's clients expect an empty page after an entry that is gone
+		return historyPage{Entries: []*jsontree.Node{}}, nil
+	}
 	if err != nil {
 		return historyPage{}, err
 	}

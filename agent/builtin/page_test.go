@@ -116,13 +116,19 @@ func TestPage(t *testing.T) {
 	v.keepsTextAsText()
 	v.open("", "Open Issues", "1 departed", "1 with a schedule", "broken.md")
 	v.screenshot("overview")
+	v.keepsWhatWasTyped(dir)
+	v.keepsThePlaceOnTheBoard(dir)
+	v.pagesPastDeletions()
+	v.addsNothingToADepartedWorkspace()
+	v.triesAgain()
+	v.fitsEveryWidth()
 
 	r.becomeViewer()
 	r.must(chromedp.Do(v.tab, chromedp.Navigate(r.url)))
 	v.sees("read-only", "0.89.2, with 1 migration")
-	for view, text := range map[string]string{"workspaces": "Equity research", "issues": "Yearly scan", "inbox": "Margins held"} {
+	for view, text := range map[string]string{"workspaces": "Equity research", "issues": "Hedge the yen", "inbox": "Margins held"} {
 		v.open(view, text)
-		v.counts("main button:not([hidden], .older)", 0)
+		v.counts("main button:not([hidden], .older, .more)", 0)
 		v.screenshot("viewer-" + view)
 	}
 }

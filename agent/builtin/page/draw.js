@@ -1,5 +1,6 @@
 // What the views are drawn with. Text from a home becomes text nodes, and only markdown() takes HTML.
 import { about, toHTML } from './runtime.js';
+import { keepDraft, place } from './memory.js';
 
 // el('a.card', {href}, ...children) leaves out children that are false, null or undefined.
 export function el(spec, ...children) {
@@ -28,8 +29,34 @@ export function time(value) {
 export const heading = (title, ...tools) => el('div.heading', el('h1', { dir: 'auto' }, title), el('div.tools', tools));
 export const empty = (title, ...text) => el('div.empty', el('h2', title), el('p', text));
 export const facts = pairs => el('dl', pairs.filter(([, value]) => value).map(([name, value]) => [el('dt', name), el('dd', value)]));
-export const failure = error => el('div.notice.bad', { role: 'alert' },
-  el('p', error.message), error.hint && el('p.quiet', error.hint), error.details);
+export const failure = (error, retry) => el('div.notice.bad', { role: 'alert' },
+  el('p', error.message), error.hint && el('p.quiet', error.hint), error.details,
+  retry && el('button.retry', { type: 'button', onclick: retry }, 'Try again'));
+
+// keyed names a control, so that the focus finds it again when its view is drawn anew.
+export function keyed(key, node) {
+  if (node) node.dataset.key = key;
+  return node;
+}
+
+export const byKey = key => key && document.querySelector(`main [data-key="${CSS.escape(key)}"]`);
+
+export function focusOn(node, options) {
+  if (!node) return;
+  if (node.tabIndex < 0) node.tabIndex = -1;
+  node.focus(options);
+}
+
+// whileBusy runs act unless the button is busy already. A disabled button would lose the focus.
+export async function whileBusy(button, act) {
+  if (button.ariaDisabled) return;
+  button.ariaDisabled = true;
+  try {
+    await act();
+  } finally {
+    button.ariaDisabled = null;
+  }
+}
 
 export function problems(list = []) {
   const shown = 20;
@@ -53,20 +80,16 @@ export async function markdown(texts) {
   });
 }
 
-// action is a button for a change, and nothing on a page that is read-only.
-export function action(spec, label, act) {
-  return !about.readOnly && el(spec, {
+// action is a button for a change, and nothing on a page that is read-only. Its key must be the only such in its view.
+export function action(spec, label, act, key = label) {
+  const button = !about.readOnly && keyed(key, el(spec, {
     type: 'button',
-    async onclick({ currentTarget: button }) {
-      button.disabled = true;
-      try {
-        await act();
-      } catch (error) {
-        form('That did not work', null, [failure(error)]);
-      }
-      button.disabled = false;
+    onclick() {
+      button.focus({ preventScroll: true }); // Safari does not, and a form returns the focus to where it was
+      whileBusy(button, act).catch(error => form('That did not work', 'Try again', [failure(error)], act));
     },
-  }, label);
+  }, label));
+  return button;
 }
 
 export function select(properties, options, chosen) {
@@ -76,24 +99,36 @@ export function select(properties, options, chosen) {
 export const field = (label, control) => el('label', el('span', label), control);
 
 // form opens a dialog that passes its fields to submit, and stays open with what was typed if that fails.
+// Only success and Cancel discard what was typed. submit is also given the draft's bases.
 export function form(title, verb, fields, submit) {
   const complaint = el('div');
-  const go = verb && el('button.primary', verb);
-  const dialog = el('dialog', { onclose: () => dialog.remove(), ariaLabel: title }, el('form', {
-    async onsubmit(event) {
+  const go = el('button.primary', verb);
+  function finish() {
+    draft.discard();
+    forget();
+    dialog.close();
+  }
+  const content = el('form', {
+    onsubmit(event) {
       event.preventDefault();
-      go.disabled = true;
-      try {
-        await submit(Object.fromEntries(new FormData(event.target)));
-        dialog.close();
-      } catch (error) {
+      whileBusy(go, () => submit(Object.fromEntries(new FormData(content)), draft.bases).then(finish, error => {
         complaint.replaceChildren(failure(error));
         complaint.scrollIntoView({ block: 'nearest' });
-        go.disabled = false;
-      }
+      }));
     },
-  }, el('h2', { dir: 'auto' }, title), fields, complaint,
-  el('div.tools', el('button', { type: 'button', onclick: () => dialog.close() }, verb ? 'Cancel' : 'Close'), go)));
+  }, el('h2', { dir: 'auto' }, title), fields, complaint, el('div.tools', el('button.cancel', { type: 'button', onclick: finish }, 'Cancel'), go));
+  const draft = keepDraft(content, title);
+  if (Object.keys(draft.bases).length > 0) content.firstChild.after(el('p.quiet', 'This is what you typed earlier and did not save. Cancel discards it.'));
+
+  // A form that has been typed in opens again after a reload, by the button that opened it.
+  const here = place, opener = document.activeElement.dataset.key;
+  const forget = () => delete here.form;
+  content.addEventListener('input', () => here.form = opener);
+  function onclose() {
+    dialog.remove();
+    if (document.activeElement === document.body) focusOn(byKey(opener)); // the button has been drawn anew
+  }
+  const dialog = el('dialog', { oncancel: forget, onclose, ariaLabel: title }, content);
   document.body.append(dialog);
   dialog.showModal();
 }

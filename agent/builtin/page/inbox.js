@@ -1,12 +1,13 @@
 import { run } from './runtime.js';
-import { action, el, empty, failure, field, form, heading, markdown, problems, redraw, select, time } from './draw.js';
-import { active, chooser } from './workspaces.js';
+import { action, el, empty, failure, field, focusOn, form, heading, markdown, problems, redraw, time, whileBusy } from './draw.js';
+import { place } from './memory.js';
+import { scopeOf } from './workspaces.js';
 
 const pageSize = 50;
 
-function push(workspaces, chosen) {
+function push(scope) {
   form('New entry', 'Push', [
-    field('From Workspace', select({ name: 'workspace' }, workspaces, chosen)),
+    field('From Workspace', scope.picker()),
     field('Message (Markdown)', el('textarea', { name: 'body', required: true, rows: 8, dir: 'auto' })),
   ], args => run('inbox_push', args).then(redraw));
 }
@@ -22,8 +23,14 @@ function card(entry, body) {
   }
   const remove = () => form('Delete this entry?', 'Delete', el('p.quiet', 'It cannot be brought back. Files that it points to stay.'), async () => {
     await run('inbox_delete', { id });
-    entry.deleted = true; // the next page cannot be asked for by its id
+    const all = [...document.querySelectorAll('.entry')], at = all.indexOf(article);
+    const neighbour = all[at + 1] ?? all[at - 1];
     article.remove();
+    // The form is modal until this returns.
+    setTimeout(() => {
+      focusOn(neighbour ?? document.querySelector('main h1'));
+      if (!neighbour) redraw();
+    });
   });
   const article = el(readAt ? 'article.card.entry' : 'article.card.entry.unread',
     el('div.line',
@@ -31,31 +38,59 @@ function card(entry, body) {
       !readAt && el('span.chip.new', 'Unread'),
       el('span.quiet', time(entry.ts)),
       [origin?.agent, origin?.issueId].map(text => text && el('span.chip', String(text))),
-      el('div.tools', action('button.mark', readAt ? 'Mark unread' : 'Mark read', toggle), action('button.delete', 'Delete', remove))),
+      el('div.tools', action('button.mark', readAt ? 'Mark unread' : 'Mark read', toggle, `mark ${id}`), action('button.delete', 'Delete', remove, `delete ${id}`))),
     entry.body && body,
     docs.length > 0 && el('div.line', el('span.quiet', 'Files'), docs.map(doc => el('code', { title: doc.revision ?? '' }, doc.path))));
   return article;
 }
 
-// page draws the entries before one, and a button that draws the next page in its own place.
-async function page(workspace, before = '') {
-  const { entries, hasMore, problems: unread } = await run('inbox_list', { workspace, before, limit: pageSize });
-  const bodies = await markdown(entries.map(entry => entry.body));
-  const older = hasMore && el('button.older', {
-    type: 'button',
-    async onclick() {
-      older.disabled = true;
-      older.replaceWith(await page(workspace, entries.findLast(entry => !entry.deleted)?.id ?? before).catch(failure));
-    },
-  }, 'Older entries');
-  const none = entries.length === 0 && !before && empty('The Inbox is empty', 'Workspaces leave their reports here.');
-  return el('div.stack', problems(unread), none, entries.map((entry, i) => card(entry, bodies[i])), older);
+// pageAfter is the page that follows the entries with those ids. Any of them may have been deleted, here or elsewhere.
+async function pageAfter(workspace, ids) {
+  for (const before of ids.toReversed()) {
+    try {
+      return await run('inbox_list', { workspace, before, limit: pageSize });
+    } catch (error) {
+      if (error.code !== 'ENOTFOUND') throw error;
+    }
+  }
+  return run('inbox_list', { workspace, limit: pageSize });
+}
+
+// list draws as many pages as were shown here before, and a button that adds the next.
+async function list(workspace, here) {
+  const ids = [], complaint = el('div', { hidden: true });
+  const older = el('button.older', { type: 'button', onclick: () => whileBusy(older, showOlder) }, 'Older entries');
+  const stack = el('div.stack', complaint, older);
+  async function extend() {
+    const { entries, hasMore, problems: unread } = await pageAfter(workspace, ids);
+    const bodies = await markdown(entries.map(entry => entry.body));
+    const cards = entries.map((entry, i) => card(entry, bodies[i]));
+    complaint.before(...[problems(unread), ...cards].filter(Boolean));
+    ids.push(...entries.map(entry => entry.id));
+    older.hidden = !hasMore;
+    return cards;
+  }
+  async function showOlder() {
+    try {
+      const cards = await extend();
+      here.pages = (here.pages ?? 1) + 1;
+      complaint.hidden = true;
+      older.textContent = 'Older entries';
+      focusOn(cards[0] ?? complaint.previousElementSibling);
+    } catch (error) {
+      complaint.replaceChildren(failure(error));
+      complaint.hidden = false;
+      older.textContent = 'Try again';
+    }
+  }
+  for (let pages = 0; pages < (here.pages ?? 1) && !older.hidden; pages++) await extend();
+  if (ids.length === 0) stack.append(empty('The Inbox is empty', 'Workspaces leave their reports here.'));
+  return stack;
 }
 
 export async function inboxView(chosen = '') {
-  const [entries, workspaces] = await Promise.all([page(chosen), active()]);
-  const anyWorkspace = Object.keys(workspaces).length > 0;
+  const [entries, scope] = await Promise.all([list(chosen, place), scopeOf('inbox', chosen)]);
   return el('div.narrow',
-    heading('Inbox', chooser('inbox', workspaces, chosen), anyWorkspace && action('button.primary', 'New entry', () => push(workspaces, chosen))),
-    entries);
+    heading('Inbox', scope.chooser, scope.canAdd && action('button.primary', 'New entry', () => push(scope))),
+    scope.notice, entries);
 }

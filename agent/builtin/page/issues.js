@@ -1,6 +1,7 @@
 import { about, run } from './runtime.js';
-import { action, count, el, empty, facts, failure, field, form, heading, link, markdown, priorities, problems, redraw, select, statuses, time } from './draw.js';
-import { active, chooser } from './workspaces.js';
+import { action, count, el, empty, facts, failure, field, focusOn, form, heading, keyed, link, markdown, priorities, problems, redraw, select, statuses, time, whileBusy } from './draw.js';
+import { keepDraft, place } from './memory.js';
+import { scopeOf } from './workspaces.js';
 
 // A column is drawn this many cards at a time.
 const batch = 50;
@@ -22,9 +23,9 @@ function fields(issue) {
   ];
 }
 
-function create(workspaces, chosen) {
+function create(scope) {
   form('New Issue', 'Create', [
-    field('Workspace', select({ name: 'workspace' }, workspaces, chosen)),
+    field('Workspace', scope.picker()),
     fields({ title: '', status: 'todo', priority: 'none', assignee: '@unassigned' }),
   ], async args => {
     const { issue } = await run('issue_create', args);
@@ -56,9 +57,10 @@ async function edit(where) {
   // The file may have changed since the page was drawn.
   const { issue } = await run('issue_show', where);
   const opened = formValues(issue);
-  // known is what the user has seen of the file: the form's first values, and each conflict since.
-  const known = { ...opened };
-  form('Edit Issue', 'Save', fields(issue), async typed => {
+  // known is what the user has seen of the file: the values that the typing began from, and each conflict since.
+  let known;
+  form('Edit Issue', 'Save', fields(issue), async (typed, bases) => {
+    known ??= { ...opened, ...bases };
     // Only what was changed is sent, so that the rest of the file stays as it is.
     const changed = Object.keys(typed).filter(name => typed[name] !== opened[name]);
     if (changed.length > 0) {
@@ -74,41 +76,50 @@ async function edit(where) {
 }
 
 function card(issue) {
-  return el('a.card.issue', { href: link('issues', issue.wsId, issue.id) },
+  const href = link('issues', issue.wsId, issue.id);
+  return keyed(href, el('a.card.issue', { href },
     el('span.title', { dir: 'auto' }, issue.title),
-    el('span.line', el('span.quiet', issue.tag), priorityChip(issue), issue.when && el('span.chip', { title: schedule(issue.when) }, 'Scheduled')));
+    el('span.line', el('span.quiet', issue.tag), priorityChip(issue), issue.when && el('span.chip', { title: schedule(issue.when) }, 'Scheduled'))));
 }
 
-function column(status, issues) {
-  const more = el('button', { type: 'button', onclick: () => extend() });
+// column notes in lengths how many of its cards are shown.
+function column(status, issues, lengths) {
+  const more = el('button.more', { type: 'button', onclick: () => focusOn(extend(batch)[0]) });
   const section = el(`section.column.${status}`, el('h2', statuses[status], el('span.quiet', issues.length.toLocaleString())), more);
   let shown = 0;
-  function extend() {
-    more.before(...issues.slice(shown, shown += batch).map(card));
+  function extend(by) {
+    const cards = issues.slice(shown, shown += by).map(card);
+    more.before(...cards);
     more.hidden = shown >= issues.length;
     more.textContent = `${(issues.length - shown).toLocaleString()} more`;
+    lengths[status] = shown;
+    return cards;
   }
-  extend();
+  extend(lengths[status] ?? batch);
   return section;
 }
 
 export async function boardView(chosen = '') {
-  const [board, workspaces] = await Promise.all([run('issue_list', { workspace: chosen }), active()]);
+  const here = place;
+  const [board, scope] = await Promise.all([run('issue_list', { workspace: chosen }), scopeOf('issues', chosen)]);
   const rank = Object.keys(priorities);
   const issues = board.workspaces.flatMap(({ wsId, tag, issues }) => issues.map(issue => ({ ...issue, wsId, tag })))
     .sort((a, b) => rank.indexOf(a.priority) - rank.indexOf(b.priority));
   const columns = el('div.board');
-  function fill(wanted) {
+  function fill(wanted, lengths) {
+    Object.assign(here, { wanted, lengths });
     const matching = issues.filter(issue => `${issue.title} ${issue.id}`.toLowerCase().includes(wanted.toLowerCase()));
-    columns.replaceChildren(...Object.keys(statuses).map(status => column(status, matching.filter(issue => issue.status === status))));
+    columns.replaceChildren(...Object.keys(statuses).map(status => column(status, matching.filter(issue => issue.status === status), lengths)));
   }
-  fill('');
-  const anyWorkspace = Object.keys(workspaces).length > 0;
+  fill(here.wanted ?? '', here.lengths ?? {});
   return [
     heading('Issues',
-      el('input', { type: 'search', placeholder: 'Find by title', ariaLabel: 'Find by title', oninput: ({ target }) => fill(target.value) }),
-      chooser('issues', workspaces, chosen),
-      anyWorkspace && action('button.primary', 'New Issue', () => create(workspaces, chosen))),
+      keyed('find', el('input', {
+        type: 'search', value: here.wanted, placeholder: 'Find by title', ariaLabel: 'Find by title', oninput: ({ target }) => fill(target.value, {}),
+      })),
+      scope.chooser,
+      scope.canAdd && action('button.primary', 'New Issue', () => create(scope))),
+    scope.notice,
     problems(board.problems),
     issues.length > 0 ? columns
       : empty('No Issues', 'An Issue is a Markdown file in a ', el('a', { href: link('workspaces') }, 'Workspace'), ', under ', el('code', '.alice/issues'), '.'),
@@ -117,24 +128,36 @@ export async function boardView(chosen = '') {
 
 function commentForm(where) {
   const text = el('textarea', { name: 'body', required: true, rows: 3, dir: 'auto', placeholder: 'Add a comment, in Markdown', ariaLabel: 'Comment' });
-  const send = el('button.primary', 'Comment');
+  const send = keyed('send comment', el('button.primary', 'Comment'));
   const complaint = el('div');
-  return el('form.comment', {
+  async function submit() {
+    text.readOnly = true;
+    try {
+      await run('issue_comment', { ...where, body: text.value });
+      text.value = '';
+      draft.discard();
+      redraw();
+    } catch (error) {
+      complaint.replaceChildren(failure(error));
+    }
+    text.readOnly = false;
+  }
+  const content = el('form.comment', {
     onsubmit(event) {
       event.preventDefault();
-      send.disabled = true;
-      run('issue_comment', { ...where, body: text.value }).then(redraw, error => {
-        complaint.replaceChildren(failure(error));
-        send.disabled = false;
-      });
+      whileBusy(send, submit);
     },
-  }, text, complaint, el('div.tools', send));
+  }, keyed('comment', text), complaint, el('div.tools', send));
+  const draft = keepDraft(content, 'Comment');
+  return content;
 }
 
 export async function issueView(workspaceId, id) {
   const where = { workspace: workspaceId, id };
   const { issue, comments, workspace, problems: unread } = await run('issue_show', where);
-  const [body, ...remarks] = await markdown([issue.body ?? '*This Issue has only a title.*', ...comments.map(comment => comment.markdown)]);
+  const [body, oldComments, ...remarks] = await markdown([
+    issue.body ?? '*This Issue has only a title.*', issue.oldComments ?? '', ...comments.map(comment => comment.markdown),
+  ]);
   const writable = !about.readOnly && workspace.lifecycle === 'active';
   return [
     el('p.quiet.crumbs', el('a', { href: link('issues') }, 'Issues'), ' / ', el('a', { href: link('issues', workspace.id) }, workspace.tag), ' / ', id),
@@ -143,6 +166,9 @@ export async function issueView(workspaceId, id) {
     el('div.detail',
       el('div.stack',
         el('article.card', body),
+        issue.oldComments && el('article.card.old-comments',
+          el('p.quiet', 'The file has this under ', el('code', '## Comments'), '. OpenAlice leaves it out of the task, and Edit does not change it.'),
+          oldComments),
         comments.length > 0 && el('h2.section', count(comments.length, 'comment')),
         comments.map((comment, i) => el('article.card.remark',
           el('div.line', el('strong', comment.author), el('span.quiet', time(comment.at)), comment.delivery && el('span.chip', `delivery: ${comment.delivery}`)),

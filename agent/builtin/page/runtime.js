@@ -10,12 +10,16 @@ async function request(path, body, headers) {
     throw Object.assign(new Error('the Runtime does not answer'), { hint: 'alicectl status says whether it is running' });
   }
   const answer = await response.json().catch(() => ({ error: `the Runtime answered with HTTP status ${response.status}` }));
-  if (!response.ok) throw Object.assign(new Error(answer.error), { hint: answer.hint });
+  if (!response.ok) throw Object.assign(new Error(answer.error), { hint: answer.hint, code: answer.code });
   return answer;
 }
 
-// Asked once, so that a page which outlives its Runtime cannot change the next project on that port.
-export const about = await request('/api/alice-project');
+export let about;
+
+// The first answer is kept, so that a page which outlives its Runtime cannot change the next project on that port.
+export async function loadAbout() {
+  about ??= await request('/api/alice-project');
+}
 
 export async function run(tool, args = {}) {
   const answer = await request('/cli/project/data/invoke', { tool, args }, { 'X-OpenAlice-Project': about.project.id });

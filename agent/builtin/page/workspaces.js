@@ -1,19 +1,25 @@
 import { about, run } from './runtime.js';
-import { action, el, empty, facts, field, form, heading, inHome, link, problems, redraw, select, time } from './draw.js';
+import { action, el, empty, facts, field, form, heading, inHome, keyed, link, problems, redraw, select, time } from './draw.js';
 
 const change = (tool, args) => run(tool, args).then(redraw);
 
-// active lists the Workspaces as the options of a select.
-export async function active() {
-  const { workspaces } = await run('workspace_list');
-  return Object.fromEntries(workspaces.map(({ id, tag }) => [id, tag]));
-}
-
-// chooser leads to a page for one Workspace, which may be a departed one, or for all.
-export function chooser(page, workspaces, chosen) {
-  const options = { '': 'All Workspaces', ...workspaces };
-  options[chosen] ??= chosen;
-  return select({ ariaLabel: 'Workspace', onchange: ({ target }) => location.hash = link(page, target.value) }, options, chosen);
+// scopeOf describes a view of one Workspace, named by its id or tag, or of all for ''.
+export async function scopeOf(page, name) {
+  const { workspaces } = await run('workspace_list', { all: true });
+  const active = workspaces.filter(workspace => workspace.lifecycle === 'active');
+  const one = workspaces.find(({ id }) => id === name) ?? [...active, ...workspaces].find(({ tag }) => tag === name);
+  const options = Object.fromEntries(active.map(({ id, tag }) => [id, tag]));
+  const chosen = one?.id ?? name, isActive = active.includes(one);
+  const choices = { '': 'All Workspaces', ...options };
+  choices[chosen] ??= one ? `${one.tag} (${one.lifecycle})` : name;
+  return {
+    // canAdd is false where a new Issue or entry would have to go to another Workspace than the one that is shown.
+    canAdd: name ? isActive : active.length > 0,
+    picker: () => select({ name: 'workspace', required: true }, options, chosen),
+    chooser: keyed('chooser', select({ ariaLabel: 'Workspace', onchange: ({ target }) => location.hash = link(page, target.value) }, choices, chosen)),
+    notice: one && !isActive && el('p.notice', `${one.tag} is ${one.lifecycle}, so nothing can be added to it. Restore it under `,
+      el('a', { href: link('workspaces') }, 'Workspaces'), '.'),
+  };
 }
 
 function create() {
@@ -47,10 +53,10 @@ function card(workspace) {
       ['Directory', el('code', { title: workspace.dir }, inHome(workspace.dir).split(/(?<=\/)/).map(part => [part, el('wbr')]))],
     ]),
     el('div.tools',
-      el('a.button', { href: link('issues', id) }, 'Issues'),
-      el('a.button', { href: link('inbox', id) }, 'Inbox'),
-      lifecycle === 'active' && action('button.offboard', 'Offboard', () => offboard(workspace)),
-      lifecycle === 'departed' && action('button.restore', 'Restore', () => change('workspace_restore', { workspace: id }))));
+      keyed(`issues ${id}`, el('a.button', { href: link('issues', id) }, 'Issues')),
+      keyed(`inbox ${id}`, el('a.button', { href: link('inbox', id) }, 'Inbox')),
+      lifecycle === 'active' && action('button.offboard', 'Offboard', () => offboard(workspace), `move ${id}`),
+      lifecycle === 'departed' && action('button.restore', 'Restore', () => change('workspace_restore', { workspace: id }), `move ${id}`)));
 }
 
 export async function workspacesView() {

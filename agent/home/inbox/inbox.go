@@ -135,6 +135,10 @@ func (box Inbox) List(ctx context.Context, query Query) (Page, error) {
 		}
 		page.Entries, size = append(page.Entries, entry), size+len(line.text)
 	}
+	if skipping && file.err == nil {
+		return page, fault.Errorf(api.CodeNotFound, "there is no Inbox entry %q to list the entries before", query.Before).
+			WithHint("it may have been deleted; name the entry above it")
+	}
 	if err := box.addReadTimes(page.Entries); err != nil {
 		page.Problems = append(page.Problems, statefile.ProblemOf(box.readStateFile, err))
 	}

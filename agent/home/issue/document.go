@@ -86,8 +86,9 @@ func isCommentsHeading(line string) bool {
 	return strings.Contains(line, "Comments") && slices.Equal(strings.Fields(line), []string{"##", "Comments"})
 }
 
-func (d document) body() string {
-	return strings.TrimSpace(strings.ReplaceAll(strings.Join(d.lines[d.fence+1:d.comments], ""), "\r\n", "\n"))
+// text is the lines from one index up to another, or "" if there are none.
+func (d document) text(from, to int) string {
+	return strings.TrimSpace(strings.ReplaceAll(strings.Join(d.lines[min(from, to):to], ""), "\r\n", "\n"))
 }
 
 // member is the key and value of that name in a mapping, or nils.

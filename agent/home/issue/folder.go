@@ -100,7 +100,7 @@ func (f Folder) List(ctx context.Context) ([]Issue, []statefile.Problem, error) 
 			problems = append(problems, statefile.ProblemOf(f.path(name), err))
 			continue
 		}
-		issue.Body, issue.Revision = "", ""
+		issue.Body, issue.OldComments, issue.Revision = "", "", ""
 		issues = append(issues, issue)
 	}
 	return issues, problems, nil

@@ -41,6 +41,8 @@ type Issue struct {
 	Launch
 	// Body is the Markdown that says what is to be done. A listing leaves it out.
 	Body string `json:"body,omitempty"`
+	// OldComments is the text under a "## Comments" heading, which OpenAlice takes for no part of the body. A listing leaves it out.
+	OldComments string `json:"oldComments,omitempty"`
 	// Revision differs whenever the file's content does. A listing leaves it out.
 	Revision string `json:"revision,omitempty"`
 }
@@ -88,7 +90,7 @@ func Parse(id string, content []byte) (Issue, error) {
 			Agent: front.text("agent"), Model: front.text("model"), Effort: front.choice("effort", efforts, ""),
 			Credential: front.text("credential"), CredentialSource: front.choice("credentialSource", "native", ""),
 		},
-		Body: doc.body(),
+		Body: doc.text(doc.fence+1, doc.comments), OldComments: doc.text(doc.comments+1, len(doc.lines)),
 	}
 	if legacy := strings.TrimSpace(front.text("what")); legacy != "" && legacy != issue.Body {
 		issue.Body = strings.TrimSpace(legacy + "\n\n" + issue.Body)

@@ -46,13 +46,15 @@ func TestReadsFilesAsPeopleSaveThem(t *testing.T) {
 		"no final newline": strings.TrimSpace(clean),
 		"unknown keys":     strings.Replace(clean, "when:", "# a note\n负责人: [甲, {乙: 1}]\nwhen:", 1),
 		"old assignee":     strings.Replace(clean, "@new-then-resume", "@new", 1),
-		"old comments":     clean + "\n##  Comments\n\nhidden\n",
 		"old body":         strings.Replace(strings.Replace(clean, want.Body, "", 1), "when:", "what: "+want.Body+"\nwhen:", 1),
 	} {
 		got, err := issue.Parse("x", []byte(content))
 		if diff := cmp.Diff(want, got); diff != "" || err != nil {
 			t.Errorf("%s: %v\n%s", name, err, diff)
 		}
+	}
+	if got, err := issue.Parse("x", []byte(clean+"\n##  Comments\n\nAsk Ada.\n")); err != nil || got.Body != want.Body || got.OldComments != "Ask Ada." {
+		t.Errorf("with old comments: %+v, %v", got, err)
 	}
 	if got, err := issue.Parse("x",
 		[]byte("---\ntitle: no\nwhen: {kind: at, at: 2027-01-02T03:04:05Z}\nassignee: '@workspace'\n---")); err != nil ||
