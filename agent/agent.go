@@ -52,6 +52,7 @@ func New(options Options) (*Agent, error) {
 	a.serveSharing()
 	a.serveServices()
 	a.serveHome()
+	a.serveShell()
 	a.serveTransfers()
 	a.serveRoles()
 	if err := a.serveWeb(); err != nil {

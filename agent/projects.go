@@ -114,6 +114,9 @@ func (a *Agent) settings(ctx context.Context, scope api.SettingsScope) (api.Sett
 }
 
 func (a *Agent) changeSetting(ctx context.Context, change api.SettingChange, watch api.Watcher) (api.SettingChanged, error) {
+	if err := a.checkPathSetting(change, watch); err != nil {
+		return api.SettingChanged{}, err
+	}
 	switch change.Key {
 	case retiredSetting:
 		return a.changeRetired(ctx, change, watch)

@@ -37,16 +37,37 @@ func (r Report) Count(verdict api.Verdict) int {
 	return len(slices.DeleteFunc(slices.Clone(r.Checks), func(check api.Check) bool { return check.Status != verdict }))
 }
 
-// Overall is OpenAlice's word for the whole report. An unverified check makes it degraded.
+// The words for a whole report. All but stopped are OpenAlice's.
+const (
+	overallError    = "error"
+	overallDegraded = "degraded"
+	overallHealthy  = "healthy"
+	overallStopped  = "stopped"
+)
+
+// Overall is one word for the whole report. An unverified check makes it degraded. A project of
+// which nothing runs is neither that nor healthy.
 func (r Report) Overall() string {
 	switch {
 	case r.Count(api.Fail) > 0:
-		return "error"
+		return overallError
+	case r.Status != nil && r.Status.Class == api.ClassAbsent:
+		return overallStopped
 	case r.Count(api.Pass) < len(r.Checks):
-		return "degraded"
+		return overallDegraded
 	default:
-		return "healthy"
+		return overallHealthy
 	}
+}
+
+// OverallOf is the worst word of the reports. It is stopped only if every project is.
+func OverallOf(reports []Report) string {
+	for _, word := range []string{overallError, overallDegraded, overallHealthy} {
+		if slices.ContainsFunc(reports, func(r Report) bool { return r.Overall() == word }) {
+			return word
+		}
+	}
+	return overallStopped
 }
 
 // Doctor examines the project that the selectors name. It changes nothing, and

@@ -128,6 +128,8 @@ func (o *Origin) read(ctx context.Context, machine Machine, wait time.Duration) 
 	reading.Account = reading.Inventory.Hello.Account
 	if err != nil {
 		reading.Connection, reading.Issue = ConnectionAfter(err), fault.AsError(err)
+	} else {
+		o.rememberInventory(machine, reading.Inventory)
 	}
 	if machine.IsLocal() {
 		reading.Connection = health.Local

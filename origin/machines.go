@@ -86,6 +86,9 @@ func (o *Origin) AddMachine(ctx context.Context, host Machine, watch api.Watcher
 	watch.Stage("checking whether %s is registered under another name", host.Name())
 	alias := o.findAlias(ctx, contact.Hello.Account)
 	added, err := o.registry.AddMachine(ctx, host.MachineEntry)
+	if err == nil {
+		o.learnProjects(ctx, host, Machine{MachineEntry: added})
+	}
 	if err == nil && alias != nil {
 		contact.SameAs = alias.Key
 		advice := fault.Advice{
@@ -123,6 +126,7 @@ func (o *Origin) EnableMachine(ctx context.Context, machine Machine, enabled boo
 func (o *Origin) RemoveMachine(ctx context.Context, machine Machine, watch api.Watcher) (Machine, error) {
 	removed, err := o.registry.RemoveMachine(ctx, machine.ID)
 	if err == nil {
+		o.forgetProjects(machine)
 		o.links.Masters().Withdraw(machine.sshTarget())
 		o.warnIfDefault(ctx, watch, func(pair api.Pair) bool { return pair.Machine == machine.Key })
 	}

@@ -3,9 +3,11 @@ package origin
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/registry"
 )
 
 // Default is the pair that commands act on when they name none. saved is false for the fallback, local/default.
@@ -28,7 +30,11 @@ func (o *Origin) Use(ctx context.Context, target Target, watch api.Watcher) (api
 
 // Projects lists a machine's projects.
 func (o *Origin) Projects(ctx context.Context, machine Machine, watch api.Watcher) ([]api.Project, error) {
-	return Ask(ctx, o, machine, api.MethodProjects, api.None{}, 0, watch)
+	projects, err := Ask(ctx, o, machine, api.MethodProjects, api.None{}, 0, watch)
+	if err == nil {
+		o.rememberProjects(machine, projects)
+	}
+	return projects, err
 }
 
 // CreateProject registers a project on a machine. It neither starts it nor makes it the Default.
@@ -38,13 +44,18 @@ func (o *Origin) CreateProject(
 	if params.Home, err = o.Path(machine, params.Home); err != nil {
 		return project, err
 	}
-	return Change(ctx, o, machine, api.MethodCreateProject, params, 0, op, watch)
+	project, err = Change(ctx, o, machine, api.MethodCreateProject, params, 0, op, watch)
+	if err == nil {
+		o.RememberProject(machine, project.Key)
+	}
+	return project, err
 }
 
 // RemoveProject unregisters a project. Its home stays, and so does the Default.
 func (o *Origin) RemoveProject(ctx context.Context, target Target, op Operation, watch api.Watcher) (api.Project, error) {
 	removed, err := Change(ctx, o, target.Machine, api.MethodRemoveProject, api.RemoveParams{Key: target.Selection.Project}, 0, op, watch)
 	if err == nil {
+		o.forgetProject(target.Machine, removed.Key)
 		o.warnIfDefault(ctx, watch, func(pair api.Pair) bool { return o.IsProject(ctx, pair, target.Machine, removed.Key) })
 	}
 	return removed, err
@@ -63,6 +74,29 @@ func (o *Origin) Settings(ctx context.Context, target Target, scope api.Settings
 		return api.Settings{}, err
 	}
 	return Ask(ctx, o, target.Machine, api.MethodShowSettings, scope, 0, watch)
+}
+
+// FindSetting is the one of settings with that key. It fails for a secret, whose value an agent never sends.
+func FindSetting(settings api.Settings, key string) (api.Setting, error) {
+	key, _, _ = strings.Cut(key, "=") // what follows may be a secret, typed here by mistake
+	index := slices.IndexFunc(settings.Values, func(s api.Setting) bool { return s.Key == key })
+	name, isVariable := strings.CutPrefix(key, "env.")
+	switch {
+	case index >= 0 && settings.Values[index].IsSecret():
+		return api.Setting{}, fault.Errorf(fault.CodeUsage, "%s is set, and is not shown because it may be a secret", key).
+			Try(fault.OnProject("shell", "--", "printenv", name))
+	case index >= 0:
+		return settings.Values[index], nil
+	case isVariable:
+		return api.Setting{}, fault.Errorf(api.CodeNotFound, "%s is not set", key).Try(fault.OnProject("config", "show"))
+	case slices.Contains(registry.SettingKeys(), key):
+		return api.Setting{}, fault.Errorf(fault.CodeUsage, "%s is a setting of one project, and does not go with --defaults", key)
+	}
+	unknown := fault.Errorf(fault.CodeUsage, "there is no setting %q", key).Try(fault.OnProject("config", "show"))
+	if meant := registry.Suggest(key, registry.SettingKeys()); meant != "" {
+		return api.Setting{}, unknown.WithHint("did you mean %s?", meant)
+	}
+	return api.Setting{}, unknown
 }
 
 // ChangeSetting sets or removes one setting.

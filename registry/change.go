@@ -122,7 +122,7 @@ func (change settingChange) edit(c *config, selected subject) error {
 	case !c.has(key):
 		home := selected.settings[keyHome].Value
 		return fault.Errorf(fault.CodeConfig, "no registered project is selected, so there is nowhere to save settings for %s", home).
-			Try(fault.OnMachine("project", "list"), fault.OnMachine("create", "alice-project", "--home", home))
+			Try(fault.OnMachine("project", "list"), fault.OnMachine("project", "create", "--home", home))
 	case change.unset && change.key == keyHome && key != api.DefaultProject:
 		return fault.Errorf(fault.CodeConfig, "cannot unset the home of project %q", key).
 			WithHint("set another home, or unregister the project").Try(fault.OnMachine("project", "remove", key))

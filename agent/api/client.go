@@ -130,7 +130,12 @@ func (c *Client) Do(ctx context.Context, request Request, options CallOptions) (
 
 // Open makes a request whose stream carries raw bytes after the result.
 func (c *Client) Open(ctx context.Context, request Request) (*Stream, error) {
-	_, stream, err := c.exchange(ctx, request, CallOptions{})
+	return c.OpenWatched(ctx, request, nil)
+}
+
+// OpenWatched is Open for a request that has events before its result.
+func (c *Client) OpenWatched(ctx context.Context, request Request, watch Watcher) (*Stream, error) {
+	_, stream, err := c.exchange(ctx, request, CallOptions{Watch: watch})
 	return stream, err
 }
 

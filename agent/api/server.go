@@ -114,6 +114,23 @@ func HandleStream[Params any](s *Server, method Method[Params, None], open func(
 	})
 }
 
+// Session has the rest of a request's stream, until it returns.
+type Session func(ctx context.Context, stream io.ReadWriteCloser)
+
+// HandleSession serves a request by giving its stream to the session that open returns.
+func HandleSession[Params any](s *Server, method Method[Params, None], open Handler[Params, Session]) {
+	s.route(string(method), func(ctx context.Context, x *exchange) {
+		var session Session
+		x.finish(invoke(ctx, x, func(ctx context.Context, params Params, watch Watcher) (_ None, err error) {
+			session, err = open(ctx, params, watch)
+			return None{}, err
+		}))
+		if session != nil {
+			session(ctx, x.stream)
+		}
+	})
+}
+
 // join gives the rest of the stream to peer, for as long as the link lasts.
 func (x *exchange) join(ctx context.Context, peer Duplex) {
 	ctx, cancel := context.WithCancel(ctx)

@@ -41,6 +41,9 @@ func Examine(ctx context.Context, p Project) []api.Check {
 
 func (p Project) absent() bool { return p.Status.Class == api.ClassAbsent }
 
+// isAtRest reports whether nothing runs, and nothing should: the project was stopped on request, or has never run.
+func (p Project) isAtRest() bool { return p.absent() && p.lastRun().Status == api.Pass }
+
 // kind is the provider that runs or, if none does, the one that would.
 func (p Project) kind() api.ProviderKind {
 	if p.Answered() {

@@ -57,6 +57,8 @@ func (p Project) provider() api.Check {
 	const id = "runtime.provider"
 	running := p.Status.Provider
 	switch {
+	case p.absent():
+		return api.Pass.Check(id, "no provider runs")
 	case running.Kind == api.ProviderUnknown:
 		return api.Warn.Check(id, "no provider is reported, since no Guardian answers")
 	case running.Kind != api.ProviderSource && running.ContentIdentity == "":

@@ -26,6 +26,8 @@ func (p Project) advised(check api.Check) api.Check {
 func (p Project) ownership() api.Check {
 	const id = "runtime.ownership"
 	switch status := p.Status; {
+	case p.isAtRest():
+		return api.Pass.Check(id, "the project is stopped")
 	case p.absent():
 		return p.advised(api.Warn.Check(id, "no Runtime holds %s", status.Home))
 	case status.Class == api.ClassIncompatible, status.Class == api.ClassUnhealthy:
@@ -43,7 +45,7 @@ func (p Project) web(ctx context.Context) api.Check {
 	web := p.Status.Endpoints.Web
 	switch {
 	case web == "" && p.absent():
-		return api.Warn.Check(id, "there is no Web endpoint, since nothing runs")
+		return api.Pass.Check(id, "there is no Web endpoint, since nothing runs")
 	case web == "":
 		return api.Fail.Check(id, "the home is in use, and no Web endpoint on loopback is reported")
 	case p.kind() == api.ProviderCommand && p.Status.Class == api.ClassRunning:

@@ -46,7 +46,7 @@ func Open(h home.Home, projectID string, scope api.GatewayScope) (Client, error)
 	if api.Export(scope.CLI) == "" {
 		return Client{}, fault.Errorf(fault.CodeUsage, "a project has no CLI called %q", scope.CLI)
 	}
-	endpoint, err := find(h, projectID)
+	endpoint, err := Find(h, projectID)
 	return Client{endpoint: endpoint, scope: scope}, err
 }
 

@@ -85,14 +85,14 @@ func (e Endpoint) Withdraw(h home.Home) error {
 	return os.Remove(endpointFile(h))
 }
 
-// find is the endpoint that the project's own, living Runtime has published.
-func find(h home.Home, projectID string) (Endpoint, error) {
+// Find is the endpoint that the project's own, living Runtime has published.
+func Find(h home.Home, projectID string) (Endpoint, error) {
 	endpoint, err := readEndpoint(h)
 	if err != nil {
 		return Endpoint{}, errNoEndpoint("the project's endpoint cannot be read: %w", err)
 	}
 	if endpoint == nil {
-		return Endpoint{}, errNoEndpoint("the project is not running, or its Runtime is too old for exec: there is no %s", endpointFile(h))
+		return Endpoint{}, errNoEndpoint("there is no %s", endpointFile(h))
 	}
 	if problem := endpoint.problem(h, projectID); problem != "" {
 		return Endpoint{}, errNoEndpoint("%s %s", endpointFile(h), problem)
@@ -130,6 +130,5 @@ func IsLoopbackName(host string) bool {
 }
 
 func errNoEndpoint(format string, args ...any) *fault.Error {
-	return fault.Errorf(api.CodeNoEndpoint, format, args...).WithHint("no command was run; check that the project is running").
-		Try(fault.OnProject("status"), fault.OnProject("up"))
+	return fault.Errorf(api.CodeNoEndpoint, format, args...).WithHint("no command was run").Try(fault.OnProject("status"))
 }

@@ -55,6 +55,12 @@ func findCheckout(from string) (string, error) {
 	}
 }
 
+// CheckCheckout fails unless dir is in an OpenAlice checkout or bundle, built or not.
+func CheckCheckout(dir string) error {
+	_, err := findCheckout(dir)
+	return err
+}
+
 // MissingFiles lists what a checkout lacks before it can be started.
 func MissingFiles(root string) []string {
 	var missing []string

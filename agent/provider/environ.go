@@ -37,6 +37,13 @@ func launcherVariables() []string {
 // Environ is what a project's Runtime inherits: ours, and the project's env settings.
 func Environ(ours proc.Environ, launch registry.Launch) proc.Environ {
 	ours = WithoutStandby(ports.WithoutExported(ours))
+	if ours.Get(envShell) != "" {
+		ours = withoutGuardians(ours).Without(strings.Fields(ours.Get(envFromSettings))...).
+			Without(envShell, "PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR")
+		if !home.SameDir(ours.Get("OPENALICE_HOME"), launch.Home.Value) {
+			ours = ours.Without("AQ_LAUNCHER_ROOT")
+		}
+	}
 	if ours.Get("OPENALICE_GUARDIAN_PID") != "" {
 		ours = withoutGuardians(ours) // we are in a terminal of some Runtime
 		if !home.SameDir(ours.Get("OPENALICE_HOME"), launch.Home.Value) {

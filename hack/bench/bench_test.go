@@ -23,6 +23,7 @@ func BenchmarkTargets(b *testing.B) {
 	}{
 		{"Local", localCommands}, {"Logs", largeLog}, {"Home", largeHome},
 		{"Remote", remoteStatus}, {"Kept", keptStatus}, {"Frozen", frozenLink}, {"Fleet", fleetInspection},
+		{"ShellEcho", shellEcho},
 		{"TradingStatus", tradingStatus}, {"Brake", brake},
 		{"Mending", mending}, {"SupervisorIdle", supervisorIdle}, {"SupervisorLoaded", supervisorLoaded},
 		{"RelayBulk", relayBulk}, {"RelayRequest", relayRequest}, {"RelayRecovery", relayRecovery},

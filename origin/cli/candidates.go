@@ -27,6 +27,9 @@ func (o *completions) add(word, about string) {
 // completions works out the candidates without reaching another machine.
 func (a *app) completions(ctx context.Context, before []string, typed string) (completions, error) {
 	line := a.scan(before)
+	if line.shellWords != nil {
+		return completions{}, nil // the programs and files are those of the project's machine
+	}
 	a.takeSelectors(line)
 	if err := a.openOrigin(); err != nil {
 		return completions{}, err
@@ -160,16 +163,21 @@ func (a *app) projectNames(ctx context.Context, machines []origin.Machine) []str
 	return names
 }
 
-// knownProjects are all of this machine's, and of another only those that can be known without reaching it.
-func (a *app) knownProjects(ctx context.Context, machine origin.Machine) []string {
-	keys := []string{api.DefaultProject}
+// knownProjects are all of this machine's, and of another those of its last reading.
+func (a *app) knownProjects(ctx context.Context, machine origin.Machine) (keys []string) {
 	if machine.IsLocal() {
 		projects, _ := a.origin.Projects(ctx, machine, nil)
-		for _, project := range projects {
+		for _, project := range origin.Shown(projects) {
 			keys = append(keys, project.Key)
 		}
-	} else if pair, _, _ := a.origin.Default(ctx); pair.Machine == machine.Key {
+		return keys
+	}
+	keys = a.origin.KnownProjects(machine)
+	if pair, _, _ := a.origin.Default(ctx); pair.Machine == machine.Key && !slices.Contains(keys, pair.Project) {
 		keys = append(keys, pair.Project)
 	}
-	return slices.Compact(keys)
+	if len(keys) == 0 {
+		return []string{api.DefaultProject}
+	}
+	return keys
 }

@@ -42,6 +42,8 @@ type app struct {
 	flags  sharedFlags
 	// command is the words that chose the command, such as "machine add".
 	command string
+	// shellWords are the program and the arguments that follow -- in a shell command.
+	shellWords []string
 	// target is what the command acts on, once that is known. Suggested commands are aimed at it.
 	target origin.Target
 	// operation is the id of the change that the command makes, if it makes one.
@@ -72,7 +74,7 @@ func Main(ctx context.Context, process Process) int {
 	if status, reported := errors.AsType[exitStatus](err); reported || err == nil {
 		return int(status)
 	}
-	failure := fault.AsError(err)
+	failure := fault.AsError(a.hintAtShellWords(err))
 	a.fail(failure)
 	return failure.Code.ExitStatus()
 }

@@ -90,6 +90,7 @@ func (a *app) commands() *ffcli.Command {
 		a.watchCommand(), a.relayCommand(),
 		a.serviceCommand(),
 		a.createCommand(), a.projectCommand(), a.machineCommand(), a.configCommand(), a.execCommand(),
+		a.shellCommand(), a.tokenCommand(),
 		a.remoteCommand(), a.serverCommand(), a.completionCommand(), a.versionCommand(), a.helpCommand(),
 	}
 	for name, failure := range removedCommands() {
@@ -105,7 +106,7 @@ The exit status is 0 when done, 1 on failure, 2 for usage or configuration.`,
 		examples: []string{
 			"up",
 			"machine add ada@box --label box",
-			"--machine box create alice-project --name lab --home /home/ada/lab",
+			"project create box/lab",
 			"up box/lab --app-dir /srv/OpenAlice",
 			"project use box/lab",
 			"status --all",

@@ -34,6 +34,14 @@ func (a *app) configCommand() *ffcli.Command {
 				flags:    flags(), run: show,
 			}),
 			a.define(spec{
+				name: "get", arguments: "SETTING", summary: "Print the value of one setting",
+				details: `Print the value in force, and nothing else. It is an empty line for a setting
+that has none. An env setting may be a secret, and is never printed.`,
+				examples: []string{"config get home", "config get port --project box/lab"},
+				flags:    flags(),
+				run:      func(ctx context.Context, arguments []string) error { return a.getSetting(ctx, scope, arguments[0]) },
+			}),
+			a.define(spec{
 				name: "set", arguments: "SETTING VALUE", summary: "Save a setting",
 				details: `Save a setting, which takes effect at the next start. A VALUE of - is read from
 standard input, which keeps a secret off the command line. A setting that a flag
@@ -122,6 +130,29 @@ func (a *app) showSettings(ctx context.Context, scope api.SettingsScope) error {
 		rows = append(rows, []string{setting.Key, value, source})
 	}
 	a.table(rows)
+	return nil
+}
+
+func (a *app) getSetting(ctx context.Context, scope api.SettingsScope, key string) error {
+	target, err := a.resolveScope(ctx, scope)
+	if err != nil {
+		return err
+	}
+	settings, err := a.origin.Settings(ctx, target, scope, a.watch)
+	if err != nil {
+		return err
+	}
+	setting, err := origin.FindSetting(settings, key)
+	if err != nil {
+		return err
+	}
+	if a.flags.json {
+		return emit(a, struct {
+			Setting api.Setting `json:"setting"`
+			about
+		}{setting, a.about(settings.Project, origin.Operation{})})
+	}
+	a.printf("%s", setting.Value)
 	return nil
 }
 

@@ -13,21 +13,53 @@ import (
 	"alicectl/registry"
 )
 
-func (a *app) createCommand() *ffcli.Command {
-	var params api.CreateParams
-	flags := a.flagSet().machine().yes().operation().json().
+// create declares the flags of both commands that create a project.
+func (s flagSet) create(params *api.CreateParams) flagSet {
+	flags := s.machine().yes().operation().json().
 		text(&params.Key, "name", "the new project's `KEY`: lower-case letters, digits, - and _").
 		text(&params.Home, "home", "its home `DIRECTORY`: new, empty, or already an OpenAlice home").
 		toggle(&params.RequireEmpty, "require-empty", "refuse a home that is already in use")
-	choice(flags, &params.Product, "product", "what the home is for", api.ProductTrader, api.ProductNano)
+	return choice(flags, &params.Product, "product", "what the home is for", api.ProductTrader, api.ProductNano)
+}
+
+func (a *app) createProjectCommand() *ffcli.Command {
+	var params api.CreateParams
 	return a.define(spec{
-		name: "create", summary: "Register a new project",
+		name: "create", arguments: "[NAME]", summary: "Register a new project, and prepare its home",
+		details: `Register a project and prepare its home, which is ~/.openalice-KEY unless --home
+names another. NAME is KEY or MACHINE/KEY; without it, everything is asked for.
+The project is neither started nor made the Default.`,
+		examples: []string{"project create lab", "project create box/lab --home /srv/lab --yes"},
+		flags:    a.flagSet().create(&params),
+		run: func(ctx context.Context, arguments []string) error {
+			if len(arguments) > 0 && params.Key != "" {
+				return a.usage("the project is named twice, as an argument and by --name")
+			}
+			if a.flags.project = cmp.Or(append(arguments, params.Key)...); a.flags.project == "" {
+				return a.createProject(ctx, params)
+			}
+			if err := a.splitProject(ctx); err != nil {
+				return err
+			}
+			params.Key, params.Home = a.flags.project, cmp.Or(params.Home, usualHome(a.flags.project))
+			return a.createProject(ctx, params)
+		},
+	})
+}
+
+func usualHome(key string) string { return "~/.openalice-" + key }
+
+// createCommand is OpenAlice's spelling of project create.
+func (a *app) createCommand() *ffcli.Command {
+	var params api.CreateParams
+	return a.define(spec{
+		name: "create", summary: "OpenAlice's spelling of project create",
 		subcommands: []*ffcli.Command{a.define(spec{
 			name: "alice-project", summary: "Register a project with a home of its own",
 			details: `Register a project on this machine or on --machine, and prepare its home. It is
 neither started nor made the Default. What the flags leave out is asked for.`,
 			examples: []string{"create alice-project", "--machine box create alice-project --name lab --home /home/ada/lab --yes"},
-			flags:    flags,
+			flags:    a.flagSet().create(&params),
 			run:      func(ctx context.Context, _ []string) error { return a.createProject(ctx, params) },
 		})},
 	})
@@ -69,7 +101,7 @@ func (a *app) completeProject(ctx context.Context, params *api.CreateParams) err
 		return nil
 	}
 	if a.flags.yes || !a.interactive() {
-		return a.usage("a new project needs --name and --home")
+		return a.usage("a new project needs --name and --home").WithHint("project create KEY chooses a home by itself")
 	}
 	ask := func(question, given, fallback string) (string, error) {
 		if given != "" {
@@ -91,7 +123,7 @@ func (a *app) completeProject(ctx context.Context, params *api.CreateParams) err
 		params.Product = api.Product(product)
 	}
 	if err == nil {
-		params.Home, err = ask("Home", params.Home, "~/.openalice-"+params.Key)
+		params.Home, err = ask("Home", params.Home, usualHome(params.Key))
 	}
 	return err
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/peterbourgon/ff/v3/ffcli"
+	"golang.org/x/term"
 
 	"alicectl/agent/api"
 	"alicectl/origin"
@@ -18,19 +19,23 @@ import (
 
 func (a *app) doctorCommand() *ffcli.Command {
 	var wait time.Duration
+	var verbose bool
 	return a.define(spec{
 		name: "doctor", summary: "Find out what is wrong with a project",
 		details: `Check a project, its home, its machine and the way there, and say what to do
 about each finding. Nothing is changed or uploaded, and no credential is shown.
-The exit status is 1 if any check fails.`,
-		examples: []string{"doctor", "--machine box doctor --project lab", "doctor --all"},
-		flags:    a.flagSet().selectors().all().json().wait(&wait, api.DefaultStatusWait, "for the Runtime to answer"),
+The exit status is 1 if any check fails.
+
+On a terminal, the checks that passed are only counted.`,
+		examples: []string{"doctor", "doctor box/lab --verbose", "doctor --all"},
+		flags: a.flagSet().selectors().all().json().wait(&wait, api.DefaultStatusWait, "for the Runtime to answer").
+			toggle(&verbose, "verbose", "show every check (-v)").toggle(&verbose, "v", ""),
 		run: func(ctx context.Context, _ []string) error {
 			examine := a.doctor
 			if a.flags.all {
 				examine = a.doctorOfAll
 			}
-			reports, err := examine(ctx, wait)
+			reports, err := examine(ctx, wait, verbose)
 			if err == nil && slices.ContainsFunc(reports, func(r origin.Report) bool { return r.Count(api.Fail) > 0 }) {
 				return exitStatus(1)
 			}
@@ -97,7 +102,7 @@ func (r jsonReport) nextActions() []string {
 	return next
 }
 
-func (a *app) doctor(ctx context.Context, wait time.Duration) ([]origin.Report, error) {
+func (a *app) doctor(ctx context.Context, wait time.Duration, verbose bool) ([]origin.Report, error) {
 	report, err := a.origin.Doctor(ctx, a.flags.selectors(), wait, a.watch)
 	a.target = report.Target
 	if err != nil {
@@ -119,8 +124,14 @@ func (a *app) doctor(ctx context.Context, wait time.Duration) ([]origin.Report, 
 	}
 	a.printf("%d passed, %s, %s, %d unverified",
 		sum.Passed, format.Count(sum.Warnings, "warning"), format.Count(sum.Failures, "failure"), sum.Unverified)
-	a.printf("")
-	for _, check := range described.Checks {
+	shown := described.Checks
+	if !verbose && term.IsTerminal(int(a.Stdout.Fd())) {
+		shown = slices.DeleteFunc(shown, func(check jsonCheck) bool { return check.Status == api.Pass })
+	}
+	if len(shown) > 0 {
+		a.printf("")
+	}
+	for _, check := range shown {
 		a.drawCheck(check)
 	}
 	return []origin.Report{report}, nil
@@ -142,7 +153,7 @@ func (a *app) drawCheck(check jsonCheck) {
 	}
 }
 
-func (a *app) doctorOfAll(ctx context.Context, wait time.Duration) ([]origin.Report, error) {
+func (a *app) doctorOfAll(ctx context.Context, wait time.Duration, verbose bool) ([]origin.Report, error) {
 	machines, err := a.fleet(ctx)
 	if err != nil {
 		return nil, err
@@ -152,14 +163,12 @@ func (a *app) doctorOfAll(ctx context.Context, wait time.Duration) ([]origin.Rep
 	if err != nil {
 		return nil, err
 	}
-	var whole origin.Report
 	results, rows := []doctorResult{}, [][]string{{"MACHINE", "PROJECT", "RUNTIME", "OVERALL", "PASS", "WARN", "FAIL", "UNVERIFIED"}}
 	for _, report := range reports {
 		described, state := a.describeReport(report), health.Unknown
 		if report.Status != nil {
 			state = health.State(report.Status.Class)
 		}
-		whole.Checks = append(whole.Checks, report.Checks...)
 		results = append(results, doctorResult{described, about{Target: targetJSON(report.Target), NextActions: described.nextActions()}})
 		sum := described.Summary
 		rows = append(rows, []string{
@@ -171,18 +180,18 @@ func (a *app) doctorOfAll(ctx context.Context, wait time.Duration) ([]origin.Rep
 		return reports, emit(a, struct {
 			Overall string         `json:"overall"`
 			Targets []doctorResult `json:"targets"`
-		}{whole.Overall(), results})
+		}{origin.OverallOf(reports), results})
 	}
-	a.field("OpenAlice Doctor", whole.Overall())
+	a.field("OpenAlice Doctor", origin.OverallOf(reports))
 	a.printf("")
 	a.table(rows)
 	for i, result := range results {
-		if result.Doctor.Summary.Failures > 0 {
+		if result.Doctor.Summary.Failures > 0 || verbose {
 			a.printf("")
 			a.printf("%s:", targetText(reports[i].Target))
 		}
 		for _, check := range result.Doctor.Checks {
-			if check.Status == api.Fail {
+			if check.Status == api.Fail || verbose {
 				a.drawCheck(check)
 			}
 		}

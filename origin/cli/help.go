@@ -61,6 +61,9 @@ func pageOf(invocation string, command *ffcli.Command) helpPage {
 	if command.Name == execName {
 		usage = invocation + " [flags] " + arguments
 	}
+	if command.Name == shellName {
+		usage += " [-- PROGRAM [ARGUMENT...]]"
+	}
 	page.usage = strings.Join(strings.Fields(usage), " ")
 	visibleFlags(command, func(f *flag.Flag) {
 		placeholder, description := describeFlag(f)

@@ -154,7 +154,7 @@ func (a *app) addMachine(ctx context.Context, host origin.Machine) error {
 		return err
 	}
 	machine, contact := added.Machine, added.Contact
-	actions := []fault.Action{fault.OnMachine("create", "alice-project"), fault.OnMachine("status", "--all")}
+	actions := []fault.Action{fault.OnMachine("project", "create"), fault.OnMachine("status", "--all")}
 	next := a.commandsFor(actions, origin.Target{Machine: machine})
 	if a.flags.json {
 		return emit(a, struct {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/peterbourgon/ff/v3/ffcli"
 
-	"alicectl/agent/api/fault"
 	"alicectl/registry"
 )
 
@@ -17,7 +16,9 @@ type commandLine struct {
 	path      []string
 	flags     []givenFlag
 	arguments []string
-	help      bool
+	// shellWords is nil unless the line is a shell command with a --.
+	shellWords []string
+	help       bool
 }
 
 type givenFlag struct {
@@ -31,7 +32,7 @@ func (a *app) parse(args []string) (commandLine, error) {
 	if line.meansWorkbench() {
 		line.addWord(workbenchName)
 	}
-	a.command = strings.Join(line.path, " ")
+	a.command, a.shellWords = strings.Join(line.path, " "), line.shellWords
 	// Known before anything can fail, so that a mistake is reported as JSON too.
 	a.flags.json = slices.ContainsFunc(line.flags, func(f givenFlag) bool { return f.name == "json" && f.value != "false" })
 	if len(line.command.Subcommands) > 0 && len(line.arguments) > 0 && !line.namesTarget() {
@@ -78,6 +79,8 @@ func (a *app) scan(args []string) commandLine {
 	for i := 0; i < len(args); i++ {
 		switch word := args[i]; {
 		case word == "--" && skipsDoubleDash(line.path):
+		case word == "--" && line.command.Name == shellName:
+			line.shellWords, i = args[i+1:], len(args)
 		case word == "--":
 			line.arguments = append(line.arguments, args[i+1:]...)
 			i = len(args)
@@ -227,22 +230,6 @@ func (a *app) unknownFlag(command *ffcli.Command, name string) error {
 	}
 	if meant := registry.Suggest(name, names); meant != "" {
 		return failure.WithHint("did you mean %s?", dashed(meant))
-	}
-	return failure
-}
-
-func (a *app) unknownCommand(parent *ffcli.Command, word string) *fault.Error {
-	failure := a.usage("there is no command %q", strings.TrimSpace(a.command+" "+word))
-	var names []string
-	for _, sub := range visibleCommands(parent) {
-		names = append(names, sub.Name)
-	}
-	if meant := registry.Suggest(word, names); meant != "" {
-		return failure.WithHint("did you mean %s?", meant)
-	}
-	synonyms := map[string]string{"stop": "down", "ls": "list", "rm": "remove", "delete": "remove", "get": "show"}
-	if meant := synonyms[word]; slices.Contains(names, meant) {
-		return failure.WithHint("did you mean %s?", meant)
 	}
 	return failure
 }

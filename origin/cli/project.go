@@ -15,7 +15,7 @@ import (
 func (a *app) projectCommand() *ffcli.Command {
 	list := func(ctx context.Context, _ []string) error { return a.listProjects(ctx) }
 	return a.define(spec{
-		name: "project", summary: "List, choose, move, back up and remove projects",
+		name: "project", summary: "Create, list, choose, move, back up and remove projects",
 		flags: a.flagSet().machine().json(), run: list,
 		subcommands: []*ffcli.Command{
 			a.define(spec{
@@ -30,6 +30,7 @@ KEY or MACHINE/KEY. Nothing is started or stopped.`,
 				examples: []string{"project use lab", "project use box/lab"},
 				flags:    a.flagSet().machine().json(), run: a.useProject,
 			}),
+			a.createProjectCommand(),
 			a.copyCredentialsCommand(), a.transferCommand(), a.backupCommand(), a.restoreCommand(), a.promoteCommand(),
 			a.define(spec{
 				name: "remove", arguments: "TARGET", summary: "Unregister a project, and keep its home",

@@ -33,9 +33,31 @@ func (a *app) takeTarget(ctx context.Context, usage string, arguments []string) 
 		if named.Project != "" || named.Home != "" {
 			return nil, a.usage("name the project with TARGET or with --project and --home, not with both")
 		}
+		if err := a.refuseMachine(ctx, arguments[0]); err != nil {
+			return nil, err
+		}
 		a.flags.project, arguments = arguments[0], nil
 	}
 	return arguments, a.splitProject(ctx)
+}
+
+// refuseMachine explains an argument that is the name of a machine, and of no project here.
+func (a *app) refuseMachine(ctx context.Context, word string) error {
+	machine, unknown := a.origin.Machine(ctx, word)
+	if unknown != nil || a.flags.machine != "" {
+		return nil //nolint:nilerr // it is not a machine's name
+	}
+	if _, exists := a.localHome(ctx, word); exists {
+		return nil
+	}
+	failure := fault.Errorf(fault.CodeUsage, "%s is a machine, not a project", word).
+		WithHint("write %[1]s/KEY for one of its projects, or --machine %[1]s", word)
+	const maxSuggestions = 3
+	keys := a.knownProjects(ctx, machine)
+	for _, key := range keys[:min(len(keys), maxSuggestions)] {
+		failure = failure.Try(fault.Command(append(strings.Fields(a.command), word+"/"+key)...))
+	}
+	return failure
 }
 
 // splitProject turns --project MACHINE/KEY into --machine MACHINE --project KEY.

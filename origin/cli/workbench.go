@@ -76,6 +76,7 @@ func (a *app) runWorkbench(ctx context.Context, launch workbench.Launch) error {
 	}
 	workbench.Run(ctx, workbench.Options{
 		Screen: screen, Origin: o, Runner: running.Runner, Prompter: prompter, Relay: running, Launch: launch,
+		Stdin: a.Stdin, Stdout: a.Stdout,
 		Environ: a.Environ, FormatCommands: a.commandFormatter(),
 		ChangePending: func() { a.errf("Detached. A change that was accepted runs to its end; %s history shows it.", a.name) },
 	})

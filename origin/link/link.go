@@ -103,7 +103,12 @@ func (l *Link) CloseIfSilent(ctx context.Context, limit time.Duration) {
 
 // Open makes a request whose stream carries raw bytes after the result.
 func (l *Link) Open(ctx context.Context, request api.Request) (*api.Stream, error) {
-	return send(ctx, l, func(client *api.Client) (*api.Stream, error) { return client.Open(ctx, request) })
+	return l.OpenWatched(ctx, request, nil)
+}
+
+// OpenWatched is Open for a request that has events before its result.
+func (l *Link) OpenWatched(ctx context.Context, request api.Request, watch api.Watcher) (*api.Stream, error) {
+	return send(ctx, l, func(client *api.Client) (*api.Stream, error) { return client.OpenWatched(ctx, request, watch) })
 }
 
 // OpenEarly is Open, but returns without waiting for the result.

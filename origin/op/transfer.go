@@ -64,6 +64,9 @@ func (t Transfer) Run(ctx context.Context, o *origin.Origin, r Request) (result 
 	}
 	done, err := transfer.Apply(ctx, o, plan, r.Watch)
 	done.SourceStopped = t.Reviewed.SourceRunning
+	if err == nil {
+		o.RememberProject(t.Params.To, done.Project.Key)
+	}
 	return Result[transfer.Result]{Value: done, Outcome: "transferred"}, err
 }
 
@@ -102,5 +105,8 @@ func (Restore) Describe() Description {
 func (s Restore) Run(ctx context.Context, o *origin.Origin, r Request) (Result[api.TransferResult], error) {
 	s.Params.To = r.Target.Machine
 	restored, err := transfer.Restore(ctx, o, s.Params, r.Watch)
+	if err == nil {
+		o.RememberProject(s.Params.To, restored.Project.Key)
+	}
 	return Result[api.TransferResult]{Value: restored, Outcome: "restored"}, err
 }

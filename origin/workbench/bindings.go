@@ -169,6 +169,8 @@ func (u *ui) projectBindings(s subject) []binding {
 		bind("c", "choose a checkout", "Choose the source checkout of "+name, func() { u.openSetup(s, "appDir") }).
 			disabledBy(unavailable).placed(inMenu),
 		bind("m", "transfer", "Transfer "+name+" to another machine", func() { u.openTransfer(s) }).disabledBy(unavailable).placed(inMenu),
+		bind("!", "open a shell", "Open a shell in "+name, func() { u.openShell(s) }).
+			disabledBy(unavailable).disabledIf(u.Stdin == nil, "there is no terminal").placed(inMenu),
 		bind("i", "projects", "AliceProjects: connect to one, or create one", func() { u.openProjects(s) }).disabledBy(s.whyNoMachine()),
 	)
 }

@@ -81,6 +81,9 @@ func keyName(event *tcell.EventKey) string {
 }
 
 func (u *ui) press(key string) {
+	if u.inShell {
+		return // it was typed for the shell, a moment too early
+	}
 	if key == "Ctrl+C" || (key == "q" && u.tooSmall()) {
 		u.quit()
 		return

@@ -60,6 +60,9 @@ func (u *ui) tooSmall() bool {
 }
 
 func (u *ui) draw() {
+	if u.inShell {
+		return
+	}
 	all := u.frame.Begin(u.Screen.Size())
 	defer u.frame.Show(u.Screen)
 	if all.W < minWidth || all.H < minHeight {

@@ -12,6 +12,7 @@ package workbench
 
 import (
 	"context"
+	"os"
 	"time"
 
 	"github.com/gdamore/tcell/v2"
@@ -37,7 +38,9 @@ const (
 type Options struct {
 	// Screen has been initialised. Run always finishes it.
 	Screen tcell.Screen
-	Origin *origin.Origin
+	// Stdin and Stdout are the screen's terminal, which a shell takes over.
+	Stdin, Stdout *os.File
+	Origin        *origin.Origin
 	// Runner makes every change.
 	Runner op.Runner
 	// Prompter must also be the Origin's Prompter and Watch.
@@ -75,6 +78,8 @@ type ui struct {
 	notice   notice
 	// skipRedraw is set by a result that can wait for the next clock tick to be drawn.
 	skipRedraw bool
+	// inShell says that a shell has the terminal.
+	inShell bool
 }
 
 // Run shows the workbench until the user detaches or ctx ends. It stops no Runtime.

@@ -47,9 +47,9 @@ func TestDoctorKeepsOpenAlicesChecksAndChangesNothing(t *testing.T) {
 			u.Equal("the files", u.Snapshot(u.Home, strings.TrimSuffix(home, "/.openalice")), before)
 			return report
 		}
-		absent := untouched().finds("runtime.ownership", "warn").finds("runtime.web", "warn").
+		absent := untouched().finds("runtime.ownership", "pass", "stopped").finds("runtime.web", "pass").
 			finds("runtime.last-run", "pass", "no Runtime has run")
-		u.Equal("overall", absent.Field("result.doctor.overall"), "degraded")
+		u.Equal("overall", absent.Field("result.doctor.overall"), "stopped")
 
 		u.Must("up", u.Checkout("app"))
 		// Opening a FIFO would block, so doctor's return shows that it reads no credential.
@@ -148,7 +148,7 @@ func TestDoctorChecksTheRouteAndSumsUpTheFleet(t *testing.T) {
 
 	all := u.Run("doctor", "--all", "--json")
 	u.Equal("the fleet", rows(all, "result.targets", "target.machine", "target.project", "doctor.overall"),
-		"local default degraded\nbare error\nbox default degraded\ndead error")
+		"local default stopped\nbare error\nbox default stopped\ndead error")
 	u.Contains(u.Run("doctor", "--all").Stdout, "OpenAlice Doctor: error", "\ndead:\n[FAIL] route.ssh")
 	if all.Status != 1 || exists(bare.Home+"/.local") {
 		t.Fatalf("the exit status is %d, or an agent was uploaded", all.Status)

@@ -139,3 +139,12 @@ func TestAnInvocationIsNeverSentTwice(t *testing.T) {
 		u.Equal("what was heard", b.next(filled), "/cli/project/uta/invoke "+id+`  {"tool":"placeOrder","args":{"qty":"1"}}`)
 	}
 }
+
+func TestExecSaysWhetherTheRuntimeIsRunning(t *testing.T) {
+	u := newUser(t)
+	u.Fails(1, "ENOENDPOINT", words("exec alice issue list"), "the project is not running", "alicectl up")
+	u.Must("up", "--port", u.FreePort())
+	u.Remove(u.DefaultHome("state/cli-endpoint.json"))
+	running := u.Fails(1, "ENOENDPOINT", words("exec alice issue list"), "the project is running")
+	u.Lacks(running.Stderr, "not running", "alicectl up")
+}

@@ -34,7 +34,8 @@ func TestAPauseBringsBackWhatRanAndNotWhatIsSet(t *testing.T) {
 	u.backUpWithAPause("first.tar.zst")
 	u.wantSameLaunch(before, u.Process("owner.pid"))
 
-	u.Must("config", "set", "appDir", u.Dir)
+	u.Must("config", "set", "appDir", u.Checkout("gone"))
+	u.Remove(u.Dir + "/gone")
 	u.Must("config", "set", "env.OPENALICE_TRADING_MODE", "pro")
 	u.backUpWithAPause("second.tar.zst")
 	u.wantSameLaunch(before, u.Process("owner.pid"))

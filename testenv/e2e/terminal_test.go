@@ -84,6 +84,14 @@ func TestQuestionsAreAskedOnATerminal(t *testing.T) {
 	term.Press("", "Enter")
 	term.Await("Nothing was changed.\nstatus 0")
 
+	// doctor only counts what has passed.
+	term.Run("alicectl doctor lab; echo status $?")
+	short := term.Await("status 0")
+	u.Contains(short, "OpenAlice Doctor: stopped", " passed, ")
+	u.Lacks(short, "[PASS]")
+	term.Run("alicectl doctor lab --verbose")
+	term.Await("[PASS] home.disk")
+
 	// --yes never accepts a host key.
 	term.Run("alicectl machine add box --label box --yes")
 	term.Await(ssh.FingerprintSHA256(box.HostKey))

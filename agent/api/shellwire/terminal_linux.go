@@ -1,0 +1,8 @@
+package shellwire
+
+import "golang.org/x/sys/unix"
+
+const (
+	getTermios, setTermios = unix.TCGETS, unix.TCSETS
+	disabledKey            = 0
+)
