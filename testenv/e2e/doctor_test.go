@@ -162,7 +162,7 @@ func TestDoctorUsesAnAgentOfAnotherBuild(t *testing.T) {
 	if err := os.Rename(ours, box.Home+"/.local/share/alicectl/agents/alice-agent-"+strings.Repeat("0", 64)); err != nil {
 		t.Fatal(err)
 	}
-	u.doctor("--machine", "box").finds("runtime.ownership", "warn")
+	u.doctor("--machine", "box").finds("runtime.ownership", "pass", "stopped")
 	if exists(ours) {
 		t.Fatal("doctor uploaded an agent")
 	}
