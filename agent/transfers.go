@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"time"
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
@@ -202,10 +203,21 @@ func (a *Agent) receiving(action string, receive receiveFunc) api.Handler[api.Re
 			})
 			return fmt.Sprintf("%d files arrived", result.Receipt.Files), err
 		})
+		if err == nil {
+			a.beginHistory(context.WithoutCancel(ctx), result)
+		}
 		if moved := a.machine.Environ.Get("AQ_LAUNCHER_ROOT"); err == nil && moved != "" {
 			watch.Notice(fault.Advice{Hint: "unset it before you start the new project"},
 				"AQ_LAUNCHER_ROOT would make the new project use the Workspaces in %s, and not its own", moved)
 		}
 		return result, err
+	}
+}
+
+// beginHistory keeps the crashes and stops in a copied log out of the new project's history.
+func (a *Agent) beginHistory(ctx context.Context, arrived api.TransferResult) {
+	publishedAt, _ := time.Parse(time.RFC3339, arrived.Receipt.PublishedAt) // without it, nothing is changed
+	if runtime, err := a.runtime(ctx, arrived.Project.Selection(), api.Overrides{}, nil); err == nil {
+		runtime.BeginHistory(ctx, publishedAt)
 	}
 }

@@ -156,6 +156,8 @@ type Copy struct {
 	Running    bool             `json:"running"`
 	Accounts   []TradingAccount `json:"accounts"`
 	Records    Records          `json:"records"`
+	// LimitedAt is when the mode command last lowered it, or zero.
+	LimitedAt time.Time `json:"limitedAt,omitzero"`
 	// Issues are the scheduled Issues that will run in it, in words.
 	Issues []string `json:"issues"`
 }
@@ -208,7 +210,9 @@ type RetireParams struct {
 	// NotAfter, if set, refuses a project whose records are newer than these, of a copy made at CopiedAt.
 	NotAfter *Records  `json:"notAfter,omitempty"`
 	CopiedAt time.Time `json:"copiedAt,omitzero"`
-	Idle     Idle      `json:"idle,omitzero"`
+	// LimitedAt goes with NotAfter, and is the Copy's. If it has changed, the user has braked since, and the promotion ends.
+	LimitedAt time.Time `json:"limitedAt,omitzero"`
+	Idle      Idle      `json:"idle,omitzero"`
 }
 
 // PromoteParams ask for a standby to become the active copy.

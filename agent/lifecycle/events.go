@@ -100,6 +100,10 @@ func (r *Runtime) updateEvents(ctx context.Context, change func(context.Context,
 	if _, err := os.Stat(r.home.State("")); err != nil && r.loadEventState().ReadAt.IsZero() {
 		return // nothing has ever run here
 	}
+	r.saveEvents(ctx, change)
+}
+
+func (r *Runtime) saveEvents(ctx context.Context, change func(context.Context, *events.Tracker)) {
 	ctx = context.WithoutCancel(ctx)
 	locking, cancel := context.WithTimeout(ctx, eventsLockWait)
 	defer cancel()
@@ -134,6 +138,15 @@ func (r *Runtime) recordEvents(ctx context.Context, then ...func(*events.Tracker
 		r.readEvents(ctx, tracker, historyLogBytes, nil)
 		for _, note := range then {
 			note(tracker)
+		}
+	})
+}
+
+// BeginHistory is for a home that arrived at that time. The runs in its log are its source's, and are no events of this project.
+func (r *Runtime) BeginHistory(ctx context.Context, arrivedAt time.Time) {
+	r.saveEvents(ctx, func(_ context.Context, tracker *events.Tracker) {
+		if tracker.ReadAt.Before(arrivedAt) { // otherwise its transfer has only been repeated
+			tracker.State = events.State{Bookmark: logs.EndOf(logs.Path(r.home.Dir)), Unrecorded: tracker.Unrecorded}
 		}
 	})
 }

@@ -139,7 +139,7 @@ func (r *Runtime) InspectCopy(ctx context.Context, awaitIdle *api.Idle) (api.Cop
 	accounts, accountsErr := trading.StoredAccounts(r.home)
 	records, recordsErr := trading.ReadRecords(r.home)
 	return api.Copy{
-		Key: want.Key, Home: r.home.Dir, Registered: r.launch.Registered, Role: want.Role,
+		Key: want.Key, Home: r.home.Dir, Registered: r.launch.Registered, Role: want.Role, LimitedAt: want.ModeLimitedAt,
 		Running:  r.Observe(ctx, 0).Status.Class != api.ClassAbsent,
 		Accounts: accounts, Records: records, Issues: trading.ScheduledIssues(ctx, r.home),
 	}, cmp.Or(want.RoleErr, accountsErr, recordsErr)
@@ -184,6 +184,10 @@ func (r *Runtime) checkGivesWay(params api.RetireParams) error {
 	}
 	if _, err := trading.SavedMode(r.home); err != nil || params.NotAfter == nil {
 		return err
+	}
+	if want.ModeLimit != "" && !want.ModeLimitedAt.Equal(params.LimitedAt) {
+		return fault.Errorf(fault.CodeCancelled, "project %s was limited to %s while the promotion waited", want.Key, want.ModeLimit).
+			WithHint("if the standby should trade all the same, run the promotion again")
 	}
 	records, err := trading.ReadRecords(r.home)
 	if newer := records.NewerThan(*params.NotAfter, params.CopiedAt); err == nil && newer != "" {

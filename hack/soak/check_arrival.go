@@ -31,6 +31,8 @@ func (c *checker) checkArrival(r *result) {
 	if contents == nil {
 		contents = []map[string]string{c.after.content(from)}
 		c.checkAccountsMoved(r)
+	} else if c.after.hasAccounts(to) && !c.after.homes[to].isStandby {
+		c.fail(wholeArrivals, "%s was restored with the accounts of %s, and is not a standby", to, from)
 	}
 	arrived := c.after.content(to)
 	if !c.after.homes[to].hasReceipt || !slices.ContainsFunc(contents, func(content map[string]string) bool {

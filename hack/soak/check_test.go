@@ -142,6 +142,15 @@ func TestEachPlantedViolationIsFound(t *testing.T) {
 			transfer, func(s stepFixture) { s.after.staging = []string{".alicectl-staging-1"} }, wholeArrivals,
 		},
 		"a source that is not retired": {cutTransfer, func(s stepFixture) { delete(s.after.facts, retirement(s.old)) }, wholeArrivals},
+		"a restored copy that can trade": {func(s stepFixture) {
+			backup := archive{of: s.old, contents: []map[string]string{s.before.content(s.old)}}
+			maps.Copy(s.after.facts, s.ran(s.catalog().restore(backup, s.fresh.site), acknowledged).writes)
+			for name, value := range s.before.content(s.old) {
+				s.after.facts[fact{s.fresh, factContent, name}] = value
+			}
+			s.after.homes[s.fresh] = homeState{hasReceipt: true, isStandby: true}
+		},
+			func(s stepFixture) { s.after.homes[s.fresh] = homeState{hasReceipt: true} }, wholeArrivals},
 		"registered with no home": {func(s stepFixture) {
 			s.under(cutLink, false)
 			s.ran(s.catalog().transfer(s.old, s.fresh.site), unknown)

@@ -128,6 +128,7 @@ func (o *observer) readHome(p project) {
 	dir, state := o.home(p), o.homes[p]
 	state.starts = bytes.Count(o.read(filepath.Join(dir, "logs", "server.log")), []byte("[guardian] serving "))
 	state.hasReceipt = o.read(filepath.Join(dir, ".openalice-transfer-receipt.json")) != nil
+	state.isStandby = readJSON[struct{ Standby *struct{} }](o, filepath.Join(dir, ".alicectl-role.json")).Standby != nil
 	o.homes[p] = state
 
 	if cargo := o.read(filepath.Join(dir, cargoFile)); cargo != nil {

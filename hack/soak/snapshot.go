@@ -53,6 +53,7 @@ type homeState struct {
 	// starts counts the Guardians that have served it.
 	starts     int
 	hasReceipt bool
+	isStandby  bool
 }
 
 func (h homeState) stopped() bool { return len(h.guardians)+len(h.writers) == 0 }

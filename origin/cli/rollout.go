@@ -7,6 +7,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/origin/fleet"
 	"alicectl/origin/format"
 	"alicectl/origin/op"
 	"alicectl/probe/health"
@@ -55,7 +56,8 @@ func stepRows(rollout *op.Rollout, heading string) [][]string {
 		text := string(step.State) + ": " + step.Note
 		switch step.State {
 		case op.StepPlanned:
-			text = fmt.Sprintf("%s (now %s)", command, health.State(step.Status.Class).Word())
+			now := fleet.StateOf(api.ProjectStatus{StatusResult: api.StatusResult{Status: *step.Status}})
+			text = fmt.Sprintf("%s (now %s)", command, now.Word())
 		case op.StepRunning:
 			text = cmp.Or(step.Note, command) + "..."
 		case op.StepDone:

@@ -54,7 +54,7 @@ func (m Machine) condition(project Project) health.Condition {
 	trading := StandingOf(m.Facts(project), m.ReadAt).Trading
 	return health.Condition{
 		State: project.State, Health: trading.Limit(project.checks()),
-		Mode: trading.Mode, Trading: trading.State, Clash: trading.Clash, Standby: trading.Standby,
+		Mode: trading.Mode, Trading: trading.State, Clash: trading.Clash, AtRisk: trading.AtRisk, Standby: trading.Standby,
 	}
 }
 

@@ -36,7 +36,7 @@ func unknownTrading() Trading { return Trading{Trading: health.TradingOf(api.Sta
 
 func tradingOf(status api.Status, clash origin.Clash) Trading {
 	trading := Trading{Trading: health.TradingOf(status)}
-	trading.Clash = clash.TradesTwice()
+	trading.Clash, trading.AtRisk = clash.TradesTwice(), clash.Dormant
 	reported := status.Trading
 	if reported == nil {
 		return trading

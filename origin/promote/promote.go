@@ -77,7 +77,20 @@ func Apply(ctx context.Context, o *origin.Origin, plan Plan, idle api.Idle, id o
 		watch.Notice(fault.Advice{Hint: "run the same command again to finish the promotion"},
 			"%s is retired, so it may be that no copy trades now", done.Retired[0])
 	}
+	if err == nil {
+		plan.warnOfDefault(ctx, o, watch)
+	}
 	return done, err
+}
+
+func (p Plan) warnOfDefault(ctx context.Context, o *origin.Origin, watch api.Watcher) {
+	pair, _, err := o.Default(ctx)
+	for _, other := range p.Retires() {
+		if err == nil && p.Project.Registered && o.IsProject(ctx, pair, other.Target.Machine, other.Key) {
+			use := fault.Command("project", "use", p.Project.Target.Machine.Selector()+"/"+p.Project.Key)
+			watch.Notice(fault.Advice{Next: []fault.Action{use}}, "the Default is still %s, which is now retired", pair)
+		}
+	}
 }
 
 // retire also visits a copy that is retired already, which may be running, or may have only the setting.
@@ -90,7 +103,7 @@ func (p Plan) retire(ctx context.Context, o *origin.Origin, other Found, idle ap
 		params.Retirement.StandbyID = standby.ID
 	}
 	if p.compares(other) {
-		params.NotAfter, params.CopiedAt = &p.Project.Records, standby.CopiedAt
+		params.NotAfter, params.CopiedAt, params.LimitedAt = &p.Project.Records, standby.CopiedAt, other.LimitedAt
 	}
 	watch.Stage("retiring %s", other.Place())
 	_, err := origin.Change(ctx, o, other.Target.Machine, api.MethodRetire, params, idle.Limit(), id, func(event api.Event) {

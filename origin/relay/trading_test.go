@@ -41,3 +41,21 @@ func TestTheDashboardShowsTradingAndStartsUTA(t *testing.T) {
 	page.await("#selected", "trading twice")
 	page.screenshot("trading-twice")
 }
+
+func TestTheDashboardShowsAStandbyAndAnOriginalThatIsNotRetired(t *testing.T) {
+	u := newUser(t)
+	page := tab{u, browser.Start(t)}
+	u.Trader(1)
+	u.Must("project", "transfer", "--yes", "--keep-source", "--from", "default",
+		"--to-machine", "local", "--to-project", "spare", "--to-home", "~/spare")
+	page.do(chromedp.Navigate(u.relay(checkOften()).Access.LauncherURL()))
+	page.await(cell("local/spare", "trading"), "standby")
+	page.await(cell("local/spare", "note"), "copied from local/default")
+
+	u.Write(u.Home+"/spare/.alicectl-role.json",
+		`{"name":"active","unretired":[{"machine":"local","project":"default","home":"`+u.DefaultHome("")+`"}]}`)
+	for _, project := range []string{"local/spare", "local/default"} {
+		page.await(cell(project, "trading")+".bad", "at risk")
+		page.await(cell(project, "note"), "is not retired")
+	}
+}

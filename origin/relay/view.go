@@ -243,7 +243,8 @@ func (v viewer) selectedBadge() badge {
 		return badge{}
 	}
 	trading := health.TradingOf(selected.Runtime.Status)
-	trading.Clash = v.snapshot.ClashOf(selected.Target).TradesTwice()
+	clash := v.snapshot.ClashOf(selected.Target)
+	trading.Clash, trading.AtRisk = clash.TradesTwice(), clash.Dormant
 	switch {
 	case selected.Open && selected.Health == health.Healthy && !trading.IsFine():
 		return badge{"trading " + trading.String(), trading.Tone()}

@@ -96,7 +96,7 @@ func (p *fleetPage) projectLine(r row, width int) canvas.Line {
 	line := canvas.Line{name.Fit(min(width-stateWidth-ageWidth, 30)), p.rowBadge(r).Fit(stateWidth)}
 	room := func() int { return width - ageWidth - line.Width() }
 	var trading canvas.Span
-	if s.isRunning() || s.standing.Trading.Standby {
+	if s.isRunning() || s.standing.Trading.Standby || s.standing.Trading.AtRisk {
 		trading = tradingBadge(s.standing.Trading)
 	}
 	if room() >= tradingWidth {
@@ -104,7 +104,9 @@ func (p *fleetPage) projectLine(r row, width int) canvas.Line {
 	} else if s.standing.Trading.Standby && s.isRunning() {
 		line[1] = badge(s.standing.Trading.Tone(), s.standing.Trading.Word()).Fit(stateWidth)
 	} else if s.isRunning() && !s.standing.Trading.IsFine() {
-		line[1] = badge(s.standing.Trading.Tone(), "trading "+s.standing.Trading.Word()).Fit(stateWidth + min(room(), 4))
+		const problemWidth = len("x trading degraded ") // the name gives way to it
+		line[0] = name.Fit(min(width-problemWidth-ageWidth, 30))
+		line[1] = badge(s.standing.Trading.Tone(), "trading "+s.standing.Trading.Word()).Fit(problemWidth)
 	}
 	if room() >= 24 {
 		provider := ""

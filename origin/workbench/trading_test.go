@@ -30,3 +30,18 @@ func TestTheWorkbenchShowsTwoProjectsOnOneAccount(t *testing.T) {
 	t.Log(d.Press("3"))
 	u.Contains(d.Read(), "× trading twice")
 }
+
+func TestTheWorkbenchShowsAStandbyAndAnOriginalThatIsNotRetired(t *testing.T) {
+	u := newUser(t)
+	u.Trader(1)
+	u.Must("project", "transfer", "--yes", "--keep-source", "--from", "default",
+		"--to-machine", "local", "--to-project", "spare", "--to-home", "~/spare")
+	u.Must("up", u.Checkout("app"), "--project", "spare", "--port", u.FreePort())
+	u.Must("project", "use", "spare")
+	d := u.openWorkbench(workbench.Launch{})
+	d.Await("standby in lite", "copied from local/default")
+
+	u.Write(u.Home+"/spare/.alicectl-role.json",
+		`{"name":"active","unretired":[{"machine":"local","project":"default","home":"`+u.DefaultHome("")+`"}]}`)
+	u.Contains(headerOf(d.Await("ENOTRETIRED")), "× at risk")
+}

@@ -18,6 +18,8 @@ type Condition struct {
 	Trading api.TradingState `json:"trading,omitempty"`
 	// Clash says that another project trades on one of its accounts.
 	Clash bool `json:"clash,omitempty"`
+	// AtRisk says that nothing keeps another from doing so.
+	AtRisk bool `json:"atRisk,omitempty"`
 	// Standby says that its trading is off until it is promoted.
 	Standby bool `json:"standby,omitempty"`
 }
@@ -30,7 +32,7 @@ func (c Condition) String() string {
 	}
 	// Of a project that is not running, it is no news that its trading cannot be read.
 	if c.Trading != "" && (c.State == Running || c.Trading != api.TradingStateUnknown) {
-		text += ", trading " + Trading{Mode: c.Mode, State: c.Trading, Clash: c.Clash, Standby: c.Standby}.String()
+		text += ", trading " + Trading{Mode: c.Mode, State: c.Trading, Clash: c.Clash, AtRisk: c.AtRisk, Standby: c.Standby}.String()
 	}
 	return text
 }

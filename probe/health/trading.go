@@ -12,6 +12,8 @@ type Trading struct {
 	State api.TradingState
 	// Clash says that another project trades on one of its accounts.
 	Clash bool
+	// AtRisk says that nothing keeps another project from doing so: a promotion's original answers, and is not retired.
+	AtRisk bool
 	// Standby says that its trading is off until it is promoted.
 	Standby bool
 }
@@ -35,7 +37,7 @@ func TradingOf(status api.Status) Trading {
 
 // IsFine reports whether the project is known to trade as it should, or to be off on purpose.
 func (t Trading) IsFine() bool {
-	return !t.Clash && (t.State == api.TradingReady || t.State == api.TradingOff)
+	return !t.Clash && !t.AtRisk && (t.State == api.TradingReady || t.State == api.TradingOff)
 }
 
 // Limit is the health of a project whose Runtime's checks add up to level. It is not Healthy unless trading is fine.
@@ -48,13 +50,16 @@ func (t Trading) Limit(level Level) Level {
 
 // Word is the trading state as people read it.
 func (t Trading) Word() string {
-	if t.Clash {
+	switch {
+	case t.Clash:
 		return "twice"
-	}
-	if t.Standby {
+	case t.AtRisk && t.State != api.TradingDown:
+		return "at risk"
+	case t.Standby:
 		return string(api.RoleStandby)
+	default:
+		return string(t.State)
 	}
-	return string(t.State)
 }
 
 // String is the state with the mode, in words that follow "trading": "down in pro".
@@ -68,7 +73,7 @@ func (t Trading) String() string {
 // Tone is the colour of the trading state.
 func (t Trading) Tone() Tone {
 	switch {
-	case t.Clash, t.State == api.TradingDown:
+	case t.Clash, t.AtRisk, t.State == api.TradingDown:
 		return ToneBad
 	case t.State == api.TradingReady:
 		return ToneGood

@@ -82,7 +82,7 @@ func TestUpAndDownOfTheWholeFleet(t *testing.T) {
 	u.Must("--machine", "box", "config", "set", "--project", "old", "retired", "true")
 
 	unconfirmed := u.Run("down", "--all")
-	u.Contains(unconfirmed.Stderr, "used     down (now running)", "Stop 3 projects?")
+	u.Contains(unconfirmed.Stderr, "used     down (now running)", "Stop 2 projects?")
 	u.Equal("the exit status", fmt.Sprint(unconfirmed.Status), "2")
 	u.WantClass("running")
 

@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -210,7 +211,7 @@ func TestAStandbyStartsWithoutItsBrokerAndIsPromoted(t *testing.T) {
 	u.wantRole("local/default", "running active pro")
 	promoted := u.Must(words("project promote box/lab --yes --interrupt")...)
 	u.Contains(promoted.Stdout, "Retired local/default.", "Promoted box/lab.", "Trading: ready")
-	u.Contains(promoted.Stderr, "local/default: dropping 1 order", "desk/scan")
+	u.Contains(promoted.Stderr, "local/default: dropping 1 order", "desk/scan", "project use box/lab")
 	u.wantRole("local/default", "absent retired lite")
 	u.wantRole("box/lab", "running active pro")
 	u.Fails(1, "ERETIRED", words("up"), "went to box/lab")
@@ -276,13 +277,59 @@ func TestAnUnfinishedRetirementIsAFailureOnceItsMachineAnswers(t *testing.T) {
 		u.Contains(shown.Stdout+shown.Stderr, "answers again, and which is not retired", "alicectl project promote local/spare")
 	}
 	u.Must(on("box/live", "down")...)
-	u.Contains(u.Run("status", "--all").Stderr, "ENOTRETIRED")
+	stopped := u.Run("status", "--all")
+	u.Contains(stopped.Stdout+stopped.Stderr, "at risk", "ENOTRETIRED")
 
 	guardian := u.Status("owner.pid", "--project", "spare")
 	u.Contains(u.Must(words("project promote local/spare --yes")...).Stdout, "Retired box/live.")
 	u.wantRole("box/live", "absent retired lite")
 	u.Equal("the Guardian", u.Status("owner.pid", "--project", "spare"), guardian)
 	u.Lacks(u.Must("status", "--all").Stdout+u.Must(on("local/spare", "status")...).Stdout, "could not be retired")
+}
+
+func TestTheBrakeCancelsAPromotionThatWaits(t *testing.T) {
+	u := newUser(t)
+	u.startTrading()
+	u.restoreAs("local/default", "local/spare")
+	u.Write(u.DefaultHome("fakealice-staged"), "")
+	promotion := u.Start(words("project promote spare --yes --json --idle-wait 60")...)
+	u.Until("the promotion waits", func() bool { return strings.Contains(u.Must("history").Stdout, "project promote") })
+	u.Must(words("mode readonly --all")...)
+	u.Remove(u.DefaultHome("fakealice-staged"))
+	u.Equal("the promotion", promotion.Finish().Field("error.code"), "ECANCELLED")
+	u.wantRole("local/default", "running active readonly")
+	u.wantRole("local/spare", "absent standby lite")
+}
+
+func TestAModeThatIsLoweredDuringATransferTravels(t *testing.T) {
+	u := newUser(t)
+	u.Trader(1)
+	command := transferTo("local", "~/lab", "--yes", "--json")
+	// The plan runs git once. The second run is made with the source held, after its mode has been read.
+	u.Write(u.DefaultHome("data/notes/.git/config"), "")
+	u.Write(u.Dir+"/bin/git", `#!/bin/sh
+cd "$HOME" || exit
+mkdir planned 2>/dev/null && exit
+touch copying
+for i in $(seq 1200); do [ -e proceed ] || sleep 0.05; done
+`)
+	transfer := u.Start(command...)
+	u.Until("the transfer is under way", func() bool { return exists(u.Home + "/copying") })
+	u.Must(words("mode readonly --all")...)
+	u.Write(u.Home+"/proceed", "")
+	u.Equal("the transfer", transfer.Finish().Field("error.code"), "ESOURCECHANGED")
+	u.Must(command...)
+	u.wantRole("local/lab", "absent active readonly")
+}
+
+func TestACopyHasNoneOfItsSourcesCrashes(t *testing.T) {
+	u := newUser(t)
+	u.startTrading()
+	u.Signal(u.Process("componentDetail.alice.pid"), syscall.SIGKILL)
+	u.AwaitClass("absent")
+	u.restoreAs("local/default", "local/copy")
+	u.Contains(u.Must("history").Stdout, "crashed")
+	u.Lacks(u.Must(on("local/copy", "status")...).Stdout+u.Must(on("local/copy", "history")...).Stdout, "rashed")
 }
 
 func TestOfTwoStandbysOnlyOneEverTrades(t *testing.T) {
