@@ -55,6 +55,7 @@ func New(options Options) (*Agent, error) {
 	a.serveShell()
 	a.serveTransfers()
 	a.serveRoles()
+	a.serveAlerts()
 	if err := a.serveWeb(); err != nil {
 		return nil, err
 	}

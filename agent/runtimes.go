@@ -59,7 +59,7 @@ func (a *Agent) down(ctx context.Context, params api.StopParams, watch api.Watch
 	if err != nil {
 		return api.Stopped{}, err
 	}
-	return runtime.Down(ctx, params)
+	return noticingLastSupervisor(ctx, a, runtime, watch, func() (api.Stopped, error) { return runtime.Down(ctx, params) })
 }
 
 func (a *Agent) setMode(ctx context.Context, params api.ModeParams, watch api.Watcher) (api.ModeSet, error) {

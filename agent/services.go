@@ -37,7 +37,7 @@ func (a *Agent) uninstallService(ctx context.Context, params api.ServiceParams, 
 	if err != nil {
 		return api.ServiceChanged{}, err
 	}
-	return runtime.UninstallService(ctx, params.Idle)
+	return noticingLastSupervisor(ctx, a, runtime, watch, func() (api.ServiceChanged, error) { return runtime.UninstallService(ctx, params.Idle) })
 }
 
 // installable is the selected project and its service, which for an install is always this account's own.

@@ -70,7 +70,6 @@ func alertMessage(alert api.Alert, from place, dropped int, now time.Time) notif
 		subject += "/" + alert.Project
 	}
 	what := fmt.Sprintf("%s on %s", strings.ReplaceAll(string(incident.Kind), "-", " "), subject)
-	lasted := notify.Span(alert.At.Sub(incident.OpenedAt))
 	m := notify.Message{ID: alert.ID, Urgent: true, Commands: notify.Commands(incident.Next, from.machine, alert.Project)}
 	add := func(label, text string) {
 		if text != "" {
@@ -79,12 +78,13 @@ func alertMessage(alert api.Alert, from place, dropped int, now time.Time) notif
 	}
 	switch alert.Phase {
 	case api.AlertEnded:
-		m.Title, m.Urgent, m.Commands = fmt.Sprintf("Ended after %s: %s", lasted, what), false, []string{}
+		// The outcome says how long it lasted. The end is posted only once the project has stayed well for a while.
+		m.Title, m.Urgent, m.Commands = "Ended: "+what, false, []string{}
 		m.Lines = notify.Lateness(alert.At, now)
 		add("Outcome", alert.Outcome)
 		add("The problem was", incident.Problem)
 	case api.AlertReminder:
-		m.Title = fmt.Sprintf("Still open after %s: %s", lasted, what)
+		m.Title = fmt.Sprintf("Still open after %s: %s", notify.Span(alert.At.Sub(incident.OpenedAt)), what)
 		m.Lines = notify.Lateness(alert.At, now)
 		add("Problem", incident.Problem)
 	default:

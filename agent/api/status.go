@@ -33,6 +33,9 @@ const (
 // to a development server or the desktop app.
 const SurfaceCLI = "cli-server"
 
+// SurfaceWork is the surface of our own work on a stopped home, such as a backup.
+const SurfaceWork = "alicectl"
+
 // Modes of a Runtime.
 const (
 	ModeDetached   = "detached"

@@ -16,6 +16,7 @@ import (
 	"syscall"
 	"time"
 
+	"alicectl/agent/api"
 	"alicectl/agent/home"
 	"alicectl/agent/proc"
 )
@@ -32,7 +33,7 @@ const (
 )
 
 // OurLauncher is the Launcher of a lock that we hold to work on a stopped home. It is no Runtime's.
-const OurLauncher = "alicectl"
+const OurLauncher = api.SurfaceWork
 
 // Owner is the content of owner.json. Times stay text, since a bad one must not void the record.
 type Owner struct {

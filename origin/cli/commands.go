@@ -88,7 +88,7 @@ func (a *app) commands() *ffcli.Command {
 		a.upCommand(), a.runCommand(), a.downCommand(), a.restartCommand(), a.statusCommand(), a.logsCommand(), a.doctorCommand(),
 		a.modeCommand(), a.historyCommand(),
 		a.watchCommand(), a.relayCommand(),
-		a.serviceCommand(),
+		a.serviceCommand(), a.alertsCommand(),
 		a.createCommand(), a.projectCommand(), a.machineCommand(), a.configCommand(), a.execCommand(),
 		a.shellCommand(), a.tokenCommand(),
 		a.remoteCommand(), a.serverCommand(), a.completionCommand(), a.versionCommand(), a.helpCommand(),

@@ -1,30 +1,31 @@
 package cli
 
 import (
+	"cmp"
 	"context"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/peterbourgon/ff/v3/ffcli"
 
 	"alicectl/agent/api"
-	"alicectl/agent/api/fault"
 	"alicectl/origin"
 	"alicectl/origin/fleet"
 	"alicectl/probe/health"
+	"alicectl/probe/notify"
 )
 
-const (
-	// maxWebhookFile bounds the file that holds a webhook's URL.
-	maxWebhookFile = 8 << 10
-	// maxUnprinted is how far the webhook can run ahead of output that is not being read.
-	maxUnprinted = 4096
-)
+// maxUnprinted is how far the webhook can run ahead of output that is not being read.
+const maxUnprinted = 4096
 
 func (a *app) watchCommand() *ffcli.Command {
 	var webhook string
+	var format api.AlertFormat
 	var seconds int
+	flags := a.flagSet().selectors().all().json().
+		text(&webhook, "notify", "post each change to this `URL`, or to the one in @FILE").
+		number(&seconds, "interval", 3600, "`SECONDS` between readings (default 2)")
+	choice(flags, &format, "format", "what the URL expects, if that cannot be told from it", api.MessageFormats()...)
 	return a.define(spec{
 		name: "watch", summary: "Print each change of state, health and trading as it happens",
 		details: `Print how a project stands, and then each change of its state, health, mode and
@@ -32,24 +33,26 @@ trading, until interrupted. A machine that does not answer is tried for as long
 as it takes, and its projects are "unknown" meanwhile. With --json, each change
 is one line.
 
---notify also posts each change to a webhook, as JSON. Other users can see a
-command line, so keep a secret URL in a file and give --notify @FILE.`,
+--notify also posts each change to a chat or push service, or as JSON to any
+other URL. Other users can see a command line, so keep a secret URL in a file and
+give --notify @FILE. To be told while this computer is off, use alerts add.`,
 		examples: []string{"watch", "watch --all --json", "watch --all --notify @webhook.txt"},
-		flags: a.flagSet().selectors().all().json().
-			text(&webhook, "notify", "post each change to this `URL`, or to the one in @FILE").
-			number(&seconds, "interval", 3600, "`SECONDS` between readings (default 2)"),
+		flags:    flags,
 		run: func(ctx context.Context, _ []string) error {
-			return a.watchChanges(ctx, webhook, time.Duration(seconds)*time.Second)
+			return a.watchChanges(ctx, webhook, format, time.Duration(seconds)*time.Second)
 		},
 	})
 }
 
-func (a *app) watchChanges(ctx context.Context, webhook string, interval time.Duration) error {
-	notifier, err := a.notifier(ctx, webhook)
+func (a *app) watchChanges(ctx context.Context, webhook string, format api.AlertFormat, interval time.Duration) error {
+	notifier, err := a.notifier(ctx, webhook, format)
 	if err != nil {
 		return err
 	}
 	options, err := a.watched(ctx)
+	if err == nil && notifier != nil {
+		err = notifier.Greet(ctx, watchedText(options))
+	}
 	if err != nil {
 		return err
 	}
@@ -114,19 +117,26 @@ func (a *app) watched(ctx context.Context) (options fleet.Options, err error) {
 	return fleet.Options{Target: &target}, nil
 }
 
-func (a *app) notifier(ctx context.Context, webhook string) (*health.Notifier, error) {
+func (a *app) notifier(ctx context.Context, webhook string, format api.AlertFormat) (*notify.Notifier, error) {
+	if webhook == "" && format != "" {
+		return nil, a.usage("--format goes with --notify")
+	}
 	if webhook == "" {
 		return nil, nil
 	}
-	if path, inFile := strings.CutPrefix(webhook, "@"); inFile {
-		content, err := a.readValue(ctx, path, maxWebhookFile)
-		if err != nil {
-			return nil, a.usage("cannot read the webhook's URL: %w", err).WithHint("%s", fault.AsError(err).Hint)
-		}
-		webhook = strings.TrimSpace(content)
+	address, err := a.readURL(ctx, webhook)
+	if err != nil {
+		return nil, err
 	}
 	warn := func(event api.Event) { a.errf("%s: warning: %s", a.name, event.Text) }
-	return health.NewNotifier(health.NotifierOptions{URL: webhook, Watch: warn})
+	return notify.NewNotifier(notify.NotifierOptions{URL: address, Format: format, Watch: warn})
+}
+
+func watchedText(options fleet.Options) string {
+	if options.Target != nil {
+		return targetText(*options.Target)
+	}
+	return cmp.Or(options.Machine, "every machine")
 }
 
 func (a *app) drawChange(change health.Change) {

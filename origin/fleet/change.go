@@ -1,6 +1,9 @@
 package fleet
 
-import "alicectl/probe/health"
+import (
+	"alicectl/agent/api"
+	"alicectl/probe/health"
+)
 
 // changesBetween lists the machine's own change first, since it explains the others.
 func changesBetween(before, after Machine) []health.Change {
@@ -26,7 +29,7 @@ func changesBetween(before, after Machine) []health.Change {
 			change, changed = health.Compare(before.observation(earlier), after.observation(project))
 		}
 		if changed && after.Shows(project) {
-			change.Project = project.Project.Key
+			change.Project, change.Held = project.Project.Key, project.Status.Surface() == api.SurfaceWork
 			change.Detail = StandingOf(after.Facts(project), after.ReadAt).Detail
 			changes = append(changes, change)
 		}

@@ -54,6 +54,8 @@ type Change struct {
 	Detail string `json:"detail,omitempty"`
 	// Text sums the change up, from keys and our own words only.
 	Text string `json:"text"`
+	// Held says that what holds the home is our own work, such as a backup.
+	Held bool `json:"-"`
 }
 
 // ChangeKind says what sort of news a Change is.

@@ -1,5 +1,5 @@
 // Package health has the words for how a project or a machine is doing, turns checks into a level of health,
-// describes changes, and posts them to a webhook. Both the origin and the agent may import it.
+// and describes changes. Both the origin and the agent may import it.
 package health
 
 import "strings"
