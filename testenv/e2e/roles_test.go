@@ -166,6 +166,7 @@ func TestTheRetiredSettingStopsARunningProject(t *testing.T) {
 	u.Contains(fmt.Sprint(all.Status, all.Stderr), "1", "runs in pro, although its role is retired")
 	u.Must(words("mode readonly --all")...)
 	u.wantRole("local/default", "running retired lite")
+	u.Contains(u.Read(u.DefaultHome(roleFile)), `"name": "retired"`)
 }
 
 func TestADamagedRoleKeepsAHomeFromStarting(t *testing.T) {
@@ -285,6 +286,23 @@ func TestAnUnfinishedRetirementIsAFailureOnceItsMachineAnswers(t *testing.T) {
 	u.wantRole("box/live", "absent retired lite")
 	u.Equal("the Guardian", u.Status("owner.pid", "--project", "spare"), guardian)
 	u.Lacks(u.Must("status", "--all").Stdout+u.Must(on("local/spare", "status")...).Stdout, "could not be retired")
+}
+
+func TestAPromotedProjectForgetsAnOriginalWhoseMachineIsRemoved(t *testing.T) {
+	u := newUser(t)
+	u.AddMachine("box")
+	u.Trader(1)
+	u.Must(transferTo("box", "~/lab", "--yes")...)
+	u.restoreAs("box/lab", "local/spare")
+	u.Must(words("machine disable box --yes")...)
+	promote := words("project promote spare --yes --original-is-off --json")
+	u.Equal("the original", u.Must(promote...).Field("result.unretired.0.machine"), "box")
+	u.Equal("the original", u.Must(promote...).Field("result.unretired.0.machine"), "box")
+	u.Must(words("machine remove box --yes")...)
+	u.Equal("the originals", u.Must(promote...).Field("result.unretired"), "[]")
+	if exists(u.Home + "/spare" + roleFile) {
+		t.Fatal("the home still names its original")
+	}
 }
 
 func TestTheBrakeCancelsAPromotionThatWaits(t *testing.T) {

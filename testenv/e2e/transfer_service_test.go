@@ -66,7 +66,7 @@ func TestABackupIgnoresHowTheServiceFailedDuringTheCopy(t *testing.T) {
 	u.Write(config, "{")
 	u.Signal(supervisor, syscall.SIGKILL)
 	u.awaitFinalExit("78")
-	u.Write(config, `{"schemaVersion":2}`)
+	u.Remove(config)
 	finish()
 }
 
