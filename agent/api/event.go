@@ -2,6 +2,7 @@ package api
 
 import (
 	"fmt"
+	"sync"
 
 	"alicectl/agent/api/fault"
 )
@@ -61,6 +62,16 @@ func (w Watcher) Notice(advice fault.Advice, format string, args ...any) {
 // Important reports a notice that the user must not miss.
 func (w Watcher) Important(advice fault.Advice, format string, args ...any) {
 	w.Send(Event{Kind: EventNotice, Text: fmt.Sprintf(format, args...), Advice: advice, Important: true})
+}
+
+// Serialized lets several requests share w, by passing it one event at a time.
+func (w Watcher) Serialized() Watcher {
+	var mu sync.Mutex
+	return func(event Event) {
+		mu.Lock()
+		defer mu.Unlock()
+		w.Send(event)
+	}
 }
 
 // Output passes on one line of a program's output.

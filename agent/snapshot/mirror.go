@@ -140,7 +140,7 @@ func (m *Mirror) find(name string) *node {
 
 // Save makes the tree outlast a power cut, and lets the next OpenMirror begin where this one has come.
 func (m *Mirror) Save(ctx context.Context) error {
-	if err := SyncTree(ctx, m.Dir()); err != nil {
+	if err := file.SyncTree(ctx, m.Dir()); err != nil {
 		return err
 	}
 	pending, err := file.Begin(m.indexFile(), file.Private)

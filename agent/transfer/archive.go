@@ -73,7 +73,7 @@ func (p *Pack) Archive(ctx context.Context, w io.Writer, watch api.Watcher) (str
 }
 
 func (p *Pack) archiveEntries(ctx context.Context, archive *tar.Writer, watch api.Watcher) error {
-	progress, buffer := newMeter(watch, p.manifest.Totals), make([]byte, bufferSize)
+	progress, buffer := api.NewMeter(watch, p.manifest.Totals), make([]byte, bufferSize)
 	for i, entry := range p.manifest.entries {
 		if err := archive.WriteHeader(tarHeader(entry)); err != nil {
 			return err
@@ -83,14 +83,14 @@ func (p *Pack) archiveEntries(ctx context.Context, archive *tar.Writer, watch ap
 		}
 		h := sha256.New()
 		if err := p.sources[i].read(entry.Path, func(file io.ReadSeeker) error {
-			return copyExactly(ctx, io.MultiWriter(archive, h), file, entry.Size, buffer, progress.add)
+			return copyExactly(ctx, io.MultiWriter(archive, h), file, entry.Size, buffer, progress.Add)
 		}); err != nil {
 			return err
 		}
 		if checksum(h) != entry.SHA256 {
 			return changed(entry.Path)
 		}
-		progress.fileDone()
+		progress.FileDone()
 	}
 	return nil
 }
@@ -137,7 +137,7 @@ func (b backup) expect(wanted *tar.Header) error {
 }
 
 // each reads the archive to its very end. take may claim a file, and must then check it; the others are checked here.
-func (b backup) each(ctx context.Context, progress *meter, take func(index int, content io.Reader) (bool, error)) error {
+func (b backup) each(ctx context.Context, progress *api.Meter, take func(index int, content io.Reader) (bool, error)) error {
 	if err := b.expect(&tar.Header{Typeflag: tar.TypeDir, Name: archiveHome}); err != nil {
 		return err
 	}
@@ -155,13 +155,13 @@ func (b backup) each(ctx context.Context, progress *meter, take func(index int, 
 			continue
 		}
 		h := sha256.New()
-		if err := copyExactly(ctx, h, b.archive, entry.Size, buffer, progress.add); err != nil {
+		if err := copyExactly(ctx, h, b.archive, entry.Size, buffer, progress.Add); err != nil {
 			return err
 		}
 		if checksum(h) != entry.SHA256 {
 			return mismatch(entry)
 		}
-		progress.fileDone()
+		progress.FileDone()
 	}
 	if extra, err := b.archive.Next(); err == nil {
 		return refused("the archive has %.200q, which its manifest does not", extra.Name)
@@ -194,7 +194,7 @@ func explainDamage(err error) error {
 func Verify(ctx context.Context, r io.Reader, watch api.Watcher) (contents api.Contents, err error) {
 	err = readBackup(r, func(b backup) error {
 		contents = b.Contents
-		return b.each(ctx, new(newMeter(watch, b.Totals)), func(int, io.Reader) (bool, error) { return false, nil })
+		return b.each(ctx, new(api.NewMeter(watch, b.Totals)), func(int, io.Reader) (bool, error) { return false, nil })
 	})
 	return contents, err
 }
@@ -211,7 +211,7 @@ func (r Receiver) Restore(ctx context.Context, from io.Reader) (result api.Trans
 		s.restoring = true
 		wants := s.wants
 		// Files that are staged already have been counted, so checking their copies in the archive goes unmetered.
-		if err := b.each(ctx, new(meter), func(index int, content io.Reader) (bool, error) {
+		if err := b.each(ctx, new(api.Meter), func(index int, content io.Reader) (bool, error) {
 			if len(wants) == 0 || wants[0].Index != index {
 				return false, nil
 			}

@@ -18,7 +18,6 @@ import (
 	"alicectl/agent/desired"
 	"alicectl/agent/home"
 	"alicectl/agent/home/statefile"
-	"alicectl/agent/snapshot"
 	"alicectl/registry"
 	"alicectl/registry/file"
 )
@@ -65,7 +64,7 @@ func (s *stage) finish(ctx context.Context, secrets []secretFile) error {
 			return err
 		}
 	}
-	if err := snapshot.SyncTree(ctx, s.root.Name()); err != nil {
+	if err := file.SyncTree(ctx, s.root.Name()); err != nil {
 		return err
 	}
 	return file.Write(filepath.Join(s.dir, pendingName), nil)

@@ -8,6 +8,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/registry"
+	"alicectl/registry/file"
 )
 
 // Receiver makes one new project on this machine.
@@ -42,7 +43,7 @@ func (r Receiver) Receive(ctx context.Context, peer io.ReadWriter, transferID st
 		return result, err
 	}
 	defer s.close()
-	if err := whileSyncing(ctx, s.dir, func() error { return s.takeFiles(ctx, in, peer) }); err != nil {
+	if err := file.WhileSyncing(ctx, s.dir, func() error { return s.takeFiles(ctx, in, peer) }); err != nil {
 		return result, err
 	}
 	var secrets []secretFile

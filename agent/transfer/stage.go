@@ -44,14 +44,14 @@ type stage struct {
 
 	wants  []want
 	reused int64
-	meter  meter
+	meter  api.Meter
 	buffer []byte
 }
 
 // openStage takes the destination's lock, and works out what is missing there.
 // repeatable says that a home which this transfer has delivered before counts as success.
 func (r Receiver) openStage(ctx context.Context, m *manifest, id string, repeatable bool) (_ *stage, err error) {
-	s := &stage{Receiver: r, manifest: m, buffer: make([]byte, bufferSize), meter: newMeter(r.Watch, m.Totals)}
+	s := &stage{Receiver: r, manifest: m, buffer: make([]byte, bufferSize), meter: api.NewMeter(r.Watch, m.Totals)}
 	report, err := s.checkDestination(ctx, id, repeatable)
 	if err != nil {
 		return nil, err
@@ -252,7 +252,7 @@ func (s *stage) writeFile(ctx context.Context, wanted want, from int64, in io.Re
 		err = errors.Join(f.Chmod(privateMode(entry.Mode)), copyExactly(ctx, h, f, from, s.buffer, nil))
 	}
 	if err == nil {
-		err = copyExactly(ctx, io.MultiWriter(f, h), in, entry.Size-from, s.buffer, s.meter.add)
+		err = copyExactly(ctx, io.MultiWriter(f, h), in, entry.Size-from, s.buffer, s.meter.Add)
 	}
 	closeErr := f.Close()
 	if err := cmp.Or(err, closeErr); err != nil {
@@ -262,7 +262,7 @@ func (s *stage) writeFile(ctx context.Context, wanted want, from int64, in io.Re
 		_ = s.folder.Remove(name) // if it stays, the next attempt finds it wrong again
 		return mismatch(entry)
 	}
-	s.meter.fileDone()
+	s.meter.FileDone()
 	return setTime(s.folder, name, entry)
 }
 

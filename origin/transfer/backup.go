@@ -68,7 +68,7 @@ func Backup(ctx context.Context, o *origin.Origin, request BackupRequest, watch 
 		return done, err
 	}
 	done.Encrypted = !request.Encryption.None
-	backupParams := api.BackupParams{ScanParams: params, StopSource: request.StopSource, Idle: request.Idle, Operation: newAttempt(o)}
+	backupParams := api.BackupParams{ScanParams: params, StopSource: request.StopSource, Idle: request.Idle, Operation: NewAttempt(o)}
 	if done.BackedUp, err = download(ctx, o, request.From.Machine, backupParams, out, watch); err != nil {
 		return done, withRetryHint(ctx, err, "no backup was written")
 	}

@@ -104,7 +104,7 @@ func NewPlan(ctx context.Context, o *origin.Origin, request Request, watch api.W
 	if request.Destination.Home, err = o.Path(request.To, request.Destination.Home); err != nil {
 		return plan, err
 	}
-	watch = serialized(watch)
+	watch = watch.Serialized()
 	var scan api.HomeScan
 	var report api.DestinationReport
 	entries := []api.Entry{}

@@ -2,7 +2,6 @@ package transfer
 
 import (
 	"context"
-	"errors"
 	"io"
 	"os"
 
@@ -32,7 +31,7 @@ func Restore(ctx context.Context, o *origin.Origin, request RestoreRequest, watc
 	if err != nil {
 		return received, err
 	}
-	params := api.ReceiveParams{Destination: request.Destination, Operation: newAttempt(o)}
+	params := api.ReceiveParams{Destination: request.Destination, Operation: NewAttempt(o)}
 	if received, err = sendBackup(ctx, o, request.File, request.Key, request.To, api.MethodRestore, params, watch); err != nil {
 		return received, withRetryHint(ctx, err, "run the same command to try again")
 	}
@@ -79,34 +78,10 @@ func sendBackup[Params, Result any](
 	receiver := startStream(ctx, o, to, method, params, watch)
 	var readErr error
 	if receiver.pipe != nil {
-		readErr = sendArchive(receiver.pipe, archive, receiver.done)
+		readErr = sendAll(receiver.pipe, func(io.Reader) (io.Reader, error) { return archive, nil }, receiver.done)
 	}
 	if result, err = receiver.finish(readErr != nil); err != nil && readErr != nil {
 		err = fault.Errorf(api.CodeBackup, "the backup is damaged, or cannot be read: %w", readErr)
 	}
 	return result, err
-}
-
-// sendArchive fails only if the archive cannot be read. If the receiver stops listening, its own answer says why.
-func sendArchive(pipe *api.Striped, archive io.Reader, answered <-chan struct{}) error {
-	finished := make(chan struct{})
-	defer close(finished)
-	go func() {
-		select {
-		case <-answered:
-			pipe.Close()
-		case <-finished:
-		}
-	}()
-	buffer := make([]byte, api.StripeSize)
-	for {
-		n, err := archive.Read(buffer)
-		if _, writeErr := pipe.Write(buffer[:n]); writeErr != nil || errors.Is(err, io.EOF) {
-			_ = pipe.CloseWrite() // a broken link shows in the answer
-			return nil
-		}
-		if err != nil {
-			return err
-		}
-	}
 }

@@ -2,7 +2,8 @@ package transfer
 
 import (
 	"context"
-	"sync"
+	"errors"
+	"io"
 	"time"
 
 	"alicectl/agent/api"
@@ -90,6 +91,52 @@ func (s *stream[Result]) finish(abort bool) (Result, error) {
 	return s.result, s.err
 }
 
+// Upload makes a piped request, and sends it the content that open returns. open may first read what the agent has to say.
+// It is not called if the agent answers without a pipe.
+func Upload[Params, Result any](
+	ctx context.Context, o *origin.Origin, to origin.Machine, method api.Method[Params, Result], params Params, watch api.Watcher,
+	open func(pipe io.Reader) (io.Reader, error),
+) (Result, error) {
+	receiver := startStream(ctx, o, to, method, params, watch)
+	var sendErr error
+	if receiver.pipe != nil {
+		sendErr = sendAll(receiver.pipe, open, receiver.done)
+	}
+	result, err := receiver.finish(sendErr != nil)
+	if err != nil {
+		err = firstCause(sendErr, err)
+	}
+	return result, err
+}
+
+// sendAll fails only if the content cannot be opened or read. If the receiver stops listening, its own answer says why.
+func sendAll(pipe *api.Striped, open func(io.Reader) (io.Reader, error), answered <-chan struct{}) error {
+	finished := make(chan struct{})
+	defer close(finished)
+	go func() {
+		select {
+		case <-answered:
+			pipe.Close()
+		case <-finished:
+		}
+	}()
+	content, err := open(pipe)
+	if err != nil {
+		return err
+	}
+	buffer := make([]byte, api.StripeSize)
+	for {
+		n, err := content.Read(buffer)
+		if _, writeErr := pipe.Write(buffer[:n]); writeErr != nil || errors.Is(err, io.EOF) {
+			_ = pipe.CloseWrite() // a broken link shows in the answer
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
 // firstCause picks the error that caused a failure. A cut or a cancellation is usually the result of another error, so it is
 // picked last.
 func firstCause(errs ...error) (secondary error) {
@@ -117,18 +164,8 @@ func withRetryHint(ctx context.Context, err error, hint string) error {
 	}
 }
 
-// serialized lets several requests share a watcher, by passing it one event at a time.
-func serialized(watch api.Watcher) api.Watcher {
-	var mu sync.Mutex
-	return func(event api.Event) {
-		mu.Lock()
-		defer mu.Unlock()
-		watch.Send(event)
-	}
-}
-
-// newAttempt names one attempt in a machine's history.
-func newAttempt(o *origin.Origin) api.Operation {
+// NewAttempt names one attempt in a machine's history.
+func NewAttempt(o *origin.Origin) api.Operation {
 	op, _ := origin.NewOperation("") // an id that is made up cannot be refused
 	return api.Operation{ID: op.ID, Actor: o.Actor()}
 }

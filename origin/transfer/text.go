@@ -11,8 +11,13 @@ import (
 
 // Progress is a line of progress, with the rate and the time left once they are known.
 func Progress(p api.Progress) string {
-	text := fmt.Sprintf("%s of %s, %d of %s", format.Size(p.Bytes),
-		format.Size(p.TotalBytes), p.Files, format.Count(p.TotalFiles, "file"))
+	text := format.Size(p.Bytes)
+	if p.TotalBytes >= p.Bytes {
+		text += " of " + format.Size(p.TotalBytes)
+	}
+	if p.TotalFiles > 0 {
+		text += fmt.Sprintf(", %d of %s", p.Files, format.Count(p.TotalFiles, "file"))
+	}
 	if p.BytesPerSecond > 0 {
 		text += fmt.Sprintf(", %s/s, %s left", format.Size(p.BytesPerSecond), p.Left.Round(time.Second))
 	}

@@ -31,7 +31,7 @@ func Apply(ctx context.Context, o *origin.Origin, plan Plan, watch api.Watcher) 
 	}
 	request := plan.request
 	done.Plan = plan
-	done.TransferResult, err = pipeAgents(ctx, o, plan, serialized(watch))
+	done.TransferResult, err = pipeAgents(ctx, o, plan, watch.Serialized())
 	if err != nil {
 		hint := "run the same command again; it sends only what is missing"
 		if plan.RetiresSource {
@@ -66,11 +66,11 @@ func pipeAgents(ctx context.Context, o *origin.Origin, plan Plan, watch api.Watc
 			ScanParams: request.scanParams(), Digest: plan.digest,
 			TransferID: plan.TransferID, Repeat: plan.Arrived, Retire: plan.RetiresSource,
 			To:        api.Place{Machine: request.To.Key, Project: plan.Destination.Key, Home: plan.Destination.Home},
-			Operation: newAttempt(o),
+			Operation: NewAttempt(o),
 		}, watch)
 	})
 	receiver := startStream(ctx, o, request.To, api.MethodReceive,
-		api.ReceiveParams{Destination: request.Destination, TransferID: plan.TransferID, Operation: newAttempt(o)}, watch)
+		api.ReceiveParams{Destination: request.Destination, TransferID: plan.TransferID, Operation: NewAttempt(o)}, watch)
 	workers.Wait()
 	if sender.pipe != nil && receiver.pipe != nil {
 		workers.Go(func() { api.Join(ctx, sender.pipe, receiver.pipe) })
