@@ -59,6 +59,7 @@ func New(options Options) (*Agent, error) {
 	if err := a.serveWeb(); err != nil {
 		return nil, err
 	}
+	a.serveReleases()
 	return a, nil
 }
 

@@ -4,6 +4,7 @@ package provider
 
 import (
 	"errors"
+	"path/filepath"
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
@@ -121,7 +122,8 @@ func (r Request) chooseNamed() (Choice, error) {
 	case named.Value == api.ProviderBun:
 		choice, err := r.native()
 		if errors.Is(err, release.ErrNotInstalled) {
-			err = fault.Errorf(fault.CodeNoRuntime, "provider bun, set by %s, needs a release in %s or on PATH", named.Origin, release.Root(r.Environ, r.UserHome))
+			err = fault.Errorf(fault.CodeNoRuntime, "provider bun, set by %s, needs a release in %s or on PATH", named.Origin, release.Root(r.Environ, r.UserHome)).
+				Try(r.installAction())
 		}
 		return choice, err
 	}
@@ -154,9 +156,14 @@ func (r Request) fallBack() (Choice, error) {
 	if evidence := r.openAliceEvidence(); evidence != "" {
 		return Choice{}, fault.Errorf(fault.CodeNoRuntime, "OpenAlice has run in %s (%s), and none is installed or configured now", r.Home.Dir, evidence).
 			WithHint("install OpenAlice or give --app-dir; to browse the home without trading, use --provider builtin").
-			Try(fault.OnProject("up", "--app-dir", "PATH"), fault.OnProject("up", "--provider", "builtin"))
+			Try(r.installAction(), fault.OnProject("up", "--app-dir", "PATH"), fault.OnProject("up", "--provider", "builtin"))
 	}
 	return Choice{Kind: api.ProviderBuiltin}, nil
+}
+
+// installAction installs the release that the project last ran, if that is known: another might not suit its data.
+func (r Request) installAction() fault.Action {
+	return release.InstallAction(filepath.Base(filepath.Dir(filepath.Dir(r.Last.AppDir))))
 }
 
 func (r Request) openAliceEvidence() string {

@@ -77,6 +77,7 @@ func CarryOver(running, next proc.Environ) (proc.Environ, []string) {
 		// These chose a project or a release for the CLI. The Runtime does not read them.
 		"OPENALICE_PROJECT", "OPENALICE_INSTANCE", "OPENALICE_SUPERVISOR_HOME", "OPENALICE_INSTALL_ROOT",
 		"OPENALICE_MANAGED_RUNTIME_PATH", "OPENALICE_MANAGED_RUNTIME_CONTENT_IDENTITY",
+		"OPENALICE_DOWNLOAD_BASE_URL", "OPENALICE_RELEASE_ASSET_BASE_URL",
 	})
 	if running.Get("OPENALICE_GUARDIAN_PID") != "" {
 		running = withoutGuardians(running) // only a child is left to tell

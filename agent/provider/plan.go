@@ -82,7 +82,7 @@ func (p *Plan) useCheckout(ctx context.Context, r Request, preparation Preparati
 }
 
 func (p *Plan) useRelease() error {
-	for _, tool := range []string{"git", "bash"} {
+	for _, tool := range release.Tools() {
 		if len(p.Environ.Programs(tool)) == 0 {
 			return fault.Errorf(fault.CodeNoRuntime, "OpenAlice needs %s, which is neither on PATH nor on the login shell's", tool).
 				WithHint("install it, or name its directory").Try(fault.OnProject("config", "set", "path", "DIRECTORY"))

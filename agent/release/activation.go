@@ -1,13 +1,11 @@
 package release
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"time"
 
@@ -54,7 +52,7 @@ func (r Release) pendingReceipt() (*receipt, error) {
 	}
 	if err != nil {
 		return nil, fault.Errorf(fault.CodeActivation, "the installer's receipt %s cannot be used: %w", r.receiptPath(), err).
-			WithHint("no release is confirmed or rolled back until OpenAlice is installed again, or that file is deleted")
+			WithHint("no release is confirmed or rolled back until that file is deleted")
 	}
 	if found.State != statePending || found.ActiveRelease != filepath.Base(r.Dir) {
 		return nil, nil
@@ -83,13 +81,7 @@ func isName(name string) bool {
 	return strings.Trim(name, ".") != "" && len(name) <= 255 && strings.Trim(name, alphabet) == ""
 }
 
-func (r Release) save(updated *receipt) error {
-	data, err := json.MarshalIndent(updated, "", "  ")
-	if err != nil {
-		return err
-	}
-	return file.Write(r.receiptPath(), append(data, '\n'))
-}
+func (r Release) save(updated *receipt) error { return writeJSON(r.receiptPath(), updated) }
 
 // isRunning reports whether status is of a ready Runtime that a CLI started from this release.
 func (r Release) isRunning(status api.Status) bool {
@@ -121,8 +113,16 @@ func (r Release) Pending(status api.Status) (*api.PendingActivation, error) {
 
 // Confirm marks a pending receipt confirmed if status shows this release ready.
 func (r Release) Confirm(status api.Status) error {
+	if r.isRunning(status) {
+		return r.confirm()
+	}
+	_, err := r.pendingReceipt()
+	return err
+}
+
+func (r Release) confirm() error {
 	pending, err := r.pendingReceipt()
-	if pending == nil || !r.isRunning(status) {
+	if pending == nil {
 		return err
 	}
 	pending.State, pending.ConfirmedAt = stateConfirmed, api.Timestamp(time.Now())
@@ -152,9 +152,7 @@ func (r Release) RollBack(failure fault.Code) (string, error) {
 }
 
 func (r Release) checkInstallerIdle() error {
-	text, _ := os.ReadFile(filepath.Join(r.Root, ".cli-install.lock", "pid"))
-	pid, _ := strconv.Atoi(strings.TrimSpace(string(text)))
-	if _, running := proc.Find(pid); running {
+	if pid := installerPID(r.Root); pid != 0 {
 		return fmt.Errorf("the installer is running, as pid %d", pid)
 	}
 	return nil

@@ -16,9 +16,25 @@ import (
 // ErrNotInstalled means that no release was found.
 var ErrNotInstalled = errors.New("no OpenAlice release is installed")
 
+// The variables that move the install root. OpenAlice's launcher exports the first, and its installer obeys the second.
+const (
+	envRoot = "OPENALICE_INSTALL_ROOT"
+	envDir  = "OPENALICE_INSTALL_DIR"
+)
+
 // Root is where OpenAlice's installer keeps its releases. It does not follow OPENALICE_HOME.
 func Root(environ proc.Environ, userHome string) string {
-	return cmp.Or(environ.Get("OPENALICE_INSTALL_ROOT"), filepath.Join(userHome, ".openalice"))
+	return filepath.Clean(cmp.Or(environ.Get(envRoot), environ.Get(envDir), filepath.Join(userHome, ".openalice")))
+}
+
+// InstallRoot is where a new release belongs: in the root that a variable names, or else beside the release that Find finds.
+func InstallRoot(environ proc.Environ, userHome string) string {
+	root := Root(environ, userHome)
+	if environ.Get(envRoot) != "" || environ.Get(envDir) != "" {
+		return root
+	}
+	found, _ := Find(environ, userHome, "") // a package manager's release has no root
+	return cmp.Or(found.Root, root)
 }
 
 // Find is the native release that the installer's pointer names, or else the first that is on environ's PATH.
@@ -82,18 +98,18 @@ func current(root string) (Release, error) {
 	if _, err := os.Lstat(pointer); err != nil {
 		return Release{}, ErrNotInstalled
 	}
-	const hint = "install OpenAlice again; its installer leaves the home's data alone"
+	broken := func(failure *fault.Error) (Release, error) {
+		target, _ := os.Readlink(pointer)
+		return Release{}, failure.WithHint("install OpenAlice again, which leaves the home's data alone").Try(InstallAction(filepath.Base(target)))
+	}
 	dir, err := filepath.EvalSymlinks(pointer)
 	if err != nil {
-		return Release{}, fault.Errorf(fault.CodeActivation, "%s names no release: %w", pointer, err).WithHint(hint)
+		return broken(fault.Errorf(fault.CodeActivation, "%s names no release: %w", pointer, err))
 	}
 	if releases, _ := filepath.EvalSymlinks(filepath.Join(root, "cli", "releases")); filepath.Dir(dir) != releases {
-		return Release{}, fault.Errorf(fault.CodeActivation, "%s points outside the installed releases, to %s", pointer, dir).WithHint(hint)
+		return broken(fault.Errorf(fault.CodeActivation, "%s points outside the installed releases, to %s", pointer, dir))
 	}
-	found := Release{Root: root, Dir: dir, Executable: executable(dir)}
-	found.describe(provenance(root, filepath.Base(dir)))
-	found.Method = MethodDirect
-	return found, nil
+	return direct(root, dir), nil
 }
 
 // Bundle is the built OpenAlice that the installer of 0.88 to 0.90.1 keeps beside its Node CLI.

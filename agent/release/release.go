@@ -1,6 +1,7 @@
 // Package release knows OpenAlice's installed native releases: which one is
 // current, whether the running one differs from it, and the receipt by which
-// a new one is confirmed or rolled back.
+// a new one is confirmed or rolled back. A Store receives, activates and prunes
+// them, in the layout and under the lock of OpenAlice's own installer.
 package release
 
 import (
@@ -41,14 +42,12 @@ func Of(program string) Release {
 	return found
 }
 
-func provenance(root, name string) string {
-	return filepath.Join(root, "cli", "provenance", name+".json")
-}
-
-// installSource is the part of a provenance file that matters here.
-type installSource struct {
-	Version string `json:"cliVersion"`
-	Method  string `json:"method"`
+// direct describes the release in dir, which is in the root's cli/releases.
+func direct(root, dir string) Release {
+	found := Release{Root: root, Dir: dir, Executable: executable(dir)}
+	found.describe(provenance(root, filepath.Base(dir)))
+	found.Method = MethodDirect
+	return found
 }
 
 // describe fills in what the release says of itself. One that says nothing can still be started.

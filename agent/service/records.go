@@ -73,11 +73,20 @@ func (r Records) SavePaused(paused *provider.Running) error {
 	return file.WriteMode(r.path("paused.json"), data, 0o600)
 }
 
-// TakePaused returns and removes what SavePaused noted. It is nil if there is nothing.
-func (r Records) TakePaused() *provider.Running {
+// Paused is what SavePaused noted, or nil.
+func (r Records) Paused() *provider.Running {
 	var paused *provider.Running
 	data, _ := os.ReadFile(r.path("paused.json"))
-	if json.Unmarshal(data, &paused) != nil || r.SavePaused(nil) != nil {
+	if json.Unmarshal(data, &paused) != nil {
+		return nil
+	}
+	return paused
+}
+
+// TakePaused returns and removes what SavePaused noted. It is nil if there is nothing.
+func (r Records) TakePaused() *provider.Running {
+	paused := r.Paused()
+	if paused == nil || r.SavePaused(nil) != nil {
 		return nil
 	}
 	return paused
