@@ -92,6 +92,9 @@ func (p Project) nextStart() api.Check {
 		return api.Pass.Check(id, "the project is retired, and will not be started")
 	case p.NextErr != nil:
 		return api.Fail.Because(id, p.NextErr)
+	case next.Kind == api.ProviderBuiltin && p.Launch.Provider.Value == "" && p.Home.OpenAliceMark() == "":
+		return api.Pass.Check(id, "a fresh start would use provider builtin, since no OpenAlice is installed").
+			WithAdvice("the built-in Runtime does not trade", fault.OnMachine("install"))
 	case next.Kind.IsOurs():
 		return api.Pass.Check(id, "a fresh start would use provider %s", next.Kind)
 	case next.Kind != api.ProviderBun && p.Launch.Prepare.Value == "":

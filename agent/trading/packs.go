@@ -1,0 +1,88 @@
+package trading
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/tidwall/gjson"
+
+	"alicectl/agent/home"
+	"alicectl/registry/file"
+)
+
+const (
+	engineCCXT = "ccxt"
+	// engineBuiltIn is the simulator's, which is part of OpenAlice.
+	engineBuiltIn = "mock"
+)
+
+// engineOf names the Broker Pack behind a kind of account in OpenAlice 0.94.0, or is "".
+func engineOf(preset string) string {
+	switch preset {
+	case "binance", "okx", "bybit", "hyperliquid", "bitget", "ccxt-custom":
+		return engineCCXT
+	case "alpaca", "longbridge":
+		return preset
+	case ibkrPreset:
+		return "ibkr"
+	case "leverup-monad":
+		return "leverup"
+	case "mock-simulator":
+		return engineBuiltIn
+	default:
+		return ""
+	}
+}
+
+// PackNeeds are the Broker Packs that a home's settings call for.
+type PackNeeds struct {
+	// Engines has the enabled accounts that need each pack. One that only supplies market data has none.
+	Engines        map[string][]string
+	UnknownPresets []string
+}
+
+// NeededPacks reads them from a home's files.
+func NeededPacks(h home.Home) (PackNeeds, error) {
+	needs := PackNeeds{Engines: map[string][]string{}}
+	settings, _ := file.Read(ModeFile(h), home.MaxConfigSize) // without it, no market data comes from a broker
+	if len(gjson.GetBytes(settings, "keylessDataSources").Array()) > 0 {
+		needs.Engines[engineCCXT] = nil
+	}
+	accounts, err := StoredAccounts(h)
+	for _, account := range accounts {
+		switch engine := engineOf(account.Preset); {
+		case !account.Enabled || engine == engineBuiltIn:
+		case engine != "":
+			needs.Engines[engine] = append(needs.Engines[engine], cmp.Or(account.Label, account.ID))
+		case !slices.Contains(needs.UnknownPresets, account.Preset):
+			needs.UnknownPresets = append(needs.UnknownPresets, account.Preset)
+		}
+	}
+	return needs, err
+}
+
+// PackVersion is the version of an engine's active Broker Pack. The error is in words that follow the pack's name.
+func PackVersion(h home.Home, engine string) (string, error) {
+	dir := filepath.Join(h.Dir, "runtime", "broker-packs", engine)
+	pointer, err := file.Read(filepath.Join(dir, "active.json"), home.MaxConfigSize)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", errors.New("is not installed")
+	}
+	damaged := errors.New("is damaged")
+	name := gjson.GetBytes(pointer, "release").Str
+	if !filepath.IsLocal(name) {
+		return "", damaged
+	}
+	dir = filepath.Join(dir, "releases", name)
+	manifest, _ := file.Read(filepath.Join(dir, "broker-pack.json"), home.MaxConfigSize) // one that is missing names no entry
+	for _, needed := range []string{gjson.GetBytes(manifest, "entry").Str, "package.json"} {
+		if _, err := os.Stat(filepath.Join(dir, needed)); err != nil || !filepath.IsLocal(needed) {
+			return "", damaged
+		}
+	}
+	return shorten(gjson.GetBytes(manifest, "version").Str), nil
+}
