@@ -78,6 +78,9 @@ func New(options Options) (*Origin, error) {
 // Close ends every link. It waits for a change on this machine to finish; one on another machine goes on.
 func (o *Origin) Close() { o.links.Close() }
 
+// Getenv is a variable of this process.
+func (o *Origin) Getenv(name string) string { return o.getenv(name) }
+
 func (o *Origin) getenv(name string) string { return api.Getenv(o.options.Environ, name) }
 
 // Actor names this user in a machine's history of changes.

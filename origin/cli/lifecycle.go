@@ -243,6 +243,9 @@ func (a *app) drawStarted(started api.Started) {
 	a.field("Pending activation", activationText(status.PendingActivation))
 	if status.Provider.Kind == api.ProviderBuiltin {
 		a.printf("This is the built-in Runtime: it has no agents and does not trade.")
+		for _, command := range a.commandsFor([]fault.Action{fault.OnMachine(installName)}, a.target) {
+			a.printf("To get OpenAlice: %s", command)
+		}
 	}
 	if started.Outcome != api.OutcomeStarted {
 		return

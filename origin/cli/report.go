@@ -121,7 +121,7 @@ func (a *app) watch(event api.Event) {
 		}
 	case api.EventTransfer:
 		if event.Transfer != nil && event.Transfer.Progress != nil && !a.flags.json {
-			a.showProgress(transfer.Progress(*event.Transfer.Progress))
+			a.showProgress(strings.TrimPrefix(event.Text+": ", ": ") + transfer.Progress(*event.Transfer.Progress))
 		}
 	case api.EventOutput:
 		if !a.flags.json {

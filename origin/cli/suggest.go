@@ -19,7 +19,7 @@ func (a *app) commandsFor(actions []fault.Action, target origin.Target) []string
 		case target.Machine.Key == "":
 			continue // a host that is not registered has none of these commands
 		default:
-			words = append(words, a.selectorsFor(action.Scope, target)...)
+			words = append(words, a.selectorsFor(action, target)...)
 		}
 		words = append(words, action.Args...)
 		for i, word := range words {
@@ -30,8 +30,9 @@ func (a *app) commandsFor(actions []fault.Action, target origin.Target) []string
 	return commands
 }
 
-func (a *app) selectorsFor(scope fault.Scope, target origin.Target) []string {
+func (a *app) selectorsFor(action fault.Action, target origin.Target) []string {
 	var words []string
+	scope := action.Scope
 	selection, remote := target.Selection, !target.Machine.IsLocal()
 	if scope == fault.ScopeProject && selection.Implied && a.flags.machine == "" {
 		remote = false // the Default leads there by itself
@@ -39,7 +40,9 @@ func (a *app) selectorsFor(scope fault.Scope, target origin.Target) []string {
 	if a.flags.sshConfig != "" && !target.Machine.IsLocal() {
 		words = append(words, "--ssh-config", a.flags.sshConfig)
 	}
-	if remote || a.flags.machine != "" {
+	// Without a selector, install goes to the Default's machine, which may be another.
+	leavesDefault := !selection.Implied && len(action.Args) > 0 && action.Args[0] == installName
+	if remote || a.flags.machine != "" || leavesDefault {
 		words = append(words, "--machine", target.Machine.Selector())
 	}
 	if scope == fault.ScopeProject && selection.Project != "" && !selection.Implied {

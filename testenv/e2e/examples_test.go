@@ -38,7 +38,7 @@ func (u user) follow(page string, box *sshd.Server, home string) {
 	u.t.Helper()
 	u.Env = u.Env.With("BROWSER", "true")
 	text := strings.NewReplacer("ada@", box.User+"@", "/home/ada", home).Replace(u.Read(page))
-	u.Release(home+"/.openalice", "0.94.0", "aaaaaaaaaaaaaaaa")
+	u.useMirror(fakeRelease("0.94.0"))
 	// Tests that run together cannot all have the first port.
 	anyPort := regexp.MustCompile(`127\.0\.0\.1:\d+`)
 	for _, step := range examplesOf(text) {

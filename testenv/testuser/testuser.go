@@ -53,6 +53,8 @@ func New(tb TB, programs Programs) *User {
 	u.must(os.Mkdir(filepath.Join(dir, "tmp"), 0o700))
 	u.Write(u.SSHConfig, "")
 	u.Env = append(u.shared(), "HOME="+u.Home, "USER=ada", "ALICECTL_SSH_CONFIG="+u.SSHConfig)
+	// These are no URLs, so a test that has not started a mirror cannot reach OpenAlice's download servers.
+	u.Env = append(u.Env, "OPENALICE_DOWNLOAD_BASE_URL=no-mirror", "OPENALICE_RELEASE_ASSET_BASE_URL=no-mirror")
 	return u
 }
 
