@@ -64,7 +64,7 @@ func (o *Origin) Fleet(ctx context.Context, selector string) ([]Machine, error) 
 		machines = append(machines, others...)
 	}
 	for i := range machines {
-		machines[i].unattended = true
+		machines[i] = machines[i].InBackground()
 	}
 	return machines, err
 }

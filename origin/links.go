@@ -10,7 +10,9 @@ import (
 )
 
 func (m Machine) host() linkpool.Host {
-	return linkpool.Host{Key: m.Key, Name: m.Name(), Target: m.sshTarget(), Unattended: m.unattended, NoUpload: m.noUpload}
+	return linkpool.Host{
+		Key: m.Key, Name: m.Name(), Target: m.sshTarget(), Unattended: m.unattended, NoUpload: m.noUpload, Background: m.background,
+	}
 }
 
 func (m Machine) checkEnabled() error {

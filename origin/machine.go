@@ -1,6 +1,8 @@
 package origin
 
 import (
+	"slices"
+
 	"alicectl/agent/api"
 	"alicectl/registry"
 	"alicectl/transport"
@@ -11,6 +13,8 @@ type Machine struct {
 	registry.MachineEntry
 	// unattended forbids questions, and noUpload forbids putting an agent there.
 	unattended, noUpload bool
+	// background says that a login which keeps being refused is left untried for a while.
+	background bool
 }
 
 // Local is this computer.
@@ -52,13 +56,30 @@ func (m Machine) WithoutUpload() Machine {
 
 // Unattended is m for work that nobody is watching: reaching it asks no question.
 func (m Machine) Unattended() Machine {
-	m.unattended = true
+	m.unattended, m.background = true, false
 	return m
+}
+
+// InBackground is m for work that repeats by itself, or covers the whole fleet. It is unattended, and after several
+// refused logins it makes none for a while, so that the server does not ban this address.
+func (m Machine) InBackground() Machine {
+	m.unattended, m.background = true, true
+	return m
+}
+
+// Urgent are the machines for a change that the user has asked for, which may be a stop.
+// Each is tried, however its earlier logins have ended.
+func Urgent(machines []Machine) []Machine {
+	machines = slices.Clone(machines)
+	for i := range machines {
+		machines[i].background = false
+	}
+	return machines
 }
 
 // Attended is m for work that the user has just asked for: reaching it may ask SSH's questions.
 func (m Machine) Attended() Machine {
-	m.unattended = false
+	m.unattended, m.background = false, false
 	return m
 }
 

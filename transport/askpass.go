@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"alicectl/agent/api/fault"
+	"alicectl/probe/tempdir"
 )
 
 // askpassScript is what ssh runs to ask. It needs only the shell's own
@@ -35,6 +36,8 @@ type askpass struct {
 	prompts *loginPrompts
 	// wantsUser is set when a passphrase could have helped and there was nobody to ask.
 	wantsUser atomic.Bool
+	// request is the last thing that ssh has asked the user to do elsewhere.
+	request atomic.Pointer[string]
 
 	dir                string
 	questions, answers *os.File
@@ -71,12 +74,7 @@ func openPipe(path string) (*os.File, error) {
 
 // privateDir makes a directory whose path is short enough for a socket, and plain enough for ssh's options.
 func (d *Dialer) privateDir() (string, error) {
-	const longestParent = 55
-	parent := d.resolver.Environ.Get("TMPDIR")
-	if !filepath.IsAbs(parent) || len(parent) > longestParent || strings.ContainsAny(parent, "%$") {
-		parent = "/tmp"
-	}
-	dir, err := os.MkdirTemp(parent, "alicectl-ssh-")
+	dir, err := os.MkdirTemp(tempdir.Parent(d.resolver.Environ.Get("TMPDIR")), "alicectl-ssh-")
 	if err != nil {
 		return "", fault.Wrap(err, "preparing to run ssh").WithHint("set TMPDIR to a directory that you can write to")
 	}
@@ -114,6 +112,7 @@ func (a *askpass) serve(ctx context.Context) {
 		}
 		kind, prompt = strings.TrimSuffix(kind, "\x00"), strings.TrimSuffix(prompt, "\x00")
 		if kind == "none" { // only a notice, such as to touch a key
+			a.request.Store(new(Excerpt(prompt)))
 			a.dialer.notice("", "%s", Excerpt(prompt))
 			if a.prompts.prompter != nil {
 				a.prompts.clock.allow(userActionTimeout)

@@ -88,7 +88,7 @@ func (a *authenticator) next(ctx context.Context, state *ssh.ClientAuthContext) 
 // nextKey gives one key at a time, since a key that fails to sign would end the whole method.
 func (a *authenticator) nextKey(ctx context.Context) ssh.Signer {
 	if a.keys == nil {
-		done := a.awaitAgent()
+		done := a.awaitAgent(ctx)
 		a.keys = listKeys(ctx, a.host.Auth)
 		done()
 	}
@@ -107,13 +107,15 @@ func (a *authenticator) nextKey(ctx context.Context) ssh.Signer {
 }
 
 // awaitAgent allows for an agent that asks the user to unlock it, or for a touch.
-func (a *authenticator) awaitAgent() (done func()) {
-	a.awaitsAgent.Store(a.host.Auth.AgentSocket != "")
+func (a *authenticator) awaitAgent(ctx context.Context) (done func()) {
+	began := ctx.Err() == nil && a.host.Auth.AgentSocket != ""
 	if a.prompts.prompter != nil {
 		a.clock.allow(userActionTimeout)
 	}
 	return func() {
-		a.awaitsAgent.Store(false)
+		if began && ctx.Err() != nil {
+			a.agentWasCutOff.Store(true)
+		}
 		a.nextStep()
 	}
 }
@@ -122,7 +124,7 @@ func (a *authenticator) awaitAgent() (done func()) {
 func (a *authenticator) sign(ctx context.Context, key identity, data []byte, algorithm string) (_ *ssh.Signature, err error) {
 	signer := key.signer
 	if signer != nil {
-		defer a.awaitAgent()()
+		defer a.awaitAgent(ctx)()
 	} else if signer, err = a.unlock(ctx, key); err != nil {
 		return nil, err
 	}
@@ -243,6 +245,12 @@ func (a *authenticator) refusal(state *ssh.ClientAuthContext) error {
 		return failure.WithHint(hintUnattended)
 	case a.answered:
 		return failure.WithHint(hintPassword)
+	case len(state.PartialSuccessMethods) > 0:
+		return failure.WithHint("the server's AuthenticationMethods asks for a second way of logging in")
+	case a.keys == nil:
+		return failure.WithHint("the server takes no method that the SSH configuration allows; check PreferredAuthentications")
+	case len(a.offered) == 0:
+		return failure.WithHint("load a key into ssh-agent, or name one that can be read with IdentityFile")
 	default:
 		return failure
 	}
@@ -252,7 +260,7 @@ func (a *authenticator) refusal(state *ssh.ClientAuthContext) error {
 // sent again.
 func (a *authenticator) cutOff(why string) error {
 	if !a.answered {
-		return dropped(a.at, why)
+		return dropped(a.at, stageAuthenticating, why)
 	}
 	return refused(a.at, "the connection ended after the password or answer: "+why).WithHint(hintPassword)
 }

@@ -2,6 +2,7 @@ package transport
 
 import (
 	"context"
+	"errors"
 	"sync"
 
 	"alicectl/agent/api/fault"
@@ -35,12 +36,12 @@ type bastion[C jumpConn] struct {
 func errDialerClosed() error { return fault.Errorf(fault.CodeCancelled, "the dialer is closed") }
 
 // lastHop returns the shared connection to the last of jumps, and names that host in a failure.
-func (b *bastions[C]) lastHop(ctx context.Context, jumps path, prompter Prompter, dial func() (C, error)) (C, error) {
-	conn, err := b.share(ctx, jumps.account(), prompter != nil, dial)
+func (b *bastions[C]) lastHop(ctx context.Context, jumps path, who caller, dial func() (C, error)) (C, error) {
+	conn, err := b.share(ctx, jumps.account(), who.prompter != nil, dial)
 	switch {
 	case err == nil:
 		return conn, nil
-	case ctx.Err() != nil:
+	case ctx.Err() != nil && !errors.Is(err, errAwaitsUser):
 		return conn, context.Cause(ctx)
 	default:
 		return conn, fault.Wrap(err, "jump host %s", jumps.last().Query.Host)

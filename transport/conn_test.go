@@ -122,7 +122,7 @@ func TestExcerptIsOneShortPrintableLine(t *testing.T) {
 	if got := transport.Excerpt(" one\r\n\x1b[2Jtwo\n"); got != `one; \x1b[2Jtwo` {
 		t.Errorf("got %q", got)
 	}
-	if got := transport.Excerpt(strings.Repeat("é", 9000) + "end"); len([]rune(got)) != 403 || !strings.HasSuffix(got, "éend") {
+	if got := transport.Excerpt(strings.Repeat("é", 9000) + "end"); len([]rune(got)) != 400 || !strings.HasSuffix(got, "éend") {
 		t.Errorf("got %q", got)
 	}
 }

@@ -13,15 +13,41 @@ import (
 // The ssh program exits 255 whatever went wrong, so an error code can only come from its messages. They are not translated,
 // and have been stable for many releases.
 
+// greetingFunction is where ssh reads the server's greeting. Its messages are asked for, since only they show how far a
+// login came, and what a server sent in place of a greeting.
+const greetingFunction = "kex_exchange_identification"
+
+// stageOf reads ssh's messages. They do not tell the key exchange from authentication.
+func stageOf(output string) stage {
+	switch {
+	case strings.Contains(output, "Remote protocol version"):
+		return stageAuthenticating
+	case strings.Contains(output, "Local version string"):
+		return stageConnected
+	default:
+		return stageNone
+	}
+}
+
+// withoutTrace leaves of ssh's messages those that it would have printed anyway.
+func withoutTrace(output string) string {
+	output = regexp.MustCompile(`(?m)^debug\d: kex\.c:.*\n?`).ReplaceAllString(output, "")
+	return regexp.MustCompile(`kex\.c:`+greetingFunction+`\(\):\d+ \([^)]*\)`).ReplaceAllString(output, greetingFunction)
+}
+
 // diagnose explains an ssh that ended before it had logged in.
 func diagnose(path path, output string) error {
 	host, at := path.last(), endpointOf(path.last())
+	reached, words := stageOf(output), turnedAway(output)
+	output = withoutTrace(output)
 	// What follows only says that a proxy's pipe has closed.
-	cause, _, _ := strings.Cut(output, "kex_exchange_identification")
+	cause, _, _ := strings.Cut(output, greetingFunction)
 	if refusal := recogniseRefusal(host, output); refusal != nil {
 		return refusal
 	}
 	switch {
+	case words != "" && reached < stageGreeted:
+		return dropped(at, reached, "it says "+words)
 	case strings.Contains(output, "timed out") && host.ConnectTimeout > 0:
 		return timedOut(at, host.ConnectTimeout)
 	case containsAny(output, "Bad configuration option", "bad configuration options", "Bad owner or permissions"):
@@ -30,11 +56,16 @@ func diagnose(path path, output string) error {
 	case len(path) > 1 && strings.Contains(output, "administratively prohibited"):
 		return jumpProhibited(endpointOf(path.jumps().last()), at)
 	case containsAny(output, "ssh: connect to host", "Could not resolve hostname", "open failed", jumpRefused):
-		return unreachable(at, cause)
+		return unreachableOn(path, cause)
+	case strings.Contains(output, "Unable to negotiate"):
+		return fault.Errorf(fault.CodeSSHUnavailable, "%s %w: %s", at.address(), errNoAlgorithm, Excerpt(output)).
+			WithHint("allow one that it offers in the SSH configuration")
+	case reached >= stageGreeted && strings.TrimSpace(output) == "": // ssh is too quiet to say so
+		return dropped(at, reached, "it closed the connection")
 	case host.ProxyCommand != "":
 		return proxyFailure(host, output)
 	case !strings.Contains(output, "timed out") && containsAny(output, "Connection closed", "Connection reset"):
-		return dropped(at, output)
+		return dropped(at, reached, output)
 	default:
 		return fault.Errorf(fault.CodeSSHUnavailable, "ssh could not connect to %s: %s",
 			at.address(), cmp.Or(Excerpt(output), "it gave no reason")).

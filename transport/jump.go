@@ -13,13 +13,13 @@ const jumpRefused = "Stdio forwarding request failed"
 
 // systemJump returns the master that all machines behind these jump hosts
 // share. It is nil if there are none, or if ssh will find the user's own.
-func (d *Dialer) systemJump(ctx context.Context, jumps path, prompter Prompter) (*systemConn, error) {
+func (d *Dialer) systemJump(ctx context.Context, jumps path, who caller) (*systemConn, error) {
 	if len(jumps) == 0 || d.hasMaster(ctx, jumps.last()) {
 		return nil, nil
 	}
-	return d.systemJumps.lastHop(ctx, jumps, prompter, func() (*systemConn, error) {
+	return d.systemJumps.lastHop(ctx, jumps, who, func() (*systemConn, error) {
 		// At a quieter level the master would not say why a connection failed.
-		return d.dialMaster(ctx, jumps, jumps.route(System), prompter, "LogLevel=INFO")
+		return d.dialMaster(ctx, jumps, jumps.route(System), who, "LogLevel=INFO")
 	})
 }
 

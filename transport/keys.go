@@ -3,6 +3,7 @@ package transport
 import (
 	"bytes"
 	"context"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -37,13 +38,17 @@ type keyList struct {
 	onlyOpenSSH string
 }
 
+func newKeyList(config sshconfig.Auth) *keyList {
+	if config.PKCS11Provider != "" {
+		return &keyList{onlyOpenSSH: "the PKCS#11 provider " + config.PKCS11Provider}
+	}
+	return &keyList{}
+}
+
 // listKeys orders the keys: configured ones first, since the server limits the attempts, then ssh-agent's others, and last
 // those that need a passphrase.
 func listKeys(ctx context.Context, config sshconfig.Auth) *keyList {
-	list := &keyList{}
-	if config.PKCS11Provider != "" {
-		list.onlyOpenSSH = "the PKCS#11 provider " + config.PKCS11Provider
-	}
+	list := newKeyList(config)
 	inAgent := list.agentKeys(ctx, config.AgentSocket)
 	var ready, locked []identity
 	for _, file := range config.IdentityFiles {
@@ -142,13 +147,27 @@ func (l *keyList) fileKey(file string, inAgent []identity) (key identity, usable
 		l.note("%v", err)
 	case key.public != nil && strings.HasPrefix(key.public.Type(), "sk-"):
 		l.onlyOpenSSH = "the hardware key " + file
-	case isLocked && key.public != nil:
+	case isLocked && key.public != nil && canDecrypt(content):
 		key.encrypted = content
 		return key, true
 	default:
 		l.onlyOpenSSH = "the format of the key " + file
 	}
 	return key, false
+}
+
+// canDecrypt reads the cipher's name in an encrypted key. The library looks at that only once it has the passphrase.
+func canDecrypt(file []byte) bool {
+	block, _ := pem.Decode(file)
+	if block == nil {
+		return false
+	}
+	body, isOpenSSH := bytes.CutPrefix(block.Bytes, []byte("openssh-key-v1\x00"))
+	var header struct {
+		Cipher string
+		Rest   []byte `ssh:"rest"`
+	}
+	return !isOpenSSH || (ssh.Unmarshal(body, &header) == nil && (header.Cipher == "aes256-ctr" || header.Cipher == "aes256-cbc"))
 }
 
 // readPrivate refuses, as ssh does, a key of ours that others can read.

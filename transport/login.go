@@ -25,33 +25,42 @@ type login struct {
 	path    path
 	host    *sshconfig.Host
 	at      Endpoint
+	attempt *attempt
 	clock   *deadline
 	prompts *loginPrompts
 	// keyAccepted is set once the host key has been judged.
 	keyAccepted atomic.Bool
-	// awaitsAgent is set while a delay would be ssh-agent's and not the server's.
-	awaitsAgent atomic.Bool
+	// agentWasCutOff is set if the login ended while it waited for ssh-agent, and not for the server.
+	agentWasCutOff atomic.Bool
 }
 
-func (d *Dialer) dialNative(ctx context.Context, path path, prompter Prompter) (*nativeConn, error) {
+func (d *Dialer) dialNative(ctx context.Context, path path, who caller) (*nativeConn, error) {
 	var via *nativeConn
 	if jumps := path.jumps(); len(jumps) > 0 {
 		var err error
-		via, err = d.nativeJumps.lastHop(ctx, jumps, prompter, func() (*nativeConn, error) {
-			return d.dialNative(ctx, jumps, prompter)
-		})
+		via, err = d.nativeJumps.lastHop(ctx, jumps, who, func() (*nativeConn, error) { return d.dialNative(ctx, jumps, who) })
 		if err != nil {
 			return nil, err
 		}
 	}
-	return retryLogin(ctx, d, path.server(), path.last().ConnectionAttempts, func() (*nativeConn, error) {
-		return d.logIn(ctx, path, via, prompter)
+	return retryLogin(ctx, d, path, who, path.last().ConnectionAttempts, func(ctx context.Context, this *attempt) (*nativeConn, error) {
+		// Another login may have found this out while this one waited for its turn.
+		if reason := d.rememberedReason(ctx, path); reason != "" && d.resolver.Environ.SSH() != "" {
+			return nil, unsupported(fault.CodeSSHConfig, reason)
+		}
+		l := &login{dialer: d, path: path, host: path.last(), at: endpointOf(path.last()), attempt: this}
+		conn, err := l.run(ctx, via, who.prompter)
+		if need, found := errors.AsType[*needsOpenSSH](err); found && this.stage() >= stageGreeted {
+			need.server, need.keys = path.server(), keysDigest(ctx, path)
+			d.remember(need, false)
+		}
+		return conn, err
 	})
 }
 
-func (d *Dialer) logIn(ctx context.Context, path path, via *nativeConn, prompter Prompter) (*nativeConn, error) {
-	l := &login{dialer: d, path: path, host: path.last(), at: endpointOf(path.last())}
-	ctx, l.clock = withDeadline(ctx, cmp.Or(l.host.ConnectTimeout, d.timing.Connect), l.expired)
+func (l *login) run(ctx context.Context, via *nativeConn, prompter Prompter) (*nativeConn, error) {
+	d, path := l.dialer, l.path
+	ctx, l.clock = withDeadline(ctx, cmp.Or(l.host.ConnectTimeout, d.timing.Connect), func(limit time.Duration) error { return timedOut(l.at, limit) })
 	defer l.clock.stop()
 	if l.host.Auth.BatchMode {
 		prompter = nil
@@ -67,7 +76,8 @@ func (d *Dialer) logIn(ctx context.Context, path path, via *nativeConn, prompter
 	if err != nil {
 		return nil, cmp.Or(context.Cause(ctx), err)
 	}
-	auth.raw = raw
+	auth.raw, raw.attempt = raw, l.attempt
+	l.attempt.reach(stageConnected)
 	defer raw.loggedIn()
 	keepOpen := context.AfterFunc(ctx, func() { raw.Close() })
 	conn, channels, requests, err := ssh.NewClientConn(raw, l.at.address(), config)
@@ -77,6 +87,9 @@ func (d *Dialer) logIn(ctx context.Context, path path, via *nativeConn, prompter
 	raw.Close()
 	if err == nil {
 		_ = ssh.NewClient(conn, channels, requests).Wait() // lets its goroutines end
+	}
+	if l.agentWasCutOff.Load() && fault.CodeOf(context.Cause(ctx)) != fault.CodeCancelled {
+		return nil, awaitsUser(l.at, "ssh-agent at "+l.host.Auth.AgentSocket+" did not answer").WithHint("unlock it, or approve its request")
 	}
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
@@ -89,14 +102,6 @@ func (d *Dialer) logIn(ctx context.Context, path path, via *nativeConn, prompter
 
 // nextStep restarts the deadline for a step after the key exchange. As in ssh, ConnectTimeout does not shorten these steps.
 func (l *login) nextStep() { l.clock.allow(max(l.host.ConnectTimeout, l.dialer.timing.Connect)) }
-
-func (l *login) expired(limit time.Duration) error {
-	if l.awaitsAgent.Load() {
-		return fault.Errorf(fault.CodeSSHAuth, "ssh-agent at %s did not answer within %v", l.host.Auth.AgentSocket, limit).
-			WithHint("unlock it, or approve its request")
-	}
-	return timedOut(l.at, limit)
-}
 
 func (l *login) clientConfig(ctx context.Context, auth *authenticator) (*ssh.ClientConfig, error) {
 	known, err := hostkey.Load(l.host)
@@ -154,21 +159,30 @@ func (l *login) explain(err error, raw *rawConn, auth *authenticator) error {
 	if output := raw.proxyStderr(); output != "" && !l.keyAccepted.Load() {
 		return proxyFailure(l.host, output)
 	}
+	if words := turnedAway(raw.firstBytes()); words != "" && l.attempt.stage() < stageGreeted {
+		return dropped(l.at, stageConnected, "it says "+words)
+	}
 	if errors.Is(err, io.EOF) {
-		return dropped(l.at, "it closed the connection")
+		return dropped(l.at, l.attempt.stage(), "it closed the connection")
 	}
 	if _, isNetwork := errors.AsType[*net.OpError](err); isNetwork ||
 		errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.ErrClosedPipe) {
-		return dropped(l.at, rootCause(err))
+		return dropped(l.at, l.attempt.stage(), rootCause(err))
 	}
-	return fault.Errorf(fault.CodeSSHUnavailable, "the SSH handshake with %s failed: %s", l.at.address(), Excerpt(text)).
-		WithHint("check that the port is sshd's, or try ALICECTL_SSH=system")
+	failure := fault.Errorf(fault.CodeSSHUnavailable, "the SSH handshake with %s failed: %s", l.at.address(), Excerpt(text))
+	if l.attempt.stage() < stageGreeted {
+		return failure.WithHint("check that the port is sshd's")
+	}
+	return failure.WithHint("if `ssh %s` works, set ALICECTL_SSH=system", l.host.Query.Host)
 }
 
 // rootCause drops the layers that only repeat the address.
 func rootCause(err error) string {
 	if lookup, found := errors.AsType[*net.DNSError](err); found {
-		return lookup.Err
+		if lookup.IsNotFound {
+			return lookup.Err
+		}
+		return "the name could not be looked up: " + lookup.Err
 	}
 	for errors.Unwrap(err) != nil {
 		err = errors.Unwrap(err)

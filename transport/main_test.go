@@ -49,7 +49,7 @@ func newFixture(t *testing.T, kind, config string, adjust ...func(*transport.Opt
 	options := transport.Options{
 		Environ:    []string{"HOME=" + t.TempDir(), "PATH=" + os.Getenv("PATH")},
 		ConfigFile: s.configFile,
-		Timing:     transport.Timing{Retry: 20 * time.Millisecond},
+		Timing:     transport.Timing{Retry: 20 * time.Millisecond, Penalty: time.Millisecond},
 		Watch: func(event api.Event) {
 			s.mutex.Lock()
 			defer s.mutex.Unlock()

@@ -24,7 +24,7 @@ const exitWithUsScript = `exec 3<&0; { read -r _ <&3; kill 0; } >/dev/null 2>&1 
 
 // dialSystem logs in with the ssh program. One master holds the login, so the
 // user authenticates once, and each command is a short-lived client of it.
-func (d *Dialer) dialSystem(ctx context.Context, path path, prompter Prompter, reason string) (Conn, error) {
+func (d *Dialer) dialSystem(ctx context.Context, path path, who caller, reason string) (Conn, error) {
 	if d.resolver.Environ.SSH() == "" {
 		return nil, unsupported(fault.CodeSSHConfig, reason)
 	}
@@ -34,7 +34,7 @@ func (d *Dialer) dialSystem(ctx context.Context, path path, prompter Prompter, r
 		route.Borrowed = true
 		return newSystemConn(d, path.last(), route, nil, ""), nil
 	}
-	conn, err := d.dialMaster(ctx, path, route, prompter)
+	conn, err := d.dialMaster(ctx, path, route, who)
 	if err != nil {
 		return nil, err
 	}
@@ -42,17 +42,17 @@ func (d *Dialer) dialSystem(ctx context.Context, path path, prompter Prompter, r
 }
 
 // dialMaster starts a master of our own for the end of the path, with more settings for ssh.
-func (d *Dialer) dialMaster(ctx context.Context, path path, route Route, prompter Prompter, settings ...string) (*systemConn, error) {
-	via, err := d.systemJump(ctx, path.jumps(), prompter)
+func (d *Dialer) dialMaster(ctx context.Context, path path, route Route, who caller, settings ...string) (*systemConn, error) {
+	via, err := d.systemJump(ctx, path.jumps(), who)
 	if err != nil {
 		return nil, err
 	}
-	return retryLogin(ctx, d, path.server(), 1, func() (*systemConn, error) {
+	return retryLogin(ctx, d, path, who, 1, func(ctx context.Context, this *attempt) (*systemConn, error) {
 		dir, err := d.privateDir()
 		if err != nil {
 			return nil, err
 		}
-		master, err := d.startMaster(ctx, path, via, prompter, filepath.Join(dir, "m"), settings)
+		master, err := d.startMaster(ctx, path, via, who.prompter, this, filepath.Join(dir, "m"), settings)
 		if err != nil {
 			_ = os.RemoveAll(dir) // it holds nothing private
 			return nil, err
@@ -80,7 +80,7 @@ func (d *Dialer) hasMaster(ctx context.Context, host *sshconfig.Host) bool {
 }
 
 func (d *Dialer) startMaster(
-	ctx context.Context, path path, via *systemConn, prompter Prompter, socket string, more []string,
+	ctx context.Context, path path, via *systemConn, prompter Prompter, this *attempt, socket string, more []string,
 ) (*Process, error) {
 	host := path.last()
 	limit := max(host.ConnectTimeout, d.timing.Connect)
@@ -106,6 +106,9 @@ func (d *Dialer) startMaster(
 				"ssh cannot ask questions, since nothing can run from %s", filepath.Dir(helper.dir))
 		}
 	}
+	if host.LabelsPrompts { // the same release brought this keyword
+		settings = append(settings, "LogVerbose=kex.c:"+greetingFunction+"():*")
+	}
 	environ := d.resolver.Environ
 	variables := helper.environ()
 	var logged int
@@ -122,6 +125,7 @@ func (d *Dialer) startMaster(
 	if err != nil {
 		return nil, fault.Wrap(err, "running ssh")
 	}
+	this.master.Store(master)
 	keepOpen := context.AfterFunc(ctx, func() { master.Close() })
 	loggedIn := false
 	for lines := bufio.NewScanner(master); !loggedIn && lines.Scan(); {
@@ -137,6 +141,9 @@ func (d *Dialer) startMaster(
 			output = cmp.Or(via.refusalsSince(ctx, logged), output)
 		}
 		err = diagnose(path, output)
+	} else if request := helper.request.Load(); request != nil && fault.CodeOf(err) == fault.CodeSSHUnavailable {
+		return nil, awaitsUser(endpointOf(host), "ssh said "+*request).
+			WithHint("touch the key when it asks; with --keep, one touch serves many commands")
 	}
 	if fault.CodeOf(err) == fault.CodeSSHAuth {
 		prompts.forgetPasswords()

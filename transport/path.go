@@ -28,6 +28,18 @@ func (p path) server() string {
 	return name.String()
 }
 
+// users identifies the login at the end on its server, whatever its alias.
+func (p path) users() string {
+	var names strings.Builder
+	for _, host := range p {
+		fmt.Fprintf(&names, "%q;", host.User)
+	}
+	return names.String()
+}
+
+// isDirect reports whether this computer itself connects to the end.
+func (p path) isDirect() bool { return len(p) == 1 && p.last().ProxyCommand == "" }
+
 // account identifies the login at the end, with all that could make its host key or identity differ.
 func (p path) account() string {
 	name := p.server()

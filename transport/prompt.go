@@ -47,6 +47,18 @@ func newPromptQueue() *promptQueue {
 	return &promptQueue{turn: make(semaphore, 1), agreed: map[string]bool{}, secrets: map[secretName]string{}}
 }
 
+// passphrases counts those that are remembered.
+func (q *promptQueue) passphrases() (count int) {
+	q.mutex.Lock()
+	defer q.mutex.Unlock()
+	for name := range q.secrets {
+		if name.account == "" {
+			count++
+		}
+	}
+	return count
+}
+
 // loginPrompts asks the user on behalf of one login. The login's deadline is paused while it waits.
 type loginPrompts struct {
 	queue    *promptQueue

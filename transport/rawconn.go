@@ -1,17 +1,21 @@
 package transport
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"io"
 	"net"
+	"runtime"
+	"strings"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/crypto/ssh"
 
 	"alicectl/agent/api/fault"
+	"alicectl/probe/nss"
 	"alicectl/transport/sshconfig"
 )
 
@@ -24,6 +28,10 @@ type rawConn struct {
 	heard atomic.Bool
 	// failure is why the stream ended, and is set before the reader learns of it.
 	failure atomic.Pointer[string]
+
+	// attempt learns of the server's greeting, and first holds what the server has sent until then.
+	attempt *attempt
+	first   tail
 
 	proxy   *Process
 	askpass *askpass
@@ -45,20 +53,30 @@ func (l *login) openRawConn(ctx context.Context, via *nativeConn) (*rawConn, err
 	case l.host.ProxyCommand != "":
 		return l.startProxy(ctx)
 	}
+	return l.connect(ctx)
+}
+
+// connect makes a TCP connection from this computer.
+func (l *login) connect(ctx context.Context) (*rawConn, error) {
 	var dialer net.Dialer
+	environ := l.dialer.resolver.Environ
 	if l.host.BindAddress != "" {
 		local, err := net.DefaultResolver.LookupIPAddr(ctx, l.host.BindAddress)
-		if err != nil {
-			return nil, fault.Errorf(fault.CodeSSHConfig, "BindAddress %s: %s", l.host.BindAddress, rootCause(err)).
-				WithHint("give an address of this machine")
+		if err != nil { // ssh asks the system's resolver, or says what is wrong
+			return nil, unsupported(fault.CodeSSHConfig, "the BindAddress "+l.host.BindAddress+", which is not in DNS,")
 		}
 		dialer.LocalAddr = &net.TCPAddr{IP: local[0].IP, Zone: local[0].Zone}
 	}
-	conn, err := dialer.DialContext(ctx, l.host.Network, l.at.address())
-	if err != nil {
-		return nil, unreachable(l.at, rootCause(err))
+	conn, err := nss.System{Environ: environ.With()}.Dial(ctx, &dialer, l.host.Network, l.at.address())
+	switch {
+	case err == nil:
+		return &rawConn{ReadWriteCloser: conn}, nil
+	case environ.SSH() != "" && mayBeLocalNetworkPrivacy(runtime.GOOS, l.at.Host, rootCause(err)):
+		// Apple's own ssh may be let through where we are not.
+		return nil, unsupported(fault.CodeSSHUnavailable, "the Local Network permission of macOS")
+	default:
+		return nil, unreachableOn(l.path, rootCause(err))
 	}
-	return &rawConn{ReadWriteCloser: conn}, nil
 }
 
 func jumpProhibited(jump, target Endpoint) error {
@@ -88,8 +106,14 @@ func proxyFailure(host *sshconfig.Host, output string) error {
 	if refusal := recogniseRefusal(host, output); refusal != nil {
 		return fault.Wrap(refusal, "the ProxyCommand of %s", host.Query.Host)
 	}
-	return fault.Errorf(fault.CodeSSHUnavailable, "the ProxyCommand of %s failed: %s", host.Query.Host, Excerpt(output)).
-		WithHint("run `ssh %s` to see whether it needs a login of its own first", host.Query.Host)
+	failure := fault.Errorf(fault.CodeSSHUnavailable, "the ProxyCommand of %s failed: %s", host.Query.Host, Excerpt(output))
+	if containsAny(strings.ToLower(output), "connection refused", "no route to host", "network is unreachable", "could not resolve") {
+		return failure.WithHint("the command cannot make its own connection; check the addresses that it is given")
+	}
+	if strings.Contains(output, ": not found") || strings.Contains(output, "command not found") {
+		return failure.WithHint("install the program that it runs, or put that on the PATH")
+	}
+	return failure.WithHint("run `ssh %s` to see whether it needs a login of its own first", host.Query.Host)
 }
 
 // loggedIn releases what was needed only for the login.
@@ -107,9 +131,17 @@ func (c *rawConn) proxyStderr() string {
 	return c.proxy.Stderr()
 }
 
+func (c *rawConn) firstBytes() string { return c.first.String() }
+
 func (c *rawConn) Read(data []byte) (int, error) {
 	n, err := c.ReadWriteCloser.Read(data)
 	c.heard.Store(true)
+	if c.attempt.stage() < stageGreeted {
+		_, _ = c.first.Write(data[:n]) // it cannot fail
+		if bytes.HasSuffix(data[:n], []byte("\n")) && strings.Contains("\n"+c.firstBytes(), "\nSSH-") {
+			c.attempt.reach(stageGreeted)
+		}
+	}
 	if errors.Is(err, io.EOF) {
 		c.fail("the other side closed it")
 	} else if err != nil {

@@ -11,6 +11,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/probe/tempdir"
 	"alicectl/transport/sshconfig"
 )
 
@@ -36,7 +37,9 @@ func newSystemConn(dialer *Dialer, host *sshconfig.Host, route Route, master *Pr
 	c.lifetime, c.end = context.WithCancel(context.Background())
 	if master != nil {
 		c.goroutines.run(func() {
+			release := tempdir.Keep(socket)
 			_, _ = master.Wait(c.lifetime) // any exit ends the connection
+			release()
 			c.end()
 			master.Close()
 			_ = os.RemoveAll(filepath.Dir(socket)) // it holds nothing private

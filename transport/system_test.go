@@ -90,6 +90,8 @@ func TestHardwareKeysAndGSSAPIAreLeftToOpenSSH(t *testing.T) {
 		failure(t, nil), fault.CodeSSHAuth, "the hardware key "+hardware)
 	wantError(t, newFixture(t, withoutSSH, box.HostBlock("box", "IdentityFile "+newKey(t), "GSSAPIAuthentication yes")).
 		failure(t, nil), fault.CodeSSHAuth, "gssapi-with-mic needs OpenSSH")
+	wantSystem(t, box.HostBlock("box", "IdentityFile "+hardware, "IdentityAgent "+startAgent(t, agent.NewKeyring(), box.IdentityFile)),
+		nil, "the hardware key")
 	// Many systems turn GSSAPI on for all hosts, which must not cost the native transport.
 	newFixture(t, transport.Native, box.HostBlock("box", "GSSAPIAuthentication yes")).reach(t, "box", nil)
 }

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/transport/logins"
 	"alicectl/transport/sshconfig"
 )
 
@@ -26,6 +27,9 @@ type Target struct {
 	// Port and IdentityFile, if set, are ssh's -p and -i.
 	Port         int
 	IdentityFile string
+	// Background says that the user has not asked for this machine by name. If its logins keep being refused,
+	// Dial then repeats the last refusal for a while instead of connecting.
+	Background bool
 }
 
 // Prompter asks the user. Its text may come from a server and span lines, so
@@ -42,6 +46,8 @@ type Options struct {
 	Environ []string
 	// ConfigFile is ssh's -F.
 	ConfigFile string
+	// LoginsDir holds what is remembered of failed logins, for later commands. With "", only this Dialer remembers.
+	LoginsDir string
 	// Watch receives warnings as notices, one at a time, from any goroutine.
 	Watch  api.Watcher
 	Timing Timing
@@ -57,6 +63,8 @@ type Timing struct {
 	Stall time.Duration
 	// Retry is the first pause before another attempt.
 	Retry time.Duration
+	// Penalty is what a server is taken to charge for a failed login.
+	Penalty time.Duration
 }
 
 func (t Timing) withDefaults() Timing {
@@ -65,6 +73,7 @@ func (t Timing) withDefaults() Timing {
 		Silence: cmp.Or(t.Silence, 12*time.Second),
 		Stall:   cmp.Or(t.Stall, time.Minute),
 		Retry:   cmp.Or(t.Retry, 100*time.Millisecond),
+		Penalty: cmp.Or(t.Penalty, logins.Penalty),
 	}
 }
 

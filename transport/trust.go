@@ -38,12 +38,14 @@ func (l *login) checkHostKey(ctx context.Context, known *hostkey.Known, key ssh.
 		}
 	}
 	l.keyAccepted.Store(err == nil)
+	if err == nil {
+		l.attempt.reach(stageAuthenticating)
+	}
 	return err
 }
 
 func (l *login) isLoopback() bool {
-	direct := len(l.path) == 1 && l.host.ProxyCommand == ""
-	return direct && l.host.HostKeys.Alias == "" && (l.host.HostName == "localhost" || net.ParseIP(l.host.HostName).IsLoopback())
+	return l.path.isDirect() && l.host.HostKeys.Alias == "" && (l.host.HostName == "localhost" || net.ParseIP(l.host.HostName).IsLoopback())
 }
 
 func (l *login) askAbout(ctx context.Context, key ssh.PublicKey) error {

@@ -7,6 +7,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/origin"
 	"alicectl/origin/fleet"
 	"alicectl/origin/format"
 	"alicectl/origin/op"
@@ -19,7 +20,7 @@ func rollOut[R any](ctx context.Context, a *app, operation op.FleetOperation[R],
 	if err != nil {
 		return err
 	}
-	readings, err := a.readFleet(ctx, machines, api.DefaultStatusWait, statusRows)
+	readings, err := a.readFleet(ctx, origin.Urgent(machines), api.DefaultStatusWait, statusRows)
 	if err != nil {
 		return err
 	}

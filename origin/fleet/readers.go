@@ -69,7 +69,7 @@ func (m *Monitor) machinesToRead(ctx context.Context) ([]origin.Machine, error) 
 	if fault.CodeOf(err) == fault.CodeUsage {
 		return nil, nil // it has been removed
 	}
-	return []origin.Machine{machine.Unattended()}, err
+	return []origin.Machine{machine.InBackground()}, err
 }
 
 // lastKnownMachines are the machines to read while the registry cannot be: a typo in a file must not end the watch.

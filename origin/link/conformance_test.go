@@ -34,6 +34,9 @@ func TestConformance(t *testing.T) {
 		{"native", transport.Native, remote(transport.Native, sshd.Options{})},
 		{"forwarding disabled", transport.Native, remote(transport.Native, sshd.Options{NoForwarding: true})},
 		{"system", transport.System, remote(transport.System, sshd.Options{})},
+		{"Dropbear and BusyBox", transport.Native, remote(transport.Native, sshd.Options{Dropbear: true})},
+		{"Dropbear without forwarding", transport.Native, remote(transport.Native, sshd.Options{Dropbear: true, NoForwarding: true})},
+		{"system to Dropbear", transport.System, remote(transport.System, sshd.Options{Dropbear: true})},
 	} {
 		t.Run(kind.name, func(t *testing.T) {
 			t.Parallel()

@@ -36,10 +36,10 @@ type Options struct {
 	Program
 	// Root is the Supervisor root, and TempDir is TMPDIR.
 	Root, TempDir string
-	// SSHConfig is the file that Dialer was given.
-	SSHConfig string
-	Dialer    *transport.Dialer
-	Builds    *link.Builds
+	// SSHConfig and LoginsDir are what Dialer was given.
+	SSHConfig, LoginsDir string
+	Dialer               *transport.Dialer
+	Builds               *link.Builds
 }
 
 // Masters finds, starts and ends the masters of one Supervisor root. It is safe for concurrent use.

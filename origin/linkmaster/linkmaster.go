@@ -65,6 +65,7 @@ const starterFile = 3
 type startParams struct {
 	Target    transport.Target `json:"target"`
 	SSHConfig string           `json:"sshConfig"`
+	LoginsDir string           `json:"loginsDir"`
 	Attended  bool             `json:"attended"`
 	Socket    string           `json:"socket"`
 	Idle      time.Duration    `json:"idle"`

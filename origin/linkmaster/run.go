@@ -27,7 +27,9 @@ func Run(program Program) int {
 	if err != nil {
 		return 1
 	}
-	dialer := transport.NewDialer(transport.Options{Environ: program.Environ, ConfigFile: params.SSHConfig, Watch: command.watcher(ctx)})
+	dialer := transport.NewDialer(transport.Options{
+		Environ: program.Environ, ConfigFile: params.SSHConfig, LoginsDir: params.LoginsDir, Watch: command.watcher(ctx),
+	})
 	defer dialer.Close()
 
 	shared, result := command.prepare(ctx, program, dialer, params)

@@ -8,6 +8,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/origin/link"
+	"alicectl/probe/tempdir"
 )
 
 // pollInterval is how often a master checks its idle time, and whether it still owns its socket.
@@ -35,6 +36,7 @@ func (s *server) serve(ctx context.Context) {
 	defer end()
 	defer s.link.Close()
 	defer s.socket.Close()
+	defer tempdir.Keep(s.socket.path)()
 
 	// Leave the starter time to attach, however short the idle time is.
 	s.state.Until = wallClock().Add(max(s.state.Idle, answerTimeout))

@@ -13,6 +13,7 @@ import (
 	"syscall"
 
 	"alicectl/agent/api/fault"
+	"alicectl/probe/tempdir"
 	"alicectl/transport"
 )
 
@@ -21,10 +22,8 @@ import (
 type sockets struct{ dir, prefix string }
 
 func socketsOf(tempDir, root string) sockets {
-	if !filepath.IsAbs(tempDir) {
-		tempDir = "/tmp"
-	}
-	return sockets{dir: filepath.Join(tempDir, "alicectl-"+strconv.Itoa(os.Getuid())), prefix: digest(root)[:8] + "-"}
+	dir := filepath.Join(tempdir.Parent(tempDir), "alicectl-"+strconv.Itoa(os.Getuid()))
+	return sockets{dir: dir, prefix: digest(root)[:8] + "-"}
 }
 
 func (s sockets) of(target transport.Target) string {
@@ -58,9 +57,6 @@ func checkPrivate(dir string) error {
 
 // prepareSocketDir makes the directory for a socket at path, and fails if that path cannot be used.
 func prepareSocketDir(path string) error {
-	if longest := len(syscall.RawSockaddrUnix{}.Path) - 1; len(path) > longest {
-		return fault.Errorf(fault.CodeFailed, "the path of its socket, %s, is over %d bytes", path, longest)
-	}
 	if err := os.Mkdir(filepath.Dir(path), 0o700); err != nil && !os.IsExist(err) {
 		return err
 	}

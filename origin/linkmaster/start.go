@@ -28,10 +28,11 @@ func (m *Masters) Start(
 	ctx context.Context, target transport.Target, idle time.Duration, prompter transport.Prompter, watch api.Watcher,
 ) (*link.Link, error) {
 	params := startParams{
-		Target: target, SSHConfig: m.options.SSHConfig, Attended: prompter != nil, Socket: m.sockets.of(target), Idle: idle,
+		Target: target, SSHConfig: m.options.SSHConfig, LoginsDir: m.options.LoginsDir,
+		Attended: prompter != nil, Socket: m.sockets.of(target), Idle: idle,
 	}
 	if err := prepareSocketDir(params.Socket); err != nil {
-		return nil, cannotKeep(err).WithHint("set TMPDIR to a directory of your own with a short path")
+		return nil, cannotKeep(err).WithHint("set TMPDIR to a directory of your own")
 	}
 	var err error
 	if params.Made, err = m.options.provenance(ctx, m.options.Dialer, m.options.Builds, target); err != nil {

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -42,6 +43,8 @@ type Host struct {
 	Target    transport.Target
 	// Unattended forbids questions, and NoUpload forbids putting an agent there.
 	Unattended, NoUpload bool
+	// Background is transport.Target.Background.
+	Background bool
 }
 
 func (h Host) isLocal() bool { return h.Key == api.LocalMachine }
@@ -77,11 +80,14 @@ type entry struct {
 
 // New does no I/O.
 func New(options Options) *Pool {
-	dialer := transport.NewDialer(transport.Options{Environ: options.Environ, ConfigFile: options.SSHConfig, Watch: options.Watch})
+	loginsDir := filepath.Join(options.Root, "alicectl", "logins")
+	dialer := transport.NewDialer(transport.Options{
+		Environ: options.Environ, ConfigFile: options.SSHConfig, LoginsDir: loginsDir, Watch: options.Watch,
+	})
 	builds := link.NewBuilds(options.Executable)
 	masters := linkmaster.New(linkmaster.Options{
 		Program: options.Program, Root: options.Root, TempDir: api.Getenv(options.Environ, "TMPDIR"),
-		SSHConfig: options.SSHConfig, Dialer: dialer, Builds: builds,
+		SSHConfig: options.SSHConfig, LoginsDir: loginsDir, Dialer: dialer, Builds: builds,
 	})
 	return &Pool{options: options, dialer: dialer, builds: builds, masters: masters, entries: map[entryKey]*entry{}}
 }
@@ -201,6 +207,7 @@ func (p *Pool) findKept(ctx context.Context, host Host, entry *entry) {
 func (p *Pool) logIn(ctx context.Context, host Host, keep time.Duration, watch api.Watcher) (*link.Link, error) {
 	watch.Stage("connecting to %s", host.Name)
 	options := link.Options{Dialer: p.dialer, Builds: p.builds, NoUpload: host.NoUpload, Watch: watch}
+	host.Target.Background = host.Background
 	if !host.Unattended {
 		options.Prompter = p.options.Prompter
 	}

@@ -20,6 +20,7 @@ func (runner Runner) Brake(
 	ctx context.Context, mode api.TradingMode, machines []origin.Machine, id origin.Operation, progress func(*Rollout),
 ) *Rollout {
 	operation := AsAny(SetMode{Mode: mode, OnlyLower: true})
+	machines = origin.Urgent(machines)
 	byMachine := make([][]Step, len(machines))
 	for i, machine := range machines {
 		byMachine[i] = []Step{{Target: origin.Target{Machine: machine}, State: StepRunning, Note: "connecting"}}

@@ -101,7 +101,7 @@ func (s *search) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.readings, err = s.origin.ReadFleet(ctx, machines, 0, nil)
+	s.readings, err = s.origin.ReadFleet(ctx, origin.Urgent(machines), 0, nil)
 	if err != nil {
 		return err
 	}

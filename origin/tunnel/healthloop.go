@@ -123,7 +123,7 @@ func (l *healthLoop) check(ctx context.Context, request checkRequest, open *path
 		target.Machine = machine
 	}
 	if !request.attended {
-		target.Machine = target.Machine.Unattended()
+		target.Machine = target.Machine.InBackground()
 	}
 	select {
 	case <-l.sessionEnded():

@@ -33,7 +33,7 @@ type connectedProject struct {
 }
 
 func (u *ui) newConnectedProject(target origin.Target) *connectedProject {
-	target.Machine = target.Machine.Unattended()
+	target.Machine = target.Machine.InBackground()
 	p := &connectedProject{backend: u.backend(), host: u, conn: &u.conn, target: target}
 	p.ctx, p.cancel = context.WithCancel(u.workers.ctx)
 	p.home = &homePage{project: p, actions: u, drawFleet: u.fleet.drawDigest}

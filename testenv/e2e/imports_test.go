@@ -34,6 +34,8 @@ func mayImport(from, to string) bool {
 		return false
 	case under(from, "cmd"), under(to, "agent/api") && from != "agent/api/fault":
 		return true
+	case under(to, "probe/nss", "probe/tempdir"):
+		return !under(from, "agent/api")
 	case under(from, "origin/cli", "origin/workbench", "origin/relay"):
 		return under(to, "origin", "registry", "probe") && !under(to, "origin/link", "origin/linkpool", "origin/linkmaster")
 	case under(from, "origin"):

@@ -2,60 +2,49 @@ package sshd
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
-	"syscall"
-	"time"
 
 	"alicectl/testenv/need"
 )
 
-const startTimeout = 30 * time.Second
-
-// lifeline runs a program until our end of its standard input closes, as it does even if the test is killed.
-const lifeline = `exec 3<&0; { read -r _ <&3; kill 0; } & exec "$@" </dev/null 3<&-`
-
-var errPortTaken = errors.New("the port was taken meanwhile")
-
-// openSSH is a running sshd.
-type openSSH struct {
-	log      func() string
-	lifeline io.Closer
-	exited   chan struct{}
-}
-
 func startOpenSSH(s *Server) (backend, error) {
 	if os.Getuid() == 0 && runtime.GOOS == "linux" {
-		// Run by root, Debian's sshd needs the empty directory that its service would have made.
-		if err := os.MkdirAll("/run/sshd", 0o755); err != nil {
+		// Run by root, sshd needs the empty directory that its service would have made. Debian has moved it.
+		dir := "/run/sshd"
+		if s.sshd() != need.Find("sshd") {
+			dir = "/var/empty"
+		}
+		if err := os.MkdirAll(dir, 0o755); err != nil {
 			return nil, err
 		}
 	}
-	// sshd cannot be told to pick a port, so we pick one that another may take first.
-	for attempt := 1; ; attempt++ {
-		listener, err := listen()
-		if err != nil {
-			return nil, err
-		}
-		s.Port = listener.Addr().(*net.TCPAddr).Port
-		listener.Close()
-		server, err := runOpenSSH(s)
-		if !errors.Is(err, errPortTaken) || attempt == 5 {
-			return server, err
-		}
-	}
+	return onFreePort(s, runOpenSSH)
 }
 
-func listen() (net.Listener, error) {
-	return new(net.ListenConfig).Listen(context.Background(), "tcp", "127.0.0.1:0")
+// sshd is the server to run. ALICECTL_TEST_OPENSSH names one that has penalties, where the system's is too old for them.
+func (s *Server) sshd() string {
+	if newer := os.Getenv("ALICECTL_TEST_OPENSSH"); newer != "" && s.options.Penalties {
+		return newer
+	}
+	return need.Find("sshd")
+}
+
+// FailedLogins counts the connections that have ended without a login, as fail2ban's strictest mode does.
+func (s *Server) FailedLogins() int {
+	const failure = `(?m)^(Connection (closed|reset) by|Disconnected from|Disconnecting|Unable to negotiate).*\[preauth\]`
+	return len(regexp.MustCompile(failure).FindAllString(s.Log(), -1))
+}
+
+// HasBlocked reports whether a penalty has ever taken effect.
+func (s *Server) HasBlocked() bool {
+	return regexp.MustCompile(`activating \w+ penalty|active penalty|drop connection`).MatchString(s.Log())
 }
 
 func (s *Server) sshdConfig() string {
@@ -79,8 +68,8 @@ func (s *Server) sshdConfig() string {
 		lines = append(lines, "Subsystem sftp "+need.Find("sftp-server"))
 	}
 	// Since 9.8 sshd shuts out an address after a few failed logins, which tests make on purpose.
-	defaults, _ := exec.CommandContext(context.Background(), need.Find("sshd"), "-G", "-f", os.DevNull).Output()
-	if strings.Contains(string(defaults), "persourcepenalties") {
+	defaults, _ := exec.CommandContext(context.Background(), s.sshd(), "-G", "-f", os.DevNull).Output()
+	if strings.Contains(strings.ToLower(string(defaults)), "persourcepenalties") && !s.options.Penalties {
 		lines = append(lines, "PerSourcePenalties no")
 	}
 	if s.options.AcceptEnv != "" {
@@ -94,44 +83,12 @@ func (s *Server) sshdConfig() string {
 
 func runOpenSSH(s *Server) (backend, error) {
 	configFile := filepath.Join(s.dir, "sshd_config")
-	daemon := &openSSH{log: s.Log, exited: make(chan struct{})}
-	if err := errors.Join(os.WriteFile(configFile, []byte(s.sshdConfig()), 0o600), os.WriteFile(s.logFile(), nil, 0o600)); err != nil {
+	if err := os.WriteFile(configFile, []byte(s.sshdConfig()), 0o600); err != nil {
 		return nil, err
 	}
-	command := exec.CommandContext(context.Background(), "/bin/sh", "-c", lifeline, "sh", need.Find("sshd"), "-D", "-f",
-		configFile, "-E", s.logFile())
-	command.Env = []string{}
-	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	var err error
-	if daemon.lifeline, err = command.StdinPipe(); err != nil {
-		return nil, err
-	}
-	if err := command.Start(); err != nil {
-		return nil, err
-	}
-	go func() {
-		defer close(daemon.exited)
-		_ = command.Wait() // the log says why
-	}()
-	for timeout := time.After(startTimeout); !strings.Contains(daemon.log(), "Server listening on 127.0.0.1"); {
-		select {
-		case <-time.After(2 * time.Millisecond):
-			continue
-		case <-daemon.exited:
-		case <-timeout:
-		}
-		daemon.stop()
-		if strings.Contains(daemon.log(), "Address already in use") {
-			return nil, errPortTaken
-		}
-		return nil, fmt.Errorf("sshd did not start: %s", daemon.log())
-	}
-	return daemon, nil
-}
-
-func (daemon *openSSH) logins() int { return strings.Count("\n"+daemon.log(), "\nAccepted ") }
-
-func (daemon *openSSH) stop() {
-	daemon.lifeline.Close()
-	<-daemon.exited
+	return startDaemon(s, program{
+		args:  []string{s.sshd(), "-D", "-f", configFile, "-E", s.logFile()},
+		ready: "Server listening on 127.0.0.1",
+		count: func(log string) int { return strings.Count("\n"+log, "\nAccepted ") },
+	})
 }

@@ -46,6 +46,10 @@ type Options struct {
 
 	// OpenSSH demands the real server, as Config does, and Embedded ours.
 	OpenSSH, Embedded bool
+	// Penalties demands the real server too, and leaves its penalties for failed logins on, if it has them.
+	Penalties bool
+	// Dropbear selects that server, with no SFTP, and with BusyBox as the shell and as every program.
+	Dropbear bool
 	// Dial, if set, makes the embedded server's forwarded connections, which some servers make as another account.
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 	// Config holds lines for sshd_config, which win over ours.
@@ -97,6 +101,9 @@ func Start(tb TB, options Options) *Server {
 		need.Program(tb, "sshd")
 		need.Program(tb, "sftp-server")
 	}
+	if options.Dropbear {
+		needDropbear(tb)
+	}
 	machine, err := New(tb.TempDir(), options)
 	if err != nil {
 		tb.Fatalf("starting an SSH server: %v", err)
@@ -120,12 +127,20 @@ func New(dir string, options Options) (*Server, error) {
 		AuthorizedKeysFile: filepath.Join(dir, "authorized_keys"),
 		HostKeyFile:        filepath.Join(dir, "host_ed25519"),
 	}
+	if options.Dropbear {
+		if err := s.installBusyBox(); err != nil {
+			return nil, err
+		}
+	}
 	if err := errors.Join(os.MkdirAll(s.Home, 0o700), s.writeKeys(), s.writeLoginScript()); err != nil {
 		return nil, err
 	}
-	if options.wantsEmbedded() {
+	switch {
+	case options.Dropbear:
+		s.backend, err = onFreePort(s, runDropbear)
+	case options.wantsEmbedded():
 		s.backend, err = startEmbedded(s)
-	} else {
+	default:
 		s.backend, err = startOpenSSH(s)
 	}
 	if err != nil {
@@ -141,7 +156,7 @@ func New(dir string, options Options) (*Server, error) {
 	return s, nil
 }
 
-func (o Options) demandsOpenSSH() bool { return o.OpenSSH || len(o.Config) > 0 }
+func (o Options) demandsOpenSSH() bool { return o.OpenSSH || o.Penalties || len(o.Config) > 0 }
 
 func (o Options) wantsEmbedded() bool {
 	return o.Embedded || o.Password != "" || len(o.Challenge) > 0 || !o.demandsOpenSSH() &&
@@ -181,7 +196,7 @@ func (s *Server) Address() string { return fmt.Sprint("127.0.0.1:", s.Port) }
 // Connections counts the logins accepted so far. One is counted by the time that it has run a command.
 func (s *Server) Connections() int { return s.backend.logins() }
 
-// Log is what OpenSSH's sshd has logged. The embedded server logs nothing.
+// Log is what the server has logged. The embedded server logs nothing.
 func (s *Server) Log() string {
 	content, _ := os.ReadFile(s.logFile()) // unreadable is as good as empty
 	return string(content)

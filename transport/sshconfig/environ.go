@@ -23,9 +23,12 @@ func (e Environ) With(entries ...string) []string {
 }
 
 // SSH is the path of ssh, or "" if there is none on the PATH.
-func (e Environ) SSH() string {
+func (e Environ) SSH() string { return e.Program("ssh") }
+
+// Program is the path of a program, or "" if it is not on the PATH.
+func (e Environ) Program(name string) string {
 	for _, dir := range filepath.SplitList(e.Get("PATH")) {
-		if program, err := exec.LookPath(filepath.Join(dir, "ssh")); filepath.IsAbs(dir) && err == nil {
+		if program, err := exec.LookPath(filepath.Join(dir, name)); filepath.IsAbs(dir) && err == nil {
 			return program
 		}
 	}

@@ -89,11 +89,19 @@ func (r Resolver) askSSH(ctx context.Context, program string, query Query) (sett
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		}
-		message := strings.Join(strings.Fields(stderr.String()), " ")
+		// A Match exec command may have printed much before ssh said what is wrong.
+		lines := fault.Shorten(strings.Split(strings.TrimSpace(stderr.String()), "\n"), 5)
+		message := strings.Join(strings.Fields(strings.Join(lines, " ")), " ")
 		if message == "" {
 			message = err.Error()
 		}
-		failure := fault.Errorf(fault.CodeSSHConfig, "ssh cannot resolve %s: %.500s", query.Host, message)
+		failure := fault.Errorf(fault.CodeSSHConfig, "ssh cannot resolve %s: %.1000s", query.Host, message)
+		if strings.Contains(message, "No user exists for uid") {
+			return nil, failure.WithHint("ssh needs an entry for this account in the password database; in a container, add one to /etc/passwd")
+		}
+		if strings.Contains(message, "Bad owner or permissions") {
+			return nil, failure.WithHint("that file must be yours, and others must not be able to write it")
+		}
 		// ssh quotes a byte order mark in octal, which tells a user nothing.
 		if strings.Contains(message, `\357\273\277`) || strings.Contains(message, `\377\376`) {
 			return nil, failure.WithHint("save that file as UTF-8 with no byte order mark")

@@ -5,9 +5,10 @@ import (
 	"crypto/sha1"
 	"encoding/hex"
 	"os"
-	"os/user"
 	"strconv"
 	"strings"
+
+	"alicectl/probe/nss"
 )
 
 // account is the user that ssh would run as.
@@ -15,7 +16,8 @@ type account struct{ name, home string }
 
 // currentAccount prefers the password database to HOME, as ssh does.
 func currentAccount(environ Environ) account {
-	if current, err := user.Current(); err == nil {
+	system := nss.System{Environ: environ.With()}
+	if current, err := system.CurrentUser(); err == nil {
 		return account{current.Username, current.HomeDir}
 	}
 	return account{environ.Get("USER"), environ.Get("HOME")}
@@ -75,7 +77,8 @@ func (e expander) homeOf(name string) string {
 	if name == "" {
 		return e.home
 	}
-	if other, err := user.Lookup(name); err == nil {
+	system := nss.System{Environ: e.environ.With()}
+	if other, err := system.User(name); err == nil {
 		return other.HomeDir
 	}
 	return "~" + name
