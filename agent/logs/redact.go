@@ -108,6 +108,7 @@ func (s *findings) scanWords() {
 		s.scanScheme(start, end)
 		s.scanURL(end)
 		s.scanShape(start, end)
+		s.scanBybit(start, end)
 	}
 }
 

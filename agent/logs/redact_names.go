@@ -21,10 +21,10 @@ func (s *findings) scanAssignment(nameEnd int) {
 	default:
 		return
 	}
-	switch name := text[:nameEnd]; {
+	switch name, value := text[:nameEnd], skipQuote(text, skipGap(text, i)); {
 	case isSecretHeader(name):
 		s.maskValue(skipGap(text, i), headerEnd)
-	case IsSecretName(name), mayNameKey(name) && looksLikeKey(text, skipQuote(text, skipGap(text, i))):
+	case IsSecretName(name), mayNameKey(name) && looksLikeKey(text, value), isBrokerField(text, nameEnd, value):
 		s.maskValue(skipGap(text, i), bareEnd)
 	}
 }
@@ -98,6 +98,7 @@ func IsSecretName(text string) bool {
 		"apikey", "apikeys", "accesskey", "accountkey", "authkey", "encryptionkey", "masterkey",
 		"privatekey", "privkey", "sealingkey", "secretkey", "secretkeybase", "signingkey",
 		"keyid", "secretid", "appkey", "clientkey", "consumerkey", "subscriptionkey", "walletkey", "apisign", "accesssign",
+		"listenkey", "sessionkey", "twofa", "otp", "authent", "authsig", "restsign",
 	} {
 		if endsInName(text, name) {
 			return true

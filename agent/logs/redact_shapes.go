@@ -48,6 +48,10 @@ func (s *findings) scanURL(schemeEnd int) {
 		}
 	}
 
+	if strings.HasSuffix(s.text[:schemeEnd], "wss") {
+		s.scanStreamURL(start, start+len(url))
+	}
+
 	authority, _, _ := strings.Cut(url, "/")
 	user, afterColon, hasColon := strings.Cut(authority, ":")
 	userinfoEnd := strings.LastIndexByte(authority, '@')
