@@ -23,7 +23,7 @@ func (a *Agent) checkPathSetting(change api.SettingChange, watch api.Watcher) er
 	case change.Key == "appDir":
 		if err := provider.CheckCheckout(path); err != nil {
 			return fault.Errorf(fault.CodeUsage, "appDir was not changed: %w", err).
-				WithHint("name an OpenAlice checkout on the project's machine")
+				WithContentHint("name an OpenAlice checkout on the project's machine")
 		}
 	case change.Key == "node" && !proc.IsProgram(path):
 		return fault.Errorf(fault.CodeUsage, "node was not changed: there is no program %s", path).

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"os"
-	"os/user"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -17,6 +16,7 @@ import (
 	"alicectl/agent/proc"
 	"alicectl/agent/provider"
 	"alicectl/agent/service"
+	"alicectl/probe/nss"
 	"alicectl/registry"
 )
 
@@ -104,7 +104,7 @@ func uidOf(account string) string {
 	if uid, err := strconv.Atoi(account); err == nil {
 		return strconv.Itoa(uid)
 	}
-	if found, err := user.Lookup(account); err == nil {
+	if found, err := new(nss.System).User(account); err == nil {
 		return found.Uid
 	}
 	return ""

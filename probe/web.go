@@ -77,6 +77,12 @@ type badStatus int
 
 func (s badStatus) Error() string { return fmt.Sprintf("HTTP status %d", int(s)) }
 
+// StatusOf is the HTTP status for which a check has failed, or 0 if it has failed for another reason or passed.
+func StatusOf(err error) int {
+	status, _ := errors.AsType[badStatus](err)
+	return int(status)
+}
+
 // get never names the address in an error: a health path may carry a token.
 func get(ctx context.Context, via http.RoundTripper, address string, firstBadStatus int) ([]byte, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)

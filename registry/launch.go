@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"strings"
+	"syscall"
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
@@ -56,8 +57,11 @@ func (l Launch) CheckHome() error {
 			WithHint("mount or restore it, or tell the project where it has moved").
 			Try(fault.OnProject("config", "set", keyHome, "PATH"))
 	case err != nil:
-		return fault.Errorf(fault.CodeHomeUnavailable, "the home of project %q cannot be used: %s: %w", l.Key.Value, l.Home.Value, err).
-			WithHint("it must be a directory that this user can read and write")
+		failure := fault.Errorf(fault.CodeHomeUnavailable, "the home of project %q cannot be used: %s: %w", l.Key.Value, l.Home.Value, err)
+		if errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.ENOTDIR) {
+			return failure.WithHint("it must be a directory that this user can read and write")
+		}
+		return failure
 	}
 	return nil
 }

@@ -2,12 +2,12 @@ package registry
 
 import (
 	"errors"
-	"os/user"
 	"path/filepath"
 	"runtime"
 	"strings"
 
 	"alicectl/agent/api/fault"
+	"alicectl/probe/nss"
 )
 
 // Registry is one user's Supervisor root. It caches nothing and is safe for concurrent use.
@@ -21,7 +21,7 @@ type Registry struct {
 func Open(getenv func(string) string) (*Registry, error) {
 	home := getenv("HOME")
 	if home == "" {
-		account, err := user.Current()
+		account, err := nss.System{}.CurrentUser()
 		if err != nil {
 			return nil, fault.Errorf(fault.CodeConfig, "cannot find the user's home directory: %w", err).WithHint("set HOME")
 		}

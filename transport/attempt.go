@@ -3,6 +3,7 @@ package transport
 import (
 	"context"
 	"errors"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -139,7 +140,7 @@ func (d *Dialer) recordOutcome(path path, reached stage, err error, credentials 
 			failure.At = time.Now()
 			r.Failed(failure, penalty)
 		})
-	case record.MayHaveBanned() && errors.Is(err, errUnreachable):
+	case record.MayHaveBanned() && errors.Is(err, errUnreachable) && strings.Contains(strings.ToLower(err.Error()), "connection refused"):
 		return fault.AsError(err).WithHint(hintBanned)
 	}
 	return err

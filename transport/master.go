@@ -93,22 +93,8 @@ func (d *Dialer) startMaster(
 	}
 	defer helper.close()
 
-	settings := []string{"ControlMaster=yes", "ControlPersist=no", "PermitLocalCommand=yes", "LocalCommand=echo " + loggedInLine}
-	// PAM may count a question that is left unanswered as a failed login, and lock the account.
 	cannotAnswer := !prompts.mayAnswer(path.account())
-	if cannotAnswer {
-		settings = append(settings, "KbdInteractiveAuthentication=no")
-	}
-	if !helper.runs() { // ssh would take its failure for an empty password
-		settings = append(settings, "BatchMode=yes")
-		if prompter != nil {
-			d.notice("set TMPDIR to a directory that allows programs",
-				"ssh cannot ask questions, since nothing can run from %s", filepath.Dir(helper.dir))
-		}
-	}
-	if host.LabelsPrompts { // the same release brought this keyword
-		settings = append(settings, "LogVerbose=kex.c:"+greetingFunction+"():*")
-	}
+	settings := d.masterSettings(helper, cannotAnswer)
 	environ := d.resolver.Environ
 	variables := helper.environ()
 	var logged int
@@ -152,6 +138,26 @@ func (d *Dialer) startMaster(
 		}
 	}
 	return nil, err
+}
+
+// masterSettings make ssh a master that says when it has logged in, and that asks only what can be answered.
+func (d *Dialer) masterSettings(helper *askpass, cannotAnswer bool) []string {
+	settings := []string{"ControlMaster=yes", "ControlPersist=no", "PermitLocalCommand=yes", "LocalCommand=echo " + loggedInLine}
+	// PAM may count a question that is left unanswered as a failed login, and lock the account.
+	if cannotAnswer {
+		settings = append(settings, "KbdInteractiveAuthentication=no")
+	}
+	if !helper.runs() { // ssh would take its failure for an empty password
+		settings = append(settings, "BatchMode=yes")
+		if helper.prompts.prompter != nil {
+			d.notice("set TMPDIR to a directory that allows programs",
+				"ssh cannot ask questions, since nothing can run from %s", filepath.Dir(helper.dir))
+		}
+	}
+	if helper.path.last().LabelsPrompts { // the same release brought this keyword
+		settings = append(settings, "LogVerbose=kex.c:"+greetingFunction+"():*")
+	}
+	return settings
 }
 
 // sshArgs name the host, and turn off what the user has set up for interactive sessions.

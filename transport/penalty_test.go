@@ -73,7 +73,8 @@ func TestWhatOnlyTheServerShowsIsRemembered(t *testing.T) {
 	command := commands(t, transport.Native, box.HostBlock("box", "IdentityFile "+newKey(t), "IdentityFile "+box.IdentityFile))
 	for range 4 {
 		route, err := command().connectOnce(t.Context(), "box", says("sesame"))
-		if must(t, err); !strings.Contains(route.Reason, "the format of the key") {
+		must(t, err)
+		if !strings.Contains(route.Reason, "the format of the key") {
 			t.Errorf("the route is %+v", route)
 		}
 	}
@@ -167,7 +168,8 @@ func TestALoginThatIsDroppedAfterTheGreetingIsTriedOnlyTwice(t *testing.T) {
 // libnss_wrapper stands in for mDNS: the real getent and the real ssh know the name, and Go's resolver does not.
 func TestANameThatOnlyTheSystemKnows(t *testing.T) {
 	overSSH(t, func(t *testing.T, kind string) {
-		if need.Program(t, "getent"); sshd.NSSWrapper() == "" {
+		need.Program(t, "getent")
+		if sshd.NSSWrapper() == "" {
 			need.Missing(t, "libnss_wrapper")
 		}
 		box, hosts := sshd.Start(t, sshd.Options{}), filepath.Join(t.TempDir(), "hosts")

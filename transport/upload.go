@@ -24,7 +24,8 @@ type sessions interface {
 }
 
 const (
-	catScript = `IFS= read -r path && exec cat >"$path"`
+	// catScript fails in English, from which the caller chooses a hint.
+	catScript = `export LC_ALL=C; IFS= read -r path && exec cat >"$path"`
 	// heartbeatScript prints a line each second until the cat that follows it has ended.
 	heartbeatScript = `(while kill -0 $$ 2>/dev/null; do echo; sleep 1; done &)`
 )

@@ -51,7 +51,7 @@ func (v Verdict) Check(id, format string, args ...any) Check {
 
 // Because is a finding that an error describes, with that error's advice.
 func (v Verdict) Because(id string, err error) Check {
-	failure := fault.AsError(err)
+	failure := fault.Explain(err)
 	return Check{ID: id, Status: v, Summary: failure.Message, Advice: failure.Advice}
 }
 

@@ -48,7 +48,7 @@ func (x *exchange) watch(event Event) { x.send(frame{Event: &event}) }
 
 func (x *exchange) finish(result json.RawMessage, err error) {
 	if err != nil {
-		x.send(frame{Error: fault.AsError(err)})
+		x.send(frame{Error: fault.Explain(err)})
 		return
 	}
 	x.send(frame{Result: result})

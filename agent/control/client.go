@@ -15,6 +15,7 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/agent/logs"
+	"alicectl/probe/tempdir"
 )
 
 const (
@@ -59,6 +60,9 @@ func Status(ctx context.Context, endpoint string, project api.Identity, secrets 
 	result, err := ask(ctx, endpoint, MethodStatus)
 	if err != nil {
 		return api.Status{}, err
+	}
+	if isInTempDir(endpoint) { // whatever watches a Runtime keeps its socket from being swept
+		tempdir.Touch(endpoint)
 	}
 	return Normalize(result, project, secrets)
 }

@@ -39,13 +39,17 @@ func Endpoint(dir string, getenv func(string) string) string {
 
 func sharedDirName() string { return "openalice-guardian-" + strconv.Itoa(os.Getuid()) }
 
+func isInTempDir(endpoint string) bool {
+	return filepath.Base(filepath.Dir(endpoint)) == sharedDirName()
+}
+
 // checkDir refuses a socket directory in the temporary directory that someone
 // else could have made, or could write to. One inside a home needs no check.
 func checkDir(endpoint string) error {
-	dir := filepath.Dir(endpoint)
-	if filepath.Base(dir) != sharedDirName() {
+	if !isInTempDir(endpoint) {
 		return nil
 	}
+	dir := filepath.Dir(endpoint)
 	info, err := os.Lstat(dir)
 	if err != nil {
 		return err

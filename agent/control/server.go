@@ -16,6 +16,7 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/probe"
+	"alicectl/probe/tempdir"
 )
 
 const (
@@ -61,7 +62,12 @@ func Serve(ctx context.Context, endpoint string, guardian Guardian) (*Server, er
 	listener.SetUnlinkOnClose(false)
 	// The socket keeps answering "stopping" after the Guardian's own context has ended.
 	ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
-	s.workers.Go(func() { s.accept(ctx, guardian) })
+	s.workers.Go(func() {
+		if isInTempDir(endpoint) {
+			defer tempdir.Keep(endpoint)()
+		}
+		s.accept(ctx, guardian)
+	})
 	return s, nil
 }
 

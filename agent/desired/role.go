@@ -47,6 +47,9 @@ func readRecord(h home.Home) (roleRecord, error) {
 	if err == nil && record.Name != record.Named().Name {
 		err = fmt.Errorf("it does not describe the role %.40q", record.Name)
 	}
+	if errors.Is(err, fs.ErrPermission) { // the file may be sound, and must not be deleted
+		return roleRecord{}, fault.Errorf(fault.CodeProjectConfig, "%s says whether this home may trade, and cannot be read: %w", rolePath(h), err)
+	}
 	if err != nil {
 		return roleRecord{}, fault.Errorf(fault.CodeProjectConfig, "%s says whether this home may trade, and cannot be read: %v", rolePath(h), err).
 			WithHint("if no other copy of the project trades, delete that file, and then set the mode")

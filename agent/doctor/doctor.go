@@ -47,7 +47,7 @@ func (p Project) isAtRest() bool { return p.absent() && p.lastRun().Status == ap
 
 // kind is the provider that runs or, if none does, the one that would.
 func (p Project) kind() api.ProviderKind {
-	if p.Answered() {
+	if p.HasGuardian() {
 		return p.Status.Provider.Kind
 	}
 	return p.Next.Kind

@@ -158,13 +158,16 @@ func (p Project) lastRun() api.Check {
 func (p Project) socket() api.Check {
 	const id = "runtime.socket"
 	switch length := len(p.Socket); {
+	case p.SweptSocket != "":
+		return api.Warn.Check(id, "the control socket, %s, has been removed", p.SweptSocket).
+			WithAdvice("alicectl does without it, but openalice cannot reach the Runtime until it is restarted", fault.OnProject("restart"))
 	case length > control.MaxPath():
 		return api.Fail.Check(id, "the control socket's path has %d bytes, and this system allows %d", length, control.MaxPath()).
 			WithDetail(p.Socket).WithAdvice("give TMPDIR, or the home, a shorter path")
 	case !strings.HasPrefix(p.Socket, p.Home.State("")):
 		return api.Warn.Check(id, "inside the home the control socket's path would be over %d bytes, so it is %s",
 			control.MaxInHomePath, p.Socket).
-			WithAdvice("if that directory is cleaned, status and down cannot reach the Runtime; move the home to a shorter path")
+			WithAdvice("if that directory is cleaned, openalice cannot reach the Runtime; move the home to a shorter path")
 	default:
 		return api.Pass.Check(id, "the control socket's path has %d of %d bytes", length, control.MaxInHomePath)
 	}

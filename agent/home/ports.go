@@ -37,7 +37,7 @@ func (h Home) ReadPorts() (PortsFile, error) {
 	}
 	const hint = `fix the file, as in {"web": 47331}, or delete it to let the ports be chosen`
 	if err := statefile.ReadJSON(empty.Path, MaxConfigSize, &stored); err != nil {
-		return empty, fault.Errorf(fault.CodeProjectConfig, "%w", err).WithHint(hint)
+		return empty, fault.Errorf(fault.CodeProjectConfig, "%w", err).WithContentHint(hint)
 	}
 	file := PortsFile{Path: empty.Path, Modified: info.ModTime()}
 	for _, field := range []struct {

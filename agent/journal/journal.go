@@ -112,7 +112,7 @@ func (j Journal) Once(ctx context.Context, task Task, watch api.Watcher) (json.R
 	})
 	done.Result = result
 	if failure != nil {
-		done.Error = new(*fault.AsError(failure))
+		done.Error = fault.Explain(failure)
 		// The Runtime's own lines may hold a secret of a form that no redactor knows.
 		done.Error.Message, done.Error.Log = logs.Redact(done.Error.Message), nil
 	} else {

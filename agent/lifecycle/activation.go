@@ -36,7 +36,7 @@ func (r *Runtime) pendingActivation(status api.Status) (*api.PendingActivation, 
 func (r *Runtime) pendingBuild(status api.Status) *api.PendingActivation {
 	build := r.machine.Build
 	same := status.ProductVersion == build.Version && !differ(status.Provider.ContentIdentity, build.Identity)
-	if same || status.Class == api.ClassIncompatible {
+	if same || status.Class == api.ClassIncompatible || status.ProductVersion == api.Unknown {
 		return nil
 	}
 	const reason = "the Guardian is from another build of alicectl than this one"

@@ -15,7 +15,7 @@ func (r *Runtime) advise(seen Observation) fault.Advice {
 		return fault.Advice{Hint: hint, Next: actions}
 	}
 	heldBy := func(matches func(lease.Lock) bool) bool {
-		return !seen.Answered() && slices.ContainsFunc(seen.Locks, matches)
+		return !seen.HasGuardian() && slices.ContainsFunc(seen.Locks, matches)
 	}
 	switch {
 	case status.Crash != nil:
@@ -39,7 +39,7 @@ func (r *Runtime) advise(seen Observation) fault.Advice {
 		return TradingAdvice(*status.Trading)
 	case seen.surface() != api.SurfaceCLI && seen.surface() != "":
 		return fault.Advice{}
-	case status.Class == api.ClassUnhealthy && seen.Answered(), status.PendingActivation != nil && status.PendingActivation.RestartRequired:
+	case status.Class == api.ClassUnhealthy && seen.HasGuardian(), status.PendingActivation != nil && status.PendingActivation.RestartRequired:
 		return try("", fault.OnProject("restart"))
 	case status.Class == api.ClassRunning && len(status.PendingSettings) > 0:
 		return try("", fault.OnProject("restart"))

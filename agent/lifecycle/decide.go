@@ -68,7 +68,7 @@ func (r *Runtime) resolveAgain(ctx context.Context) (registry.Launch, error) {
 func (r *Runtime) summarize(seen Observation) desired.Observed {
 	status := seen.Status
 	observed := desired.Observed{
-		Class: status.Class, StartedByCLI: seen.Answered() && status.Surface() == api.SurfaceCLI,
+		Class: status.Class, StartedByCLI: seen.HasGuardian() && status.Surface() == api.SurfaceCLI,
 		Orphans: len(seen.Orphans) > 0, OtherProduct: r.wantsOtherProduct(status.Provider.Kind),
 	}
 	if status.UptimeSeconds != nil {

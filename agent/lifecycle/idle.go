@@ -119,7 +119,7 @@ func (r *Runtime) saveDroppedOrders(ctx context.Context, seen Observation) {
 	// A UTA that has died has no orders left.
 	if !answers || (seen.Status.Provider.Kind.IsOpenAlice() && !seen.utaAlive()) {
 		// Without the Guardian's answer, UTA's pid is not known.
-		mayHaveUTA := seen.utaAlive() || (!seen.Answered() && seen.Status.Class != api.ClassAbsent && r.hasAccounts())
+		mayHaveUTA := seen.utaAlive() || (!seen.HasGuardian() && seen.Status.Class != api.ClassAbsent && r.hasAccounts())
 		if mayHaveUTA && seen.Status.Class != api.ClassStopping {
 			r.watch.Important(fault.Advice{}, "any staged or pending orders are dropped; the Runtime does not answer, so they cannot be counted")
 		}

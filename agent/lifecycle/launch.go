@@ -14,11 +14,13 @@ import (
 	"alicectl/agent/ports"
 	"alicectl/agent/proc"
 	"alicectl/probe"
-	"alicectl/probe/health"
 )
 
-// failureLines is how much of the log a failed start shows.
-const failureLines = 15
+// failureLines is how much of the log a failed start shows, and searchedLines how much of it is searched for the cause.
+const (
+	failureLines  = 15
+	searchedLines = 2000
+)
 
 // directLauncher starts the Guardian as a child of this process.
 type directLauncher struct{ *checkedStart }
@@ -125,9 +127,7 @@ func (l directLauncher) awaitReady(ctx context.Context, child *Spawned, onVisibl
 		return status.Class == api.ClassRunning && status.Endpoints.Web != ""
 	})
 	if err != nil && ctx.Err() == nil {
-		why := cmp.Or(status.Detail, "it is "+cmp.Or(health.State(status.Class).Word(), "not answering"))
-		return status, fault.Errorf(fault.CodeTimedOut, "the Runtime was not ready within %s, and was stopped (%s)", l.request.Wait, why).
-			WithHint("if it is only slow, give it longer with --wait")
+		return status, errNotReady(ctx, l.request.Wait, status, child.cmd.Env)
 	}
 	return status, cmp.Or(failure, err)
 }
@@ -188,7 +188,8 @@ func (l directLauncher) undoLaunch(ctx context.Context, child *Spawned, reserved
 		r.rollBack(context.WithoutCancel(ctx), l.plan, failure)
 	}
 	if child.logPath != "" {
-		failure.Log, _ = logs.Tail(child.logPath, child.logOffset, failureLines, r.Secrets()) // the hint names the file in any case
+		lines, _ := logs.Tail(child.logPath, child.logOffset, searchedLines, r.Secrets()) // the hint names the file in any case
+		failure.Log = fault.Shorten(lines, failureLines)
 		failure.Hint = cmp.Or(failure.Hint, "the whole log is "+child.logPath)
 	}
 	return failure

@@ -28,6 +28,8 @@ type Observation struct {
 	Orphans []proc.Process
 	// Shutdown is set by explainEnd if the last run stopped in order, but not through down.
 	Shutdown *api.RunEnd
+	// SweptSocket is the control socket of a Runtime that runs on although that has been removed.
+	SweptSocket string
 
 	// endpoint is the control socket that answered, or "".
 	endpoint string
@@ -39,6 +41,9 @@ type Observation struct {
 
 // Answered reports whether a Guardian gave the status.
 func (o Observation) Answered() bool { return o.endpoint != "" }
+
+// HasGuardian reports whether the status is that of a living Guardian, which has answered or has lost its socket.
+func (o Observation) HasGuardian() bool { return o.Answered() || o.SweptSocket != "" }
 
 // surface is what started the Runtime, by any evidence, or "".
 func (o Observation) surface() string {
@@ -119,7 +124,9 @@ func (r *Runtime) observe(ctx context.Context, wait time.Duration, thorough bool
 	case seen.Answered():
 		confirmRunning(ctx, &seen.Status)
 	case errors.Is(seen.noAnswer, control.ErrNobody):
-		r.readWithoutGuardian(&seen, thorough)
+		if !r.readSwept(ctx, &seen) {
+			r.readWithoutGuardian(&seen, thorough)
+		}
 	case fault.CodeOf(seen.noAnswer) == fault.CodeIncompatible:
 		seen.Status = control.Blank(r.identity(), api.ClassIncompatible, api.Unknown)
 		seen.Status.Detail = seen.noAnswer.Error()
@@ -214,7 +221,7 @@ func (r *Runtime) observeSettled(ctx context.Context) Observation {
 			(seen.Locks[0].Process.PID != 0 && seen.surface() == api.SurfaceCLI)
 		// A Guardian that has just killed its children is gone a moment before they are.
 		dying := len(seen.Orphans) > 0 && time.Since(began) < limit/10
-		return seen.Answered() || (!betweenSteps && !dying) || time.Since(began) > limit
+		return seen.HasGuardian() || (!betweenSteps && !dying) || time.Since(began) > limit
 	})
 	return seen
 }

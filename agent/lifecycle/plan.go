@@ -127,7 +127,7 @@ func (r *Runtime) carryOverVariables(wanted *provider.Request, old predecessor) 
 func (r *Runtime) warnOfOtherProvider(choice provider.Choice, old predecessor) {
 	running := old.seen.Status.Provider
 	moved := choice.Kind == api.ProviderSource && running.Root != "" && !home.SameDir(running.Root, choice.AppDir)
-	if old.seen.Answered() && (moved || choice.Kind != running.Kind) && len(r.providerFlags()) == 0 {
+	if old.seen.HasGuardian() && (moved || choice.Kind != running.Kind) && len(r.providerFlags()) == 0 {
 		r.watch.Notice(fault.Advice{}, "by the settings, %s takes the place of %s",
 			providerText(choice.Kind, choice.AppDir), providerText(running.Kind, running.Root))
 	}
@@ -138,7 +138,7 @@ func (r *Runtime) checkHomeConfig(kind api.ProviderKind, old predecessor) error 
 	if _, err := registry.ReadProduct(r.home.Dir); err != nil {
 		return err
 	}
-	if !old.seen.Answered() || !kind.IsOpenAlice() {
+	if !old.seen.HasGuardian() || !kind.IsOpenAlice() {
 		return nil
 	}
 	if broken := r.home.BrokenConfig(); broken != "" {

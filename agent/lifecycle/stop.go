@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"syscall"
 	"time"
 
 	"alicectl/agent/api"
@@ -161,7 +162,7 @@ func checkStoppable(seen Observation, level stopLevel, advice fault.Advice) erro
 	switch {
 	case status.Class == api.ClassIncompatible:
 		return refuse(fault.CodeIncompatible)
-	case seen.Answered() && status.Can(control.MethodStop):
+	case seen.takesStopRequest():
 		return nil
 	case slices.ContainsFunc(seen.Locks, func(lock lease.Lock) bool { return outOfReach(lock, level) }):
 		return refuse(fault.CodeOwned)
@@ -201,7 +202,7 @@ func (r *Runtime) stop(ctx context.Context, seen Observation, wait time.Duration
 		r.warnUnsavedLaunch(r.launchFile.Save(last))
 	}
 	r.rememberVariables(seen)
-	if seen.Answered() && seen.Status.Can(control.MethodStop) {
+	if seen.takesStopRequest() {
 		r.watch.Stage("asking the Guardian to stop")
 		err := r.requestStop(ctx, seen, processes, wait)
 		if err != nil && (level == mayAsk || ctx.Err() != nil) {
@@ -234,9 +235,7 @@ func (r *Runtime) requestStop(ctx context.Context, seen Observation, processes [
 	ctx, cancel := context.WithTimeoutCause(ctx, wait, late)
 	defer cancel()
 	if seen.Status.Class != api.ClassStopping {
-		asking, cancel := context.WithTimeout(ctx, stopRequestLimit)
-		defer cancel()
-		if err := control.Stop(asking, seen.endpoint); err != nil && !errors.Is(err, control.ErrNobody) {
+		if err := sendStop(ctx, seen); err != nil {
 			return fault.AsError(err).Try(fault.OnProject("down", "--force"))
 		}
 	}
@@ -248,6 +247,24 @@ func (r *Runtime) requestStop(ctx context.Context, seen Observation, processes [
 		now := r.Observe(ctx, 0)
 		return now.Status.Class == api.ClassAbsent || len(now.Orphans) > 0
 	})
+}
+
+// takesStopRequest reports whether the Guardian can be asked to stop in order.
+func (o Observation) takesStopRequest() bool {
+	return o.SweptSocket != "" || (o.Answered() && o.Status.Can(control.MethodStop))
+}
+
+// sendStop does not fail if the Guardian has gone meanwhile.
+func sendStop(ctx context.Context, seen Observation) error {
+	if seen.SweptSocket != "" { // either Guardian takes this signal as it does the request
+		return seen.Locks[0].Process.Signal(syscall.SIGTERM)
+	}
+	ctx, cancel := context.WithTimeout(ctx, stopRequestLimit)
+	defer cancel()
+	if err := control.Stop(ctx, seen.endpoint); !errors.Is(err, control.ErrNobody) {
+		return err
+	}
+	return nil
 }
 
 func isGuardianOf(seen Observation, p proc.Process) bool {

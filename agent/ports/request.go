@@ -148,6 +148,9 @@ func (r Request) refuse(role Role, pin Pin, cause error) error {
 	}
 	failure := fault.Errorf(code, "%s %d, pinned by %s, %w", what, pin.Port, pin.By, cause)
 	failure.Advice = r.Advise(role, pin)
+	if code != fault.CodePortBusy { // nobody has the port, so it cannot be freed
+		failure.Hint = ""
+	}
 	return failure
 }
 

@@ -42,7 +42,7 @@ func ReadManifest(dir string) (Manifest, error) {
 func findCheckout(from string) (string, error) {
 	if _, err := os.Stat(from); err != nil {
 		return "", fault.Errorf(fault.CodeNoRuntime, "the OpenAlice directory cannot be used: %w", err).
-			WithHint("it must be on the project's machine; --app-dir names another")
+			WithContentHint("it must be on the project's machine; --app-dir names another")
 	}
 	for dir := from; ; dir = filepath.Dir(dir) {
 		if manifest, err := ReadManifest(dir); err == nil && manifest.Name == "open-alice" && manifest.Scripts.BuildServer != "" {
@@ -119,7 +119,7 @@ func CheckBuilt(root string) error {
 }
 
 func runPrepare(ctx context.Context, dir, command string, environ proc.Environ, watch api.Watcher) error {
-	const keptLines = 20
+	const shownLines, keptLines = 20, 2000
 	watch.Stage("running the prepare setting in %s", dir)
 	ctx, cancel := context.WithTimeout(ctx, api.PrepareLimit)
 	defer cancel()
@@ -139,7 +139,7 @@ func runPrepare(ctx context.Context, dir, command string, environ proc.Environ, 
 	if ctx.Err() != nil {
 		failure = fault.Wrap(ctx.Err(), "the prepare setting did not finish")
 	}
-	failure.Log = last
+	failure.Log = fault.Shorten(last, shownLines)
 	return failure
 }
 

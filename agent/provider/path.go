@@ -1,8 +1,11 @@
 package provider
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -104,6 +107,10 @@ func nodeVersion(ctx context.Context, path string, environ proc.Environ) (string
 	ctx, cancel := context.WithTimeout(ctx, toolLimit)
 	defer cancel()
 	out, err := detachedCommand(ctx, environ, path, "--version").Output()
+	if exit, ran := errors.AsType[*exec.ExitError](err); ran && len(exit.Stderr) > 0 { // as when it needs a newer glibc
+		lines := strings.Split(strings.TrimSpace(string(exit.Stderr)), "\n")
+		return "", fmt.Errorf("%w: %.300s", err, Secrets(environ).Redact(cmp.Or(fault.FirstCause(lines), lines[0])))
+	}
 	return strings.TrimPrefix(strings.TrimSpace(string(out)), "v"), err
 }
 

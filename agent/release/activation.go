@@ -52,7 +52,7 @@ func (r Release) pendingReceipt() (*receipt, error) {
 	}
 	if err != nil {
 		return nil, fault.Errorf(fault.CodeActivation, "the installer's receipt %s cannot be used: %w", r.receiptPath(), err).
-			WithHint("no release is confirmed or rolled back until that file is deleted")
+			WithContentHint("no release is confirmed or rolled back until that file is deleted")
 	}
 	if found.State != statePending || found.ActiveRelease != filepath.Base(r.Dir) {
 		return nil, nil

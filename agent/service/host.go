@@ -7,7 +7,6 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"os/user"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -15,6 +14,7 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/home"
 	"alicectl/agent/proc"
+	"alicectl/probe/nss"
 )
 
 const namePrefix = "openalice-"
@@ -32,7 +32,8 @@ type Host struct {
 // Account is the name of the Host's account or, lacking one, its number.
 func (h Host) Account() string {
 	uid := strconv.Itoa(h.UID)
-	if account, err := user.LookupId(uid); err == nil {
+	system := nss.System{Environ: h.Environ}
+	if account, err := system.User(uid); err == nil {
 		return account.Username
 	}
 	return uid

@@ -35,6 +35,9 @@ func (d Definition) CheckLog() error {
 	if err == nil || (d.Scope == api.SystemService && os.IsPermission(err)) {
 		return nil
 	}
-	return fault.Errorf(fault.CodeUsage, "the service cannot start without its log, %s, which cannot be written: %w", d.Log, err).
-		WithHint("make its directory, or name another file with --log")
+	failure := fault.Errorf(fault.CodeUsage, "the service cannot start without its log, %s, which cannot be written: %w", d.Log, err)
+	if isNotExist(err) {
+		return failure.WithHint("make its directory, or name another file with --log")
+	}
+	return failure.WithHint("name another file with --log")
 }

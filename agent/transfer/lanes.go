@@ -13,6 +13,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/probe/tempdir"
 )
 
 const (
@@ -38,7 +39,7 @@ func Piped(ctx context.Context, watch api.Watcher, use func(*api.Striped) error)
 // acceptLanes reads two bytes from each lane: its index, and how many there are.
 func acceptLanes(ctx context.Context, watch api.Watcher) ([]api.Duplex, error) {
 	clearAbandonedLanes()
-	dir, err := os.MkdirTemp("", lanesPrefix)
+	dir, err := os.MkdirTemp(tempdir.Parent(os.TempDir()), lanesPrefix)
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +84,7 @@ func acceptLanes(ctx context.Context, watch api.Watcher) ([]api.Duplex, error) {
 
 // clearAbandonedLanes removes the sockets of agents that were killed while they waited, which none does for longer than lanePatience.
 func clearAbandonedLanes() {
-	dirs, _ := filepath.Glob(filepath.Join(os.TempDir(), lanesPrefix+"*"))
+	dirs, _ := filepath.Glob(filepath.Join(tempdir.Parent(os.TempDir()), lanesPrefix+"*"))
 	for _, dir := range dirs {
 		if info, err := os.Lstat(dir); err == nil && info.IsDir() && time.Since(info.ModTime()) > 2*laneTimeout {
 			_, _ = os.Remove(filepath.Join(dir, "s")), os.Remove(dir) // another user's stays

@@ -46,7 +46,7 @@ func (w *walker) stripped(fullPath string, members ...string) ([]byte, error) {
 		err = statefile.Decode(fullPath, secrets.Document, &root)
 	}
 	if err != nil {
-		return []byte{}, secretFailure(err).WithHint("fix the file, or move it aside")
+		return []byte{}, secretFailure(err).WithContentHint("fix the file, or move it aside")
 	}
 	for _, name := range members {
 		if root.Get(name) != nil {
@@ -74,7 +74,7 @@ func (w *walker) readSecrets() (stamps []stamp) {
 			err = unix.Stat(fullPath, &stat)
 		}
 		if err != nil {
-			w.block(secretFailure(err).WithHint("fix the file, or leave all credentials behind with --without-credentials"))
+			w.block(secretFailure(err).WithContentHint("fix the file, or leave all credentials behind with --without-credentials"))
 			continue
 		}
 		stamps, documents[name] = append(stamps, stampOf(&stat)), gjson.ParseBytes(secrets.Document)

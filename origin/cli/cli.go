@@ -74,7 +74,7 @@ func Main(ctx context.Context, process Process) int {
 	if status, reported := errors.AsType[exitStatus](err); reported || err == nil {
 		return int(status)
 	}
-	failure := fault.AsError(a.hintAtShellWords(err))
+	failure := fault.Explain(a.hintAtShellWords(err))
 	a.fail(failure)
 	return failure.Code.ExitStatus()
 }

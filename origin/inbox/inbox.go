@@ -110,8 +110,15 @@ func (i Inbox) request(ctx context.Context, method, path string, answer any) err
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		return fault.Errorf(fault.CodeInvalidResponse, "the Runtime answered an Inbox request with status %d", response.StatusCode).
-			WithHint("the entry may be gone, or this Runtime may have no Inbox")
+		failure := fault.Errorf(fault.CodeInvalidResponse, "the Runtime answered an Inbox request with status %d", response.StatusCode)
+		switch response.StatusCode {
+		case http.StatusNotFound:
+			return failure.WithHint("the entry may be gone, or this Runtime may have no Inbox")
+		case http.StatusUnauthorized, http.StatusForbidden:
+			return failure.WithHint("this Runtime asks for a login; read the Inbox in its Web UI")
+		default:
+			return failure
+		}
 	}
 	if err := json.NewDecoder(io.LimitReader(response.Body, maxResponseBytes)).Decode(answer); err != nil {
 		return fault.Errorf(fault.CodeInvalidResponse, "cannot read the Runtime's answer to an Inbox request: %w", err).

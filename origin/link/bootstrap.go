@@ -11,6 +11,7 @@ import (
 
 // The scripts here hold nothing but our own text, hashes and random letters.
 // The directory is worked out on the machine, and is only ever a quoted variable.
+// What may fail runs with LC_ALL=C, since its words decide the hint. The agent keeps the login's locale.
 
 // outcome is what a script says that it found.
 type outcome string
@@ -18,6 +19,7 @@ type outcome string
 const (
 	outcomeStarting   outcome = "starting" // its path is the agent's; for all others, the directory's
 	outcomeMissing    outcome = "missing"
+	outcomeNoHome     outcome = "nohome"
 	outcomeUnwritable outcome = "unwritable"
 	outcomeDamaged    outcome = "damaged"
 	outcomeNoExec     outcome = "noexec"
@@ -48,7 +50,8 @@ func startScript(builds *Builds, noUpload bool) string {
 	otherwise := `[ -x "$a" ] || { a=; for f in "$d"/` + api.AgentFilePrefix +
 		`*; do [ -x "$f" ] && { [ -z "$a" ] || [ "$f" -nt "$a" ]; } && a=$f; done; }`
 	if !noUpload {
-		otherwise = `[ -z "$a" ] || [ -x "$a" ] || (umask 077; mkdir -p "$d") || ` + giveUp(outcomeUnwritable)
+		otherwise = `[ -z "$a" ] || [ -x "$a" ] || (umask 077; LC_ALL=C mkdir -p "$d") || ` +
+			`{ [ -d "$HOME" ] || ` + giveUp(outcomeNoHome) + `; ` + giveUp(outcomeUnwritable) + `; }`
 	}
 	return transport.Script(preamble, `case $u in `+choose.String()+`*) a=;; esac`,
 		otherwise, `[ -x "$a" ] || `+giveUp(outcomeMissing), runAgent)
@@ -64,9 +67,9 @@ func installScript(upload string, agent build, platform Platform) string {
 	discard := func(why outcome) string { return `{ rm -f "$t"; ` + giveUp(why) + `; }` }
 	return transport.Script(preamble, `t=$d/`+upload, `a=$d/`+agent.fileName(),
 		`case $(`+hasher+` <"$t") in `+agent.hash+`*) ;; *) `+discard(outcomeDamaged)+`;; esac`,
-		`chmod 700 "$t" || `+discard(outcomeUnwritable),
+		`LC_ALL=C chmod 700 "$t" || `+discard(outcomeUnwritable),
 		`[ -x "$t" ] || `+discard(outcomeNoExec),
-		`mv -f "$t" "$a" || `+discard(outcomeUnwritable),
+		`LC_ALL=C mv -f "$t" "$a" || `+discard(outcomeUnwritable),
 		runAgent)
 }
 

@@ -1,13 +1,11 @@
 package link
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
 	"io"
 	"path"
-	"strings"
 	"time"
 
 	"alicectl/agent/api"
@@ -17,8 +15,6 @@ import (
 
 // optionalStepTimeout bounds the steps that a link can do without, such as removing old agents.
 const optionalStepTimeout = 5 * time.Second
-
-const hintOtherDirectory = "set ALICECTL_AGENT_DIR on the machine, for logins that are not interactive too, to a directory that "
 
 // MissingAgent is the cause of a CodeAgentMissing error; errors.As finds it.
 type MissingAgent struct {
@@ -53,7 +49,7 @@ func (r *remote) establish(ctx context.Context, first *launch) (*launch, error) 
 		return nil, noBuild
 	case found.outcome == outcomeMissing:
 		return r.install(ctx, agent, found.platform, found.path)
-	case found.outcome == outcomeStarting && !r.NoUpload && noBuild == nil:
+	case found.outcome == outcomeStarting && !r.NoUpload && noBuild == nil && limitHint(first.process.Stderr()) == "":
 		// The file is there and did not run: a crash may have emptied it, or it was just pruned.
 		return r.install(ctx, agent, found.platform, path.Dir(found.path))
 	default:
@@ -75,7 +71,7 @@ func (r *remote) install(ctx context.Context, agent build, platform Platform, di
 		if code := fault.CodeOf(err); code == fault.CodeLinkLost || code == fault.CodeTimedOut {
 			return nil, failure.WithHint("nothing was changed; check the network and try again")
 		}
-		return nil, failure.WithHint("make room there, or " + hintOtherDirectory + "can be written to")
+		return nil, failure.WithHint("%s", writeHint(err.Error()))
 	}
 	installed, err := r.launch(ctx, installScript(upload, agent, platform))
 	if err != nil {
@@ -105,31 +101,4 @@ func (r *remote) discard(ctx context.Context, upload string) {
 	defer process.Close()
 	defer context.AfterFunc(ctx, func() { process.Close() })()
 	_, _ = io.Copy(io.Discard, process)
-}
-
-// explain says why a command ended without starting an agent.
-func (l *launch) explain(ctx context.Context) error {
-	status, _ := l.process.Wait(ctx) // it has ended, or there would be nothing to explain
-	where, stderr := transport.Excerpt(l.report.path), transport.Excerpt(l.process.Stderr())
-	switch l.report.outcome {
-	case outcomeUnwritable:
-		return fault.Errorf(fault.CodeAgentInstall, "the agent cannot be put in %s: %s", where, stderr).
-			WithHint(hintOtherDirectory + "can be written to")
-	case outcomeNoExec:
-		return fault.Errorf(fault.CodeAgentInstall, "programs cannot run from %s, which is probably mounted noexec", where).
-			WithHint(hintOtherDirectory + "allows programs")
-	case outcomeDamaged:
-		return fault.Errorf(fault.CodeAgentInstall, "the agent uploaded to %s could not be verified: %s",
-			where, cmp.Or(stderr, "its SHA-256 differs")).
-			WithHint("it was removed; check the disk, and that the machine has sha256sum (shasum on macOS), then try again")
-	case outcomeStarting:
-		return fault.Errorf(fault.CodeAgentStart, "the agent %s ended with status %d before it answered: %s",
-			where, status, cmp.Or(stderr, "it gave no reason")).
-			WithHint("if a security policy forbids programs there, " + hintOtherDirectory + "allows them")
-	default:
-		stderr = transport.Excerpt(strings.TrimSpace(l.output) + "\n" + l.process.Stderr())
-		return fault.Errorf(fault.CodeAgentStart, "the login shell ended with status %d instead of starting the agent: %s",
-			status, cmp.Or(stderr, "it gave no reason")).
-			WithHint("the account must be able to run `sh`; look for a forced command, a restricted shell or an expired password")
-	}
 }

@@ -173,7 +173,7 @@ func TestFailedInstallSaysWhyAndLeavesNothing(t *testing.T) {
 			phrases []string
 		}{
 			{"noexec", noExecMachine(t), []string{"noexec", "ALICECTL_AGENT_DIR"}},
-			{"no room", sshd.Options{NoSFTP: true, Startup: "trap '' XFSZ; ulimit -f 8"}, []string{"File too large", "make room"}},
+			{"no room", sshd.Options{NoSFTP: true, Startup: "trap '' XFSZ; ulimit -f 8"}, []string{"File too large", "ulimit -f"}},
 			{"no directory", sshd.Options{Startup: "touch .local"}, []string{"Not a directory", "ALICECTL_AGENT_DIR"}},
 			{"damaged", sshd.Options{NoSFTP: true, Env: withProgram(t, "cat", "exec tr '#' '?'").Env}, []string{"SHA-256 differs"}},
 		} {

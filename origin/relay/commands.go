@@ -101,7 +101,7 @@ func (c *control) command(do func(context.Context, *commandCall) (outcome string
 			})
 		}
 		if err != nil {
-			writeProblem(w, c.commandsFor.Problem(fault.AsError(err), call.target), done.Warnings...)
+			writeProblem(w, c.commandsFor.Problem(fault.Explain(err), call.target), done.Warnings...)
 			return
 		}
 		writeJSON(w, http.StatusOK, commandResult{Status: c.status(), OperationID: call.id.ID, commandDone: done, SignInURL: c.signInFor(r)})

@@ -8,12 +8,14 @@ package relay
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"io"
 	"log"
 	"net"
 	"net/http"
 	"os"
 	"sync"
+	"syscall"
 	"time"
 
 	"alicectl/agent/api"
@@ -67,8 +69,11 @@ type Relay struct {
 // Start listens on the control port. It selects no target.
 func Start(ctx context.Context, o *origin.Origin, options Options) (*Relay, error) {
 	listener, err := probe.Listen(ctx, options.Port)
-	if err != nil {
+	if errors.Is(err, syscall.EADDRINUSE) {
 		return nil, fault.Wrap(err, "cannot take the control port").WithHint("another relay may have it; give another --port, or none")
+	}
+	if err != nil {
+		return nil, fault.Wrap(err, "cannot take the control port")
 	}
 	port, token := listener.Addr().(*net.TCPAddr).Port, secret(rand.Text())
 	r := &Relay{URL: api.LoopbackURL(port), Monitor: fleet.NewMonitor(o, fleet.Options{Interval: options.FleetInterval})}

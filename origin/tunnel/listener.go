@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"net"
-	"strconv"
+	"net/netip"
 	"sync"
 	"syscall"
 
@@ -18,7 +18,7 @@ func listenLoopback(ctx context.Context, port int) (net.Listener, error) {
 	if err != nil {
 		return nil, err
 	}
-	ipv6, err := new(net.ListenConfig).Listen(ctx, "tcp6", "[::1]:"+strconv.Itoa(port))
+	ipv6, err := probe.ListenOn(ctx, netip.IPv6Loopback(), port)
 	if errors.Is(err, syscall.EADDRINUSE) {
 		ipv4.Close()
 		return nil, err

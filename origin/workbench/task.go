@@ -88,7 +88,7 @@ func (u *ui) finishTask(d *taskDialog, outcome string, err error) {
 		u.fleet.reread(d.target.Machine.Key)
 	}
 	if err != nil {
-		d.failure = fault.AsError(err)
+		d.failure = fault.Explain(err)
 		return
 	}
 	u.closeDialog(d)

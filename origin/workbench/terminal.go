@@ -31,15 +31,18 @@ func OpenScreen(environ []string) (screen tcell.Screen, err error) {
 		name = "xterm" // OpenAlice takes "dumb" to mean only that there is no colour
 	}
 	description, err := tcell.LookupTerminfo(name)
-	if err == nil {
-		screen, err = tcell.NewTerminfoScreenFromTtyTerminfo(nil, description)
+	if err != nil {
+		return nil, fault.Errorf(fault.CodeUsage, "cannot draw on this terminal, whose TERM is %q: %w", name, err).
+			WithHint("set TERM=xterm-256color, which suits most terminals").Try(fault.Command("status", "--all"))
 	}
+	// Without this, tcell refuses a locale in any encoding but UTF-8 and ASCII.
+	tcell.SetEncodingFallback(tcell.EncodingFallbackASCII)
+	screen, err = tcell.NewTerminfoScreenFromTtyTerminfo(nil, description)
 	if err == nil {
 		err = screen.Init()
 	}
 	if err != nil {
-		return nil, fault.Errorf(fault.CodeUsage, "cannot draw on this terminal, whose TERM is %q: %w", name, err).
-			WithHint("set TERM=xterm-256color, which suits most terminals").Try(fault.Command("status", "--all"))
+		return nil, fault.Errorf(fault.CodeUsage, "cannot take over this terminal: %w", err).Try(fault.Command("status", "--all"))
 	}
 	// tcell uses these where the locale is not UTF-8.
 	fallbacks := map[string]string{

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/probe/nss"
 )
 
 const (
@@ -86,7 +87,7 @@ func (d Destination) exchange(ctx context.Context, m Message) (response, []byte,
 	if d.Format == api.FormatJSON {
 		post.Header.Set("Idempotency-Key", url.PathEscape(m.ID))
 	}
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true}
+	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, DialContext: nss.DialContext}
 	if d.Proxy != nil {
 		transport.Proxy = http.ProxyURL(d.Proxy)
 	}

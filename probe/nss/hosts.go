@@ -14,6 +14,11 @@ import (
 // addressLimit is how long one address may take while another is still to be tried.
 const addressLimit = 3 * time.Second
 
+// DialContext is Dial for an http.Transport.
+func DialContext(ctx context.Context, network, address string) (net.Conn, error) {
+	return System{}.Dial(ctx, new(net.Dialer), network, address)
+}
+
 // Dial is dialer.DialContext for every name that the system resolves.
 func (s System) Dial(ctx context.Context, dialer *net.Dialer, network, address string) (net.Conn, error) {
 	host, port, err := net.SplitHostPort(address)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"os/user"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -17,6 +16,7 @@ import (
 	"alicectl/agent/proc"
 	"alicectl/agent/service"
 	"alicectl/probe"
+	"alicectl/probe/nss"
 )
 
 const dialLimit = 2 * time.Second
@@ -134,7 +134,7 @@ func (e *evidence) probeFiles(s *serviceEvidence) {
 	case s.User == "" || service.IsRoot(s.User):
 		s.asRoot = true
 	default:
-		account, err := user.Lookup(s.User)
+		account, err := nss.System{Environ: e.host.Environ}.User(s.User)
 		s.asRoot = err == nil && account.Uid == "0"
 	}
 	s.program = measure(isPresent(s.Program))
