@@ -66,6 +66,8 @@ type Guard struct {
 	Guarded bool `json:"guarded"`
 	// Detail says why the project is not guarded.
 	Detail string `json:"detail,omitempty"`
+	// Next is what the user might type to have it guarded.
+	Next []fault.Action `json:"next,omitempty"`
 	// Incidents are those that are open, oldest first.
 	Incidents []Incident `json:"incidents"`
 	Alerts    AlertReach `json:"alerts"`

@@ -10,6 +10,7 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/lifecycle"
 	"alicectl/agent/logs"
+	"alicectl/probe/health"
 )
 
 // Project is the project to examine.
@@ -33,6 +34,7 @@ func Examine(ctx context.Context, p Project) []api.Check {
 			p.accounts(ctx), p.trading(), p.role(), p.pendingSettings(),
 			p.agents(), p.brokerPacks(),
 		},
+		guardChecks(health.GuardOf(p.Status)),
 	)
 	for i := range checks {
 		checks[i].Summary = logs.Redact(checks[i].Summary)

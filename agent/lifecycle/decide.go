@@ -150,6 +150,9 @@ func (r *Runtime) describeStarted(ctx context.Context, outcome api.Outcome, requ
 	started := api.Started{Outcome: outcome, Mode: cmp.Or(status.Owner.Mode, request.mode()), HomeRoot: r.home.Dir, Status: r.activate(status)}
 	if request.command != desired.Supervise { // the command that waits for the service reads it
 		started.Status = r.withTrading(ctx, started.Status)
+		if !request.foreground {
+			r.warnIfUnguarded(started.Status)
+		}
 	}
 	if status.Provider.Root != "" {
 		started.AppDir = &status.Provider.Root

@@ -70,6 +70,7 @@ func (r *Runtime) Examine(ctx context.Context, wait time.Duration) Evidence {
 	_, e.PortErr = r.planPorts(ctx, e.Next.Kind, r.environ, running)
 	e.Ports, e.PortConflict = running.ports, r.portConflict(ctx, seen)
 	e.Status.PendingSettings = r.pendingSettings(seen.Locks[0])
+	e.Status.Guard = r.guard()
 	correctUTA(&e.Status)
 	return e
 }

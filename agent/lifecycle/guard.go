@@ -3,17 +3,20 @@ package lifecycle
 import (
 	"alicectl/agent/alerts"
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/desired"
+	"alicectl/probe/health"
 )
 
 // guard says whether a supervisor looks after the project, and what it has found. It asks no manager.
 func (r *Runtime) guard() *api.Guard {
 	guard := &api.Guard{Incidents: []api.Incident{}, Alerts: alerts.In(r.machine.StateDir).Reach()}
+	guard.Next = []fault.Action{fault.OnProject("up")}
 	records, found := r.serviceRecords()
 	run, report := records.LastRun(), records.LastReport()
 	switch {
 	case !found || (r.installedService() == nil && !run.Alive(r.home)):
-		guard.Detail = "it has no service"
+		guard.Detail, guard.Next = "it has no service", []fault.Action{fault.OnProject("service", "install")}
 		return guard
 	case desired.StaysDown(records):
 		guard.Detail = "it was stopped with down"
@@ -25,8 +28,16 @@ func (r *Runtime) guard() *api.Guard {
 	case !report.IsCurrent():
 		guard.Detail = "its supervisor has stopped reporting: it is frozen, or its disk is full"
 	default:
-		guard.Guarded = true
+		guard.Guarded, guard.Next = true, nil
 	}
 	guard.Incidents = append(guard.Incidents, report.Incidents...)
 	return guard
+}
+
+// warnIfUnguarded is for a Runtime that a start leaves in the background. One whose service fails has had its own warning.
+func (r *Runtime) warnIfUnguarded(status api.Status) {
+	if guard := health.GuardOf(status); guard.AtStake && !guard.Guarded && r.installedService() == nil {
+		r.watch.Notice(fault.Advice{Next: guard.Next},
+			"the project is in pro and has no supervisor: if it crashes or hangs, nothing restarts it and nobody is told")
+	}
 }

@@ -120,3 +120,12 @@ func (c *console) field(label, value string) {
 		c.printf("%s: %s", label, value)
 	}
 }
+
+// fitted is a table that is narrowed to the terminal. A pipe or a file gets every column.
+func (c *console) fitted(rows [][]string, optional ...string) [][]string {
+	width, _, err := term.GetSize(int(c.stdout.Fd()))
+	if err != nil || width == 0 {
+		return rows
+	}
+	return narrowed(rows, width, optional...)
+}

@@ -13,6 +13,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/origin"
+	"alicectl/origin/fleet"
 	"alicectl/origin/format"
 	"alicectl/probe/health"
 )
@@ -167,7 +168,7 @@ func (a *app) doctorOfAll(ctx context.Context, wait time.Duration, verbose bool)
 	for _, report := range reports {
 		described, state := a.describeReport(report), health.Unknown
 		if report.Status != nil {
-			state = health.State(report.Status.Class)
+			state = fleet.RuntimeState(*report.Status)
 		}
 		results = append(results, doctorResult{described, about{Target: targetJSON(report.Target), NextActions: described.nextActions()}})
 		sum := described.Summary

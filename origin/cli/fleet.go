@@ -60,7 +60,7 @@ func (a *app) statusOfAll(ctx context.Context, wait time.Duration) error {
 		return err
 	}
 	if !a.flags.json {
-		a.table(statusRows(readings))
+		a.table(a.fitted(statusRows(readings), "WEB", "PROVIDER", "VERSION", "UPTIME"))
 		a.explainIssues(readings)
 		return faultStatus(readings)
 	}
@@ -92,7 +92,8 @@ func (a *app) statusOfAll(ctx context.Context, wait time.Duration) error {
 				aliases = append(aliases, jsonAlias{targetJSON(reading.Target(project)), targetJSON(first)})
 				continue
 			}
-			add(reading, reading.Target(project), &project.Status, project.Advice, project.Error)
+			advice := fault.Advice{Next: slices.Concat(project.Advice.Next, fleet.StandingIn(reading, project).GuardActions())}
+			add(reading, reading.Target(project), &project.Status, advice, project.Error)
 			row := &targets[len(targets)-1]
 			row.Fault = a.describeError(faultOf(reading, project), reading.Target(project))
 			row.Warning = a.describeError(fleet.StandingIn(reading, project).Warning, reading.Target(project))
@@ -124,7 +125,7 @@ func faultOf(reading origin.Reading, project api.ProjectStatus) *fault.Error {
 }
 
 func statusRows(readings []origin.Reading) [][]string {
-	rows := [][]string{{"MACHINE", "PROJECT", "STATE", "MODE", "TRADING", "PROVIDER", "VERSION", "UPTIME", "WEB"}}
+	rows := [][]string{{"MACHINE", "PROJECT", "STATE", "MODE", "TRADING", "GUARD", "PROVIDER", "VERSION", "UPTIME", "WEB"}}
 	for _, reading := range readings {
 		machine := reading.Machine.Selector()
 		if len(reading.Inventory.Projects) == 0 || reading.SameAs != nil {
@@ -137,9 +138,9 @@ func statusRows(readings []origin.Reading) [][]string {
 			if first, repeated := reading.SameHomeAs[project.Project.Key]; repeated {
 				row = append(row, "same home as "+targetText(first), "")
 			} else if standing.Provider == "" {
-				row = append(row, standing.State.Word(), string(standing.Trading.Mode), standing.Trading.Word(), "")
+				row = append(row, standing.State.Word(), string(standing.Trading.Mode), standing.Trading.Word(), standing.Guard.Word(), "")
 			} else {
-				row = append(row, standing.State.Word(), string(standing.Trading.Mode), standing.Trading.Word(),
+				row = append(row, standing.State.Word(), string(standing.Trading.Mode), standing.Trading.Word(), standing.Guard.Word(),
 					standing.Provider, standing.Version, cmp.Or(standing.Uptime, "-"), cmp.Or(standing.Web, "-"))
 			}
 			rows = append(rows, row)
@@ -173,6 +174,9 @@ func (a *app) explainIssues(readings []origin.Reading) {
 			}
 			if warning := standing.Warning; warning != nil {
 				a.explainAbout(reading.Target(project), &fault.Error{Message: "warning: " + warning.Message, Advice: warning.Advice})
+			}
+			for _, concern := range standing.Concerns() {
+				a.explainAbout(reading.Target(project), &fault.Error{Message: concern.Text, Advice: fault.Advice{Next: concern.Next}})
 			}
 			if pending := fleet.PendingText(project.Status); pending != "" {
 				a.explainAbout(reading.Target(project), &fault.Error{Message: pending})

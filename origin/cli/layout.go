@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/rivo/uniseg"
@@ -43,6 +44,22 @@ func align(rows [][]string) []string {
 		lines[n] = strings.TrimRight(line.String(), " ")
 	}
 	return lines
+}
+
+// narrowed leaves out the columns with the optional headings, in that order, until the table fits in width cells.
+func narrowed(rows [][]string, width int, optional ...string) [][]string {
+	for _, heading := range optional {
+		if !slices.ContainsFunc(align(rows), func(line string) bool { return uniseg.StringWidth(line) > width }) {
+			break
+		}
+		column := slices.Index(rows[0], heading)
+		for i, row := range rows {
+			if column < len(row) {
+				rows[i] = slices.Delete(row, column, column+1)
+			}
+		}
+	}
+	return rows
 }
 
 // fill puts pieces on lines of at most width cells, as far as that takes no cut within a piece.

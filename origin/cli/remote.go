@@ -11,6 +11,7 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/origin"
+	"alicectl/origin/fleet"
 	"alicectl/probe/health"
 )
 
@@ -88,8 +89,8 @@ func (a *app) remote(ctx context.Context, o remoteOptions) error {
 	if o.stop {
 		return a.downTarget(ctx, api.StopParams{Wait: cmp.Or(o.wait, api.DefaultStartWait)})
 	}
-	class, err := a.statusOfTarget(ctx, 0)
-	if err == nil && class != api.ClassRunning {
+	state, err := a.statusOfTarget(ctx, 0)
+	if err == nil && state != health.Running {
 		return exitStatus(1)
 	}
 	return err
@@ -111,7 +112,7 @@ func (a *app) planRemote(ctx context.Context, o remoteOptions) error {
 		a.field("Agent", cmp.Or(plan.Agent, "none"))
 		if plan.Status != nil {
 			a.field("Home", plan.Status.Home)
-			a.field("Runtime", health.State(plan.Status.Class).Word())
+			a.field("Runtime", fleet.RuntimeState(*plan.Status).Word())
 		}
 		for _, action := range plan.Actions {
 			a.field("Would", action)

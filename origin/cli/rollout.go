@@ -57,8 +57,7 @@ func stepRows(rollout *op.Rollout, heading string) [][]string {
 		text := string(step.State) + ": " + step.Note
 		switch step.State {
 		case op.StepPlanned:
-			now := fleet.StateOf(api.ProjectStatus{StatusResult: api.StatusResult{Status: *step.Status}})
-			text = fmt.Sprintf("%s (now %s)", command, now.Word())
+			text = fmt.Sprintf("%s (now %s)", command, fleet.RuntimeState(*step.Status).Word())
 		case op.StepRunning:
 			text = cmp.Or(step.Note, command) + "..."
 		case op.StepDone:

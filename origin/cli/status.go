@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/peterbourgon/ff/v3/ffcli"
@@ -11,6 +12,7 @@ import (
 	"alicectl/agent/api/fault"
 	"alicectl/origin"
 	"alicectl/origin/fleet"
+	"alicectl/probe/health"
 )
 
 func (a *app) statusCommand() *ffcli.Command {
@@ -36,7 +38,7 @@ projects in pro on one account: the status is shown, and the command fails.`,
 	})
 }
 
-func (a *app) statusOfTarget(ctx context.Context, wait time.Duration) (api.Class, error) {
+func (a *app) statusOfTarget(ctx context.Context, wait time.Duration) (health.State, error) {
 	result, err := a.origin.Status(ctx, a.target, wait, a.watch)
 	if err == nil && result.Status.Class == api.ClassAbsent {
 		err = a.checkMiss(ctx, "status")
@@ -44,7 +46,8 @@ func (a *app) statusOfTarget(ctx context.Context, wait time.Duration) (api.Class
 	switch {
 	case err != nil:
 	case a.flags.json:
-		subject := a.about(result.Status.AliceProject.Key, origin.Operation{}, result.Advice.Next...)
+		next := slices.Concat(result.Advice.Next, standingOf(result).GuardActions())
+		subject := a.about(result.Status.AliceProject.Key, origin.Operation{}, next...)
 		err = emit(a, struct {
 			Status  api.Status       `json:"status"`
 			Service *api.Supervision `json:"service,omitempty"`
@@ -57,7 +60,7 @@ func (a *app) statusOfTarget(ctx context.Context, wait time.Duration) (api.Class
 	if err == nil && result.Fault != nil {
 		err = result.Fault
 	}
-	return result.Status.Class, err
+	return standingOf(result).State, err
 }
 
 // drawStatus keeps OpenAlice's labels and its word for the class, such as "absent", which scripts match.
@@ -72,6 +75,7 @@ func (a *app) drawStatus(title string, result api.StatusResult) {
 	a.drawTarget(status)
 	a.drawTrading(status)
 	a.drawTradingWork(standing.Trading)
+	a.drawGuard(standing)
 	a.field("Version", status.ProductVersion)
 	a.field("Owner", ownerText(status.Owner))
 	a.field("Supervised by", supervisionText(result.Service))
@@ -88,6 +92,19 @@ func (a *app) drawStatus(title string, result api.StatusResult) {
 	for _, command := range a.commandsFor(result.Advice.Next, a.target) {
 		a.field("Try", command)
 	}
+}
+
+func (a *app) drawGuard(standing fleet.Standing) {
+	draw := func(label string, concern fleet.Concern) {
+		a.field(label, concern.Text)
+		for _, command := range a.commandsFor(concern.Next, a.target) {
+			a.field("  try", command)
+		}
+	}
+	for _, incident := range standing.Incidents() {
+		draw("Incident", incident)
+	}
+	draw("Guard", standing.GuardLine())
 }
 
 func (a *app) drawTarget(status api.Status) {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"slices"
 	"strings"
 
 	"alicectl/agent/api"
@@ -25,7 +26,9 @@ func (a *app) commandsFor(actions []fault.Action, target origin.Target) []string
 		for i, word := range words {
 			words[i] = api.ShellWord(word)
 		}
-		commands = append(commands, strings.Join(words, " "))
+		if command := strings.Join(words, " "); !slices.Contains(commands, command) {
+			commands = append(commands, command)
+		}
 	}
 	return commands
 }

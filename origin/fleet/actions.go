@@ -37,6 +37,51 @@ func (s Standing) Refusal(action Action) string {
 // Allows reports whether an action has no Refusal.
 func (s Standing) Allows(action Action) bool { return s.Refusal(action) == "" }
 
+// Shows reports whether an action has a place among a project's buttons. The everyday ones keep theirs while they are
+// refused. Those that mend something appear only when they are allowed, and the forceful ones not while all is running.
+func (s Standing) Shows(action Action) bool {
+	switch action {
+	case ActionOpen:
+		return !s.IsStopped()
+	case ActionStart:
+		return s.IsStopped()
+	case ActionStartUTA:
+		return s.Allows(action)
+	case ActionForceRestart, ActionForceStop, ActionTakeOver:
+		return s.Allows(action) && s.State != health.Running
+	default:
+		return true
+	}
+}
+
+// SkipReason says why a start, stop or restart of the whole fleet leaves a project alone, or is "". Like stopRefusal
+// it goes by the Runtime, and not by the project's faults. Where it gives no reason, the agent may still refuse.
+func SkipReason(action Action, project api.ProjectStatus) string {
+	status, state := project.Status, RuntimeState(project.Status)
+	switch {
+	case action == ActionStop && state == health.Stopped:
+		return "not running"
+	case action == ActionStop:
+		return ""
+	case action == ActionStart && state == health.Running:
+		return "already running"
+	case project.Retired:
+		return "retired"
+	case action == ActionStart && status.Class == api.ClassAbsent && !project.Project.Launched:
+		return "never started here"
+	case action == ActionStart:
+		return ""
+	case state != health.Running:
+		return "not running (" + state.Word() + ")"
+	case stopRefusal(status) != "":
+		return "owned by " + status.Surface()
+	case status.Owner != nil && status.Owner.Mode == api.ModeForeground:
+		return "running in the foreground"
+	default:
+		return ""
+	}
+}
+
 // refusals holds the rule of each action.
 func refusals(facts Facts, state, machine health.State) map[Action]string {
 	var unreachable, busy, retired string

@@ -30,7 +30,11 @@ func changesBetween(before, after Machine) []health.Change {
 		}
 		if changed && after.Shows(project) {
 			change.Project, change.Held = project.Project.Key, project.Status.Surface() == api.SurfaceWork
-			change.Detail = StandingOf(after.Facts(project), after.ReadAt).Detail
+			standing := StandingOf(after.Facts(project), after.ReadAt)
+			change.Detail = standing.Detail
+			if outage := standing.Guard.Outage(); outage != nil && change.Detail == "" {
+				change.Detail = "an incident is open: " + outage.Problem
+			}
 			changes = append(changes, change)
 		}
 	}
@@ -54,9 +58,10 @@ func removal(previous health.Condition) health.Change {
 
 // condition is one of the machine's projects at the time of the reading.
 func (m Machine) condition(project Project) health.Condition {
-	trading := StandingOf(m.Facts(project), m.ReadAt).Trading
+	standing := StandingOf(m.Facts(project), m.ReadAt)
+	trading := standing.Trading
 	return health.Condition{
-		State: project.State, Health: trading.Limit(project.checks()),
+		State: project.State, Health: standing.Limit(project.checks()),
 		Mode: trading.Mode, Trading: trading.State, Clash: trading.Clash, AtRisk: trading.AtRisk, Standby: trading.Standby,
 	}
 }

@@ -93,6 +93,7 @@ type ProjectRow struct {
 	State   health.State  `json:"state"`
 	Health  *health.Level `json:"health"`
 	Trading *api.Trading  `json:"trading,omitempty"`
+	Guard   *api.Guard    `json:"guard,omitempty"`
 	// Hidden says that lists for people leave the project out.
 	Hidden bool `json:"hidden,omitempty"`
 }
@@ -162,7 +163,7 @@ func (m Machine) row(defaultPair api.Pair, format CommandFormatter) *MachineRow 
 }
 
 func (p Project) row() ProjectRow {
-	row := ProjectRow{Project: p.Project, State: p.State, Trading: p.Status.Trading}
+	row := ProjectRow{Project: p.Project, State: p.State, Trading: p.Status.Trading, Guard: p.Status.Guard}
 	status, runtime := p.Status, &row.Runtime
 	runtime.Class, runtime.State = cmp.Or(status.Class, api.ClassAbsent), cmp.Or(status.State, api.Unknown)
 	runtime.OwnerSurface, runtime.WebEndpoint = orNull(status.Surface()), orNull(status.Endpoints.Web)

@@ -39,10 +39,15 @@ type Standing struct {
 	State health.State
 	// LastState is what the latest reading said, however old that is.
 	LastState health.State
-	// Health is Healthy only if the Runtime passes its checks and Trading is fine.
+	// Health is Healthy only if the Runtime passes its checks, Trading is fine, and no open incident affects trading.
 	Health health.Level
-	// Trading is unknown while the reading is Stale.
+	// Trading and Guard are unknown while the reading is Stale.
 	Trading Trading
+	Guard   health.Guard
+	// Components are Alice, UTA and the Connector.
+	Components []Component
+	// HasRuntime says that the latest reading found a Runtime, however unwell.
+	HasRuntime bool
 	// Age is the time since the latest reading, or 0 if there is none.
 	Age time.Duration
 	// Stale says that the latest reading must not be shown as the present. The fields from Fault to Web are then empty.
@@ -83,16 +88,23 @@ func StandingOf(facts Facts, now time.Time) Standing {
 	if !s.Stale {
 		s.addReading(facts)
 	}
-	s.Health = s.Trading.Limit(s.Health)
+	s.Health = s.Limit(s.Health)
+	s.Components = componentsOf(facts.Project.Status, s)
+	s.HasRuntime = facts.Project.Status.Class != "" && facts.Project.Status.Class != api.ClassAbsent
 	s.refusals = refusals(facts, s.State, machine)
 	return s
+}
+
+// Limit is the project's health if its Runtime's checks add up to level.
+func (s Standing) Limit(level health.Level) health.Level {
+	return s.Guard.Limit(s.Trading.Limit(level))
 }
 
 // addReading fills in the fields that only a current reading can.
 func (s *Standing) addReading(facts Facts) {
 	status := facts.Project.Status
 	s.Fault = cmp.Or(facts.Project.Error, facts.Project.Fault, facts.CheckFailure)
-	s.Trading = tradingOf(status, facts.Clash)
+	s.Trading, s.Guard = tradingOf(status, facts.Clash), health.GuardOf(status)
 	if s.LastState == health.Running && s.State != health.Running && s.Trading.IsFine() {
 		s.Trading = unknownTrading() // it has failed a check since, or is being changed
 	}
@@ -119,14 +131,16 @@ func (s *Standing) addReading(facts Facts) {
 	}
 }
 
-// Tone is the colour of State. A running project is good only if its trading is fine.
+// Tone is the colour of State. A running project is good only if its trading is fine, and it has no open incident.
 func (s Standing) Tone() health.Tone {
 	switch {
 	case s.State != health.Running:
 		return s.State.Tone()
+	case s.Guard.Outage() != nil:
+		return health.ToneBad
 	case !s.Trading.IsFine():
 		return s.Trading.Tone()
-	case s.Warning != nil:
+	case s.Warning != nil, len(s.Guard.Incidents) > 0:
 		return health.ToneWarn
 	default:
 		return health.ToneGood
@@ -167,6 +181,11 @@ func StateOf(project api.ProjectStatus) health.State {
 	default:
 		return health.Unknown
 	}
+}
+
+// RuntimeState is StateOf for a Runtime alone, whatever else is known of its project.
+func RuntimeState(status api.Status) health.State {
+	return StateOf(api.ProjectStatus{StatusResult: api.StatusResult{Status: status}})
 }
 
 func machineStateAt(state health.State, readAt, now time.Time) health.State {

@@ -6,6 +6,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/origin"
+	"alicectl/origin/fleet"
 	"alicectl/probe/health"
 )
 
@@ -30,16 +31,7 @@ func (s Start) Describe() Description {
 
 // SkipReason implements FleetOperation.
 func (Start) SkipReason(project api.ProjectStatus) string {
-	switch class := project.Status.Class; {
-	case class == api.ClassRunning:
-		return "already running"
-	case project.Retired:
-		return "retired"
-	case class == api.ClassAbsent && !project.Project.Launched:
-		return "never started here"
-	default:
-		return ""
-	}
+	return fleet.SkipReason(fleet.ActionStart, project)
 }
 
 // Run implements Operation.
@@ -78,10 +70,7 @@ func (s Stop) Describe() Description {
 
 // SkipReason implements FleetOperation.
 func (Stop) SkipReason(project api.ProjectStatus) string {
-	if project.Status.Class == api.ClassAbsent && project.Status.Crash == nil {
-		return "not running"
-	}
-	return ""
+	return fleet.SkipReason(fleet.ActionStop, project)
 }
 
 // Run implements Operation.
@@ -116,18 +105,7 @@ func (s Restart) Describe() Description {
 
 // SkipReason implements FleetOperation.
 func (Restart) SkipReason(project api.ProjectStatus) string {
-	switch status := project.Status; {
-	case project.Retired:
-		return "retired"
-	case status.Class != api.ClassRunning:
-		return "not running (" + health.State(status.Class).Word() + ")"
-	case status.Surface() != api.SurfaceCLI:
-		return "owned by " + status.Surface()
-	case status.Owner.Mode == api.ModeForeground:
-		return "running in the foreground"
-	default:
-		return ""
-	}
+	return fleet.SkipReason(fleet.ActionRestart, project)
 }
 
 // Run implements Operation.

@@ -5,6 +5,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/origin/fleet"
 	"alicectl/origin/tunnel"
 	"alicectl/probe/health"
 )
@@ -61,7 +62,7 @@ func StatusOf(state tunnel.State) Status {
 		Project: now.Target.Selection.Project, ProjectName: projectName(now), ProjectID: now.Runtime.Status.AliceProject.ID,
 	}
 	status.TargetConnection, status.TargetURL = new(connectionOf(now)), new(now.Address.URL())
-	status.TargetHealth = new(health.TradingOf(now.Runtime.Status).Limit(now.Health))
+	status.TargetHealth = new(fleet.StandingNow(api.ProjectStatus{StatusResult: now.Runtime}).Limit(now.Health))
 	if now.Issue == nil {
 		status.TargetTrading = now.Runtime.Status.Trading
 	}

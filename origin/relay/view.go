@@ -11,6 +11,7 @@ import (
 	"alicectl/agent/api/fault"
 	"alicectl/origin"
 	"alicectl/origin/fleet"
+	"alicectl/origin/format"
 	"alicectl/origin/op"
 	"alicectl/origin/tunnel"
 	"alicectl/probe/health"
@@ -51,6 +52,10 @@ type projectView struct {
 	Health    badge  `json:"health"`
 	Trading   badge  `json:"trading"`
 	Mode      string `json:"mode"`
+	// Guard is one word, and GuardLine a sentence. Concerns are the open incidents, and a guard that is lacking.
+	Guard     badge   `json:"guard"`
+	GuardLine string  `json:"guardLine"`
+	Concerns  []badge `json:"concerns"`
 	// Work sums up the accounts, orders and tasks.
 	Work     string         `json:"work"`
 	Version  string         `json:"version"`
@@ -98,7 +103,7 @@ func (v viewer) silentView() view {
 
 func (v viewer) view() view {
 	result := view{Selected: v.selectedBadge()}
-	var running, troubled, answering, distinct int
+	var running, troubled, incidents, answering, distinct int
 	for _, machine := range v.snapshot.Machines {
 		state := v.state.MachineState(machine, v.now)
 		row := v.machine(machine, state)
@@ -110,10 +115,11 @@ func (v viewer) view() view {
 			row.Projects = append(row.Projects, projectRow)
 			if standing.State == health.Running {
 				running++
-				if !standing.Trading.IsFine() {
-					troubled++
-				}
 			}
+			if standing.MayNotTrade() {
+				troubled++
+			}
+			incidents += len(standing.Guard.Incidents)
 		}
 		result.Machines = append(result.Machines, row)
 		if machine.SameAs == nil {
@@ -126,6 +132,9 @@ func (v viewer) view() view {
 	result.Summary = fmt.Sprintf("%d running · %d of %d machines answering", running, answering, distinct)
 	if troubled > 0 {
 		result.Summary += fmt.Sprintf(" · trading needs attention in %d", troubled)
+	}
+	if incidents > 0 {
+		result.Summary += " · " + format.Count(incidents, "open incident")
 	}
 	return result
 }
@@ -171,6 +180,7 @@ func (v viewer) project(machine fleet.Machine, project fleet.Project) (projectVi
 		Version: cmp.Or(standing.Version, none), Provider: standing.Provider, Uptime: cmp.Or(standing.Uptime, none),
 		Age:     badge{fleet.DurationText(standing.Age) + " ago", health.ToneDim},
 		Buttons: buttons(standing),
+		Guard:   badge{standing.Guard.Word(), standing.Guard.Tone()}, GuardLine: standing.Guard.String(), Concerns: v.concerns(standing, target),
 	}
 	switch {
 	case work != nil:
@@ -193,6 +203,15 @@ func (v viewer) project(machine fleet.Machine, project fleet.Project) (projectVi
 	return row, standing
 }
 
+func (v viewer) concerns(standing fleet.Standing, target origin.Target) []badge {
+	all := []badge{}
+	for _, concern := range standing.Concerns() {
+		lines := append([]string{concern.Text}, v.commandsFor(concern.Next, target)...)
+		all = append(all, badge{strings.Join(lines, "\nTry: "), concern.Tone})
+	}
+	return all
+}
+
 // workText is one line about a running project that has accounts, and otherwise "".
 func workText(standing fleet.Standing) string {
 	trading := standing.Trading
@@ -210,29 +229,16 @@ func workText(standing fleet.Standing) string {
 	return strings.Join(parts, " · ")
 }
 
-// buttons has Start or Open first. A forceful operation has a button only while it is allowed and the project is not simply running.
+// buttons has Start or Open first.
 func buttons(standing fleet.Standing) []button {
 	all := []button{{Action: fleet.ActionOpen, Label: "Open", Refusal: standing.Refusal(fleet.ActionOpen)}}
 	for _, offer := range op.Offers(api.Overrides{}) {
 		description := offer.Operation.Describe()
-		next := button{
-			Action: offer.Action, Label: description.Verb, Refusal: standing.Refusal(offer.Action),
-			Warning: description.Warning,
-		}
-		switch {
-		case offer.Action == fleet.ActionStart:
-			if standing.IsStopped() {
-				all[0] = next
-			}
-		case offer.Action == fleet.ActionStartUTA:
-			if next.Refusal == "" {
-				all = append(all, next)
-			}
-		case !description.Forceful, next.Refusal == "" && standing.State != health.Running:
-			all = append(all, next)
-		}
+		all = append(all, button{
+			Action: offer.Action, Label: description.Verb, Refusal: standing.Refusal(offer.Action), Warning: description.Warning,
+		})
 	}
-	return all
+	return slices.DeleteFunc(all, func(b button) bool { return !standing.Shows(b.Action) })
 }
 
 func stateBadge(state health.State) badge { return badge{state.Word(), state.Tone()} }
@@ -242,12 +248,14 @@ func (v viewer) selectedBadge() badge {
 	if selected == nil {
 		return badge{}
 	}
-	trading := health.TradingOf(selected.Runtime.Status)
-	clash := v.snapshot.ClashOf(selected.Target)
-	trading.Clash, trading.AtRisk = clash.TradesTwice(), clash.Dormant
-	switch {
-	case selected.Open && selected.Health == health.Healthy && !trading.IsFine():
-		return badge{"trading " + trading.String(), trading.Tone()}
+	facts := selected.Facts()
+	facts.Clash = v.snapshot.ClashOf(selected.Target)
+	standing := fleet.StandingOf(facts, selected.ReadAt)
+	switch answers := selected.Open && selected.Health == health.Healthy; {
+	case answers && !standing.Trading.IsFine():
+		return badge{"trading " + standing.Trading.String(), standing.Trading.Tone()}
+	case answers && len(standing.Guard.Incidents) > 0:
+		return badge{standing.Guard.Word(), standing.Guard.Tone()}
 	case selected.Open:
 		return badge{string(selected.Health), selected.Health.Tone()}
 	case selected.NeedsRepair():

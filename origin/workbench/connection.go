@@ -5,11 +5,9 @@ import (
 	"strconv"
 	"time"
 
-	"alicectl/agent/api"
 	"alicectl/origin/fleet"
 	"alicectl/origin/tunnel"
 	"alicectl/origin/workbench/canvas"
-	"alicectl/probe/health"
 )
 
 const shownEvents = 12
@@ -56,41 +54,17 @@ func (c *connection) badge() canvas.Span {
 	return state
 }
 
-// componentBadge colours one of the Guardian's own words for a component.
-func componentBadge(word string) canvas.Span {
-	switch word {
-	case "":
-		return badge(health.ToneDim, "none")
-	case "ready", "healthy":
-		return badge(health.ToneGood, word)
-	case "failed", "unreachable":
-		return badge(health.ToneBad, word)
-	default:
-		return stateBadge(health.State(word))
-	}
-}
-
-// componentLines shows every component as unknown unless the Runtime is known to be running.
 func (c *connection) componentLines(detailed bool) (lines []canvas.Line) {
-	s := c.subject()
-	states, details := s.status.Components, s.status.ComponentDetail
-	add := func(name, word string, detail api.ComponentDetail) {
-		state := componentBadge(word)
-		if !s.isRunning() || (name == "UTA" && word == api.ComponentReady && s.standing.Trading.State == api.TradingStateUnknown) {
-			state = stateBadge(health.Unknown)
-		}
-		line := canvas.Line{canvas.Muted.Text(name).Fit(labelWidth), state.Fit(14)}
-		if detailed && detail.PID != 0 {
-			line = append(line, canvas.Muted.Text("pid "+strconv.Itoa(detail.PID)+" "))
+	for _, component := range c.subject().standing.Components {
+		line := canvas.Line{canvas.Muted.Text(component.Name).Fit(labelWidth), badge(component.Tone, component.Word).Fit(14)}
+		if detailed && component.PID != 0 {
+			line = append(line, canvas.Muted.Text("pid "+strconv.Itoa(component.PID)+" "))
 		}
 		if detailed {
-			line = append(line, canvas.Muted.Text(detail.Detail))
+			line = append(line, canvas.Muted.Text(component.Detail))
 		}
 		lines = append(lines, line)
 	}
-	add("Alice", states.Alice, details.Alice)
-	add("UTA", states.UTA, details.UTA)
-	add("Connector", states.Connector, details.Connector)
 	return lines
 }
 

@@ -12,7 +12,7 @@ import (
 	"alicectl/probe/health"
 )
 
-const stateWidth, tradingWidth = 15, 23
+const stateWidth, tradingWidth, guardWidth = 15, 23, 13
 
 func (p *fleetPage) draw(area canvas.Area) {
 	area = drawInputBar(area, "Filter", &p.filter, p.filtering)
@@ -95,18 +95,25 @@ func (p *fleetPage) projectLine(r row, width int) canvas.Line {
 	}
 	line := canvas.Line{name.Fit(min(width-stateWidth-ageWidth, 30)), p.rowBadge(r).Fit(stateWidth)}
 	room := func() int { return width - ageWidth - line.Width() }
-	var trading canvas.Span
+	var trading, guard canvas.Span
 	if s.isRunning() || s.standing.Trading.Standby || s.standing.Trading.AtRisk {
 		trading = tradingBadge(s.standing.Trading)
 	}
-	if room() >= tradingWidth {
+	if s.standing.Guard.Known {
+		guard = badge(s.standing.Guard.Tone(), s.standing.Guard.Word())
+	}
+	switch {
+	case room() >= tradingWidth+guardWidth:
+		line = append(line, trading.Fit(tradingWidth), guard.Fit(guardWidth))
+	case room() >= tradingWidth:
+		line[1] = runningBadge(s, false, line[1]).Fit(stateWidth)
 		line = append(line, trading.Fit(tradingWidth))
-	} else if s.standing.Trading.Standby && s.isRunning() {
-		line[1] = badge(s.standing.Trading.Tone(), s.standing.Trading.Word()).Fit(stateWidth)
-	} else if s.isRunning() && !s.standing.Trading.IsFine() {
+	case s.isRunning() && !s.standing.Trading.IsFine():
 		const problemWidth = len("x trading degraded ") // the name gives way to it
 		line[0] = name.Fit(min(width-problemWidth-ageWidth, 30))
 		line[1] = badge(s.standing.Trading.Tone(), "trading "+s.standing.Trading.Word()).Fit(problemWidth)
+	default:
+		line[1] = runningBadge(s, true, line[1]).Fit(stateWidth)
 	}
 	if room() >= 24 {
 		provider := ""
@@ -125,6 +132,20 @@ func (p *fleetPage) projectLine(r row, width int) canvas.Line {
 		line = append(line, canvas.Muted.Text(fmt.Sprintf("%*s", room()+ageWidth, shortDuration(age(answered)))))
 	}
 	return line
+}
+
+// runningBadge takes the place of "running" in a row that has no column for the guard, nor perhaps for trading, if that has more to say.
+func runningBadge(s subject, withTrading bool, state canvas.Span) canvas.Span {
+	switch trading, guard := s.standing.Trading, s.standing.Guard; {
+	case !s.isRunning():
+		return state
+	case len(guard.Incidents) > 0, guard.IsLacking():
+		return badge(guard.Tone(), guard.Word())
+	case withTrading && trading.Standby:
+		return badge(trading.Tone(), trading.Word())
+	default:
+		return state
+	}
 }
 
 // roles says whether a project is the connected one, the Default, or both.
@@ -156,6 +177,7 @@ func (p *fleetPage) drawDetail(area canvas.Area, r row) {
 	if r.project != nil && !s.standing.Stale {
 		text.styledField("Trading", tradingBadge(s.standing.Trading))
 	}
+	text.incidents(s, p.formatCommands)
 	text.tradingProblem(s, p.formatCommands)
 	text.field("If stuck", forcefulKeys(s))
 	if failure := cmp.Or(machine.Issue, s.standing.Fault); failure != nil {
@@ -163,6 +185,9 @@ func (p *fleetPage) drawDetail(area canvas.Area, r row) {
 	} else if r.project != nil && !s.isRunning() && s.standing.State != health.Stopped {
 		text.field("Detail", s.standing.Detail)
 		text.advice(r.project.Advice, s.target, p.formatCommands)
+	}
+	if s.standing.HasRuntime || s.standing.Guard.IsLacking() {
+		text.guard(s, p.formatCommands)
 	}
 	text.field("Machine", machineText(machine.Machine))
 	if machine.SameAs != nil {

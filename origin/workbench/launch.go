@@ -133,7 +133,7 @@ func (u *ui) locate(ctx context.Context, target origin.Target, watch api.Watcher
 			u.followFleet(monitor, u.fleet.setNamed)
 		}
 	})
-	return result.Status.Class == api.ClassRunning, nil
+	return fleet.StandingNow(api.ProjectStatus{StatusResult: result}).Allows(fleet.ActionOpen), nil
 }
 
 // overridesFor is the launch's flags if target is the launch's project.

@@ -129,6 +129,9 @@ func (u *ui) headerState(width int) canvas.Line {
 	case s.isRunning():
 		line = append(line, tradingBadge(trading), space)
 	}
+	if guard := s.standing.Guard; width >= 72 && len(guard.Incidents) > 0 {
+		line = append(line, badge(guard.Tone(), guard.Word()), space)
+	}
 	if width >= roomy && now.RoundTrip > 0 {
 		line = append(line, canvas.Muted.Text(preciseDuration(now.RoundTrip)+" "))
 	}

@@ -94,7 +94,7 @@ func (d *setupDialog) highlighted() api.Setting {
 }
 
 func (d *setupDialog) whyLocked(setting api.Setting) string {
-	return origin.SettingLock(setting, !d.scope.Defaults && d.subject.status.Class != api.ClassAbsent)
+	return origin.SettingLock(setting, !d.scope.Defaults && d.subject.standing.HasRuntime)
 }
 
 // isOwn reports whether a value is saved in the scope that is shown, and not inherited.

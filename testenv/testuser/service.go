@@ -2,9 +2,15 @@ package testuser
 
 import (
 	"os"
+	"path/filepath"
 	"strconv"
+	"strings"
+	"time"
 
+	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/proc"
+	"alicectl/agent/service"
 )
 
 // standInCrontab is on every user's PATH, so that no test reaches a real account's crontab. It keeps the table in
@@ -52,4 +58,19 @@ func (u *User) SaveQuietSettings(machine ...string) {
 	u.Env = u.Env.Without("OPENALICE_NO_UPDATE_CHECK", "OPENALICE_BROKER_PACK_AUTO_UPDATE")
 	u.Must(append([]string{"config", "set", "updateChecks", "false", "--defaults"}, machine...)...)
 	u.Must(append([]string{"config", "set", "env.OPENALICE_BROKER_PACK_AUTO_UPDATE", "0", "--defaults"}, machine...)...)
+}
+
+// LeaveIncident gives the local Default a service whose supervisor has reported one open incident, and then ended.
+// A living one would close the incident, having found nothing wrong.
+func (u *User) LeaveIncident(kind api.IncidentKind, problem string) {
+	u.tb.Helper()
+	printed := u.Must("service", "print", "--detached", "--json")
+	u.Write(printed.Field("result.service.path"), printed.Field("result.content"))
+	_, root, _ := strings.Cut(printed.Field("result.content"), service.EnvRoot+"=")
+	root, _, _ = strings.Cut(root, "\n")
+	incident := api.Incident{
+		ID: "test", Kind: kind, OpenedAt: time.Now(), Problem: problem, Done: "nothing yet", Next: []fault.Action{fault.OnProject("history")},
+	}
+	records := service.RecordsOf(filepath.Join(root, "alicectl"), u.Status("aliceProject.id"))
+	u.must(records.SaveReport(service.Report{Incidents: []api.Incident{incident}}))
 }

@@ -69,6 +69,9 @@ function drawProject(parts, project, node, pending) {
   tint(parts.trading, project.trading, "signal");
   write(parts.mode, project.mode);
   tint(parts.health, project.health);
+  tint(parts.guard, project.guard);
+  parts.guard.title = project.guardLine;
+  list(parts.concerns, "concern", project.concerns, (concern) => concern.text, (_, concern, node) => tint(node, concern, "text"));
   write(parts.version, project.version);
   write(parts.provider, project.provider);
   write(parts.uptime, project.uptime);
@@ -81,7 +84,7 @@ function drawProject(parts, project, node, pending) {
   const note = joined([project.note, explain(project.issue)], "\n");
   write(parts.note, note);
   show(parts.work, project.work);
-  parts.noteRow.hidden = !note && !project.work;
+  parts.noteRow.hidden = !note && !project.work && project.concerns.length === 0;
 }
 
 function drawMachine(parts, machine, pending) {
