@@ -89,7 +89,12 @@ func (u user) relay(timing tunnel.Timing) testRelay {
 	u.T.Cleanup(o.Close)
 	running, err := relay.Start(u.T.Context(), o, relay.Options{
 		Timing: timing, FleetInterval: 100 * time.Millisecond,
-		FormatCommands: func([]fault.Action, origin.Target) []string { return nil },
+		FormatCommands: func(actions []fault.Action, _ origin.Target) (commands []string) {
+			for _, action := range actions {
+				commands = append(commands, "alicectl "+strings.Join(action.Args, " "))
+			}
+			return commands
+		},
 	})
 	u.Check(err)
 	u.T.Cleanup(running.Close)

@@ -62,7 +62,7 @@ func TestInspectGivesEachMachineItsStateAndCause(t *testing.T) {
 		"default trader true true running cli-server")
 
 	table := u.Must("status", "--all")
-	u.Contains(table.Stdout, "\ngood      default  running       lite  off      builtin", "\nlocked    -        unauthorized\n",
+	u.Contains(table.Stdout, "\ngood      default  running       lite  off      unguarded  builtin", "\nlocked    -        unauthorized\n",
 		"\noff       -        disabled\n")
 	u.Contains(table.Stderr, "dead: ", "refused", "confused: ", "config.json")
 	u.Equal("one machine",

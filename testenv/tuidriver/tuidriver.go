@@ -94,8 +94,13 @@ func Open(t *testing.T, u *testuser.User, launch workbench.Launch, environ ...st
 		defer close(d.Ended)
 		workbench.Run(t.Context(), workbench.Options{
 			Screen: d.Screen, Origin: o, Runner: running.Runner, Prompter: prompter, Relay: running, Launch: launch,
-			Environ:        self.Environ,
-			FormatCommands: func([]fault.Action, origin.Target) []string { return nil },
+			Environ: self.Environ,
+			FormatCommands: func(actions []fault.Action, _ origin.Target) (commands []string) {
+				for _, action := range actions {
+					commands = append(commands, "alicectl "+strings.Join(action.Args, " "))
+				}
+				return commands
+			},
 		})
 	}()
 	t.Cleanup(func() { <-d.Ended })
