@@ -19,7 +19,7 @@ const (
 	IncidentAccount     IncidentKind = "account-offline"
 	IncidentIssue       IncidentKind = "issue-failing"
 	IncidentDisk        IncidentKind = "disk-filling"
-	IncidentReboot IncidentKind = "reboot"
+	IncidentReboot      IncidentKind = "reboot"
 	// IncidentMode is told once, and is never open.
 	IncidentMode IncidentKind = "mode-raised"
 )

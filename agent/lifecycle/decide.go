@@ -120,6 +120,7 @@ func (r *Runtime) providerFlags() []string {
 
 // keepRunning answers a start of a project that is running, and says where that Runtime differs from what was asked for.
 func (r *Runtime) keepRunning(ctx context.Context, request startRequest, seen Observation, unlock func()) api.Started {
+	r.restoreParent(ctx, request)
 	r.adoptByService(ctx, request, seen, unlock) // what follows may wait for UTA, and must not hold up a down
 	if conflict := r.portConflict(ctx, seen); conflict != nil {
 		r.warn(conflict)

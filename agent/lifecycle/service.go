@@ -73,6 +73,17 @@ func (r *Runtime) supervision() *api.Supervision {
 	return nil
 }
 
+// restoreParent brings back the parent process of a detached service whose supervisor has outlived it. Only cron would otherwise.
+func (r *Runtime) restoreParent(ctx context.Context, request startRequest) {
+	installed := r.serviceInCharge(request)
+	if installed == nil || !installed.Detached || !installed.records.LastRun().Alive(r.home) {
+		return
+	}
+	if err := installed.manager.Start(ctx); err != nil {
+		r.warn(fault.Wrap(err, "nothing would restart the supervisor of %s", installed.Service))
+	}
+}
+
 // keepServiceDown tells the service, if there is one, that the stop to come was asked for.
 func (r *Runtime) keepServiceDown(ctx context.Context) {
 	records, found := r.serviceRecords()

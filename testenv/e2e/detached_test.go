@@ -53,13 +53,15 @@ func TestADetachedServiceOutlivesItsProcessesAndAReboot(t *testing.T) {
 	u.Write(u.Home+"/.crontab", theirs)
 	definition := u.Supervise("--port", u.FreePort()).Field("result.service.path")
 	u.Contains(u.Read(u.Home+"/.crontab"), theirs, "\n@reboot ")
-	u.Contains(u.Must("status").Stdout, "Supervised by: detached service openalice-")
+	u.Contains(u.Must("status").Stdout, "Supervised by: detached service openalice-", "Guard: guarded, but nobody would be told")
 	u.Contains(u.Must("service", "doctor").Stdout, "Survives a crash: yes", "[OK] start_possible", "cron")
 	guardian, first := u.Status("owner.pid"), u.Supervisor()
 
-	// With its parent killed the supervisor carries on. Cron brings a parent back, which replaces it once it has died.
+	// With its parent killed the supervisor carries on. up or cron brings a parent back, which replaces it once it has died.
 	u.Signal(u.parents()[0], syscall.SIGKILL)
 	u.Contains(u.Must("service", "doctor").Stdout, "Survives a crash: no", "without its parent process")
+	u.Must("up")
+	u.Signal(u.parents()[0], syscall.SIGKILL)
 	u.runCronLine(everyMinute)
 	u.runCronLine(everyMinute)
 	u.Equal("the parents", strconv.Itoa(len(u.parents())), "1")

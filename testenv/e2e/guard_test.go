@@ -8,7 +8,7 @@ import (
 )
 
 func TestEveryCommandSaysWhetherAProjectIsGuarded(t *testing.T) {
-	const install = "alicectl service install"
+	const install = " service install"
 	u := newUser(t)
 	u.Write(u.DefaultHome("data/config/accounts.json"), hostileAccount)
 	u.Must("config", "set", "appDir", u.Checkout("app"))
@@ -28,7 +28,7 @@ func TestEveryCommandSaysWhetherAProjectIsGuarded(t *testing.T) {
 	status, doctor := u.Must("status"), u.Run("doctor")
 	all = u.Must("status", "--all")
 	for _, said := range []string{status.Stdout, all.Stderr, doctor.Stdout} {
-		u.Contains(said, "it keeps failing", "done: nothing yet", "alicectl history")
+		u.Contains(said, "it keeps failing", "done: nothing yet", " history\n")
 		u.Lacks(said, "\x1b")
 	}
 	u.Contains(all.Stdout, "  incident  ")
