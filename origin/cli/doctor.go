@@ -123,6 +123,9 @@ func (a *app) doctor(ctx context.Context, wait time.Duration, verbose bool) ([]o
 	if project != "" {
 		a.field("Project", report.Target.Machine.Selector()+"/"+project)
 	}
+	if report.Status != nil {
+		a.field("Guard", health.GuardOf(*report.Status).String())
+	}
 	a.printf("%d passed, %s, %s, %d unverified",
 		sum.Passed, format.Count(sum.Warnings, "warning"), format.Count(sum.Failures, "failure"), sum.Unverified)
 	shown := described.Checks
@@ -164,16 +167,16 @@ func (a *app) doctorOfAll(ctx context.Context, wait time.Duration, verbose bool)
 	if err != nil {
 		return nil, err
 	}
-	results, rows := []doctorResult{}, [][]string{{"MACHINE", "PROJECT", "RUNTIME", "OVERALL", "PASS", "WARN", "FAIL", "UNVERIFIED"}}
+	results, rows := []doctorResult{}, [][]string{{"MACHINE", "PROJECT", "RUNTIME", "GUARD", "OVERALL", "PASS", "WARN", "FAIL", "UNVERIFIED"}}
 	for _, report := range reports {
-		described, state := a.describeReport(report), health.Unknown
+		described, state, guard := a.describeReport(report), health.Unknown, health.Guard{}
 		if report.Status != nil {
-			state = fleet.RuntimeState(*report.Status)
+			state, guard = fleet.RuntimeState(*report.Status), health.GuardOf(*report.Status)
 		}
 		results = append(results, doctorResult{described, about{Target: targetJSON(report.Target), NextActions: described.nextActions()}})
 		sum := described.Summary
 		rows = append(rows, []string{
-			report.Target.Machine.Selector(), cmp.Or(report.Target.Selection.Project, "-"), state.Word(), described.Overall,
+			report.Target.Machine.Selector(), cmp.Or(report.Target.Selection.Project, "-"), state.Word(), guard.Word(), described.Overall,
 			strconv.Itoa(sum.Passed), strconv.Itoa(sum.Warnings), strconv.Itoa(sum.Failures), strconv.Itoa(sum.Unverified),
 		})
 	}

@@ -19,6 +19,7 @@ func TestEveryCommandSaysWhetherAProjectIsGuarded(t *testing.T) {
 	u.Contains(all.Stdout, "  GUARD  ", "  unguarded  ", "  WEB")
 	u.Contains(all.Stderr, "local/default: unguarded", install)
 	u.Contains(u.Must("doctor").Stdout, "[WARN] supervisor.guard: the project is in pro and unguarded", "[PASS] incident.none")
+	u.Contains(u.Must("doctor", "--all").Stdout, "  unguarded  ")
 
 	u.LeaveIncident(api.IncidentDisk, "the disk is filling")
 	u.Contains(u.Must("doctor").Stdout, "[WARN] incident.disk-filling: the disk is filling")
