@@ -15,6 +15,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/probe/nss"
 )
 
 // OpenAlice's addresses, and the variables by which its own installer takes others.
@@ -206,7 +207,7 @@ func (a *answer) begin(ctx context.Context, address *url.URL, offset int64) erro
 		request.Header.Set("Range", fmt.Sprintf("bytes=%d-", offset))
 	}
 	client := http.Client{
-		Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, DisableCompression: true},
+		Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, DisableCompression: true, DialContext: nss.DialContext},
 		CheckRedirect: checkRedirect,
 	}
 	response, err := client.Do(request) //nolint:bodyclose // Close closes it
