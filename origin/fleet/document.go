@@ -141,7 +141,7 @@ func (m Machine) row(defaultPair api.Pair, format CommandFormatter) *MachineRow 
 	row.Capabilities.TransferReceive = slices.Contains(hello.Capabilities, string(api.MethodReceive))
 	row.Capabilities.CredentialReseal = row.Capabilities.TransferReceive
 	for _, project := range m.Projects {
-		if m.Issue != nil {
+		if m.Issue != nil || m.Connection == health.Checking {
 			row.LastSeen = append(row.LastSeen, LastSeenRow{
 				Key: project.Project.Key, DisplayName: project.Project.DisplayName,
 				State: project.State, Health: orNull(m.condition(project).Health), LastState: StateOf(project.ProjectStatus),

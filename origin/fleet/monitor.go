@@ -20,10 +20,11 @@ import (
 const (
 	// DefaultInterval is the time between two readings of a machine.
 	DefaultInterval = 2 * time.Second
-	// longestRetry and refusedPause are in intervals. Logins that are refused
+	// These pauses are in intervals. Logins that are refused
 	// are tried seldom, since a server may ban an address that keeps failing.
-	longestRetry = 15
-	refusedPause = 150
+	longestRetry        = 15
+	longestWatchedRetry = 2
+	refusedPause        = 150
 )
 
 // Options say what a Monitor reads. The zero value is every project of every machine.
@@ -33,6 +34,8 @@ type Options struct {
 	// Target is the one project to read.
 	Target   *origin.Target
 	Interval time.Duration
+	// Watched says that a person looks at the readings, so a machine that does not answer is tried more often.
+	Watched bool
 	// OnChange hears of every change, in order, one call at a time. Readings wait for it.
 	OnChange func(health.Change)
 }
@@ -89,6 +92,23 @@ func (m *Monitor) Refresh(key string) {
 	}
 }
 
+// Retry is Refresh for a machine that does not answer. That machine is checking again until the result is known.
+func (m *Monitor) Retry(key string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	r := m.readers[key]
+	if r == nil {
+		return
+	}
+	r.interrupt()
+	m.snapshot.Update(func(s *Snapshot) {
+		if index := s.index(key); s.Machines[index].Issue != nil {
+			s.Machines = slices.Clone(s.Machines)
+			s.Machines[index] = s.Machines[index].unread()
+		}
+	})
+}
+
 func (m *Monitor) join() {
 	m.following.Lock()
 	defer m.following.Unlock()
@@ -111,7 +131,7 @@ func (m *Monitor) join() {
 	workers.Go(func() { probe.OnWake(ctx, time.Second, time.Now, func() { m.Refresh("") }) })
 }
 
-// leave forgets the readings with the last follower, since the next might take them for fresh.
+// leave forgets the readings with the last follower, since the next might take them for fresh. It keeps the lists of projects.
 func (m *Monitor) leave() {
 	m.following.Lock()
 	defer m.following.Unlock()
@@ -124,13 +144,23 @@ func (m *Monitor) leave() {
 	defer m.mu.Unlock()
 	clear(m.readers)
 	clear(m.reporter)
-	m.snapshot.Update(func(s *Snapshot) { *s = Snapshot{} })
+	m.snapshot.Update(func(s *Snapshot) {
+		var machines []Machine
+		for _, machine := range s.Machines {
+			machines = append(machines, machine.unread())
+		}
+		*s = Snapshot{Machines: machines}
+	})
 }
 
 func (m *Monitor) keepReading(life context.Context, r *reader) {
 	interval := m.options.Interval
+	longest := longestRetry * interval
+	if m.options.Watched {
+		longest = longestWatchedRetry * interval
+	}
 	retries := backoff.NewExponentialBackOff(backoff.WithInitialInterval(interval/2),
-		backoff.WithMaxInterval(longestRetry*interval), backoff.WithMaxElapsedTime(0))
+		backoff.WithMaxInterval(longest), backoff.WithMaxElapsedTime(0))
 	for life.Err() == nil {
 		ctx, interrupt := context.WithCancel(life)
 		m.mu.Lock()

@@ -75,7 +75,9 @@ func (m *Monitor) machinesToRead(ctx context.Context) ([]origin.Machine, error) 
 // lastKnownMachines are the machines to read while the registry cannot be: a typo in a file must not end the watch.
 func (m *Monitor) lastKnownMachines(before Snapshot) (machines []origin.Machine) {
 	for _, known := range before.Machines {
-		machines = append(machines, m.readers[known.Machine.Key].machine)
+		if r := m.readers[known.Machine.Key]; r != nil {
+			machines = append(machines, r.machine)
+		}
 	}
 	if len(machines) == 0 && m.options.Machine == "" && m.options.Target == nil {
 		return []origin.Machine{origin.Local()}

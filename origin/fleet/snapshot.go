@@ -102,6 +102,17 @@ func (m Machine) after(reading origin.Reading, at time.Time) Machine {
 	return next
 }
 
+// unread is the machine before its next reading, with its projects as they were last seen.
+func (m Machine) unread() Machine {
+	reading := origin.Reading{Machine: m.Machine, Connection: health.Checking, Account: m.Account, SameAs: m.SameAs}
+	next := Machine{Reading: reading, AnsweredAt: m.AnsweredAt}
+	for _, project := range m.Projects {
+		project.State, project.tally = health.Unknown, health.Tally{}
+		next.Projects = append(next.Projects, project)
+	}
+	return next
+}
+
 // SameMachine reports whether two keys are equal, or known to be names for one machine.
 func (s Snapshot) SameMachine(a, b string) bool {
 	i, j := s.index(a), s.index(b)

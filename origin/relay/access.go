@@ -2,7 +2,10 @@ package relay
 
 import (
 	"context"
+	"crypto/hmac"
+	"crypto/sha256"
 	"crypto/subtle"
+	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -23,6 +26,13 @@ type secret string
 
 func (s secret) equals(given string) bool {
 	return subtle.ConstantTimeCompare([]byte(given), []byte(s)) == 1
+}
+
+// derive is a value for one purpose, from which neither the secret nor another such value can be found.
+func (s secret) derive(purpose string) string {
+	mac := hmac.New(sha256.New, []byte(s))
+	mac.Write([]byte(purpose))
+	return hex.EncodeToString(mac.Sum(nil)[:16])
 }
 
 // isIn reports whether a request bears the token.

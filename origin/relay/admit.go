@@ -1,9 +1,6 @@
 package relay
 
 import (
-	"crypto/hmac"
-	"crypto/sha256"
-	"encoding/hex"
 	"net/http"
 	"net/url"
 	"slices"
@@ -24,9 +21,7 @@ const (
 
 // keyFor is the secret that admits a browser to one host of one selection, and to nothing else.
 func keyFor(forward *tunnel.Forward, host string) secret {
-	mac := hmac.New(sha256.New, []byte(forward.Secret()))
-	mac.Write([]byte(strings.ToLower(host)))
-	return secret(hex.EncodeToString(mac.Sum(nil)[:16]))
+	return secret(secret(forward.Secret()).derive("host " + strings.ToLower(host)))
 }
 
 // signInLink admits whoever follows it to the selected project, so it must stay off command lines.

@@ -27,6 +27,8 @@ type failure struct {
 	Log         []string   `json:"log,omitempty"`
 	// Warnings say what a command did before it failed.
 	Warnings []string `json:"warnings,omitempty"`
+	// Report is the number under which the dashboard shows this failure, if it does.
+	Report int `json:"report,omitempty"`
 }
 
 // refuse answers with an error that suggests no command.
@@ -34,10 +36,8 @@ func refuse(w http.ResponseWriter, err *fault.Error) {
 	writeJSON(w, httpStatus(err.Code), failure{Error: err.Message, Code: err.Code, Hint: err.Hint})
 }
 
-func writeProblem(w http.ResponseWriter, p *fleet.Problem, warnings ...string) {
-	writeJSON(w, httpStatus(p.Code), failure{
-		Error: p.Message, Code: p.Code, Hint: p.Hint, NextActions: p.NextActions, Log: p.Log, Warnings: warnings,
-	})
+func failureOf(p *fleet.Problem) failure {
+	return failure{Error: p.Message, Code: p.Code, Hint: p.Hint, NextActions: p.NextActions, Log: p.Log}
 }
 
 func httpStatus(code fault.Code) int {

@@ -6,7 +6,6 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/origin/fleet"
-	"alicectl/origin/tunnel"
 )
 
 // board is one event of the dashboard's stream.
@@ -40,10 +39,10 @@ type boardEvent struct {
 	Text   string `json:"text"`
 }
 
-func boardOf(state tunnel.State, snapshot fleet.Snapshot, commandsFor fleet.CommandFormatter, now time.Time) board {
-	viewer := viewer{state: state, snapshot: snapshot, commandsFor: commandsFor, now: now}
+func boardOf(viewer viewer) board {
+	state := viewer.state
 	b := board{
-		Status: StatusOf(state), Fleet: snapshot.Document(commandsFor), Events: []boardEvent{},
+		Status: StatusOf(state), Fleet: viewer.snapshot.Document(viewer.commandsFor), Events: []boardEvent{},
 		View: viewer.view(), SilentView: viewer.silentView(), SilentAfterMs: fleet.StaleAfter.Milliseconds(),
 	}
 	if selected := state.Attachment; selected != nil && selected.Issue == nil {

@@ -22,6 +22,9 @@ import (
 // actionCreate is the one action of the control route that is not done to an existing project.
 const actionCreate fleet.Action = "create"
 
+// actionRetry is the action of a machine's button, which has a route of its own.
+const actionRetry fleet.Action = "retry"
+
 // maxBody bounds the body of a command.
 const maxBody = 16 << 10
 
@@ -45,6 +48,9 @@ type commandCall struct {
 	id origin.Operation
 	// target is set once it is known, so that the commands which an error suggests are aimed at it.
 	target origin.Target
+	// verb names what is done to the target, once that has begun. report is the number of what was then kept about it, or 0.
+	verb   string
+	report int
 
 	mu       sync.Mutex
 	warnings []string
@@ -97,11 +103,15 @@ func (c *control) command(do func(context.Context, *commandCall) (outcome string
 		if err == nil {
 			done, err = c.idempotency.once(r.Context(), key, request{r.URL.Path, call.commandBody}, func() (commandDone, error) {
 				outcome, err := do(r.Context(), call)
-				return commandDone{Outcome: outcome, Warnings: call.warningsSoFar()}, err
+				warnings := call.warningsSoFar()
+				call.report = c.keepReport(call, warnings, err)
+				return commandDone{Outcome: outcome, Warnings: warnings}, err
 			})
 		}
 		if err != nil {
-			writeProblem(w, c.commandsFor.Problem(fault.Explain(err), call.target), done.Warnings...)
+			answer := failureOf(c.commandsFor.Problem(fault.Explain(err), call.target))
+			answer.Warnings, answer.Report = done.Warnings, call.report
+			writeJSON(w, httpStatus(answer.Code), answer)
 			return
 		}
 		writeJSON(w, http.StatusOK, commandResult{Status: c.status(), OperationID: call.id.ID, commandDone: done, SignInURL: c.signInFor(r)})
@@ -148,16 +158,33 @@ func (c *control) connect(ctx context.Context, call *commandCall) (string, error
 	if err := c.findTarget(ctx, call); err != nil {
 		return "", err
 	}
+	call.verb = "Open"
 	return "connected", c.controller.Connect(ctx, tunnel.Request{Target: call.target, Remember: true}, call.watch)
 }
 
 func (c *control) reconnect(ctx context.Context, call *commandCall) (string, error) {
 	if now := c.controller.State().Get().Attachment; now != nil {
-		call.target = now.Target
+		call.target, call.verb = now.Target, "Reconnect"
 		c.monitor.Refresh(now.Target.Machine.Key) // cancels a hanging dial by the monitor, which ours would wait for
 		defer c.monitor.Refresh(now.Target.Machine.Key)
 	}
 	return "connected", c.controller.Reconnect(ctx, false, call.watch)
+}
+
+// retry has a machine read again now, which may otherwise wait for minutes after a refused login.
+func (c *control) retry(ctx context.Context, call *commandCall) (string, error) {
+	if call.Machine == "" || call.commandBody != (commandBody{Pair: api.Pair{Machine: call.Machine}}) {
+		return "", fault.Errorf(fault.CodeUsage, "retry takes only a machine")
+	}
+	machine, err := c.origin.MachineByKey(ctx, call.Machine)
+	if err != nil {
+		return "", err
+	}
+	c.monitor.Retry(machine.Key)
+	if now := c.controller.State().Get().Attachment; now != nil && now.Issue != nil && now.Target.Machine.Key == machine.Key {
+		_ = c.controller.Reconnect(ctx, false, nil) // the board shows how it went
+	}
+	return "retrying", nil
 }
 
 func (c *control) disconnect(context.Context, *commandCall) (string, error) {
@@ -173,6 +200,7 @@ func (c *control) runOperation(ctx context.Context, call *commandCall) (string, 
 	if err := c.findTarget(ctx, call); err != nil {
 		return "", err
 	}
+	call.verb = operation.Describe().Verb
 	defer c.monitor.Refresh(call.Machine)
 	request := op.Request{Target: call.target, ID: call.id, Watch: call.watch, Idle: api.Idle{Interrupt: call.Interrupt}}
 	result, err := op.Run(ctx, c.runner, operation, request)

@@ -31,6 +31,7 @@ type control struct {
 	routes        *http.ServeMux
 	public, owner semaphore
 	idempotency   idempotency
+	reports       reports
 }
 
 func newControl(r *Relay, o *origin.Origin, authority string, token secret, commandsFor fleet.CommandFormatter) *control {
@@ -49,13 +50,15 @@ func newControl(r *Relay, o *origin.Origin, authority string, token secret, comm
 	c.routes.HandleFunc("GET /relay/v1/status", c.accountOnly(c.serveStatus))
 	c.routes.HandleFunc("GET /relay/v1/events", c.accountOnly(c.streamStatus))
 	for pattern, handler := range map[string]http.HandlerFunc{
-		"GET /relay/v1/fleet":             c.serveFleet,
-		"GET /relay/v1/sign-in":           c.serveSignIn,
-		"GET /relay/v1/startup-target":    c.serveStartupTarget,
-		"POST /relay/v1/connect":          c.command(c.connect),
-		"POST /relay/v1/reconnect":        c.command(c.reconnect),
-		"POST /relay/v1/disconnect":       c.command(c.disconnect),
-		"POST /relay/v1/projects/control": c.command(c.runOperation),
+		"GET /relay/v1/fleet":               c.serveFleet,
+		"GET /relay/v1/sign-in":             c.serveSignIn,
+		"GET /relay/v1/startup-target":      c.serveStartupTarget,
+		"POST /relay/v1/connect":            c.command(c.connect),
+		"POST /relay/v1/reconnect":          c.command(c.reconnect),
+		"POST /relay/v1/disconnect":         c.command(c.disconnect),
+		"POST /relay/v1/retry":              c.command(c.retry),
+		"DELETE /relay/v1/reports/{number}": c.dismissReport,
+		"POST /relay/v1/projects/control":   c.command(c.runOperation),
 		"/relay/": func(w http.ResponseWriter, _ *http.Request) {
 			refuse(w, fault.Errorf(codeNoRoute, "the relay has no such route, or not for this method"))
 		},
@@ -163,7 +166,8 @@ func (c *control) serveFleet(w http.ResponseWriter, r *http.Request) {
 		readings, err = c.origin.ReadFleet(r.Context(), machines, api.DefaultStatusWait, nil)
 	}
 	if err != nil {
-		writeProblem(w, c.commandsFor.Problem(fault.AsError(err), origin.Target{Machine: origin.Local()}))
+		answer := failureOf(c.commandsFor.Problem(fault.AsError(err), origin.Target{Machine: origin.Local()}))
+		writeJSON(w, httpStatus(answer.Code), answer)
 		return
 	}
 	pair, saved, _ := c.origin.Default(r.Context()) // startup-target says why there is none

@@ -93,6 +93,8 @@ func TestTheDashboardShowsWhatTheCommandLineDoes(t *testing.T) {
 
 	page.do(chromedp.Navigate(r.URL))
 	page.await("#locked", "needs the relay's token")
+	page.do(chromedp.KeyEvent("wrong"), chromedp.KeyEvent(kb.Enter))
+	page.await("#refused", "not this relay's")
 	page.screenshot("locked")
 	page.do(chromedp.Navigate(r.Access.LauncherURL()))
 	both("local/default", "machines.0.projects.0", "absent")
@@ -132,6 +134,10 @@ func TestTheDashboardShowsWhatTheCommandLineDoes(t *testing.T) {
 	r.Close()
 	page.await("#live", "the relay does not answer")
 	page.await(cell("local/paper", "state"), "unknown")
+	page.await("#lost", "alicectl relay --dashboard")
+	page.screenshot("lost")
+	u.Start("relay", "--no-open", "--port", u.PortOf(r.URL))
+	page.await("#refused", "started again")
 }
 
 func TestABrowserIsNotLedToSendAnOrderTwice(t *testing.T) {
@@ -178,7 +184,10 @@ func TestATargetsPageRecoversAndReachesNothingElse(t *testing.T) {
 	page := tab{u, browser.Start(t)}
 	box, link := u.AddMachine("box")
 	fakeruntime.Start(t, u.User.User, fakeruntime.Options{Home: box.Home + "/.openalice", Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		fmt.Fprint(w, "<!doctype html><h1>the page at "+r.URL.Path)
+		if r.Method == http.MethodPost {
+			panic(http.ErrAbortHandler)
+		}
+		fmt.Fprint(w, "<!doctype html><input><h1>the page at "+r.URL.Path)
 	})})
 	r := u.relay(checkOften())
 	address := r.connect("box/default")
@@ -203,6 +212,49 @@ func TestATargetsPageRecoversAndReachesNothingElse(t *testing.T) {
 	page.screenshot("outage")
 	link.Thaw()
 	page.await("h1", "the page at /issues")
+
+	// A page that is already there is told too, and is reloaded because a request of its own has failed.
+	outage := func() {
+		t.Helper()
+		page.awaitNotice("")
+		page.eval(`window.old = "old"`)
+		cutAndFreeze(link)
+		page.awaitNotice("Default AliceProject on box cannot be reached")
+		u.Equal("a request", page.eval(`fetch("/api/news").then((r) => String(r.status))`), "503")
+		link.Thaw()
+	}
+	reloaded := func() {
+		t.Helper()
+		u.Until("the page has been reloaded", func() bool { return page.eval(`window.old ?? document.readyState`) == "complete" })
+		page.awaitNotice("")
+	}
+	outage()
+	reloaded()
+
+	page.eval(`window.old = "old"`)
+	r.post("disconnect", "")
+	page.awaitNotice("is no longer selected")
+	r.connect("box/default")
+	reloaded()
+
+	page.do(chromedp.Focus(chromedp.CSS("input")), chromedp.KeyEvent("buy 5"))
+	outage()
+	page.awaitNotice("you have typed in it")
+	page.screenshot("notice-typed")
+	u.Equal("what was typed", page.eval(`document.querySelector("input").value`), "buy 5")
+
+	page.eval(`fetch("/api/order", {method: "POST"}).then(() => "")`)
+	page.awaitNotice("Check whether it took effect")
+}
+
+// awaitNotice waits until the relay's notice on a project's page shows the text. For "" it waits until the notice has asked, and is not shown.
+func (t tab) awaitNotice(text string) {
+	t.T.Helper()
+	t.Until("the notice shows "+text, func() bool {
+		shown := t.eval(`document.querySelector("alicectl-notice")?.shadowRoot.textContent ??
+			(performance.getEntriesByName(location.origin + "/.alicectl/state").length > 1 ? "" : "loading")`)
+		return shown == text || text != "" && strings.Contains(shown, text)
+	})
 }
 
 func TestTheDashboardForceStopsAFrozenGuardian(t *testing.T) {

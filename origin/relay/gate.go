@@ -7,14 +7,13 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"time"
 
 	"alicectl/agent/api/fault"
 	"alicectl/origin/tunnel"
 )
 
 const (
-	// ownPrefix is the one part of a target's port that is the relay's. It serves the outage page and the sign-in.
+	// ownPrefix is the one part of a target's port that is the relay's. It serves the outage page, the notice and the sign-in.
 	ownPrefix = "/.alicectl/"
 	// gateSlots bounds the requests and WebSockets that one target carries at once.
 	gateSlots = 1024
@@ -24,11 +23,12 @@ const (
 
 // gate is a target's port. It belongs to one forward, and so can reach no other project.
 type gate struct {
-	forward *tunnel.Forward
-	token   secret
-	cookies cookieJar
-	slots   semaphore
-	buffers buffers
+	forward  *tunnel.Forward
+	token    secret
+	cookies  cookieJar
+	slots    semaphore
+	buffers  buffers
+	failures failures
 	// refusedVisits is told when a browser is turned away.
 	refusedVisits chan<- struct{}
 }
@@ -88,6 +88,9 @@ func (g *gate) pass(w http.ResponseWriter, r *http.Request, route tunnel.Route, 
 		ModifyResponse: func(response *http.Response) error {
 			g.cookies.mark(response.Header)
 			relocate(response.Header, route.Authority(), r.Host)
+			if !surface {
+				addNotice(response)
+			}
 			if !surface && !g.forward.Attachment().Runtime.Status.Provider.Kind.IsOurs() {
 				setLifetime(response)
 			}
@@ -168,38 +171,21 @@ func (g *gate) fail(w http.ResponseWriter, r *http.Request, surface bool, err er
 		return
 	}
 	cause, status := fault.AsError(err), http.StatusServiceUnavailable
+	g.failures.count(r, cause)
 	if cause.Code == tunnel.CodeNotRepeated {
 		status = http.StatusBadGateway
 	}
 	writeJSON(w, status, failure{Error: cause.Message, Code: cause.Code, Hint: cause.Hint})
 }
 
-// outage is what the outage page draws.
-type outage struct {
-	Serving bool   `json:"serving"`
-	Project string `json:"project"`
-	Machine string `json:"machine"`
-	Cause   string `json:"cause,omitempty"`
-	Hint    string `json:"hint,omitempty"`
-	// Barred says that the outage is not expected to pass by itself.
-	Barred bool      `json:"barred"`
-	Since  time.Time `json:"since,omitzero"`
-}
-
 func (g *gate) serveOwn(w http.ResponseWriter, r *http.Request) {
 	switch r.URL.Path {
 	case surfacePath:
 		g.passToSurface(w, r)
-	case ownPrefix + "outage.js":
-		writeAsset(w, http.StatusOK, "outage.js")
+	case ownPrefix + "outage.js", ownPrefix + "notice.js":
+		writeAsset(w, http.StatusOK, strings.TrimPrefix(r.URL.Path, ownPrefix))
 	case ownPrefix + "state":
-		now := g.forward.Attachment()
-		state := outage{Serving: now.Issue == nil, Project: projectName(&now), Machine: now.Target.Machine.Label, Since: now.Since}
-		if now.Issue != nil {
-			g.forward.Nudge()
-			state.Cause, state.Hint, state.Barred = now.Issue.Message, now.Issue.Hint, now.NeedsRepair()
-		}
-		writeJSON(w, http.StatusOK, state)
+		g.serveState(w)
 	default:
 		refuse(w, fault.Errorf(codeNoRoute, "the relay has no such file"))
 	}

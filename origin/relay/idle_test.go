@@ -52,11 +52,11 @@ func TestTheDashboardAsksBeforeInterruptingAndHasABrake(t *testing.T) {
 	page.press("Restart local/default")
 	agree("Restart")
 	agree("is not idle")
-	page.await("#message", "orders are dropped")
+	page.await(cell("local/default", "reports"), "orders are dropped")
 
 	r.Remove(r.DefaultHome("fakealice-login"))
 	page.press("Brake local/default")
 	agree("lowered to readonly")
-	page.await("#message", "positions and resting orders stay at the broker")
+	page.await(cell("local/default", "reports"), "positions and resting orders stay at the broker")
 	r.Equal("the mode", r.Status("trading.mode"), "readonly")
 }

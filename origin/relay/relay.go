@@ -76,7 +76,7 @@ func Start(ctx context.Context, o *origin.Origin, options Options) (*Relay, erro
 		return nil, fault.Wrap(err, "cannot take the control port")
 	}
 	port, token := listener.Addr().(*net.TCPAddr).Port, secret(rand.Text())
-	r := &Relay{URL: api.LoopbackURL(port), Monitor: fleet.NewMonitor(o, fleet.Options{Interval: options.FleetInterval})}
+	r := &Relay{URL: api.LoopbackURL(port), Monitor: fleet.NewMonitor(o, fleet.Options{Interval: options.FleetInterval, Watched: true})}
 	if r.Access, err = grantAccess(ctx, o.RelayDir(), port, token); err != nil {
 		listener.Close()
 		return nil, err

@@ -64,8 +64,9 @@ func (c *control) streamBoard(w http.ResponseWriter, r *http.Request) {
 	for ctx.Err() == nil {
 		state, stateChanged := c.controller.State().Next()
 		snapshot, fleetChanged := newest.Next()
+		reports, reportsChanged := c.reports.list.Next()
 		if len(snapshot.Machines) > 0 {
-			board := boardOf(state, snapshot, c.commandsFor, time.Now())
+			board := boardOf(viewer{state: state, snapshot: snapshot, reports: reports, commandsFor: c.commandsFor, now: time.Now()})
 			board.SignInURL = c.signInFor(r)
 			data, err := json.Marshal(board)
 			if err != nil || sendEvent(w, data) != nil || probe.Pause(ctx, boardPause) != nil {
@@ -75,6 +76,7 @@ func (c *control) streamBoard(w http.ResponseWriter, r *http.Request) {
 		select {
 		case <-stateChanged:
 		case <-fleetChanged:
+		case <-reportsChanged:
 		case <-time.After(boardRefresh):
 		case <-ctx.Done():
 		}

@@ -32,7 +32,7 @@ func TestTheDashboardShowsTradingAndStartsUTA(t *testing.T) {
 	u.Answers(r.read("status"), http.StatusOK, "targetHealth", "degraded", "targetTrading.state", "down")
 	page.screenshot("trading-down")
 	page.press("Start UTA local/default")
-	page.await("#message", "replaced only by a restart") // the stand-in's UTA lives, as a frozen one does
+	page.await(cell("local/default", "reports"), "replaced only by a restart") // the stand-in's UTA lives, as a frozen one does
 	u.Remove(u.DefaultHome("fakealice-down"))
 
 	u.Must("up", app, "--project", "copy", "--port", u.FreePort())

@@ -23,6 +23,15 @@ type view struct {
 	// Selected is how the selected project is doing.
 	Selected badge         `json:"selected"`
 	Machines []machineView `json:"machines"`
+	// Reports are those whose project has no row.
+	Reports []report `json:"reports"`
+	// Steps are for someone who has set nothing up.
+	Steps []step `json:"steps"`
+}
+
+type step struct {
+	Text    string `json:"text"`
+	Command string `json:"command"`
 }
 
 type badge struct {
@@ -31,13 +40,15 @@ type badge struct {
 }
 
 type machineView struct {
-	Key      string         `json:"key"`
-	Name     string         `json:"name"`
-	State    badge          `json:"state"`
-	Facts    string         `json:"facts"`
-	Note     string         `json:"note"`
-	Issue    *fleet.Problem `json:"issue"`
-	Projects []projectView  `json:"projects"`
+	Key   string         `json:"key"`
+	Name  string         `json:"name"`
+	State badge          `json:"state"`
+	Facts string         `json:"facts"`
+	Note  string         `json:"note"`
+	Issue *fleet.Problem `json:"issue"`
+	// Retry is nil unless the machine's reading has failed.
+	Retry    *button       `json:"retry"`
+	Projects []projectView `json:"projects"`
 }
 
 type projectView struct {
@@ -56,16 +67,23 @@ type projectView struct {
 	Guard     badge   `json:"guard"`
 	GuardLine string  `json:"guardLine"`
 	Concerns  []badge `json:"concerns"`
+	// Backup is the age of the last backup. The page leaves its column out while the text is empty.
+	Backup badge `json:"backup"`
 	// Work sums up the accounts, orders and tasks.
-	Work     string         `json:"work"`
-	Version  string         `json:"version"`
-	Provider string         `json:"provider"`
-	Uptime   string         `json:"uptime"`
-	Age      badge          `json:"age"`
-	Note     string         `json:"note"`
+	Work    string `json:"work"`
+	Version string `json:"version"`
+	Uptime  string `json:"uptime"`
+	Age     badge  `json:"age"`
+	// Progress is the step of a command that is under way, or "".
+	Progress string `json:"progress"`
+	// Issue and Note are shown together, in NoteTone.
 	Issue    *fleet.Problem `json:"issue"`
-	// Buttons has the main one first.
-	Buttons []button `json:"buttons"`
+	Note     string         `json:"note"`
+	NoteTone health.Tone    `json:"noteTone"`
+	// Buttons are always as many, with the main one first. Remedies come and go with what they mend.
+	Buttons  []button `json:"buttons"`
+	Remedies []button `json:"remedies"`
+	Reports  []report `json:"reports"`
 }
 
 type button struct {
@@ -81,6 +99,7 @@ type button struct {
 type viewer struct {
 	state       tunnel.State
 	snapshot    fleet.Snapshot
+	reports     []report
 	commandsFor fleet.CommandFormatter
 	now         time.Time
 }
@@ -92,17 +111,17 @@ func (v viewer) silentView() view {
 	silent := v.view()
 	silent.Summary = ""
 	for i := range silent.Machines {
-		silent.Machines[i].State = stateBadge(health.Unknown)
+		silent.Machines[i].State, silent.Machines[i].Retry = stateBadge(health.Unknown), nil
 		for j := range silent.Machines[i].Projects {
 			// An age could not be kept up to date.
-			silent.Machines[i].Projects[j].Age.Text = v.snapshot.Machines[i].AnsweredAt.Format(time.TimeOnly)
+			silent.Machines[i].Projects[j].Age.Text = "read at " + v.snapshot.Machines[i].AnsweredAt.Format(time.TimeOnly)
 		}
 	}
 	return silent
 }
 
 func (v viewer) view() view {
-	result := view{Selected: v.selectedBadge()}
+	result := view{Selected: v.selectedBadge(), Reports: append([]report{}, v.reports...), Steps: v.firstSteps()}
 	var running, troubled, incidents, answering, distinct int
 	for _, machine := range v.snapshot.Machines {
 		state := v.state.MachineState(machine, v.now)
@@ -113,6 +132,7 @@ func (v viewer) view() view {
 			}
 			projectRow, standing := v.project(machine, project)
 			row.Projects = append(row.Projects, projectRow)
+			result.Reports = slices.DeleteFunc(result.Reports, func(r report) bool { return r.Pair == projectRow.Pair })
 			if standing.State == health.Running {
 				running++
 			}
@@ -139,6 +159,22 @@ func (v viewer) view() view {
 	return result
 }
 
+// firstSteps are none once there is a second machine, or a project that has been used.
+func (v viewer) firstSteps() []step {
+	machines := v.snapshot.Machines
+	if len(machines) != 1 || len(machines[0].Projects) != 1 {
+		return []step{}
+	}
+	if only := machines[0].Projects[0]; !only.Project.Unused || fleet.StateOf(only.ProjectStatus) != health.Stopped {
+		return []step{}
+	}
+	return []step{
+		{Text: "To run a project on this computer, press Start above, and then Open."},
+		{"To manage a server that you reach with ssh, add it. It appears here at once.", "alicectl machine add USER@HOST --label NAME"},
+		{"To keep a second project apart from the first, create it.", "alicectl project create"},
+	}
+}
+
 func (v viewer) machine(machine fleet.Machine, state health.State) machineView {
 	hello := machine.Inventory.Hello
 	facts := []string{machine.Machine.Target, hello.Hostname, strings.Trim(hello.OS+"/"+hello.Arch, "/")}
@@ -150,11 +186,17 @@ func (v viewer) machine(machine fleet.Machine, state health.State) machineView {
 	if machine.SameAs != nil {
 		row.Note = "This is the same machine as " + machine.SameAs.Key + "."
 	}
+	if machine.Issue == nil || !machine.Machine.Enabled {
+		return row
+	}
+	row.Retry = &button{Action: actionRetry, Label: "Retry"}
+	if origin.IsRefusal(machine.Issue) {
+		row.Note = strings.TrimSpace(row.Note + "\nIt is tried only every few minutes, so that the server does not ban you. Press Retry once this is fixed.")
+	}
 	return row
 }
 
 func (v viewer) project(machine fleet.Machine, project fleet.Project) (projectView, fleet.Standing) {
-	const none = "–"
 	target, facts := machine.Target(project.ProjectStatus), machine.Facts(project)
 	facts.MachineState = v.state.MachineState(machine, v.now)
 	selected := v.state.Attachment
@@ -175,32 +217,49 @@ func (v viewer) project(machine fleet.Machine, project fleet.Project) (projectVi
 		FullName:  project.Project.DisplayName + " on " + machine.Machine.Label,
 		IsDefault: v.snapshot.Default == target.Pair(), Selected: isSelected,
 		State:   badge{standing.State.Word(), standing.Tone()},
-		Trading: badge{standing.Trading.Word(), standing.Trading.Tone()}, Mode: string(standing.Trading.Mode), Work: workText(standing),
-		Health:  badge{cmp.Or(string(standing.Health), none), standing.Health.Tone()},
-		Version: cmp.Or(standing.Version, none), Provider: standing.Provider, Uptime: cmp.Or(standing.Uptime, none),
-		Age:     badge{fleet.DurationText(standing.Age) + " ago", health.ToneDim},
-		Buttons: buttons(standing),
+		Trading: badge{standing.Trading.Word(), standing.Trading.Tone()}, Mode: cmp.Or(string(standing.Trading.Mode), api.Unknown), Work: workText(standing),
+		Health:  badge{string(standing.Health), standing.Health.Tone()},
+		Version: versionText(standing),
+		Age:     badge{"read " + fleet.DurationText(standing.Age) + " ago", health.ToneDim}, NoteTone: health.ToneDim,
+		Reports: slices.DeleteFunc(append([]report{}, v.reports...), func(r report) bool { return r.Pair != target.Pair() }),
 		Guard:   badge{standing.Guard.Word(), standing.Guard.Tone()}, GuardLine: standing.Guard.String(), Concerns: v.concerns(standing, target),
+	}
+	row.Buttons, row.Remedies = buttons(standing)
+	if standing.Uptime != "" {
+		row.Uptime = "up " + standing.Uptime
 	}
 	switch {
 	case work != nil:
-		row.Note = work.Doing + ": " + cmp.Or(work.Stage, "asking") + "…"
+		row.Progress = work.Doing + ": " + cmp.Or(work.Stage, "asking") + "…"
 	case standing.Stale:
-		row.Note = "Last seen: " + standing.LastState.Word()
-		row.Age.Tone = health.ToneWarn
-	case standing.Fault != nil:
-		row.Issue = v.commandsFor.Problem(standing.Fault, target)
-	case standing.State == health.Running && standing.Trading.Detail != "":
-		row.Issue = v.commandsFor.Problem(&fault.Error{Message: standing.Detail, Advice: project.Advice}, target)
+		row.Uptime, row.Age.Tone = "last seen "+standing.LastState.Word(), health.ToneWarn
 	default:
-		row.Note = standing.Detail
-		row.Issue = v.commandsFor.Problem(standing.Warning, target)
-	}
-	if !standing.Stale && work == nil {
-		row.Note = strings.TrimSpace(row.Note + "\n" + fleet.PendingText(project.Status))
-		row.Note = strings.TrimSpace(row.Note + "\n" + standing.Trading.Role)
+		v.explain(&row, project, standing, target)
 	}
 	return row, standing
+}
+
+// explain gives a row what status would print below the project: what is wrong, with the agent's advice.
+func (v viewer) explain(row *projectView, project fleet.Project, standing fleet.Standing, target origin.Target) {
+	problem := standing.Fault
+	var notes []string
+	isWell := standing.State == health.Stopped || standing.State == health.Running && standing.Trading.Detail == ""
+	switch {
+	case problem != nil:
+	case standing.Detail != "" && !isWell:
+		problem = &fault.Error{Message: standing.Detail, Advice: project.Advice}
+		if standing.Warning != nil {
+			notes = append(notes, standing.Warning.Message)
+		}
+	default:
+		problem, notes = standing.Warning, append(notes, standing.Detail)
+	}
+	notes = append(notes, fleet.PendingText(project.Status), standing.Trading.Role)
+	row.Note = strings.Join(slices.DeleteFunc(notes, func(note string) bool { return note == "" }), "\n")
+	row.Issue = v.commandsFor.Problem(problem, target)
+	if problem != nil {
+		row.NoteTone = standing.Tone()
+	}
 }
 
 func (v viewer) concerns(standing fleet.Standing, target origin.Target) []badge {
@@ -210,6 +269,12 @@ func (v viewer) concerns(standing fleet.Standing, target origin.Target) []badge 
 		all = append(all, badge{strings.Join(lines, "\nTry: "), concern.Tone})
 	}
 	return all
+}
+
+// versionText is the version and the provider, as far as they are known.
+func versionText(standing fleet.Standing) string {
+	known := slices.DeleteFunc([]string{standing.Version, standing.Provider}, func(word string) bool { return word == "" || word == api.Unknown })
+	return strings.Join(known, " ")
 }
 
 // workText is one line about a running project that has accounts, and otherwise "".
@@ -229,16 +294,24 @@ func workText(standing fleet.Standing) string {
 	return strings.Join(parts, " · ")
 }
 
-// buttons has Start or Open first.
-func buttons(standing fleet.Standing) []button {
-	all := []button{{Action: fleet.ActionOpen, Label: "Open", Refusal: standing.Refusal(fleet.ActionOpen)}}
+// buttons returns the everyday ones, with Start or Open first, and those that mend something.
+func buttons(standing fleet.Standing) (everyday, remedies []button) {
+	remedies = []button{}
+	if standing.Shows(fleet.ActionOpen) {
+		everyday = append(everyday, button{Action: fleet.ActionOpen, Label: "Open", Refusal: standing.Refusal(fleet.ActionOpen)})
+	}
 	for _, offer := range op.Offers(api.Overrides{}) {
 		description := offer.Operation.Describe()
-		all = append(all, button{
-			Action: offer.Action, Label: description.Verb, Refusal: standing.Refusal(offer.Action), Warning: description.Warning,
-		})
+		next := button{Action: offer.Action, Label: description.Verb, Refusal: standing.Refusal(offer.Action), Warning: description.Warning}
+		switch {
+		case !standing.Shows(offer.Action):
+		case description.Forceful || offer.Action == fleet.ActionStartUTA:
+			remedies = append(remedies, next)
+		default:
+			everyday = append(everyday, next)
+		}
 	}
-	return slices.DeleteFunc(all, func(b button) bool { return !standing.Shows(b.Action) })
+	return everyday, remedies
 }
 
 func stateBadge(state health.State) badge { return badge{state.Word(), state.Tone()} }

@@ -6,13 +6,16 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/chromedp/chromedp"
 
 	"alicectl/testenv/browser"
 	"alicectl/testenv/need"
+	"alicectl/testenv/shape"
 	"alicectl/testenv/sshd"
 )
 
@@ -68,6 +71,14 @@ func (w world) visit(tab context.Context, address string) {
 	})
 }
 
+// screenshot saves the page, if ALICECTL_SCREENSHOTS names a directory.
+func (w world) screenshot(tab context.Context, name string) {
+	if dir := os.Getenv("ALICECTL_SCREENSHOTS"); dir != "" {
+		picture, _ := chromedp.Run(tab, chromedp.CaptureScreenshot()) // only for a person to look at
+		w.Write(dir+"/"+name+".png", string(picture))
+	}
+}
+
 func TestTheRealUIWorksThroughTheRelayAndReachesNothingHere(t *testing.T) {
 	w := newWorld(t)
 	tab := browser.Start(t)
@@ -75,7 +86,9 @@ func TestTheRealUIWorksThroughTheRelayAndReachesNothingHere(t *testing.T) {
 	here := w.Must("up", "--json").Field("result.runtime.status.endpoints.web")
 	box := w.Machine(sshd.Options{Env: w.shared, Shell: need.Program(t, "bash")}) // OpenAlice's terminal passes --login
 	w.quietHome(box.Home + "/.openalice")
-	w.Must("machine", "add", "box", "--label", "box", "--yes")
+	link := shape.Start(t, box.Address(), 4*time.Millisecond) // long enough to be compressed
+	w.AddHost(box.HostBlock("far", box.Via(link.Port)...))
+	w.Must("machine", "add", "far", "--label", "box", "--yes")
 	w.Must("--machine", "box", "up")
 
 	relayed := func(flags ...string) {
@@ -91,9 +104,29 @@ func TestTheRealUIWorksThroughTheRelayAndReachesNothingHere(t *testing.T) {
 	relayed()
 	w.contains(w.evaluate(tab, echoThroughATerminal), "relayed-42")
 	w.contains(w.evaluate(tab, fmt.Sprintf(reach, here)), "401 refused")
-	if dir := os.Getenv("ALICECTL_SCREENSHOTS"); dir != "" {
-		picture, _ := chromedp.Run(tab, chromedp.CaptureScreenshot()) // only for a person to look at
-		w.Write(dir+"/openalice.png", string(picture))
+	w.screenshot(tab, "openalice")
+	const uiSize = 6 << 20
+	if carried := link.Received(); carried > uiSize/2 {
+		t.Errorf("the link carried %d bytes, so the UI was not compressed", carried)
+	}
+
+	w.evaluate(tab, `window.old = "old"`)
+	link.Freeze()
+	link.Cut()
+	w.Until("the page explains the outage", func() bool {
+		return strings.Contains(w.evaluate(tab, `document.querySelector("alicectl-notice")?.shadowRoot.textContent ?? ""`), "on box cannot be reached")
+	})
+	w.contains(w.evaluate(tab, `fetch("/api/workspaces").then((response) => String(response.status))`), "503")
+	w.screenshot(tab, "openalice-outage")
+	before := link.Received()
+	link.Thaw()
+	w.Until("the page has come back", func() bool {
+		// The script fails while the page is being replaced.
+		back, _ := chromedp.Run(tab, chromedp.Evaluate[bool](`!window.old && /Inbox/.test(document.body.innerText)`))
+		return back
+	})
+	if carried := link.Received() - before; carried > uiSize/10 {
+		t.Errorf("the reload took %d bytes, so the browser did not keep the UI", carried)
 	}
 
 	// The same script succeeds from 127.0.0.1, which shows that it is the name that protects.

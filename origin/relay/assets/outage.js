@@ -15,9 +15,7 @@ function draw(state) {
   show("cause", state.cause ?? "the last request was not answered");
   show("hint", state.hint ? `Hint: ${state.hint}` : "");
   const since = state.since ? `Since ${new Date(state.since).toLocaleTimeString()}. ` : "";
-  show("outlook", since + (state.barred
-    ? "Once that is fixed, Reconnect on the dashboard tries again at once."
-    : "The relay keeps trying, and this page comes back by itself."));
+  show("outlook", since + (state.outlook ?? "This page comes back by itself."));
 }
 
 function drawClosed() {
