@@ -4,30 +4,70 @@ import (
 	"context"
 	"errors"
 	"io"
+	"io/fs"
+	"os"
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/agent/backuplog"
 	"alicectl/agent/home"
 	"alicectl/agent/lifecycle"
+	"alicectl/agent/proc"
 	"alicectl/agent/transfer"
 )
 
-func (a *Agent) backup(ctx context.Context, params api.BackupParams, watch api.Watcher) (done api.BackedUp, err error) {
+// prepareBackup finds all that would fail a backup, before anything is stopped.
+func (a *Agent) prepareBackup(ctx context.Context, params api.BackupParams, watch api.Watcher) (*transfer.Backup, *lifecycle.Runtime, error) {
 	params.Packing.Backup = true
 	source, runtime, err := a.source(ctx, params.ScanParams, watch)
 	if err != nil {
+		return nil, nil, err
+	}
+	running, blocker := stoppable(runtime.Observe(ctx, 0).Status, source.Project.Key)
+	if blocker != nil && params.StopSource {
+		return nil, nil, api.Blocked([]*fault.Error{blocker.WithHint("a backup without --stop-source needs no stop")})
+	}
+	watch.Stage("reading the home of project %s", source.Project.Key)
+	backup, err := source.PlanBackup(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	backup.Expected.Running, backup.Inherit = running, runtime.Inheritance
+	return backup, runtime, nil
+}
+
+func (a *Agent) planBackup(ctx context.Context, params api.BackupParams, watch api.Watcher) (api.BackupPlan, error) {
+	backup, _, err := a.prepareBackup(ctx, params, watch)
+	if err != nil {
+		return api.BackupPlan{}, err
+	}
+	machine := proc.MachineID(ctx)
+	if machine == "" {
+		machine, _ = os.Hostname()
+	}
+	return api.BackupPlan{Scan: backup.Expected, Identity: digest(machine, backup.Expected.Source.ProjectID)}, nil
+}
+
+func (a *Agent) backup(ctx context.Context, params api.BackupParams, watch api.Watcher) (done api.BackedUp, err error) {
+	backup, runtime, err := a.prepareBackup(ctx, params, watch)
+	if err != nil {
 		return done, err
 	}
-	archiveStopped := func(pipe *api.Striped) error {
-		archive := func() (err error) {
-			source.Inheritance = runtime.Inheritance(ctx) // it may have changed during the wait for idle
-			done.Scan, done.SHA256, err = writeArchive(ctx, source, pipe, watch)
-			return err
+	write := func(pipe *api.Striped) (err error) {
+		archive := func(stopped bool) (err error) {
+			backup.Stopped = stopped
+			if done.Scan, done.SHA256, err = backup.Archive(ctx, pipe, watch); err != nil {
+				return err
+			}
+			return pipe.CloseWrite()
 		}
-		if !params.StopSource || runtime.Observe(ctx, 0).Status.Class == api.ClassAbsent {
-			return runtime.WhileStopped(ctx, "it cannot be backed up", func(home.Home) error { return archive() })
+		switch {
+		case !params.StopSource:
+			return archive(false)
+		case runtime.Observe(ctx, 0).Status.Class == api.ClassAbsent:
+			return whileStopped(ctx, runtime, archive)
 		}
-		resumeErr, err := runtime.Pause(ctx, "a backup", params.Idle, archive)
+		resumeErr, err := runtime.Pause(ctx, "a backup", params.Idle, func() error { return archive(true) })
 		done.Restarted = resumeErr == nil
 		switch {
 		case errors.Is(resumeErr, lifecycle.ErrStayDown):
@@ -36,6 +76,8 @@ func (a *Agent) backup(ctx context.Context, params api.BackupParams, watch api.W
 			return fault.Wrap(resumeErr, "the backup failed (%v)", err)
 		case resumeErr != nil:
 			done.RestartError = fault.AsError(resumeErr)
+		case fault.IsDiskFault(err) && !backup.Stopped:
+			return fault.AsError(err).WithHint("a backup without --stop-source writes nothing on that disk")
 		}
 		return err
 	}
@@ -44,28 +86,42 @@ func (a *Agent) backup(ctx context.Context, params api.BackupParams, watch api.W
 		action += " --stop-source"
 	}
 	err = a.recorded(ctx, params.Operation, a.subject(ctx, params.Selection, action), watch, func() (string, error) {
-		err := transfer.Piped(ctx, watch, archiveStopped)
-		if done.RestartError != nil {
-			return "backed up, and not started again", err
-		}
-		return "backed up", err
+		err := transfer.Piped(ctx, watch, write)
+		return backupOutcome(done), err
 	})
 	return done, err
 }
 
-func writeArchive(ctx context.Context, source transfer.Source, pipe *api.Striped, watch api.Watcher) (api.HomeScan, string, error) {
-	pack, err := source.Scan(ctx)
-	if err == nil {
-		err = api.Blocked(pack.HomeScan.Blockers)
+// whileStopped keeps a stopped project from starting during archive. A home that cannot be written cannot be locked, and is copied as it is.
+func whileStopped(ctx context.Context, runtime *lifecycle.Runtime, archive func(stopped bool) error) error {
+	held := false
+	err := runtime.WhileStopped(ctx, "it cannot be backed up", func(home.Home) error {
+		held = true
+		return archive(true)
+	})
+	if !held && (fault.IsDiskFault(err) || errors.Is(err, fs.ErrPermission)) {
+		return archive(false)
 	}
+	return err
+}
+
+func backupOutcome(done api.BackedUp) string {
+	outcome := "backed up"
+	if !done.Scan.Complete() {
+		outcome += " in part"
+	}
+	if done.RestartError != nil {
+		outcome += ", and not started again"
+	}
+	return outcome
+}
+
+func (a *Agent) recordBackup(ctx context.Context, params api.RecordBackupParams, _ api.Watcher) (api.None, error) {
+	launch, err := a.registry.Resolve(ctx, params.Selection, api.Overrides{})
 	if err != nil {
-		return api.HomeScan{}, "", err
+		return api.None{}, err
 	}
-	sum, err := pack.Archive(ctx, pipe, watch)
-	if err == nil {
-		err = pipe.CloseWrite()
-	}
-	return pack.HomeScan, sum, err
+	return api.None{}, backuplog.Of(a.machine.StateDir, launch.ID).Add(ctx, params.Record, params.Deleted)
 }
 
 func restore(ctx context.Context, r transfer.Receiver, pipe io.ReadWriter, _ string) (api.TransferResult, error) {

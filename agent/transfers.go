@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"alicectl/agent/api"
@@ -30,6 +31,8 @@ func (a *Agent) serveTransfers() {
 	api.Handle(&a.server, api.MethodSend, a.send)
 	api.Handle(&a.server, api.MethodInspectDestination, a.inspectDestination)
 	api.Handle(&a.server, api.MethodReceive, a.receiving("project transfer", receiveTransfer))
+	api.Handle(&a.server, api.MethodPlanBackup, a.planBackup)
+	api.Handle(&a.server, api.MethodRecordBackup, a.recordBackup)
 	api.Handle(&a.server, api.MethodBackup, a.backup)
 	api.Handle(&a.server, api.MethodRestore, a.receiving("project restore", restore))
 	api.Handle(&a.server, api.MethodVerifyBackup, verifyBackup)
@@ -59,11 +62,16 @@ func (a *Agent) source(ctx context.Context, params api.ScanParams, watch api.Wat
 	}
 	runtime := a.machine.Runtime(ctx, launch, watch)
 	source := transfer.Source{Packing: params.Packing, Machine: params.Machine, Checksums: &a.checksums}
-	source.Environ = provider.WithSettingPath(runtime.Environ(), launch.Path.Value)
+	source.Environ = runtime.Environ()
 	source.Home, err = runtime.Home()
+	if params.Packing.Backup {
+		source.Home, source.Environ, err = runtime.HomeToBackUp(ctx)
+		source.ExcludeSetting = strings.FieldsFunc(launch.BackupExclude.Value, func(r rune) bool { return r == ':' })
+	}
 	if err != nil {
 		return source, nil, err
 	}
+	source.Environ = provider.WithSettingPath(source.Environ, launch.Path.Value)
 	if _, err := os.Stat(source.Home.Dir); err != nil {
 		return source, nil, fault.Errorf(fault.CodeHomeMissing, "project %s has no home yet: %w", launch.Key.Value, err)
 	}
@@ -71,6 +79,9 @@ func (a *Agent) source(ctx context.Context, params api.ScanParams, watch api.Wat
 	source.Inheritance = runtime.Inheritance(ctx)
 	source.Project = api.SourceProject{ProjectID: launch.ID, Key: launch.Key.Value, DisplayName: launch.DisplayName, Home: source.Home.Dir}
 	source.Project.Product, err = registry.ReadProduct(source.Home.Dir)
+	if params.Packing.Backup {
+		err = nil // a damaged home is worth keeping too
+	}
 	return source, runtime, err
 }
 
@@ -90,21 +101,26 @@ func (a *Agent) scanHome(ctx context.Context, params api.ScanParams, watch api.W
 		}
 	}
 	scan := pack.HomeScan
-	if err := runtime.Desired().Read("").RoleErr; err != nil && !params.Packing.Backup {
+	if err := runtime.Desired().Read("").RoleErr; err != nil {
 		scan.Blockers = append(scan.Blockers, fault.AsError(err))
 	}
 	scan.ForeignServices = runtime.ForeignServices()
-	switch status := runtime.Observe(ctx, 0).Status; {
-	case status.Class == api.ClassAbsent:
-	case status.Surface() == api.SurfaceCLI:
-		scan.Running = true
-	default:
-		blocker := fault.Errorf(fault.CodeOwned, "the home of project %s is in use (%s), and not by a Runtime that can be stopped from here",
-			source.Project.Key, health.State(status.Class).Word())
-		scan.Blockers = append(scan.Blockers, blocker.Try(fault.OnProject("status")))
+	var blocker *fault.Error
+	if scan.Running, blocker = stoppable(runtime.Observe(ctx, 0).Status, source.Project.Key); blocker != nil {
+		scan.Blockers = append(scan.Blockers, blocker)
 	}
 	err = a.readRetirement(ctx, params.Selection, &scan)
 	return scan, err
+}
+
+// stoppable reports whether a Runtime is active that could be stopped. Any other is a blocker.
+func stoppable(status api.Status, key string) (running bool, blocker *fault.Error) {
+	if status.Class == api.ClassAbsent || status.Surface() == api.SurfaceCLI {
+		return status.Class != api.ClassAbsent, nil
+	}
+	return false, fault.Errorf(fault.CodeOwned, "the home of project %s is in use (%s), and not by a Runtime that can be stopped from here",
+		key, health.State(status.Class).Word()).
+		Try(fault.OnProject("status"))
 }
 
 func (a *Agent) send(ctx context.Context, params api.SendParams, watch api.Watcher) (sent api.Sent, err error) {

@@ -41,7 +41,7 @@ func TestSetAndUnsetEverySetting(t *testing.T) {
 	values := [][2]string{
 		{"port", "048100"}, {"appDir", "~/app/"}, {"updateChecks", "false"}, {"displayName", " Lab é "},
 		{"provider", "command"}, {"command", "a && b <c"}, {"healthPath", "/ok?x=1"}, {"prepare", "make\nmake ui"},
-		{"node", "/opt/node"}, {"path", "~/bin:/opt/bin/"}, {"retired", "true"}, {"env.TOKEN", ""},
+		{"node", "/opt/node"}, {"path", "~/bin:/opt/bin/"}, {"backupExclude", "*.csv:/logs"}, {"retired", "true"}, {"env.TOKEN", ""},
 	}
 	equal(t, len(values), len(SettingKeys())-1) // all but home
 	for _, v := range values {
@@ -50,7 +50,7 @@ func TestSetAndUnsetEverySetting(t *testing.T) {
 	f.wantJSON("ROOT/config.json", schema3(`"projects":{"lab":{"name":"lab","home":"/srv/lab",
 		"port":48100,"appDir":"~/app","updateChecks":false,"displayName":"Lab é",
 		"alicectl":{"provider":"command","command":"a && b <c","healthPath":"/ok?x=1","prepare":"make\nmake ui",
-			"node":"/opt/node","path":"~/bin:/opt/bin","retired":true,"env":{"TOKEN":""}}}}`))
+			"node":"/opt/node","path":"~/bin:/opt/bin","backupExclude":"*.csv:/logs","retired":true,"env":{"TOKEN":""}}}}`))
 	for _, v := range values {
 		f.change(unset(inProject("lab"), v[0]))
 	}
@@ -80,6 +80,7 @@ func TestSettingsShowSourcesButNoSecrets(t *testing.T) {
 		row("prepare", "", api.LayerDefault, ""),
 		row("node", "", api.LayerDefault, ""),
 		row("path", "", api.LayerDefault, ""),
+		row("backupExclude", "", api.LayerDefault, ""),
 		row("env.TOKEN", "", api.LayerMachine, "defaults.alicectl.env.TOKEN in ROOT/config.json"),
 	}})
 

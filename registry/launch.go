@@ -39,6 +39,8 @@ type Launch struct {
 	Path Value[string]
 	// Env is variables for the Runtime, by name. Their values must never be shown.
 	Env map[string]Value[string]
+	// BackupExclude is patterns, split by colons, of paths that a backup leaves out.
+	BackupExclude Value[string]
 	// Retired says that the project must not be started.
 	Retired Value[bool]
 	// Broken is why config.json played no part, when an explicit home let us go on without it.
@@ -68,23 +70,24 @@ func (l Launch) CheckHome() error {
 
 func newLaunch(s subject, settings layer) Launch {
 	launch := Launch{
-		Key:          s.key,
-		DisplayName:  settings[keyDisplayName].Value,
-		Registered:   s.registered,
-		Home:         settings[keyHome],
-		HomeStored:   s.homeStored,
-		Port:         convert(settings[keyPort], asInteger),
-		AppDir:       settings[keyAppDir],
-		UpdateChecks: convert(settings[keyUpdateChecks], asBoolean),
-		Provider:     convert(settings[keyProvider], func(text string) api.ProviderKind { return api.ProviderKind(text) }),
-		Command:      settings[keyCommand],
-		HealthPath:   settings[keyHealthPath],
-		Prepare:      settings[keyPrepare],
-		Node:         settings[keyNode],
-		Path:         settings[keyPath],
-		Env:          map[string]Value[string]{},
-		Retired:      convert(settings[keyRetired], asBoolean),
-		Broken:       s.broken,
+		Key:           s.key,
+		DisplayName:   settings[keyDisplayName].Value,
+		Registered:    s.registered,
+		Home:          settings[keyHome],
+		HomeStored:    s.homeStored,
+		Port:          convert(settings[keyPort], asInteger),
+		AppDir:        settings[keyAppDir],
+		UpdateChecks:  convert(settings[keyUpdateChecks], asBoolean),
+		Provider:      convert(settings[keyProvider], func(text string) api.ProviderKind { return api.ProviderKind(text) }),
+		Command:       settings[keyCommand],
+		HealthPath:    settings[keyHealthPath],
+		Prepare:       settings[keyPrepare],
+		Node:          settings[keyNode],
+		Path:          settings[keyPath],
+		BackupExclude: settings[keyBackupExclude],
+		Env:           map[string]Value[string]{},
+		Retired:       convert(settings[keyRetired], asBoolean),
+		Broken:        s.broken,
 	}
 	if launch.Home.Value != "" {
 		launch.ID = ProjectID(launch.Home.Value)

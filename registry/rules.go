@@ -123,6 +123,15 @@ func (r *Registry) searchPath(text string) (string, error) {
 	return strings.Join(dirs, ":"), nil
 }
 
+func excludePatterns(text string) (string, error) {
+	for i, pattern := range strings.Split(text, ":") {
+		if err := api.CheckExclude(pattern); err != nil {
+			return "", fmt.Errorf("is a list split by colons, and its element %d %w", i+1, err)
+		}
+	}
+	return plainText(text)
+}
+
 func sshTarget(text string) (string, error) {
 	if strings.HasPrefix(text, "-") || strings.ContainsFunc(text, unicode.IsSpace) {
 		return "", errors.New("must not begin with - or hold spaces")

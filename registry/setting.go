@@ -13,19 +13,20 @@ import (
 
 // The keys of the settings.
 const (
-	keyHome         = "home"
-	keyPort         = "port"
-	keyAppDir       = "appDir"
-	keyUpdateChecks = "updateChecks"
-	keyDisplayName  = "displayName"
-	keyProvider     = "provider"
-	keyCommand      = "command"
-	keyHealthPath   = "healthPath"
-	keyPrepare      = "prepare"
-	keyNode         = "node"
-	keyPath         = "path"
-	keyRetired      = "retired"
-	envPrefix       = "env."
+	keyHome          = "home"
+	keyPort          = "port"
+	keyAppDir        = "appDir"
+	keyUpdateChecks  = "updateChecks"
+	keyDisplayName   = "displayName"
+	keyProvider      = "provider"
+	keyCommand       = "command"
+	keyHealthPath    = "healthPath"
+	keyPrepare       = "prepare"
+	keyNode          = "node"
+	keyPath          = "path"
+	keyRetired       = "retired"
+	keyBackupExclude = "backupExclude"
+	envPrefix        = "env."
 )
 
 // ourSection holds the settings that OpenAlice does not know, and so preserves.
@@ -63,6 +64,7 @@ func (r *Registry) settings() []setting {
 		{key: keyPrepare, check: commandLine, ours: true},
 		{key: keyNode, check: r.absolutePath, ours: true},
 		{key: keyPath, check: r.searchPath, ours: true},
+		{key: keyBackupExclude, check: excludePatterns, ours: true},
 		{key: keyRetired, check: trueOrFalse, stored: jsonBoolean, ours: true, perProject: true},
 	}
 }

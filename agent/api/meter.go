@@ -47,5 +47,8 @@ func (m *Meter) Add(bytes int64) {
 		m.Left = time.Duration(float64(max(m.TotalBytes-m.Bytes, 0)) / rate * float64(time.Second))
 	}
 	m.told = now
+	if m.TotalFiles > 0 { // a home that is in use may outgrow its totals
+		m.TotalFiles, m.TotalBytes = max(m.TotalFiles, m.Files), max(m.TotalBytes, m.Bytes)
+	}
 	m.watch.Send(Event{Kind: EventTransfer, Transfer: &TransferEvent{Progress: new(m.Progress)}})
 }

@@ -11,11 +11,20 @@ type Contents struct {
 	SchemaVersion int           `json:"schemaVersion"`
 	CreatedAt     string        `json:"createdAt"`
 	Source        SourceProject `json:"source"`
+	// ID tells one backup from another. A backup of the first release has none, and neither has a transfer.
+	ID string `json:"id,omitempty"`
+	// Live says that the project was not kept stopped: each file is whole, and they may be of different moments.
+	Live bool `json:"live,omitempty"`
+	// RealHome is the source's home with links resolved.
+	RealHome string `json:"realHome,omitempty"`
 	// LauncherRoot is where the Workspaces were.
 	LauncherRoot string `json:"launcherRoot"`
 	Totals
-	ManifestSHA256     string `json:"manifestSha256"`
-	WithoutCredentials bool   `json:"withoutCredentials"`
+	CopyReport
+	// GitOutside are the repositories in a backup that need something outside the home. Each note reads on from its path.
+	GitOutside         PathList `json:"gitOutside,omitzero"`
+	ManifestSHA256     string   `json:"manifestSha256"`
+	WithoutCredentials bool     `json:"withoutCredentials"`
 	// Withheld is set in a copy without credentials. A backup made by an earlier release may lack it.
 	Withheld *Withheld `json:"withheld,omitempty"`
 	// Unreadable are sealed files that were taken without their key.

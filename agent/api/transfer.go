@@ -16,6 +16,10 @@ const (
 	// MethodSend and MethodReceive are piped, to each other.
 	MethodSend    Method[SendParams, Sent]              = "transfer.send"
 	MethodReceive Method[ReceiveParams, TransferResult] = "transfer.receive"
+	// MethodPlanBackup fails if a backup would, and changes nothing.
+	MethodPlanBackup Method[BackupParams, BackupPlan] = "transfer.planBackup"
+	// MethodRecordBackup tells a project's machine of a backup that is safely stored.
+	MethodRecordBackup Method[RecordBackupParams, None] = "transfer.recordBackup"
 	// MethodBackup is piped, and writes an archive.
 	MethodBackup Method[BackupParams, BackedUp] = "transfer.backup"
 	// MethodRestore and MethodVerifyBackup are piped, and read one.
@@ -36,6 +40,7 @@ const (
 	CodeBackup          fault.Code = "EBACKUP" // the file is damaged, or is no backup
 	CodeBackupKey       fault.Code = "EBACKUPKEY"
 	CodeUnreadable      fault.Code = "EUNREADABLE" // a ledger, the accounts or their key cannot be read whole
+	CodeIncomplete      fault.Code = "EINCOMPLETE" // a backup was written without what could not be read
 	CodeNoSpace         fault.Code = "ENOSPC"
 )
 
@@ -45,7 +50,6 @@ const (
 	CodeSplitRoot      fault.Code = "ESPLITROOT"
 	CodeIssuePolicy    fault.Code = "EISSUEPOLICY"
 	CodeLinkedWorktree fault.Code = "ELINKEDWORKTREE"
-	CodeNestedGit      fault.Code = "ENESTEDGIT"
 	CodeGitPortability fault.Code = "EGITPORTABILITY"
 	CodeDestProject    fault.Code = "EDESTPROJECT"
 	CodeDestHome       fault.Code = "EDESTHOME"
@@ -68,6 +72,8 @@ type Packing struct {
 	OwnerPolicy        OwnerPolicy `json:"ownerPolicy,omitempty"`
 	// KeepSource leaves the source active, and makes the copy a standby.
 	KeepSource bool `json:"keepSource,omitempty"`
+	// Exclude are patterns of paths that a backup leaves out, besides those of the project's setting. See CheckExclude.
+	Exclude []string `json:"exclude,omitempty"`
 }
 
 // ScanParams name a source.
@@ -137,6 +143,13 @@ type TransferResult struct {
 	Role     Role            `json:"role"`
 	// ReusedBytes were there from an earlier attempt.
 	ReusedBytes int64 `json:"reusedBytes"`
+	// Renamed are the entries whose names the new disk cannot hold. Each note is the path that the entry has instead.
+	Renamed PathList `json:"renamed,omitzero"`
+	// LinksNotMade are links that the new disk cannot hold, and OutsideLinks those that leave the new home. Each note is a target.
+	LinksNotMade PathList `json:"linksNotMade,omitzero"`
+	OutsideLinks PathList `json:"outsideLinks,omitzero"`
+	// GitOutside is as in Contents.
+	GitOutside PathList `json:"gitOutside,omitzero"`
 }
 
 // TransferReceipt is kept in a home that has arrived.
@@ -162,6 +175,37 @@ type BackupParams struct {
 	StopSource bool      `json:"stopSource,omitempty"`
 	Idle       Idle      `json:"idle,omitzero"`
 	Operation  Operation `json:"operation"`
+}
+
+// BackupPlan is what a backup is expected to hold.
+type BackupPlan struct {
+	Scan HomeScan `json:"survey"`
+	// Identity is the same for all backups of one home on one machine, and differs from that of any other.
+	Identity string `json:"identity"`
+}
+
+// BackupRecord is a backup that was finished.
+type BackupRecord struct {
+	// CreatedAt is when the copy began, by the clock of the project's machine.
+	CreatedAt time.Time `json:"createdAt"`
+	// Location is the file, and Host the name of the computer that has it.
+	Location           string `json:"location"`
+	Host               string `json:"host"`
+	Complete           bool   `json:"complete"`
+	WithoutCredentials bool   `json:"withoutCredentials,omitempty"`
+	Files              int    `json:"files"`
+	Bytes              int64  `json:"bytes"`
+}
+
+// Good reports whether the project could be brought back from the backup, with its accounts.
+func (r BackupRecord) Good() bool { return r.Complete && !r.WithoutCredentials }
+
+// RecordBackupParams describe a new backup.
+type RecordBackupParams struct {
+	Selection Selection    `json:"selection"`
+	Record    BackupRecord `json:"record"`
+	// Deleted are the Locations, on the same Host, of older backups that made room for it.
+	Deleted []string `json:"deleted,omitempty"`
 }
 
 // BackedUp describes an archive that has been written.

@@ -73,6 +73,10 @@ func (r *Runtime) Home() (home.Home, error) {
 	if err := r.launch.CheckHome(); err != nil {
 		return r.home, err
 	}
+	return r.homeUnlessLost()
+}
+
+func (r *Runtime) homeUnlessLost() (home.Home, error) {
 	last, _ := r.launchFile.Load()
 	switch {
 	case last.HeldData && r.home.OpenAliceMark() == "":

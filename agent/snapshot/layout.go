@@ -58,7 +58,7 @@ func HoldsState(name string) bool {
 			"workspaces/workspaces", "workspaces/departed-workspaces")
 }
 
-// isOwn reports whether OpenAlice keeps its data at a path. A link there is followed if it leads out of the home.
+// isOwn reports whether OpenAlice keeps its data at a path. A link there is followed unless it plainly stays inside the home.
 func isOwn(name string) bool {
 	isDataDir := func(name string) bool {
 		return parent(name) == "data" && oneOf(path.Base(name), "config", "control", "crypto-trading", "entities", "event-log", "inbox",

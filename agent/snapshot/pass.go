@@ -249,7 +249,7 @@ func (p *pass) inspect(dir *directory, name string) (Item, place, error) {
 	} else if err != nil {
 		return item, at, orVanished(err)
 	}
-	if HoldsState(item.Path) || (isOwn(item.Path) && p.leadsOut(dir, item)) {
+	if HoldsState(item.Path) || (isOwn(item.Path) && (!StaysInside(item.Path, item.LinkTarget) || p.leadsOut(dir, item))) {
 		return p.bring(dir, item, item.DiskPath)
 	}
 	return item, at, nil
@@ -285,6 +285,7 @@ func (p *pass) bring(dir *directory, item Item, from string) (Item, place, error
 	if item.Kind == api.KindSymlink {
 		named = item.LinkTarget
 	}
+	item.Kind, item.LinkTarget = "", ""
 	target, err := filepath.EvalSymlinks(from)
 	at := place{unix.AT_FDCWD, target}
 	var stat unix.Stat_t
@@ -297,7 +298,7 @@ func (p *pass) bring(dir *directory, item Item, from string) (Item, place, error
 	if dir.isWithin(StampOf(&stat)) || target == "/" || below(p.home, target) {
 		return item, at, fmt.Errorf("it leads to %s, which holds the link itself", named)
 	}
-	item.DiskPath, item.Brought, item.LinkTarget = target, true, ""
+	item.DiskPath, item.Brought = target, true
 	item.describe(&stat)
 	return item, at, nil
 }

@@ -2,33 +2,46 @@ package transfer
 
 import (
 	"archive/tar"
+	"bytes"
 	"context"
 	"crypto/sha256"
-	"errors"
+	"hash"
 	"io"
-	"io/fs"
 	"time"
 
 	"github.com/klauspost/compress/zstd"
 
 	"alicectl/agent/api"
-	"alicectl/agent/api/fault"
+	"alicectl/agent/snapshot"
 )
 
-// A backup is a tar, compressed with zstd, of the manifest and then the home.
+// A backup is a tar, compressed with zstd, that is written in one pass. Its members are:
+//
+//	alicectl-backup.jsonl    the Contents, with totals that are only expected
+//	home/                    and all that is in it
+//	alicectl-removed         now and then: the path of an earlier member, which has changed or gone since
+//	alicectl-backup.jsonl    the Contents as they turned out, and a line for each member in between
+//
+// Plain tar lets a later member replace an earlier one, so it gives the same files, and keeps only what has gone.
+// In an archive of schemaVersion, the first member has the lines already, and the home ends the archive.
 const (
+	streamedVersion = 2
 	archiveManifest = "alicectl-backup.jsonl"
 	archiveHome     = "home/"
+	archiveRemoved  = "alicectl-removed"
+
+	// kindRemoved is the line of an archiveRemoved.
+	kindRemoved api.EntryKind = "removed"
 )
 
 func tarHeader(entry api.Entry) *tar.Header {
 	header := &tar.Header{
 		Typeflag: tar.TypeReg, Name: archiveHome + entry.Path, Size: entry.Size, Mode: int64(privateMode(entry.Mode)),
-		ModTime: time.Unix(0, entry.Modified).Truncate(time.Second), // the manifest has the rest, and a plain header has no room
+		ModTime: time.Unix(0, entry.Modified), Format: tar.FormatPAX,
 	}
 	switch entry.Kind {
 	case api.KindDirectory:
-		header.Typeflag, header.Name = tar.TypeDir, header.Name+"/"
+		header.Typeflag, header.Name, header.Mode = tar.TypeDir, header.Name+"/", privateDir
 	case api.KindSymlink:
 		header.Typeflag, header.Linkname = tar.TypeSymlink, entry.LinkTarget
 	}
@@ -42,190 +55,105 @@ func (c *byteCount) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// Archive writes a backup, and returns its checksum. If it fails, what it wrote is not a whole archive.
-func (p *Pack) Archive(ctx context.Context, w io.Writer, watch api.Watcher) (string, error) {
-	whole := sha256.New()
-	out, err := compress(io.MultiWriter(w, whole), zstd.SpeedDefault)
-	if err != nil {
-		return "", err
-	}
-	archive := tar.NewWriter(out)
-	var size byteCount
-	now := time.Now().Truncate(time.Second)
-	for _, next := range []func() error{
-		func() error { return p.manifest.write(&size) },
-		func() error {
-			return archive.WriteHeader(&tar.Header{Name: archiveManifest, Size: int64(size), Mode: privateFile, ModTime: now})
-		},
-		func() error { return p.manifest.write(archive) },
-		func() error {
-			return archive.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: archiveHome, Mode: privateDir, ModTime: now})
-		},
-		func() error { return p.archiveEntries(ctx, archive, watch) },
-		func() error { return p.confirm(ctx) },
-		archive.Close, out.Close, out.out.Flush,
-	} {
-		if err := next(); err != nil {
-			return "", err
-		}
-	}
-	return string(checksum(whole)), nil
+// archiveWriter is a backup as a snapshot.Target.
+type archiveWriter struct {
+	out      compressor
+	archive  *tar.Writer
+	progress api.Meter
+	buffer   []byte
+
+	// The lines are kept compressed until the end, since there may be a million.
+	lines       compressor
+	packedLines bytes.Buffer
+	linesSize   byteCount
+	digest      hash.Hash
 }
 
-func (p *Pack) archiveEntries(ctx context.Context, archive *tar.Writer, watch api.Watcher) error {
-	progress, buffer := api.NewMeter(watch, p.manifest.Totals), make([]byte, bufferSize)
-	for i, entry := range p.manifest.entries {
-		if err := archive.WriteHeader(tarHeader(entry)); err != nil {
-			return err
-		}
-		if entry.Kind != api.KindFile {
-			continue
-		}
+// beginArchive writes all that comes before the home's entries.
+func beginArchive(w io.Writer, expected api.Contents, watch api.Watcher) (a *archiveWriter, err error) {
+	a = &archiveWriter{progress: api.NewMeter(watch, expected.Totals), buffer: make([]byte, bufferSize), digest: sha256.New()}
+	if a.out, err = compress(w, zstd.SpeedDefault); err != nil {
+		return nil, err
+	}
+	if a.lines, err = compress(&a.packedLines, zstd.SpeedFastest); err != nil {
+		return nil, err
+	}
+	a.archive = tar.NewWriter(a.out)
+	if err := a.writeManifest(expected, bytes.NewReader(nil), 0); err != nil {
+		return nil, err
+	}
+	return a, a.archive.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: archiveHome, Mode: privateDir, ModTime: wholeSecond()})
+}
+
+// wholeSecond is now, as a plain header can hold it.
+func wholeSecond() time.Time { return time.Now().Truncate(time.Second) }
+
+func (a *archiveWriter) writeMember(name string, content io.Reader, size int64) error {
+	if err := a.archive.WriteHeader(&tar.Header{Name: name, Size: size, Mode: privateFile, ModTime: wholeSecond()}); err != nil {
+		return err
+	}
+	_, err := io.Copy(a.archive, content)
+	return err
+}
+
+func (a *archiveWriter) writeManifest(contents api.Contents, lines io.Reader, size int64) error {
+	var first bytes.Buffer
+	if err := writeLine(&first, contents); err != nil {
+		return err
+	}
+	return a.writeMember(archiveManifest, io.MultiReader(&first, lines), int64(first.Len())+size)
+}
+
+func (a *archiveWriter) list(entry api.Entry) error {
+	addToDigest(a.digest, entry)
+	return writeEntry(io.MultiWriter(a.lines, &a.linesSize), entry)
+}
+
+// Put implements snapshot.Target.
+func (a *archiveWriter) Put(ctx context.Context, item snapshot.Item, content *snapshot.Content) (err error) {
+	entry, header := item.Entry, tarHeader(item.Entry)
+	entry.Mode = uint32(header.Mode)
+	if entry.Holes > 0 {
+		entry.SHA256, err = a.putSparse(ctx, header, content)
+	} else if err = a.archive.WriteHeader(header); err == nil && entry.Kind == api.KindFile {
 		h := sha256.New()
-		if err := p.sources[i].read(entry.Path, func(file io.ReadSeeker) error {
-			return copyExactly(ctx, io.MultiWriter(archive, h), file, entry.Size, buffer, progress.Add)
-		}); err != nil {
-			return err
-		}
-		if checksum(h) != entry.SHA256 {
-			return changed(entry.Path)
-		}
-		progress.FileDone()
+		err = copyExactly(ctx, io.MultiWriter(a.archive, h), content, entry.Size, a.buffer, a.progress.Add)
+		entry.SHA256 = checksum(h)
 	}
-	return nil
-}
-
-// backup is an archive that is being read.
-type backup struct {
-	*manifest
-	decoder *zstd.Decoder
-	archive *tar.Reader
-}
-
-func readBackup(r io.Reader, use func(backup) error) (err error) {
-	defer func() { err = explainDamage(err) }()
-	var b backup
-	if b.decoder, err = decompress(r); err != nil {
-		return err
-	}
-	defer b.decoder.Close()
-	b.archive = tar.NewReader(b.decoder)
-	if err := b.expect(&tar.Header{Typeflag: tar.TypeReg, Name: archiveManifest, Size: -1}); err != nil {
-		return err
-	}
-	if b.manifest, err = readManifest(newLineReader(b.archive)); err != nil {
-		return err
-	}
-	if b.Files == 0 {
-		return fault.Errorf(api.CodeBackup, "the backup of project %.64q holds no files", b.Source.Key).
-			WithHint("its home was empty, or not mounted, when it was made; use another backup")
-	}
-	return use(b)
-}
-
-// expect moves to the next member, which must be that one. A negative size stands for any that a manifest can have.
-func (b backup) expect(wanted *tar.Header) error {
-	got, err := b.archive.Next()
 	if err != nil {
 		return err
 	}
-	sized := got.Size == wanted.Size || (wanted.Size < 0 && got.Size <= 4*maxText)
-	if got.Name != wanted.Name || got.Typeflag != wanted.Typeflag || got.Linkname != wanted.Linkname || !sized {
-		return refused("the archive has %.200q where it should have %q, as its manifest describes it", got.Name, wanted.Name)
+	if entry.Kind == api.KindFile {
+		a.progress.Bytes += entry.Holes
+		a.progress.FileDone()
 	}
-	return nil
+	return a.list(entry)
 }
 
-// each reads the archive to its very end. take may claim a file, and must then check it; the others are checked here.
-func (b backup) each(ctx context.Context, progress *api.Meter, take func(index int, content io.Reader) (bool, error)) error {
-	if err := b.expect(&tar.Header{Typeflag: tar.TypeDir, Name: archiveHome}); err != nil {
+// Remove implements snapshot.Target.
+func (a *archiveWriter) Remove(_ context.Context, name string) error {
+	if err := a.writeMember(archiveRemoved, bytes.NewReader([]byte(name)), int64(len(name))); err != nil {
 		return err
 	}
-	buffer := make([]byte, bufferSize)
-	for i, entry := range b.entries {
-		if err := b.expect(tarHeader(entry)); err != nil {
-			return err
-		}
-		if entry.Kind != api.KindFile {
-			continue
-		}
-		if taken, err := take(i, b.archive); err != nil {
-			return err
-		} else if taken {
-			continue
-		}
-		h := sha256.New()
-		if err := copyExactly(ctx, h, b.archive, entry.Size, buffer, progress.Add); err != nil {
-			return err
-		}
-		if checksum(h) != entry.SHA256 {
-			return mismatch(entry)
-		}
-		progress.FileDone()
-	}
-	if extra, err := b.archive.Next(); err == nil {
-		return refused("the archive has %.200q, which its manifest does not", extra.Name)
-	} else if !errors.Is(err, io.EOF) {
+	return a.list(api.Entry{Path: name, Kind: kindRemoved})
+}
+
+// end completes the archive, and the checksum in contents.
+func (a *archiveWriter) end(contents *api.Contents) error {
+	contents.ManifestSHA256 = string(checksum(a.digest))
+	if err := a.lines.end(); err != nil {
 		return err
 	}
-	// Tar may pad its end, and zstd's own checksum comes after that.
-	if _, err := io.CopyN(io.Discard, b.decoder, 1<<20); !errors.Is(err, io.EOF) {
-		return errors.Join(err, errors.New("it does not end where it should"))
-	}
-	return nil
-}
-
-// explainDamage blames the backup for any fault that is neither the disk's nor already explained.
-func explainDamage(err error) error {
-	_, ofDisk := errors.AsType[*fs.PathError](err)
-	switch code := fault.CodeOf(explainFullDisk(err)); {
-	case code == api.CodeTransferStream:
-		return fault.Errorf(api.CodeBackup, "the backup cannot be used: %w", err)
-	case code != fault.CodeFailed || ofDisk:
-		return explainFullDisk(err)
-	case endedEarly(err):
-		return fault.Errorf(api.CodeBackup, "the backup ends too soon").WithHint("it may have been copied only in part")
-	default:
-		return fault.Errorf(api.CodeBackup, "the file is damaged, or is not a backup of a project: %w", err)
-	}
-}
-
-// Verify checks a backup as a restore would, and writes nothing.
-func Verify(ctx context.Context, r io.Reader, watch api.Watcher) (contents api.Contents, err error) {
-	err = readBackup(r, func(b backup) error {
-		contents = b.Contents
-		return b.each(ctx, new(api.NewMeter(watch, b.Totals)), func(int, io.Reader) (bool, error) { return false, nil })
-	})
-	return contents, err
-}
-
-// Restore makes the project from a backup, all of which is checked before anything is published.
-func (r Receiver) Restore(ctx context.Context, from io.Reader) (result api.TransferResult, err error) {
-	err = readBackup(from, func(b backup) error {
-		s, err := r.openStage(ctx, b.manifest, "restore-"+b.ManifestSHA256[:40], false)
-		if err != nil {
-			return err
-		}
-		defer s.close()
-		defer s.discard()
-		s.restoring = true
-		wants := s.wants
-		// Files that are staged already have been counted, so checking their copies in the archive goes unmetered.
-		if err := b.each(ctx, new(api.Meter), func(index int, content io.Reader) (bool, error) {
-			if len(wants) == 0 || wants[0].Index != index {
-				return false, nil
-			}
-			wanted := wants[0]
-			wants = wants[1:]
-			return true, s.writeFile(ctx, wanted, 0, content)
-		}); err != nil {
-			return err
-		}
-		if err := s.finish(ctx, nil); err != nil {
-			return err
-		}
-		result, err = s.publish(ctx)
+	lines, err := decompress(&a.packedLines)
+	if err != nil {
 		return err
-	})
-	return result, err
+	}
+	defer lines.Close()
+	if err := a.writeManifest(*contents, lines, int64(a.linesSize)); err != nil {
+		return err
+	}
+	if err := a.archive.Close(); err != nil {
+		return err
+	}
+	return a.out.end()
 }

@@ -17,6 +17,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/agent/snapshot"
 )
 
 const (
@@ -27,25 +28,14 @@ const (
 // fileSource is where a file's bytes come from.
 type fileSource struct {
 	file  string
-	stamp stamp
+	stamp snapshot.Stamp
 	// content, unless it is nil, travels in place of the file's own.
 	content []byte
 }
 
-// stamp changes whenever a file does. Unlike the time of modification, that of the change cannot be set back.
-type stamp struct {
-	device, inode           uint64
-	size, modified, changed int64
-}
-
-func stampOf(stat *unix.Stat_t) stamp {
-	device := uint64(stat.Dev) //nolint:unconvert,nolintlint // it is narrower on macOS
-	return stamp{device, stat.Ino, stat.Size, stat.Mtim.Nano(), stat.Ctim.Nano()}
-}
-
 // Checksums remember the files of the last scan. The zero value is ready, and safe for concurrent use.
 type Checksums struct {
-	last atomic.Pointer[map[stamp]api.Checksum]
+	last atomic.Pointer[map[snapshot.Stamp]api.Checksum]
 }
 
 // open neither follows a link nor waits on a FIFO that has taken the file's place.
@@ -67,7 +57,7 @@ func (o fileSource) read(name string, use func(io.ReadSeeker) error) error {
 	defer file.Close()
 	err = use(file)
 	var stat unix.Stat_t
-	if unix.Fstat(int(file.Fd()), &stat) == nil && stampOf(&stat) != o.stamp {
+	if unix.Fstat(int(file.Fd()), &stat) == nil && snapshot.StampOf(&stat) != o.stamp {
 		return changed(name)
 	}
 	return err
@@ -115,19 +105,16 @@ func inParallel(ctx context.Context, count int, do func(ctx context.Context, ind
 
 // hashFiles ignores a file that changes while it is read, as happens in a running source. Sending that file fails later.
 func (w *walker) hashFiles(ctx context.Context) error {
-	var known map[stamp]api.Checksum
+	var known map[snapshot.Stamp]api.Checksum
 	cache := w.source.Checksums
 	if cache != nil && cache.last.Load() != nil {
 		known = *cache.last.Load()
 	}
 	var mu sync.Mutex
-	found := make(map[stamp]api.Checksum, len(w.sources))
+	found := make(map[snapshot.Stamp]api.Checksum, len(w.sources))
 	err := inParallel(ctx, len(w.sources), func(ctx context.Context, i int, buffer []byte) error {
 		entry, from := &w.manifest.entries[i], w.sources[i]
 		if entry.Kind != api.KindFile || from.content != nil {
-			return nil
-		}
-		if entry.Size > maxFileSize { // it will be refused, and would take long to read
 			return nil
 		}
 		if entry.SHA256 = known[from.stamp]; entry.SHA256 == "" {

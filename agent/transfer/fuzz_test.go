@@ -84,7 +84,7 @@ func FuzzStream(f *testing.F) {
 			stream.WriteString(`{"from":0}` + "\n" + content)
 		}
 		stream.WriteString(rest)
-		_, err = receiver.Receive(t.Context(), struct {
+		result, err := receiver.Receive(t.Context(), struct {
 			io.Reader
 			io.Writer
 		}{pack(stream.Bytes()), io.Discard}, "transfer-1")
@@ -96,18 +96,21 @@ func FuzzStream(f *testing.F) {
 			}
 		}
 		if err == nil {
-			checkArrived(t, to, m)
+			checkArrived(t, to, m, result.Renamed)
 		}
 	})
 }
 
-func checkArrived(t *testing.T, home string, m *manifest) {
+func checkArrived(t *testing.T, home string, m *manifest, renamed api.PathList) {
 	for _, entry := range m.entries {
+		if slices.ContainsFunc(renamed.Paths, func(one api.PathNote) bool { return strings.HasPrefix(entry.Path, one.Path) }) {
+			continue
+		}
 		name := filepath.Join(home, entry.Path)
 		if target, err := filepath.EvalSymlinks(name); err == nil && target != home && !strings.HasPrefix(target, home+"/") {
 			t.Fatalf("%q leads to %s", entry.Path, target)
 		}
-		rewritten := strings.HasSuffix(entry.Path, ".json") || strings.HasSuffix(entry.Path, "/.git/config")
+		rewritten := strings.HasSuffix(entry.Path, ".json") || mayHoldPaths(entry.Path)
 		if content, err := os.ReadFile(name); entry.Kind == api.KindFile && (err != nil || !rewritten && sumOf(content) != entry.SHA256) {
 			t.Fatalf("%q holds %q, %v", entry.Path, content, err)
 		}
@@ -136,6 +139,8 @@ func FuzzBackup(f *testing.F) {
 	_, err := Verify(f.Context(), pack(whole.Bytes()), nil)
 	orFatal(f, err)
 
+	streamed, contentsOfStreamed := streamedArchive(f, "d/\nd/a=one\nl>d/a")
+	f.Add(streamed)
 	f.Add(whole.Bytes())
 	f.Add(whole.Bytes()[:whole.Len()/2])
 	f.Fuzz(func(t *testing.T, plain []byte) {
@@ -143,19 +148,20 @@ func FuzzBackup(f *testing.F) {
 		switch {
 		case err != nil && fault.CodeOf(err) != api.CodeBackup:
 			t.Fatalf("%s: %v", fault.CodeOf(err), err)
-		case err == nil && got.ManifestSHA256 == m.ManifestSHA256 && membersOf(t, plain) != membersOf(t, whole.Bytes()):
+		case err == nil && got.ManifestSHA256 == m.ManifestSHA256 && membersOf(t, plain) != membersOf(t, whole.Bytes()),
+			err == nil && got.ManifestSHA256 == contentsOfStreamed.ManifestSHA256 && membersOf(t, plain) != membersOf(t, streamed):
 			t.Fatalf("it verifies, and holds\n%s", membersOf(t, plain))
 		}
 	})
 }
 
-// membersOf describes all that follows the manifest.
+// membersOf describes all between the manifests.
 func membersOf(t *testing.T, plain []byte) string {
 	var members strings.Builder
 	archive := tar.NewReader(bytes.NewReader(plain))
 	_, err := archive.Next()
 	orFatal(t, err)
-	for header, err := archive.Next(); err == nil; header, err = archive.Next() {
+	for header, err := archive.Next(); err == nil && header.Name != archiveManifest; header, err = archive.Next() {
 		content, err := io.ReadAll(archive)
 		fmt.Fprintf(&members, "%c %q %q %q %v\n", header.Typeflag, header.Name, header.Linkname, content, err)
 	}

@@ -128,7 +128,7 @@ func (s setting) unportable() bool {
 		return s.value != "sha1"
 	case "extensions.refstorage":
 		return s.value != "files"
-	case "core.worktree", "extensions.partialclone", "remote.partialclonefilter":
+	case "extensions.partialclone", "remote.partialclonefilter":
 		return true
 	case "extensions.worktreeconfig", "remote.promisor":
 		return s.value != "false"

@@ -44,7 +44,7 @@ func (s Source) inheritance(now time.Time) *api.Inheritance {
 	return &inherited
 }
 
-// inherit gives the staged home its role and its mode. It follows the making of links, which all stay inside the home.
+// inherit gives the staged home its role and its mode. Only links that stay inside the home have been made.
 func (s *stage) inherit() error {
 	staged := home.Home{Dir: s.root.Name()}
 	saved, unreadable := trading.SavedMode(staged)
@@ -58,9 +58,6 @@ func (s *stage) inherit() error {
 		saved = api.TradingLite
 	}
 	inherited := s.inherited(saved)
-	if mode, valid := api.ParseTradingMode(string(inherited.Mode)); inherited.Mode != "" && (!valid || mode != inherited.Mode) {
-		return refused("%.40q is not a trading mode", inherited.Mode)
-	}
 	role, err := desired.Inherit(staged, inherited, slices.Contains(s.Unreadable, accountsFile))
 	if err != nil {
 		return err

@@ -9,18 +9,23 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/desired"
 	"alicectl/agent/home"
+	"alicectl/agent/snapshot"
 	"alicectl/agent/trading"
 )
 
 // restoreEdited backs the source up, with Contents that edit may change, and restores it.
 func (f *fixture) restoreEdited(edit func(*api.Contents)) {
 	f.Helper()
-	f.source.Packing.Backup, f.receiver.StateDir = true, f.dir+"/state"
-	pack := f.pack()
-	edit(&pack.manifest.Contents)
-	var archive bytes.Buffer
-	_, err := pack.Archive(f.Context(), &archive, nil)
+	f.receiver.StateDir = f.dir + "/state"
+	backup, err := f.source.PlanBackup(f.Context())
 	f.must(err)
+	var archive bytes.Buffer
+	writer, err := beginArchive(&archive, backup.Expected.Contents, nil)
+	f.must(err)
+	scan, err := backup.Take(f.Context(), snapshot.NewCopy(writer).Pass)
+	f.must(err)
+	edit(&scan.Contents)
+	f.must(writer.end(&scan.Contents))
 	_, err = f.receiver.Restore(f.Context(), &archive)
 	f.must(err)
 }

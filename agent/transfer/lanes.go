@@ -2,6 +2,7 @@ package transfer
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"net"
 	"os"
@@ -38,16 +39,11 @@ func Piped(ctx context.Context, watch api.Watcher, use func(*api.Striped) error)
 
 // acceptLanes reads two bytes from each lane: its index, and how many there are.
 func acceptLanes(ctx context.Context, watch api.Watcher) ([]api.Duplex, error) {
-	clearAbandonedLanes()
-	dir, err := os.MkdirTemp(tempdir.Parent(os.TempDir()), lanesPrefix)
+	listener, err := listenForLanes()
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = os.RemoveAll(dir) }() // at worst an empty directory is left
-	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: filepath.Join(dir, "s"), Net: "unix"})
-	if err != nil {
-		return nil, err
-	}
+	defer func() { _ = os.RemoveAll(filepath.Dir(listener.Addr().String())) }() // at worst an empty directory is left
 	defer listener.Close()
 	ctx, cancel := context.WithTimeout(ctx, laneTimeout)
 	context.AfterFunc(ctx, func() { listener.Close() })
@@ -82,9 +78,37 @@ func acceptLanes(ctx context.Context, watch api.Watcher) ([]api.Duplex, error) {
 	}
 }
 
-// clearAbandonedLanes removes the sockets of agents that were killed while they waited, which none does for longer than lanePatience.
-func clearAbandonedLanes() {
-	dirs, _ := filepath.Glob(filepath.Join(tempdir.Parent(os.TempDir()), lanesPrefix+"*"))
+// listenForLanes tries other places if the temporary directory's disk is full or read-only, which is when a backup matters most.
+func listenForLanes() (*net.UnixListener, error) {
+	listener, failure := listenIn(tempdir.Parent(os.TempDir()))
+	if !fault.IsDiskFault(failure) {
+		return listener, failure
+	}
+	for _, parent := range []string{"/dev/shm", fmt.Sprint("/run/user/", os.Getuid()), "/tmp", "/var/tmp"} {
+		if listener, err := listenIn(parent); err == nil {
+			return listener, nil
+		}
+	}
+	return nil, failure
+}
+
+// listenIn makes a socket in a private directory of its own.
+func listenIn(parent string) (*net.UnixListener, error) {
+	clearAbandonedLanes(parent)
+	dir, err := os.MkdirTemp(parent, lanesPrefix)
+	if err != nil {
+		return nil, err
+	}
+	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: filepath.Join(dir, "s"), Net: "unix"})
+	if err != nil {
+		_ = os.Remove(dir) // at worst an empty directory is left
+	}
+	return listener, err
+}
+
+// clearAbandonedLanes removes the sockets of agents that were killed while they waited, which none does for longer than laneTimeout.
+func clearAbandonedLanes(parent string) {
+	dirs, _ := filepath.Glob(filepath.Join(parent, lanesPrefix+"*"))
 	for _, dir := range dirs {
 		if info, err := os.Lstat(dir); err == nil && info.IsDir() && time.Since(info.ModTime()) > 2*laneTimeout {
 			_, _ = os.Remove(filepath.Join(dir, "s")), os.Remove(dir) // another user's stays

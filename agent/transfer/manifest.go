@@ -3,34 +3,21 @@ package transfer
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"fmt"
 	"hash"
 	"io"
 	"io/fs"
 	"path"
 	"strings"
-	"unicode"
 	"unicode/utf8"
-
-	"golang.org/x/text/unicode/norm"
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
-)
-
-// The limits of a home that travels.
-const (
-	maxEntries   = 250_000
-	maxFileSize  = 64 << 30
-	maxTotalSize = 4 << 40
-	maxName      = 255
-	maxPath      = 1024
-	// maxText bounds all paths and link targets together, and with them the receiver's memory.
-	maxText = 64 << 20
+	"alicectl/agent/snapshot"
 )
 
 const (
+	// schemaVersion is that of a transfer's stream and a receipt, and of a backup whose list of files comes first.
 	schemaVersion = 1
 	privateDir    = 0o700
 	privateFile   = 0o600
@@ -45,53 +32,99 @@ type manifest struct {
 
 func checksum(h hash.Hash) api.Checksum { return api.Checksum(hex.EncodeToString(h.Sum(nil))) }
 
-// digest leaves out the times of directories, which a lock that comes and goes would change.
+// addToDigest leaves out the time of a directory, which a lock that comes and goes would change.
+func addToDigest(h hash.Hash, e api.Entry) {
+	if e.Kind == api.KindDirectory {
+		e.Modified = 0
+	}
+	fmt.Fprintf(h, "%s\x00%s\x00%o\x00%d\x00%s\x00%d\x00%s\n", e.Path, e.Kind, e.Mode, e.Size, e.SHA256, e.Modified, e.LinkTarget)
+}
+
 func (m *manifest) digest() string {
 	h := sha256.New()
 	for _, e := range m.entries {
-		if e.Kind == api.KindDirectory {
-			e.Modified = 0
-		}
-		fmt.Fprintf(h, "%s\x00%s\x00%o\x00%d\x00%s\x00%d\x00%s\n", e.Path, e.Kind, e.Mode, e.Size, e.SHA256, e.Modified, e.LinkTarget)
+		addToDigest(h, e)
 	}
 	return string(checksum(h))
 }
 
+// entryLine is an entry in JSON, whose strings can hold only UTF-8. Any other name is repeated in base64.
+type entryLine struct {
+	api.Entry
+	PathBytes   []byte `json:"pathBytes,omitempty"`
+	TargetBytes []byte `json:"linkTargetBytes,omitempty"`
+}
+
+func writeEntry(w io.Writer, entry api.Entry) error {
+	line := entryLine{Entry: entry}
+	if !utf8.ValidString(entry.Path) {
+		line.PathBytes = []byte(entry.Path)
+	}
+	if !utf8.ValidString(entry.LinkTarget) {
+		line.TargetBytes = []byte(entry.LinkTarget)
+	}
+	return writeLine(w, line)
+}
+
+func readEntry(in lineReader) (api.Entry, error) {
+	var line entryLine
+	err := in.read(&line)
+	if line.PathBytes != nil {
+		line.Path = string(line.PathBytes)
+	}
+	if line.TargetBytes != nil {
+		line.LinkTarget = string(line.TargetBytes)
+	}
+	line.Transform = ""
+	return line.Entry, err
+}
+
 // write puts the Contents on one line, and then each entry on its own.
 func (m *manifest) write(w io.Writer) error {
-	encoder := json.NewEncoder(w)
-	err := encoder.Encode(m.Contents)
+	err := writeLine(w, m.Contents)
 	for i := 0; err == nil && i < len(m.entries); i++ {
-		err = encoder.Encode(&m.entries[i])
+		err = writeEntry(w, m.entries[i])
 	}
 	return err
 }
 
-// readManifest returns only a manifest that is safe to act on.
-func readManifest(in lineReader) (*manifest, error) {
-	m := new(manifest)
-	if err := in.read(&m.Contents); err != nil {
-		return nil, err
+// readContents refuses a format that is newer than that version.
+func readContents(in lineReader, newest int) (contents api.Contents, err error) {
+	if err := in.read(&contents); err != nil {
+		return contents, err
 	}
-	if m.SchemaVersion != schemaVersion {
-		return nil, refused("its format is version %d, and this alicectl reads only %d", m.SchemaVersion, schemaVersion).
+	if contents.SchemaVersion < 1 || contents.SchemaVersion > newest {
+		return contents, refused("its format is version %d, and this alicectl reads only up to %d", contents.SchemaVersion, newest).
 			WithHint("use a newer alicectl")
 	}
-	for _, count := range []int{m.Files, m.Directories, m.Symlinks, m.Files + m.Directories + m.Symlinks} {
-		if count < 0 || count > maxEntries {
-			return nil, refused("it claims %d entries, and the limit is %d", count, maxEntries)
+	for _, count := range []int{contents.Files, contents.Directories, contents.Symlinks, contents.Entries()} {
+		if count < 0 || count > snapshot.MaxEntries {
+			return contents, refused("it claims %d entries, and the limit is %d", count, snapshot.MaxEntries)
 		}
 	}
+	if inherited := contents.Inheritance; inherited != nil && inherited.Mode != "" {
+		if mode, valid := api.ParseTradingMode(string(inherited.Mode)); !valid || mode != inherited.Mode {
+			return contents, refused("%.40q is not a trading mode", inherited.Mode)
+		}
+	}
+	return contents, nil
+}
+
+// readManifest reads the entries that follow contents. It returns only a manifest that is safe to act on.
+func readManifest(in lineReader, contents api.Contents) (*manifest, error) {
+	m := &manifest{Contents: contents}
 	var check checker
-	for range m.Files + m.Directories + m.Symlinks {
-		var entry api.Entry
-		if err := in.read(&entry); err != nil {
+	for range m.Entries() {
+		entry, err := readEntry(in)
+		if err != nil {
 			return nil, err
 		}
 		if err := check.add(entry); err != nil {
 			return nil, refused("%v", err)
 		}
-		entry.Transform = ""
+		if entry.Kind == api.KindFile && len(entry.SHA256) != 2*sha256.Size {
+			return nil, refused("%q has no checksum", entry.Path)
+		}
 		m.entries = append(m.entries, entry)
 	}
 	if check.totals != m.Totals || m.digest() != m.ManifestSHA256 {
@@ -104,102 +137,133 @@ func refused(format string, args ...any) *fault.Error {
 	return fault.Errorf(api.CodeTransferStream, "the received data is invalid: "+format, args...)
 }
 
-// checker holds the rules of a manifest. The source applies them too, so that it never packs what would be refused.
+// checker refuses the entries that are unsafe to make. What a disk merely cannot hold is for the placer.
 type checker struct {
-	totals api.Totals
-	text   int
-	// seen has each path under the spelling that a disk which ignores case and composition would see.
-	seen        map[string]string
-	directories map[string]bool
+	// streamed is set for an archive that was written in one pass. It may repeat a directory, and its links may leave the home.
+	streamed bool
+	totals   api.Totals
+	text     int
+	// known is keyed by a hash of the path, which takes far less memory.
+	known map[pathKey]checked
+}
+
+type pathKey [16]byte
+
+func keyOf(name string) pathKey {
+	sum := sha256.Sum256([]byte(name))
+	return pathKey(sum[:])
+}
+
+// checked is what must be taken from the totals if the entry is removed.
+type checked struct {
+	size          int64
+	children      int32
+	targetLength  uint16
+	isDir, isLink bool
 }
 
 func (c *checker) add(e api.Entry) error {
-	if c.seen == nil {
-		c.seen, c.directories = map[string]string{}, map[string]bool{".": true}
+	if c.known == nil {
+		c.known = map[pathKey]checked{keyOf("."): {isDir: true}}
 	}
 	if err := checkPath(e.Path); err != nil {
 		return err
 	}
-	folded := fold(e.Path)
-	if other, taken := c.seen[folded]; taken {
-		return fmt.Errorf("%q and %q would be one name on a disk that ignores case", other, e.Path)
-	}
-	if !c.directories[path.Dir(e.Path)] {
-		return fmt.Errorf("%q is not inside a directory of the home", e.Path)
-	}
-	if folded == receiptName {
-		return fmt.Errorf("the name %q is reserved for the transfer's receipt", e.Path)
-	}
-	if err := c.count(e); err != nil {
+	if err := c.checkKind(e); err != nil {
 		return err
 	}
-	c.seen[folded] = e.Path
-	c.text += len(e.Path) + len(e.LinkTarget)
-	if len(c.seen) > maxEntries || c.text > maxText || c.totals.Bytes > maxTotalSize {
-		return fmt.Errorf("the home is over the limit of %d entries, %d MiB of names or %d TiB", maxEntries, maxText>>20, maxTotalSize>>40)
+	key := keyOf(e.Path)
+	switch earlier, taken := c.known[key]; {
+	case taken && c.streamed && earlier.isDir && e.Kind == api.KindDirectory:
+		return nil
+	case taken:
+		return fmt.Errorf("%q is listed twice", e.Path)
+	case !c.known[keyOf(path.Dir(e.Path))].isDir:
+		return fmt.Errorf("%q is not inside a directory of the home", e.Path)
+	case e.Path == receiptName:
+		return fmt.Errorf("the name %q is reserved for the transfer's receipt", e.Path)
+	}
+	c.known[key] = checked{e.Size, 0, uint16(len(e.LinkTarget)), e.Kind == api.KindDirectory, e.Kind == api.KindSymlink}
+	c.count(e.Path, c.known[key], 1)
+	c.totals.HoleBytes += e.Holes
+	if c.totals.Entries() > snapshot.MaxEntries || c.text > snapshot.MaxText || c.totals.Bytes > snapshot.MaxBytes {
+		return fmt.Errorf("the home is over the limit of %d entries, %d MiB of names or %d TiB",
+			snapshot.MaxEntries, snapshot.MaxText>>20, snapshot.MaxBytes>>40)
 	}
 	return nil
 }
 
-func (c *checker) count(e api.Entry) error {
+func (c *checker) remove(name string) error {
+	entry, found := c.known[keyOf(name)]
+	if !found || entry.children > 0 || name == "." {
+		return fmt.Errorf("%.200q is removed, and is either absent or not empty", name)
+	}
+	delete(c.known, keyOf(name))
+	c.count(name, entry, -1)
+	return nil
+}
+
+// count adds an entry with a sign of 1, and takes it away with -1.
+func (c *checker) count(name string, entry checked, sign int) {
+	key := keyOf(path.Dir(name))
+	above := c.known[key]
+	above.children += int32(sign)
+	c.known[key] = above
+	c.text += sign * (len(name) + int(entry.targetLength))
+	switch {
+	case entry.isDir:
+		c.totals.Directories += sign
+	case entry.isLink:
+		c.totals.Symlinks += sign
+	default:
+		c.totals.Files += sign
+		c.totals.Bytes += int64(sign) * entry.size
+	}
+}
+
+func (c *checker) checkKind(e api.Entry) error {
 	bare := e.Size == 0 && e.SHA256 == ""
 	switch {
-	case e.Size < 0 || e.Size > maxFileSize:
-		return fmt.Errorf("%q has %d bytes, and the limit is %d GiB", e.Path, e.Size, maxFileSize>>30)
+	case e.Size < 0 || e.Size > snapshot.MaxBytes || e.Holes < 0 || e.Holes > e.Size:
+		return fmt.Errorf("%q has %d bytes, and the limit is %d TiB", e.Path, e.Size, snapshot.MaxBytes>>40)
 	case e.Mode > uint32(fs.ModePerm):
 		return fmt.Errorf("%q has the mode %o", e.Path, e.Mode)
-	case e.Kind == api.KindFile && len(e.SHA256) == 2*sha256.Size:
-		c.totals.Files++
-		c.totals.Bytes += e.Size
-	case e.Kind == api.KindDirectory && bare:
-		c.totals.Directories++
-		c.directories[e.Path] = true
-	case e.Kind == api.KindSymlink && bare && staysInside(e.Path, e.LinkTarget):
-		c.totals.Symlinks++
-	case e.Kind == api.KindSymlink:
-		return fmt.Errorf("the link %q may lead out of the home", e.Path)
+	case e.Kind == api.KindSymlink && bare:
+		return c.checkLink(e)
+	case e.Kind == api.KindFile && named(e.Path, "data data/config"):
+		return fmt.Errorf("%q is a file, where a home has a directory", e.Path)
+	case e.LinkTarget == "" && (e.Kind == api.KindFile || (e.Kind == api.KindDirectory && bare)):
+		return nil
 	default:
 		return fmt.Errorf("%q is not a plain file, a directory or a link", e.Path)
 	}
-	return nil
 }
 
-func plainText(text string) bool {
-	return text != "" && len(text) <= maxPath && utf8.ValidString(text) && !strings.ContainsFunc(text, unicode.IsControl)
+// checkLink never lets the new home share its ledgers, accounts or settings with another.
+func (c *checker) checkLink(e api.Entry) error {
+	switch {
+	case !isPathText(e.LinkTarget):
+		return fmt.Errorf("the link %q has no usable target", e.Path)
+	case c.streamed && snapshot.HoldsState(e.Path), !c.streamed && !snapshot.StaysInside(e.Path, e.LinkTarget):
+		return fmt.Errorf("the link %q may lead out of the home", e.Path)
+	default:
+		return nil
+	}
+}
+
+func isPathText(text string) bool {
+	return text != "" && len(text) <= snapshot.MaxPath && !strings.Contains(text, "\x00")
 }
 
 func checkPath(name string) error {
-	if !plainText(name) || strings.Contains(name, `\`) {
-		return fmt.Errorf("the name %.200q is over %d bytes, is not UTF-8, or has a backslash or a control character", name, maxPath)
-	}
+	plain := isPathText(name)
 	for part := range strings.SplitSeq(name, "/") {
-		if part == "" || part == "." || part == ".." || len(part) > maxName {
-			return fmt.Errorf("%q is not a plain path inside the home", name)
-		}
+		plain = plain && part != "" && part != "." && part != ".."
+	}
+	if !plain {
+		return fmt.Errorf("%.200q is not a plain path inside the home", name)
 	}
 	return nil
-}
-
-// staysInside allows ".." only at the start of a target, where it climbs real
-// directories. After a name it could climb from wherever another link had led.
-func staysInside(link, target string) bool {
-	if !plainText(target) || path.IsAbs(target) {
-		return false
-	}
-	room := strings.Count(link, "/")
-	for part := range strings.SplitSeq(target, "/") {
-		switch part {
-		case "", ".":
-		case "..":
-			room--
-			if room < 0 {
-				return false
-			}
-		default:
-			room = 0
-		}
-	}
-	return true
 }
 
 // privateMode keeps of a mode only whether the file can be run.
@@ -209,6 +273,3 @@ func privateMode(mode uint32) fs.FileMode {
 	}
 	return privateFile
 }
-
-// fold spells alike the names that differ only in case or in Unicode composition.
-func fold(name string) string { return strings.ToLower(strings.ToUpper(norm.NFD.String(name))) }

@@ -18,6 +18,7 @@ import (
 	"alicectl/agent/desired"
 	"alicectl/agent/home"
 	"alicectl/agent/home/statefile"
+	"alicectl/agent/snapshot"
 	"alicectl/registry"
 	"alicectl/registry/file"
 )
@@ -28,64 +29,90 @@ func (s *stage) finish(ctx context.Context, secrets []secretFile) error {
 		return nil
 	}
 	s.Watch.Stage("syncing the new home")
-	if err := s.rebase(); err != nil {
-		return err
-	}
-	if err := s.writeSecrets(secrets); err != nil {
-		return err
-	}
-	if err := s.setConnectorsAside(); err != nil {
-		return err
-	}
-	if _, err := registry.ReadProduct(s.root.Name()); err != nil {
-		return err
-	}
+	s.relocation = newRelocation(s.Contents, s.receipt.DestinationHome)
+	s.receipt.Files, s.receipt.Bytes, s.receipt.ManifestSHA256 = s.Files, s.Bytes, s.ManifestSHA256
 	s.receipt.PublishedAt = api.Timestamp(time.Now())
-	if err := statefile.WriteJSON(filepath.Join(s.root.Name(), receiptName), home.MaxConfigSize, s.receipt); err != nil {
-		return err
-	}
-	for _, entry := range s.entries {
-		if entry.Kind != api.KindSymlink {
-			continue
-		}
-		if err := s.makeLink(entry); err != nil {
+	for _, next := range []func() error{
+		s.rebase,
+		func() error { return s.writeSecrets(secrets) },
+		s.setConnectorsAside,
+		func() error {
+			return statefile.WriteJSON(filepath.Join(s.root.Name(), receiptName), home.MaxConfigSize, s.receipt)
+		},
+		func() error { return s.makeLinks(true) },
+		s.checkProduct,
+		s.inherit,
+		func() error { return s.makeLinks(false) }, // only now, so that no write can pass through one and leave the home
+		s.dateDirectories,
+		func() error { return file.SyncTree(ctx, s.root.Name()) },
+	} {
+		if err := next(); err != nil {
 			return err
 		}
-	}
-	if err := s.inherit(); err != nil {
-		return err
-	}
-	// Last, so that a directory gets its time after all that is in it has been made.
-	for _, entry := range slices.Backward(s.entries) {
-		if entry.Kind != api.KindDirectory {
-			continue
-		}
-		if err := setTime(s.root, entry.Path, entry); err != nil {
-			return err
-		}
-	}
-	if err := file.SyncTree(ctx, s.root.Name()); err != nil {
-		return err
 	}
 	return file.Write(filepath.Join(s.dir, pendingName), nil)
 }
 
-func (s *stage) makeLink(entry api.Entry) error {
-	if err := s.root.Symlink(entry.LinkTarget, entry.Path); errors.Is(err, fs.ErrExist) {
+// checkProduct sets aside a damaged stamp in a backup, since no project can be registered with one.
+func (s *stage) checkProduct() error {
+	const stamp = "data/config/alice-project.json"
+	_, err := registry.ReadProduct(s.root.Name())
+	if err == nil || !s.restoring {
+		return err
+	}
+	s.Watch.Notice(fault.Advice{Hint: "for a nano project, mend the file and give it its name back"},
+		"%s cannot be read, so it is restored as %s.damaged, and the project is a trader", stamp, stamp)
+	return s.root.Rename(stamp, stamp+".damaged")
+}
+
+// dateDirectories comes last, so that a directory gets its time after all that is in it has been made.
+func (s *stage) dateDirectories() error {
+	for _, entry := range slices.Backward(s.entries) {
+		if entry.Kind != api.KindDirectory {
+			continue
+		}
+		// inherit removes whatever has the name of one of its own files.
+		if err := setTime(s.root, s.names.onDisk(entry.Path), entry); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}
+
+// makeLinks makes either the links that stay inside the home, or the others. One that led into the old home leads into the new.
+func (s *stage) makeLinks(inside bool) error {
+	for _, entry := range s.entries {
+		if entry.Kind != api.KindSymlink {
+			continue
+		}
+		target, outside := s.relocation.follow(path.Dir(entry.Path), entry.LinkTarget)
+		if snapshot.StaysInside(entry.Path, target) != inside {
+			continue
+		}
+		if outside {
+			s.outsideLinks.Add(entry.Path, target)
+		}
+		if err := s.makeLink(entry, target); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *stage) makeLink(entry api.Entry, target string) error {
+	if snapshot.HoldsState(entry.Path) && exists(filepath.Join(s.root.Name(), entry.Path)) {
 		return refused("the link %q has the path of a file that the transfer must write", entry.Path)
-	} else if err != nil {
+	}
+	err := s.names.place(entry.Path, func(onDisk string) error { return s.root.Symlink(target, onDisk) })
+	switch {
+	case err == nil:
+		return snapshot.SetTime(s.root, s.names.onDisk(entry.Path), entry.Modified)
+	case isNameRefused(err), errors.Is(err, unix.EPERM), errors.Is(err, errors.ErrUnsupported):
+		s.notMade.Add(entry.Path, target)
+		return nil
+	default:
 		return err
 	}
-	if err := s.enter(path.Dir(entry.Path)); err != nil {
-		return err
-	}
-	folder, err := s.folder.Open(".")
-	if err != nil {
-		return err
-	}
-	defer folder.Close()
-	when := unix.NsecToTimespec(entry.Modified)
-	return unix.UtimesNanoAt(int(folder.Fd()), path.Base(entry.Path), []unix.Timespec{when, when}, unix.AT_SYMLINK_NOFOLLOW)
 }
 
 // rewrite lets change replace a staged file, which keeps its time. No link has been made yet.
@@ -98,14 +125,6 @@ func (s *stage) rewrite(name string, change func(file string) error) error {
 		return s.root.Chtimes(name, time.Time{}, before.ModTime())
 	}
 	return nil
-}
-
-// discard removes what has not been published. A restore reads the whole backup
-// each time, so it gains nothing by leaving keys in the clear for the next attempt.
-func (s *stage) discard() {
-	if exists(filepath.Join(s.dir, stagedHome)) {
-		_ = os.RemoveAll(s.dir) // the next attempt clears what is left
-	}
 }
 
 // publish renames the home into place and registers it. Once begun, it is not interrupted.
@@ -129,5 +148,8 @@ func (s *stage) publish(ctx context.Context) (api.TransferResult, error) {
 		s.Watch.Notice(fault.Advice{}, "%s is no longer needed, and could not be removed: %v", s.dir, err)
 	}
 	role, _ := desired.ReadRole(home.Home{Dir: final}) // a start reports one that has been damaged since it arrived
-	return api.TransferResult{Receipt: s.receipt, Project: project, Contents: s.Contents, Role: role, ReusedBytes: s.reused}, nil
+	return api.TransferResult{
+		Receipt: s.receipt, Project: project, Contents: s.Contents, Role: role, ReusedBytes: s.reused,
+		Renamed: s.names.report(), LinksNotMade: s.notMade, OutsideLinks: s.outsideLinks, GitOutside: s.gitOutside,
+	}, nil
 }

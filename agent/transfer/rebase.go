@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -21,15 +22,20 @@ func pathFields() map[string]string {
 
 func plainID(id string) bool { return checkPath(id) == nil && !strings.Contains(id, "/") }
 
+// mayHoldPaths reports whether rebase must look at a file.
+func mayHoldPaths(name string) bool {
+	return name == registryFile || name == catalogFile || gitPointerOf(name) != noPointer
+}
+
 // rebase rewrites the paths that point into the old home.
 func (s *stage) rebase() (err error) {
 	for _, entry := range s.entries {
 		switch {
-		case entry.Kind != api.KindFile:
+		case entry.Kind != api.KindFile || !mayHoldPaths(entry.Path):
 		case entry.Path == registryFile || entry.Path == catalogFile:
-			err = s.rewrite(entry.Path, s.rebaseTable)
-		case strings.HasSuffix(entry.Path, "/.git/config") && entry.Size <= home.MaxConfigSize:
-			err = s.rewrite(entry.Path, s.rebaseRemotes)
+			err = s.rewrite(s.names.onDisk(entry.Path), s.rebaseTable)
+		case entry.Size <= home.MaxConfigSize:
+			err = s.rebaseGitFile(entry)
 		}
 		if err != nil {
 			return err
@@ -38,51 +44,66 @@ func (s *stage) rebase() (err error) {
 	return nil
 }
 
-func (s *stage) launcherRoot() string { return filepath.Join(s.receipt.DestinationHome, launcherDir) }
-
+// rebaseTable never fails over what the table holds: a damaged home is worth restoring too.
 func (s *stage) rebaseTable(fullPath string) error {
 	table, err := statefile.ReadTable(fullPath, "workspaces", workspace.MaxTableSize)
-	if fault.CodeOf(err) == api.CodeHomeFile {
+	if err == nil {
+		s.rebaseRows(table)
+		err = table.Save()
+	}
+	if code := fault.CodeOf(err); code == api.CodeHomeFile || code == api.CodeTooLarge {
 		s.Watch.Notice(fault.Advice{Hint: "fix the file before you start the project"},
 			"%s cannot be read, so the paths in it are still those of the old home", filepath.Base(fullPath))
 		return nil
-	} else if err != nil {
-		return err
 	}
+	return err
+}
+
+func (s *stage) rebaseRows(table *statefile.Table) {
 	// An old OpenAlice took Pi's own directory for a departed Workspace.
 	table.Rows = slices.DeleteFunc(table.Rows, func(row jsontree.Node) bool {
 		return row.Text("id") == ".pi-agent" && !exists(filepath.Join(s.root.Name(), launcherDir, "departed-workspaces", ".pi-agent"))
 	})
 	for i, row := range table.Rows {
-		if !plainID(row.Text("id")) {
-			return refused("%.200q in %s is not a Workspace's id", row.Text("id"), filepath.Base(fullPath))
+		id := row.Text("id")
+		if !plainID(id) {
+			s.Watch.Notice(fault.Advice{Hint: "OpenAlice may refuse the file until you fix or delete that row"},
+				"row %d of %s has no usable id", i+1, filepath.Base(table.Path))
 		}
 		for field, folder := range pathFields() {
-			if row.Text(field) != "" {
-				table.Rows[i].SetText(field, filepath.Join(s.launcherRoot(), folder, row.Text("id")))
+			dir := row.Text(field)
+			switch {
+			case dir == "":
+				continue
+			case plainID(id):
+				dir = filepath.Join(s.receipt.DestinationHome, s.names.onDisk(path.Join(launcherDir, folder, id)))
+			default:
+				dir, _ = s.relocation.follow(".", dir)
 			}
+			table.Rows[i].SetText(field, dir)
 		}
 	}
-	return table.Save()
 }
 
-// rebaseRemotes follows a remote that was inside the old home, such as a mirror, which the copy must not push to.
-func (s *stage) rebaseRemotes(fullPath string) error {
-	before, err := file.Read(fullPath, home.MaxConfigSize)
-	if err != nil || !filepath.IsAbs(s.LauncherRoot) {
+// rebaseGitFile keeps a repository of the new home from reading or changing one of the old.
+func (s *stage) rebaseGitFile(entry api.Entry) error {
+	name := s.names.onDisk(entry.Path)
+	if _, err := s.root.Lstat(path.Dir(name) + "/HEAD"); err != nil && gitPointerOf(entry.Path) == gitConfig {
+		return nil //nolint:nilerr // it is not git's
+	}
+	before, err := s.root.ReadFile(name)
+	if err != nil {
 		return err
 	}
-	var after strings.Builder
-	for line := range strings.Lines(string(before)) {
-		key, value, _ := strings.Cut(strings.TrimSpace(line), " = ")
-		rest, inside := strings.CutPrefix(strings.Trim(value, `"`), s.LauncherRoot+"/")
-		if inside && named(key, "url pushurl") && !strings.Contains(rest, `\`) {
-			line = "\t" + key + " = " + gitQuote(s.launcherRoot()+"/"+rest) + "\n"
-		}
-		after.WriteString(line)
+	after, outside := s.relocation.gitFile(entry.Path, string(before))
+	for _, one := range outside {
+		s.gitOutside.Add(one.repository, one.how)
 	}
-	if after.String() == string(before) {
+	if after == string(before) {
 		return nil
 	}
-	return file.Write(fullPath, []byte(after.String()))
+	if err := s.root.WriteFile(name, []byte(after), file.Private); err != nil {
+		return err
+	}
+	return setTime(s.root, name, entry)
 }

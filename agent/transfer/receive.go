@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"slices"
+	"strings"
 
 	"alicectl/agent/api"
 	"alicectl/registry"
@@ -30,15 +31,19 @@ func (r Receiver) Receive(ctx context.Context, peer io.ReadWriter, transferID st
 	}
 	defer decoder.Close()
 	in := newLineReader(decoder)
-	m, err := readManifest(in)
+	contents, err := readContents(in, schemaVersion)
+	if err != nil {
+		return result, err
+	}
+	m, err := readManifest(in, contents)
 	if err != nil {
 		return result, err
 	}
 	// A key that came along would be the one that the credentials are sealed under.
-	if slices.ContainsFunc(m.entries, func(e api.Entry) bool { return fold(e.Path) == "sealing.key" }) {
+	if slices.ContainsFunc(m.entries, func(e api.Entry) bool { return strings.EqualFold(e.Path, "sealing.key") }) {
 		return result, refused("it includes sealing.key, which a transfer must not carry")
 	}
-	s, err := r.openStage(ctx, m, transferID, true)
+	s, err := r.openStage(ctx, m, transferID, false)
 	if err != nil {
 		return result, err
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"alicectl/agent/api"
+	"alicectl/agent/snapshot"
 )
 
 const emptySum = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"
@@ -54,7 +55,7 @@ func TestTheReceiverRefuses(t *testing.T) {
 	}
 	const head, commit = `{"from":0}` + "\n", `"commit"` + "\n"
 	tooMany := manifestOf()
-	tooMany.Files = maxEntries + 1
+	tooMany.Files = snapshot.MaxEntries + 1
 	miscounted := manifestOf(file("a"))
 	miscounted.Bytes = 7
 	for name, c := range map[string]struct {
@@ -63,19 +64,17 @@ func TestTheReceiverRefuses(t *testing.T) {
 	}{
 		"a path that climbs":     {manifestOf(file("../escaped")), "", "not a plain path"},
 		"an absolute path":       {manifestOf(file("/escaped")), "", "not a plain path"},
-		"a control character":    {manifestOf(file("a\x1b")), "", "control"},
-		"a long name":            {manifestOf(file(strings.Repeat("x", 256))), "", "not a plain path"},
+		"a NUL":                  {manifestOf(file("a\x00")), "", "not a plain path"},
+		"a long path":            {manifestOf(file(strings.Repeat("x", snapshot.MaxPath+1))), "", "not a plain path"},
 		"an absolute link":       {manifestOf(link("a", "/escaped")), "", "lead out"},
 		"a link that climbs":     {manifestOf(dir("d"), link("d/a", "../../escaped")), "", "lead out"},
 		"a chain of links":       {manifestOf(dir("d"), link("d/up", ".."), link("out", "d/up/..")), "", "lead out"},
 		"a write through a link": {manifestOf(dir("d"), link("l", "d"), file("l/a")), "", "not inside a directory"},
-		"a duplicate":            {manifestOf(link("a", "b"), file("a")), "", "one name"},
-		"names of another case":  {manifestOf(file("Über"), file("über")), "", "one name"},
-		"composed names":         {manifestOf(file("\u00e9"), file("e\u0301")), "", "one name"},
+		"a duplicate":            {manifestOf(link("a", "b"), file("a")), "", "listed twice"},
 		"a FIFO":                 {manifestOf(api.Entry{Path: "a", Kind: "fifo"}), "", "not a plain file"},
 		"a set-uid file":         {manifestOf(api.Entry{Path: "a", Kind: api.KindFile, Mode: 0o4755, SHA256: emptySum}), "", "mode"},
 		"a huge file": {
-			manifestOf(api.Entry{Path: "a", Kind: api.KindFile, Size: maxFileSize + 1, SHA256: emptySum}), "", "limit",
+			manifestOf(api.Entry{Path: "a", Kind: api.KindFile, Size: snapshot.MaxBytes + 1, SHA256: emptySum}), "", "limit",
 		},
 		"too many files":        {tooMany, "", "limit"},
 		"false totals":          {miscounted, "", "totals"},

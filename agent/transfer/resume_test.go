@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"runtime"
 	"testing"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/agent/snapshot"
 )
 
 func noise(random *rand.Rand, size int) string {
@@ -24,7 +26,10 @@ func noise(random *rand.Rand, size int) string {
 
 // growTree adds random things under data, and returns the files.
 func (f *fixture) growTree(random *rand.Rand) (files []string) {
-	stems := []string{"a", "two words", "研究", "Überprüfung", "📈", "-rf", ".hidden", "e\u0301", `"quoted" $x`}
+	stems := []string{"a", "two words", "研究", "Überprüfung", "📈", "-rf", ".hidden", "e\u0301", `"quoted" $x`, "Icon\r", `back\slash`, "new\nline"}
+	if runtime.GOOS == "linux" {
+		stems = append(stems, "caf\xe9")
+	}
 	dirs := []string{"data"}
 	for i := range 5 + random.IntN(25) {
 		name := fmt.Sprintf("%s/%s %d", dirs[random.IntN(len(dirs))], stems[random.IntN(len(stems))], i)
@@ -85,11 +90,7 @@ func TestAnyTreeSurvivesABackupAndNoDamagePasses(t *testing.T) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			f, random := newFixture(t), rand.New(rand.NewPCG(seed, 9))
 			f.growTree(random)
-			f.source.Packing.Backup = true
-			var archive bytes.Buffer
-			_, err := f.pack().Archive(t.Context(), &archive, nil)
-			f.must(err)
-			whole := archive.Bytes()
+			whole, _ := f.backUp()
 			flipped := bytes.Clone(whole)
 			flipped[len(whole)/2+random.IntN(len(whole)/2)] ^= 0x55
 			for _, damaged := range [][]byte{
@@ -103,7 +104,7 @@ func TestAnyTreeSurvivesABackupAndNoDamagePasses(t *testing.T) {
 					t.Fatal("a restore that failed has left files")
 				}
 			}
-			_, err = f.receiver.Restore(t.Context(), bytes.NewReader(whole))
+			_, err := f.receiver.Restore(t.Context(), bytes.NewReader(whole))
 			f.must(err)
 			f.wantSame()
 			if _, err = f.receiver.Restore(t.Context(), bytes.NewReader(whole)); fault.CodeOf(err) != api.CodeDestProject {
@@ -174,11 +175,8 @@ func TestASourceThatChangesIsNotHandedOver(t *testing.T) {
 func TestAFullDiskIsNamed(t *testing.T) {
 	f := newFixture(t)
 	f.wantCode(explainDamage(&os.PathError{Op: "write", Path: "x", Err: unix.ENOSPC}), api.CodeNoSpace, "disk is full")
-	huge := manifestOf(api.Entry{Path: "data", Kind: api.KindDirectory})
-	for i := range maxTotalSize / maxFileSize {
-		huge = manifestOf(append(huge.entries, api.Entry{Path: fmt.Sprint(i), Kind: api.KindFile, Size: maxFileSize, SHA256: emptySum})...)
-	}
-	if report, _ := f.receiver.Inspect(t.Context()); report.FreeBytes > maxTotalSize {
+	huge := manifestOf(api.Entry{Path: "a", Kind: api.KindFile, Size: snapshot.MaxBytes, SHA256: emptySum})
+	if report, _ := f.receiver.Inspect(t.Context()); report.FreeBytes > snapshot.MaxBytes {
 		t.Skip("this disk has room for the largest home")
 	}
 	f.wantCode(f.offer(huge, ""), api.CodeNoSpace, "MiB are needed")

@@ -2,10 +2,10 @@ package transfer
 
 import (
 	"path"
-	"slices"
 	"strings"
 
 	"alicectl/agent/desired"
+	"alicectl/agent/snapshot"
 )
 
 // reason is why a path is excluded, or "" if it is copied.
@@ -20,6 +20,7 @@ const (
 	gitIgnored       reason = "git-ignored"
 	replaceable      reason = "replaceable"
 	specialFile      reason = "special-file"
+	byPattern        reason = "excluded"
 )
 
 // Paths in a home.
@@ -54,35 +55,18 @@ func isCopy(name, file string) bool {
 	return extends(name, file) || (name[0] == '.' && extends(name[1:], strings.TrimSuffix(file, ".json")))
 }
 
-// isWorkspace reports whether a path is the root of a Workspace.
-func isWorkspace(name string) bool {
-	dir := path.Dir(name)
-	return dir == "workspaces/workspaces" || dir == "workspaces/departed-workspaces" ||
-		(dir == launcherDir && strings.HasSuffix(name, "-mirror"))
-}
-
-// holdsState reports whether a path holds data that a copy of the home must have.
-func holdsState(name string) bool {
-	return isWorkspace(name) || named(name,
-		"data data/config data/trading workspaces workspaces/state workspaces/workspaces workspaces/departed-workspaces")
-}
-
 // rulePath is a path as the rules look at it. They see a directory before its content, and never look inside an excluded one.
 type rulePath struct {
 	dir, name string
 	// parent is the last part of dir.
 	parent string
-	// inGit is the path below the nearest .git, if there is one.
+	// inGit is the path below the nearest git directory, if there is one.
 	inGit string
 }
 
-func rulePathOf(name string) rulePath {
-	p := rulePath{dir: path.Dir(name), name: path.Base(name)}
-	p.parent = path.Base(p.dir)
-	if at := strings.LastIndex(name, "/.git/"); at >= 0 {
-		p.inGit = name[at+len("/.git/"):]
-	}
-	return p
+func rulePathOf(item snapshot.Item) rulePath {
+	dir := path.Dir(item.Path)
+	return rulePath{dir: dir, name: path.Base(item.Path), parent: path.Base(dir), inGit: item.InGit}
 }
 
 func (p rulePath) at(dir, names string) bool { return p.dir == dir && named(p.name, names) }
@@ -113,7 +97,7 @@ func (p rulePath) transferExclusion() reason {
 }
 
 func (p rulePath) isMachineLocal() bool {
-	return p.at(".", "bin cli demo-text-backups sealing.key* .cli-install.lock* .cli-update-check.json* "+receiptName+"*") ||
+	return p.at(".", "demo-text-backups sealing.key* .cli-install.lock* .cli-update-check.json* "+receiptName+"*") ||
 		p.at(".", desired.RoleFile+"*") || p.at("data/config", "ports.json* auth.json*") ||
 		(p.dir == launcherDir && isCopy(p.name, "workspaces.json")) ||
 		(p.dir == "workspaces/state" && isCopy(p.name, "workspace-catalog.json")) ||
@@ -122,25 +106,12 @@ func (p rulePath) isMachineLocal() bool {
 		(p.inLauncher() && p.isLocalToRepository())
 }
 
-// isLocalToRepository leaves out a repository's own config, which travels rewritten.
-func (p rulePath) isLocalToRepository() bool {
-	return (p.parent == ".git" && isCopy(p.name, "config")) || p.inGit == "objects/info/alternates" || p.inGit == "worktrees" ||
-		(strings.HasPrefix(p.inGit, "modules/") && p.name == "config")
-}
+// isLocalToRepository finds the copies of a repository's config, which itself travels rewritten.
+func (p rulePath) isLocalToRepository() bool { return p.inGit == p.name && isCopy(p.name, "config") }
 
 func (p rulePath) isRuntimeState() bool {
 	return p.at(".", "state runtime logs") || p.at("data", "logs control") ||
-		p.at("workspaces/state", "runtime-readiness alicectl-staging") || p.isLock()
-}
-
-func (p rulePath) isLock() bool {
-	if p.dir == "state" || p.dir == "workspaces/state" {
-		// Whole words, since release.json and clock.json are no locks.
-		return slices.ContainsFunc(strings.Split(p.name, "."), func(part string) bool {
-			return named(part[strings.LastIndexAny(part, "-_")+1:], "lock lease")
-		})
-	}
-	return p.inGit != "" && strings.HasSuffix(p.name, ".lock")
+		p.at("workspaces/state", "runtime-readiness alicectl-staging")
 }
 
 func (p rulePath) isSessionState() bool {
@@ -155,7 +126,7 @@ func (p rulePath) isSessionState() bool {
 }
 
 func (p rulePath) isCredential() bool {
-	besideWorkspace := isWorkspace(p.dir) || named(p.dir, "workspaces workspaces/workspaces workspaces/departed-workspaces")
+	besideWorkspace := snapshot.IsWorkspace(p.dir) || named(p.dir, "workspaces workspaces/workspaces workspaces/departed-workspaces")
 	return p.at("data", "_backup") || p.at(".", "provider-keys.json*") || p.at("data/config", "accounts.json* connectors.json*") ||
 		(p.dir == "data/config" && (isCopy(p.name, "ai-provider-manager.json") || isCopy(p.name, "market-data.json"))) ||
 		p.under(".claude", "settings.local.json* .credentials.json*") ||
@@ -168,9 +139,9 @@ func (p rulePath) isCredential() bool {
 // backupExclusion is why a path is not backed up.
 func (p rulePath) backupExclusion(withoutCredentials bool) reason {
 	switch {
-	case p.isLock(), p.at(".", ".cli-install.lock* "+receiptName+"*"):
+	case p.at(".", ".cli-install.lock* "+receiptName+"*"):
 		return runtimeState
-	case p.at(".", "bin cli .cli-update-check.json*"), p.at("runtime", "broker-packs"):
+	case p.at(".", ".cli-update-check.json*"), p.at("runtime", "broker-packs"):
 		return replaceable
 	case !withoutCredentials:
 		return ""

@@ -8,8 +8,10 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"alicectl/agent/api"
@@ -18,6 +20,8 @@ import (
 	"alicectl/agent/home/statefile"
 	"alicectl/agent/home/workspace"
 	"alicectl/agent/proc"
+	"alicectl/agent/snapshot"
+	"alicectl/registry/file"
 )
 
 // maxBlockers bounds a plan's list of them, and maxExamples that of an Exclusion.
@@ -38,6 +42,8 @@ type Source struct {
 	Inheritance api.Inheritance
 	Machine     string
 	Packing     api.Packing
+	// ExcludeSetting are the patterns of the project's backupExclude setting.
+	ExcludeSetting []string
 	// Checksums, if set, spare the reading of files that have not changed since the last scan.
 	Checksums *Checksums
 }
@@ -56,16 +62,12 @@ type Pack struct {
 // Entries are all that travels.
 func (p *Pack) Entries() []api.Entry { return p.manifest.entries }
 
-// Scan lists and hashes what would be taken. Problems are reported as the HomeScan's blockers, not as an error.
+// Scan lists and hashes what a transfer would take. Problems are reported as the HomeScan's blockers, not as an error.
 func (s Source) Scan(ctx context.Context) (*Pack, error) {
-	dir, err := filepath.EvalSymlinks(s.Home.Dir)
-	if err != nil {
-		return nil, fault.Errorf(fault.CodeHomeMissing, "the home of project %s cannot be read: %w", s.Project.Key, err)
-	}
 	linked := map[string]bool{}
-	w, err := s.list(ctx, dir, linked)
+	w, result, err := s.list(ctx, linked)
 	if err == nil && len(linked) > 0 {
-		w, err = s.list(ctx, dir, linked) // a secret may have been listed before the link that gives it away
+		w, result, err = s.list(ctx, linked) // a secret may have been listed before the link that gives it away
 	}
 	if err != nil {
 		return nil, err
@@ -75,24 +77,23 @@ func (s Source) Scan(ctx context.Context) (*Pack, error) {
 	}
 	w.findInHistory(ctx)
 	stamps := w.readSecrets()
-	w.finishScan(stamps)
+	result.Totals = w.checkEntries()
+	w.finishScan(result, time.Now())
+	w.addDigests(stamps)
 	return w.Pack, ctx.Err()
 }
 
-func (s Source) list(ctx context.Context, dir string, linked map[string]bool) (*walker, error) {
-	w := &walker{
-		Pack: &Pack{source: s}, withholding: newWithholding(linked),
-		dir: dir, excluded: map[reason]*api.Exclusion{}, elsewhere: map[string]string{},
-	}
-	w.HomeScan = api.HomeScan{
-		Excluded: []api.Exclusion{}, ScheduledIssues: []api.ScheduledIssue{}, Notes: []string{}, Blockers: []*fault.Error{},
-	}
-	w.findOutsideState()
-	w.checkWorkspaceDirs()
-	return w, w.walk(ctx, ".", dir, nil)
+func (s Source) list(ctx context.Context, linked map[string]bool) (*walker, snapshot.Result, error) {
+	w := s.newWalker(linked)
+	result, err := w.snapshotSource().List(ctx, func(item snapshot.Item) error {
+		w.list(ctx, item)
+		return nil
+	})
+	return w, result, err
 }
 
-func (w *walker) finishScan(secretStamps []stamp) {
+// checkEntries applies the receiver's rules, so that the source never packs what would be refused.
+func (w *walker) checkEntries() api.Totals {
 	var check checker
 	for _, entry := range w.manifest.entries {
 		if err := check.add(entry); err != nil {
@@ -100,41 +101,100 @@ func (w *walker) finishScan(secretStamps []stamp) {
 			break
 		}
 	}
-	if check.totals.Files == 0 && len(w.HomeScan.Blockers) == 0 {
+	return check.totals
+}
+
+// finishScan completes the HomeScan of a listing or a pass that began at that time.
+func (w *walker) finishScan(result snapshot.Result, began time.Time) {
+	for _, missed := range w.missed.Paths {
+		result.Missed.Add(missed.Path, missed.Note)
+	}
+	realHome, _ := filepath.EvalSymlinks(w.source.Home.Dir) // it has just been read
+	w.HomeScan.Contents = api.Contents{
+		SchemaVersion:      schemaVersion,
+		CreatedAt:          api.Timestamp(began),
+		Source:             w.source.Project,
+		RealHome:           realHome,
+		LauncherRoot:       w.source.Home.LauncherRoot,
+		Totals:             result.Totals,
+		CopyReport:         result.CopyReport,
+		WithoutCredentials: w.source.Packing.WithoutCredentials,
+		Unreadable:         w.unreadable,
+		EnvLeftBehind:      w.source.EnvLeftBehind,
+		Inheritance:        w.source.inheritance(began),
+	}
+	if w.source.Packing.WithoutCredentials {
+		w.HomeScan.Withheld = &w.report
+	}
+	w.checkRepositories()
+	if !w.source.Packing.Backup {
+		w.checkTransfer()
+	}
+	if result.Totals.Files == 0 && len(w.HomeScan.Blockers) == 0 {
 		w.block(fault.Errorf(fault.CodeHomeMissing, "the home %s holds no file to copy", w.source.Home.Dir).
 			WithHint("if it is on a disk that is not mounted, mount that disk"))
+	}
+	for _, why := range slices.Sorted(maps.Keys(w.excluded)) {
+		w.HomeScan.Excluded = append(w.HomeScan.Excluded, *w.excluded[why])
+	}
+}
+
+// checkTransfer is stricter than a backup, since the source may be retired.
+func (w *walker) checkTransfer() {
+	for _, missed := range w.HomeScan.Missed.Paths {
+		w.block(fault.Errorf(api.CodeTransferPlan, "%s cannot be read: %s", missed.Path, missed.Note).
+			WithHint("mount its disk, make it readable, or move it out of the home"))
+	}
+	for _, brought := range w.HomeScan.Brought.Paths {
+		if w.elsewhere[brought.Path] == "" {
+			w.note("%s is a link, so it is taken from %s, and arrives inside the home", brought.Path, brought.Note)
+		}
 	}
 	if count := len(w.HomeScan.ScheduledIssues); count > 0 && w.source.Packing.OwnerPolicy == "" {
 		w.block(fault.Errorf(api.CodeIssuePolicy, "%d scheduled Issue(s) depend on a Session, and Sessions are not transferred", count).
 			WithHint("--session-owner-policy new-then-resume gives each a new Session, and keep-blocked leaves them unable to run"))
 	}
-	for _, why := range slices.Sorted(maps.Keys(w.excluded)) {
-		w.HomeScan.Excluded = append(w.HomeScan.Excluded, *w.excluded[why])
+}
+
+// checkRepositories finds those that need something outside the home. A backup names them, and a transfer would break them.
+func (w *walker) checkRepositories() {
+	relocation := newRelocation(w.HomeScan.Contents, w.source.Home.Dir)
+	for _, name := range slices.Sorted(maps.Keys(w.gitFiles)) {
+		content, _ := file.Read(w.gitFiles[name], home.MaxConfigSize) // what cannot be read is reported as such
+		_, outside := relocation.gitFile(name, string(content))
+		for _, one := range outside {
+			switch {
+			case w.source.Packing.Backup:
+				w.HomeScan.GitOutside.Add(one.repository, one.how)
+			case one.pointer == gitFile || one.pointer == commonDir || strings.Contains(one.how, " worktree = "):
+				w.block(fault.Errorf(api.CodeLinkedWorktree, "%s %s, outside the home", one.repository, one.how).
+					WithHint("replace it with a clone"))
+			case one.pointer == alternates:
+				w.block(fault.Errorf(api.CodeGitPortability, "%s %s, outside the home", one.repository, one.how).
+					WithHint("run git repack -a -d in it, then remove %s", name))
+			}
+		}
 	}
-	now := time.Now()
-	w.manifest.Contents = api.Contents{
-		SchemaVersion:      schemaVersion,
-		CreatedAt:          api.Timestamp(now),
-		Source:             w.source.Project,
-		LauncherRoot:       w.source.Home.LauncherRoot,
-		Totals:             check.totals,
-		ManifestSHA256:     w.manifest.digest(),
-		WithoutCredentials: w.source.Packing.WithoutCredentials,
-		Unreadable:         w.unreadable,
-		EnvLeftBehind:      w.source.EnvLeftBehind,
-		Inheritance:        w.source.inheritance(now),
-	}
-	if w.source.Packing.WithoutCredentials {
-		w.manifest.Withheld = &w.report
-	}
-	w.HomeScan.Contents = w.manifest.Contents
+}
+
+func (w *walker) addDigests(secretStamps []snapshot.Stamp) {
+	w.HomeScan.ManifestSHA256 = w.manifest.digest()
+	w.manifest.Contents = w.HomeScan.Contents
 	// The digest is shown to the user, so it covers the credentials' sizes and times, never their content.
 	h := sha256.New()
 	fmt.Fprint(h, w.manifest.ManifestSHA256, w.source.Packing, w.source.Inheritance.Mode, w.source.Inheritance.Standby != nil)
 	for _, s := range secretStamps {
-		fmt.Fprintln(h, s.size, s.modified)
+		fmt.Fprintln(h, s.Size, s.Modified)
 	}
 	w.HomeScan.Digest = string(checksum(h))
+}
+
+// bring takes a path of the home from elsewhere.
+func (w *walker) bring(name, from, own string) {
+	w.elsewhere[name] = from
+	if exists(own) {
+		w.note("%s is not in use, and is left out", own)
+	}
 }
 
 // findOutsideState includes or reports the state that environment variables have moved out of the home.
@@ -152,8 +212,7 @@ func (w *walker) findOutsideState() {
 			w.block(fault.Errorf(fault.CodeHomeMissing, "AQ_LAUNCHER_ROOT keeps the Workspaces in %s, which is empty", s.Home.LauncherRoot).
 				WithHint("mount its disk, or unset the variable if the Runtime does not use it"))
 		default:
-			w.elsewhere[launcherDir] = root
-			w.note("the Workspaces are taken from %s (AQ_LAUNCHER_ROOT), and are restored inside the home", s.Home.LauncherRoot)
+			w.bring(launcherDir, root, own)
 		}
 	}
 	keys, own := s.Home.ProviderKeysFile(s.Environ.Get), filepath.Join(s.Home.Dir, providerKeysFile)
@@ -161,8 +220,10 @@ func (w *walker) findOutsideState() {
 	switch resolved, err := filepath.EvalSymlinks(keys); {
 	case s.Packing.WithoutCredentials:
 	case err == nil && !home.SameDir(filepath.Dir(keys), s.Home.Dir):
-		w.elsewhere[providerKeysFile] = resolved
-		w.note("the provider keys are taken from %s (OPENALICE_GLOBAL_DIR), and arrive inside the home", keys)
+		w.bring(providerKeysFile, resolved, own)
+		if !s.Packing.Backup { // a backup names all that it has brought
+			w.note("the provider keys are taken from %s (OPENALICE_GLOBAL_DIR), and arrive inside the home", keys)
+		}
 	case keys == own && !exists(own) && exists(shared):
 		w.note("%s is outside this home and is not taken, though some versions of OpenAlice share it between homes; "+
 			"set OPENALICE_GLOBAL_DIR to its directory to take it",
@@ -170,11 +231,11 @@ func (w *walker) findOutsideState() {
 	}
 }
 
-// checkWorkspaceDirs refuses a Workspace that lives elsewhere: its path would be rebased to where nothing arrives.
-func (w *walker) checkWorkspaceDirs() {
+// findOutsideWorkspaces finds each Workspace that the registry puts elsewhere. Its path would be rebased to where nothing arrives.
+func (w *walker) findOutsideWorkspaces() {
 	store := workspace.Of(w.source.Home, nil)
-	for _, file := range []string{store.RegistryFile(), store.CatalogFile()} {
-		table, err := statefile.ReadTable(file, "workspaces", workspace.MaxTableSize)
+	for _, tableFile := range []string{store.RegistryFile(), store.CatalogFile()} {
+		table, err := statefile.ReadTable(tableFile, "workspaces", workspace.MaxTableSize)
 		if err != nil {
 			w.cannotRebase(err)
 			continue
@@ -182,25 +243,34 @@ func (w *walker) checkWorkspaceDirs() {
 		for _, row := range table.Rows {
 			id := row.Text("id")
 			if !plainID(id) {
-				w.cannotRebase(statefile.Invalid(file, "%q is not a Workspace's id", id))
+				w.cannotRebase(statefile.Invalid(tableFile, "%q is not a Workspace's id", id))
 				continue
 			}
 			for field, folder := range pathFields() {
-				dir := row.Text(field)
-				parent := filepath.Join(w.source.Home.LauncherRoot, folder)
-				if exists(dir) && !home.SameDir(dir, filepath.Join(parent, id)) {
-					w.block(fault.Errorf(api.CodeSplitRoot, "%s puts Workspace %s in %s, which would be left behind", file, id, dir).
-						WithHint("move it to %s, or set AQ_LAUNCHER_ROOT as the Runtime has it", parent))
-				}
+				w.checkWorkspaceDir(tableFile, row.Text(field), folder, id)
 			}
 		}
+	}
+}
+
+func (w *walker) checkWorkspaceDir(table, dir, folder, id string) {
+	name, parent := path.Join(launcherDir, folder, id), filepath.Join(w.source.Home.LauncherRoot, folder)
+	switch own := filepath.Join(parent, id); {
+	case !exists(dir) || home.SameDir(dir, own) || dir == own:
+	case !w.source.Packing.Backup:
+		w.block(fault.Errorf(api.CodeSplitRoot, "%s puts Workspace %s in %s, which would be left behind", table, id, dir).
+			WithHint("move it to %s, or set AQ_LAUNCHER_ROOT as the Runtime has it", parent))
+	case exists(parent):
+		w.bring(name, dir, own)
+	case !slices.ContainsFunc(w.missed.Paths, func(missed api.PathNote) bool { return missed.Path == name }):
+		w.missed.Add(name, fmt.Sprintf("it is in %s, and can be taken from there only once the directory %s exists", dir, parent))
 	}
 }
 
 // cannotRebase does not stop a backup: a damaged home is worth keeping too.
 func (w *walker) cannotRebase(err error) {
 	if w.source.Packing.Backup {
-		w.note("%v; a restore will not be able to update the paths in that file", err)
+		w.note("%v; it is backed up as it is", err)
 		return
 	}
 	w.block(fault.Errorf(api.CodeTransform, "%v", err))
@@ -211,9 +281,6 @@ func (p *Pack) confirm(ctx context.Context) error {
 	again, err := p.source.Scan(ctx)
 	if err != nil {
 		return err
-	}
-	if p.source.Packing.Backup && onlyModeDiffers(p, again) {
-		return api.Blocked(again.HomeScan.Blockers)
 	}
 	for i, entry := range again.manifest.entries {
 		if i >= len(p.sources) || entry.Path != p.manifest.entries[i].Path || entry.SHA256 != p.manifest.entries[i].SHA256 {

@@ -131,19 +131,6 @@ func TestWithoutCredentials(t *testing.T) {
 	f.wantNoSecret()
 }
 
-func (f *fixture) backUpAndRestore() api.HomeScan {
-	f.Helper()
-	f.source.Packing.Backup = true
-	pack := f.pack()
-	f.must(api.Blocked(pack.HomeScan.Blockers))
-	var archive bytes.Buffer
-	_, err := pack.Archive(f.Context(), &archive, nil)
-	f.must(err)
-	_, err = f.receiver.Restore(f.Context(), &archive)
-	f.must(err)
-	return pack.HomeScan
-}
-
 func TestABackupWithoutCredentialsSaysWhatIsUnreadable(t *testing.T) {
 	f := newFixture(t)
 	f.addWorkspace()
@@ -169,7 +156,7 @@ func TestABackupBringsInWhatIsOutsideTheHome(t *testing.T) {
 	f.wantCode(api.Blocked(f.pack().HomeScan.Blockers), api.CodeTransferBlocked, "ESPLITROOT")
 	scan := f.backUpAndRestore()
 	if got := f.arrived(workspaceDir+"a.log") + f.arrived("workspaces/state/sessions/a") +
-		f.arrived(providerKeysFile); got != "xxx" || len(scan.Notes) != 2 || len(scan.Excluded) != 3 {
+		f.arrived(providerKeysFile); got != "xxx" || scan.Brought.Count != 2 || len(scan.Excluded) != 3 {
 		t.Errorf("got %q and %+v", got, scan)
 	}
 	if !strings.Contains(f.arrived(registryFile), f.to+"/workspaces/workspaces/desk") {
@@ -182,15 +169,14 @@ func TestBlockers(t *testing.T) {
 	for code, spoil := range map[fault.Code]func(*fixture){
 		api.CodeIssuePolicy:    func(f *fixture) { f.write(workspaceDir+".alice/issues/scan.md", ownedIssue) },
 		api.CodeLinkedWorktree: func(f *fixture) { f.write(workspaceDir+".git", "gitdir: /elsewhere") },
-		api.CodeNestedGit:      func(f *fixture) { f.write(workspaceDir+"vendor/.git/HEAD", "") },
 		api.CodeGitPortability: func(f *fixture) {
 			f.addWorkspace()
 			f.git(f.from+"/"+workspaceDir, "config", "remote.origin.promisor", "true")
 		},
-		api.CodeTransferPlan:   func(f *fixture) { f.must(unix.Mkfifo(f.from+"/data/pipe", 0o600)) },
+		api.CodeTransferPlan:   func(f *fixture) { f.link(workspaceDir, f.dir+"/unmounted/desk") },
 		api.CodeTransferSecret: func(f *fixture) { f.addWorkspace(); f.must(os.Remove(f.source.Home.KeyFile())) },
 		api.CodeTransform:      func(f *fixture) { f.write(registryFile, "{") },
-		api.CodeSplitRoot:      func(f *fixture) { f.must(os.Symlink(f.dir, f.from+"/workspaces")) },
+		api.CodeSplitRoot:      func(f *fixture) { f.source.Home.LauncherRoot = f.dir },
 	} {
 		t.Run(string(code), func(t *testing.T) {
 			f := newFixture(t)

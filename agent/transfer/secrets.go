@@ -12,6 +12,7 @@ import (
 	"alicectl/agent/api/fault"
 	"alicectl/agent/home"
 	"alicectl/agent/home/statefile"
+	"alicectl/agent/snapshot"
 	"alicectl/registry/file"
 	"alicectl/registry/jsontree"
 )
@@ -39,34 +40,39 @@ func secretFailure(err error) *fault.Error {
 }
 
 // stripped is a file of settings with those members emptied.
-func (w *walker) stripped(fullPath string, members ...string) ([]byte, error) {
-	secrets, err := w.source.Home.ReadSecrets(fullPath)
+func (w *walker) stripped(fullPath string, content []byte, members ...string) (_ []byte, err error) {
+	if home.IsSealed(file.TrimBOM(content)) {
+		var key home.Key
+		if key, err = w.source.Home.Key(); err == nil {
+			content, err = key.Unseal(file.TrimBOM(content))
+		}
+	}
 	var root jsontree.Node
 	if err == nil {
-		err = statefile.Decode(fullPath, secrets.Document, &root)
+		err = statefile.Decode(fullPath, content, &root)
 	}
 	if err != nil {
-		return []byte{}, secretFailure(err).WithContentHint("fix the file, or move it aside")
+		return nil, secretFailure(err).WithContentHint("fix %s, or move it aside", fullPath)
 	}
 	for _, name := range members {
 		if root.Get(name) != nil {
 			root.Set(name, &jsontree.Node{})
 		}
 	}
-	content, err := json.MarshalIndent(root, "", "  ")
+	content, err = json.MarshalIndent(root, "", "  ")
 	return append(content, '\n'), err
 }
 
 // readSecrets opens the credentials that a transfer carries, sums them up, and returns their files' stamps.
-func (w *walker) readSecrets() (stamps []stamp) {
+func (w *walker) readSecrets() (stamps []snapshot.Stamp) {
 	documents := map[string]gjson.Result{}
 	for _, name := range secretPaths() {
-		fullPath := filepath.Join(w.dir, name)
+		fullPath := filepath.Join(w.source.Home.Dir, name)
 		if moved := w.elsewhere[name]; moved != "" {
 			fullPath = moved
 		}
 		var stat unix.Stat_t
-		if w.source.Packing.Backup || w.source.Packing.WithoutCredentials || !exists(fullPath) {
+		if w.source.Packing.WithoutCredentials || !exists(fullPath) {
 			continue
 		}
 		secrets, err := w.source.Home.ReadSecrets(fullPath)
@@ -77,7 +83,7 @@ func (w *walker) readSecrets() (stamps []stamp) {
 			w.block(secretFailure(err).WithContentHint("fix the file, or leave all credentials behind with --without-credentials"))
 			continue
 		}
-		stamps, documents[name] = append(stamps, stampOf(&stat)), gjson.ParseBytes(secrets.Document)
+		stamps, documents[name] = append(stamps, snapshot.StampOf(&stat)), gjson.ParseBytes(secrets.Document)
 		w.secrets = append(w.secrets, secretFile{name, secrets.Document, secrets.Sealed})
 	}
 	w.HomeScan.Credentials = summarize(documents)
@@ -142,7 +148,7 @@ func (s *stage) writeSecrets(secrets []secretFile) error {
 // setConnectorsAside moves connectors that came without their key. OpenAlice does that
 // for accounts that it cannot read, but with such connectors it will not let any be set up.
 func (s *stage) setConnectorsAside() error {
-	if !slices.Contains(s.Unreadable, connectorsFile) {
+	if !slices.Contains(s.Unreadable, connectorsFile) || !exists(filepath.Join(s.root.Name(), connectorsFile)) {
 		return nil
 	}
 	const aside = connectorsFile + ".sealed"

@@ -11,6 +11,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -42,6 +43,11 @@ type stage struct {
 	folder     *os.Root
 	folderName string
 
+	names      placer
+	relocation relocation
+	// notMade, outsideLinks and gitOutside are for the result.
+	notMade, outsideLinks, gitOutside api.PathList
+
 	wants  []want
 	reused int64
 	meter  api.Meter
@@ -49,15 +55,16 @@ type stage struct {
 }
 
 // openStage takes the destination's lock, and works out what is missing there.
-// repeatable says that a home which this transfer has delivered before counts as success.
-func (r Receiver) openStage(ctx context.Context, m *manifest, id string, repeatable bool) (_ *stage, err error) {
-	s := &stage{Receiver: r, manifest: m, buffer: make([]byte, bufferSize), meter: api.NewMeter(r.Watch, m.Totals)}
-	report, err := s.checkDestination(ctx, id, repeatable)
+// A home that this transfer has delivered before counts as success; one that this backup has, does not.
+func (r Receiver) openStage(ctx context.Context, m *manifest, id string, restoring bool) (_ *stage, err error) {
+	s := &stage{Receiver: r, manifest: m, restoring: restoring, buffer: make([]byte, bufferSize), meter: api.NewMeter(r.Watch, m.Totals)}
+	report, err := s.checkDestination(ctx, id)
 	if err != nil {
 		return nil, err
 	}
 	s.dir = stagingDir(report.Home)
 	if err := s.takeLock(ctx); err != nil {
+		s.removeIfUnused()
 		return nil, err
 	}
 	defer func() {
@@ -66,13 +73,12 @@ func (r Receiver) openStage(ctx context.Context, m *manifest, id string, repeata
 		}
 	}()
 	// Whoever had the lock may have published meanwhile.
-	if report, err = s.checkDestination(ctx, id, repeatable); err != nil || s.arrived {
+	if report, err = s.checkDestination(ctx, id); err != nil || s.arrived {
 		return s, err
 	}
 	s.receipt = api.TransferReceipt{
 		SchemaVersion: schemaVersion, TransferID: id, SourceProjectID: m.Source.ProjectID,
-		DestinationProjectID: report.ProjectID, DestinationHome: report.Home,
-		Files: m.Files, Bytes: m.Bytes, ManifestSHA256: m.ManifestSHA256, Credentials: "included",
+		DestinationProjectID: report.ProjectID, DestinationHome: report.Home, Credentials: "included",
 	}
 	if m.WithoutCredentials {
 		s.receipt.Credentials = "omitted"
@@ -86,13 +92,13 @@ func (r Receiver) openStage(ctx context.Context, m *manifest, id string, repeata
 	return s, s.findMissing(ctx)
 }
 
-func (s *stage) checkDestination(ctx context.Context, id string, repeatable bool) (api.DestinationReport, error) {
+func (s *stage) checkDestination(ctx context.Context, id string) (api.DestinationReport, error) {
 	report, err := s.Inspect(ctx)
 	if err != nil {
 		return report, err
 	}
 	unregistered := exists(filepath.Join(stagingDir(report.Home), pendingName))
-	if s.arrived = report.Arrived != nil && report.Arrived.TransferID == id && (repeatable || unregistered); s.arrived {
+	if s.arrived = report.Arrived != nil && report.Arrived.TransferID == id && (!s.restoring || unregistered); s.arrived {
 		s.receipt, s.reused = *report.Arrived, s.Bytes
 		return report, nil
 	}
@@ -133,8 +139,16 @@ func (s *stage) close() {
 			root.Close()
 		}
 	}
+	// A restore reads the whole backup each time, so it gains nothing by leaving keys in the clear for the next attempt.
+	awaitsRegistration := exists(filepath.Join(s.dir, pendingName)) && !exists(filepath.Join(s.dir, stagedHome))
+	if s.restoring && !awaitsRegistration {
+		_ = os.RemoveAll(s.dir) // the next attempt clears what is left
+	}
 	s.lock.Close()
 }
+
+// removeIfUnused removes a staging directory that has not even its lock, as on a full disk.
+func (s *stage) removeIfUnused() { _ = unix.Rmdir(s.dir) }
 
 // findMissing makes the directories, and lists the files that are wanted.
 func (s *stage) findMissing(ctx context.Context) error {
@@ -157,7 +171,7 @@ func (s *stage) findMissing(ctx context.Context) error {
 	for i, entry := range s.entries {
 		switch held := existing[i]; {
 		case entry.Kind == api.KindDirectory && !found[i]:
-			err = s.root.Mkdir(entry.Path, privateDir)
+			err = s.makeDirectory(entry.Path)
 		case entry.Kind != api.KindFile:
 		case held.Have == entry.Size && held.Prefix == entry.SHA256:
 			s.reused += entry.Size
@@ -180,8 +194,10 @@ func (s *stage) prune(ctx context.Context) ([]bool, error) {
 	for i, entry := range s.entries {
 		indexes[entry.Path] = i
 	}
-	return found, fs.WalkDir(s.root.FS(), ".", func(name string, there fs.DirEntry, err error) error {
-		if err != nil || name == "." {
+	// Package fs walks only names in UTF-8.
+	return found, filepath.WalkDir(s.root.Name(), func(fullPath string, there fs.DirEntry, err error) error {
+		name, below := strings.CutPrefix(fullPath, s.root.Name()+"/")
+		if err != nil || !below {
 			return err
 		}
 		i, listed := indexes[name]
@@ -225,26 +241,48 @@ func (s *stage) enter(name string) (err error) {
 	return err
 }
 
+func (s *stage) makeDirectory(name string) error {
+	return s.names.place(name, func(onDisk string) error { return s.root.Mkdir(onDisk, privateDir) })
+}
+
+// createFile leaves the file's directory in s.folder.
+func (s *stage) createFile(entry api.Entry) (f *os.File, err error) {
+	if err := s.enter(s.names.onDisk(path.Dir(entry.Path))); err != nil {
+		return nil, err
+	}
+	err = s.names.place(entry.Path, func(onDisk string) (err error) {
+		// O_EXCL catches two names that this disk takes for one.
+		f, err = s.folder.OpenFile(path.Base(onDisk), os.O_WRONLY|os.O_CREATE|os.O_EXCL, privateMode(entry.Mode))
+		return err
+	})
+	return f, err
+}
+
+// openWanted opens what an earlier attempt has left of a file, or else a new one. It too leaves the directory in s.folder.
+func (s *stage) openWanted(wanted want, from int64) (*os.File, error) {
+	entry := s.entries[wanted.Index]
+	if from > 0 {
+		if err := s.enter(path.Dir(entry.Path)); err != nil {
+			return nil, err
+		}
+		return s.folder.OpenFile(path.Base(entry.Path), os.O_RDWR, 0)
+	}
+	if wanted.Prefix != "" {
+		if err := s.root.Remove(entry.Path); err != nil {
+			return nil, err
+		}
+	}
+	return s.createFile(entry)
+}
+
 // writeFile keeps a file's first bytes, up to from, takes the rest from in, and checks the whole.
 func (s *stage) writeFile(ctx context.Context, wanted want, from int64, in io.Reader) error {
 	entry := s.entries[wanted.Index]
-	if err := s.enter(path.Dir(entry.Path)); err != nil {
-		return err
-	}
-	name, flags := path.Base(entry.Path), os.O_RDWR
-	if from == 0 {
-		// O_EXCL catches two names that this disk takes for one.
-		flags |= os.O_CREATE | os.O_EXCL
-		if wanted.Prefix != "" {
-			if err := s.folder.Remove(name); err != nil {
-				return err
-			}
-		}
-	}
-	f, err := s.folder.OpenFile(name, flags, privateMode(entry.Mode))
+	f, err := s.openWanted(wanted, from)
 	if err != nil {
 		return err
 	}
+	name := path.Base(s.names.onDisk(entry.Path))
 	h := sha256.New()
 	s.reused += from
 	s.meter.Bytes -= wanted.Have - from
@@ -252,7 +290,9 @@ func (s *stage) writeFile(ctx context.Context, wanted want, from int64, in io.Re
 		err = errors.Join(f.Chmod(privateMode(entry.Mode)), copyExactly(ctx, h, f, from, s.buffer, nil))
 	}
 	if err == nil {
-		err = copyExactly(ctx, io.MultiWriter(f, h), in, entry.Size-from, s.buffer, s.meter.Add)
+		err = fill(f, from, entry.Size, entry.Holes > 0, func(to io.Writer) error {
+			return copyExactly(ctx, io.MultiWriter(to, h), in, entry.Size-from, s.buffer, s.meter.Add)
+		})
 	}
 	closeErr := f.Close()
 	if err := cmp.Or(err, closeErr); err != nil {

@@ -2,8 +2,6 @@ package transfer
 
 import (
 	"context"
-	"crypto/sha256"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -12,24 +10,51 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
-	"alicectl/agent/home/issue"
-	"alicectl/registry/file"
+	"alicectl/agent/snapshot"
 )
 
-// walker fills a Pack.
+// walker chooses what is taken from a home, and keeps count of what stays. For a transfer it fills a Pack.
 type walker struct {
 	*Pack
 	withholding
-	// dir is the home, with links resolved.
-	dir      string
 	excluded map[reason]*api.Exclusion
-	// elsewhere gives the real place of top-level names that live outside the home.
-	elsewhere  map[string]string
+	// counted are the paths in excluded, since a pass may come by more than once. unmeasured spares the walk through them.
+	counted    map[string]bool
+	unmeasured bool
+	// matched are the patterns that have excluded something, or would have.
+	matched map[string]bool
+	// elsewhere gives the real place of paths that live outside the home.
+	elsewhere map[string]string
+	// missed could not be taken, besides those that the pass reports.
+	missed     api.PathList
 	unreadable []string
+	// checkout is that of the Workspace which a transfer has entered last.
+	checkout *checkout
+	// gitFiles give the real place of the files in which git keeps paths.
+	gitFiles map[string]string
+}
+
+func (s Source) newWalker(linked map[string]bool) *walker {
+	w := &walker{
+		Pack: &Pack{source: s}, withholding: newWithholding(linked), excluded: map[reason]*api.Exclusion{},
+		counted: map[string]bool{}, matched: map[string]bool{}, elsewhere: map[string]string{}, gitFiles: map[string]string{},
+	}
+	w.HomeScan = api.HomeScan{
+		Excluded: []api.Exclusion{}, ScheduledIssues: []api.ScheduledIssue{}, Notes: []string{}, Blockers: []*fault.Error{},
+	}
+	w.findOutsideState()
+	w.findOutsideWorkspaces()
+	return w
+}
+
+func (w *walker) snapshotSource() snapshot.Source {
+	source := snapshot.Source{Dir: w.source.Home.Dir, Elsewhere: w.elsewhere, Keep: w.keep}
+	if w.source.Packing.WithoutCredentials {
+		source.Edit = w.backupEditor
+	}
+	return source
 }
 
 func (w *walker) block(blocker *fault.Error) {
@@ -39,258 +64,118 @@ func (w *walker) block(blocker *fault.Error) {
 }
 
 func (w *walker) note(format string, args ...any) {
-	if len(w.HomeScan.Notes) < maxBlockers {
-		w.HomeScan.Notes = append(w.HomeScan.Notes, fmt.Sprintf(format, args...))
-	}
+	w.HomeScan.Notes = addOnce(w.HomeScan.Notes, fmt.Sprintf(format, args...))
 }
 
-// walk adds the content of one directory. name is its path in the home, and dir its path on disk.
-func (w *walker) walk(ctx context.Context, name, dir string, in *checkout) error {
-	children, err := os.ReadDir(dir)
-	if err != nil {
-		return err
-	}
-	names := make([]string, len(children))
-	for i, child := range children {
-		names[i] = child.Name()
-	}
-	if name == "." {
-		names = w.withOutsideState(names)
-	}
+func (w *walker) keep(ctx context.Context, item snapshot.Item) bool {
+	isTransfer := !w.source.Packing.Backup
 	if w.source.Packing.WithoutCredentials {
-		w.noteRepository(name, dir, names)
+		w.notice(item)
 	}
-	if isWorkspace(name) && !w.source.Packing.Backup {
-		if in, err = w.enterWorkspace(ctx, name, dir); err != nil {
-			return err
-		}
+	if why := w.exclusionReason(item); why != "" {
+		w.exclude(ctx, why, item)
+		return false
 	}
-	if name == path.Dir(modeFile) && !w.source.Packing.Backup {
-		w.addModeFile()
-		names = slices.DeleteFunc(names, func(base string) bool { return base == path.Base(modeFile) })
+	if pointer := gitPointerOf(item.Path); item.Kind == api.KindFile && pointer != noPointer && (pointer != gitConfig || isGitConfig(item.InGit)) {
+		w.gitFiles[item.Path] = item.DiskPath
 	}
-	for _, base := range names {
-		child, fullPath := path.Join(name, base), filepath.Join(dir, base)
-		if moved := w.elsewhere[child]; moved != "" {
-			fullPath = moved
-		}
-		// A file that vanishes belongs to a running Runtime, or is noticed by the next scan.
-		if err := w.visit(ctx, child, fullPath, in); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
+	if isTransfer && item.Kind == api.KindDirectory && snapshot.IsWorkspace(item.Path) {
+		w.enterWorkspace(ctx, item)
 	}
-	return nil
+	return !isTransfer || item.Path != modeFile // addModeFile has listed it
 }
 
-func (w *walker) withOutsideState(names []string) []string {
-	for _, name := range []string{launcherDir, providerKeysFile} {
-		switch {
-		case w.elsewhere[name] == "":
-		case slices.Contains(names, name):
-			w.note("%s in the home itself is not in use, and is left out", name)
-		default:
-			names = append(names, name)
-		}
+func (w *walker) enterWorkspace(ctx context.Context, item snapshot.Item) {
+	w.checkout = &checkout{root: item.Path}
+	info, err := os.Stat(filepath.Join(item.DiskPath, ".git"))
+	if err != nil {
+		return // if it is there and cannot be read, the listing says so
 	}
-	slices.Sort(names)
-	return names
-}
-
-func (w *walker) enterWorkspace(ctx context.Context, name, dir string) (*checkout, error) {
-	in := &checkout{root: name}
-	info, err := os.Lstat(filepath.Join(dir, ".git"))
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return in, nil
-	case err != nil:
-		return nil, err
-	case !info.IsDir():
-		w.block(fault.Errorf(api.CodeLinkedWorktree, "%s is a linked worktree, whose repository is elsewhere", name).
-			WithHint("replace it with a clone"))
-		return in, nil
-	case exists(filepath.Join(dir, ".git/objects/info/alternates")):
-		w.block(fault.Errorf(api.CodeGitPortability, "%s borrows objects from another repository", name).
-			WithHint("run git repack -a -d in it, then remove .git/objects/info/alternates"))
-	}
-	if err := w.source.readCheckout(ctx, in, dir); err != nil {
+	// Where a linked worktree has lost its repository, checkRepositories gives the better reason.
+	if err := w.source.readCheckout(ctx, w.checkout, item.DiskPath); err != nil && info.IsDir() {
 		w.block(fault.AsError(err))
 	}
-	return in, nil
 }
 
-func (w *walker) exclusionReason(name, fullPath string, in *checkout) reason {
-	packing := w.source.Packing
-	var why reason
-	if packing.Backup {
-		why = rulePathOf(name).backupExclusion(packing.WithoutCredentials)
-	} else {
-		why = rulePathOf(name).transferExclusion()
-	}
+func (w *walker) exclusionReason(item snapshot.Item) reason {
+	name, packing := item.Path, w.source.Packing
+	why := w.ruleReason(item)
 	switch {
-	case why != "" && packing.Backup && (name == accountsFile || name == connectorsFile) && isSealedFile(fullPath):
-		w.unreadable = append(w.unreadable, name)
+	case why == credentialPlane && packing.Backup && (name == accountsFile || name == connectorsFile) && isSealedFile(item.DiskPath):
+		w.unreadable = addOnce(w.unreadable, name)
 		return ""
 	case why != "":
 		return why
-	case packing.WithoutCredentials && w.isSecret(name, fullPath):
+	case packing.WithoutCredentials && w.isSecret(item):
 		return credentialPlane
-	case in != nil:
-		return in.exclusionReason(name)
+	case packing.Backup:
+		return w.patternReason(item)
+	case item.Kind == api.KindSymlink && !snapshot.StaysInside(name, item.LinkTarget):
+		return machineLocal
+	case w.checkout != nil && strings.HasPrefix(name, w.checkout.root+"/"):
+		return w.checkout.exclusionReason(name)
 	default:
 		return ""
 	}
 }
 
-func (w *walker) visit(ctx context.Context, name, fullPath string, in *checkout) error {
-	if err := context.Cause(ctx); err != nil {
-		return err
-	}
-	if why := w.exclusionReason(name, fullPath, in); why != "" {
-		return w.exclude(ctx, why, name, fullPath)
-	}
-	if len(w.sources) >= maxEntries {
-		return fault.Errorf(api.CodeTooLarge, "the home has over %d files, directories and links", maxEntries)
-	}
-	if err := checkPath(name); err != nil {
-		w.block(fault.Errorf(api.CodeTransferPlan, "%v", err).WithHint("rename it, or move it out of the home"))
-		return nil
-	}
-	if in != nil && path.Base(name) == ".git" && path.Dir(name) != in.root {
-		w.block(fault.Errorf(api.CodeNestedGit, "%s is a repository inside a Workspace", path.Dir(name)).
-			WithHint("move it out, or have the Workspace ignore it"))
-		return nil
-	}
-	var stat unix.Stat_t
-	if err := unix.Lstat(fullPath, &stat); err != nil {
-		return &fs.PathError{Op: "lstat", Path: fullPath, Err: err}
-	}
-	mode := uint32(stat.Mode & 0o777) //nolint:unconvert,nolintlint // it is narrower on macOS
-	entry := api.Entry{Path: name, Mode: mode, Modified: stat.Mtim.Nano()}
-	switch stat.Mode & unix.S_IFMT {
-	case unix.S_IFDIR:
-		entry.Kind = api.KindDirectory
-		w.add(entry, fileSource{})
-		return w.walk(ctx, name, fullPath, in)
-	case unix.S_IFREG:
-		entry.Kind, entry.Size = api.KindFile, stat.Size
-		return w.addFile(ctx, entry, fileSource{file: fullPath, stamp: stampOf(&stat)})
-	case unix.S_IFLNK:
-		return w.addLink(ctx, entry, fullPath)
-	}
-	if !w.source.Packing.Backup {
-		w.block(fault.Errorf(api.CodeTransferPlan, "%s is a socket, a FIFO or a device", name).WithHint("remove it"))
-	}
-	return w.exclude(ctx, specialFile, name, fullPath)
-}
-
-func (w *walker) add(entry api.Entry, from fileSource) {
-	w.manifest.entries, w.sources = append(w.manifest.entries, entry), append(w.sources, from)
-}
-
-func (w *walker) addLink(ctx context.Context, entry api.Entry, fullPath string) (err error) {
-	if entry.LinkTarget, err = os.Readlink(fullPath); err != nil {
-		return err
-	}
-	inside := staysInside(entry.Path, entry.LinkTarget)
-	// Credentials behind a link would be lost, or would travel under another name as they are.
-	keyed := entry.Path == "sealing.key" || slices.Contains(secretPaths(), entry.Path)
-	whole := inside && w.source.Packing.Backup && (!keyed || !w.source.Packing.WithoutCredentials)
+func (w *walker) ruleReason(item snapshot.Item) reason {
+	p, packing := rulePathOf(item), w.source.Packing
 	switch {
-	case (keyed || holdsState(entry.Path)) && !whole:
-		w.block(fault.Errorf(api.CodeSplitRoot, "%s is a symbolic link to %s, and cannot be copied as a link", entry.Path,
-			entry.LinkTarget).
-			WithHint("replace the link with the file or directory that it points to"))
-	case inside:
-		entry.Kind, entry.Mode = api.KindSymlink, uint32(fs.ModePerm)
-		w.add(entry, fileSource{})
-		return nil
-	case w.source.Packing.Backup:
-		w.note("the link %s is left out, since it may lead out of the home, to %s", entry.Path, entry.LinkTarget)
+	case snapshot.IsLock(item):
+		return runtimeState
+	case item.Kind == snapshot.KindSpecial:
+		return specialFile
+	case w.isInstallation(item.Path) && packing.Backup:
+		return replaceable
+	case w.isInstallation(item.Path):
+		return machineLocal
+	case packing.Backup:
+		return p.backupExclusion(packing.WithoutCredentials)
+	default:
+		return p.transferExclusion()
 	}
-	return w.exclude(ctx, machineLocal, entry.Path, fullPath)
 }
 
-func (w *walker) addFile(ctx context.Context, entry api.Entry, from fileSource) (err error) {
-	name, packing := entry.Path, w.source.Packing
-	if packing.Backup && isModeFile(entry) {
-		holdModeFile(&entry, &from)
-	}
-	if packing.Backup && !packing.WithoutCredentials {
-		w.add(entry, from)
-		return nil
-	}
-	_, inGit := nearest(w.gitDirs, name)
-	switch dir := path.Dir(name); {
-	case name == vaultFile:
-		entry.Transform = "strip-ai-credentials"
-		from.content, err = w.stripped(from.file, "credentials", "apiKeys")
-	case name == marketFile:
-		entry.Transform = "strip-market-provider-keys"
-		from.content, err = w.stripped(from.file, "providerKeys")
-	case strings.HasSuffix(name, "/.git/config"), isGitConfig(inGit):
-		entry.Transform = "portable-git-config"
-		from.content, err = w.gitConfig(ctx, strings.TrimSuffix(dir, "/.git"), from.file)
-		w.report.Masked = addBounded(w.report.Masked, name)
-	case name == registryFile:
-		entry.Transform = "workspace-registry-paths"
-	case name == catalogFile:
-		entry.Transform = "workspace-catalog-paths"
-	case !packing.Backup && strings.HasSuffix(dir, "/.alice/issues") && path.Ext(name) == ".md" && entry.Size <= issue.MaxSize:
-		if from.content, err = w.reassigned(name, from.file); from.content != nil {
-			entry.Transform = "rewrite-issue-owner"
+// isInstallation finds OpenAlice's own programs, which share the default home. In any other home, sources may be the user's.
+func (w *walker) isInstallation(name string) bool {
+	installed := func(dir string) bool { return exists(filepath.Join(w.source.Home.Dir, dir)) }
+	return named(name, "bin cli cli-versions") || (name == "sources" && (installed("cli") || installed("cli-versions")))
+}
+
+func (w *walker) patternReason(item snapshot.Item) reason {
+	for _, pattern := range slices.Concat(w.source.Packing.Exclude, w.source.ExcludeSetting) {
+		// A shell completes a path from the root of the disk.
+		if !snapshot.Matches(strings.TrimPrefix(pattern, w.source.Home.Dir), item) {
+			continue
+		}
+		w.matched[pattern] = true
+		if !snapshot.IsNeeded(item) {
+			return byPattern
+		}
+		if item.InGit == "" && strings.Contains(strings.TrimSuffix(pattern, "/"), "/") {
+			w.note("%s matches the pattern %s, and is backed up all the same, since the project cannot do without it", item.Path, pattern)
 		}
 	}
-	if err != nil {
-		w.block(fault.AsError(err))
-	} else if packing.WithoutCredentials && w.mask(&entry, &from) != nil {
-		w.note("%s cannot be searched for secrets, and is left out", name)
-		return w.exclude(ctx, credentialPlane, name, from.file)
-	}
-	if from.content != nil {
-		entry.Size = int64(len(from.content))
-		entry.SHA256 = api.Checksum(fmt.Sprintf("%x", sha256.Sum256(from.content)))
-	}
-	w.add(entry, from)
-	return nil
+	return ""
 }
 
-func (w *walker) gitConfig(ctx context.Context, repository, fullPath string) ([]byte, error) {
-	settings, err := w.source.readGitConfig(ctx, fullPath)
-	if at := slices.IndexFunc(settings, setting.unportable); at >= 0 && !w.source.Packing.Backup {
-		err = fault.Errorf(api.CodeGitPortability, "the repository %s cannot be moved, because of its setting %s.%s",
-			repository, settings[at].section, settings[at].name).
-			WithHint("replace it with a plain, full clone")
+func (w *walker) noteUnusedPatterns() {
+	for _, pattern := range w.source.Packing.Exclude {
+		if !w.matched[pattern] {
+			w.note("the pattern %s has excluded nothing", pattern)
+		}
 	}
-	return append([]byte{}, portableConfig(settings)...), err
-}
-
-// reassigned is an Issue's new content, or nil if it travels as it is.
-func (w *walker) reassigned(name, fullPath string) ([]byte, error) {
-	root := strings.TrimSuffix(path.Dir(name), "/.alice/issues")
-	content, err := file.Read(fullPath, issue.MaxSize)
-	if err != nil || !isWorkspace(root) {
-		return nil, err
-	}
-	id := strings.TrimSuffix(path.Base(name), ".md")
-	parsed, invalid := issue.Parse(id, content)
-	if runs := invalid == nil && parsed.When != nil; !runs || !parsed.OwnedBySession() {
-		return nil, nil
-	}
-	w.HomeScan.ScheduledIssues = append(w.HomeScan.ScheduledIssues,
-		api.ScheduledIssue{WorkspaceID: path.Base(root), IssueID: id, Path: name, Assignee: parsed.Assignee})
-	if w.source.Packing.OwnerPolicy != api.NewThenResume {
-		return nil, nil
-	}
-	if content, err = issue.Edit(content, issue.Patch{Assignee: issue.NewThenResume}); err != nil {
-		return nil, fault.Errorf(api.CodeTransform, "%s cannot be given a new owner: %w", name, err)
-	}
-	return content, nil
 }
 
 // exclude counts what stays, as far as it can be read.
-func (w *walker) exclude(ctx context.Context, why reason, name, fullPath string) error {
+func (w *walker) exclude(ctx context.Context, why reason, item snapshot.Item) {
+	if w.counted[item.Path] {
+		return
+	}
+	w.counted[item.Path] = true
 	if why == credentialPlane && w.source.Packing.WithoutCredentials {
-		w.noteLeftOut(name, fullPath)
+		w.noteLeftOut(item.Path, item.DiskPath)
 	}
 	total := w.excluded[why]
 	if total == nil {
@@ -298,11 +183,12 @@ func (w *walker) exclude(ctx context.Context, why reason, name, fullPath string)
 		w.excluded[why] = total
 	}
 	if len(total.Examples) < maxExamples {
-		total.Examples = append(total.Examples, name)
+		total.Examples = append(total.Examples, item.Path)
 	}
-	files, size := measure(ctx, fullPath)
-	total.Files, total.Bytes = total.Files+files, total.Bytes+size
-	return context.Cause(ctx)
+	if !w.unmeasured {
+		files, size := measure(ctx, item.DiskPath)
+		total.Files, total.Bytes = total.Files+files, total.Bytes+size
+	}
 }
 
 func measure(ctx context.Context, root string) (files int, size int64) {
@@ -315,4 +201,23 @@ func measure(ctx context.Context, root string) (files int, size int64) {
 		return ctx.Err()
 	})
 	return files, size
+}
+
+// list adds an entry to the Pack.
+func (w *walker) list(ctx context.Context, item snapshot.Item) {
+	entry, from := item.Entry, fileSource{}
+	if item.Kind == api.KindFile {
+		from = fileSource{file: item.DiskPath, stamp: item.Stamp}
+		if !w.editForTransfer(ctx, item, &entry, &from) {
+			return
+		}
+	}
+	w.add(entry, from)
+	if item.Path == path.Dir(modeFile) {
+		w.addModeFile()
+	}
+}
+
+func (w *walker) add(entry api.Entry, from fileSource) {
+	w.manifest.entries, w.sources = append(w.manifest.entries, entry), append(w.sources, from)
 }

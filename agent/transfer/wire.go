@@ -108,6 +108,14 @@ func (c compressor) push() error {
 	return c.out.Flush()
 }
 
+// end sends all that has been written, and the end of the stream.
+func (c compressor) end() error {
+	if err := c.Close(); err != nil {
+		return err
+	}
+	return c.out.Flush()
+}
+
 func (c compressor) send(value any) error {
 	if err := writeLine(c, value); err != nil {
 		return err

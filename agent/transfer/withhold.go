@@ -11,37 +11,32 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/home"
+	"alicectl/agent/snapshot"
 	"alicectl/registry/file"
 )
 
-const (
-	// maxWithheld bounds each list of an api.Withheld.
-	maxWithheld = 1000
-	// maxMaskedSize is the largest file that is masked. A larger one is left out.
-	maxMaskedSize = 16 << 20
-)
+// maxWithheld bounds each list of an api.Withheld, and the notes of a scan.
+const maxWithheld = 1000
 
 // withholding is what a walk without credentials keeps track of.
 type withholding struct {
 	report api.Withheld
 	// linked are the real paths of secrets that were found by way of a link.
 	linked map[string]bool
-	// gitDirs and worktrees give the real paths of repositories, by their names in the home.
-	gitDirs, worktrees map[string]string
+	// worktrees give the real paths of repositories, by their names in the home.
+	worktrees map[string]string
 }
 
 func newWithholding(linked map[string]bool) withholding {
-	return withholding{linked: linked, gitDirs: map[string]string{}, worktrees: map[string]string{}}
+	return withholding{linked: linked, worktrees: map[string]string{}}
 }
 
-// noteRepository knows a git directory by what is in it, since that of a submodule or a bare repository has any name.
-func (w *withholding) noteRepository(name, dir string, children []string) {
-	has := func(child string) bool { return slices.Contains(children, child) }
-	if has("HEAD") && (has("objects") || has("commondir")) {
-		w.gitDirs[name] = dir
-	}
-	if has(".git") {
-		w.worktrees[name] = dir
+// notice is told of every entry, before the rules decide on it.
+func (w *withholding) notice(item snapshot.Item) {
+	if item.Brought { // if the link leads to elsewhere in the home, the rules would not know the secrets there
+		w.linked[item.DiskPath] = true
+	} else if path.Base(item.Path) == ".git" {
+		w.worktrees[path.Dir(item.Path)] = filepath.Dir(item.DiskPath)
 	}
 }
 
@@ -58,15 +53,16 @@ func nearest(dirs map[string]string, name string) (dir, inside string) {
 }
 
 // isSecret reports whether a path is left out of a copy without credentials.
-func (w *withholding) isSecret(name, fullPath string) bool {
-	if w.linked[fullPath] && !holdsState(name) {
+func (w *withholding) isSecret(item snapshot.Item) bool {
+	fullPath := item.DiskPath
+	switch p := rulePathOf(item); {
+	case w.linked[fullPath] && !item.Brought && !snapshot.HoldsState(item.Path) && !snapshot.IsWorkspace(item.Path):
 		return true
-	}
-	_, inGit := nearest(w.gitDirs, name)
-	switch p := rulePathOf(name); {
-	case isNamedByBranch(inGit):
+	case maskOf(item) != nil && (item.Kind == api.KindSymlink || item.Size > snapshot.MaxEdited):
+		return true // what a link leads to would travel under another name, unmasked
+	case isNamedByBranch(item.InGit):
 		return false
-	case p.holdsSecrets(), isGitSecret(inGit):
+	case p.holdsSecrets(), isGitSecret(item.InGit):
 		return true
 	case p.isEnvFile():
 		info, err := os.Stat(fullPath)
@@ -74,22 +70,17 @@ func (w *withholding) isSecret(name, fullPath string) bool {
 	case p.mayBePrivateKey():
 		content, _ := file.Read(fullPath, home.MaxConfigSize) // what cannot be read as a small file is no key
 		return bytes.Contains(content, []byte("PRIVATE KEY-----"))
-	case w.maskOf(name) != nil && !slices.Contains(secretPaths(), name):
-		// What a link leads to would travel under another name, unmasked.
-		_, err := os.Readlink(fullPath)
-		return err == nil
 	default:
 		return false
 	}
 }
 
 // maskOf is what takes the secrets out of a file that is needed all the same, or nil.
-func (w *withholding) maskOf(name string) func([]byte) ([]byte, error) {
-	_, inside := nearest(w.gitDirs, name)
-	switch p := rulePathOf(name); {
-	case isGitRecord(inside), p.name == ".gitmodules", p.name == ".lfsconfig":
+func maskOf(item snapshot.Item) snapshot.Editor {
+	switch p := rulePathOf(item); {
+	case isGitRecord(item.InGit), p.name == ".gitmodules", p.name == ".lfsconfig":
 		return maskURLs
-	case isNamedByBranch(inside):
+	case isNamedByBranch(item.InGit):
 		return nil
 	case p.at("data/config", "crypto.json securities.json"):
 		return maskLegacyBroker
@@ -100,37 +91,9 @@ func (w *withholding) maskOf(name string) func([]byte) ([]byte, error) {
 	}
 }
 
-// mask sets the masked content of a file, if that differs from the original. It fails if the file must be left out.
-func (w *walker) mask(entry *api.Entry, from *fileSource) error {
-	mask := w.maskOf(entry.Path)
-	if mask == nil || slices.Contains(w.unreadable, entry.Path) {
-		return nil
-	}
-	original, err := file.Read(from.file, maxMaskedSize)
-	if err != nil {
-		return err
-	}
-	content := from.content
-	if content == nil {
-		content = original
-	}
-	if content, err = mask(content); err != nil {
-		return err
-	}
-	if from.content == nil && bytes.Equal(content, original) {
-		return nil
-	}
-	if entry.Transform == "" {
-		entry.Transform = "mask-secrets"
-	}
-	from.content = append([]byte{}, content...)
-	w.report.Masked = addBounded(w.report.Masked, entry.Path)
-	return nil
-}
-
 // noteLeftOut reports a secret that stays, and marks what it leads to if it is a link.
 func (w *withholding) noteLeftOut(name, fullPath string) {
-	w.report.LeftOut = addBounded(w.report.LeftOut, name)
+	w.report.LeftOut = addOnce(w.report.LeftOut, name)
 	if target, err := filepath.EvalSymlinks(fullPath); err == nil && target != fullPath {
 		w.linked[target] = true
 	}
@@ -169,8 +132,8 @@ func (s Source) everAdded(ctx context.Context, worktree string, pathspecs []stri
 	return append(staged, committed...)
 }
 
-func addBounded(names []string, name string) []string {
-	if len(names) == maxWithheld {
+func addOnce(names []string, name string) []string {
+	if len(names) == maxWithheld || slices.Contains(names, name) {
 		return names
 	}
 	return append(names, name)

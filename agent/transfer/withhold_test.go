@@ -140,8 +140,8 @@ func TestAHomeOfNothingIsNeitherCopiedNorCalledWhole(t *testing.T) {
 	f := newFixture(t)
 	f.must(os.Remove(f.from + "/data/note"))
 	f.wantCode(api.Blocked(f.pack().HomeScan.Blockers), api.CodeTransferBlocked, "holds no file")
-	f.source.Packing.Backup = true
-	f.wantCode(api.Blocked(f.pack().HomeScan.Blockers), api.CodeTransferBlocked, "holds no file")
+	_, err := f.source.PlanBackup(f.Context())
+	f.wantCode(err, api.CodeTransferBlocked, "holds no file")
 
 	// An older alicectl made this of an empty mount point.
 	empty, err := os.ReadFile("testdata/empty.tar.zst")
@@ -157,8 +157,8 @@ func TestWorkspacesThatAreNotMountedBlockABackup(t *testing.T) {
 	f.write("data/config/_meta.json", "{}")
 	f.source.Home.LauncherRoot = f.dir + "/mount"
 	f.must(os.Mkdir(f.source.Home.LauncherRoot, 0o700))
-	f.source.Packing.Backup = true
-	f.wantCode(api.Blocked(f.pack().HomeScan.Blockers), api.CodeTransferBlocked, "which is empty")
+	_, err := f.source.PlanBackup(f.Context())
+	f.wantCode(err, api.CodeTransferBlocked, "which is empty")
 }
 
 func FuzzMaskJSON(f *testing.F) {

@@ -29,7 +29,7 @@ func BenchmarkTargets(b *testing.B) {
 		{"RelayBulk", relayBulk}, {"RelayRequest", relayRequest}, {"RelayRecovery", relayRecovery},
 		{"RelayCrowd", relayCrowd}, {"RelayChurn", relayChurn}, {"RelayIdle", relayIdle}, {"WebUI", webUI},
 		{"WorkbenchStart", workbenchStart}, {"WorkbenchKey", workbenchKey}, {"WorkbenchIdle", workbenchIdle},
-		{"TransferFar", transferFar}, {"TransferNear", transferNear}, {"InstallFar", installFar},
+		{"TransferFar", transferFar}, {"TransferNear", transferNear}, {"Backup", backup}, {"InstallFar", installFar},
 	} {
 		b.Run(scenario.name, func(b *testing.B) {
 			for _, scale := range []int{1, 10} {

@@ -198,8 +198,14 @@ func (c catalog) transfer(from project, site string) operation {
 
 func (c catalog) backup(p project) operation {
 	file := filepath.Join(c.dir(c.origin), fmt.Sprintf("%s.tar.zst", c.token))
-	op := c.onProject("project backup", p, "project", "backup", "--output", file, "--no-encrypt", "--stop-source")
-	op.effect, op.archive = pauses, file
+	op := c.onProject("project backup", p, "project", "backup", "--output", file, "--no-encrypt")
+	op.archive = file
+	return op
+}
+
+func (c catalog) pausingBackup(p project) operation {
+	op := c.backup(p)
+	op.args, op.effect = append(op.args, "--stop-source"), pauses
 	return op
 }
 

@@ -69,7 +69,7 @@ func (d drill) tryRegistry(ctx context.Context) project {
 func (d drill) tryRuntime(ctx context.Context, p project) {
 	for _, build := range []func(catalog, project) operation{
 		catalog.up, catalog.status, catalog.up, catalog.createWorkspace, catalog.push, catalog.createIssue, catalog.comment,
-		catalog.restart, catalog.backup, catalog.down,
+		catalog.restart, catalog.backup, catalog.pausingBackup, catalog.down,
 	} {
 		d.try(ctx, build(d.alone(), p))
 	}

@@ -115,7 +115,8 @@ func (s *soak) learn(taken step) {
 		if r.outcome == acknowledged && r.id != "" && !r.repeats && s.now.journal[r.id].finished > 0 {
 			s.replayable = append(s.replayable[max(0, len(s.replayable)+1-replayableOperations):], r.operation)
 		}
-		if r.archived {
+		// Beside other operations, a backup without a stop may hold part of what they did.
+		if r.archived && (r.effect == pauses || len(taken.results) == 1) {
 			s.archive = archive{r.archive, r.target, []map[string]string{taken.before.content(r.target), s.now.content(r.target)}}
 		}
 		if r.arrival != nil {

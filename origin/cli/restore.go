@@ -53,13 +53,21 @@ func (a *app) verifyBackup(ctx context.Context, request transfer.RestoreRequest)
 	if err != nil {
 		return err
 	}
-	for _, message := range transfer.CredentialWarnings(contents) {
+	for _, message := range transfer.ContentWarnings(contents) {
 		a.warn(warning{Message: message})
 	}
 	if a.flags.json {
-		return emit(a, contents)
+		return emit(a, struct {
+			api.Contents
+			Complete bool `json:"complete"`
+		}{contents, contents.Complete()})
 	}
-	a.printf("%s is whole.", request.File)
+	if contents.Complete() {
+		a.printf("%s is whole.", request.File)
+	} else {
+		a.printf("%s can be restored, but it is incomplete: %s could not be read when it was made.",
+			request.File, format.Count(contents.Missed.Count, "path"))
+	}
 	a.field("Project", contents.Source.Key+" ("+contents.Source.Home+")")
 	a.field("Made", contents.CreatedAt)
 	a.field("Verified", format.Files(contents.Files, contents.Bytes))
@@ -85,5 +93,6 @@ func (a *app) restore(ctx context.Context, request transfer.RestoreRequest) (err
 	a.printf("Restored project %s on %s, as it was at %s.", restored.Project.Key, a.target.Machine.Name(), restored.Contents.CreatedAt)
 	a.showNewHome(restored)
 	a.field("Start it", result.NextActions[0])
+	a.showLinks("Links that lead out of the new home:", restored.OutsideLinks)
 	return nil
 }

@@ -16,28 +16,42 @@ import (
 
 // rollOut makes one change to the whole fleet: it shows the plan, asks, and reports on each target.
 func rollOut[R any](ctx context.Context, a *app, operation op.FleetOperation[R], batch int) error {
-	machines, err := a.fleet(ctx)
-	if err != nil {
-		return err
-	}
-	readings, err := a.readFleet(ctx, origin.Urgent(machines), api.DefaultStatusWait, statusRows)
+	readings, err := a.readForRollout(ctx)
 	if err != nil {
 		return err
 	}
 	rollout := op.PlanRollout(operation, readings)
-	rollout.Batch, rollout.Idle = batch, a.flags.idle
-	if planned := rollout.Count(op.StepPlanned); planned > 0 {
-		if a.showsPlan() {
-			for _, line := range append(align(stepRows(rollout, "PLAN")), "") {
-				a.errf("%s", line)
-			}
-		}
-		question := fmt.Sprintf("%s %s?", operation.Describe().Verb, format.Count(planned, "project"))
-		if err := a.require(ctx, question, false); err != nil {
-			return err
-		}
-		a.runner().RollOut(ctx, rollout, a.operation, func() { a.showRollout(rollout) })
+	rollout.Batch = batch
+	if err := a.confirmRollout(ctx, rollout); err != nil {
+		return err
 	}
+	return a.runRollout(ctx, rollout)
+}
+
+func (a *app) readForRollout(ctx context.Context) ([]origin.Reading, error) {
+	machines, err := a.fleet(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return a.readFleet(ctx, origin.Urgent(machines), api.DefaultStatusWait, statusRows)
+}
+
+func (a *app) confirmRollout(ctx context.Context, rollout *op.Rollout) error {
+	planned := rollout.Count(op.StepPlanned)
+	if planned == 0 {
+		return nil
+	}
+	if a.showsPlan() {
+		for _, line := range append(align(stepRows(rollout, "PLAN")), "") {
+			a.errf("%s", line)
+		}
+	}
+	return a.require(ctx, fmt.Sprintf("%s %s?", rollout.Operation.Describe().Verb, format.Count(planned, "project")), false)
+}
+
+func (a *app) runRollout(ctx context.Context, rollout *op.Rollout) error {
+	rollout.Idle = a.flags.idle
+	a.runner().RollOut(ctx, rollout, a.operation, func() { a.showRollout(rollout) })
 	return a.reportRollout(rollout)
 }
 
@@ -78,6 +92,7 @@ type jsonStep struct {
 	State       op.StepState `json:"state"`
 	Note        string       `json:"note,omitempty"`
 	OperationID string       `json:"operationId,omitempty"`
+	File        string       `json:"file,omitempty"`
 	Status      *api.Status  `json:"status"`
 	Error       *jsonError   `json:"error,omitempty"`
 	Warnings    []warning    `json:"warnings,omitempty"`
@@ -94,7 +109,7 @@ func (a *app) reportRollout(rollout *op.Rollout) error {
 	for _, step := range rollout.Steps {
 		row := jsonStep{
 			jsonTarget: targetJSON(step.Target), State: step.State, Note: step.Note, OperationID: step.OperationID,
-			Status: step.Status, Error: a.describeError(step.Error, step.Target),
+			File: step.File, Status: step.Status, Error: a.describeError(step.Error, step.Target),
 		}
 		for _, notice := range step.Notices {
 			row.Warnings = append(row.Warnings, a.describe(notice.Text, notice.Advice, step.Target))

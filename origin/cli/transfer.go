@@ -52,11 +52,8 @@ copy can trade. After an interruption, the same command sends only what is missi
 
 func (a *app) transferRequest(ctx context.Context, f transferFlags) (request transfer.Request, err error) {
 	request = f.Request
-	switch {
-	case f.from == "" || f.toMachine == "" || f.Destination.Key == "" || f.Destination.Home == "":
+	if f.from == "" || f.toMachine == "" || f.Destination.Key == "" || f.Destination.Home == "" {
 		return request, a.usage("%s needs --from, --to-machine, --to-project and --to-home", a.command)
-	case f.plan && f.StopSource:
-		return request, a.usage("--plan changes nothing, so it cannot go with --stop-source")
 	}
 	if request.From, err = a.origin.ParseProject(ctx, f.fromMachine, f.from); err != nil {
 		return request, err

@@ -48,6 +48,20 @@ func (a *app) showExcluded(heading string, excluded []api.Exclusion) {
 	a.table(rows)
 }
 
+// showLinks lists paths with where each leads.
+func (a *app) showLinks(heading string, list api.PathList) {
+	if list.Count == 0 {
+		return
+	}
+	a.printf("%s", heading)
+	for _, one := range list.Paths {
+		a.printf("  %s -> %s", one.Path, one.Note)
+	}
+	if more := list.Count - len(list.Paths); more > 0 {
+		a.printf("  and %d more", more)
+	}
+}
+
 func (a *app) showNewHome(result api.TransferResult) {
 	a.field("Home", result.Receipt.DestinationHome)
 	a.field("Verified", transfer.Verified(result))

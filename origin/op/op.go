@@ -75,6 +75,8 @@ type Result[R any] struct {
 	Outcome string
 	// Status is the Runtime afterwards, if the operation learnt it.
 	Status *api.Status
+	// File is one that the operation has written on this machine, even if it has failed.
+	File string
 	// ID is that of the last attempt, which is not the request's if the user was asked to interrupt.
 	ID origin.Operation
 }
@@ -89,7 +91,7 @@ type withoutValue[R any] struct{ Operation[R] }
 
 func (w withoutValue[R]) Run(ctx context.Context, o *origin.Origin, request Request) (Result[api.None], error) {
 	result, err := w.Operation.Run(ctx, o, request)
-	return Result[api.None]{Outcome: result.Outcome, Status: result.Status}, err
+	return Result[api.None]{Outcome: result.Outcome, Status: result.Status, File: result.File}, err
 }
 
 // Observer hears of the operations that a Runner runs.

@@ -1,6 +1,7 @@
 package op
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -47,6 +48,8 @@ type Step struct {
 	Status      *api.Status
 	Error       *fault.Error
 	Notices     []api.Event
+	// File is as in a Result.
+	File string
 	// Hidden is set for a project that origin.IsHidden. Its step is always skipped.
 	Hidden bool
 }
@@ -57,6 +60,8 @@ type Rollout struct {
 	Steps     []Step
 	// Batch is how many steps run together; a failure then ends the rollout after its batch. With 0, all run at once.
 	Batch int
+	// AtOnce, unless it is 0, bounds the steps of a batch that run together. A failure does not keep the others from running.
+	AtOnce int
 	// Idle applies to each step.
 	Idle api.Idle
 }
@@ -151,7 +156,7 @@ func (runner Runner) RollOut(ctx context.Context, r *Rollout, id origin.Operatio
 			halted = "interrupted"
 		}
 		var workers errgroup.Group
-		workers.SetLimit(mostAtOnce)
+		workers.SetLimit(cmp.Or(r.AtOnce, mostAtOnce))
 		for _, step := range batch {
 			if halted != "" {
 				update(func() { step.State, step.Note = StepNotAttempted, halted })
@@ -182,7 +187,7 @@ func (runner Runner) runStep(ctx context.Context, operation Any, step *Step, req
 	}
 	result, err := Run(ctx, runner, operation, request)
 	update(func() {
-		step.OperationID = result.ID.ID
+		step.OperationID, step.File = result.ID.ID, result.File
 		if err != nil {
 			step.State, step.Note, step.Status, step.Error = StepFailed, "", nil, fault.AsError(err)
 		} else {

@@ -3,11 +3,13 @@ package op
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/origin"
 	"alicectl/origin/transfer"
+	"alicectl/probe/health"
 )
 
 // Transfer moves the target project to a new home. If it fails or is interrupted, running it again sends only what is missing.
@@ -86,7 +88,33 @@ func (Backup) Describe() Description {
 func (b Backup) Run(ctx context.Context, o *origin.Origin, r Request) (Result[transfer.BackupResult], error) {
 	b.Params.From, b.Params.Idle = r.Target, r.Idle
 	done, err := transfer.Backup(ctx, o, b.Params, r.Watch)
-	return Result[transfer.BackupResult]{Value: done, Outcome: "backed up"}, err
+	return Result[transfer.BackupResult]{Value: done, Outcome: "backed up to " + done.File, File: done.File}, err
+}
+
+// SkipReason implements FleetOperation.
+func (Backup) SkipReason(project api.ProjectStatus) string {
+	if project.Project.Unused {
+		return "never used"
+	}
+	return ""
+}
+
+// Rollout is PlanRollout for a backup. It also tries a project whose status failed, as it does on a read-only disk. The
+// backups take turns, since they share this machine's disk and each passphrase takes much memory; none is stopped by another's failure.
+func (b Backup) Rollout(readings []origin.Reading) *Rollout {
+	readings = slices.Clone(readings)
+	for i := range readings {
+		projects := slices.Clone(readings[i].Inventory.Projects)
+		for j := range projects {
+			if projects[j].Error != nil {
+				projects[j].Error, projects[j].Status.Class = nil, api.Class(health.Unknown)
+			}
+		}
+		readings[i].Inventory.Projects = projects
+	}
+	rollout := PlanRollout(b, readings)
+	rollout.AtOnce = 1
+	return rollout
 }
 
 // Restore makes a new project on the target's machine from a backup.

@@ -10,107 +10,188 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/origin"
-	"alicectl/registry/file"
+	"alicectl/origin/format"
+	"alicectl/probe/health"
 )
+
+// afterLimit bounds each of the two requests that may follow a backup: for its record, and for the project's state after a failure.
+const afterLimit = 15 * time.Second
 
 // BackupRequest asks for a project's home in one file on this machine.
 type BackupRequest struct {
-	From       origin.Target
+	From origin.Target
+	// Output is the file or, if IsDirectory, where a file with a dated name goes.
 	Output     string
 	Encryption Encryption
+	// KeepLast, unless it is 0, is how many complete backups of the project are left in that directory.
+	KeepLast int
 
 	WithoutCredentials bool
+	// Exclude are patterns of paths to leave out, which have passed api.CheckExclude.
+	Exclude []string
 	// StopSource stops a Runtime that is running, and starts it again whatever becomes of the backup.
 	StopSource bool
 	Idle       api.Idle
 }
 
-// BackupResult is a file that has been written.
+// BackupResult is a file that has been written, unless File is "".
 type BackupResult struct {
 	File      string
 	FileBytes int64
 	Encrypted bool
+	// Deleted are the older backups that KeepLast has removed.
+	Deleted []string
 	api.BackedUp
 }
 
 // Backup writes a file that appears whole or not at all, and never replaces one.
-// If the result has a RestartError, the file is good and the project is down.
+// It fails with a File in its result if that is incomplete, or if the project has not started again.
 func Backup(ctx context.Context, o *origin.Origin, request BackupRequest, watch api.Watcher) (done BackupResult, err error) {
-	if done.File, err = o.LocalPath(request.Output); err != nil {
+	out, err := findOutput(o, request)
+	if err != nil {
 		return done, err
 	}
-	if _, err := os.Lstat(done.File); err == nil {
-		return done, outputExists(done.File)
-	}
-	dir, err := filepath.EvalSymlinks(filepath.Dir(done.File))
-	if err != nil {
-		return done, fault.Wrap(err, "the backup cannot be written")
-	}
-	params := api.ScanParams{
+	params := api.BackupParams{StopSource: request.StopSource, Idle: request.Idle, Operation: NewAttempt(o)}
+	params.ScanParams = api.ScanParams{
 		Selection: request.From.Selection, Machine: request.From.Machine.Key,
-		Packing: api.Packing{Backup: true, WithoutCredentials: request.WithoutCredentials},
+		Packing: api.Packing{Backup: true, WithoutCredentials: request.WithoutCredentials, Exclude: request.Exclude},
 	}
-	if err := checkBackup(ctx, o, request, params, dir, watch); err != nil {
-		return done, err
-	}
-	pending, err := file.Begin(done.File, file.Private)
-	if err != nil {
-		return done, fault.Wrap(err, "the backup cannot be written")
-	}
-	defer pending.Discard()
-	// Derive the key before the source is stopped, because a passphrase is slow by design.
-	out, err := request.Encryption.encrypt(ctx, pending)
+	plan, err := origin.Ask(ctx, o, request.From.Machine, api.MethodPlanBackup, params, scanLimit, watch)
 	if err != nil {
 		return done, err
 	}
-	done.Encrypted = !request.Encryption.None
-	backupParams := api.BackupParams{ScanParams: params, StopSource: request.StopSource, Idle: request.Idle, Operation: NewAttempt(o)}
-	if done.BackedUp, err = download(ctx, o, request.From.Machine, backupParams, out, watch); err != nil {
-		return done, withRetryHint(ctx, err, "no backup was written")
-	}
-	if names := done.Scan.EnvLeftBehind; len(names) > 0 {
-		done.Scan.Notes = append(done.Scan.Notes,
-			"the values of these env settings or variables are not in the backup, so save them yourself: "+strings.Join(names, ", "))
-	}
-	if err := out.Close(); err != nil {
-		return done, fault.Wrap(err, "the backup cannot be written")
-	}
-	if done.FileBytes, err = pending.Seek(0, io.SeekCurrent); err != nil {
+	if err := checkOutside(out, request.From.Machine, plan.Scan); err != nil {
 		return done, err
 	}
-	return done, publishBackup(pending, done.File)
+	out.series = seriesOf(request.From.Machine.Key, plan)
+	if done, err = writeBackup(ctx, o, request, params, out, watch); err != nil {
+		if request.StopSource && plan.Scan.Running {
+			return done, explainStop(ctx, o, request.From, plan.Scan.Source.Key, err)
+		}
+		return done, err
+	}
+	if request.KeepLast > 0 {
+		if done.Deleted, err = out.prune(done.File, request.KeepLast); err != nil {
+			watch.Notice(fault.Advice{}, "an older backup could not be deleted: %v", err)
+		}
+	}
+	recordBackup(ctx, o, request.From, done, watch)
+	for _, warning := range backupWarnings(done.Scan) {
+		watch.Notice(fault.Advice{}, "%s", warning)
+	}
+	return done, done.failure()
 }
 
-func outputExists(file string) error {
-	return fault.Errorf(api.CodeConflict, "%s already exists", file).WithHint("choose another --output")
+func (done BackupResult) failure() error {
+	switch {
+	case done.RestartError != nil && !done.Scan.Complete():
+		return fault.Wrap(done.RestartError, "%s was written, and is incomplete", done.File)
+	case done.RestartError != nil:
+		return fault.Wrap(done.RestartError, "%s was written", done.File)
+	case !done.Scan.Complete():
+		return fault.Errorf(api.CodeIncomplete, "%s was written, but it is incomplete: %s could not be read",
+			done.File, format.Count(done.Scan.Missed.Count, "path")).
+			WithHint("make what is named above readable, or leave it out on purpose with --exclude or the setting backupExclude")
+	default:
+		return nil
+	}
 }
 
-// checkBackup finds any blocker before the source is stopped. The agent keeps the checksums from this scan, which shortens
-// the stop.
-func checkBackup(
-	ctx context.Context, o *origin.Origin, request BackupRequest, params api.ScanParams, dir string, watch api.Watcher,
-) error {
-	scan, err := origin.Ask(ctx, o, request.From.Machine, api.MethodScanHome, params, scanLimit, watch)
-	if err != nil {
+// checkOutside refuses an output that would itself be backed up.
+func checkOutside(out output, from origin.Machine, scan api.HomeScan) error {
+	dir, err := out.realDir()
+	if err != nil || !from.IsLocal() {
 		return err
 	}
-	for _, source := range []string{scan.Source.Home, scan.LauncherRoot} {
-		source, err := filepath.EvalSymlinks(source)
-		below, _ := filepath.Rel(source, dir)
-		if err == nil && request.From.Machine.IsLocal() && filepath.IsLocal(below) {
+	sources := []string{scan.RealHome}
+	for _, brought := range scan.Brought.Paths {
+		sources = append(sources, brought.Note)
+	}
+	for _, source := range sources {
+		if below, _ := filepath.Rel(source, dir); filepath.IsLocal(below) {
 			return fault.Errorf(fault.CodeUsage, "the backup cannot be written inside %s, which is being backed up", source).
 				WithHint("choose an --output outside that directory")
 		}
 	}
-	if scan.Running && !request.StopSource {
-		scan.Blockers = append(scan.Blockers,
-			sourceRunning(scan.Source.Key, "add --stop-source to stop it, back it up and start it again"))
+	return nil
+}
+
+func writeBackup(
+	ctx context.Context, o *origin.Origin, request BackupRequest, params api.BackupParams, out output, watch api.Watcher,
+) (done BackupResult, err error) {
+	pending, err := out.begin()
+	if err != nil {
+		return done, err
 	}
-	return api.Blocked(scan.Blockers)
+	defer pending.Discard()
+	// Derive the key before the source is stopped, because a passphrase is slow by design.
+	encrypted, err := request.Encryption.encrypt(ctx, pending)
+	if err != nil {
+		return done, err
+	}
+	began := time.Now()
+	done.Encrypted = !request.Encryption.None
+	if done.BackedUp, err = download(ctx, o, request.From.Machine, params, encrypted, watch); err != nil {
+		return done, withRetryHint(ctx, err, "no backup was written")
+	}
+	if err := encrypted.Close(); err != nil {
+		return done, cannotWrite(err)
+	}
+	if done.FileBytes, err = pending.Seek(0, io.SeekCurrent); err != nil {
+		return done, err
+	}
+	done.File, err = out.publish(pending, began, done.Scan.Complete())
+	return done, err
+}
+
+// explainStop adds how the project stands to the failure of a backup that may have stopped it. An agent that lives
+// starts it again, and one that was killed cannot. Nor do we: only that agent knew how the Runtime had been started.
+func explainStop(ctx context.Context, o *origin.Origin, target origin.Target, key string, err error) error {
+	if code := fault.CodeOf(err); code != fault.CodeLinkLost && code != fault.CodeCancelled {
+		return err // the agent has answered, and said so itself
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), afterLimit)
+	defer cancel()
+	result, unknown := o.Status(ctx, target, 0, nil)
+	failure := fault.Errorf(fault.CodeOf(err), "%w", err).WithHint("no backup was written")
+	switch class := result.Status.Class; {
+	case unknown != nil:
+		failure.Message += "; project " + key + " may have been stopped for the backup, and may still be stopped"
+	case class == api.ClassRunning:
+		return err
+	default:
+		failure.Message += "; project " + key + " was stopped for the backup, and is not running again: it is " + health.State(class).Word()
+	}
+	return failure.Try(fault.OnProject("status"), fault.OnProject("up"))
+}
+
+// recordBackup only warns if it fails, since the machine's disk may be the very reason for the backup.
+func recordBackup(ctx context.Context, o *origin.Origin, target origin.Target, done BackupResult, watch api.Watcher) {
+	scan := done.Scan
+	record := api.BackupRecord{
+		Location: done.File, Complete: scan.Complete(), WithoutCredentials: scan.WithoutCredentials, Files: scan.Files, Bytes: scan.Bytes,
+	}
+	record.CreatedAt, _ = time.Parse(time.RFC3339, scan.CreatedAt) // without a time it never counts as recent
+	record.Host, _ = os.Hostname()
+	params := api.RecordBackupParams{Selection: target.Selection, Record: record, Deleted: done.Deleted}
+	if _, err := origin.Ask(context.WithoutCancel(ctx), o, target.Machine, api.MethodRecordBackup, params, afterLimit, nil); err != nil {
+		watch.Notice(fault.Advice{}, "the backup is written, but %s has no record of it: %v", target.Machine.Name(), err)
+	}
+}
+
+func backupWarnings(scan api.HomeScan) []string {
+	warnings := append(scan.Notes, ContentWarnings(scan.Contents)...)
+	warnings = append(warnings, each(scan.GitOutside, "the repository %s %s, which is outside the home and not in the backup")...)
+	if len(scan.EnvLeftBehind) > 0 {
+		warnings = append(warnings,
+			"the values of these env settings or variables are not in the backup, so save them yourself: "+strings.Join(scan.EnvLeftBehind, ", "))
+	}
+	return warnings
 }
 
 func download(
@@ -126,7 +207,7 @@ func download(
 	}
 	done, err := source.finish(copyErr != nil)
 	if _, isDiskError := errors.AsType[*fs.PathError](copyErr); isDiskError {
-		copyErr = fault.Wrap(copyErr, "the backup cannot be written")
+		copyErr = cannotWrite(copyErr)
 	}
 	if err = firstCause(err, copyErr); err == nil && done.SHA256 != hex.EncodeToString(sum.Sum(nil)) {
 		err = fault.Errorf(api.CodeTransferCut, "the archive was damaged on its way here: its checksum differs")
@@ -135,15 +216,4 @@ func download(
 		err = fault.Wrap(done.RestartError, "the backup failed (%v)", err)
 	}
 	return done, err
-}
-
-// publishBackup renames, since a disk for backups may have no hard links.
-func publishBackup(pending *file.Pending, path string) error {
-	if _, err := os.Lstat(path); err == nil {
-		return outputExists(path)
-	}
-	if err := pending.Commit(); err != nil {
-		return fault.Wrap(err, "the backup cannot be written")
-	}
-	return nil
 }

@@ -43,6 +43,16 @@ type unencrypted struct{ io.Writer }
 
 func (unencrypted) Close() error { return nil }
 
+// Check fails if a backup could not be encrypted. It gets the passphrase, if there is to be one.
+func (e Encryption) Check(ctx context.Context) (err error) {
+	if e.None || len(e.Recipients) > 0 {
+		_, err = e.encrypt(ctx, io.Discard)
+	} else {
+		_, err = e.Passphrase.get(ctx)
+	}
+	return err
+}
+
 func (e Encryption) encrypt(ctx context.Context, file io.Writer) (io.WriteCloser, error) {
 	if e.None {
 		return unencrypted{file}, nil

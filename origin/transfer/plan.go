@@ -13,7 +13,7 @@ import (
 )
 
 // maxListedEntries bounds what a plan takes from an agent.
-const maxListedEntries = 250_000
+const maxListedEntries = 1_000_000
 
 // Request asks for a project to be moved to a new home.
 type Request struct {

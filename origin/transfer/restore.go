@@ -46,7 +46,7 @@ func Restore(ctx context.Context, o *origin.Origin, request RestoreRequest, watc
 	if len(contents.EnvLeftBehind) > 0 {
 		watch.Notice(fault.Advice{}, "%s", envWarning(contents.EnvLeftBehind))
 	}
-	for _, warning := range CredentialWarnings(contents) {
+	for _, warning := range append(ContentWarnings(contents), arrivalWarnings(received)...) {
 		watch.Notice(fault.Advice{}, "%s", warning)
 	}
 	return received, nil

@@ -5,6 +5,7 @@ package transfer
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -43,7 +44,7 @@ func Apply(ctx context.Context, o *origin.Origin, plan Plan, watch api.Watcher) 
 		receipt.Files != plan.Portable.Files || receipt.Bytes != plan.Portable.Bytes {
 		return done, fault.Errorf(fault.CodeInvalidResponse, "the receipt from %s does not match the plan", request.To.Name())
 	}
-	for _, warning := range plan.warnings {
+	for _, warning := range slices.Concat(plan.warnings, arrivalWarnings(done.TransferResult)) {
 		watch.Notice(fault.Advice{}, "%s", warning)
 	}
 	if plan.RetiresSource {

@@ -8,6 +8,35 @@ import (
 	"alicectl/agent/api"
 )
 
+// ContentWarnings say what a backup lacks, and what it does not hold exactly as it was.
+func ContentWarnings(contents api.Contents) []string {
+	return slices.Concat(
+		each(contents.Missed, "%s could not be read, and is not in the backup: %s"),
+		each(contents.Unsteady, "%s is in the backup as it was found: %s"),
+		CredentialWarnings(contents),
+	)
+}
+
+// arrivalWarnings say how a new home differs from its source, and what it needs from outside.
+func arrivalWarnings(result api.TransferResult) []string {
+	return slices.Concat(
+		each(result.Renamed, "the new disk cannot hold the name %s, so that is now %s"),
+		each(result.LinksNotMade, "the new disk cannot hold the link %s, which led to %s"),
+		each(result.GitOutside, "the repository %s %s, which is outside the new home and may be shared with the original"),
+	)
+}
+
+// each puts each path of a list and its note into a sentence.
+func each(list api.PathList, sentence string) (sentences []string) {
+	for _, one := range list.Paths {
+		sentences = append(sentences, fmt.Sprintf(sentence, one.Path, one.Note))
+	}
+	if more := list.Count - len(list.Paths); more > 0 {
+		sentences = append(sentences, fmt.Sprintf("the same is true of %d more paths", more))
+	}
+	return sentences
+}
+
 // CredentialWarnings says what a copy that was made without credentials lacks, and what it may still hold.
 func CredentialWarnings(contents api.Contents) (warnings []string) {
 	if !contents.WithoutCredentials {

@@ -93,6 +93,12 @@ func Begin(path string, mode fs.FileMode) (*Pending, error) {
 // Commit replaces whatever has the final name.
 func (p *Pending) Commit() error { return p.commit(p.rename) }
 
+// CommitAs is Commit under another name in the same directory.
+func (p *Pending) CommitAs(path string) error {
+	p.path = path
+	return p.Commit()
+}
+
 // Discard closes the file, and removes it unless it was committed.
 func (p *Pending) Discard() {
 	_ = p.temp.Cleanup() // at worst a hidden temporary file is left

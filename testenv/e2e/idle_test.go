@@ -176,8 +176,8 @@ func TestDroppedOrdersAreToldAgainWithARecordedResult(t *testing.T) {
 }
 
 // pauseForBackup starts a backup of a trading project, and holds it in its pause by freezing its link.
-// It returns selectors that reach the project over another link, and a function that lets the backup finish.
-func (u user) pauseForBackup() (selectors []string, finish func() testuser.Result) {
+// It returns selectors that reach the project over another link, and a function that lets the backup go on.
+func (u user) pauseForBackup() (selectors []string, backup *testuser.Job, thaw func()) {
 	u.t.Helper()
 	box, link := u.AddMachine("box")
 	u.Must("machine", "add", box.Alias, "--label", "direct", "--yes")
@@ -187,34 +187,37 @@ func (u user) pauseForBackup() (selectors []string, finish func() testuser.Resul
 	u.Write(home+"/data/archive", u.Trader(48<<20))          // more than the link takes unread, and sent before that file
 	guardian := u.Process("owner.pid", selectors...)
 	u.Write(home+"/fakealice-linger", "")
-	backup := u.Start(words("project backup --machine box --project lab --stop-source --no-encrypt --output a.tar.zst --json")...)
+	backup = u.Start(words("project backup --machine box --project lab --stop-source --no-encrypt --output a.tar.zst --json")...)
 	u.AwaitClass("stopping", selectors...)
 	link.Freeze()
 	u.Remove(home + "/fakealice-linger")
 	u.Until("the backup holds the home", func() bool { return !guardian.Alive() && exists(home+"/state/runtime.lock") })
-	return selectors, func() testuser.Result {
-		link.Thaw()
-		result := backup.Finish()
-		if result.Status != 0 {
-			u.t.Fatalf("the backup failed: %+v", result)
-		}
-		return result
+	return selectors, backup, link.Thaw
+}
+
+func (u user) finishBackup(backup *testuser.Job, thaw func()) testuser.Result {
+	u.t.Helper()
+	thaw()
+	result := backup.Finish()
+	if result.Status != 0 {
+		u.t.Fatalf("the backup failed: %+v", result)
 	}
+	return result
 }
 
 func TestDownDuringABackupKeepsTheProjectStopped(t *testing.T) {
 	u := newUser(t)
-	lab, finish := u.pauseForBackup()
+	lab, backup, thaw := u.pauseForBackup()
 	u.Contains(u.Must(append(words("down"), lab...)...).Stderr, "stays stopped afterwards", positionsNotice)
-	u.Equal("restarted", finish().Field("result.restarted"), "false")
+	u.Equal("restarted", u.finishBackup(backup, thaw).Field("result.restarted"), "false")
 	u.WantClass("absent", lab...)
 }
 
 func TestTheBrakeDuringABackupHoldsAfterIt(t *testing.T) {
 	u := newUser(t)
-	lab, finish := u.pauseForBackup()
+	lab, backup, thaw := u.pauseForBackup()
 	u.Must(words("mode readonly --all --machine direct")...)
-	u.Equal("restarted", finish().Field("result.restarted"), "true")
+	u.Equal("restarted", u.finishBackup(backup, thaw).Field("result.restarted"), "true")
 	u.WantClass("running", lab...)
 	u.wantMode("readonly", lab...)
 	u.Must(words("project restore a.tar.zst --verify")...)

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"os"
 	"strings"
 	"syscall"
 	"testing"
@@ -84,21 +83,13 @@ func TestASupervisorBringsBackAProjectWhoseBackupWasKilled(t *testing.T) {
 	u := newUser(t)
 	u.Trader(4 << 20)
 	u.superviseTrading()
-	// Nobody reads this output, so the backup stays in the middle of its copy.
-	unread, output, err := os.Pipe()
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer unread.Close()
-	defer output.Close()
-	backup := u.Command("alicectl", words("project backup --stop-source --without-credentials --no-encrypt --output -")...)
-	backup.Stdout = output
-	if err := backup.Start(); err != nil {
-		t.Fatal(err)
-	}
+	// The backup has git read this file, and stays in the middle of its copy until it is killed.
+	u.Write(u.DefaultHome("data/notes/.git/config"), "")
+	u.Write(u.Dir+"/bin/git", "#!/bin/sh\nwhile kill -0 $PPID; do sleep 0.05; done\n")
+	backup := u.Start(words("project backup --stop-source --without-credentials --no-encrypt --output a.tar.zst")...)
 	u.Until("the backup holds the project", func() bool { return strings.Contains(u.Status("owner.surface"), "alicectl") })
-	_ = backup.Process.Kill()
-	_ = backup.Wait() // it was killed
+	u.check(backup.Process.Kill())
+	backup.Finish()
 	u.AwaitClass("running")
 }
 

@@ -30,10 +30,9 @@ func (u serviceUser) stalledBackup() (finish func()) {
 	u.Write(u.DefaultHome("data/notes/.git/config"), "")
 	u.install("--port " + u.FreePort())
 	before := u.exits(0, "status --json")
-	// Each survey runs git once, and the second is made with the Runtime stopped.
+	// Git is run only for the copy, with the Runtime stopped.
 	u.Write(u.Dir+"/bin/git", `#!/bin/sh
 cd "$STATE" || exit
-mkdir surveyed 2>/dev/null && exit
 touch copying
 until [ -e proceed ]; do sleep 0.05; done
 `)

@@ -32,6 +32,7 @@ func TestTransferThereAndOnAndBack(t *testing.T) {
 	plan := u.Run(transferTo("box", box.Home+"/lab", "--plan", "--json")...)
 	u.Equal("the plan", strconv.Itoa(plan.Status)+plan.Field("plan.blockers.0.code")+
 		plan.Field("plan.credentials.broker.count"), "1ESOURCERUNNING1")
+	u.Equal("the plan of a stop", u.Must(transferTo("box", box.Home+"/lab", "--plan", "--stop-source", "--json")...).Field("plan.readyToApply"), "true")
 	u.Contains(plan.Field("plan.portable.entries"), `"data/large"`)
 	u.Equal("the destination", u.Snapshot(box.Home+"/.local"), before)
 	u.Fails(1, "ETRANSFERBLOCKED", there, "--stop-source")
@@ -129,7 +130,6 @@ func TestBackupAndRestore(t *testing.T) {
 	pid := u.Status("owner.pid")
 	u.Fails(2, "EUSAGE", words("project backup --output a.age"), "--no-encrypt")
 	u.Fails(2, "EUSAGE", words("project backup --no-encrypt --output .openalice/a"), "inside")
-	u.Fails(1, "ETRANSFERBLOCKED", backup, "--stop-source")
 	u.Contains(u.Must(append(backup, "--stop-source")...).Stdout, "running again")
 	u.WantClass("running")
 	if u.Status("owner.pid") == pid {

@@ -1,0 +1,94 @@
+package transfer
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"alicectl/agent/api"
+	"alicectl/registry/file"
+)
+
+// Verify checks a backup as a restore would, and writes nothing. What it passes can be restored.
+func Verify(ctx context.Context, r io.Reader, watch api.Watcher) (contents api.Contents, err error) {
+	err = readArchive(r, watch, func(a *archiveReader) error {
+		err := a.unpack(ctx, nowhere{})
+		contents = a.Contents
+		return err
+	})
+	return contents, err
+}
+
+// Restore makes the project from a backup, all of which is checked before anything is published.
+func (r Receiver) Restore(ctx context.Context, from io.Reader) (result api.TransferResult, err error) {
+	err = readArchive(from, r.Watch, func(a *archiveReader) error {
+		id := fmt.Sprintf("restore-%.40s", cmp.Or(a.ID, a.ManifestSHA256))
+		s, err := r.openStage(ctx, &manifest{Contents: a.Contents}, id, true)
+		if err != nil {
+			return err
+		}
+		defer s.close()
+		staged := stagedBackup{s, map[string]api.Entry{}}
+		var into unpacker = staged
+		if s.arrived {
+			into = nowhere{}
+		}
+		if err := file.WhileSyncing(ctx, s.dir, func() error { return a.unpack(ctx, into) }); err != nil {
+			return err
+		}
+		s.Contents = a.Contents
+		s.entries = slices.SortedFunc(maps.Values(staged.unfinished), func(a, b api.Entry) int { return strings.Compare(a.Path, b.Path) })
+		if err := s.finish(ctx, nil); err != nil {
+			return err
+		}
+		result, err = s.publish(ctx)
+		return err
+	})
+	return result, err
+}
+
+// stagedBackup is a stage as an unpacker.
+type stagedBackup struct {
+	*stage
+	// unfinished are the entries that finish has work on. Most files need none, and are forgotten.
+	unfinished map[string]api.Entry
+}
+
+func (s stagedBackup) put(entry api.Entry, sparse bool, write func(io.Writer) error) error {
+	_, repeated := s.unfinished[entry.Path]
+	if entry.Kind != api.KindFile || mayHoldPaths(entry.Path) {
+		s.unfinished[entry.Path] = entry
+	}
+	switch {
+	case entry.Kind == api.KindDirectory && !repeated:
+		return s.makeDirectory(entry.Path)
+	case entry.Kind != api.KindFile:
+		return nil
+	}
+	f, err := s.createFile(entry)
+	if err != nil {
+		return err
+	}
+	err = fill(f, 0, entry.Size, sparse, write)
+	closeErr := f.Close()
+	if err := cmp.Or(err, closeErr); err != nil {
+		return err
+	}
+	return setTime(s.folder, path.Base(s.names.onDisk(entry.Path)), entry)
+}
+
+func (s stagedBackup) remove(name string) error {
+	isLink := s.unfinished[name].Kind == api.KindSymlink
+	delete(s.unfinished, name)
+	if isLink {
+		return nil // it has not been made yet
+	}
+	s.folderName = "" // that may be the directory which goes
+	defer s.names.forget(name)
+	return s.root.Remove(s.names.onDisk(name))
+}

@@ -1,0 +1,235 @@
+//go:build linux
+
+package interop
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/tidwall/gjson"
+	"golang.org/x/sync/errgroup"
+
+	"alicectl/probe"
+	"alicectl/testenv/testuser"
+)
+
+// backupsVariable sets how many backups the test below takes.
+const backupsVariable = "ALICECTL_TEST_BACKUPS"
+
+// busyProject fills orders and commits in a Workspace. Its methods may run beside the test's goroutine.
+type busyProject struct {
+	*project
+	web, workspace string
+	// orders and commits count those that have been acknowledged.
+	orders, commits atomic.Int64
+}
+
+func (b *busyProject) order() error {
+	body := fmt.Sprintf(`{"aliceId":"%s|AAPL","symbol":"AAPL","action":"BUY","orderType":"MKT","totalQuantity":"1","message":"order %d."}`,
+		b.account, b.orders.Load()+1)
+	request, err := http.NewRequestWithContext(b.w.t.Context(), http.MethodPost,
+		b.web+"/api/trading/uta/"+b.account+"/wallet/place-order", strings.NewReader(body))
+	if err != nil {
+		return err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if answer, _ := io.ReadAll(response.Body); response.StatusCode != http.StatusOK {
+		return fmt.Errorf("an order was refused during a backup: status %d: %s", response.StatusCode, answer)
+	}
+	b.orders.Add(1)
+	return nil
+}
+
+func (w world) git(dir string, args ...string) (string, error) {
+	options := []string{"-C", dir, "-c", "user.name=Ada", "-c", "user.email=ada@example.com", "-c", "maintenance.auto=false"}
+	out, err := w.Command("git", append(options, args...)...).CombinedOutput()
+	if err != nil {
+		return "", fmt.Errorf("git %q in %s: %w\n%s", args, dir, err, out)
+	}
+	return strings.TrimSpace(string(out)), nil
+}
+
+// commit also repacks now and then, which moves every object and ref.
+func (b *busyProject) commit() error {
+	n := b.commits.Load() + 1
+	if err := os.WriteFile(fmt.Sprintf("%s/note-%d.md", b.workspace, n%7), fmt.Appendf(nil, "Note %d\n", n), 0o600); err != nil {
+		return err
+	}
+	steps := [][]string{{"add", "."}, {"commit", "--quiet", "--no-verify", "--message", fmt.Sprint(n)}}
+	if n%5 == 0 {
+		steps = append(steps, []string{"gc", "--quiet"})
+	}
+	for _, step := range steps {
+		if _, err := b.w.git(b.workspace, step...); err != nil {
+			return err
+		}
+	}
+	b.commits.Add(1)
+	return nil
+}
+
+// liveBackup is a backup, with how many orders and commits came before it began, and the ledger that it holds.
+type liveBackup struct {
+	file            string
+	orders, commits int
+	ledger          []string
+}
+
+func (b liveBackup) has(order int) bool {
+	message := fmt.Sprintf(`"order %d."`, order)
+	return slices.ContainsFunc(b.ledger, func(entry string) bool { return strings.Contains(entry, message) })
+}
+
+// backUp sends orders and commits from the moment that the backup's file is begun. Their number is
+// bounded, since OpenAlice writes the whole ledger for each order.
+func (b *busyProject) backUp() liveBackup {
+	b.w.t.Helper()
+	taken := liveBackup{orders: int(b.orders.Load()), commits: int(b.commits.Load())}
+	ctx, stop := context.WithTimeout(b.w.t.Context(), time.Minute)
+	var workers errgroup.Group
+	repeat := func(most int, step func() error) {
+		workers.Go(func() (err error) {
+			_ = probe.Until(ctx, func() bool { // the backup may be over before the file is seen
+				begun, _ := filepath.Glob(b.w.Home + "/backups/.*.partial*")
+				return len(begun) > 0
+			})
+			for n := 0; err == nil && n < most && (n == 0 || ctx.Err() == nil); n++ {
+				err = step()
+			}
+			return err
+		})
+	}
+	repeat(12, b.order)
+	repeat(3, b.commit)
+	done := b.run("project", "backup", "--no-encrypt", "--output", "backups/", "--json")
+	stop()
+	if err := workers.Wait(); err != nil || done.Status != 0 {
+		b.w.t.Fatalf("%v: %+v", err, done)
+	}
+	taken.file = done.Field("result.file")
+	return taken
+}
+
+// ledger is the entries of the account's ledger, each as its JSON.
+func (p *project) ledger() (entries []string) {
+	p.w.t.Helper()
+	text := p.w.Read(p.home + "/data/trading/" + p.account + "/commit.json")
+	commits := gjson.Get(text, "commits").Array()
+	if !gjson.Valid(text) || len(commits) == 0 || gjson.Get(text, "head").Str != commits[len(commits)-1].Get("hash").Str {
+		p.w.t.Fatalf("the ledger of %s is not whole: %.300s", p.key, text)
+	}
+	for _, commit := range commits {
+		entries = append(entries, commit.Raw)
+	}
+	return entries
+}
+
+func (p *project) restore(file, key string) *project {
+	p.w.t.Helper()
+	copied, flags := p.copyAs("local", p.w.Home, key)
+	p.w.Must(append([]string{"project", "restore", file}, flags...)...)
+	return copied
+}
+
+func (p *project) destroy() {
+	p.w.t.Helper()
+	p.w.Must("project", "remove", p.key, "--yes")
+	if err := os.RemoveAll(p.home); err != nil {
+		p.w.t.Fatal(err)
+	}
+}
+
+// check restores a backup, whose ledger must be one that existed: the first part of the last, with each order from before the backup.
+func (b *busyProject) check(taken *liveBackup, lastLedger []string) {
+	t := b.w.t
+	t.Helper()
+	copied := b.restore(taken.file, "copy")
+	taken.ledger = copied.ledger()
+	if len(taken.ledger) > len(lastLedger) || !slices.Equal(taken.ledger, lastLedger[:len(taken.ledger)]) || !taken.has(taken.orders) {
+		t.Fatalf("%s has a ledger of %d entries, after %d orders, that never existed", taken.file, len(taken.ledger), taken.orders)
+	}
+	workspace := copied.home + strings.TrimPrefix(b.workspace, b.home)
+	if _, err := b.w.git(workspace, "fsck", "--strict"); err != nil {
+		t.Fatalf("%s: %v", taken.file, err)
+	}
+	subject, err := b.w.git(workspace, "log", "-1", "--format=%s")
+	if n, _ := strconv.Atoi(subject); err != nil || n < taken.commits {
+		t.Fatalf("%s ends with commit %q, after %d: %v", taken.file, subject, taken.commits, err)
+	}
+	copied.destroy()
+}
+
+func TestBackupsOfAProjectThatTradesAndCommitsAreSound(t *testing.T) {
+	w := newReleaseWorld(t)
+	count, starts := 5, 1
+	if text := os.Getenv(backupsVariable); text != "" {
+		var err error
+		if count, err = strconv.Atoi(text); err != nil || count < 3 {
+			t.Fatalf("%s must be a number from 3", backupsVariable)
+		}
+		starts = 3
+	}
+	busy := &busyProject{project: w.createProject("local", w.Home, "live")}
+	busy.must("up")
+	busy.turnTradingOn()
+	busy.web = busy.site().base
+	busy.workspace = testuser.Field(busy.site().ask("POST", "/api/workspaces", `{"tag":"research","template":"chat"}`), "workspace.dir")
+	uta := busy.process(utaRole())
+	for _, step := range []func() error{busy.order, busy.commit} {
+		if err := step(); err != nil {
+			t.Fatal(err)
+		}
+	}
+
+	backups := make([]liveBackup, count)
+	for i := range backups {
+		backups[i] = busy.backUp()
+	}
+	if !uta.Alive() {
+		t.Fatal("trading was interrupted")
+	}
+
+	// The original is lost, as it would be before a restore, so no copy can lean on it.
+	busy.must("down")
+	lastLedger := busy.ledger()
+	busy.destroy()
+	var amidOrders int
+	for i := range backups {
+		busy.check(&backups[i], lastLedger)
+		if i+1 < count && backups[i].has(backups[i].orders+1) && !backups[i].has(backups[i+1].orders) {
+			amidOrders++
+		}
+		backups[i].ledger = lastLedger[:len(backups[i].ledger)] // the same, in memory that all can share
+	}
+	t.Logf("%d backups during %d orders and %d commits; %d read the ledger between two orders of a burst",
+		count, busy.orders.Load(), busy.commits.Load(), amidOrders)
+	for _, taken := range []liveBackup{backups[count/2], backups[0], backups[count-1]}[:starts] {
+		copied := busy.restore(taken.file, "copy")
+		w.Must("project", "promote", "local/copy", "--yes", "--original-is-off")
+		copied.must("up")
+		web := copied.site()
+		web.awaitAccount(copied.account)
+		shown := web.ask("GET", "/api/trading/uta/"+copied.account+"/wallet/log?limit=1000000", "")
+		for _, entry := range taken.ledger {
+			w.contains(shown, gjson.Get(entry, "hash").Raw)
+		}
+		w.contains(web.ask("GET", "/api/workspaces", ""), copied.home+"/workspaces/")
+		copied.must("down")
+		copied.destroy()
+	}
+}
