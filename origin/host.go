@@ -47,7 +47,7 @@ func (o *Origin) PlanHost(ctx context.Context, target Target, params api.StartPa
 		plan.Actions = append(plan.Actions,
 			fmt.Sprintf("upload this program's agent, %s, beside the one that is there", o.options.Build.Version))
 	}
-	rehearsal, err := Ask(ctx, o, target.Machine, api.MethodDryRun, params, 0, watch)
-	plan.Status, plan.Actions, plan.Blocker = &rehearsal.Status, append(plan.Actions, rehearsal.Actions...), rehearsal.Blocker
+	dryRun, err := Ask(ctx, o, target.Machine, api.MethodDryRun, params, 0, watch)
+	plan.Status, plan.Actions, plan.Blocker = &dryRun.Status, append(plan.Actions, dryRun.Actions...), dryRun.Blocker
 	return plan, err
 }

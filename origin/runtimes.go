@@ -45,7 +45,7 @@ func (o *Origin) CompleteStart(params *api.StartParams, target Target) (err erro
 	return err
 }
 
-// StartLimit adds up what a start may wait for: an idle project, its turn, other starts, a build, readiness, and UTA.
+// StartLimit adds up what a start may wait for: an idle project, the lock, other starts, a build, readiness, and UTA.
 func StartLimit(params api.StartParams) time.Duration {
 	return params.Idle.Limit() + 4*cmp.Or(params.Wait, api.DefaultStartWait) + api.PrepareLimit + api.UTAWait
 }

@@ -154,7 +154,8 @@ func TestARestoreRenamesWhatItsDiskCannotHold(t *testing.T) {
 	if got := f.arrived(short+"~1/"+short+"~1.csv") + f.arrived(short+"~1/"+short+"~2.csv"); got != "onetwo" || !exists(f.to+"/"+short+"~1/l") {
 		t.Errorf("got %q", got)
 	}
-	if f.wantPaths("links", result.LinksNotMade, "far"); result.Renamed.Count != 3 {
+	f.wantPaths("links", result.LinksNotMade, "far")
+	if result.Renamed.Count != 3 {
 		t.Errorf("got %+v", result.Renamed)
 	}
 }
@@ -409,7 +410,8 @@ func TestAModeThatIsLoweredDuringABackupIsTheCopys(t *testing.T) {
 	var archive bytes.Buffer
 	_, _, err = backup.Archive(t.Context(), &archive, nil)
 	f.must(err)
-	if f.restore(archive.Bytes()); !strings.Contains(f.arrived(modeFile), "readonly") {
+	f.restore(archive.Bytes())
+	if !strings.Contains(f.arrived(modeFile), "readonly") {
 		t.Errorf("got %s", f.arrived(modeFile))
 	}
 }

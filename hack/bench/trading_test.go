@@ -109,7 +109,8 @@ func (t trial) send(method, url, body string) {
 		t.Fatal(err)
 	}
 	defer response.Body.Close()
-	if answer, _ := io.ReadAll(response.Body); response.StatusCode >= http.StatusMultipleChoices {
+	answer, _ := io.ReadAll(response.Body)
+	if response.StatusCode >= http.StatusMultipleChoices {
 		t.Fatalf("%s %s: status %d: %s", method, url, response.StatusCode, answer)
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// drillDisks tries each kind of change on a spoilt disk, locally and over SSH. It must work or name
+// drillDisks tries each kind of change on a faulty disk, locally and over SSH. It must work or name
 // the disk, and lose nothing. What has failed is then sent again on the mended disk, and must work.
 func (s *soak) drillDisks(ctx context.Context) {
 	machine := s.remotes[len(s.remotes)-1]
@@ -25,7 +25,7 @@ func (s *soak) drillDisks(ctx context.Context) {
 	}
 }
 
-// drill is one site's disk, spoilt in one way.
+// drill is one site's disk, faulty in one way.
 type drill struct {
 	*soak
 	spoil injection
@@ -88,7 +88,7 @@ func (d drill) tryRuntime(ctx context.Context, p project) {
 	}
 }
 
-// tryTransfers moves a project off the disk and back, twice. The second time the disk is spoilt once files are arriving.
+// tryTransfers moves a project off the disk and back, twice. The second time the disk fails once files are arriving.
 func (d drill) tryTransfers(ctx context.Context, p project) {
 	d.try(ctx, d.alone().restore(d.archive, d.spoil.site))
 	midway := d.spoil

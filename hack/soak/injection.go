@@ -50,7 +50,7 @@ type injection struct {
 	ready func() bool
 	// hold is how long a link stays broken.
 	hold time.Duration
-	// crash kills the child too, once the disk is spoilt.
+	// crash kills the child too, once the disk has failed.
 	crash bool
 	// landed says that there was something to hit while the operations ran.
 	landed bool

@@ -59,7 +59,7 @@ type world struct {
 	host    *faketb.TB
 	remotes []string
 	routes  map[endpoint]route
-	// hasDisks says that each site is a disk of its own, which can be spoilt.
+	// hasDisks says that each site is a disk of its own, which can be made to fail.
 	hasDisks bool
 }
 

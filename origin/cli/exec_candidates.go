@@ -38,7 +38,8 @@ func (a *app) execCompletions(ctx context.Context, words []string, typed string)
 		}
 	default:
 		for _, flag := range invocation.Flags(verbs[line.Verb].Schema) {
-			if name := "--" + flag.Name(); strings.HasPrefix(typed, "-") {
+			name := "--" + flag.Name()
+			if strings.HasPrefix(typed, "-") {
 				offered.add(name, firstLine(flag.Description))
 			} else if name == previous {
 				for _, choice := range flag.Choices {

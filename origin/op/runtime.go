@@ -76,7 +76,7 @@ func (Stop) SkipReason(project api.ProjectStatus) string {
 // Run implements Operation.
 func (s Stop) Run(ctx context.Context, o *origin.Origin, r Request) (Result[api.Stopped], error) {
 	s.Params.Selection = r.Target.Selection
-	limit := 2 * cmp.Or(s.Params.Wait, api.DefaultStopWait) // its turn, and then the stop
+	limit := 2 * cmp.Or(s.Params.Wait, api.DefaultStopWait) // the wait for the lock, and then the stop
 	if s.Params.Planned != nil {
 		limit += s.Params.Planned.Limit()
 	}

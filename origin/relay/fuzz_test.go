@@ -28,7 +28,8 @@ func FuzzCookies(f *testing.F) {
 		pair, _, _ := strings.Cut(marked, ";")
 		for jar, want := range map[cookieJar]string{ours: strings.TrimPrefix(strings.TrimSpace(pair), string(ours)), theirs: ""} {
 			request := http.Header{"Cookie": {"other=1; " + pair}}
-			if jar.unmark(request); request.Get("Cookie") != want || !strings.HasPrefix(line, want) {
+			jar.unmark(request)
+			if request.Get("Cookie") != want || !strings.HasPrefix(line, want) {
 				t.Fatalf("of %q, %s is sent %q", line, jar, request.Get("Cookie"))
 			}
 		}

@@ -126,7 +126,8 @@ func (out output) publish(pending *file.Pending, made time.Time, complete bool) 
 	if err := pending.Sync(); err != nil { // first, so that little time passes between choosing the name and taking it
 		return "", cannotWrite(err)
 	}
-	if path = filepath.Join(out.dir, out.name); out.name == "" {
+	path = filepath.Join(out.dir, out.name)
+	if out.name == "" {
 		path = out.datedPath(made, complete)
 	}
 	if exists(path) {

@@ -126,7 +126,8 @@ func (u *ui) locate(ctx context.Context, target origin.Target, watch api.Watcher
 	u.workers.post(func() {
 		first := u.launch.pinned == origin.Target{}
 		u.launch.pinned = target.Pinned(result.Status)
-		if pinned := u.launch.pinned; first && u.Origin.HasExplicitTarget(u.Launch.Selectors) {
+		pinned := u.launch.pinned
+		if first && u.Origin.HasExplicitTarget(u.Launch.Selectors) {
 			// Its home need not be a registered one, so the fleet's own readings may lack it.
 			u.fleet.highlight(pinned)
 			monitor := fleet.NewMonitor(u.Origin, fleet.Options{Target: &pinned, Interval: FleetInterval})

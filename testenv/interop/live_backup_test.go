@@ -48,7 +48,8 @@ func (b *busyProject) order() error {
 		return err
 	}
 	defer response.Body.Close()
-	if answer, _ := io.ReadAll(response.Body); response.StatusCode != http.StatusOK {
+	answer, _ := io.ReadAll(response.Body)
+	if response.StatusCode != http.StatusOK {
 		return fmt.Errorf("an order was refused during a backup: status %d: %s", response.StatusCode, answer)
 	}
 	b.orders.Add(1)
