@@ -13,7 +13,7 @@ import (
 )
 
 // noticeTag is added to a project's pages. Its script tells of an outage, and reloads the page after one.
-const noticeTag = `<script type="module" src="` + ownPrefix + `notice.js"></script>`
+const noticeTag = `<script type="module" async src="` + ownPrefix + `notice.js"></script>`
 
 // addNotice appends the tag to a page that a browser will show in a tab. At the end it delays nothing, and needs no parsing.
 // A file from the API is the user's own, and stays as it is.
