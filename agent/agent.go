@@ -56,6 +56,7 @@ func New(options Options) (*Agent, error) {
 	a.serveTransfers()
 	a.serveRoles()
 	a.serveAlerts()
+	a.serveSchedules()
 	if err := a.serveWeb(); err != nil {
 		return nil, err
 	}

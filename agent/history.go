@@ -19,6 +19,10 @@ func handleChange[Params, Result any](a *Agent, method api.Method[Params, Result
 	ledger := func(
 		ctx context.Context, request api.Request, params Params, watch api.Watcher, do func(api.Watcher) (json.RawMessage, error),
 	) (json.RawMessage, error) {
+		// Even a hash of a passphrase would let it be guessed.
+		if secret, ok := any(params).(interface{ WithoutSecrets() Params }); ok {
+			request.Params, _ = json.Marshal(secret.WithoutSecrets()) // it has just been unmarshalled
+		}
 		return a.journal.Once(ctx, journal.Task{
 			Setting: fmt.Sprint(getenv("OPENALICE_HOME"), "\x00", getenv("OPENALICE_PROJECT"), "\x00", getenv("OPENALICE_INSTANCE")),
 			Request: request, Subject: subject(ctx, params), Do: do,

@@ -1,5 +1,5 @@
-// Package backuplog records the backups that have been made of a project. The record is on the
-// project's machine and outside its home, in one small file, so that a status can afford to read it.
+// Package backuplog records the backups that have been made of a project, and its schedule, and says when the next is due.
+// All that is on the project's machine and outside its home, in small files, so that a status can afford to read it.
 package backuplog
 
 import (
