@@ -53,6 +53,7 @@ func New(options Options) (*Agent, error) {
 	a.serveServices()
 	a.serveHome()
 	a.serveShell()
+	a.serveLeaving()
 	a.serveTransfers()
 	a.serveRoles()
 	a.serveAlerts()

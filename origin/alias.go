@@ -69,7 +69,14 @@ func isRepeat(ids []string, i int) bool { return ids[i] != "" && slices.Contains
 // It uploads nothing and asks nothing, so a machine that needs either is not recognised.
 func (o *Origin) findAlias(ctx context.Context, account string) *Machine {
 	machines, err := o.Fleet(ctx, "")
-	if err != nil || account == "" {
+	if err != nil {
+		return nil
+	}
+	return o.findAliasAmong(ctx, machines, account)
+}
+
+func (o *Origin) findAliasAmong(ctx context.Context, machines []Machine, account string) *Machine {
+	if account == "" {
 		return nil
 	}
 	machines = enabled(machines)

@@ -149,6 +149,17 @@ func (s Store) Retire(to api.Retirement, mode api.TradingMode) error {
 	return s.KeepLite()
 }
 
+// MarkDeleting retires a home that is about to be deleted, so that what a failure leaves of it cannot be started.
+// Unlike Retire it writes nothing under data, which may be a link to files that stay.
+func (s Store) MarkDeleting() error {
+	role, err := ReadRole(s.home())
+	if err != nil || role.Retired != nil {
+		return nil //nolint:nilerr // a role that cannot be read starts nothing either
+	}
+	role.Retired = &api.Retirement{At: time.Now().UTC()}
+	return writeRecord(s.home(), roleRecord{Role: role})
+}
+
 // KeepLite puts lite in OpenAlice's own file, which binds its CLI and its desktop app too.
 func (s Store) KeepLite() error {
 	if err := saveMode(s.home(), api.TradingLite); err != nil {

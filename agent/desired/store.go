@@ -41,9 +41,9 @@ func (s Store) Read(records service.Records) State {
 		ConfigErr: s.Launch.Broken, WasRetired: last.Retired, HadEnv: last.HadEnv,
 	}
 	state.Hold = s.readHold()
-	limit, _ := file.Read(s.modeLimitFile(), maxRecordSize)
+	limit, _ := file.Read(s.ModeLimitFile(), maxRecordSize)
 	state.ModeLimit, _ = api.ParseTradingMode(string(limit))
-	if info, err := os.Stat(s.modeLimitFile()); err == nil {
+	if info, err := os.Stat(s.ModeLimitFile()); err == nil {
 		state.ModeLimitedAt = info.ModTime()
 	}
 	if !state.Running {
@@ -100,7 +100,8 @@ func modeLimitFile(stateDir, projectID string) string {
 	return filepath.Join(stateDir, "mode-limits", projectID)
 }
 
-func (s Store) modeLimitFile() string { return modeLimitFile(s.StateDir, s.Launch.ID) }
+// ModeLimitFile holds the mode that the user has set, if that is not pro.
+func (s Store) ModeLimitFile() string { return modeLimitFile(s.StateDir, s.Launch.ID) }
 
 // SetModeLimit records the mode that the user has set. With pro there is no limit.
 func (s Store) SetModeLimit(mode api.TradingMode) error {
@@ -110,9 +111,9 @@ func (s Store) SetModeLimit(mode api.TradingMode) error {
 		_ = s.launchFile().Save(last) // without it, a copy only has a lower mode than it might
 	}
 	if mode == api.TradingPro {
-		return os.RemoveAll(s.modeLimitFile())
+		return os.RemoveAll(s.ModeLimitFile())
 	}
-	return file.Write(s.modeLimitFile(), []byte(mode))
+	return file.Write(s.ModeLimitFile(), []byte(mode))
 }
 
 func downFile(records service.Records) string { return filepath.Join(string(records), "down") }

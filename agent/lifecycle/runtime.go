@@ -47,6 +47,13 @@ func (m Machine) Runtime(ctx context.Context, launch registry.Launch, watch api.
 	}
 }
 
+// Watched is the same Runtime, with its events sent to watch.
+func (r *Runtime) Watched(watch api.Watcher) *Runtime {
+	watched := *r
+	watched.watch = watch
+	return &watched
+}
+
 // Environ is what a Runtime started now would inherit.
 func (r *Runtime) Environ() proc.Environ { return r.environ }
 

@@ -258,12 +258,15 @@ func (r *Runtime) PlanUninstall(context.Context) (api.ServicePlan, error) {
 	return plan, nil
 }
 
+// notInstalled is the outcome of an uninstall that found no service.
+const notInstalled = "not installed"
+
 // UninstallService stops our user service with its Runtime, and removes what the install wrote.
 // Lingering stays, since other services may depend on it.
 func (r *Runtime) UninstallService(ctx context.Context, idle api.Idle) (api.ServiceChanged, error) {
 	plan, err := r.PlanUninstall(ctx)
 	if err != nil || len(plan.Actions) == 0 {
-		return api.ServiceChanged{Outcome: "not installed", Service: plan.Service}, err
+		return api.ServiceChanged{Outcome: notInstalled, Service: plan.Service}, err
 	}
 	host := r.machine.Host()
 	installed := r.serviceOf(host.Read(plan.Service))

@@ -36,9 +36,7 @@ func (a *app) machineCommand() *ffcli.Command {
 			a.editMachineCommand(spec{
 				name: "disable", summary: "Stop reaching a machine; what runs there goes on", examples: []string{"machine disable box"},
 			}, "Disabled", func() (op.EditMachine, error) { return op.DisableMachine(), nil }),
-			a.editMachineCommand(spec{
-				name: "remove", summary: "Forget a machine; what runs there goes on", examples: []string{"machine remove box --yes"},
-			}, "Removed", func() (op.EditMachine, error) { return op.RemoveMachine(), nil }),
+			a.removeMachineCommand(),
 		},
 	})
 }

@@ -32,13 +32,7 @@ KEY or MACHINE/KEY. Nothing is started or stopped.`,
 			}),
 			a.createProjectCommand(),
 			a.copyCredentialsCommand(), a.transferCommand(), a.backupCommand(), a.restoreCommand(), a.promoteCommand(),
-			a.define(spec{
-				name: "remove", arguments: "TARGET", summary: "Unregister a project, and keep its home",
-				details: `Unregister a stopped project and drop its settings. TARGET is KEY or MACHINE/KEY.
-Its home stays as it is, and creating the project again brings it back.`,
-				examples: []string{"project remove lab", "project remove box/lab --yes"},
-				flags:    a.flagSet().machine().yes().operation().json(), run: a.removeProject,
-			}),
+			a.removeProjectCommand(),
 		},
 	})
 }
@@ -141,22 +135,5 @@ func (a *app) useProject(ctx context.Context, arguments []string) error {
 		}{pair, a.about(pair.Project, origin.Operation{}, result.Advice.Next...)})
 	}
 	a.printf("The Default is now %s (%s).", pair, standingOf(result).State.Word())
-	return nil
-}
-
-func (a *app) removeProject(ctx context.Context, arguments []string) error {
-	target, err := a.resolveArgument(ctx, arguments[0])
-	if err != nil {
-		return err
-	}
-	removed, err := perform(ctx, a, op.RemoveProject{})
-	if err != nil {
-		return err
-	}
-	if a.flags.json {
-		return emit(a, projectResult{removed, a.aboutChange(removed.Key)})
-	}
-	a.printf("Unregistered %s.", targetText(target))
-	a.field("Its home is untouched", removed.Home)
 	return nil
 }

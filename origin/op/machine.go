@@ -65,14 +65,6 @@ func DisableMachine() EditMachine {
 		}}
 }
 
-// RemoveMachine forgets a machine.
-func RemoveMachine() EditMachine {
-	return EditMachine{Description{Command: "machine remove", Verb: "Remove", Doing: "Removing"}, "removed",
-		func(ctx context.Context, o *origin.Origin, r Request) (origin.Machine, error) {
-			return o.RemoveMachine(ctx, r.Target.Machine, r.Watch)
-		}}
-}
-
 // Describe implements Operation.
 func (e EditMachine) Describe() Description { return e.description }
 

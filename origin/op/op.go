@@ -66,6 +66,10 @@ type Plan struct {
 	Transfer *transfer.Plan
 	// Promotion is set by a promotion.
 	Promotion *promote.Plan
+	// Purge is set by a purge. The removal of a machine sets Clean or, if it leaves the machine as it is, Reading.
+	Purge   *api.PurgePlan
+	Clean   *api.CleanPlan
+	Reading *origin.Reading
 }
 
 // Result is what an operation did.

@@ -39,7 +39,7 @@ func (RemoveProject) Describe() Description {
 
 // Plan implements Operation.
 func (RemoveProject) Plan(_ context.Context, _ *origin.Origin, r Request) (Plan, error) {
-	return Plan{Question: fmt.Sprintf("Unregister %s? Its home stays.", targetName(r.Target))}, nil
+	return Plan{Question: fmt.Sprintf("Unregister %s, and remove its service if it has one? Its home stays.", targetName(r.Target))}, nil
 }
 
 // Run implements Operation.

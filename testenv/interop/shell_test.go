@@ -4,6 +4,7 @@ package interop
 
 import (
 	"net/http"
+	"os"
 	"strings"
 	"testing"
 
@@ -42,4 +43,23 @@ func TestAShellAndTheTokenWorkWithARealRuntime(t *testing.T) {
 	// A shell is no part of the Runtime, so it outlives down.
 	w.contains(w.Must("shell", "--", "sh", "-c", "alicectl down && echo outlived").Stdout, "outlived")
 	w.wantNothingLeft(home)
+}
+
+func TestARealHomeIsPurged(t *testing.T) {
+	w := newReleaseWorld(t)
+	home := w.Home + "/.openalice-lab"
+	w.Must("project", "create", "lab", "--yes")
+	w.quietHome(home)
+	w.Must("up", "lab")
+	api := w.site("lab")
+	api.addAccount("Paper")
+	api.ask("POST", "/api/workspaces", `{"tag":"research","template":"chat"}`)
+	w.Must("down", "lab")
+	purged := w.Must("project", "remove", "lab", "--purge", "--confirm", "lab")
+	t.Log(purged.Stdout)
+	w.Contains(purged.Stdout, "Broker accounts: 1,", "Deleted local/lab")
+	if _, err := os.Lstat(home); err == nil {
+		t.Fatal("the home is still there")
+	}
+	w.Lacks(w.StartCommand(w.openalice("project", "list")).Finish().Stdout, "lab")
 }

@@ -1,0 +1,84 @@
+package purge
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
+	"alicectl/registry/file"
+)
+
+// layOut makes files under a new directory. "a -> b" is a link to b, which is under that directory too.
+func layOut(t *testing.T, names ...string) string {
+	t.Helper()
+	dir, err := filepath.EvalSymlinks(t.TempDir())
+	for _, name := range names {
+		if name, target, isLink := strings.Cut(name, " -> "); isLink && err == nil {
+			err = os.Symlink(filepath.Join(dir, target), filepath.Join(dir, name))
+		} else if err == nil {
+			err = file.Write(filepath.Join(dir, name), []byte("12345"))
+		}
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return dir
+}
+
+func TestWhatIsMoreThanOneHomeIsRefused(t *testing.T) {
+	for want, names := range map[string][]string{
+		"is a link":          {"real/data/x", "home -> real"},
+		"holds another home": {"home/old/data/config/accounts.json"},
+		"(cli/releases)":     {"home/cli/releases/1/x"},
+		"(cli-versions)":     {"home/cli-versions/1/x"},
+		"prod.mjs":           {"home/scripts/guardian/prod.mjs"},
+	} {
+		_, err := Survey(t.Context(), layOut(t, names...)+"/home")
+		if fault.CodeOf(err) != api.CodeNotDeleted || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: %v", names, err)
+		}
+	}
+}
+
+func TestANeedIsFoundHoweverItIsSpelled(t *testing.T) {
+	dir := layOut(t, "home/data/x", "home2/x", "elsewhere/x", "alias -> home/data", "home/out -> elsewhere")
+	for path, isHeld := range map[string]bool{
+		"home": true, "home/data/x": true, "home/not/yet": true, "alias/x": true, "alias/not/yet": true, "home/out/x": true,
+		"home2": false, "elsewhere": false, "": false,
+	} {
+		if err := CheckNeeds(dir+"/home", []Need{{Path: filepath.Join(dir, path)}}); (err != nil) != isHeld {
+			t.Errorf("%q: %v", path, err)
+		}
+	}
+}
+
+func TestAMountPointIsFoundInLinuxsTable(t *testing.T) {
+	const table = "20 1 8:1 / / rw - ext4 /dev/sda1 rw\n31 20 8:1 /data /srv/my\\040lab/data rw - ext4 /dev/sda1 rw\n"
+	for dir, want := range map[string]string{"/srv/my lab": "/srv/my lab/data", "/srv/my lab/data": "/srv/my lab/data", "/srv/my": "", "/srv/my lab/data/x": ""} {
+		if got := mountPointIn(table, dir); got != want {
+			t.Errorf("%s: got %q, want %q", dir, got, want)
+		}
+	}
+}
+
+func TestEmptyingFollowsNoLinkAndOpensReadOnlyDirectories(t *testing.T) {
+	dir := layOut(t, "home/cache/x", "home/role", "disk/config/accounts.json", "home/data -> disk", "home/inside -> home/cache")
+	if err := os.Chmod(dir+"/home/cache", 0o500); err != nil {
+		t.Fatal(err)
+	}
+	tree, err := Survey(t.Context(), dir+"/home")
+	if err != nil || tree.Files != 2 || tree.Bytes != 10 || !slices.Equal(tree.Outside, []string{dir + "/disk"}) {
+		t.Fatalf("%+v, %v", tree, err)
+	}
+	if err := tree.Empty([]string{"data/config/accounts.json"}, []string{"role"}); err != nil {
+		t.Fatal(err)
+	}
+	left, _ := filepath.Glob(dir + "/home/*")
+	if _, err := os.Stat(dir + "/disk/config/accounts.json"); err != nil || !slices.Equal(left, []string{dir + "/home/role"}) {
+		t.Fatalf("left %q; outside: %v", left, err)
+	}
+}

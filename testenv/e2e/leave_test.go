@@ -1,0 +1,203 @@
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"alicectl/testenv/sshd"
+)
+
+// wantNothingAt fails if any of the patterns matches a file.
+func (u user) wantNothingAt(patterns ...string) {
+	u.t.Helper()
+	for _, pattern := range patterns {
+		if found, _ := filepath.Glob(pattern); len(found) > 0 {
+			u.t.Fatalf("still there: %q", found)
+		}
+	}
+}
+
+func TestPurgeDeletesOneProjectAndNothingElse(t *testing.T) {
+	u := newUser(t)
+	box, _ := u.AddMachine("box")
+	home, records := box.Home+"/.openalice-lab", box.Home+"/.config/openalice/alicectl/"
+	u.Write(box.Home+"/.crontab", "0 3 * * * theirs\n")
+	u.Must("project", "create", "box/lab", "--yes")
+	id := u.Status("aliceProject.id", "box/lab")
+	u.Must("project", "create", "box/live", "--yes")
+	u.Must("up", "box/live", "--port", u.FreePort())
+	u.Must("config", "set", "env.KEY", "a-secret-value", "--project", "box/lab")
+	definition := u.Supervise("box/lab", "--port", u.FreePort()).Field("result.service.path")
+	u.Write(box.Home+"/disk/prices.csv", "1,2")
+	u.Link(box.Home+"/disk", home+"/data/prices")
+
+	purge := words("project remove box/lab --purge")
+	u.Fails(1, "EOWNED", append(purge, "--confirm", "lab"), "is running", "down")
+	u.Must("down", "box/lab")
+	before := u.Snapshot(home)
+	unasked := u.Run(append(purge, "--yes")...)
+	u.Contains(unasked.Stdout, home, "Size: ", "Last backup: none", "Service: detached", "Stays, outside the home: "+box.Home+"/disk")
+	u.Contains(unasked.Stderr, "--confirm box/lab")
+	u.Fails(2, "EUSAGE", append(purge, "--confirm", "box/live"), "not the name")
+	u.Equal("the home after those refusals", u.Snapshot(home), before)
+
+	u.Remove(home + "/data/prices")
+	u.Must(words("project backup box/lab --no-encrypt --output lab.tar.zst")...)
+	u.Link(box.Home+"/disk", home+"/data/prices")
+	term := u.InTerminal("/bin/sh")
+	term.Run("alicectl project remove box/lab --purge; echo status $?")
+	u.Contains(term.Await("Type box/lab to delete it"), "ago, to "+u.Home+"/lab.tar.zst")
+	term.Press("box/lab", "Enter")
+	u.Contains(term.Await("status 0"), "Deleted box/lab")
+
+	u.wantNothingAt(home, strings.TrimSuffix(definition, ".detached")+"*", records+"*/"+id+"*")
+	u.Equal("the crontab", u.Read(box.Home+"/.crontab"), "0 3 * * * theirs\n")
+	u.Equal("what a link led to", u.Read(box.Home+"/disk/prices.csv"), "1,2")
+	u.Lacks(u.Read(box.Home+"/.config/openalice/config.json"), "a-secret-value")
+	u.Contains(u.Must("history", "--machine", "box").Stdout, "project remove --purge")
+	u.WantClass("running", "box/live")
+
+	// No record of the old project gets in the way of a new one in its place.
+	u.Must("project", "create", "box/lab", "--yes")
+	u.Must("up", "box/lab", "--port", u.FreePort())
+}
+
+func TestPurgeRefusesWhatIsNotPlainlyOneHome(t *testing.T) {
+	u := newUser(t)
+	home, config := u.Home+"/lab", u.Home+"/.config/openalice/config.json"
+	u.Must("project", "create", "lab", "--home", home, "--yes")
+	u.Must("project", "create", "copy", "--home", u.Home+"/copy", "--yes")
+	u.Write(home+"/workspaces/workspaces/w1/notes.md", "precious")
+	refused := func(code string, says ...string) {
+		t.Helper()
+		before := u.Snapshot(u.Home)
+		u.Fails(1, code, words("project remove lab --purge --confirm lab"), says...)
+		u.Equal("the files", u.Snapshot(u.Home), before)
+	}
+	refusedWhile := func(path, content, code, says string) {
+		t.Helper()
+		u.Write(path, content)
+		refused(code, says)
+		u.Remove(path)
+	}
+	u.Fails(2, "EUSAGE", words("project remove default --purge --confirm default"), "installation")
+	refusedWhile(home+"/bin/openalice", "", "ENOTDELETED", "an installation of OpenAlice")
+	refusedWhile(home+"/old/data/config/_meta.json", "{}", "ENOTDELETED", "another home")
+	refusedWhile(u.Home+"/copy/workspaces/workspaces.json", `{"workspaces":[{"id":"w1","tag":"desk","dir":"`+home+`/workspaces/workspaces/w1"}]}`,
+		"ENOTDELETED", "a Workspace of project copy")
+	refusedWhile(u.Home+"/.config/systemd/user/mine.service", "[Service]\nExecStart=/usr/bin/openalice run --home "+home+"\n",
+		"ESERVICECONFLICT", "mine.service")
+
+	u.check(os.Rename(home, u.Home+"/moved"))
+	refused("ENOTDELETED", "unmounted")
+	u.Link(u.Home+"/moved", home)
+	refused("ENOTDELETED", "is a link")
+
+	// Only an edit by hand can give a project such a home.
+	u.Write(u.Home+"/data/config/_meta.json", "{}")
+	u.Write(u.Home+"/documents/letter.txt", "")
+	for dir, says := range map[string]string{u.Home: "the account's home directory", u.Home + "/documents": "may not be a home"} {
+		u.Write(config, `{"schemaVersion":2,"defaults":{"home":"`+u.Dir+`/usual"},"projects":{"lab":{"name":"lab","home":"`+dir+`"}}}`)
+		refused("ENOTDELETED", says)
+	}
+}
+
+func TestAPurgeThatIsCutShortLeavesNothingThatStartsAndCanBeFinished(t *testing.T) {
+	u := newUser(t)
+	home := u.Home + "/.openalice-lab"
+	u.Must("project", "create", "lab", "--yes")
+	u.Write(home+"/data/config/accounts.json", `[{"id":"a","presetId":"mock"}]`)
+	// The last step before the project is unregistered is the one that fails.
+	lock := u.Home + "/.config/openalice/.alicectl-write.lock"
+	u.Remove(lock)
+	u.Link(u.Dir+"/nowhere/lock", lock)
+	purge := words("project remove lab --purge --confirm local/lab")
+	u.Contains(u.Run(purge...).Stderr, "still registered")
+	u.wantNothingAt(home + "/data")
+	u.Remove(lock)
+	u.Fails(1, "ERETIRED", words("up lab"))
+	u.Must(purge...)
+	u.wantNothingAt(home)
+}
+
+func TestRemovingAProjectRemovesItsService(t *testing.T) {
+	u := newUser(t)
+	u.Must("project", "create", "lab", "--yes")
+	definition := u.Supervise("lab", "--port", u.FreePort()).Field("result.service.path")
+	u.Must("down", "lab")
+	u.Contains(u.Must("project", "remove", "lab", "--yes").Stderr, "has been removed")
+	u.wantNothingAt(definition)
+	u.Equal("the crontab", u.Read(u.Home+"/.crontab"), "")
+	u.Contains(u.Read(u.Home+"/.openalice-lab/data/config/alice-project.json"), "trader")
+}
+
+func TestRemovingAMachineNamesWhatRunsAndCleanLeavesOnlyTheHomes(t *testing.T) {
+	u := newUser(t)
+	box := u.Machine(sshd.Options{})
+	add := func(label string) { u.Must("machine", "add", "box", "--label", label, "--yes") }
+	add("box")
+	for _, key := range words("lab old braked") {
+		u.Must("project", "create", "box/"+key, "--yes")
+	}
+	u.Must(words("config set retired true --project box/old")...)
+	u.Must(words("config set env.OPENALICE_TRADING_MODE pro --project box/braked")...)
+	u.Must(words("mode readonly --project box/braked")...)
+	u.Supervise("box/lab", "--port", u.FreePort())
+	u.Must("--machine", "box", "up", "--home", "~/stray", "--port", u.FreePort())
+	records := box.Home + "/.config/openalice/alicectl"
+	u.Write(records+"/alerts/phone/destination.json", `{"url":"http://127.0.0.1:`+u.FreePort()+`/secret","format":"json"}`)
+
+	removed := u.Must("machine", "remove", "box", "--yes")
+	u.Contains(removed.Stderr, "box/lab is running", "detached service", "stops none of that")
+	u.Lacks(removed.Stderr, "box/old")
+
+	add("box")
+	clean := words("machine remove box --clean --yes")
+	u.Fails(1, "EOWNED", clean, "project lab is running")
+	u.Must("down", "box/lab")
+	u.Fails(1, "EOWNED", clean, box.Home+"/stray")
+	u.Must("--machine", "box", "down", "--home", "~/stray")
+	u.AddHost(box.HostBlock("twin"))
+	u.Must("machine", "add", "twin", "--label", "twin", "--yes")
+	u.Fails(1, "ENOTDELETED", clean, "the same machine and account as twin")
+	u.Must("machine", "remove", "twin", "--yes")
+
+	kept := []string{box.Home + "/.openalice-lab", box.Home + "/.openalice-old", box.Home + "/stray", box.Home + "/.config/openalice/config.json"}
+	before := u.Snapshot(kept...)
+	cleaned := u.Must(append(clean, "--keep", "1m")...)
+	u.Contains(cleaned.Stdout, "detached service", "the alert destinations: phone", "the home: "+box.Home+"/stray", "Kept "+records+"/mode-limits/")
+	u.Equal("the homes and the settings", u.Snapshot(kept...), before)
+	u.Equal("the crontab", u.Read(box.Home+"/.crontab"), "")
+	u.wantNothingAt(box.Home+"/.local/share/alicectl", records+"/[^m]*", records+"/masks")
+	u.Until("nothing of ours runs", func() bool {
+		return !strings.Contains(strings.Join(u.commandLines(), "\n"), "--internal-role")
+	})
+	u.Equal("the machines", u.Must("machine", "list", "--json").Field("machines.#"), "0")
+
+	// Neither a role nor the brake was among what went.
+	add("again")
+	u.Fails(1, "ERETIRED", words("up again/old"))
+	u.Must("up", "again/braked", "--port", u.FreePort())
+	u.Equal("the mode", u.Process("owner.pid", "again/braked").Environ().Get("OPENALICE_TRADING_MODE"), "readonly")
+}
+
+func TestAMachineThatIsGoneCanBeRemovedButNotCleaned(t *testing.T) {
+	u := newUser(t)
+	_, link := u.AddMachine("box")
+	link.Close()
+	u.Fails(1, "ESSHUNAVAILABLE", words("machine remove box --clean --yes"), "still registered")
+	removed := u.Must(words("machine remove box --yes --json")...)
+	u.Equal("what is left", removed.Field("result.left"), "null")
+	u.Contains(removed.Field("warnings"), "is not known")
+	u.Equal("the status", strconv.Itoa(u.Run("status", "box/default").Status), "2")
+}
+
+func (u user) commandLines() (lines []string) {
+	for _, p := range u.Processes() {
+		lines = append(lines, strings.Join(p.Args(), " "))
+	}
+	return lines
+}
