@@ -129,7 +129,9 @@ func (r *Runtime) saveLowerMode(mode api.TradingMode) (changed bool, err error) 
 	}
 	changed = r.NextMode().Value.Above(mode)
 	var fileErr error
-	if trading.NextMode(r.home, nil).Value.Above(mode) {
+	// A file with no mode would not hold the limit against a variable, even while the home has no account to trade on.
+	saved, _ := trading.SavedMode(r.home)
+	if trading.NextMode(r.home, nil).Value.Above(mode) || (changed && saved == "") {
 		fileErr = trading.SaveMode(r.home, mode)
 	}
 	if limit := r.Desired().Read("").ModeLimit; limit != "" && mode.Above(limit) && !changed {
