@@ -120,7 +120,7 @@ func (c *cleaning) removeRecords() error {
 		return nil
 	}
 	// These are of an alicectl that is used on that machine itself.
-	keep := []string{"relay", "overruled-default"}
+	keep := []string{"relay", "overruled-default", "logins", "known-projects"}
 	var err error
 	for _, kept := range c.Kept {
 		dir := filepath.Dir(kept.Path)

@@ -16,10 +16,11 @@ func (a *Agent) checkPathSetting(change api.SettingChange, watch api.Watcher) er
 	if change.Value == nil || *change.Value == "" {
 		return nil
 	}
-	switch path, err := a.registry.Path(*change.Value); {
+	path, _ := a.registry.Path(*change.Value)
+	switch {
 	case change.Key == "path":
 		a.warnOfMissingDirs(*change.Value, watch)
-	case err != nil:
+	case path == "":
 	case change.Key == "appDir":
 		if err := provider.CheckCheckout(path); err != nil {
 			return fault.Errorf(fault.CodeUsage, "appDir was not changed: %w", err).

@@ -98,7 +98,7 @@ func (r *Runtime) servicesAmong(counts func(service.Definition) bool) ([]api.Ser
 	services := []api.Service{}
 	for _, d := range definitions {
 		isNamedForIt := d.Name == host.Locate(r.launch.ID, d.Scope).Name || d.Path == host.LocateDetached(r.launch.ID).Path
-		if !counts(d) || !(isNamedForIt || r.mayBeRunBy(d)) {
+		if !counts(d) || (!isNamedForIt && !r.mayBeRunBy(d)) {
 			continue
 		}
 		if !d.Sealed || d.Scope != api.UserService || !d.RunsOurRole() {

@@ -13,6 +13,7 @@ func TestANearMissSuggestsTheRightCommand(t *testing.T) {
 		"machine ssh box":     "mean shell?",
 		"transfer --from lab": "mean project transfer?",
 		"tranfser":            "mean project transfer?",
+		"backup --output x":   "mean project backup?",
 		"use box/lab":         "mean project use?",
 		"set port 1":          "config set",
 		"add ada@box":         "machine add",

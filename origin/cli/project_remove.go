@@ -91,7 +91,7 @@ func (a *app) purgeProject(ctx context.Context, typed string) error {
 			about
 		}{purged, a.aboutChange(purged.Project.Key)})
 	}
-	a.printf("Deleted %s: %s.", targetText(a.target), format.Files(purged.Files, purged.Bytes))
+	a.printf("Deleted %s: %s.", targetText(a.target), format.Files(planned.Purge.Files, planned.Purge.Bytes))
 	return nil
 }
 

@@ -42,7 +42,11 @@ broker accounts is a standby, and does not trade until project promote.`,
 			case toMachine != "" && a.flags.machine != "" && toMachine != a.flags.machine:
 				return a.usage("--machine and --to-machine name different machines")
 			}
-			a.flags.machine = cmp.Or(toMachine, a.flags.machine)
+			var err error
+			a.flags.machine, request.Destination.Key, err = a.splitName(ctx, cmp.Or(toMachine, a.flags.machine), request.Destination.Key)
+			if err != nil {
+				return err
+			}
 			return a.restore(ctx, request)
 		},
 	})

@@ -61,21 +61,25 @@ func (a *app) refuseMachine(ctx context.Context, word string) error {
 }
 
 // splitProject turns --project MACHINE/KEY into --machine MACHINE --project KEY.
-func (a *app) splitProject(ctx context.Context) error {
-	name := a.flags.selectors().Project
+func (a *app) splitProject(ctx context.Context) (err error) {
+	a.flags.machine, a.flags.project, err = a.splitName(ctx, a.flags.machine, a.flags.selectors().Project)
+	a.flags.instance = ""
+	return err
+}
+
+// splitName reads KEY or MACHINE/KEY beside a flag that may name the machine too. With an error, it returns what it was given.
+func (a *app) splitName(ctx context.Context, machineFlag, name string) (machine, key string, err error) {
 	if !strings.Contains(name, "/") {
-		return nil
+		return machineFlag, name, nil
 	}
-	target, err := a.origin.ParseProject(ctx, a.flags.machine, name)
+	target, err := a.origin.ParseProject(ctx, machineFlag, name)
 	if err != nil && strings.ContainsAny(name[:1], "/~.") {
-		return a.usage("%s is a path, and a project is named as KEY or MACHINE/KEY", name).WithHint("--home takes the path of a home")
+		err = a.usage("%s is a path, and a project is named as KEY or MACHINE/KEY", name).WithHint("--home takes the path of a home")
 	}
 	if err != nil {
-		return err
+		return machineFlag, name, err
 	}
-	a.flags.machine = strings.TrimSuffix(name, "/"+target.Selection.Project)
-	a.flags.project, a.flags.instance = target.Selection.Project, ""
-	return nil
+	return strings.TrimSuffix(name, "/"+target.Selection.Project), target.Selection.Project, nil
 }
 
 // meansProject tells a project's name from the path of a checkout. A word that is both is refused, since

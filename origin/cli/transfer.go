@@ -20,7 +20,7 @@ type transferFlags struct {
 }
 
 func (s flagSet) destination(into *api.Destination) flagSet {
-	return s.text(&into.Key, "to-project", "the new project's `KEY`").
+	return s.text(&into.Key, "to-project", "the new project's `NAME`, as KEY or MACHINE/KEY").
 		text(&into.Home, "to-home", "its home `DIRECTORY`, which must not exist").
 		text(&into.DisplayName, "name", "its display `NAME` (default: the source's)")
 }
@@ -28,7 +28,7 @@ func (s flagSet) destination(into *api.Destination) flagSet {
 func (a *app) transferCommand() *ffcli.Command {
 	var f transferFlags
 	flags := a.flagSet().ssh().yes().idle().json().destination(&f.Destination).
-		text(&f.from, "from", "the `PROJECT` to move, by key").
+		text(&f.from, "from", "the `PROJECT` to move, as KEY or MACHINE/KEY").
 		text(&f.fromMachine, "from-machine", "the `MACHINE` that it is on (default local)").
 		text(&f.toMachine, "to-machine", "the `MACHINE` that it moves to, or local").
 		toggle(&f.plan, "plan", "show what would travel and what would stay, and change nothing").
@@ -51,6 +51,9 @@ copy can trade. After an interruption, the same command sends only what is missi
 }
 
 func (a *app) transferRequest(ctx context.Context, f transferFlags) (request transfer.Request, err error) {
+	if f.toMachine, f.Destination.Key, err = a.splitName(ctx, f.toMachine, f.Destination.Key); err != nil {
+		return request, err
+	}
 	request = f.Request
 	if f.from == "" || f.toMachine == "" || f.Destination.Key == "" || f.Destination.Home == "" {
 		return request, a.usage("%s needs --from, --to-machine, --to-project and --to-home", a.command)
