@@ -13,6 +13,9 @@ import (
 
 func (a *Agent) serveAlerts() {
 	api.Handle(&a.server, api.MethodListAlerts, a.listAlerts)
+	api.Handle(&a.server, api.MethodFindAlert, func(_ context.Context, p api.FindAlertParams, _ api.Watcher) (api.FoundAlert, error) {
+		return a.alerts().Find(p.URL)
+	})
 	handleChange(a, api.MethodAddAlert, a.addAlert,
 		func(_ context.Context, p api.AddAlertParams) api.Subject { return alertSubject("add", p.Name) }, alertOutcome)
 	handleChange(a, api.MethodTestAlerts, a.testAlerts,

@@ -58,6 +58,7 @@ func (a *Agent) projects(ctx context.Context, _ api.None, _ api.Watcher) ([]api.
 	projects, err := a.registry.Projects(ctx)
 	for i, project := range projects {
 		projects[i].Launched = a.machine.Launched(project.ID)
+		projects[i].HasRun = project.Available && home.Home{Dir: project.Home}.OpenAliceMark() != ""
 		projects[i].Unused = a.machine.IsUnused(project.Key, project.Home)
 		projects[i].HomeID = homeID(project.Home)
 		if role, _ := desired.ReadRole(home.Home{Dir: project.Home}); !role.MayTrade() {

@@ -63,7 +63,7 @@ func (a *Agent) installService(ctx context.Context, params api.ServiceParams, wa
 	if err != nil {
 		return api.ServiceChanged{}, err
 	}
-	started, err := runtime.InstallService(ctx, spec, api.StartParams{Wait: params.Wait, Idle: params.Idle})
+	started, err := runtime.InstallService(ctx, spec, params)
 	if err != nil {
 		return api.ServiceChanged{}, err
 	}

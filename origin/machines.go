@@ -78,6 +78,7 @@ func (o *Origin) suggestAlias(host Machine, err error) error {
 }
 
 // AddMachine puts the agent on host and then registers it. It starts nothing, and saves nothing if it fails.
+// The login goes on as the registered machine's.
 func (o *Origin) AddMachine(ctx context.Context, host Machine, watch api.Watcher) (Machine, Contact, error) {
 	contact, err := o.Greet(ctx, host, watch)
 	if err != nil {
@@ -88,6 +89,7 @@ func (o *Origin) AddMachine(ctx context.Context, host Machine, watch api.Watcher
 	added, err := o.registry.AddMachine(ctx, host.MachineEntry)
 	if err == nil {
 		o.learnProjects(ctx, host, Machine{MachineEntry: added})
+		o.links.Move(host.host(), Machine{MachineEntry: added}.host())
 	}
 	if err == nil && alias != nil {
 		contact.SameAs = alias.Key

@@ -31,6 +31,19 @@ func (s *Store) List() ([]api.AlertDestination, error) {
 	return described, err
 }
 
+// Find describes the destinations, and names one that has the URL.
+func (s *Store) Find(url string) (api.FoundAlert, error) {
+	all, err := s.destinations()
+	var found api.FoundAlert
+	for _, d := range all {
+		found.Destinations = append(found.Destinations, d.describe())
+		if saved, err := d.settings(); err == nil && saved.URL == url {
+			found.Name = d.name
+		}
+	}
+	return found, err
+}
+
 // Add sends a test, and saves the destination only if that arrives. A destination of the same name
 // takes the new URL, and the messages that wait for it go there.
 func (s *Store) Add(ctx context.Context, params api.AddAlertParams, watch api.Watcher) (api.AlertDestination, error) {

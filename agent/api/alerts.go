@@ -13,6 +13,8 @@ const (
 	MethodAddAlert    Method[AddAlertParams, AlertSetup] = "alerts.add"
 	MethodTestAlerts  Method[AlertParams, AlertSetup]    = "alerts.test"
 	MethodRemoveAlert Method[AlertParams, AlertSetup]    = "alerts.remove"
+	// MethodFindAlert changes nothing, and sends nothing to the URL.
+	MethodFindAlert Method[FindAlertParams, FoundAlert] = "alerts.find"
 )
 
 // CodeAlert says that a destination refused a message, or could not be reached.
@@ -56,6 +58,17 @@ type AddAlertParams struct {
 // AlertParams name a destination. A test with no name goes to all of them.
 type AlertParams struct {
 	Name string `json:"name,omitempty"`
+}
+
+// FindAlertParams hold a URL, which is a secret.
+type FindAlertParams struct {
+	URL string `json:"url"`
+}
+
+// FoundAlert is all the destinations, and the Name of one that has the URL, or "".
+type FoundAlert struct {
+	Name         string             `json:"name,omitempty"`
+	Destinations []AlertDestination `json:"destinations"`
 }
 
 // AlertSetup is the destinations that a request listed or acted on.

@@ -92,6 +92,8 @@ type Project struct {
 	Available bool `json:"available"`
 	// Launched says that this machine's agent has started or stopped its Runtime.
 	Launched bool `json:"launched"`
+	// HasRun says, in a listing, that OpenAlice has run in the home, whoever started it.
+	HasRun bool `json:"hasRun,omitempty"`
 	// Unused marks the default project, which every machine has, while nothing has ever run or been stored in it.
 	Unused bool `json:"unused,omitempty"`
 	// Role is set in a listing for a standby or a retired project.

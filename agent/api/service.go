@@ -74,6 +74,8 @@ type ServiceParams struct {
 	Wait time.Duration `json:"waitNanos,omitempty"`
 	// Idle is for the Runtime that an install restarts, or an uninstall stops.
 	Idle Idle `json:"idle,omitzero"`
+	// NoRestart makes an install fail with CodeOwned if it would have to stop a Runtime.
+	NoRestart bool `json:"noRestart,omitempty"`
 }
 
 // ServiceFile is a definition, and the shell commands that put it to work once it is at its path.

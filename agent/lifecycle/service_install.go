@@ -148,11 +148,15 @@ func (r *Runtime) checkNoOtherService(ours api.Service) error {
 }
 
 // InstallService installs a user service, and returns when the Runtime is ready under it.
-func (r *Runtime) InstallService(ctx context.Context, spec service.Spec, params api.StartParams) (api.Started, error) {
+func (r *Runtime) InstallService(ctx context.Context, spec service.Spec, asked api.ServiceParams) (api.Started, error) {
 	i, err := r.planInstall(ctx, spec)
 	if err != nil {
 		return api.Started{}, err
 	}
+	if i.restart && asked.NoRestart {
+		return api.Started{}, fault.Errorf(fault.CodeOwned, "a Runtime has started in %s meanwhile, and is left running", r.home.Dir)
+	}
+	params := api.StartParams{Wait: asked.Wait, Idle: asked.Idle}
 	if i.restart {
 		if err := r.awaitIdle(ctx, params.Idle); err != nil {
 			return api.Started{}, err

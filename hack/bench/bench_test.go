@@ -30,6 +30,7 @@ func BenchmarkTargets(b *testing.B) {
 		{"RelayCrowd", relayCrowd}, {"RelayChurn", relayChurn}, {"RelayIdle", relayIdle}, {"WebUI", webUI},
 		{"WorkbenchStart", workbenchStart}, {"WorkbenchKey", workbenchKey}, {"WorkbenchIdle", workbenchIdle},
 		{"TransferFar", transferFar}, {"TransferNear", transferNear}, {"Backup", backup}, {"InstallFar", installFar},
+		{"DeployFar", deployFar},
 	} {
 		b.Run(scenario.name, func(b *testing.B) {
 			for _, scale := range []int{1, 10} {

@@ -62,12 +62,18 @@ func tradingStatus(t trial) {
 	}
 }
 
-// installRelease puts the real OpenAlice on the user's PATH.
-func (t trial) installRelease(u *testuser.User) {
+// realRelease is the directory of the real OpenAlice. Without it, or with a way out of this machine, the trial is skipped.
+func (t trial) realRelease() string {
 	release := os.Getenv("OPENALICE_RELEASE")
 	if release == "" || hasNetwork() {
 		t.Skip("this needs OPENALICE_RELEASE, and a network namespace with only loopback; see docs/performance.md")
 	}
+	return release
+}
+
+// installRelease puts the real OpenAlice on the user's PATH.
+func (t trial) installRelease(u *testuser.User) {
+	release := t.realRelease()
 	u.Link(release+"/bin/openalice", u.Dir+"/bin/openalice")
 	u.Env = append(u.Env, "OPENALICE_NO_UPDATE_CHECK=1", "OPENALICE_BROKER_PACK_AUTO_UPDATE=0")
 }

@@ -84,7 +84,7 @@ func (a *app) checkArguments(usage string, given []string) error {
 
 func (a *app) commands() *ffcli.Command {
 	subcommands := []*ffcli.Command{
-		a.workbenchCommand(),
+		a.workbenchCommand(), a.deployCommand(),
 		a.upCommand(), a.runCommand(), a.downCommand(), a.restartCommand(), a.statusCommand(), a.logsCommand(), a.doctorCommand(),
 		a.modeCommand(), a.historyCommand(),
 		a.watchCommand(), a.relayCommand(),
@@ -105,10 +105,8 @@ A command acts on the Default project unless its TARGET, --machine, --project or
 The exit status is 0 when done, 1 on failure, 2 for usage or configuration.`,
 		examples: []string{
 			"up",
-			"machine add ada@box --label box",
-			"--machine box install",
-			"project create box/lab",
-			"up box/lab",
+			"deploy ada@box --name lab",
+			"restart box/lab",
 			"project use box/lab",
 			"status --all",
 		},

@@ -152,7 +152,9 @@ func (a *app) addMachine(ctx context.Context, host origin.Machine) error {
 		return err
 	}
 	machine, contact := added.Machine, added.Contact
-	actions := []fault.Action{fault.OnMachine("project", "create"), fault.OnMachine("status", "--all")}
+	actions := []fault.Action{
+		fault.OnMachine("project", "create"), fault.OnMachine("status", "--all"), fault.Command("deploy", machine.Selector(), "--name", "KEY"),
+	}
 	next := a.commandsFor(actions, origin.Target{Machine: machine})
 	if a.flags.json {
 		return emit(a, struct {
@@ -163,6 +165,7 @@ func (a *app) addMachine(ctx context.Context, host origin.Machine) error {
 	}
 	a.printf("Added machine %s: %s, %s/%s.", machine.Label, contact.Hello.Hostname, contact.Hello.OS, contact.Hello.Arch)
 	a.field("Agent", contact.Route.AgentPath)
+	a.field("Deploy a project", next[2])
 	a.field("Create a project", next[0])
 	a.field("See what is there", next[1])
 	return nil

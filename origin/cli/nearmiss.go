@@ -15,6 +15,7 @@ import (
 func synonyms() map[string]string {
 	return map[string]string{
 		"shell":    "ssh sh bash zsh login console terminal attach enter",
+		"deploy":   "provision bootstrap",
 		"token":    "password admin-token",
 		"up":       "start launch",
 		"down":     "stop kill halt shutdown",

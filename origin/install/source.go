@@ -42,6 +42,14 @@ type Source struct {
 	dev *manifest
 }
 
+// Is reports whether an installed release is the source's: the very build of a given archive, or else its version.
+func (s *Source) Is(release api.ReleaseID) bool {
+	if s.given != nil {
+		return s.given.ReleaseID == release
+	}
+	return s.Version == release.Version
+}
+
 // local is an archive on this machine that has been checked.
 type local struct {
 	api.ReleaseArchive

@@ -38,18 +38,24 @@ func (s Staged) Dir() string {
 // Inspect lists a machine's releases, and fails if the source's could not be installed there. It changes nothing.
 func (s *Source) Inspect(ctx context.Context, o *origin.Origin, machine origin.Machine, watch api.Watcher) (api.Installation, error) {
 	found, err := origin.Ask(ctx, o, machine, api.MethodListReleases, api.ListReleasesParams{Verify: s.Version}, 0, watch)
-	switch {
-	case err != nil:
+	if err != nil {
 		return found, err
+	}
+	return found, s.Check(found, machine)
+}
+
+// Check fails if the source's release could not be installed on a machine that has found.
+func (s *Source) Check(found api.Installation, machine origin.Machine) error {
+	switch {
 	case found.Blocker != nil:
-		return found, fault.Wrap(found.Blocker, "OpenAlice cannot be installed on %s", machine.Name())
+		return fault.Wrap(found.Blocker, "OpenAlice cannot be installed on %s", machine.Name())
 	case !api.IsReleasePlatform(found.Platform): // it becomes part of a URL and of a file's name
-		return found, fault.Errorf(fault.CodeInvalidResponse, "the agent on %s names the unknown platform %.40q", machine.Name(), found.Platform)
+		return fault.Errorf(fault.CodeInvalidResponse, "the agent on %s names the unknown platform %.40q", machine.Name(), found.Platform)
 	case s.given != nil && s.given.Platform != found.Platform:
-		return found, fault.Errorf(api.CodePlatform, "%s is for %s, and %s is %s", s.given.path, s.given.Platform, machine.Name(), found.Platform).
+		return fault.Errorf(api.CodePlatform, "%s is for %s, and %s is %s", s.given.path, s.given.Platform, machine.Name(), found.Platform).
 			WithHint("give %s, or the npm package openalice-%s", archiveName(s.Version, found.Platform), found.Platform)
 	}
-	return found, nil
+	return nil
 }
 
 // Stage puts the release into cli/releases on each machine, and makes it current on none. The machines are served

@@ -133,6 +133,23 @@ func (p *Pool) Read(ctx context.Context, host Host, watch api.Watcher, request f
 // Release ends the link to host. It is made again if it is needed after all.
 func (p *Pool) Release(host Host) { p.entryFor(host).close() }
 
+// Move hands the link to a host over to the machine that it has become, unless that has a link already.
+func (p *Pool) Move(from, to Host) {
+	source, destination := p.entryFor(from), p.entryFor(to)
+	source.lock <- struct{}{}
+	defer func() { <-source.lock }()
+	select {
+	case destination.lock <- struct{}{}:
+		defer func() { <-destination.lock }()
+	default:
+		return // it is being logged in to
+	}
+	if destination.link == nil {
+		destination.link, destination.kept, destination.keep = source.link, source.kept, source.keep
+		source.link, source.kept = nil, nil
+	}
+}
+
 // Close ends every link. It waits for a change on this machine to finish; one on another machine goes on.
 func (p *Pool) Close() {
 	p.mu.Lock()

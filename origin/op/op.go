@@ -13,6 +13,7 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/origin"
+	"alicectl/origin/deploy"
 	"alicectl/origin/promote"
 	"alicectl/origin/transfer"
 	"alicectl/probe/health"
@@ -70,6 +71,8 @@ type Plan struct {
 	Purge   *api.PurgePlan
 	Clean   *api.CleanPlan
 	Reading *origin.Reading
+	// Deployment is set by a deployment.
+	Deployment *deploy.Plan
 }
 
 // Result is what an operation did.

@@ -31,9 +31,12 @@ func (u *ui) addMachine() {
 			title: "Adding " + name,
 			work: func(ctx context.Context, watch api.Watcher) (_ string, err error) {
 				added, err = u.registerMachine(ctx, target, name, watch)
-				return "Added " + name + "; press n to create a project there", err
+				return "Added " + name + "; press N to deploy a project there", err
 			},
-			done: func() { u.showInFleet(origin.Target{Machine: added}) },
+			done: func() {
+				u.showInFleet(origin.Target{Machine: added})
+				u.offerDeploy(added)
+			},
 			back: func() { f.reopen(u) },
 		})
 	}
@@ -59,7 +62,7 @@ func (u *ui) registerMachine(ctx context.Context, destination, label string, wat
 	result, err := op.Run(ctx, u.Runner, op.AddMachine{}, request)
 	added := result.Value.Machine
 	if err == nil {
-		// The monitor cannot ask for a one-time code, so log in for it now. If that fails, the machine's row says so.
+		// The machine normally has the host's login. If not, make one now, since the monitor cannot ask for a one-time code.
 		_, _ = u.Origin.Greet(ctx, added, watch)
 		watch.Stage("waiting for its first reading")
 		u.awaitReading(ctx, added)

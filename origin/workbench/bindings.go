@@ -107,6 +107,8 @@ func (u *ui) commonBindings() []binding {
 			bind("a", "add a machine", "Add a machine that SSH reaches", u.addMachine).placed(inMenu),
 			bind("n", "create a project", "Create an AliceProject", func() { u.createProject(s.target.Machine) }).
 				disabledBy(s.whyNoMachine()).placed(inMenu),
+			bind("N", "deploy a project", "Deploy a guarded project: OpenAlice, a home and a service", func() { u.deploy(s.target.Machine) }).
+				disabledBy(s.whyNoMachine()).placed(inMenu),
 			bind("b", "open the dashboard", "Open the dashboard in the browser", u.openDashboard).placed(inMenu),
 			bind("/", "commands", "Find a command by name", u.openCommandMenu).placed(inHelpOnly),
 		})

@@ -26,7 +26,7 @@ func TestWorkbenchAsksOnlyWhenTheUserConnects(t *testing.T) {
 	u.Equal("the known hosts", u.Read(box.KnownHostsFile), "")
 	u.Contains(s.Press("Enter", "y"), "Password:")
 	u.Lacks(s.Press("quiet-123"), "quiet")
-	s.Press("Enter")
+	s.Press("Enter", "Esc")
 	s.Await("box ● online", "› box/default")
 
 	later := u.openWorkbench(workbench.Launch{})
@@ -43,7 +43,7 @@ func TestWorkbenchDoesNotCallASettingSavedWhenItsLoginIsDeclined(t *testing.T) {
 	link := shape.Start(t, box.Address(), 0)
 	u.Write(u.SSHConfig, box.HostBlock("box", box.Via(link.Port)...))
 	s := u.openWorkbench(workbench.Launch{})
-	s.Press("a", "Down", "Enter", "Enter", "123456", "Enter", "123456", "Enter")
+	s.Press("a", "Down", "Enter", "Enter", "123456", "Enter", "Esc")
 	s.Await("box ● online", "› box/default")
 	s.Press("p", "Down", "Down", "Down", "Enter", "false")
 	logins := link.Accepted()

@@ -49,7 +49,7 @@ func (u user) follow(page string, box *sshd.Server, home string) {
 			continue
 		}
 		if strings.Contains(step.command, "logs -f") {
-			u.Write(home+"/lab/logs/server.log", "a line to follow, since fakealice logs none\n")
+			u.Write(home+"/.openalice-lab/logs/server.log", "a line to follow, since fakealice logs none\n")
 		}
 		job := u.StartCommand(u.Command("sh", "-c", "exec "+step.command))
 		if strings.Contains(step.comment, "until Ctrl+C") {
@@ -70,13 +70,13 @@ func (u user) follow(page string, box *sshd.Server, home string) {
 }
 
 func TestTheExamplesOfTheREADME(t *testing.T) {
-	u := newUser(t)
-	box := u.Machine(sshd.Options{})
-	u.follow("../../README.md", box, box.Home)
+	u := newServiceUser(t)
+	box, home := u.readersServer()
+	u.follow("../../README.md", box, home)
 
-	u.Equal("the Default's home", u.Status("home"), box.Home+"/lab")
+	u.Equal("the Default's home", u.Status("home"), home+"/.openalice-lab")
 	u.WantClass("absent")
-	u.Contains(u.Must("history").Stdout, "started", "stopped")
+	u.Contains(u.Must("history").Stdout, "service install", "stopped")
 	u.Contains(u.Must("history", "--machine", "local").Stdout, "started", "stopped")
 }
 
@@ -86,20 +86,26 @@ func TestAFailureNamesItsCode(t *testing.T) {
 	u.Lacks(u.Run("up", "--nonsense").Stderr, "code:")
 }
 
-// The guide's reboot is left to make test-vm.
-func TestTheExamplesOfTheGuide(t *testing.T) {
-	u := newServiceUser(t)
-	home := u.Dir + "/ada"
+// readersServer has the stand-in for systemd, and an account that is not root.
+func (u serviceUser) readersServer() (box *sshd.Server, home string) {
+	home = u.Dir + "/ada"
 	u.Write(home+"/.profile", "")
-	u.Write(u.Home+"/passphrase.txt", "open sesame\n")
 	options := sshd.Options{Env: []string{"HOME=" + home, "STATE=" + u.state}}
 	if os.Getuid() == 0 {
 		options.Shell = u.Dir + "/as-nobody"
 		u.Write(options.Shell, fmt.Sprintf("#!/bin/sh\nchmod 755 %[1]s\nchown -hRf %[2]d %[3]s\n"+
 			"SHELL=/bin/sh exec %[4]s --reuid %[2]d --regid %[2]d --clear-groups /bin/sh \"$@\"\n",
-			programs, nobody, u.Dir, need.Program(t, "setpriv")))
+			programs, nobody, u.Dir, need.Program(u.t, "setpriv")))
 	}
-	u.follow("../../docs/guide.md", u.Machine(options), home)
+	return u.Machine(options), home
+}
+
+// The guide's reboot is left to make test-vm.
+func TestTheExamplesOfTheGuide(t *testing.T) {
+	u := newServiceUser(t)
+	u.Write(u.Home+"/passphrase.txt", "open sesame\n")
+	box, home := u.readersServer()
+	u.follow("../../docs/guide.md", box, home)
 
 	u.Contains(u.Must("status").Stdout, "absent", "stays down until up")
 	if !exists(u.Home + "/lab.tar.zst.age") {

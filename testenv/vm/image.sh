@@ -10,7 +10,7 @@ mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' "Codename:
 ssh-keygen -q -t ed25519 -N '' -f client
 ssh-keygen -q -t ed25519 -N '' -f host
 mmdebstrap --variant=essential --architectures=amd64 \
-  --include=systemd-sysv,udev,dbus-user-session,libpam-systemd,openssh-server,tmux,zstd,linux-image-cloud-amd64 \
+  --include=systemd-sysv,udev,dbus-user-session,libpam-systemd,openssh-server,git,tmux,zstd,linux-image-cloud-amd64 \
   --dpkgopt=force-unsafe-io --dpkgopt='path-exclude=/usr/share/locale/*' --dpkgopt='path-exclude=/usr/share/doc/*' \
   --essential-hook='mkdir -p "$1/etc/initramfs-tools/conf.d"' \
   --essential-hook='printf "MODULES=list\nCOMPRESSLEVEL=1\n" >"$1/etc/initramfs-tools/conf.d/guest"' \
@@ -36,5 +36,5 @@ chroot root systemd-machine-id-setup
 
 cp root/boot/vmlinuz-* kernel
 cp root/boot/initrd.img-* initrd
-mke2fs -q -t ext4 -d root disk 2G
+mke2fs -q -t ext4 -d root disk 4G
 rm -r root

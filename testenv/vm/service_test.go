@@ -29,10 +29,14 @@ type trial struct {
 	guest *Guest
 }
 
-func newTrial(t *testing.T) trial {
+func skipUnlessAsked(t *testing.T) {
 	if os.Getenv("ALICECTL_TEST_VM") == "" {
 		t.Skip("make test-vm runs this")
 	}
+}
+
+func newTrial(t *testing.T) trial {
+	skipUnlessAsked(t)
 	image, err := Image(t.Context())
 	if err != nil {
 		t.Fatal(err)

@@ -73,7 +73,8 @@ func Start(ctx context.Context, image, scratch, port string) (*Guest, error) {
 	// Root gets no manager of its own, whose start would slow each of its logins.
 	const commandLine = "root=/dev/vda rw console=ttyS0 quiet mitigations=off systemd.mask=user@0.service" +
 		" systemd.default_timeout_start_sec=600" // on a busy host the usual 90 s are not enough
-	g.qemu = exec.CommandContext(ctx, "qemu-system-x86_64", "-accel", "tcg", "-m", "768", "-nodefaults",
+	// OpenAlice's engine, Bun, needs SSE4.2, which QEMU's default processor lacks. Its three processes need the memory.
+	g.qemu = exec.CommandContext(ctx, "qemu-system-x86_64", "-accel", "tcg", "-cpu", "max", "-m", "2048", "-nodefaults",
 		"-display", "none", "-serial", "file:"+g.Console,
 		"-kernel", "kernel", "-initrd", "initrd", "-append", commandLine,
 		"-drive", "file=disk,format=raw,if=virtio,snapshot=on",
