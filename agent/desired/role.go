@@ -33,6 +33,8 @@ type roleRecord struct {
 	// put back while its accounts are still the file with the digest SealedAccounts.
 	IfUnsealed     *api.Standby `json:"ifUnsealed,omitempty"`
 	SealedAccounts string       `json:"sealedAccounts,omitempty"`
+	// AwaitsKey says that OpenAlice's file has lite for that case, until our first start finds that the key has not come.
+	AwaitsKey bool `json:"awaitsKey,omitempty"`
 }
 
 func rolePath(h home.Home) string { return filepath.Join(h.Dir, RoleFile) }
@@ -110,11 +112,12 @@ func Inherit(h home.Home, from api.Inheritance, keyless bool) (api.Role, error) 
 	switch {
 	case keyless:
 		record.Mode, record.IfUnsealed, record.SealedAccounts = from.Mode, from.Standby, accountsDigest(h)
+		record.AwaitsKey = from.Standby != nil
 	case len(accounts) > 0 || unreadable != nil:
 		record.Standby, record.Unretired = from.Standby, from.Unretired
 	}
 	mode := from.Mode
-	if record.Standby != nil {
+	if record.Standby != nil || record.AwaitsKey {
 		record.Mode, mode = from.Mode, api.TradingLite
 	}
 	if err := writeRecord(h, record); err != nil {
@@ -158,6 +161,28 @@ func (s Store) MarkDeleting() error {
 	}
 	role.Retired = &api.Retirement{At: time.Now().UTC()}
 	return writeRecord(s.home(), roleRecord{Role: role})
+}
+
+// StopAwaitingKey precedes a start of OpenAlice, which sets aside the accounts that it cannot unseal. A copy that was
+// restored without its key gets its mode back, unless it has been given other accounts, or a mode, in the meantime.
+func (s Store) StopAwaitingKey() error {
+	h := s.home()
+	record, err := readRecord(h)
+	if err != nil || !record.AwaitsKey {
+		return err
+	}
+	want := s.Read("")
+	if !want.Role.MayTrade() {
+		return nil
+	}
+	saved, _ := trading.SavedMode(h) // a damaged file is left as it is
+	if saved == api.TradingLite && want.ModeLimit != api.TradingLite && record.SealedAccounts == accountsDigest(h) {
+		if err := saveMode(h, record.Mode); err != nil {
+			return err
+		}
+	}
+	record.AwaitsKey = false
+	return writeRecord(h, record)
 }
 
 // KeepLite puts lite in OpenAlice's own file, which binds its CLI and its desktop app too.

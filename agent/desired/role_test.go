@@ -1,6 +1,7 @@
 package desired
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -120,6 +121,30 @@ func TestARoleThatCannotBeReadForbidsAStart(t *testing.T) {
 		}
 		if err := store.Read("").CheckStart(); fault.CodeOf(err) != fault.CodeProjectConfig {
 			t.Errorf("with %q, a start gives %v", content, err)
+		}
+	}
+}
+
+func TestACopyWithoutItsKeyIsInLiteUntilOurFirstStart(t *testing.T) {
+	for name, test := range map[string]struct {
+		meanwhile func(Store) error
+		want      api.TradingMode
+	}{
+		"nothing":         {func(Store) error { return nil }, pro},
+		"mode lite":       {func(s Store) error { return s.SetModeLimit(lite) }, lite},
+		"mode readonly":   {func(s Store) error { return trading.SaveMode(s.home(), readonly) }, readonly},
+		"other accounts":  {func(s Store) error { return file.Write(s.home().Config("accounts.json"), []byte(`[{"id":"b"}]`)) }, lite},
+		"a start, and UI": {func(s Store) error { return errors.Join(s.StopAwaitingKey(), trading.SaveMode(s.home(), lite)) }, lite},
+	} {
+		store := traderHome(t)
+		unreadable := file.Write(store.home().Config("accounts.json"), []byte("sealed"))
+		_, err := Inherit(store.home(), api.Inheritance{Mode: pro, Standby: &api.Standby{}}, true)
+		before, _ := trading.SavedMode(store.home())
+		if err := errors.Join(unreadable, err, test.meanwhile(store), store.StopAwaitingKey()); err != nil {
+			t.Fatal(err)
+		}
+		if after, _ := trading.SavedMode(store.home()); before != lite || after != test.want {
+			t.Errorf("after %s: the file had %q, and has %q", name, before, after)
 		}
 	}
 }

@@ -61,7 +61,7 @@ func (l directLauncher) launch(ctx context.Context, unlockProject func()) (Start
 		r.watch.Notice(fault.Advice{Next: []fault.Action{fault.OnProject("mode", "pro")}},
 			"starting in %s, as the mode command or the source of this copy has set, although %s asks for more", limited.Get(api.ModeVariable), api.ModeVariable)
 	}
-	plan.Environ, err = r.applyRole(committed, plan.Environ)
+	plan.Environ, err = r.applyRole(committed, plan.Plan)
 	if err != nil {
 		return Started{}, err
 	}

@@ -19,7 +19,7 @@ import (
 const keepRoleWait = 2 * time.Second
 
 // applyRole is the last check of a launch. It reads the role under the project's lock, and forces lite on a standby.
-func (r *Runtime) applyRole(ctx context.Context, environ proc.Environ) (proc.Environ, error) {
+func (r *Runtime) applyRole(ctx context.Context, plan provider.Plan) (proc.Environ, error) {
 	store := r.Desired()
 	store.Launch.Retired.Value = false // the start has been decided on a fresher reading of that setting
 	want := store.Read("")
@@ -27,12 +27,17 @@ func (r *Runtime) applyRole(ctx context.Context, environ proc.Environ) (proc.Env
 		return nil, want.CheckStart()
 	}
 	if want.Role.Standby == nil {
-		return environ, nil
+		if r.canTrade(plan.Kind) {
+			if err := store.StopAwaitingKey(); err != nil {
+				r.warn(fault.Wrap(err, "this copy may stay in lite"))
+			}
+		}
+		return plan.Environ, nil
 	}
 	if err := r.keepRoleLocked(ctx); err != nil {
 		r.warn(err) // the variable binds this start
 	}
-	return provider.AsStandby(environ), nil
+	return provider.AsStandby(plan.Environ), nil
 }
 
 // KeepRole makes the home of a retired or standby project say so. It writes a retirement

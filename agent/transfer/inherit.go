@@ -70,6 +70,10 @@ func (s *stage) inherit() error {
 	if !role.MayTrade() {
 		return nil // its promotion sets the limit
 	}
+	if s.restoring && inherited.Mode != api.TradingLite && slices.Contains(s.Unreadable, accountsFile) {
+		s.Watch.Notice(fault.Advice{Hint: "if you start it in another way, raise the mode in OpenAlice's Web UI or with the mode command"},
+			"the copy is in lite until alicectl first starts it, in case its sealing.key is put back")
+	}
 	return desired.LimitCopy(s.StateDir, s.receipt.DestinationProjectID, inherited.Mode)
 }
 

@@ -66,11 +66,11 @@ func TestACopyWithoutCredentialsBecomesAStandbyIfItsKeyIsPutBack(t *testing.T) {
 	f.must(f.source.Home.WriteSecrets(f.source.Home.Config("accounts.json"), home.Secrets{Document: []byte(`[{"id":"a"}]`), Sealed: true}))
 	f.source.Packing.WithoutCredentials, f.source.Inheritance.Mode = true, api.TradingPro
 	f.restoreEdited(func(*api.Contents) {})
-	f.wantRole("active file=pro recorded=")
+	f.wantRole("active file=lite recorded=")
 	key, err := os.ReadFile(f.from + "/sealing.key")
 	f.must(err)
 	f.must(os.WriteFile(f.to+"/sealing.key", key, 0o600))
-	f.wantRole("standby file=pro recorded=pro") // our next start or stop puts lite in the file
+	f.wantRole("standby file=lite recorded=pro")
 }
 
 func TestTimeZoneOfACopy(t *testing.T) {
