@@ -93,7 +93,7 @@ func (a *Agent) alertSetup(ctx context.Context, destinations []api.AlertDestinat
 	if err != nil {
 		watch.Notice(fault.AsError(err).Advice, "cannot tell which projects have a supervisor to send for them: %v", err)
 	} else if guarded == 0 {
-		watch.Notice(fault.Advice{Hint: "a project gets one from service install"},
+		watch.Notice(fault.Advice{Hint: "a project gets one from service install, or from up if it has a service"},
 			"no supervisor runs on the machine, so it sends no alert and no ping")
 	}
 	setup.Unguarded = unguarded

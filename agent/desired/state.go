@@ -11,6 +11,7 @@
 //	holds/ID                     the work that keeps the project stopped, and whether a down has overruled it
 //	mode-limits/ID               the lower mode that the mode command has set, or that a copy came with
 //	services/ID/down             keeps a service from starting the project, also after a reboot
+//	services/ID/mode             the lower mode of a Runtime that the service has adopted, which binds its own starts
 package desired
 
 import (

@@ -137,3 +137,23 @@ func KeepDown(records service.Records) error {
 
 // AllowStart undoes KeepDown.
 func AllowStart(records service.Records) error { return os.RemoveAll(downFile(records)) }
+
+func runLimitFile(records service.Records) string { return filepath.Join(string(records), "mode") }
+
+// RunLimit is the mode above which the service with these records must not start its project by itself, or "".
+func RunLimit(records service.Records) api.TradingMode {
+	if records == "" {
+		return ""
+	}
+	text, _ := file.Read(runLimitFile(records), maxRecordSize) // there is usually none
+	limit, _ := api.ParseTradingMode(string(text))
+	return limit
+}
+
+// SetRunLimit sets RunLimit. "" lifts it.
+func SetRunLimit(records service.Records, mode api.TradingMode) error {
+	if mode == "" {
+		return os.RemoveAll(runLimitFile(records))
+	}
+	return file.Write(runLimitFile(records), []byte(mode))
+}

@@ -3,6 +3,9 @@ package lifecycle
 import (
 	"context"
 	"errors"
+	"slices"
+	"sync"
+	"syscall"
 	"time"
 
 	"alicectl/agent/api"
@@ -32,13 +35,15 @@ const (
 	// Silent has failed the request, or has not answered it in all the time that it was given.
 	Silent
 	Dead
+	// Unreachable should be running, and the request could not be sent to it. That is no evidence against the process.
+	Unreachable
 )
 
 // Part is one process of a Runtime in a Checkup.
 type Part struct {
 	Sign Sign
-	// AskedAt is when the request that gave the Sign was sent.
-	AskedAt time.Time
+	// AskedAt is when the request that gave the Sign was sent. EndedAt is when it ended, if the checkup may have gone on after that.
+	AskedAt, EndedAt time.Time
 	// Process is zero if it is dead or cannot be seen.
 	Process proc.Process
 }
@@ -51,7 +56,7 @@ type Checkup struct {
 	web trading.Alice
 }
 
-// Checkup asks each process of the Runtime in turn, and waits up to patience for each answer.
+// Checkup asks each process of the Runtime, and waits up to patience for each answer.
 // A status gives up after two seconds, and so cannot tell a slow process from a frozen one.
 func (r *Runtime) Checkup(ctx context.Context, patience time.Duration) Checkup {
 	var check Checkup
@@ -67,9 +72,13 @@ func (r *Runtime) Checkup(ctx context.Context, patience time.Duration) Checkup {
 	case seen.Answered():
 		check.Guardian.Sign = Answers
 	case !errors.Is(seen.noAnswer, control.ErrNobody):
-		check.Guardian.Sign = Silent
+		check.Guardian.Sign = signOfFailure(seen.noAnswer)
+		return check
+	case check.Alice.Process.PID == 0 && len(r.processes(seen)) <= 1: // it is alone, as when it is stuck in its last steps
+		check.Guardian.Sign = Refuses
 		return check
 	case told[ports.Web] == 0:
+		check.Guardian.Sign = Unreachable
 		return check
 	default: // its socket was removed, which does not keep the Runtime from trading
 		status.Class, status.Endpoints.Web = api.ClassRunning, api.LoopbackURL(told[ports.Web])
@@ -85,18 +94,23 @@ func (r *Runtime) Checkup(ctx context.Context, patience time.Duration) Checkup {
 		check.Alice.Sign = Silent
 	case status.Endpoints.Web != "":
 		check.Alice.Sign = signOf(ctx, patience, status.Endpoints.Web+probe.AuthStatusPath)
+	default:
+		check.Alice.Sign = Unreachable
 	}
 	if check.Alice.Sign != Answers {
 		return check
 	}
 	check.UTA.Sign, check.Connector.Sign = Unused, Unused
+	// Side by side, so that a frozen Connector does not leave UTA to be judged by an old answer.
+	var children sync.WaitGroup
 	if r.canTrade(status.Provider.Kind) {
 		check.web = trading.Alice{Web: status.Endpoints.Web, Home: r.home, Environ: environ}
-		check.UTA = r.checkUTA(ctx, patience, check.web, status.ComponentDetail.UTA, told[ports.UTA])
+		children.Go(func() { check.UTA = r.checkUTA(ctx, patience, check.web, status.ComponentDetail.UTA, told[ports.UTA]) })
 	}
 	if connector := status.ComponentDetail.Connector; connector.State != "" && connector.State != api.ComponentDisabled {
 		check.Connector = checkChild(ctx, patience, connector, told[ports.Connector], "/__connector/health")
 	}
+	children.Wait()
 	return check
 }
 
@@ -114,8 +128,12 @@ func (r *Runtime) checkUTA(ctx context.Context, patience time.Duration, alice tr
 		return Part{Sign: Answers}
 	}
 	uta := checkChild(ctx, patience, detail, port, "/__uta/health")
-	if err == nil && uta.Sign == Answers {
+	switch {
+	case err != nil:
+	case uta.Sign == Answers:
 		uta.Sign = Slow
+	case uta.Sign == NotAsked: // Alice gets no answer from it, and its port is not known
+		uta.Sign = Unreachable
 	}
 	return uta
 }
@@ -133,6 +151,7 @@ func checkChild(ctx context.Context, patience time.Duration, detail api.Componen
 	case port != 0:
 		part.Sign = signOf(ctx, patience, api.LoopbackURL(port)+path)
 	}
+	part.EndedAt = time.Now()
 	return part
 }
 
@@ -145,8 +164,17 @@ func signOf(ctx context.Context, patience time.Duration, address string) Sign {
 	case probe.IsRefused(err):
 		return Refuses
 	default:
-		return Silent
+		return signOfFailure(err)
 	}
+}
+
+// signOfFailure tells a request that failed from one that this machine would not send, for want of files, ports, memory or rights.
+func signOfFailure(err error) Sign {
+	ours := []syscall.Errno{syscall.EMFILE, syscall.ENFILE, syscall.EADDRNOTAVAIL, syscall.ENOBUFS, syscall.ENOMEM, syscall.EPERM, syscall.EACCES}
+	if errno, ok := errors.AsType[syscall.Errno](err); ok && slices.Contains(ours, errno) {
+		return Unreachable
+	}
+	return Silent
 }
 
 // Trading reads the accounts and the mode. ok is false for a Runtime that could not be asked, or cannot trade.

@@ -36,7 +36,14 @@ func (r *Runtime) guard() *api.Guard {
 
 // warnIfUnguarded is for a Runtime that a start leaves in the background. One whose service fails has had its own warning.
 func (r *Runtime) warnIfUnguarded(status api.Status) {
-	if guard := health.GuardOf(status); guard.AtStake && !guard.Guarded && r.installedService() == nil {
+	if health.GuardOf(status).AtStake {
+		r.warnIfNoService()
+	}
+}
+
+// warnIfNoService is for a project that is running in pro.
+func (r *Runtime) warnIfNoService() {
+	if guard := r.guard(); !guard.Guarded && r.installedService() == nil {
 		r.watch.Notice(fault.Advice{Next: guard.Next},
 			"the project is in pro and has no supervisor: if it crashes or hangs, nothing restarts it and nobody is told")
 	}

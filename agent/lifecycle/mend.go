@@ -107,6 +107,22 @@ func (r *Runtime) UnhealthyGuardian(ctx context.Context) (proc.Process, bool) {
 	return guardian, guardian.PID != 0 && seen.surface() == api.SurfaceCLI && (class == api.ClassUnhealthy || class == api.ClassOwnedElsewhere)
 }
 
+// KeepLowerMode is for a supervisor that begins to watch a Guardian. If it has adopted one that a variable holds
+// below the mode of the settings, its own starts stay in that mode too, until a command starts the project.
+func (r *Runtime) KeepLowerMode(records service.Records, guardian proc.Process, adopted bool) {
+	environ := guardian.Environ()
+	if len(environ) == 0 || (!adopted && desired.RunLimit(records) == "") {
+		return
+	}
+	limit := forcedMode(environ)
+	if !r.NextMode().Value.Above(limit) {
+		limit = ""
+	}
+	if err := desired.SetRunLimit(records, limit); err != nil {
+		r.warn(fault.Wrap(err, "after a crash, the project may not come back in the mode that it has now"))
+	}
+}
+
 // DiskFault is why the home cannot be written, if its disk is the cause.
 func (r *Runtime) DiskFault() error {
 	if err := r.checkRoom(); fault.IsDiskFault(err) {

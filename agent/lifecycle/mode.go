@@ -84,6 +84,10 @@ func (r *Runtime) SetMode(ctx context.Context, params api.ModeParams) (api.ModeS
 		return result, err
 	}
 	recordMode(result.Mode)
+	// A restart has given the warning itself, and so will the start of a project that is stopped.
+	if mode == api.TradingPro && result.Outcome != api.ModeRestarted && seen.Status.Class != api.ClassAbsent && r.canTrade(seen.Status.Provider.Kind) {
+		r.warnIfNoService()
+	}
 	return result, nil
 }
 

@@ -101,6 +101,9 @@ func (r *Runtime) planFromSettings(ctx context.Context, request startRequest, ol
 		return plan, err
 	}
 	plan.Plan, err = provider.Prepare(ctx, wanted, choice, provider.Preparation{Rebuild: request.Rebuild, Skip: request.SkipPrepare}, r.watch)
+	if limit := desired.RunLimit(request.supervisor); limit != "" && trading.NextMode(r.home, plan.Environ).Value.Above(limit) {
+		plan.Environ = plan.Environ.With(api.ModeVariable, string(limit))
+	}
 	return plan, err
 }
 

@@ -62,6 +62,8 @@ func (l *serviceLauncher) launch(ctx context.Context, unlock func()) (Started, e
 		if l.wasAlive {
 			// A new process has the definition as it is now. That needs rights in the system scope, where the old one goes on.
 			_ = l.installed.manager.Restart(context.WithoutCancel(ctx))
+			// The old process may have taken the request with it. Without one, a higher mode would be reported as not ours.
+			_ = l.installed.records.AskForStart()
 		}
 	}
 	unlock()
@@ -117,6 +119,9 @@ func (r *Runtime) startService(ctx context.Context, installed *ourService, port 
 	records := installed.records
 	// A failure must leave the project stopped for good, so the start is allowed last.
 	err := errors.Join(records.SavePort(port), records.SavePaused(resume), records.AskForStart())
+	if err == nil && resume == nil {
+		err = desired.SetRunLimit(records, "")
+	}
 	if err == nil {
 		err = desired.AllowStart(records)
 	}

@@ -16,7 +16,10 @@ func (r *Runtime) Unguarded() *api.UnguardedProject {
 	switch installed := r.installedService(); {
 	case installed == nil:
 		unguarded.Next = []fault.Action{fault.OnProject("service", "install")}
-	case !desired.StaysDown(installed.records):
+	case desired.StaysDown(installed.records):
+	case r.HasSupervisor(): // it is old or frozen, which is no fault of its service
+		unguarded.Next = guard.Next
+	default:
 		unguarded.Next = []fault.Action{fault.OnProject("service", "doctor")}
 	}
 	return unguarded

@@ -9,8 +9,11 @@ import (
 	"alicectl/agent/alerts"
 	"alicectl/agent/api"
 	"alicectl/agent/events"
+	"alicectl/agent/lifecycle"
 	"alicectl/agent/proc"
 	"alicectl/agent/service"
+	"alicectl/probe/health"
+	"alicectl/registry"
 )
 
 // messagesOver plays a fault that is there whenever faulty says so, and lists the phases of its messages.
@@ -101,4 +104,33 @@ func TestTheNextSupervisorKnowsWhatWasTold(t *testing.T) {
 	}
 	next().noteStart(t.Context(), crashedAt(4), false)
 	want("a power failure", "opened: the machine has rebooted")
+}
+
+func TestAChangeToProIsToldOnceWhileTheEventsCannotBeSaved(t *testing.T) {
+	dir, told := t.TempDir(), 0
+	r := newReporter("lab", service.RecordsOf(dir, "lab"), alerts.In(dir), func(string) { told++ })
+	for i, step := range []struct {
+		readAt, raisedAt int64
+		want             int
+	}{{1, 10, 1}, {1, 18, 1}, {1, 26, 1}, {26, 26, 1}, {40, 50, 2}} {
+		r.noteEvents(t.Context(), events.State{ReadAt: time.Unix(step.readAt, 0), RaisedAt: time.Unix(step.raisedAt, 0)})
+		if told != step.want {
+			t.Fatalf("step %d: told %d times", i, told)
+		}
+	}
+}
+
+func TestAConnectorThatKeepsFailingDoesNotAffectTrading(t *testing.T) {
+	dir := t.TempDir()
+	machine := lifecycle.Machine{StateDir: dir, UserHome: dir}
+	var launch registry.Launch
+	launch.Home.Value = dir
+	w := watch{supervisor: &supervisor{}, target: machine.Runtime(t.Context(), launch, nil)}
+	w.reporter = newReporter("lab", service.RecordsOf(dir, "lab"), alerts.In(dir), func(string) {})
+	found := finding{part: "the Connector", text: "the Connector has died", restart: true}
+	w.mend(t.Context(), found, connectorProblem(found), &budget{spent: len(restartDelays()), lastAt: time.Now()}, nil)
+	open := w.reporter.memory.lasting()
+	if len(open) != 1 || health.AffectsTrading(open[0]) || !strings.Contains(open[0].Problem, "keeps failing") {
+		t.Fatalf("the incidents are %+v", open)
+	}
 }

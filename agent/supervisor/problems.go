@@ -89,6 +89,12 @@ func crashLoopProblem(part string, restarts budget, cause string) problem {
 	}
 }
 
+func connectorLoopProblem(restarts budget, cause string) problem {
+	p := crashLoopProblem("the Connector", restarts, cause)
+	p.kind = api.IncidentConnector
+	return p
+}
+
 func rebootProblem() problem {
 	return problem{kind: api.IncidentReboot, text: "the machine has rebooted", done: "the supervisor starts the project again", next: lookActions()}
 }
@@ -147,6 +153,13 @@ func accountProblem(reading api.Trading) problem {
 		}
 	}
 	return p
+}
+
+func unreadAccountsProblem(reading api.Trading) problem {
+	return problem{
+		kind: api.IncidentAccount, text: fmt.Sprintf("the accounts could not be checked for %d minutes: %s", unreadGrace/time.Minute, reading.Detail),
+		done: "nothing, since UTA itself answers", next: logActions(), subjects: []string{"not checked"},
+	}
 }
 
 func issuesProblem(failing []string) problem {

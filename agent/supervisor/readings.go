@@ -11,25 +11,55 @@ import (
 
 // The checks in this file find what a restart cannot mend, and only tell the user.
 
-// accountGrace is how long an account may be unwell, as it is while it logs in to its broker.
-const accountGrace = 15 * time.Second
+const (
+	// accountGrace is how long an account may be unwell, as it is while it logs in to its broker.
+	accountGrace = 15 * time.Second
+	// unreadGrace is how long every reading of the accounts may fail. On a busy machine many do.
+	unreadGrace = 5 * time.Minute
+)
+
+// accountWatch remembers since when the readings have shown an account that is not well, or have failed.
+type accountWatch struct{ degradedSince, unreadSince time.Time }
+
+// judge gives a problem to raise, or says that all is well, or does neither.
+func (a *accountWatch) judge(reading api.Trading, at time.Time) (found *problem, well bool) {
+	// The mode is unknown too if Alice herself gave no answer, as when she asks for a login.
+	if reading.State == api.TradingStateUnknown && reading.Mode != api.TradingUnknown {
+		a.unreadSince = cmp.Or(a.unreadSince, at)
+		if at.Sub(a.unreadSince) >= unreadGrace {
+			return new(unreadAccountsProblem(reading)), false
+		}
+		return nil, false
+	}
+	a.unreadSince = time.Time{}
+	switch reading.State {
+	case api.TradingDegraded:
+		a.degradedSince = cmp.Or(a.degradedSince, at)
+		if at.Sub(a.degradedSince) >= accountGrace {
+			return new(accountProblem(reading)), false
+		}
+	case api.TradingReady, api.TradingOff:
+		a.degradedSince = time.Time{}
+		return nil, true
+	}
+	return nil, false
+}
 
 func (w *watch) checkTrading(ctx context.Context, checkup lifecycle.Checkup) {
 	readAt := time.Now()
 	reading, ok := checkup.Trading(ctx)
 	if !ok {
 		w.reporter.noteEvents(ctx, w.target.RecordEvents(ctx))
+		if checkup.UTA.Sign == lifecycle.Unused { // a Runtime that has neither accounts nor Issues has taken the place of one that had
+			w.reporter.clear(ctx, api.IncidentAccount, api.IncidentIssue)
+		}
 		return
 	}
 	w.reporter.noteEvents(ctx, w.target.RecordTrading(ctx, reading, readAt))
-	switch reading.State {
-	case api.TradingDegraded:
-		w.degradedSince = cmp.Or(w.degradedSince, readAt)
-		if readAt.Sub(w.degradedSince) >= accountGrace {
-			w.reporter.raise(ctx, accountProblem(reading))
-		}
-	case api.TradingReady, api.TradingOff:
-		w.degradedSince = time.Time{}
+	switch found, well := w.accounts.judge(reading, readAt); {
+	case found != nil:
+		w.reporter.raise(ctx, *found)
+	case well:
 		w.reporter.clear(ctx, api.IncidentAccount)
 	}
 }
@@ -44,13 +74,13 @@ func (w *watch) checkIssues(ctx context.Context, checkup lifecycle.Checkup) {
 	}
 }
 
-func (w *watch) checkDisk(ctx context.Context) {
-	h, _ := w.target.Home() // one that is gone has no disk to measure
+func (s *supervisor) checkDisk(ctx context.Context, target *lifecycle.Runtime) {
+	h, _ := target.Home() // one that is gone has no disk to measure
 	switch space, err := h.Space(); {
 	case err != nil:
 	case space.IsLow():
-		w.reporter.raise(ctx, diskProblem(h.Dir, space))
+		s.reporter.raise(ctx, diskProblem(h.Dir, space))
 	default:
-		w.reporter.clear(ctx, api.IncidentDisk)
+		s.reporter.clear(ctx, api.IncidentDisk)
 	}
 }

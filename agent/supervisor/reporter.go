@@ -32,6 +32,9 @@ type memory struct {
 	// CrashAt and RaisedAt are those of the last crash, and the last change to pro, that need no more telling.
 	CrashAt  time.Time `json:"crashAt,omitzero"`
 	RaisedAt time.Time `json:"raisedAt,omitzero"`
+	// RaisedIn is the ReadAt of the events in which that change was found. While a full
+	// disk keeps them from being saved, each reading finds it anew, with another time.
+	RaisedIn *time.Time `json:"raisedIn,omitempty"`
 }
 
 // reporter turns what the supervisor finds into messages, and into the report that a status shows.
@@ -145,7 +148,9 @@ func (r *reporter) noteEvents(ctx context.Context, state events.State) {
 			state.Crash = crash
 			alerts = r.memory.raise(endProblem(state).after("it is being started again"), now)
 		}
-		if !state.RaisedAt.IsZero() && !state.RaisedAt.Equal(r.memory.RaisedAt) {
+		foundAgain := r.memory.RaisedIn != nil && r.memory.RaisedIn.Equal(state.ReadAt)
+		if !state.RaisedAt.IsZero() && !state.RaisedAt.Equal(r.memory.RaisedAt) && !foundAgain {
+			r.memory.RaisedIn = &state.ReadAt
 			once := newIncident(modeProblem(), now)
 			alerts = append(alerts, once.message(api.AlertOnce, now))
 		}

@@ -172,12 +172,12 @@ func (s *supervisor) start(ctx context.Context) (*watch, error) {
 	if err != nil {
 		return nil, err
 	}
+	defer s.reporter.raiseAfter(ctx, slowStart, slowStartProblem())()
 	s.reporter.noteStart(ctx, target.RecordEvents(ctx), asked)
 	// A start would refuse a Runtime that does not answer. The watch tells whether it is hung or only slow.
 	if guardian, found := target.UnhealthyGuardian(ctx); found {
 		return &watch{supervisor: s, target: target, guardian: guardian}, nil
 	}
-	defer s.reporter.raiseAfter(ctx, slowStart, slowStartProblem())()
 	started, err := target.StartSupervised(ctx, s.records)
 	if err != nil {
 		if ctx.Err() == nil && !errors.Is(err, lifecycle.ErrStayDown) && !errors.Is(err, lifecycle.ErrReplaced) {
@@ -197,13 +197,9 @@ func (s *supervisor) start(ctx context.Context) (*watch, error) {
 // awaitHold waits while planned work, such as a backup, keeps the project stopped. A hold ends with its process.
 // It returns the project as it is configured afterwards.
 func (s *supervisor) awaitHold(ctx context.Context) (*lifecycle.Runtime, error) {
-	target, err := s.resolve(ctx)
-	if err != nil {
-		return nil, err
-	}
-	hold := target.Desired().Read("").Hold
+	target, hold, err := s.findHold(ctx)
 	if hold == nil {
-		return target, nil
+		return target, err
 	}
 	defer s.reporter.raiseAfter(ctx, longHold, longHoldProblem(*hold))()
 	for target.Desired().Read("").Hold != nil {
@@ -215,6 +211,16 @@ func (s *supervisor) awaitHold(ctx context.Context) (*lifecycle.Runtime, error) 
 		}
 	}
 	return s.resolve(ctx)
+}
+
+// findHold is the first to touch the home, which may be on a mount that hangs.
+func (s *supervisor) findHold(ctx context.Context) (*lifecycle.Runtime, *desired.Hold, error) {
+	defer s.reporter.raiseAfter(ctx, stuckCheck, stuckCheckProblem())()
+	target, err := s.resolve(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	return target, target.Desired().Read("").Hold, nil
 }
 
 func (s *supervisor) resolve(ctx context.Context) (*lifecycle.Runtime, error) {
@@ -246,7 +252,7 @@ func (s *supervisor) backOff(ctx context.Context, cause error) {
 	if target.DiskFault() != nil {
 		s.reporter.raise(ctx, problem.after("its disk cannot be written; the supervisor starts it as soon as there is room"))
 		for target.DiskFault() != nil && s.rest(ctx, roomInterval) {
-			continue
+			s.checkDisk(ctx, target)
 		}
 	} else {
 		delay := s.restarts.delay()

@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -85,12 +86,14 @@ func (s *streak) judge(name string, part lifecycle.Part, deadLimit time.Duration
 		s.sign, s.since, s.firstEnded = part.Sign, part.AskedAt, at.now
 	}
 	limit, problem := describeSign(part.Sign, deadLimit)
-	lasted := at.now.Sub(s.since)
+	lasted := cmp.Or(part.EndedAt, at.now).Sub(s.since)
 	unbroken := min(lasted, at.now.Sub(at.pausedAt))
 	starved := at.loaded && part.Sign != lifecycle.Dead && !part.Process.Suspended
 	switch {
 	case part.Sign == lifecycle.Slow && lasted >= limit:
 		found.excuse = "it does answer, late"
+	case part.Sign == lifecycle.Unreachable && lasted >= limit:
+		found.excuse = "no request reaches it from the supervisor"
 	case unbroken >= limit && starved && unbroken < busyAfter:
 		found.excuse = "the machine is overloaded"
 	case unbroken >= limit:
@@ -118,6 +121,8 @@ func describeSign(sign lifecycle.Sign, deadLimit time.Duration) (time.Duration, 
 		return loadingAfter, "has answered too slowly for Alice"
 	case lifecycle.Refuses:
 		return loadingAfter, "has taken no connection"
+	case lifecycle.Unreachable:
+		return loadingAfter, "has shown no sign of life"
 	case lifecycle.Changing:
 		return changingAfter, "has been starting or stopping"
 	default:

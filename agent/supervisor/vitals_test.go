@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"alicectl/agent/api"
 	"alicectl/agent/lifecycle"
 	"alicectl/agent/proc"
 )
@@ -31,6 +32,7 @@ func TestWhenUTAIsRestarted(t *testing.T) {
 		dead     = answer{lifecycle.Dead, 0}
 		starting = answer{lifecycle.Changing, 0}
 		loading  = answer{lifecycle.Refuses, 0}
+		cutOff   = answer{lifecycle.Unreachable, 0}
 	)
 	const nothing, tell, restart = "nothing", "tell", "restart"
 	for _, test := range []struct {
@@ -45,6 +47,7 @@ func TestWhenUTAIsRestarted(t *testing.T) {
 		{name: "errors for 12 s", answers: repeat(failing, 5), want: nothing},
 		{name: "errors for 15 s", answers: repeat(failing, 6), want: restart},
 		{name: "errors with one answer among them", answers: append(append(repeat(failing, 5), well), repeat(failing, 5)...), want: nothing},
+		{name: "no request can be sent for ten minutes", answers: repeat(cutOff, 200), want: tell},
 		{name: "dead once", answers: []answer{dead}, want: nothing},
 		{name: "dead twice", answers: []answer{dead, dead}, want: restart},
 		{name: "dead on a loaded machine", answers: []answer{dead, dead}, loaded: true, want: restart},
@@ -83,6 +86,32 @@ func TestWhenUTAIsRestarted(t *testing.T) {
 				t.Fatalf("got %s, want %s", got, test.want)
 			}
 		})
+	}
+}
+
+func TestTheWaitForAFrozenConnectorIsNotHeldAgainstUTA(t *testing.T) {
+	asked := time.Unix(1e9, 0)
+	for _, sign := range []lifecycle.Sign{lifecycle.Dead, lifecycle.Silent} {
+		checkup := lifecycle.Checkup{
+			UTA:       lifecycle.Part{Sign: sign, AskedAt: asked, EndedAt: asked.Add(time.Millisecond)},
+			Connector: lifecycle.Part{Sign: lifecycle.Silent, AskedAt: asked, EndedAt: asked.Add(frozenAfter)},
+		}
+		if found := new(vitals).judge(checkup, moment{now: asked.Add(frozenAfter)}); found.uta.isFault() || !found.connector.restart {
+			t.Errorf("found %+v", found)
+		}
+	}
+}
+
+func TestAccountsThatCannotBeReadAreToldOfUnlessALoginIsAskedFor(t *testing.T) {
+	began := time.Unix(1e9, 0)
+	for mode, want := range map[api.TradingMode]bool{api.TradingPro: true, api.TradingUnknown: false} {
+		var accounts accountWatch
+		reading := api.Trading{Mode: mode, State: api.TradingStateUnknown}
+		early, _ := accounts.judge(reading, began)
+		late, well := accounts.judge(reading, began.Add(unreadGrace))
+		if early != nil || (late != nil) != want || well {
+			t.Errorf("in %s: at first %+v, and then %+v", mode, early, late)
+		}
 	}
 }
 

@@ -38,12 +38,12 @@ type watch struct {
 	utaRestarts, otherRestarts budget
 	tradingReadAt              time.Time
 	issuesReadAt               time.Time
-	// degradedSince is when the readings began to show an account that is not well, or zero.
-	degradedSince time.Time
+	accounts                   accountWatch
 }
 
 // watch checks the Runtime until it ends, or stops it when ctx does. It returns an errEnded unless the end was planned.
 func (s *supervisor) watch(ctx context.Context, w *watch) error {
+	w.target.KeepLowerMode(s.records, w.guardian, w.child == nil)
 	running, stop := context.WithCancel(ctx)
 	var checker sync.WaitGroup
 	checker.Go(func() {
@@ -53,6 +53,7 @@ func (s *supervisor) watch(ctx context.Context, w *watch) error {
 		}
 	})
 	ended := w.awaitEnd(ctx)
+	defer s.reporter.raiseAfter(ctx, stuckCheck, stuckCheckProblem())()
 	stop()
 	checker.Wait()
 
@@ -127,7 +128,7 @@ func (w *watch) check(ctx context.Context) {
 	if now.Sub(w.tradingReadAt) >= tradingInterval {
 		w.tradingReadAt = now
 		w.checkTrading(ctx, checkup)
-		w.checkDisk(ctx)
+		w.checkDisk(ctx, w.target)
 	}
 	if now.Sub(w.issuesReadAt) >= issuesInterval {
 		w.issuesReadAt = now
@@ -152,11 +153,13 @@ func (w *watch) mend(ctx context.Context, found finding, p problem, restarts *bu
 	restarts.noteFault()
 	switch {
 	case !found.restart:
-		w.reporter.raise(ctx, p.after("nothing yet, since it may only be slow: "+found.excuse))
+		w.reporter.raise(ctx, p.after("nothing yet, since it may be sound: "+found.excuse))
 		return
 	case w.target.DiskFault() != nil:
 		w.reporter.raise(ctx, p.after("nothing, since its disk cannot be written, which a restart would not mend"))
 		return
+	case restarts.isSpent() && p.kind == api.IncidentConnector: // a crash loop would say that trading is affected
+		p = connectorLoopProblem(*restarts, found.text)
 	case restarts.isSpent():
 		w.reporter.raise(ctx, crashLoopProblem(found.part, *restarts, found.text))
 	}
@@ -173,7 +176,7 @@ func (w *watch) mend(ctx context.Context, found finding, p problem, restarts *bu
 	restarts.spend(time.Now())
 	w.vitals = vitals{}
 	if err != nil && ctx.Err() == nil {
-		w.log("error: " + err.Error())
+		w.log("error: " + w.target.Redacted(err).Error())
 		w.reporter.correct(ctx, p.after("nothing, since it cannot be restarted: "+w.target.Redacted(err).Error()))
 	}
 }
@@ -195,7 +198,7 @@ func (w *watch) noteRecovery(ctx context.Context, found findings, now time.Time)
 	if found.uta.well || found.uta.isFault() {
 		w.reporter.clear(ctx, api.IncidentCrash, api.IncidentHang, api.IncidentReboot)
 	}
-	if !w.restarts.isLooping(now) && !w.utaRestarts.isLooping(now) && !w.otherRestarts.isLooping(now) {
+	if !w.restarts.isLooping(now) && !w.utaRestarts.isLooping(now) {
 		w.reporter.clear(ctx, api.IncidentCrashLoop)
 	}
 }

@@ -13,6 +13,8 @@ func TestEveryCommandSaysWhetherAProjectIsGuarded(t *testing.T) {
 	u.Write(u.DefaultHome("data/config/accounts.json"), hostileAccount)
 	u.Must("config", "set", "appDir", u.Checkout("app"))
 	u.Contains(u.Must("up", "--port", u.FreePort()).Stderr, "in pro and has no supervisor", install)
+	u.Lacks(u.Must("mode", "readonly").Stderr, "has no supervisor")
+	u.Contains(u.Must("mode", "pro", "--yes").Stderr, "in pro and has no supervisor", install)
 	u.Contains(u.Must("status").Stdout, "\nGuard: unguarded, and nobody would be told: it has no service\n", install)
 	u.Contains(u.Must("status", "--json").Field("result.nextActions"), install)
 	all := u.Must("status", "--all")

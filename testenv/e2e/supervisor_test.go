@@ -67,6 +67,7 @@ func TestUpReplacesAnOldOrFrozenSupervisorAndLeavesTheRuntimeRunning(t *testing.
 		"of the first release": func(proc.Process) {
 			u.Write(record, strings.Replace(u.Read(record), `"watches":true,`, "", 1))
 			u.Equal("guarded", u.Status("guard.guarded"), "false")
+			u.Contains(u.Must("alerts", "list").Stderr, "of an earlier alicectl", "--project default up\n")
 		},
 	} {
 		before := u.Supervisor()
@@ -101,4 +102,48 @@ func TestASupervisorThatCannotStartItsProjectSaysSoBeforeItExits(t *testing.T) {
 	u.Signal(guardian, syscall.SIGKILL)
 	u.Contains(pager.Await("opened crash-loop"), "config.json", "has stopped trying")
 	u.Until("the supervisor has ended", func() bool { return !supervisor.Alive() })
+}
+
+func TestARestartIntoProIsNoAlert(t *testing.T) {
+	u := newUser(t)
+	u.Must("config", "set", "env.OPENALICE_TRADING_MODE", "readonly")
+	pager := u.superviseTrading()
+	u.Must("config", "unset", "env.OPENALICE_TRADING_MODE")
+	u.Must("restart")
+	u.Equal("the mode", u.Status("trading.mode"), "pro")
+	u.Signal(u.Process("owner.pid"), syscall.SIGKILL)
+	pager.Await("opened crash")
+	u.Equal("the alerts", pager.Summary(), "opened crash")
+}
+
+func TestAnAdoptedRuntimeComesBackInNoHigherMode(t *testing.T) {
+	u := newUser(t)
+	u.Must("config", "set", "env.OPENALICE_TRADING_MODE", "readonly")
+	u.superviseTrading()
+	// The next supervisor finds a Runtime that only its own environment holds to readonly.
+	u.Must("config", "unset", "env.OPENALICE_TRADING_MODE")
+	u.Signal(u.Supervisor(), syscall.SIGSTOP)
+	u.Must("up")
+	for range 2 {
+		guardian := u.Process("owner.pid")
+		u.Signal(guardian, syscall.SIGKILL)
+		u.Until("it trades again", func() bool { return !guardian.Alive() && u.Status("trading.state") == "ready" })
+		u.Equal("the mode after a crash", u.Status("trading.mode"), "readonly")
+	}
+	u.Must("restart")
+	u.Equal("the mode after a restart", u.Status("trading.mode"), "pro")
+}
+
+func TestAnAccountThatGoesOfflineIsAnAlertAndNoRestart(t *testing.T) {
+	u := newUser(t)
+	pager := u.superviseTrading()
+	uta := u.Process("componentDetail.uta.pid")
+	u.Write(u.DefaultHome("fakealice-offline"), "")
+	u.Contains(pager.Await("opened account-offline"), "is offline", "cannot mend a broker")
+	u.Lacks(u.Must("history").Stdout, "restarted")
+	if !uta.Alive() {
+		t.Fatal("UTA was restarted")
+	}
+	u.Must("down")
+	u.Equal("the alerts", pager.Summary(), "opened account-offline, ended account-offline")
 }

@@ -105,6 +105,7 @@ func TestCopiesWithoutCredentialsHoldNoneAndStart(t *testing.T) {
 		api.ask("GET", "/api/connectors", "")
 		api.ask("PATCH", "/api/connectors/telegram", `{"setSecrets":{"botToken":"123456789:`+strings.Repeat("again", 7)+`"}}`)
 		api.addAccount("New money")
+		w.Until("the new account trades", func() bool { return w.Status("trading.mode", "--project", project) == "pro" })
 		w.Must("down", "--project", project)
 	}
 }
