@@ -16,7 +16,6 @@ import (
 // restoreEdited backs the source up, with Contents that edit may change, and restores it.
 func (f *fixture) restoreEdited(edit func(*api.Contents)) {
 	f.Helper()
-	f.receiver.StateDir = f.dir + "/state"
 	backup, err := f.source.PlanBackup(f.Context())
 	f.must(err)
 	var archive bytes.Buffer

@@ -42,6 +42,7 @@ func newFixture(t *testing.T) *fixture {
 		Checksums: new(Checksums),
 	}
 	f.receiver.Destination = api.Destination{Key: "new", Home: f.to}
+	f.receiver.StateDir = f.dir + "/state"
 	f.receiver.Registry, err = registry.Open(environ.Get)
 	f.must(err)
 	f.write("data/note", "hello")
