@@ -51,8 +51,9 @@ docs:
 
 # Go's cache cannot see that a test builds and runs the programs, so it is not
 # used. Tests mostly wait, so more run at once than there may be cores.
+# A Mac's own TMPDIR is behind a link, and too long for a socket.
 test:
-	$(GO) test -count=1 -parallel 6 -timeout 20m $(TESTFLAGS) ./...
+	$(if $(filter Darwin,$(shell uname)),TMPDIR=/private/tmp) $(GO) test -count=1 -parallel 6 -timeout 20m $(TESTFLAGS) ./...
 
 # Counts what the tests run in their own process and in the programs that they start. PACKAGES and TESTFLAGS narrow it.
 # The counters go under /tmp, since some tests run the programs as a second account.

@@ -43,9 +43,13 @@ func (r *Runtime) spawn(ctx context.Context, request startRequest, plan launchPl
 	if request.foreground {
 		output := logs.NewLines(r.Secrets(), r.watch.Output)
 		cmd.Stdout, cmd.Stderr, cmd.WaitDelay = output, output, time.Second
-		proc.EndWithParent(cmd.SysProcAttr)
+		endsWithUs := proc.EndWithParent(cmd.SysProcAttr)
 		r.recordLaunching(ctx, "")
-		return child, child.start(func() { output.Close() })
+		err := child.start(func() { output.Close() })
+		if err == nil && !endsWithUs {
+			r.tether(ctx, child)
+		}
+		return child, err
 	}
 
 	if logPath == logs.Path(r.home.Dir) {
@@ -63,6 +67,19 @@ func (r *Runtime) spawn(ctx context.Context, request startRequest, plan launchPl
 	cmd.Stdout, cmd.Stderr = log, log
 	r.recordLaunching(ctx, logPath)
 	return child, child.start(func() {})
+}
+
+// tether has the Guardian end when this process does. Its goroutine ends with the Guardian.
+func (r *Runtime) tether(ctx context.Context, child *Spawned) {
+	release, err := proc.Tether(ctx, child.PID)
+	if err != nil {
+		r.warn(fault.Wrap(err, "the Runtime would go on running if this command were killed"))
+		return
+	}
+	go func() {
+		<-child.exited
+		release()
+	}()
 }
 
 // start starts the Guardian, and a goroutine that ends when the Guardian does.

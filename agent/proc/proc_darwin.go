@@ -86,8 +86,8 @@ func (p Process) strings() (args, environ []string) {
 	return words[:count], slices.DeleteFunc(words[count:], func(word string) bool { return word == "" })
 }
 
-// EndWithParent does nothing: macOS has no such signal.
-func EndWithParent(*syscall.SysProcAttr) {}
+// EndWithParent reports that it has done nothing: macOS has no such signal. See Tether.
+func EndWithParent(*syscall.SysProcAttr) bool { return false }
 
 // MachineID is the system's own identity in OpenAlice's form, or "".
 func MachineID(ctx context.Context) string {

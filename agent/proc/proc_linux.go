@@ -64,8 +64,11 @@ func (p Process) Environ() Environ { return readStrings(p.PID, "environ") }
 // Args is the process's command line.
 func (p Process) Args() []string { return readStrings(p.PID, "cmdline") }
 
-// EndWithParent has the kernel send SIGTERM to a child when the thread that started it is gone.
-func EndWithParent(attr *syscall.SysProcAttr) { attr.Pdeathsig = syscall.SIGTERM }
+// EndWithParent has the kernel send SIGTERM to a child when the thread that started it is gone, and reports that it will.
+func EndWithParent(attr *syscall.SysProcAttr) bool {
+	attr.Pdeathsig = syscall.SIGTERM
+	return true
+}
 
 // MachineID is the system's own identity in OpenAlice's form, or "".
 func MachineID(context.Context) string {

@@ -20,6 +20,8 @@ import (
 // small a heap would otherwise be collected every few milliseconds of a download.
 const relayGCPercent = 300
 
+const plainHostUsage = "serve the Web UI at 127.0.0.1, which is less safe than its own name"
+
 type relayFlags struct {
 	relay.Options
 	noOpen, dashboard bool
@@ -41,7 +43,7 @@ running, and does not become the Default; one opened from the dashboard does.`,
 			port(&flags.Port, "port", "serve the dashboard and /relay/v1 on this `PORT`").
 			toggle(&flags.noOpen, "no-open", "do not open a browser").
 			toggle(&flags.dashboard, "dashboard", "open the dashboard, and not the Web UI").
-			toggle(&flags.PlainHost, "plain-host", "serve the Web UI at 127.0.0.1, which is less safe than its own name"),
+			toggle(&flags.PlainHost, "plain-host", plainHostUsage),
 		run: func(ctx context.Context, _ []string) error { return a.runRelay(ctx, flags) },
 	})
 }
@@ -57,11 +59,7 @@ func (a *app) runRelay(ctx context.Context, flags relayFlags) error {
 	}
 	defer running.Close()
 	if flags.PlainHost {
-		a.warn(warning{
-			Message: "with --plain-host, a project's page can use any Runtime on this computer as if it were you, " +
-				"and only the port keeps projects apart",
-			Hint: "use it only with machines that you trust as much as this one",
-		})
+		a.warnOfPlainHost()
 	}
 	target, err := a.resolve(ctx)
 	if err == nil {
@@ -83,7 +81,7 @@ func (a *app) runRelay(ctx context.Context, flags relayFlags) error {
 		if state.Attachment != nil && !flags.dashboard {
 			err = running.OpenProject(ctx, a.Environ)
 		} else {
-			err = relay.OpenBrowser(ctx, a.Environ, running.Access.LauncherURL())
+			err = running.OpenDashboard(ctx, a.Environ)
 		}
 		if err != nil {
 			a.warn(a.describeError(fault.AsError(err), a.target).warning)
@@ -91,6 +89,14 @@ func (a *app) runRelay(ctx context.Context, flags relayFlags) error {
 	}
 	a.printEvents(ctx, running.Controller, len(state.Events), flags.FormatCommands)
 	return nil
+}
+
+func (a *app) warnOfPlainHost() {
+	a.warn(warning{
+		Message: "with --plain-host, a project's page can use any Runtime on this computer as if it were you, " +
+			"and only the port keeps projects apart",
+		Hint: "use it only with machines that you trust as much as this one",
+	})
 }
 
 func (a *app) announceRelay(running *relay.Relay, state tunnel.State) error {

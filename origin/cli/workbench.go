@@ -17,6 +17,7 @@ const workbenchName = "tui"
 
 func (a *app) workbenchCommand() *ffcli.Command {
 	var overrides api.Overrides
+	var plainHost bool
 	return a.define(spec{
 		name: workbenchName, summary: "Open the workbench, as the bare command does",
 		details: `Open the full-screen workbench on every machine and project, with its relay.
@@ -25,9 +26,9 @@ Press ? for its keys. It starts nothing by itself, and leaving it stops nothing.
 It connects to the Default if that is running. A project that is named by a flag
 does not become the Default, and --port and the like apply to it alone.`,
 		examples: []string{"tui", "tui --machine box --project lab"},
-		flags:    a.flagSet().selectors().overrides(&overrides),
+		flags:    a.flagSet().selectors().overrides(&overrides).toggle(&plainHost, "plain-host", plainHostUsage),
 		run: func(ctx context.Context, _ []string) error {
-			return a.runWorkbench(ctx, workbench.Launch{Selectors: a.flags.selectors(), Overrides: overrides})
+			return a.runWorkbench(ctx, workbench.Launch{Selectors: a.flags.selectors(), Overrides: overrides}, plainHost)
 		},
 	})
 }
@@ -46,7 +47,7 @@ func (line *commandLine) meansWorkbench() bool {
 	return !line.help
 }
 
-func (a *app) runWorkbench(ctx context.Context, launch workbench.Launch) error {
+func (a *app) runWorkbench(ctx context.Context, launch workbench.Launch, plainHost bool) error {
 	if !a.interactive() {
 		return fault.Errorf(fault.CodeUsage, "the workbench needs a terminal").
 			WithHint("without a terminal, use status to see your projects, and relay to serve the Web UI").
@@ -65,11 +66,16 @@ func (a *app) runWorkbench(ctx context.Context, launch workbench.Launch) error {
 	if err := launch.Check(ctx, o); err != nil {
 		return err
 	}
-	running, err := relay.Start(ctx, o, relay.Options{FormatCommands: a.commandFormatter(), FleetInterval: workbench.FleetInterval})
+	running, err := relay.Start(ctx, o, relay.Options{
+		PlainHost: plainHost, FormatCommands: a.commandFormatter(), FleetInterval: workbench.FleetInterval,
+	})
 	if err != nil {
 		return err
 	}
 	defer running.Close()
+	if plainHost {
+		a.warnOfPlainHost()
+	}
 	screen, err := workbench.OpenScreen(a.Environ)
 	if err != nil {
 		return err

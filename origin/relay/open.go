@@ -48,14 +48,18 @@ func (r *Relay) OpenProject(ctx context.Context, environ []string) error {
 	case <-r.refusedVisits: // an earlier one says nothing about this browser
 	default:
 	}
-	if err := OpenBrowser(ctx, environ, forward.Address().URL()); err != nil {
+	opener, err := r.opener(ctx, environ, forward.Address().Host)
+	if err != nil {
+		return err
+	}
+	if err := openBrowser(ctx, environ, opener, forward.Address().URL()); err != nil {
 		return err
 	}
 	r.serving.Go(func() {
 		select {
 		case <-r.refusedVisits:
 			if launcher, err := r.SignInLauncher(); err == nil {
-				_ = OpenBrowser(r.life, environ, launcher) // the page that was refused says what else to do
+				_ = openBrowser(r.life, environ, opener, launcher) // the page that was refused says what else to do
 			}
 		case <-time.After(visitLimit):
 		case <-r.life.Done():

@@ -60,6 +60,7 @@ type Relay struct {
 
 	// refusedVisits has room for one sign that a browser was turned away from a project.
 	refusedVisits chan struct{}
+	plainHost     bool
 
 	life    context.Context
 	end     context.CancelFunc
@@ -81,7 +82,7 @@ func Start(ctx context.Context, o *origin.Origin, options Options) (*Relay, erro
 		listener.Close()
 		return nil, err
 	}
-	r.refusedVisits = make(chan struct{}, 1)
+	r.refusedVisits, r.plainHost = make(chan struct{}, 1), options.PlainHost
 	r.Controller = tunnel.New(tunnel.OriginMachines{Origin: o, PlainHost: options.PlainHost}, tunnel.Options{
 		Timing: options.Timing,
 		Serve: func(ctx context.Context, listener net.Listener, forward *tunnel.Forward) {

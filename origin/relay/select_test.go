@@ -9,6 +9,7 @@ import (
 	"alicectl/agent/api"
 	"alicectl/origin/tunnel"
 	"alicectl/testenv/fakeruntime"
+	"alicectl/testenv/testuser"
 	"alicectl/testenv/webuser"
 )
 
@@ -68,7 +69,7 @@ func TestOnlyTheUsersChoiceSavesTheDefault(t *testing.T) {
 	u.Answers(r.read("startup-target"), http.StatusOK, "target", "null")
 
 	// A lock that cannot be opened stands for any failure to write.
-	lock := u.Home + "/.config/openalice/.alicectl-write.lock"
+	lock := u.Home + testuser.ConfigDir + "/.alicectl-write.lock"
 	u.Remove(lock)
 	u.Link(lock, lock)
 	u.Contains(u.Answers(r.post("connect", webuser.Keys("local/lab")), http.StatusOK, "target.project", "lab").Field("defaultSaveError"), "the Default was not saved")

@@ -86,7 +86,7 @@ func TestASupervisorAlertsAndPingsUntilItIsStopped(t *testing.T) {
 		return u.exits(0, "status --project lab --json").Field("result.status.guard.guarded") == "true"
 	})
 	u.Equal("the warnings", u.exits(0, "alerts add chat --url "+chat.URL).Stderr, "")
-	u.check(os.Chtimes(u.Home+"/.config/openalice/alicectl/alerts/pulse/pinged", time.Time{}, time.Now().Add(-time.Minute)))
+	u.check(os.Chtimes(u.Home+testuser.ConfigDir+"/alicectl/alerts/pulse/pinged", time.Time{}, time.Now().Add(-time.Minute)))
 	beat.Await(2)
 	u.Signal(u.processAt(u.exits(0, "status --project lab --json"), guardianPID), syscall.SIGKILL)
 	u.Contains(chat.AwaitText("crash on ").Text, "/lab", "Try: alicectl --machine local --project lab ")

@@ -125,7 +125,7 @@ func TestDoctorFindsWhatIsWrongWithAHome(t *testing.T) {
 func TestDoctorWorksWithABrokenConfiguration(t *testing.T) {
 	u := newUser(t)
 	u.Must("up")
-	u.Write(u.Home+"/.config/openalice/config.json", "{\n,")
+	u.Write(u.Home+testuser.ConfigDir+"/config.json", "{\n,")
 	blind := u.doctor().finds("config.supervisor", "fail", "line 2").finds("runtime.ownership", "unverified")
 	u.Equal("the status", blind.Field("result.doctor.runtime"), "null")
 	u.doctor("--home", u.DefaultHome(""), "--wait", "30").finds("config.supervisor", "fail", "line 2").

@@ -36,7 +36,7 @@ func TestInspectGivesEachMachineItsStateAndCause(t *testing.T) {
 	u.Must("project", "use", "good/default")
 	u.Must("machine", "disable", "off", "--yes")
 	u.Write(locked.AuthorizedKeysFile, "")
-	u.Write(confused.Home+"/.config/openalice/config.json", "{")
+	u.Write(confused.Home+testuser.ConfigDir+"/config.json", "{")
 	dead.Close()
 
 	logins := off.Connections()

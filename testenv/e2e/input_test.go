@@ -37,10 +37,10 @@ func TestEachRecipientOpensABackup(t *testing.T) {
 func TestAValueInAFileIsTakenAsItWasTyped(t *testing.T) {
 	u := newUser(t)
 	u.piped("\uFEFFsesame\r\n", words("config set env.TOKEN -")...)
-	u.Equal("the setting", testuser.Field(u.Read(u.Home+"/.config/openalice/config.json"), "projects.default.alicectl.env.TOKEN"), "sesame")
+	u.Equal("the setting", testuser.Field(u.Read(u.Home+testuser.ConfigDir+"/config.json"), "projects.default.alicectl.env.TOKEN"), "sesame")
 	u.piped("\xff\xfe\xe9\x00\r\x00\n\x00", words("config set env.TOKEN -")...)
 	u.Equal("the setting from UTF-16",
-		testuser.Field(u.Read(u.Home+"/.config/openalice/config.json"), "projects.default.alicectl.env.TOKEN"), "é")
+		testuser.Field(u.Read(u.Home+testuser.ConfigDir+"/config.json"), "projects.default.alicectl.env.TOKEN"), "é")
 	u.Contains(u.piped(strings.Repeat("x", 64<<10+1), words("config set env.TOKEN -")...).Stderr, "64 KiB")
 
 	u.Trader(1)

@@ -189,7 +189,7 @@ func TestAKeptLinkIsNotUsedAfterAChange(t *testing.T) {
 	replaced("the alias was pointed elsewhere", func() { u.Write(u.SSHConfig, second.HostBlock("box")+first.HostBlock("box-direct")) })
 	u.Contains(u.Status("home", "--machine", "box"), second.Home)
 
-	machines := u.Home + "/.config/openalice/machines.json"
+	machines := u.Home + testuser.ConfigDir + "/machines.json"
 	u.Write(machines, strings.Replace(u.Read(machines), `"sshTarget": "box"`, `"sshTarget": "box-direct"`, 1))
 	u.Contains(u.Status("home", "--machine", "box", "--keep", "1h"), first.Home)
 	u.Must(words("machine disable box --yes")...)

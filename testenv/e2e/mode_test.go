@@ -3,6 +3,8 @@ package e2e
 import (
 	"syscall"
 	"testing"
+
+	"alicectl/testenv/testuser"
 )
 
 const positionsNotice = "positions and resting orders stay at the broker"
@@ -196,7 +198,7 @@ func TestTheBrakeDoesWhatItCanWithABrokenConfiguration(t *testing.T) {
 	u := newUser(t)
 	u.startTrading()
 	lab := u.startTradingIn("local", u.Home, "lab")
-	config := u.Home + "/.config/openalice/config.json"
+	config := u.Home + testuser.ConfigDir + "/config.json"
 	good := u.Read(config)
 	u.Write(config, "{")
 	failed := u.Fails(1, "EFLEET", words("mode readonly --all"))

@@ -78,7 +78,7 @@ func TestProjectsKeepFourPortsOfTheirOwnInAnyOrder(t *testing.T) {
 	if exists(u.Home + "/a/data/config/ports.json") {
 		t.Fatal("ports.json was written")
 	}
-	u.Lacks(u.Read(u.Home+"/.config/openalice/config.json"), `"port"`)
+	u.Lacks(u.Read(u.Home+testuser.ConfigDir+"/config.json"), `"port"`)
 }
 
 func TestAnAutomaticPortThatWasTakenIsReplaced(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -27,6 +28,9 @@ type releasedHome struct {
 
 func (u user) unpackReleased() releasedHome {
 	u.t.Helper()
+	if runtime.GOOS != "linux" {
+		u.t.Skip("the released program wrote these files on Linux, where they have other paths")
+	}
 	labID := releasedID(u.Home + "/lab")
 	labDigest := sha256.Sum256([]byte(labID))
 	service := fmt.Sprintf("openalice-%x", labDigest[:5])

@@ -121,10 +121,10 @@ func TestARetirementStaysWithItsHome(t *testing.T) {
 
 	u.Must(words("project remove old --yes")...)
 	u.Fails(1, "ERETIRED", words("up --home "+home), "box/lab", "--home "+home+" config unset retired")
-	config := u.Home + "/.config/openalice/config.json"
+	config := u.Home + testuser.ConfigDir + "/config.json"
 	good := u.Read(config)
 	u.Write(config, "{")
-	u.Remove(u.Home + "/.config/openalice/alicectl/launches") // so that only the home knows
+	u.Remove(u.Home + testuser.ConfigDir + "/alicectl/launches") // so that only the home knows
 	u.Fails(1, "ERETIRED", words("up --home "+home))
 	u.Write(config, good)
 	u.Must(words("create alice-project --yes --name again --home " + home)...)
@@ -161,7 +161,7 @@ func TestTheRetiredSettingStopsARunningProject(t *testing.T) {
 	u.wantRole("local/default", "running active pro")
 
 	// The setting alone, as an editor writes it.
-	u.Write(u.Home+"/.config/openalice/config.json", `{"schemaVersion":2,"projects":{"default":{"alicectl":{"retired":true}}}}`)
+	u.Write(u.Home+testuser.ConfigDir+"/config.json", `{"schemaVersion":2,"projects":{"default":{"alicectl":{"retired":true}}}}`)
 	all := u.Run("status", "--all")
 	u.Contains(fmt.Sprint(all.Status, all.Stderr), "1", "runs in pro, although its role is retired")
 	u.Must(words("mode readonly --all")...)

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"alicectl/testenv/need"
+	"alicectl/testenv/testuser"
 )
 
 // editedFile is a file that people open in an editor. Its clean form has "Café" on a line after the first.
@@ -87,7 +88,7 @@ func (u user) readsAsSaved(file editedFile) {
 
 func TestTheRegistryIsReadAsItWasSaved(t *testing.T) {
 	u := newUser(t)
-	root := u.Home + "/.config/openalice/"
+	root := u.Home + testuser.ConfigDir + "/"
 	u.readsAsSaved(editedFile{
 		path: root + "config.json", limit: "1 MiB", show: "config show", rewrite: "config set updateChecks false",
 		clean: "{\n \"schemaVersion\": 3, \"defaultTarget\": null,\n \"projects\": {\"default\": {\"displayName\": \"Café\"}}\n}\n",

@@ -30,7 +30,7 @@ func TestScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			s := &script{User: testuser.New(env.T().(testing.TB), programs), machines: map[string]*sshd.Server{}, logins: map[string]int{}}
 			env.Values[scriptKey{}] = s
-			env.Vars = append(append(env.Vars, s.Env...), "CONFIG="+s.Home+"/.config/openalice", "USERDIR="+s.Dir,
+			env.Vars = append(append(env.Vars, s.Env...), "CONFIG="+s.Home+testuser.ConfigDir, "USERDIR="+s.Dir,
 				"PROGRAMS="+string(programs))
 			return nil
 		},

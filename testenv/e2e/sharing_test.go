@@ -1,9 +1,13 @@
 package e2e
 
-import "testing"
+import (
+	"testing"
+
+	"alicectl/testenv/testuser"
+)
 
 const (
-	configFile = "/.config/openalice/config.json"
+	configFile = testuser.ConfigDir + "/config.json"
 	atSchema3  = `{"schemaVersion":3,"defaultTarget":null,"defaults":{"alicectl":{"env":{"TZ":"UTC"}}}}`
 )
 

@@ -61,7 +61,7 @@ func TestUpReplacesAnOldOrFrozenSupervisorAndLeavesTheRuntimeRunning(t *testing.
 	u := newUser(t)
 	pager := u.superviseTrading()
 	guardian := u.Process("owner.pid")
-	record := u.Home + "/.config/openalice/alicectl/services/" + u.Status("aliceProject.id") + "/run.json"
+	record := u.Home + testuser.ConfigDir + "/alicectl/services/" + u.Status("aliceProject.id") + "/run.json"
 	for name, spoil := range map[string]func(proc.Process){
 		"frozen": func(supervisor proc.Process) { u.Signal(supervisor, syscall.SIGSTOP) },
 		"of the first release": func(proc.Process) {
@@ -98,7 +98,7 @@ func TestASupervisorThatCannotStartItsProjectSaysSoBeforeItExits(t *testing.T) {
 	u := newUser(t)
 	pager := u.superviseTrading()
 	guardian, supervisor := u.Process("owner.pid"), u.Supervisor()
-	u.Write(u.Home+"/.config/openalice/config.json", "{")
+	u.Write(u.Home+testuser.ConfigDir+"/config.json", "{")
 	u.Signal(guardian, syscall.SIGKILL)
 	u.Contains(pager.Await("opened crash-loop"), "config.json", "has stopped trying")
 	u.Until("the supervisor has ended", func() bool { return !supervisor.Alive() })

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"alicectl/testenv/testuser"
 )
 
 const transferHere = "project transfer --from default --to-machine local --to-project lab --to-home ~/lab"
@@ -60,7 +62,7 @@ func TestABackupKeepsTheServiceWaitingAndThenStartsIt(t *testing.T) {
 func TestABackupIgnoresHowTheServiceFailedDuringTheCopy(t *testing.T) {
 	u := newServiceUser(t)
 	finish := u.stalledBackup()
-	config := u.Home + "/.config/openalice/config.json"
+	config := u.Home + testuser.ConfigDir + "/config.json"
 	supervisor := u.processAt(u.exits(0, "status --json"), servicePID)
 	u.Write(config, "{")
 	u.Signal(supervisor, syscall.SIGKILL)

@@ -1,0 +1,4 @@
+package testuser
+
+// ConfigDir is the Supervisor root, to be appended to a user's home.
+const ConfigDir = "/Library/Application Support/OpenAlice/Supervisor"
