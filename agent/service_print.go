@@ -20,12 +20,8 @@ import (
 	"alicectl/registry"
 )
 
-const (
-	// systemPath ends every service's PATH.
-	systemPath = "/usr/local/bin:/usr/bin:/bin"
-	// sharedProgram is run by the services of other accounts, which cannot reach into this one's home.
-	sharedProgram = "/usr/local/libexec/alicectl-service"
-)
+// systemPath ends every service's PATH.
+const systemPath = "/usr/local/bin:/usr/bin:/bin"
 
 // serviceSpec describes the service that params ask for.
 func (a *Agent) serviceSpec(ctx context.Context, launch registry.Launch, params api.ServiceParams) (spec service.Spec, err error) {
@@ -42,12 +38,11 @@ func (a *Agent) serviceSpec(ctx context.Context, launch registry.Launch, params 
 		Service: located, User: cmp.Or(params.User, host.Account()),
 		UserHome: host.UserHome, Shell: host.Environ.Get("SHELL"), Language: host.Environ.Get("LANG"),
 		Home: launch.Home.Value, Mount: service.Resolve(launch.Home.Value), Port: params.Port,
-		Executable: sharedProgram, SearchPath: systemPath,
+		// The service of another account cannot reach into this one's home.
+		Executable: host.SystemProgram(), SearchPath: systemPath,
 	}
-	if params.Log != "" {
-		if spec.Log, err = a.registry.Path(params.Log); err != nil {
-			return spec, err
-		}
+	if err := a.addLog(ctx, &spec, params.Log); err != nil {
+		return spec, err
 	}
 	switch uid := uidOf(spec.User); {
 	case !spec.Detached && (uid == "0" || service.IsRoot(spec.User)):
@@ -65,9 +60,28 @@ func (a *Agent) serviceSpec(ctx context.Context, launch registry.Launch, params 
 		return spec, fault.Errorf(fault.CodeUsage, "%s is not the registered home of project %s, so a service would run it without that project's settings", spec.Home, launch.Key.Value).
 			WithHint("register the home, or name it alone with --home")
 	}
-	spec.Executable, spec.Root = host.ProgramPath(spec.Service), a.registry.Root()
+	spec.Executable, spec.Root = ownProgram(host, spec.Service), a.registry.Root()
 	spec.SearchPath = lastingPath(provider.WithRuntimePath(a.machine.Environ, "", provider.LoginPath(ctx, a.machine.Environ)).Get("PATH"))
 	return spec, nil
+}
+
+func (a *Agent) addLog(ctx context.Context, spec *service.Spec, log string) (err error) {
+	if log == "" {
+		return nil
+	}
+	spec.Log, err = a.registry.Path(log)
+	if err != nil {
+		return err
+	}
+	return a.machine.Host().CheckLogging(ctx, *spec)
+}
+
+// ownProgram is what a service of this account runs.
+func ownProgram(host service.Host, at api.Service) string {
+	if selinux, _ := host.SELinux(); selinux && at.Scope == api.SystemService {
+		return host.SystemProgram()
+	}
+	return host.ProgramPath(at)
 }
 
 // locateService chooses between the machine's manager and a detached service. A manager that is only failing is
@@ -141,9 +155,9 @@ func (a *Agent) printService(ctx context.Context, params api.ServiceParams, watc
 	case spec.Platform != host.Platform:
 		watch.Notice(fault.Advice{Hint: "print it with --machine on the machine that is to run it"},
 			"this is for %s, but its paths are those of a %s machine, and its program has not been put in place", spec.Platform, host.Platform)
-	case spec.Executable == sharedProgram:
-		file.Commands = slices.Insert(file.Commands, 0, service.ShellLine("sudo", "mkdir", "-p", filepath.Dir(sharedProgram)),
-			service.ShellLine("sudo", "install", "-m", "755", a.machine.Executable, sharedProgram))
+	case spec.Executable == host.SystemProgram():
+		file.Commands = slices.Insert(file.Commands, 0, service.ShellLine("sudo", "mkdir", "-p", filepath.Dir(spec.Executable)),
+			service.ShellLine("sudo", "install", "-m", "755", a.machine.Executable, spec.Executable))
 	case !proc.IsProgram(spec.Executable):
 		err = service.CopyProgram(a.machine.Executable, spec.Executable)
 	}
@@ -168,7 +182,7 @@ func enablingCommands(host service.Host, spec service.Spec) []string {
 }
 
 func warnOfSpec(spec service.Spec, want desired.State, watch api.Watcher) {
-	if spec.Executable == sharedProgram {
+	if spec.Root == "" { // it is for another account
 		watch.Notice(fault.Advice{Hint: "print it as that account to pin its project and its PATH"},
 			"the service will run %s by the settings of account %s, and not by this account's", spec.Home, spec.User)
 		if info, err := os.Stat(spec.Home); err != nil || strconv.Itoa(int(info.Sys().(*syscall.Stat_t).Uid)) != uidOf(spec.User) {

@@ -18,8 +18,6 @@ import (
 const (
 	// startAgainAfter is how often a service that has no process is told again to start.
 	startAgainAfter = 2 * time.Second
-	// firstManagerExit and the statuses above it are systemd's own: it could not run the program.
-	firstManagerExit = 200
 )
 
 // serviceLauncher has the project's service start the Guardian. The service's process
@@ -198,8 +196,8 @@ func (l *serviceLauncher) awaitReady(ctx context.Context) (status api.Status, fa
 
 // startAgain is for a service that was still exiting when it was first told to start.
 func (o *ourService) startAgain(ctx context.Context) error {
-	if state, err := o.manager.State(ctx); err == nil && !state.Active && state.LastExit >= firstManagerExit {
-		return fault.Errorf(api.CodeServiceManager, "%s could not run its program (status %d)", o.Service, state.LastExit).Try(serviceDoctor())
+	if state, err := o.manager.State(ctx); err == nil && state.NotRun {
+		return fault.Errorf(api.CodeServiceManager, "%s could not run its program: %s", o.Service, state.Cause).Try(serviceDoctor())
 	}
 	_ = o.manager.Start(ctx) // a refusal was reported the first time
 	return nil

@@ -41,6 +41,18 @@ type Definition struct {
 	Mounts     []string
 	// Log is the file that takes its output, if one does.
 	Log string
+	// Settings are all that it sets, in order, including what the fields above were read from.
+	Settings []Setting
+}
+
+// Setting is one assignment of a unit, or one key of a plist. Its value may be a secret.
+type Setting struct {
+	// Section is "" in a plist.
+	Section, Key, Value string
+	// Words is Value as a list.
+	Words []string
+	// DropIn counts from 1 in the definition's DropIns, and is 0 for its own file.
+	DropIn int
 }
 
 // unresolved stands in a value for what only the manager knows. No path or variable can hold it.

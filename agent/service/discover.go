@@ -164,14 +164,27 @@ func (h Host) readUnit(service api.Service, content string) Definition {
 func (h Host) specifiers(service api.Service) specifiers {
 	stem := strings.TrimSuffix(service.Name, ".service")
 	prefix, instance, _ := strings.Cut(stem, "@")
-	known := specifiers{'n': service.Name, 'N': stem, 'p': prefix, 'i': instance, 'h': "/root", 'u': "root", 'U': "0"}
+	known := specifiers{'n': service.Name, 'N': stem, 'p': prefix, 'i': instance, 'h': "/root", 'u': "root", 'U': "0", 't': "/run"}
+	known['I'] = unescapeInstance(instance)
+	if service.Name == templateOf(service.Name) { // only an instance has these, and the template is none
+		for _, specifier := range []byte("iInN") {
+			delete(known, specifier)
+		}
+	}
 	if service.Scope == api.UserService {
 		known['h'], known['U'] = h.UserHome, strconv.Itoa(h.UID)
+		known['t'] = "/run/user/" + known['U']
 		if known['u'] = h.Environ.Get("USER"); known['u'] == "" {
 			delete(known, 'u')
 		}
 	}
 	return known
+}
+
+// unescapeInstance undoes systemd-escape, which writes a slash as a dash, and other bytes as \xNN.
+func unescapeInstance(instance string) string {
+	words, _ := splitWords(strings.ReplaceAll(instance, "-", "/"))
+	return strings.Join(words, " ")
 }
 
 // dropIns lists a unit's drop-ins in the order in which they apply.

@@ -12,8 +12,22 @@ import (
 	"alicectl/probe"
 )
 
-// exitNoSuchJob is launchctl's status for a label that is not loaded.
-const exitNoSuchJob = 113
+// Exit statuses of launchctl, which are launchd's error numbers.
+const (
+	exitRefused     = 5 // "Input/output error", which stands for most refusals of a plist
+	exitNoDomain    = 112
+	exitNoSuchJob   = 113
+	exitDisabled    = 119
+	exitBadOwner    = 122
+	exitWrongDomain = 125
+)
+
+func exitStatus(err error) int {
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		return exit.ExitCode()
+	}
+	return 0
+}
 
 type launchd struct {
 	host    Host
@@ -53,7 +67,27 @@ func (m launchd) Command(verb string) string {
 
 func (m launchd) control(ctx context.Context, verb string) error {
 	_, err := m.host.run(ctx, commandTimeout, "launchctl", m.args(verb)...)
-	return needsRights(err, m.service, m.Command(verb))
+	return withHint(err, func(string) string { return m.hint(verb, exitStatus(err)) })
+}
+
+// hint fits the status with which launchctl refused verb. It is "" for a cause that is not known here.
+func (m launchd) hint(verb string, status int) string {
+	switch {
+	case status == 0:
+		return ""
+	case m.service.Scope == api.SystemService && m.host.UID != 0:
+		return needsRights(m.Command(verb))
+	case status == exitNoDomain, status == exitWrongDomain:
+		return "a LaunchAgent runs only while you are logged in to the desktop; log in there, or use a system service"
+	case status == exitDisabled:
+		return "the job is disabled; on that machine, run: " + m.Command("enable")
+	case status == exitBadOwner:
+		return m.service.Path + " must belong to the account that loads it, and be writable by no other"
+	case status == exitRefused && verb == "load":
+		return "launchd gives this error for several causes, and names the true one in /var/log/com.apple.xpc.launchd/launchd.log"
+	default:
+		return ""
+	}
 }
 
 func (m launchd) Reload(ctx context.Context) error  { return m.Stop(ctx) }
@@ -61,15 +95,27 @@ func (m launchd) Enable(ctx context.Context) error  { return m.control(ctx, "ena
 func (m launchd) Disable(ctx context.Context) error { return m.control(ctx, "disable") }
 func (m launchd) Restart(ctx context.Context) error { return m.control(ctx, "restart") }
 
+// Start enables a job that is disabled, since launchd, unlike systemd, will not run one.
 func (m launchd) Start(ctx context.Context) error {
-	switch _, loaded, err := m.print(ctx); {
-	case err != nil:
+	_, loaded, err := m.print(ctx)
+	if err != nil {
 		return err
-	case loaded:
-		return m.control(ctx, "start")
-	default:
-		return m.control(ctx, "load")
 	}
+	if disabled, _ := m.isDisabled(ctx); disabled { // if that is not known, the start says what is wrong
+		if err := m.Enable(ctx); err != nil {
+			return err
+		}
+	}
+	if loaded {
+		return m.control(ctx, "start")
+	}
+	return m.control(ctx, "load")
+}
+
+func (m launchd) isDisabled(ctx context.Context) (bool, error) {
+	overrides, err := m.host.run(ctx, queryTimeout, "launchctl", "print-disabled", m.domain())
+	override := properties(overrides)[`"`+m.service.Name+`"`] // the line is "label" => disabled
+	return override == "> disabled" || override == "> true", err
 }
 
 // Stop waits for the job to be gone, which bootout does not.
@@ -89,18 +135,25 @@ func (m launchd) Stop(ctx context.Context) error {
 }
 
 func (m launchd) Reach(ctx context.Context) error {
-	if _, err := m.host.run(ctx, queryTimeout, "launchctl", "print", m.domain()); err != nil {
-		return fault.Wrap(err, "launchd has no session for this account").
-			WithHint("a LaunchAgent runs only while you are logged in to the desktop; log in there, or use a system service").
+	_, err := m.host.run(ctx, queryTimeout, "launchctl", "print", m.domain())
+	switch status := exitStatus(err); {
+	case err == nil:
+		return nil
+	case status == exitNoDomain, status == exitNoSuchJob, status == exitWrongDomain:
+		return fault.Wrap(err, "launchd has no session for this account").WithHint("%s", m.hint("print", exitNoDomain)).
 			Try(fault.OnProject("service", "print", "--scope", "system"))
+	default:
+		return fault.Wrap(err, "launchd cannot be reached")
 	}
-	return nil
 }
 
 func (m launchd) print(ctx context.Context) (reported map[string]string, loaded bool, err error) {
 	out, err := m.host.run(ctx, queryTimeout, "launchctl", m.args("print")...)
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == exitNoSuchJob {
+	if exitStatus(err) == exitNoSuchJob {
 		return nil, false, nil
+	}
+	if status := exitStatus(err); status == exitNoDomain || status == exitWrongDomain {
+		err = fault.AsError(err).WithHint("%s", m.hint("print", status))
 	}
 	return properties(out), err == nil, err
 }
@@ -113,17 +166,16 @@ func (m launchd) State(ctx context.Context) (State, error) {
 	if loaded && (reported["path"] == "" || reported["state"] == "") {
 		return State{}, fault.Errorf(api.CodeServiceManager, "the output of launchctl print for %s is not understood", m.service.Name)
 	}
-	overrides, err := m.host.run(ctx, queryTimeout, "launchctl", "print-disabled", m.domain())
+	disabled, err := m.isDisabled(ctx)
 	if err != nil {
 		return State{}, err
 	}
-	override := properties(overrides)[`"`+m.service.Name+`"`] // the line is "label" => disabled
-	state := State{
-		Path: reported["path"], Active: reported["state"] == "running", Text: reported["state"],
-		Enabled: override != "> disabled" && override != "> true",
-	}
+	state := State{Path: reported["path"], Active: reported["state"] == "running", Text: reported["state"], Enabled: !disabled}
 	code, _, _ := strings.Cut(reported["last exit code"], ":")
 	state.LastExit, _ = strconv.Atoi(code)
 	state.Failed = !state.Active && state.LastExit != 0
+	if state.Failed && reported["job state"] == "spawn failed" {
+		state.NotRun, state.Cause = true, "launchd could not open its program, its log or its working directory"
+	}
 	return state, nil
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"os/exec"
+	"slices"
 	"strings"
 	"time"
 
@@ -46,6 +47,10 @@ type State struct {
 	Stale bool
 	// LastExit is the status with which the last process exited.
 	LastExit int
+	// Cause is why its last process ended or never ran, with what to look at, if the manager knows more than a status.
+	Cause string
+	// NotRun says that the manager could not run the program at all.
+	NotRun bool
 	// Text is the state in the manager's own words.
 	Text string
 }
@@ -90,12 +95,21 @@ func (h Host) runWithInput(ctx context.Context, limit time.Duration, input io.Re
 	return "", fault.Errorf(api.CodeServiceManager, "%s failed: %.300s (%w)", command, reported, err)
 }
 
-// needsRights adds a hint with the sudo command to a failure of a system service.
-func needsRights(err error, service api.Service, command string) error {
-	if err == nil || service.Scope != api.SystemService {
-		return err
+// needsRights is the hint for a change to a system service that was refused to this account.
+func needsRights(command string) string {
+	return "only root can control a system service; on that machine, run: " + command
+}
+
+// withHint gives a failure the hint that its text calls for, which may be none.
+func withHint(err error, hintFor func(reported string) string) error {
+	if err == nil {
+		return nil
 	}
-	return fault.AsError(err).WithHint("only root can control a system service; on that machine, run: %s", command)
+	return fault.AsError(err).WithHint("%s", hintFor(err.Error()))
+}
+
+func mentions(text string, phrases ...string) bool {
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, phrase) })
 }
 
 // properties reads NAME=value lines. Of two with one name the first counts.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -50,6 +51,27 @@ func (k *keepAlive) UnmarshalPlist(unmarshal func(any) error) error {
 	return nil
 }
 
+// scalar is a plist's value if that is a string or a boolean, and otherwise "".
+type scalar struct{ text string }
+
+// UnmarshalPlist implements plist.Unmarshaler.
+func (s *scalar) UnmarshalPlist(unmarshal func(any) error) error {
+	var on bool
+	if unmarshal(&s.text) != nil && unmarshal(&on) == nil {
+		s.text = strconv.FormatBool(on)
+	}
+	return nil
+}
+
+func plistSettings(content string) (settings []Setting) {
+	var values map[string]scalar
+	_, _ = plist.Unmarshal([]byte(content), &values) // it has been decoded once already
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		settings = append(settings, Setting{Key: key, Value: values[key].text})
+	}
+	return settings
+}
+
 // parsePlist reads an XML or binary plist.
 func parsePlist(service api.Service, content string) Definition {
 	var j job
@@ -69,7 +91,7 @@ func parsePlist(service api.Service, content string) Definition {
 	service.Name = cmp.Or(j.Label, service.Name)
 	d := Definition{
 		Service: service, Program: j.Program, Args: j.ProgramArguments, User: j.UserName, Log: j.StandardErrorPath,
-		Restart: cmp.Or(j.KeepAlive.restart, "no"), AtStartup: j.RunAtLoad || j.KeepAlive.restart != "",
+		Restart: cmp.Or(j.KeepAlive.restart, "no"), AtStartup: j.RunAtLoad || j.KeepAlive.restart != "", Settings: plistSettings(content),
 	}
 	if len(d.Args) == 0 {
 		d.Args = []string{d.Program}

@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -43,7 +44,7 @@ func (m systemd) Command(verb string) string {
 
 func (m systemd) control(ctx context.Context, verb string) error {
 	_, err := m.host.run(ctx, commandTimeout, "systemctl", append([]string{"--no-ask-password"}, m.args(verb)...)...)
-	return needsRights(err, m.service, m.Command(verb))
+	return withHint(err, func(reported string) string { return m.hint(verb, reported) })
 }
 
 func (m systemd) Reload(ctx context.Context) error  { return m.control(ctx, "daemon-reload") }
@@ -63,15 +64,15 @@ func (m systemd) Stop(ctx context.Context) error {
 
 func (m systemd) Reach(ctx context.Context) error {
 	if _, err := m.State(ctx); err != nil {
-		return fault.Wrap(err, "systemd's manager for this account cannot be reached").
-			WithHint("systemctl status user@%d says why; or use a system unit, or a service that needs no manager", m.host.UID).
+		return fault.Wrap(err, "systemd's manager for this account cannot be reached").WithHint("%s", m.hint("show", err.Error())).
 			Try(fault.OnProject("service", "print", "--scope", "system"), detachedInstall())
 	}
 	return nil
 }
 
 func (m systemd) State(ctx context.Context) (State, error) {
-	const wanted = "--property=LoadState,ActiveState,SubState,UnitFileState,FragmentPath,DropInPaths,NeedDaemonReload,ExecMainStatus"
+	const wanted = "--property=LoadState,ActiveState,SubState,UnitFileState,FragmentPath,DropInPaths,NeedDaemonReload,ExecMainStatus," +
+		"ExecMainCode,Result"
 	out, err := m.host.run(ctx, queryTimeout, "systemctl", append([]string{wanted}, m.args("show")...)...)
 	if err != nil {
 		return State{}, err
@@ -100,5 +101,37 @@ func (m systemd) State(ctx context.Context) (State, error) {
 		})
 	}
 	state.LastExit, _ = strconv.Atoi(reported["ExecMainStatus"])
+	if !state.Active {
+		state.Cause, state.NotRun = systemdCause(reported["Result"], reported["ExecMainCode"], state.LastExit)
+	}
 	return state, nil
+}
+
+// AppendingSystemd is the first version of systemd that can append a service's output to a file.
+const AppendingSystemd = 240
+
+// SystemdVersion is that of the installed systemd.
+func (h Host) SystemdVersion(ctx context.Context) (int, error) {
+	out, err := h.run(ctx, queryTimeout, "systemctl", "--version")
+	if err != nil {
+		return 0, err
+	}
+	var version int
+	if _, err := fmt.Sscanf(out, "systemd %d", &version); err != nil {
+		return 0, fault.Errorf(api.CodeServiceManager, "systemctl did not report its version")
+	}
+	return version, nil
+}
+
+// CheckLogging refuses a log that this machine's systemd would ignore.
+func (h Host) CheckLogging(ctx context.Context, spec Spec) error {
+	if spec.Log == "" || spec.Detached || spec.Platform != api.Linux || h.Platform != api.Linux {
+		return nil
+	}
+	version, _ := h.SystemdVersion(ctx) // the audit reports a version that is not known
+	if version == 0 || version >= AppendingSystemd {
+		return nil
+	}
+	return fault.Errorf(fault.CodeUsage, "systemd %d cannot append to a file, so it would ignore --log; that needs version %d", version, AppendingSystemd).
+		WithHint("leave --log out, and read the service's own messages with journalctl; the Runtime's log is not affected")
 }

@@ -33,6 +33,8 @@ func parseUnit(service api.Service, known specifiers, contents ...string) Defini
 				}
 				return Definition{Service: service, Invalid: fmt.Sprintf("line %d is not UTF-8 text", line.line)}
 			}
+			words, _ := known.words(line.value)
+			u.Settings = append(u.Settings, Setting{line.section, line.key, known.expand(line.value), words, i})
 			switch line.section {
 			case "Service":
 				u.applyService(line.key, line.value)

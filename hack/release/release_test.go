@@ -96,6 +96,7 @@ func TestAnArchiveHoldsWhatInstallWrites(t *testing.T) {
 		t.Fatalf("want a program, four agents, three completions, three pages and the checksums, got %q", files)
 	}
 	shell(t, unpacked, filepath.Join(unpacked, programPath))
+	need.Program(t, "sha256sum")
 	shell(t, unpacked, "sha256sum", "-c", checksumsPath)
 	shell(t, distDir, "sha256sum", "-c", "SHA256SUMS")
 }

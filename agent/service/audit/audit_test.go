@@ -157,6 +157,18 @@ func TestFindingsAndAnswers(t *testing.T) {
 			m.subject.CheckStart = func(context.Context, service.Definition) error { return errors.New("no Node") }
 		}, "critical start_would_fail", "no yes no"},
 		"a log with no directory": {adding("StandardOutput=append:/nowhere/log"), "critical start_would_fail", "no yes no"},
+		"a sandbox that hides the home": {func(m *machine) {
+			m.says = "systemd 255 (255.4-1ubuntu8)"
+			m.dropIn(`InaccessiblePaths="-` + m.subject.Home + `"`)
+		}, "critical setting_stops_start", "no yes no"},
+		"an unknown setting": {adding("ProtectEverything=yes"), "unverified setting_unverified", "unknown yes unknown"},
+		"a log under an old systemd": {func(m *machine) { m.spec.Log, m.says = m.host.Root+"/log", "systemd 239 (239-78.el8)"; m.install() },
+			"warning setting_ignored", yes},
+		"in a home under SELinux": {func(m *machine) {
+			m.spec.Executable = m.host.UserHome + "/program"
+			m.moveTo(api.Linux, api.SystemService)
+			m.write(m.host.Root+"/sys/fs/selinux/enforce", "1")
+		}, "critical executable_missing, critical selinux_denies_program", no},
 		"no manager": {func(m *machine) { m.host.Environ = nil },
 			"unverified unit_state_unverified, unverified linger_unverified, unverified kill_user_processes_unverified", unknown},
 		"launch agent": {func(m *machine) { m.moveTo(api.Darwin, api.UserService) },

@@ -37,6 +37,8 @@ func (e evidence) judgeService(s serviceEvidence) []finding {
 		findings = e.judgeDetached(s)
 	} else {
 		findings = []finding{s.killMode(), s.account(), e.pinnedHome(s), s.executable(), s.restartPolicy(), e.mount(s), e.socket(s)}
+		findings = append(findings, judgeSettings(s.Definition, s.surroundings)...)
+		findings = append(findings, s.selinux.judge(s.Definition)...)
 		findings = append(findings, e.judgeState(s)...)
 	}
 	return slices.DeleteFunc(findings, func(f finding) bool { return f.Code == "" })
@@ -79,7 +81,10 @@ func (s serviceEvidence) account() finding {
 	case s.Scope == api.UserService:
 		return passed("run_as_user", "it runs as the account whose service it is")
 	case !service.Resolved(s.User):
-		return unverified("run_as_unverified", "its account is a value that only the manager knows")
+		return unverified("run_as_unverified", "its account is a value that only the manager knows, such as a template's instance").
+			advise("for a template, enable an instance and run this without --service-path")
+	case s.User == "":
+		return passed("run_as_user", "it runs as an account that systemd makes for it")
 	default:
 		return passed("run_as_user", "it runs as %s", s.User)
 	}
@@ -188,7 +193,12 @@ func (e evidence) command(s serviceEvidence, verb string) string {
 	if s.Platform == api.Linux && verb == "load" {
 		verb = "daemon-reload"
 	}
-	return "on that machine, run: " + e.host.Manager(s.Service).Command(verb)
+	manager := e.host.Manager(s.Service)
+	command := manager.Command(verb)
+	if s.Platform == api.Darwin && (verb == "load" || verb == "start") && !s.state.value.Enabled {
+		command = manager.Command("enable") + " && " + command // launchd refuses a job that is disabled
+	}
+	return "on that machine, run: " + command
 }
 
 func stateText(state service.State) string { return cmp.Or(state.Text, "not running") }

@@ -66,6 +66,10 @@ type serviceEvidence struct {
 	startErr    measured[error]
 	supervision api.Supervision
 
+	// surroundings are what its settings are judged against.
+	surroundings surroundings
+	selinux      selinux
+
 	// inPlace says that a detached service's definition lies beside its program, and cron is what would start that.
 	inPlace bool
 	cron    service.Cron
@@ -107,6 +111,7 @@ func (e *evidence) probe(ctx context.Context) {
 		if s := &e.services[i]; s.Unreadable == nil && !s.Masked {
 			e.probeFiles(s)
 			e.probeLive(ctx, s)
+			e.probeSurroundings(ctx, s)
 		}
 	}
 	if e.host.Platform != api.Linux {
@@ -131,9 +136,11 @@ func (e *evidence) probeFiles(s *serviceEvidence) {
 	switch {
 	case s.Scope == api.UserService:
 		s.asRoot = e.host.UID == 0
-	case s.User == "" || service.IsRoot(s.User):
+	case s.User == "":
+		s.asRoot = !newUnit(s.Definition, surroundings{}).isOn("DynamicUser")
+	case service.IsRoot(s.User):
 		s.asRoot = true
-	default:
+	case service.Resolved(s.User):
 		account, err := nss.System{Environ: e.host.Environ}.User(s.User)
 		s.asRoot = err == nil && account.Uid == "0"
 	}

@@ -50,7 +50,8 @@ func (e evidence) judgeState(s serviceEvidence) []finding {
 	var findings []finding
 	switch state := s.state.value; {
 	case s.state.err != nil:
-		findings = []finding{unverified("unit_state_unverified", "the manager could not be asked: %v", s.state.err).doubting(everything)}
+		findings = []finding{unverified("unit_state_unverified", "the manager could not be asked: %v", s.state.err).doubting(everything).
+			advise(fault.AsError(s.state.err).Hint)}
 	case state.Masked:
 		return []finding{e.masked(s)}
 	case state.Path == "":
@@ -83,6 +84,9 @@ func (e evidence) activity(s serviceEvidence) finding {
 	case s.supervision.Failure != "":
 		return warning("unit_failed", "it is %s, and its last start failed: %s", stateText(state), s.supervision.Failure).
 			denying(crash|logout).doubting(reboot).advise("", up)
+	case state.Cause != "" && (state.Failed || state.NotRun):
+		return warning("unit_failed", "it has failed: %s", state.Cause).denying(crash | logout).doubting(reboot).
+			advise("once that is mended, " + e.command(s, "start"))
 	case state.Failed:
 		return warning("unit_failed", "it has failed, with status %d", state.LastExit).denying(crash | logout).doubting(reboot).
 			advise(e.command(s, "start"))
@@ -121,7 +125,7 @@ func (s serviceEvidence) nextStart() finding {
 		return critical("start_would_fail", "its next start would fail: %s", failure.Message).denying(crash|reboot).
 			advise(failure.Hint, failure.Next...)
 	default:
-		return passed("start_possible", "its next start passes every check that up makes")
+		return passed("start_possible", "the project passes every check that up makes before a start")
 	}
 }
 
