@@ -73,7 +73,7 @@ cover:
 # Needs Debian on amd64 with qemu-system-x86 and mmdebstrap, and root to build the guest the first time.
 test-vm:
 	release=$${OPENALICE_RELEASE:-$$(hack/interop/fetch)} && \
-	OPENALICE_RELEASE=$$release ALICECTL_TEST_VM=1 CGO_ENABLED=0 $(GO) test -count=1 -v -timeout 120m $(TESTFLAGS) ./testenv/vm
+	OPENALICE_RELEASE=$$release ALICECTL_TEST_VM=1 CGO_ENABLED=0 $(GO) test -count=1 -v -timeout 180m $(TESTFLAGS) ./testenv/vm
 
 lint:
 	golangci-lint run --timeout 20m

@@ -39,6 +39,6 @@ jobs:
       - uses: actions/setup-go@v6
         with:
           go-version-file: go.mod
-      - run: brew install age coreutils fish tmux zstd
+      - run: brew install age coreutils fish restic tmux zstd
       # With CI=true, a test that needs Linux, root or a missing program would fail instead of skipping.
       - run: CI=false make test

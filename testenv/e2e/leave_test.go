@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"alicectl/testenv/sshd"
+	"alicectl/testenv/testuser"
 )
 
 // wantNothingAt fails if any of the patterns matches a file.
@@ -23,7 +24,7 @@ func (u user) wantNothingAt(patterns ...string) {
 func TestPurgeDeletesOneProjectAndNothingElse(t *testing.T) {
 	u := newUser(t)
 	box, _ := u.AddMachine("box")
-	home, records := box.Home+"/.openalice-lab", box.Home+"/.config/openalice/alicectl/"
+	home, records := box.Home+"/.openalice-lab", box.Home+testuser.ConfigDir+"/alicectl/"
 	u.Write(box.Home+"/.crontab", "0 3 * * * theirs\n")
 	u.Must("project", "create", "box/lab", "--yes")
 	id := u.Status("aliceProject.id", "box/lab")
@@ -56,7 +57,7 @@ func TestPurgeDeletesOneProjectAndNothingElse(t *testing.T) {
 	u.wantNothingAt(home, strings.TrimSuffix(definition, ".detached")+"*", records+"*/"+id+"*")
 	u.Equal("the crontab", u.Read(box.Home+"/.crontab"), "0 3 * * * theirs\n")
 	u.Equal("what a link led to", u.Read(box.Home+"/disk/prices.csv"), "1,2")
-	u.Lacks(u.Read(box.Home+"/.config/openalice/config.json"), "a-secret-value")
+	u.Lacks(u.Read(box.Home+testuser.ConfigDir+"/config.json"), "a-secret-value")
 	u.Contains(u.Must("history", "--machine", "box").Stdout, "project remove --purge")
 	u.WantClass("running", "box/live")
 
@@ -67,7 +68,7 @@ func TestPurgeDeletesOneProjectAndNothingElse(t *testing.T) {
 
 func TestPurgeRefusesWhatIsNotPlainlyOneHome(t *testing.T) {
 	u := newUser(t)
-	home, config := u.Home+"/lab", u.Home+"/.config/openalice/config.json"
+	home, config := u.Home+"/lab", u.Home+testuser.ConfigDir+"/config.json"
 	u.Must("project", "create", "lab", "--home", home, "--yes")
 	u.Must("project", "create", "copy", "--home", u.Home+"/copy", "--yes")
 	u.Write(home+"/workspaces/workspaces/w1/notes.md", "precious")
@@ -111,7 +112,7 @@ func TestAPurgeThatIsCutShortLeavesNothingThatStartsAndCanBeFinished(t *testing.
 	u.Must("project", "create", "lab", "--yes")
 	u.Write(home+"/data/config/accounts.json", `[{"id":"a","presetId":"mock"}]`)
 	// The last step before the project is unregistered is the one that fails.
-	lock := u.Home + "/.config/openalice/.alicectl-write.lock"
+	lock := u.Home + testuser.ConfigDir + "/.alicectl-write.lock"
 	u.Remove(lock)
 	u.Link(u.Dir+"/nowhere/lock", lock)
 	purge := words("project remove lab --purge --confirm local/lab")
@@ -147,7 +148,7 @@ func TestRemovingAMachineNamesWhatRunsAndCleanLeavesOnlyTheHomes(t *testing.T) {
 	u.Must(words("mode readonly --project box/braked")...)
 	u.Supervise("box/lab", "--port", u.FreePort())
 	u.Must("--machine", "box", "up", "--home", "~/stray", "--port", u.FreePort())
-	records := box.Home + "/.config/openalice/alicectl"
+	records := box.Home + testuser.ConfigDir + "/alicectl"
 	u.Write(records+"/alerts/phone/destination.json", `{"url":"http://127.0.0.1:`+u.FreePort()+`/secret","format":"json"}`)
 
 	removed := u.Must("machine", "remove", "box", "--yes")
@@ -165,7 +166,7 @@ func TestRemovingAMachineNamesWhatRunsAndCleanLeavesOnlyTheHomes(t *testing.T) {
 	u.Fails(1, "ENOTDELETED", clean, "the same machine and account as twin")
 	u.Must("machine", "remove", "twin", "--yes")
 
-	kept := []string{box.Home + "/.openalice-lab", box.Home + "/.openalice-old", box.Home + "/stray", box.Home + "/.config/openalice/config.json"}
+	kept := []string{box.Home + "/.openalice-lab", box.Home + "/.openalice-old", box.Home + "/stray", box.Home + testuser.ConfigDir + "/config.json"}
 	before := u.Snapshot(kept...)
 	cleaned := u.Must(append(clean, "--keep", "1m")...)
 	u.Contains(cleaned.Stdout, "detached service", "the alert destinations: phone", "the home: "+box.Home+"/stray", "Kept "+records+"/mode-limits/")

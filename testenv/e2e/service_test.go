@@ -110,7 +110,7 @@ func TestAServiceNeverRunsAHomeThatItsProjectHasLeft(t *testing.T) {
 	u.exits(0, "create alice-project --yes --name lab --home "+u.Home+"/lab")
 	unit := u.install("--project lab --port " + u.FreePort())
 	u.manager("stop", unit)
-	u.Remove(u.Home + "/.config/openalice/config.json")
+	u.Remove(u.Home + testuser.ConfigDir + "/config.json")
 	u.manager("start", unit)
 	u.awaitFinalExit("78")
 	u.Contains(u.Read(u.state+"/journal"), "no longer the home of project lab")

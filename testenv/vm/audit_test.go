@@ -99,7 +99,7 @@ func (u installedUnit) starts(limit time.Duration) bool {
 	u.t.Helper()
 	u.control("ctl start $unit; true") // the state says whether it worked
 	for deadline := time.Now().Add(limit); time.Now().Before(deadline) && u.state() == "active"; {
-		if u.ask("status --json --wait 30").Field("result.status.class") == "running" {
+		if u.ask("status --json --wait 30").Field("result.status.class") == "running" && u.takesConnections() {
 			return u.state() == "active"
 		}
 		if err := probe.Pause(u.t.Context(), time.Second); err != nil {
@@ -107,6 +107,12 @@ func (u installedUnit) starts(limit time.Duration) bool {
 		}
 	}
 	return false
+}
+
+// takesConnections tries the Web port. The control socket answers even where the network is denied.
+func (u installedUnit) takesConnections() bool {
+	_, err := u.guest.Run(u.t.Context(), "root", "timeout 20 bash -c ': </dev/tcp/127.0.0.1/48100'", nil)
+	return err == nil
 }
 
 // startPlain returns how long a start takes without any setting under trial.

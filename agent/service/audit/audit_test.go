@@ -156,7 +156,8 @@ func TestFindingsAndAnswers(t *testing.T) {
 		"cannot start again": {func(m *machine) {
 			m.subject.CheckStart = func(context.Context, service.Definition) error { return errors.New("no Node") }
 		}, "critical start_would_fail", "no yes no"},
-		"a log with no directory": {adding("StandardOutput=append:/nowhere/log"), "critical start_would_fail", "no yes no"},
+		"a log with no directory": {func(m *machine) { m.says = "systemd 252"; m.dropIn("StandardOutput=append:/nowhere/log") },
+			"critical start_would_fail", "no yes no"},
 		"a sandbox that hides the home": {func(m *machine) {
 			m.says = "systemd 255 (255.4-1ubuntu8)"
 			m.dropIn(`InaccessiblePaths="-` + m.subject.Home + `"`)

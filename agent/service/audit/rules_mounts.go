@@ -114,18 +114,18 @@ func decidingMount(mounts []mount, path string) mount {
 	return deciding
 }
 
-// need is a path that a project uses, and the effect of losing it.
-type need struct {
+// usedPath is a path that a project uses, and the effect of losing it.
+type usedPath struct {
 	path, what string
 	writes     bool
 	loss       effect
 }
 
-func (u unit) needs() []need {
-	return []need{
+func (u unit) usedPaths() []usedPath {
+	return []usedPath{
 		{u.program, "the service's program", false, stops},
 		{u.home, "the project's home", true, stops},
-		{u.state, "the supervisor's records", true, stops},
+		{u.state, "the supervisor's records and unsent alerts", true, breaks},
 		{u.app, "OpenAlice's files", false, stops},
 		{u.last("WorkingDirectory"), "the working directory", false, stops},
 		{"/proc", "the table of processes", false, stops},
@@ -149,7 +149,7 @@ func judgeMounts(u unit, key string) verdict {
 	}
 	mounts := u.mounts()
 	var unwritable []string
-	for _, n := range u.needs() {
+	for _, n := range u.usedPaths() {
 		if !filepath.IsAbs(n.path) {
 			continue
 		}
@@ -172,7 +172,7 @@ func judgeMounts(u unit, key string) verdict {
 	return found
 }
 
-func (n need) judge(allowed access) verdict {
+func (n usedPath) judge(allowed access) verdict {
 	switch {
 	case allowed >= emptied:
 		return n.loss.because("hides %s, %s", n.what, n.path).mendedBy("remove it, or make those paths read-only and the project's writable with ReadWritePaths")

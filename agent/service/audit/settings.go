@@ -76,6 +76,9 @@ func judgeSettings(d service.Definition, around surroundings) []finding {
 	seen := map[[2]string]bool{}
 	for _, s := range slices.Backward(d.Settings) { // so that a finding names the file that has the last word
 		name := [2]string{s.Section, canonicalKey(s.Key)}
+		if known[s.Section][name[1]] != nil && !isMisplaced(s) {
+			name[0] = "" // a few keys count in either of two sections
+		}
 		if seen[name] || strings.HasPrefix(s.Key, "X-") || strings.HasPrefix(s.Section, "X-") {
 			continue
 		}
@@ -90,7 +93,7 @@ func judgeSettings(d service.Definition, around surroundings) []finding {
 	slices.Reverse(findings)
 	slices.Sort(fine)
 	if len(fine) > 0 {
-		findings = append(findings, passed("settings_understood", "these settings are understood, and any fault in one has its own finding: %s",
+		findings = append(findings, passed("settings_understood", "these settings are harmless, or have a finding of their own: %s",
 			strings.Join(slices.Compact(fine), ", ")))
 	}
 	return findings

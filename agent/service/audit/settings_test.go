@@ -77,7 +77,7 @@ func TestVerdictsOnASystemUnit(t *testing.T) {
 		"ProtectSystem=strict # safe":                           "ignored ProtectSystem",
 		"ProtectSystem=strict\nProtectSystem=Off!":              "stops ProtectSystem",
 		"ProtectHome=true" + writable:                           "stops ProtectHome",
-		"ProtectHome=read-only":                                 "stops ProtectHome",
+		"ProtectHome=read-only":                                 "breaks ProtectHome",
 		"ProtectHome=read-only" + writable:                      "",
 		"ProtectHome=tmpfs" + writable:                          "stops ProtectHome",
 		"ProtectHome=tmpfs\nBindPaths=/home/ada":                "",
