@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"alicectl/agent/api"
+	"alicectl/agent/ports"
 	"alicectl/agent/proc"
 	"alicectl/testenv/testuser"
 )
@@ -49,12 +51,15 @@ func TestASupervisorMendsTheRealUTAAndSparesASlowOne(t *testing.T) {
 	w, site, alice, uta := p.w, p.site(), p.process(aliceRole()), p.process(utaRole())
 
 	// The push is sent while UTA stands still for two thirds of the time that counts as frozen.
+	// It goes to UTA directly: Alice might use an idle connection, which UTA closes as soon as it runs again.
 	site.awaitAccount(p.account)
+	direct := site
+	direct.base = api.LoopbackURL(p.ports()[ports.UTA])
 	w.Signal(uta, syscall.SIGSTOP)
 	thaw := time.AfterFunc(10*time.Second, func() { _ = uta.Signal(syscall.SIGCONT) })
 	defer thaw.Stop()
-	if !site.order(p.account, "a slow push") || !uta.Alive() {
-		t.Fatal("a slow UTA was ended")
+	if taken := direct.order(p.account, "a slow push"); !taken || !uta.Alive() {
+		t.Fatalf("a slow UTA took the order: %t; it is alive: %t\n%s", taken, uta.Alive(), p.must("history").Stdout)
 	}
 	w.contains(p.ledgers(), "a slow push")
 

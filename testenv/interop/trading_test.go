@@ -91,6 +91,9 @@ func (s site) order(account, message string) bool {
 	s.w.t.Helper()
 	order := fmt.Sprintf(`{"aliceId":"%s|AAPL","symbol":"AAPL","action":"BUY","orderType":"MKT","totalQuantity":"1","message":%q}`,
 		account, message)
-	status, _ := s.try("POST", "/api/trading/uta/"+account+"/wallet/place-order", order)
+	status, answer := s.try("POST", "/api/trading/uta/"+account+"/wallet/place-order", order)
+	if status != http.StatusOK {
+		s.w.t.Logf("%s was refused with status %d: %s", message, status, answer)
+	}
 	return status == http.StatusOK
 }
