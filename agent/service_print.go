@@ -157,9 +157,9 @@ func (a *Agent) printService(ctx context.Context, params api.ServiceParams, watc
 			"this is for %s, but its paths are those of a %s machine, and its program has not been put in place", spec.Platform, host.Platform)
 	case spec.Executable == host.SystemProgram():
 		file.Commands = slices.Insert(file.Commands, 0, service.ShellLine("sudo", "mkdir", "-p", filepath.Dir(spec.Executable)),
-			service.ShellLine("sudo", "install", "-m", "755", a.machine.Executable, spec.Executable))
+			service.ShellLine("sudo", "install", "-m", "755", a.machine.ServiceProgram(), spec.Executable))
 	case !proc.IsProgram(spec.Executable):
-		err = service.CopyProgram(a.machine.Executable, spec.Executable)
+		err = service.CopyProgram(a.machine.ServiceProgram(), spec.Executable)
 	}
 	warnOfSpec(spec, a.machine.Runtime(ctx, launch, nil).Desired().Read(""), watch)
 	return file, err

@@ -20,8 +20,9 @@ const (
 	IncidentIssue       IncidentKind = "issue-failing"
 	IncidentDisk        IncidentKind = "disk-filling"
 	IncidentReboot      IncidentKind = "reboot"
-	// IncidentMode is told once, and is never open.
-	IncidentMode IncidentKind = "mode-raised"
+	// These two are told once, and are never open.
+	IncidentMode        IncidentKind = "mode-raised"
+	IncidentModeLowered IncidentKind = "mode-lowered"
 )
 
 // Incident is a fault that a project's supervisor has found. It holds no secret, prompt or order.

@@ -106,7 +106,9 @@ func (l Log) Runs(schedule *Schedule) Runs {
 }
 
 // SaveRuns is for the project's supervisor alone.
-func (l Log) SaveRuns(runs Runs) error { return statefile.WriteJSON(l.beside(".runs"), maxFileSize, runs) }
+func (l Log) SaveRuns(runs Runs) error {
+	return statefile.WriteJSON(l.beside(".runs"), maxFileSize, runs)
+}
 
 // OwedAt is the time of the first backup that has not been made. That of a new schedule is owed at once, to prove it.
 func (s *Schedule) OwedAt(runs Runs, now time.Time) time.Time {

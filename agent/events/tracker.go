@@ -48,8 +48,8 @@ type State struct {
 	Version string          `json:"version,omitempty"`
 	// AskedMode is that of a mode command under way. The history lists the command, so that change is no event.
 	AskedMode api.TradingMode `json:"askedMode,omitempty"`
-	// RaisedAt is when the mode last became pro without the mode command.
-	RaisedAt time.Time `json:"raisedAt,omitzero"`
+	// ModeChangedAt is when the mode last changed to or from pro without the mode command.
+	ModeChangedAt time.Time `json:"modeChangedAt,omitzero"`
 	// CannotTrade says that the last run was of a provider such as the built-in one.
 	CannotTrade bool `json:"cannotTrade,omitempty"`
 
@@ -148,8 +148,8 @@ func (t *Tracker) changeMode(when span, mode api.TradingMode) {
 	}
 	if t.Mode != "" && mode != t.Mode && mode != t.AskedMode {
 		t.add(api.EventMode, when, fmt.Sprintf("from %s to %s", t.Mode, mode))
-		if mode == api.TradingPro {
-			t.RaisedAt = when.latest
+		if mode == api.TradingPro || t.Mode == api.TradingPro {
+			t.ModeChangedAt = when.latest
 		}
 	}
 	t.Mode = mode

@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -19,6 +20,21 @@ type Program struct {
 	// Executable is our own program, which is also our Guardian.
 	Executable string
 	Build      api.Build
+	// Agents lists where alice-agent may be, if Executable is the larger alicectl. It may be nil.
+	Agents func() []string
+}
+
+// ServiceProgram is what a service gets a copy of. It runs all the time, so it is the smaller program of this build if that is at hand.
+func (p Program) ServiceProgram() string {
+	if p.Agents == nil || p.Build.Identity == "" {
+		return p.Executable
+	}
+	for _, path := range p.Agents() {
+		if content, _ := os.ReadFile(path); bytes.Contains(content, []byte(p.Build.Identity)) {
+			return path
+		}
+	}
+	return p.Executable
 }
 
 // Machine is what all the projects of this account share.

@@ -170,7 +170,7 @@ func (r *Runtime) InstallService(ctx context.Context, spec service.Spec, asked a
 			return api.Started{}, err
 		}
 	}
-	if err := service.CopyProgram(r.machine.Executable, spec.Executable); err != nil {
+	if err := service.CopyProgram(r.machine.ServiceProgram(), spec.Executable); err != nil {
 		return api.Started{}, err
 	}
 	if err := i.activateOrUndo(committed); err != nil {

@@ -110,7 +110,7 @@ func (r *Runtime) adoptByService(ctx context.Context, request startRequest, seen
 // startService lets the service start a Runtime, which it does once we have released the project's lock.
 func (r *Runtime) startService(ctx context.Context, installed *ourService, port int, resume *provider.Running) error {
 	if installed.Program == r.machine.Host().ProgramPath(installed.Service) {
-		if err := service.CopyProgram(r.machine.Executable, installed.Program); err != nil {
+		if err := service.CopyProgram(r.machine.ServiceProgram(), installed.Program); err != nil {
 			return err
 		}
 	}

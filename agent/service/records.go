@@ -2,10 +2,12 @@ package service
 
 import (
 	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
+	"syscall"
 
 	"alicectl/agent/api/fault"
 	"alicectl/agent/home"
@@ -148,6 +150,9 @@ func (run Run) Alive(of home.Home) bool {
 // IsConfigurationError reports whether starting again cannot help until someone
 // has changed something. A missing home, checkout or port may only be late.
 func IsConfigurationError(err error) bool {
+	if errno, ok := errors.AsType[syscall.Errno](err); ok && (errno == syscall.EIO || errno == syscall.ENOMEM || errno == syscall.ESTALE || errno.Temporary()) {
+		return false // the file could not be read this time
+	}
 	return slices.Contains([]fault.Code{
 		fault.CodeUsage, fault.CodeConfig, fault.CodeConfigSchema, fault.CodeRetired, fault.CodeProjectName, fault.CodeProjectHome,
 		fault.CodeProjectConfig, fault.CodePort, fault.CodeBoolean, fault.CodeRuntimeIdentity,

@@ -110,10 +110,10 @@ func TestAChangeToProIsToldOnceWhileTheEventsCannotBeSaved(t *testing.T) {
 	dir, told := t.TempDir(), 0
 	r := newReporter("lab", service.RecordsOf(dir, "lab"), alerts.In(dir), func(string) { told++ })
 	for i, step := range []struct {
-		readAt, raisedAt int64
-		want             int
+		readAt, modeChangedAt int64
+		want                  int
 	}{{1, 10, 1}, {1, 18, 1}, {1, 26, 1}, {26, 26, 1}, {40, 50, 2}} {
-		r.noteEvents(t.Context(), events.State{ReadAt: time.Unix(step.readAt, 0), RaisedAt: time.Unix(step.raisedAt, 0)})
+		r.noteEvents(t.Context(), events.State{ReadAt: time.Unix(step.readAt, 0), Mode: api.TradingPro, ModeChangedAt: time.Unix(step.modeChangedAt, 0)})
 		if told != step.want {
 			t.Fatalf("step %d: told %d times", i, told)
 		}

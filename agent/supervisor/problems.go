@@ -135,7 +135,13 @@ func restartSubject(found finding) []string {
 	return []string{"restart"}
 }
 
-func modeProblem() problem {
+func modeProblem(mode api.TradingMode) problem {
+	if mode != api.TradingPro {
+		return problem{
+			kind: api.IncidentModeLowered, text: fmt.Sprintf("the mode has changed to %s, and not through alicectl; the project places no more orders", mode),
+			done: "nothing; if you did not mean it, check that the project still has its accounts", next: lookActions(),
+		}
+	}
 	return problem{
 		kind: api.IncidentMode, text: "the mode has changed to pro, and not through alicectl; the project can now place orders",
 		done: "nothing; if you did not mean it, put the brake on", next: []fault.Action{fault.OnProject("mode", "readonly")},

@@ -29,12 +29,12 @@ type memory struct {
 	incidents
 	// BootID is the boot in which a supervisor last started the project.
 	BootID string `json:"bootId,omitempty"`
-	// CrashAt and RaisedAt are those of the last crash, and the last change to pro, that need no more telling.
-	CrashAt  time.Time `json:"crashAt,omitzero"`
-	RaisedAt time.Time `json:"raisedAt,omitzero"`
-	// RaisedIn is the ReadAt of the events in which that change was found. While a full
+	// CrashAt and ModeChangedAt are those of the last crash, and the last change of mode, that need no more telling.
+	CrashAt       time.Time `json:"crashAt,omitzero"`
+	ModeChangedAt time.Time `json:"modeChangedAt,omitzero"`
+	// ModeChangedIn is the ReadAt of the events in which that change was found. While a full
 	// disk keeps them from being saved, each reading finds it anew, with another time.
-	RaisedIn *time.Time `json:"raisedIn,omitempty"`
+	ModeChangedIn *time.Time `json:"modeChangedIn,omitempty"`
 }
 
 // reporter turns what the supervisor finds into messages, and into the report that a status shows.
@@ -141,17 +141,17 @@ func (r *reporter) noteStart(ctx context.Context, state events.State, asked bool
 	r.noteEvents(ctx, state)
 }
 
-// noteEvents tells of a crash or a change to pro that is new.
+// noteEvents tells of a crash or a change of mode that is new.
 func (r *reporter) noteEvents(ctx context.Context, state events.State) {
 	r.update(ctx, func(now time.Time) (alerts []api.Alert) {
 		if crash := state.LastCrash; crash != nil && !crash.At.Equal(r.memory.CrashAt) {
 			state.Crash = crash
 			alerts = r.memory.raise(endProblem(state).after("it is being started again"), now)
 		}
-		foundAgain := r.memory.RaisedIn != nil && r.memory.RaisedIn.Equal(state.ReadAt)
-		if !state.RaisedAt.IsZero() && !state.RaisedAt.Equal(r.memory.RaisedAt) && !foundAgain {
-			r.memory.RaisedIn = &state.ReadAt
-			once := newIncident(modeProblem(), now)
+		foundAgain := r.memory.ModeChangedIn != nil && r.memory.ModeChangedIn.Equal(state.ReadAt)
+		if !state.ModeChangedAt.IsZero() && !state.ModeChangedAt.Equal(r.memory.ModeChangedAt) && !foundAgain {
+			r.memory.ModeChangedIn = &state.ReadAt
+			once := newIncident(modeProblem(state.Mode), now)
 			alerts = append(alerts, once.message(api.AlertOnce, now))
 		}
 		r.memory.passOver(state)
@@ -182,7 +182,7 @@ func (r *reporter) hasLastingIncident() bool {
 
 func (m *memory) passOver(state events.State) {
 	m.passOverCrash(state)
-	m.RaisedAt = state.RaisedAt
+	m.ModeChangedAt = state.ModeChangedAt
 }
 
 func (m *memory) passOverCrash(state events.State) {

@@ -12,6 +12,7 @@ import (
 	"io"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -29,6 +30,8 @@ import (
 )
 
 const (
+	// smallHeap trades a few more collections for half the heap, in a process that stays and does little.
+	smallHeap = 50
 	// lockWait lets the service's previous process finish exiting.
 	lockWait = 5 * time.Second
 	// flushWait is how long a supervisor that is ending tries to send its last messages.
@@ -45,6 +48,7 @@ const (
 // Run supervises until the project is to stay down or ctx ends, and returns the process's exit status.
 func Run(ctx context.Context, program lifecycle.Program, output io.Writer) int {
 	log := func(text string) { fmt.Fprintln(output, api.Printable(logs.Redact(text))) }
+	debug.SetGCPercent(smallHeap)
 	project, err := OpenProject(program)
 	if err == nil {
 		err = supervise(ctx, project, log)

@@ -13,6 +13,7 @@ import (
 	"alicectl/agent"
 	"alicectl/agent/api"
 	"alicectl/origin/cli"
+	"alicectl/origin/link"
 	"alicectl/origin/linkmaster"
 )
 
@@ -27,6 +28,7 @@ func run() int {
 		return 1
 	}
 	self := agent.Options{Environ: os.Environ(), Executable: executable, Build: api.Build{Version: api.Release, Identity: identity}}
+	self.Agents = func() []string { return link.OwnAgentPaths(executable) }
 	if len(os.Args) == 3 && os.Args[1] == api.RoleFlag {
 		if os.Args[2] == linkmaster.Role {
 			return linkmaster.Run(linkmaster.Program{Environ: self.Environ, Executable: executable, Build: self.Build})

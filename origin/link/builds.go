@@ -149,6 +149,14 @@ func candidates(executable string, platform Platform) []string {
 	return paths
 }
 
+// OwnAgentPaths are where the agent for this platform may be, for the alicectl at executable.
+func OwnAgentPaths(executable string) []string {
+	if resolved, err := filepath.EvalSymlinks(executable); err == nil {
+		executable = resolved
+	}
+	return candidates(executable, Platform{OS: runtime.GOOS, Arch: runtime.GOARCH})
+}
+
 func openBuild(path string) (build, error) {
 	file, err := os.Open(path)
 	if err != nil {

@@ -65,11 +65,11 @@ func TestASupervisorMendsTheRealUTAAndSparesASlowOne(t *testing.T) {
 
 	// Each of these has OpenAlice restart UTA.
 	site.ask("PUT", "/api/config/trading", `{"mode":"readonly"}`)
-	w.Until("the supervisor has seen the mode", func() bool { return strings.Contains(p.must("history").Stdout, "from pro to readonly") })
+	pager.Await("once mode-lowered")
 	site.ask("PUT", "/api/config/trading", `{"mode":"pro"}`)
 	w.contains(pager.Await("once mode-raised"), "mode readonly")
 	site.awaitAccount(p.account)
-	w.Equal("the alerts so far", pager.Summary(), "once mode-raised")
+	w.Equal("the alerts so far", pager.Summary(), "once mode-lowered, once mode-raised")
 
 	p.strike(p.process(utaRole()), syscall.SIGSTOP, site)
 	w.Contains(pager.Await("opened trading-down"), "UTA has not answered for 15s", "may have reached the broker unrecorded")
