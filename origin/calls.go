@@ -86,6 +86,9 @@ func Change[Params, Result any](
 	ctx context.Context, o *Origin, machine Machine, method api.Method[Params, Result], params Params,
 	wait time.Duration, op Operation, watch api.Watcher,
 ) (result Result, err error) {
+	if o.options.ReadOnly {
+		return result, fault.Errorf(fault.CodeUsage, "this process only reads, so it cannot send %s", method)
+	}
 	if _, err := o.linkTo(ctx, machine, watch); err != nil || ctx.Err() != nil {
 		return result, cmp.Or(err, ctx.Err())
 	}

@@ -36,7 +36,7 @@ func usableKeys(keys []string) []string {
 
 // rememberKeys writes nothing for a command that has promised to change nothing, or if nothing is new.
 func (o *Origin) rememberKeys(machine Machine, keys []string) {
-	if machine.IsLocal() || !registry.ValidKey(machine.Key) || machine.noUpload {
+	if machine.IsLocal() || !registry.ValidKey(machine.Key) || machine.noUpload || o.options.ReadOnly {
 		return
 	}
 	keys = usableKeys(keys)

@@ -37,6 +37,9 @@ type Options struct {
 	Prompter Prompter
 	// Watch receives the events that belong to no request, from any goroutine.
 	Watch api.Watcher
+	// ReadOnly is for a process that a program drives. It asks no question, accepts no new host key, uploads no agent and
+	// starts no link master, whatever the other options and the SSH configuration say. Change fails.
+	ReadOnly bool
 	// FleetLimit is how long each machine has to answer when all are asked.
 	FleetLimit time.Duration
 }
@@ -70,7 +73,7 @@ func New(options Options) (*Origin, error) {
 	o.links = linkpool.New(linkpool.Options{
 		Program: linkmaster.Program{Environ: options.Environ, Executable: options.Executable, Build: options.Build},
 		Root:    o.registry.Root(), SSHConfig: o.options.SSHConfig, Keep: keep,
-		ServeLocal: options.ServeLocal, Prompter: options.Prompter, Watch: options.Watch,
+		ServeLocal: options.ServeLocal, Prompter: options.Prompter, Watch: options.Watch, ReadOnly: options.ReadOnly,
 	})
 	return o, nil
 }

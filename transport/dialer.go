@@ -18,6 +18,8 @@ type Dialer struct {
 	timing   Timing
 	prompts  *promptQueue
 	keyring  keyring
+	// knownKeysOnly is Options.KnownKeysOnly.
+	knownKeysOnly bool
 
 	nativeJumps bastions[*nativeConn]
 	systemJumps bastions[*systemConn]
@@ -40,6 +42,8 @@ func NewDialer(options Options) *Dialer {
 		watch:    options.Watch,
 		logins:   logins.NewStore(options.LoginsDir),
 		gates:    map[string]*gate{},
+
+		knownKeysOnly: options.KnownKeysOnly,
 	}
 }
 
@@ -59,6 +63,11 @@ func (d *Dialer) Dial(ctx context.Context, target Target, prompter Prompter) (Co
 	path, err := d.resolvePath(ctx, target)
 	if err != nil {
 		return nil, err
+	}
+	for _, host := range path {
+		if d.knownKeysOnly && host.HostKeys.Checking == sshconfig.CheckAcceptNew {
+			host.HostKeys.Checking = sshconfig.CheckAsk
+		}
 	}
 	who := caller{prompter: prompter, background: target.Background}
 	reason, err := d.reasonForSystem(ctx, path)

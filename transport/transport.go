@@ -48,6 +48,8 @@ type Options struct {
 	ConfigFile string
 	// LoginsDir holds what is remembered of failed logins, for later commands. With "", only this Dialer remembers.
 	LoginsDir string
+	// KnownKeysOnly leaves a new host key to the Prompter, even under StrictHostKeyChecking accept-new. Without one, it is refused.
+	KnownKeysOnly bool
 	// Watch receives warnings as notices, one at a time, from any goroutine.
 	Watch  api.Watcher
 	Timing Timing

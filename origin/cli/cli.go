@@ -105,6 +105,7 @@ func (a *app) openOrigin() (err error) {
 	a.origin, err = origin.New(origin.Options{
 		Environ: a.Environ, Executable: a.Executable, Build: a.Build, ServeLocal: a.ServeLocal,
 		SSHConfig: a.flags.sshConfig, Keep: a.flags.keep, Prompter: a.sshPrompter(), Watch: a.watch,
+		ReadOnly: a.command == mcpName,
 	})
 	return err
 }

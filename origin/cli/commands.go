@@ -87,7 +87,7 @@ func (a *app) commands() *ffcli.Command {
 		a.workbenchCommand(), a.deployCommand(),
 		a.upCommand(), a.runCommand(), a.downCommand(), a.restartCommand(), a.statusCommand(), a.logsCommand(), a.doctorCommand(),
 		a.modeCommand(), a.historyCommand(),
-		a.watchCommand(), a.relayCommand(),
+		a.watchCommand(), a.relayCommand(), a.mcpCommand(),
 		a.serviceCommand(), a.alertsCommand(), a.installCommand(),
 		a.createCommand(), a.projectCommand(), a.machineCommand(), a.configCommand(), a.execCommand(),
 		a.shellCommand(), a.tokenCommand(),

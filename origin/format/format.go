@@ -1,4 +1,4 @@
-// Package format spells counts and sizes for the CLI and the UIs, and decodes text that an editor saved.
+// Package format spells counts and sizes for the CLI and the UIs, reads the times that a user types, and decodes text that an editor saved.
 package format
 
 import (

@@ -34,6 +34,8 @@ type Options struct {
 	Prompter transport.Prompter
 	// Watch receives the events that belong to no request, from any goroutine.
 	Watch api.Watcher
+	// ReadOnly makes every Host Unattended, NoUpload and Background, and refuses a host key that is not known.
+	ReadOnly bool
 }
 
 // Host says which machine to reach, and how.
@@ -83,6 +85,7 @@ func New(options Options) *Pool {
 	loginsDir := filepath.Join(options.Root, "alicectl", "logins")
 	dialer := transport.NewDialer(transport.Options{
 		Environ: options.Environ, ConfigFile: options.SSHConfig, LoginsDir: loginsDir, Watch: options.Watch,
+		KnownKeysOnly: options.ReadOnly,
 	})
 	builds := link.NewBuilds(options.Executable)
 	masters := linkmaster.New(linkmaster.Options{
@@ -163,7 +166,7 @@ func (p *Pool) Close() {
 }
 
 func (p *Pool) entryFor(host Host) *entry {
-	key := entryKey{machine: host.Key, target: host.Target, noUpload: host.NoUpload && !host.isLocal()}
+	key := entryKey{machine: host.Key, target: host.Target, noUpload: (host.NoUpload || p.options.ReadOnly) && !host.isLocal()}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.entries[key] == nil {
@@ -223,6 +226,9 @@ func (p *Pool) findKept(ctx context.Context, host Host, entry *entry) {
 // logIn makes a new link. Unless keep is zero, a link master holds it.
 func (p *Pool) logIn(ctx context.Context, host Host, keep time.Duration, watch api.Watcher) (*link.Link, error) {
 	watch.Stage("connecting to %s", host.Name)
+	if p.options.ReadOnly {
+		host.Unattended, host.NoUpload, host.Background = true, true, true
+	}
 	options := link.Options{Dialer: p.dialer, Builds: p.builds, NoUpload: host.NoUpload, Watch: watch}
 	host.Target.Background = host.Background
 	if !host.Unattended {

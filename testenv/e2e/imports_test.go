@@ -36,7 +36,9 @@ func mayImport(from, to string) bool {
 		return true
 	case under(to, "probe/nss", "probe/tempdir"):
 		return !under(from, "agent/api")
-	case under(from, "origin/cli", "origin/workbench", "origin/relay"):
+	case from == "origin/mcp" && to == "origin/op": // it only reads
+		return false
+	case under(from, "origin/cli", "origin/workbench", "origin/relay", "origin/mcp"):
 		return under(to, "origin", "registry", "probe") && !under(to, "origin/link", "origin/linkpool", "origin/linkmaster")
 	case under(from, "origin"):
 		return under(to, "origin", "transport", "registry", "probe")
@@ -61,11 +63,11 @@ func TestImportsRunDownward(t *testing.T) {
 	}
 }
 
-func TestTheAgentHasNoSSHOrTerminalLibrary(t *testing.T) {
+func TestTheAgentHasNoSSHTerminalOrMCPLibrary(t *testing.T) {
 	t.Parallel()
 	for _, path := range listPackages(t, "-deps", "alicectl/cmd/alice-agent") {
 		if under(path, "golang.org/x/crypto/ssh", "golang.org/x/term", "github.com/pkg/sftp", "github.com/kevinburke",
-			"github.com/gdamore", "github.com/rivo", "alicectl/origin", "alicectl/transport") {
+			"github.com/gdamore", "github.com/rivo", "github.com/modelcontextprotocol", "alicectl/origin", "alicectl/transport") {
 			t.Errorf("the agent links %s", path)
 		}
 	}

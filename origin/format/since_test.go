@@ -1,4 +1,4 @@
-package cli
+package format
 
 import (
 	"testing"
@@ -13,7 +13,7 @@ func TestParseSince(t *testing.T) {
 		"": "", "0": "", "12": "", "-1h": "", "d": "", "25:00": "", "yesterday": "", "2026-01-04": "",
 	} {
 		got := ""
-		if since, valid := parseSince(text, now); valid {
+		if since, valid := ParseSince(text, now); valid {
 			got = since.In(now.Location()).Format("01-02 15:04")
 		}
 		if got != want {
