@@ -17,7 +17,6 @@ import (
 	"alicectl/agent/journal"
 	"alicectl/agent/lifecycle"
 	"alicectl/agent/proc"
-	"alicectl/agent/transfer"
 	"alicectl/probe"
 	"alicectl/registry"
 )
@@ -31,8 +30,6 @@ type Agent struct {
 	machine  lifecycle.Machine
 	journal  journal.Journal
 	server   api.Server
-	// checksums outlast a request, so that a plan and its transfer read the files once.
-	checksums transfer.Checksums
 }
 
 // New makes an agent. It touches no file.

@@ -147,6 +147,6 @@ func (a *Agent) readRetirement(ctx context.Context, selection api.Selection, int
 		return err
 	}
 	want := a.machine.Runtime(ctx, launch, nil).Desired().Read("")
-	into.Retired, into.RetiredBy = want.Retired(), want.RetiringTransfer
+	into.Retired, into.RetiredBy, into.Successor = want.Retired(), want.RetiringTransfer, want.Role.Successor()
 	return nil
 }

@@ -43,6 +43,8 @@ func RunRole(role string, options Options) int {
 		status, err = guardian.Run(ctx, guardian.Options{Environ: options.Environ, Executable: options.Executable, Build: options.Build, Output: os.Stdout})
 	case guardian.BuiltinRole:
 		err = serveBuiltin(ctx, options)
+	case lifecycle.ResumerRole:
+		err = lifecycle.RunResumer(ctx, options, os.Stdin)
 	case service.Role:
 		status = supervisor.Run(ctx, options, os.Stderr)
 	case service.ParentRole, service.StartRole, service.ResumeRole, service.EnableRole:

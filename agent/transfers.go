@@ -12,7 +12,6 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
-	"alicectl/agent/home"
 	"alicectl/agent/journal"
 	"alicectl/agent/lifecycle"
 	"alicectl/agent/provider"
@@ -30,6 +29,7 @@ func (a *Agent) serveTransfers() {
 	api.Handle(&a.server, api.MethodScanHome, a.scanHome)
 	api.Handle(&a.server, api.MethodSend, a.send)
 	api.Handle(&a.server, api.MethodInspectDestination, a.inspectDestination)
+	api.Handle(&a.server, api.MethodInspectMove, a.inspectMove)
 	api.Handle(&a.server, api.MethodReceive, a.receiving("project transfer", receiveTransfer))
 	api.Handle(&a.server, api.MethodPlanBackup, a.planBackup)
 	api.Handle(&a.server, api.MethodRecordBackup, a.recordBackup)
@@ -61,7 +61,7 @@ func (a *Agent) source(ctx context.Context, params api.ScanParams, watch api.Wat
 		return transfer.Source{}, nil, err
 	}
 	runtime := a.machine.Runtime(ctx, launch, watch)
-	source := transfer.Source{Packing: params.Packing, Machine: params.Machine, Checksums: &a.checksums}
+	source := transfer.Source{Packing: params.Packing, Machine: params.Machine}
 	source.Environ = runtime.Environ()
 	source.Home, err = runtime.Home()
 	if params.Packing.Backup {
@@ -76,6 +76,9 @@ func (a *Agent) source(ctx context.Context, params api.ScanParams, watch api.Wat
 		return source, nil, fault.Errorf(fault.CodeHomeMissing, "project %s has no home yet: %w", launch.Key.Value, err)
 	}
 	source.EnvLeftBehind = runtime.VariableNames(ctx)
+	if !params.Packing.Backup {
+		source.TakeSettings(launch)
+	}
 	source.Inheritance = runtime.Inheritance(ctx)
 	source.Project = api.SourceProject{ProjectID: launch.ID, Key: launch.Key.Value, DisplayName: launch.DisplayName, Home: source.Home.Dir}
 	source.Project.Product, err = registry.ReadProduct(source.Home.Dir)
@@ -95,10 +98,8 @@ func (a *Agent) scanHome(ctx context.Context, params api.ScanParams, watch api.W
 	if err != nil {
 		return api.HomeScan{}, err
 	}
-	if params.ListEntries {
-		for entries := range slices.Chunk(pack.Entries(), entriesPerEvent) {
-			watch.Send(api.Event{Kind: api.EventTransfer, Transfer: &api.TransferEvent{Entries: entries}})
-		}
+	if err := sendLists(ctx, pack, params, watch); err != nil {
+		return api.HomeScan{}, err
 	}
 	scan := pack.HomeScan
 	if err := runtime.Desired().Read("").RoleErr; err != nil {
@@ -106,11 +107,33 @@ func (a *Agent) scanHome(ctx context.Context, params api.ScanParams, watch api.W
 	}
 	scan.ForeignServices = runtime.ForeignServices()
 	var blocker *fault.Error
-	if scan.Running, blocker = stoppable(runtime.Observe(ctx, 0).Status, source.Project.Key); blocker != nil {
+	status := runtime.Observe(ctx, 0).Status
+	scan.Needs, scan.Service = runtime.Needs(status), runtime.HasService()
+	if scan.Running, blocker = stoppable(status, source.Project.Key); blocker != nil {
 		scan.Blockers = append(scan.Blockers, blocker)
 	}
 	err = a.readRetirement(ctx, params.Selection, &scan)
 	return scan, err
+}
+
+// sendLists sends in events what may be too long for a result.
+func sendLists(ctx context.Context, pack *transfer.Pack, params api.ScanParams, watch api.Watcher) error {
+	if params.ListExcluded {
+		for paths := range slices.Chunk(pack.Excluded, entriesPerEvent) {
+			watch.Send(api.Event{Kind: api.EventTransfer, Transfer: &api.TransferEvent{Excluded: paths}})
+		}
+	}
+	if !params.ListEntries {
+		return nil
+	}
+	all, err := pack.Entries(ctx)
+	for entries := range slices.Chunk(all, entriesPerEvent) {
+		watch.Send(api.Event{Kind: api.EventTransfer, Transfer: &api.TransferEvent{Entries: entries}})
+	}
+	if len(pack.HomeScan.Blockers) > 0 {
+		return nil // they say why the home cannot be read
+	}
+	return err
 }
 
 // stoppable reports whether a Runtime is active that could be stopped. Any other is a blocker.
@@ -121,76 +144,6 @@ func stoppable(status api.Status, key string) (running bool, blocker *fault.Erro
 	return false, fault.Errorf(fault.CodeOwned, "the home of project %s is in use (%s), and not by a Runtime that can be stopped from here",
 		key, health.State(status.Class).Word()).
 		Try(fault.OnProject("status"))
-}
-
-func (a *Agent) send(ctx context.Context, params api.SendParams, watch api.Watcher) (sent api.Sent, err error) {
-	source, runtime, err := a.source(ctx, params.ScanParams, watch)
-	if err != nil {
-		return sent, err
-	}
-	subject := a.subject(ctx, params.Selection, "project transfer to "+params.To.String())
-	err = a.recorded(ctx, params.Operation, subject, watch, func() (string, error) {
-		err := transfer.Piped(ctx, watch, func(pipe *api.Striped) error {
-			return runtime.WhileStopped(ctx, "it cannot be transferred", func(home.Home) (err error) {
-				sent.Retired, err = a.sendStopped(ctx, params, source, runtime, pipe, watch)
-				return err
-			})
-		})
-		if sent.Retired {
-			return "sent, and retired", err
-		}
-		return "sent", err
-	})
-	return sent, err
-}
-
-// sendStopped sends a home that nothing else writes to, and retires its project before the copy is published.
-func (a *Agent) sendStopped(ctx context.Context, params api.SendParams, source transfer.Source, runtime *lifecycle.Runtime,
-	pipe *api.Striped, watch api.Watcher,
-) (retired bool, err error) {
-	source.Inheritance = runtime.Inheritance(ctx) // it may have changed before the home was held
-	pack, err := source.Scan(ctx)
-	if err != nil {
-		return false, err
-	}
-	if err := pack.Expect(params.Digest); err != nil {
-		return false, err
-	}
-	// Another transfer may have retired the project since the plan.
-	if err := a.readRetirement(ctx, params.Selection, &pack.HomeScan); err != nil {
-		return false, err
-	}
-	if blocker := pack.HomeScan.SecondCopy(params.TransferID); blocker != nil && !params.Repeat {
-		return false, blocker
-	}
-	key := source.Project.Key
-	err = pack.Send(ctx, pipe, func() error {
-		// A lower mode is never refused, so it may have been set during the copy.
-		if now := runtime.Inheritance(ctx).Mode; source.Inheritance.Mode.Above(now) {
-			return fault.Errorf(api.CodeSourceChanged, "the mode of project %s was lowered to %s during the transfer", key, now).
-				WithHint("run the same command again; the copy then has that mode")
-		}
-		if !params.Retire {
-			return nil
-		}
-		err := runtime.Desired().BeginRetirement(params.TransferID)
-		if err == nil {
-			err = a.retire(context.WithoutCancel(ctx), runtime, api.Retirement{To: params.To}, source.Inheritance.Mode, watch)
-		}
-		if err != nil {
-			return fault.Wrap(err, "project %s could not be retired, so its copy was not published", key)
-		}
-		retired = true
-		return nil
-	})
-	switch {
-	case retired && err == nil:
-		_ = runtime.Desired().FinishRetirement() // a record that stays only lets this same transfer be run again
-	case retired:
-		watch.Notice(fault.Advice{Hint: "run the same command again to finish the transfer"},
-			"project %s is retired already, and its copy may not have been published", key)
-	}
-	return retired, err
 }
 
 func (a *Agent) inspectDestination(ctx context.Context, to api.Destination, _ api.Watcher) (api.DestinationReport, error) {
@@ -208,10 +161,7 @@ func (a *Agent) receiving(action string, receive receiveFunc) api.Handler[api.Re
 	return func(ctx context.Context, params api.ReceiveParams, watch api.Watcher) (result api.TransferResult, err error) {
 		dir, _ := a.registry.Path(params.Destination.Home)
 		subject := api.Subject{Action: action, Project: params.Destination.Key, Home: dir}
-		receiver := transfer.Receiver{
-			Registry: a.registry, Destination: params.Destination, Watch: watch,
-			StateDir: a.machine.StateDir, MachineZone: lifecycle.MachineZone(),
-		}
+		receiver := a.receiver(params, watch)
 		err = a.recorded(ctx, params.Operation, subject, watch, func() (string, error) {
 			err := transfer.Piped(ctx, watch, func(pipe *api.Striped) (err error) {
 				result, err = receive(ctx, receiver, pipe, params.TransferID)
@@ -235,5 +185,8 @@ func (a *Agent) beginHistory(ctx context.Context, arrived api.TransferResult) {
 	publishedAt, _ := time.Parse(time.RFC3339, arrived.Receipt.PublishedAt) // without it, nothing is changed
 	if runtime, err := a.runtime(ctx, arrived.Project.Selection(), api.Overrides{}, nil); err == nil {
 		runtime.BeginHistory(ctx, publishedAt)
+		if arrived.KeptAside != "" {
+			forgetAncestor(runtime, arrived)
+		}
 	}
 }

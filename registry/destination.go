@@ -31,9 +31,6 @@ func (r *Registry) claim(c *config, to api.Destination) (Claim, error) {
 	if _, err := keyText(to.Key); err != nil {
 		return Claim{}, fault.Errorf(fault.CodeUsage, "the project key %q %w", to.Key, err)
 	}
-	if to.Key == api.DefaultProject {
-		return Claim{}, fault.Errorf(fault.CodeUsage, "the project key %q is reserved", to.Key).WithHint("choose another --to-project")
-	}
 	if _, err := r.checkName(to.DisplayName); to.DisplayName != "" && err != nil {
 		return Claim{}, err
 	}
@@ -42,8 +39,11 @@ func (r *Registry) claim(c *config, to api.Destination) (Claim, error) {
 		return Claim{}, fault.Errorf(fault.CodeUsage, "%q is not an absolute path without control characters", to.Home)
 	}
 	claim := Claim{Home: realPath(home)}
-	if c.has(to.Key) {
-		claim.Registered = r.homeOf(c, to.Key).Value == claim.Home
+	if c.has(to.Key) || to.Key == api.DefaultProject {
+		claim.Registered = realPath(r.homeOf(c, to.Key).Value) == claim.Home
+		if to.Key == api.DefaultProject && !claim.Registered { // a project may move back there
+			return Claim{}, fault.Errorf(fault.CodeUsage, "the project key %q is reserved", to.Key).WithHint("choose another --to-project")
+		}
 		claim.Obstacles = append(claim.Obstacles,
 			fault.Errorf(api.CodeDestProject, "the destination already has a project %q", to.Key).WithHint("choose another --to-project"))
 	}
@@ -63,11 +63,30 @@ func (r *Registry) checkName(name string) (settingChange, error) {
 	return r.checkChange(api.SettingChange{Key: keyDisplayName, Value: &name})
 }
 
+// CheckSettings fails if RegisterDestination would refuse one of the settings.
+func (r *Registry) CheckSettings(settings []api.SettingValue) error {
+	_, err := r.checkSettings(settings)
+	return err
+}
+
+func (r *Registry) checkSettings(settings []api.SettingValue) (changes []settingChange, err error) {
+	for _, setting := range settings {
+		change, err := r.checkChange(api.SettingChange{Key: setting.Key, Value: &setting.Value})
+		if err != nil {
+			return nil, err
+		}
+		changes = append(changes, change)
+	}
+	return changes, nil
+}
+
 // RegisterDestination registers a home that publish puts in place, under the write
 // lock and only once the key and the place are known to be free. Doing it again changes nothing.
-// timeZone, unless it is "", is saved as env.TZ in the same write.
-func (r *Registry) RegisterDestination(ctx context.Context, to api.Destination, timeZone string, publish func() error) (api.Project, error) {
-	zone, err := r.checkChange(api.SettingChange{Key: "env.TZ", Value: &timeZone})
+// The settings are saved in the same write. If publish has replaced the project's retired home, the retirement ends with it.
+func (r *Registry) RegisterDestination(
+	ctx context.Context, to api.Destination, settings []api.SettingValue, publish func() (replaced bool, err error),
+) (api.Project, error) {
+	changes, err := r.checkSettings(settings)
 	if err != nil {
 		return api.Project{}, err
 	}
@@ -85,7 +104,8 @@ func (r *Registry) RegisterDestination(ctx context.Context, to api.Destination, 
 		if !claim.Registered && len(claim.Obstacles) > 0 {
 			return claim.Obstacles[0]
 		}
-		if err := publish(); err != nil || claim.Registered {
+		replaced, err := publish()
+		if err != nil || (claim.Registered && !replaced) {
 			after = c
 			return err
 		}
@@ -93,9 +113,14 @@ func (r *Registry) RegisterDestination(ctx context.Context, to api.Destination, 
 		if err != nil {
 			return err
 		}
-		c.register(to.Key, name, claim.Home, product)
-		if timeZone != "" {
-			zone.write(c.entry(to.Key), zone.text)
+		if claim.Registered {
+			c.entry(to.Key).Remove(ourSection, keyRetired)
+			c.entry(to.Key).SetText(keyDisplayName, name)
+		} else {
+			c.register(to.Key, name, claim.Home, product)
+		}
+		for _, change := range changes {
+			change.write(c.entry(to.Key), change.text)
 		}
 		after, err = r.edited(c)
 		return err

@@ -74,7 +74,7 @@ func (t Totals) RequiredFreeBytes() int64 {
 // HomeScan is what would be taken from a home, what would stay, and what is in the way. It holds no secret.
 type HomeScan struct {
 	Contents
-	// Digest changes whenever anything that travels does, credentials included.
+	// Digest tells one way of moving this home from another. It is the same whatever the files hold.
 	Digest          string            `json:"digest"`
 	Excluded        []Exclusion       `json:"excluded"`
 	ScheduledIssues []ScheduledIssue  `json:"scheduledIssues"`
@@ -89,6 +89,18 @@ type HomeScan struct {
 	Running bool `json:"running"`
 	// ForeignServices are the definitions that may start the project even once it is retired.
 	ForeignServices []string `json:"foreignServices,omitempty"`
+	// Successor is where the accounts of a retired project went.
+	Successor Place `json:"successor,omitzero"`
+	// Lineage is the ids of the homes that this one has come from, the latest first.
+	Lineage []string `json:"lineage,omitempty"`
+	// Settings are the keys of the settings that travel.
+	Settings []string   `json:"settings,omitempty"`
+	Runnable []Runnable `json:"runnable,omitempty"`
+	Needs    Needs      `json:"needs,omitzero"`
+	// Service says that the project has a service of ours.
+	Service bool `json:"service,omitempty"`
+	// BrokerPacks says that the home has Broker Packs, which stay.
+	BrokerPacks bool `json:"brokerPacks,omitempty"`
 }
 
 // SecondCopy is the blocker of a transfer that would copy broker accounts which have moved elsewhere already, or nil.
@@ -144,6 +156,8 @@ type Exclusion struct {
 	Files    int      `json:"files"`
 	Bytes    int64    `json:"bytes"`
 	Examples []string `json:"examples"`
+	// Paths are all of them, if a plan was asked to list them. A directory stands for all that is in it.
+	Paths []string `json:"paths,omitempty"`
 }
 
 // ScheduledIssue is an Issue with a schedule that a Session owns.

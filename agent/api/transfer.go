@@ -82,8 +82,9 @@ type ScanParams struct {
 	Packing   Packing   `json:"packing"`
 	// Machine is the origin's key for the source's machine, by which a standby finds its original.
 	Machine string `json:"machine,omitempty"`
-	// ListEntries asks for every entry, in events.
-	ListEntries bool `json:"listEntries,omitempty"`
+	// ListEntries asks for every entry, and ListExcluded for every path that stays, in events.
+	ListEntries  bool `json:"listEntries,omitempty"`
+	ListExcluded bool `json:"listExcluded,omitempty"`
 }
 
 // SendParams ask for the home that was scanned.
@@ -94,8 +95,9 @@ type SendParams struct {
 	TransferID string `json:"transferId"`
 	// Repeat says that the destination has this transfer already, so that it makes no further copy.
 	Repeat bool `json:"repeat,omitempty"`
-	// Retire marks the source retired before the destination may publish.
-	Retire bool `json:"retire,omitempty"`
+	// StopSource copies a project while it runs, and then stops it, once it is Idle.
+	StopSource bool `json:"stopSource,omitempty"`
+	Idle       Idle `json:"idle,omitzero"`
 	// To is where the copy will be.
 	To        Place     `json:"to"`
 	Operation Operation `json:"operation"`
@@ -104,6 +106,13 @@ type SendParams struct {
 // Sent is the source's side of a finished transfer.
 type Sent struct {
 	Retired bool `json:"retired"`
+	// Stopped says that the transfer stopped the project, and Resumed that it has started it again.
+	Stopped bool `json:"stopped,omitempty"`
+	Resumed bool `json:"resumed,omitempty"`
+	// ResumeError is why a source that is kept is not running again.
+	ResumeError *fault.Error `json:"resumeError,omitempty"`
+	// StoppedByOther says that a down, or a crash, came during the transfer.
+	StoppedByOther bool `json:"stoppedByOther,omitempty"`
 }
 
 // Destination is a project that does not exist yet.
@@ -123,14 +132,17 @@ type DestinationReport struct {
 	// StagedBytes are left from an earlier attempt.
 	StagedBytes int64 `json:"stagedBytes"`
 	// Arrived is the receipt in the home, if it exists. The Blockers do not stop that same transfer.
-	Arrived  *TransferReceipt `json:"arrived,omitempty"`
-	Blockers []*fault.Error   `json:"blockers"`
+	Arrived *TransferReceipt `json:"arrived,omitempty"`
+	// Replaces says that the home is the project's own retired ancestor, which is to be kept aside.
+	Replaces bool           `json:"replaces,omitempty"`
+	Blockers []*fault.Error `json:"blockers"`
 }
 
 // ReceiveParams say where a home is to arrive.
 type ReceiveParams struct {
 	Destination Destination `json:"destination"`
-	// TransferID is empty for a restore.
+	// TransferID and Move are empty for a restore.
+	Move       Move      `json:"move,omitzero"`
 	TransferID string    `json:"transferId,omitempty"`
 	Operation  Operation `json:"operation"`
 }
@@ -150,6 +162,10 @@ type TransferResult struct {
 	OutsideLinks PathList `json:"outsideLinks,omitzero"`
 	// GitOutside is as in Contents.
 	GitOutside PathList `json:"gitOutside,omitzero"`
+	// SwitchedOff is what would have run on the new machine, and was not trusted.
+	SwitchedOff []Runnable `json:"switchedOff,omitempty"`
+	// KeptAside is where the retired home that was replaced is now.
+	KeptAside string `json:"keptAside,omitempty"`
 }
 
 // TransferReceipt is kept in a home that has arrived.
@@ -166,6 +182,8 @@ type TransferReceipt struct {
 	Credentials      string `json:"credentials"`
 	SessionsImported int    `json:"sessionsImported"`
 	PublishedAt      string `json:"publishedAt"`
+	// Ancestors are the ids of the homes that the source had itself come from.
+	Ancestors []string `json:"ancestors,omitempty"`
 }
 
 // BackupParams ask for an archive of a home.
@@ -231,6 +249,8 @@ type TransferEvent struct {
 	Socket   string    `json:"socket,omitempty"`
 	Entries  []Entry   `json:"entries,omitempty"`
 	Progress *Progress `json:"progress,omitempty"`
+	// Excluded are paths that stay. Each note is the reason.
+	Excluded []PathNote `json:"excluded,omitempty"`
 }
 
 // Progress counts files and their bytes before compression.

@@ -42,6 +42,12 @@ func (s Store) BeginHold(hold Hold) (end func() (cancelled bool)) {
 // CancelResume tells the holder not to start the project again.
 func (s Store) CancelResume() error { return file.Write(s.cancelFile(), nil) }
 
+// ResumeCancelled reports whether CancelResume has been called during the hold.
+func (s Store) ResumeCancelled() bool {
+	_, err := os.Lstat(s.cancelFile())
+	return err == nil
+}
+
 func (s Store) readHold() *Hold {
 	var hold Hold
 	data, err := os.ReadFile(s.holdFile())

@@ -6,13 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
-	"alicectl/agent/home"
-	"alicectl/agent/home/statefile"
 	"alicectl/registry"
 )
 
@@ -29,6 +28,7 @@ const (
 	stageLock  = "lock"
 	// pendingName is there from when a home is ready until it is registered.
 	pendingName = "pending"
+	asideName   = "aside"
 )
 
 // Inspect says whether a home could arrive, and changes nothing.
@@ -37,17 +37,11 @@ func (r Receiver) Inspect(ctx context.Context) (api.DestinationReport, error) {
 	if err != nil {
 		return api.DestinationReport{}, err
 	}
-	report := api.DestinationReport{ProjectID: registry.ProjectID(claim.Home), Home: claim.Home, Blockers: claim.Obstacles}
-	if exists(claim.Home) {
-		var receipt api.TransferReceipt
-		if statefile.ReadJSON(filepath.Join(claim.Home, receiptName), home.MaxConfigSize, &receipt) == nil &&
-			receipt.DestinationHome == claim.Home && (claim.Registered || len(claim.Obstacles) == 0) {
-			report.Arrived = &receipt
-		}
-		report.Blockers = append(report.Blockers,
-			fault.Errorf(api.CodeDestHome, "%s exists, and will not be overwritten", claim.Home).
-				WithHint("choose a --to-home that does not exist yet"))
+	report := api.DestinationReport{ProjectID: registry.ProjectID(claim.Home), Home: claim.Home}
+	if receipt, found := readReceipt(claim.Home); found && receipt.DestinationHome == claim.Home && (claim.Registered || len(claim.Obstacles) == 0) {
+		report.Arrived = &receipt
 	}
+	report.Replaces, report.Blockers = r.inspectPlace(ctx, claim)
 	_, report.StagedBytes = measure(ctx, filepath.Join(stagingDir(claim.Home), stagedHome))
 
 	parent := filepath.Dir(claim.Home)
@@ -59,6 +53,34 @@ func (r Receiver) Inspect(ctx context.Context) (api.DestinationReport, error) {
 		report.Blockers = append(report.Blockers, fault.Errorf(api.CodeDestHome, "cannot create a home in %s: %v", parent, err))
 	}
 	report.FreeBytes = int64(disk.Bavail) * int64(disk.Bsize) //nolint:unconvert,nolintlint // it is narrower on macOS
+	return report, ctx.Err()
+}
+
+// inspectPlace finds what has the key or the home already.
+func (r Receiver) inspectPlace(ctx context.Context, claim registry.Claim) (replaces bool, blockers []*fault.Error) {
+	replaces, blocker := r.inspectAncestor(ctx, claim)
+	blockers = slices.DeleteFunc(claim.Obstacles, func(obstacle *fault.Error) bool {
+		return replaces && claim.Registered && obstacle.Code == api.CodeDestProject
+	})
+	if !replaces && exists(claim.Home) {
+		blocker = fault.Errorf(api.CodeDestHome, "%s exists, and will not be overwritten", claim.Home).
+			WithHint("choose a --to-home that does not exist yet")
+	}
+	if blocker != nil {
+		blockers = append(blockers, blocker)
+	}
+	return replaces, blockers
+}
+
+// InspectMove is Inspect, which also says whether the project could be started without its own settings.
+func (r Receiver) InspectMove(ctx context.Context) (api.DestinationReport, error) {
+	report, err := r.Inspect(ctx)
+	if err != nil || len(report.Blockers) > 0 {
+		return report, err
+	}
+	if err := r.checkStart(ctx, report.Home, nil); err != nil {
+		report.Blockers = append(report.Blockers, fault.AsError(err))
+	}
 	return report, ctx.Err()
 }
 

@@ -3,9 +3,7 @@ package transfer
 import (
 	"bytes"
 	"context"
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"io/fs"
 	"path"
 	"slices"
@@ -63,7 +61,7 @@ func (w *walker) transformOf(ctx context.Context, item snapshot.Item) (snapshot.
 		return strip("credentials", "apiKeys"), "strip-ai-credentials"
 	case name == marketFile:
 		return strip("providerKeys"), "strip-market-provider-keys"
-	case isGitConfig(item.InGit) && (packing.WithoutCredentials || strings.Contains(name, "/.git/")):
+	case isGitConfig(item.InGit) && packing.WithoutCredentials:
 		return func([]byte) ([]byte, error) { return w.gitConfig(ctx, item) }, "portable-git-config"
 	case name == registryFile:
 		return nil, "workspace-registry-paths"
@@ -92,40 +90,42 @@ func (w *walker) backupEditor(ctx context.Context, item snapshot.Item) snapshot.
 	}
 }
 
-// editForTransfer gives a file the content that travels in place of its own, if any. It reports whether the file travels.
-func (w *walker) editForTransfer(ctx context.Context, item snapshot.Item, entry *api.Entry, from *fileSource) bool {
+// transferEditor notes how a file is changed on its way. One that cannot be edited fails the pass.
+func (w *walker) transferEditor(ctx context.Context, item snapshot.Item) snapshot.Editor {
 	edit, transform := w.editorOf(ctx, item)
 	if edit == nil {
-		entry.Transform = transform
+		if transform != "" {
+			w.transforms[item.Path] = transform
+		}
+		return nil
+	}
+	return func(original []byte) ([]byte, error) {
+		content, err := edit(original)
+		if !bytes.Equal(content, original) || (transform != maskSecrets && transform != rewriteOwner) {
+			w.transforms[item.Path] = transform
+		}
+		return content, err
+	}
+}
+
+// tryEdit finds, for a plan, what editing a file would. It reports whether the file travels.
+func (w *walker) tryEdit(ctx context.Context, item snapshot.Item) bool {
+	edit := w.transferEditor(ctx, item)
+	if edit == nil {
 		return true
 	}
-	original, err := file.Read(item.DiskPath, snapshot.MaxEdited)
-	content := original
+	content, err := file.Read(item.DiskPath, snapshot.MaxEdited)
 	if err == nil {
-		content, err = edit(original)
+		_, err = edit(content)
 	}
-	switch {
-	case errors.Is(err, snapshot.ErrLeaveOut), errors.Is(err, fs.ErrNotExist):
-		return false
-	case err != nil:
+	if err != nil && !errors.Is(err, snapshot.ErrLeaveOut) && !errors.Is(err, fs.ErrNotExist) {
 		w.block(fault.AsError(err))
-		return false
-	case bytes.Equal(content, original) && (transform == maskSecrets || transform == rewriteOwner):
-		return true
 	}
-	from.content = append([]byte{}, content...)
-	entry.Transform, entry.Size, entry.Holes = transform, int64(len(content)), 0
-	entry.SHA256 = api.Checksum(fmt.Sprintf("%x", sha256.Sum256(content)))
-	return true
+	return err == nil
 }
 
 func (w *walker) gitConfig(ctx context.Context, item snapshot.Item) ([]byte, error) {
 	settings, err := w.source.readGitConfig(ctx, item.DiskPath)
-	if at := slices.IndexFunc(settings, setting.unportable); at >= 0 && !w.source.Packing.Backup {
-		err = fault.Errorf(api.CodeGitPortability, "the repository %s cannot be moved, because of its setting %s.%s",
-			strings.TrimSuffix(path.Dir(item.Path), "/.git"), settings[at].section, settings[at].name).
-			WithHint("replace it with a plain, full clone")
-	}
 	w.report.Masked = addOnce(w.report.Masked, item.Path)
 	return portableConfig(settings), err
 }
@@ -137,8 +137,10 @@ func (w *walker) reassigned(name string, content []byte) ([]byte, error) {
 	if runs := invalid == nil && parsed.When != nil; !runs || !parsed.OwnedBySession() || !snapshot.IsWorkspace(root) {
 		return content, nil
 	}
-	w.HomeScan.ScheduledIssues = append(w.HomeScan.ScheduledIssues,
-		api.ScheduledIssue{WorkspaceID: path.Base(root), IssueID: id, Path: name, Assignee: parsed.Assignee})
+	owned := api.ScheduledIssue{WorkspaceID: path.Base(root), IssueID: id, Path: name, Assignee: parsed.Assignee}
+	if !slices.Contains(w.HomeScan.ScheduledIssues, owned) { // a pass may come by more than once
+		w.HomeScan.ScheduledIssues = append(w.HomeScan.ScheduledIssues, owned)
+	}
 	if w.source.Packing.OwnerPolicy != api.NewThenResume {
 		return content, nil
 	}

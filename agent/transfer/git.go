@@ -26,7 +26,7 @@ func (s Source) git(ctx context.Context, dir string, args ...string) ([]string, 
 	programs := s.Environ.Programs("git")
 	if len(programs) == 0 {
 		return nil, fault.Errorf(api.CodeGit, "%s is a git repository, and git is not on the PATH", dir).
-			WithHint("install git on the source's machine")
+			WithHint("install git on that machine")
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -82,13 +82,13 @@ func (s Source) readCheckout(ctx context.Context, c *checkout, dir string) error
 	return err
 }
 
-// exclusionReason is why a path in the Workspace does not travel.
+// exclusionReason is why a path in the Workspace does not travel without credentials.
 func (c *checkout) exclusionReason(name string) reason {
 	name = name[len(c.root)+1:]
 	top, rest, _ := strings.Cut(name, "/")
 	skills := top != ".opencode" && (rest == "skills" || strings.HasPrefix(rest, "skills/"))
 	switch {
-	case c.tracked[name]:
+	case c.tracked[name], strings.HasPrefix(name+"/", ".alice/template-upgrade/"):
 		return ""
 	case strings.HasPrefix(name, ".alice/sessions/"):
 		return untrackedDossier
@@ -119,28 +119,9 @@ func (s Source) readGitConfig(ctx context.Context, file string) ([]setting, erro
 	return settings, err
 }
 
-// unportable reports whether a repository with this setting depends on its machine, or on a newer git.
-func (s setting) unportable() bool {
-	switch s.section + "." + s.name {
-	case "core.repositoryformatversion":
-		return s.value != "0"
-	case "extensions.objectformat":
-		return s.value != "sha1"
-	case "extensions.refstorage":
-		return s.value != "files"
-	case "extensions.partialclone", "remote.partialclonefilter":
-		return true
-	case "extensions.worktreeconfig", "remote.promisor":
-		return s.value != "false"
-	default:
-		return false
-	}
-}
-
 // portableConfig keeps the format, remotes, submodules, branches and author. The rest may hold secrets, or name programs to run.
 func portableConfig(settings []setting) []byte {
-	var out bytes.Buffer
-	var last string
+	var kept []setting
 	for _, s := range settings {
 		switch key := s.section + "." + s.name; {
 		case named(key, "remote.url remote.pushurl branch.remote submodule.url"):
@@ -152,9 +133,19 @@ func portableConfig(settings []setting) []byte {
 		default:
 			continue
 		}
+		s.subsection = withoutCredentials(s.subsection)
+		kept = append(kept, s)
+	}
+	return formatGitConfig(kept)
+}
+
+func formatGitConfig(settings []setting) []byte {
+	var out bytes.Buffer
+	var last string
+	for _, s := range settings {
 		heading := s.section
 		if s.subsection != "" {
-			heading += " " + gitQuote(withoutCredentials(s.subsection))
+			heading += " " + gitQuote(s.subsection)
 		}
 		if heading != last {
 			fmt.Fprintf(&out, "[%s]\n", heading)

@@ -1,9 +1,6 @@
 package transfer
 
 import (
-	"crypto/sha256"
-	"fmt"
-	"os"
 	"regexp"
 	"slices"
 	"time"
@@ -17,22 +14,6 @@ import (
 
 // modeFile is OpenAlice's trading settings.
 const modeFile = "data/config/trading.json"
-
-// addModeFile lists OpenAlice's trading settings without the mode, which travels in the Contents, and without a time.
-// Retiring the source then changes nothing that is listed, so the same transfer can still be finished or repeated.
-func (w *walker) addModeFile() {
-	content, err := trading.SettingsWithoutMode(w.source.Home)
-	if err != nil {
-		w.block(fault.AsError(err))
-	}
-	if content == nil {
-		return
-	}
-	w.add(api.Entry{
-		Path: modeFile, Kind: api.KindFile, Mode: privateFile, Size: int64(len(content)),
-		SHA256: api.Checksum(fmt.Sprintf("%x", sha256.Sum256(content))), Transform: "trading-mode",
-	}, fileSource{content: content})
-}
 
 // inheritance is that of the source, for a copy that is made now.
 func (s Source) inheritance(now time.Time) *api.Inheritance {
@@ -61,11 +42,6 @@ func (s *stage) inherit() error {
 	role, err := desired.Inherit(staged, inherited, slices.Contains(s.Unreadable, accountsFile))
 	if err != nil {
 		return err
-	}
-	if !s.restoring && exists(trading.ModeFile(staged)) { // it was listed without a time
-		if err := os.Chtimes(trading.ModeFile(staged), time.Time{}, time.Now()); err != nil {
-			return err
-		}
 	}
 	if !role.MayTrade() {
 		return nil // its promotion sets the limit

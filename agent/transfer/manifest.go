@@ -55,7 +55,7 @@ type entryLine struct {
 	TargetBytes []byte `json:"linkTargetBytes,omitempty"`
 }
 
-func writeEntry(w io.Writer, entry api.Entry) error {
+func lineOf(entry api.Entry) entryLine {
 	line := entryLine{Entry: entry}
 	if !utf8.ValidString(entry.Path) {
 		line.PathBytes = []byte(entry.Path)
@@ -63,12 +63,10 @@ func writeEntry(w io.Writer, entry api.Entry) error {
 	if !utf8.ValidString(entry.LinkTarget) {
 		line.TargetBytes = []byte(entry.LinkTarget)
 	}
-	return writeLine(w, line)
+	return line
 }
 
-func readEntry(in lineReader) (api.Entry, error) {
-	var line entryLine
-	err := in.read(&line)
+func (line entryLine) entry() api.Entry {
 	if line.PathBytes != nil {
 		line.Path = string(line.PathBytes)
 	}
@@ -76,38 +74,41 @@ func readEntry(in lineReader) (api.Entry, error) {
 		line.LinkTarget = string(line.TargetBytes)
 	}
 	line.Transform = ""
-	return line.Entry, err
+	return line.Entry
 }
 
-// write puts the Contents on one line, and then each entry on its own.
-func (m *manifest) write(w io.Writer) error {
-	err := writeLine(w, m.Contents)
-	for i := 0; err == nil && i < len(m.entries); i++ {
-		err = writeEntry(w, m.entries[i])
-	}
-	return err
+func writeEntry(w io.Writer, entry api.Entry) error { return writeLine(w, lineOf(entry)) }
+
+func readEntry(in lineReader) (api.Entry, error) {
+	var line entryLine
+	err := in.read(&line)
+	return line.entry(), err
 }
 
-// readContents refuses a format that is newer than that version.
 func readContents(in lineReader, newest int) (contents api.Contents, err error) {
 	if err := in.read(&contents); err != nil {
 		return contents, err
 	}
+	return contents, checkContents(contents, newest)
+}
+
+// checkContents refuses a format that is newer than that version.
+func checkContents(contents api.Contents, newest int) error {
 	if contents.SchemaVersion < 1 || contents.SchemaVersion > newest {
-		return contents, refused("its format is version %d, and this alicectl reads only up to %d", contents.SchemaVersion, newest).
+		return refused("its format is version %d, and this alicectl reads only up to %d", contents.SchemaVersion, newest).
 			WithHint("use a newer alicectl")
 	}
 	for _, count := range []int{contents.Files, contents.Directories, contents.Symlinks, contents.Entries()} {
 		if count < 0 || count > snapshot.MaxEntries {
-			return contents, refused("it claims %d entries, and the limit is %d", count, snapshot.MaxEntries)
+			return refused("it claims %d entries, and the limit is %d", count, snapshot.MaxEntries)
 		}
 	}
 	if inherited := contents.Inheritance; inherited != nil && inherited.Mode != "" {
 		if mode, valid := api.ParseTradingMode(string(inherited.Mode)); !valid || mode != inherited.Mode {
-			return contents, refused("%.40q is not a trading mode", inherited.Mode)
+			return refused("%.40q is not a trading mode", inherited.Mode)
 		}
 	}
-	return contents, nil
+	return nil
 }
 
 // readManifest reads the entries that follow contents. It returns only a manifest that is safe to act on.
@@ -139,7 +140,7 @@ func refused(format string, args ...any) *fault.Error {
 
 // checker refuses the entries that are unsafe to make. What a disk merely cannot hold is for the placer.
 type checker struct {
-	// streamed is set for an archive that was written in one pass. It may repeat a directory, and its links may leave the home.
+	// streamed is set for a transfer, and for an archive that was written in one pass. It may repeat a directory, and its links may leave the home.
 	streamed bool
 	totals   api.Totals
 	text     int

@@ -33,6 +33,7 @@ func (s *stage) finish(ctx context.Context, secrets []secretFile) error {
 	s.receipt.Files, s.receipt.Bytes, s.receipt.ManifestSHA256 = s.Files, s.Bytes, s.ManifestSHA256
 	s.receipt.PublishedAt = api.Timestamp(time.Now())
 	for _, next := range []func() error{
+		s.checkLinks,
 		s.rebase,
 		func() error { return s.writeSecrets(secrets) },
 		s.setConnectorsAside,
@@ -43,6 +44,7 @@ func (s *stage) finish(ctx context.Context, secrets []secretFile) error {
 		s.checkProduct,
 		s.inherit,
 		func() error { return s.makeLinks(false) }, // only now, so that no write can pass through one and leave the home
+		func() error { return s.switchOff(ctx) },
 		s.dateDirectories,
 		func() error { return file.SyncTree(ctx, s.root.Name()) },
 	} {
@@ -131,19 +133,29 @@ func (s *stage) rewrite(name string, change func(file string) error) error {
 func (s *stage) publish(ctx context.Context) (api.TransferResult, error) {
 	final := s.receipt.DestinationHome
 	to := api.Destination{Key: s.Destination.Key, Home: final, DisplayName: cmp.Or(s.Destination.DisplayName, s.Source.DisplayName)}
-	project, err := s.Registry.RegisterDestination(context.WithoutCancel(ctx), to, s.timeZone(), func() error {
-		if s.arrived {
-			return nil
+	ctx = context.WithoutCancel(ctx)
+	if s.replaces {
+		if err := s.checkAgain(ctx); err != nil {
+			return api.TransferResult{}, err
 		}
-		// This replaces nothing: it refuses a directory, and a directory cannot replace anything else.
-		if err := os.Rename(s.root.Name(), final); err != nil {
-			return fault.Errorf(api.CodeDestHome, "the new home cannot be put in place: %w", err)
+	}
+	settings := s.settings
+	if zone := s.timeZone(); zone != "" {
+		settings = append(settings, api.SettingValue{Key: "env.TZ", Value: zone})
+	}
+	project, err := s.Registry.RegisterDestination(ctx, to, settings, func() (replaced bool, err error) {
+		if !s.arrived {
+			err = s.putInPlace()
 		}
-		return file.Sync(filepath.Dir(final))
+		if err == nil {
+			s.keepInstallation()
+		}
+		return s.ancestorAside() != "", err
 	})
 	if err != nil {
 		return api.TransferResult{}, err
 	}
+	aside := s.ancestorAside()
 	if err := os.RemoveAll(s.dir); err != nil {
 		s.Watch.Notice(fault.Advice{}, "%s is no longer needed, and could not be removed: %v", s.dir, err)
 	}
@@ -151,5 +163,18 @@ func (s *stage) publish(ctx context.Context) (api.TransferResult, error) {
 	return api.TransferResult{
 		Receipt: s.receipt, Project: project, Contents: s.Contents, Role: role, ReusedBytes: s.reused,
 		Renamed: s.names.report(), LinksNotMade: s.notMade, OutsideLinks: s.outsideLinks, GitOutside: s.gitOutside,
+		SwitchedOff: s.switchedOff, KeptAside: aside,
 	}, nil
+}
+
+func (s *stage) putInPlace() error {
+	if err := s.setAncestorAside(); err != nil {
+		return err
+	}
+	final := s.receipt.DestinationHome
+	// This replaces nothing: it refuses a directory, and a directory cannot replace anything else.
+	if err := os.Rename(s.root.Name(), final); err != nil {
+		return fault.Errorf(api.CodeDestHome, "the new home cannot be put in place: %w", err)
+	}
+	return file.Sync(filepath.Dir(final))
 }

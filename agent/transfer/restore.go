@@ -74,7 +74,7 @@ func (s stagedBackup) put(entry api.Entry, sparse bool, write func(io.Writer) er
 	if err != nil {
 		return err
 	}
-	err = fill(f, 0, entry.Size, sparse, write)
+	err = fill(f, entry.Size, sparse, write)
 	closeErr := f.Close()
 	if err := cmp.Or(err, closeErr); err != nil {
 		return err

@@ -33,6 +33,7 @@ const (
 	accountsFile     = "data/config/accounts.json"
 	connectorsFile   = "data/config/connectors.json"
 	providerKeysFile = "provider-keys.json"
+	brokerPacksDir   = "runtime/broker-packs"
 )
 
 // named reports whether name is one of the space-separated names. One that ends
@@ -60,13 +61,11 @@ type rulePath struct {
 	dir, name string
 	// parent is the last part of dir.
 	parent string
-	// inGit is the path below the nearest git directory, if there is one.
-	inGit string
 }
 
 func rulePathOf(item snapshot.Item) rulePath {
 	dir := path.Dir(item.Path)
-	return rulePath{dir: dir, name: path.Base(item.Path), parent: path.Base(dir), inGit: item.InGit}
+	return rulePath{dir: dir, name: path.Base(item.Path), parent: path.Base(dir)}
 }
 
 func (p rulePath) at(dir, names string) bool { return p.dir == dir && named(p.name, names) }
@@ -81,7 +80,7 @@ func (p rulePath) under(parents, names string) bool {
 }
 
 // transferExclusion is why a path does not travel, whatever git says of it.
-func (p rulePath) transferExclusion() reason {
+func (p rulePath) transferExclusion(withoutCredentials bool) reason {
 	switch {
 	case p.isMachineLocal():
 		return machineLocal
@@ -89,7 +88,7 @@ func (p rulePath) transferExclusion() reason {
 		return runtimeState
 	case p.isSessionState():
 		return sessionPlane
-	case p.isCredential():
+	case p.isOwnCredential(), withoutCredentials && p.isAgentCredential():
 		return credentialPlane
 	default:
 		return ""
@@ -102,12 +101,8 @@ func (p rulePath) isMachineLocal() bool {
 		(p.dir == launcherDir && isCopy(p.name, "workspaces.json")) ||
 		(p.dir == "workspaces/state" && isCopy(p.name, "workspace-catalog.json")) ||
 		(p.inLauncher() && p.name == ".pi-agent") ||
-		p.under(".codex", "installation_id models_cache.json version.json") ||
-		(p.inLauncher() && p.isLocalToRepository())
+		p.under(".codex", "installation_id models_cache.json version.json")
 }
-
-// isLocalToRepository finds the copies of a repository's config, which itself travels rewritten.
-func (p rulePath) isLocalToRepository() bool { return p.inGit == p.name && isCopy(p.name, "config") }
 
 func (p rulePath) isRuntimeState() bool {
 	return p.at(".", "state runtime logs") || p.at("data", "logs control") ||
@@ -125,11 +120,16 @@ func (p rulePath) isSessionState() bool {
 		p.under(".claude", "projects session-env debug todos history.jsonl*")
 }
 
-func (p rulePath) isCredential() bool {
-	besideWorkspace := snapshot.IsWorkspace(p.dir) || named(p.dir, "workspaces workspaces/workspaces workspaces/departed-workspaces")
+// isOwnCredential finds OpenAlice's files of credentials, which a transfer seals anew, and their copies, which it cannot.
+func (p rulePath) isOwnCredential() bool {
 	return p.at("data", "_backup") || p.at(".", "provider-keys.json*") || p.at("data/config", "accounts.json* connectors.json*") ||
-		(p.dir == "data/config" && (isCopy(p.name, "ai-provider-manager.json") || isCopy(p.name, "market-data.json"))) ||
-		p.under(".claude", "settings.local.json* .credentials.json*") ||
+		(p.dir == "data/config" && (isCopy(p.name, "ai-provider-manager.json") || isCopy(p.name, "market-data.json")))
+}
+
+// isAgentCredential finds the settings of agent CLIs in which OpenAlice puts keys.
+func (p rulePath) isAgentCredential() bool {
+	besideWorkspace := snapshot.IsWorkspace(p.dir) || named(p.dir, "workspaces workspaces/workspaces workspaces/departed-workspaces")
+	return p.under(".claude", "settings.local.json* .credentials.json*") ||
 		p.under(".codex", "auth.json* env.json* config.toml* openalice-home") ||
 		p.under(".pi", "settings.json*") || (strings.HasSuffix(p.dir, "/.pi/extensions") && p.name == "openalice-provider.ts") ||
 		p.under(".claude .codex .opencode .pi", "openalice-provider.json*") ||
@@ -145,7 +145,7 @@ func (p rulePath) backupExclusion(withoutCredentials bool) reason {
 		return replaceable
 	case !withoutCredentials:
 		return ""
-	case p.isCredential(), p.at("data/config", "auth.json* sessions.json*"), p.at("state", "cli-endpoint.json*"):
+	case p.isOwnCredential(), p.isAgentCredential(), p.at("data/config", "auth.json* sessions.json*"), p.at("state", "cli-endpoint.json*"):
 		return credentialPlane
 	default:
 		return ""

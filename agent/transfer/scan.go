@@ -21,6 +21,7 @@ import (
 	"alicectl/agent/home/workspace"
 	"alicectl/agent/proc"
 	"alicectl/agent/snapshot"
+	"alicectl/agent/trading"
 	"alicectl/registry/file"
 )
 
@@ -44,25 +45,41 @@ type Source struct {
 	Packing     api.Packing
 	// ExcludeSetting are the patterns of the project's backupExclude setting.
 	ExcludeSetting []string
-	// Checksums, if set, spare the reading of files that have not changed since the last scan.
-	Checksums *Checksums
+	// Settings travel in a transfer, and SettingsLeftBehind are the keys of those that cannot. See TakeSettings.
+	Settings           []api.SettingValue
+	SettingsLeftBehind []string
+	// Unmeasured spares the walk through what stays behind, which then has no size.
+	Unmeasured bool
 }
 
-// Pack is a scanned home.
+// Pack is a home that has been looked over for a transfer.
 type Pack struct {
 	HomeScan api.HomeScan
+	// Excluded are all the paths that stay. Each note is the reason.
+	Excluded []api.PathNote
 
-	source   Source
-	manifest manifest
-	// sources go with the manifest's entries, one for one.
-	sources []fileSource
+	source  Source
 	secrets []secretFile
+	// linkedSecrets are the linked of a withholding.
+	linkedSecrets map[string]bool
 }
 
-// Entries are all that travels.
-func (p *Pack) Entries() []api.Entry { return p.manifest.entries }
+// newWalker is for a pass over the home that has been scanned.
+func (p *Pack) newWalker() *walker {
+	w := p.source.newWalker(p.linkedSecrets)
+	w.unmeasured = true
+	w.report.InGitHistory = p.inGitHistory()
+	return w
+}
 
-// Scan lists and hashes what a transfer would take. Problems are reported as the HomeScan's blockers, not as an error.
+func (p *Pack) inGitHistory() []string {
+	if p.HomeScan.Withheld == nil {
+		return nil
+	}
+	return p.HomeScan.Withheld.InGitHistory
+}
+
+// Scan lists what a transfer would take, and reads only a few of the files. Problems are reported as the HomeScan's blockers, not as an error.
 func (s Source) Scan(ctx context.Context) (*Pack, error) {
 	linked := map[string]bool{}
 	w, result, err := s.list(ctx, linked)
@@ -72,36 +89,53 @@ func (s Source) Scan(ctx context.Context) (*Pack, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := w.hashFiles(ctx); err != nil {
-		return nil, err
-	}
+	w.linkedSecrets = linked
 	w.findInHistory(ctx)
-	stamps := w.readSecrets()
-	result.Totals = w.checkEntries()
-	w.finishScan(result, time.Now())
-	w.addDigests(stamps)
+	w.finishTransferScan(result, time.Now())
+	if err := w.newWalker().snapshotSource().Check(ctx); err != nil {
+		w.block(fault.AsError(err))
+	}
+	w.describeMove()
 	return w.Pack, ctx.Err()
 }
 
 func (s Source) list(ctx context.Context, linked map[string]bool) (*walker, snapshot.Result, error) {
 	w := s.newWalker(linked)
+	for _, setting := range s.Settings {
+		w.HomeScan.Settings = append(w.HomeScan.Settings, setting.Key)
+		if found, runs := runnableSetting(setting); runs {
+			w.addRunnable(found)
+		}
+	}
 	result, err := w.snapshotSource().List(ctx, func(item snapshot.Item) error {
-		w.list(ctx, item)
+		w.review(ctx, item)
 		return nil
 	})
 	return w, result, err
 }
 
-// checkEntries applies the receiver's rules, so that the source never packs what would be refused.
-func (w *walker) checkEntries() api.Totals {
-	var check checker
-	for _, entry := range w.manifest.entries {
-		if err := check.add(entry); err != nil {
-			w.block(fault.Errorf(api.CodeTransferPlan, "%v", err).WithHint("rename it, or move it out of the home"))
-			break
-		}
+// finishTransferScan is finishScan with the credentials, and a checksum of the list of files.
+func (w *walker) finishTransferScan(result snapshot.Result, began time.Time) {
+	w.readSecrets()
+	w.finishScan(result, began)
+	h := sha256.New()
+	fmt.Fprint(h, w.fingerprint, w.source.Inheritance.Mode)
+	w.HomeScan.ManifestSHA256 = string(checksum(h))
+}
+
+// describeMove adds what only a plan needs.
+func (w *walker) describeMove() {
+	s := w.source
+	// A project that has moved back is another than the one that left, so its receipt is part of what it is.
+	receipt, _ := readReceipt(s.Home.Dir)
+	h := sha256.New()
+	fmt.Fprint(h, s.Packing, s.Inheritance.Standby != nil, receipt.TransferID, receipt.PublishedAt)
+	w.HomeScan.Digest, w.HomeScan.Lineage = string(checksum(h)), lineageOf(receipt)
+	packs, _ := os.ReadDir(filepath.Join(s.Home.Dir, brokerPacksDir)) // most homes have none
+	w.HomeScan.BrokerPacks = len(packs) > 0
+	if len(s.SettingsLeftBehind) > 0 {
+		w.note("these settings belong to the source's machine, and stay: %s", strings.Join(s.SettingsLeftBehind, ", "))
 	}
-	return check.totals
 }
 
 // finishScan completes the HomeScan of a listing or a pass that began at that time.
@@ -150,6 +184,9 @@ func (w *walker) checkTransfer() {
 			w.note("%s is a link, so it is taken from %s, and arrives inside the home", brought.Path, brought.Note)
 		}
 	}
+	if _, err := trading.SavedMode(w.source.Home); err != nil {
+		w.block(fault.AsError(err))
+	}
 	if count := len(w.HomeScan.ScheduledIssues); count > 0 && w.source.Packing.OwnerPolicy == "" {
 		w.block(fault.Errorf(api.CodeIssuePolicy, "%d scheduled Issue(s) depend on a Session, and Sessions are not transferred", count).
 			WithHint("--session-owner-policy new-then-resume gives each a new Session, and keep-blocked leaves them unable to run"))
@@ -175,18 +212,6 @@ func (w *walker) checkRepositories() {
 			}
 		}
 	}
-}
-
-func (w *walker) addDigests(secretStamps []snapshot.Stamp) {
-	w.HomeScan.ManifestSHA256 = w.manifest.digest()
-	w.manifest.Contents = w.HomeScan.Contents
-	// The digest is shown to the user, so it covers the credentials' sizes and times, never their content.
-	h := sha256.New()
-	fmt.Fprint(h, w.manifest.ManifestSHA256, w.source.Packing, w.source.Inheritance.Mode, w.source.Inheritance.Standby != nil)
-	for _, s := range secretStamps {
-		fmt.Fprintln(h, s.Size, s.Modified)
-	}
-	w.HomeScan.Digest = string(checksum(h))
 }
 
 // bring takes a path of the home from elsewhere.
@@ -276,18 +301,18 @@ func (w *walker) cannotRebase(err error) {
 	w.block(fault.Errorf(api.CodeTransform, "%v", err))
 }
 
-// confirm fails unless the home is still as it was scanned, with nothing added.
-func (p *Pack) confirm(ctx context.Context) error {
-	again, err := p.source.Scan(ctx)
-	if err != nil {
+// confirm fails unless the home is as a pass that began at that time found it, with nothing added.
+func (p *Pack) confirm(ctx context.Context, sent fingerprint, began time.Time) error {
+	w := p.newWalker()
+	_, err := w.snapshotSource().List(ctx, func(snapshot.Item) error { return nil })
+	switch {
+	case err != nil || w.fingerprint == sent:
 		return err
+	case w.newest.Stamp.Changed >= began.Add(-time.Second).UnixNano():
+		return changed(w.newest.Path)
+	default:
+		return changed("the home")
 	}
-	for i, entry := range again.manifest.entries {
-		if i >= len(p.sources) || entry.Path != p.manifest.entries[i].Path || entry.SHA256 != p.manifest.entries[i].SHA256 {
-			return changed(entry.Path)
-		}
-	}
-	return again.Expect(p.HomeScan.Digest)
 }
 
 // Expect fails unless the Pack can be sent, and is the one that had this digest.
@@ -295,11 +320,12 @@ func (p *Pack) Expect(digest string) error {
 	if err := api.Blocked(p.HomeScan.Blockers); err != nil || digest == p.HomeScan.Digest {
 		return err
 	}
-	return changed("the home")
+	return fault.Errorf(api.CodeSourceChanged, "the source's role or home has been replaced since the plan").
+		WithHint("run the same command again")
 }
 
 func changed(what string) *fault.Error {
-	return fault.Errorf(api.CodeSourceChanged, "%s changed at the source after it was listed", what).
+	return fault.Errorf(api.CodeSourceChanged, "%s changed at the source while the project was stopped", what).
 		WithHint("stop the program that is writing in the home, and run the same command again")
 }
 

@@ -19,7 +19,8 @@ func (p rulePath) inAgentDir() bool {
 
 // holdsSecrets reports whether a file or a directory is left out whole.
 func (p rulePath) holdsSecrets() bool {
-	return p.isLog() || p.isCopyOfConfig() || p.isAgentLogin() || p.isToolLogin() || named(p.name, "sealing.key* provider-keys.json*")
+	isSwitchedOff := strings.Contains(p.name, offMark) && p.parent != "hooks" // no rule would mask it under that name
+	return isSwitchedOff || p.isLog() || p.isCopyOfConfig() || p.isAgentLogin() || p.isToolLogin() || named(p.name, "sealing.key* provider-keys.json*")
 }
 
 // isLog finds the Runtime's logs, which have the admin token and whatever a program printed.

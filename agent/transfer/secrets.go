@@ -6,13 +6,11 @@ import (
 	"slices"
 
 	"github.com/tidwall/gjson"
-	"golang.org/x/sys/unix"
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/agent/home"
 	"alicectl/agent/home/statefile"
-	"alicectl/agent/snapshot"
 	"alicectl/registry/file"
 	"alicectl/registry/jsontree"
 )
@@ -63,31 +61,26 @@ func (w *walker) stripped(fullPath string, content []byte, members ...string) (_
 	return append(content, '\n'), err
 }
 
-// readSecrets opens the credentials that a transfer carries, sums them up, and returns their files' stamps.
-func (w *walker) readSecrets() (stamps []snapshot.Stamp) {
+// readSecrets opens the credentials that a transfer carries, and sums them up.
+func (w *walker) readSecrets() {
 	documents := map[string]gjson.Result{}
 	for _, name := range secretPaths() {
 		fullPath := filepath.Join(w.source.Home.Dir, name)
 		if moved := w.elsewhere[name]; moved != "" {
 			fullPath = moved
 		}
-		var stat unix.Stat_t
 		if w.source.Packing.WithoutCredentials || !exists(fullPath) {
 			continue
 		}
 		secrets, err := w.source.Home.ReadSecrets(fullPath)
-		if err == nil {
-			err = unix.Stat(fullPath, &stat)
-		}
 		if err != nil {
 			w.block(secretFailure(err).WithContentHint("fix the file, or leave all credentials behind with --without-credentials"))
 			continue
 		}
-		stamps, documents[name] = append(stamps, snapshot.StampOf(&stat)), gjson.ParseBytes(secrets.Document)
+		documents[name] = gjson.ParseBytes(secrets.Document)
 		w.secrets = append(w.secrets, secretFile{name, secrets.Document, secrets.Sealed})
 	}
 	w.HomeScan.Credentials = summarize(documents)
-	return stamps
 }
 
 func summarize(documents map[string]gjson.Result) (summary api.CredentialSummary) {

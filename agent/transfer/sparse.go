@@ -52,12 +52,12 @@ func sparseHash(h hash.Hash) *dataBlocks {
 	}}
 }
 
-// fill has write fill a file from that offset to its size. In a sparse file, zeros become holes.
-func fill(f *os.File, from, size int64, sparse bool, write func(io.Writer) error) error {
+// fill has write fill a file to its size. In a sparse file, zeros become holes.
+func fill(f *os.File, size int64, sparse bool, write func(io.Writer) error) error {
 	if !sparse {
 		return write(f)
 	}
-	if err := write(&dataBlocks{offset: from, use: f.WriteAt}); err != nil {
+	if err := write(&dataBlocks{use: f.WriteAt}); err != nil {
 		return err
 	}
 	return f.Truncate(size)

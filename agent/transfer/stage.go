@@ -1,17 +1,10 @@
 package transfer
 
 import (
-	"cmp"
 	"context"
-	"crypto/sha256"
-	"errors"
-	"io"
-	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -48,16 +41,21 @@ type stage struct {
 	// notMade, outsideLinks and gitOutside are for the result.
 	notMade, outsideLinks, gitOutside api.PathList
 
-	wants  []want
+	// settings are saved with the project, and settingsOff only in a file of its home.
+	settings, settingsOff []api.SettingValue
+	switchedOff           []api.Runnable
+	// replaces says that the home's retired ancestor is in its place.
+	replaces bool
+
 	reused int64
 	meter  api.Meter
 	buffer []byte
 }
 
-// openStage takes the destination's lock, and works out what is missing there.
+// openStage takes the destination's lock.
 // A home that this transfer has delivered before counts as success; one that this backup has, does not.
 func (r Receiver) openStage(ctx context.Context, m *manifest, id string, restoring bool) (_ *stage, err error) {
-	s := &stage{Receiver: r, manifest: m, restoring: restoring, buffer: make([]byte, bufferSize), meter: api.NewMeter(r.Watch, m.Totals)}
+	s := &stage{Receiver: r, manifest: m, restoring: restoring, buffer: make([]byte, blockSize), meter: api.NewMeter(r.Watch, m.Totals)}
 	report, err := s.checkDestination(ctx, id)
 	if err != nil {
 		return nil, err
@@ -83,13 +81,19 @@ func (r Receiver) openStage(ctx context.Context, m *manifest, id string, restori
 	if m.WithoutCredentials {
 		s.receipt.Credentials = "omitted"
 	}
+	s.receipt.Ancestors = r.Move.Lineage
+	if restoring { // only a transfer has use for what an earlier attempt left
+		if err := os.RemoveAll(filepath.Join(s.dir, stagedHome)); err != nil {
+			return nil, err
+		}
+	}
 	if err := file.MakeDir(filepath.Join(s.dir, stagedHome)); err != nil {
 		return nil, err
 	}
 	if s.root, err = os.OpenRoot(filepath.Join(s.dir, stagedHome)); err != nil {
 		return nil, err
 	}
-	return s, s.findMissing(ctx)
+	return s, nil
 }
 
 func (s *stage) checkDestination(ctx context.Context, id string) (api.DestinationReport, error) {
@@ -98,7 +102,15 @@ func (s *stage) checkDestination(ctx context.Context, id string) (api.Destinatio
 		return report, err
 	}
 	unregistered := exists(filepath.Join(stagingDir(report.Home), pendingName))
-	if s.arrived = report.Arrived != nil && report.Arrived.TransferID == id && (!s.restoring || unregistered); s.arrived {
+	switch {
+	case report.Arrived == nil || report.Arrived.TransferID != id:
+		s.arrived = false
+	case s.restoring:
+		s.arrived = unregistered
+	default:
+		s.arrived = s.Move.Repeat || report.Arrived.ManifestSHA256 == s.ManifestSHA256
+	}
+	if s.arrived {
 		s.receipt, s.reused = *report.Arrived, s.Bytes
 		return report, nil
 	}
@@ -150,85 +162,6 @@ func (s *stage) close() {
 // removeIfUnused removes a staging directory that has not even its lock, as on a full disk.
 func (s *stage) removeIfUnused() { _ = unix.Rmdir(s.dir) }
 
-// findMissing makes the directories, and lists the files that are wanted.
-func (s *stage) findMissing(ctx context.Context) error {
-	found, err := s.prune(ctx)
-	if err != nil {
-		return err
-	}
-	if slices.Contains(found, true) {
-		s.Watch.Stage("checking what has arrived before")
-	}
-	existing := make([]want, len(s.entries))
-	if err := inParallel(ctx, len(s.entries), func(ctx context.Context, i int, buffer []byte) (err error) {
-		if found[i] && s.entries[i].Kind == api.KindFile {
-			existing[i], err = s.examine(ctx, s.entries[i], buffer)
-		}
-		return err
-	}); err != nil {
-		return err
-	}
-	for i, entry := range s.entries {
-		switch held := existing[i]; {
-		case entry.Kind == api.KindDirectory && !found[i]:
-			err = s.makeDirectory(entry.Path)
-		case entry.Kind != api.KindFile:
-		case held.Have == entry.Size && held.Prefix == entry.SHA256:
-			s.reused += entry.Size
-			s.meter.Files, s.meter.Bytes = s.meter.Files+1, s.meter.Bytes+entry.Size
-			err = errors.Join(s.root.Chmod(entry.Path, privateMode(entry.Mode)), setTime(s.root, entry.Path, entry))
-		default:
-			s.wants = append(s.wants, want{Index: i, Have: held.Have, Prefix: held.Prefix})
-			s.meter.Bytes += held.Have
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// prune removes what an earlier attempt left and this one does not list, and says which entries are there.
-func (s *stage) prune(ctx context.Context) ([]bool, error) {
-	found, indexes := make([]bool, len(s.entries)), make(map[string]int, len(s.entries))
-	for i, entry := range s.entries {
-		indexes[entry.Path] = i
-	}
-	// Package fs walks only names in UTF-8.
-	return found, filepath.WalkDir(s.root.Name(), func(fullPath string, there fs.DirEntry, err error) error {
-		name, below := strings.CutPrefix(fullPath, s.root.Name()+"/")
-		if err != nil || !below {
-			return err
-		}
-		i, listed := indexes[name]
-		if listed && ((there.IsDir() && s.entries[i].Kind == api.KindDirectory) ||
-			(there.Type().IsRegular() && s.entries[i].Kind == api.KindFile)) {
-			found[i] = true
-			return context.Cause(ctx)
-		}
-		if err := s.root.RemoveAll(name); err != nil || !there.IsDir() {
-			return err
-		}
-		return fs.SkipDir
-	})
-}
-
-// examine hashes what there is of a file. A file that is too long gets a Prefix that nothing matches, so it is sent again.
-func (s *stage) examine(ctx context.Context, entry api.Entry, buffer []byte) (want, error) {
-	f, err := s.root.Open(entry.Path)
-	if err != nil {
-		return want{}, err
-	}
-	defer f.Close()
-	info, err := f.Stat()
-	if err != nil || info.Size() > entry.Size {
-		return want{Prefix: "-"}, err
-	}
-	h := sha256.New()
-	err = copyExactly(ctx, h, f, info.Size(), buffer, nil)
-	return want{Have: info.Size(), Prefix: checksum(h)}, err
-}
-
 func (s *stage) enter(name string) (err error) {
 	if s.folder != nil && s.folderName == name {
 		return nil
@@ -256,54 +189,6 @@ func (s *stage) createFile(entry api.Entry) (f *os.File, err error) {
 		return err
 	})
 	return f, err
-}
-
-// openWanted opens what an earlier attempt has left of a file, or else a new one. It too leaves the directory in s.folder.
-func (s *stage) openWanted(wanted want, from int64) (*os.File, error) {
-	entry := s.entries[wanted.Index]
-	if from > 0 {
-		if err := s.enter(path.Dir(entry.Path)); err != nil {
-			return nil, err
-		}
-		return s.folder.OpenFile(path.Base(entry.Path), os.O_RDWR, 0)
-	}
-	if wanted.Prefix != "" {
-		if err := s.root.Remove(entry.Path); err != nil {
-			return nil, err
-		}
-	}
-	return s.createFile(entry)
-}
-
-// writeFile keeps a file's first bytes, up to from, takes the rest from in, and checks the whole.
-func (s *stage) writeFile(ctx context.Context, wanted want, from int64, in io.Reader) error {
-	entry := s.entries[wanted.Index]
-	f, err := s.openWanted(wanted, from)
-	if err != nil {
-		return err
-	}
-	name := path.Base(s.names.onDisk(entry.Path))
-	h := sha256.New()
-	s.reused += from
-	s.meter.Bytes -= wanted.Have - from
-	if from > 0 {
-		err = errors.Join(f.Chmod(privateMode(entry.Mode)), copyExactly(ctx, h, f, from, s.buffer, nil))
-	}
-	if err == nil {
-		err = fill(f, from, entry.Size, entry.Holes > 0, func(to io.Writer) error {
-			return copyExactly(ctx, io.MultiWriter(to, h), in, entry.Size-from, s.buffer, s.meter.Add)
-		})
-	}
-	closeErr := f.Close()
-	if err := cmp.Or(err, closeErr); err != nil {
-		return err
-	}
-	if checksum(h) != entry.SHA256 {
-		_ = s.folder.Remove(name) // if it stays, the next attempt finds it wrong again
-		return mismatch(entry)
-	}
-	s.meter.FileDone()
-	return setTime(s.folder, name, entry)
 }
 
 func mismatch(entry api.Entry) error { return refused("%q does not match its checksum", entry.Path) }

@@ -2,13 +2,17 @@ package transfer
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"hash/fnv"
 	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"golang.org/x/sys/unix"
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
@@ -34,6 +38,14 @@ type walker struct {
 	checkout *checkout
 	// gitFiles give the real place of the files in which git keeps paths.
 	gitFiles map[string]string
+
+	// The rest is for a transfer. transforms name the way in which files are changed, by path.
+	transforms  map[string]string
+	fingerprint fingerprint
+	// newest is the file that was changed last.
+	newest snapshot.Item
+	// inside knows the paths by which a link may name the home.
+	inside relocation
 }
 
 func (s Source) newWalker(linked map[string]bool) *walker {
@@ -44,6 +56,9 @@ func (s Source) newWalker(linked map[string]bool) *walker {
 	w.HomeScan = api.HomeScan{
 		Excluded: []api.Exclusion{}, ScheduledIssues: []api.ScheduledIssue{}, Notes: []string{}, Blockers: []*fault.Error{},
 	}
+	realHome, _ := filepath.EvalSymlinks(s.Home.Dir) // a pass reports a home that cannot be read
+	w.inside = newRelocation(api.Contents{Source: api.SourceProject{Home: s.Home.Dir}, RealHome: realHome}, s.Home.Dir)
+	w.unmeasured, w.transforms = s.Unmeasured, map[string]string{}
 	w.findOutsideState()
 	w.findOutsideWorkspaces()
 	return w
@@ -51,7 +66,9 @@ func (s Source) newWalker(linked map[string]bool) *walker {
 
 func (w *walker) snapshotSource() snapshot.Source {
 	source := snapshot.Source{Dir: w.source.Home.Dir, Elsewhere: w.elsewhere, Keep: w.keep}
-	if w.source.Packing.WithoutCredentials {
+	if !w.source.Packing.Backup {
+		source.Edit = w.transferEditor
+	} else if w.source.Packing.WithoutCredentials {
 		source.Edit = w.backupEditor
 	}
 	return source
@@ -72,17 +89,21 @@ func (w *walker) keep(ctx context.Context, item snapshot.Item) bool {
 	if w.source.Packing.WithoutCredentials {
 		w.notice(item)
 	}
-	if why := w.exclusionReason(item); why != "" {
+	why := w.exclusionReason(item)
+	if isTransfer && (why == "" || slices.Contains(secretPaths(), item.Path)) {
+		w.addToFingerprint(item)
+	}
+	if why != "" {
 		w.exclude(ctx, why, item)
 		return false
 	}
 	if pointer := gitPointerOf(item.Path); item.Kind == api.KindFile && pointer != noPointer && (pointer != gitConfig || isGitConfig(item.InGit)) {
 		w.gitFiles[item.Path] = item.DiskPath
 	}
-	if isTransfer && item.Kind == api.KindDirectory && snapshot.IsWorkspace(item.Path) {
+	if isTransfer && w.source.Packing.WithoutCredentials && item.Kind == api.KindDirectory && snapshot.IsWorkspace(item.Path) {
 		w.enterWorkspace(ctx, item)
 	}
-	return !isTransfer || item.Path != modeFile // addModeFile has listed it
+	return true
 }
 
 func (w *walker) enterWorkspace(ctx context.Context, item snapshot.Item) {
@@ -110,7 +131,7 @@ func (w *walker) exclusionReason(item snapshot.Item) reason {
 		return credentialPlane
 	case packing.Backup:
 		return w.patternReason(item)
-	case item.Kind == api.KindSymlink && !snapshot.StaysInside(name, item.LinkTarget):
+	case item.Kind == api.KindSymlink && !w.inside.linkTravels(name, item.LinkTarget):
 		return machineLocal
 	case w.checkout != nil && strings.HasPrefix(name, w.checkout.root+"/"):
 		return w.checkout.exclusionReason(name)
@@ -126,20 +147,20 @@ func (w *walker) ruleReason(item snapshot.Item) reason {
 		return runtimeState
 	case item.Kind == snapshot.KindSpecial:
 		return specialFile
-	case w.isInstallation(item.Path) && packing.Backup:
+	case isInstallation(w.source.Home.Dir, item.Path) && packing.Backup:
 		return replaceable
-	case w.isInstallation(item.Path):
+	case isInstallation(w.source.Home.Dir, item.Path):
 		return machineLocal
 	case packing.Backup:
 		return p.backupExclusion(packing.WithoutCredentials)
 	default:
-		return p.transferExclusion()
+		return p.transferExclusion(packing.WithoutCredentials)
 	}
 }
 
 // isInstallation finds OpenAlice's own programs, which share the default home. In any other home, sources may be the user's.
-func (w *walker) isInstallation(name string) bool {
-	installed := func(dir string) bool { return exists(filepath.Join(w.source.Home.Dir, dir)) }
+func isInstallation(home, name string) bool {
+	installed := func(dir string) bool { return exists(filepath.Join(home, dir)) }
 	return named(name, "bin cli cli-versions") || (name == "sources" && (installed("cli") || installed("cli-versions")))
 }
 
@@ -177,6 +198,7 @@ func (w *walker) exclude(ctx context.Context, why reason, item snapshot.Item) {
 	if why == credentialPlane && w.source.Packing.WithoutCredentials {
 		w.noteLeftOut(item.Path, item.DiskPath)
 	}
+	w.Excluded = append(w.Excluded, api.PathNote{Path: item.Path, Note: string(why)})
 	total := w.excluded[why]
 	if total == nil {
 		total = &api.Exclusion{Reason: string(why)}
@@ -203,21 +225,55 @@ func measure(ctx context.Context, root string) (files int, size int64) {
 	return files, size
 }
 
-// list adds an entry to the Pack.
-func (w *walker) list(ctx context.Context, item snapshot.Item) {
-	entry, from := item.Entry, fileSource{}
-	if item.Kind == api.KindFile {
-		from = fileSource{file: item.DiskPath, stamp: item.Stamp}
-		if !w.editForTransfer(ctx, item, &entry, &from) {
-			return
-		}
+// fingerprint changes whenever an entry that travels does, whatever the order in which they are seen.
+// It is shown to the user, so it covers names, sizes and times, and never content.
+type fingerprint uint64
+
+// addToFingerprint leaves out what a retirement or a lock would change.
+func (w *walker) addToFingerprint(item snapshot.Item) {
+	if item.Path == modeFile || item.Kind == api.KindDirectory {
+		return
 	}
-	w.add(entry, from)
-	if item.Path == path.Dir(modeFile) {
-		w.addModeFile()
+	h := fnv.New64a()
+	fmt.Fprint(h, item.Path, item.Size, item.Modified, item.Mode)
+	w.fingerprint += fingerprint(h.Sum64())
+	if item.Stamp.Changed > w.newest.Stamp.Changed {
+		w.newest = item
 	}
 }
 
-func (w *walker) add(entry api.Entry, from fileSource) {
-	w.manifest.entries, w.sources = append(w.manifest.entries, entry), append(w.sources, from)
+// review finds in an entry what a plan must say of it.
+func (w *walker) review(ctx context.Context, item snapshot.Item) {
+	if item.Kind == api.KindFile {
+		if err := unix.Access(item.DiskPath, unix.R_OK); errors.Is(err, fs.ErrPermission) {
+			w.missed.Add(item.Path, err.Error())
+			return
+		}
+		if !w.tryEdit(ctx, item) {
+			return
+		}
+	}
+	if item.Kind == api.KindFile && path.Base(item.Path) == "pyvenv.cfg" {
+		w.note("%s is a Python environment, which names the paths of this machine; make it again there", path.Dir(item.Path))
+	}
+	if isGitConfig(item.InGit) && w.source.Packing.WithoutCredentials {
+		return // it arrives without the settings that name programs
+	}
+	finder := runnableFinder{source: w.source}
+	for _, root := range w.inside.roots {
+		finder.homes = append(finder.homes, root.disk)
+	}
+	runs, err := finder.inspect(ctx, item.Entry, item.DiskPath)
+	if err != nil && exists(item.DiskPath) {
+		w.block(fault.AsError(err))
+	}
+	w.addRunnable(runs.found...)
+}
+
+func (w *walker) addRunnable(found ...api.Runnable) {
+	w.HomeScan.Runnable = append(w.HomeScan.Runnable, found...)
+	if len(w.HomeScan.Runnable) > maxWithheld {
+		w.HomeScan.Runnable = w.HomeScan.Runnable[:maxWithheld]
+		w.note("only the first %d things that run programs are listed; from another machine, the rest arrive switched off", maxWithheld)
+	}
 }

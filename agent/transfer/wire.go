@@ -2,6 +2,8 @@ package transfer
 
 import (
 	"bufio"
+	"crypto/sha256"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"io"
@@ -14,36 +16,110 @@ import (
 
 // A transfer is this conversation, in JSON lines. The sender's half is one zstd stream.
 //
-//	sender                                     receiver
-//	the manifest                         ->
-//	                                     <-    a want for each file that it lacks, then an empty one
-//	for each want, a part and its bytes  ->
-//	the credentials                      ->
-//	                                     <-    stepReady: all is verified and on disk
-//	stepCommit: the source is retired    ->
-//	                                     <-    stepDone: published and registered
+//	sender                                       receiver
+//	a description of what is expected      ->
+//	                                       <-    a heldFile for each file of an earlier attempt, then one that ends the list
+//	a record for each entry, with blocks   ->
+//	stepCheck, if the project is running   ->
+//	                                       <-    stepChecked: all is on disk, and the project could start here
+//	records of what has changed since      ->
+//	stepFinish, and the last description   ->
+//	                                       <-    stepReady: all is verified and on disk
+//	stepCommit: the source is retired      ->
+//	                                       <-    stepDone: published and registered
 
-// want asks for a file. Its first Have bytes are there already, if they have that checksum at the source too.
-type want struct {
-	Index  int          `json:"index"`
-	Have   int64        `json:"have,omitempty"`
-	Prefix api.Checksum `json:"prefix,omitempty"`
-	// End marks the line after the last want.
-	End bool `json:"end,omitempty"`
+// description is a home, and what travels beside its files. Only the last has Secrets.
+type description struct {
+	api.Contents
+	Settings []api.SettingValue `json:"settings,omitempty"`
+	Secrets  []secretFile       `json:"secrets,omitempty"`
 }
 
-// part heads the bytes of a wanted file, from From to its end.
-type part struct {
-	From int64 `json:"from"`
+func readDescription(in lineReader) (d description, err error) {
+	if err := in.read(&d); err != nil {
+		return d, err
+	}
+	return d, checkContents(d.Contents, schemaVersion)
+}
+
+// heldFile is what an earlier attempt has left of a file.
+type heldFile struct {
+	Path []byte    `json:"path,omitempty"`
+	Sums blockSums `json:"sums,omitempty"`
+	// End marks the line after the last file. With Arrived, the home is published already, and stepReady follows at once.
+	End     bool `json:"end,omitempty"`
+	Arrived bool `json:"arrived,omitempty"`
+}
+
+// blockSums are the SHA-256 of each block of a file, one after the other.
+type blockSums []byte
+
+// record is one step of a pass. That of a file is followed by its blocks, and then by an empty one.
+type record struct {
+	Step step `json:"step"`
+	entryLine
 }
 
 type step string
 
 const (
-	stepReady  step = "ready"
-	stepCommit step = "commit"
-	stepDone   step = "done"
+	stepPut step = "put"
+	// stepPatch is stepPut for a file that the receiver has, and leaves out the blocks that are the same.
+	stepPatch   step = "patch"
+	stepRemove  step = "remove"
+	stepCheck   step = "check"
+	stepChecked step = "checked"
+	stepFinish  step = "finish"
+	stepReady   step = "ready"
+	stepCommit  step = "commit"
+	stepDone    step = "done"
 )
+
+// A block is its length, and unless that is 0 its offset, its checksum and its bytes.
+const (
+	blockSize      = bufferSize
+	blockLengthEnd = 4
+	blockOffsetEnd = blockLengthEnd + 8
+	blockHeadSize  = blockOffsetEnd + sha256.Size
+)
+
+func writeBlock(w io.Writer, offset int64, sum [sha256.Size]byte, data []byte) error {
+	head := binary.BigEndian.AppendUint32(make([]byte, 0, blockHeadSize), uint32(len(data)))
+	if len(data) > 0 {
+		head = append(binary.BigEndian.AppendUint64(head, uint64(offset)), sum[:]...)
+	}
+	if _, err := w.Write(head); err != nil {
+		return err
+	}
+	_, err := w.Write(data)
+	return err
+}
+
+// readBlock returns only bytes that match their checksum.
+func readBlock(in io.Reader, buffer []byte, of api.Entry) (offset int64, data []byte, err error) {
+	var head [blockHeadSize]byte
+	if _, err := io.ReadFull(in, head[:blockLengthEnd]); err != nil {
+		return 0, nil, err
+	}
+	switch length := binary.BigEndian.Uint32(head[:]); {
+	case length == 0:
+		return 0, nil, nil
+	case length > blockSize:
+		return 0, nil, refused("%q has a block of %d bytes", of.Path, length)
+	default:
+		data = buffer[:length]
+	}
+	if _, err := io.ReadFull(in, head[blockLengthEnd:]); err != nil {
+		return 0, nil, err
+	}
+	if _, err := io.ReadFull(in, data); err != nil {
+		return 0, nil, err
+	}
+	if sha256.Sum256(data) != [sha256.Size]byte(head[blockOffsetEnd:]) {
+		return 0, nil, mismatch(of)
+	}
+	return int64(binary.BigEndian.Uint64(head[blockLengthEnd:])), data, nil
+}
 
 const (
 	// maxLine holds the largest line, which is the credentials.

@@ -32,18 +32,22 @@ func (a *app) transferCommand() *ffcli.Command {
 		text(&f.fromMachine, "from-machine", "the `MACHINE` that it is on (default local)").
 		text(&f.toMachine, "to-machine", "the `MACHINE` that it moves to, or local").
 		toggle(&f.plan, "plan", "show what would travel and what would stay, and change nothing").
-		toggle(&f.StopSource, "stop-source", "stop the source if it is running").
-		toggle(&f.KeepSource, "keep-source", "do not retire the source; a copy with its broker accounts is a standby").
+		toggle(&f.ListExcluded, "list", "name every path that stays behind, as --json does").
+		toggle(&f.StopSource, "stop-source", "copy a source that is running, and stop it only for what has changed since").
+		toggle(&f.Start, "start", "then start it there, with the source's service, and move the Default with it").
+		toggle(&f.TrustSource, "trust-source", "leave on the hooks and settings of a remote source that run programs").
+		toggle(&f.KeepSource, "keep-source", "neither retire the source nor leave it stopped; a copy with its broker accounts is a standby").
 		toggle(&f.WithoutCredentials, "without-credentials", "leave behind broker accounts, and the secrets whose place is known")
 	choice(flags, &f.OwnerPolicy, "session-owner-policy", "for scheduled Issues that a Session owns", api.KeepBlocked, api.NewThenResume)
 	return a.define(spec{
 		name: "transfer", summary: "Move a project to another machine",
-		details: `Copy a stopped project to a new home, verify it, and register it there. It is not
-started. If its broker accounts travel, the source is retired, so that only one
-copy can trade. After an interruption, the same command sends only what is missing.`,
+		details: `Copy a project and its settings to a new home, verify it, and register it there. If its
+broker accounts travel, the source is retired, so that only one copy can trade. With
+--stop-source it trades on during the copy, and comes back if the move fails. After an
+interruption, the same command sends only what is missing.`,
 		examples: []string{
 			"project transfer --from default --to-machine box --to-project lab --to-home /home/ada/lab --plan",
-			"project transfer --from-machine box --from lab --to-machine local --to-project lab --to-home ~/lab --stop-source",
+			"project transfer --from-machine box --from lab --to-machine local --to-project lab --to-home ~/lab --stop-source --start",
 		},
 		flags: flags,
 		run:   func(ctx context.Context, _ []string) error { return a.transfer(ctx, f) },
@@ -62,7 +66,7 @@ func (a *app) transferRequest(ctx context.Context, f transferFlags) (request tra
 		return request, err
 	}
 	request.To, err = a.origin.Machine(ctx, f.toMachine)
-	request.ListEntries = a.flags.json
+	request.ListEntries, request.ListExcluded = a.flags.json, f.ListExcluded || a.flags.json
 	if f.plan {
 		request.From.Machine, request.To = request.From.Machine.WithoutUpload(), request.To.WithoutUpload()
 	}
@@ -77,6 +81,14 @@ type transferJSON struct {
 	Receipt       *api.TransferReceipt `json:"receipt,omitempty"`
 	ReusedBytes   *int64               `json:"reusedBytes,omitempty"`
 	NextActions   []string             `json:"nextActions,omitempty"`
+	*arrivalJSON
+}
+
+type arrivalJSON struct {
+	Started      bool           `json:"started"`
+	DefaultMoved bool           `json:"defaultMoved"`
+	SwitchedOff  []api.Runnable `json:"switchedOff,omitempty"`
+	KeptAside    string         `json:"keptAside,omitempty"`
 }
 
 func (a *app) transfer(ctx context.Context, f transferFlags) error {
@@ -108,21 +120,39 @@ func (a *app) transfer(ctx context.Context, f transferFlags) error {
 	if err != nil {
 		return err
 	}
+	return a.reportTransfer(request, done)
+}
+
+func (a *app) reportTransfer(request transfer.Request, done transfer.Result) error {
 	arrived := origin.Target{Machine: request.To, Selection: done.Project.Selection()}
-	next := a.commandsFor([]fault.Action{fault.OnProject("up"), fault.Command("project", "use", targetText(arrived))}, arrived)
-	if a.flags.json {
-		return emitBare(a, transferJSON{1, done.Plan, &done.Receipt, &done.ReusedBytes, next})
+	var labels []string
+	var actions []fault.Action
+	if !done.Started {
+		labels, actions = append(labels, "Start it"), append(actions, fault.OnProject("up"))
 	}
-	if plan.Arrived {
+	if !done.DefaultMoved {
+		labels, actions = append(labels, "Make it the Default"), append(actions, fault.Command("project", "use", targetText(arrived)))
+	}
+	next := a.commandsFor(actions, arrived)
+	if a.flags.json {
+		arrival := arrivalJSON{done.Started, done.DefaultMoved, done.SwitchedOff, done.KeptAside}
+		return emitBare(a, transferJSON{1, done.Plan, &done.Receipt, &done.ReusedBytes, next, &arrival})
+	}
+	if done.Plan.Arrived {
 		a.printf("%s was transferred to %s at %s; nothing more was sent.",
 			targetText(request.From), targetText(arrived), done.Receipt.PublishedAt)
 	} else {
 		a.printf("Transferred %s to %s.", targetText(request.From), targetText(arrived))
 	}
 	a.showNewHome(done.TransferResult)
-	a.field("Source", transfer.SourceFate(done.Plan))
-	a.field("Start it", next[0])
-	a.field("Make it the Default", next[1])
+	a.field("Retired home kept in", done.KeptAside)
+	a.field("Source", transfer.SourceOutcome(done))
+	if done.Started || done.DefaultMoved {
+		a.printf("%s", transfer.Outcome(done))
+	}
+	for i, command := range next {
+		a.field(labels[i], command)
+	}
 	return nil
 }
 

@@ -18,8 +18,18 @@ func (a *app) showPlan(request transfer.Request, plan transfer.Plan) {
 	}
 	a.field("Credentials", transfer.Credentials(plan))
 	a.field("The copy keeps", transfer.Inherited(plan))
+	a.field("Settings", strings.Join(plan.Settings, ", "))
+	a.field("Replaces", transfer.Replaces(plan))
 	a.field("Source", transfer.SourceFate(plan))
+	a.field("Running", transfer.Downtime(plan))
+	a.field("Afterwards", transfer.Afterwards(plan))
+	a.showRunnable(plan)
 	a.showExcluded("Stays behind:", plan.Excluded)
+	for _, group := range plan.Excluded {
+		for _, name := range group.Paths {
+			a.printf("Stays (%s): %s", group.Reason, name)
+		}
+	}
 	for _, issue := range plan.ScheduledIssues {
 		a.printf("%s", transfer.IssueFate(issue, request.OwnerPolicy))
 	}
@@ -31,6 +41,20 @@ func (a *app) showPlan(request transfer.Request, plan transfer.Plan) {
 		if blocker.Hint != "" {
 			a.printf("  hint: %s", blocker.Hint)
 		}
+	}
+}
+
+func (a *app) showRunnable(plan transfer.Plan) {
+	if len(plan.Runnable) == 0 {
+		return
+	}
+	heading := transfer.RunnableFate(plan)
+	if plan.SwitchedOff {
+		heading += ", unless you give --trust-source"
+	}
+	a.printf("%s:", heading)
+	for _, one := range plan.Runnable {
+		a.printf("  %-15s  %s", one.Kind, strings.ReplaceAll(one.String(), "\n", `\n`))
 	}
 }
 

@@ -36,7 +36,7 @@ func (t Transfer) Plan(ctx context.Context, o *origin.Origin, r Request) (Plan, 
 	return Plan{Question: fmt.Sprintf(question, targetName(r.Target), t.Params.To.Name()), Transfer: &plan}, err
 }
 
-// Run implements Operation. It stops a running source, and does not start it again even if the transfer fails.
+// Run implements Operation. If it fails after the project has arrived, its Value has the receipt.
 func (t Transfer) Run(ctx context.Context, o *origin.Origin, r Request) (result Result[transfer.Result], err error) {
 	if t.Reviewed == nil {
 		plan, err := t.Plan(ctx, o, r)
@@ -45,31 +45,67 @@ func (t Transfer) Run(ctx context.Context, o *origin.Origin, r Request) (result 
 		}
 		t.Reviewed = plan.Transfer
 	}
-	plan := *t.Reviewed
-	if err := api.Blocked(plan.Blockers); err != nil {
+	done, err := transfer.Apply(ctx, o, *t.Reviewed, r.Idle, r.Watch)
+	if err != nil {
 		return result, err
 	}
-	if plan.SourceRunning {
-		stop := Stop{Params: api.StopParams{Planned: &r.Idle}}
-		if _, err := Run(ctx, Runner{Origin: o}, stop, Request{Target: r.Target, Watch: r.Watch}); err != nil {
-			return result, err
-		}
-		defer func() {
-			if err != nil {
-				advice := fault.Advice{Next: []fault.Action{fault.OnProject("status")}}
-				r.Watch.Notice(advice, "project %s was stopped for the transfer, and has not been started again", t.Reviewed.Source.Key)
-			}
-		}()
-		if plan, err = transfer.PlanAfterStop(ctx, o, plan, r.Watch); err != nil {
-			return result, err
-		}
+	request := done.Plan.Request()
+	o.RememberProject(request.To, done.Project.Key)
+	arrived := Request{Target: origin.Target{Machine: request.To, Selection: done.Project.Selection()}, Watch: r.Watch}
+	switch {
+	case request.Start && done.Source.StoppedByOther:
+		r.Watch.Important(fault.Advice{Next: []fault.Action{done.Plan.Command()}},
+			"project %s was stopped during the transfer, and not by it, so its copy is not started", done.Plan.Source.Key)
+	case request.Start:
+		err = startArrived(ctx, o, &done, arrived)
 	}
-	done, err := transfer.Apply(ctx, o, plan, r.Watch)
-	done.SourceStopped = t.Reviewed.SourceRunning
-	if err == nil {
-		o.RememberProject(t.Params.To, done.Project.Key)
+	followDefault(ctx, o, &done, arrived)
+	if failure := done.Source.ResumeError; failure != nil && err == nil {
+		err = fault.Wrap(failure, "the copy has arrived")
 	}
 	return Result[transfer.Result]{Value: done, Outcome: "transferred"}, err
+}
+
+// startArrived starts the new project as its source ran. If it can have no service, it is better running without one.
+func startArrived(ctx context.Context, o *origin.Origin, done *transfer.Result, arrived Request) (err error) {
+	runner, name := Runner{Origin: o}, targetName(arrived.Target)
+	var serviceErr error
+	if done.Plan.Service {
+		_, serviceErr = Run(ctx, runner, InstallService(api.ServiceParams{}), arrived)
+	}
+	if !done.Plan.Service || serviceErr != nil {
+		_, err = Run(ctx, runner, Start{}, arrived)
+	}
+	done.Started = err == nil
+	var failure *fault.Error
+	switch {
+	case err != nil:
+		failure = fault.Wrap(err, "the project has moved to %s, and is not running there", name)
+	case serviceErr != nil:
+		failure = fault.Wrap(serviceErr, "the project runs as %s, but its service could not be set up there", name)
+	default:
+		return nil
+	}
+	failure.Next = []fault.Action{done.Plan.Command()} // the destination's own would be given the source's selectors
+	return failure
+}
+
+// followDefault moves a Default that names the source, if the move includes the start. Otherwise it says how.
+func followDefault(ctx context.Context, o *origin.Origin, done *transfer.Result, arrived Request) {
+	request := done.Plan.Request()
+	pair, _, err := o.Default(ctx)
+	if err != nil || request.KeepSource || !o.IsProject(ctx, pair, request.From.Machine, done.Plan.Source.Key) {
+		return
+	}
+	use := fault.Advice{Next: []fault.Action{fault.Command("project", "use", targetName(arrived.Target))}}
+	if request.Start {
+		if _, _, err = o.Use(ctx, arrived.Target, arrived.Watch); err != nil {
+			arrived.Watch.Notice(use, "the Default is still %s: %v", pair, err)
+		}
+		done.DefaultMoved = err == nil
+	} else if done.Plan.RetiresSource {
+		arrived.Watch.Notice(use, "the Default is still %s, which is now retired", pair)
+	}
 }
 
 // Backup writes the target project's home to a file on this machine.

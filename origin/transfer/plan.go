@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"golang.org/x/mod/semver"
 	"golang.org/x/sync/errgroup"
 
 	"alicectl/agent/api"
@@ -23,12 +24,36 @@ type Request struct {
 
 	WithoutCredentials bool
 	OwnerPolicy        api.OwnerPolicy
-	// StopSource lets the transfer stop a source that is running. It is not started again.
+	// StopSource lets the transfer stop a source that is running, once nearly all has been copied.
 	StopSource bool
-	// KeepSource does not retire the source. A copy with its broker accounts is then a standby.
+	// Start starts the project where it arrives, as it ran at the source.
+	Start bool
+	// TrustSource leaves switched on what the plan lists as Runnable, although the source is another machine.
+	TrustSource bool
+	// KeepSource does not retire the source, and starts it again if it ran. A copy with its broker accounts is then a standby.
 	KeepSource bool
-	// ListEntries fills in the plan's entries, which may be many.
-	ListEntries bool
+	// ListEntries fills in the plan's entries, and ListExcluded the paths that stay. Both may be many.
+	ListEntries, ListExcluded bool
+}
+
+// staysOnItsSide reports whether the source is this computer, or the destination's own account, so that it gains nothing by running a program.
+func (r Request) staysOnItsSide() bool {
+	return r.From.Machine.IsLocal() || r.From.Machine.Key == r.To.Key
+}
+
+// move is what the destination is told of the source.
+func (r Request) move(scan api.HomeScan) api.Move {
+	move := api.Move{
+		From:    api.Place{Machine: r.From.Machine.Key, Project: scan.Source.Key, Home: scan.Source.Home},
+		Lineage: scan.Lineage, TrustAll: r.staysOnItsSide(),
+	}
+	if r.TrustSource && !move.TrustAll {
+		move.Trusted = scan.Runnable
+	}
+	if r.Start || (scan.Running && !r.KeepSource) {
+		move.Needs = &scan.Needs
+	}
+	return move
 }
 
 func (r Request) scanParams() api.ScanParams {
@@ -71,8 +96,17 @@ type Plan struct {
 	TimeZone string          `json:"timeZone,omitempty"`
 	// Arrived says that this same transfer has already been done, so running it only returns its receipt.
 	Arrived bool `json:"arrived"`
+	// Settings are the keys of the project's settings that travel.
+	Settings []string `json:"settings"`
+	// Runnable is what would make the destination run a program. SwitchedOff says that it arrives so that it does not.
+	Runnable    []api.Runnable `json:"runnable"`
+	SwitchedOff bool           `json:"switchedOff"`
+	// Starts says that the project is started on arrival. Service says that the source has a service, as the copy then gets.
+	Starts  bool `json:"starts"`
+	Service bool `json:"service"`
 
 	request  Request
+	move     api.Move
 	digest   string
 	warnings []string
 }
@@ -87,6 +121,8 @@ type PlannedProject struct {
 	RequiredFreeBytes int64  `json:"requiredFreeBytes"`
 	// StagedBytes are there from an earlier attempt.
 	StagedBytes int64 `json:"stagedBytes"`
+	// Replaces says that the home is the project's own retired ancestor, which is kept aside.
+	Replaces bool `json:"replaces"`
 }
 
 // WithStopSource is the plan as it would be had the request had StopSource.
@@ -107,16 +143,16 @@ func NewPlan(ctx context.Context, o *origin.Origin, request Request, watch api.W
 	watch = watch.Serialized()
 	var scan api.HomeScan
 	var report api.DestinationReport
-	entries := []api.Entry{}
+	listed := listing{entries: []api.Entry{}, excluded: map[string][]string{}}
 	both, asking := errgroup.WithContext(ctx)
 	both.Go(func() (err error) {
 		params := request.scanParams()
-		params.ListEntries = request.ListEntries
+		params.ListEntries, params.ListExcluded = request.ListEntries, request.ListExcluded
 		scan, err = origin.Ask(asking, o, request.From.Machine, api.MethodScanHome, params, scanLimit, func(event api.Event) {
 			if event.Transfer == nil {
 				watch.Send(event)
-			} else if len(entries) < maxListedEntries {
-				entries = append(entries, event.Transfer.Entries...)
+			} else {
+				listed.add(*event.Transfer)
 			}
 		})
 		return err
@@ -128,26 +164,76 @@ func NewPlan(ctx context.Context, o *origin.Origin, request Request, watch api.W
 	if err := both.Wait(); err != nil {
 		return plan, err
 	}
+	if report, err = inspectMove(ctx, o, request, scan, report, watch); err != nil {
+		return plan, err
+	}
 	plan = planFromScan(request, scan, report, transferID(ctx, o, request.To, scan, report))
 	checkSameHost(ctx, o, &plan)
-	plan.Portable.Entries = entries
+	plan.Portable.Entries = listed.entries
+	for i := range plan.Excluded {
+		plan.Excluded[i].Paths = listed.excluded[plan.Excluded[i].Reason]
+	}
 	return plan, nil
 }
 
-// PlanAfterStop plans the same transfer again, because stopping its source has changed the source's files.
-func PlanAfterStop(ctx context.Context, o *origin.Origin, before Plan, watch api.Watcher) (Plan, error) {
-	request := before.request
-	request.StopSource = false
-	plan, err := NewPlan(ctx, o, request, watch)
-	if err != nil {
-		return plan, err
+// listing gathers what a scan sends in events.
+type listing struct {
+	entries []api.Entry
+	// excluded has paths by their reason, and count is how many.
+	excluded map[string][]string
+	count    int
+}
+
+func (l *listing) add(event api.TransferEvent) {
+	if len(l.entries) < maxListedEntries {
+		l.entries = append(l.entries, event.Entries...)
 	}
-	if plan.Mode.Above(before.Mode) {
-		return plan, fault.Errorf(api.CodeSourceChanged, "the source was limited to %s while it ran, and no longer is", before.Mode).
-			WithHint("set the mode that the copy should have, and run the same command again").Try(fault.OnProject("mode", string(before.Mode)))
+	for _, stays := range event.Excluded {
+		if l.count++; l.count <= maxListedEntries {
+			l.excluded[stays.Note] = append(l.excluded[stays.Note], stays.Path)
+		}
 	}
-	plan.setWarnings(before.warnings) // the source's variables could be read only while it ran
-	return plan, nil
+}
+
+// inspectMove asks the destination again, if its answer may depend on what the source has said.
+func inspectMove(
+	ctx context.Context, o *origin.Origin, request Request, scan api.HomeScan, first api.DestinationReport, watch api.Watcher,
+) (api.DestinationReport, error) {
+	move := request.move(scan)
+	// Only the source has the values of its settings, so a start that they decide is checked once the transfer has begun.
+	hasCommand := slices.Contains(scan.Settings, "command")
+	if hasCommand && (move.TrustAll || request.TrustSource) || !hasCommand && slices.Contains(scan.Settings, "provider") {
+		move.Needs = nil
+	}
+	if move.Needs == nil && len(first.Blockers) == 0 {
+		return first, nil
+	}
+	move.Trusted = nil
+	report, err := origin.Ask(ctx, o, request.To, api.MethodInspectMove, api.ReceiveParams{Destination: request.Destination, Move: move}, 0, watch)
+	for _, blocker := range report.Blockers {
+		suggestInstall(blocker, request.To, scan.Needs)
+	}
+	return report, err
+}
+
+// suggestInstall adds to a destination's refusal the command that gives it the source's release.
+func suggestInstall(failure *fault.Error, to origin.Machine, needs api.Needs) {
+	if failure == nil || failure.Code != api.CodeDestStart || !needs.Provider.IsOpenAlice() {
+		return
+	}
+	install := []string{"install", "--machine", to.Selector()}
+	if semver.IsValid("v" + needs.Version) {
+		install = append(install, needs.Version)
+	}
+	failure.Next = []fault.Action{fault.Command(install...)}
+}
+
+// hasArrived reports whether the destination has this transfer, and the source has not gone on since.
+func hasArrived(scan api.HomeScan, report api.DestinationReport, id string) bool {
+	if report.Arrived == nil || report.Arrived.TransferID != id {
+		return false
+	}
+	return scan.Successor.Home == report.Home || report.Arrived.ManifestSHA256 == scan.ManifestSHA256
 }
 
 func planFromScan(request Request, scan api.HomeScan, report api.DestinationReport, id string) Plan {
@@ -156,17 +242,20 @@ func planFromScan(request Request, scan api.HomeScan, report api.DestinationRepo
 		Destination: PlannedProject{
 			MachineKey: request.To.Key, ProjectID: report.ProjectID, Key: request.Destination.Key, Home: report.Home,
 			DisplayName:       cmp.Or(request.Destination.DisplayName, scan.Source.DisplayName),
-			RequiredFreeBytes: scan.RequiredFreeBytes(), StagedBytes: report.StagedBytes,
+			RequiredFreeBytes: scan.RequiredFreeBytes(), StagedBytes: report.StagedBytes, Replaces: report.Replaces,
 		},
 		Excluded: scan.Excluded, ScheduledIssues: scan.ScheduledIssues, Credentials: scan.Credentials, Notes: scan.Notes,
 		SourceRunning: scan.Running, RetiresSource: scan.Credentials.Broker.Count > 0 && !request.KeepSource,
-		Withheld: scan.Withheld, Blockers: []*fault.Error{}, request: request, digest: scan.Digest,
+		Withheld: scan.Withheld, Blockers: []*fault.Error{}, request: request, digest: scan.Digest, move: request.move(scan),
+		Settings: append([]string{}, scan.Settings...), Runnable: append([]api.Runnable{}, scan.Runnable...),
+		SwitchedOff: !request.staysOnItsSide() && !request.TrustSource, Starts: request.Start, Service: scan.Service,
+		warnings: transferWarnings(scan, report),
 	}
 	if inherited := scan.Inheritance; inherited != nil {
 		plan.Standby = inherited.Standby != nil && scan.Credentials.Broker.Count > 0
 		plan.Mode, plan.TimeZone = inherited.Mode, inherited.TimeZone
 	}
-	plan.setWarnings(transferWarnings(scan))
+	plan.Notes = append(plan.Notes, plan.warnings...)
 	plan.Portable.Totals, plan.Policy.Credentials = scan.Totals, "include"
 	if request.WithoutCredentials {
 		plan.Policy.Credentials = "omit"
@@ -178,7 +267,8 @@ func planFromScan(request Request, scan api.HomeScan, report api.DestinationRepo
 		plan.Blockers = append(plan.Blockers, sourceRunning(scan.Source.Key, "stop it first, or add --stop-source"))
 	}
 	plan.Blockers = append(plan.Blockers, scan.Blockers...)
-	plan.Arrived = report.Arrived != nil && report.Arrived.TransferID == plan.TransferID
+	plan.Arrived = hasArrived(scan, report, id)
+	plan.move.Repeat = plan.Arrived
 	if !plan.Arrived {
 		plan.Blockers = append(plan.Blockers, report.Obstacles(scan.Totals)...)
 		plan.Blockers = append(plan.Blockers, scan.SecondCopy(plan.TransferID))

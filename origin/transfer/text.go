@@ -50,6 +50,54 @@ func SourceFate(plan Plan) string {
 	}
 }
 
+// Downtime is what becomes of a source that is running, or "".
+func Downtime(plan Plan) string {
+	switch {
+	case !plan.SourceRunning:
+		return ""
+	case plan.request.KeepSource:
+		return "the source will be stopped at the end of the copy, and started again"
+	default:
+		return "the source will be stopped at the end of the copy; it comes back only if the move fails"
+	}
+}
+
+// Afterwards is what becomes of the new project.
+func Afterwards(plan Plan) string {
+	switch {
+	case !plan.Starts:
+		return "the new project is not started"
+	case plan.Service:
+		return "the new project is started, under a service"
+	default:
+		return "the new project is started"
+	}
+}
+
+// Replaces is what becomes of a retired home at the destination, or "".
+func Replaces(plan Plan) string {
+	if !plan.Destination.Replaces {
+		return ""
+	}
+	return "the project's own retired home there, which is kept beside the new one"
+}
+
+// RunnableFate sums up what would run at the destination, or is "".
+func RunnableFate(plan Plan) string {
+	count := format.Count(len(plan.Runnable), "hook or setting")
+	if len(plan.Runnable) > 1 {
+		count = fmt.Sprintf("%d hooks and settings", len(plan.Runnable))
+	}
+	switch {
+	case len(plan.Runnable) == 0:
+		return ""
+	case plan.SwitchedOff:
+		return count + " that can run programs will arrive switched off"
+	default:
+		return count + " that can run programs will arrive switched ON"
+	}
+}
+
 // ThereAlready is how much of a plan the destination has, or "".
 func ThereAlready(plan Plan) string {
 	switch {
@@ -90,4 +138,30 @@ func Inherited(plan Plan) string {
 		parts = append(parts, "time zone "+plan.TimeZone)
 	}
 	return strings.Join(parts, ", ")
+}
+
+// SourceOutcome is what has become of the source.
+func SourceOutcome(done Result) string {
+	switch {
+	case done.Source.Resumed:
+		return "running again, " + SourceFate(done.Plan)
+	case done.Source.Stopped:
+		return "stopped, " + SourceFate(done.Plan)
+	default:
+		return SourceFate(done.Plan)
+	}
+}
+
+// Outcome is a sentence on whether the new project runs, and is the Default.
+func Outcome(done Result) string {
+	text := "Nothing was started"
+	if done.Started && done.Plan.Service {
+		text = "It is running there, under a service"
+	} else if done.Started {
+		text = "It is running there"
+	}
+	if done.DefaultMoved {
+		return text + ", and it is now the Default."
+	}
+	return text + ", and the Default has not changed."
 }

@@ -5,6 +5,7 @@ package transfer
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/origin"
+	"alicectl/probe/health"
 )
 
 // scanLimit is how long an agent may take to hash a home.
@@ -19,59 +21,109 @@ const scanLimit = 12 * time.Hour
 
 // Result is a transfer that has been done.
 type Result struct {
-	// Plan is the one that was carried out. It is made again if the source had to be stopped.
 	Plan Plan
 	api.TransferResult
-	SourceStopped bool
+	// Source is what became of the source.
+	Source api.Sent
+	// Started says that the project runs at the destination, and DefaultMoved that it has become the Default.
+	Started, DefaultMoved bool
 }
 
-// Apply carries out a plan whose source is stopped. Progress comes in events of api.EventTransfer.
-func Apply(ctx context.Context, o *origin.Origin, plan Plan, watch api.Watcher) (done Result, err error) {
+// Apply carries out a plan, up to the publishing of the new home. Progress comes in events of api.EventTransfer.
+func Apply(ctx context.Context, o *origin.Origin, plan Plan, idle api.Idle, watch api.Watcher) (done Result, err error) {
 	if err := api.Blocked(plan.Blockers); err != nil {
 		return done, err
 	}
-	request := plan.request
 	done.Plan = plan
-	done.TransferResult, err = pipeAgents(ctx, o, plan, watch.Serialized())
+	done.TransferResult, done.Source, err = pipeAgents(ctx, o, plan, idle, watch.Serialized())
 	if err != nil {
-		hint := "run the same command again; it sends only what is missing"
-		if plan.RetiresSource {
-			hint += ". The source may already be retired, if the transfer had nearly finished"
-		}
-		return done, withRetryHint(ctx, err, hint)
+		return done, explainFailure(ctx, o, plan, err, watch)
 	}
-	if receipt := done.Receipt; receipt.TransferID != plan.TransferID || receipt.DestinationHome != plan.Destination.Home ||
-		receipt.Files != plan.Portable.Files || receipt.Bytes != plan.Portable.Bytes {
-		return done, fault.Errorf(fault.CodeInvalidResponse, "the receipt from %s does not match the plan", request.To.Name())
+	if receipt := done.Receipt; receipt.TransferID != plan.TransferID || receipt.DestinationHome != plan.Destination.Home {
+		return done, fault.Errorf(fault.CodeInvalidResponse, "the receipt from %s does not match the plan", plan.request.To.Name())
 	}
-	for _, warning := range slices.Concat(plan.warnings, arrivalWarnings(done.TransferResult)) {
+	done.Plan.RetiresSource = plan.RetiresSource || done.Source.Retired // an account may have been added during the copy
+	unsteady := each(done.Contents.Unsteady, "%s has arrived as it was found: %s")
+	for _, warning := range slices.Concat(plan.warnings, unsteady, arrivalWarnings(done.TransferResult)) {
 		watch.Notice(fault.Advice{}, "%s", warning)
 	}
-	if plan.RetiresSource {
-		if pair, _, err := o.Default(ctx); err == nil && o.IsProject(ctx, pair, request.From.Machine, plan.Source.Key) {
-			use := fault.Command("project", "use", request.To.Selector()+"/"+plan.Destination.Key)
-			watch.Notice(fault.Advice{Next: []fault.Action{use}}, "the Default is still %s, which is now retired", pair)
-		}
+	if warning := switchedOffWarning(done.SwitchedOff); warning != "" {
+		watch.Important(fault.Advice{}, "%s", warning)
 	}
 	return done, nil
 }
 
+// Request is what the plan was made for.
+func (p Plan) Request() Request { return p.request }
+
+// Command runs the same transfer again, and so finishes it.
+func (p Plan) Command() fault.Action {
+	r := p.request
+	args := []string{
+		"project", "transfer", "--from-machine", r.From.Machine.Selector(), "--from", p.Source.Key,
+		"--to-machine", r.To.Selector(), "--to-project", p.Destination.Key, "--to-home", p.Destination.Home,
+	}
+	add := func(given bool, flag ...string) {
+		if given {
+			args = append(args, flag...)
+		}
+	}
+	add(r.Destination.DisplayName != "", "--name", r.Destination.DisplayName)
+	add(r.OwnerPolicy != "", "--session-owner-policy", string(r.OwnerPolicy))
+	add(r.WithoutCredentials, "--without-credentials")
+	add(r.KeepSource, "--keep-source")
+	add(r.TrustSource, "--trust-source")
+	add(r.StopSource, "--stop-source")
+	add(r.Start, "--start")
+	return fault.Command(args...)
+}
+
+// explainFailure adds how the source stands. It asks, since the failure may have taken the sender's answer with it.
+func explainFailure(ctx context.Context, o *origin.Origin, plan Plan, err error, watch api.Watcher) error {
+	const again = "run the same command again; it sends only what is missing"
+	if failure, ok := errors.AsType[*fault.Error](err); ok && plan.move.Needs != nil {
+		suggestInstall(failure, plan.request.To, *plan.move.Needs)
+	}
+	err = withRetryHint(ctx, err, again)
+	if code := fault.CodeOf(err); (!plan.RetiresSource && !plan.SourceRunning) || code == fault.CodeNotIdle || code == api.CodeTransferBlocked {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), afterLimit)
+	defer cancel()
+	result, unknown := o.Status(ctx, plan.request.From, 0, nil)
+	key, status := plan.Source.Key, result.Status
+	switch {
+	case unknown != nil:
+		return fault.Errorf(fault.CodeOf(err), "%w; how project %s stands is not known", err, key).
+			WithHint("if it ran, it goes on or starts again by itself, unless it was retired already; in either case, %s", again).
+			Try(plan.Command())
+	case status.Trading.Role.Successor().Home == plan.Destination.Home:
+		return fault.Errorf(fault.CodeOf(err), "%w; project %s is retired already, and the move is not finished", err, key).
+			WithHint("nothing trades until it is; %s", again).
+			Try(plan.Command())
+	case plan.SourceRunning && status.Class != api.ClassRunning:
+		watch.Important(fault.Advice{Next: []fault.Action{fault.OnProject("status")}},
+			"project %s is not retired, and is %s; it starts again by itself, unless it was stopped with down", key, health.State(status.Class).Word())
+	}
+	return err
+}
+
 // pipeAgents joins the two agents, which then talk to each other.
-func pipeAgents(ctx context.Context, o *origin.Origin, plan Plan, watch api.Watcher) (api.TransferResult, error) {
+func pipeAgents(ctx context.Context, o *origin.Origin, plan Plan, idle api.Idle, watch api.Watcher) (api.TransferResult, api.Sent, error) {
 	request := plan.request
 	request.Destination.Home = plan.Destination.Home
 	var sender *stream[api.Sent]
 	var workers sync.WaitGroup
 	workers.Go(func() {
 		sender = startStream(ctx, o, request.From.Machine, api.MethodSend, api.SendParams{
-			ScanParams: request.scanParams(), Digest: plan.digest,
-			TransferID: plan.TransferID, Repeat: plan.Arrived, Retire: plan.RetiresSource,
+			ScanParams: request.scanParams(), Digest: plan.digest, TransferID: plan.TransferID, Repeat: plan.Arrived,
+			StopSource: request.StopSource && plan.SourceRunning, Idle: idle,
 			To:        api.Place{Machine: request.To.Key, Project: plan.Destination.Key, Home: plan.Destination.Home},
 			Operation: NewAttempt(o),
 		}, watch)
 	})
 	receiver := startStream(ctx, o, request.To, api.MethodReceive,
-		api.ReceiveParams{Destination: request.Destination, TransferID: plan.TransferID, Operation: NewAttempt(o)}, watch)
+		api.ReceiveParams{Destination: request.Destination, Move: plan.move, TransferID: plan.TransferID, Operation: NewAttempt(o)}, watch)
 	workers.Wait()
 	if sender.pipe != nil && receiver.pipe != nil {
 		workers.Go(func() { api.Join(ctx, sender.pipe, receiver.pipe) })
@@ -82,13 +134,14 @@ func pipeAgents(ctx context.Context, o *origin.Origin, plan Plan, watch api.Watc
 	case <-sender.done:
 		abort = sender.err != nil
 	case <-receiver.done:
-		abort = receiver.err != nil
+		// A sender that is joined learns of it from its pipe, and may need longer than an abort allows to start its project again.
+		abort = receiver.err != nil && (sender.pipe == nil || receiver.pipe == nil || fault.CodeOf(receiver.err) != api.CodeTransferCut)
 	}
-	_, sendErr := sender.finish(abort) // first, so that it gets the receiver's final message
+	sent, sendErr := sender.finish(abort) // first, so that it gets the receiver's final message
 	received, receiveErr := receiver.finish(abort)
 	workers.Wait()
 	if receiveErr == nil {
-		return received, nil // the home is published only after the source has finished
+		return received, sent, nil // the home is published only after the source has finished
 	}
-	return received, firstCause(receiveErr, sendErr)
+	return received, sent, firstCause(receiveErr, sendErr)
 }

@@ -87,7 +87,11 @@ func envWarning(names []string) string {
 }
 
 // transferWarnings are what the user must deal with before starting the copy.
-func transferWarnings(scan api.HomeScan) (warnings []string) {
+func transferWarnings(scan api.HomeScan, report api.DestinationReport) (warnings []string) {
+	if scan.BrokerPacks && scan.Credentials.Broker.Count > 0 && !report.Replaces {
+		warnings = append(warnings, "Broker Packs are built for one machine, and stay; an account that needs one does not trade "+
+			"until you install it there, in OpenAlice's Web UI")
+	}
 	if len(scan.EnvLeftBehind) > 0 {
 		warnings = append(warnings, envWarning(scan.EnvLeftBehind))
 	}
@@ -99,8 +103,19 @@ func transferWarnings(scan api.HomeScan) (warnings []string) {
 	return append(warnings, CredentialWarnings(scan.Contents)...)
 }
 
-// setWarnings replaces the plan's warnings, which are the last of its notes.
-func (p *Plan) setWarnings(warnings []string) {
-	p.Notes = append(slices.Clip(p.Notes[:len(p.Notes)-len(p.warnings)]), warnings...)
-	p.warnings = warnings
+// Warnings are those of the plan's notes that the user must deal with.
+func (p Plan) Warnings() []string { return p.warnings }
+
+// switchedOffWarning says what has arrived so that it does not run, or "".
+func switchedOffWarning(off []api.Runnable) string {
+	if len(off) == 0 {
+		return ""
+	}
+	var names []string
+	for _, one := range off {
+		one.Value = ""
+		names = append(names, one.String())
+	}
+	return "these would run programs, and are switched off: " + shortList(names) + "; to switch one on, give its " +
+		"*.alicectl-off file its name back, or set it as settings.alicectl-off in the new home has it"
 }

@@ -171,6 +171,8 @@ func (u *ui) projectBindings(s subject) []binding {
 		bind("c", "choose a checkout", "Choose the source checkout of "+name, func() { u.openSetup(s, "appDir") }).
 			disabledBy(unavailable).placed(inMenu),
 		bind("m", "transfer", "Transfer "+name+" to another machine", func() { u.openTransfer(s) }).disabledBy(unavailable).placed(inMenu),
+		bind("S", "back up", "Back up "+name+" to a file on this computer", func() { u.openBackup(s) }).disabledBy(unavailable).placed(inMenu),
+		bind("L", "restore", "Restore a backup as a new project", func() { u.openRestore(s) }).disabledBy(s.whyNoMachine()).placed(inMenu),
 		bind("!", "open a shell", "Open a shell in "+name, func() { u.openShell(s) }).
 			disabledBy(unavailable).disabledIf(u.Stdin == nil, "there is no terminal").placed(inMenu),
 		bind("i", "projects", "AliceProjects: connect to one, or create one", func() { u.openProjects(s) }).disabledBy(s.whyNoMachine()),

@@ -36,7 +36,7 @@ func (u *ui) openTransfer(s subject) {
 	w := &transferWizard{
 		host: u, runner: u.Runner, fleet: u.fleet, name: newField("Name", "the same as now"),
 		// Planning stops nothing, and the review asks about the stop.
-		request: transfer.Request{From: attended(s.target), StopSource: true},
+		request: transfer.Request{From: attended(s.target), StopSource: true, Start: s.isRunning()},
 	}
 	w.key, w.home = newProjectFields()
 	if s.target.Selection.Project != api.DefaultProject {
@@ -77,7 +77,7 @@ func (w *transferWizard) askMachine() {
 func (w *transferWizard) askDestination() {
 	w.host.openDialog(&form{
 		title: w.title() + " to " + w.request.To.Name(), verb: "go on", fields: []*formField{w.key, w.home, w.name},
-		intro: "Give the project a key there, a home, which must not exist yet, and a display name.",
+		intro: "Give the project a key there, a home, which must not exist unless the project has left it, and a display name.",
 		submit: func() {
 			key := strings.TrimSpace(w.key.Text())
 			w.request.Destination = api.Destination{
@@ -94,7 +94,7 @@ func (w *transferWizard) askCredentials() {
 	answer := func(text string, without bool) option {
 		return option{canvas.Line{canvas.Plain.Text(text)}, func() {
 			w.request.WithoutCredentials = without
-			w.request.OwnerPolicy, w.request.KeepSource = "", false
+			w.request.OwnerPolicy, w.request.KeepSource, w.request.TrustSource = "", false, false
 			w.makePlan()
 		}}
 	}

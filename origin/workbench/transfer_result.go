@@ -25,18 +25,15 @@ func (d *transferResultDialog) bindings() []binding {
 }
 
 func (d *transferResultDialog) draw(area canvas.Area) {
-	source := transfer.SourceFate(d.result.Plan)
-	if d.result.SourceStopped {
-		source = "stopped, " + source
-	}
 	text := dialogText(area, wideDialogWidth)
 	text.add(canvas.Good.Bold(nameOf(d.wizard.destination()) + " has arrived"))
-	text.add(canvas.Plain.Text("Nothing was started, and the Default has not changed."))
+	text.add(canvas.Plain.Text(transfer.Outcome(d.result)))
+	text.styledField("Note", canvas.Warn.Text(strings.Join(d.notices, "\n"))) // early, so that a small screen shows it
 	text.blank()
 	text.field("Home", d.result.Receipt.DestinationHome)
 	text.field("Verified", transfer.Verified(d.result.TransferResult))
 	text.field("Receipt", d.result.Receipt.TransferID)
-	text.field("Source", source)
-	text.styledField("Note", canvas.Warn.Text(strings.Join(d.notices, "\n")))
+	text.field("Source", transfer.SourceOutcome(d.result))
+	text.field("Kept aside", d.result.KeptAside)
 	drawTextDialog(area, "Transferred "+nameOf(d.wizard.request.From), text, &d.scroll, d.bindings()[:1])
 }

@@ -1,6 +1,7 @@
 package workbench
 
 import (
+	"slices"
 	"strings"
 
 	"alicectl/origin/format"
@@ -29,21 +30,35 @@ func (d *reviewDialog) bindings() []binding {
 		closeThen("r", "plan again", d.wizard.makePlan),
 		moveBinding(d.scroll.Move).placed(inFooter),
 		d.keepSourceBinding(),
+		d.startBinding(),
+		d.trustBinding(),
 	}
 }
 
-// keepSourceBinding toggles --keep-source. It plans again, so that the user confirms exactly what will happen.
-func (d *reviewDialog) keepSourceBinding() binding {
-	label := "keep the source able to start"
-	if d.wizard.request.KeepSource {
-		label = "retire the source"
+// toggle changes one choice. It plans again, so that the user confirms exactly what will happen.
+func (d *reviewDialog) toggle(key string, choice *bool, turnOn, turnOff string) binding {
+	label := turnOn
+	if *choice {
+		label = turnOff
 	}
-	toggle := closeThen("s", label, func() {
-		d.wizard.request.KeepSource = !d.wizard.request.KeepSource
+	return closeThen(key, label, func() {
+		*choice = !*choice
 		d.wizard.makePlan()
-	})
-	const why = "no broker account is transferred, so the source is not retired"
-	return toggle.disabledIf(d.plan.Credentials.Broker.Count == 0, why).placed(inHelpOnly)
+	}).placed(inHelpOnly)
+}
+
+func (d *reviewDialog) keepSourceBinding() binding {
+	return d.toggle("s", &d.wizard.request.KeepSource, "keep the source able to start", "retire the source").
+		disabledIf(d.plan.Credentials.Broker.Count == 0, "no broker account is transferred, so the source is not retired")
+}
+
+func (d *reviewDialog) startBinding() binding {
+	return d.toggle("u", &d.wizard.request.Start, "start it there", "leave it stopped")
+}
+
+func (d *reviewDialog) trustBinding() binding {
+	return d.toggle("t", &d.wizard.request.TrustSource, "trust the source", "switch them off").
+		disabledIf(len(d.plan.Runnable) == 0 || (!d.plan.SwitchedOff && !d.wizard.request.TrustSource), "nothing is switched off")
 }
 
 func (d *reviewDialog) draw(area canvas.Area) {
@@ -62,17 +77,23 @@ func (d *reviewDialog) addConsequences(text *textBlock) {
 		text.styledField("Blocked", canvas.Bad.Text(blocker.Message+" ("+string(blocker.Code)+")"))
 		text.field("Hint", blocker.Hint)
 	}
-	if d.plan.SourceRunning {
-		text.styledField("Running", canvas.Warn.Bold("the source will be stopped, and not started again"))
-	}
+	text.styledField("Running", canvas.Warn.Bold(transfer.Downtime(d.plan)))
 	style := canvas.Plain
 	if d.plan.Credentials.Broker.Count > 0 {
 		style = canvas.Warn
 	}
 	text.styledField("Source", style.Bold(transfer.SourceFate(d.plan)))
-	if toggle := d.keepSourceBinding(); toggle.disabled == "" {
-		text.styledField("", canvas.Muted.Text("Press s to "+toggle.label+"."))
+	text.styledField("Warning", canvas.Warn.Text(strings.Join(d.plan.Warnings(), "\n")))
+	text.styledField("Replaces", canvas.Warn.Text(transfer.Replaces(d.plan)))
+	text.styledField("Programs", canvas.Warn.Text(transfer.RunnableFate(d.plan)))
+	text.field("Afterwards", transfer.Afterwards(d.plan))
+	var choices []string
+	for _, toggle := range []binding{d.keepSourceBinding(), d.startBinding(), d.trustBinding()} {
+		if toggle.disabled == "" {
+			choices = append(choices, toggle.keys[0]+" to "+toggle.label)
+		}
 	}
+	text.styledField("", canvas.Muted.Text("Press "+strings.Join(choices, ", ")+"."))
 	text.blank()
 }
 
@@ -84,7 +105,12 @@ func (d *reviewDialog) addContents(text *textBlock) {
 	text.field("Copies", format.Files(plan.Portable.Files, plan.Portable.Bytes))
 	text.field("Has already", transfer.ThereAlready(plan))
 	text.field("Credentials", transfer.Credentials(plan))
-	var excluded, issues []string
+	text.field("Settings", strings.Join(plan.Settings, ", "))
+	var runnable, excluded, issues []string
+	for _, one := range plan.Runnable {
+		runnable = append(runnable, one.String())
+	}
+	text.field("Programs", strings.Join(runnable, "\n"))
 	for _, group := range plan.Excluded {
 		line := group.Reason + ": " + format.Files(group.Files, group.Bytes)
 		if len(group.Examples) > 0 {
@@ -97,5 +123,6 @@ func (d *reviewDialog) addContents(text *textBlock) {
 	}
 	text.field("Stays", strings.Join(excluded, "\n"))
 	text.field("Issues", strings.Join(issues, "\n"))
-	text.field("Note", strings.Join(plan.Notes, "\n"))
+	notes := slices.DeleteFunc(slices.Clone(plan.Notes), func(note string) bool { return slices.Contains(plan.Warnings(), note) })
+	text.field("Note", strings.Join(notes, "\n"))
 }
