@@ -20,7 +20,9 @@ type departure struct {
 	watch   api.Watcher
 
 	sender *transfer.Sender
-	sent   api.Sent
+	// stays is as in api.HomeScan.
+	stays bool
+	sent  api.Sent
 }
 
 func (a *Agent) send(ctx context.Context, params api.SendParams, watch api.Watcher) (api.Sent, error) {
@@ -88,7 +90,7 @@ func (d *departure) sendRunning(ctx context.Context, pipe *api.Striped) error {
 		if err != nil {
 			pipe.Close() // the destination need not wait for the start
 		}
-		return d.sent.Retired || (err == nil && !d.params.Packing.KeepSource), err
+		return d.sent.Retired || (err == nil && !d.stays), err
 	})
 	d.sent.Stopped, d.sent.Resumed, d.sent.StoppedByOther = after.Stopped, after.Resumed, after.Overruled
 	switch {
@@ -123,6 +125,7 @@ func (d *departure) open(ctx context.Context, pipe *api.Striped) error {
 	if err := d.checkOnlyCopy(ctx, &pack.HomeScan); err != nil {
 		return err
 	}
+	d.stays = pack.HomeScan.Stays
 	d.sender, err = pack.Open(pipe)
 	return err
 }

@@ -12,6 +12,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/agent/backuplog"
 	"alicectl/agent/journal"
 	"alicectl/agent/lifecycle"
 	"alicectl/agent/provider"
@@ -106,6 +107,8 @@ func (a *Agent) scanHome(ctx context.Context, params api.ScanParams, watch api.W
 		scan.Blockers = append(scan.Blockers, fault.AsError(err))
 	}
 	scan.ForeignServices = runtime.ForeignServices()
+	schedule, damaged := backuplog.Of(a.machine.StateDir, source.Project.ProjectID).Schedule()
+	scan.Scheduled = schedule != nil || damaged != nil
 	var blocker *fault.Error
 	status := runtime.Observe(ctx, 0).Status
 	scan.Needs, scan.Service = runtime.Needs(status), runtime.HasService()

@@ -97,8 +97,11 @@ type HomeScan struct {
 	Settings []string   `json:"settings,omitempty"`
 	Runnable []Runnable `json:"runnable,omitempty"`
 	Needs    Needs      `json:"needs,omitzero"`
-	// Service says that the project has a service of ours.
-	Service bool `json:"service,omitempty"`
+	// Service says that the project has a service of ours, and Scheduled that it has a schedule of backups.
+	Service   bool `json:"service,omitempty"`
+	Scheduled bool `json:"scheduled,omitempty"`
+	// Stays says that the source remains the copy that trades: it is kept, or its broker accounts do not travel.
+	Stays bool `json:"stays,omitempty"`
 	// BrokerPacks says that the home has Broker Packs, which stay.
 	BrokerPacks bool `json:"brokerPacks,omitempty"`
 }

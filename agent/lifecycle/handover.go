@@ -171,7 +171,7 @@ func (r *Runtime) CheckArrival(ctx context.Context, needs api.Needs) error {
 		return fault.Errorf(fault.CodeNoRuntime, "it runs by a command setting, and would have none there").
 			WithHint("give --trust-source if the plan lists that setting, or set one there with config set --defaults")
 	case fault.CodeOf(err) == fault.CodeNoRuntime && r.launch.AppDir.Value == "" && last.AppDir == "":
-		return fault.Errorf(fault.CodeNoRuntime, "OpenAlice is not installed there").WithHint("install it there")
+		return fault.Errorf(fault.CodeNoRuntime, "OpenAlice is not installed there").WithHint("install OpenAlice there")
 	case err != nil:
 		return err
 	case installed != "" && installed != api.Unknown && api.CompareVersions(installed, needs.Version) < 0:

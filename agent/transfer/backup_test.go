@@ -336,8 +336,8 @@ func TestRepositoriesInTheCopyNeedNothingOfTheOriginal(t *testing.T) {
 			if got := f.git(dir+"idea", "log", "--format=%s", "-1") + f.git(dir, "log", "--format=%s", "-1", "idea", "--"); got != "In ideaIn idea" {
 				t.Errorf("got %q", got)
 			}
-			if way == "transfer" && strings.Contains(f.arrived(workspaceDir+".git/modules/lib/config"), "s3cret") {
-				t.Error("the submodule's password has travelled")
+			if !strings.Contains(f.arrived(workspaceDir+".git/modules/lib/config"), "s3cret") {
+				t.Error("the submodule has lost its login")
 			}
 		})
 	}
@@ -393,7 +393,9 @@ func TestExcludedPathsAndTheInstallationStayOut(t *testing.T) {
 	if scan.Files != 4 || !scan.Complete() || len(scan.Notes) != 1 || !strings.Contains(scan.Notes[0], "typo") || scan.Excluded[0].Files != 4 {
 		t.Errorf("got %+v", scan)
 	}
-	if slices.ContainsFunc(f.pack().Entries(), func(e api.Entry) bool { return e.Path == "sources" || e.Path == "cli-versions" }) {
+	entries, err := f.pack().Entries(t.Context())
+	f.must(err)
+	if slices.ContainsFunc(entries, func(e api.Entry) bool { return e.Path == "sources" || e.Path == "cli-versions" }) {
 		t.Error("a transfer takes the installation")
 	}
 }

@@ -49,6 +49,15 @@ func listed(listing string) (m *manifest, contents []string) {
 	return manifestOf(entries...), contents
 }
 
+// write lists a home as a backup of the first release does.
+func (m *manifest) write(w io.Writer) error {
+	err := writeLine(w, m.Contents)
+	for i := 0; err == nil && i < len(m.entries); i++ {
+		err = writeEntry(w, m.entries[i])
+	}
+	return err
+}
+
 func packer(f *testing.F) func([]byte) io.Reader {
 	encoder, err := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1),
 		zstd.WithWindowSize(zstd.MinWindowSize))
@@ -59,11 +68,10 @@ func packer(f *testing.F) func([]byte) io.Reader {
 // FuzzStream checks that a home is either not published, or is what its
 // manifest says with no link that leads out, and that nothing lands beside it.
 func FuzzStream(f *testing.F) {
-	const ending = "[]\n\"commit\"\n"
+	const ending = "\"commit\"\n"
 	f.Add("d/\nd/a=one\nd/up>..\nl>d/a\nb=", ending)
 	f.Add("d/\nd/up>..\nout>d/up/..", ending)
 	f.Add("../a=one", ending)
-	f.Add("data/", `[{"path":"`+accountsFile+`","document":[]}]`+"\n\"commit\"\n")
 	f.Add("workspaces/\n"+registryFile+`={"version":1,"workspaces":[{"id":"a","dir":"/old/a"}]}`, ending)
 	pack := packer(f)
 	f.Fuzz(func(t *testing.T, listing, rest string) {
@@ -73,16 +81,13 @@ func FuzzStream(f *testing.F) {
 		dir, err := filepath.EvalSymlinks(t.TempDir())
 		orFatal(t, err)
 		to := filepath.Join(dir, "there", "to")
-		receiver := Receiver{Destination: api.Destination{Key: "new", Home: to}}
+		receiver := Receiver{Destination: api.Destination{Key: "new", Home: to}, Move: api.Move{TrustAll: true}}
 		receiver.Registry, err = registry.Open(func(name string) string { return map[string]string{"HOME": dir + "/user"}[name] })
 		orFatal(t, err)
 
 		var stream bytes.Buffer
 		m, contents := listed(listing)
-		orFatal(t, m.write(&stream))
-		for _, content := range contents {
-			stream.WriteString(`{"from":0}` + "\n" + content)
-		}
+		orFatal(t, writeStream(&stream, m, contents, nil))
 		stream.WriteString(rest)
 		result, err := receiver.Receive(t.Context(), struct {
 			io.Reader

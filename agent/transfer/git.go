@@ -88,13 +88,13 @@ func (c *checkout) exclusionReason(name string) reason {
 	top, rest, _ := strings.Cut(name, "/")
 	skills := top != ".opencode" && (rest == "skills" || strings.HasPrefix(rest, "skills/"))
 	switch {
-	case c.tracked[name], strings.HasPrefix(name+"/", ".alice/template-upgrade/"):
+	case c.tracked[name], name == ".alice", strings.HasPrefix(name+"/", ".alice/template-upgrade/"): // OpenAlice's own baseline
 		return ""
 	case strings.HasPrefix(name, ".alice/sessions/"):
 		return untrackedDossier
 	case rest != "" && !skills && named(top, ".claude .codex .opencode .pi"):
 		return machineLocal
-	case c.ignored[name]:
+	case c.ignored[name], top == ".alice" && c.ignored[top]:
 		return gitIgnored
 	default:
 		return ""

@@ -26,6 +26,9 @@ type fixture struct {
 	dir, from, to string
 	source        Source
 	receiver      Receiver
+	// atStop, if set, makes the source a running one. It is called with the bytes sent so far, before the last pass.
+	atStop      func(sent int)
+	beforeWrite func()
 }
 
 func newFixture(t *testing.T) *fixture {
@@ -39,10 +42,10 @@ func newFixture(t *testing.T) *fixture {
 	environ := proc.Environ{"HOME=" + f.dir + "/user", "PATH=" + os.Getenv("PATH")}
 	f.source = Source{
 		Project: api.SourceProject{Key: "old", Home: f.from}, Home: home.At(f.from, environ.Get), Environ: environ,
-		Checksums: new(Checksums),
 	}
 	f.receiver.Destination = api.Destination{Key: "new", Home: f.to}
 	f.receiver.StateDir = f.dir + "/state"
+	f.receiver.Move.TrustAll, f.receiver.Environ = true, environ
 	f.receiver.Registry, err = registry.Open(environ.Get)
 	f.must(err)
 	f.write("data/note", "hello")
@@ -90,9 +93,14 @@ func (f *fixture) wantCode(err error, code fault.Code, words string) {
 type wire struct {
 	net.Conn
 	sent, limit int
+	// beforeWrite, if set, is called before each write.
+	beforeWrite func()
 }
 
 func (w *wire) Write(p []byte) (int, error) {
+	if w.beforeWrite != nil {
+		w.beforeWrite()
+	}
 	if w.limit >= 0 && w.sent+len(p) > w.limit {
 		n, _ := w.Conn.Write(p[:w.limit-w.sent])
 		w.sent += n
@@ -112,11 +120,21 @@ type attempt struct {
 
 func (f *fixture) send(pack *Pack, limit int, handOver error) (a attempt) {
 	ours, theirs := net.Pipe()
-	link := &wire{Conn: ours, limit: limit}
+	link := &wire{Conn: ours, limit: limit, beforeWrite: f.beforeWrite}
 	var sender sync.WaitGroup
 	sender.Go(func() {
 		defer ours.Close()
-		a.sendErr = pack.Send(context.Background(), link, func() error { a.handedOver = true; return handOver })
+		var s *Sender
+		if s, a.sendErr = pack.Open(link); a.sendErr == nil && f.atStop != nil {
+			a.sendErr = s.CopyRunning(context.Background())
+			f.atStop(link.sent)
+		}
+		if a.sendErr == nil {
+			a.sendErr = s.Finish(context.Background(), f.source.Inheritance, func(api.HomeScan) error {
+				a.handedOver = true
+				return handOver
+			})
+		}
 	})
 	a.TransferResult, a.receiveErr = f.receiver.Receive(f.Context(), theirs, "transfer-"+pack.HomeScan.Digest)
 	theirs.Close()

@@ -2,6 +2,9 @@ package transfer
 
 import (
 	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
 	"io"
 	"strings"
 	"testing"
@@ -30,15 +33,36 @@ func manifestOf(entries ...api.Entry) *manifest {
 	return m
 }
 
-// offer plays a sender that follows no rule.
-func (f *fixture) offer(m *manifest, rest string) error {
+// writeStream plays a sender that follows no rule. contents are those of the files, in order.
+func writeStream(w io.Writer, m *manifest, contents []string, secrets []secretFile) error {
+	err := writeLine(w, description{Contents: m.Contents})
+	for _, entry := range m.entries {
+		err = errors.Join(err, writeLine(w, record{stepPut, lineOf(entry)}))
+		if entry.Kind != api.KindFile {
+			continue
+		}
+		if len(contents) > 0 && contents[0] != "" {
+			var sum [sha256.Size]byte
+			_, _ = hex.Decode(sum[:], []byte(entry.SHA256))
+			err = errors.Join(err, writeBlock(w, 0, sum, []byte(contents[0])))
+		}
+		contents = contents[min(1, len(contents)):]
+		err = errors.Join(err, writeBlock(w, 0, [sha256.Size]byte{}, nil))
+	}
+	return errors.Join(err, writeLine(w, record{Step: stepFinish}), writeLine(w, description{Contents: m.Contents, Secrets: secrets}))
+}
+
+// offer sends a home whose first file has that content, with credentials at that path unless it is "".
+func (f *fixture) offer(m *manifest, content, secretPath string) error {
 	var stream bytes.Buffer
 	out, err := compress(&stream, zstd.SpeedFastest)
 	f.must(err)
-	f.must(m.write(out))
-	_, err = io.WriteString(out, rest)
-	f.must(err)
-	f.must(out.push())
+	var secrets []secretFile
+	if secretPath != "" {
+		secrets = []secretFile{{Path: secretPath, Document: []byte("[]")}}
+	}
+	f.must(writeStream(out, m, []string{content}, secrets))
+	f.must(out.send(stepCommit))
 	_, err = f.receiver.Receive(f.Context(), struct {
 		io.Reader
 		io.Writer
@@ -53,14 +77,15 @@ func TestTheReceiverRefuses(t *testing.T) {
 	link := func(name, target string) api.Entry {
 		return api.Entry{Path: name, Kind: api.KindSymlink, LinkTarget: target}
 	}
-	const head, commit = `{"from":0}` + "\n", `"commit"` + "\n"
 	tooMany := manifestOf()
 	tooMany.Files = snapshot.MaxEntries + 1
+	huge := manifestOf(api.Entry{Path: "a", Kind: api.KindFile, Size: snapshot.MaxBytes + 1})
+	huge.Bytes = 0
 	miscounted := manifestOf(file("a"))
 	miscounted.Bytes = 7
 	for name, c := range map[string]struct {
 		*manifest
-		rest, words string
+		content, words string
 	}{
 		"a path that climbs":     {manifestOf(file("../escaped")), "", "not a plain path"},
 		"an absolute path":       {manifestOf(file("/escaped")), "", "not a plain path"},
@@ -73,24 +98,19 @@ func TestTheReceiverRefuses(t *testing.T) {
 		"a duplicate":            {manifestOf(link("a", "b"), file("a")), "", "listed twice"},
 		"a FIFO":                 {manifestOf(api.Entry{Path: "a", Kind: "fifo"}), "", "not a plain file"},
 		"a set-uid file":         {manifestOf(api.Entry{Path: "a", Kind: api.KindFile, Mode: 0o4755, SHA256: emptySum}), "", "mode"},
-		"a huge file": {
-			manifestOf(api.Entry{Path: "a", Kind: api.KindFile, Size: snapshot.MaxBytes + 1, SHA256: emptySum}), "", "limit",
-		},
-		"too many files":        {tooMany, "", "limit"},
-		"false totals":          {miscounted, "", "totals"},
-		"a key":                 {manifestOf(file("sealing.key")), "", "must not carry"},
-		"a receipt":             {manifestOf(file(receiptName)), "", "is reserved"},
-		"other content":         {manifestOf(api.Entry{Path: "a", Kind: api.KindFile, Size: 1, SHA256: emptySum}), head + "x", "checksum"},
-		"a false offset":        {manifestOf(file("a")), `{"from":5}` + "\n", "from byte 5"},
-		"a secret out of place": {manifestOf(), `[{"path":"../escaped","document":{}}]` + "\n" + commit, "not a file of credentials"},
-		"secrets through a link": {
-			manifestOf(dir("d"), link("data", "d")), `[{"path":"` + accountsFile + `","document":[]}]` + "\n" + commit,
-			"must write",
-		},
+		"a huge file":            {huge, "", "limit"},
+		"too many files":         {tooMany, "", "limit"},
+		"false totals":           {miscounted, "", "totals"},
+		"a key":                  {manifestOf(file("sealing.key")), "", "must not carry"},
+		"a receipt":              {manifestOf(file(receiptName)), "", "is reserved"},
+		"other content":          {manifestOf(api.Entry{Path: "a", Kind: api.KindFile, Size: 1, SHA256: emptySum}), "x", "checksum"},
+		"more than its size":     {manifestOf(api.Entry{Path: "a", Kind: api.KindFile, SHA256: sumOf([]byte("x"))}), "x", "from byte 0"},
+		"a secret out of place":  {manifestOf(), "", "not a file of credentials"},
+		"secrets through a link": {manifestOf(dir("d"), link("data", "d")), "", "lead out"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)
-			f.wantCode(f.offer(c.manifest, c.rest), api.CodeTransferStream, c.words)
+			f.wantCode(f.offer(c.manifest, c.content, "../escaped"), api.CodeTransferStream, c.words)
 			if exists(stagingDir(f.to) + "/escaped") {
 				t.Fatal("a file escaped")
 			}

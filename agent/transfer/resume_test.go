@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"reflect"
 	"runtime"
 	"testing"
 	"time"
@@ -76,7 +77,7 @@ func TestAnyTreeArrivesWholeAfterAnyCuts(t *testing.T) {
 			}
 			first := f.transfer()
 			f.wantSame()
-			if again := f.transfer(); again.Receipt != first.Receipt {
+			if again := f.transfer(); !reflect.DeepEqual(again.Receipt, first.Receipt) {
 				t.Fatalf("the receipt was %+v, and is now %+v", first.Receipt, again.Receipt)
 			}
 			f.wantSame()
@@ -124,7 +125,7 @@ func TestOnlyTheRestOfALargeFileIsSent(t *testing.T) {
 			last = *event.Transfer.Progress
 		}
 	}
-	if a := f.transfer(); a.sent > 1<<20+200<<10 || a.ReusedBytes < 2<<20-200<<10 {
+	if a := f.transfer(); a.sent > 1<<20+2*blockSize || a.ReusedBytes < 2<<20-2*blockSize {
 		t.Fatalf("%d bytes were sent, and %d reused", a.sent, a.ReusedBytes)
 	}
 	if last.Bytes != last.TotalBytes || last.Files != 2 {
@@ -145,7 +146,7 @@ func TestAHomeThatWasPublishedAndNotRegisteredIsRegistered(t *testing.T) {
 	first := f.transfer()
 	_, err := f.receiver.Registry.RemoveProject(t.Context(), "new", nil)
 	f.must(err)
-	if again := f.transfer(); again.Receipt != first.Receipt || again.Project.Home != f.to {
+	if again := f.transfer(); !reflect.DeepEqual(again.Receipt, first.Receipt) || again.Project.Home != f.to {
 		t.Fatalf("got %+v", again)
 	}
 }
@@ -155,14 +156,19 @@ func TestASourceThatChangesIsNotHandedOver(t *testing.T) {
 	for name, change := range map[string]func(*fixture){
 		"data/note":  func(f *fixture) { f.write("data/note", "hello again") },
 		"data/added": func(f *fixture) { f.write("data/added", "") },
-		"data/":      func(f *fixture) { f.must(os.Remove(f.from + "/data/note")) },
-		"the home":   func(f *fixture) { f.write(accountsFile, "[{}]") },
+		"changed":    func(f *fixture) { f.must(os.Remove(f.from + "/data/note")) },
+		accountsFile: func(f *fixture) { f.write(accountsFile, "[{}]") },
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)
 			f.write(accountsFile, "[]")
 			pack := f.pack()
-			change(f)
+			writes := 0
+			f.beforeWrite = func() {
+				if writes++; writes == 2 { // the files of this small home go out together, once all have been read
+					change(f)
+				}
+			}
 			a := f.send(pack, -1, nil)
 			f.wantCode(a.sendErr, api.CodeSourceChanged, name)
 			if a.handedOver {
@@ -179,5 +185,5 @@ func TestAFullDiskIsNamed(t *testing.T) {
 	if report, _ := f.receiver.Inspect(t.Context()); report.FreeBytes > snapshot.MaxBytes {
 		t.Skip("this disk has room for the largest home")
 	}
-	f.wantCode(f.offer(huge, ""), api.CodeNoSpace, "MiB are needed")
+	f.wantCode(f.offer(huge, "", ""), api.CodeNoSpace, "MiB are needed")
 }

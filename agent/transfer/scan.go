@@ -131,6 +131,11 @@ func (w *walker) describeMove() {
 	h := sha256.New()
 	fmt.Fprint(h, s.Packing, s.Inheritance.Standby != nil, receipt.TransferID, receipt.PublishedAt)
 	w.HomeScan.Digest, w.HomeScan.Lineage = string(checksum(h)), lineageOf(receipt)
+	w.HomeScan.Stays = s.Packing.KeepSource
+	if s.Packing.WithoutCredentials {
+		accounts, unreadable := trading.StoredAccounts(s.Home)
+		w.HomeScan.Stays = w.HomeScan.Stays || len(accounts) > 0 || unreadable != nil
+	}
 	packs, _ := os.ReadDir(filepath.Join(s.Home.Dir, brokerPacksDir)) // most homes have none
 	w.HomeScan.BrokerPacks = len(packs) > 0
 	if len(s.SettingsLeftBehind) > 0 {

@@ -69,16 +69,18 @@ func TestWhatTravels(t *testing.T) {
 	travel := []string{
 		"workspaces/state/schedule-markers.json", "workspaces/state/release.json", workspaceDir + "new/draft.md",
 		workspaceDir + ".claude/skills/a/SKILL.md", workspaceDir + "yarn.lock", "data/trading/a/commit.json",
+		workspaceDir + "new/debug.log", workspaceDir + "build/out", workspaceDir + ".claude/untracked", workspaceDir + ".codex/auth.json",
+		workspaceDir + ".alice/template-upgrade/state.json", workspaceDir + ".git/hooks/pre-commit", workspaceDir + ".env",
 	}
 	stay := []string{
 		"bin/openalice", "state/guardian.lock/owner.json", "data/config/ports.json", "data/config/.accounts.1.tmp",
 		"data/_backup/x", "workspaces/state/sessions/a",
-		workspaceDir + "new/debug.log", workspaceDir + "build/out", workspaceDir + ".claude/untracked",
-		workspaceDir + ".alice/sessions/a.json", workspaceDir + ".codex/auth.json", workspaceDir + ".git/index.lock",
+		workspaceDir + ".git/index.lock",
 	}
 	for _, name := range slices.Concat(travel, stay) {
-		f.write(name, "x")
+		f.write(name, "{}")
 	}
+	f.link(workspaceDir+"own", f.from+"/data/note")
 	f.must(os.Symlink("/usr/bin/python", f.from+"/"+workspaceDir+"python"))
 	f.write(workspaceDir+".alice/issues/scan.md", ownedIssue)
 	f.source.Packing.OwnerPolicy = api.NewThenResume
@@ -99,10 +101,11 @@ func TestWhatTravels(t *testing.T) {
 	copied := home.Home{Dir: f.to}
 	accounts, err := copied.ReadSecrets(f.to + "/" + accountsFile)
 	f.must(err)
+	unchanged := f.describe(f.from) == before
 	oldKey, _ := f.source.Home.Key()
 	newKey, _ := copied.Key()
 	for what, holds := range map[string]bool{
-		"the source is unchanged":  f.describe(f.from) == before,
+		"the source is unchanged":  unchanged,
 		"the survey has no secret": !bytes.Contains(shown, []byte("s3cret")) && bytes.Contains(shown, []byte(`"presets":["mock"]`)),
 		"accounts are sealed anew": accounts.Sealed && bytes.Contains(accounts.Document, []byte("s3cret")) && oldKey != newKey,
 		"keys travel": strings.Contains(f.arrived(vaultFile), "s3cret") &&
@@ -110,9 +113,10 @@ func TestWhatTravels(t *testing.T) {
 		"the registry is rebased": strings.Contains(f.arrived(registryFile), `"dir": "`+dir+`"`) &&
 			strings.Contains(f.arrived(registryFile), "mine"),
 		"the Issue has a new owner": strings.Contains(f.arrived(workspaceDir+".alice/issues/scan.md"), "@new-then-resume"),
-		"the remote is kept":        f.git(dir, "remote", "get-url", "origin") == "https://example.com/desk.git",
+		"the remote is kept":        f.git(dir, "remote", "get-url", "origin") == "https://ada:s3cret@example.com/desk.git",
 		"the mirror is rebased":     f.git(dir, "remote", "get-url", "mirror") == f.to+"/workspaces/quant-mirror",
-		"git has no secret":         !strings.Contains(f.arrived(workspaceDir+".git/config"), "s3cret"),
+		"git's settings travel":     f.git(dir, "config", "http.extraHeader") == "Authorization: s3cret",
+		"a link follows the home":   os.Remove(f.from+"/data/note") == nil && f.arrived(workspaceDir+"own") == "hello",
 	} {
 		if !holds {
 			t.Errorf("not so: %s", what)
@@ -124,7 +128,11 @@ func TestWithoutCredentials(t *testing.T) {
 	f := newFixture(t)
 	f.addWorkspace()
 	f.source.Packing.WithoutCredentials = true
-	if a := f.transfer(); a.Receipt.Credentials != "omitted" || exists(f.to+"/"+accountsFile) ||
+	f.write(workspaceDir+"build/ignored", "s3cret")
+	f.write(workspaceDir+".git/info/exclude", ".alice/template-upgrade/\n")
+	f.write(workspaceDir+".alice/template-upgrade/state.json", "{}")
+	f.write(settingsFile+offMark, "s3cret")
+	if a := f.transfer(); a.Receipt.Credentials != "omitted" || !exists(f.to+"/"+workspaceDir+".alice/template-upgrade/state.json") || exists(f.to+"/"+accountsFile) ||
 		!strings.Contains(f.arrived(vaultFile), "issueDefaultAgent") {
 		t.Errorf("got %+v", a.Receipt)
 	}
@@ -171,7 +179,7 @@ func TestBlockers(t *testing.T) {
 		api.CodeLinkedWorktree: func(f *fixture) { f.write(workspaceDir+".git", "gitdir: /elsewhere") },
 		api.CodeGitPortability: func(f *fixture) {
 			f.addWorkspace()
-			f.git(f.from+"/"+workspaceDir, "config", "remote.origin.promisor", "true")
+			f.write(workspaceDir+".git/objects/info/alternates", "/elsewhere/objects\n")
 		},
 		api.CodeTransferPlan:   func(f *fixture) { f.link(workspaceDir, f.dir+"/unmounted/desk") },
 		api.CodeTransferSecret: func(f *fixture) { f.addWorkspace(); f.must(os.Remove(f.source.Home.KeyFile())) },

@@ -31,6 +31,7 @@ func BenchmarkTargets(b *testing.B) {
 		{"WorkbenchStart", workbenchStart}, {"WorkbenchKey", workbenchKey}, {"WorkbenchIdle", workbenchIdle},
 		{"TransferFar", transferFar}, {"TransferNear", transferNear}, {"Backup", backup}, {"InstallFar", installFar},
 		{"DeployFar", deployFar},
+		{"MoveDowntime", moveDowntime},
 	} {
 		b.Run(scenario.name, func(b *testing.B) {
 			for _, scale := range []int{1, 10} {

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"alicectl/agent/api"
+	"alicectl/probe"
 	"alicectl/testenv/need"
 	"alicectl/testenv/shape"
 	"alicectl/testenv/sshd"
@@ -108,4 +110,63 @@ func (t trial) transfer(roundTrip time.Duration, most float64) {
 	t.within(what(t.scale)+": memory here", mib(origin), 150)
 	t.within(what(t.scale)+": memory there", mib(agents), 150)
 	t.growth(what(t.scale), what(1), 10)
+}
+
+// moveDowntime is from the last answer of the old Runtime to the first of the new, beside the same for a restart.
+// The project moves back and forth, so that each round but the first also replaces its retired ancestor.
+func moveDowntime(t trial) {
+	need.Program(t, "ssh")
+	u := t.newUser()
+	box := u.Machine(sshd.Options{OpenSSH: true})
+	u.AddHost(box.HostBlock("far", box.Via(shape.Start(t, box.Address(), roundTrip).Port)...))
+	u.Must("machine", "add", "far", "--label", "far", "--yes")
+	u.Trader(1)
+	writeTree(u, u.Home+"/.openalice", treeFiles*t.scale)
+	type place struct{ machine, key, home, port string }
+	from, to := place{"local", "default", u.Home + "/.openalice", u.FreePort()}, place{"far", "lab", box.Home + "/lab", u.FreePort()}
+	u.Must("config", "set", "port", from.port)
+	u.Must("--machine", "far", "config", "set", "--defaults", "port", to.port)
+	u.Must("up")
+	var moves, restarts series
+	for range t.rounds(4, 2) {
+		unix.Sync() //nolint:errcheck,nolintlint // the move should not pay for the writing of the tree
+		t.outage(&restarts, from.port, from.port, func() { u.Must("restart", "--machine", from.machine, "--project", from.key) })
+		t.outage(&moves, from.port, to.port, func() {
+			u.Must("project", "transfer", "--yes", "--stop-source", "--start", "--from", from.machine+"/"+from.key,
+				"--to-machine", to.machine, "--to-project", to.key, "--to-home", to.home)
+		})
+		from, to = to, from
+	}
+	what := fmt.Sprintf("downtime of a move of %d files, %d ms", treeFiles*t.scale, roundTrip.Milliseconds())
+	t.versus(what, &moves, "of a `restart`", &restarts, nil)
+	most := 3000.0
+	if !t.isUsual() {
+		most = 10_000
+	}
+	t.within(what+", beyond a restart's", figure{moves.median().value - restarts.median().value, "ms"}, most)
+}
+
+// outage times how long neither port answers, while change runs.
+func (t trial) outage(into *series, before, after string, change func()) {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	answers := func(port string) bool { return probe.Alice(ctx, "http://127.0.0.1:"+port) == nil }
+	var watcher sync.WaitGroup
+	watcher.Go(func() {
+		const interval = 10 * time.Millisecond
+		for answers(before) && probe.Pause(ctx, interval) == nil {
+			continue
+		}
+		into.time(func() {
+			for !answers(after) && probe.Pause(ctx, interval) == nil {
+				continue
+			}
+		})
+	})
+	change()
+	defer time.AfterFunc(10*time.Second, cancel).Stop() // a change that has stopped nothing would be waited for in vain
+	watcher.Wait()
+	if ctx.Err() != nil {
+		t.Fatal("no outage was seen to end")
+	}
 }

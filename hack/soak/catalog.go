@@ -188,7 +188,7 @@ func (c catalog) arriving(kind string, target project, a arrival, args ...string
 func (c catalog) transfer(from project, site string) operation {
 	op := c.arriving("project transfer", from, arrival{from: from, to: project{site, c.token}},
 		"project", "transfer", "--from-machine", from.machine(), "--from", from.key, "--stop-source", "--yes")
-	op.effect = stops
+	op.effect = moves
 	if c.now.hasAccounts(from) {
 		op.writes[retirement(from)] = "true"
 	}

@@ -54,11 +54,12 @@ func (c *checker) checkRuntime(p project) {
 func (c *checker) checkEffect(r *result, before, after homeState) {
 	done, p := r.outcome == acknowledged, r.target
 	switch {
-	case done && r.effect == stops && !after.stopped():
+	case done && (r.effect == stops || r.effect == moves) && !after.stopped():
 		c.fail(runtimesObey, "%s of %s was acknowledged, and left %+v", r.kind, p, after)
 	case done && r.effect == restarts && before.sound && slices.Equal(before.guardians, after.guardians):
 		c.fail(runtimesObey, "%s of %s was acknowledged, and it has the same Guardian", r.kind, p)
 	case c.faultHitRuntime(p) || after.sound || r.effect == stops:
+	case r.effect == moves && (done || c.after.retired(p)):
 	case done && r.effect != pauses:
 		c.fail(runtimesObey, "%s of %s was acknowledged, and left %+v", r.kind, p, after)
 	case before.sound && c.after.registered(p) && !c.cutsChangeShort(r):

@@ -28,9 +28,11 @@ const (
 	restarts
 	// pauses restarts one that runs, and leaves one that does not.
 	pauses
+	// moves stops one that runs, and starts it again if the move fails before the project is retired.
+	moves
 )
 
-func (e effect) mayStart() bool { return e == starts || e == restarts || e == pauses }
+func (e effect) mayStart() bool { return e == starts || e == restarts || e == pauses || e == moves }
 func (e effect) acts() bool     { return e != leavesAlone }
 
 // operation is one command, and what it promises.

@@ -60,6 +60,9 @@ func (t Transfer) Run(ctx context.Context, o *origin.Origin, r Request) (result 
 		err = startArrived(ctx, o, &done, arrived)
 	}
 	followDefault(ctx, o, &done, arrived)
+	if err == nil {
+		err = transfer.CarrySchedule(ctx, o, done, r.Watch)
+	}
 	if failure := done.Source.ResumeError; failure != nil && err == nil {
 		err = fault.Wrap(failure, "the copy has arrived")
 	}
@@ -94,7 +97,7 @@ func startArrived(ctx context.Context, o *origin.Origin, done *transfer.Result, 
 func followDefault(ctx context.Context, o *origin.Origin, done *transfer.Result, arrived Request) {
 	request := done.Plan.Request()
 	pair, _, err := o.Default(ctx)
-	if err != nil || request.KeepSource || !o.IsProject(ctx, pair, request.From.Machine, done.Plan.Source.Key) {
+	if err != nil || done.Plan.SourceStays || !o.IsProject(ctx, pair, request.From.Machine, done.Plan.Source.Key) {
 		return
 	}
 	use := fault.Advice{Next: []fault.Action{fault.Command("project", "use", targetName(arrived.Target))}}

@@ -50,7 +50,7 @@ func (r Request) move(scan api.HomeScan) api.Move {
 	if r.TrustSource && !move.TrustAll {
 		move.Trusted = scan.Runnable
 	}
-	if r.Start || (scan.Running && !r.KeepSource) {
+	if r.Start || (scan.Running && !scan.Stays) {
 		move.Needs = &scan.Needs
 	}
 	return move
@@ -89,6 +89,8 @@ type Plan struct {
 	// SourceRunning is a blocker unless the request has StopSource.
 	SourceRunning bool `json:"sourceRunning"`
 	RetiresSource bool `json:"retiresSource"`
+	// SourceStays says that the source remains the copy that trades, so that it is started again if it is stopped.
+	SourceStays bool `json:"sourceStays"`
 	// Standby says that the copy will have no broker connection until it is promoted.
 	Standby bool `json:"standby"`
 	// Mode and TimeZone are those that the copy takes from the source, or "".
@@ -104,9 +106,13 @@ type Plan struct {
 	// Starts says that the project is started on arrival. Service says that the source has a service, as the copy then gets.
 	Starts  bool `json:"starts"`
 	Service bool `json:"service"`
+	// Schedule is the schedule of backups that the copy gets.
+	Schedule *api.BackupSchedule `json:"schedule,omitempty"`
 
-	request  Request
-	move     api.Move
+	request Request
+	move    api.Move
+	// schedule has its secrets.
+	schedule *api.BackupSchedule
 	digest   string
 	warnings []string
 }
@@ -169,6 +175,10 @@ func NewPlan(ctx context.Context, o *origin.Origin, request Request, watch api.W
 	}
 	plan = planFromScan(request, scan, report, transferID(ctx, o, request.To, scan, report))
 	checkSameHost(ctx, o, &plan)
+	if scan.Scheduled {
+		params := api.BackupScheduleParams{Selection: request.From.Selection, WithSecrets: request.Start && !request.WithoutCredentials}
+		plan.addSchedule(origin.Ask(ctx, o, request.From.Machine, api.MethodBackupSchedule, params, 0, nil))
+	}
 	plan.Portable.Entries = listed.entries
 	for i := range plan.Excluded {
 		plan.Excluded[i].Paths = listed.excluded[plan.Excluded[i].Reason]
@@ -249,7 +259,7 @@ func planFromScan(request Request, scan api.HomeScan, report api.DestinationRepo
 		Withheld: scan.Withheld, Blockers: []*fault.Error{}, request: request, digest: scan.Digest, move: request.move(scan),
 		Settings: append([]string{}, scan.Settings...), Runnable: append([]api.Runnable{}, scan.Runnable...),
 		SwitchedOff: !request.staysOnItsSide() && !request.TrustSource, Starts: request.Start, Service: scan.Service,
-		warnings: transferWarnings(scan, report),
+		SourceStays: scan.Stays, warnings: transferWarnings(scan, report),
 	}
 	if inherited := scan.Inheritance; inherited != nil {
 		plan.Standby = inherited.Standby != nil && scan.Credentials.Broker.Count > 0

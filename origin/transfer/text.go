@@ -55,7 +55,7 @@ func Downtime(plan Plan) string {
 	switch {
 	case !plan.SourceRunning:
 		return ""
-	case plan.request.KeepSource:
+	case plan.SourceStays:
 		return "the source will be stopped at the end of the copy, and started again"
 	default:
 		return "the source will be stopped at the end of the copy; it comes back only if the move fails"
@@ -64,14 +64,17 @@ func Downtime(plan Plan) string {
 
 // Afterwards is what becomes of the new project.
 func Afterwards(plan Plan) string {
-	switch {
-	case !plan.Starts:
+	if !plan.Starts {
 		return "the new project is not started"
-	case plan.Service:
-		return "the new project is started, under a service"
-	default:
-		return "the new project is started"
 	}
+	text := "the new project is started"
+	if plan.Service {
+		text += ", under a service"
+	}
+	if schedule := plan.Schedule; schedule != nil {
+		text += ", and backed up to " + schedule.Destination() + " (" + schedule.When + ")"
+	}
+	return text
 }
 
 // Replaces is what becomes of a retired home at the destination, or "".

@@ -134,8 +134,9 @@ func pipeAgents(ctx context.Context, o *origin.Origin, plan Plan, idle api.Idle,
 	case <-sender.done:
 		abort = sender.err != nil
 	case <-receiver.done:
-		// A sender that is joined learns of it from its pipe, and may need longer than an abort allows to start its project again.
-		abort = receiver.err != nil && (sender.pipe == nil || receiver.pipe == nil || fault.CodeOf(receiver.err) != api.CodeTransferCut)
+		// A sender that has hung up is starting its project again, which may take longer than an abort allows.
+		senderHungUp := sender.pipe != nil && receiver.pipe != nil && fault.CodeOf(receiver.err) == api.CodeTransferCut
+		abort = receiver.err != nil && !senderHungUp
 	}
 	sent, sendErr := sender.finish(abort) // first, so that it gets the receiver's final message
 	received, receiveErr := receiver.finish(abort)

@@ -86,6 +86,7 @@ func (d *reviewDialog) addConsequences(text *textBlock) {
 	text.styledField("Warning", canvas.Warn.Text(strings.Join(d.plan.Warnings(), "\n")))
 	text.styledField("Replaces", canvas.Warn.Text(transfer.Replaces(d.plan)))
 	text.styledField("Programs", canvas.Warn.Text(transfer.RunnableFate(d.plan)))
+	text.field("Credentials", transfer.Credentials(d.plan))
 	text.field("Afterwards", transfer.Afterwards(d.plan))
 	var choices []string
 	for _, toggle := range []binding{d.keepSourceBinding(), d.startBinding(), d.trustBinding()} {
@@ -104,7 +105,6 @@ func (d *reviewDialog) addContents(text *textBlock) {
 	text.field("Name", plan.Destination.DisplayName)
 	text.field("Copies", format.Files(plan.Portable.Files, plan.Portable.Bytes))
 	text.field("Has already", transfer.ThereAlready(plan))
-	text.field("Credentials", transfer.Credentials(plan))
 	text.field("Settings", strings.Join(plan.Settings, ", "))
 	var runnable, excluded, issues []string
 	for _, one := range plan.Runnable {

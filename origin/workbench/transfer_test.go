@@ -45,23 +45,39 @@ func TestTransferWizardMovesARunningProjectOnlyOnY(t *testing.T) {
 	u.Equal("the Guardian", u.Status("owner.pid"), pid)
 
 	s.Press("m", "Enter", "lab", "Enter", "~/lab", "Enter", "Enter", "Enter")
-	u.shows(s.Press("y"), "box/lab has arrived", "stopped, kept, and retired", "the Default is still local/default")
+	u.shows(s.Press("y"), "box/lab has arrived", "stopped, kept, and retired", "running there", "now the Default")
 	u.Contains(s.Press("Enter"), "has arrived")
 	s.Press("Esc")
-	u.shows(s.Await("› box/lab ○ stopped", "not connected"))
+	u.shows(s.Await("› box/lab ● running"))
 	if u.Read(box.Home+"/lab/data/large") != content {
 		t.Fatal("the file has changed on its way")
 	}
-	u.WantClass("absent", "--machine", "box", "--project", "lab")
-	u.Fails(1, "ERETIRED", []string{"up"}) // so the Default is still the source
+	u.WantClass("running") // so the Default has moved
+	u.Fails(1, "ERETIRED", []string{"up", "--machine", "local", "--project", "default"})
 
 	// From the remote machine back, without what would retire it.
 	u.shows(s.Press("m", "Enter", "Enter", "Enter", "Enter", "Down", "Enter"), "Transfer box/lab?", "left behind", "can still be started")
 	u.Contains(s.Press("s"), "no broker account is transferred")
+	u.shows(s.Press("u"), "is not started", "u to start it there")
 	u.shows(s.Press("y"), "local/lab has arrived")
+	u.WantClass("running") // the source has the accounts still
 	if !exists(u.Home+"/.openalice-lab/data/large") || exists(u.Home+"/.openalice-lab/data/config/accounts.json") {
 		t.Fatal("want the file, and no accounts")
 	}
+}
+
+func TestTransferWizardWarnsAboveTheFoldOfASmallScreen(t *testing.T) {
+	u := newUser(t)
+	u.AddMachine("box")
+	u.Trader(1)
+	u.Write(u.Home+"/.config/systemd/user/desk.service", "[Service]\nExecStart=/usr/bin/openalice run --home %h/.openalice\n")
+	u.Write(u.DefaultHome("logs/server.log"), "stays")
+	u.Must("config", "set", "env.DESK", "night")
+	s := u.openWorkbench(workbench.Launch{})
+	s.Await("box/default ○ stopped", "› local/default ○ stopped")
+	s.Resize(80, 24)
+	u.shows(s.Press("m", "Enter", "lab", "Enter", "Enter", "Enter", "Enter"), "retired", "both copies trade", "switched ON")
+	u.shows(s.Press("y"), "has arrived", "both copies trade")
 }
 
 func TestTransferWizardAsksForThePolicyAndObeysABlocker(t *testing.T) {

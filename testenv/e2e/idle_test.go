@@ -24,6 +24,7 @@ func TestAPlannedStopOfABusyProjectNeedsInterrupt(t *testing.T) {
 			u := newUser(t)
 			if name == "transfer" {
 				u.AddMachine("box")
+				u.installOn("box")
 			}
 			u.startTrading()
 			u.Must("mode", "readonly")

@@ -167,11 +167,12 @@ func TestVariablesThatStayBehindAreNamedAndNeverShown(t *testing.T) {
 	u.Must("up")
 	u.Env = u.Env.Without("OPENALICE_DESK")
 	const names = ": BROKER_KEY, OPENALICE_DESK"
-	plan := u.Run(transferTo("local", "~/lab", "--plan")...)
+	plan := u.Run(transferTo("local", "~/lab", "--plan", "--without-credentials")...)
 	backup := u.Must(words("project backup --stop-source --no-encrypt --output a.tar.zst")...)
 	restore := u.Must(words("project restore a.tar.zst --to-project back --to-home ~/back")...)
 	done := u.Must(transferTo("local", "~/lab", "--yes", "--stop-source", "--json")...)
-	for _, said := range []string{plan.Stdout, backup.Stderr, restore.Stderr, done.Field("plan.notes")} {
+	u.Contains(done.Field("plan.notes")+done.Field("plan.settings"), "not copied: OPENALICE_DESK;", "env.BROKER_KEY")
+	for _, said := range []string{plan.Stdout, backup.Stderr, restore.Stderr} {
 		u.Contains(said, names)
 	}
 	for _, result := range []testuser.Result{plan, backup, restore, done} {
