@@ -187,12 +187,3 @@ func StoredAccounts(h home.Home) ([]api.TradingAccount, error) {
 	}
 	return accounts, err
 }
-
-// SettingsWithoutMode is the rest of OpenAlice's file, or nil if it holds nothing else.
-func SettingsWithoutMode(h home.Home) ([]byte, error) {
-	section, err := sectionWith(h, "")
-	if err != nil || strings.TrimSpace(string(section)) == "{}" {
-		return nil, err
-	}
-	return section, nil
-}

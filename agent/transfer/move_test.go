@@ -135,6 +135,24 @@ func TestTrustCoversOnlyWhatThePlanListed(t *testing.T) {
 	}
 }
 
+func TestWhichNamesMayRun(t *testing.T) {
+	for name, want := range map[string]fileRole{
+		"w/.git/hooks/pre-commit":                hookFile,
+		"w/.git/HOOKS/Pre-Commit":                hookFile,
+		"w/.git/hooks/pre-commit.sample":         runsNothing,
+		"w/.git/hooks/pre-commit.alicectl-off.2": runsNothing,
+		"w/.git/con\u200cfig":                    configFile,
+		"w/.pi/extensions/a.alicectl-off.ts":     agentProgram,
+		"w/.pi/extensions/hooks/index.ts":        agentProgram,
+		"w/.codex/openalice-home/config.toml":    agentServers,
+		"w/.claude/skills/a/SKILL.md":            runsNothing,
+	} {
+		if got := roleOf(api.Entry{Path: name, Kind: api.KindFile, Mode: 0o700}); got != want {
+			t.Errorf("%q has the role %d, want %d", name, got, want)
+		}
+	}
+}
+
 func TestWhichHomeIsAnAncestor(t *testing.T) {
 	a, b, c := api.Place{Machine: "local", Project: "p", Home: "/a"}, api.Place{Machine: "box", Project: "p", Home: "/b"},
 		api.Place{Machine: "far", Project: "p", Home: "/c"}

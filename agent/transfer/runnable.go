@@ -69,17 +69,19 @@ func roleOf(entry api.Entry) fileRole {
 	}
 	dir, base := path.Split("/" + folded(entry.Path))
 	isLink := entry.Kind == api.KindSymlink
-	switch {
-	case strings.Contains(base, offMark):
+	switch ofAgent := agentRoleOf(dir, base, isLink); {
+	case strings.HasSuffix(strings.TrimRight(base, ".0123456789"), offMark):
 		return runsNothing
+	case ofAgent != runsNothing:
+		return ofAgent
 	case isGitConfig(base):
 		return configFile
 	case isLink && base == "hooks":
 		return hooksLink
-	case strings.HasSuffix(dir, "/hooks/") && path.Ext(base) != ".sample" && entry.Mode&0o111 != 0, isLink && strings.HasSuffix(dir, "/hooks/"):
+	case strings.HasSuffix(dir, "/hooks/") && path.Ext(base) != ".sample" && (isLink || entry.Mode&0o111 != 0):
 		return hookFile
 	default:
-		return agentRoleOf(dir, base, isLink)
+		return runsNothing
 	}
 }
 

@@ -132,7 +132,8 @@ func TestWithoutCredentials(t *testing.T) {
 	f.write(workspaceDir+".git/info/exclude", ".alice/template-upgrade/\n")
 	f.write(workspaceDir+".alice/template-upgrade/state.json", "{}")
 	f.write(settingsFile+offMark, "s3cret")
-	if a := f.transfer(); a.Receipt.Credentials != "omitted" || !exists(f.to+"/"+workspaceDir+".alice/template-upgrade/state.json") || exists(f.to+"/"+accountsFile) ||
+	if a := f.transfer(); a.Receipt.Credentials != "omitted" ||
+		!exists(f.to+"/"+workspaceDir+".alice/template-upgrade/state.json") || exists(f.to+"/"+accountsFile) ||
 		!strings.Contains(f.arrived(vaultFile), "issueDefaultAgent") {
 		t.Errorf("got %+v", a.Receipt)
 	}
