@@ -4,13 +4,11 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/peterbourgon/ff/v3/ffcli"
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
-	"alicectl/origin/fleet"
 	"alicectl/origin/format"
 	"alicectl/origin/op"
 )
@@ -108,23 +106,11 @@ func (a *app) showPurge(plan api.PurgePlan) {
 	if plan.Accounts > 0 {
 		a.field("Broker accounts", fmt.Sprintf("%d, with keys and ledgers; positions and resting orders stay at the broker", plan.Accounts))
 	}
-	a.field("Last backup", lastBackupText(plan))
+	a.field("Last backup", op.LastBackupText(plan))
 	for _, service := range plan.Services {
 		a.field("Service", service.String())
 	}
 	for _, dir := range plan.Outside {
 		a.field("Stays, outside the home", dir)
 	}
-}
-
-func lastBackupText(plan api.PurgePlan) string {
-	backup := plan.LastBackup
-	if backup == nil {
-		return "none is on record"
-	}
-	text := fmt.Sprintf("%s ago, to %s on %s", fleet.DurationText(max(0, time.Since(backup.CreatedAt))), backup.Location, backup.Host)
-	if plan.ChangedAt.After(backup.CreatedAt) {
-		text += "; the home has changed since"
-	}
-	return text
 }

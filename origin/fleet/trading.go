@@ -22,6 +22,8 @@ type Trading struct {
 	Accounts []Account
 	// Orders, Tasks and NextIssue are for a Runtime that was asked.
 	Orders, Tasks, NextIssue string
+	// HasOrders says that some are staged or await approval. A stop would drop them.
+	HasOrders bool
 }
 
 // Account is one broker account, as it is shown.
@@ -50,6 +52,7 @@ func tradingOf(status api.Status, clash origin.Clash) Trading {
 		return trading
 	}
 	trading.Orders, trading.Tasks = ordersText(reported.StagedOrders, reported.PendingOrders), api.Unknown
+	trading.HasOrders = isPositive(reported.StagedOrders) || isPositive(reported.PendingOrders)
 	if reported.RunningTasks != nil {
 		trading.Tasks = format.Count(*reported.RunningTasks, "task") + " running"
 	}
@@ -61,6 +64,8 @@ func tradingOf(status api.Status, clash origin.Clash) Trading {
 	}
 	return trading
 }
+
+func isPositive(count *int) bool { return count != nil && *count > 0 }
 
 func accountOf(reported api.TradingAccount) Account {
 	account := Account{Name: cmp.Or(reported.Label, reported.ID), Health: reported.Health}

@@ -103,7 +103,7 @@ func (u *ui) commonBindings() []binding {
 	var table []binding
 	if u.recovery == nil {
 		s := u.subject()
-		table = slices.Concat(u.projectBindings(s), u.pageBindings(), []binding{
+		table = slices.Concat(u.projectBindings(s), u.projectCommands(s), u.machineCommands(s), u.pageBindings(), []binding{
 			bind("a", "add a machine", "Add a machine that SSH reaches", u.addMachine).placed(inMenu),
 			bind("n", "create a project", "Create an AliceProject", func() { u.createProject(s.target.Machine) }).
 				disabledBy(s.whyNoMachine()).placed(inMenu),
@@ -151,13 +151,7 @@ func (u *ui) projectBindings(s subject) []binding {
 	open := bind("o", "open", "Open the Web UI in the browser", u.openWebUI).
 		disabledIf(u.project == nil, notConnected).disabledIf(!s.connected, isOther)
 
-	// x stops a local project and disconnects from a remote one. It comes early, so that even a narrow footer says which.
-	onX, other := stop, disconnect.placed(inMenu)
-	if !s.target.Machine.IsLocal() {
-		onX, other = disconnect.disabledIf(!s.connected, isOther), stop
-	}
-	onX.keys = append([]string{"x"}, onX.keys...)
-	table := []binding{start, onX, open}
+	table := []binding{start, stop, open}
 	if s.connected && u.conn.Attachment.Issue != nil {
 		restart.keys = []string{"R"}
 		table = append(table, restart, bind("r", "retry", "Check "+name+" again now", u.reconnect))
@@ -165,7 +159,7 @@ func (u *ui) projectBindings(s subject) []binding {
 		table = append(table, restart)
 	}
 	unavailable := cmp.Or(s.whyNoProject(), s.whyNoMachine())
-	table = slices.Concat(table, []binding{other}, others)
+	table = slices.Concat(table, []binding{disconnect}, others)
 	return append(table,
 		bind("p", "setup", "Setup: the settings of "+name, func() { u.openSetup(s, "") }).disabledBy(unavailable),
 		bind("c", "choose a checkout", "Choose the source checkout of "+name, func() { u.openSetup(s, "appDir") }).

@@ -35,7 +35,7 @@ func (m *commandMenu) matches() []binding {
 		m.lastQuery, m.list.Index = query, 0
 	}
 	found := slices.DeleteFunc(m.commands(), func(b binding) bool {
-		lacks := func(word string) bool { return !containsFold(b.help+" "+b.label, word) }
+		lacks := func(word string) bool { return !containsFold(b.help+" "+b.label+" "+b.keyText(), word) }
 		return b.placement == inHelpOnly || slices.ContainsFunc(strings.Fields(query), lacks)
 	})
 	order := func(b binding) (order int) {
@@ -66,7 +66,7 @@ func (m *commandMenu) bindings() []binding {
 
 func (m *commandMenu) draw(area canvas.Area) {
 	found := m.matches()
-	_, area = area.Top(area.H - max(4, area.H/5) - 3)
+	_, area = area.Top(area.H - max(4, area.H*2/5) - 3)
 	prompt, below := area.Fill(canvas.Raised).Box("Commands", true, position(m.list.Index, len(found))).Top(1)
 	_, field := prompt.Left(prompt.Put(0, 0, canvas.Accent.Bold("/ ")))
 	m.query.Draw(field, true)

@@ -1,6 +1,9 @@
 package workbench
 
 import (
+	"slices"
+	"strings"
+
 	"alicectl/origin/workbench/canvas"
 	"alicectl/origin/workbench/widget"
 )
@@ -78,4 +81,54 @@ func (d *choiceDialog) draw(area canvas.Area) {
 	above, below := area.Dialog(d.title, text.width, len(text.lines)+len(d.options)).Top(len(text.lines))
 	above.Lines(text.lines)
 	d.list.Draw(below, widget.Rows{Count: len(d.options), Line: func(i int) canvas.Line { return d.options[i].line }})
+}
+
+// typedDialog is a confirmDialog for which y is not enough: its answer must be typed.
+type typedDialog struct {
+	title, verb, answer string
+	describe            func(*textBlock)
+	confirmed           func()
+	field               widget.Input
+	scroll              widget.Scroll
+}
+
+func (d *typedDialog) input() *widget.Input { return &d.field }
+
+func (d *typedDialog) typed() string { return strings.TrimSpace(d.field.Text()) }
+
+func (d *typedDialog) bindings() []binding {
+	return []binding{
+		closeThen("Enter", d.verb, d.confirmed).disabledIf(d.typed() != d.answer, "type "+d.answer+" first"),
+		closeOn("Esc", "cancel"),
+		moveBinding(d.scroll.Move),
+	}
+}
+
+func (d *typedDialog) draw(area canvas.Area) {
+	text := dialogText(area, wideDialogWidth)
+	d.describe(text)
+	inside := area.Dialog(d.title, text.width, len(text.lines)+3)
+	d.scroll.Draw(inside.Part(0, 0, inside.W, inside.H-3), text.lines)
+	inside.Put(0, inside.H-2, canvas.Plain.Text("To "+d.verb+" it, type: "), canvas.Accent.Bold(d.answer))
+	d.field.Draw(inside.Row(inside.H-1).Fill(canvas.Selected), true)
+}
+
+// reportDialog shows a result until it is closed.
+type reportDialog struct {
+	baseView
+	title    string
+	describe func(*textBlock)
+	// buttons come after the one that closes it.
+	buttons []binding
+	scroll  widget.Scroll
+}
+
+func (d *reportDialog) bindings() []binding {
+	return slices.Concat([]binding{closeOn("Esc Enter", "close")}, d.buttons, []binding{moveBinding(d.scroll.Move)})
+}
+
+func (d *reportDialog) draw(area canvas.Area) {
+	text := dialogText(area, wideDialogWidth)
+	d.describe(text)
+	drawTextDialog(area, d.title, text, &d.scroll, d.bindings()[:1+len(d.buttons)])
 }

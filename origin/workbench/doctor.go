@@ -48,7 +48,11 @@ func (p *doctorPage) load(target origin.Target) {
 	}, func(report origin.Report, err error) {
 		p.report, p.failure = report, err
 		p.ranAt, p.running = time.Now(), false
-		p.list.Index = max(0, slices.IndexFunc(report.Checks, func(check api.Check) bool { return check.Status != api.Pass }))
+		p.list.Index = 0
+		gravestFirst := []api.Verdict{api.Fail, api.Warn, api.Unverified, api.Pass}
+		slices.SortStableFunc(p.report.Checks, func(a, b api.Check) int {
+			return slices.Index(gravestFirst, a.Status) - slices.Index(gravestFirst, b.Status)
+		})
 	})
 }
 

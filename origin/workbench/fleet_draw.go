@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"alicectl/agent/api"
 	"alicectl/origin/fleet"
 	"alicectl/origin/workbench/canvas"
 	"alicectl/origin/workbench/widget"
@@ -17,7 +18,7 @@ const stateWidth, tradingWidth, guardWidth = 15, 23, 13
 func (p *fleetPage) draw(area canvas.Area) {
 	area = drawInputBar(area, "Filter", &p.filter, p.filtering)
 	l := p.list()
-	panes, below := area.Top(area.H - min(max(8, area.H/4), 14, area.H/2))
+	panes, below := area.Top(area.H - min(max(8, area.H/4, area.H-len(l.rows)-2), 14, area.H*11/20))
 	left, right := panes.Left(p.machinesWidth(area.W))
 	p.machines.Index, p.projects.Index = l.machine, l.row
 
@@ -106,14 +107,14 @@ func (p *fleetPage) projectLine(r row, width int) canvas.Line {
 	case room() >= tradingWidth+guardWidth:
 		line = append(line, trading.Fit(tradingWidth), guard.Fit(guardWidth))
 	case room() >= tradingWidth:
-		line[1] = runningBadge(s, false, line[1]).Fit(stateWidth)
+		line[1] = runningBadge(s, false, p.rowBadge(r)).Fit(stateWidth)
 		line = append(line, trading.Fit(tradingWidth))
 	case s.isRunning() && !s.standing.Trading.IsFine():
 		const problemWidth = len("x trading degraded ") // the name gives way to it
 		line[0] = name.Fit(min(width-problemWidth-ageWidth, 30))
 		line[1] = badge(s.standing.Trading.Tone(), "trading "+s.standing.Trading.Word()).Fit(problemWidth)
 	default:
-		line[1] = runningBadge(s, true, line[1]).Fit(stateWidth)
+		line[1] = runningBadge(s, true, p.rowBadge(r)).Fit(stateWidth)
 	}
 	if room() >= 24 {
 		provider := ""
@@ -143,6 +144,9 @@ func runningBadge(s subject, withTrading bool, state canvas.Span) canvas.Span {
 		return badge(guard.Tone(), guard.Word())
 	case withTrading && trading.Standby:
 		return badge(trading.Tone(), trading.Word())
+	case withTrading && trading.Mode == api.TradingPro:
+		state.Text += ", pro"
+		return state
 	default:
 		return state
 	}
@@ -179,6 +183,7 @@ func (p *fleetPage) drawDetail(area canvas.Area, r row) {
 	}
 	text.incidents(s, p.formatCommands)
 	text.tradingProblem(s, p.formatCommands)
+	text.waitingOrders(s)
 	text.field("If stuck", forcefulKeys(s))
 	if failure := cmp.Or(machine.Issue, s.standing.Fault); failure != nil {
 		text.failure(failure, s.target, p.formatCommands)
@@ -199,7 +204,7 @@ func (p *fleetPage) drawDetail(area canvas.Area, r row) {
 		text.styledField("Pending", canvas.Warn.Text(pendingText(s.status)))
 	}
 	above, action := inside.Top(min(len(text.lines)+1, inside.H-1))
-	above.Lines(text.lines)
+	text.drawUrgent(above)
 	if !p.filtering {
 		enter := p.bindings()[0]
 		enter.label = enter.help

@@ -80,7 +80,7 @@ func (p *homePage) draw(area canvas.Area) {
 	top, rest := area.Top(min(len(text.lines)+4, area.H-5))
 	inside := top.Box(nameOf(now.Target), true, canvas.Muted.Text(readAgo(now.ReadAt)))
 	facts, button := inside.Top(inside.H - 1)
-	facts.Lines(text.lines)
+	text.drawUrgent(facts)
 	action := p.mainAction()
 	action.label = action.help
 	drawButtons(button, action)

@@ -79,8 +79,11 @@ func (u *ui) draw() {
 		banner, body = body.Top(1)
 		banner.Put(1, 0, canvas.Warn.Bold("For "+shortDuration(time.Since(now.Since))+": "), canvas.Warn.Text(now.Issue.Message))
 	}
-	// One row is kept for a notice. A long notice takes more from the page.
+	// One row is kept for a notice or the alarms. Both together, or a long notice, take more from the page.
 	lines := u.notice.lines(all.W - 2)
+	if alarms := u.fleet.alarmLine(); alarms != nil {
+		lines = append(lines, alarms)
+	}
 	body, below := body.Top(body.H - max(1, len(lines)))
 	below.Part(1, 0, below.W-2, below.H).Lines(lines)
 	u.page.draw(body)

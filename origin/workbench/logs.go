@@ -158,7 +158,7 @@ func (p *logsPage) mode() canvas.Span {
 	}
 }
 
-// logLine begins with the entry's level. An entry with none counts as info.
+// logLine is the entry's level, and then its message. An entry with none counts as info.
 func logLine(entry api.LogEntry) canvas.Line {
 	levelStyle, textStyle := canvas.Muted, canvas.Plain
 	switch entry.Level {
@@ -169,7 +169,12 @@ func logLine(entry api.LogEntry) canvas.Line {
 	case api.LevelDebug:
 		textStyle = canvas.Muted
 	}
-	return canvas.Line{levelStyle.Text(string(cmp.Or(entry.Level, api.LevelInfo))).Fit(6), textStyle.Text(entry.Text)}
+	message, details := splitLogLine(entry.Text)
+	line := canvas.Line{levelStyle.Text(string(cmp.Or(entry.Level, api.LevelInfo))).Fit(6), textStyle.Text(message)}
+	if details != "" {
+		line = append(line, canvas.Muted.Text("  "+details))
+	}
+	return line
 }
 
 // tail is the newest lines, ignoring the filter and the pause.
@@ -207,6 +212,7 @@ func (p *logsPage) draw(area canvas.Area) {
 			Line:   func(i int) canvas.Line { return logLine(shown[i]) },
 			Select: func(int) { p.paused = true },
 		})
-		below.Lines(canvas.Plain.Text(shown[p.list.Index].Text).Wrap(below.W))
+		message, details := splitLogLine(shown[p.list.Index].Text)
+		below.Lines(append(canvas.Plain.Text(message).Wrap(below.W), canvas.Muted.Text(details).Wrap(below.W)...))
 	}
 }

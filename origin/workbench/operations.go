@@ -23,7 +23,7 @@ func operationKeys() []operationKey {
 	return []operationKey{
 		{fleet.ActionStart, "s", inFooter},
 		{fleet.ActionStartUTA, "u", inFooter},
-		{fleet.ActionStop, "X", inFooter},
+		{fleet.ActionStop, "x X", inFooter},
 		{fleet.ActionRestart, "r", inFooter},
 		{fleet.ActionBrake, "B", inMenu},
 		{fleet.ActionForceStop, "K", inMenu},
@@ -77,6 +77,7 @@ func (u *ui) confirmOperation(operation op.Any, s subject) {
 		describe: func(text *textBlock) {
 			text.add(warning) // first, so that a small screen shows it
 			text.blank()
+			text.stakes(s)
 			text.field("Machine", machineText(s.target.Machine))
 			text.field("Project", s.target.Selection.Project)
 			text.field("Home", s.target.Selection.Home)
@@ -85,8 +86,14 @@ func (u *ui) confirmOperation(operation op.Any, s subject) {
 	})
 }
 
-// operationTask runs an operation. If its outcome is lost, the next try keeps its id, so that it cannot happen twice.
+// operationTask is taskFor an operation whose value is not needed.
 func (u *ui) operationTask(operation op.Any, target origin.Target) task {
+	return taskFor(u, operation, target, new(api.None))
+}
+
+// taskFor runs an operation, and sets value, which may be read once the task has ended.
+// If its outcome is lost, the next try keeps its id, so that it cannot happen twice.
+func taskFor[R any](u *ui, operation op.Operation[R], target origin.Target, value *R) task {
 	lostID := ""
 	work := func(ctx context.Context, watch api.Watcher) (string, error) {
 		id, err := origin.NewOperation(lostID)
@@ -94,6 +101,7 @@ func (u *ui) operationTask(operation op.Any, target origin.Target) task {
 			return "", err
 		}
 		result, err := op.Run(ctx, u.Runner, operation, op.Request{Target: target, ID: id, Watch: watch})
+		*value = result.Value
 		if fault.CodeOf(err) == fault.CodeOutcomeUnknown {
 			lostID = id.ID
 		} else if !origin.IsOutage(err) {

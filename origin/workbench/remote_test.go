@@ -55,7 +55,7 @@ func TestWorkbenchDoesNotCallASettingSavedWhenItsLoginIsDeclined(t *testing.T) {
 	u.Contains(screen, "updateChecks was not changed")
 }
 
-func TestWorkbenchRidesOutAnOutageAndOnlyDisconnectsOnX(t *testing.T) {
+func TestWorkbenchRidesOutAnOutageAndDisconnectsWithoutStopping(t *testing.T) {
 	u := newUser(t)
 	_, link := u.AddMachine("box")
 	s := u.openWorkbench(workbench.Launch{})
@@ -68,8 +68,8 @@ func TestWorkbenchRidesOutAnOutageAndOnlyDisconnectsOnX(t *testing.T) {
 	s.Drain()
 	link.Thaw()
 	u.Contains(headerOf(s.Read()), "box / default", "ssh", "● running")
-	u.Contains(footerOf(s.Resize(60, 16)), "x disconnect")
-	u.Contains(footerOf(s.Resize(80, 24)), "x disconnect")
+	u.Contains(footerOf(s.Resize(60, 16)), "x stop")
+	u.Contains(footerOf(s.Resize(80, 24)), "x stop", "D disconnect")
 	u.Contains(s.Press("d"), "PASS")
 	u.Contains(s.Press("p"), "Setup: box/default", "locked")
 	u.Equal("the bottom borders", strconv.Itoa(strings.Count(s.Read(), "╰")), "1")
@@ -87,13 +87,14 @@ func TestWorkbenchRidesOutAnOutageAndOnlyDisconnectsOnX(t *testing.T) {
 	u.Contains(screen, "Lens: All")
 	u.Lacks(headerOf(screen), "running")
 	screen = s.Press("1")
-	u.Contains(footerOf(screen), "Enter retry", "x disconnect")
+	u.Contains(footerOf(screen), "Enter retry")
 	u.Lacks(screen, "● running", "● ready")
 	link.Thaw()
 	s.Await("ssh │ ● running")
 
 	before := u.Status("owner.pid", "--machine", "box")
-	u.Contains(s.Press("x"), "Launcher", "left as it is")
+	u.Contains(s.Press("x"), "Stop box/default?")
+	u.Contains(s.Press("Esc", "D"), "Launcher", "left as it is")
 	u.Equal("the Guardian", u.Status("owner.pid", "--machine", "box"), before)
 	s.Await("› box/default ● running")
 	u.Contains(s.Press("Enter", "r"), "Restart box/default?")

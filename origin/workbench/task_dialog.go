@@ -96,6 +96,7 @@ func (d *taskDialog) draw(area canvas.Area) {
 	} else {
 		text.lines = []canvas.Line{{d.headline().Fit(text.width - 8), canvas.Muted.Text(preciseDuration(time.Since(d.began)))}}
 	}
+	below.styledField("Warning", canvas.Warn.Bold(strings.Join(d.important, "\n"))) // before a failure, whose log may be long
 	switch {
 	case d.wasInterrupted():
 		below.field("Hint", d.failure.Hint)
@@ -106,7 +107,7 @@ func (d *taskDialog) draw(area canvas.Area) {
 		below.add(canvas.Plain.Text(transfer.Progress(*d.progress)))
 	}
 	below.styledField("Output", canvas.Muted.Text(d.output))
-	below.styledField("Note", canvas.Warn.Text(strings.Join(d.allNotices(), "\n")))
+	below.styledField("Note", canvas.Warn.Text(strings.Join(d.notices, "\n")))
 	if d.failure == nil {
 		below.add(canvas.Muted.Text(d.note))
 	}

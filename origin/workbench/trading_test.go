@@ -18,7 +18,7 @@ func TestTheWorkbenchShowsTwoProjectsOnOneAccount(t *testing.T) {
 	u.Must("up", app, "--project", "copy", "--port", u.FreePort())
 	u.Must("project", "use", "default")
 	d := u.openWorkbench(workbench.Launch{})
-	d.Await("twice in pro")
+	d.Await("twice in pro", "local/default ◂")
 	d.Press("1")
 	screen := d.Await("Components", "local/copy also runs in pro", "1 order awaiting approval", `main\x1b[2J`)
 	u.Contains(headerOf(screen), "× running", "twice in pro")
