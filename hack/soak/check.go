@@ -115,6 +115,9 @@ func (c *checker) allowed(f fact) (values []string) {
 			values, replaced = append(values, value), replaced || r.outcome == acknowledged
 		}
 	}
+	if carried := c.carriedSetting(f); carried != nil {
+		values, replaced = append(values, carried...), true
+	}
 	if c.pending[f] {
 		values = append(values, "1")
 	}

@@ -12,6 +12,24 @@ func (c *checker) arrivedNow(p project) bool {
 	return exists && !existed && slices.ContainsFunc(c.results, func(r *result) bool { return r.arrival != nil && r.arrival.to == p })
 }
 
+// carriedSetting is the values that a transfer in this step may have given a variable of its new project, or nil.
+// Those of a remote source arrive switched off, unless they stay on their machine.
+func (c *checker) carriedSetting(f fact) []string {
+	if f.kind != factSetting || !slices.Contains(settingNames(), f.name) || c.before.registered(f.project) || !c.after.registered(f.project) {
+		return nil
+	}
+	for _, r := range c.results {
+		if r.arrival == nil || r.arrival.contents != nil || r.arrival.to != f.project {
+			continue
+		}
+		if from := r.arrival.from; from.site == r.origin || from.site == f.site {
+			original := fact{from, factSetting, f.name}
+			return []string{c.before.facts[original], c.after.facts[original]}
+		}
+	}
+	return nil
+}
+
 // checkArrival allows a whole home that is not registered yet, which the same command finishes.
 func (c *checker) checkArrival(r *result) {
 	if r.arrival == nil {
