@@ -55,6 +55,7 @@ func New(options Options) (*Agent, error) {
 	a.serveRoles()
 	a.serveAlerts()
 	a.serveSchedules()
+	a.serveRepositories()
 	if err := a.serveWeb(); err != nil {
 		return nil, err
 	}

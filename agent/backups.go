@@ -23,6 +23,7 @@ func (a *Agent) prepareBackup(ctx context.Context, params api.BackupParams, watc
 	if err != nil {
 		return nil, nil, err
 	}
+	source.Project.Identity = backupIdentity(ctx, source.Project.ProjectID)
 	running, blocker := stoppable(runtime.Observe(ctx, 0).Status, source.Project.Key)
 	if blocker != nil && params.StopSource {
 		return nil, nil, api.Blocked([]*fault.Error{blocker.WithHint("a backup without --stop-source needs no stop")})
@@ -41,11 +42,16 @@ func (a *Agent) planBackup(ctx context.Context, params api.BackupParams, watch a
 	if err != nil {
 		return api.BackupPlan{}, err
 	}
+	return api.BackupPlan{Scan: backup.Expected}, nil
+}
+
+// backupIdentity is as in api.SourceProject.
+func backupIdentity(ctx context.Context, projectID string) string {
 	machine := proc.MachineID(ctx)
 	if machine == "" {
 		machine, _ = os.Hostname()
 	}
-	return api.BackupPlan{Scan: backup.Expected, Identity: digest(machine, backup.Expected.Source.ProjectID)}, nil
+	return digest(machine, projectID)
 }
 
 func (a *Agent) backup(ctx context.Context, params api.BackupParams, watch api.Watcher) (done api.BackedUp, err error) {
@@ -53,43 +59,56 @@ func (a *Agent) backup(ctx context.Context, params api.BackupParams, watch api.W
 	if err != nil {
 		return done, err
 	}
-	write := func(pipe *api.Striped) (err error) {
-		archive := func(stopped bool) (err error) {
+	write := func(pipe *api.Striped) error {
+		return copyHome(ctx, params, runtime, &done, watch, func(stopped bool) (err error) {
 			backup.Stopped = stopped
 			if done.Scan, done.SHA256, err = backup.Archive(ctx, pipe, watch); err != nil {
 				return err
 			}
 			return pipe.CloseWrite()
-		}
-		switch {
-		case !params.StopSource:
-			return archive(false)
-		case runtime.Observe(ctx, 0).Status.Class == api.ClassAbsent:
-			return whileStopped(ctx, runtime, archive)
-		}
-		resumeErr, err := runtime.Pause(ctx, "a backup", params.Idle, func() error { return archive(true) })
-		done.Restarted = resumeErr == nil
-		switch {
-		case errors.Is(resumeErr, lifecycle.ErrStayDown):
-			watch.Notice(fault.Advice{}, "the project was stopped with down during the backup, so it stays stopped")
-		case resumeErr != nil && err != nil:
-			return fault.Wrap(resumeErr, "the backup failed (%v)", err)
-		case resumeErr != nil:
-			done.RestartError = fault.AsError(resumeErr)
-		case fault.IsDiskFault(err) && !backup.Stopped:
-			return fault.AsError(err).WithHint("a backup without --stop-source writes nothing on that disk")
-		}
-		return err
+		})
 	}
-	action := "project backup"
-	if params.StopSource {
-		action += " --stop-source"
-	}
-	err = a.recorded(ctx, params.Operation, a.subject(ctx, params.Selection, action), watch, func() (string, error) {
+	err = a.recorded(ctx, params.Operation, a.subject(ctx, params.Selection, backupAction(params)), watch, func() (string, error) {
 		err := transfer.Piped(ctx, watch, write)
 		return backupOutcome(done), err
 	})
 	return done, err
+}
+
+func backupAction(params api.BackupParams) string {
+	if params.StopSource {
+		return "project backup --stop-source"
+	}
+	return "project backup"
+}
+
+// copyHome calls take, with the project stopped if params ask for that. It notes in done whether the project runs again.
+func copyHome(ctx context.Context, params api.BackupParams, runtime *lifecycle.Runtime, done *api.BackedUp, watch api.Watcher,
+	take func(stopped bool) error,
+) error {
+	switch {
+	case !params.StopSource:
+		return take(false)
+	case runtime.Observe(ctx, 0).Status.Class == api.ClassAbsent:
+		return whileStopped(ctx, runtime, take)
+	}
+	stopped := false
+	resumeErr, err := runtime.Pause(ctx, "a backup", params.Idle, func() error {
+		stopped = true
+		return take(true)
+	})
+	done.Restarted = resumeErr == nil
+	switch {
+	case errors.Is(resumeErr, lifecycle.ErrStayDown):
+		watch.Notice(fault.Advice{}, "the project was stopped with down during the backup, so it stays stopped")
+	case resumeErr != nil && err != nil:
+		return fault.Wrap(resumeErr, "the backup failed (%v)", err)
+	case resumeErr != nil:
+		done.RestartError = fault.AsError(resumeErr)
+	case fault.IsDiskFault(err) && !stopped:
+		return fault.AsError(err).WithHint("a backup without --stop-source writes nothing on that disk")
+	}
+	return err
 }
 
 // whileStopped keeps a stopped project from starting during archive. A home that cannot be written cannot be locked, and is copied as it is.

@@ -166,7 +166,7 @@ func (a *Agent) removeProject(ctx context.Context, params api.RemoveParams, watc
 			watch.Notice(fault.AsError(err).Advice, "the project's service stays, and will fail at each boot: %v", err)
 		}
 	}
-	return a.registry.RemoveProject(ctx, params.Key, watch)
+	return a.unregister(ctx, params.Key, watch)
 }
 
 func (a *Agent) checkIdle(ctx context.Context, launch registry.Launch, consequence string) error {

@@ -64,7 +64,7 @@ func (a *Agent) purge(ctx context.Context, params api.PurgeParams, watch api.Wat
 			WithHint("run the command again")
 	}
 	plan, err := runtime.Purge(ctx, func() error {
-		_, err := a.registry.RemoveProject(context.WithoutCancel(ctx), params.Key, watch)
+		_, err := a.unregister(context.WithoutCancel(ctx), params.Key, watch)
 		return err
 	})
 	plan.Project = project

@@ -47,6 +47,8 @@ func RunRole(role string, options Options) int {
 		err = lifecycle.RunResumer(ctx, options, os.Stdin)
 	case service.Role:
 		status = supervisor.Run(ctx, options, os.Stderr)
+	case supervisor.BackupRole:
+		err = runScheduledBackup(ctx, options, os.Stdin, os.Stdout)
 	case service.ParentRole, service.StartRole, service.ResumeRole, service.EnableRole:
 		err = lifecycle.Machine{Program: options}.Host().RunDetachedRole(ctx, role, options.Executable)
 	default:

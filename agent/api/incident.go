@@ -19,6 +19,7 @@ const (
 	IncidentAccount     IncidentKind = "account-offline"
 	IncidentIssue       IncidentKind = "issue-failing"
 	IncidentDisk        IncidentKind = "disk-filling"
+	IncidentBackup      IncidentKind = "backup-failing"
 	IncidentReboot      IncidentKind = "reboot"
 	// These two are told once, and are never open.
 	IncidentMode        IncidentKind = "mode-raised"

@@ -50,6 +50,8 @@ type SourceProject struct {
 	DisplayName string  `json:"displayName"`
 	Home        string  `json:"home"`
 	Product     Product `json:"product"`
+	// Identity is the same in all backups of one home on one machine, and differs from that of any other. Early backups have none.
+	Identity string `json:"identity,omitempty"`
 }
 
 // Totals add up entries.

@@ -72,6 +72,8 @@ type Status struct {
 	PendingSettings []string `json:"pendingSettings,omitempty"`
 	// Guard is ours too.
 	Guard *Guard `json:"guard,omitempty"`
+	// Backup is ours too.
+	Backup *BackupStatus `json:"backup,omitempty"`
 }
 
 // Control describes a Guardian's control socket.

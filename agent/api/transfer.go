@@ -198,21 +198,39 @@ type BackupParams struct {
 // BackupPlan is what a backup is expected to hold.
 type BackupPlan struct {
 	Scan HomeScan `json:"survey"`
-	// Identity is the same for all backups of one home on one machine, and differs from that of any other.
-	Identity string `json:"identity"`
 }
 
 // BackupRecord is a backup that was finished.
 type BackupRecord struct {
 	// CreatedAt is when the copy began, by the clock of the project's machine.
 	CreatedAt time.Time `json:"createdAt"`
-	// Location is the file, and Host the name of the computer that has it.
+	// Project is the key that the project had.
+	Project string `json:"project,omitempty"`
+	// Snapshot is restic's id, or "" for a file.
+	Snapshot string `json:"snapshot,omitempty"`
+	// Location is the file or the repository, and Host the name of the computer that wrote to it.
 	Location           string `json:"location"`
 	Host               string `json:"host"`
 	Complete           bool   `json:"complete"`
 	WithoutCredentials bool   `json:"withoutCredentials,omitempty"`
 	Files              int    `json:"files"`
 	Bytes              int64  `json:"bytes"`
+	// Missing is set in a list, for a file that is no longer there or whose disk is not mounted.
+	Missing bool `json:"missing,omitempty"`
+}
+
+// State is the backup in a word or two.
+func (r BackupRecord) State() string {
+	switch {
+	case r.Missing:
+		return "missing"
+	case !r.Complete:
+		return "incomplete"
+	case r.WithoutCredentials:
+		return "no credentials"
+	default:
+		return "good"
+	}
 }
 
 // Good reports whether the project could be brought back from the backup, with its accounts.
@@ -222,7 +240,7 @@ func (r BackupRecord) Good() bool { return r.Complete && !r.WithoutCredentials }
 type RecordBackupParams struct {
 	Selection Selection    `json:"selection"`
 	Record    BackupRecord `json:"record"`
-	// Deleted are the Locations, on the same Host, of older backups that made room for it.
+	// Deleted are the files on the same Host, or the snapshots, of older backups that made room for it.
 	Deleted []string `json:"deleted,omitempty"`
 }
 

@@ -3,6 +3,7 @@
 package backuplog
 
 import (
+	"cmp"
 	"context"
 	"path/filepath"
 	"slices"
@@ -53,7 +54,7 @@ func (l Log) LastGood() (*api.BackupRecord, error) {
 	return nil, err
 }
 
-// Add records a backup, and forgets those on its host whose locations were deleted. Adding one twice does no harm.
+// Add records a backup, and forgets those on its host whose files or snapshots were deleted. Adding one twice does no harm.
 func (l Log) Add(ctx context.Context, record api.BackupRecord, deleted []string) error {
 	if err := file.MakeDir(filepath.Dir(l.path)); err != nil {
 		return err
@@ -74,7 +75,8 @@ func (l Log) Add(ctx context.Context, record api.BackupRecord, deleted []string)
 
 func with(records []api.BackupRecord, record api.BackupRecord, deleted []string) []api.BackupRecord {
 	records = slices.DeleteFunc(records, func(old api.BackupRecord) bool {
-		return old.Host == record.Host && (old.Location == record.Location || slices.Contains(deleted, old.Location))
+		name := cmp.Or(old.Snapshot, old.Location)
+		return old.Host == record.Host && (name == cmp.Or(record.Snapshot, record.Location) || slices.Contains(deleted, name))
 	})
 	records = slices.Insert(records, 0, record)
 	slices.SortStableFunc(records, func(a, b api.BackupRecord) int { return b.CreatedAt.Compare(a.CreatedAt) })

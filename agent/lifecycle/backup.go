@@ -2,8 +2,12 @@ package lifecycle
 
 import (
 	"context"
+	"time"
 
+	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/agent/backuplog"
+	"alicectl/agent/desired"
 	"alicectl/agent/home"
 	"alicectl/agent/proc"
 )
@@ -28,4 +32,22 @@ func (r *Runtime) HomeToBackUp(ctx context.Context) (home.Home, proc.Environ, er
 		}
 	}
 	return home.At(r.home.Dir, environ.Get), environ, nil
+}
+
+// Backups is the project's record of backups, and its schedule.
+func (r *Runtime) Backups() backuplog.Log { return backuplog.Of(r.machine.StateDir, r.launch.ID) }
+
+// BackupStatus says how well the project is backed up.
+func (r *Runtime) BackupStatus() *api.BackupStatus { return r.backupStatus(r.guard()) }
+
+func (r *Runtime) backupStatus(guard *api.Guard) *api.BackupStatus {
+	status := r.Backups().Status(time.Now())
+	if status.Schedule == nil || guard.Guarded {
+		return &status
+	}
+	status.Idle = guard.Detail
+	if records, _ := r.serviceRecords(); desired.StaysDown(records) || r.Desired().Read("").Retired() {
+		status.Overdue = false // the home is not meant to change
+	}
+	return &status
 }

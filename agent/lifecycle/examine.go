@@ -71,6 +71,7 @@ func (r *Runtime) Examine(ctx context.Context, wait time.Duration) Evidence {
 	e.Ports, e.PortConflict = running.ports, r.portConflict(ctx, seen)
 	e.Status.PendingSettings = r.pendingSettings(seen.Locks[0])
 	e.Status.Guard = r.guard()
+	e.Status.Backup = r.backupStatus(e.Status.Guard)
 	correctUTA(&e.Status)
 	return e
 }

@@ -102,6 +102,7 @@ func (r *Runtime) Status(ctx context.Context, wait time.Duration) (api.StatusRes
 	seen.Status.PendingSettings = r.pendingSettings(seen.Locks[0])
 	result := api.StatusResult{Status: seen.Status, Advice: r.advise(seen), Service: r.supervision(), Fault: r.portConflict(ctx, seen)}
 	result.Status.Guard = r.guard()
+	result.Status.Backup = r.backupStatus(result.Status.Guard)
 	correctUTA(&result.Status)
 	result.Fault = cmp.Or(result.Fault, r.roleFault(seen.Status))
 	if result.Fault != nil {

@@ -200,6 +200,8 @@ func recoveryText(kind api.IncidentKind) string {
 		return "no account is failing any more"
 	case api.IncidentIssue:
 		return "no scheduled Issue is failing any more"
+	case api.IncidentBackup:
+		return "no backup is failing or overdue any more"
 	case api.IncidentDisk:
 		return "the disk has room again"
 	default:

@@ -111,7 +111,13 @@ func supervise(ctx context.Context, project Project, log func(string)) error {
 	workers.Go(func() { s.pauses.run(background) })
 	workers.Go(func() { s.outbox.Heartbeat(background, s.allWell, log) })
 
+	backingUp, stopBackups := context.WithCancel(ctx)
+	var backups sync.WaitGroup
+	backups.Go(func() { s.runBackups(backingUp) })
+
 	err = s.keepRunning(ctx)
+	stopBackups()
+	backups.Wait() // so that no incident opens after the last has been ended
 	switch {
 	case desired.StaysDown(records):
 		err = nil

@@ -15,8 +15,13 @@ import (
 )
 
 // Verify checks a backup as a restore would, and writes nothing. What it passes can be restored.
-func Verify(ctx context.Context, r io.Reader, watch api.Watcher) (contents api.Contents, err error) {
-	err = readArchive(r, watch, func(a *archiveReader) error {
+func Verify(ctx context.Context, r io.Reader, watch api.Watcher) (api.Contents, error) {
+	return FromArchive(r).Verify(ctx, watch)
+}
+
+// Verify is the function of that name, for either kind of backup.
+func (b Stored) Verify(ctx context.Context, watch api.Watcher) (contents api.Contents, err error) {
+	err = b.read(watch, func(a *archiveReader) error {
 		err := a.unpack(ctx, nowhere{})
 		contents = a.Contents
 		return err
@@ -25,24 +30,22 @@ func Verify(ctx context.Context, r io.Reader, watch api.Watcher) (contents api.C
 }
 
 // Restore makes the project from a backup, all of which is checked before anything is published.
-func (r Receiver) Restore(ctx context.Context, from io.Reader) (result api.TransferResult, err error) {
-	err = readArchive(from, r.Watch, func(a *archiveReader) error {
+func (r Receiver) Restore(ctx context.Context, from io.Reader) (api.TransferResult, error) {
+	return r.RestoreFrom(ctx, FromArchive(from))
+}
+
+// RestoreFrom is Restore for either kind of backup.
+func (r Receiver) RestoreFrom(ctx context.Context, from Stored) (result api.TransferResult, err error) {
+	err = from.read(r.Watch, func(a *archiveReader) error {
 		id := fmt.Sprintf("restore-%.40s", cmp.Or(a.ID, a.ManifestSHA256))
 		s, err := r.openStage(ctx, &manifest{Contents: a.Contents}, id, true)
 		if err != nil {
 			return err
 		}
 		defer s.close()
-		staged := stagedBackup{s, map[string]api.Entry{}}
-		var into unpacker = staged
-		if s.arrived {
-			into = nowhere{}
-		}
-		if err := file.WhileSyncing(ctx, s.dir, func() error { return a.unpack(ctx, into) }); err != nil {
+		if err := s.unpackBackup(ctx, a); err != nil {
 			return err
 		}
-		s.Contents = a.Contents
-		s.entries = slices.SortedFunc(maps.Values(staged.unfinished), func(a, b api.Entry) int { return strings.Compare(a.Path, b.Path) })
 		if err := s.finish(ctx, nil); err != nil {
 			return err
 		}
@@ -50,6 +53,20 @@ func (r Receiver) Restore(ctx context.Context, from io.Reader) (result api.Trans
 		return err
 	})
 	return result, err
+}
+
+func (s *stage) unpackBackup(ctx context.Context, a *archiveReader) error {
+	staged := stagedBackup{s, map[string]api.Entry{}}
+	var into unpacker = staged
+	if s.arrived {
+		into = nowhere{}
+	}
+	if err := file.WhileSyncing(ctx, s.dir, func() error { return a.unpack(ctx, into) }); err != nil {
+		return err
+	}
+	s.Contents = a.Contents
+	s.entries = slices.SortedFunc(maps.Values(staged.unfinished), func(a, b api.Entry) int { return strings.Compare(a.Path, b.Path) })
+	return nil
 }
 
 // stagedBackup is a stage as an unpacker.

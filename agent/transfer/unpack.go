@@ -40,7 +40,9 @@ type archiveReader struct {
 	// Contents are final only once unpack has succeeded.
 	api.Contents
 	// listed is set if the archive begins with its list.
-	listed   *manifest
+	listed *manifest
+	// tree is set for the tar of a tree, which has no decoder.
+	tree     *treeStream
 	decoder  *zstd.Decoder
 	archive  *tar.Reader
 	progress api.Meter
@@ -99,6 +101,9 @@ func (a *archiveReader) expect(wanted *tar.Header) error {
 func (a *archiveReader) unpack(ctx context.Context, into unpacker) error {
 	if err := a.expect(&tar.Header{Typeflag: tar.TypeDir, Name: archiveHome}); err != nil {
 		return err
+	}
+	if a.tree != nil {
+		return a.unpackTree(ctx, into)
 	}
 	unpackHome := a.unpackStreamed
 	if a.listed != nil {

@@ -29,7 +29,8 @@ func BenchmarkTargets(b *testing.B) {
 		{"RelayBulk", relayBulk}, {"RelayRequest", relayRequest}, {"RelayRecovery", relayRecovery},
 		{"RelayCrowd", relayCrowd}, {"RelayChurn", relayChurn}, {"RelayIdle", relayIdle}, {"WebUI", webUI},
 		{"WorkbenchStart", workbenchStart}, {"WorkbenchKey", workbenchKey}, {"WorkbenchIdle", workbenchIdle},
-		{"TransferFar", transferFar}, {"TransferNear", transferNear}, {"Backup", backup}, {"InstallFar", installFar},
+		{"TransferFar", transferFar}, {"TransferNear", transferNear}, {"Backup", backup}, {"Restic", resticRepeat},
+		{"InstallFar", installFar},
 		{"DeployFar", deployFar},
 		{"MoveDowntime", moveDowntime},
 	} {

@@ -105,6 +105,9 @@ func (a *app) drawGuard(standing fleet.Standing) {
 		draw("Incident", incident)
 	}
 	draw("Guard", standing.GuardLine())
+	if standing.Backup.Known {
+		draw("Last backup", standing.BackupLine())
+	}
 }
 
 func (a *app) drawTarget(status api.Status) {

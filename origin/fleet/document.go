@@ -89,11 +89,12 @@ type ProjectRow struct {
 		Provider       *api.ProviderKind      `json:"provider"`
 		Detail         string                 `json:"detail,omitempty"`
 	} `json:"runtime"`
-	Issue   *Problem      `json:"issue,omitempty"`
-	State   health.State  `json:"state"`
-	Health  *health.Level `json:"health"`
-	Trading *api.Trading  `json:"trading,omitempty"`
-	Guard   *api.Guard    `json:"guard,omitempty"`
+	Issue   *Problem          `json:"issue,omitempty"`
+	State   health.State      `json:"state"`
+	Health  *health.Level     `json:"health"`
+	Trading *api.Trading      `json:"trading,omitempty"`
+	Guard   *api.Guard        `json:"guard,omitempty"`
+	Backup  *api.BackupStatus `json:"backup,omitempty"`
 	// Hidden says that lists for people leave the project out.
 	Hidden bool `json:"hidden,omitempty"`
 }
@@ -163,7 +164,7 @@ func (m Machine) row(defaultPair api.Pair, format CommandFormatter) *MachineRow 
 }
 
 func (p Project) row() ProjectRow {
-	row := ProjectRow{Project: p.Project, State: p.State, Trading: p.Status.Trading, Guard: p.Status.Guard}
+	row := ProjectRow{Project: p.Project, State: p.State, Trading: p.Status.Trading, Guard: p.Status.Guard, Backup: p.Status.Backup}
 	status, runtime := p.Status, &row.Runtime
 	runtime.Class, runtime.State = cmp.Or(status.Class, api.ClassAbsent), cmp.Or(status.State, api.Unknown)
 	runtime.OwnerSurface, runtime.WebEndpoint = orNull(status.Surface()), orNull(status.Endpoints.Web)

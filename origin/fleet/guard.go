@@ -1,8 +1,10 @@
 package fleet
 
 import (
+	"slices"
 	"time"
 
+	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/probe/health"
 )
@@ -27,7 +29,8 @@ func (s Standing) GuardLine() Concern {
 	return Concern{s.Guard.String(), s.Guard.TextTone(), s.Guard.Remedy()}
 }
 
-// Concerns are for a list of projects, which has only a word for the guard: each incident, and the GuardLine if that is a warning.
+// Concerns are for a list of projects, which has only a word for the guard: each incident,
+// the GuardLine if that is a warning, and a fault of the backups that no supervisor has reported.
 func (s Standing) Concerns() []Concern {
 	concerns := s.Incidents()
 	for i := range concerns {
@@ -35,6 +38,10 @@ func (s Standing) Concerns() []Concern {
 	}
 	if s.Guard.IsLacking() {
 		concerns = append(concerns, s.GuardLine())
+	}
+	isOfBackup := func(incident api.Incident) bool { return incident.Kind == api.IncidentBackup }
+	if problem := s.Backup.Problem(); problem != "" && !slices.ContainsFunc(s.Guard.Incidents, isOfBackup) {
+		concerns = append(concerns, Concern{problem, s.Backup.Tone(), s.Backup.Remedy()})
 	}
 	return concerns
 }

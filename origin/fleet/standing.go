@@ -41,9 +41,10 @@ type Standing struct {
 	LastState health.State
 	// Health is Healthy only if the Runtime passes its checks, Trading is fine, and no open incident affects trading.
 	Health health.Level
-	// Trading and Guard are unknown while the reading is Stale.
+	// Trading, Guard and Backup are unknown while the reading is Stale.
 	Trading Trading
 	Guard   health.Guard
+	Backup  health.Backup
 	// Components are Alice, UTA and the Connector.
 	Components []Component
 	// HasRuntime says that the latest reading found a Runtime, however unwell.
@@ -105,6 +106,7 @@ func (s *Standing) addReading(facts Facts) {
 	status := facts.Project.Status
 	s.Fault = cmp.Or(facts.Project.Error, facts.Project.Fault, facts.CheckFailure)
 	s.Trading, s.Guard = tradingOf(status, facts.Clash), health.GuardOf(status)
+	s.Backup = health.BackupOf(status)
 	if s.LastState == health.Running && s.State != health.Running && s.Trading.IsFine() {
 		s.Trading = unknownTrading() // it has failed a check since, or is being changed
 	}

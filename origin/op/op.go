@@ -67,6 +67,8 @@ type Plan struct {
 	Transfer *transfer.Plan
 	// Promotion is set by a promotion.
 	Promotion *promote.Plan
+	// Replacement is set by PutBack.
+	Replacement *api.Replacement
 	// Purge is set by a purge. The removal of a machine sets Clean or, if it leaves the machine as it is, Reading.
 	Purge   *api.PurgePlan
 	Clean   *api.CleanPlan

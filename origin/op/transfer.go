@@ -140,7 +140,9 @@ func (Backup) SkipReason(project api.ProjectStatus) string {
 
 // Rollout is PlanRollout for a backup. It also tries a project whose status failed, as it does on a read-only disk. The
 // backups take turns, since they share this machine's disk and each passphrase takes much memory; none is stopped by another's failure.
-func (b Backup) Rollout(readings []origin.Reading) *Rollout {
+func (b Backup) Rollout(readings []origin.Reading) *Rollout { return backupRollout(b, readings) }
+
+func backupRollout[R any](b FleetOperation[R], readings []origin.Reading) *Rollout {
 	readings = slices.Clone(readings)
 	for i := range readings {
 		projects := slices.Clone(readings[i].Inventory.Projects)

@@ -67,7 +67,7 @@ type projectView struct {
 	Guard     badge   `json:"guard"`
 	GuardLine string  `json:"guardLine"`
 	Concerns  []badge `json:"concerns"`
-	// Backup is the age of the last backup. The page leaves its column out while the text is empty.
+	// Backup is the time of the last good backup. The page leaves its column out while the text is empty.
 	Backup badge `json:"backup"`
 	// Work sums up the accounts, orders and tasks.
 	Work    string `json:"work"`
@@ -225,6 +225,9 @@ func (v viewer) project(machine fleet.Machine, project fleet.Project) (projectVi
 		Guard:   badge{standing.Guard.Word(), standing.Guard.Tone()}, GuardLine: standing.Guard.String(), Concerns: v.concerns(standing, target),
 	}
 	row.Buttons, row.Remedies = buttons(standing)
+	if standing.Backup.Known {
+		row.Backup = badge{standing.Backup.Last(time.Local), standing.Backup.Tone()}
+	}
 	if standing.Uptime != "" {
 		row.Uptime = "up " + standing.Uptime
 	}

@@ -17,6 +17,7 @@ import (
 	"alicectl/origin"
 	"alicectl/origin/format"
 	"alicectl/probe/health"
+	"alicectl/registry/dated"
 )
 
 // afterLimit bounds each of the two requests that may follow a backup: for its record, and for the project's state after a failure.
@@ -28,8 +29,8 @@ type BackupRequest struct {
 	// Output is the file or, if IsDirectory, where a file with a dated name goes.
 	Output     string
 	Encryption Encryption
-	// KeepLast, unless it is 0, is how many complete backups of the project are left in that directory.
-	KeepLast int
+	// Keep says which of the project's backups are left in that directory.
+	Keep api.Retention
 
 	WithoutCredentials bool
 	// Exclude are patterns of paths to leave out, which have passed api.CheckExclude.
@@ -44,7 +45,7 @@ type BackupResult struct {
 	File      string
 	FileBytes int64
 	Encrypted bool
-	// Deleted are the older backups that KeepLast has removed.
+	// Deleted are the older backups that Keep has removed.
 	Deleted []string
 	api.BackedUp
 }
@@ -56,11 +57,7 @@ func Backup(ctx context.Context, o *origin.Origin, request BackupRequest, watch 
 	if err != nil {
 		return done, err
 	}
-	params := api.BackupParams{StopSource: request.StopSource, Idle: request.Idle, Operation: NewAttempt(o)}
-	params.ScanParams = api.ScanParams{
-		Selection: request.From.Selection, Machine: request.From.Machine.Key,
-		Packing: api.Packing{Backup: true, WithoutCredentials: request.WithoutCredentials, Exclude: request.Exclude},
-	}
+	params := request.params(o)
 	plan, err := origin.Ask(ctx, o, request.From.Machine, api.MethodPlanBackup, params, scanLimit, watch)
 	if err != nil {
 		return done, err
@@ -68,15 +65,15 @@ func Backup(ctx context.Context, o *origin.Origin, request BackupRequest, watch 
 	if err := checkOutside(out, request.From.Machine, plan.Scan); err != nil {
 		return done, err
 	}
-	out.series = seriesOf(request.From.Machine.Key, plan)
+	out.series = dated.SeriesOf(out.dir, request.From.Machine.Key, plan.Scan.Contents)
 	if done, err = writeBackup(ctx, o, request, params, out, watch); err != nil {
 		if request.StopSource && plan.Scan.Running {
 			return done, explainStop(ctx, o, request.From, plan.Scan.Source.Key, err)
 		}
 		return done, err
 	}
-	if request.KeepLast > 0 {
-		if done.Deleted, err = out.prune(done.File, request.KeepLast); err != nil {
+	if request.Keep != (api.Retention{}) {
+		if done.Deleted, err = out.series.Prune(done.File, request.Keep); err != nil {
 			watch.Notice(fault.Advice{}, "an older backup could not be deleted: %v", err)
 		}
 	}
@@ -84,18 +81,28 @@ func Backup(ctx context.Context, o *origin.Origin, request BackupRequest, watch 
 	for _, warning := range backupWarnings(done.Scan) {
 		watch.Notice(fault.Advice{}, "%s", warning)
 	}
-	return done, done.failure()
+	return done, backupFailure(done.BackedUp, done.File)
 }
 
-func (done BackupResult) failure() error {
+func (r BackupRequest) params(o *origin.Origin) api.BackupParams {
+	params := api.BackupParams{StopSource: r.StopSource, Idle: r.Idle, Operation: NewAttempt(o)}
+	params.ScanParams = api.ScanParams{
+		Selection: r.From.Selection, Machine: r.From.Machine.Key,
+		Packing: api.Packing{Backup: true, WithoutCredentials: r.WithoutCredentials, Exclude: r.Exclude},
+	}
+	return params
+}
+
+// backupFailure is why a backup that was written, and has that name, has failed all the same, or nil.
+func backupFailure(done api.BackedUp, name string) error {
 	switch {
 	case done.RestartError != nil && !done.Scan.Complete():
-		return fault.Wrap(done.RestartError, "%s was written, and is incomplete", done.File)
+		return fault.Wrap(done.RestartError, "%s was written, and is incomplete", name)
 	case done.RestartError != nil:
-		return fault.Wrap(done.RestartError, "%s was written", done.File)
+		return fault.Wrap(done.RestartError, "%s was written", name)
 	case !done.Scan.Complete():
 		return fault.Errorf(api.CodeIncomplete, "%s was written, but it is incomplete: %s could not be read",
-			done.File, format.Count(done.Scan.Missed.Count, "path")).
+			name, format.Count(done.Scan.Missed.Count, "path")).
 			WithHint("make what is named above readable, or leave it out on purpose with --exclude or the setting backupExclude")
 	default:
 		return nil
@@ -145,7 +152,7 @@ func writeBackup(
 	if done.FileBytes, err = pending.Seek(0, io.SeekCurrent); err != nil {
 		return done, err
 	}
-	done.File, err = out.publish(pending, began, done.Scan.Complete())
+	done.File, err = out.publish(pending, began, done.Scan.Complete(), done.Encrypted)
 	return done, err
 }
 
@@ -172,12 +179,8 @@ func explainStop(ctx context.Context, o *origin.Origin, target origin.Target, ke
 
 // recordBackup only warns if it fails, since the machine's disk may be the very reason for the backup.
 func recordBackup(ctx context.Context, o *origin.Origin, target origin.Target, done BackupResult, watch api.Watcher) {
-	scan := done.Scan
-	record := api.BackupRecord{
-		Location: done.File, Complete: scan.Complete(), WithoutCredentials: scan.WithoutCredentials, Files: scan.Files, Bytes: scan.Bytes,
-	}
-	record.CreatedAt, _ = time.Parse(time.RFC3339, scan.CreatedAt) // without a time it never counts as recent
-	record.Host, _ = os.Hostname()
+	host, _ := os.Hostname()
+	record := api.RecordOf(done.Scan.Contents, done.File, host)
 	params := api.RecordBackupParams{Selection: target.Selection, Record: record, Deleted: done.Deleted}
 	if _, err := origin.Ask(context.WithoutCancel(ctx), o, target.Machine, api.MethodRecordBackup, params, afterLimit, nil); err != nil {
 		watch.Notice(fault.Advice{}, "the backup is written, but %s has no record of it: %v", target.Machine.Name(), err)

@@ -10,10 +10,9 @@ import (
 	"alicectl/origin"
 )
 
-// RestoreRequest asks for a new project from a backup on this machine.
+// RestoreRequest asks for a new project from a backup.
 type RestoreRequest struct {
-	File        string
-	Key         Decryption
+	Stored
 	To          origin.Machine
 	Destination api.Destination
 }
@@ -32,14 +31,27 @@ func Restore(ctx context.Context, o *origin.Origin, request RestoreRequest, watc
 		return received, err
 	}
 	params := api.ReceiveParams{Destination: request.Destination, Operation: NewAttempt(o)}
-	if received, err = sendBackup(ctx, o, request.File, request.Key, request.To, api.MethodRestore, params, watch); err != nil {
+	if request.Repository == nil {
+		received, err = sendBackup(ctx, o, request.File, request.Key, request.To, api.MethodRestore, params, watch)
+	} else {
+		received, err = withRepository(ctx, o, request.To, *request.Repository, func(r api.Repository) (api.TransferResult, error) {
+			params := api.RestoreSnapshotParams{ReceiveParams: params, Snapshot: request.choice(r)}
+			return startStream(ctx, o, request.To, api.MethodRestoreSnapshot, params, watch).finish(false)
+		})
+	}
+	if err != nil {
 		return received, withRetryHint(ctx, err, "run the same command to try again")
 	}
+	announceRestore(request.To, received, watch)
+	return received, nil
+}
+
+func announceRestore(to origin.Machine, received api.TransferResult, watch api.Watcher) {
 	contents := received.Contents
 	watch.Notice(fault.Advice{Hint: "look over the Issues before you start it"},
 		"schedules are rewound to %s: a scheduled Issue that has run since then will run again", contents.CreatedAt)
 	if standby := received.Role.Standby; standby != nil {
-		promote := fault.Command("project", "promote", request.To.Selector()+"/"+received.Project.Key)
+		promote := fault.Command("project", "promote", to.Selector()+"/"+received.Project.Key)
 		watch.Notice(fault.Advice{Hint: "a promotion retires the original, and lets this copy trade", Next: []fault.Action{promote}},
 			"the copy is a standby of %s: it starts, with no broker connection", standby.From)
 	}
@@ -49,7 +61,6 @@ func Restore(ctx context.Context, o *origin.Origin, request RestoreRequest, watc
 	for _, warning := range append(ContentWarnings(contents), arrivalWarnings(received)...) {
 		watch.Notice(fault.Advice{}, "%s", warning)
 	}
-	return received, nil
 }
 
 // VerifyBackup checks a backup as Restore would, on this machine, and writes nothing.

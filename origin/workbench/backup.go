@@ -89,8 +89,10 @@ func (u *ui) openRestore(s subject) {
 	f.submit = func() {
 		name := strings.TrimSpace(key.Text())
 		request := transfer.RestoreRequest{
-			File:        strings.TrimSpace(backup.Text()),
-			Key:         transfer.Decryption{IdentityFile: strings.TrimSpace(identity.Text()), Passphrase: typedPassphrase(passphrase)},
+			Stored: transfer.Stored{
+				File: strings.TrimSpace(backup.Text()),
+				Key:  transfer.Decryption{IdentityFile: strings.TrimSpace(identity.Text()), Passphrase: typedPassphrase(passphrase)},
+			},
 			Destination: api.Destination{Key: name, Home: cmp.Or(strings.TrimSpace(home.Text()), "~/.openalice-"+name)},
 		}
 		u.restore(origin.Target{Machine: machine, Selection: api.Selection{Project: name}}, request, f)

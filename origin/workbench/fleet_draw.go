@@ -194,6 +194,9 @@ func (p *fleetPage) drawDetail(area canvas.Area, r row) {
 	if s.standing.HasRuntime || s.standing.Guard.IsLacking() {
 		text.guard(s, p.formatCommands)
 	}
+	if s.standing.Backup.LastGood != nil || s.standing.Backup.Schedule != nil {
+		text.backup(s, p.formatCommands)
+	}
 	text.field("Machine", machineText(machine.Machine))
 	if machine.SameAs != nil {
 		text.field("Same as", machine.SameAs.Selector())

@@ -19,6 +19,13 @@ func (t *textBlock) guard(s subject, formatCommands fleet.CommandFormatter) {
 	}
 }
 
+// backup adds the time of the last good backup, if that is known.
+func (t *textBlock) backup(s subject, formatCommands fleet.CommandFormatter) {
+	if s.standing.Backup.Known {
+		t.concern("Backup", s.standing.BackupLine(), s, formatCommands)
+	}
+}
+
 func (t *textBlock) concern(label string, concern fleet.Concern, s subject, formatCommands fleet.CommandFormatter) {
 	t.styledField(label, badge(concern.Tone, concern.Text))
 	t.advice(fault.Advice{Next: concern.Next}, s.target, formatCommands)

@@ -71,6 +71,7 @@ func (p *homePage) draw(area canvas.Area) {
 	text.tradingProblem(s, p.project.formatCommands)
 	text.styledField("Web UI", canvas.Accent.Text(now.Address.URL()))
 	text.guard(s, p.project.formatCommands)
+	text.backup(s, p.project.formatCommands)
 	text.styledField("Pending", canvas.Warn.Text(pendingText(status)))
 	text.field("Provider", providerText(status))
 	text.field("Machine", machineText(now.Target.Machine))

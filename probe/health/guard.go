@@ -30,7 +30,7 @@ func GuardOf(status api.Status) Guard {
 
 // AffectsTrading reports whether an incident means that the project may not be trading. So does one of a kind that we do not know.
 func AffectsTrading(incident api.Incident) bool {
-	harmless := []api.IncidentKind{api.IncidentConnector, api.IncidentIssue, api.IncidentDisk, api.IncidentMode}
+	harmless := []api.IncidentKind{api.IncidentConnector, api.IncidentIssue, api.IncidentDisk, api.IncidentBackup, api.IncidentMode}
 	return !slices.Contains(harmless, incident.Kind)
 }
 

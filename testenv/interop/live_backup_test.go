@@ -20,6 +20,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"alicectl/probe"
+	"alicectl/testenv/need"
 	"alicectl/testenv/testuser"
 )
 
@@ -86,7 +87,8 @@ func (b *busyProject) commit() error {
 
 // liveBackup is a backup, with how many orders and commits came before it began, and the ledger that it holds.
 type liveBackup struct {
-	file            string
+	// source is the words that name it to project restore.
+	source          []string
 	orders, commits int
 	ledger          []string
 }
@@ -96,17 +98,26 @@ func (b liveBackup) has(order int) bool {
 	return slices.ContainsFunc(b.ledger, func(entry string) bool { return strings.Contains(entry, message) })
 }
 
-// backUp sends orders and commits from the moment that the backup's file is begun. Their number is
+// backUp sends orders and commits from the moment that the backup begins to copy. Their number is
 // bounded, since OpenAlice writes the whole ledger for each order.
-func (b *busyProject) backUp() liveBackup {
+func (b *busyProject) backUp(toRepository bool) liveBackup {
 	b.w.t.Helper()
+	destination, sign := []string{"--no-encrypt", "--output", "backups/"}, b.w.Home+"/backups/.*.partial*"
+	if toRepository {
+		// The mirror's lock file is made anew as the mirror is opened.
+		destination, sign = repositoryFlags(), b.w.Home+"/.config/openalice/alicectl/backups/*.mirror/lock"
+		locks, _ := filepath.Glob(sign)
+		for _, lock := range locks {
+			b.w.Remove(lock)
+		}
+	}
 	taken := liveBackup{orders: int(b.orders.Load()), commits: int(b.commits.Load())}
 	ctx, stop := context.WithTimeout(b.w.t.Context(), time.Minute)
 	var workers errgroup.Group
 	repeat := func(most int, step func() error) {
 		workers.Go(func() (err error) {
 			_ = probe.Until(ctx, func() bool { // the backup may be over before the file is seen
-				begun, _ := filepath.Glob(b.w.Home + "/backups/.*.partial*")
+				begun, _ := filepath.Glob(sign)
 				return len(begun) > 0
 			})
 			for n := 0; err == nil && n < most && (n == 0 || ctx.Err() == nil); n++ {
@@ -117,14 +128,19 @@ func (b *busyProject) backUp() liveBackup {
 	}
 	repeat(12, b.order)
 	repeat(3, b.commit)
-	done := b.run("project", "backup", "--no-encrypt", "--output", "backups/", "--json")
+	done := b.run(append([]string{"project", "backup", "--json"}, destination...)...)
 	stop()
 	if err := workers.Wait(); err != nil || done.Status != 0 {
 		b.w.t.Fatalf("%v: %+v", err, done)
 	}
-	taken.file = done.Field("result.file")
+	taken.source = []string{done.Field("result.file")}
+	if toRepository {
+		taken.source = append(destination, "--snapshot", done.Field("result.snapshot"))
+	}
 	return taken
 }
+
+func repositoryFlags() []string { return []string{"--repo", "repo", "--passphrase-file", "pass"} }
 
 // ledger is the entries of the account's ledger, each as its JSON.
 func (p *project) ledger() (entries []string) {
@@ -140,10 +156,10 @@ func (p *project) ledger() (entries []string) {
 	return entries
 }
 
-func (p *project) restore(file, key string) *project {
+func (p *project) restore(source []string, key string) *project {
 	p.w.t.Helper()
 	copied, flags := p.copyAs("local", p.w.Home, key)
-	p.w.Must(append([]string{"project", "restore", file}, flags...)...)
+	p.w.Must(slices.Concat([]string{"project", "restore"}, source, flags)...)
 	return copied
 }
 
@@ -159,24 +175,26 @@ func (p *project) destroy() {
 func (b *busyProject) check(taken *liveBackup, lastLedger []string) {
 	t := b.w.t
 	t.Helper()
-	copied := b.restore(taken.file, "copy")
+	copied := b.restore(taken.source, "copy")
 	taken.ledger = copied.ledger()
 	if len(taken.ledger) > len(lastLedger) || !slices.Equal(taken.ledger, lastLedger[:len(taken.ledger)]) || !taken.has(taken.orders) {
-		t.Fatalf("%s has a ledger of %d entries, after %d orders, that never existed", taken.file, len(taken.ledger), taken.orders)
+		t.Fatalf("%s has a ledger of %d entries, after %d orders, that never existed", taken.source, len(taken.ledger), taken.orders)
 	}
 	workspace := copied.home + strings.TrimPrefix(b.workspace, b.home)
 	if _, err := b.w.git(workspace, "fsck", "--strict"); err != nil {
-		t.Fatalf("%s: %v", taken.file, err)
+		t.Fatalf("%s: %v", taken.source, err)
 	}
 	subject, err := b.w.git(workspace, "log", "-1", "--format=%s")
 	if n, _ := strconv.Atoi(subject); err != nil || n < taken.commits {
-		t.Fatalf("%s ends with commit %q, after %d: %v", taken.file, subject, taken.commits, err)
+		t.Fatalf("%s ends with commit %q, after %d: %v", taken.source, subject, taken.commits, err)
 	}
 	copied.destroy()
 }
 
 func TestBackupsOfAProjectThatTradesAndCommitsAreSound(t *testing.T) {
+	need.Program(t, "restic")
 	w := newReleaseWorld(t)
+	w.Write(w.Home+"/pass", "passphrase\n")
 	count, starts := 5, 1
 	if text := os.Getenv(backupsVariable); text != "" {
 		var err error
@@ -199,15 +217,27 @@ func TestBackupsOfAProjectThatTradesAndCommitsAreSound(t *testing.T) {
 
 	backups := make([]liveBackup, count)
 	for i := range backups {
-		backups[i] = busy.backUp()
+		backups[i] = busy.backUp(i%2 == 0)
 	}
 	if !uta.Alive() {
 		t.Fatal("trading was interrupted")
 	}
 
-	// The original is lost, as it would be before a restore, so no copy can lean on it.
+	if out, err := w.Command("restic", "-r", "repo", "-p", "pass", "check", "--read-data").CombinedOutput(); err != nil {
+		t.Fatalf("restic check: %v\n%s", err, out)
+	}
+
+	// Put back to its first backup, the project still shows its last trade.
 	busy.must("down")
 	lastLedger := busy.ledger()
+	busy.must(slices.Concat([]string{"project", "restore", "--replace", "--yes"}, backups[0].source)...)
+	busy.must("up")
+	web := busy.site()
+	web.awaitAccount(busy.account)
+	w.contains(web.ask("GET", "/api/trading/uta/"+busy.account+"/wallet/log?limit=1000000", ""), gjson.Get(lastLedger[len(lastLedger)-1], "hash").Raw)
+
+	// The original is lost, as it would be before a restore, so no copy can lean on it.
+	busy.must("down")
 	busy.destroy()
 	var amidOrders int
 	for i := range backups {
@@ -220,7 +250,7 @@ func TestBackupsOfAProjectThatTradesAndCommitsAreSound(t *testing.T) {
 	t.Logf("%d backups during %d orders and %d commits; %d read the ledger between two orders of a burst",
 		count, busy.orders.Load(), busy.commits.Load(), amidOrders)
 	for _, taken := range []liveBackup{backups[count/2], backups[0], backups[count-1]}[:starts] {
-		copied := busy.restore(taken.file, "copy")
+		copied := busy.restore(taken.source, "copy")
 		w.Must("project", "promote", "local/copy", "--yes", "--original-is-off")
 		copied.must("up")
 		web := copied.site()

@@ -1,8 +1,10 @@
-package transfer
+package dated
 
 import (
 	"strings"
 	"testing"
+
+	"alicectl/agent/api"
 )
 
 func TestKeepLastNeverDeletesAGoodBackupForABadOne(t *testing.T) {
@@ -41,7 +43,7 @@ func TestKeepLastNeverDeletesAGoodBackupForABadOne(t *testing.T) {
 		for short := range strings.FieldsSeq(c.want) {
 			want = append(want, name(short))
 		}
-		if got := expired(names, series, name(c.newest), c.keep); strings.Join(got, " ") != strings.Join(want, " ") {
+		if got := (Series{prefix: series}).expired(names, name(c.newest), api.Retention{Last: c.keep}); strings.Join(got, " ") != strings.Join(want, " ") {
 			t.Errorf("%+v: deletes %q", c, got)
 		}
 	}
