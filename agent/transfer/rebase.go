@@ -88,8 +88,8 @@ func (s *stage) rebaseRows(table *statefile.Table) {
 // rebaseGitFile keeps a repository of the new home from reading or changing one of the old.
 func (s *stage) rebaseGitFile(entry api.Entry) error {
 	name := s.names.onDisk(entry.Path)
-	if _, err := s.root.Lstat(path.Dir(name) + "/HEAD"); err != nil && gitPointerOf(entry.Path) == gitConfig {
-		return nil //nolint:nilerr // it is not git's
+	if gitPointerOf(entry.Path) == gitConfig && !exists(filepath.Join(s.root.Name(), path.Dir(name), "HEAD")) {
+		return nil // it is not git's
 	}
 	before, err := s.root.ReadFile(name)
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -188,8 +189,8 @@ func recordBackup(ctx context.Context, o *origin.Origin, target origin.Target, d
 }
 
 func backupWarnings(scan api.HomeScan) []string {
-	warnings := append(scan.Notes, ContentWarnings(scan.Contents)...)
-	warnings = append(warnings, each(scan.GitOutside, "the repository %s %s, which is outside the home and not in the backup")...)
+	warnings := slices.Concat(scan.Notes, ContentWarnings(scan.Contents),
+		each(scan.GitOutside, "the repository %s %s, which is outside the home and not in the backup"))
 	if len(scan.EnvLeftBehind) > 0 {
 		warnings = append(warnings,
 			"the values of these env settings or variables are not in the backup, so save them yourself: "+strings.Join(scan.EnvLeftBehind, ", "))
