@@ -2,7 +2,6 @@ package bench
 
 import (
 	"fmt"
-	"os"
 
 	"alicectl/testenv/need"
 	"alicectl/testenv/sshd"
@@ -17,27 +16,25 @@ func backup(t trial) {
 	writeTree(u, u.Home+"/.openalice", treeFiles*t.scale)
 	u.Must("up")
 	guardian := u.Process("owner.pid")
-	var local, remote, restore, tar series
-	var memory, here, there float64
+	var local, remote, tar series
+	var memory float64
 	for round := range t.rounds(3, 1) {
-		key := fmt.Sprint("copy", round)
-		memory = max(memory, t.peakMemory(&local, u, "alicectl", "project", "backup", "--no-encrypt", "--output", "local.tar.zst").value)
-		t.run(&tar, u, "sh", "-c", "tar -cf - .openalice/data | zstd -q --single-thread -o peer.tar.zst && sync peer.tar.zst")
-		peak := watchAgents(u)
-		here = max(here,
-			t.peakMemory(&restore, u, "alicectl", "project", "restore", "local.tar.zst", "--to-machine", "box",
-				"--to-project", key, "--to-home", box.Home+"/"+key).value,
-			t.peakMemory(&remote, u, "alicectl", "project", "backup", "--machine", "box", "--project", key,
-				"--no-encrypt", "--output", "remote.tar.zst").value)
-		there = max(there, peak())
-		for _, path := range []string{u.Home + "/local.tar.zst", u.Home + "/peer.tar.zst", u.Home + "/remote.tar.zst"} {
-			if err := os.Remove(path); err != nil {
-				t.Fatal(err)
-			}
-		}
+		file := fmt.Sprint(round, ".tar.zst")
+		memory = max(memory, t.peakMemory(&local, u, "alicectl", "project", "backup", "--no-encrypt", "--output", file).value)
+		t.run(&tar, u, "sh", "-c", "tar -cf - .openalice/data | zstd -qf --single-thread -o peer.tar.zst && sync peer.tar.zst")
 	}
 	if !guardian.Alive() {
 		t.Fatal("a backup stopped the project")
+	}
+	u.Must("down") // its processes would be counted among the agents
+	var here, there float64
+	for _, command := range [][]string{
+		{"project", "restore", "0.tar.zst", "--to-machine", "box", "--to-project", "copy", "--to-home", box.Home + "/copy"},
+		{"project", "backup", "--machine", "box", "--project", "copy", "--no-encrypt", "--output", "remote.tar.zst"},
+	} {
+		peak := watchAgents(u)
+		here = max(here, t.peakMemory(&remote, u, "alicectl", command...).value)
+		there = max(there, peak())
 	}
 	what := func(scale int) string { return fmt.Sprintf("backup of %d files, running", treeFiles*scale) }
 	t.versus(what(t.scale), &local, "`tar` and `zstd`", &tar, nil)
