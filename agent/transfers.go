@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -26,7 +27,7 @@ const entriesPerEvent = 1000
 
 // serveTransfers serves requests that end with their link, unlike other changes. The next attempt resumes them.
 func (a *Agent) serveTransfers() {
-	api.HandleStream(&a.server, api.MethodLane, transfer.JoinLane)
+	api.HandleStream(&a.server, api.MethodLane, joinLane)
 	api.Handle(&a.server, api.MethodScanHome, a.scanHome)
 	api.Handle(&a.server, api.MethodSend, a.send)
 	api.Handle(&a.server, api.MethodInspectDestination, a.inspectDestination)
@@ -37,6 +38,14 @@ func (a *Agent) serveTransfers() {
 	api.Handle(&a.server, api.MethodBackup, a.backup)
 	api.Handle(&a.server, api.MethodRestore, a.receiving("project restore", restore))
 	api.Handle(&a.server, api.MethodVerifyBackup, verifyBackup)
+}
+
+// laneGCPercent is below Go's 100, since several agents carry one stream, and the buffers that each has outgrown add up.
+const laneGCPercent = 40
+
+func joinLane(ctx context.Context, params api.LaneParams) (api.Duplex, error) {
+	debug.SetGCPercent(laneGCPercent)
+	return transfer.JoinLane(ctx, params)
 }
 
 // recorded lists an attempt in the history. Each attempt has an id of its own, so none is answered from the journal.
