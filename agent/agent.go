@@ -60,6 +60,7 @@ func New(options Options) (*Agent, error) {
 		return nil, err
 	}
 	a.serveReleases()
+	a.serveUpdates()
 	return a, nil
 }
 

@@ -45,6 +45,8 @@ func RunRole(role string, options Options) int {
 		err = serveBuiltin(ctx, options)
 	case lifecycle.ResumerRole:
 		err = lifecycle.RunResumer(ctx, options, os.Stdin)
+	case lifecycle.FinisherRole:
+		err = lifecycle.RunFinisher(ctx, options, os.Stdin)
 	case service.Role:
 		status = supervisor.Run(ctx, options, os.Stderr)
 	case supervisor.BackupRole:

@@ -21,6 +21,8 @@ const (
 	EventVersion   EventType = "version-change"
 	// EventAction is what a supervisor has done about a fault.
 	EventAction EventType = "supervisor"
+	// EventUpdate is the end of an update that its own command did not see to.
+	EventUpdate EventType = "update-end"
 )
 
 // Label is the type as people read it.
@@ -38,6 +40,8 @@ func (t EventType) Label() string {
 		return "mode changed"
 	case EventVersion:
 		return "version changed"
+	case EventUpdate:
+		return "update ended"
 	default:
 		return string(t)
 	}

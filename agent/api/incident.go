@@ -21,9 +21,10 @@ const (
 	IncidentDisk        IncidentKind = "disk-filling"
 	IncidentBackup      IncidentKind = "backup-failing"
 	IncidentReboot      IncidentKind = "reboot"
-	// These two are told once, and are never open.
+	// These three are told once, and are never open.
 	IncidentMode        IncidentKind = "mode-raised"
 	IncidentModeLowered IncidentKind = "mode-lowered"
+	IncidentUpdate      IncidentKind = "update-failed"
 )
 
 // Incident is a fault that a project's supervisor has found. It holds no secret, prompt or order.

@@ -74,6 +74,8 @@ type Status struct {
 	Guard *Guard `json:"guard,omitempty"`
 	// Backup is ours too.
 	Backup *BackupStatus `json:"backup,omitempty"`
+	// Release is ours too. It is nil for a project that has not run OpenAlice.
+	Release *ProjectRelease `json:"release,omitempty"`
 }
 
 // Control describes a Guardian's control socket.

@@ -42,7 +42,7 @@ func (s Store) BeginHold(hold Hold) (end func() (cancelled bool)) {
 // CancelResume tells the holder not to start the project again.
 func (s Store) CancelResume() error { return file.Write(s.cancelFile(), nil) }
 
-// ResumeCancelled reports whether CancelResume has been called during the hold.
+// ResumeCancelled reports whether a down has overruled the present hold, or the last one if its process was killed.
 func (s Store) ResumeCancelled() bool {
 	_, err := os.Lstat(s.cancelFile())
 	return err == nil

@@ -10,6 +10,7 @@
 //	retirements/ID               the transfer that retired the project, until it has finished
 //	holds/ID                     the work that keeps the project stopped, and whether a down has overruled it
 //	mode-limits/ID               the lower mode that the mode command has set, or that a copy came with
+//	releases/ID.json             the release that it is on, the one before with its snapshot, and an update that is under way
 //	services/ID/down             keeps a service from starting the project, also after a reboot
 //	services/ID/mode             the lower mode of a Runtime that the service has adopted, which binds its own starts
 package desired

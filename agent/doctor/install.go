@@ -133,15 +133,16 @@ func (p Project) updates() api.Check {
 	case installed.Method != release.MethodDirect:
 		return api.Pass.Check(id, "updates come through the package manager")
 	}
-	const how = "check for updates and install them with OpenAlice's own launcher; alicectl does neither"
+	const how = "doctor asks no server"
+	ask := fault.OnProject("update", "--check")
 	switch check, err := installed.LastUpdateCheck(); {
 	case err != nil:
-		return api.Warn.Check(id, "there is no usable record of an update check").WithDetail(err.Error()).WithAdvice(how)
+		return api.Warn.Check(id, "there is no usable record of an update check").WithDetail(err.Error()).WithAdvice(how, ask)
 	case check.Result.Status == "available":
-		return api.Warn.Check(id, "OpenAlice %.64s was available at %.40s", check.Result.LatestVersion, check.CheckedAt).WithAdvice(how)
+		return api.Warn.Check(id, "OpenAlice %.64s was available at %.40s", check.Result.LatestVersion, check.CheckedAt).WithAdvice(how, ask)
 	case check.Result.Status == "current", check.Result.Status == "unsupported":
 		return api.Pass.Check(id, "no update was on offer at %.40s", check.CheckedAt)
 	default:
-		return api.Warn.Check(id, "the record of the last update check is incomplete").WithAdvice(how)
+		return api.Warn.Check(id, "the record of the last update check is incomplete").WithAdvice(how, ask)
 	}
 }

@@ -7,6 +7,9 @@ import (
 	"path/filepath"
 )
 
+// UpdatesDir is the path in a home of the snapshots that precede a newer release. No copy of a home may take it.
+const UpdatesDir = "state/alicectl-updates"
+
 // Home is where one project's files are.
 type Home struct {
 	// Dir is absolute and clean. Symbolic links in it are not resolved, since

@@ -16,6 +16,8 @@ import (
 // pendingActivation compares what runs with what a restart would run instead. It writes nothing.
 func (r *Runtime) pendingActivation(status api.Status) (*api.PendingActivation, error) {
 	switch kind := status.Provider.Kind; {
+	case r.unfinishedUpdate().IsUnsettled():
+		return nil, nil
 	case kind.IsOurs():
 		return cmp.Or(r.pendingBuild(status), status.PendingActivation), nil
 	case kind == api.ProviderBundle:
@@ -57,7 +59,8 @@ func (r *Runtime) pendingBundle(status api.Status) *api.PendingActivation {
 }
 
 func (r *Runtime) installedRelease(status api.Status) (release.Release, error) {
-	return release.Find(r.releaseEnviron(status), r.machine.UserHome, status.Provider.Root)
+	last, _ := r.launchFile.Load() // a start reports a damaged record
+	return r.pin(last).Choose(release.Find(r.releaseEnviron(status), r.machine.UserHome, status.Provider.Root))
 }
 
 // releaseEnviron has the PATH on which a restart would look for a release. The
@@ -105,7 +108,7 @@ func (r *Runtime) activate(status api.Status) api.Status {
 	}
 	check, _ := installed.LastUpdateCheck()
 	if r.launch.UpdateChecks.Value && check.Result.Status == "available" && check.Result.LatestVersion != installed.Version {
-		r.watch.Notice(fault.Advice{Hint: "install it with openalice update"}, "OpenAlice %.64s is available", check.Result.LatestVersion)
+		r.watch.Notice(fault.Advice{Next: []fault.Action{fault.OnProject("update")}}, "OpenAlice %.64s is available", check.Result.LatestVersion)
 	}
 	return r.withActivation(status)
 }
@@ -113,8 +116,7 @@ func (r *Runtime) activate(status api.Status) api.Status {
 // rollBack undoes the installation of a release whose first start has failed
 // through its own fault, and says so in failure. The old release is not started.
 func (r *Runtime) rollBack(ctx context.Context, plan launchPlan, failure *fault.Error) {
-	releasesFaults := []fault.Code{fault.CodeEarlyExit, fault.CodeTimedOut, "ENOENT", "EACCES", "ENOEXEC"}
-	if plan.Kind != api.ProviderBun || !slices.Contains(releasesFaults, failure.Code) {
+	if plan.Kind != api.ProviderBun || !isReleasesFault(failure) {
 		return
 	}
 	if r.home.BrokenConfig() != "" || r.Observe(ctx, 0).Status.Class != api.ClassAbsent {
@@ -128,4 +130,8 @@ func (r *Runtime) rollBack(ctx context.Context, plan launchPlan, failure *fault.
 	if err != nil {
 		r.warn(fault.Wrap(err, "the new release could not be rolled back"))
 	}
+}
+
+func isReleasesFault(failure *fault.Error) bool {
+	return slices.Contains([]fault.Code{fault.CodeEarlyExit, fault.CodeTimedOut, "ENOENT", "EACCES", "ENOEXEC"}, failure.Code)
 }

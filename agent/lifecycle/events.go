@@ -53,6 +53,9 @@ func (r *Runtime) newTracker(state events.State) *events.Tracker {
 
 // readEvents gives the tracker what the log and the locks say. It writes nothing.
 func (r *Runtime) readEvents(ctx context.Context, tracker *events.Tracker, limit int64, exit *events.Exit) {
+	if r.unfinishedUpdate().IsUnsettled() {
+		return // a release on probation is no run of the project
+	}
 	goneBefore := guardianIsGone(r.locks.InspectAll())
 	path := cmp.Or(tracker.LogPath, logs.Path(r.home.Dir))
 	log, _ := logs.ReadGuardian(ctx, path, tracker.Bookmark, limit, r.Secrets()) // without the log, the locks still tell

@@ -47,6 +47,7 @@ type Evidence struct {
 	HomeErr error
 	// ActivationErr is why Status.PendingActivation may be incomplete.
 	ActivationErr error
+	Release       ReleaseEvidence
 }
 
 // Examine gathers the evidence for a diagnosis.
@@ -61,6 +62,7 @@ func (r *Runtime) Examine(ctx context.Context, wait time.Duration) Evidence {
 	_, e.HomeErr = r.Home()
 	e.Status.PendingActivation, e.ActivationErr = r.pendingActivation(seen.Status)
 	e.Status.Trading = r.readTrading(ctx, seen)
+	e.Release, e.Status.Release = r.examineRelease(seen), r.describeRelease(seen)
 	e.RoleFault = r.roleFault(e.Status)
 	e.Advice = r.advise(e.Observation)
 	e.Secrets = r.Secrets()

@@ -41,7 +41,7 @@ func MachineZone() string {
 }
 
 func forcedMode(environ proc.Environ) api.TradingMode {
-	forced, _ := trading.ForcedMode(provider.WithoutStandby(environ))
+	forced, _ := trading.ForcedMode(provider.WithoutImposedMode(environ))
 	return forced.Value
 }
 

@@ -42,6 +42,16 @@ func (l directLauncher) prepare(ctx context.Context) error {
 func (directLauncher) undoPrepare() {}
 
 func (l directLauncher) launch(ctx context.Context, unlockProject func()) (Started, error) {
+	previous := l.runtime.takeUntried(l.plan.Build())
+	started, err := l.launchGuardian(ctx, unlockProject)
+	if failure, failed := errors.AsType[*fault.Error](err); failed && previous != nil {
+		unlockProject()
+		l.undoFirstLaunch(context.WithoutCancel(ctx), *previous, failure)
+	}
+	return started, err
+}
+
+func (l directLauncher) launchGuardian(ctx context.Context, unlockProject func()) (Started, error) {
 	r, plan := l.runtime, l.plan
 	committed := context.WithoutCancel(ctx)
 	unlockLaunches := r.machine.lockLaunches(committed, l.request.Wait)
@@ -84,6 +94,7 @@ func (l directLauncher) launch(ctx context.Context, unlockProject func()) (Start
 	last.Home, last.HeldData, last.Ports = r.home.Dir, r.home.OpenAliceMark() != "", reserved.Own
 	last.Variables = variablesIn(plan.Environ)
 	r.warnUnsavedLaunch(r.Desired().MarkStarted(last))
+	r.recordRelease(plan.Build())
 	r.recordLaunched(ctx, child, status)
 	return Started{Started: r.describeStarted(ctx, api.OutcomeStarted, l.request, status, child.logPath), Guardian: child}, nil
 }

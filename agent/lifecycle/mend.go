@@ -104,6 +104,9 @@ func (r *Runtime) StopHung(ctx context.Context, records service.Records, why str
 func (r *Runtime) UnhealthyGuardian(ctx context.Context) (proc.Process, bool) {
 	seen := r.Observe(ctx, 0)
 	guardian, class := seen.Locks[0].Process, seen.Status.Class
+	if r.unfinishedUpdate().IsUnsettled() { // a start ends one that was on probation
+		return guardian, false
+	}
 	return guardian, guardian.PID != 0 && seen.surface() == api.SurfaceCLI && (class == api.ClassUnhealthy || class == api.ClassOwnedElsewhere)
 }
 

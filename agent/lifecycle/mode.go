@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -64,7 +65,9 @@ func (r *Runtime) SetMode(ctx context.Context, params api.ModeParams) (api.ModeS
 	seen := r.Observe(ctx, 0)
 	previous := r.modeInForce(ctx, seen)
 	result := api.ModeSet{Previous: previous.Value, Mode: mode}
-	lowers := previous.Value.Above(mode) || (params.OnlyLower && mode != api.TradingPro)
+	// During an update, the mode in force may be that of the probation, and the project's own is higher.
+	updating := r.checkNoUpdate() != nil && !mode.Above(previous.Value)
+	lowers := previous.Value.Above(mode) || ((params.OnlyLower || updating) && mode != api.TradingPro)
 	recordMode := r.recordModeCommand(ctx, seen, previous, mode)
 	var err error
 	if lowers {
@@ -155,8 +158,8 @@ func (r *Runtime) enforceMode(ctx context.Context, mode api.TradingMode, seen Ob
 	if seen.Status.Class == api.ClassAbsent || !r.canTrade(seen.Status.Provider.Kind) || !inForce.Value.Above(mode) {
 		return api.ModeUnchanged, nil
 	}
-	if hold := r.Desired().Read("").Hold; hold != nil && !seen.Answered() && !r.hasProcessBesides(seen, hold.PID) {
-		return api.ModeSaved, nil // only the holder is in the home, and it obeys the limit when it starts the Runtime again
+	if r.isLeftToHolder(seen) {
+		return api.ModeSaved, nil
 	}
 	cause := r.tellAlice(ctx, seen, mode, inForce)
 	if cause == nil {
@@ -175,6 +178,16 @@ func (r *Runtime) enforceMode(ctx context.Context, mode api.TradingMode, seen Ob
 		return "", err
 	}
 	return api.ModeStopped, nil
+}
+
+// isLeftToHolder reports whether the home has only the work that holds it, or the probation that this work runs.
+// A holder obeys a limit when it starts the Runtime again, and ends a probation that is above it at once.
+func (r *Runtime) isLeftToHolder(seen Observation) bool {
+	hold := r.Desired().Read("").Hold
+	if hold == nil {
+		return false
+	}
+	return provider.IsOnProbation(seen.Locks[0].Process.Environ()) || (!seen.Answered() && !r.hasProcessBesides(seen, hold.PID))
 }
 
 func (r *Runtime) awaitSteady(ctx context.Context) (seen Observation) {
@@ -263,7 +276,7 @@ func (r *Runtime) raiseMode(ctx context.Context, mode api.TradingMode, idle api.
 
 // checkMayRaise refuses a mode that the project must not have, or that its next start would lose.
 func (r *Runtime) checkMayRaise(mode api.TradingMode) error {
-	if err := r.checkProject(); err != nil {
+	if err := cmp.Or(r.checkProject(), r.checkNoUpdate()); err != nil {
 		return err
 	}
 	next := trading.NextMode(r.home, r.nextEnviron())

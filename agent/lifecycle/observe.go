@@ -100,6 +100,7 @@ func (r *Runtime) Status(ctx context.Context, wait time.Duration) (api.StatusRes
 	seen.Status = r.withActivation(seen.Status)
 	seen.Status.Trading = r.readTrading(reading, seen)
 	seen.Status.PendingSettings = r.pendingSettings(seen.Locks[0])
+	seen.Status.Release = r.describeRelease(seen)
 	result := api.StatusResult{Status: seen.Status, Advice: r.advise(seen), Service: r.supervision(), Fault: r.portConflict(ctx, seen)}
 	result.Status.Guard = r.guard()
 	result.Status.Backup = r.backupStatus(result.Status.Guard)

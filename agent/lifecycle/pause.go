@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -27,6 +28,9 @@ func (r *Runtime) WhileStopped(ctx context.Context, consequence string, write fu
 		return err
 	}
 	defer unlock()
+	if err := r.checkNoUpdate(); err != nil {
+		return err
+	}
 	if class := r.observe(ctx, 0, true).Status.Class; class != api.ClassAbsent {
 		return fault.Errorf(fault.CodeOwned, "the Runtime of project %s is active (%s), so %s", r.launch.Key.Value,
 			health.State(class).Word(), consequence).
@@ -107,15 +111,22 @@ func (r *Runtime) checkResume(ctx context.Context, params api.StartParams, edit 
 	if err != nil {
 		return nil, err
 	}
-	if owner := seen.Status.Owner; owner != nil && owner.Mode == api.ModeForeground {
-		return nil, fault.Errorf(fault.CodeOwned, "the Runtime runs in the foreground (pid %d), and could not be started there again", owner.PID).
-			WithHint("stop it where it runs, and repeat the command")
+	if err := cmp.Or(checkNotInForeground(seen), r.checkNoUpdate()); err != nil {
+		return nil, err
 	}
-	request.resume = &provider.Running{Environ: provider.WithoutStandby(seen.Locks[0].Process.Environ()), Version: seen.Status.ProductVersion}
+	request.resume = &provider.Running{Environ: provider.WithoutImposedMode(seen.Locks[0].Process.Environ()), Version: seen.Status.ProductVersion}
 	if edit != nil {
 		request.resume.Environ = edit(request.resume.Environ)
 	}
 	return r.checkStart(ctx, request, r.predecessorOf(seen))
+}
+
+func checkNotInForeground(seen Observation) error {
+	if owner := seen.Status.Owner; owner != nil && owner.Mode == api.ModeForeground {
+		return fault.Errorf(fault.CodeOwned, "the Runtime runs in the foreground (pid %d), and could not be started there again", owner.PID).
+			WithHint("stop it where it runs, and repeat the command")
+	}
+	return nil
 }
 
 // resume launches the Runtime that prepareAndStop has stopped.
@@ -139,7 +150,8 @@ func (r *Runtime) planResume(ctx context.Context, request startRequest, old pred
 		failure.Advice = fault.Advice{}
 		return launchPlan{}, failure.WithHint("restart it by its settings first, or stop it").Try(fault.OnProject("restart"), fault.OnProject("down"))
 	}
-	plan := launchPlan{Plan: resumed, logPath: r.logPathAfter(request.resume.Environ), last: r.lastLaunch()}
+	plan := launchPlan{Plan: resumed, logPath: r.logPathAfter(request.resume.Environ)}
+	plan.last, _ = learnLaunch(r.lastLaunch(), old.seen, old.processes)
 	if err := r.checkHomeConfig(plan.Kind, old); err != nil {
 		return plan, err
 	}

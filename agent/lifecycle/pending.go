@@ -15,5 +15,5 @@ func (r *Runtime) pendingSettings(guardian lease.Lock) []string {
 		return nil
 	}
 	next, _ := r.limitMode(r.environ)
-	return provider.PendingSettings(r.launch, provider.WithoutStandby(guardian.Process.Environ()), next)
+	return provider.PendingSettings(r.launch, provider.WithoutImposedMode(guardian.Process.Environ()), next)
 }

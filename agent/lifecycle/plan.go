@@ -63,21 +63,29 @@ func (r *Runtime) planStart(ctx context.Context, request startRequest, old prede
 		return *request.plan, nil
 	}
 	if records := request.supervisor; records != "" {
-		request.resume = records.TakePaused()
-		if old.ports[ports.Web] == 0 {
-			old.ports = ports.Set{ports.Web: records.SavedPort()}
-		}
+		paused := records.TakePaused()
+		request.resume, request.port = cmp.Or(request.resume, paused), cmp.Or(request.port, records.SavedPort())
 	}
+	if old.ports[ports.Web] == 0 && request.port != 0 {
+		old.ports = ports.Set{ports.Web: request.port}
+	}
+	planner := r.planFromSettings
 	if request.resume != nil {
-		return r.planResume(ctx, request, old)
+		planner = r.planResume
 	}
-	return r.planFromSettings(ctx, request, old)
+	plan, err := planner(ctx, request, old)
+	if err != nil {
+		return plan, err
+	}
+	record, err := r.releases(plan.last)
+	return plan, cmp.Or(err, r.checkNotOlder(plan.Build(), record))
 }
 
 func (r *Runtime) planFromSettings(ctx context.Context, request startRequest, old predecessor) (launchPlan, error) {
 	plan := launchPlan{logPath: cmp.Or(request.Log, r.logPathAfter(old.guardian().Environ()))}
 	plan.last, _ = learnLaunch(r.lastLaunch(), old.seen, old.processes)
 	wanted := r.providerRequest(plan.last)
+	wanted.Pin.Unattended = r.staysOnOwnRelease(request, plan.last)
 	if request.command == desired.Restart {
 		wanted.Replacing = old.seen.Status.Provider.Kind
 	}

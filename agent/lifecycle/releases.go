@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"alicectl/agent/api"
+	"alicectl/agent/desired"
 	"alicectl/agent/provider"
 	"alicectl/agent/release"
 	"alicectl/agent/service"
@@ -90,7 +91,8 @@ func (r Releases) Prune(ctx context.Context, keep []string) ([]string, error) {
 }
 
 // neededReleases are texts that name, perhaps within a path, each release that a project may be started from again:
-// what it last ran, what its service is to bring back after a pause, and what its settings point into.
+// what it last ran, what a rollback or an unfinished update needs, what its service is to bring back after a pause,
+// and what its settings point into.
 func (m Machine) neededReleases(ctx context.Context) ([]string, error) {
 	launches, err := m.Registry.StoredLaunches(ctx)
 	if err != nil {
@@ -99,6 +101,15 @@ func (m Machine) neededReleases(ctx context.Context) ([]string, error) {
 	var needed []string
 	for _, launch := range launches {
 		needed = append(needed, pathsInSettings(launch)...)
+	}
+	recorded, err := desired.AllReleases(m.StateDir)
+	if err != nil {
+		return nil, err
+	}
+	for _, record := range recorded {
+		for _, build := range record.Needed() {
+			needed = append(needed, build.AppDir)
+		}
 	}
 	// The records cover the homes that are no registered project too.
 	records, err := os.ReadDir(filepath.Dir(string(provider.LaunchFileOf(m.StateDir, "any"))))

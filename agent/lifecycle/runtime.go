@@ -85,7 +85,8 @@ func (r *Runtime) Home() (home.Home, error) {
 
 func (r *Runtime) homeUnlessLost() (home.Home, error) {
 	last, _ := r.launchFile.Load()
-	switch {
+	switch update := r.unfinishedUpdate(); {
+	case update.IsUnsettled() && exists(update.Snapshot.Dir): // a release that failed may have deleted anything else
 	case last.HeldData && r.home.OpenAliceMark() == "":
 		return r.home, fault.Errorf(fault.CodeHomeMissing, "the home %s held OpenAlice's data when it last ran, and does not now", r.home.Dir).
 			WithHint("mount or restore it; to begin again with an empty home, delete the record of that run, %s", r.launchFile)
@@ -109,7 +110,7 @@ func (r *Runtime) checkRoom() error {
 
 func (r *Runtime) providerRequest(last provider.LastLaunch) provider.Request {
 	return provider.Request{
-		Launch: r.launch, Home: r.home, Last: last, Environ: r.environ, LoginPath: r.loginPath,
+		Launch: r.launch, Home: r.home, Last: last, Pin: r.pin(last), Environ: r.environ, LoginPath: r.loginPath,
 		UserHome: r.machine.UserHome, Executable: r.machine.Executable,
 	}
 }

@@ -27,6 +27,8 @@ type startRequest struct {
 	supervisor service.Records
 	// resume, if set, is the Runtime to bring back, whatever the settings say.
 	resume *provider.Running
+	// port, if set, is the Web port of a Runtime that has been stopped already.
+	port int
 	// plan, if set, is that of an earlier attempt, which has already stopped the old Runtime.
 	plan *launchPlan
 }
@@ -179,13 +181,33 @@ type attempt struct {
 	started Started
 }
 
-// attemptStart takes the steps of a start in order: lock, decide, check, prepare and stop the old Runtime, launch the new.
+// attemptStart takes the steps of a start in order: lock, settle an update that was left,
+// decide, check, prepare and stop the old Runtime, take a snapshot for a newer release, launch.
 func (r *Runtime) attemptStart(ctx context.Context, request startRequest) (result attempt, err error) {
 	unlock, err := r.lockProject(ctx, request.Wait)
 	if err != nil {
 		return result, err
 	}
 	defer unlock()
+	update, err := r.settleLeftUpdate(ctx)
+	if err != nil {
+		return result, err
+	}
+	if update == nil {
+		return r.startLocked(ctx, request, unlock)
+	}
+	request.OnlyIfActive = false // the update has stopped it, and no user
+	if !request.foreground && (request.command != desired.Restart || r.Observe(ctx, 0).Status.Class == api.ClassAbsent) {
+		request.resume, request.port = update.Resume, update.Port
+	}
+	result, err = r.startLocked(ctx, request, unlock)
+	if !errors.Is(err, errRetry) {
+		r.warnUnsavedLaunch(r.endUpdate(update.ID))
+	}
+	return result, err
+}
+
+func (r *Runtime) startLocked(ctx context.Context, request startRequest, unlock func()) (result attempt, err error) {
 	seen, step, err := r.decideStart(ctx, request)
 	switch {
 	case err != nil:
@@ -201,10 +223,12 @@ func (r *Runtime) attemptStart(ctx context.Context, request startRequest) (resul
 		return result, err
 	}
 	result.plan = &next.plan
-	if err := next.prepareAndStop(ctx); err != nil {
+	stopped, unlockSnapshots, err := next.stopAndSnapshot(ctx)
+	defer unlockSnapshots()
+	result.stopped = stopped
+	if err != nil {
 		return result, err
 	}
-	result.stopped = next.old.exists()
 	result.started, err = next.launcher.launch(ctx, unlock)
 	return result, err
 }

@@ -54,6 +54,9 @@ func (r *Runtime) Down(ctx context.Context, params api.StopParams) (api.Stopped,
 	if busy != nil && !params.Force {
 		return api.Stopped{}, fault.AsError(busy).Try(fault.OnProject("down", "--force"))
 	}
+	if busy == nil {
+		_ = r.settleForStop(ctx) // this ends a release that hangs on probation; a failure comes again after the stop
+	}
 	stopped, err := r.stopIfActive(ctx, wait, level)
 	if err != nil {
 		return api.Stopped{}, err
@@ -62,7 +65,7 @@ func (r *Runtime) Down(ctx context.Context, params api.StopParams) (api.Stopped,
 		return api.Stopped{}, fault.AsError(busy).WithHint("nothing runs now, but that command may yet start it").Try(fault.OnProject("history"))
 	}
 	r.markStopped(ctx)
-	if err := r.keepRoleLocked(ctx); err != nil {
+	if err := errors.Join(r.settleForStop(ctx), r.keepRoleLocked(ctx)); err != nil {
 		r.warn(err)
 	}
 	r.awaitServiceExit(ctx, wait)
@@ -290,12 +293,15 @@ func learnLaunch(last provider.LastLaunch, seen Observation, processes []proc.Pr
 	}
 	var choice provider.Choice
 	for _, process := range processes {
-		if choice.Kind == "" {
-			choice = provider.Running{Environ: process.Environ()}.Choice()
+		if environ := process.Environ(); choice.Kind == "" && !provider.IsOnProbation(environ) {
+			choice = provider.Running{Environ: environ, Version: seen.Status.ProductVersion}.Choice()
 		}
 	}
 	if !choice.Kind.IsOpenAlice() || choice.AppDir == "" {
 		return last, false
+	}
+	if !api.IsVersion(choice.Version) && choice.AppDir == last.AppDir && choice.Identity == last.Identity {
+		choice.Version = last.Version
 	}
 	return last.After(choice), last.After(choice) != last
 }

@@ -65,6 +65,7 @@ func (r *Runtime) withTrading(ctx context.Context, status api.Status) api.Status
 		status.Components, status.ComponentDetail = seen.Status.Components, seen.Status.ComponentDetail
 	}
 	status.Trading = r.readTrading(ctx, seen)
+	status.Release = r.describeRelease(seen)
 	r.announceStandby(ctx, status.Trading.Role)
 	status.PendingSettings, status.Guard = r.PendingSettings(), r.guard()
 	correctUTA(&status)

@@ -19,6 +19,7 @@ type Request struct {
 	Launch registry.Launch
 	Home   home.Home
 	Last   LastLaunch
+	Pin    Pin
 	// Replacing is the provider of the Runtime that is being restarted, if any.
 	Replacing api.ProviderKind
 	// Environ is what the Runtime inherits, the project's settings included.
@@ -35,6 +36,7 @@ type Choice struct {
 	Kind     api.ProviderKind
 	AppDir   string
 	Identity string
+	Version  string
 	// Node is, until Prepare has checked it, only a preference.
 	Node string
 	// Release is set for the bun provider.
@@ -132,7 +134,8 @@ func (r Request) chooseNamed() (Choice, error) {
 
 func (r Request) checkout(kind api.ProviderKind, from string) (Choice, error) {
 	root, err := findCheckout(from)
-	choice := Choice{Kind: kind, AppDir: root, Node: r.Last.Node}
+	manifest, _ := ReadManifest(root) // without a version, nothing is known to be older or newer
+	choice := Choice{Kind: kind, AppDir: root, Node: r.Last.Node, Version: manifest.Version}
 	if kind == api.ProviderBundle {
 		choice.Identity = r.Launch.ManagedIdentity
 		if choice.Identity == "" && root == r.Last.AppDir {

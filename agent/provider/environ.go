@@ -36,7 +36,7 @@ func launcherVariables() []string {
 
 // Environ is what a project's Runtime inherits: ours, and the project's env settings.
 func Environ(ours proc.Environ, launch registry.Launch) proc.Environ {
-	ours = WithoutStandby(ports.WithoutExported(ours))
+	ours = WithoutImposedMode(ports.WithoutExported(ours))
 	if ours.Get(envShell) != "" {
 		ours = withoutGuardians(ours).Without(strings.Fields(ours.Get(envFromSettings))...).
 			Without(envShell, "PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR")
@@ -83,7 +83,7 @@ func CarryOver(running, next proc.Environ) (proc.Environ, []string) {
 		running = withoutGuardians(running) // only a child is left to tell
 	}
 	var carried []string
-	for _, entry := range ports.WithoutExported(WithoutStandby(running)).Without(decided...) {
+	for _, entry := range ports.WithoutExported(WithoutImposedMode(running)).Without(decided...) {
 		name, value, _ := strings.Cut(entry, "=")
 		if (strings.HasPrefix(name, "OPENALICE_") || strings.HasPrefix(name, "AQ_")) && value != "" && next.Get(name) == "" {
 			next, carried = next.With(name, value), append(carried, name)

@@ -31,7 +31,8 @@ func (r Request) native() (Choice, error) {
 	if errors.Is(err, release.ErrNotInstalled) || (release.IsPackaged(r.Last.AppDir) && installed.Method == release.MethodDirect) {
 		installed, err = release.Find(r.withRuntimePath(r.Environ), r.UserHome, r.Last.AppDir)
 	}
-	return Choice{Kind: api.ProviderBun, AppDir: installed.AppDir(), Identity: installed.Identity, Release: installed}, err
+	installed, err = r.Pin.Choose(installed, err)
+	return ChoiceOf(installed), err
 }
 
 func (r Request) hasBundle() bool {

@@ -24,6 +24,7 @@ type LastLaunch struct {
 	Provider api.ProviderKind `json:"provider,omitempty"`
 	AppDir   string           `json:"appDir,omitempty"`
 	Identity string           `json:"contentIdentity,omitempty"`
+	Version  string           `json:"version,omitempty"`
 	Node     string           `json:"node,omitempty"`
 	// HeldData says that the home had OpenAlice's files, so that an empty one in its place is not it.
 	HeldData bool `json:"heldData,omitempty"`
@@ -99,6 +100,7 @@ func (f LaunchFile) Save(last LastLaunch) error {
 func (l LastLaunch) After(choice Choice) LastLaunch {
 	if choice.Kind != api.ProviderBuiltin {
 		l.Provider, l.AppDir, l.Identity, l.Node = choice.Kind, choice.AppDir, choice.Identity, choice.Node
+		l.Version = choice.Version
 	}
 	return l
 }

@@ -24,6 +24,7 @@ func (r Running) Choice() Choice {
 		Kind:     api.ProviderKind(r.Environ.Get("OPENALICE_RUNTIME_PROVIDER")),
 		AppDir:   r.Environ.Get("OPENALICE_APP_HOME"),
 		Identity: r.Environ.Get("OPENALICE_RUNTIME_CONTENT_IDENTITY"),
+		Version:  r.Version,
 	}
 	if choice.Kind != api.ProviderBun {
 		choice.Node = r.Environ.Get("OPENALICE_NODE_BINARY")

@@ -111,6 +111,15 @@ func (r Release) Pending(status api.Status) (*api.PendingActivation, error) {
 	}
 }
 
+// Displaced is the release that was current before this one, if this one has never been ready.
+func (r Release) Displaced() (Release, bool) {
+	pending, _ := r.pendingReceipt() // one that cannot be read tells nothing
+	if pending == nil || pending.PreviousRelease == nil || r.checkRetained(*pending.PreviousRelease) != nil {
+		return Release{}, false
+	}
+	return direct(r.Root, filepath.Join(filepath.Dir(r.Dir), *pending.PreviousRelease)), true
+}
+
 // Confirm marks a pending receipt confirmed if status shows this release ready.
 func (r Release) Confirm(status api.Status) error {
 	if r.isRunning(status) {

@@ -25,7 +25,7 @@ func (s Store) Activate(ctx context.Context, params api.ActivateParams) (api.Act
 		return api.Activated{}, err
 	}
 	defer unlock()
-	result := api.Activated{Current: s.currentName()}
+	result := api.Activated{Current: s.Current()}
 	switch {
 	case result.Current == params.Name && params.Confirmed:
 		err = release.confirm()

@@ -85,7 +85,7 @@ func (s Store) neededByInstaller() ([]string, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	return []string{s.currentName(), string(record)}, nil
+	return []string{s.Current(), string(record)}, nil
 }
 
 // runningPaths are where this account's processes run from, whichever CLI started them and whichever home they serve.

@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"alicectl/agent/api"
 )
@@ -40,6 +41,31 @@ func Of(program string) Release {
 	found := Release{Dir: filepath.Dir(filepath.Dir(program)), Executable: program}
 	found.describe()
 	return found
+}
+
+// In describes the native release in dir, which is the installer's if it is in a cli/releases.
+func In(dir string) Release {
+	if root, found := strings.CutSuffix(filepath.Dir(dir), "/cli/releases"); found {
+		return direct(root, dir)
+	}
+	for _, program := range []string{executable(dir), executable(dir) + ".exe"} {
+		if found, ok := packaged(dir, program); ok && exists(program) {
+			return found
+		}
+	}
+	return Of(executable(dir))
+}
+
+// ChannelOf is the channel that the installer's release with that resource root follows, or "".
+func ChannelOf(appDir string) api.Channel {
+	found, _ := StoreOf(appDir).describe(filepath.Base(filepath.Dir(filepath.Dir(appDir))))
+	return found.Channel
+}
+
+// StoreOf is the Store that has the installer's release with that resource root. It is for reading.
+func StoreOf(appDir string) Store {
+	releases := filepath.Dir(filepath.Dir(filepath.Dir(appDir)))
+	return Store{Root: filepath.Dir(filepath.Dir(releases))}
 }
 
 // direct describes the release in dir, which is in the root's cli/releases.

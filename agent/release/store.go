@@ -79,8 +79,8 @@ func (s Store) list() ([]api.InstalledRelease, error) {
 	return releases, nil
 }
 
-// currentName is "" if there is no pointer, or it names no release.
-func (s Store) currentName() string {
+// Current names the release that the pointer names. It is "" if there is no pointer, or it names no release.
+func (s Store) Current() string {
 	found, err := current(s.Root)
 	if err != nil {
 		return ""
@@ -89,11 +89,11 @@ func (s Store) currentName() string {
 }
 
 // HasCurrent reports whether the pointer names a release.
-func (s Store) HasCurrent() bool { return s.currentName() != "" }
+func (s Store) HasCurrent() bool { return s.Current() != "" }
 
 // List describes the installation, and checks every file of the releases that have the version verify. It changes nothing.
 func (s Store) List(ctx context.Context, verify string) (api.Installation, error) {
-	found := api.Installation{Root: s.Root, Platform: Platform(), Current: s.currentName(), LacksLaunchers: s.lacksLaunchers()}
+	found := api.Installation{Root: s.Root, Platform: Platform(), Current: s.Current(), LacksLaunchers: s.lacksLaunchers()}
 	if err := s.checkMachine(); err != nil {
 		found.Blocker = fault.AsError(err)
 	}

@@ -1,4 +1,4 @@
-// Package snapshot makes a sound copy of a home that may be running. It never writes in the home, and takes no lock.
+// Package snapshot makes a sound copy of a home that may be running. It takes no lock, and only a Restore writes in the home.
 //
 // # What a copy promises
 //
@@ -23,4 +23,6 @@
 //
 // For a copy of one instant with a short stop, make a pass while the project runs, stop it, and make another.
 // A pass that finds no change costs one stat for each entry.
+//
+// Compare finds how a home differs from a saved Mirror, and its Restore takes the home back to that.
 package snapshot

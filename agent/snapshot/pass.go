@@ -15,6 +15,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/agent/home"
 )
 
 // maxRounds bounds how often a directory is read in one pass. Each round after the first reads only what has changed.
@@ -220,7 +221,7 @@ func (p *pass) visit(ctx context.Context, dir *directory, name string) (found bo
 }
 
 func (p *pass) keeps(ctx context.Context, item Item) bool {
-	if item.Kind == api.KindDirectory && item.Stamp.sameFile(p.avoid) {
+	if item.Path == home.UpdatesDir || (item.Kind == api.KindDirectory && item.Stamp.sameFile(p.avoid)) {
 		return false
 	}
 	wanted := p.source.Keep == nil || p.source.Keep(ctx, item)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"alicectl/agent/api"
 	"alicectl/agent/home"
 	"alicectl/registry/file"
 )
@@ -63,6 +64,16 @@ func NeededPacks(h home.Home) (PackNeeds, error) {
 		}
 	}
 	return needs, err
+}
+
+// HasPackFor reports whether the home has the Broker Pack that an account needs. That of an unknown kind of account may be there.
+func HasPackFor(h home.Home, account api.TradingAccount) bool {
+	engine := engineOf(account.Preset)
+	if engine == "" || engine == engineBuiltIn {
+		return true
+	}
+	_, err := PackVersion(h, engine)
+	return err == nil
 }
 
 // PackVersion is the version of an engine's active Broker Pack. The error is in words that follow the pack's name.

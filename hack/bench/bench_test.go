@@ -33,6 +33,7 @@ func BenchmarkTargets(b *testing.B) {
 		{"InstallFar", installFar},
 		{"DeployFar", deployFar},
 		{"MoveDowntime", moveDowntime},
+		{"Update", updateInterruption},
 	} {
 		b.Run(scenario.name, func(b *testing.B) {
 			for _, scale := range []int{1, 10} {

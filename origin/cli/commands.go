@@ -88,7 +88,7 @@ func (a *app) commands() *ffcli.Command {
 		a.upCommand(), a.runCommand(), a.downCommand(), a.restartCommand(), a.statusCommand(), a.logsCommand(), a.doctorCommand(),
 		a.modeCommand(), a.historyCommand(),
 		a.watchCommand(), a.relayCommand(), a.mcpCommand(),
-		a.serviceCommand(), a.alertsCommand(), a.installCommand(),
+		a.serviceCommand(), a.alertsCommand(), a.installCommand(), a.updateCommand(), a.rollbackCommand(),
 		a.createCommand(), a.projectCommand(), a.machineCommand(), a.configCommand(), a.execCommand(),
 		a.shellCommand(), a.tokenCommand(),
 		a.remoteCommand(), a.serverCommand(), a.completionCommand(), a.versionCommand(), a.helpCommand(),
@@ -123,7 +123,7 @@ func removedCommands() map[string]*fault.Error {
 		"open": fault.Errorf(fault.CodeUsage, "the open command was removed").
 			WithHint("status prints the address of the Web UI, and relay opens it").Try(fault.Command("status"), fault.Command("relay")),
 	}
-	for _, name := range []string{"setup", "update", "rollback", "uninstall"} {
+	for _, name := range []string{"setup", "uninstall"} {
 		commands[name] = fault.Errorf(fault.CodeUsage, "%s belongs to OpenAlice's installer, and is not part of this program", name).
 			WithHint("run it with OpenAlice's own launcher, normally ~/.openalice/bin/openalice %s", name)
 	}

@@ -138,7 +138,11 @@ func statusRows(readings []origin.Reading) [][]string {
 			if first, repeated := reading.SameHomeAs[project.Project.Key]; repeated {
 				row = append(row, "same home as "+targetText(first), "")
 			} else if standing.Provider == "" {
-				row = append(row, standing.State.Word(), string(standing.Trading.Mode), standing.Trading.Word(), standing.Guard.Word(), "")
+				row = append(row, standing.State.Word(), string(standing.Trading.Mode), standing.Trading.Word(), standing.Guard.Word())
+				if release := project.Status.Release; release != nil {
+					row = append(row, string(release.Provider), standing.Version)
+				}
+				row = append(row, "")
 			} else {
 				row = append(row, standing.State.Word(), string(standing.Trading.Mode), standing.Trading.Word(), standing.Guard.Word(),
 					standing.Provider, standing.Version, cmp.Or(standing.Uptime, "-"), cmp.Or(standing.Web, "-"))

@@ -110,6 +110,6 @@ func (a *app) drawInstalled(done op.Installed) {
 	case "":
 		a.printf("It was not made current, because %s.", done.Reason)
 	default:
-		a.printf("The current release is still %s, and projects go on using it.", done.Current)
+		a.printf("The current release is still %s, and projects go on using it until they are updated.", done.Current)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
@@ -71,7 +72,7 @@ func stepRows(rollout *op.Rollout, heading string) [][]string {
 		text := string(step.State) + ": " + step.Note
 		switch step.State {
 		case op.StepPlanned:
-			text = fmt.Sprintf("%s (now %s)", command, fleet.RuntimeState(*step.Status).Word())
+			text = fmt.Sprintf("%s (now %s)", strings.TrimSpace(command+" "+step.Note), fleet.RuntimeState(*step.Status).Word())
 		case op.StepRunning:
 			text = cmp.Or(step.Note, command) + "..."
 		case op.StepDone:

@@ -77,6 +77,7 @@ func (a *app) drawStatus(title string, result api.StatusResult) {
 	a.drawTradingWork(standing.Trading)
 	a.drawGuard(standing)
 	a.field("Version", status.ProductVersion)
+	a.field("Release", fleet.ReleaseText(status.Release))
 	a.field("Owner", ownerText(status.Owner))
 	a.field("Supervised by", supervisionText(result.Service))
 	a.field("Web", status.Endpoints.Web)

@@ -20,6 +20,7 @@ const (
 	ActionRestart      Action = "restart"
 	ActionStop         Action = "stop"
 	ActionBrake        Action = "brake"
+	ActionUpdate       Action = "update"
 	ActionForceRestart Action = "force-restart"
 	ActionForceStop    Action = "force-stop"
 	ActionTakeOver     Action = "takeover"
@@ -47,6 +48,8 @@ func (s Standing) Shows(action Action) bool {
 		return s.IsStopped()
 	case ActionStartUTA:
 		return s.Allows(action)
+	case ActionUpdate:
+		return s.hasRelease
 	case ActionForceRestart, ActionForceStop, ActionTakeOver:
 		return s.Allows(action) && s.State != health.Running
 	default:
@@ -84,7 +87,7 @@ func SkipReason(action Action, project api.ProjectStatus) string {
 
 // refusals holds the rule of each action.
 func refusals(facts Facts, state, machine health.State) map[Action]string {
-	var unreachable, busy, retired string
+	var unreachable, busy, retired, updating string
 	if !machine.Answers() {
 		unreachable = facts.MachineName + " is " + machine.Word()
 	}
@@ -95,6 +98,9 @@ func refusals(facts Facts, state, machine health.State) map[Action]string {
 		retired = "it is retired"
 	}
 	status := facts.Project.Status
+	if status.Release != nil && status.Release.UpdatingTo != "" {
+		updating = "it is being moved to " + status.Release.UpdatingTo
+	}
 	stop := stopRefusal(status)
 	down := stop
 	if status.Crash != nil { // down acknowledges the crash
@@ -108,6 +114,7 @@ func refusals(facts Facts, state, machine health.State) map[Action]string {
 		ActionRestart:      cmp.Or(unreachable, busy, retired, stop),
 		ActionStop:         cmp.Or(unreachable, busy, down),
 		ActionBrake:        unreachable, // whatever the status says, since that may be stale or wrong
+		ActionUpdate:       cmp.Or(unreachable, busy, updating, UpdateRefusal(facts.Project)),
 		ActionForceRestart: cmp.Or(unreachable, busy, retired, stop),
 		ActionForceStop:    cmp.Or(unreachable, stop), // allowed while busy: it is the way out of an operation that hangs
 		ActionTakeOver:     cmp.Or(unreachable, busy, retired, takeOver),

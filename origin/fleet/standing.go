@@ -59,9 +59,13 @@ type Standing struct {
 	Detail string
 	// Warning is a doubt that is no Fault, or nil.
 	Warning *fault.Error
-	// Provider, Version, Uptime and Web are text, and empty for a Runtime that is not there.
-	Provider, Version, Uptime, Web string
+	// Version is that of the project's release, which a stopped project has too.
+	Version string
+	// Provider, Uptime and Web are text, and empty for a Runtime that is not there.
+	Provider, Uptime, Web string
 
+	// hasRelease says that the project has run OpenAlice, however old the reading is.
+	hasRelease bool
 	// refusals has an entry for each Action, which is "" if that is allowed.
 	refusals map[Action]string
 }
@@ -92,6 +96,7 @@ func StandingOf(facts Facts, now time.Time) Standing {
 	s.Health = s.Limit(s.Health)
 	s.Components = componentsOf(facts.Project.Status, s)
 	s.HasRuntime = facts.Project.Status.Class != "" && facts.Project.Status.Class != api.ClassAbsent
+	s.hasRelease = facts.Project.Status.Release != nil
 	s.refusals = refusals(facts, s.State, machine)
 	return s
 }
@@ -122,11 +127,11 @@ func (s *Standing) addReading(facts Facts) {
 	if s.Fault != nil {
 		s.Detail = s.Fault.Message
 	}
+	s.Version = versionOf(status)
 	if status.Class == api.ClassAbsent {
 		return
 	}
 	s.Provider = string(status.Provider.Kind)
-	s.Version = status.ProductVersion
 	s.Web = status.Endpoints.Web
 	if status.UptimeSeconds != nil {
 		s.Uptime = DurationText(time.Duration(*status.UptimeSeconds)*time.Second + s.Age)

@@ -180,3 +180,11 @@ func parseChecksum(text []byte) string {
 	}
 	return fields[0]
 }
+
+// Identity is the content identity of a release that was given as a file. That of any other is "", since it depends on the platform.
+func (s *Source) Identity() string {
+	if s.given == nil {
+		return ""
+	}
+	return s.given.Identity
+}

@@ -19,6 +19,7 @@ func Offers(overrides api.Overrides) []Offer {
 		{fleet.ActionRestart, AsAny(Restart{Params: api.StartParams{Overrides: overrides}})},
 		{fleet.ActionStop, AsAny(Stop{})},
 		{fleet.ActionBrake, AsAny(SetMode{Mode: api.TradingReadonly, OnlyLower: true})},
+		{fleet.ActionUpdate, AsAny(Update{})},
 		{fleet.ActionForceRestart, AsAny(Restart{Params: api.StartParams{Overrides: overrides, Force: true}})},
 		{fleet.ActionForceStop, AsAny(Stop{Params: api.StopParams{Force: true}})},
 		{fleet.ActionTakeOver, AsAny(Start{Params: api.StartParams{Overrides: overrides, Takeover: true}})},

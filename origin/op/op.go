@@ -75,6 +75,9 @@ type Plan struct {
 	Reading *origin.Reading
 	// Deployment is set by a deployment.
 	Deployment *deploy.Plan
+	// Update and Rollback are set by those operations.
+	Update   *api.UpdatePlan
+	Rollback *api.RollbackPlan
 }
 
 // Result is what an operation did.

@@ -52,6 +52,8 @@ type Step struct {
 	File string
 	// Hidden is set for a project that origin.IsHidden. Its step is always skipped.
 	Hidden bool
+	// First has the step run alone, before the batches.
+	First bool
 }
 
 // Rollout is one operation on every project of some machines.
@@ -131,10 +133,6 @@ func (runner Runner) RollOut(ctx context.Context, r *Rollout, id origin.Operatio
 			planned = append(planned, &r.Steps[i])
 		}
 	}
-	size := r.Batch
-	if size == 0 {
-		size = max(len(planned), 1)
-	}
 	var mu sync.Mutex
 	update := func(edit func()) {
 		mu.Lock()
@@ -151,7 +149,7 @@ func (runner Runner) RollOut(ctx context.Context, r *Rollout, id origin.Operatio
 		}
 	}
 	var halted string
-	for batch := range slices.Chunk(planned, size) {
+	for _, batch := range r.batches(planned) {
 		if halted == "" && ctx.Err() != nil {
 			halted = "interrupted"
 		}
@@ -168,6 +166,14 @@ func (runner Runner) RollOut(ctx context.Context, r *Rollout, id origin.Operatio
 			halted = "an earlier " + r.Operation.Describe().Command + " failed"
 		}
 	}
+}
+
+func (r *Rollout) batches(planned []*Step) (batches [][]*Step) {
+	if first := slices.IndexFunc(planned, func(step *Step) bool { return step.First }); first >= 0 {
+		batches = append(batches, []*Step{planned[first]})
+		planned = slices.Delete(planned, first, first+1)
+	}
+	return slices.AppendSeq(batches, slices.Chunk(planned, cmp.Or(r.Batch, len(planned), 1)))
 }
 
 // runStep gives the step an id that the same command would give it again.

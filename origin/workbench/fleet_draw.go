@@ -117,11 +117,13 @@ func (p *fleetPage) projectLine(r row, width int) canvas.Line {
 		line[1] = runningBadge(s, true, p.rowBadge(r)).Fit(stateWidth)
 	}
 	if room() >= 24 {
-		provider := ""
-		if s.isRunning() {
-			provider = s.standing.Provider
+		runs := ""
+		if s.status.Release != nil {
+			runs, _, _ = strings.Cut(s.standing.Version, " ")
+		} else if s.isRunning() {
+			runs = s.standing.Provider
 		}
-		line = append(line, canvas.Muted.Text(provider).Fit(9), canvas.Muted.Text(s.uptime("up ")).Fit(11))
+		line = append(line, canvas.Muted.Text(runs).Fit(9), canvas.Muted.Text(s.uptime("up ")).Fit(11))
 	}
 	if room() >= 24 {
 		line = append(line, canvas.Muted.Text(p.roles(s)).Fit(20))
@@ -204,6 +206,7 @@ func (p *fleetPage) drawDetail(area canvas.Area, r row) {
 	text.field("Home", s.target.Selection.Home)
 	if !s.standing.Stale {
 		text.field("Provider", providerText(s.status))
+		text.field("Release", fleet.ReleaseText(s.status.Release))
 		text.styledField("Pending", canvas.Warn.Text(pendingText(s.status)))
 	}
 	above, action := inside.Top(min(len(text.lines)+1, inside.H-1))

@@ -26,6 +26,7 @@ func operationKeys() []operationKey {
 		{fleet.ActionStop, "x X", inFooter},
 		{fleet.ActionRestart, "r", inFooter},
 		{fleet.ActionBrake, "B", inMenu},
+		{fleet.ActionUpdate, "U", inMenu},
 		{fleet.ActionForceStop, "K", inMenu},
 		{fleet.ActionForceRestart, "F", inMenu},
 		{fleet.ActionTakeOver, "T", inMenu},

@@ -120,7 +120,8 @@ func TestABrokenReceiptIsNamedAndStopsNothing(t *testing.T) {
 func TestAPackageManagersReleaseIsOnlyReported(t *testing.T) {
 	u := newUser(t)
 	install := func(version, identity string) string {
-		dir := u.Dir + "/cellar/cli/releases/" + u.Release(u.Dir+"/cellar", version, identity)
+		dir := u.Dir + "/cellar/" + version
+		u.check(os.Rename(u.Dir+"/cellar/cli/releases/"+u.Release(u.Dir+"/cellar", version, identity), dir))
 		u.Remove(dir + "/bin/openalice")
 		u.Write(dir+"/bin/openalice", "#!/bin/sh\nexec fakealice \"$@\"\n")
 		u.Write(dir+"/install-source.json", `{"method":"brew"}`)

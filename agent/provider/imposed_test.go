@@ -14,7 +14,7 @@ func TestAStandbysForcedModeIsNotPassedOn(t *testing.T) {
 		if forced.Get(api.ModeVariable) != "lite" || !StartedAsStandby(forced) || StartedAsStandby(given) {
 			t.Errorf("%q is forced to %q", given, forced)
 		}
-		if back := WithoutStandby(forced); !slices.Equal(back, given) {
+		if back := WithoutImposedMode(forced); !slices.Equal(back, given) {
 			t.Errorf("%q comes back as %q", given, back)
 		}
 		if carried, _ := CarryOver(forced, nil); carried.Get(api.ModeVariable) != given.Get(api.ModeVariable) {

@@ -1,0 +1,222 @@
+package desired
+
+import (
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
+	"alicectl/agent/provider"
+	"alicectl/registry/file"
+)
+
+// Releases is which OpenAlice a project is on, and how far a move to another has come.
+// It is one file, so that a release and the state of its data change in one step.
+type Releases struct {
+	// Current is the newest OpenAlice that the data has met. Migrations are those that the data had when that was last ready.
+	Current    provider.Build `json:"current,omitzero"`
+	Migrations []string       `json:"migrations"`
+	// PassedOver is as in provider.Pin.
+	PassedOver string    `json:"passedOver,omitempty"`
+	Previous   *Previous `json:"previous,omitempty"`
+	// Update is set until an update or a rollback has ended. Whoever has the project's lock next must settle it.
+	Update *Update `json:"update,omitempty"`
+}
+
+// Previous is what a rollback goes back to.
+type Previous struct {
+	provider.Build
+	Snapshot Snapshot `json:"snapshot"`
+	// ProviderSetting is the project's setting as it was, if the update had to change it. It points to "" if there was none.
+	ProviderSetting *string `json:"providerSetting,omitempty"`
+	// Untried says that a start has taken the snapshot, and that the newer release has not been launched yet.
+	Untried bool `json:"untried,omitempty"`
+}
+
+// Snapshot is a copy of the data of a stopped project.
+type Snapshot struct {
+	Dir string `json:"dir"`
+	// LauncherRoot is where its Workspaces came from.
+	LauncherRoot string    `json:"launcherRoot"`
+	TakenAt      time.Time `json:"takenAt"`
+	Migrations   []string  `json:"migrations"`
+}
+
+// Phase is how far an update has come. Each is saved before its work begins, and that work can be repeated.
+type Phase string
+
+// The phases. An update goes from PhaseStopping to PhaseProbation, then to PhasePassed or PhaseRestoring, and ends
+// with PhaseResuming. A rollback leaves out the probation.
+const (
+	// PhaseStopping stops the old release and finishes the snapshot. The data is untouched.
+	PhaseStopping Phase = "stopping"
+	// PhaseProbation has a whole snapshot, and the new release may have changed the data.
+	PhaseProbation Phase = "probation"
+	// PhasePassed is the verdict for the new release. Nothing goes back by itself after it.
+	PhasePassed Phase = "passed"
+	// PhaseRestoring takes the data back to the snapshot.
+	PhaseRestoring Phase = "restoring"
+	// PhaseResuming has release and data in agreement, and waits only for the project to run again.
+	PhaseResuming Phase = "resuming"
+)
+
+// Update is an update or a rollback that is under way.
+type Update struct {
+	ID      string         `json:"id"`
+	Phase   Phase          `json:"phase"`
+	BeganAt time.Time      `json:"beganAt"`
+	From    provider.Build `json:"from"`
+	To      provider.Build `json:"to"`
+	// Rollback says that To is the older release, and that Snapshot is its data.
+	Rollback bool     `json:"rollback,omitempty"`
+	Snapshot Snapshot `json:"snapshot,omitzero"`
+	// Mode is what the home's own files gave once the project had stopped.
+	Mode api.TradingMode `json:"mode,omitempty"`
+	// ProviderSetting is what the project's setting must be on To, and SettingBefore what it is on From. Both are nil if it can stay.
+	ProviderSetting *string `json:"providerSetting,omitempty"`
+	SettingBefore   *string `json:"settingBefore,omitempty"`
+
+	// Resume is the Runtime to start at the end, on Port, and ResumeOnTo replaces it once the project is on To.
+	// Both are nil for a project that stays stopped.
+	Resume     *provider.Running `json:"resume,omitempty"`
+	ResumeOnTo *provider.Running `json:"resumeOnTo,omitempty"`
+	Port       int               `json:"port,omitempty"`
+
+	// Failure is why the project does not get to To. Silent says that the user needs no alert of that.
+	Failure string `json:"failure,omitempty"`
+	Silent  bool   `json:"silent,omitempty"`
+}
+
+// IsUnsettled reports whether the release and the data may disagree, or a Runtime on probation may be left. u may be nil.
+func (u *Update) IsUnsettled() bool {
+	return u != nil && u.Phase != PhaseStopping && u.Phase != PhaseResuming
+}
+
+// Interrupted is for an update whose process has gone. Without a verdict, it has failed.
+func (r *Releases) Interrupted() {
+	if u := r.Update; u.Phase == PhaseStopping || u.Phase == PhaseProbation {
+		r.Fail("it was interrupted before it came to a verdict", false)
+	}
+}
+
+// Fail decides against the release that the project was to be moved to.
+func (r *Releases) Fail(cause string, silent bool) {
+	u := r.Update
+	u.Failure, u.Silent = cause, silent
+	if u.Phase == PhaseProbation || (u.Phase == PhasePassed && !u.Rollback) { // saving a pass can fail after it has taken effect
+		u.Phase = PhaseRestoring
+	}
+}
+
+// StayStopped is for a down that has come during the update.
+func (r *Releases) StayStopped() { r.Update.Resume, r.Update.ResumeOnTo = nil, nil }
+
+// Settle puts the project on one release, once its data is that release's. pointed names the release
+// that the installer's pointer names, and migrations are those that the data has now.
+func (r *Releases) Settle(pointed string, migrations []string) {
+	u := r.Update
+	u.Phase, r.Migrations = PhaseResuming, migrations
+	if u.Failure != "" {
+		r.Current = u.From
+		if !u.Rollback && pointed == u.To.ReleaseName() {
+			r.PassedOver = pointed
+		}
+		return
+	}
+	r.Current, r.PassedOver, r.Previous, u.Resume = u.To, pointed, nil, u.ResumeOnTo
+	if !u.Rollback {
+		r.Previous = &Previous{Build: u.From, Snapshot: u.Snapshot, ProviderSetting: u.SettingBefore}
+	}
+}
+
+// Needed are the builds that the project may be started from again.
+func (r *Releases) Needed() []provider.Build {
+	needed := []provider.Build{r.Current}
+	if r.Previous != nil {
+		needed = append(needed, r.Previous.Build)
+	}
+	if r.Update != nil {
+		needed = append(needed, r.Update.From, r.Update.To)
+	}
+	return needed
+}
+
+func releasesDir(stateDir string) string { return filepath.Join(stateDir, "releases") }
+
+// ReleasesPath is the file of the project's Releases.
+func (s Store) ReleasesPath() string {
+	return filepath.Join(releasesDir(s.StateDir), s.Launch.ID+".json")
+}
+
+// Releases is zero for a project that has no record.
+func (s Store) Releases() (Releases, error) { return readReleases(s.ReleasesPath()) }
+
+// AllReleases are the records of every home on the machine.
+func AllReleases(stateDir string) ([]Releases, error) {
+	names, _ := fs.Glob(os.DirFS(releasesDir(stateDir)), "[^.]*.json") // the pattern is valid
+	var all []Releases
+	for _, name := range names {
+		one, err := readReleases(filepath.Join(releasesDir(stateDir), name))
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, one)
+	}
+	return all, nil
+}
+
+func readReleases(path string) (Releases, error) {
+	var record Releases
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return record, nil
+	}
+	if err == nil {
+		err = json.Unmarshal(data, &record)
+	}
+	if err != nil {
+		return Releases{}, fault.Errorf(fault.CodeProjectConfig, "the record of the project's release, %s, cannot be read: %w", path, err).
+			WithHint("unless an update was under way, delete that file; the project then goes by its last launch")
+	}
+	return record, nil
+}
+
+// EditReleases changes the record, durably, and returns it as it then is. It writes nothing if edit has changed nothing.
+func (s Store) EditReleases(edit func(*Releases)) (Releases, error) {
+	if err := file.MakeDir(releasesDir(s.StateDir)); err != nil {
+		return Releases{}, err
+	}
+	// A start no longer has the project's lock when it records that its Runtime is ready.
+	lock := flock.New(s.ReleasesPath() + ".lock")
+	if err := lock.Lock(); err != nil {
+		return Releases{}, err
+	}
+	defer lock.Close()
+	record, err := s.Releases()
+	if err != nil {
+		return record, err
+	}
+	before, _ := json.MarshalIndent(record, "", "  ") // it has just been read from JSON
+	edit(&record)
+	after, err := json.MarshalIndent(record, "", "  ")
+	if err != nil || string(after) == string(before) {
+		return record, err
+	}
+	// An update's Runtime has its variables in it.
+	return record, file.WriteMode(s.ReleasesPath(), append(after, '\n'), file.Private)
+}
+
+// EditUpdate is EditReleases for as long as the update with that id is under way.
+func (s Store) EditUpdate(id string, edit func(*Releases)) (Releases, error) {
+	return s.EditReleases(func(record *Releases) {
+		if record.Update != nil && record.Update.ID == id {
+			edit(record)
+		}
+	})
+}

@@ -1,0 +1,149 @@
+package lifecycle
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
+	"alicectl/agent/desired"
+	"alicectl/agent/home"
+	"alicectl/agent/provider"
+	"alicectl/agent/rewind"
+)
+
+// untriedLimit is how long after its snapshot a release that fails its first launch takes the data back with it.
+// Later, something else may have run on that data.
+const untriedLimit = 10 * time.Minute
+
+// lockSnapshots lets one command at a time take or remove the project's snapshots. It does not wait.
+// unlock also removes those that are no longer needed.
+func (r *Runtime) lockSnapshots() (unlock func(), err error) {
+	path := filepath.Join(r.home.Dir, home.UpdatesDir, "lock")
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
+	lock := flock.New(path)
+	locked, err := lock.TryLock()
+	if err != nil {
+		return nil, err
+	}
+	if !locked {
+		return nil, fault.Errorf(api.CodeConflict, "an update or a rollback of project %s is under way", r.launch.Key.Value).
+			WithHint("wait until it has finished").Try(fault.OnProject("history"))
+	}
+	return func() {
+		defer lock.Close()
+		record, err := r.Desired().Releases()
+		if err == nil {
+			err = rewind.Prune(r.home, record)
+		}
+		if err != nil {
+			r.watch.Notice(fault.Advice{}, "an old snapshot was not removed: %v", err)
+		}
+	}, nil
+}
+
+// stopAndSnapshot is prepareAndStop. If the plan is for a release that the data has not met, it also takes a snapshot,
+// and records that release as the project's own. unlockSnapshots must be called, and is best called after the launch.
+func (s *checkedStart) stopAndSnapshot(ctx context.Context) (stopped bool, unlockSnapshots func(), err error) {
+	r, next := s.runtime, s.plan.Build()
+	record, err := r.releases(s.plan.last)
+	if err != nil {
+		return false, func() {}, err
+	}
+	if !next.Differs(record.Current) || next.IsOlderThan(record.Current) {
+		err = s.prepareAndStop(ctx)
+		return err == nil && s.old.exists(), func() {}, err
+	}
+	if unlockSnapshots, err = r.lockSnapshots(); err != nil {
+		return false, func() {}, err
+	}
+	taking, err := rewind.Begin(ctx, home.At(r.home.Dir, s.plan.Environ.Get), rewind.NewID(), r.watch)
+	if err != nil {
+		return false, unlockSnapshots, fault.Wrap(err, "%s was not started", next.Text())
+	}
+	defer taking.Close()
+	if err := s.prepareAndStop(ctx); err != nil {
+		return false, unlockSnapshots, err
+	}
+	ctx = context.WithoutCancel(ctx)
+	return s.old.exists(), unlockSnapshots, r.asOnlyWriter(ctx, func() error {
+		taken, err := taking.Finish(ctx)
+		if err != nil {
+			return err
+		}
+		return r.adoptRelease(s.plan, record, taken)
+	})
+}
+
+func (r *Runtime) adoptRelease(plan launchPlan, before desired.Releases, taken desired.Snapshot) error {
+	previous := &desired.Previous{Build: before.Current, Snapshot: taken, Untried: true}
+	if r.migratedUnseen(before) { // the snapshot is no data for the release before
+		previous = before.Previous
+	}
+	_, err := r.Desired().EditReleases(func(record *desired.Releases) {
+		record.Current, record.Migrations, record.Previous = plan.Build(), nil, previous
+	})
+	if err == nil && !before.Current.IsOlderThan(plan.Build()) { // by version alone, the last launch would seem as new
+		err = r.launchFile.Save(plan.last.After(plan.Choice))
+	}
+	if err == nil {
+		r.watch.Notice(fault.Advice{}, "starting %s in place of %s, after a snapshot of the data", plan.Build().Text(), before.Current.Text())
+	}
+	return err
+}
+
+// takeUntried precedes a launch of build. It returns what to go back to if that launch is the build's first, and fails.
+func (r *Runtime) takeUntried(build provider.Build) (previous *desired.Previous) {
+	if record, _ := r.Desired().Releases(); record.Previous == nil || !record.Previous.Untried || !build.Exists() {
+		return nil
+	}
+	record, err := r.Desired().EditReleases(func(record *desired.Releases) {
+		if record.Previous != nil {
+			record.Previous.Untried = false
+		}
+	})
+	if err != nil || record.Previous == nil || time.Since(record.Previous.Snapshot.TakenAt).Abs() > untriedLimit {
+		return nil
+	}
+	return record.Previous
+}
+
+// undoFirstLaunch takes release and data back after a newer release has failed its first launch, and says so in failure.
+// The old release is not started.
+func (s *checkedStart) undoFirstLaunch(ctx context.Context, previous desired.Previous, failure *fault.Error) {
+	r, failed := s.runtime, s.plan.Build()
+	_, gone := previous.Choice()
+	// A supervisor would try a checkout or a package again and again, and take the data back each time.
+	triesAgain := s.request.command == desired.Supervise && failed.ReleaseName() == ""
+	if gone != nil || triesAgain || !isReleasesFault(failure) {
+		failure.Next = append(failure.Next, fault.OnProject("rollback"))
+		return
+	}
+	unlock, err := r.lockProject(ctx, settleLimit)
+	if err != nil {
+		return // another start has the release by now
+	}
+	defer unlock()
+	if r.observeSettled(ctx).Status.Class != api.ClassAbsent {
+		return
+	}
+	update := &desired.Update{
+		ID: rewind.NewID(), Phase: desired.PhaseRestoring, BeganAt: previous.Snapshot.TakenAt, From: previous.Build, To: failed,
+		Snapshot: previous.Snapshot, Failure: "its first start failed", Silent: true,
+	}
+	_, err = r.Desired().EditReleases(func(record *desired.Releases) { record.Update, record.Previous = update, nil })
+	if err == nil {
+		_, err = r.settle(ctx, true)
+	}
+	if err != nil {
+		r.warn(err)
+		return
+	}
+	failure.Message += "; the project and its data are back on " + previous.Text()
+}

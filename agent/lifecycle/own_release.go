@@ -1,0 +1,182 @@
+package lifecycle
+
+import (
+	"cmp"
+	"errors"
+
+	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
+	"alicectl/agent/desired"
+	"alicectl/agent/proc"
+	"alicectl/agent/provider"
+	"alicectl/agent/release"
+	"alicectl/agent/rewind"
+)
+
+// releases is the project's record, with Current completed from last. OpenAlice's own CLI may have started
+// a newer release since we did, and a project that we have not started since records were kept has only last.
+func (r *Runtime) releases(last provider.LastLaunch) (desired.Releases, error) {
+	record, err := r.Desired().Releases()
+	switch launched := last.Build(); {
+	case record.Update != nil:
+	case r.home.OpenAliceMark() == "": // there is no data that could have met anything
+		record = desired.Releases{}
+	case launched.Exists() && !launched.IsOlderThan(record.Current) && launched != record.Current:
+		if !record.Current.Exists() || launched.Differs(record.Current) {
+			record.Migrations = nil
+		}
+		launched.Version = cmp.Or(launched.Version, record.Current.Version)
+		record.Current = launched
+	case !record.Current.Exists():
+		if before, found := r.pointedRelease().Displaced(); found {
+			record.Current = provider.ChoiceOf(before).Build()
+		}
+	}
+	return record, err
+}
+
+// unfinishedUpdate is nil if there is none, or if the record cannot be read, which a start reports.
+func (r *Runtime) unfinishedUpdate() *desired.Update {
+	record, _ := r.Desired().Releases()
+	return record.Update
+}
+
+// pointedRelease is the installer's current release. It is zero if there is none.
+func (r *Runtime) pointedRelease() release.Release {
+	found, err := release.Find(provider.WithSettingPath(r.environ, r.launch.Path.Value), r.machine.UserHome, "")
+	if err != nil || found.Method != release.MethodDirect {
+		return release.Release{}
+	}
+	return found
+}
+
+// pointedName names the installer's current release, in the root of build if that has one. It is "" if there is none.
+func (r *Runtime) pointedName(build provider.Build) string {
+	if build.ReleaseName() != "" {
+		return release.StoreOf(build.AppDir).Current()
+	}
+	return provider.ChoiceOf(r.pointedRelease()).Build().ReleaseName()
+}
+
+// migratedUnseen reports whether a release that we never saw running has migrated the data, as after openalice up and down.
+func (r *Runtime) migratedUnseen(record desired.Releases) bool {
+	return record.Migrations != nil && len(rewind.MigratedSince(r.home, record.Migrations)) > 0
+}
+
+func (r *Runtime) pin(last provider.LastLaunch) provider.Pin {
+	record, _ := r.releases(last) // a start reports a damaged record
+	return provider.Pin{Own: record.Current, PassedOver: record.PassedOver}
+}
+
+// staysOnOwnRelease reports whether a start leaves a pending activation for a command to make.
+func (r *Runtime) staysOnOwnRelease(request startRequest, last provider.LastLaunch) bool {
+	record, _ := r.releases(last)
+	return request.command == desired.Supervise && !r.migratedUnseen(record)
+}
+
+// checkNotOlder refuses a release that is older than the data has met, unless it is the one before and no migration has run since.
+func (r *Runtime) checkNotOlder(next provider.Build, record desired.Releases) error {
+	own, previous := record.Current, record.Previous
+	if !next.IsOlderThan(own) {
+		return nil
+	}
+	if previous != nil && !next.IsOlderThan(previous.Build) && len(rewind.MigratedSince(r.home, previous.Snapshot.Migrations)) == 0 {
+		return nil
+	}
+	failure := fault.Errorf(api.CodeOldRelease, "the data of project %s has met %s, and the older %s in %s could spoil it",
+		r.launch.Key.Value, own.Text(), next.Version, next.AppDir)
+	if previous != nil {
+		return failure.WithHint("start the newer release, or take the data back too").Try(own.InstallAction(), fault.OnProject("rollback"))
+	}
+	return failure.WithHint("start the newer release; to risk the older one, delete %s and %s", r.Desired().ReleasesPath(), r.launchFile).
+		Try(own.InstallAction())
+}
+
+// recordRelease follows a launch that has become ready.
+func (r *Runtime) recordRelease(build provider.Build) {
+	if !build.Exists() {
+		return
+	}
+	migrations, pointed := rewind.Migrations(r.home), r.pointedName(build)
+	_, err := r.Desired().EditReleases(func(record *desired.Releases) {
+		if record.Update.IsUnsettled() {
+			return
+		}
+		if record.Previous != nil && (!record.Previous.Differs(build) || build.IsOlderThan(record.Previous.Build)) {
+			record.Previous = nil
+		}
+		if pointed == build.ReleaseName() {
+			record.PassedOver = ""
+		}
+		record.Current, record.Migrations = build, migrations
+	})
+	r.warnUnsavedLaunch(err)
+}
+
+// ownRelease is the record of a project whose Runtime is as seen. If nothing tells what its data has met, that is what it would start.
+func (r *Runtime) ownRelease(seen Observation) (desired.Releases, error) {
+	last, _ := r.launchFile.Load() // a start reports a damaged record
+	if guardian := seen.Locks[0].Process; guardian.PID != 0 {
+		last, _ = learnLaunch(last, seen, []proc.Process{guardian})
+	}
+	record, err := r.releases(last)
+	if last.Provider == api.ProviderCommand {
+		record.Current = provider.Build{}
+	} else if !record.Current.Exists() && r.home.OpenAliceMark() != "" {
+		request := r.providerRequest(last)
+		request.LoginPath = func() string { return "" } // too slow for a status
+		if choice, err := provider.Choose(request); err == nil {
+			record.Current = choice.Build()
+		}
+	}
+	return record, err
+}
+
+// describeRelease is nil for a project that has not run OpenAlice.
+func (r *Runtime) describeRelease(seen Observation) *api.ProjectRelease {
+	record, _ := r.ownRelease(seen) // a start and doctor report a damaged record
+	if !record.Current.Exists() {
+		return nil
+	}
+	described := describeBuild(record.Current)
+	described.NotCurrent = described.Name != "" && described.Name != r.pointedName(record.Current)
+	if record.Previous != nil {
+		described.Previous = cmp.Or(record.Previous.Version, api.Unknown)
+	}
+	if update := record.Update; update != nil && update.Phase != desired.PhaseResuming {
+		described.UpdatingTo = cmp.Or(update.To.Version, api.Unknown)
+	}
+	return described
+}
+
+func describeBuild(build provider.Build) *api.ProjectRelease {
+	described := &api.ProjectRelease{Version: cmp.Or(build.Version, api.Unknown), Provider: build.Kind, Name: build.ReleaseName()}
+	if described.Name != "" {
+		described.Channel = release.ChannelOf(build.AppDir)
+	}
+	return described
+}
+
+// ReleaseEvidence is what doctor needs to know of a project's release.
+type ReleaseEvidence struct {
+	desired.Releases
+	// Err is why the record cannot be read.
+	Err error
+	// Theirs is what openalice up would start, or zero if that is not known.
+	Theirs provider.Build
+}
+
+func (r *Runtime) examineRelease(seen Observation) (e ReleaseEvidence) {
+	e.Releases, e.Err = r.ownRelease(seen)
+	if e.Current.Kind != api.ProviderBun {
+		return e
+	}
+	theirs, err := release.Find(r.releaseEnviron(seen.Status), r.machine.UserHome, e.Current.AppDir)
+	if errors.Is(err, release.ErrNotInstalled) {
+		theirs, err = release.Find(provider.WithRuntimePath(r.environ, "", r.loginPath()), r.machine.UserHome, e.Current.AppDir)
+	}
+	if err == nil {
+		e.Theirs = provider.ChoiceOf(theirs).Build()
+	}
+	return e
+}

@@ -1,0 +1,268 @@
+package lifecycle
+
+import (
+	"context"
+	"os"
+	"slices"
+	"time"
+
+	"alicectl/agent/alerts"
+	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
+	"alicectl/agent/control"
+	"alicectl/agent/desired"
+	"alicectl/agent/events"
+	"alicectl/agent/proc"
+	"alicectl/agent/provider"
+	"alicectl/agent/rewind"
+	"alicectl/agent/trading"
+	"alicectl/registry"
+)
+
+// failedGrace is how long a release that has failed may take to end. Its data goes back in any case.
+const failedGrace = time.Second
+
+// settleLeftUpdate is settle for a command that has just taken the project's lock. An update
+// holds that lock until its verdict, so one that is found without a verdict has lost its process.
+func (r *Runtime) settleLeftUpdate(ctx context.Context) (*desired.Update, error) {
+	record, err := r.Desired().Releases()
+	if err != nil || record.Update == nil {
+		return nil, err
+	}
+	if _, err := r.Desired().EditUpdate(record.Update.ID, (*desired.Releases).Interrupted); err != nil {
+		return nil, err
+	}
+	return r.settle(context.WithoutCancel(ctx), true)
+}
+
+// settle carries an update's verdict out, so that the project is on one release, with that release's data. It needs the
+// project's lock, and starts nothing. It returns the update if that still has a Runtime to start, and otherwise ends it.
+// unreported says that no command's entry in the history tells of the result.
+func (r *Runtime) settle(ctx context.Context, unreported bool) (*desired.Update, error) {
+	store := r.Desired()
+	record, err := store.Releases()
+	if err == nil && record.Update != nil && store.ResumeCancelled() {
+		record, err = store.EditUpdate(record.Update.ID, (*desired.Releases).StayStopped)
+	}
+	if err != nil || record.Update == nil {
+		return nil, err
+	}
+	if update := *record.Update; update.Phase != desired.PhaseResuming {
+		if record, err = r.carryOut(ctx, update, unreported); err != nil {
+			failure := fault.Wrap(err, "the %s of project %s is unfinished, and it must not start until then", nameOf(update), r.launch.Key.Value)
+			r.alertOfUpdate(ctx, update, "unfinished", failure.Message, "nothing more; the next start tries again")
+			return nil, failure
+		}
+	}
+	update := record.Update
+	if update == nil {
+		return nil, nil
+	}
+	if err := r.keepMode(*update, false); err != nil {
+		r.warn(err)
+	}
+	if update.Resume == nil {
+		return nil, r.endUpdate(update.ID)
+	}
+	return update, nil
+}
+
+func nameOf(update desired.Update) string {
+	if update.Rollback {
+		return "rollback"
+	}
+	return "update"
+}
+
+// carryOut takes the update to PhaseResuming. Every step may be repeated, and the last saves that phase.
+func (r *Runtime) carryOut(ctx context.Context, update desired.Update, unreported bool) (desired.Releases, error) {
+	if err := r.endProbation(ctx, update); err != nil {
+		return desired.Releases{}, err
+	}
+	if update.Phase == desired.PhaseRestoring {
+		if err := r.restoreData(ctx, update); err != nil {
+			return desired.Releases{}, err
+		}
+	}
+	build := update.From
+	if update.Failure == "" {
+		build = update.To
+		if err := r.setProvider(ctx, update.ProviderSetting); err != nil {
+			return desired.Releases{}, err
+		}
+	}
+	choice := provider.Choice{Kind: build.Kind, AppDir: build.AppDir, Identity: build.Identity, Node: build.Node, Version: build.Version}
+	if err := r.launchFile.Save(r.lastLaunch().After(choice)); err != nil {
+		return desired.Releases{}, err
+	}
+	r.reportVerdict(ctx, update, unreported)
+	pointed, migrations := r.pointedName(update.To), rewind.Migrations(r.home)
+	return r.Desired().EditUpdate(update.ID, func(record *desired.Releases) { record.Settle(pointed, migrations) })
+}
+
+// endProbation ends the Runtime that was on probation, and keeps what it has logged out of the history.
+func (r *Runtime) endProbation(ctx context.Context, update desired.Update) error {
+	if !update.IsUnsettled() {
+		return nil
+	}
+	if seen := r.Observe(ctx, 0); update.Phase == desired.PhasePassed && provider.IsOnProbation(seen.Locks[0].Process.Environ()) {
+		if err := r.stop(ctx, seen, api.DefaultStopWait, mayForce); err != nil {
+			return err
+		}
+	}
+	// A release that hangs before it takes a lock is known by nothing but its environment.
+	err := proc.End(ctx, failedGrace, func() []proc.Process {
+		return slices.DeleteFunc(proc.List(), func(p proc.Process) bool {
+			environ := p.Environ()
+			return p.PID == os.Getpid() || !provider.IsOnProbation(environ) || environ.InWorkspace() ||
+				!r.home.Is(environ.Get("OPENALICE_HOME")) || p.InOtherContainer()
+		})
+	})
+	if err != nil {
+		return err
+	}
+	if r.observeSettled(ctx).Status.Class == api.ClassAbsent {
+		err = r.clearStale(ctx)
+	}
+	r.recordLaunchFailed(ctx)
+	return err
+}
+
+func (r *Runtime) restoreData(ctx context.Context, update desired.Update) error {
+	if seen := r.observeSettled(ctx); seen.Status.Class != api.ClassAbsent {
+		return fault.Errorf(fault.CodeOwned, "%s has been started in the home meanwhile", ownerText(seen)).
+			WithHint("stop it; the data then goes back to the snapshot, and what has changed since is kept aside").Try(fault.OnProject("down"))
+	}
+	r.watch.Stage("taking the data back to the snapshot")
+	return r.asOnlyWriter(ctx, func() error {
+		if err := rewind.Restore(ctx, r.home, update); err != nil {
+			return err
+		}
+		return r.keepMode(update, true)
+	})
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// keepMode makes the home's files give no higher mode than when the update began, or than the user has set since.
+// With exactly, they give no lower one either.
+func (r *Runtime) keepMode(update desired.Update, exactly bool) error {
+	mode, _ := api.ParseTradingMode(string(update.Mode))
+	want := r.Desired().Read("")
+	if want.ModeLimit != "" && want.ModeLimitedAt.After(update.BeganAt) && mode.Above(want.ModeLimit) {
+		mode = want.ModeLimit
+	}
+	if want.RoleInHome {
+		mode = api.TradingLite
+	}
+	now := trading.NextMode(r.home, nil).Value
+	if mode == "" || now == mode || (!exactly && !now.Above(mode)) {
+		return nil
+	}
+	return trading.SaveMode(r.home, mode)
+}
+
+// setProvider changes the project's provider setting, unless value is nil. "" removes it.
+func (r *Runtime) setProvider(ctx context.Context, value *string) error {
+	if value == nil {
+		return nil
+	}
+	change := api.SettingChange{Key: "provider", Value: value}
+	change.Selection = api.Selection{Project: r.launch.Key.Value, Home: r.home.Dir, Exact: true}
+	if *value == "" {
+		change.Value = nil
+	}
+	if _, err := r.machine.Registry.ChangeSetting(ctx, change, registry.ChangeChecks{}); err != nil {
+		return err
+	}
+	now, err := r.resolveAgain(ctx)
+	if err == nil && r.launch.Provider.Layer != api.LayerFlag {
+		r.launch.Provider = now.Provider
+	}
+	return err
+}
+
+// outcomeOf is what has become of the project, in words.
+func (r *Runtime) outcomeOf(update desired.Update) string {
+	switch {
+	case update.Failure == "":
+		return "the project is on " + update.To.Text()
+	case update.Phase == desired.PhaseStopping:
+		return "the project is still on " + update.From.Text() + ", and its data was not changed"
+	}
+	outcome := "the project and its data are back on " + update.From.Text()
+	if aside := rewind.AsideDir(r.home, update.ID); exists(aside) {
+		outcome += ", and what the new release had changed is in " + aside
+	}
+	return outcome
+}
+
+func failureText(update desired.Update) string {
+	return "the " + nameOf(update) + " to " + update.To.Text() + " failed: " + update.Failure
+}
+
+func (r *Runtime) reportVerdict(ctx context.Context, update desired.Update, unreported bool) {
+	text := r.outcomeOf(update)
+	if update.Failure != "" {
+		r.alertOfUpdate(ctx, update, "failed", failureText(update), text)
+		text = failureText(update) + "; " + text
+	}
+	if !unreported {
+		return
+	}
+	text = control.CleanDetail(text, r.Secrets())
+	r.recordEvents(ctx, func(tracker *events.Tracker) { tracker.UpdateEnded(text) })
+	if !update.Silent {
+		r.watch.Important(fault.Advice{}, "finishing an interrupted %s: %s", nameOf(update), text)
+	}
+}
+
+// alertOfUpdate tells the user once of each topic of an update, however often it is called.
+func (r *Runtime) alertOfUpdate(ctx context.Context, update desired.Update, topic, problem, done string) {
+	if update.Silent && topic == "failed" {
+		return
+	}
+	id := "update-" + update.ID + "-" + topic
+	alerts.In(r.machine.StateDir).Post(ctx, api.Alert{
+		ID: id, Phase: api.AlertOnce, Project: r.launch.Key.Value,
+		Incident: api.Incident{
+			ID: id, Kind: api.IncidentUpdate, OpenedAt: time.Now().UTC(), Problem: control.CleanDetail(problem, r.Secrets()), Done: done,
+			Next: []fault.Action{fault.OnProject("status"), fault.OnProject("logs", "--level", "warn")},
+		},
+	})
+}
+
+// endUpdate forgets an update that has been settled.
+func (r *Runtime) endUpdate(id string) error {
+	_, err := r.Desired().EditUpdate(id, func(record *desired.Releases) {
+		if record.Update.Phase == desired.PhaseResuming {
+			record.Update = nil
+		}
+	})
+	return err
+}
+
+// settleForStop settles an update that has lost its process, and keeps it from starting the project. It needs the project's lock.
+func (r *Runtime) settleForStop(ctx context.Context) error {
+	update := r.unfinishedUpdate()
+	if update == nil {
+		return nil
+	}
+	if _, err := r.Desired().EditUpdate(update.ID, (*desired.Releases).StayStopped); err != nil {
+		return err
+	}
+	_, err := r.settleLeftUpdate(ctx)
+	return err
+}
+
+// checkNoUpdate is for work that must not begin while release and data may disagree.
+func (r *Runtime) checkNoUpdate() error {
+	if update := r.unfinishedUpdate(); update != nil && update.Phase != desired.PhaseResuming {
+		return fault.Errorf(api.CodeUpdateFailed, "the %s of project %s to %s is not finished", nameOf(*update), r.launch.Key.Value, update.To.Text()).
+			WithHint("wait for it; if it was interrupted, up or down finishes it").Try(fault.OnProject("up"))
+	}
+	return nil
+}
