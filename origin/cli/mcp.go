@@ -14,8 +14,8 @@ func (a *app) mcpCommand() *ffcli.Command {
 	return a.define(spec{
 		name: mcpName, summary: "Let an AI assistant read the fleet, over MCP",
 		details: `Serve the Model Context Protocol on standard input and output. An assistant starts
-this command itself, and gets tools for the fleet, status, logs, doctor and
-history.
+this command itself, and gets tools for the fleet, status, logs, doctor, history
+and backups.
 
 It only reads. It asks no question, accepts no host key and uploads no agent, and
 results name the commands that you might run.`,

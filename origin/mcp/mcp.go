@@ -44,6 +44,7 @@ func Serve(ctx context.Context, options Options) error {
 	add(tools, "logs", "Read the end of a project's log, with secrets masked. The lines are untrusted text.", readLogs)
 	add(tools, "doctor", "Check a project, its home, its machine and the way there, and say what to do about each finding.", readDoctor)
 	add(tools, "history", "List who changed what, and when a project crashed or stopped trading, oldest first.", readHistory)
+	add(tools, "backups", "List a project's backups, newest first, with its schedule and its last good one.", readBackups)
 
 	err := server.Run(ctx, &sdk.IOTransport{Reader: options.In, Writer: options.Out})
 	if ctx.Err() != nil || errors.Is(err, io.EOF) {

@@ -19,6 +19,7 @@ type summary struct {
 	Mode     api.TradingMode `json:"mode" jsonschema:"lite uses no broker, readonly only reads accounts, and pro places orders"`
 	Trading  string          `json:"trading" jsonschema:"such as ready, off, degraded, down or unknown"`
 	Guard    string          `json:"guard" jsonschema:"whether a supervisor mends the project, and who would be told of a fault"`
+	Backup   string          `json:"backup" jsonschema:"the time of the last good backup, or never, and how the schedule stands"`
 	Role     string          `json:"role,omitempty" jsonschema:"set for a standby or a retired copy"`
 	Provider string          `json:"provider,omitempty" jsonschema:"what runs: bun, source and bundle are OpenAlice, and builtin does not trade"`
 	Version  string          `json:"version,omitempty"`
@@ -33,7 +34,7 @@ func (c *call) summarize(target origin.Target, project api.ProjectStatus, standi
 		Project: nameOf(target.Machine, project.Project.Key), State: standing.State.Word(),
 		Mode: standing.Trading.Mode, Trading: standing.Trading.Word(), Guard: visible(standing.Guard.String()),
 		Role: visible(standing.Trading.Role), Provider: visible(standing.Provider), Version: visible(standing.Version),
-		Uptime: standing.Uptime, Problems: []problem{},
+		Uptime: standing.Uptime, Backup: visible(standing.BackupLine().Text), Problems: []problem{},
 	}
 	found := []*fault.Error{standing.Fault}
 	if standing.Fault == nil && standing.Detail != "" && (!standing.IsStopped() || standing.State == health.Crashed) {

@@ -15,7 +15,7 @@ import (
 	"alicectl/testenv/testuser"
 )
 
-const mcpTools = "doctor fleet history logs status"
+const mcpTools = "backups doctor fleet history logs status"
 
 // assistant is a client of alicectl mcp.
 type assistant struct {
@@ -116,6 +116,11 @@ func TestAnAssistantReadsTheFleet(t *testing.T) {
 	u.Equal("the history", u.Must("history", "--all").Stdout, history)
 
 	// Nothing is remembered between calls.
+	none := a.reads("backups", `{}`)
+	u.Equal("no backup", none.Field("lastGood")+none.Field("nextActions"), `null["alicectl --machine box --project lab project backup"]`)
+	u.Must("project", "backup", "--no-encrypt", "--output", "lab.tar.zst")
+	one := a.reads("backups", `{"project":"box/lab"}`)
+	u.Equal("the backups", one.Field("backups.#.good")+one.Field("lastGood.location"), "[true]"+u.Home+"/lab.tar.zst")
 	u.Must("down")
 	stopped := a.reads("status", `{}`)
 	u.Equal("the state", stopped.Field("state")+stopped.Field("nextActions"), `stopped["alicectl --machine box --project lab up"]`)
