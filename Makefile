@@ -23,7 +23,7 @@ build:
 	test -z "$$stale" || $(MAKE) --no-print-directory $$stale
 
 demo: build
-	$(BUILD) -o bin/demo ./hack/demo
+	$(BUILD) -o bin/ ./hack/demo ./testenv/fakealice
 	@bin/demo
 
 agents: $(PLATFORMS)

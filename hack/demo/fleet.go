@@ -3,8 +3,10 @@ package main
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"time"
 
+	"alicectl/agent/api"
 	"alicectl/probe"
 	"alicectl/testenv/faketb"
 	"alicectl/testenv/need"
@@ -19,10 +21,11 @@ const (
 	downFor       = 25 * time.Second
 )
 
-// project has one Workspace, if it is running.
+// project runs a stand-in for OpenAlice if it has a broker, and the built-in Runtime if it has a Workspace. Otherwise it is stopped.
 type project struct {
 	key, workspace string
 	issues, inbox  []string
+	broker         *broker
 }
 
 type machine struct {
@@ -35,7 +38,9 @@ type machine struct {
 func demoMachines() []machine {
 	return []machine{
 		{"frankfurt", 12 * time.Millisecond, []project{
-			{"macro", "rates", []string{"Summarise the central bank's minutes", "Rebuild the yield-curve sheet"}, []string{
+			{key: "macro", broker: &broker{accounts: []string{"Bonds", "Equities"}, mode: api.TradingPro, state: "staged", guarded: true}},
+			{key: "earnings", broker: &broker{accounts: []string{"Options"}, mode: api.TradingReadonly}},
+			{key: "research", workspace: "rates", issues: []string{"Summarise the central bank's minutes", "Rebuild the yield-curve sheet"}, inbox: []string{
 				"# Weekly review\n\nNo position changed. Two Issues are open.",
 				"# Auction notes from Tokyo\n\nDemand at the ten-year 国債 auction was in line with the last three.",
 				"# The curve steepened overnight\n\n" +
@@ -43,15 +48,17 @@ func demoMachines() []machine {
 					"## What I would do\n\n- Keep the position as it is.\n- Look again after Thursday's inflation figures.\n\n" +
 					"This entry is made up, like everything in the demo.",
 			}},
-			{"earnings", "chips", []string{"Read the quarterly call"}, []string{"# Margins held\n\nGuidance is unchanged."}},
 			{key: "backtest"},
 		}},
 		{"tokyo", slowRoundTrip, []project{
-			{"asia-open", "futures", []string{"Watch the opening auction"}, []string{"# A quiet open\n\nVolume is under its average."}},
+			{key: "asia-open", broker: &broker{accounts: []string{"Futures"}, mode: api.TradingPro, state: "offline", guarded: true}},
 			{key: "fx-carry"},
 		}},
 		{"garage-pi", 30 * time.Millisecond, []project{
-			{"paper", "ideas", []string{"Try the momentum screen"}, []string{"# The screen found four names\n\nNone is liquid enough."}},
+			{
+				key: "paper", workspace: "ideas", issues: []string{"Try the momentum screen"},
+				inbox: []string{"# The screen found four names\n\nNone is liquid enough."},
+			},
 		}},
 	}
 }
@@ -59,6 +66,7 @@ func demoMachines() []machine {
 // populate starts and registers the machines, and returns the link to the one that drops out.
 func populate(ctx context.Context, tb *faketb.TB, user *testuser.User) (last *shape.Proxy) {
 	var shaped string
+	checkout, pager := user.Checkout("openalice"), startPager(tb)
 	for _, m := range demoMachines() {
 		server := user.Machine(sshd.Options{Alias: m.name})
 		user.Must("machine", "add", m.name, "--label", m.name, "--yes")
@@ -67,24 +75,31 @@ func populate(ctx context.Context, tb *faketb.TB, user *testuser.User) (last *sh
 				return nil
 			}
 			fmt.Printf("  %s/%s\n", m.name, p.key)
-			p.create(user, m.name)
+			p.create(user, server, checkout)
 		}
+		user.Must("--machine", m.name, "alerts", "add", "phone", "--url", pager, "--format", "json")
 		last = shape.Start(tb, server.Address(), m.roundTrip)
 		shaped += server.HostBlock(m.name, server.Via(last.Port)...) + "\n"
 	}
+	user.Must("project", "backup", "frankfurt/macro", "--output", user.Home+"/backups/", "--no-encrypt", "--yes")
 	// The links are slowed only now, so that setting up is quick.
 	user.Write(user.SSHConfig, shaped)
 	user.Must("project", "use", "frankfurt/macro")
 	return last
 }
 
-func (p project) create(user *testuser.User, machine string) {
-	user.Must("--machine", machine, "create", "alice-project", "--name", p.key, "--home", "~/"+p.key, "--yes")
+func (p project) create(user *testuser.User, server *sshd.Server, checkout string) {
+	user.Must("--machine", server.Alias, "create", "alice-project", "--name", p.key, "--home", "~/"+p.key, "--yes")
+	run := func(args ...string) {
+		user.Must(append([]string{"--machine", server.Alias, "--project", p.key}, args...)...)
+	}
+	if p.broker != nil {
+		p.broker.prepare(user, filepath.Join(server.Home, p.key))
+		run("config", "set", "appDir", checkout)
+		p.broker.start(run)
+	}
 	if p.workspace == "" {
 		return
-	}
-	run := func(args ...string) {
-		user.Must(append([]string{"--machine", machine, "--project", p.key}, args...)...)
 	}
 	run("up")
 	if need.Find("git") == "" {

@@ -1,6 +1,7 @@
 // Command demo opens the workbench on throwaway SSH machines on loopback, and
 // removes all that it made when the workbench is left. It runs the alicectl
-// that is beside it, in a scratch home, and reads nothing of the user's own.
+// and the fakealice that are beside it, in a scratch home, and reads nothing
+// of the user's own.
 package main
 
 import (
@@ -39,6 +40,7 @@ func run(ctx context.Context, tb *faketb.TB) {
 	tb.Must(err)
 	tb.Must(os.Setenv("ALICECTL_TEST_SSHD", "embedded"))
 	user := testuser.New(tb, testuser.Programs(filepath.Dir(self)))
+	user.ShieldServiceManagers()
 	if git := need.Find("git"); git != "" { // the scratch user's PATH has only the system's programs
 		user.Link(git, filepath.Join(user.Dir, "bin", "git"))
 	}

@@ -47,6 +47,7 @@ func tradingRoutes() http.Handler {
 			fmt.Fprint(w, `{"staged":[],"pendingHash":null,"pendingMessage":null}`)
 		}
 	}))
+	routes.HandleFunc("GET /api/inbox/history", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"entries":[]}`) })
 	routes.HandleFunc("GET /api/headless", func(w http.ResponseWriter, _ *http.Request) {
 		running := 0
 		if steered("task") {

@@ -32,6 +32,17 @@ func writeCrontab(programs Programs) error {
 	return os.WriteFile(programs.Path("crontab"), []byte(standInCrontab), 0o755) //nolint:gosec // a second account runs it too
 }
 
+// ShieldServiceManagers keeps a user whose Programs were not made by Build away from the real account's crontab, systemd and launchd.
+func (u *User) ShieldServiceManagers() {
+	u.tb.Helper()
+	const absent = "#!/bin/sh\necho 'Failed to connect to bus: No such file or directory' >&2\nexit 1\n"
+	for name, script := range map[string]string{"crontab": standInCrontab, "systemctl": absent, "loginctl": absent, "launchctl": absent} {
+		path := filepath.Join(u.Dir, "bin", name)
+		u.Write(path, script)
+		u.must(os.Chmod(path, 0o700)) //nolint:gosec // it is a program
+	}
+}
+
 // Supervise puts a project under a detached service, which needs no systemd and accepts root, and returns when its
 // Runtime is ready. args are selectors, or other flags of service install. A service reads only saved settings,
 // so the user's OPENALICE_* variables must have been made settings.
