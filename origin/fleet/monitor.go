@@ -34,7 +34,8 @@ type Options struct {
 	// Target is the one project to read.
 	Target   *origin.Target
 	Interval time.Duration
-	// Watched says that a person looks at the readings, so a machine that does not answer is tried more often.
+	// Watched says that a person looks at the readings, so a machine that does not answer is tried more often,
+	// and is listed with the projects that it was last known to have.
 	Watched bool
 	// OnChange hears of every change, in order, one call at a time. Readings wait for it.
 	OnChange func(health.Change)
@@ -205,9 +206,23 @@ func (m *Monitor) publish(ctx context.Context, reading origin.Reading) {
 		return
 	}
 	snapshot := m.snapshot.Get().with(reading, time.Now())
+	if m.options.Watched {
+		m.recallProjects(&snapshot.Machines[snapshot.index(reading.Machine.Key)])
+	}
 	m.snapshot.Update(func(s *Snapshot) { *s = snapshot })
 	for _, change := range m.reporter.changes(snapshot, reading.Machine.Key) {
 		m.report(change)
+	}
+}
+
+// recallProjects gives a machine that has not answered this program the projects of its last reading by any. Only their keys are known.
+func (m *Monitor) recallProjects(machine *Machine) {
+	if !machine.AnsweredAt.IsZero() || len(machine.Projects) > 0 || !machine.Machine.Enabled {
+		return
+	}
+	for _, key := range m.origin.KnownProjects(machine.Machine) {
+		status := api.ProjectStatus{Project: api.Project{Key: key, DisplayName: key}}
+		machine.Projects = append(machine.Projects, Project{ProjectStatus: status, State: health.Unknown})
 	}
 }
 

@@ -129,6 +129,26 @@ func (t tab) startsOnlyWhatWasAimedAt(r testRelay, port int) {
 	t.await(cell("local/first", "reports"), "Start failed")
 }
 
+func TestAMachineThatIsOfflineAtTheStartHasTheRowsOfItsLastReading(t *testing.T) {
+	u := newUser(t)
+	page := tab{u, browser.Start(t)}
+	box, link := u.AddMachine("box")
+	u.NewProject("box", "lab")
+	authorized := u.Read(box.AuthorizedKeysFile)
+	u.Write(box.AuthorizedKeysFile, "")
+	link.Cut()
+
+	r := u.relay(checkOften())
+	page.do(chromedp.Navigate(r.Access.LauncherURL()))
+	page.await(cell("box/lab", "state"), "unknown")
+	page.await("#board", "from an earlier reading")
+	u.Equal("the row's usable buttons", page.eval(`String(document.querySelectorAll('button[aria-label$="box/lab"][aria-disabled=false]').length)`), "0")
+	page.screenshot("offline-at-start")
+	u.Write(box.AuthorizedKeysFile, authorized)
+	page.press("Retry box")
+	page.await(cell("box/lab", "state"), "stopped")
+}
+
 func (t tab) bringsAMachineBack(r testRelay) {
 	box, link := t.AddMachine("box")
 	t.RunNamed("far", box.Home+"/.openalice", 0)

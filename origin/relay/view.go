@@ -114,7 +114,9 @@ func (v viewer) silentView() view {
 		silent.Machines[i].State, silent.Machines[i].Retry = stateBadge(health.Unknown), nil
 		for j := range silent.Machines[i].Projects {
 			// An age could not be kept up to date.
-			silent.Machines[i].Projects[j].Age.Text = "read at " + v.snapshot.Machines[i].AnsweredAt.Format(time.TimeOnly)
+			if answered := v.snapshot.Machines[i].AnsweredAt; !answered.IsZero() {
+				silent.Machines[i].Projects[j].Age.Text = "read at " + answered.Format(time.TimeOnly)
+			}
 		}
 	}
 	return silent
@@ -234,6 +236,8 @@ func (v viewer) project(machine fleet.Machine, project fleet.Project) (projectVi
 	switch {
 	case work != nil:
 		row.Progress = work.Doing + ": " + cmp.Or(work.Stage, "asking") + "…"
+	case machine.AnsweredAt.IsZero():
+		row.Age = badge{"from an earlier reading", health.ToneWarn}
 	case standing.Stale:
 		row.Uptime, row.Age.Tone = "last seen "+standing.LastState.Word(), health.ToneWarn
 	default:
