@@ -2,7 +2,7 @@
 //
 //	tmux capture-pane -e -p -N | go run ./hack/demo/picture > docs/workbench.svg
 //
-// The picture in the manual is the demo at 132x30, with a plain home in place of the scratch directory.
+// The picture in the manual is the demo's Connections page at 132x30, with a plain home in place of the scratch directory.
 package main
 
 import (
