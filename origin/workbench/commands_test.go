@@ -54,6 +54,15 @@ func TestTheWorkbenchPromotesAndPurges(t *testing.T) {
 	u.Contains(d.Press("y"), "local/spare: promoted")
 	d.Await("local/default ○ retired", "› local/spare ○ stopped")
 
+	u.Write(u.Home+"/spare/data/config/auth.json",
+		`{"version":1,"scheme":"scrypt","salt":"AAAA","hash":"AAAAAAAAAAAAAAAA","params":{"N":16,"r":1,"p":1,"keyLen":12}}`)
+	u.Contains(d.Press("/", "new token", "Enter"), "The old one stops working")
+	screen := d.Press("y")
+	token := strings.TrimSpace(u.Must("token", "local/spare").Stdout)
+	u.Contains(screen, "The admin token of local/spare", token)
+	u.Lacks(d.Press("Esc"), token)
+
+	d.Await("› local/spare ○ stopped")
 	u.Contains(d.Press("/", "purge", "Enter"), "cannot be undone", "Last backup none is on record", "type: local/spare")
 	u.Contains(d.Press("y", "Enter"), "Cannot delete: type local/spare first")
 	if !exists(u.Home + "/spare") {
@@ -88,4 +97,22 @@ func TestTheWorkbenchLooksAfterAMachine(t *testing.T) {
 	u.Contains(d.Press("/", "forget box", "Enter"), "Remove machine box", "default is running")
 	d.Press("y")
 	u.Lacks(u.Must("machine", "list").Stdout, "box")
+}
+
+func TestTheWorkbenchTakesNoKeyForTheWordThatTheOriginalIsOff(t *testing.T) {
+	u := newUser(t)
+	box, _ := u.AddMachine("box")
+	u.Write(box.Home+"/.openalice/data/note", "kept")
+	u.Write(box.Home+"/.openalice/data/config/accounts.json", `[{"id":"a","presetId":"mock"}]`)
+	u.Must("project", "transfer", "--yes", "--keep-source", "--from", "box/default",
+		"--to-machine", "local", "--to-project", "spare", "--to-home", "~/spare")
+	u.Must("machine", "disable", "box", "--yes")
+	u.Must("project", "use", "local/spare")
+	d := u.openWorkbench(workbench.Launch{})
+	d.Await("› local/spare ○ stopped")
+	d.Resize(80, 24)
+	u.Contains(d.Press("/", "promote", "Enter"), "Another copy may still be trading", "revoke the broker keys", "type: the original is off")
+	u.Contains(d.Press("y", "Enter"), "Cannot promote")
+	u.Contains(u.Read(u.Home+"/spare/.alicectl-role.json"), `"standby"`)
+	u.Contains(d.Press("Ctrl-U", "the original is off", "Enter"), "local/spare: promoted")
 }
