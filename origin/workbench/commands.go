@@ -31,6 +31,8 @@ func (u *ui) projectCommands(s subject) []binding {
 		menuBinding("brake", "brake", "Brake all projects of all machines", u.confirmBrakeAll),
 		menuBinding("promote", "promote", "Promote "+name+" to the copy that trades", func() { u.promote(s) }).
 			disabledBy(unavailable).disabledIf(s.standing.Trading.Role == "", "it is not a standby"),
+		menuBinding("rollback", "roll back", "Roll back "+name+" to the release before its last update", func() { u.rollBack(s) }).
+			disabledBy(unavailable),
 		menuBinding("service", "install a service", "Service install: guard "+name+" through crashes and reboots",
 			func() { u.changeService(op.InstallService(api.ServiceParams{}), s) }).disabledBy(unavailable),
 		menuBinding("service", "uninstall the service", "Service uninstall: stop "+name+" and remove its service",
