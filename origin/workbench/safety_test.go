@@ -1,6 +1,7 @@
 package workbench_test
 
 import (
+	"strings"
 	"testing"
 
 	"alicectl/origin"
@@ -16,7 +17,7 @@ func TestWorkbenchSetupNamesTheProjectThatItChanges(t *testing.T) {
 	s.Await("› local/alpha ○ stopped")
 	u.Contains(s.Press("p"), "Setup: local/beta")
 	u.Contains(s.Press("Down", "Down", "Down", "Enter", "false", "Enter"), "Set updateChecks for local/beta")
-	u.Contains(u.Must("config", "show", "--project", "beta").Stdout, "updateChecks  false")
+	u.Contains(strings.Join(strings.Fields(u.Must("config", "show", "--project", "beta").Stdout), " "), "updateChecks false")
 }
 
 func TestWorkbenchKeepsTheHighlightWhenItsProjectLeavesTheFilter(t *testing.T) {
