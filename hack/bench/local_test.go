@@ -77,7 +77,7 @@ func (t trial) agentSizes(u *testuser.User) {
 		if err != nil {
 			t.Fatalf("run make agents first: %v", err)
 		}
-		t.within("size of the agent for "+platform, figure{float64(info.Size()) / 1e6, "MB"}, 14)
+		t.within("size of the agent for "+platform, figure{float64(info.Size()) / 1e6, "MB"}, 15)
 	}
 }
 

@@ -3,14 +3,23 @@
 package interop
 
 import (
+	"bytes"
+	"cmp"
 	"context"
+	"errors"
+	"flag"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"os/exec"
+	"runtime"
+	"slices"
+	"strings"
 	"syscall"
 	"testing"
 
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
 	"alicectl/agent/proc"
@@ -44,17 +53,46 @@ func TestMain(m *testing.M) {
 // runPasses runs the tests against the release, and then against the checkout if there is one.
 func runPasses(programs testuser.Programs) int {
 	environ := proc.Environ(os.Environ()).With(builtPrograms, string(programs))
-	status := runIsolated(environ.Without(checkoutVariable))
+	status := runEach(environ.Without(checkoutVariable))
 	if checkout := environ.Get(checkoutVariable); checkout != "" {
 		fmt.Println("against the checkout in", checkout)
-		status = max(status, runIsolated(environ))
+		status = max(status, runEach(environ))
 	}
 	return status
 }
 
-func runIsolated(environ proc.Environ) int {
-	cmd := exec.CommandContext(context.Background(), os.Args[0], os.Args[1:]...)
-	cmd.Env, cmd.Stdout, cmd.Stderr = environ, os.Stdout, os.Stderr
+// runEach gives each test a namespace of its own, since OpenAlice's own CLI gives every home the same ports.
+// The tests mostly wait for OpenAlice's timers, so more run at once than there are cores.
+func runEach(environ proc.Environ) int {
+	flag.Parse()
+	pattern, subtests, _ := strings.Cut(flag.Lookup("test.run").Value.String(), "/")
+	var listed bytes.Buffer
+	if runIsolated(environ, &listed, "-test.list", cmp.Or(pattern, "^Test")) != 0 {
+		fmt.Print(&listed)
+		return 1
+	}
+	var tests errgroup.Group
+	tests.SetLimit(2 * runtime.NumCPU())
+	for name := range strings.FieldsSeq(listed.String()) {
+		tests.Go(func() error {
+			var output bytes.Buffer
+			status := runIsolated(environ, &output, slices.Concat(os.Args[1:], []string{"-test.run", "^" + name + "$/" + subtests})...)
+			fmt.Print(strings.TrimSuffix(output.String(), "PASS\n"))
+			if status != 0 {
+				return errors.New(name)
+			}
+			return nil
+		})
+	}
+	if tests.Wait() != nil {
+		return 1
+	}
+	return 0
+}
+
+func runIsolated(environ proc.Environ, output io.Writer, args ...string) int {
+	cmd := exec.CommandContext(context.Background(), os.Args[0], args...)
+	cmd.Env, cmd.Stdout, cmd.Stderr = environ, output, output
 	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET}
 	uid, gid := os.Getuid(), os.Getgid()
 	if uid != 0 {
@@ -66,7 +104,7 @@ func runIsolated(environ proc.Environ) int {
 		}
 	}
 	if err := cmd.Run(); err != nil {
-		fmt.Fprintln(os.Stderr, "in the network namespace:", err)
+		fmt.Fprintln(output, "in the network namespace:", err)
 		return 1
 	}
 	return 0

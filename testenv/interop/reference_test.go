@@ -19,7 +19,7 @@ import (
 	"alicectl/testenv/testuser"
 )
 
-// world is a test user that can run the real OpenAlice. Its tests take turns, since OpenAlice's own CLI gives every home the same ports.
+// world is a test user that can run the real OpenAlice.
 type world struct {
 	*testuser.User
 	t *testing.T

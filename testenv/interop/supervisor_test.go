@@ -14,9 +14,8 @@ import (
 	"alicectl/testenv/testuser"
 )
 
-// supervise starts a project under a supervisor, in pro. These tests mostly wait, and use only our CLI, so they run side by side.
+// supervise starts a project under a supervisor, in pro.
 func supervise(t *testing.T, prepare func(*project)) (*project, *testuser.Pager) {
-	t.Parallel()
 	w := newReleaseWorld(t)
 	w.SaveQuietSettings()
 	p := w.createProject("local", w.Home, "live")
