@@ -17,6 +17,7 @@ import (
 	"alicectl/agent/journal"
 	"alicectl/agent/lifecycle"
 	"alicectl/agent/provider"
+	"alicectl/agent/release"
 	"alicectl/agent/transfer"
 	"alicectl/probe/health"
 	"alicectl/registry"
@@ -71,7 +72,7 @@ func (a *Agent) source(ctx context.Context, params api.ScanParams, watch api.Wat
 		return transfer.Source{}, nil, err
 	}
 	runtime := a.machine.Runtime(ctx, launch, watch)
-	source := transfer.Source{Packing: params.Packing, Machine: params.Machine}
+	source := transfer.Source{Packing: params.Packing, Machine: params.Machine, Platform: release.Platform(), WithPacks: params.WithPacks}
 	source.Environ = runtime.Environ()
 	source.Home, err = runtime.Home()
 	if params.Packing.Backup {

@@ -40,6 +40,7 @@ const (
 	GitSetting     RunnableKind = "git-setting"
 	AgentSetting   RunnableKind = "agent-setting"
 	ProjectSetting RunnableKind = "project-setting"
+	BrokerPack     RunnableKind = "broker-pack"
 )
 
 // Runnable is something in a project that makes its machine run a program. It holds no secret.

@@ -15,6 +15,8 @@ type Contents struct {
 	ID string `json:"id,omitempty"`
 	// Live says that the project was not kept stopped: each file is whole, and they may be of different moments.
 	Live bool `json:"live,omitempty"`
+	// Platform is that of the source's machine, which its Broker Packs are built for. Early backups have none.
+	Platform string `json:"platform,omitempty"`
 	// RealHome is the source's home with links resolved.
 	RealHome string `json:"realHome,omitempty"`
 	// LauncherRoot is where the Workspaces were.
@@ -104,8 +106,16 @@ type HomeScan struct {
 	Scheduled bool `json:"scheduled,omitempty"`
 	// Stays says that the source remains the copy that trades: it is kept, or its broker accounts do not travel.
 	Stays bool `json:"stays,omitempty"`
-	// BrokerPacks says that the home has Broker Packs, which stay.
-	BrokerPacks bool `json:"brokerPacks,omitempty"`
+	// NeededPacks are those of the enabled accounts that travel.
+	NeededPacks []NeededPack `json:"neededPacks,omitempty"`
+}
+
+// NeededPack is a Broker Pack without which those accounts cannot trade.
+type NeededPack struct {
+	Engine   string   `json:"engine"`
+	Accounts []string `json:"accounts"`
+	// AtSource says that the source has it, so that it could be copied.
+	AtSource bool `json:"atSource"`
 }
 
 // SecondCopy is the blocker of a transfer that would copy broker accounts which have moved elsewhere already, or nil.

@@ -82,6 +82,8 @@ type ScanParams struct {
 	Packing   Packing   `json:"packing"`
 	// Machine is the origin's key for the source's machine, by which a standby finds its original.
 	Machine string `json:"machine,omitempty"`
+	// WithPacks has a transfer take the active Broker Packs. It is no part of the Packing, so either way the transfer is the same one.
+	WithPacks bool `json:"withPacks,omitempty"`
 	// ListEntries asks for every entry, and ListExcluded for every path that stays, in events.
 	ListEntries  bool `json:"listEntries,omitempty"`
 	ListExcluded bool `json:"listExcluded,omitempty"`
@@ -134,7 +136,10 @@ type DestinationReport struct {
 	// Arrived is the receipt in the home, if it exists. The Blockers do not stop that same transfer.
 	Arrived *TransferReceipt `json:"arrived,omitempty"`
 	// Replaces says that the home is the project's own retired ancestor, which is to be kept aside.
-	Replaces bool           `json:"replaces,omitempty"`
+	Replaces bool `json:"replaces,omitempty"`
+	// Platform is the machine's, and Packs are the engines whose Broker Packs the new home would get from that ancestor.
+	Platform string         `json:"platform,omitempty"`
+	Packs    []string       `json:"packs,omitempty"`
 	Blockers []*fault.Error `json:"blockers"`
 }
 

@@ -78,22 +78,33 @@ func HasPackFor(h home.Home, account api.TradingAccount) bool {
 
 // PackVersion is the version of an engine's active Broker Pack. The error is in words that follow the pack's name.
 func PackVersion(h home.Home, engine string) (string, error) {
-	dir := filepath.Join(h.Dir, "runtime", "broker-packs", engine)
-	pointer, err := file.Read(filepath.Join(dir, "active.json"), home.MaxConfigSize)
+	_, version, err := activePack(h, engine)
+	return version, err
+}
+
+// PackRelease is the path in the home of an engine's active Broker Pack, or "" if that is missing or damaged.
+func PackRelease(h home.Home, engine string) string {
+	dir, _, _ := activePack(h, engine)
+	return dir
+}
+
+func activePack(h home.Home, engine string) (dir, version string, err error) {
+	dir = filepath.Join("runtime", "broker-packs", engine)
+	pointer, err := file.Read(filepath.Join(h.Dir, dir, "active.json"), home.MaxConfigSize)
 	if errors.Is(err, fs.ErrNotExist) {
-		return "", errors.New("is not installed")
+		return "", "", errors.New("is not installed")
 	}
 	damaged := errors.New("is damaged")
 	name := gjson.GetBytes(pointer, "release").Str
 	if !filepath.IsLocal(name) {
-		return "", damaged
+		return "", "", damaged
 	}
 	dir = filepath.Join(dir, "releases", name)
-	manifest, _ := file.Read(filepath.Join(dir, "broker-pack.json"), home.MaxConfigSize) // one that is missing names no entry
+	manifest, _ := file.Read(filepath.Join(h.Dir, dir, "broker-pack.json"), home.MaxConfigSize) // one that is missing names no entry
 	for _, needed := range []string{gjson.GetBytes(manifest, "entry").Str, "package.json"} {
-		if _, err := os.Stat(filepath.Join(dir, needed)); err != nil || !filepath.IsLocal(needed) {
-			return "", damaged
+		if _, err := os.Stat(filepath.Join(h.Dir, dir, needed)); err != nil || !filepath.IsLocal(needed) {
+			return "", "", damaged
 		}
 	}
-	return shorten(gjson.GetBytes(manifest, "version").Str), nil
+	return dir, shorten(gjson.GetBytes(manifest, "version").Str), nil
 }

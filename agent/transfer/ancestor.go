@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -125,9 +126,9 @@ func (s *stage) keepInstallation() {
 	if aside == "" {
 		return
 	}
-	for _, name := range []string{"sources", "bin", "cli", "cli-versions", brokerPacksDir} {
+	for _, name := range append([]string{"sources", "bin", "cli", "cli-versions"}, ancestorPacks(aside, final)...) {
 		from, to := filepath.Join(aside, name), filepath.Join(final, name)
-		if !exists(from) || (name != brokerPacksDir && !isInstallation(aside, name)) {
+		if !exists(from) || (!strings.HasPrefix(name, brokerPacksDir) && !isInstallation(aside, name)) {
 			continue
 		}
 		err := file.MakeDir(filepath.Dir(to))

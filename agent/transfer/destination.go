@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 
@@ -12,6 +13,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/agent/release"
 	"alicectl/registry"
 )
 
@@ -37,11 +39,14 @@ func (r Receiver) Inspect(ctx context.Context) (api.DestinationReport, error) {
 	if err != nil {
 		return api.DestinationReport{}, err
 	}
-	report := api.DestinationReport{ProjectID: registry.ProjectID(claim.Home), Home: claim.Home}
+	report := api.DestinationReport{ProjectID: registry.ProjectID(claim.Home), Home: claim.Home, Platform: release.Platform()}
 	if receipt, found := readReceipt(claim.Home); found && receipt.DestinationHome == claim.Home && (claim.Registered || len(claim.Obstacles) == 0) {
 		report.Arrived = &receipt
 	}
 	report.Replaces, report.Blockers = r.inspectPlace(ctx, claim)
+	if report.Replaces || report.Arrived != nil {
+		report.Packs = slices.Sorted(maps.Keys(activePacks(claim.Home)))
+	}
 	_, report.StagedBytes = measure(ctx, filepath.Join(stagingDir(claim.Home), stagedHome))
 
 	parent := filepath.Dir(claim.Home)

@@ -33,6 +33,7 @@ func (s *stage) finish(ctx context.Context, secrets []secretFile) error {
 	s.receipt.Files, s.receipt.Bytes, s.receipt.ManifestSHA256 = s.Files, s.Bytes, s.ManifestSHA256
 	s.receipt.PublishedAt = api.Timestamp(time.Now())
 	for _, next := range []func() error{
+		s.dropForeignPacks,
 		s.checkLinks,
 		s.rebase,
 		func() error { return s.writeSecrets(secrets) },

@@ -214,13 +214,16 @@ func (p PutBack) carryOver(ctx context.Context, staged *os.Root, plan api.Replac
 		}
 	}
 	// No backup has OpenAlice's own programs, and other projects may be running from them.
-	for _, name := range []string{"bin", "cli", "cli-versions", "sources", "runtime/broker-packs"} {
+	for _, name := range []string{"bin", "cli", "cli-versions", "sources"} {
 		if name == "sources" && !isInstallation(p.Home.Dir, name) {
 			continue
 		}
 		if err := carry(ctx, p.Home.Dir, staged, name, true); err != nil {
 			return err
 		}
+	}
+	if err := p.carryPacks(ctx, staged); err != nil {
+		return err
 	}
 	if err := p.keepMode(home.Home{Dir: staged.Name()}, plan.Mode); err != nil {
 		return err

@@ -187,6 +187,9 @@ func (s *incoming) takeEntry(entry api.Entry, patch bool) error {
 	if err := s.check.add(entry); err != nil {
 		return refused("%v", err)
 	}
+	if err := s.checkCarried(entry); err != nil {
+		return err
+	}
 	switch {
 	case strings.EqualFold(entry.Path, "sealing.key"): // it would be the key that the credentials are sealed under
 		return refused("it includes sealing.key, which a transfer must not carry")

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"alicectl/agent/api"
+	"alicectl/agent/home"
 	"alicectl/registry/file"
 )
 
@@ -49,7 +50,9 @@ func (r Receiver) RestoreFrom(ctx context.Context, from Stored) (result api.Tran
 		if err := s.finish(ctx, nil); err != nil {
 			return err
 		}
-		result, err = s.publish(ctx)
+		if result, err = s.publish(ctx); err == nil {
+			warnOfMissingPacks(home.Home{Dir: result.Receipt.DestinationHome}, r.Watch)
+		}
 		return err
 	})
 	return result, err

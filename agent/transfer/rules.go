@@ -34,6 +34,9 @@ const (
 	connectorsFile   = "data/config/connectors.json"
 	providerKeysFile = "provider-keys.json"
 	brokerPacksDir   = "runtime/broker-packs"
+	sourcesDir       = "sources"
+	// installationDirs hold OpenAlice's own programs, in the default home.
+	installationDirs = "bin cli cli-versions"
 )
 
 // named reports whether name is one of the space-separated names. One that ends
@@ -105,7 +108,7 @@ func (p rulePath) isMachineLocal() bool {
 }
 
 func (p rulePath) isRuntimeState() bool {
-	return p.at(".", "state runtime logs") || p.at("data", "logs control") ||
+	return p.at(".", "state runtime logs") || p.dir == runtimeDir || p.at("data", "logs control") ||
 		p.at("workspaces/state", "runtime-readiness alicectl-staging")
 }
 

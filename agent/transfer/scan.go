@@ -43,6 +43,9 @@ type Source struct {
 	Inheritance api.Inheritance
 	Machine     string
 	Packing     api.Packing
+	// Platform is as in api.Contents, and WithPacks as in api.ScanParams.
+	Platform  string
+	WithPacks bool
 	// ExcludeSetting are the patterns of the project's backupExclude setting.
 	ExcludeSetting []string
 	// Settings travel in a transfer, and SettingsLeftBehind are the keys of those that cannot. See TakeSettings.
@@ -136,8 +139,7 @@ func (w *walker) describeMove() {
 		accounts, unreadable := trading.StoredAccounts(s.Home)
 		w.HomeScan.Stays = w.HomeScan.Stays || len(accounts) > 0 || unreadable != nil
 	}
-	packs, _ := os.ReadDir(filepath.Join(s.Home.Dir, brokerPacksDir)) // most homes have none
-	w.HomeScan.BrokerPacks = len(packs) > 0
+	w.describePacks()
 	if len(s.SettingsLeftBehind) > 0 {
 		w.note("these settings belong to the source's machine, and stay: %s", strings.Join(s.SettingsLeftBehind, ", "))
 	}
@@ -153,6 +155,7 @@ func (w *walker) finishScan(result snapshot.Result, began time.Time) {
 		SchemaVersion:      schemaVersion,
 		CreatedAt:          api.Timestamp(began),
 		Source:             w.source.Project,
+		Platform:           w.source.Platform,
 		RealHome:           realHome,
 		LauncherRoot:       w.source.Home.LauncherRoot,
 		Totals:             result.Totals,

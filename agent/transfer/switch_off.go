@@ -65,6 +65,12 @@ func (s *stage) switchOff(ctx context.Context) error {
 			return err
 		}
 	}
+	if s.bringsInstalledSources() {
+		if err := s.root.Rename(sourcesDir, s.offName(sourcesDir)); err != nil {
+			return err
+		}
+		found = append(found, api.Runnable{Kind: api.ProjectSetting, Path: sourcesDir})
+	}
 	for _, setting := range s.settingsOff {
 		off, _ := runnableSetting(setting)
 		found = append(found, off)
@@ -78,6 +84,14 @@ func (s *stage) switchOff(ctx context.Context) error {
 		return err
 	}
 	return s.root.WriteFile(s.offName(settingsFile), append(content, '\n'), file.Private)
+}
+
+// bringsInstalledSources reports whether an untrusted source has filled the place where OpenAlice keeps the checkouts that it runs.
+// In a home that is not also an installation's, that directory is the user's.
+func (s *stage) bringsInstalledSources() bool {
+	final := s.receipt.DestinationHome
+	return !s.Move.TrustAll && exists(filepath.Join(s.root.Name(), sourcesDir)) &&
+		(isInstallation(final, sourcesDir) || filepath.Base(final) == ".openalice")
 }
 
 // offName is one that is free, since an earlier move may have switched off a file of the same name.

@@ -38,6 +38,8 @@ type walker struct {
 	checkout *checkout
 	// gitFiles give the real place of the files in which git keeps paths.
 	gitFiles map[string]string
+	// packs are the source's takenPacks.
+	packs map[string]string
 
 	// The rest is for a transfer. transforms name the way in which files are changed, by path.
 	transforms  map[string]string
@@ -59,6 +61,7 @@ func (s Source) newWalker(linked map[string]bool) *walker {
 	realHome, _ := filepath.EvalSymlinks(s.Home.Dir) // a pass reports a home that cannot be read
 	w.inside = newRelocation(api.Contents{Source: api.SourceProject{Home: s.Home.Dir}, RealHome: realHome}, s.Home.Dir)
 	w.unmeasured, w.transforms = s.Unmeasured, map[string]string{}
+	w.packs = s.takenPacks()
 	w.findOutsideState()
 	w.findOutsideWorkspaces()
 	return w
@@ -147,6 +150,10 @@ func (w *walker) ruleReason(item snapshot.Item) reason {
 		return runtimeState
 	case item.Kind == snapshot.KindSpecial:
 		return specialFile
+	case w.isOfPack(item.Path):
+		return ""
+	case engineAt(item.Path) != "":
+		return replaceable
 	case isInstallation(w.source.Home.Dir, item.Path) && packing.Backup:
 		return replaceable
 	case isInstallation(w.source.Home.Dir, item.Path):
@@ -161,10 +168,13 @@ func (w *walker) ruleReason(item snapshot.Item) reason {
 // isInstallation finds OpenAlice's own programs, which share the default home. In any other home, sources may be the user's.
 func isInstallation(home, name string) bool {
 	installed := func(dir string) bool { return exists(filepath.Join(home, dir)) }
-	return named(name, "bin cli cli-versions") || (name == "sources" && (installed("cli") || installed("cli-versions")))
+	return named(name, installationDirs) || (name == "sources" && (installed("cli") || installed("cli-versions")))
 }
 
 func (w *walker) patternReason(item snapshot.Item) reason {
+	if engineAt(path.Dir(item.Path)) != "" {
+		return "" // a pack is taken whole or not at all, and a pattern such as node_modules is not meant for it
+	}
 	for _, pattern := range slices.Concat(w.source.Packing.Exclude, w.source.ExcludeSetting) {
 		// A shell completes a path from the root of the disk.
 		if !snapshot.Matches(strings.TrimPrefix(pattern, w.source.Home.Dir), item) {

@@ -35,7 +35,7 @@ func (a *app) transferCommand() *ffcli.Command {
 		toggle(&f.ListExcluded, "list", "name every path that stays behind, as --json does").
 		toggle(&f.StopSource, "stop-source", "copy a source that is running, and stop it only for what has changed since").
 		toggle(&f.Start, "start", "then start it there, with the source's service, and move the Default with it").
-		toggle(&f.TrustSource, "trust-source", "leave on the hooks and settings of a remote source that run programs").
+		toggle(&f.TrustSource, "trust-source", "take a remote source's Broker Packs, and leave on its hooks and settings that run programs").
 		toggle(&f.KeepSource, "keep-source", "neither retire the source nor leave it stopped; a copy with its broker accounts is a standby").
 		toggle(&f.WithoutCredentials, "without-credentials", "leave behind broker accounts, and the secrets whose place is known")
 	choice(flags, &f.OwnerPolicy, "session-owner-policy", "for scheduled Issues that a Session owns", api.KeepBlocked, api.NewThenResume)

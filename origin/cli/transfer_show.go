@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"alicectl/agent/api"
@@ -34,7 +35,12 @@ func (a *app) showPlan(request transfer.Request, plan transfer.Plan) {
 		a.printf("%s", transfer.IssueFate(issue, request.OwnerPolicy))
 	}
 	for _, note := range plan.Notes {
-		a.printf("Note: %s.", note)
+		if !slices.ContainsFunc(plan.MissingPacks, func(missing transfer.MissingPack) bool { return missing.String() == note }) {
+			a.printf("Note: %s.", note)
+		}
+	}
+	for _, missing := range plan.MissingPacks { // last, so that it is beside the question
+		a.printf("WARNING: %s.", missing)
 	}
 	for _, blocker := range plan.Blockers {
 		a.printf("Blocked (%s): %s", blocker.Code, blocker.Message)

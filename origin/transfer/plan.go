@@ -34,6 +34,9 @@ type Request struct {
 	KeepSource bool
 	// ListEntries fills in the plan's entries, and ListExcluded the paths that stay. Both may be many.
 	ListEntries, ListExcluded bool
+
+	// otherPlatform says that the source's Broker Packs do not fit the destination.
+	otherPlatform bool
 }
 
 // staysOnItsSide reports whether the source is this computer, or the destination's own account, so that it gains nothing by running a program.
@@ -58,7 +61,7 @@ func (r Request) move(scan api.HomeScan) api.Move {
 
 func (r Request) scanParams() api.ScanParams {
 	return api.ScanParams{
-		Selection: r.From.Selection, Machine: r.From.Machine.Key,
+		Selection: r.From.Selection, Machine: r.From.Machine.Key, WithPacks: (r.staysOnItsSide() || r.TrustSource) && !r.otherPlatform,
 		Packing: api.Packing{WithoutCredentials: r.WithoutCredentials, OwnerPolicy: r.OwnerPolicy, KeepSource: r.KeepSource},
 	}
 }
@@ -103,6 +106,8 @@ type Plan struct {
 	// Runnable is what would make the destination run a program. SwitchedOff says that it arrives so that it does not.
 	Runnable    []api.Runnable `json:"runnable"`
 	SwitchedOff bool           `json:"switchedOff"`
+	// MissingPacks are also the first of the Warnings.
+	MissingPacks []MissingPack `json:"missingPacks"`
 	// Starts says that the project is started on arrival. Service says that the source has a service, as the copy then gets.
 	Starts  bool `json:"starts"`
 	Service bool `json:"service"`
@@ -149,18 +154,11 @@ func NewPlan(ctx context.Context, o *origin.Origin, request Request, watch api.W
 	watch = watch.Serialized()
 	var scan api.HomeScan
 	var report api.DestinationReport
-	listed := listing{entries: []api.Entry{}, excluded: map[string][]string{}}
+	var listed listing
+	request.otherPlatform = false // the request may be that of an earlier plan
 	both, asking := errgroup.WithContext(ctx)
 	both.Go(func() (err error) {
-		params := request.scanParams()
-		params.ListEntries, params.ListExcluded = request.ListEntries, request.ListExcluded
-		scan, err = origin.Ask(asking, o, request.From.Machine, api.MethodScanHome, params, scanLimit, func(event api.Event) {
-			if event.Transfer == nil {
-				watch.Send(event)
-			} else {
-				listed.add(*event.Transfer)
-			}
-		})
+		scan, listed, err = scanSource(asking, o, request, watch)
 		return err
 	})
 	both.Go(func() (err error) {
@@ -169,6 +167,15 @@ func NewPlan(ctx context.Context, o *origin.Origin, request Request, watch api.W
 	})
 	if err := both.Wait(); err != nil {
 		return plan, err
+	}
+	tookPacks := request.scanParams().WithPacks && slices.ContainsFunc(scan.Runnable, isPack)
+	if request.otherPlatform = scan.Platform != report.Platform; request.otherPlatform && tookPacks {
+		if scan, listed, err = scanSource(ctx, o, request, watch); err != nil {
+			return plan, err
+		}
+	}
+	if request.otherPlatform {
+		scan.Runnable = slices.DeleteFunc(scan.Runnable, isPack)
 	}
 	if report, err = inspectMove(ctx, o, request, scan, report, watch); err != nil {
 		return plan, err
@@ -184,6 +191,20 @@ func NewPlan(ctx context.Context, o *origin.Origin, request Request, watch api.W
 		plan.Excluded[i].Paths = listed.excluded[plan.Excluded[i].Reason]
 	}
 	return plan, nil
+}
+
+func scanSource(ctx context.Context, o *origin.Origin, request Request, watch api.Watcher) (api.HomeScan, listing, error) {
+	listed := listing{entries: []api.Entry{}, excluded: map[string][]string{}}
+	params := request.scanParams()
+	params.ListEntries, params.ListExcluded = request.ListEntries, request.ListExcluded
+	scan, err := origin.Ask(ctx, o, request.From.Machine, api.MethodScanHome, params, scanLimit, func(event api.Event) {
+		if event.Transfer == nil {
+			watch.Send(event)
+		} else {
+			listed.add(*event.Transfer)
+		}
+	})
+	return scan, listed, err
 }
 
 // listing gathers what a scan sends in events.
@@ -259,12 +280,14 @@ func planFromScan(request Request, scan api.HomeScan, report api.DestinationRepo
 		Withheld: scan.Withheld, Blockers: []*fault.Error{}, request: request, digest: scan.Digest, move: request.move(scan),
 		Settings: append([]string{}, scan.Settings...), Runnable: append([]api.Runnable{}, scan.Runnable...),
 		SwitchedOff: !request.staysOnItsSide() && !request.TrustSource, Starts: request.Start, Service: scan.Service,
-		SourceStays: scan.Stays, warnings: transferWarnings(scan, report),
+		SourceStays: scan.Stays, warnings: transferWarnings(scan),
 	}
 	if inherited := scan.Inheritance; inherited != nil {
 		plan.Standby = inherited.Standby != nil && scan.Credentials.Broker.Count > 0
 		plan.Mode, plan.TimeZone = inherited.Mode, inherited.TimeZone
 	}
+	plan.Arrived = hasArrived(scan, report, id)
+	plan.addMissingPacks(scan, report)
 	plan.Notes = append(plan.Notes, plan.warnings...)
 	plan.Portable.Totals, plan.Policy.Credentials = scan.Totals, "include"
 	if request.WithoutCredentials {
@@ -277,7 +300,6 @@ func planFromScan(request Request, scan api.HomeScan, report api.DestinationRepo
 		plan.Blockers = append(plan.Blockers, sourceRunning(scan.Source.Key, "stop it first, or add --stop-source"))
 	}
 	plan.Blockers = append(plan.Blockers, scan.Blockers...)
-	plan.Arrived = hasArrived(scan, report, id)
 	plan.move.Repeat = plan.Arrived
 	if !plan.Arrived {
 		plan.Blockers = append(plan.Blockers, report.Obstacles(scan.Totals)...)

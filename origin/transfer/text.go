@@ -2,6 +2,7 @@ package transfer
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -87,18 +88,22 @@ func Replaces(plan Plan) string {
 
 // RunnableFate sums up what would run at the destination, or is "".
 func RunnableFate(plan Plan) string {
-	count := format.Count(len(plan.Runnable), "hook or setting")
-	if len(plan.Runnable) > 1 {
-		count = fmt.Sprintf("%d hooks and settings", len(plan.Runnable))
+	others := len(slices.DeleteFunc(slices.Clone(plan.Runnable), isPack))
+	othersFate, packsFate := "arrive switched ON", "arrive, and run with the broker keys"
+	if plan.SwitchedOff {
+		othersFate, packsFate = "arrive switched off", "stay behind"
 	}
+	var parts []string
 	switch {
-	case len(plan.Runnable) == 0:
-		return ""
-	case plan.SwitchedOff:
-		return count + " that can run programs will arrive switched off"
-	default:
-		return count + " that can run programs will arrive switched ON"
+	case others == 1:
+		parts = append(parts, "1 hook or setting that can run programs will "+othersFate)
+	case others > 1:
+		parts = append(parts, fmt.Sprintf("%d hooks and settings that can run programs will %s", others, othersFate))
 	}
+	if packs := len(plan.Runnable) - others; packs > 0 {
+		parts = append(parts, format.Count(packs, "Broker Pack")+" will "+packsFate)
+	}
+	return strings.Join(parts, ", and ")
 }
 
 // ThereAlready is how much of a plan the destination has, or "".

@@ -35,6 +35,9 @@ func Apply(ctx context.Context, o *origin.Origin, plan Plan, idle api.Idle, watc
 		return done, err
 	}
 	done.Plan = plan
+	for _, missing := range plan.MissingPacks { // with --yes --json nobody has seen the plan, and nothing has been stopped yet
+		watch.Important(fault.Advice{}, "%s", missing)
+	}
 	done.TransferResult, done.Source, err = pipeAgents(ctx, o, plan, idle, watch.Serialized())
 	if err != nil {
 		return done, explainFailure(ctx, o, plan, err, watch)

@@ -87,11 +87,7 @@ func envWarning(names []string) string {
 }
 
 // transferWarnings are what the user must deal with before starting the copy.
-func transferWarnings(scan api.HomeScan, report api.DestinationReport) (warnings []string) {
-	if scan.BrokerPacks && scan.Credentials.Broker.Count > 0 && !report.Replaces {
-		warnings = append(warnings, "Broker Packs are built for one machine, and stay; an account that needs one does not trade "+
-			"until you install it there, in OpenAlice's Web UI")
-	}
+func transferWarnings(scan api.HomeScan) (warnings []string) {
 	if len(scan.EnvLeftBehind) > 0 {
 		warnings = append(warnings, envWarning(scan.EnvLeftBehind))
 	}

@@ -44,6 +44,25 @@ func TestAMoveStartsTheProjectThereAndMayComeBack(t *testing.T) {
 	u.wantRole("box/lab", "running active pro")
 }
 
+func TestBrokerPacksTravelOnlyFromATrustedSource(t *testing.T) {
+	u := newUser(t)
+	box, _ := u.AddMachine("box")
+	const pack = "runtime/broker-packs/alpaca"
+	u.Write(u.DefaultHome("data/config/accounts.json"), `[{"id":"a","label":"Stocks","presetId":"alpaca"}]`)
+	u.Write(u.DefaultHome(pack+"/active.json"), `{"release":"r"}`)
+	u.Write(u.DefaultHome(pack+"/releases/r/broker-pack.json"), `{"version":"0.94.0","entry":"package.json"}`)
+	u.Write(u.DefaultHome(pack+"/releases/r/package.json"), `{}`)
+	there := u.Must(transferTo("box", "~/lab", "--yes")...).Stdout
+	u.Contains(there, "1 Broker Pack will arrive", pack)
+	u.Lacks(there, "NOT trade")
+	u.Equal("the pack there", u.Read(box.Home+"/lab/"+pack+"/releases/r/package.json"), "{}")
+
+	on := words("project transfer --yes --from box/lab --to-machine local --to-project next --to-home ~/next")
+	u.Contains(u.Must(append(on, "--plan")...).Stdout, "1 Broker Pack will stay behind", "WARNING: Stocks will NOT trade", "give --trust-source, or")
+	u.Equal("the missing packs", u.Must(append(on, "--trust-source", "--json")...).Field("plan.missingPacks.#"), "0")
+	u.Equal("the pack here", u.Read(u.Home+"/next/"+pack+"/releases/r/package.json"), "{}")
+}
+
 func TestAMoveTakesTheServiceAlong(t *testing.T) {
 	u := newUser(t)
 	u.installOn("local")
