@@ -279,15 +279,16 @@ func (p *pass) putBytes(ctx context.Context, r *reading, data []byte, still bool
 	item.Size, item.Holes = int64(len(data)), 0
 	n, err := p.put(ctx, r.dir, item, &Content{Extents: []Extent{{0, item.Size}}, Reader: bytes.NewReader(data)})
 	if err == nil {
-		n.Recheck = !still || r.needsRecheck()
+		n.Recheck = !still || p.needsRecheck(r)
 	}
 	return err
 }
 
-func (r *reading) needsRecheck() bool {
+// needsRecheck is true of a file that has been named too, since each pass must report all that is amiss in the copy.
+func (p *pass) needsRecheck(r *reading) bool {
 	changed := time.Unix(0, r.item.Stamp.Changed)
 	hasCoarseClock := changed.Nanosecond() == 0 && time.Since(changed) < 3*time.Second
-	return r.fresh || hasCoarseClock || r.edit != nil
+	return r.fresh || hasCoarseClock || r.edit != nil || p.unsteady[r.item.Path] != ""
 }
 
 // stream hands over a file that is too large for memory. If that changes meanwhile, it must be handed over again.
@@ -306,7 +307,7 @@ func (p *pass) stream(ctx context.Context, r *reading) (done bool, err error) {
 	}
 	r.puts++
 	still, grew := r.heldStill()
-	n.Recheck = !still || r.needsRecheck()
+	n.Recheck = !still || p.needsRecheck(r)
 	switch {
 	case still || (grew && !data.short):
 	case r.puts < maxPuts && !r.fresh:

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
@@ -163,4 +164,18 @@ func TestAnEditedFileIsNeverTakenAsItIs(t *testing.T) {
 	f.source.Edit = nil
 	f.update()
 	f.wantSame()
+}
+
+func TestALaterPassStillNamesALineThatWasCut(t *testing.T) {
+	f := newFixture(t)
+	f.write("data/events.jsonl", "{}\n{\"half")
+	named := func(result Result) bool { return result.Unsteady.Count == 1 }
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); {
+		if result := f.update(); named(result) && result.Read.Files <= 1 { // data/note is no longer too new to be trusted
+			break
+		}
+	}
+	if result := f.update(); !named(result) || f.copied("data/events.jsonl") != "{}\n" {
+		t.Fatalf("got %+v", result)
+	}
 }

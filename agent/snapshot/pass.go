@@ -21,6 +21,9 @@ import (
 // maxRounds bounds how often a directory is read in one pass. Each round after the first reads only what has changed.
 const maxRounds = 10
 
+// BeingMoved is the note on a directory among the Unsteady that may lack files, as a repository does if git never stops repacking it.
+const BeingMoved = "its files were being moved all the while, so some may be missing"
+
 // errVanished says that an entry was deleted, or replaced by another kind, after it was listed.
 var errVanished = errors.New("the entry has gone")
 
@@ -108,7 +111,7 @@ func (p *pass) readDirectory(ctx context.Context, dir *directory) error {
 			return err
 		}
 	}
-	p.unsteady[dir.Path] = "its files were being moved all the while, so some may be missing"
+	p.unsteady[dir.Path] = BeingMoved
 	return nil
 }
 

@@ -61,6 +61,11 @@ func (b *Backup) Take(ctx context.Context, pass func(context.Context, snapshot.S
 			w.source.Inheritance.Mode = now
 		}
 	}
+	for _, unsteady := range result.Unsteady.Paths {
+		if unsteady.Note == snapshot.BeingMoved { // such a backup must not take the place of a whole one
+			w.missed.Add(unsteady.Path, unsteady.Note)
+		}
+	}
 	w.findInHistory(ctx)
 	w.finishScan(result, began)
 	w.noteUnusedPatterns()

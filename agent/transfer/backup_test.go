@@ -58,6 +58,20 @@ func (f *fixture) backUpAndRestore() api.HomeScan {
 	return scan
 }
 
+func TestABackupThatMayLackFilesIsIncomplete(t *testing.T) {
+	f := newFixture(t)
+	backup, err := f.source.PlanBackup(t.Context())
+	f.must(err)
+	scan, err := backup.Take(t.Context(), func(context.Context, snapshot.Source) (snapshot.Result, error) {
+		result := snapshot.Result{Totals: api.Totals{Files: 1}}
+		result.Unsteady.Add("data/busy", "it kept changing")
+		result.Unsteady.Add(workspaceDir+".git", snapshot.BeingMoved)
+		return result, nil
+	})
+	f.must(err)
+	f.wantPaths("missed", scan.Missed, workspaceDir+".git")
+}
+
 func (f *fixture) wantPaths(what string, list api.PathList, want ...string) {
 	f.Helper()
 	var got []string

@@ -48,6 +48,7 @@ func TestBrokerPacksTravelOnlyFromATrustedSource(t *testing.T) {
 	u := newUser(t)
 	box, _ := u.AddMachine("box")
 	const pack = "runtime/broker-packs/alpaca"
+	u.Write(u.DefaultHome("data/note"), "hello")
 	u.Write(u.DefaultHome("data/config/accounts.json"), `[{"id":"a","label":"Stocks","presetId":"alpaca"}]`)
 	u.Write(u.DefaultHome(pack+"/active.json"), `{"release":"r"}`)
 	u.Write(u.DefaultHome(pack+"/releases/r/broker-pack.json"), `{"version":"0.94.0","entry":"package.json"}`)
