@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"syscall"
@@ -14,8 +15,10 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/agent/desired"
+	"alicectl/agent/proc"
 	"alicectl/agent/provider"
 	"alicectl/agent/trading"
+	"alicectl/probe"
 )
 
 // ResumerRole is a process that starts a paused Runtime again if the process that paused it is killed.
@@ -78,6 +81,8 @@ type resumption struct {
 	Selection api.Selection     `json:"selection"`
 	Running   *provider.Running `json:"running"`
 	Since     time.Time         `json:"since"`
+	// Holder is the pid of the process that has paused the Runtime.
+	Holder int `json:"holder"`
 }
 
 func (r *Runtime) startResumer(ctx context.Context, running *provider.Running) (dismiss func(), err error) {
@@ -100,7 +105,7 @@ func (r *Runtime) startResumer(ctx context.Context, running *provider.Running) (
 	if r.launch.Registered {
 		selection.Project = r.launch.Key.Value
 	}
-	if err := orders.Encode(resumption{selection, running, time.Now()}); err != nil {
+	if err := orders.Encode(resumption{selection, running, time.Now(), os.Getpid()}); err != nil {
 		dismiss()
 		return nil, err
 	}
@@ -114,9 +119,13 @@ func RunResumer(ctx context.Context, program Program, input io.Reader) error {
 	if err := orders.Decode(&paused); err != nil {
 		return err
 	}
+	holder, found := proc.Find(paused.Holder)
 	var dismissed bool
 	if orders.Decode(&dismissed) == nil {
 		return nil
+	}
+	if found {
+		awaitExit(ctx, holder)
 	}
 	machine, err := OpenMachine(program)
 	if err != nil {
@@ -136,6 +145,17 @@ func RunResumer(ctx context.Context, program Program, input io.Reader) error {
 		return r.leftStopped(ctx, err)
 	}
 	return nil
+}
+
+// awaitExit is needed because a process that is killed closes its pipes first. Until it is gone, it owns the home, and a start is refused.
+func awaitExit(ctx context.Context, holder proc.Process) {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	for holder.Alive() {
+		if probe.Pause(ctx, 10*time.Millisecond) != nil {
+			return // the start says what is in its way
+		}
+	}
 }
 
 // Needs are what another machine must have to start the project.
