@@ -133,6 +133,8 @@ type Inheritance struct {
 	// TimeZone is the source's TZ. MachineZone is its machine's zone, which is in force without one.
 	TimeZone    string `json:"timeZone,omitempty"`
 	MachineZone string `json:"machineZone,omitempty"`
+	// Version is the newest OpenAlice that the data has met, or "" if that is not known.
+	Version string `json:"version,omitempty"`
 	// Standby is set if the copy is a standby, should it have broker accounts.
 	Standby   *Standby `json:"standby,omitempty"`
 	Unretired []Place  `json:"unretired,omitempty"`

@@ -148,7 +148,7 @@ func (v visitor) triesAgain() {
 	v.must(err)
 	v.open("inbox", "Note 59")
 	v.do(chromedp.Reload())
-	_, err = chromedp.Call(v.tab, page.RemoveScriptToEvaluateOnNewDocument, page.RemoveScriptToEvaluateOnNewDocumentParams{Identifier: added.Identifier})
+	_, err = chromedp.Call(v.tab, page.RemoveScriptToEvaluateOnNewDocument, page.RemoveScriptToEvaluateOnNewDocumentParams(added))
 	v.must(err)
 	retry := func(button, done string) {
 		v.t.Helper()

@@ -22,6 +22,8 @@ type Releases struct {
 	// Current is the newest OpenAlice that the data has met. Migrations are those that the data had when that was last ready.
 	Current    provider.Build `json:"current,omitzero"`
 	Migrations []string       `json:"migrations"`
+	// ArrivedWith is the version that the data had met on another machine, or in the home of a backup.
+	ArrivedWith string `json:"arrivedWith,omitempty"`
 	// PassedOver is as in provider.Pin.
 	PassedOver string    `json:"passedOver,omitempty"`
 	Previous   *Previous `json:"previous,omitempty"`
@@ -156,6 +158,17 @@ func (s Store) ReleasesPath() string {
 
 // Releases is zero for a project that has no record.
 func (s Store) Releases() (Releases, error) { return readReleases(s.ReleasesPath()) }
+
+// RecordArrival notes which version the data of a new copy has met, so that no older one is started on it.
+func RecordArrival(stateDir, projectID, version string) error {
+	if !api.IsVersion(version) {
+		return nil
+	}
+	store := Store{StateDir: stateDir}
+	store.Launch.ID = projectID
+	_, err := store.EditReleases(func(record *Releases) { record.ArrivedWith = version })
+	return err
+}
 
 // AllReleases are the records of every home on the machine.
 func AllReleases(stateDir string) ([]Releases, error) {

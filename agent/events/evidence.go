@@ -127,17 +127,23 @@ func (r *lineReader) read(line logs.GuardianLine, later []logs.GuardianLine) {
 			r.stopInOrder(r.timeOfLast(line, later), r.evidence)
 		}
 		r.starting = false
+	default:
+		r.readTrading(message, when)
+	}
+}
 
-	case begins("trading mode ") && len(words) > 2:
+func (r *lineReader) readTrading(message string, when span) {
+	switch words := strings.Fields(message); {
+	case strings.HasPrefix(message, "trading mode ") && len(words) > 2:
 		r.changeMode(when, api.TradingMode(words[2]))
 		if r.Mode == api.TradingLite {
 			r.endOutage(when, "the mode is now lite")
 		}
 	case r.Mode == api.TradingLite: // OpenAlice also calls the exit unexpected when it has stopped UTA for lite
-	case begins("UTA exited unexpectedly"):
+	case strings.HasPrefix(message, "UTA exited unexpectedly"):
 		r.beginOutage(when, "UTA "+exitText(message))
 		r.logToldOfTrading = true
-	case begins("UTA did not "):
+	case strings.HasPrefix(message, "UTA did not "):
 		r.beginOutage(when, "UTA did not start")
 	case message == "UTA ready", message == "UTA back online":
 		r.endOutage(when, "UTA answers again")

@@ -8,6 +8,12 @@ import (
 	"alicectl/agent/lease"
 )
 
+// awaitsRestart reports whether a release or a setting takes effect only at the next start.
+func awaitsRestart(status api.Status) bool {
+	newRelease := status.PendingActivation != nil && status.PendingActivation.RestartRequired
+	return newRelease || (status.Class == api.ClassRunning && len(status.PendingSettings) > 0)
+}
+
 // advise says what might be done about the Runtime.
 func (r *Runtime) advise(seen Observation) fault.Advice {
 	status := seen.Status
@@ -39,9 +45,7 @@ func (r *Runtime) advise(seen Observation) fault.Advice {
 		return TradingAdvice(*status.Trading)
 	case seen.surface() != api.SurfaceCLI && seen.surface() != "":
 		return fault.Advice{}
-	case status.Class == api.ClassUnhealthy && seen.HasGuardian(), status.PendingActivation != nil && status.PendingActivation.RestartRequired:
-		return try("", fault.OnProject("restart"))
-	case status.Class == api.ClassRunning && len(status.PendingSettings) > 0:
+	case status.Class == api.ClassUnhealthy && seen.HasGuardian(), awaitsRestart(status):
 		return try("", fault.OnProject("restart"))
 	case status.Class == api.ClassUnhealthy, status.Class == api.ClassOwnedElsewhere:
 		return try("", fault.OnProject("restart", "--force"), fault.OnProject("down", "--force"))

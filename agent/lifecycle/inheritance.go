@@ -17,8 +17,9 @@ import (
 func (r *Runtime) Inheritance(ctx context.Context) api.Inheritance {
 	want := r.Desired().Read("")
 	run, active := r.variablesOfRun(r.Observe(ctx, 0))
+	last, _ := r.launchFile.Load() // a start reports a damaged record, and so it does of the next
+	releases, _ := r.releases(last)
 	if !active {
-		last, _ := r.launchFile.Load() // a start reports a damaged record
 		run = last.Variables
 	}
 	next := r.nextEnviron()
@@ -29,7 +30,7 @@ func (r *Runtime) Inheritance(ctx context.Context) api.Inheritance {
 	return api.Inheritance{
 		Mode:     want.ModeOfCopy(saved, run.Mode, forcedMode(next), forcedMode(r.environ)),
 		TimeZone: cmp.Or(r.launch.Env["TZ"].Value, run.TimeZone, next.Get("TZ")), MachineZone: MachineZone(),
-		Standby: want.Role.Standby, Unretired: want.Role.Unretired,
+		Standby: want.Role.Standby, Unretired: want.Role.Unretired, Version: cmp.Or(releases.Current.Version, releases.ArrivedWith),
 	}
 }
 

@@ -198,12 +198,16 @@ func (l directLauncher) undoLaunch(ctx context.Context, child *Spawned, reserved
 	if failed && takenPort == 0 {
 		r.rollBack(context.WithoutCancel(ctx), l.plan, failure)
 	}
+	r.addLog(failure, child)
+	return failure
+}
+
+func (r *Runtime) addLog(failure *fault.Error, child *Spawned) {
 	if child.logPath != "" {
 		lines, _ := logs.Tail(child.logPath, child.logOffset, searchedLines, r.Secrets()) // the hint names the file in any case
 		failure.Log = fault.Shorten(lines, failureLines)
 		failure.Hint = cmp.Or(failure.Hint, "the whole log is "+child.logPath)
 	}
-	return failure
 }
 
 // explainDiskFault finds the cause of a failed start that the Runtime could not even log.

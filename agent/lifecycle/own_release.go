@@ -76,6 +76,11 @@ func (r *Runtime) staysOnOwnRelease(request startRequest, last provider.LastLaun
 
 // checkNotOlder refuses a release that is older than the data has met, unless it is the one before and no migration has run since.
 func (r *Runtime) checkNotOlder(next provider.Build, record desired.Releases) error {
+	if arrived := (provider.Build{Version: record.ArrivedWith}); next.IsOlderThan(arrived) {
+		return fault.Errorf(api.CodeOldRelease, "the data of project %s came from %s, and the older %s in %s could spoil it",
+			r.launch.Key.Value, arrived.Text(), next.Version, next.AppDir).
+			WithHint("to risk the older one, delete %s", r.Desired().ReleasesPath()).Try(fault.OnProject("update", arrived.Version))
+	}
 	own, previous := record.Current, record.Previous
 	if !next.IsOlderThan(own) {
 		return nil

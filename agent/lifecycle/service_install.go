@@ -75,12 +75,12 @@ func (r *Runtime) planInstall(ctx context.Context, spec service.Spec) (i install
 func (i *installation) planEnabling(ctx context.Context, host service.Host) {
 	switch {
 	case i.Detached && host.HasCrontab():
-		i.Actions = append(i.Actions, "add lines to the crontab of "+host.Account()+" that start "+i.ServicePlan.Service.String())
+		i.Actions = append(i.Actions, "add lines to the crontab of "+host.Account()+" that start "+i.Service.String())
 		return
 	case i.Detached:
 		return
 	}
-	i.Actions = append(i.Actions, "enable "+i.ServicePlan.Service.String())
+	i.Actions = append(i.Actions, "enable "+i.Service.String())
 	if i.startManager {
 		i.Actions = slices.Insert(i.Actions, 0, "turn on lingering for "+host.Account()+", which starts systemd's manager for that account")
 	} else if host.Platform == api.Linux {

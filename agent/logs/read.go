@@ -105,10 +105,7 @@ func (s *snapshot) lastLines(filter filter, policy unfinishedPolicy) (excerpt, e
 		isCut := p.start > 0 && !reachedSince
 		e.truncated = e.truncated || isCut
 
-		// The live log of a Runtime that rotates for itself is never much over the limit.
-		if file.Name() == liveName && file.Size() > rotateBytes+totalBytes {
-			e.warn("%s has grown to %d MiB; the next start will rotate it", file.Name(), file.Size()>>20)
-		}
+		e.warnIfOvergrown(file)
 		if isCut && len(e.entries) < filter.limit {
 			e.warn("only the last %d KiB of %s were read", (file.Size()-p.start+1023)>>10, file.Name())
 		}
@@ -122,6 +119,13 @@ func (s *snapshot) lastLines(filter filter, policy unfinishedPolicy) (excerpt, e
 		e.warnOfUntimed()
 	}
 	return e, nil
+}
+
+// warnIfOvergrown is silent for the live log of a Runtime that rotates for itself, which is never much over the limit.
+func (e *excerpt) warnIfOvergrown(file *logFile) {
+	if file.Name() == liveName && file.Size() > rotateBytes+totalBytes {
+		e.warn("%s has grown to %d MiB; the next start will rotate it", file.Name(), file.Size()>>20)
+	}
 }
 
 // tidyEntries leaves out blank lines that follow another, and those at the end.

@@ -114,8 +114,9 @@ func (r Request) mayKeepUnclaimed(ctx context.Context, reserved *Reservation, po
 func (r Request) reserveBlock(ctx context.Context, into *Reservation) error {
 	for candidate := range blocks(block(r.Own.Block), r.ProjectID) {
 		ports := candidate.ports()
+		holdsWeb := into.Ports[Web] == ports[Web]
 		taken, err := r.take(ctx, into, slices.DeleteFunc(slices.Collect(maps.Values(ports)), func(port int) bool {
-			return port == ports[Web] && port == into.Ports[Web]
+			return port == ports[Web] && holdsWeb
 		})...)
 		if err != nil {
 			return err

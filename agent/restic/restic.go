@@ -91,7 +91,7 @@ func (r *Repository) Dump(ctx context.Context, id string, lock bool, use func(io
 	default:
 		stop()
 		reader.Close()
-		<-ended
+		<-ended //nolint:errcheck // it was stopped, so how it ended says nothing
 	}
 	return err
 }

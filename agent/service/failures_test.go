@@ -85,7 +85,7 @@ func TestALogThatSystemdWouldIgnoreIsRefused(t *testing.T) {
 }
 
 func TestSELinuxMovesASystemUnitsProgram(t *testing.T) {
-	host := scratchHost(t, api.Linux)
+	host := scratchHost(t)
 	same(t, "without SELinux", host.SystemProgram(), "/usr/local/libexec/alicectl-service")
 	write(t, host.Root+"/sys/fs/selinux/enforce", "0")
 	same(t, "with it", host.SystemProgram(), "/usr/local/bin/alicectl-service")

@@ -11,10 +11,10 @@ import (
 
 const handWritten = "[Service]\nExecStart=/usr/bin/openalice run --home /srv/lab\n"
 
-func scratchHost(t *testing.T, platform string) Host {
+func scratchHost(t *testing.T) Host {
 	t.Parallel()
 	root := t.TempDir()
-	return Host{Platform: platform, UID: 1000, Root: root, UserHome: root + "/home/ada"}
+	return Host{Platform: api.Linux, UID: 1000, Root: root, UserHome: root + "/home/ada"}
 }
 
 func TestAUnitIsReadAsSystemdReadsIt(t *testing.T) {
@@ -67,7 +67,7 @@ func TestAUnitIsReadAsSystemdReadsIt(t *testing.T) {
 }
 
 func TestDropInsApplyByNameAcrossDirectories(t *testing.T) {
-	host := scratchHost(t, api.Linux)
+	host := scratchHost(t)
 	etc, lib := host.Root+"/etc/systemd/system/", host.Root+"/usr/lib/systemd/system/"
 	unit := write(t, lib+"a-b.service", handWritten+"KillMode=process\n")
 	write(t, lib+"a-b.service.d/20.conf", "[Service]\nUser=hidden\n")
@@ -83,7 +83,7 @@ func TestDropInsApplyByNameAcrossDirectories(t *testing.T) {
 }
 
 func TestDiscoveryCountsEachServiceOnce(t *testing.T) {
-	host := scratchHost(t, api.Linux)
+	host := scratchHost(t)
 	etc, lib := host.Root+"/etc/systemd/system/", host.Root+"/usr/lib/systemd/system/"
 	write(t, lib+"trader.service", handWritten)
 	write(t, etc+"trader.service", handWritten)
@@ -126,7 +126,7 @@ func TestResolveFollowsLinksAboveAHomeThatIsNotThere(t *testing.T) {
 }
 
 func TestADefinitionThatIsNotReadSaysWhy(t *testing.T) {
-	host, dir := scratchHost(t, api.Linux), t.TempDir()
+	host, dir := scratchHost(t), t.TempDir()
 	for _, c := range [][3]string{
 		{"a.plist", "\xff\xfe<\x00", "not UTF-8"},
 		{"a.plist", xmlDeclaration + "<plist><dict><key>Label</key><string>Caf\xe9</string></dict></plist>", "not UTF-8"},

@@ -135,7 +135,7 @@ func (w *backupWorker) attempt(ctx context.Context, schedule *backuplog.Schedule
 // awaitEnd gives up on a process that even SIGKILL does not end, as on a disk that hangs. Its goroutine ends when it does.
 func awaitEnd(ended <-chan *fault.Error) {
 	select {
-	case <-ended:
+	case <-ended: //nolint:errcheck // it was stopped, so how it ended says nothing
 	case <-time.After(backupExitWait + time.Second):
 	}
 }

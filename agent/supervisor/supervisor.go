@@ -160,7 +160,7 @@ func (s *supervisor) runOnce(ctx context.Context) error {
 	_ = s.records.SaveRun(run)
 	guarded, err := s.start(ctx)
 	if errors.Is(err, lifecycle.ErrStayDown) || errors.Is(err, lifecycle.ErrReplaced) || (err != nil && ctx.Err() != nil) {
-		return nil
+		return ctx.Err() // none of these is a failed start
 	}
 	if err != nil {
 		run.Failure = fault.AsError(err)

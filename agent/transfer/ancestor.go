@@ -68,7 +68,7 @@ func (r Receiver) inspectAncestor(ctx context.Context, claim registry.Claim) (re
 	}
 	role, active, err := r.Runtimes.Occupant(ctx, api.Selection{Home: claim.Home})
 	if err != nil || !isAncestor(registry.ProjectID(claim.Home), role, r.Move) {
-		return false, nil
+		return false, nil //nolint:nilerr // a home that cannot be examined is refused as any other that is occupied
 	}
 	var own, above unix.Stat_t
 	switch {

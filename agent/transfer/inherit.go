@@ -43,6 +43,9 @@ func (s *stage) inherit() error {
 	if err != nil {
 		return err
 	}
+	if err := desired.RecordArrival(s.StateDir, s.receipt.DestinationProjectID, inherited.Version); err != nil {
+		return err
+	}
 	if !role.MayTrade() {
 		return nil // its promotion sets the limit
 	}

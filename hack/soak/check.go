@@ -151,11 +151,18 @@ func (c *checker) checkAnswer(r *result) {
 	case excused, len(c.results) > 1:
 	case !c.injection.landed:
 		c.fail(worksWhenWell, "%s failed with %s: %s", r.kind, r.code, r.message)
-	case c.injection.kind.hitsDisk() && r.archive != "" && r.effect == leavesAlone && c.injection.site != r.origin:
+	case c.injection.kind.hitsDisk():
+		c.checkAnswerOnFaultyDisk(r)
+	}
+}
+
+func (c *checker) checkAnswerOnFaultyDisk(r *result) {
+	switch {
+	case r.archive != "" && r.effect == leavesAlone && c.injection.site != r.origin:
 		c.fail(worksWhenWell, "a backup needs no write to the project's disk, and failed with %s: %s", r.code, r.message)
-	case c.injection.ahead && c.injection.kind.hitsDisk() && !namesDisk(r):
+	case c.injection.ahead && !namesDisk(r):
 		c.fail(clearErrors, "%s does not say that the disk is at fault: %s: %s", r.kind, r.code, r.message)
-	case c.injection.ahead && c.injection.kind.hitsDisk() && r.kind == "down" && r.id == "" && !c.after.homes[r.target].stopped():
+	case c.injection.ahead && r.kind == "down" && r.id == "" && !c.after.homes[r.target].stopped():
 		c.fail(runtimesObey, "the disk kept down from stopping %s: %s", r.target, r.message)
 	}
 }

@@ -210,7 +210,7 @@ func (a *answer) begin(ctx context.Context, address *url.URL, offset int64) erro
 		Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, DisableCompression: true, DialContext: nss.DialContext},
 		CheckRedirect: checkRedirect,
 	}
-	response, err := client.Do(request) //nolint:bodyclose // Close closes it
+	response, err := client.Do(request)
 	if err != nil {
 		return a.explain(err)
 	}

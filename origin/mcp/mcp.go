@@ -48,7 +48,7 @@ func Serve(ctx context.Context, options Options) error {
 
 	err := server.Run(ctx, &sdk.IOTransport{Reader: options.In, Writer: options.Out})
 	if ctx.Err() != nil || errors.Is(err, io.EOF) {
-		return nil
+		return nil //nolint:nilerr // a signal and a closed input are how a server is told to end
 	}
 	return err
 }

@@ -183,7 +183,7 @@ func (i Install) resolve(ctx context.Context, o *origin.Origin, r Request) (*ins
 	source, err := install.Resolve(ctx, o, i.Wanted, r.Watch)
 	if err != nil {
 		cancel()
-		<-loggedIn
+		<-loggedIn //nolint:errcheck // it was cancelled
 		return nil, err
 	}
 	return source, <-loggedIn

@@ -46,7 +46,8 @@ func (r *reports) add(next report) int {
 	next.Number = r.last
 	r.list.Update(func(list *[]report) {
 		kept := slices.DeleteFunc(slices.Clone(*list), next.repeats)
-		*list = append(kept[max(0, len(kept)+1-keptReports):], next)
+		kept = append(kept, next)
+		*list = kept[max(0, len(kept)-keptReports):]
 	})
 	return next.Number
 }

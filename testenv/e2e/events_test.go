@@ -60,7 +60,7 @@ func TestAStopThatSomebodyAskedForIsNoCrash(t *testing.T) {
 
 		run := u.Start("run")
 		u.AwaitClass("running")
-		u.check(run.Cmd.Process.Signal(syscall.SIGINT))
+		u.check(run.Process.Signal(syscall.SIGINT))
 		run.Finish()
 		u.Equal("the crash after Ctrl+C", u.Status("crash"), "")
 		if story := u.story(); !strings.HasSuffix(story, "up, restart, shut down") {

@@ -48,11 +48,11 @@ func (u user) wantRole(target, want string) {
 func (u user) savedMode(home string) string { return testuser.Field(u.Read(home+modeFile), "mode") }
 
 // restoreAs backs a project up, and restores it as MACHINE/KEY in ~/KEY.
-func (u user) restoreAs(source, target string) testuser.Result {
+func (u user) restoreAs(source, target string) {
 	u.t.Helper()
 	machine, key, _ := strings.Cut(target, "/")
 	u.Must(on(source, "project backup --stop-source --no-encrypt --output "+key+".tar.zst")...)
-	return u.Must("project", "restore", key+".tar.zst", "--to-machine", machine, "--to-project", key, "--to-home", "~/"+key)
+	u.Must("project", "restore", key+".tar.zst", "--to-machine", machine, "--to-project", key, "--to-home", "~/"+key)
 }
 
 func (u user) writeLedger(home string, commits int) {

@@ -392,3 +392,17 @@ func TestACheckoutIsUpdatedToARelease(t *testing.T) {
 	u.Must("restart")
 	u.Equal("what runs", u.Status("provider.kind")+" "+u.Status("trading.mode"), "source readonly")
 }
+
+func TestACopyRefusesAReleaseOlderThanItsData(t *testing.T) {
+	u := newUpdatable(t)
+	u.offer(migrate)
+	u.Must(quickUpdate("")...)
+	u.Must(words("project backup --no-encrypt --output a.tar.zst")...)
+	u.Must("rollback", "--yes")
+	u.Must(words("project restore a.tar.zst --to-project copy --to-home ~/copy")...)
+	u.Must("config", "set", "port", u.FreePort(), "--project", "copy")
+	u.Fails(1, "EOLDRELEASE", words("up copy"), "came from OpenAlice 0.95.0", "update 0.95.0")
+	u.Must(quickUpdate("0.95.0 --project copy")...)
+	u.Must("up", "copy")
+	u.Equal("the copy's version", u.Status("productVersion", "--project", "copy"), "0.95.0")
+}

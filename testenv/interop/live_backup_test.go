@@ -135,7 +135,7 @@ func (b *busyProject) backUp(toRepository bool) liveBackup {
 	}
 	taken.source = []string{done.Field("result.file")}
 	if toRepository {
-		taken.source = append(destination, "--snapshot", done.Field("result.snapshot"))
+		taken.source = append([]string{"--snapshot", done.Field("result.snapshot")}, destination...)
 	}
 	return taken
 }

@@ -15,9 +15,9 @@ const inertKeys = `Description Documentation SourcePath After Before Wants OnFai
 // systemd.kill(5) and systemd.resource-control(5).
 func unitRules() map[string]rules {
 	ofUnit, ofService, ofInstall := rules{}, rules{}, rules{}
-	ofInstall.add("WantedBy RequiredBy Alias Also DefaultInstance", always(verdict{}))
+	ofInstall.add("WantedBy RequiredBy Alias Also DefaultInstance", alwaysHarmless)
 	ofUnit.add(`Description Documentation SourcePath After Before Wants OnFailure OnSuccess OnFailureJobMode RequiresMountsFor
-		BindsTo PartOf Requisite IgnoreOnIsolate AllowIsolate CollectMode PropagatesReloadTo ReloadPropagatedFrom`, always(verdict{}))
+		BindsTo PartOf Requisite IgnoreOnIsolate AllowIsolate CollectMode PropagatesReloadTo ReloadPropagatedFrom`, alwaysHarmless)
 	ofUnit.add("Requires Conflicts StopPropagatedFrom JoinsNamespaceOf", whenSet(unknown.because("ties the service to another unit, which is not read")))
 	ofUnit.add("StopWhenUnneeded", whenOn(unknown.because("stops the service whenever no active unit wants it")))
 	ofUnit.add("RefuseManualStart", whenOn(breaks.because("keeps up and restart from starting the service")))
@@ -39,7 +39,7 @@ func unitRules() map[string]rules {
 func plistRules() rules {
 	r := rules{}
 	r.add(`Label Program ProgramArguments EnvironmentVariables UserName RunAtLoad KeepAlive AbandonProcessGroup StandardErrorPath
-		ThrottleInterval ExitTimeOut ServiceDescription Comment AssociatedBundleIdentifiers SessionCreate InitGroups Debug`, always(verdict{}))
+		ThrottleInterval ExitTimeOut ServiceDescription Comment AssociatedBundleIdentifiers SessionCreate InitGroups Debug`, alwaysHarmless)
 	r.add("StandardOutPath", func(u unit, key string) verdict { return judgeLogFile(u, u.last(key)) })
 	r.add("WorkingDirectory", judgeWorkingDirectory)
 	r.add("Disabled", whenOn(unknown.because("keeps launchd from loading the job, unless launchctl enable has overridden it")))
@@ -60,7 +60,7 @@ func firstVersion(key string) int {
 	}[key]
 }
 
-func always(v verdict) rule { return func(unit, string) verdict { return v } }
+func alwaysHarmless(unit, string) verdict { return verdict{} }
 
 func whenSet(v verdict) rule {
 	return func(u unit, key string) verdict {

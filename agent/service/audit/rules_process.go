@@ -24,7 +24,7 @@ func addProcessRules(r rules) {
 		TimeoutStartSec TimeoutAbortSec TimeoutCleanSec TimeoutStartFailureMode TimeoutStopFailureMode RestartSteps RestartMode
 		WatchdogSignal FinalKillSignal PermissionsStartOnly NonBlocking IgnoreSIGPIPE FileDescriptorStoreMax SyslogIdentifier SyslogFacility
 		SyslogLevel SyslogLevelPrefix LogLevelMax LogExtraFields LogRateLimitIntervalSec LogRateLimitBurst UtmpIdentifier UtmpMode
-		CoredumpFilter TimerSlackNSec SetCredential ImportCredential`, always(verdict{}))
+		CoredumpFilter TimerSlackNSec SetCredential ImportCredential`, alwaysHarmless)
 	fine := func(choices string) rule {
 		verdicts := map[string]verdict{}
 		for choice := range strings.FieldsSeq(choices) {

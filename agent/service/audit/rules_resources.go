@@ -18,7 +18,7 @@ func addResourceRules(r rules) {
 	r.add(`CPUAccounting MemoryAccounting IOAccounting BlockIOAccounting TasksAccounting IPAccounting CPUWeight StartupCPUWeight CPUShares
 		IOWeight StartupIOWeight BlockIOWeight IOSchedulingPriority CPUSchedulingResetOnFork CPUQuotaPeriodSec MemoryMin MemoryLow
 		MemorySwapMax MemoryZSwapMax Delegate ManagedOOMPreference LimitCORE LimitRSS LimitMEMLOCK LimitLOCKS LimitMSGQUEUE LimitNICE
-		LimitRTPRIO LimitRTTIME`, always(verdict{}))
+		LimitRTPRIO LimitRTTIME`, alwaysHarmless)
 	r.add("MemoryMax MemoryLimit", byAmount(128*mebibyte, 2*gibibyte, "memory", "2G"))
 	r.add("MemoryHigh", byAmount(0, 2*gibibyte, "memory", "2G"))
 	r.add("LimitAS", byAmount(512*mebibyte+1, math.Inf(1), "address space", "infinity, and use MemoryMax"))

@@ -13,7 +13,7 @@ func addSandboxRules(r rules) {
 	r.add("NoNewPrivileges LockPersonality RestrictRealtime RestrictSUIDSGID RemoveIPC", whenOn(verdict{}))
 	r.add(`KeyringMode SystemCallLog SystemCallErrorNumber IPAddressAllow SocketBindAllow RuntimeDirectoryPreserve RuntimeDirectoryMode
 		StateDirectoryMode CacheDirectoryMode LogsDirectoryMode ConfigurationDirectoryMode
-		RuntimeDirectory StateDirectory CacheDirectory LogsDirectory ConfigurationDirectory`, always(verdict{}))
+		RuntimeDirectory StateDirectory CacheDirectory LogsDirectory ConfigurationDirectory`, alwaysHarmless)
 	r.add("ProtectProc", byValue(map[string]verdict{"default": {}, "noaccess": {}, "invisible": {}, "ptraceable": {}}))
 
 	r.add("ProtectKernelTunables ProtectHostname PrivateMounts PrivateIPC MountAPIVFS", inNamespace(whenOn(verdict{})))
@@ -94,7 +94,7 @@ func needsUserNamespace() verdict {
 		mendedBy("remove it, or use a system unit")
 }
 
-func judgePrivateUsers(u unit, key string) verdict {
+func judgePrivateUsers(u unit, _ string) verdict {
 	switch {
 	case !u.hasUserNamespace():
 		return verdict{}
