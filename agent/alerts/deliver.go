@@ -105,18 +105,20 @@ func (s *sender) notice(posted bool) {
 
 func (s *sender) run(ctx context.Context) {
 	var retry <-chan time.Time
+	var tried settings
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-retry:
 		case posted := <-s.wake:
-			// A test that has succeeded meanwhile, as of a new URL, ends the pause too.
-			if retry != nil && !posted && s.lastFailure() != nil {
+			// A test that has succeeded meanwhile ends the pause too, and so does a new URL.
+			if now, _ := s.settings(); retry != nil && !posted && now == tried && s.lastFailure() != nil {
 				continue
 			}
 		}
 		retry = nil
+		tried, _ = s.settings() // an attempt reports settings that cannot be read
 		if wait := s.drain(ctx); wait > 0 {
 			retry = time.After(wait)
 		}

@@ -3,6 +3,7 @@
 package interop
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 
@@ -21,6 +22,7 @@ func TestExecAnswersAsOpenAlicesOwnDoes(t *testing.T) {
 		return w.StartCommand(w.openalice(append([]string{"exec"}, args...)...)).Finish()
 	}
 
+	lastCall := regexp.MustCompile(`"lastSuccessAt":"[^"]*"`) // UTA calls the broker every ten seconds
 	for _, args := range [][]string{
 		{"alice", "market", "vendors"},
 		{"alice-uta", "account", "list"},
@@ -28,7 +30,7 @@ func TestExecAnswersAsOpenAlicesOwnDoes(t *testing.T) {
 		{"alice-uta", "git", "log", "--source=" + account, "--limit", "1"},
 	} {
 		ours, want := w.Must(append([]string{"exec"}, args...)...), theirs(args...)
-		if want.Status != 0 || want.Stdout == "" || ours.Stdout != want.Stdout {
+		if want.Status != 0 || want.Stdout == "" || lastCall.ReplaceAllString(ours.Stdout, "") != lastCall.ReplaceAllString(want.Stdout, "") {
 			t.Errorf("exec %q:\nours   %+v\ntheirs %+v", args, ours, want)
 		}
 	}

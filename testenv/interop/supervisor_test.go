@@ -76,7 +76,7 @@ func TestASupervisorMendsTheRealUTAAndSparesASlowOne(t *testing.T) {
 	if !alice.Alive() {
 		t.Fatal("Alice was restarted too")
 	}
-	w.Contains(p.must("history").Stdout, "restarted UTA: UTA has not answered", "restarted UTA: UTA has died", "UTA exited unexpectedly")
+	w.Contains(p.must("history").Stdout, "restarted UTA: UTA has not answered", "restarted UTA: UTA has died", "The log of local/live before")
 }
 
 func TestASupervisorMendsTheRealAlice(t *testing.T) {

@@ -174,8 +174,8 @@ func TestTheAuditAgreesWithRealSystemd(t *testing.T) {
 	x.as("root", "echo 'UsePAM no' >/etc/ssh/sshd_config.d/00-no-pam.conf && systemctl restart ssh")
 	x.as("ada", `test -z "$XDG_RUNTIME_DIR"`)
 	x.Must("machine", "add", "guest", "--label", "guest", "--yes")
-	x.alicectl(0, "up /home/ada/app --port 48100")
 	x.alicectl(0, "config set port 48100")
+	x.alicectl(0, "up /home/ada/app")
 	if refused := x.ask("service install --yes"); refused.Status != 0 { // as it is where no polkit lets ada turn lingering on
 		x.Contains(refused.Stderr, "sudo loginctl enable-linger ada")
 	}
