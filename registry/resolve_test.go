@@ -41,7 +41,8 @@ func TestEveryValueHasItsSource(t *testing.T) {
 			"A": stored(api.LayerMachine, "defaults.alicectl.env.A", "machine"),
 			"B": stored(api.LayerProject, "projects.lab.alicectl.env.B", "lab"),
 		},
-		Retired: Value[bool]{false, builtIn},
+		BackupExclude: Value[string]{"", builtIn},
+		Retired:       Value[bool]{false, builtIn},
 	})
 }
 

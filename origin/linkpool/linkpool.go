@@ -141,12 +141,9 @@ func (p *Pool) Move(from, to Host) {
 	source, destination := p.entryFor(from), p.entryFor(to)
 	source.lock <- struct{}{}
 	defer func() { <-source.lock }()
-	select {
-	case destination.lock <- struct{}{}:
-		defer func() { <-destination.lock }()
-	default:
-		return // it is being logged in to
-	}
+	// A reading of the fleet may have begun a login already. That one can answer no question, so it may well fail.
+	destination.lock <- struct{}{}
+	defer func() { <-destination.lock }()
 	if destination.link == nil {
 		destination.link, destination.kept, destination.keep = source.link, source.kept, source.keep
 		source.link, source.kept = nil, nil
