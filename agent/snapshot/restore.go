@@ -99,7 +99,7 @@ func (c *Comparison) visit(item Item) error {
 			return err
 		}
 	} else if item.Kind == api.KindFile && unix.Access(item.DiskPath, unix.R_OK) != nil {
-		return nil // the mirror could not read it either
+		return nil //nolint:nilerr // the mirror could not read it either
 	}
 	if c.stays(item.Path) {
 		c.staying = append(c.staying, item)
