@@ -52,7 +52,7 @@ func (a *Agent) planClean(ctx context.Context) (c cleaning, err error) {
 	if err := purge.CheckNeeds(c.Records, needs); err != nil {
 		return c, err
 	}
-	c.records, err = purge.Survey(ctx, c.Records)
+	c.records, err = purge.Survey(ctx, c.Records, "backups") // it has the mirrors that restic reads
 	return c, err
 }
 

@@ -13,6 +13,7 @@ import (
 	"alicectl/agent/api/fault"
 	"alicectl/agent/backuplog"
 	"alicectl/agent/desired"
+	"alicectl/agent/home"
 	"alicectl/agent/home/workspace"
 	"alicectl/agent/lease"
 	"alicectl/agent/proc"
@@ -41,7 +42,7 @@ func (r *Runtime) planPurge(ctx context.Context) (plan api.PurgePlan, tree *purg
 		return plan, nil, err
 	}
 	r.watch.Stage("measuring %s", r.home.Dir)
-	if tree, err = purge.Survey(ctx, r.home.Dir); err != nil {
+	if tree, err = purge.Survey(ctx, r.home.Dir, home.UpdatesDir); err != nil {
 		return plan, nil, orRemove(err, r.launch.Key.Value)
 	}
 	plan.Files, plan.Bytes, plan.ChangedAt = tree.Files, tree.Bytes, tree.ChangedAt
@@ -196,7 +197,7 @@ func (r *Runtime) emptyHome(ctx context.Context, tree *purge.Tree) error {
 		return fault.Wrap(err, "the home was not deleted")
 	}
 	r.watch.Stage("deleting %s", r.home.Dir)
-	accounts := []string{"data/config/accounts.json", "sealing.key"}
+	accounts := []string{"data/config/accounts.json", "sealing.key", home.UpdatesDir} // a snapshot has them too
 	if err := tree.Empty(accounts, []string{"state", desired.RoleFile}); err != nil {
 		return fault.Wrap(err, "%s is only partly deleted, and the project is retired", r.home.Dir).
 			WithHint("remove the cause, and run the same command again")

@@ -33,11 +33,12 @@ func TestWhatIsMoreThanOneHomeIsRefused(t *testing.T) {
 	for want, names := range map[string][]string{
 		"is a link":          {"real/data/x", "home -> real"},
 		"holds another home": {"home/old/data/config/accounts.json"},
+		"home/copies2":       {"home/copies/1/data/config/accounts.json", "home/copies2/data/config/accounts.json"},
 		"(cli/releases)":     {"home/cli/releases/1/x"},
 		"(cli-versions)":     {"home/cli-versions/1/x"},
 		"prod.mjs":           {"home/scripts/guardian/prod.mjs"},
 	} {
-		_, err := Survey(t.Context(), layOut(t, names...)+"/home")
+		_, err := Survey(t.Context(), layOut(t, names...)+"/home", "copies")
 		if fault.CodeOf(err) != api.CodeNotDeleted || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: %v", names, err)
 		}
@@ -70,7 +71,7 @@ func TestEmptyingFollowsNoLinkAndOpensReadOnlyDirectories(t *testing.T) {
 	if err := os.Chmod(dir+"/home/cache", 0o500); err != nil {
 		t.Fatal(err)
 	}
-	tree, err := Survey(t.Context(), dir+"/home")
+	tree, err := Survey(t.Context(), dir+"/home", "copies")
 	if err != nil || tree.Files != 2 || tree.Bytes != 10 || !slices.Equal(tree.Outside, []string{dir + "/disk"}) {
 		t.Fatalf("%+v, %v", tree, err)
 	}

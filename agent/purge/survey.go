@@ -36,6 +36,8 @@ type Tree struct {
 	Outside []string
 
 	info fs.FileInfo
+	// copies is the directory in Dir where we keep copies of a home.
+	copies string
 	// readOnly are our own directories that need another mode before they can be emptied.
 	readOnly []string
 }
@@ -46,12 +48,13 @@ func refuse(format string, args ...any) *fault.Error {
 
 // Survey reads the whole of dir. It fails if dir is a link or a mount point, or holds a mount point, a home, an
 // installation of OpenAlice, or anything that this account cannot delete.
-func Survey(ctx context.Context, dir string) (*Tree, error) {
+// copies is the path in dir of our own copies of a home, which look like homes and go with it.
+func Survey(ctx context.Context, dir, copies string) (*Tree, error) {
 	info, err := os.Lstat(dir)
 	if err != nil {
 		return nil, err
 	}
-	t := &Tree{info: info}
+	t := &Tree{info: info, copies: copies}
 	if t.Dir, err = filepath.EvalSymlinks(dir); err != nil {
 		return nil, refuse("%s cannot be followed: %v", dir, err)
 	}
@@ -107,6 +110,9 @@ func (t *Tree) visit(path string, entry fs.DirEntry) error {
 
 // checkName knows a home and an installation by their files, so it also finds those that no configuration of ours names.
 func (t *Tree) checkName(name string) error {
+	if strings.HasPrefix(name, t.copies+"/") {
+		return nil
+	}
 	for _, mark := range []string{"/data/config/alice-project.json", "/data/config/_meta.json", "/data/config/accounts.json"} {
 		if inner, found := strings.CutSuffix(name, mark); found {
 			return refuse("%s holds another home, %s", t.Dir, filepath.Join(t.Dir, inner)).WithHint("move that out, or delete it yourself")

@@ -124,6 +124,18 @@ func TestAPurgeThatIsCutShortLeavesNothingThatStartsAndCanBeFinished(t *testing.
 	u.wantNothingAt(home)
 }
 
+func TestAProjectThatHasBeenUpdatedCanBePurged(t *testing.T) {
+	user := newUser(t)
+	user.Must("project", "create", "lab", "--yes")
+	user.Must("project", "use", "lab")
+	u := user.runOldRelease(user.Home + "/.openalice-lab")
+	u.offer(migrate)
+	u.Must(quickUpdate("")...)
+	u.Must("down")
+	u.Must(words("project remove lab --purge --confirm lab")...)
+	u.wantNothingAt(u.dir, u.stateDir()+"/releases/*")
+}
+
 func TestRemovingAProjectRemovesItsService(t *testing.T) {
 	u := newUser(t)
 	u.Must("project", "create", "lab", "--yes")
@@ -149,6 +161,7 @@ func TestRemovingAMachineNamesWhatRunsAndCleanLeavesOnlyTheHomes(t *testing.T) {
 	u.Supervise("box/lab", "--port", u.FreePort())
 	u.Must("--machine", "box", "up", "--home", "~/stray", "--port", u.FreePort())
 	records := box.Home + testuser.ConfigDir + "/alicectl"
+	u.Write(records+"/backups/any.mirror/home/data/config/accounts.json", "[]")
 	u.Write(records+"/alerts/phone/destination.json", `{"url":"http://127.0.0.1:`+u.FreePort()+`/secret","format":"json"}`)
 
 	removed := u.Must("machine", "remove", "box", "--yes")
