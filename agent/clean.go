@@ -61,6 +61,9 @@ func (c *cleaning) add(ctx context.Context, runtime *lifecycle.Runtime) error {
 		return fault.AsError(err).WithHint("stop every project of the machine first, or leave out --clean to let them run on").
 			Try(fault.OnMachine("down", "--all"))
 	}
+	if err := runtime.CheckSettled(); err != nil {
+		return err
+	}
 	services, err := runtime.OurServices()
 	if err != nil {
 		return err

@@ -67,10 +67,7 @@ func (m Machine) supervises(d service.Definition) bool {
 
 // CheckAtRest fails unless nothing of the project runs, and no service is about to start it.
 func (r *Runtime) CheckAtRest(ctx context.Context) error {
-	name, down := "project "+r.launch.Key.Value, fault.OnMachine("down", "--project", r.launch.Key.Value)
-	if !r.launch.Registered {
-		name, down = "the project in "+r.home.Dir, fault.OnMachine("down", "--home", r.home.Dir)
-	}
+	name, down := r.nameAndDown()
 	if class := r.observe(ctx, 0, true).Status.Class; class != api.ClassAbsent {
 		return fault.Errorf(fault.CodeOwned, "nothing was deleted: %s is %s, not stopped", name, health.State(class).Word()).Try(down)
 	}
@@ -78,6 +75,25 @@ func (r *Runtime) CheckAtRest(ctx context.Context) error {
 		return fault.Errorf(fault.CodeOwned, "nothing was deleted: the service of %s is trying to start it", name).Try(down)
 	}
 	return nil
+}
+
+// CheckSettled fails while only the project's records can bring its release and its data to agree.
+func (r *Runtime) CheckSettled() error {
+	update := r.unfinishedUpdate()
+	if update == nil {
+		return nil
+	}
+	name, down := r.nameAndDown()
+	return fault.Errorf(api.CodeNotDeleted, "nothing was deleted: the %s of %s is not finished", nameOf(*update), name).
+		WithHint("down finishes it, and starts nothing").Try(down)
+}
+
+// nameAndDown are the project's name in a message, and the command that stops it.
+func (r *Runtime) nameAndDown() (string, fault.Action) {
+	if !r.launch.Registered {
+		return "the project in " + r.home.Dir, fault.OnMachine("down", "--home", r.home.Dir)
+	}
+	return "project " + r.launch.Key.Value, fault.OnMachine("down", "--project", r.launch.Key.Value)
 }
 
 // removableServices are the project's services. It fails if any definition that may run the home is not ours to remove.

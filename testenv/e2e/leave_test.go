@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"alicectl/agent/desired"
 	"alicectl/testenv/sshd"
 	"alicectl/testenv/testuser"
 )
@@ -196,6 +197,26 @@ func TestRemovingAMachineNamesWhatRunsAndCleanLeavesOnlyTheHomes(t *testing.T) {
 	u.Fails(1, "ERETIRED", words("up again/old"))
 	u.Must("up", "again/braked", "--port", u.FreePort())
 	u.Equal("the mode", u.Process("owner.pid", "again/braked").Environ().Get("OPENALICE_TRADING_MODE"), "readonly")
+}
+
+func TestCleanWaitsForAnUpdateThatWasCutShort(t *testing.T) {
+	user := newUser(t)
+	box, _ := user.AddMachine("box")
+	user.Must("project", "use", "box/default")
+	u := user.runOldRelease(box.Home + "/.openalice")
+	u.Must("down")
+	store := desired.Store{StateDir: box.Home + testuser.ConfigDir + "/alicectl"}
+	store.Launch.ID = u.Status("aliceProject.id")
+	_, err := store.EditReleases(func(record *desired.Releases) {
+		record.Update = &desired.Update{ID: "cut", Phase: desired.PhaseStopping, From: record.Current, To: record.Current}
+	})
+	u.check(err)
+
+	clean := words("machine remove box --clean --yes")
+	u.Fails(1, "ENOTDELETED", clean, "the update of project default is not finished", "down")
+	u.Must("down")
+	u.Must(clean...)
+	u.wantNothingAt(store.StateDir)
 }
 
 func TestAMachineThatIsGoneCanBeRemovedButNotCleaned(t *testing.T) {
