@@ -75,6 +75,9 @@ func (c *cleaning) add(ctx context.Context, runtime *lifecycle.Runtime) error {
 	if limit := runtime.BindingModeLimit(); limit != "" {
 		c.Kept = append(c.Kept, api.KeptFile{Path: limit, Reason: "without it, an env setting would raise a project's trading mode"})
 	}
+	if record := runtime.BindingRelease(); record != "" {
+		c.Kept = append(c.Kept, api.KeptFile{Path: record, Reason: "without it, a project could start on a release that does not suit its data"})
+	}
 	return nil
 }
 

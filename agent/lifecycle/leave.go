@@ -147,3 +147,14 @@ func (r *Runtime) BindingModeLimit() string {
 	}
 	return ""
 }
+
+// BindingRelease is the record that keeps the project from the installer's current release, or "" if it is on that one.
+func (r *Runtime) BindingRelease() string {
+	record, _ := r.Desired().Releases() // one that cannot be read binds nothing
+	own := record.Current
+	isElsewhere := own.Exists() && (own.ReleaseName() == "" || own.ReleaseName() != r.pointedName(own))
+	if isElsewhere || (!own.Exists() && record.ArrivedWith != "") {
+		return r.Desired().ReleasesPath()
+	}
+	return ""
+}

@@ -219,6 +219,24 @@ func TestCleanWaitsForAnUpdateThatWasCutShort(t *testing.T) {
 	u.wantNothingAt(store.StateDir)
 }
 
+func TestCleanLeavesAProjectOnTheReleaseThatItsDataHasMet(t *testing.T) {
+	user := newUser(t)
+	box, _ := user.AddMachine("box")
+	user.Must("project", "use", "box/default")
+	u := user.runOldRelease(box.Home + "/.openalice")
+	u.offer(migrate)
+	u.Must(quickUpdate("")...)
+	u.Must("down")
+	u.Link("releases/"+u.old.Name(), u.dir+"/cli/current") // as while another project is on the old one
+
+	cleaned := u.Must(words("machine remove box --clean --yes")...)
+	u.Must("machine", "add", "box", "--label", "box", "--yes")
+	u.Must("project", "use", "box/default")
+	u.Must("up")
+	u.Equal("the release", u.Status("productVersion"), "0.95.0")
+	u.Contains(cleaned.Stdout, "Kept "+box.Home+testuser.ConfigDir+"/alicectl/releases/")
+}
+
 func TestAMachineThatIsGoneCanBeRemovedButNotCleaned(t *testing.T) {
 	u := newUser(t)
 	_, link := u.AddMachine("box")
