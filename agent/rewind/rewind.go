@@ -50,12 +50,12 @@ func AsideDir(h home.Home, id string) string { return filepath.Join(updatesDir(h
 func sourceOf(h home.Home, packsOf string) snapshot.Source {
 	source := snapshot.Source{Dir: h.Dir, Keep: func(_ context.Context, item snapshot.Item) bool {
 		dir, name := path.Split(item.Path)
-		switch {
-		case dir == "":
+		switch dir {
+		case "":
 			return slices.Contains([]string{"data", "workspaces", "runtime", "sealing.key", "provider-keys.json"}, name)
-		case dir == "runtime/":
+		case "runtime/":
 			return item.Path == packsDir
-		case dir == "data/":
+		case "data/":
 			return name != "logs" && name != "control"
 		}
 		engine, isRelease := strings.CutSuffix(dir, "/releases/")
