@@ -74,12 +74,24 @@ func (r *Runtime) staysOnOwnRelease(request startRequest, last provider.LastLaun
 	return request.command == desired.Supervise && !r.migratedUnseen(record)
 }
 
+// checkArrival refuses a release that is older than the data of a copy had met before it came here.
+func (r *Runtime) checkArrival(next provider.Build, record desired.Releases) error {
+	arrived := provider.Build{Version: record.ArrivedWith}
+	if !next.IsOlderThan(arrived) {
+		return nil
+	}
+	failure := fault.Errorf(api.CodeOldRelease, "the data of project %s came from %s, and the older %s could spoil it",
+		r.launch.Key.Value, arrived.Text(), next.Version).WithHint("to risk the older one, delete %s", r.Desired().ReleasesPath())
+	if !record.Current.Exists() || record.Current.IsOlderThan(arrived) {
+		return failure.Try(fault.OnProject("update", arrived.Version))
+	}
+	return failure
+}
+
 // checkNotOlder refuses a release that is older than the data has met, unless it is the one before and no migration has run since.
 func (r *Runtime) checkNotOlder(next provider.Build, record desired.Releases) error {
-	if arrived := (provider.Build{Version: record.ArrivedWith}); next.IsOlderThan(arrived) {
-		return fault.Errorf(api.CodeOldRelease, "the data of project %s came from %s, and the older %s in %s could spoil it",
-			r.launch.Key.Value, arrived.Text(), next.Version, next.AppDir).
-			WithHint("to risk the older one, delete %s", r.Desired().ReleasesPath()).Try(fault.OnProject("update", arrived.Version))
+	if err := r.checkArrival(next, record); err != nil {
+		return err
 	}
 	own, previous := record.Current, record.Previous
 	if !next.IsOlderThan(own) {

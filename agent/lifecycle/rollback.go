@@ -37,6 +37,9 @@ func (r *Runtime) findWayBack(ctx context.Context, seen Observation, params api.
 			WithHint("a rollback undoes the project's last update, once").Try(fault.OnProject("history"))
 	}
 	way.previous = *record.Previous
+	if err := r.checkArrival(way.previous.Build, record); err != nil { // the start at the end would refuse it
+		return way, err
+	}
 	if way.to, err = r.findAgain(ctx, way.previous.Build); err != nil {
 		return way, err
 	}

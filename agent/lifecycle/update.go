@@ -57,6 +57,8 @@ func (r *Runtime) decideUpdate(seen Observation, params api.UpdateParams) (api.U
 			r.launch.Key.Value, own.Text(), wanted.Version).WithHint("rollback goes back to the release before, with its data").Try(fault.OnProject("rollback"))
 	case isOlder, own.ReleaseName() != "" && own.Version == wanted.Version && cmp.Or(wanted.Identity, own.Identity) == own.Identity:
 		plan.Outcome = api.UpdateUpToDate
+	default:
+		return plan, r.checkArrival(provider.Build{Version: wanted.Version}, record)
 	}
 	return plan, nil
 }

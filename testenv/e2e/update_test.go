@@ -402,7 +402,12 @@ func TestACopyRefusesAReleaseOlderThanItsData(t *testing.T) {
 	u.Must(words("project restore a.tar.zst --to-project copy --to-home ~/copy")...)
 	u.Must("config", "set", "port", u.FreePort(), "--project", "copy")
 	u.Fails(1, "EOLDRELEASE", words("up copy"), "came from OpenAlice 0.95.0", "update 0.95.0")
+	u.server.Publish(api.ChannelStable, fakeRelease("0.94.5"))
+	u.Fails(1, "EOLDRELEASE", quickUpdate("0.94.5 --project copy"), "came from OpenAlice 0.95.0")
+	u.offer(migrate)
 	u.Must(quickUpdate("0.95.0 --project copy")...)
 	u.Must("up", "copy")
+	u.Fails(1, "EOLDRELEASE", words("rollback copy"), "came from OpenAlice 0.95.0")
+	u.WantClass("running", "copy")
 	u.Equal("the copy's version", u.Status("productVersion", "--project", "copy"), "0.95.0")
 }
