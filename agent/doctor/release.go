@@ -3,12 +3,14 @@ package doctor
 import (
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/agent/provider"
 )
 
 // release fails if OpenAlice's own command, which has one pointer for all projects and takes no snapshot, could spoil the data.
 func (p Project) release() api.Check {
 	const id = "runtime.release"
 	own, theirs, update := p.Release.Current, p.Release.Theirs, p.Release.Update
+	arrived := provider.Build{Version: p.Release.ArrivedWith}
 	switch {
 	case p.Release.Err != nil:
 		return api.Fail.Because(id, p.Release.Err)
@@ -19,6 +21,9 @@ func (p Project) release() api.Check {
 			WithAdvice("do not use openalice up; up or down finishes it", fault.OnProject("up"))
 	case !own.Exists():
 		return api.Pass.Check(id, "the project has not run a release or a checkout of OpenAlice")
+	case !p.Desired.Retired() && own.IsOlderThan(arrived):
+		return api.Fail.Check(id, "the data came from %s, and the older %s could spoil it", arrived.Text(), own.Version).
+			WithAdvice("do not use openalice up until it has been updated", fault.OnProject("update", arrived.Version))
 	case p.Desired.Retired() || !theirs.Differs(own):
 		return api.Pass.Check(id, "the project is on %s", own.Text())
 	case theirs.IsOlderThan(own):

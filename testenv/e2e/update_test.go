@@ -402,6 +402,7 @@ func TestACopyRefusesAReleaseOlderThanItsData(t *testing.T) {
 	u.Must(words("project restore a.tar.zst --to-project copy --to-home ~/copy")...)
 	u.Must("config", "set", "port", u.FreePort(), "--project", "copy")
 	u.Fails(1, "EOLDRELEASE", words("up copy"), "came from OpenAlice 0.95.0", "update 0.95.0")
+	u.doctor("--project", "copy").finds("runtime.release", "fail", "came from OpenAlice 0.95.0")
 	u.server.Publish(api.ChannelStable, fakeRelease("0.94.5"))
 	u.Fails(1, "EOLDRELEASE", quickUpdate("0.94.5 --project copy"), "came from OpenAlice 0.95.0")
 	u.offer(migrate)
