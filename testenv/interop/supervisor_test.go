@@ -84,6 +84,8 @@ func TestASupervisorMendsTheRealAlice(t *testing.T) {
 	site := p.site()
 	p.strike(p.process(aliceRole()), syscall.SIGKILL, site)
 	p.w.contains(pager.Await("opened crash"), "Alice was killed by SIGKILL")
+	// She listens a moment before she counts as ready, and a start is given far longer than an answer.
+	p.w.Until("the supervisor has found her well", func() bool { return p.run("status", "--json").Field("result.status.guard.incidents.#") == "0" })
 	p.strike(p.process(aliceRole()), syscall.SIGSTOP, site)
 	p.w.contains(pager.Await("opened hang"), "Alice has not answered")
 	pager.Await("ended hang")
