@@ -74,7 +74,8 @@ func (a *Agent) removeAlert(_ context.Context, params api.AlertParams, watch api
 	removed, err := a.alerts().Remove(params.Name)
 	for _, destination := range removed {
 		if destination.Format == api.FormatHeartbeat {
-			watch.Notice(fault.Advice{Hint: "pause or delete the check there"}, "the pings to %s stop, so its monitor will report the machine as down", destination.Name)
+			watch.Notice(fault.Advice{Hint: "pause or delete the check there"},
+				"the pings to %s stop, so its monitor will report the machine as down", destination.Name)
 		}
 		if destination.Waiting > 0 {
 			watch.Notice(fault.Advice{}, "messages that waited for %s, and are dropped: %d", destination.Name, destination.Waiting)

@@ -212,7 +212,7 @@ func (r *Runtime) addLog(failure *fault.Error, child *Spawned) {
 
 // explainDiskFault finds the cause of a failed start that the Runtime could not even log.
 func (r *Runtime) explainDiskFault(failure *fault.Error) *fault.Error {
-	if err := r.checkRoom(); fault.IsDiskFault(err) {
+	if err := r.DiskFault(); err != nil {
 		return fault.Wrap(err, "%v, and its home cannot be written", failure).
 			WithHint("make room on that disk, or make it writable").Try(fault.OnProject("up"))
 	}

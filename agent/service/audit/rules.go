@@ -46,7 +46,9 @@ func plistRules() rules {
 	r.add("LaunchOnlyOnce", whenOn(breaks.because("keeps launchd from restarting the job")))
 	r.add("LowPriorityIO", whenOn(limits.because("makes the Runtime wait for the disk behind other programs")))
 	r.add("ProcessType", byValue(map[string]verdict{
-		"Interactive": {}, "Standard": {}, "Adaptive": limits.because("has macOS throttle the Runtime"), "Background": limits.because("has macOS throttle the Runtime"),
+		"Interactive": {}, "Standard": {},
+		"Adaptive":   limits.because("has macOS throttle the Runtime"),
+		"Background": limits.because("has macOS throttle the Runtime"),
 	}))
 	return r
 }

@@ -67,7 +67,8 @@ func addProcessRules(r rules) {
 	r.add("WorkingDirectory", judgeWorkingDirectory)
 	r.add("EnvironmentFile", judgeEnvironmentFiles)
 	r.add("PassEnvironment UnsetEnvironment", whenSet(unknown.because("changes the Runtime's environment in a way that is not checked")))
-	r.add("LoadCredential LoadCredentialEncrypted SetCredentialEncrypted", whenSet(unknown.because("can stop the start if the credential cannot be read, which is not tried")))
+	r.add("LoadCredential LoadCredentialEncrypted SetCredentialEncrypted",
+		whenSet(unknown.because("can stop the start if the credential cannot be read, which is not tried")))
 	r.add("StandardInput", fine("null"))
 	r.add("StandardOutput StandardError", judgeOutput)
 }
