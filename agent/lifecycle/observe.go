@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/netip"
 	"slices"
+	"strings"
 	"time"
 
 	"alicectl/agent/api"
@@ -156,7 +158,21 @@ func (r *Runtime) findGuardian(ctx context.Context) Observation {
 		}
 	}
 	seen.Locks = locks
+	noticeLateAlice(ctx, &seen.Status)
 	return seen
+}
+
+// noticeLateAlice goes on looking where OpenAlice's Guardian has given up. It waits 60 s for Alice,
+// and after that says "starting" for good, even while she serves and trades.
+func noticeLateAlice(ctx context.Context, status *api.Status) {
+	if status.Class != api.ClassStarting || status.Components.Alice != api.ComponentOffline || status.Provider.Kind.IsOurs() {
+		return
+	}
+	web, err := netip.ParseAddrPort(strings.TrimPrefix(status.Endpoints.Web, "http://"))
+	if err == nil && probe.Answers(ctx, web) {
+		status.Class, status.State = api.ClassRunning, string(api.ClassRunning)
+		status.Components.Alice, status.ComponentDetail.Alice.State = api.ComponentReady, api.ComponentReady
+	}
 }
 
 func (r *Runtime) ask(ctx context.Context, endpoint string) Observation {
