@@ -21,7 +21,7 @@ func BenchmarkTargets(b *testing.B) {
 		name string
 		run  func(trial)
 	}{
-		{"Local", localCommands}, {"Logs", largeLog}, {"Home", largeHome},
+		{"Local", localCommands}, {"OpenAlice", besideOpenAlice}, {"Logs", largeLog}, {"Home", largeHome},
 		{"Remote", remoteStatus}, {"Kept", keptStatus}, {"Frozen", frozenLink}, {"Fleet", fleetInspection},
 		{"ShellEcho", shellEcho},
 		{"TradingStatus", tradingStatus}, {"Brake", brake},

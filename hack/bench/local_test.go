@@ -4,37 +4,22 @@ import (
 	"fmt"
 	"math"
 	"os"
-	"slices"
 	"strings"
 
 	"alicectl/agent/logs"
-	"alicectl/testenv/need"
 	"alicectl/testenv/testuser"
 )
 
 // usualProjects is how many a machine has registered.
 const usualProjects = 5
 
+const nativeCLI = "`openalice`"
+
 func (t trial) createProjects(u *testuser.User, selectors ...string) {
 	for i := range usualProjects*t.scale - 1 {
 		key := fmt.Sprint("p", i)
 		u.Must(append([]string{"create", "alice-project", "--yes", "--name", key, "--home", "~/" + key}, selectors...)...)
 	}
-}
-
-// openalice is the arguments with which env runs OpenAlice's own CLI, or nil. It is only asked to read, and for no update.
-func (t trial) openalice(u *testuser.User, args ...string) []string {
-	reference := os.Getenv("OPENALICE_REFERENCE")
-	if reference == "" {
-		return nil
-	}
-	// A CLI that knows only the older schemas needs a root of its own.
-	return slices.Concat(
-		[]string{
-			"OPENALICE_NO_UPDATE_CHECK=1", "OPENALICE_SUPERVISOR_HOME=" + u.Dir + "/theirs", need.Program(t, "node"),
-			reference + "/packages/cli/bin/openalice.ts",
-		},
-		args, []string{"--home", u.Home + "/.openalice"})
 }
 
 func localCommands(t trial) {
@@ -54,21 +39,45 @@ func localCommands(t trial) {
 	memory := t.peakMemory(new(series), u, "alicectl", "status", "--json")
 	t.versus(what, &status, "`alicectl version`", &version, new(2.0))
 	t.within(what+": memory", memory, 20)
-	if cli := t.openalice(u, "status", "--json"); cli != nil {
-		var theirs series
-		var theirMemory figure
-		for range 9 {
-			theirMemory = t.peakMemory(&theirs, u, "env", cli...)
-		}
-		t.versus(what, &status, "`openalice`", &theirs, nil)
-		t.note(row{what: what + ": memory", ours: memory, peer: "`openalice`", theirs: theirMemory})
-	}
 	t.within(t.sized("built-in `up`, %d projects", usualProjects), up.median(), 200)
 	t.within(t.sized("built-in `down`, %d projects", usualProjects), down.median(), 200)
 
 	if t.isUsual() {
 		t.agentSizes(u)
 	}
+}
+
+// besideOpenAlice has both CLIs take turns with one project of the real OpenAlice, in pro.
+func besideOpenAlice(t trial) {
+	if !t.isUsual() {
+		t.Skip("both CLIs have one project")
+	}
+	u := t.newUser()
+	t.startTrader(u, usualAccounts)
+	type times struct {
+		up, status, down series
+		memory           figure
+	}
+	var ours, theirs times
+	u.Must("down")
+	for range 5 {
+		for _, cli := range []struct {
+			program string
+			*times
+		}{{"alicectl", &ours}, {"openalice", &theirs}} {
+			t.run(&cli.up, u, cli.program, "up")
+			u.Until("trading is ready", func() bool { return u.Status("trading.state") == "ready" })
+			for range 10 {
+				u.Equal("the class", testuser.Field(t.run(&cli.status, u, cli.program, "status", "--json"), "result.status.class"), "running")
+			}
+			cli.memory = t.peakMemory(new(series), u, cli.program, "status", "--json")
+			t.run(&cli.down, u, cli.program, "down")
+		}
+	}
+	t.versus("`status` of the real OpenAlice", &ours.status, nativeCLI, &theirs.status, nil)
+	t.note(row{what: "`status` of the real OpenAlice: memory", ours: ours.memory, peer: nativeCLI, theirs: theirs.memory})
+	t.versus("`up` of the real OpenAlice", &ours.up, nativeCLI, &theirs.up, nil)
+	t.versus("`down` of the real OpenAlice", &ours.down, nativeCLI, &theirs.down, nil)
 }
 
 func (t trial) agentSizes(u *testuser.User) {
@@ -105,20 +114,17 @@ func largeLog(t trial) {
 		return figure{math.Round(t.numberIn(u.Home+"/io", "rchar:") / 1024), "KiB"}
 	}
 	small, large := withLog(1<<20), withLog(int64(t.scale)<<30)
-	var ours, ofSmall, theirs series
+	var ours, theirs series
 	for range 50 {
 		if shown := t.run(&ours, large, "alicectl", "logs"); !strings.Contains(shown, "pool.session_created") {
 			t.Fatalf("the log was not shown: %.300s", shown)
 		}
-		t.run(&ofSmall, small, "alicectl", "logs")
 	}
 	what := t.sized("`logs`, %d GiB", 1)
-	t.versus(what, &ours, "1 MiB", &ofSmall, nil)
 	t.note(row{what: what + ": read", ours: kibRead(large), peer: "1 MiB", theirs: kibRead(small), most: new(1.0)})
-	if cli := t.openalice(large, "logs"); cli != nil {
-		for range 9 {
-			t.run(&theirs, large, "env", cli...)
-		}
-		t.versus(what, &ours, "`openalice`", &theirs, nil)
+	t.installRelease(large)
+	for range 9 {
+		t.run(&theirs, large, "openalice", "logs")
 	}
+	t.versus(what, &ours, nativeCLI, &theirs, nil)
 }
