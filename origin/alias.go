@@ -114,7 +114,7 @@ func (o *Origin) IsSameAccount(ctx context.Context, machine Machine, key string)
 	if err != nil {
 		return false
 	}
-	_, same := o.CompareHosts(ctx, machine, other.Unattended())
+	_, same := o.CompareHosts(ctx, machine, other.InBackground())
 	return same
 }
 

@@ -45,6 +45,8 @@ type attempt struct {
 	// reached is the stage of a native login. master is the ssh program of any other, whose messages give the stage.
 	reached atomic.Int32
 	master  atomic.Pointer[Process]
+	// questionsBefore is how many the user had been asked when it began.
+	questionsBefore int64
 }
 
 func (a *attempt) reach(next stage) { a.reached.Store(int32(next)) }
@@ -68,11 +70,11 @@ func retryLogin[C jumpConn](
 		if err != nil {
 			return conn, backoff.Permanent(err)
 		}
-		var this attempt
+		this := attempt{questionsBefore: d.prompts.asked.Load()}
 		lasting, stop := withGrace(ctx, func() bool { return who.prompter == nil && this.stage() >= stageConnected })
 		conn, err = logIn(lasting, &this)
 		stop()
-		err = d.recordOutcome(path, this.stage(), err, credentials)
+		err = d.recordOutcome(path, &this, err, credentials)
 		leave(err == nil)
 		attempts++
 		if err == nil && ctx.Err() != nil {
@@ -124,15 +126,18 @@ func withGrace(parent context.Context, worthFinishing func() bool) (ctx context.
 }
 
 // recordOutcome enters how an attempt ended in the server's record. It returns err, with a better hint if the record has one.
-func (d *Dialer) recordOutcome(path path, reached stage, err error, credentials func() string) error {
+func (d *Dialer) recordOutcome(path path, this *attempt, err error, credentials func() string) error {
 	server := path.server()
 	record := d.logins.Read(server)
-	penalty := penaltyFor(err, reached, d.timing.Penalty)
+	penalty := penaltyFor(err, this.stage(), d.timing.Penalty)
 	switch {
+	case err == nil && d.prompts.asked.Load() != this.questionsBefore:
+		// A login with a typed password or code does not show that one without would succeed.
 	case err == nil && len(record.Failures) > 0:
-		d.logins.Update(server, func(r *logins.Record) { r.Succeeded(path.users()) })
+		accepted := credentials()
+		d.logins.Update(server, func(r *logins.Record) { r.Succeeded(accepted) })
 	case penalty > 0:
-		failure := logins.Failure{Account: path.users()}
+		var failure logins.Failure
 		if d.isRefusal(err) {
 			failure.Refusal, failure.Credentials = new(*fault.AsError(err)), credentials()
 		}

@@ -28,6 +28,8 @@ type authenticator struct {
 	rounds map[string]int
 	// wantsUser is set when a question could have helped and there was nobody to ask.
 	wantsUser bool
+	// keyWasTaken is set once the server has asked for a signature.
+	keyWasTaken bool
 	// answered is set once a password or an answer has been sent.
 	answered bool
 	// abort is a failure inside an attempt, which the library would ignore.
@@ -98,6 +100,7 @@ func (a *authenticator) nextKey(ctx context.Context) ssh.Signer {
 	identity := a.keys.identities[len(a.offered)]
 	a.offered = append(a.offered, identity.name)
 	return lazySigner{identity, func(data []byte, algorithm string) (*ssh.Signature, error) {
+		a.keyWasTaken = true
 		signature, err := a.sign(ctx, identity, data, algorithm)
 		if err != nil {
 			a.keys.note("%s could not sign: %s", identity.name, Excerpt(err.Error()))
@@ -241,6 +244,8 @@ func (a *authenticator) refusal(state *ssh.ClientAuthContext) error {
 	}
 	failure := refused(a.at, strings.Join(reasons, "; "))
 	switch {
+	case a.wantsUser && a.keysWereRefused() && len(state.PartialSuccessMethods) == 0:
+		return failure.WithHint(hintKeyOrPassword)
 	case a.wantsUser:
 		return failure.WithHint(hintUnattended)
 	case a.answered:
@@ -255,6 +260,9 @@ func (a *authenticator) refusal(state *ssh.ClientAuthContext) error {
 		return failure
 	}
 }
+
+// keysWereRefused reports whether keys were offered, and the server would take none of them.
+func (a *authenticator) keysWereRefused() bool { return len(a.offered) > 0 && !a.keyWasTaken }
 
 // cutOff explains a connection that ended during an attempt. Some servers hang up on a wrong password, which must not be
 // sent again.

@@ -170,6 +170,13 @@ func TestTwoFactors(t *testing.T) {
 	})
 }
 
+func TestARefusedKeyIsNotBlamedOnTheMissingTerminal(t *testing.T) {
+	t.Parallel()
+	box := sshd.Start(t, sshd.Options{Config: []string{"PasswordAuthentication yes"}})
+	s := newFixture(t, transport.Native, box.HostBlock("box", "IdentityFile "+newKey(t)))
+	wantError(t, s.failure(t, nil), fault.CodeSSHAuth, "one of those keys is in its authorized_keys")
+}
+
 func TestPassword(t *testing.T) {
 	overSSH(t, func(t *testing.T, kind string) {
 		box, other := sshd.Start(t, sshd.Options{Password: "hunter2"}), sshd.Start(t, sshd.Options{Password: "swordfish"})

@@ -132,7 +132,8 @@ func keysDigest(ctx context.Context, path path) string {
 func (d *Dialer) credentialsDigest(ctx context.Context, path path) string {
 	hostKeys := path.last().HostKeys
 	known := fileVersions(slices.Concat(hostKeys.UserFiles, hostKeys.GlobalFiles))
-	return digest(keysDigest(ctx, path), hostKeys, known, d.prompts.passphrases(), d.resolver.Environ.Get("ALICECTL_SSH"))
+	secrets := d.prompts.remembered(path.account())
+	return digest(keysDigest(ctx, path), hostKeys, known, secrets, d.resolver.Environ.Get("ALICECTL_SSH"))
 }
 
 func fileVersions(files []string) (versions []string) {

@@ -104,7 +104,10 @@ func (g *gate) leave(succeeded bool) {
 
 // errHeld repeats a refusal, for a login that is not made.
 func errHeld(last logins.Failure, until time.Time) error {
-	hint := last.Refusal.Hint + "; a command for this machine alone is tried at once"
+	hint := last.Refusal.Hint
+	if !strings.Contains(hint, "for this machine alone") {
+		hint += "; a command for this machine alone is tried at once"
+	}
 	return fault.Errorf(last.Refusal.Code, "%s (at %s; it is not tried again before %s, or the server might ban this address)",
 		last.Refusal.Message, last.At.Local().Format(time.TimeOnly), until.Local().Format(time.TimeOnly)).
 		WithHint("%s", strings.TrimPrefix(hint, "; ")).Try(fault.OnMachine("status"))

@@ -6,7 +6,10 @@ import (
 )
 
 const (
-	hintUnattended = "run a command for this machine alone on a terminal, or load an authorized key into ssh-agent"
+	hintUnattended = "load an authorized key into ssh-agent, or run status for this machine alone on a terminal, " +
+		"with --keep 10m so that commands which cannot ask use that login"
+	hintKeyOrPassword = "check the user name, and that one of those keys is in its authorized_keys; " +
+		"a password is asked for only by a command for this machine alone, on a terminal"
 	hintPassword   = "check the user name and the password"
 	hintBanned     = "several logins there have just failed, so the server may have banned this address; fail2ban does for 10 minutes"
 	hintTurnedAway = "sshd does this for up to 10 minutes after failed logins from one address, " +

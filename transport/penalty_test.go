@@ -116,6 +116,32 @@ func TestBackgroundLoginsStopBeforeABan(t *testing.T) {
 	})
 }
 
+// A user whose key has a passphrase goes back and forth between status --all, which cannot ask for it, and commands that can.
+func TestATypedPassphraseMakesNoRoomForMoreFailures(t *testing.T) {
+	overSSH(t, func(t *testing.T, kind string) {
+		box := sshd.Start(t, sshd.Options{Penalties: true})
+		spare := spareKey(t, box)
+		encrypt(t, box.IdentityFile, "sesame")
+		command := commands(t, kind, box.HostBlock("box"))
+		background := transport.Target{Destination: "box", Background: true}
+		for range 3 {
+			_, err := command().Dial(t.Context(), background, nil)
+			wantError(t, err, fault.CodeSSHAuth)
+		}
+		attended := command()
+		_, err := attended.connectOnce(t.Context(), "box", says("sesame"))
+		must(t, err)
+		_, err = command().Dial(t.Context(), background, nil)
+		wantError(t, err, fault.CodeSSHAuth, "not tried again before")
+
+		// The process that was given the passphrase reconnects with it.
+		conn, err := attended.Dial(t.Context(), background, nil)
+		must(t, err)
+		conn.Close()
+		wantFailedLogins(t, box, 3, spare)
+	})
+}
+
 // The workbench cancels a reading each time that the user asks for a new one.
 func TestACancelledLoginIsFinishedAndNotAbandoned(t *testing.T) {
 	overSSH(t, func(t *testing.T, kind string) {

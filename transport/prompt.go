@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strings"
 	"sync"
+	"sync/atomic"
 )
 
 // errUnattended is the answer to a question when there is nobody to ask.
@@ -15,6 +16,8 @@ type promptQueue struct {
 	turn semaphore
 	// agreed holds the questions that the user has said yes to. It is guarded by turn.
 	agreed map[string]bool
+	// asked counts the turns that logins have taken.
+	asked atomic.Int64
 
 	mutex   sync.Mutex
 	secrets map[secretName]string
@@ -47,12 +50,12 @@ func newPromptQueue() *promptQueue {
 	return &promptQueue{turn: make(semaphore, 1), agreed: map[string]bool{}, secrets: map[secretName]string{}}
 }
 
-// passphrases counts those that are remembered.
-func (q *promptQueue) passphrases() (count int) {
+// remembered counts the passphrases, and the account's passwords, that need not be asked for again.
+func (q *promptQueue) remembered(account string) (count int) {
 	q.mutex.Lock()
 	defer q.mutex.Unlock()
 	for name := range q.secrets {
-		if name.account == "" {
+		if name.account == "" || name.account == account {
 			count++
 		}
 	}
@@ -95,6 +98,7 @@ func (p *loginPrompts) inTurn(ctx context.Context, ask func() error) error {
 		return err
 	}
 	defer p.queue.turn.release()
+	p.queue.asked.Add(1)
 	return ask()
 }
 

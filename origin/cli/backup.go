@@ -148,7 +148,7 @@ func (a *app) checkArchiveFlags(f backupFlags) error {
 
 // backUpAll asks first only if it would stop projects.
 func (a *app) backUpAll(ctx context.Context, plan func([]origin.Reading) *op.Rollout, stops bool) error {
-	readings, err := a.readForRollout(ctx)
+	readings, err := a.readForRollout(ctx, true)
 	if err != nil {
 		return err
 	}

@@ -17,7 +17,7 @@ import (
 
 // rollOut makes one change to the whole fleet: it shows the plan, asks, and reports on each target.
 func rollOut[R any](ctx context.Context, a *app, operation op.FleetOperation[R], batch int) error {
-	readings, err := a.readForRollout(ctx)
+	readings, err := a.readForRollout(ctx, true)
 	if err != nil {
 		return err
 	}
@@ -29,12 +29,16 @@ func rollOut[R any](ctx context.Context, a *app, operation op.FleetOperation[R],
 	return a.runRollout(ctx, rollout)
 }
 
-func (a *app) readForRollout(ctx context.Context) ([]origin.Reading, error) {
+// readForRollout reads the fleet. A machine whose logins keep being refused is tried again only for a change.
+func (a *app) readForRollout(ctx context.Context, changes bool) ([]origin.Reading, error) {
 	machines, err := a.fleet(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return a.readFleet(ctx, origin.Urgent(machines), api.DefaultStatusWait, statusRows)
+	if changes {
+		machines = origin.Urgent(machines)
+	}
+	return a.readFleet(ctx, machines, api.DefaultStatusWait, statusRows)
 }
 
 func (a *app) confirmRollout(ctx context.Context, rollout *op.Rollout) error {

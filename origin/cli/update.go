@@ -124,7 +124,7 @@ func updatePlanText(plan api.UpdatePlan, version string) string {
 }
 
 func (a *app) updateAll(ctx context.Context, update op.Update, given updateFlags) error {
-	readings, err := a.readForRollout(ctx)
+	readings, err := a.readForRollout(ctx, !given.check && !given.plan)
 	if err != nil {
 		return err
 	}

@@ -63,6 +63,7 @@ func TestTheFleetCannotGetItsUserBlocked(t *testing.T) {
 	for range 5 {
 		u.Run("status", "--all")
 	}
+	u.Run("update", "--all", "--check", "--archive", "none.tar.gz") // it reads the fleet before it looks for the release
 	watch := u.Start("watch", "--all")
 	watch.Await("not tried again before")
 	u.check(watch.Process.Signal(syscall.SIGTERM))

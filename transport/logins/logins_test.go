@@ -12,7 +12,7 @@ import (
 func is(text string) func() string { return func() string { return text } }
 
 func refusalAt(at time.Time) Failure {
-	return Failure{At: at, Account: "ada", Credentials: "key", Refusal: fault.Errorf(fault.CodeSSHAuth, "refused")}
+	return Failure{At: at, Credentials: "key", Refusal: fault.Errorf(fault.CodeSSHAuth, "refused")}
 }
 
 // sshd's own rule is played against a client that fails as often as Wait lets it.
@@ -66,9 +66,17 @@ func TestRetriesStayBelowABan(t *testing.T) {
 	if _, _, held := record.current(start).Held(is("key")); held {
 		t.Error("it is held after the clock was set back")
 	}
-	record.Succeeded("ada")
+	record.Succeeded("another key")
+	if _, _, held := record.Held(is("key")); !held {
+		t.Error("a login with other credentials has ended the pause")
+	}
+	record.Succeeded("key")
 	if _, _, held := record.Held(is("key")); held {
 		t.Error("it is held after a login has succeeded")
+	}
+	record.Failed(refusalAt(tries[len(tries)-1]), Penalty)
+	if _, _, held := record.Held(is("key")); !held {
+		t.Error("a login that succeeded has made room for more failures than fail2ban allows")
 	}
 }
 

@@ -40,8 +40,7 @@ type Record struct {
 
 // Failure is a login that reached the server and did not succeed.
 type Failure struct {
-	At      time.Time `json:"at"`
-	Account string    `json:"account"`
+	At time.Time `json:"at"`
 	// Refusal is set if the same Credentials, which is a digest, would fail the same way again.
 	Refusal     *fault.Error `json:"refusal,omitempty"`
 	Credentials string       `json:"credentials,omitempty"`
@@ -107,9 +106,14 @@ func (r *Record) Failed(failure Failure, penalty time.Duration) {
 	r.Failures = append(r.Failures, failure)
 }
 
-// Succeeded forgets an account's failures, as fail2ban does. sshd's penalties stay.
-func (r *Record) Succeeded(account string) {
-	r.Failures = slices.DeleteFunc(r.Failures, func(f Failure) bool { return f.Account == account })
+// Succeeded notes that the credentials are no longer refused. Their failures still count, since neither sshd nor
+// fail2ban forgets one after a login.
+func (r *Record) Succeeded(credentials string) {
+	for i, failure := range r.Failures {
+		if failure.Credentials == credentials {
+			r.Failures[i] = Failure{At: failure.At}
+		}
+	}
 }
 
 // FallBack notes that a login needs the ssh program. Until that has proven to work, the note lasts only one window.
