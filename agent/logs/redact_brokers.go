@@ -5,16 +5,27 @@ import "strings"
 // The rules here are for the places where a broker's secret has no telling name. OpenAlice trades through Alpaca,
 // Interactive Brokers, Longbridge, LeverUp, and any exchange of ccxt.
 
-// isBrokerField reports whether a name that is an ordinary word stands for a secret, as its value at i shows.
+// lastName is the whole name that text ends in, in lower case, or "" if that is longer than any broker's.
+func lastName(text string) string {
+	const longest = len("x-authentication")
+	start := len(text)
+	for isNameByte(at(text, start-1)) {
+		start--
+		if len(text)-start > longest {
+			return ""
+		}
+	}
+	return strings.ToLower(text[start:])
+}
+
+// isBrokerField reports whether a whole name is one that a broker gives a secret. For an ordinary word, the value at i decides.
 // Gate sends KEY and SIGN, Alpaca's stream key, OKX's and Bitget's sign, and Interactive Brokers answers with session.
 func isBrokerField(text string, nameEnd, i int) bool {
 	const shortestKey, shortestSession = 16, 32
-	start := nameEnd
-	for isNameByte(at(text, start-1)) && nameEnd-start <= len("session_id") {
-		start--
-	}
-	switch strings.ToLower(text[start:nameEnd]) {
-	case "key", "sign", "sig":
+	switch lastName(text[:nameEnd]) {
+	case "x-authentication", "x-pck", "request-api", "tapi-id", "tapi-mac", "orderly-key", "orderly_key", "tfa", "tfacode", "l1sig":
+		return true
+	case "key", "sign", "sig", "bearer", "publickey":
 		return isRandom(text, i, shortestKey)
 	case "session", "session_id":
 		return isRandom(text, i, shortestSession)

@@ -85,7 +85,8 @@ func (s *findings) scanFlag(start int) {
 
 // isSecretHeader reports whether text ends in the name of a header whose value may hold spaces.
 func isSecretHeader(text string) bool {
-	return endsInName(text, "authorization") || endsInName(text, "cookie") || endsInName(text, "cookies")
+	return endsInName(text, "authorization") || endsInName(text, "cookie") || endsInName(text, "cookies") ||
+		lastName(text) == "x-auth" // Bitstamp's
 }
 
 // IsSecretName reports whether text ends in the name of a secret. Only the end
@@ -98,7 +99,7 @@ func IsSecretName(text string) bool {
 		"apikey", "apikeys", "accesskey", "accountkey", "authkey", "encryptionkey", "masterkey",
 		"privatekey", "privkey", "sealingkey", "secretkey", "secretkeybase", "signingkey",
 		"keyid", "secretid", "appkey", "clientkey", "consumerkey", "subscriptionkey", "walletkey", "apisign", "accesssign",
-		"listenkey", "sessionkey", "twofa", "otp", "authent", "authsig", "restsign",
+		"listenkey", "sessionkey", "twofa", "otp", "authent", "authsig", "restsign", "signedchallenge",
 	} {
 		if endsInName(text, name) {
 			return true
@@ -108,6 +109,7 @@ func IsSecretName(text string) bool {
 	for _, ending := range [...]string{
 		"_KEY", "-KEY", "-Key", "_PASS", "_pass", "_PWD", "_pwd", "_AUTH", "_auth", "-SIGN",
 		"?key", "&key", "?sig", "&sig", "?auth", "&auth", "?pass", "&pass", ";Pwd", ";PWD", `"pass`, `"pwd`,
+		"?pwd", "&pwd", "'pwd",
 	} {
 		if strings.HasSuffix(text, ending) {
 			return true
