@@ -54,7 +54,8 @@ func Start(ctx context.Context, params api.ShellParams, dir string, environ proc
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = theirs[0], theirs[1], theirs[2]
 	if err := cmd.Start(); err != nil {
 		c.closeFiles()
-		return nil, fault.Errorf(api.CodeNotRunnable, "%s cannot be run in %s: %w", args[0], dir, cmp.Or(errors.Unwrap(err), err))
+		return nil, fault.Errorf(api.CodeNotRunnable, "%s cannot be run in %s: %v", args[0], dir, cmp.Or(errors.Unwrap(err), err)).
+			WithHint("%s", fault.Explain(err).Hint)
 	}
 	go func() { // it ends with the command, which would otherwise stay a zombie
 		_ = cmd.Wait() // how it ended is in ProcessState

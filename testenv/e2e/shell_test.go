@@ -133,6 +133,7 @@ func TestShellHasTheRuntimesSettingsAndKeepsThemFromOtherProjects(t *testing.T) 
 		"shell lab -- nowhere":             {127, "ENOPROGRAM"},
 		"shell lab -- ls|wc":               {127, "sh -c"},
 		"shell lab -- ./workspaces":        {126, "ENOTRUNNABLE"},
+		"shell lab -- /etc/passwd":         {126, "chmod +x"},
 		"shell claude":                     {255, "goes after --"},
 		"shell lab ls -l":                  {2, "goes after --"},
 		"shell -- pwd":                     {255, "does not exist until"},

@@ -8,9 +8,12 @@ import (
 	"os"
 	"os/user"
 	"path/filepath"
+	"regexp"
+	"runtime"
 	"strconv"
 	"strings"
 	"syscall"
+	"unicode/utf8"
 )
 
 // WithContentHint is WithHint for advice about what a file holds. It sets none if the system has refused to read the
@@ -36,6 +39,8 @@ func Explain(err error) *Error {
 		return failure.WithHint("have an administrator create it, or set HOME to a directory that this account can write")
 	}
 	switch {
+	case errno == syscall.EPERM && IsPrivateOnMac(runtime.GOOS, path):
+		failure.Hint = "macOS keeps programs out of that folder: use another, or allow the terminal or sshd in System Settings > Privacy & Security"
 	case operation == "fork/exec":
 		failure.Hint = execHint(errno, path)
 	case operation == "listen" && errno == syscall.EACCES:
@@ -46,6 +51,12 @@ func Explain(err error) *Error {
 		failure.Hint = resourceHint(errno)
 	}
 	return &failure
+}
+
+// IsPrivateOnMac reports whether the platform is macOS, and lets a program use path only with the user's consent.
+func IsPrivateOnMac(platform, path string) bool {
+	const private = `(?i)^(/Volumes/.|/Users/[^/]+/(Desktop|Documents|Downloads|Library/Mobile Documents|Library/CloudStorage)(/|$))`
+	return platform == "darwin" && regexp.MustCompile(private).MatchString(path)
 }
 
 // subjectOf is the system call that failed, and its file if it has one.
@@ -97,9 +108,15 @@ func execHint(errno syscall.Errno, program string) string {
 	case errno == syscall.EAGAIN:
 		return "this account may start no more processes; see ulimit -u, and TasksMax for a service"
 	case errno == syscall.ENOEXEC:
-		return "the program is damaged, or was built for another kind of machine"
+		return formatHint(program)
 	case errno == syscall.ENOENT && err == nil:
-		return "the program is there, so its interpreter, its C library or its working directory is missing; a glibc build does not run on Alpine"
+		return missingPartHint(program)
+	case err == nil && info.IsDir():
+		return "that is a directory; name a program in it"
+	case errno == syscall.ETXTBSY:
+		return "another process is still writing the program"
+	case errno == syscall.E2BIG:
+		return "its arguments and variables are longer than the system allows"
 	case errno == syscall.EACCES && err != nil:
 		return permissionHint(program)
 	case errno == syscall.EACCES && info.Mode()&0o111 == 0:
@@ -109,6 +126,43 @@ func execHint(errno syscall.Errno, program string) string {
 	default:
 		return resourceHint(errno)
 	}
+}
+
+// firstLine is the beginning of a program, in which a script names its interpreter.
+func firstLine(program string) string {
+	file, err := os.Open(program)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	start := make([]byte, 256)
+	n, _ := file.Read(start) // what cannot be read shows no cause
+	line, _, _ := strings.Cut(string(start[:n]), "\n")
+	return line
+}
+
+// formatHint fits a file that the kernel does not take for a program.
+func formatHint(program string) string {
+	if line := firstLine(program); line != "" && utf8.ValidString(line) && !strings.ContainsRune(line, 0) {
+		return "a script needs a first line such as #!/bin/sh"
+	}
+	return "the program is damaged, or was built for another kind of machine"
+}
+
+// missingPartHint fits "no such file" for a program that is there.
+func missingPartHint(program string) string {
+	line, isScript := strings.CutPrefix(firstLine(program), "#!")
+	words := strings.FieldsFunc(line, func(r rune) bool { return r == ' ' || r == '\t' })
+	if !isScript || len(words) == 0 {
+		return "the program is there, so its C library or its working directory is missing; a glibc build does not run on Alpine"
+	}
+	if strings.HasSuffix(words[0], "\r") {
+		return "the script has Windows line endings, so its interpreter is not found"
+	}
+	if _, err := os.Stat(words[0]); err != nil {
+		return fmt.Sprintf("the script's interpreter, %q, is missing", words[0])
+	}
+	return "the script and its interpreter are there, so the working directory or the interpreter's C library is missing"
 }
 
 // permissionHint names the file or directory that has refused this account. It is "" if the modes do not show one.

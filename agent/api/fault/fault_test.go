@@ -22,6 +22,13 @@ func TestAnErrnoIsExplained(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
+	script := func(name, content string) string {
+		path := filepath.Join(dir, name)
+		if err := os.WriteFile(path, []byte(content), 0o700); err != nil {
+			t.Fatal(err)
+		}
+		return path
+	}
 	on := func(operation, path string, errno syscall.Errno) error {
 		return &fs.PathError{Op: operation, Path: path, Err: errno}
 	}
@@ -36,7 +43,13 @@ func TestAnErrnoIsExplained(t *testing.T) {
 		{fault.Errorf(fault.CodeConfig, "%w", on("open", plain, syscall.EROFS)).WithContentHint("fix the file"), "read-only"},
 		{fault.Errorf(fault.CodeConfig, "it is not JSON").WithContentHint("fix the file"), "fix the file"},
 		{fault.AsError(on("write", plain, syscall.ENOSPC)).WithHint("its own"), "its own"},
-		{on("fork/exec", program, syscall.ENOENT), "interpreter"},
+		{on("fork/exec", program, syscall.ENOENT), "C library"},
+		{on("fork/exec", script("python", "#! /no/python -u\n"), syscall.ENOENT), `"/no/python", is missing`},
+		{on("fork/exec", script("windows", "#!/bin/sh\r\n"), syscall.ENOENT), "line endings"},
+		{on("fork/exec", script("sound", "#!/bin/sh\n"), syscall.ENOENT), "working directory"},
+		{on("fork/exec", script("bare", "echo hello\n"), syscall.ENOEXEC), "#!/bin/sh"},
+		{on("fork/exec", script("foreign", "\x7fELF\x02\x00"), syscall.ENOEXEC), "another kind of machine"},
+		{on("fork/exec", t.TempDir(), syscall.EACCES), "is a directory"},
 		{on("fork/exec", program, syscall.EACCES), "noexec"},
 		{on("fork/exec", plain, syscall.EACCES), "chmod +x"},
 		{on("fork/exec", program, syscall.EAGAIN), "ulimit -u"},
@@ -50,6 +63,17 @@ func TestAnErrnoIsExplained(t *testing.T) {
 	for _, unknown := range []error{on("open", program, syscall.EACCES), on("fork/exec", dir+"/gone", syscall.ENOENT)} {
 		if hint := fault.Explain(unknown).Hint; hint != "" {
 			t.Errorf("%v has the hint %q", unknown, hint)
+		}
+	}
+}
+
+func TestTheFoldersThatMacOSKeepsPrivate(t *testing.T) {
+	for path, want := range map[string]bool{
+		"/Users/ada/Documents": true, "/Users/ada/desktop/lab": true, "/Users/ada/Library/Mobile Documents/lab": true, "/Volumes/disk/lab": true,
+		"/Users/ada/.openalice": false, "/Users/ada/Documents-old": false, "/Users/ada/lab/Documents": false,
+	} {
+		if fault.IsPrivateOnMac("darwin", path) != want || fault.IsPrivateOnMac("linux", path) {
+			t.Errorf("%s: want %t, and only on macOS", path, want)
 		}
 	}
 }
