@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -14,7 +15,9 @@ import (
 
 // Exit statuses of launchctl, which are launchd's error numbers.
 const (
+	exitNoProcess   = 3
 	exitRefused     = 5 // "Input/output error", which stands for most refusals of a plist
+	exitInProgress  = 36
 	exitNoDomain    = 112
 	exitNoSuchJob   = 113
 	exitDisabled    = 119
@@ -123,7 +126,9 @@ func (m launchd) Stop(ctx context.Context) error {
 	if _, loaded, err := m.print(ctx); !loaded {
 		return err
 	}
-	if err := m.control(ctx, "stop"); err != nil {
+	err := m.control(ctx, "stop")
+	// bootout also fails for a job that takes a while to end, or that has ended meanwhile.
+	if err != nil && !slices.Contains([]int{exitInProgress, exitNoProcess, exitNoSuchJob}, exitStatus(err)) {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, commandTimeout)

@@ -3,6 +3,7 @@ package service
 import (
 	"cmp"
 	"os"
+	"strings"
 	"testing"
 
 	"alicectl/agent/api"
@@ -42,4 +43,15 @@ func TestLaunchdIsDrivenByWhatItHasLoaded(t *testing.T) {
 	same(t, "the orders", string(orders),
 		"bootstrap gui/501 /job.plist\nkickstart gui/501/job\nkickstart -k gui/501/job\nbootout gui/501/job\ndisable gui/501/job\n"+
 			"enable gui/501/job\nbootstrap gui/501 /job.plist\n")
+}
+
+func TestAStopThatIsInProgressIsWaitedFor(t *testing.T) {
+	t.Parallel()
+	for status, fails := range map[string]bool{"36": false, "3": false, "113": false, "5": true} {
+		host := hostWith(t, api.Darwin, "launchctl", strings.Replace(launchctl, "rm loaded", "rm loaded; exit "+status, 1))
+		manager := host.Manager(api.Service{Name: "job", Path: "/job.plist", Scope: api.UserService, Platform: api.Darwin})
+		if err := cmp.Or(manager.Start(t.Context()), manager.Stop(t.Context())); (err != nil) != fails {
+			t.Errorf("with status %s from bootout: %v", status, err)
+		}
+	}
 }

@@ -51,14 +51,19 @@ func (k *keepAlive) UnmarshalPlist(unmarshal func(any) error) error {
 	return nil
 }
 
-// scalar is a plist's value if that is a string or a boolean, and otherwise "".
+// scalar is a plist's value if that is a string, a boolean or a count, and otherwise "".
 type scalar struct{ text string }
 
 // UnmarshalPlist implements plist.Unmarshaler.
 func (s *scalar) UnmarshalPlist(unmarshal func(any) error) error {
 	var on bool
-	if unmarshal(&s.text) != nil && unmarshal(&on) == nil {
+	var count uint64
+	switch {
+	case unmarshal(&s.text) == nil:
+	case unmarshal(&on) == nil:
 		s.text = strconv.FormatBool(on)
+	case unmarshal(&count) == nil:
+		s.text = strconv.FormatUint(count, 10)
 	}
 	return nil
 }

@@ -100,7 +100,9 @@ func (u *unitReader) applyService(key, value string) {
 	case "User":
 		u.User = u.specifiers.expand(value)
 	case "Type":
-		u.oneshot = value == "oneshot"
+		if value != "" {
+			u.oneshot = value == "oneshot"
+		}
 	case "KillMode":
 		if slices.Contains([]string{"", "control-group", "mixed", "process", "none"}, value) {
 			u.KillMode = value
@@ -110,8 +112,9 @@ func (u *unitReader) applyService(key, value string) {
 			u.Restart = value
 		}
 	case "StandardOutput":
-		_, path, _ := strings.Cut(value, ":")
-		u.Log = u.specifiers.expand(path)
+		if _, path, _ := strings.Cut(value, ":"); value != "" {
+			u.Log = u.specifiers.expand(path)
+		}
 	}
 }
 

@@ -11,6 +11,12 @@ import (
 // CurrentUser is the account of this process.
 func (s System) CurrentUser() (*user.User, error) { return s.User(strconv.Itoa(os.Getuid())) }
 
+// HasGroup reports whether there is a group of that name.
+func (s System) HasGroup(name string) bool {
+	_, err := user.LookupGroup(name)
+	return err == nil || len(s.getent(context.Background(), "group", name)) > 0
+}
+
 // User finds an account by its name or its number.
 func (s System) User(account string) (*user.User, error) {
 	lookup := user.Lookup

@@ -16,6 +16,7 @@ const recorded = `#!/bin/sh
 case "$1 $2" in
 "ahosts pi.local" | "ahosts guest") printf '%s\n' 'fe80::1         STREAM pi.local' '127.0.0.1       STREAM ' '127.0.0.1       DGRAM  ' ;;
 "passwd ada@corp.example" | "passwd 1234567") echo 'ada@corp.example:*:1234567:513:Ada:/home/corp/ada:/bin/bash' ;;
+"group traders") echo 'traders:*:513:' ;;
 *) exit 2 ;;
 esac
 `
@@ -68,6 +69,9 @@ func TestAccountsThatOnlyTheSystemKnows(t *testing.T) {
 	}
 	if found, err := s.User("root"); err != nil || found.Uid != "0" {
 		t.Errorf("root is %+v, %v", found, err)
+	}
+	if !s.HasGroup("traders") || s.HasGroup("nobody-at-all") {
+		t.Error("the groups are not the system's")
 	}
 	if found, err := s.User("nobody-at-all"); err == nil {
 		t.Errorf("found %+v", found)

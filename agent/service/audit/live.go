@@ -120,6 +120,9 @@ func (s serviceEvidence) nextStart() finding {
 		return finding{}
 	case s.startErr.err != nil:
 		return unverified("start_unverified", "its next start could not be checked: %v", s.startErr.err).doubting(everything)
+	case s.startErr.value == nil && fault.IsPrivateOnMac(s.Platform, s.resolvedHome):
+		return unverified("start_unverified", "macOS may keep a launchd job out of %s, although your terminal may use it", s.resolvedHome).
+			doubting(crash | reboot).advise("move the home out of that folder, or give the service's program Full Disk Access")
 	case s.startErr.value != nil:
 		failure := fault.AsError(s.startErr.value)
 		return critical("start_would_fail", "its next start would fail: %s", failure.Message).denying(crash|reboot).

@@ -16,8 +16,9 @@ const inertKeys = `Description Documentation SourcePath After Before Wants OnFai
 func unitRules() map[string]rules {
 	ofUnit, ofService, ofInstall := rules{}, rules{}, rules{}
 	ofInstall.add("WantedBy RequiredBy Alias Also DefaultInstance", alwaysHarmless)
-	ofUnit.add(`Description Documentation SourcePath After Before Wants OnFailure OnSuccess OnFailureJobMode RequiresMountsFor
+	ofUnit.add(`Description Documentation SourcePath After Wants OnFailure OnSuccess OnFailureJobMode RequiresMountsFor
 		BindsTo PartOf Requisite IgnoreOnIsolate AllowIsolate CollectMode PropagatesReloadTo ReloadPropagatedFrom`, alwaysHarmless)
+	ofUnit.add("Before", judgeOrder)
 	ofUnit.add("Requires Conflicts StopPropagatedFrom JoinsNamespaceOf", whenSet(unknown.because("ties the service to another unit, which is not read")))
 	ofUnit.add("StopWhenUnneeded", whenOn(unknown.because("stops the service whenever no active unit wants it")))
 	ofUnit.add("RefuseManualStart", whenOn(breaks.because("keeps up and restart from starting the service")))
@@ -38,9 +39,17 @@ func unitRules() map[string]rules {
 // plistRules follow launchd.plist(5).
 func plistRules() rules {
 	r := rules{}
-	r.add(`Label Program ProgramArguments EnvironmentVariables UserName RunAtLoad KeepAlive AbandonProcessGroup StandardErrorPath
-		ThrottleInterval ExitTimeOut ServiceDescription Comment AssociatedBundleIdentifiers SessionCreate InitGroups Debug`, alwaysHarmless)
-	r.add("StandardOutPath", func(u unit, key string) verdict { return judgeLogFile(u, u.last(key)) })
+	r.add(`Label Program ProgramArguments EnvironmentVariables RunAtLoad KeepAlive AbandonProcessGroup
+		ServiceDescription Comment AssociatedBundleIdentifiers SessionCreate InitGroups Debug`, alwaysHarmless)
+	r.add("StandardOutPath StandardErrorPath", func(u unit, key string) verdict { return judgeLogFile(u, u.last(key)) })
+	r.add("UserName", func(u unit, key string) verdict {
+		if u.isUsers() {
+			return whenSet(ignored.because("has no effect on a LaunchAgent"))(u, key)
+		}
+		return judgeUser(u, key)
+	})
+	r.add("ExitTimeOut", judgeStopTimeout)
+	r.add("ThrottleInterval", judgeRestartDelay)
 	r.add("WorkingDirectory", judgeWorkingDirectory)
 	r.add("Disabled", whenOn(unknown.because("keeps launchd from loading the job, unless launchctl enable has overridden it")))
 	r.add("LaunchOnlyOnce", whenOn(breaks.because("keeps launchd from restarting the job")))
@@ -60,6 +69,18 @@ func firstVersion(key string) int {
 		"IPAddressDeny": 235, "TemporaryFileSystem": 238, "ProcSubset": 247, "NoExecPaths": 248, "SocketBindDeny": 249,
 		"ExitType": 250, "RestrictNetworkInterfaces": 250, "PrivatePIDs": 257,
 	}[key]
+}
+
+// judgeOrder looks for a target that every ordinary service starts after. An empty value does not clear a dependency.
+func judgeOrder(u unit, key string) verdict {
+	const early = "sysinit.target basic.target local-fs.target sockets.target network-pre.target network.target network-online.target"
+	for _, s := range u.byKey[key] {
+		if i := slices.IndexFunc(s.Words, func(name string) bool { return isAmong(name, early) }); i >= 0 {
+			return unknown.because("names %s, which can make an ordering cycle that systemd ends by leaving a unit out of the boot", s.Words[i]).
+				mendedBy("remove it")
+		}
+	}
+	return verdict{}
 }
 
 func alwaysHarmless(unit, string) verdict { return verdict{} }

@@ -31,7 +31,9 @@ type mount struct {
 
 // madeDirectories are those that systemd makes for a service, and keeps writable.
 func (u unit) madeDirectories() (dirs []string) {
-	parents := map[string]string{"RuntimeDirectory": "/run", "StateDirectory": "/var/lib", "CacheDirectory": "/var/cache", "LogsDirectory": "/var/log"}
+	parents := map[string]string{
+		"RuntimeDirectory": "/run", "StateDirectory": "/var/lib", "CacheDirectory": "/var/cache", "LogsDirectory": "/var/log",
+	}
 	if u.isUsers() {
 		parents = map[string]string{"StateDirectory": u.userHome + "/.local/state", "CacheDirectory": u.userHome + "/.cache"}
 	}
@@ -46,7 +48,11 @@ func (u unit) madeDirectories() (dirs []string) {
 
 // isMissing reports whether a path does not exist, and systemd would not make it.
 func (u unit) isMissing(path string) bool {
-	return u.lacksPath(path) && !slices.Contains(u.madeDirectories(), filepath.Clean(path))
+	made := u.madeDirectories()
+	for _, name := range u.list("ConfigurationDirectory") {
+		made = append(made, filepath.Join("/etc", name))
+	}
+	return u.lacksPath(path) && !slices.ContainsFunc(made, func(dir string) bool { return isWithin(dir, path) })
 }
 
 func (u unit) mounts() (all []mount) {
@@ -132,6 +138,8 @@ func (u unit) usedPaths() []usedPath {
 		{filepath.Dir(u.socket), "the control socket's directory", true, stops},
 		{"/etc/resolv.conf", "the list of name servers", false, breaks},
 		{"/etc/ssl", "the certificates for TLS", false, breaks},
+		{"/dev/null", "the null device", false, stops},
+		{"/usr/lib", "the system's libraries", false, stops},
 		{"/usr/bin", "git and the shell", false, breaks},
 		{u.temp, "the temporary directory of git, shells and restic", true, limits},
 		{u.userHome, "the place where agent CLIs keep their logins", true, limits},
@@ -166,10 +174,26 @@ func judgeMounts(u unit, key string) verdict {
 	if found.remedy == "" && len(unwritable) > 0 {
 		found = found.mendedBy(`add ReadWritePaths="%s"`, strings.ReplaceAll(strings.Join(unwritable, `" "`), "%", "%%"))
 	}
+	found = worst(found, judgeInnerMounts(u, key, mounts))
 	if u.home == "" && slices.ContainsFunc(mounts, func(m mount) bool { return m.key == key && m.access != writable }) {
 		found = worst(found, unknown.because("may take the project's home from the service, and which that is is not known"))
 	}
 	return found
+}
+
+// judgeInnerMounts looks for a mount that takes away only a part of the project's files.
+func judgeInnerMounts(u unit, key string, mounts []mount) verdict {
+	for _, m := range mounts {
+		if m.key != key || m.access < readOnly {
+			continue
+		}
+		for _, dir := range []string{u.home, u.state} {
+			if filepath.IsAbs(dir) && m.path != u.resolve(dir) && isWithin(m.path, u.resolve(dir)) {
+				return unknown.because("takes from the project the full use of %s, one of its own paths", m.path).mendedBy("leave that path out")
+			}
+		}
+	}
+	return verdict{}
 }
 
 func (n usedPath) judge(allowed access) verdict {

@@ -8,20 +8,25 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sys/unix"
+
+	"alicectl/agent/api"
 	"alicectl/agent/service"
 )
 
 const (
 	// orderlyStop is how long the Guardian's grace period and the cleanup after it may take.
 	orderlyStop = 20 * time.Second
+	// slowStart is how long systemd allows a start by default.
+	slowStart = 90 * time.Second
 	// slowRestart is the longest that a project should stay down after its supervisor has died.
 	slowRestart = time.Minute
 )
 
 // addProcessRules adds the rules for how the process is started, watched and stopped.
 func addProcessRules(r rules) {
-	r.add(`ExecStart ExecStartPre ExecCondition ExecReload Environment RestartPreventExitStatus PIDFile GuessMainPID NotifyAccess
-		TimeoutStartSec TimeoutAbortSec TimeoutCleanSec TimeoutStartFailureMode TimeoutStopFailureMode RestartSteps RestartMode
+	r.add(`ExecStart ExecStartPre ExecCondition Environment RestartPreventExitStatus GuessMainPID NotifyAccess
+		TimeoutAbortSec TimeoutCleanSec TimeoutStartFailureMode TimeoutStopFailureMode RestartSteps RestartMode
 		WatchdogSignal FinalKillSignal PermissionsStartOnly NonBlocking IgnoreSIGPIPE FileDescriptorStoreMax SyslogIdentifier SyslogFacility
 		SyslogLevel SyslogLevelPrefix LogLevelMax LogExtraFields LogRateLimitIntervalSec LogRateLimitBurst UtmpIdentifier UtmpMode
 		CoredumpFilter TimerSlackNSec SetCredential ImportCredential`, alwaysHarmless)
@@ -49,10 +54,17 @@ func addProcessRules(r rules) {
 	r.add("KillSignal RestartKillSignal", judgeKillSignal)
 	r.add("WatchdogSec", bySpan(time.Nanosecond, forever-1, breaks.because("has systemd kill the service at that interval, since it sends no watchdog messages")))
 	r.add("RuntimeMaxSec", bySpan(time.Nanosecond, forever-1, breaks.because("stops the project after that time, whatever orders await approval")))
-	r.add("TimeoutStopSec TimeoutSec", bySpan(time.Nanosecond, orderlyStop-1,
-		limits.because("may kill the supervisor before it has stopped the Runtime").mendedBy("allow 45 seconds")))
-	r.add("RestartSec RestartMaxDelaySec", bySpan(slowRestart+1, forever-1,
-		limits.because("leaves the project unwatched for over a minute after its service fails").mendedBy("use 5 seconds")))
+	r.add("TimeoutStartSec", judgeStartTimeout)
+	r.add("TimeoutStopSec", judgeStopTimeout)
+	r.add("TimeoutSec", func(u unit, key string) verdict { return worst(judgeStartTimeout(u, key), judgeStopTimeout(u, key)) })
+	r.add("RestartSec RestartMaxDelaySec", judgeRestartDelay)
+	r.add("PIDFile", func(u unit, key string) verdict {
+		if u.last("Type") != "forking" {
+			return verdict{}
+		}
+		return whenSet(unknown.because("has systemd wait for a file that neither OpenAlice nor alicectl writes").mendedBy("remove it"))(u, key)
+	})
+	r.add("ExecReload", judgeReload)
 	r.add("SuccessExitStatus", judgeSuccessStatuses)
 	r.add("RestartForceExitStatus", func(u unit, key string) verdict {
 		if slices.ContainsFunc(u.list(key), func(status string) bool { return isAmong(status, "0 SUCCESS 78 CONFIG") }) {
@@ -85,6 +97,43 @@ func bySpan(least, most time.Duration, v verdict) rule {
 		}
 		return verdict{}
 	}
+}
+
+// judgeStartTimeout is for a service whose start lasts until a command has ended.
+func judgeStartTimeout(u unit, key string) verdict {
+	if !isAmong(u.last("Type"), "forking oneshot") && u.last("ExecStartPre") == "" && u.last("ExecStartPost") == "" {
+		return verdict{}
+	}
+	return bySpan(time.Nanosecond, slowStart-1,
+		unknown.because("ends the service if its commands take that long, as they may at boot").mendedBy("allow 90 seconds or more"))(u, key)
+}
+
+func judgeStopTimeout(u unit, key string) verdict {
+	return bySpan(time.Nanosecond, orderlyStop-1,
+		limits.because("may kill the supervisor before it has stopped the Runtime").mendedBy("allow 45 seconds"))(u, key)
+}
+
+func judgeRestartDelay(u unit, key string) verdict {
+	return bySpan(slowRestart+1, forever-1,
+		limits.because("leaves the project unwatched for over a minute after its service fails").mendedBy("use 5 seconds"))(u, key)
+}
+
+// refusedValue is for the few keys whose bad value systemd does not pass over.
+func refusedValue() verdict {
+	return unknown.because("has a value for which systemd refuses the unit, or the rest of a drop-in")
+}
+
+// judgeReload looks only at how the program is named. No start runs it.
+func judgeReload(u unit, key string) verdict {
+	for _, s := range u.current(key) {
+		if len(s.Words) == 0 || strings.HasPrefix(s.Words[0], "-") {
+			continue
+		}
+		if program := strings.TrimLeft(s.Words[0], "@:+!"); strings.Contains(program, "/") && !filepath.IsAbs(program) {
+			return refusedValue().mendedBy("write the program's path in full")
+		}
+	}
+	return verdict{}
 }
 
 func judgeType(u unit, key string) verdict {
@@ -175,8 +224,8 @@ func judgeGroups(u unit, key string) verdict {
 		switch {
 		case u.isUsers():
 			return unknown.because("stops a user unit with status 216, unless the account's manager has exactly those groups").mendedBy("remove it")
-		case u.lacksGroup(name) && strings.Trim(name, "0123456789") != "":
-			return unknown.because("names %s, which stops the start unless a directory service knows that group", name)
+		case u.lacksGroup(name) && !u.isOn("DynamicUser") && strings.Trim(name, "0123456789") != "":
+			return stops.because("names %s, which is no group of this machine", name)
 		}
 	}
 	return verdict{}
@@ -194,13 +243,19 @@ func judgeUMask(u unit, key string) verdict {
 }
 
 func judgeWorkingDirectory(u unit, key string) verdict {
-	switch dir := u.last(key); {
-	case dir == "", dir == "~", strings.HasPrefix(dir, "-"):
+	dir := u.last(key)
+	if dir == "~" && u.Platform != api.Darwin {
+		dir = u.userHome
+	}
+	switch {
+	case dir == "", strings.HasPrefix(dir, "-"):
 		return verdict{}
 	case !filepath.IsAbs(dir):
 		return stops.because("is not an absolute path").mendedBy("write the path in full, without quotes")
 	case u.isMissing(dir):
 		return stops.because("names %s, which does not exist", dir).mendedBy("make that directory, or remove the setting")
+	case u.forbids(dir+"/.", unix.X_OK):
+		return stops.because("names %s, which is no directory that the service's account may enter", dir)
 	default:
 		return verdict{}
 	}
@@ -245,6 +300,10 @@ func judgeLogFile(u unit, path string) verdict {
 		return unknown.because("is not an absolute path")
 	case u.lacksPath(dir):
 		return stops.because("names a file in %s, which does not exist", dir).mendedBy("make that directory")
+	case !u.isUsers() && u.Platform != api.Darwin:
+		return verdict{} // systemd opens the file as root
+	case u.forbids(path, unix.W_OK), u.lacksPath(path) && u.forbids(dir, unix.W_OK):
+		return stops.because("names %s, which the service's account may not write", path).mendedBy("name a file in that account's home")
 	default:
 		return verdict{}
 	}

@@ -13,7 +13,8 @@ func addSandboxRules(r rules) {
 	r.add("NoNewPrivileges LockPersonality RestrictRealtime RestrictSUIDSGID RemoveIPC", whenOn(verdict{}))
 	r.add(`KeyringMode SystemCallLog SystemCallErrorNumber IPAddressAllow SocketBindAllow RuntimeDirectoryPreserve RuntimeDirectoryMode
 		StateDirectoryMode CacheDirectoryMode LogsDirectoryMode ConfigurationDirectoryMode
-		RuntimeDirectory StateDirectory CacheDirectory LogsDirectory ConfigurationDirectory`, alwaysHarmless)
+		StateDirectory CacheDirectory LogsDirectory ConfigurationDirectory`, alwaysHarmless)
+	r.add("RuntimeDirectory", judgeRuntimeDirectory)
 	r.add("ProtectProc", byValue(map[string]verdict{"default": {}, "noaccess": {}, "invisible": {}, "ptraceable": {}}))
 
 	r.add("ProtectKernelTunables ProtectHostname PrivateMounts PrivateIPC MountAPIVFS", inNamespace(whenOn(verdict{})))
@@ -29,6 +30,9 @@ func addSandboxRules(r rules) {
 	r.add("ProtectSystem ProtectHome ReadWritePaths ReadOnlyPaths InaccessiblePaths TemporaryFileSystem BindPaths BindReadOnlyPaths NoExecPaths ExecPaths",
 		inNamespace(judgeMounts))
 	r.add("DynamicUser", func(u unit, key string) verdict {
+		if _, valid := u.choice(key, "yes no"); !valid || u.failsToReset(key) {
+			return refusedValue().mendedBy("use yes or no, with no comment on its line")
+		}
 		if u.isUsers() {
 			return whenOn(stops.because("works only in a system unit"))(u, key)
 		}
@@ -92,6 +96,17 @@ func inNamespace(judge rule) rule {
 func needsUserNamespace() verdict {
 	return unknown.because("puts a user unit in a user namespace, which the kernel may refuse, and from which the supervisor cannot inspect an earlier run").
 		mendedBy("remove it, or use a system unit")
+}
+
+func judgeRuntimeDirectory(u unit, key string) verdict {
+	for _, name := range u.list(key) {
+		name, _, _ = strings.Cut(name, ":")
+		if !u.isUsers() && isWithin(u.home, "/run/"+name) {
+			return breaks.because("holds the project's home, which systemd then deletes at a stop or a reboot").
+				mendedBy("move the home to a disk")
+		}
+	}
+	return verdict{}
 }
 
 func judgePrivateUsers(u unit, _ string) verdict {

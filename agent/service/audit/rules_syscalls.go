@@ -1,7 +1,7 @@
 package audit
 
 import (
-	"cmp"
+	"regexp"
 	"strings"
 )
 
@@ -41,7 +41,8 @@ const unusedSystemCalls = "@clock @cpu-emulation @debug @keyring @memlock @modul
 
 func judgeSystemCalls(u unit, key string) verdict {
 	calls := u.filter(key)
-	refuses := cmp.Or(u.last("SystemCallErrorNumber"), "kill") != "kill"
+	// Any other value is kill, or is ignored.
+	refuses := regexp.MustCompile(`^(E[A-Z0-9]+|[0-9]+)$`).MatchString(u.last("SystemCallErrorNumber"))
 	understood := unusedSystemCalls + " @system-service @known"
 	var found verdict
 	for _, used := range usedSystemCalls() {

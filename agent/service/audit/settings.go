@@ -123,6 +123,10 @@ func (u unit) judge(known map[string]rules, s service.Setting) verdict {
 	if first := firstVersion(key); u.version != 0 && u.version < first {
 		return ignored.because("is ignored by systemd %d, since it came with version %d", u.version, first)
 	}
+	if u.failsToReset(key) {
+		v.why += "; an empty value does not undo an earlier one"
+		v.remedy = "give it a value that turns it off, or remove the earlier line"
+	}
 	return v
 }
 

@@ -28,6 +28,7 @@ func judged(t *testing.T, scope api.ServiceScope, version int, lines string) []f
 		version: version, account: []string{"ada"}, userHome: "/home/ada", temp: "/tmp",
 		home: "/srv/lab", socket: "/srv/lab/state/socket", state: "/home/ada/.config/openalice/alicectl", program: m.spec.Executable,
 		resolve: filepath.Clean, lacksPath: lacks, lacksUser: lacks, lacksGroup: lacks,
+		forbids: func(path string, _ uint32) bool { return strings.HasPrefix(path, "/root") },
 	})
 }
 
@@ -138,6 +139,30 @@ func TestVerdictsOnASystemUnit(t *testing.T) {
 		"LimitAS=512M":                                                               "stops LimitAS",
 		"LimitNPROC=1":                                                               "stops LimitNPROC",
 		"ProtectEverything=yes\nX-Note=a":                                            "unverified ProtectEverything",
+		// Only some keys are reset by an empty value.
+		"PrivateNetwork=yes\nPrivateNetwork=":  "breaks PrivateNetwork",
+		"ProtectSystem=strict\nProtectSystem=": "stops ProtectSystem",
+		"WatchdogSec=20\nWatchdogSec=":         "breaks WatchdogSec",
+		"MemoryMax=64M\nMemoryMax=":            "",
+		"DynamicUser=no # ours":                "unverified DynamicUser",
+		// A part of the home is as much the project's as the whole.
+		"ReadOnlyPaths=/srv/lab/data/config":                                 "unverified ReadOnlyPaths",
+		"InaccessiblePaths=-/srv/lab/sealing.key":                            "unverified InaccessiblePaths",
+		"ReadWritePaths=/srv/lab/data":                                       "",
+		"InaccessiblePaths=/dev":                                             "stops InaccessiblePaths",
+		"WorkingDirectory=/root":                                             "stops WorkingDirectory",
+		"WorkingDirectory=~":                                                 "",
+		"StandardError=append:/root/log":                                     "",
+		"Group=nowhere":                                                      "stops Group",
+		"[Unit]\nBefore=network.target":                                      "unverified Before",
+		"[Unit]\nBefore=nginx.service":                                       "",
+		"ExecReload=bin/reload":                                              "unverified ExecReload",
+		"ExecReload=kill -HUP $MAINPID":                                      "",
+		"TimeoutStartSec=5\nPIDFile=/run/a":                                  "",
+		"Type=forking\nPIDFile=/run/a":                                       "stops Type, unverified PIDFile",
+		"ExecStartPre=-/bin/sleep 60\nTimeoutStartSec=5":                     "unverified TimeoutStartSec",
+		"ConfigurationDirectory=nowhere\nWorkingDirectory=/etc/nowhere":      "",
+		"SystemCallFilter=~@resources\nSystemCallErrorNumber=EPERM # softly": "stops SystemCallFilter",
 		// What LXC and Fedora add to every service.
 		"ProcSubset=all\nProtectHome=no\nPrivateTmp=no\nReadWritePaths=\nLoadCredential=\nTimeoutStopFailureMode=abort": "",
 	} {
@@ -157,6 +182,7 @@ func TestVerdictsOnAUserUnitDependOnTheVersion(t *testing.T) {
 		"CapabilityBoundingSet=":            {"stops", "unverified", "unverified"},
 		"User=ada":                          {"stops", "unverified", "unverified"},
 		"User=bob":                          {"stops", "stops", "stops"},
+		"StandardError=append:/root/log":    {"stops", "stops", "unverified"},
 		"IPAddressDeny=any":                 {"ignored", "ignored", "ignored"},
 	} {
 		for i, version := range []int{252, 255, 0} {
@@ -201,20 +227,69 @@ func TestNoSettingOfSystemdsPassesInSilenceOrIsQuoted(t *testing.T) {
 	}
 }
 
+func TestSystemdIgnoresTheEmptyValuesThatWeDo(t *testing.T) {
+	t.Parallel()
+	analyze, dir := need.Program(t, "systemd-analyze"), t.TempDir()
+	args := []string{"verify", "--man=no"}
+	for key := range strings.FieldsSeq(neverReset) {
+		section := "Unit"
+		if unitRules()[section][key] == nil {
+			section = "Service"
+		}
+		path := filepath.Join(dir, key+".service")
+		if err := os.WriteFile(path, []byte("[Service]\nExecStart=/bin/true\n["+section+"]\n"+key+"=\n"), 0o644); err != nil {
+			t.Fatal(err)
+		}
+		args = append(args, path)
+	}
+	said, _ := exec.CommandContext(t.Context(), analyze, args...).CombinedOutput() // it fails, since it refuses DynamicUser=
+	for key := range strings.FieldsSeq(neverReset) {
+		if !strings.Contains(string(said), "/"+key+".service:4: ") {
+			t.Errorf("systemd takes an empty %s", key)
+		}
+	}
+}
+
+func TestAHomeInTheRuntimeDirectoryIsReported(t *testing.T) {
+	t.Parallel()
+	d := service.Definition{Settings: []service.Setting{{Section: "Service", Key: "RuntimeDirectory", Value: "lab", Words: []string{"lab"}}}}
+	for home, want := range map[string]string{"/run/lab/home": "breaks RuntimeDirectory", "/srv/lab": ""} {
+		if got := effects(judgeSettings(d, surroundings{home: home})); got != want {
+			t.Errorf("%s: got %q, want %q", home, got, want)
+		}
+	}
+}
+
 func TestAPlistsKeysAreJudged(t *testing.T) {
 	m := newMachine(t)
 	m.moveTo(api.Darwin, api.SystemService)
 	content, err := service.Render(m.spec)
 	m.must(err)
+	content = regexp.MustCompile(`(ExitTimeOut</key>\s*<integer>)\d+`).ReplaceAllString(content, "${1}2")
+	content = regexp.MustCompile(`(UserName</key>\s*<string>)\w+`).ReplaceAllString(content, "${1}nosuchaccount")
 	m.write(m.spec.Path, strings.Replace(content, "<dict>", `<dict><key>LaunchOnlyOnce</key><true/><key>Sockets</key><dict/>
 <key>WorkingDirectory</key><string>/nowhere</string>`, 1))
 	said := ""
 	for _, f := range m.audit().Findings {
 		said += f.Code + " " + f.Summary + "\n"
 	}
-	for _, want := range []string{"setting_breaks_runtime LaunchOnlyOnce", "setting_unverified Sockets", "setting_stops_start WorkingDirectory"} {
+	for _, want := range []string{
+		"setting_breaks_runtime LaunchOnlyOnce", "setting_unverified Sockets", "setting_stops_start WorkingDirectory",
+		"setting_limits_runtime ExitTimeOut", "setting_stops_start UserName",
+	} {
 		if !strings.Contains(said, want) {
 			t.Errorf("no %q in:\n%s", want, said)
+		}
+	}
+}
+
+func TestAHomeThatMacOSKeepsPrivateIsUnverified(t *testing.T) {
+	t.Parallel()
+	for home, want := range map[string]string{"/Users/ada/Documents/lab": "start_unverified", "/Users/ada/.openalice": "start_possible"} {
+		s := serviceEvidence{ours: true, resolvedHome: home}
+		s.Platform = api.Darwin
+		if got := s.nextStart().Code; got != want {
+			t.Errorf("%s: got %s, want %s", home, got, want)
 		}
 	}
 }

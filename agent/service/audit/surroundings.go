@@ -6,9 +6,11 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"os/user"
 	"path/filepath"
+	"slices"
 	"strconv"
+
+	"golang.org/x/sys/unix"
 
 	"alicectl/agent/api"
 	"alicectl/agent/control"
@@ -29,6 +31,16 @@ type surroundings struct {
 	// resolve follows links. The others are true only if the path, account or group is known not to exist.
 	resolve                          func(path string) string
 	lacksPath, lacksUser, lacksGroup func(name string) bool
+	// forbids is true only if the service runs as the account that was asked, and that lacks this access, as for access(2).
+	forbids func(path string, access uint32) bool
+}
+
+// hasOurRights reports whether a service runs as the account that was asked, with no more groups or capabilities.
+func hasOurRights(d service.Definition, account []string) bool {
+	addsRights := slices.ContainsFunc(d.Settings, func(s service.Setting) bool {
+		return isAmong(s.Key, "Group SupplementaryGroups AmbientCapabilities GroupName")
+	})
+	return !addsRights && (d.Scope == api.UserService || slices.Contains(account, d.User))
 }
 
 func (e *evidence) probeSurroundings(ctx context.Context, s *serviceEvidence) {
@@ -48,10 +60,14 @@ func (e *evidence) probeSurroundings(ctx context.Context, s *serviceEvidence) {
 			_, err := accounts.User(name)
 			return err != nil
 		},
-		lacksGroup: func(name string) bool {
-			_, err := user.LookupGroup(name)
-			return err != nil
-		},
+		lacksGroup: func(name string) bool { return !accounts.HasGroup(name) },
+		forbids:    func(string, uint32) bool { return false },
+	}
+	if hasOurRights(s.Definition, around.account) {
+		around.forbids = func(path string, access uint32) bool {
+			err := unix.Access(path, access)
+			return err != nil && !errors.Is(err, fs.ErrNotExist)
+		}
 	}
 	if s.Scope == api.SystemService {
 		around.userHome = ""

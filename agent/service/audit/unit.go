@@ -58,9 +58,26 @@ func (u unit) fileOf(s service.Setting) string {
 	return u.DropIns[s.DropIn-1]
 }
 
-// current is the assignments since the last empty one, which resets a key.
+// neverReset are the keys whose empty assignment systemd ignores, so that an earlier value stands.
+const neverReset = `DefaultDependencies DevicePolicy DynamicUser ExitType FailureAction KillSignal LimitAS LimitCPU LimitDATA LimitFSIZE
+	LimitNOFILE LimitNPROC LimitSIGPENDING LimitSTACK MemoryDenyWriteExecute OOMPolicy PrivateDevices PrivateIPC PrivateMounts
+	PrivateNetwork PrivateTmp PrivateUsers ProcSubset ProtectClock ProtectControlGroups ProtectHome ProtectHostname ProtectKernelLogs
+	ProtectKernelModules ProtectKernelTunables ProtectSystem RefuseManualStart RefuseManualStop RemainAfterExit RestartKillSignal
+	RestartSec RuntimeMaxSec SendSIGKILL Slice StandardError StandardInput StandardOutput StartLimitAction StartLimitBurst
+	StartLimitIntervalSec StopWhenUnneeded SuccessAction TimeoutSec TimeoutStartSec TimeoutStopSec Type UMask WatchdogSec`
+
+// failsToReset reports whether the key's last assignment is an empty one that systemd ignores.
+func (u unit) failsToReset(key string) bool {
+	all := u.byKey[key]
+	return len(all) > 0 && all[len(all)-1].Value == "" && isAmong(key, neverReset)
+}
+
+// current is the assignments that count. For most keys, an empty one resets those before it.
 func (u unit) current(key string) []service.Setting {
 	all := u.byKey[key]
+	if isAmong(key, neverReset) {
+		return slices.DeleteFunc(slices.Clone(all), func(s service.Setting) bool { return s.Value == "" })
+	}
 	for i, s := range slices.Backward(all) {
 		if s.Value == "" {
 			return all[i+1:]
