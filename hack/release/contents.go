@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -48,8 +49,10 @@ func contents(ctx context.Context, program string) ([]packageFile, error) {
 		mode     fs.FileMode
 	}
 	var copies []copied
-	pages, _ := fs.Glob(os.DirFS("."), "docs/[a-z]*.*[a-z]") // not an editor's backups; the pattern is valid
-	for _, page := range append(pages, "README.md", "CHANGELOG.md") {
+	// The patterns are valid, and leave out an editor's backups.
+	pages, _ := fs.Glob(os.DirFS("."), "docs/[a-z]*.*[a-z]")
+	nested, _ := fs.Glob(os.DirFS("."), "docs/[a-z]*/[0-9a-z]*.md")
+	for _, page := range slices.Concat(pages, nested, []string{"README.md", "CHANGELOG.md"}) {
 		copies = append(copies, copied{page, path.Join(docDir, page), 0o644})
 	}
 	for _, platform := range []string{"darwin-amd64", "darwin-arm64", "linux-amd64", "linux-arm64"} {

@@ -43,7 +43,7 @@ func uninstall(root string) error {
 	if err := remove(root, append(paths, checksumsPath)); err != nil {
 		return err
 	}
-	for _, dir := range []string{agentDir, docDir + "/docs", docDir} {
+	for _, dir := range []string{agentDir, docDir + "/docs/recipes", docDir + "/docs/contributing", docDir + "/docs", docDir} {
 		_ = os.Remove(filepath.Join(root, dir)) // one that holds a file of the user's stays
 	}
 	return nil

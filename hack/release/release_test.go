@@ -33,7 +33,7 @@ func enterCheckout(t *testing.T, age time.Duration, mode fs.FileMode) {
 	files := []packageFile{
 		{programPath, mode, []byte(program)}, {programPath + "-linux-arm64", mode, []byte(program)},
 		{"README.md", mode, nil}, {"CHANGELOG.md", mode, nil}, {"docs/guide.md", mode, nil}, {"docs/guide.md~", mode, nil},
-		{"docs/.DS_Store", mode, nil},
+		{"docs/.DS_Store", mode, nil}, {"docs/recipes/3am.md", mode, nil}, {"docs/recipes/3am.md~", mode, nil},
 	}
 	for _, platform := range strings.Fields("linux-amd64 linux-arm64 darwin-amd64 darwin-arm64") {
 		files = append(files, packageFile{"bin/alice-agent-" + platform, mode, []byte(platform)})
@@ -91,9 +91,9 @@ func TestAnArchiveHoldsWhatInstallWrites(t *testing.T) {
 	if diff := cmp.Diff(tree(t, staged+"/my tools"), files); diff != "" {
 		t.Fatal(diff)
 	}
-	if len(files) != 12 || files[agentDir+"/alice-agent-darwin-arm64"] != "darwin-arm64" ||
+	if len(files) != 13 || files[agentDir+"/alice-agent-darwin-arm64"] != "darwin-arm64" ||
 		files["share/zsh/site-functions/_alicectl"] != "completion zsh\n" {
-		t.Fatalf("want a program, four agents, three completions, three pages and the checksums, got %q", files)
+		t.Fatalf("want a program, four agents, three completions, four pages and the checksums, got %q", files)
 	}
 	shell(t, unpacked, filepath.Join(unpacked, programPath))
 	need.Program(t, "sha256sum")
