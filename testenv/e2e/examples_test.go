@@ -7,8 +7,11 @@ import (
 	"strings"
 	"testing"
 
+	"alicectl/agent/api"
+	"alicectl/testenv/mirror"
 	"alicectl/testenv/need"
 	"alicectl/testenv/sshd"
+	"alicectl/testenv/webhook"
 )
 
 // example is one command of a page, with the lines that the page says it prints.
@@ -33,51 +36,101 @@ func examplesOf(page string) (examples []example) {
 	return examples
 }
 
-// follow types the examples of a page, with the reader's server played by box, and ada's home by home.
-func (u user) follow(page string, box *sshd.Server, home string) {
-	u.t.Helper()
-	u.Env = u.Env.With("BROWSER", "true")
-	text := strings.NewReplacer("ada@", box.User+"@", "/home/ada", home).Replace(u.Read(page))
-	u.useMirror(fakeRelease("0.94.0"))
-	// Tests that run together cannot all have the first port.
-	anyPort := regexp.MustCompile(`127\.0\.0\.1:\d+`)
-	for _, step := range examplesOf(text) {
-		u.t.Log(step.command)
+// reader is a user who follows the manual, with its servers played by ours.
+type reader struct {
+	serviceUser
+	box *sshd.Server
+	// home is ada's, on box.
+	home     string
+	releases *mirror.Server
+	// before has what the page tells the reader to wait for, or the world does, ahead of the command that begins so.
+	before map[string]func()
+}
+
+func newReader(t *testing.T) reader {
+	r := reader{serviceUser: newServiceUser(t), before: map[string]func(){}}
+	r.box, r.home = r.readersServer()
+	r.Env = r.Env.With("BROWSER", "true")
+	r.releases = r.useMirror(fakeRelease("0.94.0"))
+	return r
+}
+
+// follow types the examples of a page, and checks that each succeeds and prints what the page says.
+func (r reader) follow(page string) {
+	r.t.Helper()
+	text := strings.NewReplacer(
+		"ada@", r.box.User+"@",
+		"/home/ada", r.home,
+		"sftp:nas:alice", r.Dir+"/nas",
+		"@phone.txt", "@phone.txt --format ntfy", // the mock's host is not ntfy.sh
+		"update --yes", "update --yes --probation 1",
+	).Replace(readPage(r.t, page))
+	examples := examplesOf(text)
+	if len(examples) == 0 {
+		r.t.Fatalf("%s has no examples", page)
+	}
+	for _, step := range examples {
+		r.t.Log(step.command)
 		if typed := words(step.command); typed[0] == "make" {
 			// These are too slow to run here, and one of them is this test.
-			u.Contains(u.Read("../../Makefile"), "\n"+typed[1]+":")
+			r.Contains(readPage(r.t, "Makefile"), "\n"+typed[1]+":")
 			continue
 		}
-		if strings.Contains(step.command, "logs -f") {
-			u.Write(home+"/.openalice-lab/logs/server.log", "a line to follow, since fakealice logs none\n")
-		}
-		job := u.StartCommand(u.Command("sh", "-c", "exec "+step.command))
-		if strings.Contains(step.comment, "until Ctrl+C") {
-			u.Until(step.command+" has printed", func() bool { return job.SoFar().Stdout != "" })
-			for _, line := range step.prints {
-				job.Await(line)
+		for prefix, prepare := range r.before {
+			if strings.HasPrefix(step.command, prefix) {
+				prepare()
 			}
-			_ = job.Process.Signal(os.Interrupt) // if it has ended by itself, its status says why
 		}
-		result := job.Finish()
-		if result.Status != 0 {
-			u.t.Fatalf("%s: %+v", step.command, result)
-		}
-		for _, line := range step.prints {
-			u.Contains("\n"+anyPort.ReplaceAllString(result.Stdout, "127.0.0.1:47331"), "\n"+line+"\n")
-		}
+		r.try(step)
 	}
 }
 
-func TestTheExamplesOfTheREADME(t *testing.T) {
-	u := newServiceUser(t)
-	box, home := u.readersServer()
-	u.follow("../../README.md", box, home)
+func (r reader) try(step example) {
+	r.t.Helper()
+	job := r.StartCommand(r.Command("sh", "-c", "exec "+step.command))
+	if strings.Contains(step.comment, "until Ctrl+C") {
+		r.Until(step.command+" has printed", func() bool { return job.SoFar().Stdout != "" })
+		for _, line := range step.prints {
+			job.Await(line)
+		}
+		_ = job.Process.Signal(os.Interrupt) // if it has ended by itself, its status says why
+	}
+	result := job.Finish()
+	if result.Status != 0 {
+		r.t.Fatalf("%s: %+v", step.command, result)
+	}
+	for _, line := range step.prints {
+		r.Contains("\n"+result.Stdout, "\n"+line+"\n")
+	}
+}
 
-	u.Equal("the Default's home", u.Status("home"), home+"/.openalice-lab")
-	u.WantClass("absent")
-	u.Contains(u.Must("history").Stdout, "service install", "stopped")
-	u.Contains(u.Must("history", "--machine", "local").Stdout, "started", "stopped")
+// addAccount does what the reader does in the Web UI.
+func (r reader) addAccount() {
+	r.t.Helper()
+	r.giveAccount(r.home + "/.openalice-lab")
+	r.Must("restart")
+	r.wantRole("box/lab", "running active pro")
+}
+
+func TestTheExamplesOfTheREADME(t *testing.T) {
+	r := newReader(t)
+	r.before["alicectl logs -f"] = func() {
+		r.Write(r.home+"/.openalice-lab/logs/server.log", "a line to follow, since fakealice logs none\n")
+	}
+	r.follow("README.md")
+
+	r.Equal("the Default's home", r.Status("home"), r.home+"/.openalice-lab")
+	r.Contains(r.Must("status").Stdout, "absent", "stays down until up")
+	r.Contains(r.Must("history").Stdout, "service install", "stopped")
+}
+
+func TestTheExamplesOfTheBuiltInRuntime(t *testing.T) {
+	need.Program(t, "git")
+	r := reader{serviceUser: newServiceUser(t), box: &sshd.Server{}}
+	r.follow("docs/builtin.md")
+
+	r.WantClass("absent")
+	r.Contains(r.Must("history").Stdout, "started", "stopped")
 }
 
 func TestAFailureNamesItsCode(t *testing.T) {
@@ -89,26 +142,80 @@ func TestAFailureNamesItsCode(t *testing.T) {
 // readersServer has the stand-in for systemd, and an account that is not root.
 func (u serviceUser) readersServer() (box *sshd.Server, home string) {
 	home = u.Dir + "/ada"
+	return u.serverWithSystemd("box", home, u.state), home
+}
+
+func (u serviceUser) serverWithSystemd(alias, home, state string) *sshd.Server {
 	u.Write(home+"/.profile", "")
-	options := sshd.Options{Env: []string{"HOME=" + home, "STATE=" + u.state}}
+	u.Write(state+"/orders", "")
+	options := sshd.Options{Alias: alias, Env: []string{"HOME=" + home, "STATE=" + state}}
 	if os.Getuid() == 0 {
-		options.Shell = u.Dir + "/as-nobody"
+		options.Shell = u.Dir + "/as-nobody-on-" + alias
 		u.Write(options.Shell, fmt.Sprintf("#!/bin/sh\nchmod 755 %[1]s\nchown -hRf %[2]d %[3]s\n"+
 			"SHELL=/bin/sh exec %[4]s --reuid %[2]d --regid %[2]d --clear-groups /bin/sh \"$@\"\n",
 			programs, nobody, u.Dir, need.Program(u.t, "setpriv")))
 	}
-	return u.Machine(options), home
+	return u.Machine(options)
 }
 
-// The guide's reboot is left to make test-vm.
-func TestTheExamplesOfTheGuide(t *testing.T) {
-	u := newServiceUser(t)
-	u.Write(u.Home+"/passphrase.txt", "open sesame\n")
-	box, home := u.readersServer()
-	u.follow("../../docs/guide.md", box, home)
+func (r reader) rentSpare() { r.serverWithSystemd("spare", r.Dir+"/spare", r.state+"-spare") }
 
-	u.Contains(u.Must("status").Stdout, "absent", "stays down until up")
-	if !exists(u.Home + "/lab.tar.zst.age") {
-		t.Fatal("there is no backup")
+// The first server's reboot is left to make test-vm.
+func TestTheRecipesForRunningAServer(t *testing.T) {
+	r := newReader(t)
+	r.follow("docs/recipes/first-server.md")
+	r.addAccount()
+
+	phone, pulse := webhook.Start(t, webhook.Ntfy), webhook.Start(t, webhook.Healthchecks)
+	r.Write(r.Home+"/phone.txt", phone.URL+"\n")
+	r.Write(r.Home+"/pulse.txt", pulse.URL+"\n")
+	r.follow("docs/recipes/alerts.md")
+	phone.AwaitText("alerts from box")
+	pulse.Await(1)
+
+	r.follow("docs/recipes/3am.md")
+	r.wantRole("box/lab", "running active pro")
+}
+
+func TestTheRecipeForAnUpdate(t *testing.T) {
+	r := newReader(t)
+	r.Must("deploy", "box", "--name", "lab", "--yes")
+	r.addAccount()
+	r.releases.Publish(api.ChannelStable, fakeRelease("0.95.0"))
+	r.before["alicectl rollback"] = func() { r.Contains(r.Must("status").Stdout, "0.95.0") }
+	r.follow("docs/recipes/update.md")
+
+	r.Contains(r.Must("status").Stdout, "0.94.0")
+	r.wantRole("box/lab", "running active pro")
+}
+
+func TestTheRecipeForAMove(t *testing.T) {
+	r := newReader(t)
+	r.rentSpare()
+	r.Must("deploy", "box", "--name", "lab", "--yes")
+	r.addAccount()
+	r.follow("docs/recipes/move.md")
+
+	r.wantRole("box/lab", "absent retired lite")
+	r.wantRole("spare/lab", "running active pro")
+	r.Equal("the Default's home", r.Status("home"), r.Dir+"/spare/lab")
+}
+
+func TestTheRecipesForBackupsAndADeadServer(t *testing.T) {
+	need.Program(t, "restic")
+	r := newReader(t)
+	r.rentSpare()
+	r.Must("deploy", "box", "--name", "lab", "--yes")
+	r.addAccount()
+	r.Write(r.Home+"/passphrase.txt", "open sesame\n")
+	r.before["alicectl project backups"] = func() {
+		r.Until("the schedule has made a backup", func() bool { return r.Status("backup.checkedAt") != "" })
 	}
+	r.follow("docs/recipes/backups.md")
+	r.wantRole("box/lab", "running active pro")
+
+	r.box.Stop()
+	r.follow("docs/recipes/server-died.md")
+	r.wantRole("spare/lab", "running active pro")
+	r.Equal("the originals left to retire", r.Status("trading.role.unretired"), "")
 }

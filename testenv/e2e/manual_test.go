@@ -99,8 +99,9 @@ func TestTroubleshootingHasEveryCodeAndNoOther(t *testing.T) {
 func manual(t *testing.T) map[string]string {
 	t.Helper()
 	pages := map[string]string{}
-	names, _ := fs.Glob(checkout(), "docs/*.md") // the pattern is valid
-	for _, name := range append(names, "README.md") {
+	names, _ := fs.Glob(checkout(), "docs/*.md") // the patterns are valid
+	nested, _ := fs.Glob(checkout(), "docs/*/*.md")
+	for _, name := range slices.Concat(names, nested, []string{"README.md"}) {
 		pages[name] = readPage(t, name)
 	}
 	return pages
@@ -134,12 +135,12 @@ func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 
 func TestTheMapNamesEveryPackage(t *testing.T) {
 	t.Parallel()
-	page := readPage(t, "docs/architecture.md")
+	page := readPage(t, "docs/contributing/architecture.md")
 	for _, name := range listPackages(t, "alicectl/...") {
 		// A package's own rooms are its own business.
 		parts := strings.Split(name, "/")[1:]
 		if room := path.Join(parts[:min(len(parts), 2)]...); !strings.Contains(page, "`"+room+"`") {
-			t.Errorf("docs/architecture.md does not name %s", room)
+			t.Errorf("docs/contributing/architecture.md does not name %s", room)
 		}
 	}
 }

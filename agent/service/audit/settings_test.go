@@ -324,7 +324,7 @@ func TestSELinuxIsJudgedByTheProgramsLabel(t *testing.T) {
 
 func TestTheManualExplainsEveryFinding(t *testing.T) {
 	t.Parallel()
-	manual, err := os.ReadFile("../../../docs/service.md")
+	manual, err := os.ReadFile("../../../docs/service-doctor.md")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -337,6 +337,6 @@ func TestTheManualExplainsEveryFinding(t *testing.T) {
 		}
 	}
 	if len(codes) < 40 || slices.Contains(slices.Collect(maps.Values(codes)), false) {
-		t.Errorf("whether docs/service.md has each code: %v", codes)
+		t.Errorf("whether docs/service-doctor.md has each code: %v", codes)
 	}
 }
