@@ -113,8 +113,12 @@ func (s serviceEvidence) executable() finding {
 	case s.program.err != nil:
 		return unverified("executable_unverified", "%s was not checked: %v", program, s.program.err).doubting(everything)
 	case !s.program.value:
-		return critical("executable_missing", "%s is missing, or is not executable", program).denying(everything).
-			advise("", fault.OnProject("service", "install"))
+		missing := critical("executable_missing", "%s is missing, or is not executable", program).denying(everything)
+		if s.Scope == api.SystemService { // service install would add a second service
+			return missing.advise("printing the service again shows how to put its program in place",
+				fault.OnProject("service", "print", "--scope", "system"))
+		}
+		return missing.advise("", fault.OnProject("service", "install"))
 	case strings.HasPrefix(filepath.Base(s.Program), api.AgentFilePrefix):
 		return warning("executable_pruned", "%s is an uploaded agent, which is removed some time after an upgrade", program).
 			doubting(everything).advise("", reprint())

@@ -39,7 +39,7 @@ func unitRules() map[string]rules {
 // plistRules follow launchd.plist(5).
 func plistRules() rules {
 	r := rules{}
-	r.add(`Label Program ProgramArguments EnvironmentVariables RunAtLoad KeepAlive AbandonProcessGroup
+	r.add(`Label Program ProgramArguments RunAtLoad KeepAlive AbandonProcessGroup
 		ServiceDescription Comment AssociatedBundleIdentifiers SessionCreate InitGroups Debug`, alwaysHarmless)
 	r.add("StandardOutPath StandardErrorPath", func(u unit, key string) verdict { return judgeLogFile(u, u.last(key)) })
 	r.add("UserName", func(u unit, key string) verdict {
@@ -48,6 +48,7 @@ func plistRules() rules {
 		}
 		return judgeUser(u, key)
 	})
+	r.add("EnvironmentVariables", judgeEnvironment)
 	r.add("ExitTimeOut", judgeStopTimeout)
 	r.add("ThrottleInterval", judgeRestartDelay)
 	r.add("WorkingDirectory", judgeWorkingDirectory)

@@ -25,7 +25,7 @@ const (
 
 // addProcessRules adds the rules for how the process is started, watched and stopped.
 func addProcessRules(r rules) {
-	r.add(`ExecStart ExecStartPre ExecCondition Environment RestartPreventExitStatus GuessMainPID NotifyAccess
+	r.add(`ExecStart ExecStartPre ExecCondition RestartPreventExitStatus GuessMainPID NotifyAccess
 		TimeoutAbortSec TimeoutCleanSec TimeoutStartFailureMode TimeoutStopFailureMode RestartSteps RestartMode
 		WatchdogSignal FinalKillSignal PermissionsStartOnly NonBlocking IgnoreSIGPIPE FileDescriptorStoreMax SyslogIdentifier SyslogFacility
 		SyslogLevel SyslogLevelPrefix LogLevelMax LogExtraFields LogRateLimitIntervalSec LogRateLimitBurst UtmpIdentifier UtmpMode
@@ -77,6 +77,7 @@ func addProcessRules(r rules) {
 	r.add("Group SupplementaryGroups", judgeGroups)
 	r.add("UMask", judgeUMask)
 	r.add("WorkingDirectory", judgeWorkingDirectory)
+	r.add("Environment", judgeEnvironment)
 	r.add("EnvironmentFile", judgeEnvironmentFiles)
 	r.add("PassEnvironment UnsetEnvironment", whenSet(unknown.because("changes the Runtime's environment in a way that is not checked")))
 	r.add("LoadCredential LoadCredentialEncrypted SetCredentialEncrypted",
@@ -259,6 +260,26 @@ func judgeWorkingDirectory(u unit, key string) verdict {
 	default:
 		return verdict{}
 	}
+}
+
+// judgeEnvironment names the variables that change whether or how the project runs, and never their values.
+func judgeEnvironment(u unit, _ string) (found verdict) {
+	const changeStart = `LD_PRELOAD LD_LIBRARY_PATH LD_AUDIT DYLD_INSERT_LIBRARIES DYLD_LIBRARY_PATH NODE_OPTIONS BUN_OPTIONS
+		HTTP_PROXY HTTPS_PROXY ALL_PROXY http_proxy https_proxy all_proxy SSL_CERT_FILE SSL_CERT_DIR`
+	for _, variable := range u.Environ {
+		name, _, _ := strings.Cut(variable, "=")
+		switch value := u.Environ.Get(name); {
+		case value == "":
+		case name == api.ModeVariable, slices.Contains(api.LiteVariables(), name):
+			found = worst(found, limits.because("sets %s, which outranks the project's own trading mode", name).
+				mendedBy("remove that variable, and use alicectl mode"))
+		case isAmong(name, changeStart):
+			found = worst(found, unknown.because("sets %s, which may keep the project from starting or from its brokers", name))
+		case name == "HOME" && filepath.IsAbs(value) && service.Resolved(value) && u.isMissing(value):
+			found = worst(found, unknown.because("sets HOME to a directory that does not exist").mendedBy("name the account's home"))
+		}
+	}
+	return found
 }
 
 func judgeEnvironmentFiles(u unit, key string) verdict {

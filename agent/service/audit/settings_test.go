@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"fmt"
 	"maps"
 	"os"
 	"os/exec"
@@ -163,6 +164,11 @@ func TestVerdictsOnASystemUnit(t *testing.T) {
 		"ExecStartPre=-/bin/sleep 60\nTimeoutStartSec=5":                     "unverified TimeoutStartSec",
 		"ConfigurationDirectory=nowhere\nWorkingDirectory=/etc/nowhere":      "",
 		"SystemCallFilter=~@resources\nSystemCallErrorNumber=EPERM # softly": "stops SystemCallFilter",
+		"Environment=TZ=UTC API_KEY=a":                                       "",
+		"Environment=OPENALICE_TRADING_MODE=pro":                             "limits Environment",
+		"Environment=LD_PRELOAD=/lib/malloc.so":                              "unverified Environment",
+		"Environment=LD_PRELOAD=/a LD_PRELOAD=":                              "",
+		"Environment=HOME=/nowhere":                                          "unverified Environment",
 		// What LXC and Fedora add to every service.
 		"ProcSubset=all\nProtectHome=no\nPrivateTmp=no\nReadWritePaths=\nLoadCredential=\nTimeoutStopFailureMode=abort": "",
 	} {
@@ -290,6 +296,17 @@ func TestAHomeThatMacOSKeepsPrivateIsUnverified(t *testing.T) {
 		s.Platform = api.Darwin
 		if got := s.nextStart().Code; got != want {
 			t.Errorf("%s: got %s, want %s", home, got, want)
+		}
+	}
+}
+
+func TestAMissingProgramIsMendedInItsOwnScope(t *testing.T) {
+	t.Parallel()
+	for scope, want := range map[api.ServiceScope]string{api.UserService: "install", api.SystemService: "print"} {
+		var s serviceEvidence
+		s.Scope = scope
+		if got := fmt.Sprint(s.executable().Next); !strings.Contains(got, want) {
+			t.Errorf("%s: it suggests %s", scope, got)
 		}
 	}
 }
