@@ -11,6 +11,7 @@ import (
 	"alicectl/agent/alerts"
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/agent/backuplog"
 	"alicectl/agent/lifecycle"
 	"alicectl/agent/proc"
 	"alicectl/agent/purge"
@@ -30,11 +31,13 @@ func (a *Agent) planClean(ctx context.Context) (c cleaning, err error) {
 	c.CleanPlan = api.CleanPlan{
 		Services: []api.Service{}, Agents: a.agentsDir(), Records: a.machine.StateDir, Config: a.registry.ConfigPath(),
 		Alerts: append(reach.Destinations, reach.Heartbeats...), Homes: []string{}, Kept: []api.KeptFile{},
+		Schedules: []string{}, Modes: []api.SavedMode{},
 	}
 	if c.runtimes, err = a.machine.Runtimes(ctx); err != nil {
 		return c, err
 	}
-	var needs []purge.Need
+	c.addBackups()
+	needs := a.machine.BackupNeeds()
 	for _, runtime := range c.runtimes {
 		if err := c.add(ctx, runtime); err != nil {
 			return c, err
@@ -69,16 +72,35 @@ func (c *cleaning) add(ctx context.Context, runtime *lifecycle.Runtime) error {
 		return err
 	}
 	c.Services = append(c.Services, services...)
-	if home, _ := runtime.Home(); home.HasBeenUsed() {
+	home, _ := runtime.Home() // the plan leaves out one that is missing
+	if home.HasBeenUsed() {
 		c.Homes = append(c.Homes, home.Dir)
 	}
-	if limit := runtime.BindingModeLimit(); limit != "" {
-		c.Kept = append(c.Kept, api.KeptFile{Path: limit, Reason: "without it, an env setting would raise a project's trading mode"})
+	c.Kept = append(c.Kept, runtime.BindingRecords()...)
+	mode, err := runtime.UnsavedMode()
+	if mode != "" {
+		c.Modes = append(c.Modes, api.SavedMode{Home: home.Dir, Mode: mode})
 	}
-	if record := runtime.BindingRelease(); record != "" {
-		c.Kept = append(c.Kept, api.KeptFile{Path: record, Reason: "without it, a project could start on a release that does not suit its data"})
+	return err
+}
+
+// addBackups names the schedules that end, and the repositories whose secrets outlast them.
+func (c *cleaning) addBackups() {
+	var names []string
+	for _, log := range backuplog.All(c.Records) {
+		if schedule, err := log.Schedule(); err != nil {
+			names = append(names, "a damaged schedule")
+		} else if schedule != nil {
+			c.Schedules = append(c.Schedules, schedule.Destination())
+		}
 	}
-	return nil
+	for _, repository := range backuplog.Repositories(c.Records) {
+		names = append(names, repository.String())
+	}
+	if slices.Sort(names); len(names) > 0 {
+		reason := "it may have the only copy of the passphrase and keys of " + strings.Join(slices.Compact(names), ", ")
+		c.Kept = append(c.Kept, api.KeptFile{Path: backuplog.SecretsDir(c.Records), Reason: reason})
+	}
 }
 
 // agentsDir is "" if this program was not uploaded.
@@ -100,6 +122,9 @@ func (a *Agent) clean(ctx context.Context, _ api.None, watch api.Watcher) (api.C
 	for _, runtime := range c.runtimes {
 		if err := runtime.KeepRole(ctx); err != nil {
 			return c.CleanPlan, fault.Wrap(err, "a project is retired or a standby, and that cannot be recorded in its home")
+		}
+		if err := runtime.KeepMode(); err != nil {
+			return c.CleanPlan, err
 		}
 		if services, _ := runtime.OurServices(); len(services) > 0 {
 			if err := runtime.Watched(watch).RemoveServices(ctx); err != nil {
@@ -125,10 +150,20 @@ func (c *cleaning) removeRecords() error {
 	if c.records == nil {
 		return nil
 	}
+	for _, log := range backuplog.All(c.Records) {
+		if _, err := log.RemoveSchedule(); err != nil {
+			return err
+		}
+	}
 	// These are of an alicectl that is used on that machine itself.
 	keep := []string{"relay", "overruled-default", "logins", "known-projects"}
+	secrets := backuplog.SecretsDir(c.Records)
+	keep = append(keep, filepath.Base(secrets))
 	var err error
 	for _, kept := range c.Kept {
+		if kept.Path == secrets {
+			continue
+		}
 		dir := filepath.Dir(kept.Path)
 		keep = append(keep, filepath.Base(dir))
 		others, _ := os.ReadDir(dir) // it has just been read

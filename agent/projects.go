@@ -161,8 +161,12 @@ func (a *Agent) removeProject(ctx context.Context, params api.RemoveParams, watc
 		if err := a.checkIdle(ctx, launch, "it cannot be removed"); err != nil {
 			return api.Project{}, err
 		}
+		runtime := a.machine.Runtime(ctx, launch, watch)
+		if err := runtime.KeepMode(); err != nil {
+			return api.Project{}, err
+		}
 		// A service that stays starts nothing without its project, so it does not hold the removal back.
-		if err := a.machine.Runtime(ctx, launch, watch).RemoveServices(ctx); err != nil {
+		if err := runtime.RemoveServices(ctx); err != nil {
 			watch.Notice(fault.AsError(err).Advice, "the project's service stays, and will fail at each boot: %v", err)
 		}
 	}

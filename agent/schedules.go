@@ -52,18 +52,34 @@ func (a *Agent) setBackupSchedule(ctx context.Context, params api.SetBackupSched
 		return api.BackupStatus{}, err
 	}
 	if params.Schedule == nil {
-		err := runtime.Backups().RemoveSchedule()
-		removeMirror(ctx, runtime.Backups(), watch)
+		err := endSchedule(ctx, runtime.Backups(), watch)
 		return *runtime.BackupStatus(), err
 	}
 	schedule := backuplog.Schedule{BackupSchedule: *params.Schedule, SetAt: time.Now().UTC(), Path: a.toolEnviron().Get("PATH")}
 	if err := a.checkSchedule(ctx, params.Selection, &schedule, watch); err != nil {
 		return api.BackupStatus{}, err
 	}
-	if err := runtime.Backups().SaveSchedule(schedule); err != nil {
+	kept, err := runtime.Backups().SaveSchedule(schedule)
+	if err != nil {
 		return api.BackupStatus{}, err
 	}
+	tellOfSecrets(kept, watch)
 	return *runtime.BackupStatus(), nil
+}
+
+// endSchedule removes a project's schedule and the mirror of its home.
+func endSchedule(ctx context.Context, log backuplog.Log, watch api.Watcher) error {
+	kept, err := log.RemoveSchedule()
+	tellOfSecrets(kept, watch)
+	removeMirror(ctx, log, watch)
+	return err
+}
+
+func tellOfSecrets(kept backuplog.KeptSecrets, watch api.Watcher) {
+	if kept.Path != "" {
+		watch.Important(fault.Advice{Hint: "delete that file once you have them elsewhere, or no longer need those backups"},
+			"the passphrase and keys of %s are kept in %s", kept.Repository, kept.Path)
+	}
 }
 
 // checkSchedule finds now what would fail at night, and makes the destination. It makes that destination's path absolute.
@@ -107,17 +123,16 @@ func (a *Agent) scheduledEnviron(schedule *backuplog.Schedule) proc.Environ {
 	return proc.Environ{"HOME=" + a.machine.UserHome, "PATH=" + schedule.Path}
 }
 
-// unregister removes a project, with the secrets of its schedule and the mirror of its home.
+// unregister removes a project, with its schedule and the mirror of its home.
 func (a *Agent) unregister(ctx context.Context, key string, watch api.Watcher) (api.Project, error) {
 	removed, err := a.registry.RemoveProject(ctx, key, watch)
 	if err != nil {
 		return removed, err
 	}
 	log := backuplog.Of(a.machine.StateDir, registry.ProjectID(removed.Home))
-	if err := log.RemoveSchedule(); err != nil {
+	if err := endSchedule(ctx, log, watch); err != nil {
 		watch.Notice(fault.Advice{}, "the project's schedule of backups could not be deleted: %v", err)
 	}
-	removeMirror(ctx, log, watch)
 	return removed, nil
 }
 

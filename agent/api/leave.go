@@ -46,6 +46,8 @@ type PurgePlan struct {
 	Services  []Service `json:"services"`
 	// Outside are the first directories that belong to the project and are not in its home. They stay.
 	Outside []string `json:"outside"`
+	// SetAside are the earlier copies that a restore or a transfer has left beside the home. They stay, with their broker keys.
+	SetAside []string `json:"setAside"`
 }
 
 // CleanPlan is what cleaning a machine removes, and what it leaves.
@@ -56,11 +58,21 @@ type CleanPlan struct {
 	Records string `json:"records"`
 	// Alerts names the destinations and heartbeats that are among the records.
 	Alerts []string `json:"alerts"`
+	// Schedules are the destinations of the scheduled backups, which end.
+	Schedules []string `json:"schedules"`
+	// Modes are saved in their homes first.
+	Modes []SavedMode `json:"modes"`
 	// Homes and Config stay.
 	Homes  []string `json:"homes"`
 	Config string   `json:"config"`
 	// Kept are files of ours that must stay.
 	Kept []KeptFile `json:"kept"`
+}
+
+// SavedMode is a mode that only alicectl held a home to, and that goes into OpenAlice's own file so that it binds every CLI.
+type SavedMode struct {
+	Home string      `json:"home"`
+	Mode TradingMode `json:"mode"`
 }
 
 // KeptFile is a file that cleaning leaves, and why.

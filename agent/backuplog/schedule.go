@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -66,34 +65,26 @@ func readSchedule(path string) (schedule *Schedule, err error) {
 	return schedule, nil
 }
 
-// SaveSchedule replaces the schedule. Its file is private, whatever the last one was.
-func (l Log) SaveSchedule(schedule Schedule) error {
+// SaveSchedule replaces the schedule, and keeps the secrets of the last one. Its file is private, whatever the last one was.
+func (l Log) SaveSchedule(schedule Schedule) (KeptSecrets, error) {
 	data, err := json.Marshal(schedule)
 	if err != nil {
-		return err
+		return KeptSecrets{}, err
 	}
-	return file.WriteMode(l.beside(scheduleSuffix), data, file.Private)
+	kept, err := l.keepSecrets(schedule.Repository)
+	if err != nil {
+		return kept, err
+	}
+	return kept, file.WriteMode(l.beside(scheduleSuffix), data, file.Private)
 }
 
-// RemoveSchedule removes it with its secrets. The record of backups stays.
-func (l Log) RemoveSchedule() error {
-	return errors.Join(os.RemoveAll(l.beside(scheduleSuffix)), os.RemoveAll(l.beside(".runs")))
-}
-
-// KnownRepository is the repository at a location, with the secrets that a schedule on this machine has for it, or nil.
-func KnownRepository(stateDir, location string) *api.Repository {
-	dir := filepath.Dir(Of(stateDir, "").path)
-	entries, _ := os.ReadDir(dir) // there may be none
-	for _, entry := range entries {
-		if !strings.HasSuffix(entry.Name(), scheduleSuffix) {
-			continue
-		}
-		schedule, _ := readSchedule(filepath.Join(dir, entry.Name())) // its own project's status reports a damaged one
-		if schedule != nil && schedule.Repository != nil && (schedule.Repository.Location == location || schedule.Destination() == location) {
-			return schedule.Repository
-		}
+// RemoveSchedule removes it, once its secrets are kept elsewhere. The record of backups stays.
+func (l Log) RemoveSchedule() (KeptSecrets, error) {
+	kept, err := l.keepSecrets(nil)
+	if err != nil {
+		return kept, err
 	}
-	return nil
+	return kept, errors.Join(os.RemoveAll(l.beside(scheduleSuffix)), os.RemoveAll(l.beside(".runs")))
 }
 
 // Runs are those of that schedule. A damaged record costs only an early backup.

@@ -70,7 +70,7 @@ func TestWhenTheNextBackupIsDue(t *testing.T) {
 func TestAScheduleIsOverdueOnlyAfterItsGrace(t *testing.T) {
 	log, now := Of(t.TempDir(), "p"), time.Now()
 	repository := &api.Repository{Location: "rest:https://ada:hunter2@host/lab", Passphrase: "secret", Env: []string{"KEY=secret"}}
-	if err := log.SaveSchedule(Schedule{BackupSchedule: api.BackupSchedule{When: "6h", Repository: repository}, SetAt: now}); err != nil {
+	if _, err := log.SaveSchedule(Schedule{BackupSchedule: api.BackupSchedule{When: "6h", Repository: repository}, SetAt: now}); err != nil {
 		t.Fatal(err)
 	}
 	if log.Status(now.Add(Grace)).Overdue || !log.Status(now.Add(Grace+time.Minute)).Overdue {

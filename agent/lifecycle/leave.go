@@ -9,9 +9,11 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/agent/desired"
 	"alicectl/agent/home"
 	"alicectl/agent/provider"
 	"alicectl/agent/service"
+	"alicectl/agent/trading"
 	"alicectl/probe/health"
 )
 
@@ -140,21 +142,92 @@ func (r *Runtime) RemoveServices(ctx context.Context) error {
 	return fault.Errorf(api.CodeServiceConflict, "%s still has a service", r.home.Dir).Try(fault.OnProject("service", "doctor"))
 }
 
-// BindingModeLimit is the record that keeps a saved variable from raising the project's mode, or "" if none is needed for that.
-func (r *Runtime) BindingModeLimit() string {
-	if _, binds := r.limitMode(r.environ); binds {
-		return r.Desired().ModeLimitFile()
+// UnsavedMode is the mode that a setting, a service or one of our records holds the project to, if OpenAlice's own file
+// does not. Without them, as under OpenAlice's CLI, the project could start in a higher one. It is "" if there is none.
+func (r *Runtime) UnsavedMode() (api.TradingMode, error) {
+	want := r.Desired().Read("")
+	if !r.hasHome() || !want.Role.MayTrade() { // a role has its mode in the home already
+		return "", nil
 	}
-	return ""
+	last, _ := r.launchFile.Load() // a start reports a damaged record
+	limits := []api.TradingMode{r.modeLimitInForce(), last.Variables.Mode, forcedMode(r.nextEnviron()), forcedMode(r.environ)}
+	if records, found := r.serviceRecords(); found {
+		limits = append(limits, desired.RunLimit(records))
+	}
+	lowest := api.TradingPro
+	for _, limit := range limits {
+		if lowest.Above(limit) {
+			lowest = limit
+		}
+	}
+	if lowest == api.TradingPro {
+		return "", nil
+	}
+	saved, err := trading.SavedMode(r.home)
+	if err != nil {
+		return "", fault.Wrap(err, "nothing was deleted: %s is held to %s, and that cannot be saved in it", r.home.Dir, lowest)
+	}
+	if saved.Above(lowest) { // so is no mode at all
+		return lowest, nil
+	}
+	return "", nil
 }
 
-// BindingRelease is the record that keeps the project from the installer's current release, or "" if it is on that one.
-func (r *Runtime) BindingRelease() string {
-	record, _ := r.Desired().Releases() // one that cannot be read binds nothing
-	own := record.Current
-	isElsewhere := own.Exists() && (own.ReleaseName() == "" || own.ReleaseName() != r.pointedName(own))
-	if isElsewhere || (!own.Exists() && record.ArrivedWith != "") {
-		return r.Desired().ReleasesPath()
+// KeepMode saves the UnsavedMode in the home. It precedes the removal of whatever held the project to that mode.
+func (r *Runtime) KeepMode() error {
+	mode, err := r.UnsavedMode()
+	if mode == "" {
+		return err
 	}
-	return ""
+	if err := trading.SaveMode(r.home, mode); err != nil {
+		return fault.Wrap(err, "nothing was deleted: %s is held to %s, and that cannot be saved in it", r.home.Dir, mode)
+	}
+	r.watch.Notice(fault.Advice{}, "the mode %s is now saved in %s, so that no later start is in a higher one", mode, trading.ModeFile(r.home))
+	return nil
+}
+
+// modeLimitInForce is "" if there is none, or if it has lapsed because the mode was raised in the Web UI.
+func (r *Runtime) modeLimitInForce() api.TradingMode {
+	limit := r.Desired().Read("").ModeLimit
+	if saved, _ := trading.SavedMode(r.home); saved != "" && saved.Above(limit) {
+		return ""
+	}
+	return limit
+}
+
+// BindingRecords are those of the project's records without which its next start would be less safe.
+func (r *Runtime) BindingRecords() (kept []api.KeptFile) {
+	keep := func(path, reason string) {
+		if exists(path) {
+			kept = append(kept, api.KeptFile{Path: path, Reason: "without it, " + reason})
+		}
+	}
+	if r.modeLimitInForce() != "" {
+		keep(r.Desired().ModeLimitFile(), "a variable could raise a project's trading mode")
+	}
+	last, _ := r.launchFile.Load() // one that cannot be read binds nothing
+	const unsuited = "a project could start on a release that does not suit its data"
+	onOwnRelease := r.isOffCurrentRelease(last)
+	if onOwnRelease {
+		keep(r.Desired().ReleasesPath(), unsuited)
+	}
+	switch _, lost := r.homeUnlessLost(); {
+	case lost != nil:
+		keep(string(r.launchFile), "a project whose home is missing or not mounted would start with an empty one")
+	case last.Provider != "" && last.Provider != api.ProviderBun:
+		keep(string(r.launchFile), "a project would not start from the program that it last ran")
+	case onOwnRelease:
+		keep(string(r.launchFile), unsuited)
+	}
+	return kept
+}
+
+// isOffCurrentRelease reports whether the project's data has met another release than the installer's current one.
+func (r *Runtime) isOffCurrentRelease(last provider.LastLaunch) bool {
+	record, _ := r.releases(last) // one that cannot be read binds nothing
+	own := record.Current
+	if !own.Exists() {
+		return record.ArrivedWith != ""
+	}
+	return own.ReleaseName() == "" || own.ReleaseName() != r.pointedName(own)
 }

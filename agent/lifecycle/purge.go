@@ -52,6 +52,7 @@ func (r *Runtime) planPurge(ctx context.Context) (plan api.PurgePlan, tree *purg
 	if !tree.Holds(r.home.LauncherRoot) {
 		plan.Outside = append(plan.Outside, r.home.LauncherRoot)
 	}
+	plan.SetAside = r.copiesSetAside()
 	plan.Role = r.Desired().Read("").Role
 	accounts, err := trading.StoredAccounts(r.home)
 	if err != nil {
@@ -62,6 +63,19 @@ func (r *Runtime) planPurge(ctx context.Context) (plan api.PurgePlan, tree *purg
 		r.warn(fault.Wrap(err, "the record of the project's backups cannot be read"))
 	}
 	return plan, tree, nil
+}
+
+// copiesSetAside are the homes that were in this one's place, before a restore or a move back.
+func (r *Runtime) copiesSetAside() []string {
+	parent, name := filepath.Split(r.home.Dir)
+	entries, _ := os.ReadDir(parent) // they are only named
+	found := []string{}
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), name+".replaced-") || strings.HasPrefix(entry.Name(), name+".retired-") {
+			found = append(found, filepath.Join(parent, entry.Name()))
+		}
+	}
+	return found
 }
 
 // orRemove adds the way out of a refusal to delete a home.
@@ -87,7 +101,7 @@ func (r *Runtime) checkOnlyItsHome(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := purge.CheckNeeds(r.home.Dir, slices.Concat(needs, r.programNeeds())); err != nil {
+	if err := purge.CheckNeeds(r.home.Dir, slices.Concat(needs, r.programNeeds(), r.machine.BackupNeeds())); err != nil {
 		return orRemove(err, key)
 	}
 	if _, err := os.Stat(r.home.Config("")); err != nil && noRole != nil {
@@ -119,6 +133,14 @@ func (m Machine) needs(ctx context.Context, exceptID string) ([]purge.Need, erro
 		}
 	}
 	return needs, err
+}
+
+// BackupNeeds are the backups on this machine that it has a record of.
+func (m Machine) BackupNeeds() (needs []purge.Need) {
+	for _, path := range backuplog.Places(m.StateDir) {
+		needs = append(needs, purge.Need{Path: path, What: "backups"})
+	}
+	return needs
 }
 
 // DataNeeds are where the project's files are. A home that was copied by hand still uses the original's Workspaces.
@@ -207,6 +229,9 @@ func (r *Runtime) emptyHome(ctx context.Context, tree *purge.Tree) error {
 
 // removeRecords goes by the names of the files, so that it needs no list of who keeps what.
 func (r *Runtime) removeRecords() error {
+	if _, err := r.Backups().RemoveSchedule(); err != nil { // it is still there only if its secrets could not be kept
+		return err
+	}
 	kinds, err := os.ReadDir(r.machine.StateDir)
 	if os.IsNotExist(err) {
 		return nil

@@ -31,12 +31,14 @@ func layOut(t *testing.T, names ...string) string {
 
 func TestWhatIsMoreThanOneHomeIsRefused(t *testing.T) {
 	for want, names := range map[string][]string{
-		"is a link":          {"real/data/x", "home -> real"},
-		"holds another home": {"home/old/data/config/accounts.json"},
-		"home/copies2":       {"home/copies/1/data/config/accounts.json", "home/copies2/data/config/accounts.json"},
-		"(cli/releases)":     {"home/cli/releases/1/x"},
-		"(cli-versions)":     {"home/cli-versions/1/x"},
-		"prod.mjs":           {"home/scripts/guardian/prod.mjs"},
+		"is a link":           {"real/data/x", "home -> real"},
+		"holds another home":  {"home/old/data/config/accounts.json"},
+		"home/copies2":        {"home/copies/1/data/config/accounts.json", "home/copies2/data/config/accounts.json"},
+		"(cli/releases)":      {"home/cli/releases/1/x"},
+		"(cli-versions)":      {"home/cli-versions/1/x"},
+		"a restic repository": {"home/r/config", "home/r/keys/1", "home/r/index/1", "home/r/snapshots/1"},
+		"a backup":            {"home/saved/lab.tar.zst.age"},
+		"prod.mjs":            {"home/scripts/guardian/prod.mjs"},
 	} {
 		_, err := Survey(t.Context(), layOut(t, names...)+"/home", "copies")
 		if fault.CodeOf(err) != api.CodeNotDeleted || !strings.Contains(err.Error(), want) {

@@ -46,7 +46,7 @@ func refuse(format string, args ...any) *fault.Error {
 	return fault.Errorf(api.CodeNotDeleted, "nothing was deleted: "+format, args...)
 }
 
-// Survey reads the whole of dir. It fails if dir is a link or a mount point, or holds a mount point, a home, an
+// Survey reads the whole of dir. It fails if dir is a link or a mount point, or holds a mount point, a home, a backup, an
 // installation of OpenAlice, or anything that this account cannot delete.
 // copies is the path in dir of our own copies of a home, which look like homes and go with it.
 func Survey(ctx context.Context, dir, copies string) (*Tree, error) {
@@ -95,6 +95,9 @@ func (t *Tree) visit(path string, entry fs.DirEntry) error {
 	case info.IsDir():
 		return t.visitDir(path, name, info)
 	case info.Mode().IsRegular():
+		if err := t.checkNoBackup(path, name); err != nil {
+			return err
+		}
 		t.Files, t.Bytes = t.Files+1, t.Bytes+info.Size()
 		if top, _, _ := strings.Cut(name, "/"); top != "logs" && top != "state" && info.ModTime().After(t.ChangedAt) {
 			t.ChangedAt = info.ModTime()

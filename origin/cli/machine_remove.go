@@ -22,7 +22,8 @@ func (a *app) removeMachineCommand() *ffcli.Command {
 
 --clean first removes alicectl's agents, services and records there, its history
 and alert destinations included. Every project must be stopped. No home is
-deleted, and the projects stay registered for OpenAlice's own CLI.`,
+deleted, and the projects stay registered for OpenAlice's own CLI. A lowered mode
+is saved in its home, and the passphrases of scheduled backups are kept.`,
 		examples: []string{"machine remove box", "machine remove box --clean --yes"},
 		flags:    a.flagSet().ssh().yes().json().toggle(&operation.Clean, "clean", "remove alicectl's own files and services from it"),
 		run: func(ctx context.Context, arguments []string) error {
@@ -124,9 +125,16 @@ func (a *app) showClean(plan api.CleanPlan) {
 	a.field("  the agents in", plan.Agents)
 	a.field("  the history, saved orders and other records in", plan.Records)
 	a.field("  the alert destinations", strings.Join(plan.Alerts, ", "))
+	a.field("  the schedules of backups to", strings.Join(plan.Schedules, ", "))
+	for _, saved := range plan.Modes {
+		a.printf("It saves the mode %s in %s, so that OpenAlice's own CLI keeps to it too.", saved.Mode, saved.Home)
+	}
 	a.printf("It leaves:")
 	for _, home := range plan.Homes {
 		a.field("  the home", home)
 	}
 	a.field("  the projects and their settings in", plan.Config)
+	for _, kept := range plan.Kept {
+		a.field("  "+kept.Path, kept.Reason)
+	}
 }

@@ -19,8 +19,9 @@ func (a *app) removeProjectCommand() *ffcli.Command {
 	return a.define(spec{
 		name: "remove", arguments: "TARGET", summary: "Unregister a project; with --purge, delete its home too",
 		details: `Unregister a stopped project, and drop its settings and its service. TARGET is KEY
-or MACHINE/KEY. Its home stays as it is, and creating the project again brings it
-back.
+or MACHINE/KEY. Its home stays, and creating the project again brings it back. A
+mode that a setting has lowered is saved in the home, and the passphrase of a
+scheduled backup is kept.
 
 --purge also deletes the home and the project's records. It shows their size and
 the last backup, and asks you to type the project's name, which --yes does not do.`,
@@ -52,7 +53,7 @@ func (a *app) removeProject(ctx context.Context) error {
 		return emit(a, projectResult{removed, a.aboutChange(removed.Key)})
 	}
 	a.printf("Unregistered %s.", targetText(a.target))
-	a.field("Its home is untouched", removed.Home)
+	a.field("Its home stays", removed.Home)
 	return nil
 }
 
@@ -112,5 +113,8 @@ func (a *app) showPurge(plan api.PurgePlan) {
 	}
 	for _, dir := range plan.Outside {
 		a.field("Stays, outside the home", dir)
+	}
+	for _, dir := range plan.SetAside {
+		a.field("Stays, an earlier copy with its keys", dir)
 	}
 }

@@ -2,6 +2,7 @@ package workbench
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"alicectl/agent/api"
@@ -47,7 +48,7 @@ func (t *textBlock) purge(plan api.PurgePlan) {
 	for _, service := range plan.Services {
 		t.field("Service", service.String())
 	}
-	t.field("Stays", strings.Join(plan.Outside, "\n"))
+	t.field("Stays", strings.Join(slices.Concat(plan.Outside, plan.SetAside), "\n"))
 }
 
 func (u *ui) removeMachine(operation op.RemoveMachine, machine origin.Machine) {
@@ -95,7 +96,14 @@ func (t *textBlock) cleaning(plan api.CleanPlan) {
 		t.field("Service", service.String())
 	}
 	t.field("Alerts", strings.Join(plan.Alerts, ", "))
+	t.field("Schedules", strings.Join(plan.Schedules, ", "))
 	t.field("Records", plan.Records)
 	t.field("Agents", plan.Agents)
 	t.field("Stays", join("\n", strings.Join(plan.Homes, "\n"), plan.Config))
+	for _, saved := range plan.Modes {
+		t.field("Mode", fmt.Sprintf("%s is saved in %s, so that OpenAlice's own CLI keeps to it too", saved.Mode, saved.Home))
+	}
+	for _, kept := range plan.Kept {
+		t.field("Kept", kept.Path+": "+kept.Reason)
+	}
 }

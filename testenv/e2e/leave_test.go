@@ -254,3 +254,99 @@ func (u user) commandLines() (lines []string) {
 	}
 	return lines
 }
+
+func TestNothingThatEndsAScheduleLosesItsPassphrase(t *testing.T) {
+	u := newResticUser(t)
+	box, _ := u.AddMachine("box")
+	kept := box.Home + testuser.ConfigDir + "/alicectl/repositories"
+	u.Write(u.Home+"/env", "SOME_KEY=hunter2env\n")
+	schedule := func(key, repository string) testuser.Result {
+		return u.Must("project", "backup", "box/"+key, "--schedule", "6h", "--repo", "~/"+repository, "--repo-env", "env", "--passphrase-file", "pass")
+	}
+	told := func(result testuser.Result, repository string) {
+		t.Helper()
+		u.Contains(result.Stdout+result.Stderr, "the passphrase and keys of ", box.Home+"/"+repository, kept)
+		u.Lacks(result.Stdout+result.Stderr, repositoryPassphrase, "hunter2")
+	}
+	for _, key := range words("lab gone last") {
+		u.Must("project", "create", "box/"+key, "--yes")
+	}
+	schedule("gone", "purged")
+	u.Must(words("project backup box/gone --repo ~/purged")...)
+	told(u.Must(words("project remove box/gone --purge --confirm box/gone")...), "purged")
+	schedule("lab", "removed")
+	told(u.Must(words("project remove box/lab --yes")...), "removed")
+	schedule("last", "cleaned")
+	told(u.Must(words("machine remove box --clean --yes")...), "cleaned")
+
+	files, _ := filepath.Glob(kept + "/*")
+	u.Equal("the files that are kept", strconv.Itoa(len(files)), "3")
+	for _, path := range files {
+		u.Contains(u.Read(path), repositoryPassphrase, "SOME_KEY=hunter2env")
+	}
+	u.wantNothingAt(filepath.Dir(kept) + "/backups")
+	u.Must("machine", "add", "box", "--label", "box", "--yes")
+	u.Must(words("project restore --repo ~/purged --to-machine box --to-project back --to-home ~/back")...)
+}
+
+func TestPurgeDeletesNoBackupAndNamesEarlierCopies(t *testing.T) {
+	u := newUser(t)
+	u.AddMachine("box")
+	home := u.Home + "/.openalice-lab"
+	for _, name := range words("lab other box/far") {
+		u.Must("project", "create", name, "--yes")
+	}
+	purge := words("project remove lab --purge --confirm lab")
+	// The first is known only by its record, and the second, whose record is on box, only by its content.
+	for project, path := range map[string]string{"other": home + "/other.bin", "box/far": home + "/far.tar.zst"} {
+		u.Must("project", "backup", project, "--no-encrypt", "--output", path)
+		u.Fails(1, "ENOTDELETED", purge, "backup", path)
+		u.Remove(path)
+	}
+
+	u.Write(home+"/prices.tar.zst", "no backup")
+	u.Must(words("project backup lab --no-encrypt --output lab.tar.zst")...)
+	replaced := u.Must(words("project restore lab.tar.zst --replace --project lab --yes --json")...).Field("result.replacement.keptAt")
+	retired := home + ".retired-20260102T030405.000Z"
+	u.Write(retired+"/sealing.key", "old")
+	u.Contains(u.Must(purge...).Stdout, "an earlier copy with its keys: "+replaced, retired)
+	u.wantNothingAt(home)
+	u.Contains(u.Read(replaced+"/prices.tar.zst")+u.Read(retired+"/sealing.key"), "no backup", "old")
+}
+
+func TestLeavingRaisesNoModeAndForgetsNoProgramOrMissingHome(t *testing.T) {
+	u := newUser(t)
+	box, _ := u.AddMachine("box")
+	homeOf := func(key string) string { return box.Home + "/.openalice-" + key }
+	savedMode := func(key string) string {
+		text, _ := os.ReadFile(homeOf(key) + "/data/config/trading.json") // a home with no mode has no file
+		return testuser.Field(string(text), "mode")
+	}
+	for _, key := range words("removed held braked free unmounted") {
+		u.Must("project", "create", "box/"+key, "--yes")
+		u.giveAccount(homeOf(key))
+	}
+	u.Must(words("config set env.OPENALICE_TRADING_MODE readonly --project box/removed")...)
+	u.Contains(u.Must(words("project remove box/removed --yes")...).Stderr, "the mode readonly is now saved")
+	u.Must(words("config set env.OPENALICE_LITE_MODE 1 --project box/held")...)
+	u.Must(words("mode readonly --project box/braked")...)
+	checkout := u.Checkout("app")
+	for _, name := range words("box/free box/unmounted") {
+		u.Must("up", "--project", name, "--app-dir", checkout, "--port", u.FreePort())
+		u.Must("down", name)
+	}
+	u.check(os.Rename(homeOf("unmounted"), box.Home+"/disk"))
+	u.check(os.Mkdir(homeOf("unmounted"), 0o700))
+
+	u.Contains(u.Must(words("machine remove box --clean --yes")...).Stdout, "It saves the mode lite in "+homeOf("held"), "not mounted")
+	// This file is all that OpenAlice's own CLI goes by.
+	for key, mode := range map[string]string{"removed": "readonly", "held": "lite", "braked": "readonly", "free": ""} {
+		u.Equal("the mode saved in "+key, savedMode(key), mode)
+	}
+	u.Must("machine", "add", "box", "--label", "box", "--yes")
+	u.Fails(2, "ESTOREDHOMEMISSING", words("up box/unmounted"))
+	u.Must("up", "box/free", "--port", u.FreePort())
+	u.Equal("the provider", u.Status("provider.kind", "box/free"), "source")
+	u.Must(words("config set env.OPENALICE_TRADING_MODE pro --project box/braked")...)
+	u.Equal("the mode under a later variable", u.Status("trading.mode", "box/braked"), "readonly")
+}
