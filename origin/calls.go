@@ -43,7 +43,7 @@ func Ask[Params, Result any](
 	ctx context.Context, o *Origin, machine Machine, method api.Method[Params, Result], params Params,
 	wait time.Duration, watch api.Watcher,
 ) (result Result, err error) {
-	if err := machine.checkEnabled(); err != nil {
+	if err := cmp.Or(o.checkMayAsk(string(method)), machine.checkEnabled()); err != nil {
 		return result, err
 	}
 	err = o.links.Read(ctx, machine.host(), watch, func(agent *link.Link, watch api.Watcher) (err error) {
@@ -86,9 +86,6 @@ func Change[Params, Result any](
 	ctx context.Context, o *Origin, machine Machine, method api.Method[Params, Result], params Params,
 	wait time.Duration, op Operation, watch api.Watcher,
 ) (result Result, err error) {
-	if o.options.ReadOnly {
-		return result, fault.Errorf(fault.CodeUsage, "this process only reads, so it cannot send %s", method)
-	}
 	if _, err := o.linkTo(ctx, machine, watch); err != nil || ctx.Err() != nil {
 		return result, cmp.Or(err, ctx.Err())
 	}

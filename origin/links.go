@@ -23,7 +23,24 @@ func (m Machine) checkEnabled() error {
 }
 
 // linkTo is the live link to a machine, which is made if there is none.
+// Any request can be sent on a link, so a read-only Origin gets none, and has only Ask.
 func (o *Origin) linkTo(ctx context.Context, machine Machine, watch api.Watcher) (*link.Link, error) {
+	if o.options.ReadOnly {
+		return nil, errReadOnly("act on " + machine.Name())
+	}
+	return o.anyLinkTo(ctx, machine, watch)
+}
+
+// routeTo logs in like linkTo, and gives only the means to learn the link's route.
+func (o *Origin) routeTo(ctx context.Context, machine Machine, watch api.Watcher) (func() link.Route, error) {
+	agent, err := o.anyLinkTo(ctx, machine, watch)
+	if err != nil {
+		return nil, err
+	}
+	return agent.Route, nil
+}
+
+func (o *Origin) anyLinkTo(ctx context.Context, machine Machine, watch api.Watcher) (*link.Link, error) {
 	if err := machine.checkEnabled(); err != nil {
 		return nil, err
 	}

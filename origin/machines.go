@@ -52,12 +52,12 @@ type Contact struct {
 
 // Greet reaches a machine's agent. If there is none and none may be uploaded, the error holds a link.MissingAgent.
 func (o *Origin) Greet(ctx context.Context, machine Machine, watch api.Watcher) (Contact, error) {
-	agent, err := o.linkTo(ctx, machine, watch)
+	route, err := o.routeTo(ctx, machine, watch)
 	if err != nil {
 		return Contact{}, o.suggestAlias(machine, err)
 	}
 	hello, err := Ask(ctx, o, machine, api.MethodHello, api.None{}, 0, watch)
-	return Contact{Route: agent.Route(), Hello: hello}, err
+	return Contact{Route: route(), Hello: hello}, err
 }
 
 // MissingAgent is what Greet found on a machine that has no agent.

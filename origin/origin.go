@@ -38,7 +38,8 @@ type Options struct {
 	// Watch receives the events that belong to no request, from any goroutine.
 	Watch api.Watcher
 	// ReadOnly is for a process that a program drives. It asks no question, accepts no new host key, uploads no agent and
-	// starts no link master, whatever the other options and the SSH configuration say. Change fails.
+	// starts no link master, whatever the other options and the SSH configuration say.
+	// It sends only the requests that checkMayAsk lists, and changes neither the machines nor the Default.
 	ReadOnly bool
 	// FleetLimit is how long each machine has to answer when all are asked.
 	FleetLimit time.Duration
@@ -57,6 +58,9 @@ func New(options Options) (*Origin, error) {
 	var err error
 	if o.registry, err = registry.Open(o.getenv); err != nil {
 		return nil, err
+	}
+	if options.ReadOnly {
+		o.registry.RefuseWrites(errReadOnly("change the configuration"))
 	}
 	if file := cmp.Or(options.SSHConfig, o.getenv("ALICECTL_SSH_CONFIG")); file != "" {
 		if o.options.SSHConfig, err = o.LocalPath(file); err != nil {

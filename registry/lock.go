@@ -30,6 +30,9 @@ const (
 // withWriteLock runs change while no other writer, ours or OpenAlice's, can.
 // The context ends the wait for the lock, but not a change that has begun.
 func (r *Registry) withWriteLock(ctx context.Context, change func() error) error {
+	if r.refusal != nil {
+		return r.refusal
+	}
 	if err := context.Cause(ctx); err != nil {
 		return err
 	}

@@ -15,7 +15,12 @@ type Registry struct {
 	getenv   func(string) string
 	userHome string
 	root     string
+	// refusal, if set, is the result of every write.
+	refusal error
 }
+
+// RefuseWrites makes every later change of the configuration fail with err. It must precede any concurrent use.
+func (r *Registry) RefuseWrites(err error) { r.refusal = err }
 
 // Open finds the Supervisor root, which need not exist.
 func Open(getenv func(string) string) (*Registry, error) {
