@@ -2,15 +2,12 @@ package cli
 
 import (
 	"context"
-	"regexp"
 	"strings"
 	"sync"
 
+	"alicectl/origin/op"
 	"alicectl/origin/transfer"
 )
-
-// maxSecretFile bounds a file with a passphrase, a location or variables.
-const maxSecretFile = 64 << 10
 
 // repositoryFlags name a restic repository. The file of its passphrase may also be that of an archive's.
 type repositoryFlags struct{ location, envFile, passphraseFile string }
@@ -58,31 +55,17 @@ func (a *app) repository(ctx context.Context, flags repositoryFlags, mayBeNew bo
 }
 
 func (a *app) readSecret(ctx context.Context, path string) (string, error) {
-	text, err := a.readValue(ctx, path, maxSecretFile)
+	text, err := a.readValue(ctx, path, op.MaxSecretFile)
 	if text = strings.TrimSpace(text); err == nil && (text == "" || strings.Contains(text, "\x00")) {
 		err = a.usage("%s is empty, or is not text", path)
 	}
 	return text, err
 }
 
-// readVariables takes lines as a shell's export or systemd's EnvironmentFile has them, and expands nothing. Its errors quote no value.
-func (a *app) readVariables(ctx context.Context, path string) (variables []string, err error) {
-	text, err := a.readValue(ctx, path, maxSecretFile)
+func (a *app) readVariables(ctx context.Context, path string) ([]string, error) {
+	text, err := a.readValue(ctx, path, op.MaxSecretFile)
 	if err != nil {
 		return nil, err
 	}
-	form := regexp.MustCompile(`^(?:export\s+)?([A-Za-z_]\w*)=(?:"([^\x00]*)"|'([^\x00]*)'|([^\x00]*))$`)
-	for i, line := range strings.Split(text, "\n") {
-		line = strings.TrimSpace(line)
-		switch parts := form.FindStringSubmatch(line); {
-		case line == "" || line[0] == '#':
-		case parts == nil:
-			return nil, a.usage("line %d of %s is not NAME=value", i+1, path)
-		case strings.HasPrefix(parts[1], "RESTIC_PASSWORD"), strings.HasPrefix(parts[1], "RESTIC_REPOSITORY"):
-			return nil, a.usage("line %d of %s sets %s", i+1, path, parts[1]).WithHint("give that with --repo or --passphrase-file")
-		default:
-			variables = append(variables, parts[1]+"="+parts[2]+parts[3]+parts[4])
-		}
-	}
-	return variables, nil
+	return op.RepositoryVariables(text, path)
 }

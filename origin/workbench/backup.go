@@ -75,25 +75,35 @@ func (u *ui) backUp(target origin.Target, request transfer.BackupRequest, from *
 	})
 }
 
+// archiveFields name a backup's file, and what opens it.
+type archiveFields struct{ file, passphrase, identity *formField }
+
+func newArchiveFields() archiveFields {
+	a := archiveFields{
+		file: newField("Backup", "a file on this computer"), passphrase: newSecretField("Passphrase", ""),
+		identity: newField("Identity", "the file of an age secret key, if it has one"),
+	}
+	a.file.required = true
+	return a
+}
+
+func (a archiveFields) stored() transfer.Stored {
+	key := transfer.Decryption{IdentityFile: a.identity.trimmed(), Passphrase: typedPassphrase(a.passphrase)}
+	return transfer.Stored{File: a.file.trimmed(), Key: key}
+}
+
 // openRestore makes a new project on the subject's machine.
 func (u *ui) openRestore(s subject) {
-	machine := s.target.Machine.Attended()
-	backup, identity := newField("Backup", "a file on this computer"), newField("Identity", "the file of an age secret key, if it has one")
-	backup.required = true
-	passphrase := newSecretField("Passphrase", "")
+	machine, archive := s.target.Machine.Attended(), newArchiveFields()
 	key, home := newProjectFields()
 	f := &form{
-		title: "Restore on " + machine.Name(), verb: "restore", fields: []*formField{backup, key, home, passphrase, identity},
+		title: "Restore on " + machine.Name(), verb: "restore", fields: []*formField{archive.file, key, home, archive.passphrase, archive.identity},
 		intro: "This makes a new project. Nothing is overwritten or started.",
 	}
 	f.submit = func() {
-		name := strings.TrimSpace(key.Text())
+		name := key.trimmed()
 		request := transfer.RestoreRequest{
-			Stored: transfer.Stored{
-				File: strings.TrimSpace(backup.Text()),
-				Key:  transfer.Decryption{IdentityFile: strings.TrimSpace(identity.Text()), Passphrase: typedPassphrase(passphrase)},
-			},
-			Destination: api.Destination{Key: name, Home: cmp.Or(strings.TrimSpace(home.Text()), "~/.openalice-"+name)},
+			Stored: archive.stored(), Destination: api.Destination{Key: name, Home: cmp.Or(home.trimmed(), "~/.openalice-"+name)},
 		}
 		u.restore(origin.Target{Machine: machine, Selection: api.Selection{Project: name}}, request, f)
 	}

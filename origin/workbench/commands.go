@@ -33,6 +33,12 @@ func (u *ui) projectCommands(s subject) []binding {
 			disabledBy(unavailable).disabledIf(s.standing.Trading.Role == "", "it is not a standby"),
 		menuBinding("rollback", "roll back", "Roll back "+name+" to the release before its last update", func() { u.rollBack(s) }).
 			disabledBy(unavailable),
+		menuBinding("restic", "back up with restic", "Restic backup: store a snapshot of "+name, func() { u.openRepositoryBackup(s) }).
+			disabledBy(unavailable),
+		menuBinding("schedule", "schedule backups", "Schedule backups of "+name+", or turn them off", func() { u.openSchedule(s) }).
+			disabledBy(unavailable),
+		menuBinding("replace", "put back", "Replace the home of "+name+": restore one of its own backups", func() { u.openPutBack(s) }).
+			disabledBy(unavailable).disabledIf(s.standing.HasRuntime, "stop it first"),
 		menuBinding("service", "install a service", "Service install: guard "+name+" through crashes and reboots",
 			func() { u.changeService(op.InstallService(api.ServiceParams{}), s) }).disabledBy(unavailable),
 		menuBinding("service", "uninstall the service", "Service uninstall: stop "+name+" and remove its service",
@@ -64,6 +70,8 @@ func (u *ui) machineCommands(s subject) []binding {
 			disabledBy(s.whyNoMachine()).placed(inMenu),
 		menuBinding("install", "install OpenAlice", "Install a release of OpenAlice on "+name, func() { u.installRelease(machine) }).
 			disabledBy(s.whyNoMachine()),
+		menuBinding("restic", "restore with restic", "Restic restore: make a new project on "+name+" from a snapshot",
+			func() { u.openRepositoryRestore(s) }).disabledBy(s.whyNoMachine()),
 		remote(menuBinding("machine", "rename the machine", "Rename "+name, func() { u.renameMachine(machine) })),
 		remote(toggle),
 		remote(menuBinding("machine", "remove the machine", "Forget "+name+", and leave it as it is",
@@ -80,15 +88,19 @@ type planner interface {
 
 // withPlan asks an operation what it would do, as a task, and passes the plan to review.
 func (u *ui) withPlan(operation planner, target origin.Target, review func(op.Plan)) {
+	u.runTask(u.planTask(operation, target, func(plan op.Plan, _ []string) { review(plan) }))
+}
+
+func (u *ui) planTask(operation planner, target origin.Target, review func(plan op.Plan, notices []string)) task {
 	var plan op.Plan
-	u.runTask(task{
+	return task{
 		title: "Planning for " + nameOf(target), target: target, onEsc: abandon,
 		work: func(ctx context.Context, watch api.Watcher) (_ string, err error) {
 			plan, err = operation.Plan(ctx, u.Origin, op.Request{Target: target, Watch: watch})
 			return "", err
 		},
-		showResult: func([]string) { review(plan) },
-	})
+		showResult: func(notices []string) { review(plan, notices) },
+	}
 }
 
 // confirmQuestion asks the question of an operation's plan, and then runs the operation. done may be nil.

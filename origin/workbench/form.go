@@ -2,6 +2,7 @@ package workbench
 
 import (
 	"slices"
+	"strings"
 
 	"alicectl/origin/workbench/canvas"
 	"alicectl/origin/workbench/widget"
@@ -23,6 +24,8 @@ type formField struct {
 func newField(label, placeholder string) *formField {
 	return &formField{label: label, Input: widget.Input{Placeholder: placeholder}}
 }
+
+func (f *formField) trimmed() string { return strings.TrimSpace(f.Text()) }
 
 // matches are the suggestions that contain what was typed.
 func (f *formField) matches() []string {
@@ -92,7 +95,11 @@ func (f *form) draw(area canvas.Area) {
 	text := dialogText(area, dialogWidth)
 	text.add(canvas.Muted.Text(f.intro))
 	room := min(shownSuggestions, len(f.fields[0].suggestions))
-	inside := area.Dialog(f.title, text.width, len(text.lines)+2*len(f.fields)+room+1)
+	step := 2
+	if len(text.lines)+step*len(f.fields)+room+2 > area.H {
+		step = 1 // there is no room for a blank line between the fields
+	}
+	inside := area.Dialog(f.title, text.width, len(text.lines)+step*len(f.fields)+room+1)
 	inside.Lines(text.lines)
 	y := len(text.lines) + 1
 	for i, field := range f.fields {
@@ -119,6 +126,6 @@ func (f *form) draw(area canvas.Area) {
 				field.pick(match)
 			})
 		}
-		y += 2
+		y += step
 	}
 }
