@@ -9,6 +9,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/chromedp"
+
+	"alicectl/testenv/browser"
 	"alicectl/testenv/fakeruntime"
 	"alicectl/testenv/shape"
 	"alicectl/testenv/sshd"
@@ -131,4 +134,18 @@ func TestTheBrowserKeepsOnlyHashedAssets(t *testing.T) {
 	} {
 		r.Equal("the lifetime of "+path, r.Get(address+path).Header.Get("Cache-Control"), want)
 	}
+}
+
+func TestAPageAsksWhetherItIsSignedInBeforeItsScriptDoes(t *testing.T) {
+	r, address, runtime := behindGate(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<!doctype html><h1>desk") })
+	page := tab{r.user, browser.Start(t)}
+	page.do(chromedp.Navigate(address))
+	r.Until("the browser has asked", func() bool {
+		return page.eval(`String(performance.getEntriesByName(location.origin + "/api/auth/status").length)`) == "1"
+	})
+	runtime.Sick.Store(true)
+	const ask = `fetch("/api/auth/status", {credentials: "same-origin", signal: new AbortController().signal}).then((r) => String(r.status))`
+	r.Equal("the answer that was fetched ahead", page.eval(ask), "200")
+	r.Equal("the next answer", page.eval(ask), "503")
+	r.Equal("the header of a user's own file", r.Get(address+"/api/file.html", "Sec-Fetch-Dest", "document").Header.Get("Link"), "")
 }

@@ -93,6 +93,7 @@ func (g *gate) pass(w http.ResponseWriter, r *http.Request, route tunnel.Route, 
 			}
 			if !surface && !g.forward.Attachment().Runtime.Status.Provider.Kind.IsOurs() {
 				setLifetime(response)
+				addPreload(response)
 			}
 			return nil
 		},

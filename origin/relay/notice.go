@@ -15,14 +15,19 @@ import (
 // noticeTag is added to a project's pages. Its script tells of an outage, and reloads the page after one.
 const noticeTag = `<script type="module" async src="` + ownPrefix + `notice.js"></script>`
 
-// addNotice appends the tag to a page that a browser will show in a tab. At the end it delays nothing, and needs no parsing.
-// A file from the API is the user's own, and stays as it is.
-func addNotice(response *http.Response) {
+// isTabsPage reports whether an answer is a page that a browser will show in a tab. A file from the API is the user's own, and is none.
+func isTabsPage(response *http.Response) bool {
 	request, header := response.Request, response.Header
 	if request.Method != http.MethodGet || request.Header.Get("Sec-Fetch-Dest") != "document" || strings.HasPrefix(request.URL.Path, "/api/") {
-		return
+		return false
 	}
-	if response.StatusCode != http.StatusOK || !isHTML(header) || header.Get("Content-Encoding") != "" || header.Get("Content-Disposition") != "" {
+	return response.StatusCode == http.StatusOK && isHTML(header) && header.Get("Content-Disposition") == ""
+}
+
+// addNotice appends the tag to a tab's page. At the end it delays nothing, and needs no parsing.
+func addNotice(response *http.Response) {
+	header := response.Header
+	if !isTabsPage(response) || header.Get("Content-Encoding") != "" {
 		return
 	}
 	response.Body = struct {
