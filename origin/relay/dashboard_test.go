@@ -136,8 +136,30 @@ func TestTheDashboardShowsWhatTheCommandLineDoes(t *testing.T) {
 	page.await(cell("local/paper", "state"), "unknown")
 	page.await("#lost", "alicectl relay --dashboard")
 	page.screenshot("lost")
+}
+
+func TestAnOpenDashboardComesBackWithTheNextRelaysLink(t *testing.T) {
+	u := newUser(t)
+	old := tab{u, browser.Start(t)}
+	r := u.relay(checkOften())
+	old.do(chromedp.Navigate(r.Access.LauncherURL()))
+	old.await("#live", "live")
+	r.Close()
+	old.await("#lost", "this tab then comes back")
 	u.Start("relay", "--no-open", "--port", u.PortOf(r.URL))
-	page.await("#refused", "started again")
+	old.await("#refused", "started again")
+
+	ctx, closeTab := chromedp.NewContext(old.ctx)
+	defer closeTab()
+	fresh := tab{u, ctx}
+	fresh.do(chromedp.Navigate(r.URL + "/#token=wrong"))
+	fresh.await("#refused", "not this relay's")
+	u.Equal("the old tab's token", old.eval(`sessionStorage.getItem("token")`), r.token)
+	fresh.do(chromedp.Navigate(r.Access.LauncherURL()))
+	fresh.await("#live", "live")
+	closeTab()
+	old.await("#live", "live")
+	old.await("#next", "alicectl machine add")
 }
 
 func TestABrowserIsNotLedToSendAnOrderTwice(t *testing.T) {

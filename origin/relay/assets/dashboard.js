@@ -17,6 +17,21 @@ function keepToken(token) {
   sessionStorage.removeItem("accepted");
 }
 
+// A tab whose new token has been accepted passes it to the dashboards that an earlier run left open at the same address.
+// It stays in the browser: the relay cannot know an earlier run's token, and gives its own to nobody who asks.
+const otherTabs = new BroadcastChannel("token");
+
+function noteAccepted() {
+  if (!sessionStorage.getItem("accepted")) otherTabs.postMessage(sessionStorage.getItem("token"));
+  sessionStorage.setItem("accepted", "yes");
+}
+
+otherTabs.addEventListener("message", ({ data }) => {
+  if (!sessionStorage.getItem("accepted") || data === sessionStorage.getItem("token")) return;
+  sessionStorage.setItem("token", data);
+  follow();
+});
+
 function takeToken() {
   const given = new URLSearchParams(location.hash.slice(1)).get("token");
   if (given) {
@@ -60,7 +75,7 @@ function lock() {
   board = null;
   byId("refused").hidden = !sessionStorage.getItem("token");
   write(byId("refused"), sessionStorage.getItem("accepted")
-    ? "The relay has been started again, so this tab's token no longer works."
+    ? "The relay has been started again, so this tab's token no longer works. The tab comes back once you open the new Dashboard address in this browser."
     : "That token is not this relay's.");
   write(byId("summary"), "");
   setLink("locked", "dim");
@@ -68,7 +83,7 @@ function lock() {
 }
 
 async function readBoards(response) {
-  sessionStorage.setItem("accepted", "yes");
+  noteAccepted();
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   for (let text = "", part; !(part = await reader.read()).done;) {
     const events = (text + part.value).split("\n\n");
