@@ -55,6 +55,8 @@ type UpdateParams struct {
 	Release ReleaseID `json:"release"`
 	// UnlessNewer leaves a project alone that is on a newer release. Without it, that is an error.
 	UnlessNewer bool `json:"unlessNewer,omitempty"`
+	// ForNewProject only has a project with no data start on Release. It leaves cli/current alone.
+	ForNewProject bool `json:"forNewProject,omitempty"`
 	// Wait and Probation are the defaults if they are zero.
 	Wait      time.Duration `json:"waitNanos,omitempty"`
 	Probation time.Duration `json:"probationNanos,omitempty"`
@@ -73,6 +75,10 @@ const (
 	// RolledBack leaves the data as it is, and RolledBackWithData takes it back to the snapshot.
 	RolledBack         UpdateOutcome = "rolled-back"
 	RolledBackWithData UpdateOutcome = "rolled-back-with-data"
+	// RolledBackData takes the data back to a snapshot whose release is not known. The project stays stopped.
+	RolledBackData UpdateOutcome = "rolled-back-data-only"
+	// Abandoned leaves a project stopped, on the newer release, with data that could not be taken back.
+	Abandoned UpdateOutcome = "abandoned"
 )
 
 // UpdatePlan is what an update would do.
@@ -109,8 +115,14 @@ type Updated struct {
 // Text sums the result up.
 func (u Updated) Text() string {
 	switch {
+	case u.Outcome == RolledBackData:
+		return "to its snapshot; start it with the release that this data is from"
 	case u.To == nil:
 		return "it has not run OpenAlice"
+	case u.Outcome == Abandoned:
+		return "stopped on " + u.To.Version + ", with its data as it is"
+	case u.Outcome == UpdateNoData:
+		return "it starts on " + u.To.Version
 	case u.Outcome == UpdateUpToDate || u.From == nil:
 		return "already on " + u.To.Version
 	case u.Outcome == RolledBackWithData:
@@ -125,6 +137,8 @@ type RollbackParams struct {
 	Selection Selection `json:"selection"`
 	// WithData takes the data back even if no migration has run.
 	WithData bool `json:"withData,omitempty"`
+	// Abandon instead gives up an unfinished update or rollback whose data cannot be taken back.
+	Abandon bool `json:"abandon,omitempty"`
 	// Agreed is the Rewind.Snapshot of the plan that the user has agreed to. Without it, no data goes back.
 	Agreed string `json:"agreed,omitempty"`
 	Idle   Idle   `json:"idle,omitzero"`
@@ -135,6 +149,10 @@ type RollbackPlan struct {
 	From    ProjectRelease `json:"from"`
 	To      ProjectRelease `json:"to"`
 	Running bool           `json:"running"`
+	// OnlyData says that it is not known which release the snapshot is for, so that To is unknown too.
+	OnlyData bool `json:"onlyData,omitempty"`
+	// Abandons is why the data cannot be taken back, if the plan is to give that up. To is then the release that the project stays on.
+	Abandons string `json:"abandons,omitempty"`
 	// Migrations have run since the update.
 	Migrations []string `json:"migrations"`
 	// Rewind is nil if only the release goes back.

@@ -22,6 +22,12 @@ type Releases struct {
 	// Current is the newest OpenAlice that the data has met. Migrations are those that the data had when that was last ready.
 	Current    provider.Build `json:"current,omitzero"`
 	Migrations []string       `json:"migrations"`
+	// Assumed says that nothing tells what the data has met, and Current is only the likeliest. It is never saved.
+	Assumed bool `json:"-"`
+	// Chosen says that Current was chosen for a project with no data, and has not run yet.
+	Chosen bool `json:"chosen,omitempty"`
+	// Moves counts the times that the data was given to another release, or taken back.
+	Moves int `json:"moves,omitempty"`
 	// ArrivedWith is the version that the data had met on another machine, or in the home of a backup.
 	ArrivedWith string `json:"arrivedWith,omitempty"`
 	// PassedOver is as in provider.Pin.
@@ -33,6 +39,7 @@ type Releases struct {
 
 // Previous is what a rollback goes back to.
 type Previous struct {
+	// Build does not exist if it is not known which release the snapshot is for. It may still have a Version.
 	provider.Build
 	Snapshot Snapshot `json:"snapshot"`
 	// ProviderSetting is the project's setting as it was, if the update had to change it. It points to "" if there was none.
@@ -75,10 +82,13 @@ type Update struct {
 	BeganAt time.Time      `json:"beganAt"`
 	From    provider.Build `json:"from"`
 	To      provider.Build `json:"to"`
+	// FromAssumed says that the data is not known to have met From, and FromOutgrown that a newer release has migrated it.
+	FromAssumed  bool `json:"fromAssumed,omitempty"`
+	FromOutgrown bool `json:"fromOutgrown,omitempty"`
 	// Rollback says that To is the older release, and that Snapshot is its data.
 	Rollback bool     `json:"rollback,omitempty"`
 	Snapshot Snapshot `json:"snapshot,omitzero"`
-	// Mode is what the home's own files gave once the project had stopped.
+	// Mode is what the home's own files gave once the project had stopped. It is "" once the update is settled.
 	Mode api.TradingMode `json:"mode,omitempty"`
 	// ProviderSetting is what the project's setting must be on To, and SettingBefore what it is on From. Both are nil if it can stay.
 	ProviderSetting *string `json:"providerSetting,omitempty"`
@@ -123,17 +133,73 @@ func (r *Releases) StayStopped() { r.Update.Resume, r.Update.ResumeOnTo = nil, n
 // that the installer's pointer names, and migrations are those that the data has now.
 func (r *Releases) Settle(pointed string, migrations []string) {
 	u := r.Update
-	u.Phase, r.Migrations = PhaseResuming, migrations
+	u.Phase, u.Mode, r.Chosen = PhaseResuming, "", false
+	r.Moves++
+	if u.Failure == "" || !u.FromOutgrown {
+		r.Migrations = migrations
+	}
+	r.Current = u.Outcome()
+	if !r.Current.Exists() {
+		r.Migrations = nil
+	}
 	if u.Failure != "" {
-		r.Current = u.From
 		if !u.Rollback && pointed == u.To.ReleaseName() {
 			r.PassedOver = pointed
 		}
 		return
 	}
-	r.Current, r.PassedOver, r.Previous, u.Resume = u.To, pointed, nil, u.ResumeOnTo
+	r.PassedOver, r.Previous, u.Resume = pointed, nil, u.ResumeOnTo
 	if !u.Rollback {
-		r.Previous = &Previous{Build: u.From, Snapshot: u.Snapshot, ProviderSetting: u.SettingBefore}
+		before := Releases{Current: u.From, Assumed: u.FromAssumed, ArrivedWith: r.ArrivedWith}
+		r.Previous = &Previous{Build: before.WayBack(u.FromOutgrown), Snapshot: u.Snapshot, ProviderSetting: u.SettingBefore}
+	}
+}
+
+// Outcome is the release that the data has met once the verdict is carried out. It is zero if that is not known.
+func (u *Update) Outcome() provider.Build {
+	switch {
+	case u.Failure == "":
+		return u.To
+	case u.FromAssumed || !u.From.Exists():
+		return provider.Build{}
+	default:
+		return u.From
+	}
+}
+
+// Abandon gives up taking the data back. The project stays stopped, on the newer release, since its data has met that.
+func (r *Releases) Abandon() {
+	r.StayStopped()
+	u := r.Update
+	u.Phase, u.Failure, u.Silent = PhasePassed, "", true
+	if u.Rollback {
+		u.Phase, u.Failure = PhaseStopping, "it was abandoned"
+	}
+}
+
+// NeedsSnapshot reports whether data may be older than next, which is about to start on it.
+func (r *Releases) NeedsSnapshot(next provider.Build) bool {
+	switch {
+	case !next.Exists():
+		return false
+	case r.Assumed || !r.Current.Exists():
+		return r.ArrivedWith == "" || r.ArrivedWith != next.Version
+	case !r.Current.IsIdentified() && next.IsIdentified():
+		return true
+	default:
+		return next.Differs(r.Current) && !next.IsOlderThan(r.Current)
+	}
+}
+
+// WayBack is the release that suits the data as it is now, as in Previous. outgrown says that Current no longer does.
+func (r *Releases) WayBack(outgrown bool) provider.Build {
+	switch {
+	case outgrown:
+		return provider.Build{}
+	case !r.Current.Exists(), r.Assumed && r.ArrivedWith != "" && r.ArrivedWith != r.Current.Version:
+		return provider.Build{Version: r.ArrivedWith}
+	default:
+		return r.Current
 	}
 }
 

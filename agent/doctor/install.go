@@ -3,6 +3,8 @@ package doctor
 import (
 	"cmp"
 	"context"
+	"errors"
+	"io/fs"
 	"strings"
 
 	"alicectl/agent/api"
@@ -136,11 +138,13 @@ func (p Project) updates() api.Check {
 	const how = "doctor asks no server"
 	ask := fault.OnProject("update", "--check")
 	switch check, err := installed.LastUpdateCheck(); {
+	case errors.Is(err, fs.ErrNotExist): // only OpenAlice's own CLI writes it
+		return api.Pass.Check(id, "no update notice is cached").WithAdvice(how, ask)
 	case err != nil:
 		return api.Warn.Check(id, "there is no usable record of an update check").WithDetail(err.Error()).WithAdvice(how, ask)
-	case check.Result.Status == "available":
+	case check.OffersMoreThan(installed.Version):
 		return api.Warn.Check(id, "OpenAlice %.64s was available at %.40s", check.Result.LatestVersion, check.CheckedAt).WithAdvice(how, ask)
-	case check.Result.Status == "current", check.Result.Status == "unsupported":
+	case check.Result.Status == "available", check.Result.Status == "current", check.Result.Status == "unsupported":
 		return api.Pass.Check(id, "no update was on offer at %.40s", check.CheckedAt)
 	default:
 		return api.Warn.Check(id, "the record of the last update check is incomplete").WithAdvice(how, ask)

@@ -21,10 +21,22 @@ func (p Project) release() api.Check {
 			WithAdvice("do not use openalice up; up or down finishes it", fault.OnProject("up"))
 	case !own.Exists():
 		return api.Pass.Check(id, "the project has not run a release or a checkout of OpenAlice")
-	case !p.Desired.Retired() && own.IsOlderThan(arrived):
+	case p.Desired.Retired():
+		return api.Pass.Check(id, "the project is on %s", own.Text())
+	case p.Release.Outgrown != nil:
+		return api.Fail.Because(id, p.Release.Outgrown)
+	case p.Release.Gone != nil && p.Release.Kept:
+		return api.Fail.Check(id, "the files of %s have been removed, as by openalice update", own.Text()).
+			WithAdvice("up puts them back from a spare copy, also while the project runs", fault.OnProject("up"))
+	case p.Release.Gone != nil:
+		return api.Fail.Because(id, p.Release.Gone)
+	case own.IsOlderThan(arrived):
 		return api.Fail.Check(id, "the data came from %s, and the older %s could spoil it", arrived.Text(), own.Version).
 			WithAdvice("do not use openalice up until it has been updated", fault.OnProject("update", arrived.Version))
-	case p.Desired.Retired() || !theirs.Differs(own):
+	case p.Release.Assumed && arrived.IsOlderThan(theirs):
+		return api.Fail.Check(id, "the data came from %s, and openalice up would start %s on it without a snapshot", arrived.Text(), theirs.Text()).
+			WithAdvice("start it with alicectl, which takes one", fault.OnProject("up"))
+	case !theirs.Differs(own):
 		return api.Pass.Check(id, "the project is on %s", own.Text())
 	case theirs.IsOlderThan(own):
 		return api.Fail.Check(id, "the data has met %s, and openalice up would start the older %s on it", own.Text(), theirs.Version).

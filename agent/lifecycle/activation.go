@@ -107,7 +107,7 @@ func (r *Runtime) activate(status api.Status) api.Status {
 		r.warn(fault.Wrap(err, "the new release could not be marked as confirmed"))
 	}
 	check, _ := installed.LastUpdateCheck()
-	if r.launch.UpdateChecks.Value && check.Result.Status == "available" && check.Result.LatestVersion != installed.Version {
+	if r.launch.UpdateChecks.Value && check.OffersMoreThan(installed.Version) {
 		r.watch.Notice(fault.Advice{Next: []fault.Action{fault.OnProject("update")}}, "OpenAlice %.64s is available", check.Result.LatestVersion)
 	}
 	return r.withActivation(status)

@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -10,6 +11,8 @@ import (
 	"alicectl/agent/desired"
 	"alicectl/agent/home"
 	"alicectl/agent/proc"
+	"alicectl/agent/rewind"
+	"alicectl/probe"
 )
 
 // HomeToBackUp is Home for one that is only read, so its disk may be read-only. The variables that move
@@ -19,6 +22,9 @@ func (r *Runtime) HomeToBackUp(ctx context.Context) (home.Home, proc.Environ, er
 		return r.home, nil, err
 	}
 	if _, err := r.homeUnlessLost(); err != nil {
+		return r.home, nil, err
+	}
+	if err := r.awaitSettled(ctx); err != nil {
 		return r.home, nil, err
 	}
 	inForce := r.predecessorOf(r.Observe(ctx, 0)).guardian().Environ()
@@ -32,6 +38,37 @@ func (r *Runtime) HomeToBackUp(ctx context.Context) (home.Home, proc.Environ, er
 		}
 	}
 	return home.At(r.home.Dir, environ.Get), environ, nil
+}
+
+// awaitSettled waits for an update that is under way, and fails if the data is left between two releases.
+func (r *Runtime) awaitSettled(ctx context.Context) error {
+	ended := func() bool { return r.checkNoUpdate() == nil || r.Desired().Read("").Hold == nil }
+	if !ended() {
+		r.watch.Notice(fault.Advice{}, "waiting for an update or a rollback that is under way")
+	}
+	waiting, cancel := context.WithTimeout(ctx, api.MaxWait)
+	defer cancel()
+	_ = probe.Until(waiting, ended) // the check below says why
+	if !r.unfinishedUpdate().IsUnsettled() {
+		return ctx.Err()
+	}
+	return cmp.Or(ctx.Err(), r.checkNoUpdate())
+}
+
+// WatchRelease precedes a copy of a home that is not held. The function that it returns fails if the data has been
+// migrated or taken back since, or may be half so, and must be asked before the copy counts as good.
+func (r *Runtime) WatchRelease() (checkUnchanged func() error) {
+	before, _ := r.Desired().Releases() // a home with a damaged record is worth keeping too
+	migrations := rewind.Migrations(r.home)
+	return func() error {
+		now, _ := r.Desired().Releases()
+		gained, lost := rewind.Drift(r.home, migrations)
+		if now.Moves == before.Moves && !now.Update.IsUnsettled() && len(gained) == 0 && !lost {
+			return nil
+		}
+		return fault.Errorf(api.CodeConflict, "project %s was moved to another release while it was copied, so the copy may suit neither",
+			r.launch.Key.Value).WithHint("run the backup again")
+	}
 }
 
 // Backups is the project's record of backups, and its schedule.

@@ -30,7 +30,7 @@ func (r *Runtime) Inheritance(ctx context.Context) api.Inheritance {
 	return api.Inheritance{
 		Mode:     want.ModeOfCopy(saved, run.Mode, forcedMode(next), forcedMode(r.environ)),
 		TimeZone: cmp.Or(r.launch.Env["TZ"].Value, run.TimeZone, next.Get("TZ")), MachineZone: MachineZone(),
-		Standby: want.Role.Standby, Unretired: want.Role.Unretired, Version: cmp.Or(releases.Current.Version, releases.ArrivedWith),
+		Standby: want.Role.Standby, Unretired: want.Role.Unretired, Version: r.versionMet(releases),
 	}
 }
 

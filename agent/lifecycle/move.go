@@ -19,6 +19,8 @@ type move struct {
 	// checkedStart has the plan of a Runtime on the other release. Its launcher is not used.
 	*checkedStart
 	update desired.Update
+	// migrations are as in the record of the release that the project is moved from.
+	migrations []string
 
 	unlock  func()
 	endHold func() (cancelled bool)
@@ -78,12 +80,7 @@ func (m *move) prepare(ctx context.Context, r *Runtime, seen Observation, to pro
 		return err
 	}
 	old, environ := r.predecessorOf(seen), r.environOf(seen)
-	wanted := r.providerRequest(r.lastLaunch())
-	wanted.Environ = environ
-	if environ.Get("OPENALICE_NO_UPDATE_CHECK") == "1" {
-		wanted.Launch.UpdateChecks.Value = false
-	}
-	prepared, err := provider.Prepare(ctx, wanted, to, provider.Preparation{Skip: true}, r.watch)
+	prepared, err := r.prepareOn(ctx, to, environ)
 	if err != nil {
 		return err
 	}
@@ -94,6 +91,7 @@ func (m *move) prepare(ctx context.Context, r *Runtime, seen Observation, to pro
 		return err
 	}
 	m.update.From, m.update.To = record.Current, prepared.Build()
+	m.update.FromAssumed, m.update.FromOutgrown, m.migrations = record.Assumed, r.migratedUnseen(record), record.Migrations
 	if old.exists() {
 		m.update.Resume = &provider.Running{Environ: environ, Version: seen.Status.ProductVersion}
 		m.update.ResumeOnTo, m.update.Port = request.resume, seen.Status.Endpoints.WebPort()
@@ -101,20 +99,43 @@ func (m *move) prepare(ctx context.Context, r *Runtime, seen Observation, to pro
 	if installed := r.installedService(); installed != nil {
 		err = r.checkServiceConfig(installed)
 	}
-	return cmp.Or(err, m.checkWayBack(), m.planProviderSetting(), checkLog(request, m.plan.logPath))
+	return cmp.Or(err, m.planWayBack(ctx, record), m.planProviderSetting(), checkLog(request, m.plan.logPath))
 }
 
-// checkWayBack stops nothing for an update that could not be undone.
-func (m *move) checkWayBack() error {
-	if m.update.Rollback || m.update.Resume == nil {
+// prepareOn is the command of a Runtime with those variables, on that release.
+func (r *Runtime) prepareOn(ctx context.Context, choice provider.Choice, environ proc.Environ) (provider.Plan, error) {
+	wanted := r.providerRequest(r.lastLaunch())
+	wanted.Environ = environ
+	if environ.Get("OPENALICE_NO_UPDATE_CHECK") == "1" {
+		wanted.Launch.UpdateChecks.Value = false
+	}
+	return provider.Prepare(ctx, wanted, choice, provider.Preparation{Skip: true}, r.watch)
+}
+
+// planWayBack stops nothing for an update that could not be undone. If openalice up has started
+// an older release than the project's own, which no start of ours would, the project comes back on its own.
+func (m *move) planWayBack(ctx context.Context, record desired.Releases) error {
+	r, running := m.runtime, m.update.Resume
+	if running == nil {
 		return nil
 	}
-	if _, err := m.update.Resume.Resume(m.runtime.machine.Executable); err != nil {
-		failure := fault.Wrap(err, "the Runtime could not be started again if the update failed")
-		failure.Advice = fault.Advice{}
-		return failure.WithHint("restart it by its settings first, or stop it").Try(fault.OnProject("restart"), fault.OnProject("down"))
+	if running.Choice().Build().IsOlderThan(record.Current) {
+		own, err := record.Current.Choice()
+		var prepared provider.Plan
+		if err == nil {
+			prepared, err = r.prepareOn(ctx, own, running.Environ)
+		}
+		if err == nil { // otherwise the check below refuses the one that runs
+			m.update.Resume = &provider.Running{Environ: prepared.Environ, Version: own.Version}
+		}
 	}
-	return nil
+	back, err := m.update.Resume.Resume(r.machine.Executable)
+	if err = cmp.Or(err, r.checkNotOlder(back.Build(), record)); err == nil || m.update.Rollback {
+		return nil
+	}
+	failure := fault.Wrap(err, "the Runtime could not be started again if the update failed")
+	failure.Advice = fault.Advice{}
+	return failure.WithHint("restart it by its settings first, or stop it").Try(fault.OnProject("restart"), fault.OnProject("down"))
 }
 
 // planProviderSetting keeps the project's settings from choosing a checkout again, once it is on a native release.
@@ -147,7 +168,9 @@ func (m *move) record(ctx context.Context) (err error) {
 	}
 	m.endHold = r.Desired().BeginHold(desired.Hold{Reason: "its " + nameOf(m.update) + " to " + m.update.To.Text(), Resumes: m.old.exists()})
 	m.update.Phase, m.update.BeganAt = desired.PhaseStopping, time.Now()
-	_, err = r.Desired().EditReleases(func(record *desired.Releases) { record.Current, record.Update = m.update.From, &m.update })
+	_, err = r.Desired().EditReleases(func(record *desired.Releases) {
+		record.Current, record.Migrations, record.Update = m.update.From, m.migrations, &m.update
+	})
 	if err != nil {
 		m.endHold()
 		m.dismiss(true)

@@ -48,7 +48,7 @@ func (r *Runtime) lockSnapshots() (unlock func(), err error) {
 	}, nil
 }
 
-// stopAndSnapshot is prepareAndStop. If the plan is for a release that the data has not met, it also takes a snapshot,
+// stopAndSnapshot is prepareAndStop. If the plan is for a release that the data is not known to have met, it also takes a snapshot,
 // and records that release as the project's own. unlockSnapshots must be called, and is best called after the launch.
 func (s *checkedStart) stopAndSnapshot(ctx context.Context) (stopped bool, unlockSnapshots func(), err error) {
 	r, next := s.runtime, s.plan.Build()
@@ -56,7 +56,8 @@ func (s *checkedStart) stopAndSnapshot(ctx context.Context) (stopped bool, unloc
 	if err != nil {
 		return false, func() {}, err
 	}
-	if !next.Differs(record.Current) || next.IsOlderThan(record.Current) {
+	_, putBack := rewind.Drift(r.home, record.Migrations)
+	if r.home.OpenAliceMark() == "" || !next.Exists() || (!putBack && !record.NeedsSnapshot(next)) {
 		err = s.prepareAndStop(ctx)
 		return err == nil && s.old.exists(), func() {}, err
 	}
@@ -77,25 +78,36 @@ func (s *checkedStart) stopAndSnapshot(ctx context.Context) (stopped bool, unloc
 		if err != nil {
 			return err
 		}
-		return r.adoptRelease(s.plan, record, taken)
+		return r.adoptRelease(ctx, s.plan, record, taken)
 	})
 }
 
-func (r *Runtime) adoptRelease(plan launchPlan, before desired.Releases, taken desired.Snapshot) error {
-	previous := &desired.Previous{Build: before.Current, Snapshot: taken, Untried: true}
-	if r.migratedUnseen(before) { // the snapshot is no data for the release before
-		previous = before.Previous
+func (r *Runtime) adoptRelease(ctx context.Context, plan launchPlan, before desired.Releases, taken desired.Snapshot) error {
+	next, outgrown := plan.Build(), r.migratedUnseen(before)
+	// After a failed first launch, nothing must forget that the data has outgrown the release before.
+	previous := &desired.Previous{Build: before.WayBack(outgrown), Snapshot: taken, Untried: !outgrown}
+	if choice, err := r.findAgain(ctx, previous.Build); err == nil && !previous.Exists() {
+		previous.Build = choice.Build()
+	}
+	if previous.IsIdentified() && !previous.Differs(next) { // it was only assumed, or older data has been put back
+		previous.Build = provider.Build{}
 	}
 	_, err := r.Desired().EditReleases(func(record *desired.Releases) {
-		record.Current, record.Migrations, record.Previous = plan.Build(), nil, previous
+		record.Current, record.Migrations, record.Previous, record.Chosen = next, nil, previous, false
+		record.Moves++
 	})
-	if err == nil && !before.Current.IsOlderThan(plan.Build()) { // by version alone, the last launch would seem as new
+	if err == nil && plan.last.Build().Exists() && !before.Current.IsOlderThan(next) { // by version alone, the last launch would seem as new
 		err = r.launchFile.Save(plan.last.After(plan.Choice))
 	}
-	if err == nil {
-		r.watch.Notice(fault.Advice{}, "starting %s in place of %s, after a snapshot of the data", plan.Build().Text(), before.Current.Text())
+	if err != nil {
+		return err
 	}
-	return err
+	if previous.Build == (provider.Build{}) {
+		r.watch.Notice(fault.Advice{}, "starting %s after a snapshot of the data, since the release that last ran on it is not known", next.Text())
+	} else {
+		r.watch.Notice(fault.Advice{}, "starting %s in place of %s, after a snapshot of the data", next.Text(), previous.Text())
+	}
+	return nil
 }
 
 // takeUntried precedes a launch of build. It returns what to go back to if that launch is the build's first, and fails.
@@ -118,11 +130,16 @@ func (r *Runtime) takeUntried(build provider.Build) (previous *desired.Previous)
 // The old release is not started.
 func (s *checkedStart) undoFirstLaunch(ctx context.Context, previous desired.Previous, failure *fault.Error) {
 	r, failed := s.runtime, s.plan.Build()
-	_, gone := previous.Choice()
-	// A supervisor would try a checkout or a package again and again, and take the data back each time.
-	triesAgain := s.request.command == desired.Supervise && failed.ReleaseName() == ""
+	var gone error
+	if previous.Exists() {
+		_, gone = previous.Choice()
+	}
+	// With no release to stay on, or with a checkout or a package, a supervisor would try the same again, and take the data back each time.
+	triesAgain := s.request.command == desired.Supervise && (failed.ReleaseName() == "" || !previous.Exists())
 	if gone != nil || triesAgain || !isReleasesFault(failure) {
-		failure.Next = append(failure.Next, fault.OnProject("rollback"))
+		if previous.Exists() || isReleasesFault(failure) {
+			failure.Next = append(failure.Next, fault.OnProject("rollback"))
+		}
 		return
 	}
 	unlock, err := r.lockProject(ctx, settleLimit)
@@ -135,7 +152,7 @@ func (s *checkedStart) undoFirstLaunch(ctx context.Context, previous desired.Pre
 	}
 	update := &desired.Update{
 		ID: rewind.NewID(), Phase: desired.PhaseRestoring, BeganAt: previous.Snapshot.TakenAt, From: previous.Build, To: failed,
-		Snapshot: previous.Snapshot, Failure: "its first start failed", Silent: true,
+		Snapshot: previous.Snapshot, Mode: rewind.ModeOf(r.home, previous.Snapshot), Failure: "its first start failed", Silent: true,
 	}
 	_, err = r.Desired().EditReleases(func(record *desired.Releases) { record.Update, record.Previous = update, nil })
 	if err == nil {
@@ -145,5 +162,5 @@ func (s *checkedStart) undoFirstLaunch(ctx context.Context, previous desired.Pre
 		r.warn(err)
 		return
 	}
-	failure.Message += "; the project and its data are back on " + previous.Text()
+	failure.Message += "; " + r.outcomeOf(*update)
 }

@@ -3,6 +3,10 @@ package lifecycle
 import (
 	"cmp"
 	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
@@ -20,16 +24,20 @@ func (r *Runtime) releases(last provider.LastLaunch) (desired.Releases, error) {
 	switch launched := last.Build(); {
 	case record.Update != nil:
 	case r.home.OpenAliceMark() == "": // there is no data that could have met anything
-		record = desired.Releases{}
+		if !record.Chosen {
+			record = desired.Releases{}
+		}
 	case launched.Exists() && !launched.IsOlderThan(record.Current) && launched != record.Current:
 		if !record.Current.Exists() || launched.Differs(record.Current) {
 			record.Migrations = nil
 		}
 		launched.Version = cmp.Or(launched.Version, record.Current.Version)
 		record.Current = launched
+	case record.Chosen: // something has made data, and it was no start of ours that became ready
+		record.Assumed = true
 	case !record.Current.Exists():
 		if before, found := r.pointedRelease().Displaced(); found {
-			record.Current = provider.ChoiceOf(before).Build()
+			record.Current, record.Assumed = provider.ChoiceOf(before).Build(), true
 		}
 	}
 	return record, err
@@ -58,9 +66,72 @@ func (r *Runtime) pointedName(build provider.Build) string {
 	return provider.ChoiceOf(r.pointedRelease()).Build().ReleaseName()
 }
 
-// migratedUnseen reports whether a release that we never saw running has migrated the data, as after openalice up and down.
+// unseenMigrations are those of a release that we never saw running, as after openalice up and down.
+// A checkout keeps its version from one commit to the next, so the migrations that it has are its own.
+func (r *Runtime) unseenMigrations(record desired.Releases) []string {
+	gained, _ := rewind.Drift(r.home, record.Migrations)
+	return slices.DeleteFunc(gained, func(id string) bool { return hasMigration(record.Current, id) })
+}
+
+func hasMigration(build provider.Build, id string) bool {
+	if build.Kind != api.ProviderSource {
+		return false
+	}
+	number, _, _ := strings.Cut(id, "_")
+	entries, _ := os.ReadDir(filepath.Join(build.AppDir, "src", "migrations")) // without it, none is known to be its own
+	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return strings.HasPrefix(entry.Name(), number) })
+}
+
 func (r *Runtime) migratedUnseen(record desired.Releases) bool {
-	return record.Migrations != nil && len(rewind.MigratedSince(r.home, record.Migrations)) > 0
+	return len(r.unseenMigrations(record)) > 0
+}
+
+// likelyMigrator is the version of the newest installed release, if that is newer than own, and otherwise "".
+func (r *Runtime) likelyMigrator(own provider.Build) string {
+	store := release.Store{Root: release.Root(r.environ, r.machine.UserHome)}
+	if own.ReleaseName() != "" {
+		store = release.StoreOf(own.AppDir)
+	}
+	newest := own
+	for _, installed := range store.Installed() {
+		if other := (provider.Build{Version: installed.Version}); newest.IsOlderThan(other) {
+			newest = other
+		}
+	}
+	if newest == own {
+		return ""
+	}
+	return newest.Version
+}
+
+// versionMet is the newest version that the data may have met, or "" if that is not known.
+func (r *Runtime) versionMet(record desired.Releases) string {
+	switch {
+	case r.migratedUnseen(record):
+		return cmp.Or(r.likelyMigrator(record.Current), record.Current.Version)
+	case record.Assumed:
+		return cmp.Or(record.ArrivedWith, record.Current.Version)
+	default:
+		return cmp.Or(record.Current.Version, record.ArrivedWith)
+	}
+}
+
+// checkNotOutgrown refuses the project's own release, and any older, once another has migrated the data.
+func (r *Runtime) checkNotOutgrown(next provider.Build, record desired.Releases) error {
+	own := record.Current
+	unseen := slices.DeleteFunc(r.unseenMigrations(record), func(id string) bool { return hasMigration(next, id) })
+	mayBeNewer := next.Differs(own) && !next.IsOlderThan(own)
+	if len(unseen) == 0 || mayBeNewer || next == (provider.Build{}) {
+		return nil
+	}
+	failure := fault.Errorf(api.CodeOldRelease,
+		"a newer OpenAlice, which alicectl did not start, has migrated the data of project %s (%.80q), and %s could spoil it",
+		r.launch.Key.Value, unseen[len(unseen)-1], next.Text()).
+		WithHint("update it to that release; to risk the older one, delete %s", r.Desired().ReleasesPath())
+	if version := r.likelyMigrator(own); version != "" {
+		return failure.Try(fault.OnProject("update", version))
+	}
+	return failure.Try(fault.OnProject("update"))
 }
 
 func (r *Runtime) pin(last provider.LastLaunch) provider.Pin {
@@ -90,19 +161,20 @@ func (r *Runtime) checkArrival(next provider.Build, record desired.Releases) err
 
 // checkNotOlder refuses a release that is older than the data has met, unless it is the one before and no migration has run since.
 func (r *Runtime) checkNotOlder(next provider.Build, record desired.Releases) error {
-	if err := r.checkArrival(next, record); err != nil {
+	if err := cmp.Or(r.checkArrival(next, record), r.checkNotOutgrown(next, record)); err != nil {
 		return err
 	}
 	own, previous := record.Current, record.Previous
 	if !next.IsOlderThan(own) {
 		return nil
 	}
-	if previous != nil && !next.IsOlderThan(previous.Build) && len(rewind.MigratedSince(r.home, previous.Snapshot.Migrations)) == 0 {
+	hasWayBack := previous != nil && previous.Build != provider.Build{}
+	if hasWayBack && !next.IsOlderThan(previous.Build) && len(rewind.MigratedSince(r.home, previous.Snapshot.Migrations)) == 0 {
 		return nil
 	}
 	failure := fault.Errorf(api.CodeOldRelease, "the data of project %s has met %s, and the older %s in %s could spoil it",
 		r.launch.Key.Value, own.Text(), next.Version, next.AppDir)
-	if previous != nil {
+	if hasWayBack {
 		return failure.WithHint("start the newer release, or take the data back too").Try(own.InstallAction(), fault.OnProject("rollback"))
 	}
 	return failure.WithHint("start the newer release; to risk the older one, delete %s and %s", r.Desired().ReleasesPath(), r.launchFile).
@@ -119,15 +191,16 @@ func (r *Runtime) recordRelease(build provider.Build) {
 		if record.Update.IsUnsettled() {
 			return
 		}
-		if record.Previous != nil && (!record.Previous.Differs(build) || build.IsOlderThan(record.Previous.Build)) {
+		if previous := record.Previous; previous != nil && previous.IsIdentified() && (!previous.Differs(build) || build.IsOlderThan(previous.Build)) {
 			record.Previous = nil
 		}
 		if pointed == build.ReleaseName() {
 			record.PassedOver = ""
 		}
-		record.Current, record.Migrations = build, migrations
+		record.Current, record.Migrations, record.Chosen = build, migrations, false
 	})
 	r.warnUnsavedLaunch(err)
+	r.keepRelease(build)
 }
 
 // ownRelease is the record of a project whose Runtime is as seen. If nothing tells what its data has met, that is what it would start.
@@ -143,7 +216,7 @@ func (r *Runtime) ownRelease(seen Observation) (desired.Releases, error) {
 		request := r.providerRequest(last)
 		request.LoginPath = func() string { return "" } // too slow for a status
 		if choice, err := provider.Choose(request); err == nil {
-			record.Current = choice.Build()
+			record.Current, record.Assumed = choice.Build(), true
 		}
 	}
 	return record, err
@@ -157,7 +230,7 @@ func (r *Runtime) describeRelease(seen Observation) *api.ProjectRelease {
 	}
 	described := describeBuild(record.Current)
 	described.NotCurrent = described.Name != "" && described.Name != r.pointedName(record.Current)
-	if record.Previous != nil {
+	if record.Previous != nil && record.Previous.Build != (provider.Build{}) {
 		described.Previous = cmp.Or(record.Previous.Version, api.Unknown)
 	}
 	if update := record.Update; update != nil && update.Phase != desired.PhaseResuming {
@@ -181,12 +254,22 @@ type ReleaseEvidence struct {
 	Err error
 	// Theirs is what openalice up would start, or zero if that is not known.
 	Theirs provider.Build
+	// Outgrown is set if a newer release has migrated the data out of our sight.
+	Outgrown error
+	// Gone is set if the files of an installed release are missing, and Kept says that the next start puts them back.
+	Gone error
+	Kept bool
 }
 
 func (r *Runtime) examineRelease(seen Observation) (e ReleaseEvidence) {
 	e.Releases, e.Err = r.ownRelease(seen)
+	e.Outgrown = r.checkNotOutgrown(e.Current, e.Releases)
 	if e.Current.Kind != api.ProviderBun {
 		return e
+	}
+	if name := e.Current.ReleaseName(); name != "" {
+		_, e.Gone = e.Current.Choice()
+		e.Kept = release.StoreOf(e.Current.AppDir).CanRecover(name)
 	}
 	theirs, err := release.Find(r.releaseEnviron(seen.Status), r.machine.UserHome, e.Current.AppDir)
 	if errors.Is(err, release.ErrNotInstalled) {

@@ -105,6 +105,7 @@ func (r *Runtime) restartWith(ctx context.Context, level stopLevel, edit func(pr
 
 // checkResume checks that the running Runtime can be stopped and started again as it is, but for what edit changes.
 func (r *Runtime) checkResume(ctx context.Context, params api.StartParams, edit func(proc.Environ) proc.Environ) (*checkedStart, error) {
+	r.recoverReleases(ctx)
 	params.OnlyIfActive = true
 	request := newStartRequest(desired.Restart, params)
 	seen, _, err := r.decideStart(ctx, request)

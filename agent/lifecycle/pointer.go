@@ -19,7 +19,7 @@ func (r *Runtime) alignPointer(ctx context.Context, build provider.Build, result
 		return
 	}
 	var err error
-	if result.WaitingFor, err = r.projectsNotOn(ctx, name); err == nil && len(result.WaitingFor) == 0 {
+	if result.WaitingFor, err = r.projectsNotOn(ctx, build, releases.HasCurrent()); err == nil && len(result.WaitingFor) == 0 {
 		var activated api.Activated
 		activated, err = releases.Activate(ctx, api.ActivateParams{Name: name, Confirmed: true})
 		result.MadeCurrent = activated.Moved
@@ -36,9 +36,9 @@ func (r *Runtime) alignPointer(ctx context.Context, build provider.Build, result
 	}
 }
 
-// projectsNotOn lists the projects, this one included, for which a pointer to the named release would be wrong.
-// A retired project does not count, and neither does one that runs a checkout or a package manager's release.
-func (r *Runtime) projectsNotOn(ctx context.Context, name string) (keys []string, err error) {
+// projectsNotOn lists the projects, this one included, for which a pointer to build would be wrong.
+// A retired project does not count, and neither does one that is known to run a checkout or a package manager's release.
+func (r *Runtime) projectsNotOn(ctx context.Context, build provider.Build, hasPointer bool) (keys []string, err error) {
 	launches, err := r.machine.Registry.StoredLaunches(ctx)
 	if err != nil {
 		return nil, err
@@ -52,10 +52,21 @@ func (r *Runtime) projectsNotOn(ctx context.Context, name string) (keys []string
 		if _, gone := other.Home(); gone != nil { // its disk may only be unmounted
 			record, _ = other.Desired().Releases()
 		}
+		other.loginPath = r.loginPath
 		own := record.Current.ReleaseName()
-		if own != "" && own != name && !other.Desired().Read("").Retired() && !slices.Contains(keys, launch.Key.Value) {
+		objects := (own != "" && own != build.ReleaseName()) || (!hasPointer && other.wouldChangeWithFirstPointer(record, build))
+		if objects && !other.Desired().Read("").Retired() && !slices.Contains(keys, launch.Key.Value) {
 			keys = append(keys, launch.Key.Value)
 		}
 	}
 	return keys, nil
+}
+
+// wouldChangeWithFirstPointer reports whether the project has data, and runs another install than build only because there is no pointer.
+func (r *Runtime) wouldChangeWithFirstPointer(record desired.Releases, build provider.Build) bool {
+	if r.home.OpenAliceMark() == "" || (record.Current.Exists() && !record.Assumed) {
+		return false
+	}
+	next, err := provider.Choose(r.providerRequest(r.lastLaunch()))
+	return err == nil && (next.Kind == api.ProviderBun || next.Kind == api.ProviderBundle) && next.Build().Differs(build)
 }

@@ -115,6 +115,9 @@ func (r *Runtime) UndoRetirement(ctx context.Context) error {
 		return err
 	}
 	defer unlock()
+	if err := r.settleForStop(ctx); err != nil { // as for a promotion
+		return err
+	}
 	if err := r.Desired().UndoRetirement(); err != nil {
 		return err
 	}
@@ -141,13 +144,17 @@ func (r *Runtime) InspectCopy(ctx context.Context, awaitIdle *api.Idle) (api.Cop
 		}
 	}
 	want := r.Desired().Read("")
+	var updateErr error
+	if want.Role.Standby != nil { // no original is retired for a copy that may be unable to start
+		updateErr = r.checkNoUpdate()
+	}
 	accounts, accountsErr := trading.StoredAccounts(r.home)
 	records, recordsErr := trading.ReadRecords(r.home)
 	return api.Copy{
 		Key: want.Key, Home: r.home.Dir, Registered: r.launch.Registered, Role: want.Role, LimitedAt: want.ModeLimitedAt,
 		Running:  r.Observe(ctx, 0).Status.Class != api.ClassAbsent,
 		Accounts: accounts, Records: records, Issues: trading.ScheduledIssues(ctx, r.home),
-	}, cmp.Or(want.RoleErr, accountsErr, recordsErr)
+	}, cmp.Or(want.RoleErr, updateErr, accountsErr, recordsErr)
 }
 
 // GiveWay stops the project for a promotion, and calls retire while nothing else writes to the home.
@@ -230,6 +237,10 @@ func (r *Runtime) savePromotion(ctx context.Context, params api.PromoteParams) e
 		return err
 	}
 	defer unlock()
+	// An update that was settled later would put back the lite of a standby.
+	if _, err := r.settleLeftUpdate(ctx); err != nil {
+		return err
+	}
 	want := r.Desired().Read("")
 	if err := want.CheckStart(); err != nil {
 		return err

@@ -23,6 +23,9 @@ type wayBack struct {
 
 // PlanRollback says what Rollback would do.
 func (r *Runtime) PlanRollback(ctx context.Context, params api.RollbackParams) (api.RollbackPlan, error) {
+	if params.Abandon {
+		return r.planAbandon(ctx)
+	}
 	way, err := r.findWayBack(ctx, r.Observe(ctx, 0), params)
 	return way.RollbackPlan, err
 }
@@ -40,12 +43,18 @@ func (r *Runtime) findWayBack(ctx context.Context, seen Observation, params api.
 	if err := r.checkArrival(way.previous.Build, record); err != nil { // the start at the end would refuse it
 		return way, err
 	}
-	if way.to, err = r.findAgain(ctx, way.previous.Build); err != nil {
+	r.recoverReleases(ctx)
+	if way.OnlyData = way.previous.Build == (provider.Build{}); way.OnlyData {
+		err = r.checkStoppedForData(seen)
+	} else {
+		way.to, err = r.findAgain(ctx, way.previous.Build)
+	}
+	if err != nil {
 		return way, err
 	}
 	way.From, way.To, way.Running = *describeBuild(record.Current), *describeBuild(way.to.Build()), seen.Status.Class != api.ClassAbsent
 	way.Migrations = rewind.MigratedSince(r.home, way.previous.Snapshot.Migrations)
-	if len(way.Migrations) > 0 || params.WithData {
+	if len(way.Migrations) > 0 || params.WithData || way.OnlyData {
 		preview, err := rewind.Preview(ctx, r.home, way.previous.Snapshot)
 		if err != nil {
 			return way, err
@@ -55,8 +64,33 @@ func (r *Runtime) findWayBack(ctx context.Context, seen Observation, params api.
 	return way, r.checkMovable(seen)
 }
 
-// findAgain finds a build where it was or, if a package manager has replaced it, among the installed releases.
+func (r *Runtime) checkStoppedForData(seen Observation) error {
+	if seen.Status.Class == api.ClassAbsent {
+		return nil
+	}
+	return fault.Errorf(api.CodeNoRollback, "it is not known which release project %s had before, so only its data can go back, and only while it is stopped",
+		r.launch.Key.Value).Try(fault.OnProject("down"))
+}
+
+// findVersion is the installed release with the version of a build that has no more than that.
+func (r *Runtime) findVersion(ctx context.Context, build provider.Build) (provider.Choice, error) {
+	if build.Version != "" {
+		releases := r.machine.Releases(ctx, r.watch)
+		for _, one := range releases.Installed() {
+			if one.Version == build.Version {
+				installed, err := releases.Get(one.Name())
+				return provider.ChoiceOf(installed), err
+			}
+		}
+	}
+	return provider.Choice{}, fault.Errorf(api.CodeNoRelease, "the data came from %s, which is not installed", build.Text()).Try(build.InstallAction())
+}
+
+// findAgain finds a build where it was or, if a package manager has replaced it or it ran elsewhere, among the installed releases.
 func (r *Runtime) findAgain(ctx context.Context, build provider.Build) (provider.Choice, error) {
+	if !build.Exists() {
+		return r.findVersion(ctx, build)
+	}
 	choice, err := build.Choice()
 	if err == nil || build.Kind != api.ProviderBun {
 		return choice, err
@@ -71,6 +105,9 @@ func (r *Runtime) findAgain(ctx context.Context, build provider.Build) (provider
 // Rollback takes the project back to the release that it had before its last update. After a migration
 // the data goes back too, if the user has agreed to that. Like Update, it runs to its end once it has stopped the project.
 func (r *Runtime) Rollback(ctx context.Context, params api.RollbackParams) (api.Updated, error) {
+	if params.Abandon {
+		return r.abandon(ctx)
+	}
 	if err := r.finishLeftUpdate(ctx); err != nil {
 		return api.Updated{}, err
 	}
@@ -83,10 +120,64 @@ func (r *Runtime) Rollback(ctx context.Context, params api.RollbackParams) (api.
 		return api.Updated{}, err
 	}
 	result := api.Updated{Outcome: api.RolledBack, From: &way.From}
-	if err := r.rollBackTo(ctx, way, params.Idle, &result); err != nil {
+	if way.OnlyData {
+		err = r.rollBackData(ctx, way.previous, &result)
+	} else {
+		err = r.rollBackTo(ctx, way, params.Idle, &result)
+	}
+	if err != nil {
 		return result, err
 	}
 	return r.completeResult(context.WithoutCancel(ctx), result, way.to.Build())
+}
+
+// rollBackData takes a stopped project back to a snapshot whose release is not known. Its next start takes a snapshot again.
+func (r *Runtime) rollBackData(ctx context.Context, previous desired.Previous, result *api.Updated) error {
+	unlockSnapshots, err := r.lockSnapshots()
+	if err != nil {
+		return err
+	}
+	defer unlockSnapshots()
+	unlock, err := r.lockProject(ctx, api.DefaultStartWait)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	record, err := r.Desired().Releases()
+	if err := cmp.Or(err, r.checkStoppedForData(r.observeSettled(ctx)), r.checkNoUpdate(), r.checkSameSnapshot(record, previous.Snapshot)); err != nil {
+		return err
+	}
+	ctx = context.WithoutCancel(ctx)
+	r.keepServiceDown(ctx)
+	update := &desired.Update{
+		ID: rewind.NewID(), Phase: desired.PhaseRestoring, BeganAt: time.Now(), From: record.Current, Rollback: true,
+		Snapshot: previous.Snapshot, Mode: r.modeForRollback(), ProviderSetting: previous.ProviderSetting,
+	}
+	if _, err := r.Desired().EditReleases(func(record *desired.Releases) { record.Update = update }); err != nil {
+		return err
+	}
+	result.Outcome, result.Aside = api.RolledBackData, rewind.AsideDir(r.home, update.ID)
+	_, err = r.settle(ctx, false)
+	return err
+}
+
+func (r *Runtime) checkSameSnapshot(record desired.Releases, taken desired.Snapshot) error {
+	if record.Previous == nil || record.Previous.Snapshot.Dir != taken.Dir {
+		return r.errChangedMeanwhile()
+	}
+	return nil
+}
+
+func (r *Runtime) errChangedMeanwhile() error {
+	return fault.Errorf(api.CodeConflict, "another command has changed the release of project %s meanwhile", r.launch.Key.Value)
+}
+
+func (r *Runtime) modeForRollback() api.TradingMode {
+	mode := trading.NextMode(r.home, nil).Value
+	if mode == api.TradingUnknown { // the snapshot's might be higher
+		return api.TradingLite
+	}
+	return mode
 }
 
 func (r *Runtime) rollBackTo(ctx context.Context, way wayBack, idle api.Idle, result *api.Updated) error {
@@ -99,11 +190,10 @@ func (r *Runtime) rollBackTo(ctx context.Context, way wayBack, idle api.Idle, re
 	update := desired.Update{ID: rewind.NewID(), Rollback: true, Snapshot: taken, ProviderSetting: way.previous.ProviderSetting}
 	m, err := r.beginMove(ctx, update, way.to, idle, func(Observation) error {
 		record, err := r.Desired().Releases()
-		migrated := way.Rewind == nil && len(rewind.MigratedSince(r.home, taken.Migrations)) > 0
-		if err == nil && (record.Previous == nil || record.Previous.Snapshot.Dir != taken.Dir || migrated) {
-			err = fault.Errorf(api.CodeConflict, "another command has changed the release of project %s meanwhile", r.launch.Key.Value)
+		if err == nil && way.Rewind == nil && len(rewind.MigratedSince(r.home, taken.Migrations)) > 0 {
+			err = r.errChangedMeanwhile()
 		}
-		return cmp.Or(err, r.checkProject(), r.checkNoUpdate())
+		return cmp.Or(err, r.checkSameSnapshot(record, taken), r.checkProject(), r.checkNoUpdate())
 	})
 	if err != nil {
 		return err
@@ -113,10 +203,7 @@ func (r *Runtime) rollBackTo(ctx context.Context, way wayBack, idle api.Idle, re
 		phase, result.Outcome, result.Aside = desired.PhaseRestoring, api.RolledBackWithData, rewind.AsideDir(r.home, update.ID)
 	}
 	if err = m.stop(ctx); err == nil {
-		mode := trading.NextMode(r.home, nil).Value
-		if mode == api.TradingUnknown { // the snapshot's might be higher
-			mode = api.TradingLite
-		}
+		mode := r.modeForRollback()
 		err = m.save(func(update *desired.Update) { update.Phase, update.Mode = phase, mode })
 	}
 	err = m.finish(ctx, err)

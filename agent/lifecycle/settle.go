@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"slices"
@@ -29,10 +30,35 @@ func (r *Runtime) settleLeftUpdate(ctx context.Context) (*desired.Update, error)
 	if err != nil || record.Update == nil {
 		return nil, err
 	}
-	if _, err := r.Desired().EditUpdate(record.Update.ID, (*desired.Releases).Interrupted); err != nil {
+	// OpenAlice's own CLI may have run the project since, so a lower mode in its file may be the user's, and is kept.
+	lowered := r.loweredMode(*record.Update)
+	_, err = r.Desired().EditUpdate(record.Update.ID, func(record *desired.Releases) {
+		record.Interrupted()
+		record.Update.Mode = cmp.Or(lowered, record.Update.Mode)
+	})
+	if err != nil {
 		return nil, err
 	}
+	if lowered != "" {
+		r.reportLoweredMode(ctx, *record.Update, lowered)
+	}
 	return r.settle(context.WithoutCancel(ctx), true)
+}
+
+// loweredMode is the mode in OpenAlice's file, if that is lower than the update and our own commands account for. Otherwise it is "".
+func (r *Runtime) loweredMode(update desired.Update) api.TradingMode {
+	saved, _ := trading.SavedMode(r.home) // one that cannot be read has no mode
+	if saved == "" || !update.IsUnsettled() || update.Mode == "" || update.Mode == api.TradingUnknown || !r.modeToKeep(update).Above(saved) {
+		return ""
+	}
+	return saved
+}
+
+func (r *Runtime) reportLoweredMode(ctx context.Context, update desired.Update, mode api.TradingMode) {
+	problem := "the trading mode was lowered to " + string(mode) + " during an interrupted " + nameOf(update)
+	const done = "it stays so, since that may have been meant; the mode command raises it"
+	r.watch.Important(fault.Advice{Hint: done}, "%s", problem)
+	r.alertOfUpdate(ctx, update, "mode", problem, done)
 }
 
 // settle carries an update's verdict out, so that the project is on one release, with that release's data. It needs the
@@ -58,7 +84,7 @@ func (r *Runtime) settle(ctx context.Context, unreported bool) (*desired.Update,
 	if update == nil {
 		return nil, nil
 	}
-	if err := r.keepMode(*update, false); err != nil {
+	if err := r.keepMode(*update, false); err != nil { // the mode command may have set a limit while the data went back
 		r.warn(err)
 	}
 	if update.Resume == nil {
@@ -84,17 +110,24 @@ func (r *Runtime) carryOut(ctx context.Context, update desired.Update, unreporte
 			return desired.Releases{}, err
 		}
 	}
-	build := update.From
+	if err := r.keepMode(update, false); err != nil {
+		r.warn(err)
+	}
+	build := update.Outcome()
 	if update.Failure == "" {
-		build = update.To
 		if err := r.setProvider(ctx, update.ProviderSetting); err != nil {
 			return desired.Releases{}, err
 		}
 	}
 	choice := provider.Choice{Kind: build.Kind, AppDir: build.AppDir, Identity: build.Identity, Node: build.Node, Version: build.Version}
-	if err := r.launchFile.Save(r.lastLaunch().After(choice)); err != nil {
-		return desired.Releases{}, err
+	// Without a build, the last launch is forgotten only if it names a release that the data has now not met.
+	if last := r.lastLaunch(); build.Exists() || last.Build().Exists() {
+		if err := r.launchFile.Save(last.After(choice)); err != nil {
+			return desired.Releases{}, err
+		}
 	}
+	r.keepRelease(update.From)
+	r.keepRelease(build)
 	r.reportVerdict(ctx, update, unreported)
 	pointed, migrations := r.pointedName(update.To), rewind.Migrations(r.home)
 	return r.Desired().EditUpdate(update.ID, func(record *desired.Releases) { record.Settle(pointed, migrations) })
@@ -135,7 +168,12 @@ func (r *Runtime) restoreData(ctx context.Context, update desired.Update) error 
 	}
 	r.watch.Stage("taking the data back to the snapshot")
 	return r.asOnlyWriter(ctx, func() error {
-		if err := rewind.Restore(ctx, r.home, update); err != nil {
+		err := rewind.Restore(ctx, r.home, update)
+		if fault.CodeOf(err) == api.CodeNoRollback {
+			return fault.AsError(err).WithHint("put that file back, or give up and keep the data as it is; a backup can then replace it").
+				Try(fault.OnProject("rollback", "--abandon"))
+		}
+		if err != nil {
 			return err
 		}
 		return r.keepMode(update, true)
@@ -147,9 +185,9 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// keepMode makes the home's files give no higher mode than when the update began, or than the user has set since.
-// With exactly, they give no lower one either.
-func (r *Runtime) keepMode(update desired.Update, exactly bool) error {
+// modeToKeep is the mode of the home's files when the update began, or the lower one that the user or a role has set since.
+// It is "" if none is known.
+func (r *Runtime) modeToKeep(update desired.Update) api.TradingMode {
 	mode, _ := api.ParseTradingMode(string(update.Mode))
 	want := r.Desired().Read("")
 	if want.ModeLimit != "" && want.ModeLimitedAt.After(update.BeganAt) && mode.Above(want.ModeLimit) {
@@ -158,7 +196,12 @@ func (r *Runtime) keepMode(update desired.Update, exactly bool) error {
 	if want.RoleInHome {
 		mode = api.TradingLite
 	}
-	now := trading.NextMode(r.home, nil).Value
+	return mode
+}
+
+// keepMode makes the home's files give no higher mode than modeToKeep. With exactly, they give no lower one either.
+func (r *Runtime) keepMode(update desired.Update, exactly bool) error {
+	mode, now := r.modeToKeep(update), trading.NextMode(r.home, nil).Value
 	if mode == "" || now == mode || (!exactly && !now.Above(mode)) {
 		return nil
 	}
@@ -188,12 +231,17 @@ func (r *Runtime) setProvider(ctx context.Context, value *string) error {
 // outcomeOf is what has become of the project, in words.
 func (r *Runtime) outcomeOf(update desired.Update) string {
 	switch {
+	case update.Failure == "" && !update.To.Exists():
+		return "the data is back at its snapshot"
 	case update.Failure == "":
 		return "the project is on " + update.To.Text()
 	case update.Phase == desired.PhaseStopping:
 		return "the project is still on " + update.From.Text() + ", and its data was not changed"
 	}
 	outcome := "the project and its data are back on " + update.From.Text()
+	if !update.From.Exists() {
+		outcome = "the data is back as it was"
+	}
 	if aside := rewind.AsideDir(r.home, update.ID); exists(aside) {
 		outcome += ", and what the new release had changed is in " + aside
 	}

@@ -189,6 +189,7 @@ func (r *Runtime) attemptStart(ctx context.Context, request startRequest) (resul
 		return result, err
 	}
 	defer unlock()
+	r.recoverReleases(ctx)
 	update, err := r.settleLeftUpdate(ctx)
 	if err != nil {
 		return result, err

@@ -57,6 +57,7 @@ func (r *Runtime) decideUpdate(seen Observation, params api.UpdateParams) (api.U
 			r.launch.Key.Value, own.Text(), wanted.Version).WithHint("rollback goes back to the release before, with its data").Try(fault.OnProject("rollback"))
 	case isOlder, own.ReleaseName() != "" && own.Version == wanted.Version && cmp.Or(wanted.Identity, own.Identity) == own.Identity:
 		plan.Outcome = api.UpdateUpToDate
+		return plan, r.checkNotOutgrown(own, record)
 	default:
 		return plan, r.checkArrival(provider.Build{Version: wanted.Version}, record)
 	}
@@ -74,7 +75,11 @@ func (r *Runtime) Update(ctx context.Context, params api.UpdateParams) (api.Upda
 	if err := r.finishLeftUpdate(ctx); err != nil {
 		return api.Updated{}, err
 	}
+	r.recoverReleases(ctx)
 	seen, to := r.Observe(ctx, 0), provider.ChoiceOf(installed)
+	if params.ForNewProject {
+		return r.chooseFirstRelease(ctx, to.Build())
+	}
 	plan, err := r.decideUpdate(seen, params)
 	if err != nil {
 		return api.Updated{}, err
@@ -89,6 +94,29 @@ func (r *Runtime) Update(ctx context.Context, params api.UpdateParams) (api.Upda
 		}
 	}
 	return r.completeResult(context.WithoutCancel(ctx), result, to.Build())
+}
+
+// chooseFirstRelease has a project with no data start on build, whichever release is current.
+func (r *Runtime) chooseFirstRelease(ctx context.Context, build provider.Build) (api.Updated, error) {
+	unlock, err := r.lockProject(ctx, api.DefaultStartWait)
+	if err != nil {
+		return api.Updated{}, err
+	}
+	defer unlock()
+	if r.home.OpenAliceMark() != "" || r.Observe(ctx, 0).Status.Class != api.ClassAbsent {
+		return api.Updated{}, fault.Errorf(api.CodeConflict, "project %s has been started meanwhile", r.launch.Key.Value).
+			Try(fault.OnProject("update", build.Version))
+	}
+	pointed := r.pointedName(build)
+	_, err = r.Desired().EditReleases(func(record *desired.Releases) {
+		*record = desired.Releases{Current: build, Chosen: true, PassedOver: pointed}
+	})
+	if err != nil {
+		return api.Updated{}, err
+	}
+	r.keepRelease(build)
+	status, err := r.Status(ctx, 0)
+	return api.Updated{Outcome: api.UpdateNoData, To: status.Status.Release, Status: status.Status}, err
 }
 
 func (r *Runtime) update(ctx context.Context, params api.UpdateParams, to provider.Choice, result *api.Updated) error {
@@ -107,7 +135,7 @@ func (r *Runtime) update(ctx context.Context, params api.UpdateParams, to provid
 		if plan, err := r.decideUpdate(seen, params); err != nil || plan.Outcome == api.UpdateDone {
 			return err
 		}
-		return fault.Errorf(api.CodeConflict, "another command has changed the release of project %s meanwhile", r.launch.Key.Value)
+		return r.errChangedMeanwhile()
 	})
 	if err != nil {
 		return err
@@ -147,6 +175,11 @@ func (m *move) try(ctx context.Context, taking *rewind.Taking, trial *probation)
 	}
 	if err := trial.run(ctx); err != nil {
 		return err
+	}
+	// The Web UI offers no choice of mode on probation, so the release has done this, and the project would end up not trading.
+	if lowered := r.loweredMode(m.update); lowered != "" {
+		return fault.Errorf(api.CodeUpdateFailed, "it has lowered the saved trading mode from %s to %s", m.update.Mode, lowered).
+			WithHint("to take the release all the same, set that mode first, and raise it after the update")
 	}
 	return m.save(func(update *desired.Update) { update.Phase = desired.PhasePassed })
 }

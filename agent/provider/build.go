@@ -60,7 +60,15 @@ func (b Build) ReleaseName() string {
 }
 
 // Text names it in a message.
-func (b Build) Text() string { return "OpenAlice " + cmp.Or(b.Version, "from "+b.AppDir) }
+func (b Build) Text() string {
+	if b == (Build{}) {
+		return "an unknown release"
+	}
+	return "OpenAlice " + cmp.Or(b.Version, "from "+b.AppDir)
+}
+
+// IsIdentified reports whether it can be told from other code in the same place.
+func (b Build) IsIdentified() bool { return b.Version != "" || b.Identity != "" }
 
 // IsOlderThan is false if either version is not known.
 func (b Build) IsOlderThan(other Build) bool {

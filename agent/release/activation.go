@@ -187,6 +187,12 @@ type UpdateCheck struct {
 	} `json:"result"`
 }
 
+// OffersMoreThan reports whether the check found a release that is still news to one with that version.
+func (c UpdateCheck) OffersMoreThan(version string) bool {
+	latest := c.Result.LatestVersion
+	return c.Result.Status == "available" && (!api.IsVersion(latest) || !api.IsVersion(version) || api.CompareVersions(latest, version) > 0)
+}
+
 // LastUpdateCheck reads OpenAlice's cache of a direct install. We ask no server ourselves.
 func (r Release) LastUpdateCheck() (UpdateCheck, error) {
 	var check UpdateCheck

@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
@@ -36,7 +35,8 @@ func (s Store) Prune(ctx context.Context, needed func() ([]string, error)) ([]st
 	}
 	defer unlock()
 	releases, err := s.list()
-	if err != nil || len(releases) <= count {
+	orphans := s.orphanedSpares()
+	if err != nil || (len(releases) <= count && len(orphans) == 0) {
 		return removed, err
 	}
 	mentions, err := needed()
@@ -53,7 +53,12 @@ func (s Store) Prune(ctx context.Context, needed func() ([]string, error)) ([]st
 		}
 		removed = append(removed, name)
 	}
-	return removed, nil
+	for _, name := range slices.Concat(orphans, removed) {
+		if !isMentioned(name, mentions) {
+			err = errors.Join(err, os.RemoveAll(s.spare(name)))
+		}
+	}
+	return removed, err
 }
 
 func (s Store) keepCount() (int, error) {
@@ -72,7 +77,7 @@ func (s Store) keepCount() (int, error) {
 func surplus(releases []api.InstalledRelease, count int, mentions []string) (names []string) {
 	for _, release := range releases[min(count, len(releases)):] {
 		name := release.Name()
-		if !slices.ContainsFunc(mentions, func(text string) bool { return strings.Contains(text, name) }) {
+		if !isMentioned(name, mentions) {
 			names = append(names, name)
 		}
 	}

@@ -79,6 +79,12 @@ func (s Store) list() ([]api.InstalledRelease, error) {
 	return releases, nil
 }
 
+// Installed are the releases that can be read, the one that was installed last first.
+func (s Store) Installed() []api.InstalledRelease {
+	releases, _ := s.list() // List reports why there are none
+	return releases
+}
+
 // Current names the release that the pointer names. It is "" if there is no pointer, or it names no release.
 func (s Store) Current() string {
 	found, err := current(s.Root)

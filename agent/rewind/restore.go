@@ -3,8 +3,10 @@ package rewind
 import (
 	"context"
 	"encoding/json"
+	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"alicectl/agent/api"
@@ -12,6 +14,7 @@ import (
 	"alicectl/agent/home"
 	"alicectl/agent/snapshot"
 	"alicectl/agent/trading"
+	"alicectl/registry/file"
 )
 
 const (
@@ -34,19 +37,24 @@ func compare(ctx context.Context, h home.Home, taken desired.Snapshot, staying [
 
 // staysInRollback is what the broker remembers, and the logins: a token that was replaced must not come back.
 func staysInRollback() []string {
-	return []string{ledgersDir, markersFile, "data/config/auth.json", "data/config/sessions.json"}
+	return append(loginFiles(), ledgersDir, markersFile)
 }
 
-// staysAfterFailure is the ledgers and markers that have gone on since the snapshot.
+func loginFiles() []string { return []string{"data/config/auth.json", "data/config/sessions.json"} }
+
+// staysAfterFailure is the ledgers and markers that have gone on since the snapshot, and the logins that can be read.
 // Any other goes back, which loses nothing, and mends one that the failed release has spoilt.
 func staysAfterFailure(h home.Home, taken desired.Snapshot) []string {
 	live, saved := homes(h, taken)
+	staying := slices.DeleteFunc(loginFiles(), func(name string) bool {
+		content, err := file.Read(filepath.Join(h.Dir, name), home.MaxConfigSize)
+		return err != nil || !json.Valid(content)
+	})
 	now, nowErr := trading.ReadRecords(live)
 	then, thenErr := trading.ReadRecords(saved)
 	if nowErr != nil || thenErr != nil {
-		return []string{ledgersDir, markersFile}
+		return append(staying, ledgersDir, markersFile)
 	}
-	var staying []string
 	for account, ledger := range now.Ledgers {
 		if ledger.Commits > then.Ledgers[account].Commits {
 			staying = append(staying, ledgersDir+"/"+account+"/commit.json")
@@ -60,18 +68,38 @@ func staysAfterFailure(h home.Home, taken desired.Snapshot) []string {
 	return staying
 }
 
+func compareFor(ctx context.Context, h home.Home, update desired.Update) (*snapshot.Comparison, error) {
+	if update.Rollback {
+		return compare(ctx, h, update.Snapshot, staysInRollback())
+	}
+	return compare(ctx, h, update.Snapshot, staysAfterFailure(h, update.Snapshot))
+}
+
+// CheckRestore fails with api.CodeNoRollback if the snapshot lacks something that Restore needs. It writes nothing.
+func CheckRestore(ctx context.Context, h home.Home, update desired.Update) error {
+	_, err := compareFor(ctx, h, update)
+	return err
+}
+
 // Restore takes the data back to an update's snapshot, and keeps what it replaces in AsideDir.
 // Nothing may be writing to the home. It may be repeated, and must be if it has not returned.
 func Restore(ctx context.Context, h home.Home, update desired.Update) error {
-	staying := staysInRollback()
-	if !update.Rollback {
-		staying = staysAfterFailure(h, update.Snapshot)
-	}
-	differences, err := compare(ctx, h, update.Snapshot, staying)
+	differences, err := compareFor(ctx, h, update)
 	if err != nil {
 		return err
 	}
-	return differences.Restore(ctx, AsideDir(h, update.ID))
+	return differences.Restore(ctx, unusedDir(AsideDir(h, update.ID)))
+}
+
+// unusedDir is aside or, if an earlier attempt has used that, a new directory in it. A file may have been written again since.
+func unusedDir(aside string) string {
+	dir := aside
+	for attempt := 2; ; attempt++ {
+		if _, err := os.Lstat(dir); err != nil {
+			return dir
+		}
+		dir = filepath.Join(aside, "attempt-"+strconv.Itoa(attempt))
+	}
 }
 
 // Preview says what a rollback to the snapshot would change. It fails if the snapshot is not whole.
@@ -102,4 +130,10 @@ func accountsOf(h home.Home) json.RawMessage {
 	default:
 		return secrets.Document
 	}
+}
+
+// ModeOf is the trading mode that the files in a snapshot give.
+func ModeOf(h home.Home, taken desired.Snapshot) api.TradingMode {
+	_, saved := homes(h, taken)
+	return trading.NextMode(saved, nil).Value
 }

@@ -28,8 +28,6 @@ import (
 const (
 	// spareBytes are left free by a snapshot, since OpenAlice stops when it cannot write.
 	spareBytes = 100 << 20
-	// keptAsides is how many sets of replaced files a project keeps.
-	keptAsides = 5
 
 	snapshotPrefix = "snapshot-"
 	asidePrefix    = "replaced-"
@@ -137,8 +135,8 @@ func (t *Taking) Finish(ctx context.Context) (desired.Snapshot, error) {
 // Close leaves the files where they are.
 func (t *Taking) Close() error { return t.mirror.Close() }
 
-// Prune removes the snapshots that the record does not name, and all but the latest sets of replaced files.
-// No snapshot of the home may be being taken.
+// Prune removes the snapshots that the record does not name. No snapshot of the home may be being taken.
+// Replaced files are never removed, since they may be the only copy of a user's work.
 func Prune(h home.Home, record desired.Releases) error {
 	var needed []string
 	if record.Previous != nil {
@@ -149,14 +147,8 @@ func Prune(h home.Home, record desired.Releases) error {
 	}
 	entries, _ := os.ReadDir(updatesDir(h)) // there may be none
 	var failures []error
-	asides := 0
-	for _, entry := range slices.Backward(entries) {
-		name := entry.Name()
-		isAside := strings.HasPrefix(name, asidePrefix)
-		if isAside {
-			asides++
-		}
-		if (isAside && asides > keptAsides) || (strings.HasPrefix(name, snapshotPrefix) && !slices.Contains(needed, name)) {
+	for _, entry := range entries {
+		if name := entry.Name(); strings.HasPrefix(name, snapshotPrefix) && !slices.Contains(needed, name) {
 			failures = append(failures, os.RemoveAll(filepath.Join(updatesDir(h), name)))
 		}
 	}
@@ -185,4 +177,18 @@ func Migrations(h home.Home) []string {
 // MigratedSince are the migrations that the home has had, and that are not among known.
 func MigratedSince(h home.Home, known []string) []string {
 	return slices.DeleteFunc(Migrations(h), func(id string) bool { return slices.Contains(known, id) })
+}
+
+// Drift is how the home's journal differs from the migrations that were recorded for it: those that it has gained,
+// and whether it has lost any, as when older data is put back. Without a record, or a journal that can be read, nothing is known.
+func Drift(h home.Home, recorded []string) (gained []string, lost bool) {
+	if recorded == nil || slices.Contains(recorded, unreadableJournal) {
+		return nil, false
+	}
+	now := Migrations(h)
+	if slices.Contains(now, unreadableJournal) {
+		return nil, false
+	}
+	lost = slices.ContainsFunc(recorded, func(id string) bool { return !slices.Contains(now, id) })
+	return slices.DeleteFunc(now, func(id string) bool { return slices.Contains(recorded, id) }), lost
 }

@@ -102,9 +102,55 @@ func TestTheDataGoesBackInPlaceHoweverOftenThatIsCutShort(t *testing.T) {
 		}
 	}
 
+	write(t, h.Data("same-size"), "written after an attempt")
+	write(t, h.Config("auth.json"), `{"replaced":true}`)
+	must(t, Restore(t.Context(), h, update))
+	if kept, _ := os.ReadFile(AsideDir(h, "1") + "/attempt-3/data/same-size"); string(kept) != "written after an attempt" {
+		t.Errorf("a later attempt kept %q aside", kept)
+	}
+	if _, err := os.Stat(h.Config("auth.json")); err != nil {
+		t.Errorf("the login went back: %v", err)
+	}
+
+	must(t, os.Remove(h.Data("to-dir")))
 	must(t, os.Remove(taken.Dir+"/home/data/to-dir"))
 	before = describe(t, root)
 	if err := Restore(t.Context(), h, update); fault.CodeOf(err) != api.CodeNoRollback || describe(t, root) != before {
 		t.Errorf("a damaged snapshot gave %v, and must change nothing", err)
+	}
+}
+
+func TestPruneRemovesNoReplacedFiles(t *testing.T) {
+	h := home.Home{Dir: t.TempDir()}
+	for id := range 20 {
+		write(t, AsideDir(h, fmt.Sprint(id))+"/data/notes", "work")
+	}
+	write(t, updatesDir(h)+"/snapshot-old/index", "")
+	must(t, Prune(h, desired.Releases{}))
+	if left, _ := os.ReadDir(updatesDir(h)); len(left) != 20 {
+		t.Errorf("%d are left, want the 20 sets of replaced files", len(left))
+	}
+}
+
+func TestDrift(t *testing.T) {
+	const two = `{"appliedMigrations":[{"id":"a"},{"id":"b"}]}`
+	for _, test := range []struct {
+		journal  string
+		recorded []string
+		want     string
+	}{
+		{two, nil, "[] false"},
+		{two, []string{}, "[a b] false"},
+		{two, []string{"a"}, "[b] false"},
+		{two, []string{"a", "b"}, "[] false"},
+		{two, []string{"a", "b", "c"}, "[] true"},
+		{two, []string{unreadableJournal}, "[] false"},
+		{"{", []string{"a"}, "[] false"},
+	} {
+		h := home.Home{Dir: t.TempDir()}
+		write(t, h.Config("_meta.json"), test.journal)
+		if got := fmt.Sprint(Drift(h, test.recorded)); got != test.want {
+			t.Errorf("%s since %q: got %s, want %s", test.journal, test.recorded, got, test.want)
+		}
 	}
 }

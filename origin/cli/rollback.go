@@ -28,8 +28,12 @@ and the mode stay as they are now, and every file that is replaced is kept aside
 		examples: []string{"rollback", "rollback box/lab --plan", "rollback --with-data"},
 		flags: a.flagSet().selectors().yes().idle().operation().json().
 			toggle(&onlyPlan, "plan", "only say what would be done").
-			toggle(&rollback.WithData, "with-data", "take the data back even if no migration has run"),
+			toggle(&rollback.WithData, "with-data", "take the data back even if no migration has run").
+			toggle(&rollback.Abandon, "abandon", "give up an unfinished update or rollback whose snapshot is damaged, and keep the data as it is"),
 		run: func(ctx context.Context, _ []string) error {
+			if rollback.Abandon && rollback.WithData {
+				return a.usage("--abandon does not go with --with-data")
+			}
 			return a.onTarget(ctx, func() error { return a.rollBack(ctx, rollback, onlyPlan) })
 		},
 	})
@@ -68,7 +72,17 @@ func (a *app) rollBack(ctx context.Context, rollback op.Rollback, onlyPlan bool)
 }
 
 func rollbackLines(plan api.RollbackPlan) []string {
+	if plan.Abandons != "" {
+		return []string{
+			"The data cannot go back: " + plan.Abandons + ".",
+			"It stays as it is, perhaps half migrated or half restored, and the project stays stopped on " + plan.To.Version + ".",
+			"You can then replace it with a backup, by project restore --replace, or start it.",
+		}
+	}
 	lines := []string{fmt.Sprintf("The release goes back from %s to %s.", plan.From.Version, plan.To.Version)}
+	if plan.OnlyData {
+		lines[0] = "It is not known which release the project had before " + plan.From.Version + ", so only its data goes back, and it stays stopped."
+	}
 	rewind := plan.Rewind
 	if rewind == nil {
 		return append(lines, "No migration has run since the update, so the data stays as it is.")

@@ -228,7 +228,10 @@ func (a *app) reportMoved(moved api.Updated) error {
 			about
 		}{moved, a.aboutChange(status.AliceProject.Key)})
 	}
-	verb := map[api.UpdateOutcome]string{api.UpdateDone: "Updated", api.RolledBack: "Rolled back", api.RolledBackWithData: "Rolled back"}[moved.Outcome]
+	verb := map[api.UpdateOutcome]string{
+		api.UpdateDone: "Updated", api.Abandoned: "Left",
+		api.RolledBack: "Rolled back", api.RolledBackWithData: "Rolled back", api.RolledBackData: "Rolled back",
+	}[moved.Outcome]
 	if verb == "" {
 		a.printf("Project %s was not changed: %s.", status.AliceProject.Key, moved.Text())
 	} else {

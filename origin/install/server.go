@@ -54,9 +54,10 @@ type manifest struct {
 	// Commit and Targets are set for the dev channel.
 	Commit  string `json:"commit"`
 	Targets []struct {
-		OS     string `json:"platform"`
-		Arch   string `json:"arch"`
-		SHA256 string `json:"sha256"`
+		OS       string `json:"platform"`
+		Arch     string `json:"arch"`
+		SHA256   string `json:"sha256"`
+		Identity string `json:"contentIdentity"`
 	} `json:"targets"`
 }
 

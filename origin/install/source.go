@@ -42,12 +42,12 @@ type Source struct {
 	dev *manifest
 }
 
-// Is reports whether an installed release is the source's: the very build of a given archive, or else its version.
+// Is reports whether an installed release is the source's: the very build of a given archive or of the dev channel, or else its version.
 func (s *Source) Is(release api.ReleaseID) bool {
 	if s.given != nil {
 		return s.given.ReleaseID == release
 	}
-	return s.Version == release.Version
+	return s.Version == release.Version && (s.dev == nil || s.Identity(release.Platform) == release.Identity)
 }
 
 // local is an archive on this machine that has been checked.
@@ -181,10 +181,17 @@ func parseChecksum(text []byte) string {
 	return fields[0]
 }
 
-// Identity is the content identity of a release that was given as a file. That of any other is "", since it depends on the platform.
-func (s *Source) Identity() string {
-	if s.given == nil {
-		return ""
+// Identity is the content identity on that platform of a given file or a dev build. That of any other is "" until it is downloaded.
+func (s *Source) Identity(platform string) string {
+	if s.given != nil {
+		return s.given.Identity
 	}
-	return s.given.Identity
+	if s.dev != nil {
+		for _, target := range s.dev.Targets {
+			if target.OS+"-"+target.Arch == platform {
+				return target.Identity
+			}
+		}
+	}
+	return ""
 }

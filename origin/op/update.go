@@ -74,11 +74,8 @@ func (u Update) HasNews(release *api.ProjectRelease) bool {
 		return false
 	}
 	order := api.CompareVersions(u.Source.Version, release.Version)
-	return order > 0 || (order == 0 && (release.Name == "" || u.mayBeOtherBuild()))
-}
-
-func (u Update) mayBeOtherBuild() bool {
-	return u.Source.Channel == api.ChannelDev || u.Wanted.Archive != ""
+	id, installed := api.ParseReleaseName(release.Name)
+	return order > 0 || (order == 0 && (!installed || !u.Source.Is(id)))
 }
 
 // SkipReason implements FleetOperation. Source must be set.
@@ -107,10 +104,11 @@ func (u Update) Plan(ctx context.Context, o *origin.Origin, r Request) (Plan, er
 			return Plan{}, err
 		}
 	}
-	if _, err := u.Source.Inspect(ctx, o, r.Target.Machine, r.Watch); err != nil {
+	installation, err := u.Source.Inspect(ctx, o, r.Target.Machine, r.Watch)
+	if err != nil {
 		return Plan{}, err
 	}
-	release := api.ReleaseID{Version: u.Source.Version, Identity: u.Source.Identity()}
+	release := api.ReleaseID{Version: u.Source.Version, Identity: u.Source.Identity(installation.Platform)}
 	plan, err := origin.Ask(ctx, o, r.Target.Machine, api.MethodPlanUpdate, u.params(r, release), snapshotLimit, r.Watch)
 	return Plan{Update: &plan}, err
 }
@@ -136,14 +134,39 @@ func (u Update) Stage(ctx context.Context, runner Runner, rollout *Rollout, r Re
 	for _, one := range staged.Value {
 		u.staged[one.Machine.Key] = one.Release
 	}
-	first := slices.IndexFunc(rollout.Steps, func(step Step) bool {
-		return step.State == StepPlanned && step.Status.Release.Name != u.staged[step.Target.Machine.Key].Name()
-	})
-	if first >= 0 {
-		rollout.Steps[first].First = true
-	}
+	u.chooseFirst(rollout.Steps)
 	rollout.Operation = AsAny(u)
 	return nil
+}
+
+// chooseFirst marks the earliest of the steps whose probation proves the most.
+func (u Update) chooseFirst(steps []Step) {
+	var first *Step
+	for i, step := range steps {
+		changes := step.State == StepPlanned && step.Status.Release.Name != u.staged[step.Target.Machine.Key].Name()
+		if changes && (first == nil || proofOf(*step.Status) > proofOf(*first.Status)) {
+			first = &steps[i]
+		}
+	}
+	if first != nil {
+		first.First = true
+	}
+}
+
+// proofOf ranks how much a project's probation says of a release. Only one that may connect to a broker tries
+// the accounts, and only one that runs has their health to compare with.
+func proofOf(status api.Status) int {
+	trading := status.Trading
+	switch {
+	case trading != nil && !trading.Role.MayTrade():
+		return 0
+	case trading == nil || trading.Mode == api.TradingLite || len(trading.Accounts) == 0:
+		return 1
+	case status.Class == api.ClassAbsent:
+		return 2
+	default:
+		return 3
+	}
 }
 
 // Run implements Operation.
@@ -181,7 +204,8 @@ func moved(updated api.Updated, err error) (Result[api.Updated], error) {
 
 // Rollback takes a project back to the release that it had before its last update.
 type Rollback struct {
-	WithData bool
+	// WithData and Abandon are as in api.RollbackParams.
+	WithData, Abandon bool
 	// Agreed is the plan that the user has been shown. Without it, the operation fails if data would go back.
 	Agreed *api.RollbackPlan
 }
@@ -191,12 +215,18 @@ func (Rollback) Describe() Description {
 	return Description{Command: "rollback", Verb: "Roll back", Doing: "Rolling back", State: health.Restarting}
 }
 
-// Plan implements Operation. It asks only if data would go back.
+// Plan implements Operation. It asks only if data would go back, or be given up on.
 func (b Rollback) Plan(ctx context.Context, o *origin.Origin, r Request) (Plan, error) {
-	params := api.RollbackParams{Selection: r.Target.Selection, WithData: b.WithData}
+	params := api.RollbackParams{Selection: r.Target.Selection, WithData: b.WithData, Abandon: b.Abandon}
 	found, err := origin.Ask(ctx, o, r.Target.Machine, api.MethodPlanRollback, params, snapshotLimit, r.Watch)
 	plan := Plan{Rollback: &found}
-	if err == nil && found.Rewind != nil {
+	switch {
+	case err != nil:
+	case found.Abandons != "":
+		plan.Question = "Keep the data as it is?"
+	case found.Rewind != nil && found.OnlyData:
+		plan.Question = fmt.Sprintf("Take the data back to %s?", found.Rewind.TakenAt.Local().Format(time.DateTime))
+	case found.Rewind != nil:
 		plan.Question = fmt.Sprintf("Take the data back to %s, with OpenAlice %s?",
 			found.Rewind.TakenAt.Local().Format(time.DateTime), cmp.Or(found.To.Version, api.Unknown))
 	}
@@ -205,7 +235,7 @@ func (b Rollback) Plan(ctx context.Context, o *origin.Origin, r Request) (Plan, 
 
 // Run implements Operation.
 func (b Rollback) Run(ctx context.Context, o *origin.Origin, r Request) (Result[api.Updated], error) {
-	params := api.RollbackParams{Selection: r.Target.Selection, WithData: b.WithData, Idle: r.Idle}
+	params := api.RollbackParams{Selection: r.Target.Selection, WithData: b.WithData, Abandon: b.Abandon, Idle: r.Idle}
 	if b.Agreed != nil && b.Agreed.Rewind != nil {
 		params.Agreed = b.Agreed.Rewind.Snapshot
 	}

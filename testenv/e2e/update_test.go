@@ -161,6 +161,7 @@ func TestAFailedUpdateTakesReleaseAndDataBack(t *testing.T) {
 		"hangs":            {"exec sleep 600", "--wait 1", "does not answer", oneTrade},
 		"loses an account": {`echo '[]' >"$OPENALICE_HOME/data/config/accounts.json"`, "", "lost account sim", oneTrade},
 		"ignores the mode": {"unset OPENALICE_TRADING_MODE", "", "it runs in pro", oneTrade},
+		"lowers the mode":  {inHome + `echo '{"mode":"lite"}' >data/config/trading.json`, "", "from pro to lite", oneTrade},
 		"deletes all":      {inHome + "rm -r data workspaces; exit 3", "", "status 3", oneTrade},
 		"spoils a ledger":  {inHome + `echo x >data/trading/sim/commit.json; echo '{"mode":"lite"}' >data/config/trading.json; exit 3`, "", "status 3", oneTrade},
 		"records a fill":   {inHome + `printf %s '` + twoTrades + `' >data/trading/sim/commit.json; exit 3`, "", "status 3", twoTrades},
@@ -408,7 +409,7 @@ func TestACopyRefusesAReleaseOlderThanItsData(t *testing.T) {
 	u.offer(migrate)
 	u.Must(quickUpdate("0.95.0 --project copy")...)
 	u.Must("up", "copy")
-	u.Fails(1, "EOLDRELEASE", words("rollback copy"), "came from OpenAlice 0.95.0")
+	u.Fails(1, "ENOROLLBACK", words("rollback copy"))
 	u.WantClass("running", "copy")
 	u.Equal("the copy's version", u.Status("productVersion", "--project", "copy"), "0.95.0")
 }

@@ -105,3 +105,36 @@ func TestTheRealReleaseComesBackAfterAFailedUpdate(t *testing.T) {
 		w.wantTrading("0.94.0", "an order after "+bad.version)
 	}
 }
+
+func TestTheRealDataMeetsNoReleaseUnguarded(t *testing.T) {
+	w := newTrader(t)
+	w.Must("project", "backup", "--no-encrypt", "--output", "a.tar.zst")
+	w.Must("down")
+	newer, journal := w.derive("0.95.0", migration), w.home+"/data/config/_meta.json"
+	w.Must("install")
+	w.Link("releases/"+newer.Name(), w.home+"/cli/current")
+
+	// A restored copy gets a snapshot before the newer release, and can go back to the one that it came from.
+	w.Must("project", "restore", "a.tar.zst", "--to-project", "copy", "--to-home", "~/copy")
+	w.quietHome(w.Home + "/copy")
+	w.Contains(w.Must("up", "copy", "--port", w.FreePort()).Stderr, "in place of OpenAlice 0.94.0, after a snapshot")
+	w.Contains(w.Read(w.Home+"/copy/data/config/_meta.json"), "9999")
+	w.Must("down", "copy")
+	w.want(w.Must("rollback", "copy", "--yes", "--json"), "result.outcome", "rolled-back-with-data", "result.to.version", "0.94.0")
+	w.Lacks(w.Read(w.Home+"/copy/data/config/_meta.json"), "9999")
+
+	// OpenAlice's own CLI migrates the original out of our sight, and then moves its pointer back.
+	theirs := func(args ...string) {
+		t.Helper()
+		if result := w.StartCommand(w.Command(w.home+"/bin/openalice", args...)).Finish(); result.Status != 0 {
+			t.Fatalf("openalice %q: %+v", args, result)
+		}
+	}
+	w.Link("releases/"+newer.Name(), w.home+"/cli/current") // the rollback has moved it
+	theirs("up", "--home", w.home, "--port", w.FreePort())
+	theirs("down", "--home", w.home)
+	w.Contains(w.Read(journal), "9999")
+	w.Link("releases/"+w.realRelease().Name(), w.home+"/cli/current")
+	w.Fails(1, "EOLDRELEASE", []string{"up", "default"}, "9999_later", "update 0.95.0")
+	w.Contains(w.Run("doctor", "default").Stdout, "[FAIL] runtime.release", "9999_later")
+}
