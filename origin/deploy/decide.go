@@ -6,7 +6,6 @@ import (
 	"strconv"
 
 	"alicectl/agent/api"
-	"alicectl/agent/api/fault"
 	"alicectl/origin"
 	"alicectl/origin/install"
 	"alicectl/probe/notify"
@@ -79,6 +78,8 @@ type Plan struct {
 	Notes []string `json:"notes"`
 	// Surveyed is false for a host that is not registered. It has not been reached, and may need fewer steps.
 	Surveyed bool `json:"surveyed"`
+	// ChoosesRelease says that the new project gets the named release, and would otherwise start on another.
+	ChoosesRelease bool `json:"-"`
 	// Source is the release that the steps name, or nil if none has been looked up.
 	Source *install.Source `json:"-"`
 }
@@ -94,10 +95,25 @@ func (p Plan) Has(step Step) bool {
 	return slices.ContainsFunc(p.Steps, func(planned Planned) bool { return planned.Step == step })
 }
 
-// NewPlan words the missing steps. source may be nil. It fails if the project would start on another release than the user named.
-func NewPlan(facts Facts, machine origin.Machine, wanted Wanted, source *install.Source) (Plan, error) {
+// release is the installed release that the project is on, or would start on.
+func (f Facts) release() (api.ReleaseID, bool) {
+	if own := f.Status.Status.Release; own != nil {
+		return api.ParseReleaseName(own.Name)
+	}
+	return api.ParseReleaseName(f.Installation.Current)
+}
+
+// NewPlan words the missing steps. source is nil unless the user has named a release, or the machine needs one.
+func NewPlan(facts Facts, machine origin.Machine, wanted Wanted, source *install.Source) Plan {
 	plan := Plan{Steps: []Planned{}, Notes: []string{}, Surveyed: facts.Surveyed, Source: source}
-	for _, step := range Decide(facts, wanted) {
+	own, hasRelease := facts.release()
+	differs := hasRelease && wanted.NamesRelease() && !source.Is(own)
+	steps := Decide(facts, wanted)
+	if service := slices.Index(steps, InstallService); differs && service >= 0 {
+		plan.ChoosesRelease = true
+		steps = slices.Compact(slices.Insert(steps, service, InstallRelease))
+	}
+	for _, step := range steps {
 		plan.Steps = append(plan.Steps, Planned{step, plan.describe(step, facts, machine, wanted)})
 	}
 	if !facts.Surveyed {
@@ -106,19 +122,15 @@ func NewPlan(facts Facts, machine origin.Machine, wanted Wanted, source *install
 	if why := facts.WhyLeft(); why != "" {
 		plan.note("%s %s, so deploy neither starts, restarts nor updates it.", wanted.Key, why)
 	}
-	current, hasCurrent := api.ParseReleaseName(facts.Installation.Current)
-	differs := hasCurrent && wanted.NamesRelease() && !source.Is(current)
 	switch {
-	case differs && plan.Has(InstallService):
-		return plan, fault.Errorf(fault.CodeUsage, "%s would start on %s, the current release of %s, and not on the OpenAlice %s that you named",
-			wanted.Key, current.Name(), machine.Name(), source.Version).
-			WithHint("deploy never changes a machine's current release; name none, or update the machine first")
+	case plan.ChoosesRelease:
+		plan.note("The current release of %s stays as it is, so start %s only with alicectl.", machine.Name(), wanted.Key)
 	case differs:
 		plan.note("The OpenAlice %s that you named is not installed, since deploy changes no project's release.", source.Version)
-	case hasCurrent && plan.Has(InstallService):
-		plan.note("%s has OpenAlice %s already.", machine.Name(), current.Version)
+	case hasRelease && plan.Has(InstallService):
+		plan.note("%s has OpenAlice %s already.", machine.Name(), own.Version)
 	}
-	return plan, nil
+	return plan
 }
 
 func (p *Plan) note(format string, args ...any) {
@@ -146,6 +158,8 @@ func (p Plan) describe(step Step, facts Facts, machine origin.Machine, wanted Wa
 
 func (p Plan) describeRelease(facts Facts) string {
 	switch {
+	case p.ChoosesRelease:
+		return "install OpenAlice " + p.Source.Version + " for this project"
 	case facts.Installation.Current != "":
 		return "finish installing " + facts.Installation.Current
 	case p.Source != nil:

@@ -5,7 +5,6 @@ import (
 	"testing"
 
 	"alicectl/agent/api"
-	"alicectl/agent/api/fault"
 	"alicectl/origin"
 	"alicectl/origin/install"
 )
@@ -63,15 +62,26 @@ func TestDecide(t *testing.T) {
 }
 
 func TestAProjectNeverStartsOnAnotherReleaseThanTheNamedOne(t *testing.T) {
+	chosen := func(f *Facts) {
+		onlyCreated(f)
+		f.Status.Status.Release = &api.ProjectRelease{Version: "0.95.0", Name: "0.95.0-linux-x64-0123456789abcdef"}
+	}
 	for _, c := range []struct {
 		version string
 		change  func(*Facts)
-		want    fault.Code
-	}{{"0.94.0", onlyCreated, ""}, {"0.95.0", onlyCreated, fault.CodeUsage}, {"0.95.0", func(*Facts) {}, ""}} {
+		want    bool
+	}{
+		{"0.94.0", onlyCreated, false},
+		{"0.95.0", onlyCreated, true},
+		{"0.93.0", onlyCreated, true},
+		{"0.95.0", chosen, false},
+		{"0.94.0", chosen, true},
+		{"0.95.0", func(*Facts) {}, false},
+	} {
 		wanted := Wanted{Key: "lab", Release: install.Wanted{Version: c.version}}
-		_, err := NewPlan(finished(c.change), origin.Local(), wanted, &install.Source{Version: c.version})
-		if fault.CodeOf(err) != c.want {
-			t.Errorf("%s: got %v, want %q", c.version, err, c.want)
+		plan := NewPlan(finished(c.change), origin.Local(), wanted, &install.Source{Version: c.version})
+		if plan.ChoosesRelease != c.want || plan.Has(InstallRelease) != c.want {
+			t.Errorf("%s: got %+v, want a choice: %t", c.version, plan, c.want)
 		}
 	}
 }

@@ -105,7 +105,7 @@ func (d *deployment) survey(ctx context.Context) (err error) {
 	if err := d.decide(ctx); err != nil {
 		return err
 	}
-	if d.plan.Has(deploy.InstallRelease) && d.facts.Installation.Current == "" {
+	if d.plan.ChoosesRelease || (d.plan.Has(deploy.InstallRelease) && d.facts.Installation.Current == "") {
 		if err := d.Source.Check(d.facts.Installation, d.machine()); err != nil {
 			return err
 		}
@@ -124,8 +124,8 @@ func (d *deployment) decide(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	d.plan, err = deploy.NewPlan(d.facts, d.machine(), d.Wanted, d.Source)
-	return err
+	d.plan = deploy.NewPlan(d.facts, d.machine(), d.Wanted, d.Source)
+	return nil
 }
 
 // checkService finds out, before anything is uploaded, whether the account can have a service at all.
@@ -231,19 +231,20 @@ func (d *deployment) addMachine(ctx context.Context, r Request) error {
 }
 
 func (d *deployment) installRelease(ctx context.Context, r Request) error {
-	if current := d.facts.Installation.Current; current != "" {
+	if current := d.facts.Installation.Current; current != "" && !d.plan.ChoosesRelease {
 		_, err := ActivateRelease{Params: api.ActivateParams{Name: current, OnlyIfNone: true}}.Run(ctx, d.origin, r)
 		return err
 	}
 	installed, err := Install{Source: d.Source}.Run(ctx, d.origin, r)
 	switch done := installed.Value; {
-	case err != nil || done.Current == done.Release.Name():
+	case err != nil || (done.Current == done.Release.Name() && !d.plan.ChoosesRelease):
+		return err
+	case d.Wanted.NamesRelease():
+		params := api.UpdateParams{Selection: r.Target.Selection, Release: done.Release, ForNewProject: true}
+		_, err := origin.Change(ctx, d.origin, d.machine(), api.MethodUpdate, params, 0, r.step("choose").ID, r.Watch)
 		return err
 	case done.Current != "":
 		return fault.Errorf(fault.CodeFailed, "%s has become the current release meanwhile", done.Current)
-	case d.Wanted.NamesRelease():
-		return fault.Errorf(fault.CodeFailed, "it was not made current, because %s", done.Reason).
-			WithHint("name no release, to use the OpenAlice that the machine has")
 	default:
 		r.Watch.Notice(fault.Advice{}, "%s gets the OpenAlice that the machine had, and not %s, because %s", d.Wanted.Key, d.Source.Version, done.Reason)
 		return nil

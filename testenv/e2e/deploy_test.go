@@ -54,7 +54,6 @@ func TestDeployTakesOneLoginAndThenChangesNothing(t *testing.T) {
 	u.Contains(u.Must(words("deploy "+line)...).Stdout, "Nothing was changed. box/lab is running.")
 	u.Equal("the logins of a second run", fmt.Sprint(box.Connections()-logins), "1")
 	u.Contains(u.deploys("box --name lab --release 0.95.0 --home ~/.openalice-lab").Field("result.notes"), "0.95.0 that you named is not installed")
-	u.Fails(2, "EUSAGE", deployLine("box --name other --release 0.95.0"), "would start on 0.94.0")
 	u.Fails(2, "EUSAGE", deployLine("box --name lab --home ~/elsewhere"), "does not move it")
 	u.Fails(1, "EMACHINECONFIG", deployLine("bob@box --name lab"), "--label")
 	u.Equal("the machine", state(), before)
@@ -65,6 +64,18 @@ func TestDeployTakesOneLoginAndThenChangesNothing(t *testing.T) {
 	u.Must("down", "box/paper")
 	u.Contains(u.deploys("box --name paper").Field("result.nextActions"), "--project paper up")
 	u.WantClass("absent", "box/paper")
+
+	// A new project gets the release that is named, newer or older than the machine's.
+	server.Publish(api.ChannelStable, fakeRelease("0.93.0"))
+	for key, version := range map[string]string{"newer": "0.95.0", "older": "0.93.0"} {
+		line := "box --name " + key + " --release " + version
+		u.deploys(line, "project", "release", "service")
+		u.Must("restart", "box/"+key)
+		again := u.deploys(line)
+		u.Equal("its version", again.Field("result.status.productVersion"), version)
+		u.Lacks(again.Field("result.notes"), "not installed")
+	}
+	u.Equal("the pointer", pointerOf(box.Home+"/.openalice"), fakeRelease("0.94.0").Name())
 }
 
 func TestDeployGoesOnAfterAFailureAtEachStep(t *testing.T) {
