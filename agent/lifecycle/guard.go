@@ -34,6 +34,23 @@ func (r *Runtime) guard() *api.Guard {
 	return guard
 }
 
+// CheckServiceReadsSchema1 refuses if the service would start the project without the settings that are kept beside a
+// config.json of schema 1. A service that stays down passes, since up renews its program.
+func (r *Runtime) CheckServiceReadsSchema1() error {
+	installed := r.installedService()
+	if installed == nil || desired.StaysDown(installed.records) {
+		return nil
+	}
+	if run := installed.records.LastRun(); run.ID == "" || run.Watches {
+		return nil
+	}
+	key := r.launch.Key.Value
+	return fault.Errorf(api.CodeServiceConflict,
+		"nothing was changed: the service of project %s runs an earlier alicectl, which would start it without its env settings in schema 1", key).
+		WithHint("up replaces that program and does not stop trading; run down instead if the project should stay stopped").
+		Try(fault.OnMachine("up", "--home", r.home.Dir))
+}
+
 // warnIfUnguarded is for a Runtime that a start leaves in the background. One whose service fails has had its own warning.
 func (r *Runtime) warnIfUnguarded(status api.Status) {
 	if health.GuardOf(status).AtStake {

@@ -3,12 +3,15 @@ package e2e
 import (
 	"crypto/sha256"
 	"fmt"
+	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/txtar"
+
+	"alicectl/testenv/testuser"
 )
 
 // These tests open what release a8ed02e stored. When one fails, mend the product or add a migration: the fixtures stay as they are.
@@ -117,6 +120,41 @@ func TestAProjectThatTheReleaseRetiredStaysRetired(t *testing.T) {
 	refused := u.Run("up", "--home", u.DefaultHome(""))
 	u.Contains(refused.Stderr, "retired")
 	u.WantClass("absent", "--home", u.DefaultHome(""))
+}
+
+// The release kept a retirement only in the Supervisor root, where removing the project would have shed it.
+func TestARetirementByTheReleaseMovesIntoTheHome(t *testing.T) {
+	for _, command := range []string{"up", "down"} {
+		t.Run(command, func(t *testing.T) {
+			u := newUser(t)
+			u.unpackReleased()
+			u.Run(command, "--project", "default")
+			u.Contains(u.Read(u.DefaultHome("")+"/data/config/trading.json"), `"lite"`)
+
+			if err := os.RemoveAll(u.Home + testuser.ConfigDir); err != nil {
+				t.Fatal(err)
+			}
+			u.Fails(1, "ERETIRED", []string{"up", "--home", u.DefaultHome("")})
+		})
+	}
+}
+
+// The release's program reads only config.json. After a crash it would start a readonly project in pro.
+func TestSchema1WaitsUntilNoServiceRunsTheReleasedProgram(t *testing.T) {
+	u := newServiceUser(t)
+	u.unpackReleased()
+	u.Write(u.state+"/enabled", "")
+	u.Remove(u.Home + testuser.ConfigDir + "/alicectl/services/" + releasedID(u.Home+"/lab") + "/down")
+	before := u.Read(u.Home + configFile)
+	u.exits(1, "config downgrade --schema 1", "project lab runs an earlier alicectl", "up --home "+u.Home+"/lab", "ESERVICECONFLICT")
+	u.Equal("the file after the refusal", u.Read(u.Home+configFile), before)
+	u.exits(0, "config downgrade", "from schema 3 to 2")
+
+	u.exits(0, "up --project lab")
+	u.exits(0, "config downgrade --schema 1", "from schema 2 to 1")
+	u.exits(0, "restart --project lab")
+	status := u.exits(0, "status --project lab --json --wait 30")
+	u.Equal("the setting", u.processAt(status, guardianPID).Environ().Get("BROKER_KEY"), "hunter2")
 }
 
 func TestAServiceThatTheReleaseInstalledIsStillOurs(t *testing.T) {
