@@ -12,7 +12,7 @@ CROSS_BUILD = GOOS=$(word 1,$(subst -, ,$(@F))) GOARCH=$(word 2,$(subst -, ,$(@F
 CLIS := $(PLATFORMS:%=alicectl/%)
 RELEASE = CGO_ENABLED=0 $(GO) run -trimpath ./hack/release
 
-.PHONY: build demo agents install uninstall dist docs test cover test-vm lint interop bench soak fuzz clean $(PLATFORMS) $(CLIS)
+.PHONY: build demo agents install uninstall dist docs test cover test-vm lint interop bench soak soak-trading fuzz clean $(PLATFORMS) $(CLIS)
 # Go uses every core by itself, and two targets may write one agent.
 .NOTPARALLEL:
 
@@ -90,6 +90,11 @@ bench: build agents
 
 soak:
 	$(GO) run ./hack/soak $(SOAKFLAGS)
+
+# With the published OpenAlice, on simulator accounts.
+soak-trading:
+	release=$${OPENALICE_RELEASE:-$$(hack/interop/fetch)} && \
+	OPENALICE_RELEASE=$$release $(GO) run -buildvcs=false ./hack/tradesoak $(SOAKFLAGS)
 
 fuzz:
 	hack/fuzz/run $(FUZZTIME)

@@ -8,6 +8,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/probe"
+	"alicectl/testenv/isolation"
 	"alicectl/testenv/shape"
 )
 
@@ -69,7 +70,7 @@ func (w *world) inject(running context.Context, f *injection, victim *result) (m
 		breakLink(running, w.routes[at].link, *f)
 	case fillDisk, fillDiskInodes, protectDisk:
 		f.landed = true
-		if mend, err = w.disk(f.site).breakDisk(f.kind); err == nil && f.crash {
+		if mend, err = breakDisk(w.disk(f.site), f.kind); err == nil && f.crash {
 			err = w.processes().writers(victim.target).kill(running)
 		}
 	case killOrigin, interruptUser:
@@ -98,11 +99,11 @@ func (f *injection) awaitMoment(running context.Context) bool {
 	return probe.Pause(running, f.delay) == nil && (f.ready == nil || probe.Until(running, f.ready) == nil)
 }
 
-func (d disk) breakDisk(kind injectionKind) (mend func() error, err error) {
+func breakDisk(d isolation.Disk, kind injectionKind) (mend func() error, err error) {
 	if kind == protectDisk {
-		return d.unmount, d.protect()
+		return d.Unmount, d.Protect()
 	}
-	return d.makeRoom, d.fill(kind == fillDiskInodes)
+	return d.MakeRoom, d.Fill(kind == fillDiskInodes)
 }
 
 func breakLink(running context.Context, link *shape.Proxy, f injection) {

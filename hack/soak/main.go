@@ -14,11 +14,9 @@ import (
 	"syscall"
 
 	"alicectl/testenv/faketb"
+	"alicectl/testenv/isolation"
 	"alicectl/testenv/testuser"
 )
-
-// exitNoPrivilege is how the isolated copy of this program asks its parent to go on without it.
-const exitNoPrivilege = 77
 
 type options struct {
 	seed                 uint64
@@ -57,22 +55,22 @@ func main() {
 
 // runSoak hands the work to an isolated copy of this program if it can, and returns the exit status.
 func runSoak(ctx context.Context, host *faketb.TB, o options) int {
-	host.Must(checkPlatform())
+	host.Must(isolation.CheckPlatform())
 	if o.programs == "" {
 		o.programs = host.TempDir()
 		host.Must(testuser.BuildAs(ctx, o.programs, testuser.Identity, "alicectl/cmd/alicectl", "alicectl/cmd/alice-agent"))
 	}
-	if isolated() {
-		if err := enterIsolation(); err != nil {
+	if isolation.IsInside() {
+		if err := isolation.Enter(); err != nil {
 			fmt.Fprintln(os.Stderr, "soak: setting up its namespaces:", err)
-			return exitNoPrivilege
+			return isolation.ExitNoPrivilege
 		}
-	} else if status, err := runIsolated(ctx, "-seed", fmt.Sprint(o.seed), "-programs", o.programs); err == nil {
+	} else if status, err := isolation.Run(ctx, os.Stdout, os.Stderr, "-seed", fmt.Sprint(o.seed), "-programs", o.programs); err == nil {
 		return status
 	} else {
 		fmt.Printf("NOT TRIED: a full disk and a read-only one. They need a mount namespace, which takes root or user namespaces: %v\n",
 			err)
 	}
-	newSoak(host, o, isolated()).run(ctx)
+	newSoak(host, o, isolation.IsInside()).run(ctx)
 	return 0
 }

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"alicectl/testenv/tally"
 )
 
 // What a failure shows of the past.
@@ -90,21 +92,12 @@ func (r *report) summarize(title string) {
 	}
 	fmt.Printf("%s: %d commands under %d faults, in %s\n", title, r.operations, faults, time.Since(r.began).Round(time.Second))
 	for _, kind := range slices.Sorted(maps.Keys(r.answers)) {
-		fmt.Printf("  %-23s %s\n", kind, tally(r.answers[kind]))
+		fmt.Printf("  %-23s %s\n", kind, tally.Text(r.answers[kind]))
 	}
-	fmt.Printf("  %-23s %s\n", "faults", tally(r.faults))
+	fmt.Printf("  %-23s %s\n", "faults", tally.Text(r.faults))
 	recent := r.recent
 	*r = newReport(r.options)
 	r.recent = recent
-}
-
-// tally lists counts, the largest first.
-func tally(counts map[string]int) string {
-	names := slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) })
-	for i, name := range names {
-		names[i] = fmt.Sprint(name, " ", counts[name])
-	}
-	return strings.Join(names, "; ")
 }
 
 func (r *report) failure(violations []violation, last step, w *world) string {

@@ -9,6 +9,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/testenv/faketb"
+	"alicectl/testenv/isolation"
 	"alicectl/testenv/shape"
 	"alicectl/testenv/sshd"
 	"alicectl/testenv/testuser"
@@ -73,8 +74,8 @@ func newWorld(host *faketb.TB, programs string, machines int, disks bool) *world
 	for _, site := range w.sites() {
 		host.Must(os.Mkdir(w.dir(site), 0o700))
 		if disks {
-			host.Must(w.disk(site).mount())
-			host.Cleanup(func() { host.Must(w.disk(site).unmount()) })
+			host.Must(w.disk(site).Mount())
+			host.Cleanup(func() { host.Must(w.disk(site).Unmount()) })
 		}
 	}
 	for _, channel := range channels() {
@@ -106,7 +107,10 @@ func (w *world) projectSites() []string { return append([]string{firstOrigin}, w
 
 func (w *world) dir(site string) string { return filepath.Join(w.Dir, site) }
 
-func (w *world) disk(site string) disk { return disk(w.dir(site)) }
+// disk leaves room for the agent, and for the 64 MiB that a transfer wants free.
+func (w *world) disk(site string) isolation.Disk {
+	return isolation.Disk{Dir: w.dir(site), Limits: "size=128m,nr_inodes=32k"}
+}
 
 func (w *world) supervisorFile(site, name string) string {
 	return filepath.Join(w.dir(site), ".config", "openalice", name)

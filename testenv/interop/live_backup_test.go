@@ -5,8 +5,6 @@ package interop
 import (
 	"context"
 	"fmt"
-	"io"
-	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -36,22 +34,9 @@ type busyProject struct {
 }
 
 func (b *busyProject) order() error {
-	body := fmt.Sprintf(`{"aliceId":"%s|AAPL","symbol":"AAPL","action":"BUY","orderType":"MKT","totalQuantity":"1","message":"order %d."}`,
-		b.account, b.orders.Load()+1)
-	request, err := http.NewRequestWithContext(b.w.t.Context(), http.MethodPost,
-		b.web+"/api/trading/uta/"+b.account+"/wallet/place-order", strings.NewReader(body))
+	err := site{b.w, b.web}.api().Order(b.w.t.Context(), b.account, fmt.Sprintf("order %d.", b.orders.Load()+1))
 	if err != nil {
-		return err
-	}
-	request.Header.Set("Content-Type", "application/json")
-	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	answer, _ := io.ReadAll(response.Body)
-	if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("an order was refused during a backup: status %d: %s", response.StatusCode, answer)
+		return fmt.Errorf("an order failed during a backup: %w", err)
 	}
 	b.orders.Add(1)
 	return nil

@@ -10,7 +10,6 @@ import (
 	"flag"
 	"fmt"
 	"io"
-	"net"
 	"os"
 	"os/exec"
 	"runtime"
@@ -23,6 +22,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"alicectl/agent/proc"
+	"alicectl/testenv/isolation"
 	"alicectl/testenv/testuser"
 )
 
@@ -37,7 +37,7 @@ const (
 func TestMain(m *testing.M) {
 	switch {
 	case os.Getenv(builtPrograms) != "":
-		if err := raiseLoopback(); err != nil {
+		if err := isolation.RaiseLoopback(); err != nil {
 			fmt.Fprintln(os.Stderr, err)
 			os.Exit(1)
 		}
@@ -108,28 +108,4 @@ func runIsolated(environ proc.Environ, output io.Writer, args ...string) int {
 		return 1
 	}
 	return 0
-}
-
-// raiseLoopback also refuses to go on if any other interface is up.
-func raiseLoopback() error {
-	interfaces, err := net.Interfaces()
-	if err != nil {
-		return err
-	}
-	for _, one := range interfaces {
-		if one.Flags&net.FlagUp != 0 && one.Flags&net.FlagLoopback == 0 {
-			return fmt.Errorf("%s is up, so this is not a namespace of our own", one.Name)
-		}
-	}
-	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return err
-	}
-	defer unix.Close(socket)
-	request, err := unix.NewIfreq("lo")
-	if err != nil {
-		return err
-	}
-	request.SetUint16(unix.IFF_UP)
-	return unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, request)
 }

@@ -3,14 +3,12 @@
 package interop
 
 import (
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"alicectl/agent/api"
 	"alicectl/agent/proc"
@@ -86,10 +84,7 @@ func (w world) box() *sshd.Server {
 
 // quietHome turns off the feeds of the home in dir, and returns dir.
 func (w world) quietHome(dir string) string {
-	w.Write(dir+"/data/config/news.json", `{"enabled":false,"feeds":[]}`)
-	w.Write(dir+"/data/config/market-data.json", `{"enabled":false,"hub":{"enabled":false,"baseUrl":"http://127.0.0.1:9"}}`)
-	w.Write(dir+"/data/cache/equity/symbols.json",
-		fmt.Sprintf(`{"cachedAt":%q,"sources":["sec"],"count":0,"entries":[]}`, api.Timestamp(time.Now())))
+	w.QuietHome(dir)
 	return dir
 }
 

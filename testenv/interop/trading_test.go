@@ -3,13 +3,10 @@
 package interop
 
 import (
-	"fmt"
-	"io"
-	"net/http"
-	"strings"
+	"errors"
 
 	"alicectl/probe"
-	"alicectl/testenv/testuser"
+	"alicectl/testenv/webapi"
 )
 
 // site is the Web API of one running Runtime.
@@ -36,24 +33,16 @@ func (w world) addAccount(label string) string {
 	return w.site().addAccount(label)
 }
 
+func (s site) api() webapi.Site { return webapi.Site{URL: s.base} }
+
 // try returns the answer to a request, whatever its status.
 func (s site) try(method, path, body string) (status int, answer string) {
 	s.w.t.Helper()
-	request, err := http.NewRequestWithContext(s.w.t.Context(), method, s.base+path, strings.NewReader(body))
+	status, answer, err := s.api().Try(s.w.t.Context(), method, path, body)
 	if err != nil {
 		s.w.t.Fatal(err)
 	}
-	request.Header.Set("Content-Type", "application/json")
-	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
-	if err != nil {
-		s.w.t.Fatal(err)
-	}
-	defer response.Body.Close()
-	data, err := io.ReadAll(response.Body)
-	if err != nil {
-		s.w.t.Fatal(err)
-	}
-	return response.StatusCode, string(data)
+	return status, answer
 }
 
 func (s site) listens() bool { return probe.Alice(s.w.t.Context(), s.base) == nil }
@@ -61,9 +50,9 @@ func (s site) listens() bool { return probe.Alice(s.w.t.Context(), s.base) == ni
 // ask is try for a request that must succeed.
 func (s site) ask(method, path, body string) string {
 	s.w.t.Helper()
-	status, answer := s.try(method, path, body)
-	if status >= http.StatusMultipleChoices {
-		s.w.t.Fatalf("%s %s: status %d: %s", method, path, status, answer)
+	answer, err := s.api().Ask(s.w.t.Context(), method, path, body)
+	if err != nil {
+		s.w.t.Fatal(err)
 	}
 	return answer
 }
@@ -71,29 +60,27 @@ func (s site) ask(method, path, body string) string {
 // addAccount turns trading on with a new simulator account, and returns its id once UTA serves it.
 func (s site) addAccount(label string) string {
 	s.w.t.Helper()
-	account := fmt.Sprintf(`{"label":%q,"presetId":"mock-simulator","enabled":true,"guards":[],"presetConfig":{}}`, label)
-	id := testuser.Field(s.ask("POST", "/api/trading/config/uta", account), "id")
-	s.ask("PUT", "/api/config/trading", `{"mode":"pro"}`)
+	id, err := s.api().AddAccount(s.w.t.Context(), label)
+	if err != nil {
+		s.w.t.Fatal(err)
+	}
 	s.awaitAccount(id)
 	return id
 }
 
 func (s site) awaitAccount(id string) {
 	s.w.t.Helper()
-	s.w.Until("UTA serves account "+id, func() bool {
-		_, answer := s.try("GET", "/api/trading/uta", "")
-		return testuser.Field(answer, fmt.Sprintf(`utas.#(id==%q).health.status`, id)) == "healthy"
-	})
+	s.w.Until("UTA serves account "+id, func() bool { return s.api().Serves(s.w.t.Context(), id) })
 }
 
 // order posts an order for one share, with a message that the ledger keeps, and reports whether it was accepted.
 func (s site) order(account, message string) bool {
 	s.w.t.Helper()
-	order := fmt.Sprintf(`{"aliceId":"%s|AAPL","symbol":"AAPL","action":"BUY","orderType":"MKT","totalQuantity":"1","message":%q}`,
-		account, message)
-	status, answer := s.try("POST", "/api/trading/uta/"+account+"/wallet/place-order", order)
-	if status != http.StatusOK {
-		s.w.t.Logf("%s was refused with status %d: %s", message, status, answer)
+	err := s.api().Order(s.w.t.Context(), account, message)
+	if _, refused := errors.AsType[webapi.Refusal](err); refused {
+		s.w.t.Logf("%s was refused: %v", message, err)
+	} else if err != nil {
+		s.w.t.Fatal(err)
 	}
-	return status == http.StatusOK
+	return err == nil
 }

@@ -37,8 +37,12 @@ func (p *Proxy) accept() {
 		}
 		p.mutex.Lock()
 		p.accepted++
-		era, number := p.era, p.accepted
+		era, number, unplugged := p.era, p.accepted, p.unplugged
 		p.mutex.Unlock()
+		if unplugged {
+			client.Close()
+			continue
+		}
 		p.workers.Go(func() { p.relay(era, client.(*net.TCPConn), number) })
 	}
 }

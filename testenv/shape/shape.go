@@ -45,6 +45,8 @@ type Proxy struct {
 	deaf bool
 	// stranded is the number of the last connection that carries nothing any more.
 	stranded int
+	// unplugged closes each new connection.
+	unplugged bool
 }
 
 // Start runs a proxy to target, a host:port, until the test ends.
@@ -124,6 +126,21 @@ func (p *Proxy) Cut() {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	p.cut()
+}
+
+// Unplug is Cut, and also closes each new connection until Plug.
+func (p *Proxy) Unplug() {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.unplugged = true
+	p.cut()
+}
+
+// Plug undoes Unplug.
+func (p *Proxy) Plug() {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.unplugged = false
 }
 
 func (p *Proxy) cut() {

@@ -48,7 +48,8 @@ func (u *User) Pager(selectors ...string) *Pager {
 	return p
 }
 
-func (p *Pager) received() []string {
+// Alerts are the JSON of those so far.
+func (p *Pager) Alerts() []string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return slices.Clone(p.alerts)
@@ -66,7 +67,7 @@ func summary(alert string) string { return Field(alert, "phase") + " " + Field(a
 // Summary is the phase and the kind of each alert so far, as in "opened crash, ended crash".
 func (p *Pager) Summary() string {
 	var all []string
-	for _, alert := range p.received() {
+	for _, alert := range p.Alerts() {
 		all = append(all, summary(alert))
 	}
 	return strings.Join(all, ", ")
@@ -76,7 +77,7 @@ func (p *Pager) Summary() string {
 func (p *Pager) Await(phaseAndKind string) (alert string) {
 	p.u.tb.Helper()
 	arrived := eventually(func() bool {
-		later := p.received()[p.awaited:]
+		later := p.Alerts()[p.awaited:]
 		index := slices.IndexFunc(later, func(alert string) bool { return summary(alert) == phaseAndKind })
 		if index >= 0 {
 			alert, p.awaited = later[index], p.awaited+index+1
@@ -84,7 +85,7 @@ func (p *Pager) Await(phaseAndKind string) (alert string) {
 		return index >= 0
 	})
 	if !arrived {
-		p.u.tb.Fatalf("gave up waiting for the alert %q, after %q", phaseAndKind, p.received())
+		p.u.tb.Fatalf("gave up waiting for the alert %q, after %q", phaseAndKind, p.Alerts())
 	}
 	return alert
 }

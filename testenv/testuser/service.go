@@ -71,6 +71,15 @@ func (u *User) SaveQuietSettings(machine ...string) {
 	u.Must(append([]string{"config", "set", "env.OPENALICE_BROKER_PACK_AUTO_UPDATE", "0", "--defaults"}, machine...)...)
 }
 
+// QuietHome turns off the feeds of the home in dir, by which the real OpenAlice would call out.
+func (u *User) QuietHome(dir string) {
+	u.tb.Helper()
+	u.Write(dir+"/data/config/news.json", `{"enabled":false,"feeds":[]}`)
+	u.Write(dir+"/data/config/market-data.json", `{"enabled":false,"hub":{"enabled":false,"baseUrl":"http://127.0.0.1:9"}}`)
+	u.Write(dir+"/data/cache/equity/symbols.json",
+		`{"cachedAt":"`+api.Timestamp(time.Now())+`","sources":["sec"],"count":0,"entries":[]}`)
+}
+
 // LeaveIncident gives the local Default a service whose supervisor has reported one open incident, and then ended.
 // A living one would close the incident, having found nothing wrong.
 func (u *User) LeaveIncident(kind api.IncidentKind, problem string) {

@@ -1,9 +1,11 @@
-package main
+package isolation
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"net"
 	"os"
 	"os/exec"
 	"syscall"
@@ -16,13 +18,15 @@ import (
 // isolationMark tells the copy of this program that runs in namespaces of its own whose child it is.
 const isolationMark = "ALICECTL_SOAK_PARENT"
 
-func checkPlatform() error { return nil }
+// CheckPlatform fails on a system that has no namespaces.
+func CheckPlatform() error { return nil }
 
-func isolated() bool { return os.Getenv(isolationMark) == fmt.Sprint(os.Getppid()) }
+// IsInside reports whether Run has started this process.
+func IsInside() bool { return os.Getenv(isolationMark) == fmt.Sprint(os.Getppid()) }
 
-// runIsolated runs this program again, with more arguments, where its mounts
+// Run runs this program again, with more arguments, where its mounts
 // and its loopback are its own. It fails only if that cannot be started.
-func runIsolated(ctx context.Context, more ...string) (status int, err error) {
+func Run(ctx context.Context, stdout, stderr io.Writer, more ...string) (status int, err error) {
 	self, err := os.Executable()
 	if err != nil {
 		return 0, err
@@ -30,7 +34,7 @@ func runIsolated(ctx context.Context, more ...string) (status int, err error) {
 	cmd := exec.CommandContext(ctx, self, append(os.Args[1:], more...)...)
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	cmd.Env = append(os.Environ(), fmt.Sprint(isolationMark, "=", os.Getpid()))
-	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
+	cmd.Stdout, cmd.Stderr = stdout, stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNS | syscall.CLONE_NEWNET}
 	if os.Getuid() != 0 {
 		attr := cmd.SysProcAttr
@@ -43,16 +47,30 @@ func runIsolated(ctx context.Context, more ...string) (status int, err error) {
 		return 0, err
 	}
 	_ = cmd.Wait() // how it ended is in ProcessState
-	if status = proc.ExitStatus(cmd.ProcessState); status == exitNoPrivilege {
+	if status = proc.ExitStatus(cmd.ProcessState); status == ExitNoPrivilege {
 		return 0, errors.New("the namespaces were made, but may not be set up")
 	}
 	return status, nil
 }
 
-// enterIsolation keeps our mounts from reaching the system's, and brings up the loopback.
-func enterIsolation() error {
+// Enter keeps our mounts from reaching the system's, and brings up the loopback.
+func Enter() error {
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
 		return err
+	}
+	return RaiseLoopback()
+}
+
+// RaiseLoopback also refuses to go on if any other interface is up.
+func RaiseLoopback() error {
+	interfaces, err := net.Interfaces()
+	if err != nil {
+		return err
+	}
+	for _, one := range interfaces {
+		if one.Flags&net.FlagUp != 0 && one.Flags&net.FlagLoopback == 0 {
+			return fmt.Errorf("%s is up, so this is not a namespace of our own", one.Name)
+		}
 	}
 	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
