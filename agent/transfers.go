@@ -116,10 +116,12 @@ func (a *Agent) scanHome(ctx context.Context, params api.ScanParams, watch api.W
 	if err := runtime.Desired().Read("").RoleErr; err != nil {
 		scan.Blockers = append(scan.Blockers, fault.AsError(err))
 	}
-	scan.ForeignServices = runtime.ForeignServices()
+	var blocker *fault.Error
+	if scan.ForeignServices, blocker = runtime.ForeignServices(); blocker != nil && !scan.Stays && scan.Credentials.Broker.Count > 0 {
+		scan.Blockers = append(scan.Blockers, blocker)
+	}
 	schedule, damaged := backuplog.Of(a.machine.StateDir, source.Project.ProjectID).Schedule()
 	scan.Scheduled = schedule != nil || damaged != nil
-	var blocker *fault.Error
 	status := runtime.Observe(ctx, 0).Status
 	scan.Needs, scan.Service = runtime.Needs(status), runtime.HasService()
 	if scan.Running, blocker = stoppable(status, source.Project.Key); blocker != nil {

@@ -6,7 +6,9 @@ import (
 	"slices"
 
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/provider"
+	"alicectl/agent/trading"
 )
 
 // VariableNames names what a copy of the home would run without: the env settings,
@@ -25,14 +27,19 @@ func (r *Runtime) VariableNames(ctx context.Context) []string {
 	return slices.Compact(names)
 }
 
-// ForeignServices are the paths of definitions that may run this home with another
-// program than our supervisor, and so ignore both down and a retirement.
-func (r *Runtime) ForeignServices() (paths []string) {
+// ForeignServices are the paths of definitions that may run this home with another program than our supervisor, and so
+// ignore both down and a retirement. blocker is set if one would also overrule the lite in which a retired home is left.
+func (r *Runtime) ForeignServices() (paths []string, blocker *fault.Error) {
 	definitions, _ := r.machine.Host().Discover()
 	for _, d := range definitions {
-		if r.mayBeRunBy(d) && !d.Masked && !d.RunsOurRole() {
-			paths = append(paths, d.Path)
+		if !r.mayBeRunBy(d) || d.Masked || d.RunsOurRole() {
+			continue
+		}
+		paths = append(paths, d.Path)
+		if forced, found := trading.ForcedMode(d.Environ); found && forced.Value == api.TradingPro {
+			blocker = fault.Errorf(api.CodeServiceConflict, "the service %s sets %s to pro, so project %s would trade beside its copy even once it is retired",
+				d.Path, forced.SetBy, r.launch.Key.Value).WithHint("stop and remove that service, or take the variable out of it")
 		}
 	}
-	return paths
+	return paths, blocker
 }

@@ -80,6 +80,20 @@ func TestATransferWarnsOfAServiceThatItCannotDisable(t *testing.T) {
 	u.Contains(u.exits(0, transferHere+" --yes").Stderr, theirs)
 }
 
+func TestNoCopyTradesBesideAServiceThatWouldOverruleARetirement(t *testing.T) {
+	u := newServiceUser(t)
+	u.Trader(1)
+	theirs := u.Home + "/.config/systemd/user/desk.service"
+	const unit = "[Service]\nExecStart=/usr/bin/openalice run --home %h/.openalice\nRestart=always\n"
+	u.Write(theirs, unit+"Environment=OPENALICE_TRADING_MODE=pro\n")
+	u.exits(1, transferHere+" --yes", theirs, "would trade beside its copy")
+	u.exits(0, transferHere+" --yes --keep-source")
+	u.exits(1, "project promote lab --yes", theirs, "would trade beside its copy")
+	u.exits(0, "status --project lab", "standby")
+	u.Write(theirs, unit)
+	u.exits(0, "project promote lab --yes", "Promoted", "may start the project even once it is retired")
+}
+
 func TestAServiceBringsBackWhatABackupPaused(t *testing.T) {
 	u := newServiceUser(t)
 	u.Write(u.DefaultHome("data/note"), "something to copy")
