@@ -19,7 +19,7 @@ func (a *Agent) serveRoles() {
 		func(ctx context.Context, p api.RetireParams) api.Subject {
 			return a.subject(ctx, p.Selection, "project promote "+p.Retirement.To.String())
 		},
-		func(api.Stopped) string { return "retired" })
+		func(api.Retired) string { return "retired" })
 	handleChange(a, api.MethodPromote, a.promote,
 		func(ctx context.Context, p api.PromoteParams) api.Subject {
 			return a.subject(ctx, p.Selection, "project promote")
@@ -33,27 +33,38 @@ func (a *Agent) inspectCopy(ctx context.Context, params api.InspectCopyParams, w
 		return api.Copy{}, err
 	}
 	found, err := runtime.InspectCopy(ctx, params.AwaitIdle)
-	found.HomeID = homeID(found.Home)
+	found.HomeID, found.Mode = homeID(found.Home), runtime.Inheritance(ctx).Mode
 	return found, err
 }
 
-func (a *Agent) giveWay(ctx context.Context, params api.RetireParams, watch api.Watcher) (api.Stopped, error) {
+func (a *Agent) giveWay(ctx context.Context, params api.RetireParams, watch api.Watcher) (api.Retired, error) {
 	runtime, err := a.runtime(ctx, params.Selection, api.Overrides{}, watch)
 	if err != nil {
-		return api.Stopped{}, err
+		return api.Retired{}, err
 	}
-	return runtime.GiveWay(ctx, params, func() error {
+	foreign, blocker := runtime.ForeignServices()
+	if blocker != nil {
+		return api.Retired{}, blocker
+	}
+	for _, path := range foreign {
+		watch.Notice(fault.Advice{Hint: "stop and disable it"}, "%s is not alicectl's service, and may start the project even once it is retired", path)
+	}
+	stopped, err := runtime.GiveWay(ctx, params, func() error {
 		// A transfer that retired it earlier, and was cut short, must not publish a second active copy now.
 		if err := runtime.Desired().FinishRetirement(); err != nil {
 			return err
 		}
 		return a.retire(context.WithoutCancel(ctx), runtime, params.Retirement, runtime.Inheritance(ctx).Mode, watch)
 	})
+	return api.Retired{Stopped: stopped, Mode: runtime.Desired().Read("").Role.Mode}, err
 }
 
 func (a *Agent) promote(ctx context.Context, params api.PromoteParams, watch api.Watcher) (api.Promoted, error) {
 	runtime, err := a.runtime(ctx, params.Selection, api.Overrides{}, watch)
 	if err != nil {
+		return api.Promoted{}, err
+	}
+	if err := runtime.LowerStandby(ctx, params.StandbyID, params.MaxMode); err != nil {
 		return api.Promoted{}, err
 	}
 	return runtime.Promote(ctx, params)

@@ -67,7 +67,9 @@ func (a *Agent) setMode(ctx context.Context, params api.ModeParams, watch api.Wa
 	if err != nil {
 		return api.ModeSet{}, err
 	}
-	return runtime.SetMode(ctx, params)
+	set, err := runtime.SetMode(ctx, params)
+	set.Home = runtime.Desired().Launch.Home.Value
+	return set, err
 }
 
 // starting serves one of the ways to start a Runtime.

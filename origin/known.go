@@ -18,7 +18,11 @@ const maxKnownProjects = 1000
 // knownFile lists the keys in a remote machine's last reading. It only lets a name be completed
 // or suggested without a login, so a failure to read or write it is never reported.
 func (o *Origin) knownFile(machine Machine) string {
-	return filepath.Join(o.registry.Root(), "alicectl", "known-projects", machine.Key)
+	return filepath.Join(o.knownDir(), machine.Key)
+}
+
+func (o *Origin) knownDir() string {
+	return filepath.Join(o.registry.Root(), "alicectl", "known-projects")
 }
 
 // KnownProjects are the keys of a remote machine's projects, as they were when it was last read. It reaches no machine.
@@ -34,9 +38,14 @@ func usableKeys(keys []string) []string {
 	return keys[:min(len(keys), maxKnownProjects)]
 }
 
-// rememberKeys writes nothing for a command that has promised to change nothing, or if nothing is new.
+// mayRemember is true for a registered remote machine, unless the command has promised to change nothing.
+func (o *Origin) mayRemember(machine Machine) bool {
+	return !machine.IsLocal() && registry.ValidKey(machine.Key) && !machine.noUpload && !o.options.ReadOnly
+}
+
+// rememberKeys writes nothing if nothing is new.
 func (o *Origin) rememberKeys(machine Machine, keys []string) {
-	if machine.IsLocal() || !registry.ValidKey(machine.Key) || machine.noUpload || o.options.ReadOnly {
+	if !o.mayRemember(machine) {
 		return
 	}
 	keys = usableKeys(keys)
@@ -60,6 +69,7 @@ func (o *Origin) rememberInventory(machine Machine, inventory api.Inventory) {
 	var projects []api.Project
 	for _, row := range inventory.Projects {
 		projects = append(projects, row.Project)
+		o.rememberStatus(machine, row.Status)
 	}
 	o.rememberProjects(machine, projects)
 }

@@ -12,7 +12,11 @@ import (
 // Status says what the target's Runtime is doing.
 func (o *Origin) Status(ctx context.Context, target Target, wait time.Duration, watch api.Watcher) (api.StatusResult, error) {
 	params := api.StatusParams{Selection: target.Selection, Wait: wait}
-	return Ask(ctx, o, target.Machine, api.MethodStatus, params, wait, watch)
+	result, err := Ask(ctx, o, target.Machine, api.MethodStatus, params, wait, watch)
+	if err == nil {
+		o.rememberStatus(target.Machine, result.Status)
+	}
+	return result, err
 }
 
 // Run runs the target's Runtime until it exits or ctx ends, and returns when it has stopped.

@@ -15,7 +15,7 @@ const (
 	// MethodInspectCopy says what a home's role is and how far it has come, and changes nothing.
 	MethodInspectCopy Method[InspectCopyParams, Copy] = "role.inspect"
 	// MethodRetire stops a project, and retires it in favour of another copy.
-	MethodRetire Method[RetireParams, Stopped] = "role.retire"
+	MethodRetire Method[RetireParams, Retired] = "role.retire"
 	// MethodPromote gives a standby its mode back. Its caller has dealt with the other copies.
 	MethodPromote Method[PromoteParams, Promoted] = "role.promote"
 )
@@ -158,6 +158,8 @@ type Copy struct {
 	Running    bool             `json:"running"`
 	Accounts   []TradingAccount `json:"accounts"`
 	Records    Records          `json:"records"`
+	// Mode is as in Inheritance.
+	Mode TradingMode `json:"mode,omitempty"`
 	// LimitedAt is when the mode command last lowered it, or zero.
 	LimitedAt time.Time `json:"limitedAt,omitzero"`
 	// Issues are the scheduled Issues that will run in it, in words.
@@ -217,11 +219,20 @@ type RetireParams struct {
 	Idle      Idle      `json:"idle,omitzero"`
 }
 
+// Retired is a project that has given way.
+type Retired struct {
+	Stopped
+	// Mode is the one that its role has recorded.
+	Mode TradingMode `json:"mode,omitempty"`
+}
+
 // PromoteParams ask for a standby to become the active copy.
 type PromoteParams struct {
 	Selection Selection `json:"selection"`
 	// StandbyID is the standby that the caller saw, or "" if it saw an active project.
 	StandbyID string `json:"standbyId,omitempty"`
+	// MaxMode is the highest mode that the standby may get. With "", it gets the recorded one.
+	MaxMode TradingMode `json:"maxMode,omitempty"`
 	// Unretired replaces the role's.
 	Unretired []Place `json:"unretired,omitempty"`
 }

@@ -189,4 +189,6 @@ type ModeSet struct {
 	Outcome  ModeOutcome `json:"outcome"`
 	Previous TradingMode `json:"previous"`
 	Mode     TradingMode `json:"mode"`
+	// Home is the project's.
+	Home string `json:"home,omitempty"`
 }

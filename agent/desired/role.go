@@ -212,6 +212,16 @@ func (s Store) UndoRetirement() error {
 	return writeRecord(s.home(), roleRecord{Role: role})
 }
 
+// LowerStandby lowers the recorded mode of the standby with that id. It leaves any other home alone.
+func (s Store) LowerStandby(id string, mode api.TradingMode) error {
+	role, err := ReadRole(s.home())
+	if err != nil || role.Standby == nil || role.Standby.ID != id || !role.Mode.Above(mode) {
+		return err
+	}
+	role.Mode = mode
+	return writeRecord(s.home(), roleRecord{Role: role})
+}
+
 // Promote makes a standby active, in its recorded mode. For an active home it only replaces the originals left to retire.
 func (s Store) Promote(unretired []api.Place) error {
 	role, err := ReadRole(s.home())

@@ -87,6 +87,9 @@ func (a *app) showPromotion(plan promote.Plan) {
 	age := fleet.DurationText(max(0, time.Since(role.Standby.CopiedAt)))
 	a.warn(warning{Message: fmt.Sprintf("this copy is %s old: it was taken from %s at %s, and its mode will be %s",
 		age, role.Standby.From, api.Timestamp(role.Standby.CopiedAt), cmp.Or(role.Mode, api.TradingPro))})
+	if plan.LoweredBy != "" {
+		a.warn(warning{Message: "that mode is lower than the one that it was copied with, because " + plan.LoweredBy})
+	}
 	if issues := plan.Project.Issues; len(issues) > 0 {
 		a.warn(warning{Message: "these scheduled Issues will fire in it, those that are overdue at once: " + strings.Join(issues, ", ")})
 	}

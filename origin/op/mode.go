@@ -44,6 +44,9 @@ func (s SetMode) Run(ctx context.Context, o *origin.Origin, r Request) (Result[a
 	// A change of mode may take a restart.
 	limit := origin.StartLimit(api.StartParams{Idle: r.Idle})
 	set, err := origin.Change(ctx, o, r.Target.Machine, api.MethodSetMode, params, limit, r.ID, r.Watch)
+	if err == nil {
+		o.RememberMode(r.Target.Machine, set.Home, set.Mode)
+	}
 	return Result[api.ModeSet]{Value: set, Outcome: modeOutcome(set)}, err
 }
 

@@ -33,7 +33,10 @@ func (f Found) is(other Found) bool {
 // Plan is what a promotion would do.
 type Plan struct {
 	// Project is the standby, or a promoted project that may have an original left to retire.
+	// A standby's Role.Mode is the mode that it will get, which is no higher than that of any other copy.
 	Project Found
+	// LoweredBy says why that is below the mode that the standby was copied with, or is "".
+	LoweredBy string
 	// Others are the copies that are retired first. Some may be retired already.
 	Others []Found
 	// Doubts say why a copy may be trading out of reach. With any, the promotion needs the user's word that none is.
@@ -62,6 +65,9 @@ func inspect(ctx context.Context, o *origin.Origin, target origin.Target, idle *
 		wait = idle.Limit()
 	}
 	answer, err := origin.Ask(ctx, o, target.Machine, api.MethodInspectCopy, params, wait, watch)
+	if err == nil {
+		o.RememberMode(target.Machine, answer.Home, answer.Mode)
+	}
 	return Found{Target: target, Copy: answer}, err
 }
 
@@ -218,6 +224,7 @@ func (s *search) visit(ctx context.Context, place api.Place) {
 	switch {
 	case err != nil:
 		s.doubt("%s cannot be examined: %v", place, err)
+		s.plan.lower(s.origin.KnownMode(place), "%s was last seen in %s", place)
 		// A promoted project forgets an original whose machine the user has removed.
 		removed := project.Role.Standby == nil && fault.CodeOf(err) == api.CodeOriginalUnreached
 		if fault.CodeOf(err) != fault.CodeHomeMissing && !removed {
@@ -231,6 +238,7 @@ func (s *search) visit(ctx context.Context, place api.Place) {
 		s.doubt("%s has none of this copy's broker accounts, so the copy that trades was not found", place)
 	default:
 		s.plan.Others = append(s.plan.Others, found)
+		s.plan.lower(found.Mode, causeSetTo, found.Place())
 		s.queue = append(s.queue, found.Role.Unretired...)
 		s.followRole(found.Role)
 	}
@@ -246,6 +254,16 @@ func (s *search) followRole(role api.Role) {
 	}
 	if role.Standby != nil {
 		s.queue = append(s.queue, role.Standby.From)
+	}
+}
+
+const causeSetTo = "%s has been set to %s"
+
+// lower keeps the standby from getting a higher mode than another copy has. cause is a format for that copy and its mode.
+// A project that is active already keeps its mode: the user may have braked its original because both were trading.
+func (p *Plan) lower(mode api.TradingMode, cause string, other api.Place) {
+	if role := &p.Project.Role; role.Standby != nil && role.Mode.Above(mode) {
+		role.Mode, p.LoweredBy = mode, fmt.Sprintf(cause, other, mode)
 	}
 }
 

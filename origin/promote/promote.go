@@ -71,6 +71,7 @@ func Apply(ctx context.Context, o *origin.Origin, plan Plan, idle api.Idle, id o
 	for _, other := range plan.Retires() {
 		done.Retired = append(done.Retired, other.Place())
 	}
+	params.MaxMode = plan.Project.Role.Mode
 	var err error
 	done.Promoted, err = origin.Change(ctx, o, project.Target.Machine, api.MethodPromote, params, api.DefaultStartWait, id, watch)
 	if err != nil && len(done.Retired) > 0 {
@@ -78,9 +79,17 @@ func Apply(ctx context.Context, o *origin.Origin, plan Plan, idle api.Idle, id o
 			"%s is retired, so it may be that no copy trades now", done.Retired[0])
 	}
 	if err == nil {
+		plan.warnOfLowerMode(watch)
 		plan.warnOfDefault(ctx, o, watch)
 	}
 	return done, err
+}
+
+func (p Plan) warnOfLowerMode(watch api.Watcher) {
+	if p.LoweredBy != "" {
+		watch.Notice(fault.Advice{Next: []fault.Action{fault.OnProject("mode", "pro")}},
+			"project %s is in %s, and places no orders, because %s", p.Project.Key, p.Project.Role.Mode, p.LoweredBy)
+	}
 }
 
 func (p Plan) warnOfDefault(ctx context.Context, o *origin.Origin, watch api.Watcher) {
@@ -94,7 +103,8 @@ func (p Plan) warnOfDefault(ctx context.Context, o *origin.Origin, watch api.Wat
 }
 
 // retire also visits a copy that is retired already, which may be running, or may have only the setting.
-func (p Plan) retire(ctx context.Context, o *origin.Origin, other Found, idle api.Idle, id origin.Operation, watch api.Watcher) error {
+// It lowers the plan's mode if that of the copy has been lowered since the plan, as in its Web UI.
+func (p *Plan) retire(ctx context.Context, o *origin.Origin, other Found, idle api.Idle, id origin.Operation, watch api.Watcher) error {
 	params := api.RetireParams{
 		Selection: other.Target.Selection, Retirement: api.Retirement{To: p.Project.Place()}, Seen: other.Role.Successor(), Idle: idle,
 	}
@@ -106,7 +116,7 @@ func (p Plan) retire(ctx context.Context, o *origin.Origin, other Found, idle ap
 		params.NotAfter, params.CopiedAt, params.LimitedAt = &p.Project.Records, standby.CopiedAt, other.LimitedAt
 	}
 	watch.Stage("retiring %s", other.Place())
-	_, err := origin.Change(ctx, o, other.Target.Machine, api.MethodRetire, params, idle.Limit(), id, func(event api.Event) {
+	retired, err := origin.Change(ctx, o, other.Target.Machine, api.MethodRetire, params, idle.Limit(), id, func(event api.Event) {
 		if event.Kind == api.EventNotice {
 			event.Text, event.Advice = other.Place().String()+": "+event.Text, other.aim(event.Advice)
 		}
@@ -120,6 +130,7 @@ func (p Plan) retire(ctx context.Context, o *origin.Origin, other Found, idle ap
 		failure.Advice = other.aim(failure.Advice)
 		return failure
 	}
+	p.lower(retired.Mode, causeSetTo, other.Place())
 	if standby == nil && other.Records.NewerThan(p.Project.Records, time.Now()) != "" {
 		watch.Notice(fault.Advice{Hint: "check the orders and positions at the broker"},
 			"%s has trades or scheduled runs that this copy lacks; they stay in %s", other.Place(), other.Home)

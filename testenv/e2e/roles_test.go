@@ -305,6 +305,78 @@ func TestAPromotedProjectForgetsAnOriginalWhoseMachineIsRemoved(t *testing.T) {
 	}
 }
 
+func TestAPromotedCopyGetsNoHigherModeThanItsOriginalHas(t *testing.T) {
+	for name, c := range map[string]struct {
+		lower func(u user)
+		want  string
+	}{
+		"braked": {func(u user) { u.Must(words("mode readonly --all")...) }, "readonly"},
+		"lowered, and retired by hand": {func(u user) {
+			u.Must("mode", "lite")
+			u.Must(words("config set retired true")...)
+		}, "lite"},
+		"held down by a setting": {func(u user) { u.Must(words("config set env.OPENALICE_TRADING_MODE readonly")...) }, "readonly"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			u := newUser(t)
+			u.Trader(1)
+			u.restoreAs("local/default", "local/spare")
+			c.lower(u)
+			promoted := u.Must(words("project promote spare --yes")...)
+			u.Contains(promoted.Stderr, "its mode will be "+c.want, "local/default has been set to "+c.want, "--project spare mode pro")
+			u.Must(on("local/spare", "config set env.OPENALICE_TRADING_MODE pro")...)
+			u.wantRole("local/spare", "absent active "+c.want)
+		})
+	}
+}
+
+func TestAModeThatIsLoweredInTheWebUIWhileAPromotionWaitsIsKept(t *testing.T) {
+	u := newUser(t)
+	u.startTrading()
+	u.restoreAs("local/default", "local/spare")
+	u.Write(u.DefaultHome("fakealice-staged"), "")
+	promotion := u.Start(words("project promote spare --yes --json --idle-wait 60")...)
+	u.Until("the promotion waits", func() bool { return strings.Contains(u.Must("history").Stdout, "project promote") })
+	u.Write(u.DefaultHome("")+modeFile, `{"mode":"readonly"}`)
+	u.Remove(u.DefaultHome("fakealice-staged"))
+	promotion.Finish()
+	u.wantRole("local/spare", "absent active readonly")
+}
+
+func TestAnOriginalOutOfReachCountsAsItWasLastSeen(t *testing.T) {
+	lowerThere := func(u user, home string) { u.Write(home+modeFile, `{"mode":"readonly"}`) }
+	for name, c := range map[string]struct {
+		change func(u user, home string)
+		want   string
+	}{
+		"braked": {func(u user, _ string) { u.Must(words("mode readonly --all")...) }, "readonly"},
+		"lowered there, and read with the fleet": {func(u user, home string) {
+			lowerThere(u, home)
+			u.Must("status", "--all")
+		}, "readonly"},
+		"lowered there, and read alone": {func(u user, home string) {
+			lowerThere(u, home)
+			u.Must("status", "box/lab")
+		}, "readonly"},
+		"braked, and raised again": {func(u user, _ string) {
+			u.Must(words("mode readonly --all")...)
+			u.Must(on("box/lab", "mode pro --yes")...)
+		}, "pro"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			u := newUser(t)
+			box, _ := u.AddMachine("box")
+			u.Trader(1)
+			u.Must(transferTo("box", "~/lab", "--yes")...)
+			u.restoreAs("box/lab", "local/spare")
+			c.change(u, box.Home+"/lab")
+			u.Must(words("machine remove box --yes")...)
+			u.Contains(u.Must(words("project promote spare --yes --original-is-off")...).Stderr, "its mode will be "+c.want)
+			u.wantRole("local/spare", "absent active "+c.want)
+		})
+	}
+}
+
 func TestTheBrakeCancelsAPromotionThatWaits(t *testing.T) {
 	u := newUser(t)
 	u.startTrading()
