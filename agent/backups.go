@@ -92,20 +92,16 @@ func copyHome(ctx context.Context, params api.BackupParams, runtime *lifecycle.R
 	case runtime.Observe(ctx, 0).Status.Class == api.ClassAbsent:
 		return whileStopped(ctx, runtime, take)
 	}
-	stopped := false
-	resumeErr, err := runtime.Pause(ctx, "a backup", params.Idle, func() error {
-		stopped = true
-		return take(true)
-	})
-	done.Restarted = resumeErr == nil
+	after, err := runtime.HandOver(ctx, "a backup", params.Idle, func() (gone bool, err error) { return false, take(true) })
+	done.Restarted = after.Resumed
 	switch {
-	case errors.Is(resumeErr, lifecycle.ErrStayDown):
+	case after.ResumeErr != nil && err != nil:
+		return fault.Wrap(after.ResumeErr, "the backup failed (%v)", err)
+	case after.ResumeErr != nil:
+		done.RestartError = fault.AsError(after.ResumeErr)
+	case after.Stopped && !after.Resumed:
 		watch.Notice(fault.Advice{}, "the project was stopped with down during the backup, so it stays stopped")
-	case resumeErr != nil && err != nil:
-		return fault.Wrap(resumeErr, "the backup failed (%v)", err)
-	case resumeErr != nil:
-		done.RestartError = fault.AsError(resumeErr)
-	case fault.IsDiskFault(err) && !stopped:
+	case fault.IsDiskFault(err) && !after.Stopped:
 		return fault.AsError(err).WithHint("a backup without --stop-source writes nothing on that disk")
 	}
 	return err

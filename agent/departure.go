@@ -83,7 +83,7 @@ func (d *departure) sendRunning(ctx context.Context, pipe *api.Striped) error {
 		return d.sendStopped(ctx, pipe)
 	}
 	d.source.Inheritance = d.runtime.Inheritance(ctx)
-	after, err := d.runtime.HandOver(ctx, d.params.Idle, func() (gone bool, err error) {
+	after, err := d.runtime.HandOver(ctx, "a transfer", d.params.Idle, func() (gone bool, err error) {
 		d.watch.Stage("sending what has changed")
 		d.readInheritance(ctx)
 		err = d.finish(ctx)

@@ -40,9 +40,9 @@ type HandedOver struct {
 	ResumeErr error
 }
 
-// HandOver is Pause for work that may take the project elsewhere: if work says so, the Runtime stays stopped.
-// Otherwise it comes back even if this process is killed.
-func (r *Runtime) HandOver(ctx context.Context, idle api.Idle, work func() (gone bool, err error)) (result HandedOver, err error) {
+// HandOver is a Pause after which the Runtime comes back even if this process is killed.
+// It stays stopped only if work says that it has taken the project elsewhere.
+func (r *Runtime) HandOver(ctx context.Context, reason string, idle api.Idle, work func() (gone bool, err error)) (result HandedOver, err error) {
 	if err := r.awaitIdle(ctx, idle); err != nil {
 		return result, err
 	}
@@ -55,7 +55,7 @@ func (r *Runtime) HandOver(ctx context.Context, idle api.Idle, work func() (gone
 		return result, fault.Wrap(err, "the Runtime was not stopped, since nothing would start it again if this command were killed")
 	}
 	defer dismiss()
-	resumeErr, err := r.Pause(ctx, "a transfer", idle, func() error {
+	resumeErr, err := r.Pause(ctx, reason, idle, func() error {
 		result.Stopped = true
 		gone, err := work()
 		result.Overruled = r.Desired().ResumeCancelled()

@@ -17,12 +17,16 @@ import (
 	"alicectl/agent/api/fault"
 	"alicectl/origin"
 	"alicectl/origin/format"
+	"alicectl/probe"
 	"alicectl/probe/health"
 	"alicectl/registry/dated"
 )
 
 // afterLimit bounds each of the two requests that may follow a backup: for its record, and for the project's state after a failure.
 const afterLimit = 15 * time.Second
+
+// resumePoll is how often a project that a failed backup has stopped is asked whether it runs again.
+const resumePoll = 250 * time.Millisecond
 
 // BackupRequest asks for a project's home in one file on this machine.
 type BackupRequest struct {
@@ -157,8 +161,8 @@ func writeBackup(
 	return done, err
 }
 
-// explainStop adds how the project stands to the failure of a backup that may have stopped it. An agent that lives
-// starts it again, and one that was killed cannot. Nor do we: only that agent knew how the Runtime had been started.
+// explainStop adds how the project stands to the failure of a backup that may have stopped it. Its machine
+// starts it again, even if the agent was killed, and is given some time for that.
 func explainStop(ctx context.Context, o *origin.Origin, target origin.Target, key string, err error) error {
 	if code := fault.CodeOf(err); code != fault.CodeLinkLost && code != fault.CodeCancelled {
 		return err // the agent has answered, and said so itself
@@ -166,6 +170,11 @@ func explainStop(ctx context.Context, o *origin.Origin, target origin.Target, ke
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), afterLimit)
 	defer cancel()
 	result, unknown := o.Status(ctx, target, 0, nil)
+	for unknown == nil && result.Status.Class != api.ClassRunning && fault.CodeOf(err) == fault.CodeLinkLost && probe.Pause(ctx, resumePoll) == nil {
+		if next, err := o.Status(ctx, target, 0, nil); err == nil {
+			result = next
+		}
+	}
 	failure := fault.Errorf(fault.CodeOf(err), "%w", err).WithHint("no backup was written")
 	switch class := result.Status.Class; {
 	case unknown != nil:
@@ -173,7 +182,7 @@ func explainStop(ctx context.Context, o *origin.Origin, target origin.Target, ke
 	case class == api.ClassRunning:
 		return err
 	default:
-		failure.Message += "; project " + key + " was stopped for the backup, and is not running again: it is " + health.State(class).Word()
+		failure.Message += "; project " + key + " was stopped for the backup, and is not running again yet: it is " + health.State(class).Word()
 	}
 	return failure.Try(fault.OnProject("status"), fault.OnProject("up"))
 }

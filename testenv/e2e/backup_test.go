@@ -109,7 +109,7 @@ func TestABackupOfAllGoesOnAfterAFailureAndWritesInNoHome(t *testing.T) {
 	u.Fails(2, "EUSAGE", words("config set --project lab backupExclude a::b"), "element 2")
 }
 
-func TestABackupWhoseAgentIsKilledSaysThatTheProjectIsStopped(t *testing.T) {
+func TestABackupWhoseAgentIsKilledLeavesTheProjectRunning(t *testing.T) {
 	u := newUser(t)
 	lab, backup, thaw := u.pauseForBackup()
 	for _, process := range u.Processes() {
@@ -120,6 +120,6 @@ func TestABackupWhoseAgentIsKilledSaysThatTheProjectIsStopped(t *testing.T) {
 	thaw()
 	failed := backup.Finish()
 	u.Equal("the failure", failed.Field("error.code"), "ELINKLOST")
-	u.Contains(testuser.Field(failed.Stderr, "error"), "project lab was stopped for the backup, and is not running again", "--project lab up")
-	u.Must(append(words("up"), lab...)...)
+	u.Lacks(testuser.Field(failed.Stderr, "error"), "not running")
+	u.Equal("the project", u.Status("class", lab...)+" "+u.Status("trading.mode", lab...), "running pro")
 }
