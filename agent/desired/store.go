@@ -41,7 +41,8 @@ func (s Store) Read(records service.Records) State {
 		ConfigErr: s.Launch.Broken, WasRetired: last.Retired, HadEnv: last.HadEnv,
 	}
 	state.Hold = s.readHold()
-	state.ModeLimit = ModeLimitOf(s.StateDir, s.Launch.ID)
+	limit, _ := file.Read(s.ModeLimitFile(), maxRecordSize) // most projects have none
+	state.ModeLimit, _ = api.ParseTradingMode(string(limit))
 	if info, err := os.Stat(s.ModeLimitFile()); err == nil {
 		state.ModeLimitedAt = info.ModTime()
 	}
@@ -97,13 +98,6 @@ func (s Store) FinishRetirement() error { return os.RemoveAll(s.retirementFile()
 
 func modeLimitFile(stateDir, projectID string) string {
 	return filepath.Join(stateDir, "mode-limits", projectID)
-}
-
-// ModeLimitOf is the ModeLimit of a project's State.
-func ModeLimitOf(stateDir, projectID string) api.TradingMode {
-	text, _ := file.Read(modeLimitFile(stateDir, projectID), maxRecordSize) // most projects have none
-	limit, _ := api.ParseTradingMode(string(text))
-	return limit
 }
 
 // ModeLimitFile holds the mode that the user has set, if that is not pro.

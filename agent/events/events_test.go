@@ -145,3 +145,25 @@ func TestRead(t *testing.T) {
 		})
 	}
 }
+
+func TestOnlyAChangeOfModeThatNobodyAskedForIsAnEvent(t *testing.T) {
+	for _, c := range []struct {
+		name           string
+		inForce, asked api.TradingMode
+		onProbation    bool
+		isEvent        bool
+	}{
+		{"the brake", api.TradingPro, api.TradingReadonly, false, false},
+		{"the brake during a probation", api.TradingReadonly, api.TradingReadonly, true, false},
+		{"lite during a probation", api.TradingReadonly, api.TradingLite, true, false},
+		{"the brake after a change in the Web UI", api.TradingReadonly, api.TradingReadonly, false, true},
+	} {
+		tracker := NewTracker(State{Running: true, Mode: api.TradingPro}, api.Subject{}, clock("01:00"))
+		tracker.ModeAsked(c.asked, api.Trading{Mode: c.inForce}, c.onProbation)
+		tracker.ModeSet(c.asked)
+		tracker.Launched(clock("01:00"), c.asked)
+		if told := !tracker.ModeChangedAt.IsZero(); told != c.isEvent || (len(tracker.Unrecorded) > 0) != c.isEvent {
+			t.Errorf("%s: it is told: %t; the events are %+v", c.name, told, tracker.Unrecorded)
+		}
+	}
+}

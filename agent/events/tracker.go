@@ -212,6 +212,15 @@ func (t *Tracker) SawTrading(trading api.Trading) {
 	}
 }
 
+// ModeAsked begins a mode command. inForce is the mode of the Runtime that is running, or zero. That of a release
+// on probation is the update's choice and not the project's, so a brake during an update is the only change there is.
+func (t *Tracker) ModeAsked(asked api.TradingMode, inForce api.Trading, onProbation bool) {
+	if !onProbation {
+		t.SawTrading(inForce)
+	}
+	t.AskedMode = asked
+}
+
 // ModeSet ends a mode command. mode is the one in force, or "" if the command failed.
 func (t *Tracker) ModeSet(mode api.TradingMode) {
 	t.AskedMode = mode

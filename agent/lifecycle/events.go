@@ -18,6 +18,7 @@ import (
 	"alicectl/agent/lease"
 	"alicectl/agent/logs"
 	"alicectl/agent/proc"
+	"alicectl/agent/provider"
 	"alicectl/agent/trading"
 	"alicectl/registry/file"
 )
@@ -237,12 +238,13 @@ func (r *Runtime) recordLaunchFailed(ctx context.Context) {
 // recordModeCommand keeps the change that a mode command makes from being listed as an event too.
 // done takes the mode that is in force afterwards, or "" if the command failed.
 func (r *Runtime) recordModeCommand(ctx context.Context, seen Observation, previous trading.Mode, asked api.TradingMode) (done func(api.TradingMode)) {
-	r.recordEvents(ctx, func(tracker *events.Tracker) {
-		if seen.Status.Class == api.ClassRunning {
-			tracker.SawTrading(api.Trading{Mode: previous.Value, ModeSource: previous.Source})
-		}
-		tracker.AskedMode = asked
-	})
+	var inForce api.Trading
+	if seen.Status.Class == api.ClassRunning {
+		inForce.Mode, inForce.ModeSource = previous.Value, previous.Source
+	}
+	environ := seen.Locks[0].Process.Environ()
+	onProbation := provider.IsOnProbation(environ) || len(environ) == 0 && r.unfinishedUpdate() != nil // it may have ended since it was seen
+	r.recordEvents(ctx, func(tracker *events.Tracker) { tracker.ModeAsked(asked, inForce, onProbation) })
 	return func(mode api.TradingMode) {
 		r.recordEvents(ctx, func(tracker *events.Tracker) { tracker.ModeSet(mode) })
 	}

@@ -11,7 +11,6 @@ import (
 
 	"alicectl/agent/alerts"
 	"alicectl/agent/api"
-	"alicectl/agent/desired"
 	"alicectl/agent/events"
 	"alicectl/agent/proc"
 	"alicectl/agent/service"
@@ -150,7 +149,7 @@ func (r *reporter) noteEvents(ctx context.Context, state events.State) {
 			alerts = r.memory.raise(endProblem(state).after("it is being started again"), now)
 		}
 		foundAgain := r.memory.ModeChangedIn != nil && r.memory.ModeChangedIn.Equal(state.ReadAt)
-		if !state.ModeChangedAt.IsZero() && !state.ModeChangedAt.Equal(r.memory.ModeChangedAt) && !foundAgain && !r.isBraked(state.Mode) {
+		if !state.ModeChangedAt.IsZero() && !state.ModeChangedAt.Equal(r.memory.ModeChangedAt) && !foundAgain {
 			r.memory.ModeChangedIn = &state.ReadAt
 			once := newIncident(modeProblem(state.Mode), now)
 			alerts = append(alerts, once.message(api.AlertOnce, now))
@@ -158,11 +157,6 @@ func (r *reporter) noteEvents(ctx context.Context, state events.State) {
 		r.memory.passOver(state)
 		return alerts
 	})
-}
-
-// isBraked reports whether the mode command has set this lower mode. During an update, it takes effect only after that command has ended.
-func (r *reporter) isBraked(mode api.TradingMode) bool {
-	return desired.ModeLimitOf(r.records.StateDir(), r.records.ProjectID()) == mode
 }
 
 // acknowledge keeps the events so far from being told.
