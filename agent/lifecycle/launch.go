@@ -120,12 +120,18 @@ func (l directLauncher) awaitReady(ctx context.Context, child *Spawned, onVisibl
 	defer cancel()
 	var status api.Status
 	var failure error
+	stall := l.watchForStall()
 	err := probe.Until(waiting, func() bool {
 		if child.hasExited() {
 			failure = l.explainEarlyExit(child)
 			return true
 		}
 		seen := r.Observe(ctx, 0)
+		if seen.Status.Class != api.ClassRunning {
+			if failure = stall.check(ctx, child, seen); failure != nil {
+				return true
+			}
+		}
 		if !seen.Answered() || seen.Status.Owner == nil {
 			return false
 		}

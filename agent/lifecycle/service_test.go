@@ -35,7 +35,7 @@ func TestADisabledServiceStartsNothingEvenIfItsManagerIsOutOfReach(t *testing.T)
 	if disabled, err := runtime.DisableService(ctx); !disabled || err != nil || len(notices) != 1 {
 		t.Fatalf("with one: %v, %v, %q", disabled, err, notices)
 	}
-	_, err = runtime.StartSupervised(ctx, service.RecordsOf(machine.StateDir, launch.ID))
+	_, err = runtime.StartSupervised(ctx, service.RecordsOf(machine.StateDir, launch.ID), 0)
 	if !errors.Is(err, ErrStayDown) {
 		t.Fatalf("the service went on to start the project: %v", err)
 	}

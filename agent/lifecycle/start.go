@@ -25,6 +25,8 @@ type startRequest struct {
 	foreground bool
 	// supervisor is the records of the service whose own start this is, or "".
 	supervisor service.Records
+	// idleLimit, if set, ends a launch that has frozen. See stallWatch.
+	idleLimit time.Duration
 	// resume, if set, is the Runtime to bring back, whatever the settings say.
 	resume *provider.Running
 	// port, if set, is the Web port of a Runtime that has been stopped already.
@@ -107,9 +109,10 @@ func (r *Runtime) leftStopped(ctx context.Context, cause error) error {
 }
 
 // StartSupervised is Up for the process of the service with these records.
-func (r *Runtime) StartSupervised(ctx context.Context, records service.Records) (Started, error) {
+// It waits long for a Runtime that is getting on, and for idleLimit for one that does nothing.
+func (r *Runtime) StartSupervised(ctx context.Context, records service.Records, idleLimit time.Duration) (Started, error) {
 	request := newStartRequest(desired.Supervise, api.StartParams{Wait: api.MaxWait}) // a machine that has just booted is slow
-	request.supervisor = records
+	request.supervisor, request.idleLimit = records, idleLimit
 	started, _, err := r.start(ctx, request)
 	return started, err
 }

@@ -86,6 +86,15 @@ func (p Process) strings() (args, environ []string) {
 	return words[:count], slices.DeleteFunc(words[count:], func(word string) bool { return word == "" })
 }
 
+// WorkMark changes whenever one of the processes uses a processor, and with the list itself. It is "" if that cannot be told.
+func WorkMark(ctx context.Context, processes []Process) string {
+	pids := make([]string, len(processes))
+	for i, p := range processes {
+		pids[i] = strconv.Itoa(p.PID)
+	}
+	return toolOutput(ctx, "/bin/ps", "-o", "pid=", "-o", "time=", "-p", strings.Join(pids, ","))
+}
+
 // EndWithParent reports that it has done nothing: macOS has no such signal. See Tether.
 func EndWithParent(*syscall.SysProcAttr) bool { return false }
 

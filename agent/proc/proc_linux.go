@@ -64,6 +64,18 @@ func (p Process) Environ() Environ { return readStrings(p.PID, "environ") }
 // Args is the process's command line.
 func (p Process) Args() []string { return readStrings(p.PID, "cmdline") }
 
+// WorkMark changes whenever one of the processes uses a processor or loads a page, and with the list itself. It is "" if that cannot be told.
+func WorkMark(_ context.Context, processes []Process) (mark string) {
+	const majorFaults, lastTime = 9, 14
+	for _, p := range processes {
+		stat, _ := os.ReadFile(procPath(p.PID, "stat")) // one that has ended drops out of the mark
+		if fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:])); len(fields) > lastTime {
+			mark += fmt.Sprintln(p.PID, fields[majorFaults:lastTime+1])
+		}
+	}
+	return mark
+}
+
 // EndWithParent has the kernel send SIGTERM to a child when the thread that started it is gone, and reports that it will.
 func EndWithParent(attr *syscall.SysProcAttr) bool {
 	attr.Pdeathsig = syscall.SIGTERM

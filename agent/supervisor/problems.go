@@ -100,7 +100,7 @@ func rebootProblem() problem {
 }
 
 func slowStartProblem() problem {
-	text := fmt.Sprintf("the Runtime has been starting for %d minutes, and is not ready", slowStart/time.Minute)
+	text := fmt.Sprintf("the Runtime has been starting for %s, and is not ready", slowStart)
 	return problem{kind: api.IncidentHang, text: text, done: "nothing yet; the supervisor is still waiting for it", next: logActions()}
 }
 

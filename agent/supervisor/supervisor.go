@@ -41,8 +41,11 @@ const (
 	// roomInterval is how often a full disk is tried again.
 	roomInterval = 5 * time.Second
 	// slowStart is how long a start may take, and longHold how long planned work may keep the project stopped, before the user is told.
-	slowStart = 2 * time.Minute
+	slowStart = 45 * time.Second
 	longHold  = 30 * time.Minute
+	// idleStart is how long a start may do no work. It doubles with each start that fails, in case the Runtime has to wait for something.
+	idleStart    = 30 * time.Second
+	maxDoublings = 5
 )
 
 // Run supervises until the project is to stay down or ctx ends, and returns the process's exit status.
@@ -85,6 +88,8 @@ type supervisor struct {
 	pauses   *pauseDetector
 	// restarts are those of the whole Runtime.
 	restarts budget
+	// failedStarts counts those since the Runtime was last ready.
+	failedStarts int
 }
 
 // supervise returns nil only if the project is to stay down.
@@ -188,13 +193,15 @@ func (s *supervisor) start(ctx context.Context) (*watch, error) {
 	if guardian, found := target.UnhealthyGuardian(ctx); found {
 		return &watch{supervisor: s, target: target, guardian: guardian}, nil
 	}
-	started, err := target.StartSupervised(ctx, s.records)
+	started, err := target.StartSupervised(ctx, s.records, idleStart<<min(s.failedStarts, maxDoublings))
 	if err != nil {
+		s.failedStarts++
 		if ctx.Err() == nil && !errors.Is(err, lifecycle.ErrStayDown) && !errors.Is(err, lifecycle.ErrReplaced) {
 			target.RecordFailedStart(ctx, err)
 		}
 		return nil, target.Redacted(err)
 	}
+	s.failedStarts = 0
 	if s.records.TakeStartRequest() || asked { // the user has seen in which mode that command started it
 		s.reporter.acknowledge(ctx, target.RecordEvents(ctx))
 	}

@@ -93,6 +93,24 @@ func TestASupervisorMendsTheRealAlice(t *testing.T) {
 	p.w.t.Log(pager.Summary(), "\n", p.must("history").Stdout)
 }
 
+func TestASupervisorReplacesARealAliceThatFreezesWhileStarting(t *testing.T) {
+	p, pager := superviseTrader(t)
+	site, first := p.site(), p.process(aliceRole())
+	p.w.Signal(first, syscall.SIGKILL)
+	var starting proc.Process
+	p.w.Until("another Alice is started", func() bool {
+		for _, starting = range p.w.running(aliceRole()) {
+			if !starting.Is(first) {
+				return true
+			}
+		}
+		return false
+	})
+	p.strike(starting, syscall.SIGSTOP, site)
+	pager.Await("opened crash")
+	p.w.Contains(p.must("history").Stdout, "froze while it was starting", "suspended Alice")
+}
+
 func TestASupervisorMendsTheRealGuardian(t *testing.T) {
 	p, pager := superviseTrader(t)
 	site, uta := p.site(), p.process(utaRole())
