@@ -3,11 +3,11 @@ package transfer
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -126,12 +126,15 @@ func (s *stage) keepInstallation() {
 	if aside == "" {
 		return
 	}
-	for _, name := range append([]string{"sources", "bin", "cli", "cli-versions"}, ancestorPacks(aside, final)...) {
+	for _, name := range append(installationPaths(aside), ancestorPacks(aside, final)...) {
 		from, to := filepath.Join(aside, name), filepath.Join(final, name)
-		if !exists(from) || (!strings.HasPrefix(name, brokerPacksDir) && !isInstallation(aside, name)) {
+		if !exists(from) {
 			continue
 		}
 		err := file.MakeDir(filepath.Dir(to))
+		if err == nil && exists(to) {
+			err = fmt.Errorf("the project has brought its own %s", name)
+		}
 		if err == nil {
 			err = os.Rename(from, to)
 		}

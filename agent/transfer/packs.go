@@ -109,7 +109,7 @@ func (s *stage) takesPack(entry api.Entry) bool {
 func (s *stage) checkCarried(entry api.Entry) error {
 	stays := func(name string) bool {
 		p := rulePathOf(snapshot.Item{Entry: api.Entry{Path: name}})
-		return named(name, installationDirs) || engineAt(name) != "" || p.transferExclusion(false) != ""
+		return named(name, installationMarks) || engineAt(name) != "" || p.transferExclusion(false) != ""
 	}
 	spelledOtherwise := !s.Move.TrustAll && stays(folded(entry.Path)) && s.ignoresCase()
 	if (stays(entry.Path) || spelledOtherwise) && !s.takesPack(entry) {

@@ -86,7 +86,7 @@ func TestAPackIsRefused(t *testing.T) {
 func TestWhatStaysBehindIsRefused(t *testing.T) {
 	t.Parallel()
 	for _, entry := range []api.Entry{
-		{Path: "bin", Kind: api.KindDirectory}, {Path: "cli", Kind: api.KindDirectory}, {Path: "state", Kind: api.KindDirectory},
+		{Path: "state", Kind: api.KindDirectory},
 		{Path: "cli-versions", Kind: api.KindSymlink, LinkTarget: "a"}, {Path: "runtime", Kind: api.KindSymlink, LinkTarget: "a"},
 	} {
 		t.Run(entry.Path, func(t *testing.T) {
@@ -100,9 +100,12 @@ func TestWhatStaysBehindIsRefused(t *testing.T) {
 func TestUntrustedSourcesDoNotJoinAnInstallation(t *testing.T) {
 	f := newFixture(t)
 	f.write("sources/a/run.js", "x")
+	f.write("bin/git", "x")
+	f.link("cli", "sources")
 	f.to = f.dir + "/there/.openalice"
 	f.receiver.Move, f.receiver.Destination.Home = api.Move{}, f.to
-	if off := listOf(f.transfer().SwitchedOff); off != "sources" || exists(f.to+"/sources") || f.arrived("sources"+offMark+"/a/run.js") != "x" {
+	if off := listOf(f.transfer().SwitchedOff); off != "bin\ncli\nsources" || exists(f.to+"/sources") || exists(f.to+"/bin") ||
+		exists(f.to+"/cli") || f.arrived("sources"+offMark+"/a/run.js") != "x" {
 		t.Fatalf("these are off: %s", off)
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -214,10 +215,7 @@ func (p PutBack) carryOver(ctx context.Context, staged *os.Root, plan api.Replac
 		}
 	}
 	// No backup has OpenAlice's own programs, and other projects may be running from them.
-	for _, name := range []string{"bin", "cli", "cli-versions", "sources"} {
-		if name == "sources" && !isInstallation(p.Home.Dir, name) {
-			continue
-		}
+	for _, name := range slices.Concat(installationPaths(staged.Name()), installationPaths(p.Home.Dir)) {
 		if err := carry(ctx, p.Home.Dir, staged, name, true); err != nil {
 			return err
 		}

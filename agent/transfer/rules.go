@@ -35,8 +35,6 @@ const (
 	providerKeysFile = "provider-keys.json"
 	brokerPacksDir   = "runtime/broker-packs"
 	sourcesDir       = "sources"
-	// installationDirs hold OpenAlice's own programs, in the default home.
-	installationDirs = "bin cli cli-versions"
 )
 
 // named reports whether name is one of the space-separated names. One that ends

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
@@ -65,11 +66,11 @@ func (s *stage) switchOff(ctx context.Context) error {
 			return err
 		}
 	}
-	if s.bringsInstalledSources() {
-		if err := s.root.Rename(sourcesDir, s.offName(sourcesDir)); err != nil {
+	for _, dir := range s.untrustedInstallationDirs() {
+		if err := s.root.Rename(dir, s.offName(dir)); err != nil {
 			return err
 		}
-		found = append(found, api.Runnable{Kind: api.ProjectSetting, Path: sourcesDir})
+		found = append(found, api.Runnable{Kind: api.ProjectSetting, Path: dir})
 	}
 	for _, setting := range s.settingsOff {
 		off, _ := runnableSetting(setting)
@@ -86,12 +87,14 @@ func (s *stage) switchOff(ctx context.Context) error {
 	return s.root.WriteFile(s.offName(settingsFile), append(content, '\n'), file.Private)
 }
 
-// bringsInstalledSources reports whether an untrusted source has filled the place where OpenAlice keeps the checkouts that it runs.
-// In a home that is not also an installation's, that directory is the user's.
-func (s *stage) bringsInstalledSources() bool {
+// untrustedInstallationDirs are those that an untrusted source has filled, where OpenAlice keeps what it runs or the user's PATH may lead.
+// In a home that is not also an installation's, they are only the user's.
+func (s *stage) untrustedInstallationDirs() []string {
 	final := s.receipt.DestinationHome
-	return !s.Move.TrustAll && exists(filepath.Join(s.root.Name(), sourcesDir)) &&
-		(isInstallation(final, sourcesDir) || filepath.Base(final) == ".openalice")
+	if s.Move.TrustAll || (!hasInstallation(final) && filepath.Base(final) != ".openalice") {
+		return nil
+	}
+	return slices.DeleteFunc(strings.Fields(sourcesDir+" "+sharedDirs), func(dir string) bool { return !exists(filepath.Join(s.root.Name(), dir)) })
 }
 
 // offName is one that is free, since an earlier move may have switched off a file of the same name.

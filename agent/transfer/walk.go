@@ -165,12 +165,6 @@ func (w *walker) ruleReason(item snapshot.Item) reason {
 	}
 }
 
-// isInstallation finds OpenAlice's own programs, which share the default home. In any other home, sources may be the user's.
-func isInstallation(home, name string) bool {
-	installed := func(dir string) bool { return exists(filepath.Join(home, dir)) }
-	return named(name, installationDirs) || (name == "sources" && (installed("cli") || installed("cli-versions")))
-}
-
 func (w *walker) patternReason(item snapshot.Item) reason {
 	if engineAt(path.Dir(item.Path)) != "" {
 		return "" // a pack is taken whole or not at all, and a pattern such as node_modules is not meant for it

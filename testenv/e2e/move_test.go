@@ -14,6 +14,8 @@ func TestAMoveStartsTheProjectThereAndMayComeBack(t *testing.T) {
 	u.Must("project", "use", "default")
 	u.Must("config", "set", "env.DESK", testuser.BrokerSecret)
 	u.Write(u.DefaultHome("cli-versions/old/program"), "OpenAlice's own")
+	u.Write(u.DefaultHome("bin/alice"), "a launcher")
+	u.Write(u.DefaultHome("bin/report"), "the user's own")
 	u.Write(u.DefaultHome("data/notes/.git/hooks/pre-commit"), "#!/bin/sh\n")
 	there, guardian := transferTo("box", "~/lab", "--yes", "--stop-source", "--start"), u.Status("owner.pid")
 	u.Fails(1, "ETRANSFERBLOCKED", there, "EDESTSTART", "not installed")
@@ -21,7 +23,7 @@ func TestAMoveStartsTheProjectThereAndMayComeBack(t *testing.T) {
 
 	u.installOn("box")
 	plan := u.Must(append(there, "--plan", "--list")...).Stdout
-	u.Contains(plan, "switched ON", "env.DESK", "data/notes/.git/hooks/pre-commit", "Stays (machine-local): cli-versions", "stay: appDir")
+	u.Contains(plan, "switched ON", "env.DESK", "data/notes/.git/hooks/pre-commit", "Stays (machine-local): bin/alice", "cli-versions", "stay: appDir")
 	u.Lacks(plan, testuser.BrokerSecret)
 	u.Contains(u.Must(there...).Stdout, "running there", "now the Default")
 	u.wantRole("local/default", "absent retired lite")
@@ -35,6 +37,7 @@ func TestAMoveStartsTheProjectThereAndMayComeBack(t *testing.T) {
 	u.wantRole("local/default", "running active pro")
 	u.Equal("what came back", u.Read(u.DefaultHome("data/later")), "written there")
 	u.Equal("the installation", u.Read(u.DefaultHome("cli-versions/old/program")), "OpenAlice's own")
+	u.Equal("what bin held", u.Read(u.DefaultHome("bin/alice"))+", "+u.Read(u.DefaultHome("bin.alicectl-off/report")), "a launcher, the user's own")
 	u.Contains(done.Field("switchedOff"), "pre-commit", "env.DESK")
 	u.Fails(1, "ERETIRED", words("up --home "+done.Field("keptAside")))
 	u.Equal("the receipt of a repeat", u.Must(back...).Field("receipt"), done.Field("receipt"))
