@@ -131,7 +131,7 @@ type snapshotJob struct {
 	environ proc.Environ
 	// scheduled says that nobody is watching: no repository is made, and retention that fails is a failure.
 	scheduled bool
-	// check reads the snapshot back before it counts.
+	// check reads a scheduled snapshot back before it counts.
 	check bool
 
 	watch      api.Watcher
@@ -267,7 +267,7 @@ func (j *snapshotJob) storeOnce(ctx context.Context) error {
 	host, _ := os.Hostname()
 	backUp := func() (restic.Stored, error) {
 		j.watch.Stage("storing it in %s", j.repository)
-		return j.repository.Backup(ctx, j.log.MirrorDir(), transfer.TreeNames(), j.done.Scan.Contents, host)
+		return j.repository.Backup(ctx, j.log.MirrorDir(), transfer.TreeNames(), j.done.Scan.Contents, host, j.needsConfirming())
 	}
 	// Opening a repository is slow by design, so it is not opened beforehand to see whether it is there.
 	stored, err := backUp()
@@ -283,8 +283,12 @@ func (j *snapshotJob) storeOnce(ctx context.Context) error {
 	return err
 }
 
-// finish deletes nothing for a snapshot that cannot be read back.
-func (j *snapshotJob) finish(ctx context.Context) error {
+// needsConfirming is true where a bad snapshot that looked good could go unseen, or have a good one deleted.
+// Confirming takes two more runs of restic, and a lock on the whole repository, as retention does.
+func (j *snapshotJob) needsConfirming() bool { return j.scheduled || j.Keep != (api.Retention{}) }
+
+// finish neither confirms a snapshot that cannot be read back, nor deletes anything for it.
+func (j *snapshotJob) finish(ctx context.Context) (err error) {
 	scan := j.done.Scan
 	if j.check {
 		err := j.repository.Dump(ctx, j.done.Snapshot, true, func(tar io.Reader) error {
@@ -292,11 +296,16 @@ func (j *snapshotJob) finish(ctx context.Context) error {
 			return err
 		})
 		if err != nil {
-			_, _ = j.repository.MarkIncomplete(ctx, j.done.Snapshot) // a restore of it fails in any case
 			return fault.Wrap(err, "the new snapshot cannot be read back")
 		}
 	}
-	expired, pruneErr := j.prune(ctx)
+	var all []restic.Snapshot
+	if j.needsConfirming() && scan.Complete() {
+		if j.done.Snapshot, all, err = j.repository.Confirm(ctx, j.done.Snapshot); err != nil {
+			return err
+		}
+	}
+	expired, pruneErr := j.prune(ctx, all)
 	host, _ := os.Hostname()
 	record := api.RecordOf(scan.Contents, j.done.Repository, host)
 	record.Snapshot = j.done.Snapshot
@@ -315,13 +324,14 @@ func (j *snapshotJob) finish(ctx context.Context) error {
 	return nil
 }
 
-// prune returns the snapshots that retention has deleted.
-func (j *snapshotJob) prune(ctx context.Context) (expired []string, err error) {
+// prune returns the snapshots that retention has deleted. all are those of the repository, or nil if it has not been listed.
+func (j *snapshotJob) prune(ctx context.Context, all []restic.Snapshot) (expired []string, err error) {
 	if j.Keep != (api.Retention{}) {
 		j.watch.Stage("deleting older snapshots")
-		all, err := j.repository.Snapshots(ctx)
-		if err != nil {
-			return nil, err
+		if all == nil {
+			if all, err = j.repository.Snapshots(ctx); err != nil {
+				return nil, err
+			}
 		}
 		all = slices.DeleteFunc(all, func(one restic.Snapshot) bool { return slices.Contains(j.superseded, one.Snapshot) })
 		expired = restic.Expired(all, j.done.Snapshot, j.Keep, time.Local)

@@ -135,10 +135,13 @@ func (r *Repository) explain(ctx context.Context, said string, err error) error 
 		return context.Cause(ctx)
 	}
 	failure := fault.Errorf(api.CodeRepository, "restic failed on %s (%w)", r, err)
-	cause := causeIn(r.mask(said))
+	cause := api.Printable(causeIn(r.mask(said)))
+	obstacle := obstacleHint(strings.ReplaceAll(said, r.Location, ""))
 	switch {
 	case strings.Contains(said, "wrong password"):
 		return fault.Errorf(api.CodeBackupKey, "the repository %s does not open with that passphrase", r)
+	case obstacle != "": // restic asks whether there is a repository after any failure to reach it
+		failure.Hint = obstacle
 	case strings.Contains(said, "Is there a repository at the following location"):
 		return fault.Errorf(api.CodeNoRepository, "no repository is found at %s: %s", r, cause).
 			WithHint("check the location; mount its disk, or give its storage's keys with --repo-env")
@@ -149,6 +152,27 @@ func (r *Repository) explain(ctx context.Context, said string, err error) error 
 		failure.Message += ": " + cause
 	}
 	return failure
+}
+
+// obstacleHint is the advice for what has kept restic from the storage, or "" if nothing in its words has.
+func obstacleHint(said string) string {
+	has := func(signs ...string) bool {
+		return slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(strings.ToLower(said), sign) })
+	}
+	switch {
+	case has("connection refused", "no such host", "could not resolve host", "network is unreachable", "no route to host", "i/o timeout", "connection timed out"):
+		return "check the location, and that the project's machine can reach it"
+	case has("x509:"):
+		return "the storage's certificate is not trusted; with restic 0.16 or later, name its authority as RESTIC_CACERT in --repo-env"
+	case has("host key verification failed", "permission denied (", "permission denied, please"):
+		return "ssh on the project's machine must be able to log in there without asking"
+	case has("(401)", "(403)", "401 unauthorized", "403 forbidden", "access denied", "access key id", "signature we calculated"):
+		return "give the storage's keys with --repo-env, or its password in the location"
+	case has("/config: permission denied"):
+		return "let the project's account read and write the repository"
+	default:
+		return ""
+	}
 }
 
 // causeIn is restic's fatal error, or else its last line.
@@ -183,7 +207,7 @@ func (r *Repository) mask(text string) string {
 			text = strings.NewReplacer(secret, "***", url.QueryEscape(secret), "***", url.PathEscape(secret), "***").Replace(text)
 		}
 	}
-	return logs.SecretsOf(r.environ, nil).Redact(text)
+	return logs.SecretsOf(r.environ, nil).Mask(text)
 }
 
 // tail keeps the last whole lines that are written to it, so that no secret is cut in two.

@@ -2,6 +2,7 @@ package restic
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -33,21 +34,28 @@ type Snapshot struct {
 	api.BackupRecord
 	// Identity is as in api.SourceProject.
 	Identity string
+	// original is the id that it had before its tags were changed, or "".
+	original string
+}
+
+func (s Snapshot) isRetagged(id string) bool {
+	return s.original != "" && strings.HasPrefix(s.original, id)
 }
 
 // Stored is what a backup has added to the repository.
 type Stored struct {
 	ID         string
 	AddedBytes int64
-	// Unread is why restic could not read some files, or "". The snapshot is then tagged as incomplete.
+	// Unread is why restic could not read some files, or "". The snapshot is then incomplete.
 	Unread string
 }
 
 // Backup stores those names in dir, which hold those contents, as a snapshot from that host.
-func (r *Repository) Backup(ctx context.Context, dir string, names []string, contents api.Contents, host string) (Stored, error) {
+// One that is unconfirmed is tagged as incomplete from its first moment, so whatever fails, only Confirm can make it good.
+func (r *Repository) Backup(ctx context.Context, dir string, names []string, contents api.Contents, host string, unconfirmed bool) (Stored, error) {
 	args := []string{"backup", "--json", "--host=" + host}
 	tags := []string{tagOurs, tagProject + contents.Source.Key, tagIdentity + contents.Source.Identity}
-	if !contents.Complete() {
+	if unconfirmed || !contents.Complete() {
 		tags = append(tags, tagIncomplete)
 	}
 	if contents.WithoutCredentials {
@@ -57,8 +65,10 @@ func (r *Repository) Backup(ctx context.Context, dir string, names []string, con
 	out := &progress{meter: api.NewMeter(r.watch, contents.Totals)}
 	err := r.run(ctx, dir, out, append(args, names...)...)
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == exitIncomplete && out.ID != "" {
-		out.Unread = err.Error()
-		out.ID, err = r.MarkIncomplete(ctx, out.ID)
+		out.Unread, err = err.Error(), nil
+		if !slices.Contains(tags, tagIncomplete) {
+			out.ID, err = r.markIncomplete(ctx, out.ID)
+		}
 	}
 	if err == nil && out.ID == "" {
 		err = fault.Errorf(api.CodeRepository, "restic did not say which snapshot it had stored in %s", r).WithHint("use restic 0.14 or later")
@@ -66,18 +76,40 @@ func (r *Repository) Backup(ctx context.Context, dir string, names []string, con
 	return out.Stored, err
 }
 
-// MarkIncomplete keeps a snapshot from counting as good, and returns the id that it then has.
-func (r *Repository) MarkIncomplete(ctx context.Context, id string) (string, error) {
-	if err := r.run(ctx, "", io.Discard, "tag", "--add", tagIncomplete, id); err != nil {
-		return id, err
+// markIncomplete keeps a snapshot from counting as good, even after Ctrl+C, and returns the id that it then has.
+func (r *Repository) markIncomplete(ctx context.Context, id string) (string, error) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*lockWait)
+	defer cancel()
+	marked, _, err := r.setComplete(ctx, id, false)
+	if err != nil {
+		return id, fault.Wrap(err, "snapshot %s lacks files, and could not be tagged as incomplete", id).WithHint("delete it with restic forget %s", id)
 	}
-	listed, err := r.list(ctx)
-	for _, one := range listed {
-		if strings.HasPrefix(one.Original, id) {
-			id = one.ID
+	return marked, nil
+}
+
+// Confirm makes a snapshot that was stored unconfirmed a good one. It returns the id that this gives it, and all our snapshots.
+func (r *Repository) Confirm(ctx context.Context, id string) (string, []Snapshot, error) {
+	confirmed, all, err := r.setComplete(ctx, id, true)
+	if err != nil {
+		return id, nil, fault.Wrap(err, "snapshot %s is stored, but could not be marked as complete, so it does not count", id)
+	}
+	return confirmed, all, nil
+}
+
+// setComplete goes by the list, since restic exits 0 if it cannot write a tag, and may fail after it has written one.
+func (r *Repository) setComplete(ctx context.Context, id string, complete bool) (string, []Snapshot, error) {
+	change := "--add"
+	if complete {
+		change = "--remove"
+	}
+	tagErr := r.run(ctx, "", io.Discard, "tag", change, tagIncomplete, id)
+	all, err := r.Snapshots(ctx)
+	for _, one := range all {
+		if one.isRetagged(id) && one.Complete == complete {
+			return one.Snapshot, all, nil
 		}
 	}
-	return id, err
+	return "", nil, cmp.Or(tagErr, err, error(fault.Errorf(api.CodeRepository, "restic did not write the tag in %s", r)))
 }
 
 // Forget deletes exactly those snapshots, and the data that no other snapshot needs.
@@ -107,7 +139,11 @@ func (r *Repository) list(ctx context.Context) (listed []listedSnapshot, err err
 	if err := json.NewDecoder(bytes.NewReader(out.Bytes()[max(bytes.IndexByte(out.Bytes(), '['), 0):])).Decode(&listed); err != nil {
 		return nil, fault.Errorf(api.CodeRepository, "restic's list of the snapshots in %s cannot be read: %w", r, err)
 	}
-	return slices.DeleteFunc(listed, func(one listedSnapshot) bool { return !isID(one.ID) }), nil
+	retagged := map[string]bool{} // a repository that is append-only keeps such a snapshot in its old form too
+	for _, one := range listed {
+		retagged[one.Original[:min(len(one.Original), shortID)]] = true
+	}
+	return slices.DeleteFunc(listed, func(one listedSnapshot) bool { return !isID(one.ID) || retagged[one.ID] }), nil
 }
 
 func isID(text string) bool {
@@ -119,7 +155,7 @@ func (r *Repository) Snapshots(ctx context.Context) ([]Snapshot, error) {
 	listed, err := r.list(ctx)
 	var snapshots []Snapshot
 	for _, one := range listed {
-		snapshot := Snapshot{BackupRecord: api.BackupRecord{
+		snapshot := Snapshot{original: one.Original, BackupRecord: api.BackupRecord{
 			CreatedAt: one.Time.UTC(), Location: r.String(), Snapshot: one.ID, Host: one.Hostname,
 			Complete: !slices.Contains(one.Tags, tagIncomplete), WithoutCredentials: slices.Contains(one.Tags, tagWithoutCredentials),
 		}}

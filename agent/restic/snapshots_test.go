@@ -1,6 +1,7 @@
 package restic
 
 import (
+	"errors"
 	"strings"
 	"testing"
 	"time"
@@ -60,6 +61,27 @@ func TestTheDefaultSnapshotIsTheLatestGoodOneOfOneProject(t *testing.T) {
 		got, err := Choose(snapshots(c.have), api.SnapshotChoice{ID: c.id, Project: c.project}, c.identity)
 		if got.Snapshot != c.want || (c.want == "") != (fault.CodeOf(err) == api.CodeNoSnapshot) {
 			t.Errorf("%+v: chose %q: %v", c, got.Snapshot, err)
+		}
+	}
+}
+
+func TestOnlyARepositoryThatIsNotThereIsCalledMissing(t *testing.T) {
+	const question = "\nIs there a repository at the following location?\n/repo\n"
+	for _, c := range []struct {
+		cause string
+		code  fault.Code
+		hint  string
+	}{
+		{"stat /repo/config: no such file or directory", api.CodeNoRepository, "mount"},
+		{"stat /repo/config: permission denied", api.CodeRepository, "read and write"},
+		{"dial tcp 127.0.0.1:9: connect: connection refused", api.CodeRepository, "can reach"},
+		{"unexpected HTTP response (401): 401 Unauthorized", api.CodeRepository, "keys"},
+		{"x509: certificate signed by unknown authority", api.CodeRepository, "certificate"},
+	} {
+		repository := Repository{Repository: api.Repository{Location: "/repo"}}
+		got := fault.AsError(repository.explain(t.Context(), "Fatal: "+c.cause+question, errors.New("exit status 1")))
+		if got.Code != c.code || !strings.Contains(got.Hint, c.hint) || !strings.HasSuffix(got.Message, c.cause) {
+			t.Errorf("%s: got %s %q, %q", c.cause, got.Code, got.Message, got.Hint)
 		}
 	}
 }

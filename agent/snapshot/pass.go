@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -328,8 +329,12 @@ func (p *pass) miss(ctx context.Context, dir *directory, item Item, why error) e
 
 func (p *pass) noteMissed(item Item, why error) error {
 	if isVital(item) || item.Path == "." {
+		hint := "mount its disk, or make it readable for this user"
+		if _, isErrno := errors.AsType[syscall.Errno](why); isErrno && !errors.Is(why, fs.ErrNotExist) && !errors.Is(why, fs.ErrPermission) {
+			hint = fault.Explain(why).Hint
+		}
 		return fault.Errorf(api.CodeUnreadable, "%s cannot be read, and a copy is of no use without it: %w", p.nameInHome(item), cause(why)).
-			WithHint("mount its disk, or make it readable for this user")
+			WithHint("%s", hint)
 	}
 	p.missed[item.Path] = cause(why).Error()
 	return nil

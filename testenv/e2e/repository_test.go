@@ -95,6 +95,25 @@ func TestASnapshotIsAStandbyHoweverItIsRestored(t *testing.T) {
 	u.Fails(1, "ENOREPOSITORY", withRepo("project backup"), "has had a repository there")
 }
 
+func TestASnapshotIsNotGoodUntilThatHasBeenWritten(t *testing.T) {
+	u := newResticUser(t)
+	u.Trader(1)
+	good := u.Must(withRepo("project backup --json")...).Field("result.snapshot")
+	// restic says that it has done what it has not: it writes no tag, and at first misses files too.
+	const noTags = `[ "$1" = tag ] && exit 0`
+	cutShort := `if [ "$1" = backup ]; then ` + need.Program(t, "restic") + ` "$@" --exclude large; exit 3; fi; `
+	u.wrapRestic(cutShort + noTags)
+	u.Fails(1, "EINCOMPLETE", withRepo("project backup --keep-last 2"))
+	u.wrapRestic(noTags)
+	u.Fails(1, "EREPOSITORY", withRepo("project backup --keep-last 1"), "does not count")
+	listed := u.Must(withRepo("project backups --json")...)
+	u.Equal("what is complete", listed.Field("result.backups.#.complete|@ugly"), "[false,false,true]")
+	u.Equal("the good one", listed.Field("result.backups.2.snapshot")+u.Status("backup.lastGood.snapshot"), good+good)
+
+	u.wrapRestic(cutShort + noTags)
+	u.Fails(1, "EREPOSITORY", withRepo("project backup"), "lacks files", "restic forget")
+}
+
 func TestARepositoryThatCannotBeUsedSaysWhyAndShowsNoSecret(t *testing.T) {
 	u := newResticUser(t)
 	u.Trader(1)
@@ -125,7 +144,7 @@ func TestReplaceKeepsTheRoleTheModeAndTheLedger(t *testing.T) {
 	const ledger, torn, markers = "data/trading/a/commit.json", "data/trading/b/commit.json", "workspaces/state/schedule-markers.json"
 	write := func(age, guards string) {
 		u.Write(u.DefaultHome("data/config/accounts.json"), `[{"id":"a","presetId":"mock","guards":`+guards+`,"presetConfig":{"key":"hunter2`+age+`"}}]`)
-		for _, name := range []string{ledger, torn, markers, "notes.json", "data/config/auth.json", "cli/program"} {
+		for _, name := range []string{ledger, torn, markers, "notes.json", "data/config/auth.json", "cli/releases/program", "cli/own"} {
 			u.Write(u.DefaultHome(name), `{"age":"`+age+`"}`)
 		}
 	}
@@ -145,7 +164,9 @@ func TestReplaceKeepsTheRoleTheModeAndTheLedger(t *testing.T) {
 	u.Fails(1, "ENOTREPLACEABLE", words("project restore then.tar.zst --replace --project lab --yes"), "not of project lab")
 
 	old := u.Must(withRepo("project restore --replace --yes --json")...).Field("result.replacement.keptAt")
-	for name, age := range map[string]string{ledger: "now", markers: "now", "data/config/auth.json": "now", "cli/program": "now", torn: "then", "notes.json": "then"} {
+	for name, age := range map[string]string{
+		ledger: "now", markers: "now", "data/config/auth.json": "now", "cli/releases/program": "now", torn: "then", "notes.json": "then", "cli/own": "then",
+	} {
 		u.Equal(name, testuser.Field(u.Read(u.DefaultHome(name)), "age"), age)
 	}
 	u.Equal("the project", u.Status("class")+u.Status("trading.role.name")+u.Status("trading.mode"), "absentactivereadonly")
