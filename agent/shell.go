@@ -5,6 +5,7 @@ import (
 
 	"alicectl/agent/admintoken"
 	"alicectl/agent/api"
+	"alicectl/agent/api/fault"
 	"alicectl/agent/shell"
 )
 
@@ -18,18 +19,31 @@ func (a *Agent) serveShell() {
 		token, err := store.Find(ctx)
 		return api.AdminToken{Token: token}, err
 	})
-	handleChange(a, api.MethodReplaceAdminToken,
-		func(ctx context.Context, selection api.Selection, watch api.Watcher) (api.None, error) {
-			store, err := a.adminToken(ctx, selection, watch)
-			if err != nil {
-				return api.None{}, err
-			}
-			return api.None{}, store.Replace()
-		},
+	handleChange(a, api.MethodReplaceAdminToken, a.replaceAdminToken,
 		func(ctx context.Context, selection api.Selection) api.Subject {
 			return a.subject(ctx, selection, "token --new")
 		},
 		func(api.None) string { return "replaced" })
+}
+
+// replaceAdminToken also ends the logins, since whoever has had the old token may have one.
+func (a *Agent) replaceAdminToken(ctx context.Context, selection api.Selection, watch api.Watcher) (none api.None, err error) {
+	store, err := a.adminToken(ctx, selection, watch)
+	if err != nil {
+		return none, err
+	}
+	runtime, err := a.runtime(ctx, selection, api.Overrides{}, nil)
+	if err != nil {
+		return none, err
+	}
+	if err := store.Replace(); err != nil {
+		return none, err
+	}
+	if err := runtime.EndLogins(context.WithoutCancel(ctx)); err != nil {
+		return none, fault.Wrap(err, "the token is replaced, but browsers that signed in with the old one are still signed in").
+			Try(fault.OnProject("token", "--new"))
+	}
+	return none, nil
 }
 
 func (a *Agent) openShell(ctx context.Context, params api.ShellParams, watch api.Watcher) (api.Session, error) {

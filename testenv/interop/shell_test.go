@@ -26,10 +26,15 @@ func TestAShellAndTheTokenWorkWithARealRuntime(t *testing.T) {
 	}
 	w.Remove(home + "/logs/server.log")
 	w.Fails(1, "ENOTOKEN", []string{"token"}, "token --new")
+	logins := home + "/data/config/sessions.json"
+	oldLogin := testuser.Field(w.Read(logins), "sessions.0.sid")
 	second := w.Must("token", "--new", "--yes", "--json").Field("result.token")
 	if !signsIn(second) || signsIn(first) {
 		t.Fatal("the new token has not taken the place of the old one")
 	}
+	// She has written that file from her memory again.
+	w.Equal("the logins", testuser.Field(w.Read(logins), "sessions.#"), "1")
+	w.Lacks(w.Read(logins), oldLogin)
 	w.Equal("the token, asked again", w.Must("token").Stdout, second+"\n")
 	w.Lacks(w.Must("history", "--json").Stdout+w.Read(w.Home+"/.config/openalice/alicectl/journal.jsonl"), first, second)
 
@@ -43,6 +48,11 @@ func TestAShellAndTheTokenWorkWithARealRuntime(t *testing.T) {
 	// A shell is no part of the Runtime, so it outlives down.
 	w.contains(w.Must("shell", "--", "sh", "-c", "alicectl down && echo outlived").Stdout, "outlived")
 	w.wantNothingLeft(home)
+
+	w.Must("token", "--new", "--yes")
+	if _, err := os.Stat(logins); err == nil {
+		t.Fatal("a stopped project has kept its logins")
+	}
 }
 
 func TestARealHomeIsPurged(t *testing.T) {
