@@ -10,7 +10,6 @@ import (
 	"strings"
 	"testing"
 
-	"alicectl/agent/api"
 	"alicectl/agent/proc"
 	"alicectl/testenv/need"
 	"alicectl/testenv/sshd"
