@@ -30,6 +30,9 @@ func TestTheDashboardUpdatesAProject(t *testing.T) {
 	r := u.relay(checkOften())
 	page.do(chromedp.Navigate(r.Access.LauncherURL()))
 	page.await(cell("local/default", "version"), "0.94.0")
+	page.do(chromedp.EmulateViewport(360, 800))
+	u.Equal("the buttons that their words do not fit", page.eval(`[...document.querySelectorAll(".project button")]
+		.filter((button) => button.scrollWidth > button.clientWidth).map((button) => button.innerText).join()`), "")
 
 	page.press("Update local/default")
 	page.await("#confirm", "does not trade while that is tried")
