@@ -132,5 +132,30 @@ func (s Store) try(ctx context.Context, program, scratch string) error {
 	if errors.Is(failure, fs.ErrPermission) {
 		return refusal.WithHint("%s may be mounted noexec; set %s on the machine to a directory that allows programs", s.Root, envDir)
 	}
-	return refusal.WithHint("nothing was installed; the system or its processor may be too old for this release")
+	cause := "the machine may be overloaded"
+	if ctx.Err() == nil {
+		cause = runHint(failure, string(output))
+	}
+	return refusal.WithHint("%s", strings.TrimSuffix("nothing was installed; "+cause, "; "))
+}
+
+// runHint fits the way in which a release's program has failed. It is "" for a cause that is not known here.
+func runHint(failure error, output string) string {
+	exit, ran := errors.AsType[*exec.ExitError](failure)
+	if !ran {
+		return fault.Explain(failure).Hint
+	}
+	status, _ := exit.Sys().(syscall.WaitStatus)
+	switch {
+	case status.Signal() == syscall.SIGILL:
+		return "the processor is too old for this release, or a virtual machine hides some of its instructions"
+	case strings.Contains(output, "GLIBC_"), strings.Contains(output, "Symbol not found"):
+		return "the system is too old for this release"
+	case status.Signal() == syscall.SIGKILL:
+		return "the system killed it, as it does for lack of memory"
+	case strings.Contains(strings.ToLower(output), "out of memory"):
+		return "the machine is out of memory, or the account's ulimit -v is too low"
+	default:
+		return ""
+	}
 }

@@ -40,9 +40,6 @@ func AllRecords(stateDir string) ([]Records, error) {
 // ProjectID is the id of the project that the records are for.
 func (r Records) ProjectID() string { return filepath.Base(string(r)) }
 
-// StateDir is our directory in the Supervisor root that the records are in.
-func (r Records) StateDir() string { return filepath.Dir(filepath.Dir(string(r))) }
-
 func (r Records) path(name string) string { return filepath.Join(string(r), name) }
 
 // Exist reports whether a service was ever installed or run for the project.

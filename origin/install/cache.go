@@ -133,7 +133,8 @@ func (c cache) lock(ctx context.Context, platform string, watch api.Watcher) (un
 		locked, err = lock.TryLock()
 	}
 	if err != nil {
-		return nil, fault.Wrap(err, "the cache of releases cannot be used").WithHint("set XDG_CACHE_HOME to a directory that you can write to")
+		failure := fault.Explain(fault.Wrap(err, "the cache of releases cannot be used"))
+		return nil, failure.WithHint("%s", strings.TrimPrefix(failure.Hint+"; XDG_CACHE_HOME puts the cache elsewhere", "; "))
 	}
 	if !locked {
 		watch.Stage("waiting for another download")

@@ -37,9 +37,9 @@ const (
 	// stallLimit is how long the server may stay silent.
 	stallLimit   = 30 * time.Second
 	maxRedirects = 10
-
-	hintOffline = "check this computer's network, or get the archive in another way and give it with --archive"
 )
+
+var errRedirect = errors.New("it redirects")
 
 // server is where releases are published.
 type server struct {
@@ -119,7 +119,7 @@ func (s server) newest(ctx context.Context, channel api.Channel) (manifest, erro
 	isReadable := json.Unmarshal(text, &found) == nil && api.IsVersion(found.Version)
 	switch {
 	case !isReadable || (channel == api.ChannelDev && !regexp.MustCompile(`^[0-9a-f]{7,64}$`).MatchString(found.Commit)):
-		return found, fault.Errorf(api.CodeDownload, "%s is not a manifest of OpenAlice's releases", shown(address)).WithHint(hintOffline)
+		return found, fault.Errorf(api.CodeDownload, "%s is not a manifest of OpenAlice's releases", shown(address)).WithHint(hintOtherPage)
 	case found.Channel != channel:
 		return found, fault.Errorf(api.CodeDownload, "%s is the manifest of channel %.40q, not of %s", shown(address), found.Channel, channel)
 	}
@@ -150,7 +150,7 @@ func (s server) checksum(ctx context.Context, version, platform string, dev *man
 	}
 	sum := parseChecksum(text)
 	if sum == "" {
-		return "", fault.Errorf(api.CodeDownload, "%s is not a checksum", shown(address)).WithHint(hintOffline)
+		return "", fault.Errorf(api.CodeDownload, "%s is not a checksum", shown(address)).WithHint(hintOtherPage)
 	}
 	return sum, nil
 }
@@ -189,7 +189,7 @@ func get(ctx context.Context, address *url.URL, offset int64) (*answer, error) {
 			err = failure.Err // without the URL, which after a redirect is signed
 		}
 		return fault.Errorf(api.CodeDownload, "%s cannot be downloaded: %v", shown(address), cmp.Or(context.Cause(asking), err)).
-			WithHint(hintOffline)
+			WithHint("%s", downloadHint(err))
 	}
 	if err := a.begin(asking, address, offset); err != nil {
 		a.Close()
@@ -227,7 +227,7 @@ func (a *answer) begin(ctx context.Context, address *url.URL, offset int64) erro
 	case status == http.StatusNotFound:
 		return fault.Errorf(api.CodeNoRelease, "%s does not exist", shown(address))
 	default:
-		return a.explain(fmt.Errorf("the server answered with status %d", status))
+		return a.explain(statusError(status))
 	}
 	return nil
 }
@@ -236,9 +236,9 @@ func (a *answer) begin(ctx context.Context, address *url.URL, offset int64) erro
 func checkRedirect(next *http.Request, earlier []*http.Request) error {
 	switch {
 	case len(earlier) >= maxRedirects:
-		return errors.New("it redirects too often")
+		return fmt.Errorf("%w too often", errRedirect)
 	case earlier[len(earlier)-1].URL.Scheme == "https" && next.URL.Scheme != "https":
-		return errors.New("it redirects to an address without HTTPS")
+		return fmt.Errorf("%w to an address without HTTPS", errRedirect)
 	}
 	return nil
 }
