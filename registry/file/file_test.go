@@ -79,3 +79,22 @@ func TestReadRefusesWhatIsTooLargeOrWouldBlock(t *testing.T) {
 		}
 	}
 }
+
+func TestExistsAndMayExistDifferOnlyInDoubt(t *testing.T) {
+	dir := t.TempDir()
+	must(t, os.WriteFile(dir+"/file", nil, 0o600))
+	must(t, os.Symlink("gone", dir+"/broken"))
+	must(t, os.Symlink("loop", dir+"/loop"))
+	for name, want := range map[string]struct{ exists, mayExist bool }{
+		"file":       {true, true},
+		"gone":       {false, false},
+		"file/below": {false, false},
+		"broken":     {false, true},
+		"loop/below": {false, true},
+	} {
+		path := filepath.Join(dir, name)
+		if file.Exists(path) != want.exists || file.MayExist(path) != want.mayExist {
+			t.Errorf("%s: Exists is %v and MayExist %v, want %+v", name, file.Exists(path), file.MayExist(path), want)
+		}
+	}
+}
