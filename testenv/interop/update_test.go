@@ -110,7 +110,7 @@ func TestTheRealDataMeetsNoReleaseUnguarded(t *testing.T) {
 	w := newTrader(t)
 	w.Must("project", "backup", "--no-encrypt", "--output", "a.tar.zst")
 	w.Must("down")
-	newer, journal := w.derive("0.95.0", migration), w.home+"/data/config/_meta.json"
+	newer := w.derive("0.95.0", migration)
 	w.Must("install")
 	w.Link("releases/"+newer.Name(), w.home+"/cli/current")
 
@@ -123,18 +123,17 @@ func TestTheRealDataMeetsNoReleaseUnguarded(t *testing.T) {
 	w.want(w.Must("rollback", "copy", "--yes", "--json"), "result.outcome", "rolled-back-with-data", "result.to.version", "0.94.0")
 	w.Lacks(w.Read(w.Home+"/copy/data/config/_meta.json"), "9999")
 
-	// OpenAlice's own CLI migrates the original out of our sight, and then moves its pointer back.
+	// A run by OpenAlice's own CLI is no reason to refuse the original, but a migration out of our sight is.
 	theirs := func(args ...string) {
 		t.Helper()
 		if result := w.StartCommand(w.Command(w.home+"/bin/openalice", args...)).Finish(); result.Status != 0 {
 			t.Fatalf("openalice %q: %+v", args, result)
 		}
 	}
-	w.Link("releases/"+newer.Name(), w.home+"/cli/current") // the rollback has moved it
 	theirs("up", "--home", w.home, "--port", w.FreePort())
 	theirs("down", "--home", w.home)
-	w.Contains(w.Read(journal), "9999")
-	w.Link("releases/"+w.realRelease().Name(), w.home+"/cli/current")
+	w.Contains(w.Run("doctor", "default").Stdout, "[PASS] runtime.release")
+	w.shell("env", "OPENALICE_HOME="+w.home, "sh", "-c", migration) // their CLI bypasses a derived release's script
 	w.Fails(1, "EOLDRELEASE", []string{"up", "default"}, "9999_later", "update 0.95.0")
 	w.Contains(w.Run("doctor", "default").Stdout, "[FAIL] runtime.release", "9999_later")
 }
