@@ -129,8 +129,11 @@ func (m *move) planWayBack(ctx context.Context, record desired.Releases) error {
 			m.update.Resume = &provider.Running{Environ: prepared.Environ, Version: own.Version}
 		}
 	}
+	if m.update.Rollback { // it is the way out of a release that cannot start
+		return nil
+	}
 	back, err := m.update.Resume.Resume(r.machine.Executable)
-	if err = cmp.Or(err, r.checkNotOlder(back.Build(), record)); err == nil || m.update.Rollback {
+	if err = cmp.Or(err, r.checkNotOlder(back.Build(), record)); err == nil {
 		return nil
 	}
 	failure := fault.Wrap(err, "the Runtime could not be started again if the update failed")
