@@ -17,6 +17,9 @@ const (
 	sampleInterval = time.Second
 	// longestSample is the most that counts of the time between two samples, in which the whole machine may have stood still.
 	longestSample = 5 * time.Second
+	// Less work than this is no progress. The timers of an Alice that is blocked use about 0.1 s in 30, and she renews her locks.
+	progressCPU       = 300 * time.Millisecond
+	progressDiskBytes = 256 << 10
 )
 
 // startSample is what a Runtime that is starting has done so far.
@@ -24,25 +27,32 @@ type startSample struct {
 	at time.Time
 	// who is Alice, or the Guardian until it has started her. suspended names either, if a signal has stopped it.
 	who, suspended string
-	// work is a proc.WorkMark of who and its descendants.
-	work    string
+	// work is that of who and its descendants.
+	work    proc.Work
 	logSize int64
 }
 
-// stallWatch tells a start that has frozen from one that is slow. A migration, or a machine under load, still uses a processor.
+// showsProgress is also true if the work cannot be seen, or has shrunk because a process has ended.
+func (s startSample) showsProgress(since startSample) bool {
+	cpu, disk := s.work.CPU-since.work.CPU, s.work.DiskBytes-since.work.DiskBytes
+	return s.work == proc.Work{} || s.logSize != since.logSize || cpu < 0 || cpu >= progressCPU || disk >= progressDiskBytes
+}
+
+// stallWatch tells a start that has frozen from one that is slow. A migration, or a machine under load, still uses a processor or the disk.
 type stallWatch struct {
 	// idleLimit is how long a start may do no work and log nothing. With zero, it may do so for as long as it is waited for.
-	idleLimit       time.Duration
-	last            startSample
-	idle, suspended time.Duration
+	idleLimit time.Duration
+	// progressed is the last sample that showed progress.
+	last, progressed startSample
+	idle, suspended  time.Duration
 }
 
 // judge takes one more sample, and fails once the start has frozen. It reads no clock and no file.
 func (w *stallWatch) judge(now startSample) error {
 	before, passed := w.last, min(now.at.Sub(w.last.at), longestSample)
 	w.last, w.idle, w.suspended = now, w.idle+passed, w.suspended+passed
-	if now.work == "" || now.work != before.work || now.logSize != before.logSize {
-		w.idle = 0
+	if now.showsProgress(w.progressed) {
+		w.idle, w.progressed = 0, now
 	}
 	if now.suspended == "" || now.suspended != before.suspended {
 		w.suspended = 0
@@ -80,7 +90,7 @@ func (w *stallWatch) check(ctx context.Context, child *Spawned, seen Observation
 	if slices.ContainsFunc(session, func(p proc.Process) bool { return p.PID == child.PID && p.Suspended }) {
 		sample.suspended = "the Guardian"
 	}
-	sample.work = proc.WorkMark(ctx, working)
+	sample.work = proc.WorkOf(ctx, working)
 	return w.judge(sample)
 }
 

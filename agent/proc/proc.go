@@ -31,6 +31,12 @@ type Process struct {
 
 func (p Process) String() string { return fmt.Sprintf("%s (pid %d)", p.Name, p.PID) }
 
+// Work is what some processes have done since they started. It is zero if that cannot be told.
+type Work struct {
+	CPU       time.Duration
+	DiskBytes int64
+}
+
 // Names lists processes for a message.
 func Names(processes []Process) string {
 	names := make([]string, len(processes))

@@ -86,13 +86,17 @@ func (p Process) strings() (args, environ []string) {
 	return words[:count], slices.DeleteFunc(words[count:], func(word string) bool { return word == "" })
 }
 
-// WorkMark changes whenever one of the processes uses a processor, and with the list itself. It is "" if that cannot be told.
-func WorkMark(ctx context.Context, processes []Process) string {
+// WorkOf adds up what the processes have done. It knows only their processor time, which ps gives as MINUTES:SECONDS.
+func WorkOf(ctx context.Context, processes []Process) (work Work) {
 	pids := make([]string, len(processes))
 	for i, p := range processes {
 		pids[i] = strconv.Itoa(p.PID)
 	}
-	return toolOutput(ctx, "/bin/ps", "-o", "pid=", "-o", "time=", "-p", strings.Join(pids, ","))
+	for text := range strings.FieldsSeq(toolOutput(ctx, "/bin/ps", "-o", "time=", "-p", strings.Join(pids, ","))) {
+		used, _ := time.ParseDuration(strings.Replace(text, ":", "m", 1) + "s")
+		work.CPU += used
+	}
+	return work
 }
 
 // EndWithParent reports that it has done nothing: macOS has no such signal. See Tether.

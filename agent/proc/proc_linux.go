@@ -64,16 +64,25 @@ func (p Process) Environ() Environ { return readStrings(p.PID, "environ") }
 // Args is the process's command line.
 func (p Process) Args() []string { return readStrings(p.PID, "cmdline") }
 
-// WorkMark changes whenever one of the processes uses a processor or loads a page, and with the list itself. It is "" if that cannot be told.
-func WorkMark(_ context.Context, processes []Process) (mark string) {
-	const majorFaults, lastTime = 9, 14
+// WorkOf adds up what the processes, and their children that have ended, have done.
+func WorkOf(_ context.Context, processes []Process) (work Work) {
+	const firstTime, lastTime = 11, 14
 	for _, p := range processes {
-		stat, _ := os.ReadFile(procPath(p.PID, "stat")) // one that has ended drops out of the mark
-		if fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:])); len(fields) > lastTime {
-			mark += fmt.Sprintln(p.PID, fields[majorFaults:lastTime+1])
+		stat, _ := os.ReadFile(procPath(p.PID, "stat")) // one that has ended adds nothing
+		fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
+		for i := firstTime; i <= lastTime && i < len(fields); i++ {
+			ticks, _ := strconv.Atoi(fields[i])
+			work.CPU += time.Duration(ticks) * tick
+		}
+		counts, _ := os.ReadFile(procPath(p.PID, "io")) // some kernels keep none
+		for line := range strings.Lines(string(counts)) {
+			if name, value, _ := strings.Cut(strings.TrimSpace(line), ": "); name == "read_bytes" || name == "write_bytes" {
+				count, _ := strconv.ParseInt(value, 10, 64)
+				work.DiskBytes += count
+			}
 		}
 	}
-	return mark
+	return work
 }
 
 // EndWithParent has the kernel send SIGTERM to a child when the thread that started it is gone, and reports that it will.

@@ -3,6 +3,8 @@
 package interop
 
 import (
+	"errors"
+	"os"
 	"strings"
 	"syscall"
 	"testing"
@@ -93,22 +95,42 @@ func TestASupervisorMendsTheRealAlice(t *testing.T) {
 	p.w.t.Log(pager.Summary(), "\n", p.must("history").Stdout)
 }
 
-func TestASupervisorReplacesARealAliceThatFreezesWhileStarting(t *testing.T) {
-	p, pager := superviseTrader(t)
-	site, first := p.site(), p.process(aliceRole())
-	p.w.Signal(first, syscall.SIGKILL)
-	var starting proc.Process
+func (p *project) awaitOtherAlice(old proc.Process) (found proc.Process) {
+	p.w.t.Helper()
 	p.w.Until("another Alice is started", func() bool {
-		for _, starting = range p.w.running(aliceRole()) {
-			if !starting.Is(first) {
+		for _, found = range p.w.running(aliceRole()) {
+			if !found.Is(old) {
 				return true
 			}
 		}
 		return false
 	})
-	p.strike(starting, syscall.SIGSTOP, site)
+	return found
+}
+
+func TestASupervisorReplacesARealAliceThatFreezesWhileStarting(t *testing.T) {
+	p, pager := superviseTrader(t)
+	site, first := p.site(), p.process(aliceRole())
+	p.w.Signal(first, syscall.SIGKILL)
+	p.strike(p.awaitOtherAlice(first), syscall.SIGSTOP, site)
 	pager.Await("opened crash")
 	p.w.Contains(p.must("history").Stdout, "froze while it was starting", "suspended Alice")
+}
+
+func TestASupervisorReplacesARealAliceThatIsBlockedWhileStarting(t *testing.T) {
+	p, _ := superviseTrader(t)
+	site, first := p.site(), p.process(aliceRole())
+	// She waits for ever to read a pipe, while her timers go on.
+	registry := p.home + "/workspaces/workspaces.json"
+	if err := errors.Join(os.RemoveAll(registry), syscall.Mkfifo(registry, 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	p.w.Signal(first, syscall.SIGKILL)
+	blocked := p.awaitOtherAlice(first)
+	p.w.Until("the supervisor has given her up", func() bool { return !blocked.Alive() })
+	p.w.Remove(registry)
+	p.strike(blocked, 0, site)
+	p.w.Contains(p.must("history").Stdout, "Alice had done no work")
 }
 
 func TestASupervisorMendsTheRealGuardian(t *testing.T) {
