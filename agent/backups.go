@@ -34,6 +34,7 @@ func (a *Agent) prepareBackup(ctx context.Context, params api.BackupParams, watc
 		return nil, nil, err
 	}
 	backup.Expected.Running, backup.Inherit = running, runtime.Inheritance
+	backup.CheckRelease = runtime.WatchRelease()
 	return backup, runtime, nil
 }
 

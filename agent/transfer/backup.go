@@ -20,6 +20,8 @@ type Backup struct {
 	Stopped bool
 	// Inherit, if set, reads the Inheritance afresh. It is called as the copy begins, and again as it ends.
 	Inherit func(context.Context) api.Inheritance
+	// CheckRelease, if set, fails if the data has been moved to another release since the backup was planned.
+	CheckRelease func() error
 
 	source Source
 	// linked is as in withholding.
@@ -52,6 +54,9 @@ func (b *Backup) Take(ctx context.Context, pass func(context.Context, snapshot.S
 		w.source.Inheritance = b.Inherit(ctx)
 	}
 	result, err := pass(ctx, w.snapshotSource())
+	if err == nil && b.CheckRelease != nil {
+		err = b.CheckRelease()
+	}
 	if err != nil {
 		return api.HomeScan{}, err
 	}

@@ -174,7 +174,7 @@ func (w *walker) finishScan(result snapshot.Result, began time.Time) {
 	}
 	if result.Totals.Files == 0 && len(w.HomeScan.Blockers) == 0 {
 		w.block(fault.Errorf(fault.CodeHomeMissing, "the home %s holds no file to copy", w.source.Home.Dir).
-			WithHint("if it is on a disk that is not mounted, mount that disk"))
+			WithHint("if it is on a disk that is not mounted, mount that disk; a project that has no data yet needs no copy, only project create"))
 	}
 	for _, why := range slices.Sorted(maps.Keys(w.excluded)) {
 		w.HomeScan.Excluded = append(w.HomeScan.Excluded, *w.excluded[why])

@@ -123,3 +123,17 @@ func TestABackupWhoseAgentIsKilledLeavesTheProjectRunning(t *testing.T) {
 	u.Lacks(testuser.Field(failed.Stderr, "error"), "not running")
 	u.Equal("the project", u.Status("class", lab...)+" "+u.Status("trading.mode", lab...), "running pro")
 }
+
+func TestABackupThatAMigrationOvertakesIsNotWritten(t *testing.T) {
+	u := newUser(t)
+	u.Trader(1)
+	// Git is run only for the copy.
+	u.Write(u.DefaultHome("data/notes/.git/config"), "")
+	u.Write(u.Dir+"/bin/git", `#!/bin/sh
+echo '{"appliedMigrations":[{"id":"0099"}]}' >~/.openalice/data/config/_meta.json
+`)
+	u.Fails(1, "ECONFLICT", words("project backup --without-credentials --no-encrypt --output a.tar.zst"), "another release")
+	if exists(u.Home + "/a.tar.zst") {
+		t.Fatal("the backup was written")
+	}
+}
