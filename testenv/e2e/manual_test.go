@@ -110,6 +110,7 @@ func manual(t *testing.T) map[string]string {
 func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 	t.Parallel()
 	pages, linked := manual(t), map[string]bool{"README.md": true}
+	pages["CHANGELOG.md"] = readPage(t, "CHANGELOG.md")
 	for name, page := range pages {
 		for _, link := range captures(`\]\(([^):]+)\)`, page) {
 			file, anchor, _ := strings.Cut(link, "#")
