@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"syscall"
 	"time"
 
 	"alicectl/agent/api"
@@ -84,15 +85,28 @@ func RemoveDead(ctx context.Context, endpoint string) error {
 	if err := checkDir(endpoint); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, liveCheckTimeout)
-	defer cancel()
-	if _, err := ask(ctx, endpoint, MethodStatus); !errors.Is(err, ErrNobody) {
+	if mayBeLive(ctx, endpoint) {
 		return fault.Errorf(fault.CodeOwned, "another Guardian listens at %s", endpoint)
 	}
 	if err := os.Remove(endpoint); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return nil
+}
+
+// mayBeLive gives the connection no deadline: the kernel answers at once, and a slow machine must not pass for a Guardian.
+func mayBeLive(ctx context.Context, endpoint string) bool {
+	conn, err := new(net.Dialer).DialContext(context.WithoutCancel(ctx), "unix", endpoint)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED) {
+		return false
+	}
+	if err == nil {
+		conn.Close()
+	}
+	ctx, cancel := context.WithTimeout(ctx, liveCheckTimeout)
+	defer cancel()
+	_, err = ask(ctx, endpoint, MethodStatus)
+	return !errors.Is(err, ErrNobody)
 }
 
 // Close stops listening, and removes the socket unless another has taken its name.
