@@ -31,7 +31,7 @@ type Copy struct {
 	share func(Item) (Stamp, bool)
 }
 
-// node is an entry that the target has. Its fields are exported for a Mirror's index.
+// node is an entry that the target has. A Mirror saves it as an indexRecord.
 type node struct {
 	// Type has only the type bits.
 	Type fs.FileMode

@@ -1,9 +1,7 @@
 package snapshot
 
 import (
-	"bufio"
 	"context"
-	"encoding/gob"
 	"errors"
 	"io"
 	"io/fs"
@@ -21,12 +19,8 @@ import (
 	"alicectl/registry/file"
 )
 
-const (
-	// indexVersion changes with the meaning of a node. An index of another version is dropped, which costs one full pass.
-	indexVersion = 1
-	// shareAfter is how long a file must have been left alone to be shared.
-	shareAfter = time.Hour
-)
+// shareAfter is how long a file must have been left alone to be shared.
+const shareAfter = time.Hour
 
 // MirrorOptions choose how a Mirror holds its files.
 type MirrorOptions struct {
@@ -46,13 +40,6 @@ type Mirror struct {
 	lock    *flock.Flock
 	tree    *mirrorTree
 	copy    *Copy
-}
-
-// index is what a Mirror keeps beside its tree.
-type index struct {
-	Version int
-	Options MirrorOptions
-	Root    *node
 }
 
 // OpenMirror opens the mirror in dir, which is made if need be and is all the mirror's own. It fails if another has it open.
@@ -105,9 +92,8 @@ func (m *Mirror) loadIndex() {
 		return
 	}
 	defer f.Close()
-	var saved index
-	if gob.NewDecoder(f).Decode(&saved) == nil && saved.Version == indexVersion && saved.Options == m.options && saved.Root != nil {
-		m.copy.root = saved.Root
+	if root, err := readIndex(f, m.options); err == nil {
+		m.copy.root = root
 	}
 }
 
@@ -148,11 +134,7 @@ func (m *Mirror) Save(ctx context.Context) error {
 		return err
 	}
 	defer pending.Discard()
-	out := bufio.NewWriter(pending)
-	if err := gob.NewEncoder(out).Encode(index{indexVersion, m.options, m.copy.root}); err != nil {
-		return err
-	}
-	if err := out.Flush(); err != nil {
+	if err := writeIndex(pending, m.options, m.copy.root); err != nil {
 		return err
 	}
 	return pending.Commit()
