@@ -107,10 +107,10 @@ type Replacement struct {
 // newest is kept whatever the dates say, and if it is incomplete no complete backup goes. An incomplete one
 // goes once as many others are newer as the largest of the counts. Days begin in zone.
 func (r Retention) Expired(newest BackupRecord, others []BackupRecord, zone *time.Location) (expired []BackupRecord) {
-	if r == (Retention{}) {
+	counts, periods := []int{r.Last, r.Daily, r.Weekly, r.Monthly}, [4][]string{}
+	if slices.Max(counts) <= 0 {
 		return nil
 	}
-	counts, periods := []int{r.Last, r.Daily, r.Weekly, r.Monthly}, [4][]string{}
 	for i, backup := range append([]BackupRecord{newest}, others...) {
 		keep := i < slices.Max(counts)
 		if backup.Complete {

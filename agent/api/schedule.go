@@ -62,9 +62,9 @@ func (r Repository) IsPath() bool {
 	return !regexp.MustCompile(`^[a-z][a-z0-9]*:`).MatchString(r.Location)
 }
 
-// Password is the one in the Location, or "".
+// Password is the one in the Location, or "". The user's name may be an email address.
 func (r Repository) Password() string {
-	if found := regexp.MustCompile(`://[^/:@]*:(.+)@`).FindStringSubmatch(r.Location); found != nil {
+	if found := regexp.MustCompile(`://[^/:]*:(.+)@`).FindStringSubmatch(r.Location); found != nil {
 		return found[1]
 	}
 	return ""
