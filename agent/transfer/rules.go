@@ -54,7 +54,7 @@ func isCopy(name, file string) bool {
 		rest, found := strings.CutPrefix(name, stem)
 		return found && strings.HasPrefix(rest, ".")
 	}
-	return extends(name, file) || (name[0] == '.' && extends(name[1:], strings.TrimSuffix(file, ".json")))
+	return extends(name, file) || extends(name, "."+strings.TrimSuffix(file, ".json"))
 }
 
 // rulePath is a path as the rules look at it. They see a directory before its content, and never look inside an excluded one.

@@ -51,6 +51,7 @@ func (f *fixture) addSecrets() (kept map[string]string) {
 			`{"a":{"args":["--token","","-v"],"env":{"LOGIN":"","TZ":"UTC","KEY":"${KEY}"}}}`,
 		},
 		workspaceDir + ".gitmodules":   {"\turl = https://ada:s3cret@example.com/a.git\n", "\turl = https://example.com/a.git\n"},
+		workspaceDir + "~":             {"made by a quoted ~", "made by a quoted ~"},
 		workspaceDir + ".env.example":  {"KEY=", "KEY="},
 		workspaceDir + "py/.env/bin/a": {"a virtual environment", "a virtual environment"},
 		workspaceDir + "cacert.pem":    {"-----BEGIN CERTIFICATE-----", "-----BEGIN CERTIFICATE-----"},
