@@ -84,10 +84,11 @@ func (s Series) names() (names []string, err error) {
 
 // parse describes those of the names that are of the series. Each Location is the name.
 func (s Series) parse(names []string) (backups []api.BackupRecord) {
-	form := regexp.MustCompile(`^` + regexp.QuoteMeta(s.prefix) + `\.(\d{4}-\d\d-\d\dT\d{6}Z)(\.incomplete)?\.tar\.zst(\.age)?$`)
+	form := regexp.MustCompile(`^\.(\d{4}-\d\d-\d\dT\d{6}Z)(\.incomplete)?\.tar\.zst(\.age)?$`)
 	for _, name := range names {
-		parts := form.FindStringSubmatch(name)
-		if parts == nil {
+		rest, isOurs := strings.CutPrefix(name, s.prefix)
+		parts := form.FindStringSubmatch(rest)
+		if !isOurs || parts == nil {
 			continue
 		}
 		if made, err := time.Parse(dateLayout, parts[1]); err == nil {
