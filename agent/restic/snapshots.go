@@ -130,14 +130,11 @@ type listedSnapshot struct {
 	Tags     []string  `json:"tags"`
 }
 
-func (r *Repository) list(ctx context.Context) (listed []listedSnapshot, err error) {
-	var out bytes.Buffer
-	if err := r.run(ctx, "", &out, "snapshots", "--json", "--no-lock", "--tag", tagOurs); err != nil {
-		return nil, err
-	}
+// readListing leaves out what has no id, and the old form of a snapshot whose tags were changed.
+func readListing(output []byte) (listed []listedSnapshot, err error) {
 	// Some versions first print a line about their cache.
-	if err := json.NewDecoder(bytes.NewReader(out.Bytes()[max(bytes.IndexByte(out.Bytes(), '['), 0):])).Decode(&listed); err != nil {
-		return nil, fault.Errorf(api.CodeRepository, "restic's list of the snapshots in %s cannot be read: %w", r, err)
+	if err := json.NewDecoder(bytes.NewReader(output[max(bytes.IndexByte(output, '['), 0):])).Decode(&listed); err != nil {
+		return nil, err
 	}
 	retagged := map[string]bool{} // a repository that is append-only keeps such a snapshot in its old form too
 	for _, one := range listed {
@@ -152,11 +149,23 @@ func isID(text string) bool {
 
 // Snapshots lists ours, newest first.
 func (r *Repository) Snapshots(ctx context.Context) ([]Snapshot, error) {
-	listed, err := r.list(ctx)
+	var out bytes.Buffer
+	if err := r.run(ctx, "", &out, "snapshots", "--json", "--no-lock", "--tag", tagOurs); err != nil {
+		return nil, err
+	}
+	snapshots, err := parseSnapshots(out.Bytes(), r.String())
+	if err != nil {
+		return nil, fault.Errorf(api.CodeRepository, "restic's list of the snapshots in %s cannot be read: %w", r, err)
+	}
+	return snapshots, nil
+}
+
+func parseSnapshots(output []byte, location string) ([]Snapshot, error) {
+	listed, err := readListing(output)
 	var snapshots []Snapshot
 	for _, one := range listed {
 		snapshot := Snapshot{original: one.Original, BackupRecord: api.BackupRecord{
-			CreatedAt: one.Time.UTC(), Location: r.String(), Snapshot: one.ID, Host: one.Hostname,
+			CreatedAt: one.Time.UTC(), Location: location, Snapshot: one.ID, Host: one.Hostname,
 			Complete: !slices.Contains(one.Tags, tagIncomplete), WithoutCredentials: slices.Contains(one.Tags, tagWithoutCredentials),
 		}}
 		for _, tag := range one.Tags {
