@@ -77,11 +77,17 @@ func fieldLine(name, value string) (string, error) {
 	}) {
 		return "", fmt.Errorf("the %s must be one line of text", name)
 	}
-	// Go's quotes are YAML's too and, unlike the library's, leave an emoji readable.
-	if plain, err := yaml.Marshal(value); err != nil || string(plain) != value+"\n" {
-		value = strconv.Quote(value)
+	if !isPlainText(value) {
+		value = strconv.Quote(value) // Go's quotes are YAML's too and, unlike the library's, leave an emoji readable
 	}
 	return name + ": " + value, nil
+}
+
+// isPlainText reports whether a value is read as that very text without quotes. To ask yaml.Marshal would link its writer into the agent.
+func isPlainText(value string) bool {
+	front, err := parseFront([]string{"name: " + value})
+	isVisible := !strings.ContainsFunc(value, func(r rune) bool { return !unicode.IsGraphic(r) })
+	return isVisible && err == nil && front.Content[1].Tag == "!!str" && front.Content[1].Value == value
 }
 
 // ending is how the file ends its lines.
