@@ -156,7 +156,7 @@ func TestReadsWriteNothing(t *testing.T) {
 		noError(t, err)
 		f.resolve(api.Selection{})
 		equal(t, f.snapshot(), before)
-		equal(t, exists(f.expand("ROOT/"+kernelLockName)), false)
-		equal(t, exists(f.Root()), config != "")
+		equal(t, file.Exists(f.expand("ROOT/"+kernelLockName)), false)
+		equal(t, file.Exists(f.Root()), config != "")
 	}
 }

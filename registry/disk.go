@@ -30,7 +30,7 @@ func readFile(path string) ([]byte, error) {
 	case fault.CodeOf(err) == api.CodeHomeFile:
 		return nil, errors.New("not a regular file")
 	}
-	return data, withoutPath(err)
+	return data, file.WithoutPath(err)
 }
 
 // checkNoBrokenLink fails if a symbolic link on the way to path has no target.
@@ -40,25 +40,12 @@ func checkNoBrokenLink(path string) error {
 		if err != nil {
 			continue
 		}
-		if info.Mode()&fs.ModeSymlink != 0 && !exists(dir) {
+		if info.Mode()&fs.ModeSymlink != 0 && !file.Exists(dir) {
 			return fmt.Errorf("the symbolic link %s leads nowhere", dir)
 		}
 		break
 	}
 	return nil
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}
-
-// withoutPath strips an error for a message that names the path itself.
-func withoutPath(err error) error {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return pathErr.Err
-	}
-	return err
 }
 
 // replaceFile always leaves the file private, since settings may hold secrets. If path

@@ -9,6 +9,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/registry/file"
 	"alicectl/registry/jsontree"
 )
 
@@ -78,12 +79,12 @@ func withEarlierExtras(extras *jsontree.Node, source []byte) (*jsontree.Node, er
 
 // saveExtras removes the file if there are none.
 func (r *Registry) saveExtras(extras *jsontree.Node) error {
-	file := r.extrasStore()
+	stored := r.extrasStore()
 	if len(extras.Members) > 0 {
-		return file.save(extras, r.checkExtras)
+		return stored.save(extras, r.checkExtras)
 	}
-	if err := os.Remove(file.path); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return fault.Wrap(withoutPath(err), "cannot remove %s", file.path)
+	if err := os.Remove(stored.path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return fault.Wrap(file.WithoutPath(err), "cannot remove %s", stored.path)
 	}
 	return nil
 }

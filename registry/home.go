@@ -13,6 +13,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/registry/file"
 )
 
 // projectsAt lists the projects whose home is this very directory.
@@ -96,11 +97,11 @@ func (r *Registry) claimHome(c *config, key, home string, product api.Product, r
 
 func makeHome(home string, product api.Product) error {
 	if err := os.MkdirAll(home, privateDir); err != nil {
-		return fault.Errorf(fault.CodeConfig, "cannot make the home %s: %w", home, withoutPath(err))
+		return fault.Errorf(fault.CodeConfig, "cannot make the home %s: %w", home, file.WithoutPath(err))
 	}
 	// It may have been there already, and will hold broker keys.
 	if err := os.Chmod(home, privateDir); err != nil {
-		return fault.Errorf(fault.CodeConfig, "cannot make the home %s private: %w", home, withoutPath(err))
+		return fault.Errorf(fault.CodeConfig, "cannot make the home %s private: %w", home, file.WithoutPath(err))
 	}
 	return stampProduct(home, product)
 }
@@ -109,7 +110,7 @@ func makeHome(home string, product api.Product) error {
 func checkUsable(dir string) error {
 	info, err := os.Stat(dir)
 	if err != nil {
-		return withoutPath(err)
+		return file.WithoutPath(err)
 	}
 	if !info.IsDir() {
 		return syscall.ENOTDIR
@@ -127,7 +128,7 @@ func isEmptyDir(dir string) (bool, error) {
 	entries, err := os.ReadDir(dir)
 	return !slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
 		return !slices.Contains([]string{".DS_Store", "Thumbs.db", "desktop.ini"}, entry.Name())
-	}), withoutPath(err)
+	}), file.WithoutPath(err)
 }
 
 func looksLikeHome(dir string) bool {
@@ -136,5 +137,5 @@ func looksLikeHome(dir string) bool {
 		"state/guardian.lock", "state/runtime.lock", "runtime/broker-packs",
 		"state/alicectl.lock", // the built-in Runtime leaves little else
 	}
-	return slices.ContainsFunc(signs, func(sign string) bool { return exists(filepath.Join(dir, sign)) })
+	return slices.ContainsFunc(signs, func(sign string) bool { return file.Exists(filepath.Join(dir, sign)) })
 }

@@ -104,6 +104,6 @@ func lockError(ctx context.Context, err error, path, hint string) error {
 	case errors.Is(err, context.DeadlineExceeded):
 		return fault.Errorf(fault.CodeConfigLocked, "the lock %s is still held after %v", path, lockWait).WithHint("%s", hint)
 	default:
-		return fault.Wrap(withoutPath(err), "cannot take the lock %s", path)
+		return fault.Wrap(file.WithoutPath(err), "cannot take the lock %s", path)
 	}
 }

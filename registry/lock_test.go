@@ -14,6 +14,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/registry/file"
 )
 
 const childVariable = "REGISTRY_TEST_CHILD"
@@ -115,7 +116,7 @@ func TestLockOfAKilledWriterIsCleared(t *testing.T) {
 	equal(t, f.abandonedLock(), f.expand("ROOT/"+sharedLockName))
 
 	noError(t, f.SetDefault(t.Context(), localPair("default")))
-	equal(t, exists(f.expand("ROOT/"+sharedLockName)), false)
+	equal(t, file.Exists(f.expand("ROOT/"+sharedLockName)), false)
 }
 
 func TestLockOfOpenAliceIsOnlyWaitedFor(t *testing.T) {
@@ -143,5 +144,5 @@ func TestCancelledContextChangesNothing(t *testing.T) {
 	equal(t, fault.CodeOf(err), fault.CodeCancelled)
 	_, err = f.Resolve(ctx, api.Selection{Home: "/srv/lab"}, api.Overrides{})
 	equal(t, fault.CodeOf(err), fault.CodeCancelled)
-	equal(t, exists(f.Root()), false)
+	equal(t, file.Exists(f.Root()), false)
 }

@@ -20,7 +20,7 @@ func TestMachineLifecycle(t *testing.T) {
 	f := newFixture(t, "")
 	given := MachineEntry{Label: " Build Box ", Target: "ada@box", SSHPort: 2222, IdentityFile: "~/.ssh/box"}
 	noError(t, f.CheckMachine(t.Context(), given))
-	equal(t, exists(f.Root()), false)
+	equal(t, file.Exists(f.Root()), false)
 	box, err := f.AddMachine(t.Context(), given)
 	noError(t, err)
 	equal(t, isHex(box.ID, 32), true)
@@ -44,7 +44,7 @@ func TestMachineLifecycle(t *testing.T) {
 		equal(t, removed, want)
 	}
 	f.wantJSON("ROOT/machines.json", `{"schemaVersion":1}`)
-	equal(t, exists(f.ConfigPath()), false)
+	equal(t, file.Exists(f.ConfigPath()), false)
 }
 
 func TestKeyFromLabel(t *testing.T) {

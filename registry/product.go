@@ -6,6 +6,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/registry/file"
 )
 
 func stampPath(home string) string {
@@ -39,7 +40,7 @@ func checkProduct(home string, wanted api.Product) error {
 func stampProduct(home string, product api.Product) error {
 	path := stampPath(home)
 	if err := ensureFile(path, fmt.Appendf(nil, "{\n  \"version\": 1,\n  \"product\": %q\n}\n", product)); err != nil {
-		return fault.Wrap(withoutPath(err), "cannot write %s", path)
+		return fault.Wrap(file.WithoutPath(err), "cannot write %s", path)
 	}
 	return checkProduct(home, product)
 }

@@ -8,6 +8,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/registry/file"
 )
 
 // setupRequest asks OpenAlice to make its standard Workspaces when it next starts.
@@ -125,7 +126,7 @@ func (r *Registry) describe(c *config, key string) api.Project {
 func requestSetup(home string) error {
 	path := filepath.Join(home, "workspace-setup.json")
 	if err := ensureFile(path, []byte(setupRequest)); err != nil {
-		return fault.Wrap(withoutPath(err), "cannot write %s", path)
+		return fault.Wrap(file.WithoutPath(err), "cannot write %s", path)
 	}
 	return nil
 }

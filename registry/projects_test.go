@@ -5,6 +5,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/registry/file"
 )
 
 func TestCreateListRemove(t *testing.T) {
@@ -39,7 +40,7 @@ func TestCreateListRemove(t *testing.T) {
 	removed, err := f.RemoveProject(t.Context(), "lab", nil)
 	noError(t, err)
 	equal(t, removed, lab)
-	equal(t, exists(stampPath(lab.Home)), true)
+	equal(t, file.Exists(stampPath(lab.Home)), true)
 	pair, _, err := f.Default(t.Context())
 	noError(t, err)
 	equal(t, pair, localPair("lab"))

@@ -72,7 +72,7 @@ func TestAWriteKeepsTheSchema(t *testing.T) {
 		_, err := f.RemoveProject(t.Context(), "brief", nil)
 		noError(t, err)
 		f.wantJSON("ROOT/config.json", fmt.Sprintf(config, "live"))
-		equal(t, exists(f.expand(extrasFile)), false)
+		equal(t, file.Exists(f.expand(extrasFile)), false)
 	}
 }
 
@@ -181,7 +181,7 @@ func TestSchema1GetsNoFieldThatItDoesNotKnow(t *testing.T) {
 	})
 	check()
 	f.create("other")
-	equal(t, exists(f.expand(extrasFile)), false)
+	equal(t, file.Exists(f.expand(extrasFile)), false)
 	check()
 }
 

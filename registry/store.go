@@ -75,7 +75,7 @@ func (s store) encode(root *jsontree.Node, read func(field)) ([]byte, error) {
 
 func (s store) write(data []byte) error {
 	if err := replaceFile(s.path, data); err != nil {
-		return fault.Wrap(withoutPath(err), "cannot write %s", s.path)
+		return fault.Wrap(file.WithoutPath(err), "cannot write %s", s.path)
 	}
 	return nil
 }

@@ -13,6 +13,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/registry/file"
 	"alicectl/registry/jsontree"
 )
 
@@ -62,21 +63,21 @@ func (r *Registry) RememberTargetPort(ctx context.Context, hash string, port int
 		}
 	}
 	return r.withWriteLock(ctx, func() error {
-		file := readTargets(path)
-		delete(file.Targets, hash)
-		newestFirst := slices.SortedFunc(maps.Keys(file.Targets), func(a, b string) int {
-			return cmp.Compare(file.Targets[b].UpdatedAt, file.Targets[a].UpdatedAt)
+		cache := readTargets(path)
+		delete(cache.Targets, hash)
+		newestFirst := slices.SortedFunc(maps.Keys(cache.Targets), func(a, b string) int {
+			return cmp.Compare(cache.Targets[b].UpdatedAt, cache.Targets[a].UpdatedAt)
 		})
 		for _, old := range newestFirst[min(len(newestFirst), keptTargets-1):] {
-			delete(file.Targets, old)
+			delete(cache.Targets, old)
 		}
-		file.Targets[hash] = targetEntry{LocalPort: port, UpdatedAt: api.Timestamp(time.Now())}
-		data, err := json.MarshalIndent(file, "", "  ")
+		cache.Targets[hash] = targetEntry{LocalPort: port, UpdatedAt: api.Timestamp(time.Now())}
+		data, err := json.MarshalIndent(cache, "", "  ")
 		if err == nil {
 			err = replaceFile(path, append(data, '\n'))
 		}
 		if err != nil {
-			return fault.Wrap(withoutPath(err), "cannot write %s", path)
+			return fault.Wrap(file.WithoutPath(err), "cannot write %s", path)
 		}
 		return nil
 	})
@@ -88,10 +89,10 @@ func (r *Registry) targetsPath() (string, error) {
 }
 
 func readTargets(path string) targetsFile {
-	var file targetsFile
-	if data, err := readFile(path); err != nil || json.Unmarshal(data, &file) != nil || file.Version != 1 || file.Targets == nil {
+	var cache targetsFile
+	if data, err := readFile(path); err != nil || json.Unmarshal(data, &cache) != nil || cache.Version != 1 || cache.Targets == nil {
 		return targetsFile{Version: 1, Targets: map[string]targetEntry{}}
 	}
-	maps.DeleteFunc(file.Targets, func(_ string, entry targetEntry) bool { return entry.LocalPort < 1 || entry.LocalPort > maxPort })
-	return file
+	maps.DeleteFunc(cache.Targets, func(_ string, entry targetEntry) bool { return entry.LocalPort < 1 || entry.LocalPort > maxPort })
+	return cache
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"alicectl/agent/api/fault"
+	"alicectl/registry/file"
 )
 
 const targetsPath = "~/.openalice/state/remote-targets.json"
@@ -41,5 +42,5 @@ func TestOnlyTheNewestTargetsAreKept(t *testing.T) {
 func TestRememberingAPortDoesNotBringBackAMissingHome(t *testing.T) {
 	f := newFixture(t, schema3(`"projects":{"default":{"home":"~/.openalice"}}`))
 	f.wantError(f.RememberTargetPort(t.Context(), "a", 30001), fault.CodeHomeMissing, "is missing")
-	equal(t, exists(f.expand("~/.openalice")), false)
+	equal(t, file.Exists(f.expand("~/.openalice")), false)
 }

@@ -13,6 +13,7 @@ import (
 	"syscall"
 
 	"alicectl/agent/api"
+	"alicectl/registry/file"
 )
 
 // largestFile is far above any real definition.
@@ -245,8 +246,5 @@ func readFile(path string) (string, error) {
 	default:
 		data, err = os.ReadFile(path)
 	}
-	if failure, ok := errors.AsType[*fs.PathError](err); ok {
-		err = failure.Err // whoever reports it names the file
-	}
-	return string(data), err
+	return string(data), file.WithoutPath(err)
 }

@@ -126,13 +126,9 @@ func properties(text string) map[string]string {
 
 // ShellLine is a command that can be pasted into a shell.
 func ShellLine(words ...string) string {
-	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789@%+=:,./_-"
 	spelled := make([]string, len(words))
 	for i, word := range words {
-		spelled[i] = word
-		if word == "" || strings.Trim(word, plain) != "" {
-			spelled[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
+		spelled[i] = api.ShellWord(word)
 	}
 	return strings.Join(spelled, " ")
 }

@@ -17,6 +17,7 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/agent/home"
+	"alicectl/registry/file"
 )
 
 // maxRounds bounds how often a directory is read in one pass. Each round after the first reads only what has changed.
@@ -51,7 +52,7 @@ func newPass(source Source, into *Copy) *pass {
 func (p *pass) run(ctx context.Context) (Result, error) {
 	root, err := p.openHome()
 	if err != nil {
-		return Result{}, fault.Errorf(fault.CodeHomeMissing, "the home %s cannot be read: %w", p.source.Dir, cause(err))
+		return Result{}, fault.Errorf(fault.CodeHomeMissing, "the home %s cannot be read: %w", p.source.Dir, file.WithoutPath(err))
 	}
 	defer root.file.Close()
 	if err := p.readDirectory(ctx, root); err != nil {
@@ -75,23 +76,23 @@ func (p *pass) openHome() (_ *directory, err error) {
 }
 
 func (p *pass) openDirectory(above *directory, item Item, at place) (*directory, error) {
-	file, err := at.open(unix.O_DIRECTORY)
+	opened, err := at.open(unix.O_DIRECTORY)
 	if err != nil {
 		return nil, err
 	}
-	dir := &directory{Item: item, above: above, file: file}
+	dir := &directory{Item: item, above: above, file: opened}
 	for name := range p.source.Elsewhere {
 		if parent(name) == item.Path {
 			dir.more = append(dir.more, path.Base(name))
 		}
 	}
 	var stat unix.Stat_t
-	if err = unix.Fstat(int(file.Fd()), &stat); err == nil {
+	if err = unix.Fstat(int(opened.Fd()), &stat); err == nil {
 		dir.describe(&stat)
 		err = dir.list()
 	}
 	if err != nil {
-		file.Close()
+		opened.Close()
 		return nil, err
 	}
 	dir.isGit = above != nil && isGitDir(item.Path, dir.has)
@@ -298,7 +299,7 @@ func (p *pass) bring(dir *directory, item Item, from string) (Item, place, error
 		stat, err = at.stat()
 	}
 	if err != nil {
-		return item, at, fmt.Errorf("it leads to %s: %w", named, cause(err))
+		return item, at, fmt.Errorf("it leads to %s: %w", named, file.WithoutPath(err))
 	}
 	if dir.isWithin(StampOf(&stat)) || target == "/" || below(p.home, target) {
 		return item, at, fmt.Errorf("it leads to %s, which holds the link itself", named)
@@ -306,14 +307,6 @@ func (p *pass) bring(dir *directory, item Item, from string) (Item, place, error
 	item.DiskPath, item.Brought = target, true
 	item.describe(&stat)
 	return item, at, nil
-}
-
-// cause drops the path from an error, since a report names the entry itself.
-func cause(err error) error {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return pathErr.Err
-	}
-	return err
 }
 
 // miss leaves out an entry that cannot be read.
@@ -333,10 +326,10 @@ func (p *pass) noteMissed(item Item, why error) error {
 		if _, isErrno := errors.AsType[syscall.Errno](why); isErrno && !errors.Is(why, fs.ErrNotExist) && !errors.Is(why, fs.ErrPermission) {
 			hint = fault.Explain(why).Hint
 		}
-		return fault.Errorf(api.CodeUnreadable, "%s cannot be read, and a copy is of no use without it: %w", p.nameInHome(item), cause(why)).
+		return fault.Errorf(api.CodeUnreadable, "%s cannot be read, and a copy is of no use without it: %w", p.nameInHome(item), file.WithoutPath(why)).
 			WithHint("%s", hint)
 	}
-	p.missed[item.Path] = cause(why).Error()
+	p.missed[item.Path] = file.WithoutPath(why).Error()
 	return nil
 }
 

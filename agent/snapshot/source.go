@@ -3,8 +3,8 @@ package snapshot
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -125,12 +125,7 @@ func (discard) Remove(context.Context, string) error      { return nil }
 type notes map[string]string
 
 func (n notes) list() (list api.PathList) {
-	paths := make([]string, 0, len(n))
-	for name := range n {
-		paths = append(paths, name)
-	}
-	slices.SortFunc(paths, strings.Compare)
-	for _, name := range paths {
+	for _, name := range slices.Sorted(maps.Keys(n)) {
 		list.Add(name, n[name])
 	}
 	return list

@@ -5,8 +5,10 @@ package file
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"syscall"
 
@@ -60,4 +62,12 @@ func Read(path string, limit int64) ([]byte, error) {
 		return nil, TooLarge(path, limit)
 	}
 	return content.Bytes(), nil
+}
+
+// WithoutPath is the cause of an error, for a message that names the file itself.
+func WithoutPath(err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathErr.Err
+	}
+	return err
 }

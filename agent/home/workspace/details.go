@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"alicectl/agent/home/statefile"
+	"alicectl/registry/file"
 )
 
 // MaxMetadataSize bounds each file that Details reads.
@@ -58,7 +59,7 @@ func metadataFile(dir string) string { return filepath.Join(dir, ".alice", "work
 
 // CheckPresent reports an active Workspace whose directory is gone, which would otherwise look empty.
 func (w Workspace) CheckPresent() []statefile.Problem {
-	if w.Lifecycle == Active && !exists(w.Dir) {
+	if w.Lifecycle == Active && !file.MayExist(w.Dir) {
 		return []statefile.Problem{statefile.ProblemOf(w.Dir, errMissing(w.Tag, w.Dir))}
 	}
 	return nil

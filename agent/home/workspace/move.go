@@ -125,7 +125,7 @@ func (t *tables) checkDirs(record jsontree.Node) error {
 				WithHint("correct the path in %s", t.CatalogFile())
 		}
 	}
-	switch isActive, isDeparted := exists(active), exists(departed); {
+	switch isActive, isDeparted := file.MayExist(active), file.MayExist(departed); {
 	case isActive && isDeparted:
 		return fault.Errorf(api.CodeConflict, "Workspace %s is both in %s and in %s", record.Text("tag"), active, departed).
 			WithHint("move away the directory that you do not want")
@@ -166,7 +166,7 @@ func (t *tables) finish(record *jsontree.Node) (Workspace, error) {
 
 func moving(from, to string) func() error {
 	return func() error {
-		if !exists(from) {
+		if !file.MayExist(from) {
 			return nil
 		}
 		if err := file.MakeDir(filepath.Dir(to)); err != nil {
@@ -177,12 +177,6 @@ func moving(from, to string) func() error {
 		}
 		return errors.Join(file.Sync(filepath.Dir(to)), file.Sync(filepath.Dir(from)))
 	}
-}
-
-// exists reports true if the path exists or cannot be checked.
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return !errors.Is(err, fs.ErrNotExist)
 }
 
 // Recover finishes the changes that a crash cut short, and returns their

@@ -13,6 +13,7 @@ import (
 	"alicectl/agent/home"
 	"alicectl/agent/home/statefile"
 	"alicectl/agent/proc"
+	"alicectl/registry/file"
 	"alicectl/registry/jsontree"
 )
 
@@ -170,7 +171,7 @@ func (s Store) CheckWritable(w Workspace) error {
 	if err := s.checkOurs(w.Dir); err != nil {
 		return err
 	}
-	if !exists(w.Dir) {
+	if !file.MayExist(w.Dir) {
 		return errMissing(w.Tag, w.Dir)
 	}
 	return nil

@@ -13,6 +13,7 @@ import (
 	"alicectl/agent/api/fault"
 	"alicectl/agent/home"
 	"alicectl/agent/proc"
+	"alicectl/registry/file"
 )
 
 func must(t *testing.T, err error) {
@@ -60,11 +61,11 @@ func lifecycleOnDisk(t *testing.T, s Store) Lifecycle {
 	registered := gjson.Get(read(s.RegistryFile()), "workspaces.#").Int()
 	readmes, _ := filepath.Glob(s.root + "/*/*/README.md")
 	all, problems := s.List()
-	if lifecycle == "" && registered == 0 && len(readmes)+len(all) == 0 && !exists(s.stagingRoot()) {
+	if lifecycle == "" && registered == 0 && len(readmes)+len(all) == 0 && !file.MayExist(s.stagingRoot()) {
 		return ""
 	}
 	if len(all) != 1 || problems != nil || (registered == 1) != (lifecycle == Active) || len(readmes) != 1 ||
-		readmes[0] != all[0].Dir+"/README.md" || exists(s.stagingRoot()) {
+		readmes[0] != all[0].Dir+"/README.md" || file.MayExist(s.stagingRoot()) {
 		t.Fatalf("%s in the catalog, %d in the registry, files in %v; listed as %+v %v", lifecycle, registered, readmes, all, problems)
 	}
 	return lifecycle
@@ -104,7 +105,7 @@ func TestACrashAtAnyStepLeavesTheChangeUndoneOrFinishable(t *testing.T) {
 				if _, err = c.change(t, crashing); err != nil && !errors.Is(err, errCrash) {
 					t.Fatal(err)
 				}
-				if dir := gjson.Get(read(s.RegistryFile()), "workspaces.0.dir").Str; dir != "" && !exists(dir) {
+				if dir := gjson.Get(read(s.RegistryFile()), "workspaces.0.dir").Str; dir != "" && !file.MayExist(dir) {
 					t.Errorf("after %d steps the registry lists %s, which is not there", steps, dir)
 				}
 				_, failure := s.Recover()
@@ -165,7 +166,7 @@ func TestWhatMayBeSomeoneElsesIsLeftAlone(t *testing.T) {
 	original, dir := recordedStore(t)
 	copied := newStore(t)
 	must(t, os.CopyFS(copied.root, os.DirFS(original.root)))
-	if _, err := copied.Offboard(t.Context(), "research", ""); fault.CodeOf(err) != api.CodeConflict || !exists(dir) {
+	if _, err := copied.Offboard(t.Context(), "research", ""); fault.CodeOf(err) != api.CodeConflict || !file.MayExist(dir) {
 		t.Errorf("offboarding from a copy of the home: %v", err)
 	}
 
