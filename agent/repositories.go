@@ -232,7 +232,7 @@ func (j *snapshotJob) take(ctx context.Context) (err error) {
 	if j.done.Scan, err = j.backup.Take(ctx, j.mirror.Update); err != nil {
 		return err
 	}
-	return transfer.FinishTree(j.mirror, j.done.Scan.Contents)
+	return j.backup.FinishTree(j.mirror, j.done.Scan.Contents)
 }
 
 // store tries again if a shared file was written while restic read it. That file is then new, and so is copied and not shared.
@@ -267,7 +267,7 @@ func (j *snapshotJob) storeOnce(ctx context.Context) error {
 	host, _ := os.Hostname()
 	backUp := func() (restic.Stored, error) {
 		j.watch.Stage("storing it in %s", j.repository)
-		return j.repository.Backup(ctx, j.log.MirrorDir(), transfer.TreeNames(), j.done.Scan.Contents, host, j.needsConfirming())
+		return j.repository.Backup(ctx, j.log.MirrorDir(), j.backup.StoredNames(), j.done.Scan.Contents, host, j.needsConfirming())
 	}
 	// Opening a repository is slow by design, so it is not opened beforehand to see whether it is there.
 	stored, err := backUp()

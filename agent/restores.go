@@ -162,7 +162,7 @@ func (a *Agent) preparePutBack(ctx context.Context, selection api.Selection, wat
 		return transfer.PutBack{}, nil, err
 	}
 	runtime := a.machine.Runtime(ctx, launch, watch)
-	putBack := transfer.PutBack{Watch: watch}
+	putBack := transfer.PutBack{Launch: launch, Watch: watch}
 	putBack.Project = api.SourceProject{ProjectID: launch.ID, Key: launch.Key.Value, Identity: backupIdentity(ctx, launch.ID)}
 	if putBack.Home, _, err = runtime.HomeToBackUp(ctx); err != nil {
 		return putBack, nil, fault.AsError(err).WithHint("mount its disk; a home that is lost is restored as a new project, with --to-project and --to-home")

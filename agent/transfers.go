@@ -87,7 +87,9 @@ func (a *Agent) source(ctx context.Context, params api.ScanParams, watch api.Wat
 		return source, nil, fault.Errorf(fault.CodeHomeMissing, "project %s has no home yet: %w", launch.Key.Value, err)
 	}
 	source.EnvLeftBehind = runtime.VariableNames(ctx)
-	if !params.Packing.Backup {
+	if params.Packing.Backup {
+		source.HoldSettings(launch)
+	} else {
 		source.TakeSettings(launch)
 	}
 	source.Inheritance = runtime.Inheritance(ctx)

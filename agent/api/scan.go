@@ -31,8 +31,12 @@ type Contents struct {
 	Withheld *Withheld `json:"withheld,omitempty"`
 	// Unreadable are sealed files that were taken without their key.
 	Unreadable []string `json:"unreadable,omitempty"`
-	// EnvLeftBehind names the variables that the source runs with, which are not in its home.
+	// EnvLeftBehind names the variables that the source runs with, which the copy lacks.
 	EnvLeftBehind []string `json:"envLeftBehind,omitempty"`
+	// SettingsLeftBehind are the keys of its other settings that the copy lacks.
+	SettingsLeftBehind []string `json:"settingsLeftBehind,omitempty"`
+	// HeldSettings are the keys of the settings that a backup holds. Their values are stored apart, and never shown.
+	HeldSettings []string `json:"heldSettings,omitempty"`
 	// Inheritance is nil in a backup of the first release.
 	Inheritance *Inheritance `json:"inheritance,omitempty"`
 }

@@ -167,7 +167,8 @@ type TransferResult struct {
 	OutsideLinks PathList `json:"outsideLinks,omitzero"`
 	// GitOutside is as in Contents.
 	GitOutside PathList `json:"gitOutside,omitzero"`
-	// SwitchedOff is what would have run on the new machine, and was not trusted.
+	// SwitchedOff is what would have run on the new machine, and was not trusted. After a restore it is the
+	// settings that were not applied, and each Path is the file that has their values.
 	SwitchedOff []Runnable `json:"switchedOff,omitempty"`
 	// KeptAside is where the retired home that was replaced is now.
 	KeptAside string `json:"keptAside,omitempty"`

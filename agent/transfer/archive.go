@@ -18,6 +18,7 @@ import (
 // A backup is a tar, compressed with zstd, that is written in one pass. Its members are:
 //
 //	alicectl-backup.jsonl    the Contents, with totals that are only expected
+//	alicectl-settings.json   the values of the settings, if the Contents name any
 //	home/                    and all that is in it
 //	alicectl-removed         now and then: the path of an earlier member, which has changed or gone since
 //	alicectl-backup.jsonl    the Contents as they turned out, and a line for each member in between
@@ -70,7 +71,7 @@ type archiveWriter struct {
 }
 
 // beginArchive writes all that comes before the home's entries.
-func beginArchive(w io.Writer, expected api.Contents, watch api.Watcher) (a *archiveWriter, err error) {
+func beginArchive(w io.Writer, expected api.Contents, held []heldSetting, watch api.Watcher) (a *archiveWriter, err error) {
 	a = &archiveWriter{progress: api.NewMeter(watch, expected.Totals), buffer: make([]byte, bufferSize), digest: sha256.New()}
 	if a.out, err = compress(w, zstd.SpeedDefault); err != nil {
 		return nil, err
@@ -80,6 +81,9 @@ func beginArchive(w io.Writer, expected api.Contents, watch api.Watcher) (a *arc
 	}
 	a.archive = tar.NewWriter(a.out)
 	if err := a.writeManifest(expected, bytes.NewReader(nil), 0); err != nil {
+		return nil, err
+	}
+	if err := a.writeSettings(held); err != nil {
 		return nil, err
 	}
 	return a, a.archive.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: archiveHome, Mode: privateDir, ModTime: wholeSecond()})
@@ -102,6 +106,14 @@ func (a *archiveWriter) writeManifest(contents api.Contents, lines io.Reader, si
 		return err
 	}
 	return a.writeMember(archiveManifest, io.MultiReader(&first, lines), int64(first.Len())+size)
+}
+
+func (a *archiveWriter) writeSettings(held []heldSetting) error {
+	line, err := encodeSettings(held)
+	if err != nil || len(held) == 0 {
+		return err
+	}
+	return a.writeMember(settingsMember, line, int64(line.Len()))
 }
 
 func (a *archiveWriter) list(entry api.Entry) error {

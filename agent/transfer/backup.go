@@ -82,7 +82,7 @@ func (b *Backup) Take(ctx context.Context, pass func(context.Context, snapshot.S
 // Archive writes the backup, and returns its checksum. If it fails, what it wrote is not a whole archive.
 func (b *Backup) Archive(ctx context.Context, w io.Writer, watch api.Watcher) (api.HomeScan, string, error) {
 	whole := sha256.New()
-	archive, err := beginArchive(io.MultiWriter(w, whole), b.Expected.Contents, watch)
+	archive, err := beginArchive(io.MultiWriter(w, whole), b.Expected.Contents, b.source.held, watch)
 	if err != nil {
 		return api.HomeScan{}, "", err
 	}

@@ -89,7 +89,7 @@ func streamedArchive(tb testing.TB, listing string) ([]byte, api.Contents) {
 	m, contents := listed(listing)
 	final := api.Contents{SchemaVersion: streamedVersion, Totals: api.Totals{Files: 1}}
 	var packed bytes.Buffer
-	archive, err := beginArchive(&packed, final, nil)
+	archive, err := beginArchive(&packed, final, nil, nil)
 	orFatal(tb, err)
 	check := checker{streamed: true}
 	for _, entry := range m.entries {

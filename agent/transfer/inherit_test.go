@@ -19,7 +19,7 @@ func (f *fixture) restoreEdited(edit func(*api.Contents)) {
 	backup, err := f.source.PlanBackup(f.Context())
 	f.must(err)
 	var archive bytes.Buffer
-	writer, err := beginArchive(&archive, backup.Expected.Contents, nil)
+	writer, err := beginArchive(&archive, backup.Expected.Contents, backup.source.held, nil)
 	f.must(err)
 	scan, err := backup.Take(f.Context(), snapshot.NewCopy(writer).Pass)
 	f.must(err)

@@ -25,6 +25,7 @@ import (
 	"alicectl/agent/desired"
 	"alicectl/agent/home"
 	"alicectl/agent/trading"
+	"alicectl/registry"
 	"alicectl/registry/file"
 )
 
@@ -35,11 +36,13 @@ const (
 )
 
 // PutBack replaces a project's home with one of its own backups. Going back in time never rewinds
-// a role, a mode, a ledger or a schedule, and never brings back a login that has been revoked.
+// a role, a mode, a setting, a ledger or a schedule, and never brings back a login that has been revoked.
 type PutBack struct {
 	Project api.SourceProject
 	Home    home.Home
-	Watch   api.Watcher
+	// Launch has the project's settings, which stay as they are.
+	Launch registry.Launch
+	Watch  api.Watcher
 }
 
 // Check refuses a home that cannot be swapped for another, or whose role is not known.
@@ -166,6 +169,7 @@ func (p PutBack) Apply(ctx context.Context, from Stored, digest string) (done ap
 				WithHint("run the same command again")
 		}
 		s.Inheritance = &api.Inheritance{} // carryOver gives the role and the mode
+		s.settingsOff = changedSettings(a.held, p.Launch)
 		if err := s.finish(ctx, nil); err != nil {
 			return err
 		}
@@ -173,7 +177,9 @@ func (p PutBack) Apply(ctx context.Context, from Stored, digest string) (done ap
 			return err
 		}
 		_ = os.Remove(filepath.Join(s.dir, pendingName)) // no registration follows; if it stays, so does an empty directory
-		done.KeptAt, err = swap(dir, s.root.Name())
+		if done.KeptAt, err = swap(dir, s.root.Name()); done.KeptAt != "" {
+			s.announceSettingsOff("the project keeps its present settings, and these were different in the backup")
+		}
 		return err
 	})
 	return done, err

@@ -47,11 +47,15 @@ func (r Receiver) RestoreFrom(ctx context.Context, from Stored) (result api.Tran
 		if err := s.unpackBackup(ctx, a); err != nil {
 			return err
 		}
+		// Without this machine's defaults, a few more settings are named than need be.
+		defaults, _ := r.Registry.Resolve(ctx, api.Selection{Home: s.receipt.DestinationHome}, api.Overrides{})
+		s.restoreSettings(a.held, defaults)
 		if err := s.finish(ctx, nil); err != nil {
 			return err
 		}
 		if result, err = s.publish(ctx); err == nil {
 			warnOfMissingPacks(home.Home{Dir: result.Receipt.DestinationHome}, r.Watch)
+			s.announceSettingsOff("these settings are not applied, since they choose what runs or belong to the original's machine")
 		}
 		return err
 	})

@@ -51,6 +51,8 @@ type Source struct {
 	// Settings travel in a transfer, and SettingsLeftBehind are the keys of those that cannot. See TakeSettings.
 	Settings           []api.SettingValue
 	SettingsLeftBehind []string
+	// held are the settings of a backup. See HoldSettings.
+	held []heldSetting
 	// Unmeasured spares the walk through what stays behind, which then has no size.
 	Unmeasured bool
 }
@@ -163,6 +165,8 @@ func (w *walker) finishScan(result snapshot.Result, began time.Time) {
 		WithoutCredentials: w.source.Packing.WithoutCredentials,
 		Unreadable:         w.unreadable,
 		EnvLeftBehind:      w.source.EnvLeftBehind,
+		SettingsLeftBehind: w.source.SettingsLeftBehind,
+		HeldSettings:       keysOf(w.source.held),
 		Inheritance:        w.source.inheritance(began),
 	}
 	if w.source.Packing.WithoutCredentials {

@@ -20,15 +20,17 @@ const (
 	maxSettings = 1000
 )
 
-// TakeSettings gives the source those of the project's own settings that mean the same on another machine.
-func (s *Source) TakeSettings(launch registry.Launch) {
+// savedSetting is one that config.json has for a project, or else for its whole machine.
+type savedSetting struct {
+	api.SettingValue
+	ofProject bool
+}
+
+func savedSettings(launch registry.Launch) (saved []savedSetting) {
 	add := func(key string, setting registry.Value[string]) {
-		switch {
-		case setting.Layer != api.LayerProject || setting.Value == "":
-		case settingTravels(key, setting.Value):
-			s.Settings = append(s.Settings, api.SettingValue{Key: key, Value: setting.Value})
-		default:
-			s.SettingsLeftBehind = append(s.SettingsLeftBehind, key)
+		isSet := setting.Value != "" || strings.HasPrefix(key, envPrefix)
+		if isSet && (setting.Layer == api.LayerProject || setting.Layer == api.LayerMachine) {
+			saved = append(saved, savedSetting{api.SettingValue{Key: key, Value: setting.Value}, setting.Layer == api.LayerProject})
 		}
 	}
 	text := func(value string, from api.Source) registry.Value[string] {
@@ -45,14 +47,30 @@ func (s *Source) TakeSettings(launch registry.Launch) {
 	add("path", launch.Path)
 	add("backupExclude", launch.BackupExclude)
 	for _, name := range slices.Sorted(maps.Keys(launch.Env)) {
-		value := launch.Env[name].Value
-		_, inHome := within(value, s.Home.Dir)
-		isPathHere := path.IsAbs(value) && !inHome && exists(value)
-		if launch.Env[name].Layer == api.LayerProject && !s.Packing.WithoutCredentials && !isPathHere && settingTravels(envPrefix+name, value) {
-			s.Settings = append(s.Settings, api.SettingValue{Key: envPrefix + name, Value: value})
-			s.EnvLeftBehind = slices.DeleteFunc(s.EnvLeftBehind, func(left string) bool { return left == name })
+		add(envPrefix+name, launch.Env[name])
+	}
+	return saved
+}
+
+// TakeSettings gives the source those of the project's own settings that mean the same on another machine.
+func (s *Source) TakeSettings(launch registry.Launch) {
+	for _, setting := range savedSettings(launch) {
+		switch isVariable := strings.HasPrefix(setting.Key, envPrefix); {
+		case !setting.ofProject || (isVariable && s.Packing.WithoutCredentials):
+		case s.travels(setting.SettingValue):
+			s.Settings = append(s.Settings, setting.SettingValue)
+			s.EnvLeftBehind = slices.DeleteFunc(s.EnvLeftBehind, func(left string) bool { return envPrefix+left == setting.Key })
+		case !isVariable: // a variable is in EnvLeftBehind
+			s.SettingsLeftBehind = append(s.SettingsLeftBehind, setting.Key)
 		}
 	}
+}
+
+// travels is settingTravels, and false too for a variable that names a file of this machine outside the home.
+func (s *Source) travels(setting api.SettingValue) bool {
+	_, inHome := within(setting.Value, s.Home.Dir)
+	isPathHere := strings.HasPrefix(setting.Key, envPrefix) && path.IsAbs(setting.Value) && !inHome && exists(setting.Value)
+	return !isPathHere && settingTravels(setting.Key, setting.Value)
 }
 
 // settingTravels is false for the mode and the time zone, which are in the Inheritance.
@@ -88,9 +106,7 @@ func (s *stage) takeSettings(given []api.SettingValue) error {
 			return refused("%.64q is no setting that a transfer carries", setting.Key)
 		}
 		found, runs := runnableSetting(setting)
-		if rest, inHome := within(setting.Value, s.Source.Home); inHome && path.IsAbs(s.Source.Home) {
-			setting.Value = path.Join(s.receipt.DestinationHome, rest)
-		}
+		setting = s.moved(setting)
 		if runs && !s.trusts(found) {
 			s.settingsOff = append(s.settingsOff, setting)
 		} else {
@@ -106,6 +122,14 @@ func (s *stage) takeSettings(given []api.SettingValue) error {
 		return fault.Wrap(err, "a setting of the source cannot be used here")
 	}
 	return nil
+}
+
+// moved leads a path in the old home into the new one.
+func (s *stage) moved(setting api.SettingValue) api.SettingValue {
+	if rest, inHome := within(setting.Value, s.Source.Home); inHome && path.IsAbs(s.Source.Home) {
+		setting.Value = path.Join(s.receipt.DestinationHome, rest)
+	}
+	return setting
 }
 
 // checkStart fails if the project must be able to start in that home, and could not.

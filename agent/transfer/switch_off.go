@@ -45,7 +45,7 @@ func (s *stage) findUntrusted(ctx context.Context, entries []api.Entry) (files [
 // switchOff gives each file that would run something another name, and leaves in its place what is harmless in it.
 func (s *stage) switchOff(ctx context.Context) error {
 	if s.restoring {
-		return nil
+		return s.keepSettingsOff()
 	}
 	files, found, err := s.findUntrusted(ctx, s.entries)
 	if err != nil {
@@ -77,14 +77,21 @@ func (s *stage) switchOff(ctx context.Context) error {
 		found = append(found, off)
 	}
 	s.switchedOff = found[:min(len(found), maxWithheld)]
+	_, err = s.writeSettingsOff()
+	return err
+}
+
+// writeSettingsOff returns the file's name in the home, or "" if none is needed.
+func (s *stage) writeSettingsOff() (string, error) {
 	if len(s.settingsOff) == 0 {
-		return nil
+		return "", nil
 	}
 	content, err := json.MarshalIndent(s.settingsOff, "", "  ")
 	if err != nil {
-		return err
+		return "", err
 	}
-	return s.root.WriteFile(s.offName(settingsFile), append(content, '\n'), file.Private)
+	name := s.offName(settingsFile)
+	return name, s.root.WriteFile(name, append(content, '\n'), file.Private)
 }
 
 // untrustedInstallationDirs are those that an untrusted source has filled, where OpenAlice keeps what it runs or the user's PATH may lead.

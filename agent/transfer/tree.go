@@ -20,16 +20,24 @@ import (
 	"alicectl/registry/file"
 )
 
-// A tree is a backup as plain files, for restic to store: the Contents in treeManifest, and the home beside that.
+// A tree is a backup as plain files, for restic to store: the Contents in treeManifest, and any settingsMember and the home beside that.
 // It has no checksums, since restic has its own.
 const treeManifest = "alicectl-backup.json"
 
-// TreeNames are what is to be stored from the directory of a mirror.
+// TreeNames are at the top of every tree.
 func TreeNames() []string { return []string{treeManifest, strings.TrimSuffix(archiveHome, "/")} }
+
+// StoredNames are what is to be stored from the directory of a mirror.
+func (b *Backup) StoredNames() []string {
+	if len(b.source.held) == 0 {
+		return TreeNames()
+	}
+	return append(TreeNames(), settingsMember)
+}
 
 // FinishTree makes a tree of a mirror that Take has just filled. The home in it gets its role and mode here,
 // so that one which is restored with restic alone is a standby too. None of the files that this replaces is shared.
-func FinishTree(mirror *snapshot.Mirror, contents api.Contents) error {
+func (b *Backup) FinishTree(mirror *snapshot.Mirror, contents api.Contents) error {
 	copied := home.Home{Dir: mirror.Dir()}
 	countSettings(copied, &contents.Totals, -1)
 	if _, unreadable := trading.SavedMode(copied); unreadable != nil { // the Inheritance then says lite
@@ -41,6 +49,14 @@ func FinishTree(mirror *snapshot.Mirror, contents api.Contents) error {
 		return err
 	}
 	countSettings(copied, &contents.Totals, 1)
+	settings, err := encodeSettings(b.source.held)
+	if err != nil {
+		return err
+	}
+	// It is written even with none, so that no earlier value stays.
+	if err := os.WriteFile(filepath.Join(filepath.Dir(mirror.Dir()), settingsMember), settings.Bytes(), file.Private); err != nil {
+		return err
+	}
 	var line strings.Builder
 	if err := writeLine(&line, contents); err != nil {
 		return err

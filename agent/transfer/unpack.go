@@ -39,6 +39,8 @@ func (nowhere) remove(string) error { return nil }
 type archiveReader struct {
 	// Contents are final only once unpack has succeeded.
 	api.Contents
+	// held are the backup's settings, once unpack has begun.
+	held []heldSetting
 	// listed is set if the archive begins with its list.
 	listed *manifest
 	// tree is set for the tar of a tree, which has no decoder.
@@ -99,6 +101,9 @@ func (a *archiveReader) expect(wanted *tar.Header) error {
 
 // unpack reads the archive to its very end. Only then have the entries been checked against their checksums.
 func (a *archiveReader) unpack(ctx context.Context, into unpacker) error {
+	if err := a.readSettings(); err != nil {
+		return err
+	}
 	if err := a.expect(&tar.Header{Typeflag: tar.TypeDir, Name: archiveHome}); err != nil {
 		return err
 	}

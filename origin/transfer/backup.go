@@ -200,9 +200,13 @@ func recordBackup(ctx context.Context, o *origin.Origin, target origin.Target, d
 func backupWarnings(scan api.HomeScan) []string {
 	warnings := slices.Concat(scan.Notes, ContentWarnings(scan.Contents),
 		each(scan.GitOutside, "the repository %s %s, which is outside the home and not in the backup"))
-	if len(scan.EnvLeftBehind) > 0 {
+	switch names := strings.Join(slices.Concat(scan.EnvLeftBehind, scan.SettingsLeftBehind), ", "); {
+	case names == "":
+	case scan.WithoutCredentials:
+		warnings = append(warnings, "the values of these settings or variables may be secrets, and are left out: "+names)
+	default:
 		warnings = append(warnings,
-			"the values of these env settings or variables are not in the backup, so save them yourself: "+strings.Join(scan.EnvLeftBehind, ", "))
+			"these variables come from a shell or a service, and are not in the backup: "+names+"; backups hold those that you save with config set env.NAME")
 	}
 	return warnings
 }

@@ -58,6 +58,10 @@ func announceRestore(to origin.Machine, received api.TransferResult, watch api.W
 	if len(contents.EnvLeftBehind) > 0 {
 		watch.Notice(fault.Advice{}, "%s", envWarning(contents.EnvLeftBehind))
 	}
+	if len(contents.SettingsLeftBehind) > 0 {
+		watch.Notice(fault.Advice{Hint: "set those that the copy needs with config set"},
+			"these settings are not in the backup: %s", shortList(contents.SettingsLeftBehind))
+	}
 	for _, warning := range append(ContentWarnings(contents), arrivalWarnings(received)...) {
 		watch.Notice(fault.Advice{}, "%s", warning)
 	}

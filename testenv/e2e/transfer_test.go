@@ -166,15 +166,15 @@ func TestVariablesThatStayBehindAreNamedAndNeverShown(t *testing.T) {
 	u.Env = u.Env.With("OPENALICE_DESK", "night-desk")
 	u.Must("up")
 	u.Env = u.Env.Without("OPENALICE_DESK")
-	const names = ": BROKER_KEY, OPENALICE_DESK"
 	plan := u.Run(transferTo("local", "~/lab", "--plan", "--without-credentials")...)
 	backup := u.Must(words("project backup --stop-source --no-encrypt --output a.tar.zst")...)
 	restore := u.Must(words("project restore a.tar.zst --to-project back --to-home ~/back")...)
 	done := u.Must(transferTo("local", "~/lab", "--yes", "--stop-source", "--json")...)
 	u.Contains(done.Field("plan.notes")+done.Field("plan.settings"), "not copied: OPENALICE_DESK;", "env.BROKER_KEY")
-	for _, said := range []string{plan.Stdout, backup.Stderr, restore.Stderr} {
-		u.Contains(said, names)
-	}
+	u.Contains(plan.Stdout, ": BROKER_KEY, OPENALICE_DESK")
+	u.Contains(backup.Stderr, "not in the backup: OPENALICE_DESK;")
+	u.Contains(restore.Stderr, "not copied: OPENALICE_DESK;")
+	u.Equal("the restored setting", u.savedSetting("back", "env.BROKER_KEY"), testuser.BrokerSecret)
 	for _, result := range []testuser.Result{plan, backup, restore, done} {
 		u.Lacks(result.Stdout+result.Stderr, testuser.BrokerSecret, "night-desk")
 	}
