@@ -122,7 +122,7 @@ func recoverChange[Params, Result any](
 	result, err := backoff.RetryWithData(func() (Result, error) {
 		result, err := call(ctx, o, machine, method, params, wait, options)
 		unanswered = isLinkFault(err)
-		if !isTransient(err) {
+		if !IsOutage(err) {
 			err = backoff.Permanent(err)
 		}
 		return result, err
@@ -145,11 +145,15 @@ func reconnectPauses() *backoff.ExponentialBackOff {
 
 func historyCommand(id string) fault.Action { return fault.OnMachine("history", "--operation-id", id) }
 
-// isTransient reports whether trying again may help. After a refused login it would not.
-func isTransient(err error) bool {
+// IsOutage reports whether a machine cannot be reached for now, so that trying again may help.
+func IsOutage(err error) bool {
 	code := fault.CodeOf(err)
 	return code == fault.CodeLinkLost || code == fault.CodeSSHUnavailable
 }
+
+// IsRefusal reports whether a machine cannot be reached until someone fixes something, such as a key.
+// Trying again soon would not help, and may get the user's address banned.
+func IsRefusal(err error) bool { return isLinkFault(err) && !IsOutage(err) }
 
 // isLinkFault reports whether err is a failure to reach an agent, and not an error from the agent.
 func isLinkFault(err error) bool {

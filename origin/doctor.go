@@ -87,13 +87,18 @@ func (o *Origin) Doctor(ctx context.Context, selectors Selectors, wait time.Dura
 	return report, err
 }
 
+// DoctorTarget is Doctor for a project that has been found already.
+func (o *Origin) DoctorTarget(ctx context.Context, target Target) (Report, error) {
+	report, err := o.examine(ctx, target, nil, api.DefaultStatusWait, nil)
+	if err != nil && ctx.Err() == nil {
+		return report.cutShort(err), nil
+	}
+	return report, err
+}
+
 // DoctorAll examines every project of the enabled machines.
 func (o *Origin) DoctorAll(ctx context.Context, machines []Machine, wait time.Duration) ([]Report, error) {
-	machines = slices.Clone(machines)
-	for i := range machines {
-		machines[i] = machines[i].WithoutUpload()
-	}
-	reports, err := everyProject(ctx, o, machines, wait+doctorSlack, func(ctx context.Context, target Target, err error) Report {
+	reports, err := everyProject(ctx, o, withoutUpload(machines), wait+doctorSlack, func(ctx context.Context, target Target, err error) Report {
 		report, err := o.examine(ctx, target, err, wait, nil)
 		if err != nil {
 			return report.cutShort(err)
@@ -127,6 +132,23 @@ func (o *Origin) examine(ctx context.Context, target Target, unresolved error, w
 		report.Checks = append(report.Checks, o.examineUnretired(ctx, target, diagnosis.Status)...)
 	}
 	return report, err
+}
+
+// examineOwnConfig checks this computer's config.json while the project is on another.
+// The Default is kept here, and so is the openalice that the user types.
+func (o *Origin) examineOwnConfig(ctx context.Context) []api.Check {
+	const id = "origin.openalice"
+	sharing, err := Ask(ctx, o, Local(), api.MethodCheckSharing, api.None{}, doctorSlack, nil)
+	if err != nil {
+		return []api.Check{api.Unverified.Because(id, err)}
+	}
+	readable := sharing.Readable
+	readable.ID = id
+	readable.Summary = "on this computer, " + readable.Summary
+	for i, action := range readable.Next {
+		readable.Next[i] = fault.Command(action.Args...) // without the other machine's selector
+	}
+	return []api.Check{readable, sharing.Default}
 }
 
 // isFinding reports whether err is a problem of the machine, and not a mistake in the command.

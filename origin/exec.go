@@ -30,7 +30,7 @@ func (o *Origin) OpenGateway(ctx context.Context, target Target, selectors Selec
 	// A command typed in a Workspace's terminal is attributed to that Workspace, unless it selects a project.
 	if target.Machine.IsLocal() && selectors == (Selectors{}) {
 		scope.Attribution = api.Attribution{
-			Workspace: o.getenv("AQ_WS_ID"), Run: o.getenv("AQ_RUN_ID"), Session: o.getenv("AQ_SESSION_ID"),
+			Workspace: o.Getenv("AQ_WS_ID"), Run: o.Getenv("AQ_RUN_ID"), Session: o.Getenv("AQ_SESSION_ID"),
 		}
 	}
 	manifest, err := Ask(ctx, o, target.Machine, api.MethodExecManifest, scope, 0, watch)

@@ -94,6 +94,28 @@ func (o *Origin) ReadFleet(ctx context.Context, machines []Machine, wait time.Du
 	return readings, ctx.Err()
 }
 
+// ReadTarget is ReadFleet for one pinned project, which need not be registered.
+func (o *Origin) ReadTarget(ctx context.Context, target Target, wait time.Duration) Reading {
+	reading := Reading{Machine: target.Machine, Connection: health.Online}
+	o.each(ctx, []Machine{target.Machine}, wait, func(ctx context.Context, _ int) {
+		project := api.ProjectStatus{Project: api.Project{Key: target.Selection.Project, Home: target.Selection.Home}}
+		var err error
+		if project.StatusResult, err = o.Status(ctx, target, wait, nil); err != nil {
+			reading.Connection = ConnectionAfter(err)
+			if reading.Connection != health.Online {
+				reading.Issue = fault.AsError(err)
+				return
+			}
+			project.Error = fault.AsError(err)
+		}
+		reading.Inventory.Projects = []api.ProjectStatus{project}
+	})
+	if target.Machine.IsLocal() {
+		reading.Connection = health.Local
+	}
+	return reading
+}
+
 // ListFleet lists the projects of all the machines at once, each within its own deadline. listed is called
 // with a machine's index as soon as that machine has answered or failed, from several goroutines.
 func (o *Origin) ListFleet(ctx context.Context, machines []Machine, listed func(int, []api.Project, error)) {

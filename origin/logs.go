@@ -63,7 +63,7 @@ func (o *Origin) FollowLogs(ctx context.Context, target Target, query api.LogQue
 			agent.Close()
 			err = fault.Errorf(fault.CodeLinkLost, "the agent was warned to stop")
 		}
-		if params.Cursor == nil || !isTransient(err) || target.Machine.IsLocal() {
+		if params.Cursor == nil || !IsOutage(err) || target.Machine.IsLocal() {
 			return backoff.Permanent(err)
 		}
 		if !lost {
@@ -95,7 +95,7 @@ func (o *Origin) FollowAllLogs(ctx context.Context, machines []Machine, query ap
 			var warned sync.Once
 			projects, err := backoff.RetryNotifyWithData(func() ([]api.Project, error) {
 				projects, err := o.Projects(ctx, machine, nil)
-				if !isTransient(err) {
+				if !IsOutage(err) {
 					err = backoff.Permanent(err)
 				}
 				return projects, err

@@ -54,6 +54,14 @@ func (m Machine) WithoutUpload() Machine {
 	return m
 }
 
+func withoutUpload(machines []Machine) []Machine {
+	machines = slices.Clone(machines)
+	for i := range machines {
+		machines[i].noUpload = true
+	}
+	return machines
+}
+
 // Unattended is m for work that nobody is watching: reaching it asks no question.
 func (m Machine) Unattended() Machine {
 	m.unattended, m.background = true, false

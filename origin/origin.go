@@ -56,19 +56,19 @@ type Origin struct {
 func New(options Options) (*Origin, error) {
 	o := &Origin{options: options}
 	var err error
-	if o.registry, err = registry.Open(o.getenv); err != nil {
+	if o.registry, err = registry.Open(o.Getenv); err != nil {
 		return nil, err
 	}
 	if options.ReadOnly {
 		o.registry.RefuseWrites(errReadOnly("change the configuration"))
 	}
-	if file := cmp.Or(options.SSHConfig, o.getenv("ALICECTL_SSH_CONFIG")); file != "" {
+	if file := cmp.Or(options.SSHConfig, o.Getenv("ALICECTL_SSH_CONFIG")); file != "" {
 		if o.options.SSHConfig, err = o.LocalPath(file); err != nil {
 			return nil, err
 		}
 	}
 	keep := options.Keep
-	if text := o.getenv("ALICECTL_KEEP"); text != "" && keep == nil {
+	if text := o.Getenv("ALICECTL_KEEP"); text != "" && keep == nil {
 		if keep = ParseKeep(text); keep == nil {
 			return nil, fault.Errorf(fault.CodeUsage, "ALICECTL_KEEP must be %s, not %q", KeepForm, text).
 				WithHint("correct it, or unset it")
@@ -86,12 +86,10 @@ func New(options Options) (*Origin, error) {
 func (o *Origin) Close() { o.links.Close() }
 
 // Getenv is a variable of this process.
-func (o *Origin) Getenv(name string) string { return o.getenv(name) }
-
-func (o *Origin) getenv(name string) string { return api.Getenv(o.options.Environ, name) }
+func (o *Origin) Getenv(name string) string { return api.Getenv(o.options.Environ, name) }
 
 // Actor names this user in a machine's history of changes.
 func (o *Origin) Actor() string {
 	hostname, _ := os.Hostname()
-	return cmp.Or(o.getenv("USER"), o.getenv("LOGNAME"), "uid "+strconv.Itoa(os.Getuid())) + "@" + hostname
+	return cmp.Or(o.Getenv("USER"), o.Getenv("LOGNAME"), "uid "+strconv.Itoa(os.Getuid())) + "@" + hostname
 }

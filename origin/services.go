@@ -2,7 +2,6 @@ package origin
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"alicectl/agent/api"
@@ -93,11 +92,7 @@ type TargetAudit struct {
 
 // AuditServices audits every project of the enabled machines.
 func (o *Origin) AuditServices(ctx context.Context, machines []Machine, wait time.Duration) ([]TargetAudit, error) {
-	machines = slices.Clone(machines)
-	for i := range machines {
-		machines[i] = machines[i].WithoutUpload()
-	}
-	return everyProject(ctx, o, machines, wait+doctorSlack, func(ctx context.Context, target Target, err error) TargetAudit {
+	return everyProject(ctx, o, withoutUpload(machines), wait+doctorSlack, func(ctx context.Context, target Target, err error) TargetAudit {
 		result := TargetAudit{Target: target}
 		if err == nil {
 			result.Audit, err = o.AuditService(ctx, target, "", wait, nil)

@@ -58,10 +58,3 @@ func (s Session) Done() <-chan struct{} {
 	}
 	return s.link.Done()
 }
-
-// IsRefusal reports whether a machine cannot be reached until someone fixes something, such as a key.
-// Trying again soon would not help, and may get the user's address banned.
-func IsRefusal(err error) bool { return isLinkFault(err) && !isTransient(err) }
-
-// IsOutage reports whether a machine cannot be reached for now.
-func IsOutage(err error) bool { return isTransient(err) }

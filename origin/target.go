@@ -23,6 +23,22 @@ type Target struct {
 	Selection api.Selection
 }
 
+// Pair is the keys of the target's machine and project.
+func (t Target) Pair() api.Pair {
+	return api.Pair{Machine: t.Machine.Key, Project: t.Selection.Project}
+}
+
+// Pinned selects exactly the project and the home that status describes,
+// whatever the Default, the environment or the settings say later.
+func (t Target) Pinned(status api.Status) Target {
+	// A Runtime reports the key that it was started under, which need not be the one that is registered now.
+	t.Selection = api.Selection{Project: cmp.Or(t.Selection.Project, status.AliceProject.Key), Home: status.Home, Exact: true}
+	return t
+}
+
+// Hash is the name under which a pinned target's port is remembered.
+func (t Target) Hash() string { return registry.TargetHash(t.Machine.MachineEntry, t.Selection.Home) }
+
 // Machine is the machine that a selector names, this one for "".
 func (o *Origin) Machine(ctx context.Context, selector string) (Machine, error) {
 	if selector == "" || selector == api.LocalMachine {
@@ -35,6 +51,28 @@ func (o *Origin) Machine(ctx context.Context, selector string) (Machine, error) 
 		return Machine{}, &unknown
 	}
 	return Machine{MachineEntry: machine}, err
+}
+
+// MachineByKey finds a machine by its key alone, never by its label or destination.
+func (o *Origin) MachineByKey(ctx context.Context, key string) (Machine, error) {
+	if key == api.LocalMachine {
+		return Local(), nil
+	}
+	machine, err := o.registry.MachineByKey(ctx, key)
+	if errors.Is(err, registry.ErrUnknownMachine) {
+		err = fault.Errorf(fault.CodeUsage, "no machine has the key %q", key).Try(fault.Command("machine", "list"))
+	}
+	return Machine{MachineEntry: machine}, err
+}
+
+// TargetByKeys is the target that a pair of keys names.
+func (o *Origin) TargetByKeys(ctx context.Context, pair api.Pair) (Target, error) {
+	if !registry.ValidKey(pair.Machine) || !registry.ValidKey(pair.Project) {
+		return Target{}, fault.Errorf(fault.CodeUsage, "a machine and a project are named by their keys").
+			WithHint("a key is up to 32 of a-z, 0-9, _ and -, and begins with a letter")
+	}
+	machine, err := o.MachineByKey(ctx, pair.Machine)
+	return Target{Machine: machine, Selection: api.Selection{Project: pair.Project, Exact: true}}, err
 }
 
 // Resolve finds the target of a command. It reads the Default only if nothing
@@ -72,15 +110,21 @@ func (o *Origin) Resolve(ctx context.Context, selectors Selectors) (Target, erro
 // Default: the one given, else on this machine OPENALICE_HOME, else ~/.openalice.
 func (o *Origin) HomeTarget(machine Machine, home string) (Target, error) {
 	if machine.IsLocal() {
-		home = cmp.Or(home, o.getenv("OPENALICE_HOME"))
+		home = cmp.Or(home, o.Getenv("OPENALICE_HOME"))
 	}
 	home, err := o.Path(machine, cmp.Or(home, "~/.openalice"))
 	return Target{Machine: machine, Selection: api.Selection{Home: home, Exact: true}}, err
 }
 
+// HasExplicitTarget reports whether a flag or a variable names the project, so that the Default is not used.
+func (o *Origin) HasExplicitTarget(selectors Selectors) bool {
+	isLocal := selectors.Machine == "" || selectors.Machine == api.LocalMachine
+	return selectors.Project != "" || selectors.Home != "" || (isLocal && o.environmentSelects())
+}
+
 // environmentSelects reports whether a variable names a local project, which the local agent then reads for itself.
 func (o *Origin) environmentSelects() bool {
-	return o.getenv("OPENALICE_HOME") != "" || o.getenv("OPENALICE_PROJECT") != "" || o.getenv("OPENALICE_INSTANCE") != ""
+	return o.Getenv("OPENALICE_HOME") != "" || o.Getenv("OPENALICE_PROJECT") != "" || o.Getenv("OPENALICE_INSTANCE") != ""
 }
 
 func (o *Origin) defaultMachine(ctx context.Context, pair api.Pair) (Machine, error) {

@@ -90,12 +90,9 @@ func (o *Origin) examineUnretired(ctx context.Context, target Target, status api
 	if err != nil {
 		return []api.Check{api.Unverified.Because(id, err)}
 	}
-	for i := range machines {
-		machines[i] = machines[i].WithoutUpload()
-	}
 	ctx, cancel := context.WithTimeout(ctx, aliasLimit)
 	defer cancel()
-	readings, _ := o.ReadFleet(ctx, machines, 0, nil) // a machine that is late is one that does not answer
+	readings, _ := o.ReadFleet(ctx, withoutUpload(machines), 0, nil) // a machine that is late is one that does not answer
 	var homeID string
 	for _, reading := range readings {
 		if row, listed := reading.CopyAt(api.Place{Home: status.Home}, status.Trading.Accounts, ""); listed && reading.Machine.Key == target.Machine.Key {

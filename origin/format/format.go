@@ -1,9 +1,7 @@
-// Package format spells counts and sizes for the CLI and the UIs, reads the times that a user types, and decodes text that an editor saved.
+// Package format spells counts and sizes for the CLI and the UIs, and reads the times that a user types.
 package format
 
-import (
-	"fmt"
-)
+import "fmt"
 
 // Count is a number and its noun, whose plural ends in s.
 func Count(n int, noun string) string {
