@@ -24,8 +24,8 @@ func (u *ui) addMachine() {
 		intro: "A small agent is uploaded to it over SSH, now and after each upgrade. It needs no root, and nothing is started.",
 	}
 	f.submit = func() {
-		target := strings.TrimSpace(destination.Text())
-		name := cmp.Or(strings.TrimSpace(label.Text()), target[strings.LastIndexByte(target, '@')+1:])
+		target := destination.trimmed()
+		name := cmp.Or(label.trimmed(), target[strings.LastIndexByte(target, '@')+1:])
 		var added origin.Machine
 		u.runTask(task{
 			title: "Adding " + name,

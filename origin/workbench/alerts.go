@@ -67,7 +67,7 @@ func (u *ui) addAlert(machine origin.Machine) {
 	}
 	f.submit = func() {
 		add := op.AddAlert{
-			Name: strings.TrimSpace(name.Text()), URL: strings.TrimSpace(url.Text()), Format: api.AlertFormat(strings.TrimSpace(kind.Text())),
+			Name: name.trimmed(), URL: url.trimmed(), Format: api.AlertFormat(kind.trimmed()),
 		}
 		if err := add.Check([]origin.Machine{machine}); err != nil {
 			u.showError(err)

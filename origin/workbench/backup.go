@@ -3,7 +3,6 @@ package workbench
 import (
 	"cmp"
 	"context"
-	"strings"
 
 	"alicectl/agent/api"
 	"alicectl/origin"
@@ -37,8 +36,8 @@ func (u *ui) openBackup(s subject) {
 		intro: "Give a file on this computer, or a directory for a dated name. The project goes on trading.",
 	}
 	f.submit = func() {
-		request := transfer.BackupRequest{Output: cmp.Or(strings.TrimSpace(output.Text()), defaultBackupDir)}
-		switch key := strings.TrimSpace(recipient.Text()); {
+		request := transfer.BackupRequest{Output: cmp.Or(output.trimmed(), defaultBackupDir)}
+		switch key := recipient.trimmed(); {
 		case (key == "") == (passphrase.Text() == ""):
 			u.notify(canvas.Warn, "A backup holds keys, so give either a passphrase or a recipient")
 		case passphrase.Text() != again.Text():
@@ -70,7 +69,7 @@ func (u *ui) backUp(target origin.Target, request transfer.BackupRequest, from *
 		},
 		showResult: func(notices []string) {
 			outcome := "Wrote " + done.File + ", which holds " + format.Files(done.Scan.Files, done.Scan.Bytes)
-			u.openDialog(&noticesDialog{title: "Backed up " + nameOf(target), outcome: outcome, notices: notices})
+			u.showOutcome("Backed up "+nameOf(target), outcome, notices)
 		},
 	})
 }
@@ -122,7 +121,7 @@ func (u *ui) restore(target origin.Target, request transfer.RestoreRequest, from
 		},
 		showResult: func(notices []string) {
 			outcome := "Restored " + transfer.Verified(done) + " in " + done.Receipt.DestinationHome + ", as they were at " + done.Contents.CreatedAt
-			u.openDialog(&noticesDialog{title: "Restored " + nameOf(target), outcome: outcome, notices: notices})
+			u.showOutcome("Restored "+nameOf(target), outcome, notices)
 		},
 	})
 }

@@ -36,8 +36,8 @@ func (u *ui) deploy(machine origin.Machine) {
 		intro: "This creates the project, installs OpenAlice if the machine has none, and starts the project under a service.",
 	}
 	f.submit = func() {
-		wanted := deploy.Wanted{Key: strings.TrimSpace(key.Text()), AlertURL: strings.TrimSpace(alerts.Text())}
-		wanted.Release.Archive = strings.TrimSpace(archive.Text())
+		wanted := deploy.Wanted{Key: key.trimmed(), AlertURL: alerts.trimmed()}
+		wanted.Release.Archive = archive.trimmed()
 		u.planDeploy(wanted, wanted.On(machine.Attended()), func() { f.reopen(u) })
 	}
 	u.openDialog(f)

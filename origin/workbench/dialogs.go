@@ -132,3 +132,14 @@ func (d *reportDialog) draw(area canvas.Area) {
 	d.describe(text)
 	drawTextDialog(area, d.title, text, &d.scroll, d.bindings()[:1+len(d.buttons)])
 }
+
+// showOutcome shows a task's result with its notices, until the user closes it.
+func (u *ui) showOutcome(title, outcome string, notices []string) {
+	u.openDialog(&reportDialog{title: title, describe: func(text *textBlock) {
+		text.add(canvas.Plain.Bold(outcome))
+		for _, notice := range notices {
+			text.blank()
+			text.add(canvas.Warn.Text(notice))
+		}
+	}})
+}

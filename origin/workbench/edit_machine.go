@@ -1,8 +1,6 @@
 package workbench
 
 import (
-	"strings"
-
 	"alicectl/origin"
 	"alicectl/origin/op"
 	"alicectl/origin/workbench/canvas"
@@ -13,7 +11,7 @@ func (u *ui) renameMachine(machine origin.Machine) {
 	label.required = true
 	f := &form{title: "Rename " + machine.Name(), verb: "rename", fields: []*formField{label}, intro: "What runs there is not affected."}
 	f.submit = func() {
-		rename := u.operationTask(op.AsAny(op.RenameMachine(strings.TrimSpace(label.Text()))), origin.Target{Machine: machine})
+		rename := u.operationTask(op.AsAny(op.RenameMachine(label.trimmed())), origin.Target{Machine: machine})
 		rename.back = func() { f.reopen(u) }
 		u.runTask(rename)
 	}

@@ -17,7 +17,7 @@ func (u *ui) installRelease(machine origin.Machine) {
 		intro: "The release becomes the current one only if the machine has none. No project is started, stopped or moved to it.",
 	}
 	f.submit = func() {
-		wanted := install.Wanted{Version: strings.TrimSpace(version.Text()), Archive: strings.TrimSpace(archive.Text())}
+		wanted := install.Wanted{Version: version.trimmed(), Archive: archive.trimmed()}
 		if err := wanted.Check(); err != nil {
 			u.showError(err)
 			f.reopen(u)

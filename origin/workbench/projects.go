@@ -2,7 +2,6 @@ package workbench
 
 import (
 	"slices"
-	"strings"
 
 	"alicectl/agent/api"
 	"alicectl/origin"
@@ -85,8 +84,8 @@ func (u *ui) createProject(machine origin.Machine) {
 		intro: "Its home is a new or empty directory on that machine. It is not started, and no other project is touched.",
 	}
 	f.submit = func() {
-		target := origin.Target{Machine: machine.Attended(), Selection: api.Selection{Project: strings.TrimSpace(key.Text()), Exact: true}}
-		params := api.CreateParams{Key: target.Selection.Project, Home: strings.TrimSpace(home.Text()), RequireEmpty: true}
+		target := origin.Target{Machine: machine.Attended(), Selection: api.Selection{Project: key.trimmed(), Exact: true}}
+		params := api.CreateParams{Key: target.Selection.Project, Home: home.trimmed(), RequireEmpty: true}
 		create := u.operationTask(op.AsAny(op.CreateProject{Params: params}), target)
 		create.done = func() { u.showInFleet(target) }
 		create.back = func() { f.reopen(u) }

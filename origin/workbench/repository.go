@@ -91,7 +91,7 @@ func (u *ui) openRepositoryBackup(s subject) {
 			backup.onEsc, backup.back = interrupt, func() { f.reopen(u) }
 			backup.showResult = func(notices []string) {
 				outcome := "Stored snapshot " + done.Snapshot + " in " + done.Repository + ", with " + format.Files(done.Scan.Files, done.Scan.Bytes)
-				u.openDialog(&noticesDialog{title: "Backed up " + s.name(), outcome: outcome, notices: notices})
+				u.showOutcome("Backed up "+s.name(), outcome, notices)
 			}
 			u.runTask(backup)
 		})

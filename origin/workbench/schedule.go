@@ -81,7 +81,7 @@ func (u *ui) setSchedule(schedule op.ScheduleBackups, target origin.Target, from
 		if set := status.Schedule; set != nil {
 			outcome = "Its schedule is " + set.When + ", to " + set.Destination() + ", and keeps " + set.Keep.String()
 		}
-		u.openDialog(&noticesDialog{title: "Scheduled backups of " + nameOf(target), outcome: outcome, notices: notices})
+		u.showOutcome("Scheduled backups of "+nameOf(target), outcome, notices)
 	}
 	u.runTask(change)
 }

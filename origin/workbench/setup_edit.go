@@ -46,7 +46,7 @@ func (d *setupDialog) addVariable() {
 		intro: "The Runtime gets it from the next start on. It replaces a variable of the same name.",
 		submit: func() {
 			text := value.Text()
-			d.save("env."+strings.TrimPrefix(strings.TrimSpace(name.Text()), "env."), &text)
+			d.save("env."+strings.TrimPrefix(name.trimmed(), "env."), &text)
 		},
 	})
 }

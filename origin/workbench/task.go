@@ -96,7 +96,7 @@ func (u *ui) finishTask(d *taskDialog, outcome string, err error) {
 	case d.showResult != nil:
 		d.showResult(d.allNotices())
 	case len(d.important) > 0:
-		u.openDialog(&noticesDialog{title: d.title, outcome: outcome, notices: d.allNotices()})
+		u.showOutcome(d.title, outcome, d.allNotices())
 	case len(d.notices) > 0:
 		u.notify(canvas.Warn, outcome+"; "+strings.Join(d.notices, "; "))
 	default:

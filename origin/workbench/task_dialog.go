@@ -55,6 +55,17 @@ func (d *taskDialog) record(event api.Event, at time.Time) {
 	}
 }
 
+// recordNotice keeps the latest notices. Important ones are kept apart, so that no others can push them out.
+func (d *taskDialog) recordNotice(event api.Event) {
+	if event.Important {
+		d.important = last(append(d.important, join("; ", event.Text, event.Hint)), keptNotices)
+	} else {
+		d.notices = last(append(d.notices, event.Text), keptNotices)
+	}
+}
+
+func (d *taskDialog) allNotices() []string { return slices.Concat(d.important, d.notices) }
+
 func (d *taskDialog) buttons() []binding {
 	switch {
 	case d.failure != nil:

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
@@ -79,11 +78,11 @@ func (w *transferWizard) askDestination() {
 		title: w.title() + " to " + w.request.To.Name(), verb: "go on", fields: []*formField{w.key, w.home, w.name},
 		intro: "Give the project a key there, a home, which must not exist unless the project has left it, and a display name.",
 		submit: func() {
-			key := strings.TrimSpace(w.key.Text())
+			key := w.key.trimmed()
 			w.request.Destination = api.Destination{
 				Key:         key,
-				Home:        cmp.Or(strings.TrimSpace(w.home.Text()), "~/.openalice-"+key),
-				DisplayName: strings.TrimSpace(w.name.Text()),
+				Home:        cmp.Or(w.home.trimmed(), "~/.openalice-"+key),
+				DisplayName: w.name.trimmed(),
 			}
 			w.askCredentials()
 		},
