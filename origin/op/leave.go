@@ -3,12 +3,10 @@ package op
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/origin"
-	"alicectl/origin/fleet"
 )
 
 // PurgeProject deletes a stopped project's home, service and records.
@@ -36,19 +34,6 @@ func (p PurgeProject) Run(ctx context.Context, o *origin.Origin, r Request) (Res
 	}
 	purged, err := o.Purge(ctx, r.Target, *p.Reviewed, r.ID, r.Watch)
 	return Result[api.PurgePlan]{Value: purged, Outcome: "deleted"}, err
-}
-
-// LastBackupText says what would be left of a project after its purge.
-func LastBackupText(plan api.PurgePlan) string {
-	backup := plan.LastBackup
-	if backup == nil {
-		return "none is on record"
-	}
-	text := fmt.Sprintf("%s ago, to %s on %s", fleet.DurationText(max(0, time.Since(backup.CreatedAt))), backup.Location, backup.Host)
-	if plan.ChangedAt.After(backup.CreatedAt) {
-		text += "; the home has changed since"
-	}
-	return text
 }
 
 // RemoveMachine forgets the target's machine.

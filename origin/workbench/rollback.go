@@ -23,7 +23,7 @@ func (u *ui) rollBack(s subject) {
 
 // rollback puts the accounts and guards before the files, which may be many.
 func (t *textBlock) rollback(plan api.RollbackPlan, s subject) {
-	t.add(canvas.Warn.Text(fmt.Sprintf("The release goes back from %s to %s.", plan.From.Version, plan.To.Version)))
+	t.add(canvas.Warn.Text(op.RollbackText(plan)))
 	t.stakes(s)
 	rewind := plan.Rewind
 	if rewind == nil {
