@@ -55,6 +55,7 @@ func (r Reading) Target(project api.ProjectStatus) Target {
 
 // Fleet is the machine that selector names or, for "", this one and every
 // registered one. Reaching any of them never asks the user anything.
+// If the registered ones cannot be read, it returns this one with the error.
 func (o *Origin) Fleet(ctx context.Context, selector string) ([]Machine, error) {
 	first, err := o.Machine(ctx, selector)
 	machines := []Machine{first}

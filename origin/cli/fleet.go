@@ -15,10 +15,18 @@ import (
 
 // fleet is the machines of --all.
 func (a *app) fleet(ctx context.Context) ([]origin.Machine, error) {
-	if selectors := a.flags.selectors(); selectors.Project != "" || selectors.Home != "" {
-		return nil, a.usage("--all is every project, and does not go with a TARGET, --project or --home")
+	if err := a.checkAll(); err != nil {
+		return nil, err
 	}
 	return a.origin.Fleet(ctx, a.flags.machine)
+}
+
+// checkAll refuses the selectors that contradict --all.
+func (a *app) checkAll() error {
+	if selectors := a.flags.selectors(); selectors.Project != "" || selectors.Home != "" {
+		return a.usage("--all is every project, and does not go with a TARGET, --project or --home")
+	}
+	return nil
 }
 
 // readFleet asks the machines, and on a terminal fills in the table as they answer.

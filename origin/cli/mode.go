@@ -72,11 +72,14 @@ func (a *app) setMode(ctx context.Context, mode api.TradingMode) error {
 }
 
 func (a *app) brake(ctx context.Context, mode api.TradingMode) error {
-	machines, err := a.fleet(ctx)
+	if err := a.checkAll(); err != nil {
+		return err
+	}
+	rollout, err := a.runner().Brake(ctx, mode, a.flags.machine, a.operation, a.showRollout)
 	if err != nil {
 		return err
 	}
-	return a.reportRollout(a.runner().Brake(ctx, mode, machines, a.operation, a.showRollout))
+	return a.reportRollout(rollout)
 }
 
 // jsonMode has the names that a status gives the same facts.

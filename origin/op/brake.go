@@ -11,19 +11,28 @@ import (
 	"alicectl/probe/health"
 )
 
-// Brake lowers every project of the machines to a mode, and returns the finished steps.
+// Brake lowers every project to a mode, on the machine that selector names or, for "", on all. It returns the finished steps.
 //
 // Unlike a rollout it has no plan. It reads no status, which could be slow or wrong, and each machine's projects are lowered
 // as soon as that machine has listed them. A machine that is disabled or does not answer is a failed step, since it may trade.
+// So are the other machines if they cannot be listed, which does not spare this one.
 // progress is called after each change to a step, one call at a time.
 func (runner Runner) Brake(
-	ctx context.Context, mode api.TradingMode, machines []origin.Machine, id origin.Operation, progress func(*Rollout),
-) *Rollout {
+	ctx context.Context, mode api.TradingMode, selector string, id origin.Operation, progress func(*Rollout),
+) (*Rollout, error) {
+	machines, err := runner.Origin.Fleet(ctx, selector)
+	if err != nil && selector != "" {
+		return nil, err
+	}
 	operation := AsAny(SetMode{Mode: mode, OnlyLower: true})
 	machines = origin.Urgent(machines)
 	byMachine := make([][]Step, len(machines))
 	for i, machine := range machines {
 		byMachine[i] = []Step{{Target: origin.Target{Machine: machine}, State: StepRunning, Note: "connecting"}}
+	}
+	if err != nil {
+		failure := fault.Wrap(err, "the other machines could not be listed, and may still trade")
+		byMachine = append(byMachine, []Step{{Target: origin.Target{Machine: origin.Local()}, State: StepFailed, Error: failure}})
 	}
 	soFar := func() *Rollout { return &Rollout{Operation: operation, Steps: slices.Concat(byMachine...)} }
 	var mu sync.Mutex
@@ -51,7 +60,7 @@ func (runner Runner) Brake(
 		})
 	})
 	workers.Wait()
-	return soFar()
+	return soFar(), nil
 }
 
 // brakeSteps lists one machine's steps. homes holds, by id, the homes that already have a step under another name.

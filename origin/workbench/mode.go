@@ -7,7 +7,6 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/origin"
-	"alicectl/origin/format"
 	"alicectl/origin/op"
 	"alicectl/origin/workbench/canvas"
 )
@@ -63,17 +62,16 @@ func (u *ui) brakeAll() {
 		brake.changes = append(brake.changes, machine.Machine)
 	}
 	brake.work = func(ctx context.Context, watch api.Watcher) (string, error) {
-		machines, err := u.Origin.Fleet(ctx, "")
-		if err != nil {
-			return "", err
-		}
 		id, err := origin.NewOperation("")
 		if err != nil {
 			return "", err
 		}
-		watch.Stage("lowering the projects of %s", format.Count(len(machines), "machine"))
-		steps = u.Runner.Brake(ctx, api.TradingReadonly, machines, id, func(*op.Rollout) {}).Steps
-		return "", nil
+		watch.Stage("lowering the projects of every machine")
+		rollout, err := u.Runner.Brake(ctx, api.TradingReadonly, "", id, func(*op.Rollout) {})
+		if err == nil {
+			steps = rollout.Steps
+		}
+		return "", err
 	}
 	u.runTask(brake)
 }

@@ -206,4 +206,11 @@ func TestTheBrakeDoesWhatItCanWithABrokenConfiguration(t *testing.T) {
 	u.Write(config, good)
 	u.wantMode("readonly")
 	u.wantMode("readonly", lab...)
+
+	machines := u.Home + testuser.ConfigDir + "/machines.json"
+	u.Write(machines, "{")
+	failed = u.Fails(1, "EFLEET", words("mode lite --all"))
+	u.Equal("the steps without the machines", rows(failed, "result.targets", "state", "error.code"), "done\ndone\nfailed EMACHINECONFIG")
+	u.wantMode("lite")
+	u.wantMode("lite", lab...)
 }
