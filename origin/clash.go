@@ -100,7 +100,7 @@ func (h holding) clashWith(other holding) Clash {
 	sameHost := h.target.Machine.Key == other.target.Machine.Key || (h.host != "" && h.host == other.host)
 	numbered := ours.NumberHash != "" && theirs.NumberHash != ""
 	name := fmt.Sprintf("%.64q", cmp.Or(ours.Label, ours.ID))
-	otherName := other.target.Machine.Selector() + "/" + other.target.Selection.Project
+	otherName := other.target.Name()
 	switch {
 	case !sameHost && numbered && ours.NumberHash != theirs.NumberHash:
 		return Clash{}

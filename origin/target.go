@@ -28,6 +28,18 @@ func (t Target) Pair() api.Pair {
 	return api.Pair{Machine: t.Machine.Key, Project: t.Selection.Project}
 }
 
+// Name is the target in a message: MACHINE/KEY, or else the machine with the home, if there is one.
+func (t Target) Name() string {
+	switch {
+	case t.Selection.Project != "":
+		return t.Machine.Selector() + "/" + t.Selection.Project
+	case t.Selection.Home != "":
+		return t.Machine.Selector() + " " + t.Selection.Home
+	default:
+		return t.Machine.Selector()
+	}
+}
+
 // Pinned selects exactly the project and the home that status describes,
 // whatever the Default, the environment or the settings say later.
 func (t Target) Pinned(status api.Status) Target {

@@ -159,8 +159,3 @@ type noQuestion struct{}
 
 // Plan asks nothing.
 func (noQuestion) Plan(context.Context, *origin.Origin, Request) (Plan, error) { return Plan{}, nil }
-
-// targetName is a target in a question.
-func targetName(target origin.Target) string {
-	return target.Machine.Selector() + "/" + target.Selection.Project
-}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
+	"alicectl/origin"
 	"alicectl/origin/fleet"
 )
 
@@ -27,4 +28,16 @@ func LastBackupText(plan api.PurgePlan) string {
 		text += "; the home has changed since"
 	}
 	return text
+}
+
+// targetName is the project that a question is about, however it was selected.
+func targetName(target origin.Target) string {
+	switch selection := target.Selection; {
+	case selection.Project != "":
+		return target.Name()
+	case selection.Home != "":
+		return "the project in " + selection.Home + " on " + target.Machine.Name()
+	default:
+		return "the project that OPENALICE_HOME or OPENALICE_PROJECT names"
+	}
 }

@@ -65,9 +65,9 @@ func (u *ui) refresh(machine origin.Machine) {
 func (u *ui) reconnect() {
 	target := u.project.target
 	u.runTask(task{
-		title: "Checking " + nameOf(target), target: target, onEsc: abandon,
+		title: "Checking " + target.Name(), target: target, onEsc: abandon,
 		work: func(ctx context.Context, watch api.Watcher) (string, error) {
-			return nameOf(target) + " answers", u.Relay.Controller.Reconnect(ctx, true, watch)
+			return target.Name() + " answers", u.Relay.Controller.Reconnect(ctx, true, watch)
 		},
 	})
 }

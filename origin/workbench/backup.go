@@ -32,7 +32,7 @@ func (u *ui) openBackup(s subject) {
 	output, recipient := newField("To", defaultBackupDir), newField("Recipient", "an age public key, in place of a passphrase")
 	passphrase, again := newSecretField("Passphrase", ""), newSecretField("Again", "")
 	f := &form{
-		title: "Back up " + nameOf(target), verb: "back up", fields: []*formField{output, passphrase, again, recipient},
+		title: "Back up " + target.Name(), verb: "back up", fields: []*formField{output, passphrase, again, recipient},
 		intro: "Give a file on this computer, or a directory for a dated name. The project goes on trading.",
 	}
 	f.submit = func() {
@@ -61,7 +61,7 @@ func (u *ui) openBackup(s subject) {
 func (u *ui) backUp(target origin.Target, request transfer.BackupRequest, from *form) {
 	var done transfer.BackupResult
 	u.runTask(task{
-		title: "Backing up " + nameOf(target), target: target, onEsc: interrupt, back: func() { from.reopen(u) },
+		title: "Backing up " + target.Name(), target: target, onEsc: interrupt, back: func() { from.reopen(u) },
 		work: func(ctx context.Context, watch api.Watcher) (string, error) {
 			result, err := op.Run(ctx, u.Runner, op.Backup{Params: request}, op.Request{Target: target, Watch: watch})
 			done = result.Value
@@ -69,7 +69,7 @@ func (u *ui) backUp(target origin.Target, request transfer.BackupRequest, from *
 		},
 		showResult: func(notices []string) {
 			outcome := "Wrote " + done.File + ", which holds " + format.Files(done.Scan.Files, done.Scan.Bytes)
-			u.showOutcome("Backed up "+nameOf(target), outcome, notices)
+			u.showOutcome("Backed up "+target.Name(), outcome, notices)
 		},
 	})
 }
@@ -112,7 +112,7 @@ func (u *ui) openRestore(s subject) {
 func (u *ui) restore(target origin.Target, request transfer.RestoreRequest, from *form) {
 	var done api.TransferResult
 	u.runTask(task{
-		title: "Restoring " + nameOf(target), target: target, onEsc: interrupt, back: func() { from.reopen(u) },
+		title: "Restoring " + target.Name(), target: target, onEsc: interrupt, back: func() { from.reopen(u) },
 		changes: []origin.Machine{target.Machine},
 		work: func(ctx context.Context, watch api.Watcher) (string, error) {
 			result, err := op.Run(ctx, u.Runner, op.Restore{Params: request}, op.Request{Target: target, Watch: watch})
@@ -121,7 +121,7 @@ func (u *ui) restore(target origin.Target, request transfer.RestoreRequest, from
 		},
 		showResult: func(notices []string) {
 			outcome := "Restored " + transfer.Verified(done) + " in " + done.Receipt.DestinationHome + ", as they were at " + done.Contents.CreatedAt
-			u.showOutcome("Restored "+nameOf(target), outcome, notices)
+			u.showOutcome("Restored "+target.Name(), outcome, notices)
 		},
 	})
 }

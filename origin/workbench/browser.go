@@ -7,7 +7,7 @@ import (
 )
 
 func (u *ui) openWebUI() {
-	u.openInBrowser("the Web UI of "+nameOf(u.project.target), func(ctx context.Context) error {
+	u.openInBrowser("the Web UI of "+u.project.target.Name(), func(ctx context.Context) error {
 		return u.Relay.OpenProject(ctx, u.Environ)
 	})
 }

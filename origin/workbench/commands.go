@@ -94,7 +94,7 @@ func (u *ui) withPlan(operation planner, target origin.Target, review func(op.Pl
 func (u *ui) planTask(operation planner, target origin.Target, review func(plan op.Plan, notices []string)) task {
 	var plan op.Plan
 	return task{
-		title: "Planning for " + nameOf(target), target: target, onEsc: abandon,
+		title: "Planning for " + target.Name(), target: target, onEsc: abandon,
 		work: func(ctx context.Context, watch api.Watcher) (_ string, err error) {
 			plan, err = operation.Plan(ctx, u.Origin, op.Request{Target: target, Watch: watch})
 			return "", err
@@ -109,7 +109,7 @@ func (u *ui) confirmQuestion(operation op.Any, target origin.Target, verb string
 		change := u.operationTask(operation, target)
 		change.done = done
 		u.openDialog(&confirmDialog{
-			title: operation.Describe().Verb + " " + nameOf(target) + "?", verb: verb, confirmed: func() { u.runTask(change) },
+			title: operation.Describe().Verb + " " + target.Name() + "?", verb: verb, confirmed: func() { u.runTask(change) },
 			describe: func(text *textBlock) { text.add(canvas.Warn.Text(plan.Question)) },
 		})
 	})

@@ -82,7 +82,7 @@ func (u *ui) setTunnelState(state tunnel.State) (hasNews bool) {
 			continue
 		}
 		hasNews = true
-		text := nameOf(event.Target) + ": " + event.Text
+		text := event.Target.Name() + ": " + event.Text
 		switch event.Kind { // the pages show the other kinds
 		case tunnel.EventEnded, tunnel.EventNotice:
 			u.notify(canvas.Warn, text)

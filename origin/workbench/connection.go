@@ -79,7 +79,7 @@ func (c *connection) eventLines() (lines []canvas.Line) {
 		if event.Kind == tunnel.EventLost || event.Kind == tunnel.EventEnded {
 			style = canvas.Warn
 		}
-		prefix := event.At.Format(time.TimeOnly) + "  " + nameOf(event.Target) + "  "
+		prefix := event.At.Format(time.TimeOnly) + "  " + event.Target.Name() + "  "
 		lines = append(lines, canvas.Line{canvas.Muted.Text(prefix), style.Text(event.Text)})
 	}
 	if len(lines) == 0 {

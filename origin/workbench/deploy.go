@@ -46,7 +46,7 @@ func (u *ui) deploy(machine origin.Machine) {
 func (u *ui) planDeploy(wanted deploy.Wanted, target origin.Target, back func()) {
 	var plan op.Plan
 	u.runTask(task{
-		title: "Planning " + nameOf(target), target: target, onEsc: abandon, back: back,
+		title: "Planning " + target.Name(), target: target, onEsc: abandon, back: back,
 		work: func(ctx context.Context, watch api.Watcher) (_ string, err error) {
 			plan, err = op.Deploy{Wanted: wanted}.Plan(ctx, u.Origin, op.Request{Target: target, Watch: watch})
 			return "", err
@@ -58,7 +58,7 @@ func (u *ui) planDeploy(wanted deploy.Wanted, target origin.Target, back func())
 				return
 			}
 			u.openDialog(&confirmDialog{
-				title: "Deploy " + nameOf(target) + "?", verb: "deploy", confirmed: run,
+				title: "Deploy " + target.Name() + "?", verb: "deploy", confirmed: run,
 				describe: func(text *textBlock) {
 					for _, planned := range plan.Deployment.Steps {
 						text.add(canvas.Plain.Text("- " + planned.Text))
@@ -75,7 +75,7 @@ func (u *ui) planDeploy(wanted deploy.Wanted, target origin.Target, back func())
 func (u *ui) runDeploy(operation op.Deploy, target origin.Target, back func()) {
 	result := &deployedDialog{formatCommands: u.FormatCommands, closed: func() { u.showInFleet(target) }}
 	u.runTask(task{
-		title: "Deploying " + nameOf(target), target: target, changes: []origin.Machine{target.Machine}, onEsc: interrupt, back: back,
+		title: "Deploying " + target.Name(), target: target, changes: []origin.Machine{target.Machine}, onEsc: interrupt, back: back,
 		work: func(ctx context.Context, watch api.Watcher) (string, error) {
 			done, err := op.Run(ctx, u.Runner, operation, op.Request{Target: target, Watch: watch})
 			result.deployed = done.Value
@@ -116,7 +116,7 @@ func (d *deployedDialog) draw(area canvas.Area) {
 		text.styledField("To do", canvas.Warn.Text(task.Text))
 		text.advice(task.Advice, deployed.Target, d.formatCommands)
 	}
-	title := "Deployed " + nameOf(deployed.Target)
+	title := "Deployed " + deployed.Target.Name()
 	if len(deployed.Done) == 0 {
 		title = "Nothing was changed on " + deployed.Target.Machine.Name()
 	}

@@ -87,7 +87,7 @@ func (p *fleetPage) machineLine(machine *fleet.Machine, width int) canvas.Line {
 func (p *fleetPage) projectLine(r row, width int) canvas.Line {
 	const ageWidth = 4
 	s := p.subjectOf(r)
-	name := canvas.Plain.Text(nameOf(s.target))
+	name := canvas.Plain.Text(s.target.Name())
 	if r.project == nil {
 		name = canvas.Muted.Text(name.Text + "/" + cmp.Or(r.missing.project, "…"))
 	}
@@ -172,7 +172,7 @@ func (p *fleetPage) drawDetail(area canvas.Area, r row) {
 	if roles := p.roles(s); roles != "" {
 		note = slices.Insert(note, 0, canvas.Accent.Text(roles+"  "))
 	}
-	inside := area.Box(nameOf(s.target), false, note...)
+	inside := area.Box(s.target.Name(), false, note...)
 	text := textBlock{width: inside.W}
 	state := p.rowBadge(r)
 	state.Text += s.uptime(" for ")

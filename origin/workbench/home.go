@@ -79,7 +79,7 @@ func (p *homePage) draw(area canvas.Area) {
 	text.field("Inbox", p.project.inbox.summary())
 
 	top, rest := area.Top(min(len(text.lines)+4, area.H-5))
-	inside := top.Box(nameOf(now.Target), true, canvas.Muted.Text(readAgo(now.ReadAt)))
+	inside := top.Box(now.Target.Name(), true, canvas.Muted.Text(readAgo(now.ReadAt)))
 	facts, button := inside.Top(inside.H - 1)
 	text.drawUrgent(facts)
 	action := p.mainAction()

@@ -74,12 +74,12 @@ func (u *ui) open() {
 		return
 	}
 	u.runTask(task{
-		title: "Opening " + nameOf(target), target: target, done: u.goHome,
+		title: "Opening " + target.Name(), target: target, done: u.goHome,
 		work: func(ctx context.Context, watch api.Watcher) (string, error) {
 			if running, err := u.locate(ctx, target, watch); !running {
-				return nameOf(target) + " is not running", err
+				return target.Name() + " is not running", err
 			}
-			return "Connected to " + nameOf(target), u.Relay.Controller.Connect(ctx, tunnel.Request{Target: target}, watch)
+			return "Connected to " + target.Name(), u.Relay.Controller.Connect(ctx, tunnel.Request{Target: target}, watch)
 		},
 	})
 }
@@ -102,7 +102,7 @@ func (u *ui) connectToDefault(target origin.Target) {
 			switch {
 			case u.conn.lastTask != nil || u.project != nil:
 			case err != nil:
-				u.notify(canvas.Warn, "The Default, "+nameOf(target)+", is not available: "+fault.AsError(err).Message)
+				u.notify(canvas.Warn, "The Default, "+target.Name()+", is not available: "+fault.AsError(err).Message)
 			case running:
 				u.workers.perform(func(ctx context.Context) error {
 					return u.Relay.Controller.Connect(ctx, tunnel.Request{Target: unattended}, nil)

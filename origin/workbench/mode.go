@@ -85,17 +85,17 @@ func (u *ui) showBraked(steps []op.Step) {
 	u.openDialog(&reportDialog{title: title, describe: func(text *textBlock) {
 		for _, step := range steps {
 			if step.Error != nil {
-				text.add(canvas.Bad.Text("× " + nameOf(step.Target) + ": " + step.Error.Message))
+				text.add(canvas.Bad.Text("× " + step.Target.Name() + ": " + step.Error.Message))
 			}
 		}
 		for _, step := range steps {
 			for _, notice := range step.Notices {
-				text.add(canvas.Warn.Text("▲ " + nameOf(step.Target) + ": " + join("; ", notice.Text, notice.Hint)))
+				text.add(canvas.Warn.Text("▲ " + step.Target.Name() + ": " + join("; ", notice.Text, notice.Hint)))
 			}
 		}
 		for _, step := range steps {
 			if step.Error == nil && !step.Hidden {
-				text.add(canvas.Plain.Text("✓ " + nameOf(step.Target) + ": " + step.Note))
+				text.add(canvas.Plain.Text("✓ " + step.Target.Name() + ": " + step.Note))
 			}
 		}
 	}})

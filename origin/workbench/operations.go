@@ -108,8 +108,8 @@ func taskFor[R any](u *ui, operation op.Operation[R], target origin.Target, valu
 		} else if !origin.IsOutage(err) {
 			lostID = ""
 		}
-		return nameOf(target) + ": " + strings.ReplaceAll(result.Outcome, "-", " "), err
+		return target.Name() + ": " + strings.ReplaceAll(result.Outcome, "-", " "), err
 	}
-	title := operation.Describe().Doing + " " + nameOf(target)
+	title := operation.Describe().Doing + " " + target.Name()
 	return task{title: title, target: target, changes: []origin.Machine{target.Machine}, work: work}
 }

@@ -50,7 +50,7 @@ func (u *ui) reviewPutBack(backup transfer.Stored, target origin.Target, from *f
 		change := taskFor(u, op.PutBack{From: backup, Reviewed: plan.Replacement}, target, &done)
 		change.showResult = func(notices []string) {
 			outcome := "It is as it was at " + done.Contents.CreatedAt + ". The old home is retired, in " + done.KeptAt
-			u.showOutcome("Put "+nameOf(target)+" back", outcome, notices)
+			u.showOutcome("Put "+target.Name()+" back", outcome, notices)
 		}
 		u.openDialog(&confirmDialog{
 			title: plan.Question, verb: "put back", confirmed: func() { u.runTask(change) },

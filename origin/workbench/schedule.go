@@ -81,7 +81,7 @@ func (u *ui) setSchedule(schedule op.ScheduleBackups, target origin.Target, from
 		if set := status.Schedule; set != nil {
 			outcome = "Its schedule is " + set.When + ", to " + set.Destination() + ", and keeps " + set.Keep.String()
 		}
-		u.showOutcome("Scheduled backups of "+nameOf(target), outcome, notices)
+		u.showOutcome("Scheduled backups of "+target.Name(), outcome, notices)
 	}
 	u.runTask(change)
 }

@@ -83,7 +83,7 @@ func (d *setupDialog) scopeName() string {
 	}
 	named := d.subject.target
 	named.Selection.Project = cmp.Or(d.project, named.Selection.Project)
-	return nameOf(named)
+	return named.Name()
 }
 
 func (d *setupDialog) highlighted() api.Setting {

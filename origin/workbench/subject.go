@@ -40,7 +40,7 @@ func (s subject) name() string {
 	if s.whyNoProject() != "" {
 		return "a project"
 	}
-	return nameOf(s.target)
+	return s.target.Name()
 }
 
 func (s subject) isRunning() bool { return s.standing.State == health.Running }

@@ -13,13 +13,6 @@ import (
 	"alicectl/probe/health"
 )
 
-func nameOf(target origin.Target) string {
-	if target.Selection.Project == "" {
-		return join(" ", target.Machine.Selector(), target.Selection.Home)
-	}
-	return target.Machine.Selector() + "/" + target.Selection.Project
-}
-
 // badge shows a state as a word, a shape and a colour, so that it can be read without colour.
 func badge(tone health.Tone, word string) canvas.Span {
 	switch tone {

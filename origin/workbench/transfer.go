@@ -44,7 +44,7 @@ func (u *ui) openTransfer(s subject) {
 	w.askMachine()
 }
 
-func (w *transferWizard) title() string { return "Transfer " + nameOf(w.request.From) }
+func (w *transferWizard) title() string { return "Transfer " + w.request.From.Name() }
 
 func (w *transferWizard) destination() origin.Target {
 	return origin.Target{Machine: w.request.To, Selection: api.Selection{Project: w.request.Destination.Key}}
@@ -125,7 +125,7 @@ func (w *transferWizard) askPolicy(why string) {
 func (w *transferWizard) step(title, retryLabel string) task {
 	return task{
 		title: title, target: w.request.From, onEsc: interrupt,
-		heading:   w.title() + " to " + nameOf(w.destination()),
+		heading:   w.title() + " to " + w.destination().Name(),
 		onFailure: []binding{closeThen("Enter", retryLabel, w.makePlan), closeThen("e", "edit", w.askMachine), closeOn("Esc", "close")},
 	}
 }

@@ -26,7 +26,7 @@ func (d *transferResultDialog) bindings() []binding {
 
 func (d *transferResultDialog) draw(area canvas.Area) {
 	text := dialogText(area, wideDialogWidth)
-	text.add(canvas.Good.Bold(nameOf(d.wizard.destination()) + " has arrived"))
+	text.add(canvas.Good.Bold(d.wizard.destination().Name() + " has arrived"))
 	text.add(canvas.Plain.Text(transfer.Outcome(d.result)))
 	text.styledField("Note", canvas.Warn.Text(strings.Join(d.notices, "\n"))) // early, so that a small screen shows it
 	text.blank()
@@ -35,5 +35,5 @@ func (d *transferResultDialog) draw(area canvas.Area) {
 	text.field("Receipt", d.result.Receipt.TransferID)
 	text.field("Source", transfer.SourceOutcome(d.result))
 	text.field("Kept aside", d.result.KeptAside)
-	drawTextDialog(area, "Transferred "+nameOf(d.wizard.request.From), text, &d.scroll, d.bindings()[:1])
+	drawTextDialog(area, "Transferred "+d.wizard.request.From.Name(), text, &d.scroll, d.bindings()[:1])
 }

@@ -100,8 +100,8 @@ func (d *reviewDialog) addConsequences(text *textBlock) {
 
 func (d *reviewDialog) addContents(text *textBlock) {
 	plan := d.plan
-	text.field("From", nameOf(d.wizard.request.From)+" ("+plan.Source.Home+")")
-	text.field("To", nameOf(d.wizard.destination())+" ("+plan.Destination.Home+")")
+	text.field("From", d.wizard.request.From.Name()+" ("+plan.Source.Home+")")
+	text.field("To", d.wizard.destination().Name()+" ("+plan.Destination.Home+")")
 	text.field("Name", plan.Destination.DisplayName)
 	text.field("Copies", format.Files(plan.Portable.Files, plan.Portable.Bytes))
 	text.field("Has already", transfer.ThereAlready(plan))
