@@ -13,7 +13,7 @@ const MaxSecretFile = 64 << 10
 // RepositoryVariables parses the text of the file at path for restic. It takes lines as a shell's export or
 // systemd's EnvironmentFile has them, and expands nothing. Its errors quote no value.
 func RepositoryVariables(text, path string) (variables []string, err error) {
-	form := regexp.MustCompile(`^(?:export\s+)?([A-Za-z_]\w*)=(?:"([^\x00]*)"|'([^\x00]*)'|([^\x00]*))$`)
+	form := regexp.MustCompile(`^(?:export\s+)?([A-Za-z_]\w*)=(?:(?:"([^\x00]*?)"|'([^\x00]*?)')(?:\s+#.*)?|([^\x00]*))$`)
 	for i, line := range strings.Split(text, "\n") {
 		line = strings.TrimSpace(line)
 		switch parts := form.FindStringSubmatch(line); {
