@@ -84,30 +84,28 @@ func (s flagSet) port(into *int, name, description string) flagSet {
 	return s.number(into, name, 65535, description)
 }
 
-func (s flagSet) wait(into *time.Duration, fallback time.Duration, what string) flagSet {
-	return s.checked("wait", fmt.Sprintf("`SECONDS` to wait %s (default %.0f)", what, fallback.Seconds()), func(value string) string {
+// seconds declares a flag for a length of time, which may have a fraction.
+func (s flagSet) seconds(name, what string, fallback, least, most time.Duration, set func(time.Duration)) flagSet {
+	return s.checked(name, fmt.Sprintf("`SECONDS` %s (default %.0f)", what, fallback.Seconds()), func(value string) string {
 		seconds, err := strconv.ParseFloat(value, 64)
-		if inRange := seconds >= 1 && seconds <= api.MaxWait.Seconds(); err != nil || !inRange {
-			return fmt.Sprintf("from 1 to %.0f seconds", api.MaxWait.Seconds())
+		if inRange := seconds >= least.Seconds() && seconds <= most.Seconds(); err != nil || !inRange {
+			return fmt.Sprintf("from %g to %.0f seconds", least.Seconds(), most.Seconds())
 		}
-		*into = time.Duration(seconds * float64(time.Second))
+		set(time.Duration(seconds * float64(time.Second)))
 		return ""
 	})
+}
+
+func (s flagSet) wait(into *time.Duration, fallback time.Duration, what string) flagSet {
+	return s.seconds("wait", "to wait "+what, fallback, time.Second, api.MaxWait, func(wait time.Duration) { *into = wait })
 }
 
 // idle declares the flags of every command that plans a stop.
 func (s flagSet) idle() flagSet {
 	idle := &s.app.flags.idle
 	s.toggle(&idle.Interrupt, "interrupt", "do not wait: drop staged and pending orders, and end running tasks")
-	description := fmt.Sprintf("`SECONDS` to wait for orders and tasks to clear (default %.0f)", api.DefaultIdleWait.Seconds())
-	return s.checked("idle-wait", description, func(value string) string {
-		seconds, err := strconv.ParseFloat(value, 64)
-		if inRange := seconds >= 0 && seconds <= api.MaxWait.Seconds(); err != nil || !inRange {
-			return fmt.Sprintf("from 0 to %.0f seconds", api.MaxWait.Seconds())
-		}
-		idle.Wait = new(time.Duration(seconds * float64(time.Second)))
-		return ""
-	})
+	return s.seconds("idle-wait", "to wait for orders and tasks to clear", api.DefaultIdleWait, 0, api.MaxWait,
+		func(wait time.Duration) { idle.Wait = &wait })
 }
 
 func choice[T ~string](s flagSet, into *T, name, description string, choices ...T) flagSet {

@@ -112,7 +112,7 @@ func (a *app) transfer(ctx context.Context, f transferFlags) error {
 	if err := api.Blocked(plan.Blockers); err != nil {
 		return err
 	}
-	if !a.flags.json && !plan.Arrived {
+	if a.showsPlan() && !plan.Arrived {
 		a.showPlan(request, plan)
 	}
 	operation.Reviewed = &plan
