@@ -21,3 +21,15 @@ func TestParseSince(t *testing.T) {
 		}
 	}
 }
+
+func FuzzSinceIsNeverInTheFuture(f *testing.F) {
+	for _, seed := range []string{"90m", "2d", "22:00", "2026-01-02 22:00", "2026-01-02T22:00:00+14:00"} {
+		f.Add(seed, int64(1_800_000_000))
+	}
+	f.Fuzz(func(t *testing.T, text string, seconds int64) {
+		now := time.Unix(seconds%(1<<33), 0).In(time.FixedZone("", -5*3600))
+		if since, valid := ParseSince(text, now); valid && since.After(now) {
+			t.Fatalf("at %v it gives %v", now, since)
+		}
+	})
+}

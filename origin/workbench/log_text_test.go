@@ -1,6 +1,10 @@
 package workbench
 
-import "testing"
+import (
+	"encoding/json"
+	"testing"
+	"unicode/utf8"
+)
 
 func TestAJSONLogLineBeginsWithItsMessage(t *testing.T) {
 	for _, c := range []struct{ line, message, details string }{
@@ -18,4 +22,21 @@ func TestAJSONLogLineBeginsWithItsMessage(t *testing.T) {
 			t.Errorf("%s gives %q and %q", c.line, message, details)
 		}
 	}
+}
+
+func FuzzALogLineKeepsItsMessage(f *testing.F) {
+	f.Add(`{"ts":"T","level":"info","n":[1,{"a":2}]}`, `order "1" filled`)
+	f.Add(`{"msg":"cut","path":"/ho`, "")
+	f.Fuzz(func(t *testing.T, line, wanted string) {
+		if message, _ := splitLogLine(line); message == "" && line != "" {
+			t.Fatal("nothing is shown")
+		}
+		written, _ := json.Marshal(struct {
+			Other   string `json:"other"`
+			Message string `json:"msg"`
+		}{line, wanted})
+		if message, _ := splitLogLine(string(written)); message != wanted && wanted != "" && utf8.ValidString(wanted) {
+			t.Fatalf("%s gives %q", written, message)
+		}
+	})
 }
