@@ -12,6 +12,7 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/origin"
+	"alicectl/origin/format"
 )
 
 // mostAtOnce bounds the machines that are staged together. They share this computer's link.
@@ -78,6 +79,19 @@ func (s *Source) Stage(ctx context.Context, o *origin.Origin, machines []origin.
 	}
 	_ = workers.Wait() // each failure is in its result
 	return results
+}
+
+// Failure is the error of the only machine, or counts the failures of several. It is nil if none has failed.
+func Failure(results []Staged) error {
+	failed := slices.DeleteFunc(slices.Clone(results), func(result Staged) bool { return result.Error == nil })
+	switch {
+	case len(failed) == 0:
+		return nil
+	case len(results) == 1:
+		return failed[0].Error
+	}
+	return fault.Errorf(fault.CodeFleet, "%d of %s failed; the first is %s: %s",
+		len(failed), format.Count(len(results), "machine"), failed[0].Machine.Selector(), failed[0].Error.Message)
 }
 
 // staging is one call of Stage.

@@ -232,7 +232,7 @@ func (d *deployment) addMachine(ctx context.Context, r Request) error {
 
 func (d *deployment) installRelease(ctx context.Context, r Request) error {
 	if current := d.facts.Installation.Current; current != "" && !d.plan.ChoosesRelease {
-		_, err := ActivateRelease{Params: api.ActivateParams{Name: current, OnlyIfNone: true}}.Run(ctx, d.origin, r)
+		_, err := activateIfNone(ctx, d.origin, current, r)
 		return err
 	}
 	installed, err := Install{Source: d.Source}.Run(ctx, d.origin, r)

@@ -55,6 +55,12 @@ type Request struct {
 	inRollout bool
 }
 
+// step is the request for one of the several changes that an operation makes.
+func (r Request) step(name string) Request {
+	r.ID.ID += "/" + name
+	return r
+}
+
 // Plan is what an operation would do to one target.
 type Plan struct {
 	// Question asks whether to go ahead. It is "" if a command that names the operation is consent enough.

@@ -2,113 +2,12 @@ package op
 
 import (
 	"context"
-	"sync"
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/origin"
-	"alicectl/origin/format"
 	"alicectl/origin/install"
 )
-
-// StageRelease puts a release on machines, beside those that they have. It makes it current on none, and touches no project.
-type StageRelease struct {
-	Source *install.Source
-	// Machines are the target's machine if there are none.
-	Machines []origin.Machine
-}
-
-// Describe implements Operation.
-func (StageRelease) Describe() Description {
-	return Description{Command: "install", Verb: "Stage OpenAlice on", Doing: "Staging OpenAlice on"}
-}
-
-func (s StageRelease) machines(r Request) []origin.Machine {
-	if len(s.Machines) == 0 {
-		return []origin.Machine{r.Target.Machine}
-	}
-	return s.Machines
-}
-
-// Plan implements Operation. It fails if a machine could not run the release, and downloads nothing.
-func (s StageRelease) Plan(ctx context.Context, o *origin.Origin, r Request) (Plan, error) {
-	machines, watch := s.machines(r), r.Watch.Serialized()
-	results := make([]install.Staged, len(machines))
-	var workers sync.WaitGroup
-	for i, machine := range machines {
-		workers.Go(func() {
-			results[i].Machine = machine
-			if _, err := s.Source.Inspect(ctx, o, machine, watch); err != nil {
-				results[i].Error = fault.AsError(err)
-			}
-		})
-	}
-	workers.Wait()
-	return Plan{}, stagingFailure(results)
-}
-
-// Run implements Operation. Its Value says how each machine fared, also when it fails.
-func (s StageRelease) Run(ctx context.Context, o *origin.Origin, r Request) (Result[[]install.Staged], error) {
-	results := s.Source.Stage(ctx, o, s.machines(r), r.Watch)
-	return Result[[]install.Staged]{Value: results, Outcome: "staged"}, stagingFailure(results)
-}
-
-// stagingFailure is the error of the only machine, or counts the failures of several.
-func stagingFailure(results []install.Staged) error {
-	var failed []install.Staged
-	for _, result := range results {
-		if result.Error != nil {
-			failed = append(failed, result)
-		}
-	}
-	switch {
-	case len(failed) == 0:
-		return nil
-	case len(results) == 1:
-		return failed[0].Error
-	}
-	return fault.Errorf(fault.CodeFleet, "%d of %s failed; the first is %s: %s",
-		len(failed), format.Count(len(results), "machine"), failed[0].Machine.Selector(), failed[0].Error.Message)
-}
-
-// ActivateRelease makes a staged release the current one on the target's machine. Running projects are not restarted.
-type ActivateRelease struct {
-	noQuestion
-	Params api.ActivateParams
-}
-
-// Describe implements Operation.
-func (ActivateRelease) Describe() Description {
-	return Description{Command: "install", Verb: "Activate a release on", Doing: "Activating a release on"}
-}
-
-// Run implements Operation.
-func (a ActivateRelease) Run(ctx context.Context, o *origin.Origin, r Request) (Result[api.Activated], error) {
-	done, err := origin.Change(ctx, o, r.Target.Machine, api.MethodActivateRelease, a.Params, 0, r.ID, r.Watch)
-	outcome := "unchanged"
-	if done.Moved {
-		outcome = "activated"
-	}
-	return Result[api.Activated]{Value: done, Outcome: outcome}, err
-}
-
-// PruneReleases removes the old releases that nothing on the target's machine needs. Its Value is their names.
-type PruneReleases struct {
-	noQuestion
-	// Keep names further releases that must stay.
-	Keep []string
-}
-
-// Describe implements Operation.
-func (PruneReleases) Describe() Description {
-	return Description{Command: "install", Verb: "Prune the releases on", Doing: "Pruning the releases on"}
-}
-
-// Run implements Operation.
-func (p PruneReleases) Run(ctx context.Context, o *origin.Origin, r Request) (Result[[]string], error) {
-	removed, err := origin.Change(ctx, o, r.Target.Machine, api.MethodPruneReleases, api.PruneReleasesParams{Keep: p.Keep}, 0, r.ID, r.Watch)
-	return Result[[]string]{Value: removed, Outcome: "pruned"}, err
-}
 
 // Install stages a release on the target's machine, makes it current if none is, and prunes old ones.
 // Run again, it does only what is left to do.
@@ -144,26 +43,24 @@ func (i Install) Run(ctx context.Context, o *origin.Origin, r Request) (Result[I
 	if err != nil {
 		return Result[Installed]{}, err
 	}
-	staged, err := StageRelease{Source: source}.Run(ctx, o, r)
+	staged, err := stageOn(ctx, o, source, r)
 	if err != nil {
 		return Result[Installed]{}, err
 	}
-	done := Installed{Staged: staged.Value[0], Channel: source.Channel, Pruned: []string{}}
+	done := Installed{Staged: staged, Channel: source.Channel, Pruned: []string{}}
 	name, before := done.Release.Name(), done.Before
 	done.Current = before.Current
 	if before.Current == "" || before.LacksLaunchers {
-		activated, err := ActivateRelease{Params: api.ActivateParams{Name: name, OnlyIfNone: true}}.Run(ctx, o, r.step("activate"))
-		if err != nil {
+		if done.Activated, err = activateIfNone(ctx, o, name, r.step("activate")); err != nil {
 			return Result[Installed]{}, err
 		}
-		done.Activated = activated.Value
 	}
 	if done.Outcome == api.ReleaseInstalled && len(before.Releases) > 0 {
-		pruned, err := PruneReleases{Keep: []string{name}}.Run(ctx, o, r.step("prune"))
+		pruned, err := pruneBut(ctx, o, name, r.step("prune"))
 		if err != nil {
 			r.Watch.Notice(fault.AsError(err).Advice, "old releases were not removed: %v", err)
 		}
-		done.Pruned = append(done.Pruned, pruned.Value...)
+		done.Pruned = append(done.Pruned, pruned...)
 	}
 	return Result[Installed]{Value: done, Outcome: string(done.Outcome)}, nil
 }
@@ -189,8 +86,20 @@ func (i Install) resolve(ctx context.Context, o *origin.Origin, r Request) (*ins
 	return source, <-loggedIn
 }
 
-// step is the request for one of the several changes that an operation makes.
-func (r Request) step(name string) Request {
-	r.ID.ID += "/" + name
-	return r
+// stageOn puts a release on the target's machine, beside those that it has. It does not make it current, and touches no project.
+func stageOn(ctx context.Context, o *origin.Origin, source *install.Source, r Request) (install.Staged, error) {
+	staged := source.Stage(ctx, o, []origin.Machine{r.Target.Machine}, r.Watch)
+	return staged[0], install.Failure(staged)
+}
+
+// activateIfNone makes a staged release the current one, unless the target's machine has one.
+func activateIfNone(ctx context.Context, o *origin.Origin, name string, r Request) (api.Activated, error) {
+	params := api.ActivateParams{Name: name, OnlyIfNone: true}
+	return origin.Change(ctx, o, r.Target.Machine, api.MethodActivateRelease, params, 0, r.ID, r.Watch)
+}
+
+// pruneBut removes the old releases that nothing on the target's machine needs, and returns their names.
+func pruneBut(ctx context.Context, o *origin.Origin, keep string, r Request) ([]string, error) {
+	params := api.PruneReleasesParams{Keep: []string{keep}}
+	return origin.Change(ctx, o, r.Target.Machine, api.MethodPruneReleases, params, 0, r.ID, r.Watch)
 }

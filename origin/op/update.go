@@ -116,22 +116,22 @@ func (u Update) Plan(ctx context.Context, o *origin.Origin, r Request) (Plan, er
 // Stage puts the release on every machine of a rollout that has a project to update, and makes the rollout use it.
 // If any machine fails, the rollout must not run.
 func (u Update) Stage(ctx context.Context, runner Runner, rollout *Rollout, r Request) error {
-	stage := StageRelease{Source: u.Source}
+	var machines []origin.Machine
 	for _, step := range rollout.Steps {
-		listed := slices.ContainsFunc(stage.Machines, func(machine origin.Machine) bool { return machine.Key == step.Target.Machine.Key })
+		listed := slices.ContainsFunc(machines, func(machine origin.Machine) bool { return machine.Key == step.Target.Machine.Key })
 		if step.State == StepPlanned && !listed {
-			stage.Machines = append(stage.Machines, step.Target.Machine)
+			machines = append(machines, step.Target.Machine)
 		}
 	}
-	if len(stage.Machines) == 0 {
+	if len(machines) == 0 {
 		return nil
 	}
-	staged, err := stage.Run(ctx, runner.Origin, r)
-	if err != nil {
+	staged := u.Source.Stage(ctx, runner.Origin, machines, r.Watch)
+	if err := install.Failure(staged); err != nil {
 		return fault.Wrap(err, "no project was updated, since the release is not on every machine")
 	}
 	u.staged = map[string]api.ReleaseID{}
-	for _, one := range staged.Value {
+	for _, one := range staged {
 		u.staged[one.Machine.Key] = one.Release
 	}
 	u.chooseFirst(rollout.Steps)
@@ -183,11 +183,11 @@ func (u Update) Run(ctx context.Context, o *origin.Origin, r Request) (Result[ap
 			_, err := u.Plan(ctx, o, r)
 			return moved(api.Updated{Outcome: api.UpdateUpToDate, From: own, To: own, Status: status}, err)
 		}
-		staged, err := StageRelease{Source: u.Source}.Run(ctx, o, r)
+		staged, err := stageOn(ctx, o, u.Source, r)
 		if err != nil {
 			return Result[api.Updated]{}, err
 		}
-		release = staged.Value[0].Release
+		release = staged.Release
 	}
 	return moved(origin.Change(ctx, o, r.Target.Machine, api.MethodUpdate, u.params(r, release), snapshotLimit, r.ID, r.Watch))
 }

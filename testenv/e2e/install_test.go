@@ -14,7 +14,6 @@ import (
 	"alicectl/agent/api"
 	"alicectl/origin"
 	"alicectl/origin/install"
-	"alicectl/origin/op"
 	"alicectl/testenv/mirror"
 	"alicectl/testenv/need"
 	"alicectl/testenv/sshd"
@@ -284,13 +283,10 @@ func TestStagingDownloadsOnceForManyMachines(t *testing.T) {
 	machines = slices.DeleteFunc(machines, origin.Machine.IsLocal)
 	source, err := install.Resolve(t.Context(), o, install.Wanted{}, nil)
 	u.check(err)
-	stage := op.StageRelease{Source: source, Machines: machines}
-	_, err = stage.Plan(t.Context(), o, op.Request{})
-	u.Contains(fmt.Sprint(err), "1 of 4 machines failed; the first is full")
-	result, err := op.Run(t.Context(), op.Runner{Origin: o}, stage, op.Request{})
-	u.Contains(fmt.Sprint(err), "1 of 4 machines failed")
+	results := source.Stage(t.Context(), o, machines, nil)
+	u.Contains(fmt.Sprint(install.Failure(results)), "1 of 4 machines failed; the first is full")
 	outcomes := map[string]string{}
-	for _, staged := range result.Value {
+	for _, staged := range results {
 		outcomes[staged.Machine.Label] = fmt.Sprintf("%s,%t", staged.Outcome, staged.SentBytes > 0)
 	}
 	u.Equal("the outcomes", fmt.Sprint(outcomes), "map[full:,false has:already-installed,false one:installed,true two:installed,true]")
