@@ -39,6 +39,9 @@ func (o *Origin) Projects(ctx context.Context, machine Machine, watch api.Watche
 	return projects, err
 }
 
+// UsualHome is where a new project's home is made unless the user names another place.
+func UsualHome(key string) string { return "~/.openalice-" + key }
+
 // CreateProject registers a project on a machine. It neither starts it nor makes it the Default.
 func (o *Origin) CreateProject(
 	ctx context.Context, machine Machine, params api.CreateParams, op Operation, watch api.Watcher,

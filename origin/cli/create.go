@@ -9,6 +9,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/origin"
 	"alicectl/origin/op"
 	"alicectl/registry"
 )
@@ -41,13 +42,11 @@ The project is neither started nor made the Default.`,
 			if err := a.splitProject(ctx); err != nil {
 				return err
 			}
-			params.Key, params.Home = a.flags.project, cmp.Or(params.Home, usualHome(a.flags.project))
+			params.Key, params.Home = a.flags.project, cmp.Or(params.Home, origin.UsualHome(a.flags.project))
 			return a.createProject(ctx, params)
 		},
 	})
 }
-
-func usualHome(key string) string { return "~/.openalice-" + key }
 
 // createCommand is OpenAlice's spelling of project create.
 func (a *app) createCommand() *ffcli.Command {
@@ -123,7 +122,7 @@ func (a *app) completeProject(ctx context.Context, params *api.CreateParams) err
 		params.Product = api.Product(product)
 	}
 	if err == nil {
-		params.Home, err = ask("Home", params.Home, usualHome(params.Key))
+		params.Home, err = ask("Home", params.Home, origin.UsualHome(params.Key))
 	}
 	return err
 }

@@ -79,10 +79,7 @@ func rollbackLines(plan api.RollbackPlan) []string {
 			"You can then replace it with a backup, by project restore --replace, or start it.",
 		}
 	}
-	lines := []string{fmt.Sprintf("The release goes back from %s to %s.", plan.From.Version, plan.To.Version)}
-	if plan.OnlyData {
-		lines[0] = "It is not known which release the project had before " + plan.From.Version + ", so only its data goes back, and it stays stopped."
-	}
+	lines := []string{op.RollbackText(plan)}
 	rewind := plan.Rewind
 	if rewind == nil {
 		return append(lines, "No migration has run since the update, so the data stays as it is.")

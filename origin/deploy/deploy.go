@@ -47,7 +47,7 @@ func (w Wanted) Check() error {
 func (w Wanted) NamesRelease() bool { return w.Release != install.Wanted{} }
 
 // NewHome is where the project is made if it does not exist.
-func (w Wanted) NewHome() string { return cmp.Or(w.Home, "~/.openalice-"+w.Key) }
+func (w Wanted) NewHome() string { return cmp.Or(w.Home, origin.UsualHome(w.Key)) }
 
 // On is the project on a machine.
 func (w Wanted) On(machine origin.Machine) origin.Target {

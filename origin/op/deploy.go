@@ -133,7 +133,7 @@ func (d *deployment) decide(ctx context.Context) (err error) {
 func (d *deployment) checkService(ctx context.Context) error {
 	target := d.Wanted.On(d.machine())
 	if d.facts.Project == nil {
-		target.Selection = api.Selection{Home: "~/.openalice-" + d.Wanted.Key, Exact: true}
+		target.Selection = api.Selection{Home: origin.UsualHome(d.Wanted.Key), Exact: true}
 	}
 	_, err := d.origin.PlanService(ctx, target, origin.InstallService(), api.ServiceParams{Detached: d.Wanted.Detached}, nil)
 	switch fault.CodeOf(err) {

@@ -102,7 +102,7 @@ func (u *ui) openRestore(s subject) {
 	f.submit = func() {
 		name := key.trimmed()
 		request := transfer.RestoreRequest{
-			Stored: archive.stored(), Destination: api.Destination{Key: name, Home: cmp.Or(home.trimmed(), "~/.openalice-"+name)},
+			Stored: archive.stored(), Destination: api.Destination{Key: name, Home: cmp.Or(home.trimmed(), origin.UsualHome(name))},
 		}
 		u.restore(origin.Target{Machine: machine, Selection: api.Selection{Project: name}}, request, f)
 	}

@@ -98,5 +98,5 @@ func (u *ui) createProject(machine origin.Machine) {
 func newProjectFields() (key, home *formField) {
 	key = newField("Key", "a-z, 0-9, _ and -, beginning with a letter")
 	key.required = true
-	return key, newField("Home", "~/.openalice-KEY")
+	return key, newField("Home", origin.UsualHome("KEY"))
 }

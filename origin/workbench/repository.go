@@ -117,7 +117,7 @@ func (u *ui) openRepositoryRestore(s subject) {
 		u.withRepository(fields, target, f, func(repository *transfer.Repository) {
 			u.restore(target, transfer.RestoreRequest{
 				Stored:      transfer.Stored{Repository: repository, Snapshot: snapshot.trimmed(), Project: from.trimmed()},
-				Destination: api.Destination{Key: name, Home: cmp.Or(home.trimmed(), "~/.openalice-"+name)},
+				Destination: api.Destination{Key: name, Home: cmp.Or(home.trimmed(), origin.UsualHome(name))},
 			}, f)
 		})
 	}

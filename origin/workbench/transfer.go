@@ -81,7 +81,7 @@ func (w *transferWizard) askDestination() {
 			key := w.key.trimmed()
 			w.request.Destination = api.Destination{
 				Key:         key,
-				Home:        cmp.Or(w.home.trimmed(), "~/.openalice-"+key),
+				Home:        cmp.Or(w.home.trimmed(), origin.UsualHome(key)),
 				DisplayName: w.name.trimmed(),
 			}
 			w.askCredentials()
