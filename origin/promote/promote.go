@@ -42,13 +42,22 @@ func (p Plan) CheckReached(originalIsOff bool) error {
 
 // Retires lists the copies that are not retired yet.
 func (p Plan) Retires() []Found {
-	return slices.DeleteFunc(slices.Clone(p.Others), func(other Found) bool { return other.Role.Retired != nil && !other.Running })
+	return slices.DeleteFunc(slices.Clone(p.Others), Found.isRetired)
 }
 
+// isRetired is false of a copy that still runs, whatever its role.
+func (f Found) isRetired() bool { return f.Role.Retired != nil && !f.Running }
+
 // Apply carries out a plan that has passed CheckReached.
-func Apply(ctx context.Context, o *origin.Origin, plan Plan, idle api.Idle, id origin.Operation, watch api.Watcher) (Result, error) {
+func Apply(ctx context.Context, o *origin.Origin, plan Plan, idle api.Idle, id origin.Operation, watch api.Watcher) (done Result, err error) {
+	defer func() {
+		if err != nil && len(done.Retired) > 0 {
+			watch.Notice(fault.Advice{Hint: "run the same command again to finish the promotion"},
+				"%s is retired, so it may be that no copy trades now", done.Retired[0])
+		}
+	}()
 	project := plan.Project
-	done := Result{WasStandby: project.Role.Standby != nil, Retired: []api.Place{}, Unretired: append([]api.Place{}, plan.Unreached...)}
+	done = Result{WasStandby: project.Role.Standby != nil, Retired: []api.Place{}, Unretired: append([]api.Place{}, plan.Unreached...)}
 	params := api.PromoteParams{Selection: project.Target.Selection, Unretired: plan.Unreached}
 	if done.WasStandby {
 		params.StandbyID = project.Role.Standby.ID
@@ -67,17 +76,12 @@ func Apply(ctx context.Context, o *origin.Origin, plan Plan, idle api.Idle, id o
 		if err := plan.retire(ctx, o, other, idle, step, watch); err != nil {
 			return done, err
 		}
-	}
-	for _, other := range plan.Retires() {
-		done.Retired = append(done.Retired, other.Place())
+		if !other.isRetired() {
+			done.Retired = append(done.Retired, other.Place())
+		}
 	}
 	params.MaxMode = plan.Project.Role.Mode
-	var err error
 	done.Promoted, err = origin.Change(ctx, o, project.Target.Machine, api.MethodPromote, params, api.DefaultStartWait, id, watch)
-	if err != nil && len(done.Retired) > 0 {
-		watch.Notice(fault.Advice{Hint: "run the same command again to finish the promotion"},
-			"%s is retired, so it may be that no copy trades now", done.Retired[0])
-	}
 	if err == nil {
 		plan.warnOfLowerMode(watch)
 		plan.warnOfDefault(ctx, o, watch)

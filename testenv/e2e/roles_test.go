@@ -422,6 +422,19 @@ func TestACopyHasNoneOfItsSourcesCrashes(t *testing.T) {
 	u.Lacks(u.Must(on("local/copy", "status")...).Stdout+u.Must(on("local/copy", "history")...).Stdout, "rashed")
 }
 
+func TestAPromotionThatFailsHalfwaySaysWhatItHasRetired(t *testing.T) {
+	u := newUser(t)
+	u.startTrading()
+	u.restoreAs("local/default", "local/spare")
+	u.startTradingIn("local", u.Home, "rival")
+	u.Write(u.Home+"/rival/fakealice-staged", "")
+	failed := u.Fails(1, "ENOTIDLE", words("project promote spare --yes --idle-wait 0"), "local/rival could not be retired")
+	u.Contains(failed.Stderr, "local/default is retired")
+	u.wantRole("local/default", "absent retired lite")
+	u.Must(words("project promote spare --yes --interrupt")...)
+	u.wantRole("local/spare", "absent active pro")
+}
+
 func TestOfTwoStandbysOnlyOneEverTrades(t *testing.T) {
 	u := newUser(t)
 	u.startTrading()
