@@ -100,7 +100,7 @@ func explainFailure(ctx context.Context, o *origin.Origin, plan Plan, err error,
 		return fault.Errorf(fault.CodeOf(err), "%w; how project %s stands is not known", err, key).
 			WithHint("if it ran, it goes on or starts again by itself, unless it was retired already; in either case, %s", again).
 			Try(plan.Command())
-	case status.Trading.Role.Successor().Home == plan.Destination.Home:
+	case status.Trading != nil && status.Trading.Role.Successor().Home == plan.Destination.Home:
 		return fault.Errorf(fault.CodeOf(err), "%w; project %s is retired already, and the move is not finished", err, key).
 			WithHint("nothing trades until it is; %s", again).
 			Try(plan.Command())
