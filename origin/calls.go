@@ -3,8 +3,6 @@ package origin
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
-	"strings"
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
@@ -22,21 +20,6 @@ const (
 	// defaultFleetLimit applies when Options.FleetLimit is zero.
 	defaultFleetLimit = 10 * time.Second
 )
-
-// Operation is one change that the user asked for.
-type Operation struct {
-	ID string
-	// chosen says that the user gave the id, perhaps not for the first time.
-	chosen bool
-}
-
-// NewOperation uses id, or makes one up for "".
-func NewOperation(id string) (Operation, error) {
-	if id == "" {
-		return Operation{ID: strings.ToLower(rand.Text()[:16])}, nil
-	}
-	return Operation{ID: id, chosen: true}, api.CheckOperationID(id)
-}
 
 // Ask makes a request that changes nothing. The agent is expected to take at most wait.
 func Ask[Params, Result any](
@@ -84,12 +67,12 @@ func callOn[Params, Result any](
 // lost it sends the same operation again, which the agent answers from its journal.
 func Change[Params, Result any](
 	ctx context.Context, o *Origin, machine Machine, method api.Method[Params, Result], params Params,
-	wait time.Duration, op Operation, watch api.Watcher,
+	wait time.Duration, id OperationID, watch api.Watcher,
 ) (result Result, err error) {
 	if _, err := o.linkTo(ctx, machine, watch); err != nil || ctx.Err() != nil {
 		return result, cmp.Or(err, ctx.Err())
 	}
-	options := api.CallOptions{Watch: watch, Operation: &api.Operation{ID: op.ID, Actor: o.Actor(), MayRepeat: op.chosen}}
+	options := api.CallOptions{Watch: watch, Operation: &api.Operation{ID: id.text, Actor: o.Actor(), MayRepeat: id.chosen}}
 	if machine.IsLocal() {
 		// The agent runs in this process, which cannot exit before the change has finished, so wait for the result.
 		defer context.AfterFunc(ctx, func() {
@@ -101,13 +84,13 @@ func Change[Params, Result any](
 
 	result, err = call(ctx, o, machine, method, params, wait, options)
 	if fault.CodeOf(err) == fault.CodeLinkLost {
-		watch.Notice(fault.Advice{}, "the link to %s was lost; asking what became of operation %s", machine.Name(), op.ID)
+		watch.Notice(fault.Advice{}, "the link to %s was lost; asking what became of operation %s", machine.Name(), id.text)
 		options.Operation.MayRepeat = true
 		result, err = recoverChange(ctx, o, machine, method, params, wait, options)
 	}
 	if err != nil && ctx.Err() != nil {
-		err = fault.Errorf(fault.CodeCancelled, "interrupted; operation %s may still be running on %s", op.ID, machine.Name()).
-			Try(historyCommand(op.ID))
+		err = fault.Errorf(fault.CodeCancelled, "interrupted; operation %s may still be running on %s", id.text, machine.Name()).
+			Try(historyCommand(id.text))
 	}
 	return result, err
 }

@@ -40,11 +40,11 @@ func (o *Origin) PlanCredentialCopy(ctx context.Context, from, to Target, watch 
 }
 
 // CopyCredentials adds to the destination's AI vault what it lacks.
-func (o *Origin) CopyCredentials(ctx context.Context, plan CredentialCopy, op Operation, watch api.Watcher) (api.VaultMerged, error) {
+func (o *Origin) CopyCredentials(ctx context.Context, plan CredentialCopy, id OperationID, watch api.Watcher) (api.VaultMerged, error) {
 	if plan.Count() == 0 {
 		// Nothing is written, but a destination that does not exist is still a mistake.
 		_, err := o.Status(ctx, plan.to, 0, watch)
 		return api.VaultMerged{Added: []string{}, Skipped: []string{}, Renamed: []api.SlugRenamed{}}, err
 	}
-	return Change(ctx, o, plan.to.Machine, api.MethodMergeVault, plan.params, 0, op, watch)
+	return Change(ctx, o, plan.to.Machine, api.MethodMergeVault, plan.params, 0, id, watch)
 }

@@ -14,10 +14,10 @@ func (o *Origin) PlanPurge(ctx context.Context, target Target, watch api.Watcher
 }
 
 // Purge deletes a project, if its home is still the one that was planned. The Default stays.
-func (o *Origin) Purge(ctx context.Context, target Target, planned api.PurgePlan, op Operation, watch api.Watcher) (api.PurgePlan, error) {
+func (o *Origin) Purge(ctx context.Context, target Target, planned api.PurgePlan, id OperationID, watch api.Watcher) (api.PurgePlan, error) {
 	key := target.Selection.Project
 	params := api.PurgeParams{Key: key, Home: planned.Project.Home, HomeID: planned.Project.HomeID}
-	purged, err := Change(ctx, o, target.Machine, api.MethodPurge, params, api.PurgeLimit, op, watch)
+	purged, err := Change(ctx, o, target.Machine, api.MethodPurge, params, api.PurgeLimit, id, watch)
 	if err == nil {
 		o.forgetProject(target.Machine, key)
 		o.warnIfDefault(ctx, watch, func(pair api.Pair) bool { return o.IsProject(ctx, pair, target.Machine, key) })

@@ -44,12 +44,12 @@ func UsualHome(key string) string { return "~/.openalice-" + key }
 
 // CreateProject registers a project on a machine. It neither starts it nor makes it the Default.
 func (o *Origin) CreateProject(
-	ctx context.Context, machine Machine, params api.CreateParams, op Operation, watch api.Watcher,
+	ctx context.Context, machine Machine, params api.CreateParams, id OperationID, watch api.Watcher,
 ) (project api.Project, err error) {
 	if params.Home, err = o.Path(machine, params.Home); err != nil {
 		return project, err
 	}
-	project, err = Change(ctx, o, machine, api.MethodCreateProject, params, 0, op, watch)
+	project, err = Change(ctx, o, machine, api.MethodCreateProject, params, 0, id, watch)
 	if err == nil {
 		o.RememberProject(machine, project.Key)
 	}
@@ -57,8 +57,8 @@ func (o *Origin) CreateProject(
 }
 
 // RemoveProject unregisters a project. Its home stays, and so does the Default.
-func (o *Origin) RemoveProject(ctx context.Context, target Target, op Operation, watch api.Watcher) (api.Project, error) {
-	removed, err := Change(ctx, o, target.Machine, api.MethodRemoveProject, api.RemoveParams{Key: target.Selection.Project}, 0, op, watch)
+func (o *Origin) RemoveProject(ctx context.Context, target Target, id OperationID, watch api.Watcher) (api.Project, error) {
+	removed, err := Change(ctx, o, target.Machine, api.MethodRemoveProject, api.RemoveParams{Key: target.Selection.Project}, 0, id, watch)
 	if err == nil {
 		o.forgetProject(target.Machine, removed.Key)
 		o.warnIfDefault(ctx, watch, func(pair api.Pair) bool { return o.IsProject(ctx, pair, target.Machine, removed.Key) })

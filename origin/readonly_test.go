@@ -40,7 +40,7 @@ func TestAReadOnlyOriginSendsNothingButReadings(t *testing.T) {
 	}
 
 	failures := map[string]error{}
-	_, failures["change"] = Change(ctx, o, Local(), api.MethodDown, api.StopParams{}, 0, Operation{ID: "a"}, nil)
+	_, failures["change"] = Change(ctx, o, Local(), api.MethodDown, api.StopParams{}, 0, NewOperationID(), nil)
 	_, failures["clean"] = o.Clean(ctx, Local(), nil)
 	_, failures["shell"] = o.OpenShell(ctx, target, api.ShellParams{}, nil)
 	_, failures["session"] = o.Session(ctx, Local(), nil)

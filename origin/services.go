@@ -47,13 +47,13 @@ func (o *Origin) PlanService(
 
 // ChangeService installs or uninstalls the target's service.
 func (o *Origin) ChangeService(
-	ctx context.Context, target Target, kind ServiceChange, params api.ServiceParams, op Operation, watch api.Watcher,
+	ctx context.Context, target Target, kind ServiceChange, params api.ServiceParams, id OperationID, watch api.Watcher,
 ) (api.ServiceChanged, error) {
 	if err := o.resolveServiceParams(&params, target); err != nil {
 		return api.ServiceChanged{}, err
 	}
 	limit := StartLimit(api.StartParams{Wait: params.Wait, Idle: params.Idle})
-	return Change(ctx, o, target.Machine, kind.apply, params, limit, op, watch)
+	return Change(ctx, o, target.Machine, kind.apply, params, limit, id, watch)
 }
 
 func (o *Origin) resolveServiceParams(params *api.ServiceParams, target Target) (err error) {

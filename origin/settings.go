@@ -43,7 +43,7 @@ func FindSetting(settings api.Settings, key string) (api.Setting, error) {
 
 // ChangeSetting sets or removes one setting.
 func (o *Origin) ChangeSetting(
-	ctx context.Context, target Target, setting api.SettingChange, op Operation, watch api.Watcher,
+	ctx context.Context, target Target, setting api.SettingChange, id OperationID, watch api.Watcher,
 ) (api.SettingChanged, error) {
 	if err := o.resolveSettingsScope(&setting.SettingsScope, target); err != nil {
 		return api.SettingChanged{}, err
@@ -55,7 +55,7 @@ func (o *Origin) ChangeSetting(
 		}
 		setting.Value = &path
 	}
-	return Change(ctx, o, target.Machine, api.MethodChangeSetting, setting, 0, op, watch)
+	return Change(ctx, o, target.Machine, api.MethodChangeSetting, setting, 0, id, watch)
 }
 
 func (o *Origin) resolveSettingsScope(scope *api.SettingsScope, target Target) (err error) {
@@ -90,7 +90,7 @@ func (o *Origin) CheckConfig(ctx context.Context) error {
 
 // DowngradeConfig moves a machine's config.json back to an earlier schema.
 func (o *Origin) DowngradeConfig(
-	ctx context.Context, machine Machine, schema int, op Operation, watch api.Watcher,
+	ctx context.Context, machine Machine, schema int, id OperationID, watch api.Watcher,
 ) (api.Downgraded, error) {
-	return Change(ctx, o, machine, api.MethodDowngradeConfig, api.DowngradeParams{Schema: schema}, 0, op, watch)
+	return Change(ctx, o, machine, api.MethodDowngradeConfig, api.DowngradeParams{Schema: schema}, 0, id, watch)
 }

@@ -132,13 +132,13 @@ func (a *app) listAlerts(ctx context.Context) error {
 	}
 	if !a.flags.all {
 		answer := origin.AlertRequest(a.origin.ListAlerts).Of(ctx, machines[0], a.watch)
-		return a.reportAlerts([]origin.MachineAlerts{answer}, origin.Operation{}, a.drawAlertList)
+		return a.reportAlerts([]origin.MachineAlerts{answer}, origin.OperationID{}, a.drawAlertList)
 	}
 	answers, err := a.origin.FleetAlerts(ctx, machines, a.origin.ListAlerts)
 	if err != nil {
 		return err
 	}
-	return a.reportAlerts(answers, origin.Operation{}, a.drawAlertList)
+	return a.reportAlerts(answers, origin.OperationID{}, a.drawAlertList)
 }
 
 func (a *app) changeAlerts(ctx context.Context, operation op.Operation[api.AlertSetup]) error {

@@ -47,9 +47,9 @@ func (a *app) describeAlerts(answer origin.MachineAlerts) jsonMachineAlerts {
 }
 
 // reportAlerts gives the answers in one shape, whether they are those of one machine or of all.
-func (a *app) reportAlerts(answers []origin.MachineAlerts, id origin.Operation, draw func([]origin.MachineAlerts)) error {
+func (a *app) reportAlerts(answers []origin.MachineAlerts, id origin.OperationID, draw func([]origin.MachineAlerts)) error {
 	a.clearProgress()
-	result := jsonAlerts{OperationID: id.ID}
+	result := jsonAlerts{OperationID: id.String()}
 	var failure *fault.Error
 	failed := 0
 	for _, answer := range answers {

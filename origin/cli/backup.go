@@ -180,7 +180,7 @@ type backupDetails struct {
 
 func (a *app) backupDetails(done api.BackedUp, deleted []string) backupDetails {
 	scan := done.Scan
-	return backupDetails{scan.Complete(), done.Restarted, scan.Contents, scan.Excluded, deleted, a.about(scan.Source.Key, origin.Operation{})}
+	return backupDetails{scan.Complete(), done.Restarted, scan.Contents, scan.Excluded, deleted, a.about(scan.Source.Key)}
 }
 
 // backUp describes a file that was written even if the backup has failed.

@@ -10,7 +10,6 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
-	"alicectl/origin"
 	"alicectl/origin/format"
 	"alicectl/origin/op"
 	"alicectl/origin/transfer"
@@ -58,7 +57,7 @@ func (a *app) listBackups(ctx context.Context, repository *transfer.Repository) 
 			Status  *api.BackupStatus  `json:"status,omitempty"`
 			Backups []api.BackupRecord `json:"backups"`
 			about
-		}{list.Status, list.Backups, a.about(list.Project, origin.Operation{})})
+		}{list.Status, list.Backups, a.about(list.Project)})
 	}
 	if list.Status != nil {
 		a.showSchedule(*list.Status)
@@ -148,7 +147,7 @@ func (a *app) putBack(ctx context.Context, from transfer.Stored) error {
 	if err != nil {
 		return err
 	}
-	result := a.about(done.Project, origin.Operation{}, fault.OnProject("up"))
+	result := a.about(done.Project, fault.OnProject("up"))
 	if a.flags.json {
 		return emit(a, struct {
 			Replacement api.Replacement `json:"replacement"`

@@ -47,7 +47,7 @@ type app struct {
 	// target is what the command acts on, once that is known. Suggested commands are aimed at it.
 	target origin.Target
 	// operation is the id of the change that the command makes, if it makes one.
-	operation origin.Operation
+	operation origin.OperationID
 }
 
 // exitStatus ends a command that has already said all there is to say.
@@ -91,7 +91,7 @@ func (a *app) run(ctx context.Context, args []string) error {
 		a.help(line.command)
 		return nil
 	}
-	if a.operation, err = origin.NewOperation(a.flags.operationID); err != nil {
+	if a.operation, err = origin.ParseOperationID(a.flags.operationID); err != nil {
 		return err
 	}
 	if err := a.openOrigin(); err != nil {

@@ -112,7 +112,7 @@ func (a *app) showSettings(ctx context.Context, scope api.SettingsScope) error {
 		return emit(a, struct {
 			api.Settings
 			about
-		}{settings, a.about(settings.Project, origin.Operation{})})
+		}{settings, a.about(settings.Project)})
 	}
 	a.printf("Settings of %s, from %s", a.scopeText(settings.Project), settings.File)
 	rows := [][]string{{"SETTING", "VALUE", "SOURCE"}}
@@ -150,7 +150,7 @@ func (a *app) getSetting(ctx context.Context, scope api.SettingsScope, key strin
 		return emit(a, struct {
 			Setting api.Setting `json:"setting"`
 			about
-		}{setting, a.about(settings.Project, origin.Operation{})})
+		}{setting, a.about(settings.Project)})
 	}
 	a.printf("%s", setting.Value)
 	return nil

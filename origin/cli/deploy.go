@@ -7,7 +7,6 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
-	"alicectl/origin"
 	"alicectl/origin/deploy"
 	"alicectl/origin/op"
 	"alicectl/probe/health"
@@ -81,7 +80,7 @@ func (a *app) deploy(ctx context.Context, host string, given deployFlags) (err e
 	case err != nil:
 		return err
 	case given.planOnly && a.flags.json:
-		return emit(a, deployPlanJSON{*plan.Deployment, a.about(given.Key, origin.Operation{})})
+		return emit(a, deployPlanJSON{*plan.Deployment, a.about(given.Key)})
 	case given.planOnly:
 		a.drawDeployPlan(a.printf, *plan.Deployment)
 		return nil
@@ -157,7 +156,7 @@ func (a *app) describeDeployed(result op.Result[op.Deployed]) deployedJSON {
 		described.ToDo = append(described.ToDo, taskJSON{task.ID, a.describe(task.Text, task.Advice, a.target)})
 		next = append(next, task.Next...)
 	}
-	described.about = a.about(a.target.Selection.Project, origin.Operation{}, next...)
+	described.about = a.about(a.target.Selection.Project, next...)
 	return described
 }
 

@@ -114,7 +114,7 @@ func (a *app) doctor(ctx context.Context, wait time.Duration, verbose bool) ([]o
 		project = report.Status.AliceProject.Key
 	}
 	if a.flags.json {
-		about := a.about(project, origin.Operation{})
+		about := a.about(project)
 		about.NextActions = described.nextActions()
 		return []origin.Report{report}, emit(a, doctorResult{described, about})
 	}

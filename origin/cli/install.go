@@ -9,7 +9,6 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
-	"alicectl/origin"
 	"alicectl/origin/install"
 	"alicectl/origin/op"
 )
@@ -82,7 +81,7 @@ func (a *app) install(ctx context.Context, wanted install.Wanted) (err error) {
 		return emit(a, installJSON{
 			Outcome: done.Outcome, Release: releaseJSON{Name: done.Release.Name(), ReleaseID: done.Release, Dir: done.Dir()},
 			Current: orNull(done.Current), MadeCurrent: done.Moved, Reason: done.Reason, Root: done.Before.Root,
-			SentBytes: done.SentBytes, Pruned: done.Pruned, about: a.about("", origin.Operation{}, next...),
+			SentBytes: done.SentBytes, Pruned: done.Pruned, about: a.about("", next...),
 		})
 	}
 	a.drawInstalled(done)

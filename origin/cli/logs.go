@@ -63,7 +63,7 @@ func (a *app) logs(ctx context.Context, query api.LogQuery) error {
 		return emit(a, struct {
 			Logs api.Logs `json:"logs"`
 			about
-		}{logs, a.about(a.target.Selection.Project, origin.Operation{})})
+		}{logs, a.about(a.target.Selection.Project)})
 	}
 	a.printf("OpenAlice Runtime logs: %s from %s of %s",
 		format.Count(len(logs.Entries), "line"), format.Count(len(logs.Files), "file"), logs.Home)

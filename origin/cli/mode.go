@@ -116,7 +116,7 @@ func (a *app) showMode(ctx context.Context) error {
 		return emit(a, struct {
 			jsonMode
 			about
-		}{mode, a.about(project, origin.Operation{})})
+		}{mode, a.about(project)})
 	}
 	a.field("Mode", string(mode.Mode))
 	a.field("Set by", mode.ModeSetBy)

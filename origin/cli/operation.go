@@ -70,7 +70,9 @@ func (a *app) showsPlan() bool { return !a.flags.json || (!a.flags.yes && a.inte
 
 // aboutChange is about for the result of an operation.
 func (a *app) aboutChange(project string, next ...fault.Action) about {
-	return a.about(project, a.operation, next...)
+	result := a.about(project, next...)
+	result.OperationID = a.operation.String()
+	return result
 }
 
 // checkMiss names the machine's other projects, if the command lands on an unused default project only because none was named.

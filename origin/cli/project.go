@@ -133,7 +133,7 @@ func (a *app) useProject(ctx context.Context, arguments []string) error {
 		return emit(a, struct {
 			DefaultTarget api.Pair `json:"defaultTarget"`
 			about
-		}{pair, a.about(pair.Project, origin.Operation{}, result.Advice.Next...)})
+		}{pair, a.about(pair.Project, result.Advice.Next...)})
 	}
 	a.printf("The Default is now %s (%s).", pair, standingOf(result).State.Word())
 	return nil

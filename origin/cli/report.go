@@ -175,7 +175,7 @@ type about struct {
 	NextActions []string   `json:"nextActions"`
 }
 
-func (a *app) about(project string, id origin.Operation, next ...fault.Action) about {
+func (a *app) about(project string, next ...fault.Action) about {
 	target := jsonTarget{Machine: a.target.Machine.Key, Project: project}
-	return about{Target: target, OperationID: id.ID, NextActions: a.commandsFor(next, a.target)}
+	return about{Target: target, NextActions: a.commandsFor(next, a.target)}
 }

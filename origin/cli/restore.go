@@ -8,7 +8,6 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
-	"alicectl/origin"
 	"alicectl/origin/format"
 	"alicectl/origin/op"
 	"alicectl/origin/transfer"
@@ -145,7 +144,7 @@ func (a *app) restore(ctx context.Context, request transfer.RestoreRequest) (err
 		return err
 	}
 	a.target.Selection = restored.Project.Selection()
-	result := a.about(restored.Project.Key, origin.Operation{}, fault.OnProject("up"))
+	result := a.about(restored.Project.Key, fault.OnProject("up"))
 	if a.flags.json {
 		return emit(a, struct {
 			api.TransferResult

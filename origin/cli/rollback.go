@@ -9,7 +9,6 @@ import (
 	"github.com/peterbourgon/ff/v3/ffcli"
 
 	"alicectl/agent/api"
-	"alicectl/origin"
 	"alicectl/origin/format"
 	"alicectl/origin/op"
 )
@@ -51,7 +50,7 @@ func (a *app) rollBack(ctx context.Context, rollback op.Rollback, onlyPlan bool)
 		return emit(a, struct {
 			Plan *api.RollbackPlan `json:"plan"`
 			about
-		}{plan.Rollback, a.about(a.target.Selection.Project, origin.Operation{})})
+		}{plan.Rollback, a.about(a.target.Selection.Project)})
 	}
 	for _, line := range rollbackLines(*plan.Rollback) {
 		if onlyPlan {

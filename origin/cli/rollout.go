@@ -110,7 +110,7 @@ type jsonRollout struct {
 }
 
 func (a *app) reportRollout(rollout *op.Rollout) error {
-	result := jsonRollout{Targets: []jsonStep{}, OperationID: a.operation.ID, NextActions: []string{}}
+	result := jsonRollout{Targets: []jsonStep{}, OperationID: a.operation.String(), NextActions: []string{}}
 	for _, step := range rollout.Steps {
 		row := jsonStep{
 			jsonTarget: targetJSON(step.Target), State: step.State, Note: step.Note, OperationID: step.OperationID,

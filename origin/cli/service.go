@@ -9,7 +9,6 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
-	"alicectl/origin"
 	"alicectl/origin/op"
 )
 
@@ -56,7 +55,7 @@ func (a *app) printService(ctx context.Context, params api.ServiceParams) error 
 	if err != nil {
 		return err
 	}
-	about := a.about(a.target.Selection.Project, origin.Operation{}, fault.OnProject("service", "doctor"))
+	about := a.about(a.target.Selection.Project, fault.OnProject("service", "doctor"))
 	if a.flags.json {
 		return emit(a, servicePrintResult{file, about})
 	}
@@ -132,7 +131,7 @@ func (a *app) changeService(ctx context.Context, operation op.ChangeService, pla
 	case err != nil:
 		return err
 	case planOnly && a.flags.json:
-		return emit(a, servicePlanResult{*plan.Service, a.about(target.Selection.Project, origin.Operation{})})
+		return emit(a, servicePlanResult{*plan.Service, a.about(target.Selection.Project)})
 	case planOnly:
 		a.drawServicePlan(a.printf, *plan.Service)
 		return nil

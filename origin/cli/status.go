@@ -10,7 +10,6 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
-	"alicectl/origin"
 	"alicectl/origin/fleet"
 	"alicectl/probe/health"
 )
@@ -47,7 +46,7 @@ func (a *app) statusOfTarget(ctx context.Context, wait time.Duration) (health.St
 	case err != nil:
 	case a.flags.json:
 		next := slices.Concat(result.Advice.Next, standingOf(result).GuardActions())
-		subject := a.about(result.Status.AliceProject.Key, origin.Operation{}, next...)
+		subject := a.about(result.Status.AliceProject.Key, next...)
 		err = emit(a, struct {
 			Status  api.Status       `json:"status"`
 			Service *api.Supervision `json:"service,omitempty"`

@@ -6,7 +6,6 @@ import (
 	"github.com/peterbourgon/ff/v3/ffcli"
 
 	"alicectl/agent/api"
-	"alicectl/origin"
 	"alicectl/origin/op"
 )
 
@@ -30,12 +29,12 @@ func (a *app) token(ctx context.Context, replace bool) error {
 	if err := a.checkMiss(ctx, "token"); err != nil {
 		return err
 	}
-	var change origin.Operation
+	describe := a.about
 	if replace {
 		if _, err := perform(ctx, a, op.ReplaceAdminToken{}); err != nil {
 			return err
 		}
-		change = a.operation
+		describe = a.aboutChange
 	}
 	token, err := a.origin.AdminToken(ctx, a.target, a.watch)
 	if err != nil {
@@ -45,7 +44,7 @@ func (a *app) token(ctx context.Context, replace bool) error {
 		return emit(a, struct {
 			api.AdminToken
 			about
-		}{api.AdminToken{Token: token}, a.about(a.target.Selection.Project, change)})
+		}{api.AdminToken{Token: token}, describe(a.target.Selection.Project)})
 	}
 	a.printf("%s", token)
 	return nil

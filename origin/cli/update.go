@@ -12,7 +12,6 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
-	"alicectl/origin"
 	"alicectl/origin/format"
 	"alicectl/origin/op"
 )
@@ -100,7 +99,7 @@ func (a *app) update(ctx context.Context, update op.Update, given updateFlags) e
 			Version string          `json:"version"`
 			Plan    *api.UpdatePlan `json:"plan"`
 			about
-		}{update.Source.Version, plan.Update, a.about(status.AliceProject.Key, origin.Operation{})})
+		}{update.Source.Version, plan.Update, a.about(status.AliceProject.Key)})
 	}
 	a.printf("Project %s: %s.", targetText(step.Target), updatePlanText(*plan.Update, update.Source.Version))
 	a.field("Accounts that it must keep", strings.Join(plan.Update.Accounts, ", "))

@@ -140,11 +140,10 @@ func changeAlerts(
 // ChangeFleetAlerts runs one of the operations on alerts on every machine. A machine that has no destination
 // to act on has not failed, unless none has one.
 func (runner Runner) ChangeFleetAlerts(
-	ctx context.Context, operation Operation[api.AlertSetup], machines []origin.Machine, id origin.Operation,
+	ctx context.Context, operation Operation[api.AlertSetup], machines []origin.Machine, id origin.OperationID,
 ) ([]origin.MachineAlerts, error) {
 	answers, err := runner.Origin.FleetAlerts(ctx, machines, func(ctx context.Context, machine origin.Machine, watch api.Watcher) (api.AlertSetup, error) {
-		request := Request{Target: origin.Target{Machine: machine}, ID: id, Watch: watch}
-		request.ID.ID += "/" + machine.Key
+		request := Request{Target: origin.Target{Machine: machine}, ID: id.Step(machine.Key), Watch: watch}
 		result, err := Run(ctx, runner, operation, request)
 		return result.Value, err
 	})

@@ -18,7 +18,7 @@ import (
 // So are the other machines if they cannot be listed, which does not spare this one.
 // progress is called after each change to a step, one call at a time.
 func (runner Runner) Brake(
-	ctx context.Context, mode api.TradingMode, selector string, id origin.Operation, progress func(*Rollout),
+	ctx context.Context, mode api.TradingMode, selector string, id origin.OperationID, progress func(*Rollout),
 ) (*Rollout, error) {
 	machines, err := runner.Origin.Fleet(ctx, selector)
 	if err != nil && selector != "" {

@@ -47,7 +47,7 @@ type Request struct {
 	// Target has no Selection for an operation on a whole machine.
 	Target origin.Target
 	// ID makes the change happen only once. Run makes one up if it is zero.
-	ID    origin.Operation
+	ID    origin.OperationID
 	Watch api.Watcher
 	// Idle says how a planned stop treats orders and tasks. An operation that plans no stop ignores it.
 	Idle api.Idle
@@ -57,7 +57,7 @@ type Request struct {
 
 // step is the request for one of the several changes that an operation makes.
 func (r Request) step(name string) Request {
-	r.ID.ID += "/" + name
+	r.ID = r.ID.Step(name)
 	return r
 }
 
@@ -96,7 +96,7 @@ type Result[R any] struct {
 	// File is one that the operation has written on this machine, even if it has failed.
 	File string
 	// ID is that of the last attempt, which is not the request's if the user was asked to interrupt.
-	ID origin.Operation
+	ID origin.OperationID
 }
 
 // Any is an operation whose caller needs only the Outcome and the Status. It lets one table hold operations of all kinds.
@@ -130,8 +130,8 @@ type Runner struct {
 
 // Run runs an operation on one target. If the project does not become idle, it asks, and runs the operation again with Interrupt.
 func Run[R any](ctx context.Context, runner Runner, operation Operation[R], request Request) (Result[R], error) {
-	if request.ID.ID == "" {
-		request.ID, _ = origin.NewOperation("") // only an id that the user chose can be refused
+	if request.ID == (origin.OperationID{}) {
+		request.ID = origin.NewOperationID()
 	}
 	result, err := attempt(ctx, runner, operation, request)
 	if fault.CodeOf(err) != fault.CodeNotIdle || runner.Confirm == nil {
@@ -144,7 +144,7 @@ func Run[R any](ctx context.Context, runner Runner, operation Operation[R], requ
 		return result, cmp.Or(askErr, err)
 	}
 	// The journal answers the first id with the refusal. This one is derived, so that a repeated command still acts only once.
-	request.ID.ID += "/interrupt"
+	request = request.step("interrupt")
 	request.Idle.Interrupt = true
 	return attempt(ctx, runner, operation, request)
 }

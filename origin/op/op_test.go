@@ -65,7 +65,7 @@ func (failOnB) Run(_ context.Context, _ *origin.Origin, r Request) (Result[int],
 	if r.Target.Selection.Project == "b" {
 		return Result[int]{}, errors.New("no")
 	}
-	return Result[int]{Outcome: "ran as " + r.ID.ID}, nil
+	return Result[int]{Outcome: "ran as " + r.ID.String()}, nil
 }
 
 func TestOnlyARolloutInBatchesEndsAtAFailure(t *testing.T) {
@@ -77,7 +77,8 @@ func TestOnlyARolloutInBatchesEndsAtAFailure(t *testing.T) {
 	for batch, want := range map[int]string{0: start + "done ran as x/local/c", 1: start + "not-attempted an earlier poke failed"} {
 		rollout := PlanRollout(failOnB{}, []origin.Reading{reading})
 		rollout.Batch = batch
-		Runner{}.RollOut(t.Context(), rollout, origin.Operation{ID: "x"}, func() {})
+		id, _ := origin.ParseOperationID("x")
+		Runner{}.RollOut(t.Context(), rollout, id, func() {})
 		var steps []string
 		for _, step := range rollout.Steps {
 			steps = append(steps, fmt.Sprint(step.State, " ", step.Note))

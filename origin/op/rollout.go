@@ -3,7 +3,6 @@ package op
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"sync"
 
@@ -126,7 +125,7 @@ func (r *Rollout) Count(state StepState) int {
 }
 
 // RollOut runs the planned steps. progress is called after each change to a step, one call at a time.
-func (runner Runner) RollOut(ctx context.Context, r *Rollout, id origin.Operation, progress func()) {
+func (runner Runner) RollOut(ctx context.Context, r *Rollout, id origin.OperationID, progress func()) {
 	var planned []*Step
 	for i := range r.Steps {
 		if r.Steps[i].State == StepPlanned {
@@ -179,8 +178,8 @@ func (r *Rollout) batches(planned []*Step) (batches [][]*Step) {
 // runStep gives the step an id that the same command would give it again.
 func (runner Runner) runStep(ctx context.Context, operation Any, step *Step, request Request, update func(edit func())) error {
 	request.Target, request.inRollout = step.Target, true
-	request.ID.ID = fmt.Sprintf("%s/%s/%s", request.ID.ID, step.Target.Machine.Key, step.Target.Selection.Project)
-	update(func() { step.State, step.OperationID = StepRunning, request.ID.ID })
+	request.ID = request.ID.Step(step.Target.Machine.Key).Step(step.Target.Selection.Project)
+	update(func() { step.State, step.OperationID = StepRunning, request.ID.String() })
 	request.Watch = func(event api.Event) {
 		update(func() {
 			switch event.Kind {
@@ -193,7 +192,7 @@ func (runner Runner) runStep(ctx context.Context, operation Any, step *Step, req
 	}
 	result, err := Run(ctx, runner, operation, request)
 	update(func() {
-		step.OperationID, step.File = result.ID.ID, result.File
+		step.OperationID, step.File = result.ID.String(), result.File
 		if err != nil {
 			step.State, step.Note, step.Status, step.Error = StepFailed, "", nil, fault.AsError(err)
 		} else {

@@ -49,7 +49,7 @@ func (p Plan) Retires() []Found {
 func (f Found) isRetired() bool { return f.Role.Retired != nil && !f.Running }
 
 // Apply carries out a plan that has passed CheckReached.
-func Apply(ctx context.Context, o *origin.Origin, plan Plan, idle api.Idle, id origin.Operation, watch api.Watcher) (done Result, err error) {
+func Apply(ctx context.Context, o *origin.Origin, plan Plan, idle api.Idle, id origin.OperationID, watch api.Watcher) (done Result, err error) {
 	defer func() {
 		if err != nil && len(done.Retired) > 0 {
 			watch.Notice(fault.Advice{Hint: "run the same command again to finish the promotion"},
@@ -71,8 +71,7 @@ func Apply(ctx context.Context, o *origin.Origin, plan Plan, idle api.Idle, id o
 		}
 	}
 	for i, other := range plan.Others {
-		step := id
-		step.ID += fmt.Sprintf("/retire-%d", i)
+		step := id.Step(fmt.Sprintf("retire-%d", i))
 		if err := plan.retire(ctx, o, other, idle, step, watch); err != nil {
 			return done, err
 		}
@@ -108,7 +107,7 @@ func (p Plan) warnOfDefault(ctx context.Context, o *origin.Origin, watch api.Wat
 
 // retire also visits a copy that is retired already, which may be running, or may have only the setting.
 // It lowers the plan's mode if that of the copy has been lowered since the plan, as in its Web UI.
-func (p *Plan) retire(ctx context.Context, o *origin.Origin, other Found, idle api.Idle, id origin.Operation, watch api.Watcher) error {
+func (p *Plan) retire(ctx context.Context, o *origin.Origin, other Found, idle api.Idle, id origin.OperationID, watch api.Watcher) error {
 	params := api.RetireParams{
 		Selection: other.Target.Selection, Retirement: api.Retirement{To: p.Project.Place()}, Seen: other.Role.Successor(), Idle: idle,
 	}

@@ -45,7 +45,7 @@ type commandBody struct {
 // commandCall is one command being carried out.
 type commandCall struct {
 	commandBody
-	id origin.Operation
+	id origin.OperationID
 	// target is set once it is known, so that the commands which an error suggests are aimed at it.
 	target origin.Target
 	// verb names what is done to the target, once that has begun. report is the number of what was then kept about it, or 0.
@@ -98,7 +98,7 @@ func (c *control) command(do func(context.Context, *commandCall) (outcome string
 		key := r.Header.Get("Idempotency-Key")
 		err := readBody(w, r, &call.commandBody)
 		if err == nil {
-			call.id, err = origin.NewOperation(key)
+			call.id, err = origin.ParseOperationID(key)
 		}
 		if err == nil {
 			done, err = c.idempotency.once(r.Context(), key, request{r.URL.Path, call.commandBody}, func() (commandDone, error) {
@@ -114,7 +114,7 @@ func (c *control) command(do func(context.Context, *commandCall) (outcome string
 			writeJSON(w, httpStatus(answer.Code), answer)
 			return
 		}
-		writeJSON(w, http.StatusOK, commandResult{Status: c.status(), OperationID: call.id.ID, commandDone: done, SignInURL: c.signInFor(r)})
+		writeJSON(w, http.StatusOK, commandResult{Status: c.status(), OperationID: call.id.String(), commandDone: done, SignInURL: c.signInFor(r)})
 	}
 }
 

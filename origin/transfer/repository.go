@@ -96,7 +96,7 @@ type ScheduleRequest struct {
 }
 
 // SetSchedule replaces the project's schedule.
-func SetSchedule(ctx context.Context, o *origin.Origin, request ScheduleRequest, id origin.Operation, watch api.Watcher) (_ api.BackupStatus, err error) {
+func SetSchedule(ctx context.Context, o *origin.Origin, request ScheduleRequest, id origin.OperationID, watch api.Watcher) (_ api.BackupStatus, err error) {
 	machine := request.From.Machine
 	set := func(schedule *api.BackupSchedule) (api.BackupStatus, error) {
 		params := api.SetBackupScheduleParams{Selection: request.From.Selection, Schedule: schedule}
@@ -111,7 +111,7 @@ func SetSchedule(ctx context.Context, o *origin.Origin, request ScheduleRequest,
 	case request.Repository != nil:
 		return withRepository(ctx, o, machine, *request.Repository, func(r api.Repository) (api.BackupStatus, error) {
 			if schedule.Repository != nil {
-				id.ID += "/passphrase" // the journal would answer the first id with the refusal
+				id = id.Step("passphrase") // the journal would answer the first id with the refusal
 			}
 			schedule.Repository = &r
 			return set(&schedule)

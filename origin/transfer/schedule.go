@@ -67,9 +67,8 @@ func CarrySchedule(ctx context.Context, o *origin.Origin, done Result, watch api
 	}
 	to, schedule := done.Plan.request.To, *done.Plan.schedule
 	schedule.Machine = to.Key
-	operation, _ := origin.NewOperation("") // an id that is made up cannot be refused
 	params := api.SetBackupScheduleParams{Selection: done.Project.Selection(), Schedule: &schedule}
-	if _, err := origin.Change(ctx, o, to, api.MethodSetBackupSchedule, params, scheduleLimit, operation, watch); err != nil {
+	if _, err := origin.Change(ctx, o, to, api.MethodSetBackupSchedule, params, scheduleLimit, origin.NewOperationID(), watch); err != nil {
 		failure := fault.Wrap(err, "the project has moved, but its backups to %s are not scheduled there", schedule.Destination())
 		failure.Next = []fault.Action{done.Plan.Command()}
 		return failure

@@ -166,6 +166,5 @@ func withRetryHint(ctx context.Context, err error, hint string) error {
 
 // NewAttempt names one attempt in a machine's history.
 func NewAttempt(o *origin.Origin) api.Operation {
-	op, _ := origin.NewOperation("") // an id that is made up cannot be refused
-	return api.Operation{ID: op.ID, Actor: o.Actor()}
+	return api.Operation{ID: origin.NewOperationID().String(), Actor: o.Actor()}
 }

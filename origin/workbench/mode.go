@@ -62,12 +62,8 @@ func (u *ui) brakeAll() {
 		brake.changes = append(brake.changes, machine.Machine)
 	}
 	brake.work = func(ctx context.Context, watch api.Watcher) (string, error) {
-		id, err := origin.NewOperation("")
-		if err != nil {
-			return "", err
-		}
 		watch.Stage("lowering the projects of every machine")
-		rollout, err := u.Runner.Brake(ctx, api.TradingReadonly, "", id, func(*op.Rollout) {})
+		rollout, err := u.Runner.Brake(ctx, api.TradingReadonly, "", origin.NewOperationID(), func(*op.Rollout) {})
 		if err == nil {
 			steps = rollout.Steps
 		}

@@ -97,14 +97,14 @@ func (u *ui) operationTask(operation op.Any, target origin.Target) task {
 func taskFor[R any](u *ui, operation op.Operation[R], target origin.Target, value *R) task {
 	lostID := ""
 	work := func(ctx context.Context, watch api.Watcher) (string, error) {
-		id, err := origin.NewOperation(lostID)
+		id, err := origin.ParseOperationID(lostID)
 		if err != nil {
 			return "", err
 		}
 		result, err := op.Run(ctx, u.Runner, operation, op.Request{Target: target, ID: id, Watch: watch})
 		*value = result.Value
 		if fault.CodeOf(err) == fault.CodeOutcomeUnknown {
-			lostID = id.ID
+			lostID = id.String()
 		} else if !origin.IsOutage(err) {
 			lostID = ""
 		}
