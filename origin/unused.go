@@ -27,15 +27,15 @@ func (r Reading) Shown() []api.ProjectStatus {
 	return slices.DeleteFunc(slices.Clone(projects), func(p api.ProjectStatus) bool { return IsHidden(p.Project, len(projects)) })
 }
 
-// Miss is a command that named no project, and so landed on an unused default project beside others.
-type Miss struct {
+// UnusedDefault is an unused default project beside others, which a command has reached only because it named no project.
+type UnusedDefault struct {
 	Machine Machine
 	// Others are the machine's other projects.
 	Others []api.ProjectStatus
 }
 
-// FindMiss returns nil unless a command on target is a Miss. It must be asked before a start, which uses the project.
-func (o *Origin) FindMiss(ctx context.Context, target Target, watch api.Watcher) (*Miss, error) {
+// FindUnusedDefault returns nil unless target is an UnusedDefault. It must be asked before a start, which uses the project.
+func (o *Origin) FindUnusedDefault(ctx context.Context, target Target, watch api.Watcher) (*UnusedDefault, error) {
 	if !target.Selection.Implied || target.Selection.Project != api.DefaultProject {
 		return nil, nil
 	}
@@ -53,29 +53,29 @@ func (o *Origin) FindMiss(ctx context.Context, target Target, watch api.Watcher)
 	if err != nil || len(others) == len(inventory.Projects) {
 		return nil, err
 	}
-	return &Miss{Machine: target.Machine, Others: others}, nil
+	return &UnusedDefault{Machine: target.Machine, Others: others}, nil
 }
 
 // active are the other projects of which something runs, healthy or not.
-func (m *Miss) active() []api.ProjectStatus {
-	return slices.DeleteFunc(slices.Clone(m.Others), func(p api.ProjectStatus) bool {
+func (d *UnusedDefault) active() []api.ProjectStatus {
+	return slices.DeleteFunc(slices.Clone(d.Others), func(p api.ProjectStatus) bool {
 		return p.Error != nil || p.Status.Class == api.ClassAbsent
 	})
 }
 
 // Warning names the other projects, and suggests the command for the likeliest of them.
-func (m *Miss) Warning(command string) *fault.Error {
+func (d *UnusedDefault) Warning(command string) *fault.Error {
 	var names []string
-	for _, project := range m.Others {
+	for _, project := range d.Others {
 		state := health.State(project.Status.Class)
 		if project.Error != nil {
 			state = health.Error
 		}
 		names = append(names, project.Project.Key+" ("+state.Word()+")")
 	}
-	likely := m.active()
+	likely := d.active()
 	if len(likely) == 0 || command == "up" {
-		likely = m.Others
+		likely = d.Others
 	}
 	const maxSuggestions = 3
 	var next []fault.Action
@@ -84,28 +84,28 @@ func (m *Miss) Warning(command string) *fault.Error {
 	}
 	return fault.Errorf(fault.CodeNoProjectNamed,
 		"no project was named, so %s went to project default, which had never been used; %s also has %s",
-		command, m.Machine.Name(), strings.Join(names, ", ")).
+		command, d.Machine.Name(), strings.Join(names, ", ")).
 		WithHint("name a project with --project, or make one the Default with project use").Try(next...)
 }
 
-// StopFailure is the error of a down that missed while another project runs, or nil.
+// StopFailure is the error of a down that went to it while another project runs, or nil.
 // Exit status 0 would tell the user that trading has stopped.
-func (m *Miss) StopFailure() error {
-	if m == nil || len(m.active()) == 0 {
+func (d *UnusedDefault) StopFailure() error {
+	if d == nil || len(d.active()) == 0 {
 		return nil
 	}
-	failure := m.Warning("down")
+	failure := d.Warning("down")
 	failure.Message = "nothing was stopped: " + failure.Message
 	return failure
 }
 
-// ModeFailure is the error of a change of mode that missed, or nil. Exit status 0 would tell the user that
+// ModeFailure is the error of a change of mode that went to it, or nil. Exit status 0 would tell the user that
 // the mode of the project they meant has changed, whether that project runs now or is started later.
-func (m *Miss) ModeFailure(mode api.TradingMode) error {
-	if m == nil {
+func (d *UnusedDefault) ModeFailure(mode api.TradingMode) error {
+	if d == nil {
 		return nil
 	}
-	failure := m.Warning("mode " + string(mode))
+	failure := d.Warning("mode " + string(mode))
 	failure.Message = "no mode was changed: " + failure.Message
 	return failure
 }

@@ -67,7 +67,7 @@ With none of these, a new home gets the built-in Runtime, which does not trade.`
 }
 
 func (a *app) up(ctx context.Context, params api.StartParams) error {
-	if err := a.checkMiss(ctx, "up"); err != nil {
+	if err := a.warnIfUnusedDefault(ctx, "up"); err != nil {
 		return err
 	}
 	started, err := perform(ctx, a, op.Start{Params: params})
@@ -152,14 +152,14 @@ func (a *app) downTarget(ctx context.Context, params api.StopParams) error {
 	}
 	// Asked afterwards, so that nothing delays a stop.
 	if !stopped.Stopped {
-		miss, err := a.origin.FindMiss(ctx, a.target, a.watch)
+		unused, err := a.origin.FindUnusedDefault(ctx, a.target, a.watch)
 		if err != nil {
 			return err
 		}
-		if err := miss.StopFailure(); err != nil {
+		if err := unused.StopFailure(); err != nil {
 			return err
 		}
-		a.warnOfMiss(miss, "down")
+		a.warnOfUnusedDefault(unused, "down")
 	}
 	if a.flags.json {
 		return emit(a, struct {
@@ -201,7 +201,7 @@ the next, until one fails.`,
 }
 
 func (a *app) restart(ctx context.Context, params api.StartParams) error {
-	if err := a.checkMiss(ctx, "restart"); err != nil {
+	if err := a.warnIfUnusedDefault(ctx, "restart"); err != nil {
 		return err
 	}
 	restarted, err := perform(ctx, a, op.Restart{Params: params})

@@ -49,11 +49,11 @@ none. Its exit status is 0 only if no project of any machine can trade.`,
 
 func (a *app) setMode(ctx context.Context, mode api.TradingMode) error {
 	// Asked first, since saving a mode makes the project a used one.
-	miss, err := a.origin.FindMiss(ctx, a.target, a.watch)
+	unused, err := a.origin.FindUnusedDefault(ctx, a.target, a.watch)
 	if err != nil {
 		return err
 	}
-	if err := miss.ModeFailure(mode); err != nil {
+	if err := unused.ModeFailure(mode); err != nil {
 		return err
 	}
 	result, err := performForResult(ctx, a, op.SetMode{Mode: mode})
@@ -106,7 +106,7 @@ func modeOf(status api.Status) jsonMode {
 func (a *app) showMode(ctx context.Context) error {
 	result, err := a.origin.Status(ctx, a.target, 0, a.watch)
 	if err == nil && result.Status.Class == api.ClassAbsent {
-		err = a.checkMiss(ctx, "mode")
+		err = a.warnIfUnusedDefault(ctx, "mode")
 	}
 	if err != nil {
 		return err

@@ -75,15 +75,15 @@ func (a *app) aboutChange(project string, next ...fault.Action) about {
 	return result
 }
 
-// checkMiss names the machine's other projects, if the command lands on an unused default project only because none was named.
-func (a *app) checkMiss(ctx context.Context, command string) error {
-	miss, err := a.origin.FindMiss(ctx, a.target, a.watch)
-	a.warnOfMiss(miss, command)
+// warnIfUnusedDefault names the machine's other projects, if the command lands on an unused default project only because none was named.
+func (a *app) warnIfUnusedDefault(ctx context.Context, command string) error {
+	unused, err := a.origin.FindUnusedDefault(ctx, a.target, a.watch)
+	a.warnOfUnusedDefault(unused, command)
 	return err
 }
 
-func (a *app) warnOfMiss(miss *origin.Miss, command string) {
-	if miss != nil {
-		a.warn(a.describeError(miss.Warning(command), a.target).warning)
+func (a *app) warnOfUnusedDefault(unused *origin.UnusedDefault, command string) {
+	if unused != nil {
+		a.warn(a.describeError(unused.Warning(command), a.target).warning)
 	}
 }

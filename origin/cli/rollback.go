@@ -39,7 +39,7 @@ and the mode stay as they are now, and every file that is replaced is kept aside
 }
 
 func (a *app) rollBack(ctx context.Context, rollback op.Rollback, onlyPlan bool) error {
-	if err := a.checkMiss(ctx, "rollback"); err != nil {
+	if err := a.warnIfUnusedDefault(ctx, "rollback"); err != nil {
 		return err
 	}
 	plan, err := rollback.Plan(ctx, a.origin, a.request())

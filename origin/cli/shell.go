@@ -57,7 +57,7 @@ func (a *app) shell(ctx context.Context, options shell.Options) (int, error) {
 		signal.Notify(signals, syscall.SIGHUP)
 	}
 	defer signal.Stop(signals)
-	if err := a.checkMiss(ctx, shellName); err != nil {
+	if err := a.warnIfUnusedDefault(ctx, shellName); err != nil {
 		return 0, err
 	}
 	session, err := shell.Open(ctx, a.origin, a.target, options, a.watch)

@@ -40,7 +40,7 @@ projects in pro on one account: the status is shown, and the command fails.`,
 func (a *app) statusOfTarget(ctx context.Context, wait time.Duration) (health.State, error) {
 	result, err := a.origin.Status(ctx, a.target, wait, a.watch)
 	if err == nil && result.Status.Class == api.ClassAbsent {
-		err = a.checkMiss(ctx, "status")
+		err = a.warnIfUnusedDefault(ctx, "status")
 	}
 	switch {
 	case err != nil:

@@ -26,7 +26,7 @@ and printed only if it has that hash. If that log is gone, --new makes another.`
 }
 
 func (a *app) token(ctx context.Context, replace bool) error {
-	if err := a.checkMiss(ctx, "token"); err != nil {
+	if err := a.warnIfUnusedDefault(ctx, "token"); err != nil {
 		return err
 	}
 	describe := a.about

@@ -69,7 +69,7 @@ With --all, the release is put on every machine first. One project is updated, t
 }
 
 func (a *app) update(ctx context.Context, update op.Update, given updateFlags) error {
-	if err := a.checkMiss(ctx, "update"); err != nil {
+	if err := a.warnIfUnusedDefault(ctx, "update"); err != nil {
 		return err
 	}
 	if !given.check && !given.plan {

@@ -126,8 +126,8 @@ func (c *call) resolve(ctx context.Context, in projectInput, command string) err
 		return err
 	}
 	c.target = target
-	if miss, _ := c.Origin.FindMiss(ctx, target, nil); miss != nil { // the tool's own request reports a failure
-		c.warn(miss.Warning(command), target)
+	if unused, _ := c.Origin.FindUnusedDefault(ctx, target, nil); unused != nil { // the tool's own request reports a failure
+		c.warn(unused.Warning(command), target)
 	}
 	return nil
 }
