@@ -50,7 +50,7 @@ func (a *app) describeAlerts(answer origin.MachineAlerts) jsonMachineAlerts {
 func (a *app) reportAlerts(answers []origin.MachineAlerts, id origin.OperationID, draw func([]origin.MachineAlerts)) error {
 	a.clearProgress()
 	result := jsonAlerts{OperationID: id.String()}
-	var failure *fault.Error
+	var failure error
 	failed := 0
 	for _, answer := range answers {
 		result.Machines = append(result.Machines, a.describeAlerts(answer))
@@ -62,23 +62,14 @@ func (a *app) reportAlerts(answers []origin.MachineAlerts, id origin.OperationID
 	if failed > 0 && a.flags.all {
 		failure = fault.Errorf(fault.CodeFleet, "%s --all: %d done, %d failed", a.command, len(answers)-failed, failed)
 	}
-	switch {
-	case a.flags.json && failure == nil:
-		return emit(a, result)
-	case a.flags.json:
-		err := writeJSON(a, a.stderr, envelope[jsonAlerts]{
-			SchemaVersion: 1, Command: a.command, Result: &result, Error: a.describeError(failure, a.target), Warnings: a.takeWarnings(),
-		})
-		return cmp.Or[error](err, exitStatus(failure.Code.ExitStatus()))
+	if a.flags.json {
+		return emitOutcome(a, result, failure)
 	}
 	draw(answers)
 	for i, answer := range answers {
 		a.explainAlerts(answer.Machine.Selector(), result.Machines[i])
 	}
-	if failure != nil {
-		return failure
-	}
-	return nil
+	return failure
 }
 
 func (a *app) explainAlerts(machine string, row jsonMachineAlerts) {

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/peterbourgon/ff/v3/ffcli"
@@ -190,7 +189,7 @@ func (a *app) backUp(ctx context.Context, backup op.Backup) error {
 	case done.File == "":
 		return failure
 	case a.flags.json:
-		return emitBackup(a, backupJSON{done.File, done.FileBytes, done.Encrypted, a.backupDetails(done.BackedUp, done.Deleted)}, failure)
+		return emitOutcome(a, backupJSON{done.File, done.FileBytes, done.Encrypted, a.backupDetails(done.BackedUp, done.Deleted)}, failure)
 	}
 	state := "encrypted"
 	if !done.Encrypted {
@@ -198,17 +197,6 @@ func (a *app) backUp(ctx context.Context, backup op.Backup) error {
 	}
 	a.showBackup(done.BackedUp, "File", done.File+" ("+format.Size(done.FileBytes)+", "+state+")", done.Deleted)
 	return failure
-}
-
-func emitBackup[R any](a *app, result R, failure error) error {
-	if failure == nil {
-		return emit(a, result)
-	}
-	err := writeJSON(a, a.stderr, envelope[R]{
-		SchemaVersion: 1, Command: a.command, Result: &result,
-		Error: a.describeError(fault.AsError(failure), a.target), Warnings: a.takeWarnings(),
-	})
-	return cmp.Or[error](err, exitStatus(1))
 }
 
 func (a *app) showBackup(done api.BackedUp, kind, place string, deleted []string) {

@@ -126,7 +126,7 @@ func (a *app) backUpToRepository(ctx context.Context, operation op.BackupToRepos
 	case done.Snapshot == "":
 		return failure
 	case a.flags.json:
-		return emitBackup(a, snapshotJSON{done.Repository, done.Snapshot, done.AddedBytes, a.backupDetails(done.BackedUp, done.Deleted)}, failure)
+		return emitOutcome(a, snapshotJSON{done.Repository, done.Snapshot, done.AddedBytes, a.backupDetails(done.BackedUp, done.Deleted)}, failure)
 	}
 	a.showBackup(done.BackedUp, "Snapshot", done.Snapshot+" in "+done.Repository+" ("+format.Size(done.AddedBytes)+" new)", done.Deleted)
 	return failure

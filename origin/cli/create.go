@@ -77,7 +77,7 @@ func (a *app) createProject(ctx context.Context, params api.CreateParams) error 
 		return err
 	}
 	a.target.Selection = project.Selection()
-	result := a.aboutChange(project.Key, fault.OnProject("up"), fault.Command("project", "use", targetText(a.target)))
+	result := a.aboutChange(project.Key, fault.OnProject("up"), fault.Command("project", "use", a.target.Name()))
 	if a.flags.json {
 		return emit(a, projectResult{project, result})
 	}

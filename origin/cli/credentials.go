@@ -52,10 +52,10 @@ func (a *app) copyCredentials(ctx context.Context, fromName, toName string) erro
 			about
 		}{merged, targetJSON(from), a.aboutChange(to.Selection.Project)})
 	case plan.Count() == 0:
-		a.printf("%s has no AI credentials to copy.", targetText(from))
+		a.printf("%s has no AI credentials to copy.", from.Name())
 	default:
 		a.printf("AI credentials of %s to %s: %d added, %d already there.",
-			targetText(from), targetText(to), len(merged.Added), len(merged.Skipped))
+			from.Name(), to.Name(), len(merged.Added), len(merged.Skipped))
 		for _, renamed := range merged.Renamed {
 			a.printf("%s is called %s there, since its name was taken.", renamed.From, renamed.To)
 		}

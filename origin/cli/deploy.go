@@ -161,7 +161,7 @@ func (a *app) describeDeployed(result op.Result[op.Deployed]) deployedJSON {
 }
 
 func (a *app) drawDeployed(deployed op.Deployed) {
-	status, name := deployed.Status, targetText(a.target)
+	status, name := deployed.Status, a.target.Name()
 	state := standingOf(deployed.StatusResult).State.Word()
 	if len(deployed.Done) == 0 {
 		a.printf("Nothing was changed. %s is %s.", name, state)

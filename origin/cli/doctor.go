@@ -192,7 +192,7 @@ func (a *app) doctorOfAll(ctx context.Context, wait time.Duration, verbose bool)
 	for i, result := range results {
 		if result.Doctor.Summary.Failures > 0 || verbose {
 			a.printf("")
-			a.printf("%s:", targetText(reports[i].Target))
+			a.printf("%s:", reports[i].Target.Name())
 		}
 		for _, check := range result.Doctor.Checks {
 			if check.Status == api.Fail || verbose {

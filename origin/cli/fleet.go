@@ -144,7 +144,7 @@ func statusRows(readings []origin.Reading) [][]string {
 			row := []string{machine, project.Project.Key}
 			standing := fleet.StandingIn(reading, project)
 			if first, repeated := reading.SameHomeAs[project.Project.Key]; repeated {
-				row = append(row, "same home as "+targetText(first), "")
+				row = append(row, "same home as "+first.Name(), "")
 			} else if standing.Provider == "" {
 				row = append(row, standing.State.Word(), string(standing.Trading.Mode), standing.Trading.Word(), standing.Guard.Word())
 				if release := project.Status.Release; release != nil {
@@ -198,5 +198,5 @@ func (a *app) explainIssues(readings []origin.Reading) {
 }
 
 func (a *app) explainAbout(target origin.Target, failure *fault.Error) {
-	a.explainError(targetText(target)+": ", a.describeError(failure, target))
+	a.explainError(target.Name()+": ", a.describeError(failure, target))
 }

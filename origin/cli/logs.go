@@ -89,7 +89,7 @@ func (a *app) prefixOf(target origin.Target) string {
 	if !a.flags.all {
 		return ""
 	}
-	return targetText(target) + " | "
+	return target.Name() + " | "
 }
 
 // followedLine is one line of logs --follow --json: an entry, or a warning.

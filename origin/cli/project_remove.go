@@ -52,7 +52,7 @@ func (a *app) removeProject(ctx context.Context) error {
 	if a.flags.json {
 		return emit(a, projectResult{removed, a.aboutChange(removed.Key)})
 	}
-	a.printf("Unregistered %s.", targetText(a.target))
+	a.printf("Unregistered %s.", a.target.Name())
 	a.field("Its home stays", removed.Home)
 	return nil
 }
@@ -78,7 +78,7 @@ func (a *app) purgeProject(ctx context.Context, typed string) error {
 	}
 	if typed == "" {
 		return fault.Errorf(fault.CodeUsage, "nothing was deleted: --purge needs the project's name typed, and there is no terminal to ask on").
-			WithHint("--confirm %s gives it; --yes does not", api.ShellWord(targetText(a.target)))
+			WithHint("--confirm %s gives it; --yes does not", api.ShellWord(a.target.Name()))
 	}
 	purged, err := performPlanned(ctx, a, op.PurgeProject{Reviewed: planned.Purge, Typed: typed}, op.Plan{})
 	if err != nil {
@@ -90,12 +90,12 @@ func (a *app) purgeProject(ctx context.Context, typed string) error {
 			about
 		}{purged, a.aboutChange(purged.Project.Key)})
 	}
-	a.printf("Deleted %s: %s.", targetText(a.target), format.Files(planned.Purge.Files, planned.Purge.Bytes))
+	a.printf("Deleted %s: %s.", a.target.Name(), format.Files(planned.Purge.Files, planned.Purge.Bytes))
 	return nil
 }
 
 func (a *app) showPurge(plan api.PurgePlan) {
-	a.printf("Purging %s deletes its home, its settings and its records on %s.", targetText(a.target), a.target.Machine.Name())
+	a.printf("Purging %s deletes its home, its settings and its records on %s.", a.target.Name(), a.target.Machine.Name())
 	a.field("Home", plan.Project.Home)
 	a.field("Size", format.Files(plan.Files, plan.Bytes))
 	entries := strings.Join(plan.Entries, ", ")

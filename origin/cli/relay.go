@@ -102,7 +102,7 @@ func (a *app) warnOfPlainHost() {
 func (a *app) announceRelay(running *relay.Relay, state tunnel.State) error {
 	for _, event := range state.Events {
 		if event.Kind == tunnel.EventNotice {
-			a.warn(a.describe(targetText(event.Target)+": "+event.Text, event.Advice, event.Target))
+			a.warn(a.describe(event.Target.Name()+": "+event.Text, event.Advice, event.Target))
 		}
 	}
 	signIn := a.signInAddress(running, state)
@@ -117,7 +117,7 @@ func (a *app) announceRelay(running *relay.Relay, state tunnel.State) error {
 	}
 	a.field("OpenAlice relay", running.URL)
 	if now := state.Attachment; now != nil {
-		a.field("Project", targetText(now.Target))
+		a.field("Project", now.Target.Name())
 		a.field("Web UI", now.Address.URL())
 		a.field("Sign-in link", signIn)
 	}
@@ -150,7 +150,7 @@ func (a *app) printEvents(ctx context.Context, controller *tunnel.Controller, pr
 		for _, event := range state.Events {
 			if event.Number > printed {
 				printed = event.Number
-				a.explain(event.At.Format(time.TimeOnly)+" "+targetText(event.Target)+": ",
+				a.explain(event.At.Format(time.TimeOnly)+" "+event.Target.Name()+": ",
 					warning{Message: event.Text, Hint: event.Hint, NextActions: commandsFor(event.Next, event.Target)}, nil)
 			}
 		}

@@ -43,6 +43,19 @@ func emit[Result any](a *app, result Result) error {
 	return writeJSON(a, a.stdout, wrapped)
 }
 
+// emitOutcome is emit for a result that is worth having after a failure too. It then goes with the error, on standard error.
+func emitOutcome[Result any](a *app, result Result, failure error) error {
+	if failure == nil {
+		return emit(a, result)
+	}
+	described := a.describeError(fault.AsError(failure), a.target)
+	wrapped := envelope[Result]{SchemaVersion: 1, Command: a.command, Result: &result, Error: described, Warnings: a.takeWarnings()}
+	if err := writeJSON(a, a.stderr, wrapped); err != nil {
+		return err
+	}
+	return exitStatus(described.Code.ExitStatus())
+}
+
 // emitBare writes a result in one of OpenAlice's older shapes, which has no place for warnings.
 func emitBare[Result any](a *app, result Result) error {
 	a.flushWarnings()

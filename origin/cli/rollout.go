@@ -124,33 +124,23 @@ func (a *app) reportRollout(rollout *op.Rollout) error {
 			result.NextActions = append(result.NextActions, row.Error.NextActions...)
 		}
 	}
-	var failure *fault.Error
+	var failure error
 	if failed, left := rollout.Count(op.StepFailed), rollout.Count(op.StepNotAttempted); failed+left > 0 {
 		failure = fault.Errorf(fault.CodeFleet, "%s --all: %d done, %d failed, %d not attempted",
 			rollout.Operation.Describe().Command, rollout.Count(op.StepDone), failed, left)
 	}
 
-	switch {
-	case a.flags.json && failure == nil:
-		return emit(a, result)
-	case a.flags.json:
-		// A failure is an envelope on standard error; this one also says how each target fared.
-		err := writeJSON(a, a.stderr, envelope[jsonRollout]{
-			SchemaVersion: 1, Command: a.command, Result: &result, Error: a.describeError(failure, a.target), Warnings: a.takeWarnings(),
-		})
-		return cmp.Or[error](err, exitStatus(1))
+	if a.flags.json {
+		return emitOutcome(a, result, failure)
 	}
 	a.table(stepRows(rollout, "RESULT"))
 	for i, step := range rollout.Steps {
 		for _, w := range result.Targets[i].Warnings {
-			a.explain("warning: "+targetText(step.Target)+": ", w, nil)
+			a.explain("warning: "+step.Target.Name()+": ", w, nil)
 		}
 		if step.Error != nil {
 			a.explainAbout(step.Target, step.Error)
 		}
 	}
-	if failure != nil {
-		return failure
-	}
-	return nil
+	return failure
 }

@@ -159,7 +159,7 @@ func (a *app) drawAudits(audits []origin.TargetAudit) {
 		if found.Issue != nil {
 			because = found.Issue.Message
 		} else if isTroubled(found) {
-			a.printf("%s:", targetText(found.Target))
+			a.printf("%s:", found.Target.Name())
 			a.drawFindings(found.Audit, found.Target, func(f api.Finding) bool { return f.Severity == api.SeverityCritical })
 		}
 		rows = append(rows, []string{

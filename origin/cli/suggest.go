@@ -62,10 +62,3 @@ func (a *app) selectorsFor(action fault.Action, target origin.Target) []string {
 func (a *app) commandFormatter() fleet.CommandFormatter {
 	return (&app{name: a.name, flags: sharedFlags{sshConfig: a.flags.sshConfig}}).commandsFor
 }
-
-func targetText(target origin.Target) string {
-	if target.Selection.Project == "" {
-		return target.Machine.Selector()
-	}
-	return target.Machine.Selector() + "/" + target.Selection.Project
-}

@@ -131,7 +131,7 @@ func (a *app) reportTransfer(request transfer.Request, done transfer.Result) err
 		labels, actions = append(labels, "Start it"), append(actions, fault.OnProject("up"))
 	}
 	if !done.DefaultMoved {
-		labels, actions = append(labels, "Make it the Default"), append(actions, fault.Command("project", "use", targetText(arrived)))
+		labels, actions = append(labels, "Make it the Default"), append(actions, fault.Command("project", "use", arrived.Name()))
 	}
 	next := a.commandsFor(actions, arrived)
 	if a.flags.json {
@@ -140,9 +140,9 @@ func (a *app) reportTransfer(request transfer.Request, done transfer.Result) err
 	}
 	if done.Plan.Arrived {
 		a.printf("%s was transferred to %s at %s; nothing more was sent.",
-			targetText(request.From), targetText(arrived), done.Receipt.PublishedAt)
+			request.From.Name(), arrived.Name(), done.Receipt.PublishedAt)
 	} else {
-		a.printf("Transferred %s to %s.", targetText(request.From), targetText(arrived))
+		a.printf("Transferred %s to %s.", request.From.Name(), arrived.Name())
 	}
 	a.showNewHome(done.TransferResult)
 	a.field("Retired home kept in", done.KeptAside)

@@ -11,7 +11,7 @@ import (
 )
 
 func (a *app) showPlan(request transfer.Request, plan transfer.Plan) {
-	a.field("From", fmt.Sprintf("%s (%s)", targetText(request.From), plan.Source.Home))
+	a.field("From", fmt.Sprintf("%s (%s)", request.From.Name(), plan.Source.Home))
 	a.field("To", fmt.Sprintf("%s/%s (%s)", request.To.Selector(), plan.Destination.Key, plan.Destination.Home))
 	a.field("Travels", format.Files(plan.Portable.Files, plan.Portable.Bytes))
 	if there := transfer.ThereAlready(plan); there != "" {

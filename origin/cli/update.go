@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
 
@@ -31,15 +30,8 @@ func (a *app) updateCommand() *ffcli.Command {
 		toggle(&given.plan, "plan", "only say what would be done").
 		number(&given.batch, "batch", 1000, "with --all, update this `NUMBER` of projects at a time after the first (default 1)").
 		wait(&update.Wait, api.DefaultProbationWait, "for the new release to be up with its accounts")
-	description := fmt.Sprintf("`SECONDS` for which the new release must stay healthy (default %.0f)", api.DefaultProbation.Seconds())
-	flags.checked("probation", description, func(value string) string {
-		seconds, err := strconv.ParseFloat(value, 64)
-		if inRange := seconds >= 0.1 && seconds <= api.MaxProbation.Seconds(); err != nil || !inRange {
-			return fmt.Sprintf("from 0.1 to %.0f seconds", api.MaxProbation.Seconds())
-		}
-		update.Probation = time.Duration(seconds * float64(time.Second))
-		return ""
-	})
+	flags.seconds("probation", "for which the new release must stay healthy", api.DefaultProbation, 100*time.Millisecond, api.MaxProbation,
+		func(probation time.Duration) { update.Probation = probation })
 	return a.define(spec{
 		name: "update", arguments: "[VERSION]", summary: "Move a project to a newer OpenAlice, and back if that fails",
 		details: `Install a release, wait until the project is idle, take a snapshot of its data, and try the release in a
@@ -73,12 +65,11 @@ func (a *app) update(ctx context.Context, update op.Update, given updateFlags) e
 		return err
 	}
 	if !given.check && !given.plan {
-		result, err := op.Run(ctx, a.runner(), update, a.request())
-		a.operation = result.ID
+		moved, err := performPlanned(ctx, a, update, op.Plan{})
 		if err != nil {
 			return err
 		}
-		return a.reportMoved(result.Value)
+		return a.reportMoved(moved)
 	}
 	status, err := update.ResolveFor(ctx, a.origin, a.request())
 	if err != nil {
@@ -101,7 +92,7 @@ func (a *app) update(ctx context.Context, update op.Update, given updateFlags) e
 			about
 		}{update.Source.Version, plan.Update, a.about(status.AliceProject.Key)})
 	}
-	a.printf("Project %s: %s.", targetText(step.Target), updatePlanText(*plan.Update, update.Source.Version))
+	a.printf("Project %s: %s.", step.Target.Name(), updatePlanText(*plan.Update, update.Source.Version))
 	a.field("Accounts that it must keep", strings.Join(plan.Update.Accounts, ", "))
 	a.field("Release notes", update.Source.NotesURL)
 	return nil

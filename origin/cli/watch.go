@@ -134,7 +134,7 @@ func (a *app) notifier(ctx context.Context, webhook string, format api.AlertForm
 
 func watchedText(options fleet.Options) string {
 	if options.Target != nil {
-		return targetText(*options.Target)
+		return options.Target.Name()
 	}
 	return cmp.Or(options.Machine, "every machine")
 }
