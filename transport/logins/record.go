@@ -17,6 +17,8 @@ const (
 	// freePenalties is how many of those an address may owe before it is turned away.
 	freePenalties = 3
 
+	// maxOwed is more than we ever let an address owe.
+	maxOwed = time.Minute
 	// window is the time over which fail2ban counts failures.
 	window = 10 * time.Minute
 	// maxFailures in a window leaves the user one of their own before the ban.
@@ -54,9 +56,9 @@ type Fallback struct {
 	Until  time.Time `json:"until"`
 }
 
-// current drops what has expired, and what lies in the future because the clock was set back.
+// current drops what has expired, and what cannot be true because the clock was set back or the file is damaged.
 func (r Record) current(now time.Time) Record {
-	if r.PenaltyUntil.Before(now) || r.PenaltyUntil.After(now.Add(time.Minute)) {
+	if r.PenaltyUntil.Before(now) || r.PenaltyUntil.After(now.Add(maxOwed)) || r.LastPenalty > maxOwed {
 		r.PenaltyUntil, r.LastPenalty = time.Time{}, 0
 	}
 	r.Failures = slices.DeleteFunc(slices.Clone(r.Failures), func(f Failure) bool { return f.At.After(now) || now.Sub(f.At) >= window })
