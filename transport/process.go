@@ -94,7 +94,7 @@ const childGrace = 500 * time.Millisecond
 
 // spawn starts a local program in a session of its own. It cannot ask on the
 // terminal, Ctrl+C is ours to pass on, and Close reaches its children too.
-// If judge is set, it says whether an exit was a failure of the connection.
+// If classifyExit is set, it says whether an exit was a failure of the connection.
 func spawn(environ []string, classifyExit func(status int, stderr string) error, program string, args ...string) (*Process, error) {
 	// Pipes of our own, since those of exec.Cmd are closed by Wait with output still unread.
 	input, stdin, err := os.Pipe()

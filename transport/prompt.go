@@ -88,7 +88,7 @@ func (p *loginPrompts) mayAnswer(account string) bool {
 	return p.prompter != nil
 }
 
-// inTurn runs talk while no other login is asking.
+// inTurn runs ask while no other login is asking.
 func (p *loginPrompts) inTurn(ctx context.Context, ask func() error) error {
 	if p.prompter == nil {
 		return errUnattended
