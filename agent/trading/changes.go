@@ -58,7 +58,8 @@ func accountName(account gjson.Result) string {
 
 func fieldChanges(before, after gjson.Result) (changes []string) {
 	old, fields := before.Map(), after.Map()
-	all := maps.Clone(old)
+	all := map[string]gjson.Result{}
+	maps.Copy(all, old)
 	maps.Copy(all, fields)
 	for _, key := range slices.Sorted(maps.Keys(all)) {
 		switch from, to := old[key], fields[key]; {

@@ -70,7 +70,19 @@ func describeLedger(content []byte) api.LedgerEnd {
 	}
 	last := commits[len(commits)-1]
 	head := fmt.Sprintf("%d:%s", len(commits), shorten(last.Get("hash").Str))
-	return api.LedgerEnd{Head: head, Commits: len(commits), LastAt: last.Get("timestamp").Time()}
+	return api.LedgerEnd{Head: head, Commits: len(commits), LastAt: encodable(last.Get("timestamp").Time())}
+}
+
+// encodable is the nearest time that JSON can hold. One wild time in a file must not fail a promotion.
+func encodable(at time.Time) time.Time {
+	switch last := time.Date(9999, time.December, 31, 0, 0, 0, 0, time.UTC); {
+	case at.After(last):
+		return last
+	case at.Before(time.Time{}):
+		return time.Time{}
+	default:
+		return at.UTC()
+	}
 }
 
 // readMarkers takes a damaged file for an empty one, as OpenAlice does.
@@ -85,7 +97,7 @@ func readMarkers(h home.Home) (map[string]time.Time, error) {
 			marker = marker.Get("fired")
 		}
 		if marker.Type == gjson.Number {
-			markers[key.Str] = time.UnixMilli(marker.Int()).UTC()
+			markers[key.Str] = encodable(time.UnixMilli(marker.Int()))
 		}
 	}
 	return markers, nil
