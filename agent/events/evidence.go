@@ -17,6 +17,8 @@ const (
 	heartbeat = 30 * time.Second
 	// rebootWithin is how soon after an orderly stop the machine must boot for that stop to be put down to the reboot.
 	rebootWithin = 10 * time.Minute
+	// maxAhead is how far in the future a time in the log may be, and still be believed.
+	maxAhead = time.Minute
 
 	causeShutdown = "something other than down stopped it, such as openalice down, a signal or a shutdown of the machine"
 	causeReboot   = "it stopped in order just before the machine rebooted, without down"
@@ -58,6 +60,12 @@ func (t *Tracker) Read(e Evidence) {
 	}
 	reader := lineReader{Tracker: t, evidence: e}
 	for i, line := range lines {
+		if line.Latest.After(t.now.Add(maxAhead)) { // every run until then would seem to have ended already
+			line.Latest = t.now
+		}
+		if line.Earliest.After(t.now.Add(maxAhead)) {
+			line.Earliest = time.Time{}
+		}
 		if line.Latest.Before(t.ReadAt) { // a time in whole seconds must not put it before the command that started its run
 			line.Latest = t.ReadAt
 		}
@@ -101,7 +109,7 @@ func (r *lineReader) read(line logs.GuardianLine, later []logs.GuardianLine) {
 	case message == "starting":
 		r.starting = true
 	case begins("mode ") && len(words) > 2:
-		r.startMode = api.TradingMode(words[2])
+		r.startMode, _ = api.ParseTradingMode(words[2]) // any other word changes no mode
 	case begins("Control ", "serving "):
 		if r.Running && !r.evidence.Log.Skipped {
 			r.crash(when, "the Guardian was killed, or the machine went down")
@@ -118,7 +126,7 @@ func (r *lineReader) read(line logs.GuardianLine, later []logs.GuardianLine) {
 		r.crash(r.timeOfLast(line, later), "Alice "+exitText(message))
 	case begins("warning: the ") && strings.Contains(message, "; restart "): // ours starts its child again
 		cause, _, _ := strings.Cut(strings.TrimPrefix(message, "warning: "), "; restart ")
-		r.crash(when, cause)
+		r.crash(when, fmt.Sprintf("%.300s", cause))
 		r.Running = true
 	case begins("runtime ownership lost", "fatal:", "error: ") && r.Running && !r.starting:
 		r.crash(r.timeOfLast(line, later), fmt.Sprintf("the Guardian gave up: %.300s", strings.TrimPrefix(message, "error: ")))
@@ -135,7 +143,8 @@ func (r *lineReader) read(line logs.GuardianLine, later []logs.GuardianLine) {
 func (r *lineReader) readTrading(message string, when span) {
 	switch words := strings.Fields(message); {
 	case strings.HasPrefix(message, "trading mode ") && len(words) > 2:
-		r.changeMode(when, api.TradingMode(words[2]))
+		mode, _ := api.ParseTradingMode(words[2]) // any other word changes no mode
+		r.changeMode(when, mode)
 		if r.Mode == api.TradingLite {
 			r.endOutage(when, "the mode is now lite")
 		}
