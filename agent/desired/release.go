@@ -3,6 +3,7 @@ package desired
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -103,6 +104,21 @@ type Update struct {
 	// Failure is why the project does not get to To. Silent says that the user needs no alert of that.
 	Failure string `json:"failure,omitempty"`
 	Silent  bool   `json:"silent,omitempty"`
+}
+
+// check refuses an update that would be taken for one that has passed, although nothing says so.
+func (u *Update) check() error {
+	switch u.Phase {
+	case PhaseStopping, PhaseProbation, PhasePassed, PhaseResuming:
+		return nil
+	case PhaseRestoring:
+		if u.Rollback || u.Failure != "" {
+			return nil
+		}
+		return errors.New("it takes the data of an update back, and names no failure")
+	default:
+		return fmt.Errorf("its update is in the unknown phase %.40q", u.Phase)
+	}
 }
 
 // IsUnsettled reports whether the release and the data may disagree, or a Runtime on probation may be left. u may be nil.
@@ -258,6 +274,9 @@ func readReleases(path string) (Releases, error) {
 	}
 	if err == nil {
 		err = json.Unmarshal(data, &record)
+	}
+	if err == nil && record.Update != nil {
+		err = record.Update.check()
 	}
 	if err != nil {
 		return Releases{}, fault.Errorf(fault.CodeProjectConfig, "the record of the project's release, %s, cannot be read: %w", path, err).

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -37,6 +38,17 @@ type roleRecord struct {
 	AwaitsKey bool `json:"awaitsKey,omitempty"`
 }
 
+func (r roleRecord) check() error {
+	switch {
+	case r.Name != r.Named().Name:
+		return fmt.Errorf("it does not describe the role %.40q", r.Name)
+	case r.Mode != "" && !slices.Contains(api.TradingModes(), r.Mode): // a promotion would write it to OpenAlice's file, where it limits nothing
+		return fmt.Errorf("its recordedMode is %.40q, and must be lite, readonly or pro", r.Mode)
+	default:
+		return nil
+	}
+}
+
 func rolePath(h home.Home) string { return filepath.Join(h.Dir, RoleFile) }
 
 func readRecord(h home.Home) (roleRecord, error) {
@@ -46,8 +58,8 @@ func readRecord(h home.Home) (roleRecord, error) {
 		return record, nil // nothing can start in a home that cannot be entered
 	}
 	err = statefile.ReadJSON(rolePath(h), home.MaxConfigSize, &record)
-	if err == nil && record.Name != record.Named().Name {
-		err = fmt.Errorf("it does not describe the role %.40q", record.Name)
+	if err == nil {
+		err = record.check()
 	}
 	if errors.Is(err, fs.ErrPermission) { // the file may be sound, and must not be deleted
 		return roleRecord{}, fault.Errorf(fault.CodeProjectConfig, "%s says whether this home may trade, and cannot be read: %w", rolePath(h), err)
