@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -85,10 +84,7 @@ func (d *destination) path(names ...string) string {
 }
 
 // exists is also true if that cannot be checked, so that the failure is reported.
-func (d *destination) exists() bool {
-	_, err := os.Lstat(d.path(settingsFile))
-	return !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR)
-}
+func (d *destination) exists() bool { return file.MayExist(d.path(settingsFile)) }
 
 func (d *destination) settings() (settings, error) {
 	data, err := file.Read(d.path(settingsFile), maxFileSize)
@@ -114,7 +110,7 @@ func (d *destination) open() (settings, notify.Destination, error) {
 }
 
 func (d *destination) describe() api.AlertDestination {
-	saved, err := d.settings()
+	saved, _, err := d.open()
 	described := api.AlertDestination{
 		Name: d.name, Format: saved.Format, Waiting: len(d.queue()), DeliveredAt: d.timeOf(deliveredFile).UTC(),
 	}
