@@ -118,8 +118,19 @@ func (r *Runtime) providerFlags() []string {
 	return flags
 }
 
+// recordRunningRelease notes a newer release that openalice up has started. After a crash, nothing would tell that the data has met it.
+func (r *Runtime) recordRunningRelease(seen Observation) {
+	last, _ := r.launchFile.Load() // the caller reports a damaged record
+	known, err := r.releases(last)
+	running, _ := r.ownRelease(seen)
+	if err == nil && !running.Assumed && known.NeedsSnapshot(running.Current) {
+		r.recordRelease(running.Current)
+	}
+}
+
 // keepRunning answers a start of a project that is running, and says where that Runtime differs from what was asked for.
 func (r *Runtime) keepRunning(ctx context.Context, request startRequest, seen Observation, unlock func()) api.Started {
+	r.recordRunningRelease(seen)
 	r.restoreParent(ctx, request)
 	r.adoptByService(ctx, request, seen, unlock) // what follows may wait for UTA, and must not hold up a down
 	if conflict := r.portConflict(ctx, seen); conflict != nil {

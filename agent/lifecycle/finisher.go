@@ -91,9 +91,7 @@ func RunFinisher(ctx context.Context, program Program, input io.Reader) error {
 	if record, _ := r.Desired().Releases(); record.Current.AppDir == task.To.AppDir {
 		r.alignPointer(ctx, task.To, new(api.Updated))
 	}
-	if unlock, err := r.lockSnapshots(); err == nil {
-		unlock()
-	}
+	r.pruneSnapshots()
 	return err
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -21,7 +22,7 @@ import (
 const untriedLimit = 10 * time.Minute
 
 // lockSnapshots lets one command at a time take or remove the project's snapshots. It does not wait.
-// unlock also removes those that are no longer needed.
+// unlock may be called more than once.
 func (r *Runtime) lockSnapshots() (unlock func(), err error) {
 	path := filepath.Join(r.home.Dir, home.UpdatesDir, "lock")
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
@@ -36,21 +37,28 @@ func (r *Runtime) lockSnapshots() (unlock func(), err error) {
 		return nil, fault.Errorf(api.CodeConflict, "an update or a rollback of project %s is under way", r.launch.Key.Value).
 			WithHint("wait until it has finished").Try(fault.OnProject("history"))
 	}
-	return func() {
-		defer lock.Close()
-		record, err := r.Desired().Releases()
-		if err == nil {
-			err = rewind.Prune(r.home, record)
-		}
-		if err != nil {
-			r.watch.Notice(fault.Advice{}, "an old snapshot was not removed: %v", err)
-		}
-	}, nil
+	return sync.OnceFunc(func() { lock.Close() }), nil
+}
+
+// pruneSnapshots removes those that are no longer needed. It is slow, so it follows the launch. Whoever has their lock does it afterwards.
+func (r *Runtime) pruneSnapshots() {
+	unlock, err := r.lockSnapshots()
+	if err != nil {
+		return
+	}
+	defer unlock()
+	record, err := r.Desired().Releases()
+	if err == nil {
+		err = rewind.Prune(r.home, record)
+	}
+	if err != nil {
+		r.watch.Notice(fault.Advice{}, "an old snapshot was not removed: %v", err)
+	}
 }
 
 // stopAndSnapshot is prepareAndStop. If the plan is for a release that the data is not known to have met, it also takes a snapshot,
-// and records that release as the project's own. unlockSnapshots must be called, and is best called after the launch.
-func (s *checkedStart) stopAndSnapshot(ctx context.Context) (stopped bool, unlockSnapshots func(), err error) {
+// and records that release as the project's own. done must be called after the launch.
+func (s *checkedStart) stopAndSnapshot(ctx context.Context) (stopped bool, done func(), err error) {
 	r, next := s.runtime, s.plan.Build()
 	record, err := r.releases(s.plan.last)
 	if err != nil {
@@ -61,19 +69,24 @@ func (s *checkedStart) stopAndSnapshot(ctx context.Context) (stopped bool, unloc
 		err = s.prepareAndStop(ctx)
 		return err == nil && s.old.exists(), func() {}, err
 	}
-	if unlockSnapshots, err = r.lockSnapshots(); err != nil {
+	unlock, err := r.lockSnapshots()
+	if err != nil {
 		return false, func() {}, err
+	}
+	done = func() {
+		unlock()
+		r.pruneSnapshots()
 	}
 	taking, err := rewind.Begin(ctx, home.At(r.home.Dir, s.plan.Environ.Get), rewind.NewID(), r.watch)
 	if err != nil {
-		return false, unlockSnapshots, fault.Wrap(err, "%s was not started", next.Text())
+		return false, done, fault.Wrap(err, "%s was not started", next.Text())
 	}
 	defer taking.Close()
 	if err := s.prepareAndStop(ctx); err != nil {
-		return false, unlockSnapshots, err
+		return false, done, err
 	}
 	ctx = context.WithoutCancel(ctx)
-	return s.old.exists(), unlockSnapshots, r.asOnlyWriter(ctx, func() error {
+	return s.old.exists(), done, r.asOnlyWriter(ctx, func() error {
 		taken, err := taking.Finish(ctx)
 		if err != nil {
 			return err
@@ -147,7 +160,9 @@ func (s *checkedStart) undoFirstLaunch(ctx context.Context, previous desired.Pre
 		return // another start has the release by now
 	}
 	defer unlock()
-	if r.observeSettled(ctx).Status.Class != api.ClassAbsent {
+	record, _ := r.Desired().Releases() // one that cannot be read has no snapshot
+	overtaken := record.Update != nil || r.checkSameSnapshot(record, previous.Snapshot) != nil
+	if overtaken || r.observeSettled(ctx).Status.Class != api.ClassAbsent {
 		return
 	}
 	update := &desired.Update{

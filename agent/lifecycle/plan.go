@@ -59,6 +59,16 @@ type launchPlan struct {
 
 // planStart does everything that can fail before the old Runtime is stopped.
 func (r *Runtime) planStart(ctx context.Context, request startRequest, old predecessor) (launchPlan, error) {
+	plan, err := r.planLaunch(ctx, request, old)
+	if err != nil {
+		return plan, err
+	}
+	// Also for the plan of an earlier attempt, since whatever won that race may have migrated the data.
+	record, err := r.releases(plan.last)
+	return plan, cmp.Or(err, r.checkNotOlder(plan.Build(), record))
+}
+
+func (r *Runtime) planLaunch(ctx context.Context, request startRequest, old predecessor) (launchPlan, error) {
 	if request.plan != nil {
 		return *request.plan, nil
 	}
@@ -69,16 +79,10 @@ func (r *Runtime) planStart(ctx context.Context, request startRequest, old prede
 	if old.ports[ports.Web] == 0 && request.port != 0 {
 		old.ports = ports.Set{ports.Web: request.port}
 	}
-	planner := r.planFromSettings
 	if request.resume != nil {
-		planner = r.planResume
+		return r.planResume(ctx, request, old)
 	}
-	plan, err := planner(ctx, request, old)
-	if err != nil {
-		return plan, err
-	}
-	record, err := r.releases(plan.last)
-	return plan, cmp.Or(err, r.checkNotOlder(plan.Build(), record))
+	return r.planFromSettings(ctx, request, old)
 }
 
 func (r *Runtime) planFromSettings(ctx context.Context, request startRequest, old predecessor) (launchPlan, error) {

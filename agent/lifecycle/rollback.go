@@ -137,6 +137,7 @@ func (r *Runtime) rollBackData(ctx context.Context, previous desired.Previous, r
 	if err != nil {
 		return err
 	}
+	defer r.pruneSnapshots()
 	defer unlockSnapshots()
 	unlock, err := r.lockProject(ctx, api.DefaultStartWait)
 	if err != nil {
@@ -185,6 +186,7 @@ func (r *Runtime) rollBackTo(ctx context.Context, way wayBack, idle api.Idle, re
 	if err != nil {
 		return err
 	}
+	defer r.pruneSnapshots()
 	defer unlockSnapshots()
 	taken := way.previous.Snapshot
 	update := desired.Update{ID: rewind.NewID(), Rollback: true, Snapshot: taken, ProviderSetting: way.previous.ProviderSetting}
@@ -206,6 +208,7 @@ func (r *Runtime) rollBackTo(ctx context.Context, way wayBack, idle api.Idle, re
 		mode := r.modeForRollback()
 		err = m.save(func(update *desired.Update) { update.Phase, update.Mode = phase, mode })
 	}
+	unlockSnapshots() // as in an update
 	err = m.finish(ctx, err)
 	if m.old.exists() {
 		result.Interruption = time.Since(began)

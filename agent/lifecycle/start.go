@@ -227,8 +227,8 @@ func (r *Runtime) startLocked(ctx context.Context, request startRequest, unlock 
 		return result, err
 	}
 	result.plan = &next.plan
-	stopped, unlockSnapshots, err := next.stopAndSnapshot(ctx)
-	defer unlockSnapshots()
+	stopped, done, err := next.stopAndSnapshot(ctx)
+	defer done()
 	result.stopped = stopped
 	if err != nil {
 		return result, err

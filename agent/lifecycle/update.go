@@ -124,6 +124,7 @@ func (r *Runtime) update(ctx context.Context, params api.UpdateParams, to provid
 	if err != nil {
 		return err
 	}
+	defer r.pruneSnapshots()
 	defer unlockSnapshots()
 	id, data := rewind.NewID(), home.At(r.home.Dir, r.environOf(r.Observe(ctx, 0)).Get)
 	taking, err := rewind.Begin(ctx, data, id, r.watch)
@@ -146,7 +147,9 @@ func (r *Runtime) update(ctx context.Context, params api.UpdateParams, to provid
 		wait: cmp.Or(params.Wait, api.DefaultProbationWait), length: cmp.Or(params.Probation, api.DefaultProbation),
 	}
 	began := time.Now()
-	err = m.finish(ctx, m.try(ctx, taking, trial))
+	verdict := m.try(ctx, taking, trial)
+	unlockSnapshots() // if it is not known which release the data had met, the start that follows takes a snapshot too
+	err = m.finish(ctx, verdict)
 	result.Snapshot = m.update.Snapshot.Dir
 	if m.old.exists() {
 		result.Interruption = time.Since(began)

@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -257,4 +258,31 @@ func TestADevBuildIsNewsOnlyIfItIsAnother(t *testing.T) {
 		u.Write(u.dir+"/.cli-update-check.json", `{"result":{"status":"available","latestVersion":"`+latest+`"}}`)
 		u.doctor().finds("update.metadata", verdict)
 	}
+}
+
+func TestANewerReleaseThatIsFoundRunningIsKeptAfterACrash(t *testing.T) {
+	u := newUpdatable(t)
+	record, launch := onlyMatch(t, u.stateDir()+"/releases/*.json"), onlyMatch(t, u.stateDir()+"/launches/*.json")
+	oldRecord, oldLaunch := u.Read(record), u.Read(launch)
+	// The newer release, which has no migration, is started behind the records' back, as by openalice update and up.
+	u.point(fakeRelease("0.95.0"))
+	u.Must("restart")
+	u.Write(record, oldRecord)
+	u.Write(launch, oldLaunch)
+
+	u.Contains(u.Must("up").Stdout, "already running")
+	u.check(proc.End(t.Context(), 0, u.Processes))
+	u.Link("releases/"+u.old.Name(), u.dir+"/cli/current")
+	u.Must("up")
+	u.Equal("the version", u.Status("productVersion"), "0.95.0")
+}
+
+func TestAFailedUpdateStartsAProjectAgainWhoseReleaseWasOnlyAssumed(t *testing.T) {
+	u := newUpdatable(t)
+	// So it is if deploy has chosen the release, and openalice up has made the first start.
+	record := onlyMatch(t, u.stateDir()+"/releases/*.json")
+	u.Write(record, strings.Replace(u.Read(record), "{", `{"chosen":true,`, 1))
+	u.offer("exit 3")
+	u.Fails(1, "EUPDATE", quickUpdate(""), "back on OpenAlice 0.94.0")
+	u.wantOn("0.94.0", "pro")
 }
