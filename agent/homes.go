@@ -6,6 +6,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/agent/gateway"
 	"alicectl/agent/home"
 )
 
@@ -50,4 +51,12 @@ func (a *Agent) mergeVault(ctx context.Context, params api.MergeVaultParams, wat
 		return err
 	})
 	return merged, err
+}
+
+func (a *Agent) builtinKey(ctx context.Context, selection api.Selection, _ api.Watcher) (api.BuiltinKey, error) {
+	launch, err := a.resolve(ctx, selection, api.Overrides{}, nil)
+	if err != nil {
+		return api.BuiltinKey{}, err
+	}
+	return api.BuiltinKey{Key: gateway.Key(home.At(launch.Home.Value, a.machine.Environ.Get))}, nil
 }

@@ -51,9 +51,7 @@ func (p Project) runtimeEnviron() proc.Environ {
 // findAgents searches where OpenAlice does: its own variable, PATH, and the usual directories of package managers.
 func findAgents(environ proc.Environ) (found []string) {
 	dirs := []string{environ.Get("OPENALICE_EXTRA_AGENT_PATH"), environ.Get("PATH"), environ.Get("PNPM_HOME")}
-	for _, dir := range []string{
-		".local/bin", ".bun/bin", ".npm-global/bin", ".grok/bin", ".cursor/bin", "Library/pnpm", ".yarn/bin", ".cargo/bin", ".volta/bin",
-	} {
+	for _, dir := range provider.UserProgramDirs() {
 		dirs = append(dirs, filepath.Join(environ.Get("HOME"), dir))
 	}
 	system := []string{"/opt/homebrew/bin", "/opt/homebrew/sbin", "/usr/local/bin", "/usr/local/sbin", "/usr/bin", "/bin", "/usr/sbin", "/sbin"}

@@ -241,3 +241,9 @@ func readOwner(dir string) (Owner, error) {
 	}
 	return owner, nil
 }
+
+// OwnerPID is the pid that the lock in dir names, or 0. It does not say that the process lives.
+func OwnerPID(dir string) int {
+	owner, _ := readOwner(dir)
+	return owner.PID
+}

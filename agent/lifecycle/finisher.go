@@ -27,16 +27,20 @@ type finisherTask struct {
 	To        provider.Build `json:"to"`
 }
 
-// startFinisher starts a finisher in a session of its own, so that it outlives the link, the terminal and this process.
-func (r *Runtime) startFinisher(ctx context.Context, update desired.Update) (dismiss func(ended bool), err error) {
-	cmd := exec.CommandContext(context.WithoutCancel(ctx), r.machine.Executable, api.RoleFlag, FinisherRole)
-	cmd.Env, cmd.Dir = r.machine.Environ, "/"
+// startDetached runs this program in a role, and in a session of its own, so that it outlives the link, the terminal and this process.
+func (m Machine) startDetached(ctx context.Context, role string) (cmd *exec.Cmd, input io.WriteCloser, err error) {
+	cmd = exec.CommandContext(context.WithoutCancel(ctx), m.Executable, api.RoleFlag, role)
+	cmd.Env, cmd.Dir = m.Environ, "/"
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	pipe, err := cmd.StdinPipe()
-	if err != nil {
-		return nil, err
+	if input, err = cmd.StdinPipe(); err != nil {
+		return nil, nil, err
 	}
-	if err := cmd.Start(); err != nil {
+	return cmd, input, cmd.Start()
+}
+
+func (r *Runtime) startFinisher(ctx context.Context, update desired.Update) (dismiss func(ended bool), err error) {
+	cmd, pipe, err := r.machine.startDetached(ctx, FinisherRole)
+	if err != nil {
 		return nil, err
 	}
 	go func() { _ = cmd.Wait() }() // it ends soon after the pipe is closed

@@ -2,10 +2,8 @@ package lifecycle
 
 import (
 	"context"
-	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
@@ -15,6 +13,7 @@ import (
 	"alicectl/agent/service"
 	"alicectl/agent/trading"
 	"alicectl/probe/health"
+	"alicectl/registry/file"
 )
 
 // Runtimes are those of every home that this Supervisor root knows: its projects' and, once each,
@@ -41,12 +40,8 @@ func (m Machine) Runtimes(ctx context.Context) ([]*Runtime, error) {
 	return all, nil
 }
 
-func (m Machine) otherHomes() (dirs []string) {
-	records, _ := os.ReadDir(filepath.Dir(string(provider.LaunchFileOf(m.StateDir, "any")))) // there may be none
-	for _, record := range records {
-		last, _ := provider.LaunchFileOf(m.StateDir, strings.TrimSuffix(record.Name(), ".json")).Load()
-		dirs = append(dirs, last.Home)
-	}
+func (m Machine) otherHomes() []string {
+	dirs := provider.LaunchedHomes(m.StateDir)
 	definitions, _ := m.Host().Discover()
 	for _, d := range definitions {
 		if m.supervises(d) {
@@ -198,7 +193,7 @@ func (r *Runtime) modeLimitInForce() api.TradingMode {
 // BindingRecords are those of the project's records without which its next start would be less safe.
 func (r *Runtime) BindingRecords() (kept []api.KeptFile) {
 	keep := func(path, reason string) {
-		if exists(path) {
+		if file.Exists(path) {
 			kept = append(kept, api.KeptFile{Path: path, Reason: "without it, " + reason})
 		}
 	}

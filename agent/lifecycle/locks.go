@@ -11,6 +11,8 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/agent/lease"
+	"alicectl/agent/proc"
 	"alicectl/probe"
 )
 
@@ -25,6 +27,12 @@ func (r *Runtime) lockProject(ctx context.Context, wait time.Duration) (unlock f
 	ctx, cancel := context.WithTimeoutCause(ctx, wait, busy)
 	defer cancel()
 	return LockFile(ctx, r.home.State("alicectl.lock"))
+}
+
+// lockAsWriter takes the lock that Alice would hold, so that OpenAlice's own programs find the home owned.
+func (r *Runtime) lockAsWriter(ctx context.Context) (*lease.Lease, error) {
+	self, _ := proc.Find(os.Getpid())
+	return r.locks.Acquire(ctx, r.home.RuntimeLock(), lease.Claim{Launcher: lease.OurLauncher, Holder: self, OnLost: func() {}})
 }
 
 // lockLaunches lets the machine's projects launch their Guardians one at a time, each until its

@@ -4,13 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"os"
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/agent/desired"
 	"alicectl/agent/home"
-	"alicectl/agent/lease"
 	"alicectl/agent/ports"
 	"alicectl/agent/proc"
 	"alicectl/agent/provider"
@@ -42,8 +40,7 @@ func (r *Runtime) WhileStopped(ctx context.Context, consequence string, write fu
 
 func (r *Runtime) asOnlyWriter(ctx context.Context, work func() error) error {
 	r.recordEvents(ctx) // taking the lock clears a stale one
-	self, _ := proc.Find(os.Getpid())
-	lock, err := r.locks.Acquire(ctx, r.home.RuntimeLock(), lease.Claim{Launcher: lease.OurLauncher, Holder: self, OnLost: func() {}})
+	lock, err := r.lockAsWriter(ctx)
 	if err != nil {
 		return err
 	}

@@ -15,8 +15,6 @@ import (
 	"alicectl/agent/desired"
 	"alicectl/agent/home"
 	"alicectl/agent/home/workspace"
-	"alicectl/agent/lease"
-	"alicectl/agent/proc"
 	"alicectl/agent/purge"
 	"alicectl/agent/release"
 	"alicectl/agent/trading"
@@ -206,8 +204,7 @@ func (r *Runtime) Purge(ctx context.Context, unregister func() error) (api.Purge
 // emptyHome leaves the locks and the role. The accounts go first, so that a home which is half deleted can never trade.
 // A full disk does not stop it, since this may be how the user makes room.
 func (r *Runtime) emptyHome(ctx context.Context, tree *purge.Tree) error {
-	self, _ := proc.Find(os.Getpid())
-	lock, err := r.locks.Acquire(ctx, r.home.RuntimeLock(), lease.Claim{Launcher: lease.OurLauncher, Holder: self, OnLost: func() {}})
+	lock, err := r.lockAsWriter(ctx)
 	if err == nil {
 		defer lock.Release() //nolint:errcheck // its directory is deleted next, or else the lock ends with this process
 		err = r.keepRoleLocked(ctx)

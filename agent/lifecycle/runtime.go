@@ -19,6 +19,7 @@ import (
 	"alicectl/agent/proc"
 	"alicectl/agent/provider"
 	"alicectl/registry"
+	"alicectl/registry/file"
 )
 
 // Runtime is one project's Runtime, running or not, for the length of one request.
@@ -86,7 +87,7 @@ func (r *Runtime) Home() (home.Home, error) {
 func (r *Runtime) homeUnlessLost() (home.Home, error) {
 	last, _ := r.launchFile.Load()
 	switch update := r.unfinishedUpdate(); {
-	case update.IsUnsettled() && exists(update.Snapshot.Dir): // a release that failed may have deleted anything else
+	case update.IsUnsettled() && file.Exists(update.Snapshot.Dir): // a release that failed may have deleted anything else
 	case last.HeldData && r.home.OpenAliceMark() == "":
 		return r.home, fault.Errorf(fault.CodeHomeMissing, "the home %s held OpenAlice's data when it last ran, and does not now", r.home.Dir).
 			WithHint("mount or restore it; to begin again with an empty home, delete the record of that run, %s", r.launchFile)

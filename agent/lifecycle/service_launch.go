@@ -15,10 +15,8 @@ import (
 	"alicectl/probe"
 )
 
-const (
-	// startAgainAfter is how often a service that has no process is told again to start.
-	startAgainAfter = 2 * time.Second
-)
+// startAgainAfter is how often a service that has no process is told again to start.
+const startAgainAfter = 2 * time.Second
 
 // serviceLauncher has the project's service start the Guardian. The service's process
 // waits for the project's lock, starts the Runtime, and reports back through its records.
@@ -140,58 +138,60 @@ func (r *Runtime) startService(ctx context.Context, installed *ourService, port 
 
 func serviceDoctor() fault.Action { return fault.OnProject("service", "doctor") }
 
-// awaitProcess waits until the service's program runs. A manager reports success before it has tried to run it.
-func (l *serviceLauncher) awaitProcess(ctx context.Context) (failure error) {
-	installed, wait := l.installed, l.request.Wait
-	late := fault.Errorf(fault.CodeTimedOut, "%s did not run its program within %s", installed.Service, wait).Try(serviceDoctor())
-	ctx, cancel := context.WithTimeoutCause(ctx, wait, late)
-	defer cancel()
+// awaitRun waits until judge is done with the service's last run, or fails it. Meanwhile it starts a service again that has no process.
+func (r *Runtime) awaitRun(ctx context.Context, installed *ourService, judge func(run service.Run, alive bool) (done bool, err error)) error {
+	var failure error
 	lastStart := time.Now()
-	err := probe.Until(ctx, func() bool {
-		switch run := installed.records.LastRun(); {
-		case run.Failure != nil && run.ID != l.earlierRun.ID:
-			failure = run.Failure
-		case run.Alive(l.runtime.home):
-			return true
-		case time.Since(lastStart) > startAgainAfter:
-			failure, lastStart = installed.startAgain(ctx), time.Now()
+	err := probe.Until(ctx, func() (done bool) {
+		run := installed.records.LastRun()
+		alive := run.Alive(r.home)
+		done, failure = judge(run, alive)
+		if !done && failure == nil && !alive && time.Since(lastStart) > startAgainAfter {
+			failure = installed.startAgain(ctx)
+			lastStart = time.Now()
 		}
-		return failure != nil
+		return done || failure != nil
 	})
 	return cmp.Or(failure, err)
 }
 
-// awaitReady waits until the service has a ready Runtime, or has failed since earlierRun.
-func (l *serviceLauncher) awaitReady(ctx context.Context) (status api.Status, failure error) {
-	r, installed := l.runtime, l.installed
-	r.watch.Stage("waiting for the Runtime to be ready")
-	waiting, cancel := context.WithTimeout(ctx, l.request.Wait)
+// awaitProcess waits until the service's program runs. A manager reports success before it has tried to run it.
+func (l *serviceLauncher) awaitProcess(ctx context.Context) error {
+	installed, wait := l.installed, l.request.Wait
+	late := fault.Errorf(fault.CodeTimedOut, "%s did not run its program within %s", installed.Service, wait).Try(serviceDoctor())
+	ctx, cancel := context.WithTimeoutCause(ctx, wait, late)
 	defer cancel()
-	lastStart := time.Now()
-	err := probe.Until(waiting, func() bool {
-		switch run := installed.records.LastRun(); {
-		case desired.StaysDown(installed.records):
-			failure = errStoppedEarly()
-		case run.Failure != nil && (run.ID != l.earlierRun.ID || l.earlierRun.Failure == nil):
-			failure = serviceFailure(run.Failure)
-		case run.Alive(r.home):
-			if run.Ready {
-				status = r.Observe(ctx, 0).Status
-			}
-		case time.Since(lastStart) > startAgainAfter:
-			failure, lastStart = installed.startAgain(waiting), time.Now()
+	return l.runtime.awaitRun(ctx, installed, func(run service.Run, alive bool) (bool, error) {
+		if run.Failure != nil && run.ID != l.earlierRun.ID {
+			return false, run.Failure
 		}
-		return failure != nil || (status.Class == api.ClassRunning && status.Endpoints.Web != "")
+		return alive, nil
 	})
-	switch {
-	case err != nil && ctx.Err() != nil:
+}
+
+// awaitReady waits until the service has a ready Runtime, or has failed since earlierRun.
+func (l *serviceLauncher) awaitReady(ctx context.Context) (status api.Status, err error) {
+	r := l.runtime
+	r.watch.Stage("waiting for the Runtime to be ready")
+	late := fault.Errorf(fault.CodeTimedOut, "the Runtime was not ready within %s", l.request.Wait).Try(serviceDoctor())
+	waiting, cancel := context.WithTimeoutCause(ctx, l.request.Wait, serviceFailure(late))
+	defer cancel()
+	err = r.awaitRun(waiting, l.installed, func(run service.Run, alive bool) (bool, error) {
+		switch {
+		case desired.StaysDown(l.installed.records):
+			return false, errStoppedEarly()
+		case run.Failure != nil && (run.ID != l.earlierRun.ID || l.earlierRun.Failure == nil):
+			return false, serviceFailure(run.Failure)
+		case alive && run.Ready:
+			status = r.Observe(ctx, 0).Status
+		}
+		return status.Class == api.ClassRunning && status.Endpoints.Web != "", nil
+	})
+	if err != nil && ctx.Err() != nil {
 		return status, fault.Errorf(fault.CodeCancelled, "no longer waiting; the service goes on starting the Runtime").
 			Try(fault.OnProject("status"))
-	case err != nil:
-		late := fault.Errorf(fault.CodeTimedOut, "the Runtime was not ready within %s", l.request.Wait).Try(serviceDoctor())
-		return status, serviceFailure(late)
 	}
-	return status, failure
+	return status, err
 }
 
 // startAgain is for a service that was still exiting when it was first told to start.

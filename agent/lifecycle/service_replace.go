@@ -44,13 +44,8 @@ func (r *Runtime) replaceSupervisor(ctx context.Context, installed *ourService, 
 func (r *Runtime) awaitAdoption(ctx context.Context, installed *ourService, earlier service.Run) {
 	ctx, cancel := context.WithTimeout(ctx, takeOverWait)
 	defer cancel()
-	lastStart := time.Now()
-	_ = probe.Until(ctx, func() bool { // the status that follows says so if the project is not guarded
-		run := installed.records.LastRun()
-		if !run.Alive(r.home) && time.Since(lastStart) > startAgainAfter {
-			lastStart = time.Now()
-			return installed.startAgain(ctx) != nil
-		}
-		return run.ID != earlier.ID && (run.Ready || run.Failure != nil)
+	// The status that follows says so if the project is not guarded.
+	_ = r.awaitRun(ctx, installed, func(run service.Run, _ bool) (bool, error) {
+		return run.ID != earlier.ID && (run.Ready || run.Failure != nil), nil
 	})
 }

@@ -18,6 +18,7 @@ import (
 	"alicectl/agent/rewind"
 	"alicectl/agent/trading"
 	"alicectl/registry"
+	"alicectl/registry/file"
 )
 
 // failedGrace is how long a release that has failed may take to end. Its data goes back in any case.
@@ -180,11 +181,6 @@ func (r *Runtime) restoreData(ctx context.Context, update desired.Update) error 
 	})
 }
 
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}
-
 // modeToKeep is the mode of the home's files when the update began, or the lower one that the user or a role has set since.
 // It is "" if none is known.
 func (r *Runtime) modeToKeep(update desired.Update) api.TradingMode {
@@ -242,7 +238,7 @@ func (r *Runtime) outcomeOf(update desired.Update) string {
 	if !update.From.Exists() {
 		outcome = "the data is back as it was"
 	}
-	if aside := rewind.AsideDir(r.home, update.ID); exists(aside) {
+	if aside := rewind.AsideDir(r.home, update.ID); file.Exists(aside) {
 		outcome += ", and what the new release had changed is in " + aside
 	}
 	return outcome

@@ -4,7 +4,6 @@ package provider
 
 import (
 	"errors"
-	"path/filepath"
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
@@ -166,7 +165,7 @@ func (r Request) fallBack() (Choice, error) {
 
 // installAction installs the release that the project last ran, if that is known: another might not suit its data.
 func (r Request) installAction() fault.Action {
-	return release.InstallAction(filepath.Base(filepath.Dir(filepath.Dir(r.Last.AppDir))))
+	return release.InstallAction(release.NameOf(r.Last.AppDir))
 }
 
 func (r Request) openAliceEvidence() string {

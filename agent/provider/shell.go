@@ -51,11 +51,15 @@ func (s Shell) path(r Request) string {
 	if node := cmp.Or(r.Launch.Node.Value, r.Last.Node); filepath.IsAbs(node) {
 		last = append(last, filepath.Dir(node))
 	}
-	last = append(last, existing(r.UserHome,
-		".local/bin", ".bun/bin", ".npm-global/bin", ".grok/bin", ".cursor/bin", "Library/pnpm", ".yarn/bin", ".cargo/bin", ".volta/bin")...)
+	last = append(last, existing(r.UserHome, UserProgramDirs()...)...)
 	last = append(last, existing("/", "opt/homebrew/bin", "usr/local/bin")...)
 	return joinPaths(joinPaths(first...), r.Environ.Get("OPENALICE_EXTRA_AGENT_PATH"), r.Launch.Path.Value,
 		s.Guardian.Get("PATH"), s.ServicePath, r.Environ.Get("PATH"), joinPaths(last...))
+}
+
+// UserProgramDirs are where OpenAlice looks for an agent CLI in the user's home directory.
+func UserProgramDirs() []string {
+	return []string{".local/bin", ".bun/bin", ".npm-global/bin", ".grok/bin", ".cursor/bin", "Library/pnpm", ".yarn/bin", ".cargo/bin", ".volta/bin"}
 }
 
 // existing is those of the directories under root that are there.

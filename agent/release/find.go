@@ -83,7 +83,7 @@ func programsOnPath(environ proc.Environ) []string {
 // name its program openalice.exe on every platform. alicectl, linked as openalice, is not one.
 func packaged(prefix, program string) (Release, bool) {
 	found := Release{Dir: prefix, Executable: program}
-	if (program != executable(prefix) && program != executable(prefix)+".exe") || !exists(found.AppDir()) {
+	if (program != executable(prefix) && program != executable(prefix)+".exe") || !file.Exists(found.AppDir()) {
 		return Release{}, false
 	}
 	found.describe(filepath.Join(prefix, "install-source.json"), filepath.Join(found.AppDir(), "install-source.json"))
@@ -139,7 +139,7 @@ func FindBundle(environ proc.Environ, userHome string) (Bundle, bool) {
 // BundledPi is the Pi agent that the same installer keeps beside the bundle in appDir, or "".
 func BundledPi(appDir string) string {
 	pi := filepath.Join(filepath.Dir(appDir), "pi", "node_modules", "@earendil-works", "pi-coding-agent", "dist", "cli.js")
-	if !exists(pi) {
+	if !file.Exists(pi) {
 		return ""
 	}
 	return pi

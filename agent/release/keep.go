@@ -13,6 +13,7 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/api/archive"
 	"alicectl/agent/api/fault"
+	"alicectl/registry/file"
 )
 
 // OpenAlice's installer prunes cli/releases with no regard to the projects that run them. So a release that a project
@@ -27,7 +28,7 @@ func (s Store) spare(name string) string { return s.path(keptDir, name) }
 
 // Keep makes a spare of an installed release, unless it has one.
 func (s Store) Keep(name string) error {
-	if exists(s.spare(name)) {
+	if file.Exists(s.spare(name)) {
 		return nil
 	}
 	if _, installed := s.describe(name); !installed {
@@ -45,7 +46,7 @@ func (s Store) Keep(name string) error {
 	if err != nil {
 		return err
 	}
-	if err := os.Rename(scratch, s.spare(name)); err != nil && !exists(s.spare(name)) { // another project's start may be quicker
+	if err := os.Rename(scratch, s.spare(name)); err != nil && !file.Exists(s.spare(name)) { // another project's start may be quicker
 		return err
 	}
 	return nil
@@ -53,7 +54,7 @@ func (s Store) Keep(name string) error {
 
 // CanRecover reports whether a release was pruned, and has a spare. An installation with no current release was not pruned, but broken or removed.
 func (s Store) CanRecover(name string) bool {
-	return !exists(s.dir(name)) && exists(s.spare(name)) && s.HasCurrent()
+	return !file.Exists(s.dir(name)) && file.Exists(s.spare(name)) && s.HasCurrent()
 }
 
 // Recover installs a release again from its spare, after checking every file.
@@ -63,7 +64,7 @@ func (s Store) Recover(ctx context.Context, name string) error {
 		return err
 	}
 	defer unlock()
-	if exists(s.dir(name)) {
+	if file.Exists(s.dir(name)) {
 		return nil
 	}
 	spare := filepath.Join(s.spare(name), keptTree)
@@ -128,7 +129,7 @@ func linkTree(from, to string) error {
 func (s Store) orphanedSpares() (names []string) {
 	entries, _ := os.ReadDir(s.path(keptDir)) // there may be none
 	for _, entry := range entries {
-		if _, valid := api.ParseReleaseName(entry.Name()); valid && !exists(s.dir(entry.Name())) {
+		if _, valid := api.ParseReleaseName(entry.Name()); valid && !file.Exists(s.dir(entry.Name())) {
 			names = append(names, entry.Name())
 		}
 	}

@@ -80,7 +80,7 @@ func (s Store) isLockDirHeld() bool {
 		return pid != os.Getpid()
 	}
 	info, err := os.Stat(lockDir(s.Root))
-	return err == nil && !exists(filepath.Join(lockDir(s.Root), "pid")) && time.Since(info.ModTime()).Abs() < lockSlack
+	return err == nil && !file.Exists(filepath.Join(lockDir(s.Root), "pid")) && time.Since(info.ModTime()).Abs() < lockSlack
 }
 
 func (s Store) claimLockDir() error {

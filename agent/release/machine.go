@@ -17,7 +17,9 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/agent/home"
 	"alicectl/probe"
+	"alicectl/registry/file"
 )
 
 const (
@@ -82,7 +84,7 @@ func checkSystem(platform string, root fs.FS) error {
 }
 
 func nearestExisting(path string) string {
-	for !exists(path) && path != filepath.Dir(path) {
+	for !file.Exists(path) && path != filepath.Dir(path) {
 		path = filepath.Dir(path)
 	}
 	return path
@@ -91,11 +93,11 @@ func nearestExisting(path string) string {
 // checkRoom fails unless the disk can take that many more bytes.
 func (s Store) checkRoom(bytes int64) error {
 	dir := nearestExisting(s.path("staging"))
-	var disk unix.Statfs_t
-	if err := unix.Statfs(dir, &disk); err != nil {
+	space, err := home.Home{Dir: dir}.Space()
+	if err != nil {
 		return fault.Wrap(err, "the free space of %s cannot be measured", dir)
 	}
-	free := int64(disk.Bavail) * int64(disk.Bsize) //nolint:unconvert,nolintlint // it is narrower on macOS
+	free := int64(space.Bytes)
 	if needed := bytes + spareBytes; free < needed {
 		return fault.Errorf(api.CodeNoSpace, "the release needs %d MiB in %s, and %d MiB are free", needed>>20+1, s.Root, free>>20).
 			WithHint("make room, and run the same command again")

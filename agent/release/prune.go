@@ -12,6 +12,7 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/agent/proc"
+	"alicectl/registry/file"
 )
 
 const (
@@ -26,7 +27,7 @@ const (
 func (s Store) Prune(ctx context.Context, needed func() ([]string, error)) ([]string, error) {
 	removed := []string{}
 	count, err := s.keepCount()
-	if err != nil || !exists(s.path("releases")) {
+	if err != nil || !file.Exists(s.path("releases")) {
 		return removed, err
 	}
 	unlock, err := s.lock(ctx)

@@ -75,7 +75,7 @@ func (s Store) repair(ctx context.Context, params api.ReceiveReleaseParams, tree
 		}
 	}
 	if len(damaged) > 0 {
-		if exists(s.spare(name)) { // it has the damaged files
+		if file.Exists(s.spare(name)) { // it has the damaged files
 			_ = errors.Join(os.RemoveAll(s.spare(name)), s.Keep(name)) // the next start makes one, or says why it cannot
 		}
 		s.Watch.Notice(fault.Advice{}, "release %s had missing or altered files, which were restored: %s", name, someOf(damaged))

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"alicectl/agent/api"
+	"alicectl/registry/file"
 )
 
 // MethodDirect is the install method of OpenAlice's own installer, the only one with a pointer and a receipt.
@@ -34,6 +35,9 @@ type Release struct {
 // AppDir is the release's resource root.
 func (r Release) AppDir() string { return filepath.Join(r.Dir, "share", "openalice") }
 
+// NameOf is the name of the release with that resource root, if it is one of the installer's.
+func NameOf(appDir string) string { return filepath.Base(filepath.Dir(filepath.Dir(appDir))) }
+
 func executable(dir string) string { return filepath.Join(dir, "bin", "openalice") }
 
 // Of describes the native release that program belongs to, however it was installed.
@@ -49,7 +53,7 @@ func In(dir string) Release {
 		return direct(root, dir)
 	}
 	for _, program := range []string{executable(dir), executable(dir) + ".exe"} {
-		if found, ok := packaged(dir, program); ok && exists(program) {
+		if found, ok := packaged(dir, program); ok && file.Exists(program) {
 			return found
 		}
 	}
@@ -58,7 +62,7 @@ func In(dir string) Release {
 
 // ChannelOf is the channel that the installer's release with that resource root follows, or "".
 func ChannelOf(appDir string) api.Channel {
-	found, _ := StoreOf(appDir).describe(filepath.Base(filepath.Dir(filepath.Dir(appDir))))
+	found, _ := StoreOf(appDir).describe(NameOf(appDir))
 	return found.Channel
 }
 
@@ -105,9 +109,4 @@ func readJSON[T any](path string, into *T) error {
 		return err
 	}
 	return json.Unmarshal(data, into)
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }

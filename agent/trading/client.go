@@ -30,13 +30,17 @@ type Alice struct {
 // ErrLoginRequired means that Alice answers only a browser that has logged in, as behind a trusted proxy.
 var ErrLoginRequired = errors.New("OpenAlice asks for a login, as it does when OPENALICE_TRUSTED_PROXIES is set")
 
-// call never quotes an answer in its error, since that may hold an order or a secret.
 func (a Alice) call(ctx context.Context, method, path string, body []byte) ([]byte, error) {
 	request, err := http.NewRequestWithContext(ctx, method, a.Web+path, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
 	request.Header.Set("Content-Type", "application/json")
+	return send(request)
+}
+
+// send never quotes an answer in its error, since that may hold an order or a secret.
+func send(request *http.Request) ([]byte, error) {
 	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request) // no proxy, and no redirect
 	var answer []byte
 	if err == nil {
@@ -44,7 +48,7 @@ func (a Alice) call(ctx context.Context, method, path string, body []byte) ([]by
 		answer, err = io.ReadAll(io.LimitReader(response.Body, maxAnswer))
 	}
 	switch {
-	case err != nil && ctx.Err() != nil:
+	case err != nil && request.Context().Err() != nil:
 		return nil, fmt.Errorf("%s gave no answer in time", request.URL.Path)
 	case err != nil:
 		return nil, err
@@ -115,6 +119,17 @@ func (a Alice) SetMode(ctx context.Context, mode api.TradingMode) error {
 	if err == nil {
 		_, err = a.call(ctx, http.MethodPut, "/api/config/trading", section)
 	}
+	return err
+}
+
+// SignOut ends one browser's login. She keeps her logins in memory, so changing their file would not.
+func (a Alice) SignOut(ctx context.Context, id string) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, a.Web+"/api/auth/logout", nil)
+	if err != nil {
+		return err
+	}
+	request.Header.Set("Cookie", "alice_session="+url.PathEscape(id))
+	_, err = send(request)
 	return err
 }
 
