@@ -23,6 +23,8 @@ const (
 	EventAction EventType = "supervisor"
 	// EventUpdate is the end of an update that its own command did not see to.
 	EventUpdate EventType = "update-end"
+	// EventLedger is a trade ledger that was torn, or has lost its history.
+	EventLedger EventType = "ledger-damage"
 )
 
 // Label is the type as people read it.
@@ -42,6 +44,8 @@ func (t EventType) Label() string {
 		return "version changed"
 	case EventUpdate:
 		return "update ended"
+	case EventLedger:
+		return "ledger damaged"
 	default:
 		return string(t)
 	}

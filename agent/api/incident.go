@@ -21,6 +21,8 @@ const (
 	IncidentDisk        IncidentKind = "disk-filling"
 	IncidentBackup      IncidentKind = "backup-failing"
 	IncidentReboot      IncidentKind = "reboot"
+	// IncidentLedger is open while a torn ledger cannot be mended, and is otherwise told once.
+	IncidentLedger IncidentKind = "ledger-damaged"
 	// These three are told once, and are never open.
 	IncidentMode        IncidentKind = "mode-raised"
 	IncidentModeLowered IncidentKind = "mode-lowered"

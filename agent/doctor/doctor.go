@@ -31,7 +31,7 @@ func Examine(ctx context.Context, p Project) []api.Check {
 			p.provider(), p.updates(), p.logLayout(),
 			p.processes(), p.locks(), p.lastRun(), p.nextStart(), p.activation(), git, p.port(), p.socket(), p.logSize(),
 			p.configuration(), p.homeDirectory(), p.homeConfiguration(), p.secrets(), p.disk(),
-			p.accounts(ctx), p.trading(), p.role(), p.pendingSettings(),
+			p.accounts(ctx), p.trading(), p.ledgers(ctx), p.role(), p.pendingSettings(),
 			p.agents(), p.brokerPacks(), p.release(), backupCheck(health.BackupOf(p.Status)),
 		},
 		guardChecks(health.GuardOf(p.Status)),

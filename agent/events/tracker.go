@@ -259,6 +259,9 @@ func (t *Tracker) Acted(action string, log []string) {
 // UpdateEnded notes what has become of an update whose own command cannot tell.
 func (t *Tracker) UpdateEnded(outcome string) { t.add(api.EventUpdate, exactly(t.now), outcome) }
 
+// LedgerDamaged notes what has happened to a trade ledger.
+func (t *Tracker) LedgerDamaged(outcome string) { t.add(api.EventLedger, exactly(t.now), outcome) }
+
 // ServiceStopping notes that the service manager has told our supervisor to stop the Runtime.
 func (t *Tracker) ServiceStopping() {
 	if t.Running {

@@ -75,6 +75,11 @@ func (l directLauncher) launchGuardian(ctx context.Context, unlockProject func()
 	if err != nil {
 		return Started{}, err
 	}
+	if r.canTrade(plan.Kind) {
+		if err := r.mendLedgers(committed, nil); err != nil {
+			return Started{}, err
+		}
+	}
 	r.watch.Stage("starting provider %s", plan.Kind)
 	child, err := r.spawn(committed, l.request, plan, reserved)
 	if err != nil {

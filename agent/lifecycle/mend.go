@@ -61,7 +61,7 @@ func (r *Runtime) RestartUTA(ctx context.Context, records service.Records, why s
 	}
 	r.recordEvents(ctx, sawTrading(api.Trading{State: api.TradingDown, Detail: why}))
 	r.RecordAction(ctx, "restarted UTA: "+why)
-	return trading.RequestUTARestart(r.home)
+	return r.requestUTARestart(ctx)
 }
 
 // RestartConnector is RestartUTA for the Connector.

@@ -264,6 +264,7 @@ func (r *Runtime) raiseMode(ctx context.Context, mode api.TradingMode, idle api.
 		})
 	}
 	_, utaBefore, _ := alice.Mode(ctx)
+	defer r.protectLedgersOfRestart(ctx, seen)()
 	if err := r.tellAlice(ctx, seen, mode, previous); err != nil {
 		return "", fault.Wrap(err, "OpenAlice did not confirm the mode").Try(fault.OnProject("mode"))
 	}

@@ -205,6 +205,7 @@ func (r *Runtime) stop(ctx context.Context, seen Observation, wait time.Duration
 		r.warnUnsavedLaunch(r.launchFile.Save(last))
 	}
 	r.rememberVariables(seen)
+	mendLedgers := r.protectLedgers(seen)
 	if seen.takesStopRequest() {
 		r.watch.Stage("asking the Guardian to stop")
 		err := r.requestStop(ctx, seen, processes, wait)
@@ -220,6 +221,7 @@ func (r *Runtime) stop(ctx context.Context, seen Observation, wait time.Duration
 	if err := r.endProcesses(ctx, processes); err != nil {
 		return err
 	}
+	mendLedgers(ctx)
 	for _, lock := range seen.Locks {
 		if lock.State == lease.Foreign && level == mayTakeOver && lock.Silent() {
 			r.watch.Notice(fault.Advice{}, "removing %s, which %s last renewed at %s", lock.Dir, lock.Owner.Hostname, lock.Owner.HeartbeatAt)

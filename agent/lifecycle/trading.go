@@ -115,7 +115,7 @@ func (r *Runtime) reviveUTA(ctx context.Context, seen Observation) Observation {
 	}
 	r.recordEvents(ctx, sawTrading(reading))
 	r.watch.Notice(fault.Advice{}, "trading was down, because UTA had stopped; starting it again")
-	if err := trading.RequestUTARestart(r.home); err != nil {
+	if err := r.requestUTARestart(ctx); err != nil {
 		r.warn(fault.Wrap(err, "cannot ask the Guardian to start UTA"))
 		return seen
 	}

@@ -202,6 +202,8 @@ func recoveryText(kind api.IncidentKind) string {
 		return "no scheduled Issue is failing any more"
 	case api.IncidentBackup:
 		return "no backup is failing or overdue any more"
+	case api.IncidentLedger:
+		return "no trade ledger is torn any more"
 	case api.IncidentDisk:
 		return "the disk has room again"
 	default:

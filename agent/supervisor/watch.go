@@ -39,6 +39,7 @@ type watch struct {
 	tradingReadAt              time.Time
 	issuesReadAt               time.Time
 	accounts                   accountWatch
+	ledgers                    ledgerWatch
 }
 
 // watch checks the Runtime until it ends, or stops it when ctx does. It returns an errEnded unless the end was planned.
@@ -125,6 +126,7 @@ func (w *watch) check(ctx context.Context) {
 		})
 	}
 	w.noteRecovery(ctx, found, now)
+	w.checkLedgers(ctx, checkup)
 	if now.Sub(w.tradingReadAt) >= tradingInterval {
 		w.tradingReadAt = now
 		w.checkTrading(ctx, checkup)
