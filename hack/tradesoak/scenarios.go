@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -125,10 +124,11 @@ func (s *soak) otherMachine(m *machine) *machine {
 	return pick(s.random, slices.DeleteFunc(slices.Clone(s.machines), func(other *machine) bool { return other == m }))
 }
 
-// provide installs the newest good release on a project's machine, since a copy refuses one that is older than its data.
+// provide installs the release of the account's active copy where another is to run.
 func (s *soak) provide(ctx context.Context, r *replica) {
-	if _, err := os.Stat(filepath.Join(r.machine.disk.Dir, ".openalice", "cli", "releases", s.newest.Name())); err != nil {
-		s.insist(ctx, install(r, s.newest.Version))
+	version := s.Run(append([]string{"status", "--json"}, r.account.active.selectors()...)...).Field("result.status.release.version")
+	if found, _ := filepath.Glob(filepath.Join(r.machine.disk.Dir, ".openalice", "cli", "releases", version+"-*")); len(found) == 0 {
+		s.insist(ctx, install(r, version))
 	}
 }
 
@@ -245,8 +245,7 @@ func (s *soak) updateProject(ctx context.Context, a *account) {
 	if s.chance(50) {
 		code = fmt.Sprintf(migration, 9000+s.releases)
 	}
-	s.newest = s.publish(code)
-	s.insist(ctx, update(a.active, s.newest.Version))
+	s.insist(ctx, update(a.active, s.publish(code).Version))
 	if s.chance(40) && !s.tour {
 		var again []fault.Code
 		s.retry(ctx, func() operation {

@@ -15,7 +15,6 @@ import (
 	"alicectl/agent/api"
 	"alicectl/probe"
 	"alicectl/testenv/faketb"
-	"alicectl/testenv/mirror"
 )
 
 // soak is one run: the world, the model, and what is remembered from step to step.
@@ -30,8 +29,7 @@ type soak struct {
 	// pace is how long each kind of operation last took without a fault.
 	pace    map[string]time.Duration
 	backups []*backup
-	// newest is the last good release, and releases counts all that were derived.
-	newest   mirror.Release
+	// releases counts those that were derived.
 	releases int
 }
 
@@ -65,7 +63,6 @@ func newSoak(ctx context.Context, host *faketb.TB, o options) *soak {
 		options: o, world: newWorld(host, o.programs), report: newReport(o.verbose), random: rand.New(rand.NewPCG(o.seed, 0)),
 		faults: deck[faultKind]{cards: faultKinds()}, pace: map[string]time.Duration{},
 	}
-	s.newest = s.original
 	// The two begin on one machine, where they could share a port.
 	for _, name := range []string{"alpha", "beta"} {
 		s.accounts = append(s.accounts, s.openAccount(ctx, name, s.machines[1]))
