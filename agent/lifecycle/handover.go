@@ -182,6 +182,7 @@ func (r *Runtime) CheckArrival(ctx context.Context, needs api.Needs) error {
 		last.Provider = api.ProviderBun // it stands for the marks in a home that is not there yet
 	}
 	wanted := r.providerRequest(last)
+	wanted.Pin.Arrived = needs.Version
 	if failure := trading.CheckVariable(wanted.Environ); failure != nil {
 		return failure
 	}
@@ -196,7 +197,7 @@ func (r *Runtime) CheckArrival(ctx context.Context, needs api.Needs) error {
 		return err
 	case installed != "" && installed != api.Unknown && api.CompareVersions(installed, needs.Version) < 0:
 		return fault.Errorf(fault.CodeNoRuntime, "it has OpenAlice %s, and the home is that of %s", installed, needs.Version).
-			WithHint("install the newer release there")
+			WithHint("install OpenAlice %s there", needs.Version)
 	}
 	if _, err := r.planPorts(ctx, choice.Kind, wanted.Environ, predecessor{}); err != nil {
 		return err

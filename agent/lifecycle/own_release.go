@@ -136,7 +136,7 @@ func (r *Runtime) checkNotOutgrown(next provider.Build, record desired.Releases)
 
 func (r *Runtime) pin(last provider.LastLaunch) provider.Pin {
 	record, _ := r.releases(last) // a start reports a damaged record
-	return provider.Pin{Own: record.Current, PassedOver: record.PassedOver}
+	return provider.Pin{Own: record.Current, PassedOver: record.PassedOver, Arrived: record.ArrivedWith}
 }
 
 // staysOnOwnRelease reports whether a start leaves a pending activation for a command to make.

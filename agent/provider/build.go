@@ -112,6 +112,8 @@ type Pin struct {
 	Own Build
 	// PassedOver names a release that the project does not follow the pointer to, since it has left that release or has failed on it.
 	PassedOver string
+	// Arrived is the version that the data of a copy had met before it came here, or "".
+	Arrived string
 	// Unattended is for a start that nobody asked for, which follows the pointer nowhere.
 	Unattended bool
 }
@@ -123,6 +125,20 @@ func (p Pin) Follows(pointed Build) bool {
 
 // Choose takes what release.Find has returned, and puts the project's own release in its place where that must be started.
 func (p Pin) Choose(found release.Release, err error) (release.Release, error) {
+	chosen, err := p.chooseOwn(found, err)
+	if build := ChoiceOf(chosen).Build(); err == nil && build.ReleaseName() != "" && build.IsOlderThan(Build{Version: p.Arrived}) {
+		// The pointer stays behind for as long as any other project of the machine does.
+		store := release.StoreOf(build.AppDir)
+		for _, installed := range store.Installed() {
+			if installed.Version == p.Arrived {
+				return store.Get(installed.Name())
+			}
+		}
+	}
+	return chosen, err
+}
+
+func (p Pin) chooseOwn(found release.Release, err error) (release.Release, error) {
 	pointed := ChoiceOf(found).Build()
 	switch {
 	case p.Own.ReleaseName() == "", err == nil && pointed.AppDir == p.Own.AppDir:

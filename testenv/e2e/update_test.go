@@ -402,6 +402,8 @@ func TestACopyRefusesAReleaseOlderThanItsData(t *testing.T) {
 	u.Must("rollback", "--yes")
 	u.Must(words("project restore a.tar.zst --to-project copy --to-home ~/copy")...)
 	u.Must("config", "set", "port", u.FreePort(), "--project", "copy")
+	newer, _ := filepath.Glob(u.DefaultHome("cli/releases/0.95.0-*"))
+	u.Remove(newer[0])
 	u.Fails(1, "EOLDRELEASE", words("up copy"), "came from OpenAlice 0.95.0", "update 0.95.0")
 	u.doctor("--project", "copy").finds("runtime.release", "fail", "came from OpenAlice 0.95.0")
 	u.server.Publish(api.ChannelStable, fakeRelease("0.94.5"))
@@ -412,4 +414,20 @@ func TestACopyRefusesAReleaseOlderThanItsData(t *testing.T) {
 	u.Fails(1, "ENOROLLBACK", words("rollback copy"))
 	u.WantClass("running", "copy")
 	u.Equal("the copy's version", u.Status("productVersion", "--project", "copy"), "0.95.0")
+}
+
+// The pointer of a machine stays on the release of its other projects, whatever is installed there.
+func TestACopyStartsOnTheInstalledReleaseThatItCameFrom(t *testing.T) {
+	u := newUpdatable(t)
+	u.offer(migrate)
+	u.Must(quickUpdate("")...)
+	u.Must(words("project backup --no-encrypt --output a.tar.zst")...)
+	u.Must("rollback", "--yes")
+	u.Must(words("project restore a.tar.zst --to-project copy --to-home ~/copy")...)
+	u.Must("up", "copy", "--port", u.FreePort())
+	u.Equal("the restored copy's version", u.Status("productVersion", "--project", "copy"), "0.95.0")
+
+	u.Must(words("project transfer --yes --stop-source --start --from copy --to-machine local --to-project moved --to-home ~/moved")...)
+	u.Equal("the moved copy's version", u.Status("productVersion", "--project", "moved"), "0.95.0")
+	u.Equal("the other project's version", u.Status("productVersion", "--project", "default"), "0.94.0")
 }
