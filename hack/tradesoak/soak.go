@@ -60,7 +60,7 @@ func (s *step) mayTear(r *replica) bool {
 func newSoak(ctx context.Context, host *faketb.TB, o options) *soak {
 	fmt.Printf("seed %d\n", o.seed)
 	s := &soak{
-		options: o, world: newWorld(host, o.programs), report: newReport(o.verbose), random: rand.New(rand.NewPCG(o.seed, 0)),
+		options: o, world: newWorld(ctx, host, o.programs), report: newReport(o.verbose), random: rand.New(rand.NewPCG(o.seed, 0)),
 		faults: deck[faultKind]{cards: faultKinds()}, pace: map[string]time.Duration{},
 	}
 	// The two begin on one machine, where they could share a port.
@@ -75,7 +75,7 @@ func (s *soak) openAccount(ctx context.Context, name string, at *machine) *accou
 	r := s.addReplica(a, at)
 	s.Must("--machine", at.name, "create", "alice-project", "--name", r.key, "--home", r.home, "--yes")
 	s.QuietHome(r.home)
-	s.Supervise(r.selectors()...)
+	s.setUp(ctx, supervise(r).args...)
 	alices := s.table.read().of(r).as(roleAlice)
 	if len(alices) != 1 {
 		s.host.Fatalf("%s has started, and has the Alices [%s]", r, alices)

@@ -50,7 +50,7 @@ type world struct {
 	table    *processTable
 }
 
-func newWorld(host *faketb.TB, programs string) *world {
+func newWorld(ctx context.Context, host *faketb.TB, programs string) *world {
 	programs, err := filepath.Abs(programs)
 	host.Must(err)
 	w := &world{User: testuser.New(host, testuser.Programs(programs)), host: host, mirror: mirror.Start(host)}
@@ -92,9 +92,16 @@ func newWorld(host *faketb.TB, programs string) *world {
 		}
 		w.SaveQuietSettings("--machine", m.name)
 		w.Must("alerts", "add", "pager", "--format", "json", "--url", w.pager.URL, "--machine", m.name)
-		w.Must("install", "--machine", m.name)
+		w.setUp(ctx, "install", "--machine", m.name)
 	}
 	return w
+}
+
+// setUp runs a command that is no step, and may take long on a busy machine.
+func (w *world) setUp(ctx context.Context, args ...string) {
+	if ended := execute(ctx, w.Command("alicectl", args...), nil); !ended.ok() {
+		w.host.Fatalf("alicectl %q: %s", args, ended)
+	}
 }
 
 func (w *world) local() *machine { return w.machines[0] }

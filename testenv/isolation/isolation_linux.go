@@ -35,7 +35,8 @@ func Run(ctx context.Context, stdout, stderr io.Writer, more ...string) (status 
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	cmd.Env = append(os.Environ(), fmt.Sprint(isolationMark, "=", os.Getpid()))
 	cmd.Stdout, cmd.Stderr = stdout, stderr
-	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNS | syscall.CLONE_NEWNET}
+	// In a session of its own, Ctrl+C reaches it only through ctx, and none of the programs that it runs.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Cloneflags: syscall.CLONE_NEWNS | syscall.CLONE_NEWNET}
 	if os.Getuid() != 0 {
 		attr := cmd.SysProcAttr
 		attr.Cloneflags |= syscall.CLONE_NEWUSER
