@@ -68,7 +68,7 @@ func (s *soak) checkRecovery(ctx context.Context, since time.Time) (alerted []*r
 		}
 		problem := s.await(ctx, func() string { return s.outage(ctx, r, since) })
 		switch {
-		case problem == "":
+		case problem == "", ctx.Err() != nil:
 		case hasOpenOutage(alertsOf(s.pager.Alerts(), r)):
 			s.report.remark("%s has raised an alert, and is not back after %s: %s", r, s.patience, problem)
 			alerted = append(alerted, r)

@@ -24,19 +24,20 @@ import (
 const releaseVariable = "OPENALICE_RELEASE"
 
 type options struct {
-	seed          uint64
-	steps         int
-	tour, verbose bool
-	only, plant   string
-	patience      time.Duration
-	programs      string
-	evidence      string
+	seed            uint64
+	steps           int
+	tour, verbose   bool
+	only, plant     string
+	patience, limit time.Duration
+	programs        string
+	evidence        string
 }
 
 func main() {
 	var o options
 	flag.Uint64Var(&o.seed, "seed", 0, "the seed of every choice; a random one if 0")
 	flag.IntVar(&o.steps, "steps", 100, "how many steps to take, at least")
+	flag.DurationVar(&o.limit, "for", 0, "begin no scenario after this long, even if steps are left")
 	flag.BoolVar(&o.tour, "tour", false, "instead of -steps, do each main operation once")
 	flag.StringVar(&o.only, "only", "", "draw only these `scenarios`, split by commas: "+strings.Join(scenarioNames(), ", "))
 	flag.StringVar(&o.plant, "plant", "", "break a promise on purpose, and succeed only if its check sees that. The `name` is all, or one of "+

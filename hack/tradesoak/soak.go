@@ -75,6 +75,8 @@ func (s *soak) openAccount(ctx context.Context, name string, at *machine) *accou
 	r := s.addReplica(a, at)
 	s.Must("--machine", at.name, "create", "alice-project", "--name", r.key, "--home", r.home, "--yes")
 	s.QuietHome(r.home)
+	// The other Workspaces of a new project are cloned from GitHub, which each start would try again.
+	s.Write(r.home+"/workspace-setup.json", `{"schemaVersion":1,"pending":["chat"]}`)
 	s.setUp(ctx, supervise(r).args...)
 	alices := s.table.read().of(r).as(roleAlice)
 	if len(alices) != 1 {
@@ -148,7 +150,7 @@ func (s *soak) wander(ctx context.Context) {
 	for _, one := range chosen {
 		plots.cards = append(plots.cards, slices.Repeat([]scenario{one}, one.weight)...)
 	}
-	for s.report.steps < s.steps {
+	for s.report.steps < s.steps && (s.limit == 0 || time.Since(s.report.began) < s.limit) {
 		a := pick(s.random, s.accounts)
 		next, _ := plots.deal(s.random, func(scenario) bool { return true })
 		// Most scenarios meet a project that trades, and some one that is stopped or held down.
@@ -213,10 +215,11 @@ func (s *soak) take(ctx context.Context, op operation, f injection) *step {
 	s.checkLedgers(ctx, taken)
 	s.checkSplit(ctx)
 	taken.took = time.Since(taken.began)
-	s.report.record(taken)
 	if ctx.Err() != nil {
+		s.summarize()
 		s.host.Fatalf("interrupted during %s", taken)
 	}
+	s.report.record(taken)
 	s.host.Must(err)
 	s.endIfBroken()
 	if taken.result.ok() && !taken.injection.landed {
