@@ -88,16 +88,20 @@ func (t trial) transfer(roundTrip time.Duration, most float64) {
 	}
 	u.Must("machine", "add", host, "--label", host, "--yes")
 	writeTree(u, u.Home+"/.openalice", treeFiles*t.scale)
+	transferTo := func(key string) []string {
+		return []string{
+			"project", "transfer", "--yes", "--from", "default", "--to-machine", host, "--to-project", key, "--to-home", box.Home + "/" + key,
+		}
+	}
+	// Memory has a run of its own, since sampling it takes processor time that rsync would not be charged.
+	peak := watchAgents(u)
+	origin := t.peakMemory(new(series), u, "alicectl", transferTo("sampled")...).value
+	agents := peak()
 	var ours, rsync series
-	var origin, agents float64
 	for round := range t.rounds(5, 1) {
 		key := fmt.Sprint("copy", round)
 		unix.Sync() //nolint:errcheck,nolintlint // neither should pay for what the other left unwritten
-		peak := watchAgents(u)
-		origin = max(origin,
-			t.peakMemory(&ours, u, "alicectl", "project", "transfer", "--yes", "--from", "default", "--to-machine", host,
-				"--to-project", key, "--to-home", box.Home+"/"+key).value)
-		agents = max(agents, peak())
+		t.run(&ours, u, "alicectl", transferTo(key)...)
 		t.run(&rsync, u, "rsync", "-az", "-e", "ssh -F "+u.SSHConfig, ".openalice/", host+":"+box.Home+"/rsync-"+key)
 	}
 	if agents == 0 {
