@@ -11,7 +11,7 @@ import (
 )
 
 // BenchmarkTargets runs each scenario at the usual size and at ten times it. A scenario
-// repeats its own commands, so give -benchtime 1x. Targets are set for the usual size.
+// repeats its own commands, so give -benchtime 1x.
 func BenchmarkTargets(b *testing.B) {
 	if _, err := os.Stat("/proc/self/status"); err != nil {
 		need.Missing(b, "Linux's /proc")
@@ -49,6 +49,14 @@ type trial struct {
 	*testing.B
 	scale   int
 	results *table
+	// targetsHoldAtAnySize is false for most targets, which are set for the usual size.
+	targetsHoldAtAnySize bool
+}
+
+// atAnySize is the same trial, for a target that the larger size must meet too.
+func (t trial) atAnySize() trial {
+	t.targetsHoldAtAnySize = true
+	return t
 }
 
 func (t trial) isUsual() bool { return t.scale == 1 }

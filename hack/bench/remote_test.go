@@ -118,6 +118,9 @@ func fleetInspection(t trial) {
 	t.versus(what, &healthy, "`xargs -P32 ssh true`", &xargs, new(0.7))
 	t.within(what+": memory", memory, 100)
 
+	if !t.isUsual() { // two runs of a minute differ by more than a deadline
+		return
+	}
 	for i := 0; i < len(links); i += 10 {
 		links[i].Freeze()
 	}

@@ -78,9 +78,9 @@ func resticRepeat(t trial) {
 		stops++
 	}
 	what := t.sized("restic backup of %d files, running", treeFiles)
-	t.within(what+": stops of the Runtime", figure{value: stops}, 0)
-	t.versus(what+", after 1% changed", &repeat, "`restic backup`", &alone, new(1.5))
-	t.within(what+", after 1% changed: share of the home that is stored", figure{slices.Max(stored), "%"}, 3)
+	t.atAnySize().within(what+": stops of the Runtime", figure{value: stops}, 0)
+	t.atAnySize().versus(what+", after 1% changed", &repeat, "`restic backup`", &alone, new(1.5))
+	t.atAnySize().within(what+", after 1% changed: share of the home that is stored", figure{slices.Max(stored), "%"}, 3)
 	t.within(what+", after 1% changed: memory of the larger of alicectl and restic", mib(slices.Max(memory)), 150)
 	t.within(what+", the first: memory of the larger of alicectl and restic", first, 150)
 }

@@ -46,7 +46,6 @@ func shellEcho(t trial) {
 	}
 	for i, way := range ways[1:] {
 		what, echo := "an echo in `shell`, 50 ms"+way.name, &echoes[i+1]
-		t.versus(what, echo, "`ssh -t`", &echoes[0], nil)
 		t.within(what+": more than in `ssh`", figure{echo.median().value - echoes[0].median().value, "ms"}, 2)
 	}
 }

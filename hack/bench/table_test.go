@@ -90,9 +90,9 @@ func (t *table) String() string {
 	return text.String()
 }
 
-// note records a figure. A target counts only at the usual size.
+// note records a figure.
 func (t trial) note(r row) {
-	if !t.isUsual() {
+	if !t.isUsual() && !t.targetsHoldAtAnySize {
 		r.most = nil
 	}
 	t.results.rows = append(t.results.rows, r)

@@ -110,7 +110,7 @@ func (t trial) transfer(roundTrip time.Duration, most float64) {
 	what := func(scale int) string {
 		return fmt.Sprintf("transfer of %d files, %d ms", treeFiles*scale, roundTrip.Milliseconds())
 	}
-	t.versus(what(t.scale), &ours, "`rsync -az`", &rsync, &most)
+	t.atAnySize().versus(what(t.scale), &ours, "`rsync -az`", &rsync, &most)
 	t.within(what(t.scale)+": memory here", mib(origin), 150)
 	t.within(what(t.scale)+": memory there", mib(agents), 150)
 	t.growth(what(t.scale), what(1), 10)
@@ -142,12 +142,11 @@ func moveDowntime(t trial) {
 		from, to = to, from
 	}
 	what := fmt.Sprintf("downtime of a move of %d files, %d ms", treeFiles*t.scale, roundTrip.Milliseconds())
-	t.versus(what, &moves, "of a `restart`", &restarts, nil)
 	most := 3000.0
 	if !t.isUsual() {
 		most = 10_000
 	}
-	t.within(what+", beyond a restart's", figure{moves.median().value - restarts.median().value, "ms"}, most)
+	t.atAnySize().within(what+", beyond a restart's", figure{moves.median().value - restarts.median().value, "ms"}, most)
 }
 
 // outage times how long neither port answers, while change runs.

@@ -64,7 +64,8 @@ func updateInterruption(t trial) {
 		server.Publish(api.ChannelStable, release.WithVersion(fmt.Sprint("0.95.", i)).BeforeStart(update.code))
 		var ours series
 		t.interruption(&ours, u, web, update.status, "update")
-		t.within(t.sized("`update` to a release that "+update.name+", with %d files: trading interrupted", usualFiles), ours.median(), most)
+		what := t.sized("`update` to a release that "+update.name+", with %d files: trading interrupted", usualFiles)
+		t.atAnySize().within(what, ours.median(), most)
 	}
 	t.note(row{what: t.sized("`restart`, with %d files: trading interrupted", usualFiles), ours: restart.median()})
 }
