@@ -4,12 +4,12 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"net"
 	"net/http"
 	"os"
 	"strings"
 	"syscall"
 
+	"alicectl/testenv/isolation"
 	"alicectl/testenv/testuser"
 )
 
@@ -62,13 +62,12 @@ func tradingStatus(t trial) {
 	}
 }
 
-// realRelease is the directory of the real OpenAlice. Without it, or with a way out of this machine, the trial is skipped.
+// realRelease is the directory of the real OpenAlice. Without it, the trial is skipped.
 func (t trial) realRelease() string {
-	release := os.Getenv("OPENALICE_RELEASE")
-	if release == "" || hasNetwork() {
-		t.Skip("this needs OPENALICE_RELEASE, and a network namespace with only loopback; see docs/performance.md")
+	if !isolation.IsInside() {
+		t.Skip("this needs " + releaseVariable + ", which make bench sets")
 	}
-	return release
+	return os.Getenv(releaseVariable)
 }
 
 // installRelease puts the real OpenAlice on the user's PATH.
@@ -119,14 +118,4 @@ func (t trial) send(method, url, body string) {
 	if response.StatusCode >= http.StatusMultipleChoices {
 		t.Fatalf("%s %s: status %d: %s", method, url, response.StatusCode, answer)
 	}
-}
-
-func hasNetwork() bool {
-	interfaces, err := net.Interfaces()
-	for _, one := range interfaces {
-		if one.Flags&net.FlagUp != 0 && one.Flags&net.FlagLoopback == 0 {
-			return true
-		}
-	}
-	return err != nil
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os"
 	"strings"
 	"time"
 
@@ -28,7 +27,7 @@ const (
 func updateInterruption(t trial) {
 	u := t.newUser()
 	t.installRelease(u)
-	release, err := mirror.Load(os.Getenv("OPENALICE_RELEASE"))
+	release, err := mirror.Load(t.realRelease())
 	if err != nil {
 		t.Fatal(err)
 	}
