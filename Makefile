@@ -6,7 +6,12 @@ PREFIX ?= $(HOME)/.local
 # ours from a newer one, whichever program and platform each was built as.
 AGENT_SOURCE = $(shell find agent probe registry -type f ! -name '*_test.go' ! -name '.*' ! -name '*~' ! -path '*/testdata/*' | LC_ALL=C sort)
 IDENTITY = $(shell cat go.mod $(AGENT_SOURCE) | git hash-object --stdin | cut -c1-16)
-BUILD = CGO_ENABLED=0 $(GO) build -trimpath -buildvcs=false -ldflags '-s -w -X main.identity=$(IDENTITY)'
+# The agent is uploaded to every machine, so it is kept small. Only the packages that handle each byte
+# of a transfer or a large file are inlined, and HTTP/2, which none of our peers needs, is left out.
+INLINED := runtime/... internal/... sync/... math/... unicode/... bytes strings strconv bufio encoding/binary regexp/... hash/... \
+	compress/... crypto/internal/... golang.org/x/crypto/... github.com/klauspost/... github.com/gdamore/... github.com/rivo/...
+SMALL := -tags nethttpomithttp2 -gcflags=all=-l $(INLINED:%=-gcflags=%=)
+BUILD = CGO_ENABLED=0 $(GO) build -trimpath -buildvcs=false $(SMALL) -ldflags '-s -w -funcalign=8 -X main.identity=$(IDENTITY)'
 # For the platform that ends the target's name, and for its oldest processors.
 CROSS_BUILD = GOOS=$(word 1,$(subst -, ,$(@F))) GOARCH=$(word 2,$(subst -, ,$(@F))) GOAMD64=v1 GOARM64=v8.0 $(BUILD)
 CLIS := $(PLATFORMS:%=alicectl/%)
@@ -86,7 +91,8 @@ interop:
 
 # BENCH narrows it, as in BENCH=Relay or BENCH=/1x.
 bench: build agents
-	$(GO) test -run '^$$' -bench 'Targets/$(BENCH)' -benchtime 1x -timeout 2h ./hack/bench
+	release=$${OPENALICE_RELEASE:-$$(hack/interop/fetch)} && \
+	OPENALICE_RELEASE=$$release $(GO) test -run '^$$' -bench 'Targets/$(BENCH)' -benchtime 1x -timeout 3h ./hack/bench
 
 soak:
 	$(GO) run ./hack/soak $(SOAKFLAGS)
