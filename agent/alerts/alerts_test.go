@@ -387,7 +387,7 @@ func TestAMessageSaysWhereWhatAndWhen(t *testing.T) {
 		{api.AlertReminder, 65 * time.Minute, 0, "Still open after 1h 5m: trading down on box/lab\n" + body},
 		{
 			api.AlertEnded, 12 * time.Second, 0,
-			"Ended: trading down on box/lab\nOutcome: trading is back\nThe problem was: UTA was killed\nDone: started it again",
+			"Ended: trading down on box/lab\nOutcome: trading is back\nThe problem was: UTA was killed\nDone at the time: started it again",
 		},
 	} {
 		alert := api.Alert{At: opened.Add(c.at), Phase: c.phase, Project: "lab", Incident: incident, Outcome: "trading is back"}

@@ -76,6 +76,7 @@ func alertMessage(alert api.Alert, from place, dropped int, now time.Time) notif
 			m.Lines = append(m.Lines, label+": "+text)
 		}
 	}
+	done := "Done"
 	switch alert.Phase {
 	case api.AlertEnded:
 		// The outcome says how long it lasted. The end is posted only once the project has stayed well for a while.
@@ -83,6 +84,7 @@ func alertMessage(alert api.Alert, from place, dropped int, now time.Time) notif
 		m.Lines = notify.Lateness(alert.At, now)
 		add("Outcome", alert.Outcome)
 		add("The problem was", incident.Problem)
+		done = "Done at the time" // its words are in the present, as in "the supervisor is still waiting"
 	case api.AlertReminder:
 		m.Title = fmt.Sprintf("Still open after %s: %s", notify.Span(alert.At.Sub(incident.OpenedAt)), what)
 		m.Lines = notify.Lateness(alert.At, now)
@@ -92,7 +94,7 @@ func alertMessage(alert api.Alert, from place, dropped int, now time.Time) notif
 		m.Lines = notify.Lateness(incident.OpenedAt, now)
 		add("Problem", incident.Problem)
 	}
-	add("Done", incident.Done)
+	add(done, incident.Done)
 	if dropped > 0 {
 		add("Earlier messages that could not be delivered", fmt.Sprint(dropped))
 	}
