@@ -148,6 +148,6 @@ func (g Guard) Remedy() []fault.Action {
 	case g.Alerts.Failure != "":
 		return []fault.Action{fault.OnMachine("alerts", "test")}
 	default:
-		return []fault.Action{fault.OnMachine("alerts", "add", "NAME", "--url", "URL")}
+		return []fault.Action{fault.OnMachine("alerts", "add", "NAME", "--url", "@FILE")}
 	}
 }

@@ -33,7 +33,7 @@ func TestWhatAGuardSaysAndWhenItWarns(t *testing.T) {
 		"none, in readonly":     {edits{unguarded, readonly}, "unguarded|dim|false|healthy|"},
 		"none, and stopped":     {edits{unguarded, stopped}, "unguarded|dim|false|healthy|"},
 		"none, and crashed":     {edits{unguarded, stopped, func(s *api.Status) { s.Crash = &api.RunEnd{} }}, "unguarded|warn|false|healthy|service install"},
-		"no destination":        {edits{nobody}, "no alerts|warn|false|healthy|alerts add NAME --url URL"},
+		"no destination":        {edits{nobody}, "no alerts|warn|false|healthy|alerts add NAME --url @FILE"},
 		"nobody, in readonly":   {edits{nobody, readonly}, "no alerts|dim|false|healthy|"},
 		"failing, in readonly":  {edits{failing, readonly}, "no alerts|warn|false|healthy|alerts test"},
 		"a filling disk":        {edits{open(api.IncidentDisk)}, "incident|warn|true|healthy|"},
