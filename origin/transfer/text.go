@@ -31,7 +31,8 @@ func Credentials(plan Plan) string {
 		return "left behind, where their place is known"
 	}
 	c := plan.Credentials
-	return strings.Join([]string{
+	// The plan goes on to list their files and sealing.key as staying behind, which alone would read as a loss.
+	return "sent along, and sealed under a new key: " + strings.Join([]string{
 		format.Count(c.Broker.Count, "broker account"), format.Count(c.AI.Count, "AI key"),
 		format.Count(c.Connector.Count, "connector"), format.Count(c.ProviderKeys.Count, "provider key"),
 	}, ", ")
