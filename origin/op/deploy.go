@@ -138,13 +138,27 @@ func (d *deployment) checkService(ctx context.Context) error {
 	_, err := d.origin.PlanService(ctx, target, origin.InstallService(), api.ServiceParams{Detached: d.Wanted.Detached}, nil)
 	switch fault.CodeOf(err) {
 	case fault.CodeUsage:
-		refusal := fault.Wrap(err, "%s cannot have a service", d.machine().Name())
-		refusal.Advice = fault.Advice{Hint: "deploy as an account of the project's own, as in ada@box"}
-		return refusal
+		return serviceRefusal(err, d.machine().Name())
 	case api.CodeServiceManager:
 		return err
 	default:
 		return nil
+	}
+}
+
+// serviceRefusal words the advice for a deploy. The agent's commands are for a project that exists, and this one may not.
+func serviceRefusal(err error, machine string) *fault.Error {
+	refusal := fault.Wrap(err, "%s cannot have a service", machine)
+	asksForAccount := slices.ContainsFunc(refusal.Next, func(next fault.Action) bool { return slices.Contains(next.Args, "--user") })
+	asksForSetting := slices.ContainsFunc(refusal.Next, func(next fault.Action) bool { return slices.Contains(next.Args, "config") })
+	refusal.Next = nil
+	switch {
+	case asksForAccount:
+		return refusal.WithHint("deploy as an account of the project's own, as in ada@box")
+	case asksForSetting:
+		return refusal.WithHint("unset that variable for logins on %s, deploy again, and then save its value with config set", machine)
+	default:
+		return refusal
 	}
 }
 
