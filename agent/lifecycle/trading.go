@@ -76,10 +76,15 @@ func (r *Runtime) withTrading(ctx context.Context, status api.Status) api.Status
 	return status
 }
 
-// correctUTA overrules a Guardian that calls a frozen UTA ready, which it does since it probes UTA only at its start.
+// correctUTA overrules a Guardian that probes UTA only at its start, and so calls a frozen one ready and a slow one offline.
 func correctUTA(status *api.Status) {
-	if status.Trading.State == api.TradingDown && status.Components.UTA == api.ComponentReady {
+	state, reported := status.Trading.State, status.Components.UTA
+	switch {
+	case state == api.TradingDown && reported == api.ComponentReady:
 		status.Components.UTA, status.ComponentDetail.UTA.State = api.ComponentOffline, api.ComponentOffline
+	case (state == api.TradingReady || state == api.TradingDegraded) && reported == api.ComponentOffline:
+		status.Components.UTA, status.ComponentDetail.UTA.State = api.ComponentReady, api.ComponentReady
+		status.ComponentDetail.UTA.Detail = ""
 	}
 }
 
