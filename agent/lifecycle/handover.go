@@ -7,9 +7,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"os/exec"
-	"path/filepath"
-	"syscall"
 	"time"
 
 	"alicectl/agent/api"
@@ -17,6 +14,7 @@ import (
 	"alicectl/agent/desired"
 	"alicectl/agent/proc"
 	"alicectl/agent/provider"
+	"alicectl/agent/release"
 	"alicectl/agent/trading"
 	"alicectl/probe"
 )
@@ -86,13 +84,8 @@ type resumption struct {
 }
 
 func (r *Runtime) startResumer(ctx context.Context, running *provider.Running) (dismiss func(), err error) {
-	cmd := exec.CommandContext(context.WithoutCancel(ctx), r.machine.Executable, api.RoleFlag, ResumerRole)
-	cmd.Env, cmd.Dir, cmd.SysProcAttr = r.machine.Environ, "/", &syscall.SysProcAttr{Setsid: true}
-	pipe, err := cmd.StdinPipe()
+	cmd, pipe, err := r.machine.startDetached(ctx, ResumerRole)
 	if err != nil {
-		return nil, err
-	}
-	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
 	orders := json.NewEncoder(pipe)
@@ -162,7 +155,7 @@ func awaitExit(ctx context.Context, holder proc.Process) {
 func (r *Runtime) Needs(status api.Status) api.Needs {
 	last, _ := r.launchFile.Load() // without it, the home still shows whether OpenAlice has run
 	needs := api.Needs{Provider: last.Provider}
-	if id, valid := api.ParseReleaseName(filepath.Base(filepath.Dir(filepath.Dir(last.AppDir)))); valid {
+	if id, valid := api.ParseReleaseName(release.NameOf(last.AppDir)); valid {
 		needs.Version = id.Version
 	}
 	if status.Class != api.ClassAbsent && status.Provider.Kind.IsOpenAlice() {
