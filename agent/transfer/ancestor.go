@@ -63,8 +63,8 @@ func (r Receiver) inspectAncestor(ctx context.Context, claim registry.Claim) (re
 	if r.Runtimes == nil {
 		return false, nil
 	}
-	if !exists(claim.Home) {
-		return claim.Registered && exists(asideRecord(claim.Home)), nil
+	if !file.MayExist(claim.Home) {
+		return claim.Registered && file.MayExist(asideRecord(claim.Home)), nil
 	}
 	role, active, err := r.Runtimes.Occupant(ctx, api.Selection{Home: claim.Home})
 	if err != nil || !isAncestor(registry.ProjectID(claim.Home), role, r.Move) {
@@ -92,7 +92,7 @@ func (s *stage) checkAgain(ctx context.Context) error {
 	if s.replaces, blockers = s.inspectPlace(ctx, claim); len(blockers) > 0 {
 		return blockers[0]
 	}
-	if s.replaces && exists(claim.Home) {
+	if s.replaces && file.MayExist(claim.Home) {
 		return s.Runtimes.KeepRole(ctx, api.Selection{Home: claim.Home})
 	}
 	return nil
@@ -101,7 +101,7 @@ func (s *stage) checkAgain(ctx context.Context) error {
 // setAncestorAside frees the home's path.
 func (s *stage) setAncestorAside() error {
 	final := s.receipt.DestinationHome
-	if !s.replaces || !exists(final) {
+	if !s.replaces || !file.MayExist(final) {
 		return nil
 	}
 	aside := final + ".retired-" + time.Now().UTC().Format("20060102T150405.000Z")
@@ -128,11 +128,11 @@ func (s *stage) keepInstallation() {
 	}
 	for _, name := range append(installationPaths(aside), ancestorPacks(aside, final)...) {
 		from, to := filepath.Join(aside, name), filepath.Join(final, name)
-		if !exists(from) {
+		if !file.MayExist(from) {
 			continue
 		}
 		err := file.MakeDir(filepath.Dir(to))
-		if err == nil && exists(to) {
+		if err == nil && file.MayExist(to) {
 			err = fmt.Errorf("the project has brought its own %s", name)
 		}
 		if err == nil {

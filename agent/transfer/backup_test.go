@@ -21,6 +21,7 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/agent/snapshot"
+	"alicectl/registry/file"
 	"alicectl/testenv/need"
 )
 
@@ -145,7 +146,7 @@ func TestARestoreAndItsCheckRefuseWhatIsUnsafe(t *testing.T) {
 			f.wantCode(err, api.CodeBackup, words)
 			_, err = f.receiver.Restore(t.Context(), bytes.NewReader(f.archiveOf(listing)))
 			f.wantCode(err, api.CodeBackup, words)
-			if exists(stagingDir(f.to)) {
+			if file.MayExist(stagingDir(f.to)) {
 				t.Error("the staging directory is left")
 			}
 		})
@@ -155,7 +156,7 @@ func TestARestoreAndItsCheckRefuseWhatIsUnsafe(t *testing.T) {
 func TestWhatChangedDuringABackupIsRestoredAsItEnded(t *testing.T) {
 	f := newFixture(t)
 	f.restore(f.archiveOf("d/\nd/a=old\nd/l>a\n-d/a\n-d/l\n-d\nd/\nd/a=first\n-d/a\nd/a=second\nd/\ne/\n-e\ne=file"))
-	if got := f.arrived("d/a") + f.arrived("e"); got != "secondfile" || exists(f.to+"/d/l") {
+	if got := f.arrived("d/a") + f.arrived("e"); got != "secondfile" || file.MayExist(f.to+"/d/l") {
 		t.Errorf("got %q", got)
 	}
 }
@@ -165,7 +166,7 @@ func TestARestoreRenamesWhatItsDiskCannotHold(t *testing.T) {
 	long := strings.Repeat("研", 300)
 	result := f.restore(f.archiveOf(fmt.Sprintf("%[1]s/\n%[1]s/%[1]s.csv=one\n%[1]s/%[1]s2.csv=two\n%[1]s/l>x\nfar>%[2]s", long, strings.Repeat("x", 4096))))
 	short := strings.Repeat("研", maxStem/3)
-	if got := f.arrived(short+"~1/"+short+"~1.csv") + f.arrived(short+"~1/"+short+"~2.csv"); got != "onetwo" || !exists(f.to+"/"+short+"~1/l") {
+	if got := f.arrived(short+"~1/"+short+"~1.csv") + f.arrived(short+"~1/"+short+"~2.csv"); got != "onetwo" || !file.MayExist(f.to+"/"+short+"~1/l") {
 		t.Errorf("got %q", got)
 	}
 	f.wantPaths("links", result.LinksNotMade, "far")
@@ -400,7 +401,7 @@ func TestExcludedPathsAndTheInstallationStayOut(t *testing.T) {
 	f.source.Packing.Exclude = []string{"data", "*.json", f.from + "/cache", "typo"}
 	scan := f.backUpAndRestore()
 	for _, name := range stay {
-		if exists(f.to + "/" + name) {
+		if file.MayExist(f.to + "/" + name) {
 			t.Errorf("%s is in the backup", name)
 		}
 	}
@@ -459,7 +460,7 @@ func TestARestoreThatIsInterruptedAnywhereLeavesNothing(t *testing.T) {
 		}
 		_, err := f.receiver.Restore(lateContext{ctx, cancel, left}, bytes.NewReader(archive))
 		cancel()
-		if exists(stagingDir(f.to)) {
+		if file.MayExist(stagingDir(f.to)) {
 			t.Fatalf("the staging directory is left after %v", err)
 		}
 		if err == nil {

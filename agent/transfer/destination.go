@@ -13,15 +13,17 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/agent/home"
 	"alicectl/agent/release"
 	"alicectl/registry"
+	"alicectl/registry/file"
 )
 
 // stagingDir is beside the home, so that a rename can publish it. Its name
 // depends on the home alone, so that a source which has changed still reuses the rest.
-func stagingDir(home string) string {
-	sum := sha256.Sum256([]byte(filepath.Base(home)))
-	return filepath.Join(filepath.Dir(home), fmt.Sprintf(".alicectl-staging-%x", sum[:8]))
+func stagingDir(dir string) string {
+	sum := sha256.Sum256([]byte(filepath.Base(dir)))
+	return filepath.Join(filepath.Dir(dir), fmt.Sprintf(".alicectl-staging-%x", sum[:8]))
 }
 
 // Names in a staging directory.
@@ -50,14 +52,14 @@ func (r Receiver) Inspect(ctx context.Context) (api.DestinationReport, error) {
 	_, report.StagedBytes = measure(ctx, filepath.Join(stagingDir(claim.Home), stagedHome))
 
 	parent := filepath.Dir(claim.Home)
-	for !exists(parent) {
+	for !file.MayExist(parent) {
 		parent = filepath.Dir(parent)
 	}
-	var disk unix.Statfs_t
-	if err := errors.Join(unix.Access(parent+"/.", unix.W_OK|unix.X_OK), unix.Statfs(parent, &disk)); err != nil {
+	space, err := home.Home{Dir: parent}.Space()
+	if err := errors.Join(unix.Access(parent+"/.", unix.W_OK|unix.X_OK), err); err != nil {
 		report.Blockers = append(report.Blockers, fault.Errorf(api.CodeDestHome, "cannot create a home in %s: %v", parent, err))
 	}
-	report.FreeBytes = int64(disk.Bavail) * int64(disk.Bsize) //nolint:unconvert,nolintlint // it is narrower on macOS
+	report.FreeBytes = int64(space.Bytes)
 	return report, ctx.Err()
 }
 
@@ -67,7 +69,7 @@ func (r Receiver) inspectPlace(ctx context.Context, claim registry.Claim) (repla
 	blockers = slices.DeleteFunc(claim.Obstacles, func(obstacle *fault.Error) bool {
 		return replaces && claim.Registered && obstacle.Code == api.CodeDestProject
 	})
-	if !replaces && exists(claim.Home) {
+	if !replaces && file.MayExist(claim.Home) {
 		blocker = fault.Errorf(api.CodeDestHome, "%s exists, and will not be overwritten", claim.Home).
 			WithHint("choose a --to-home that does not exist yet")
 	}

@@ -3,9 +3,6 @@ package transfer
 import (
 	"context"
 	"crypto/sha256"
-	"maps"
-	"slices"
-	"strings"
 
 	"alicectl/agent/api"
 	"alicectl/agent/snapshot"
@@ -18,7 +15,7 @@ func (p *Pack) Entries(ctx context.Context) ([]api.Entry, error) {
 	if _, err := snapshot.NewCopy(list).Pass(ctx, w.snapshotSource()); err != nil {
 		return nil, err
 	}
-	entries := slices.SortedFunc(maps.Values(list.entries), func(a, b api.Entry) int { return strings.Compare(a.Path, b.Path) })
+	entries := sortedByPath(list.entries)
 	for i := range entries {
 		entries[i].Transform = w.transforms[entries[i].Path]
 	}

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"alicectl/agent/api"
+	"alicectl/registry/file"
 )
 
 func TestTheUsersFilesBesideAnInstallationAreCopied(t *testing.T) {
@@ -29,12 +30,12 @@ func TestTheUsersFilesBesideAnInstallationAreCopied(t *testing.T) {
 				}
 				take(f)
 				for path := range strings.FieldsSeq(c.users) {
-					if !exists(f.to + "/" + path) {
+					if !file.MayExist(f.to + "/" + path) {
 						t.Errorf("%s is lost", path)
 					}
 				}
 				for path := range strings.FieldsSeq(c.installed) {
-					if exists(f.to + "/" + path) {
+					if file.MayExist(f.to + "/" + path) {
 						t.Errorf("%s was copied", path)
 					}
 				}

@@ -18,6 +18,7 @@ import (
 	"alicectl/agent/home"
 	"alicectl/agent/proc"
 	"alicectl/registry"
+	"alicectl/registry/file"
 )
 
 // fixture is a source home and a machine for it to go to.
@@ -84,7 +85,7 @@ func (f *fixture) wantCode(err error, code fault.Code, words string) {
 	if fault.CodeOf(err) != code || !strings.Contains(err.Error(), words) {
 		f.Fatalf("want %s with %q, got %s: %v", code, words, fault.CodeOf(err), err)
 	}
-	if exists(f.to) {
+	if file.MayExist(f.to) {
 		f.Fatalf("%s exists after %v", f.to, err)
 	}
 }
@@ -181,7 +182,7 @@ func (f *fixture) wantSame() {
 	if from, to := f.describe(f.from), f.describe(f.to); from != to {
 		f.Fatalf("the source is\n%s\nand the copy is\n%s", from, to)
 	}
-	if exists(stagingDir(f.to)) {
+	if file.MayExist(stagingDir(f.to)) {
 		f.Fatal("the staging directory is left")
 	}
 }

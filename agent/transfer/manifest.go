@@ -7,7 +7,9 @@ import (
 	"hash"
 	"io"
 	"io/fs"
+	"maps"
 	"path"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -273,4 +275,9 @@ func privateMode(mode uint32) fs.FileMode {
 		return privateDir
 	}
 	return privateFile
+}
+
+// sortedByPath has each directory before what is in it.
+func sortedByPath(entries map[string]api.Entry) []api.Entry {
+	return slices.SortedFunc(maps.Values(entries), func(a, b api.Entry) int { return strings.Compare(a.Path, b.Path) })
 }

@@ -9,6 +9,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/registry"
+	"alicectl/registry/file"
 )
 
 func TestOnlyWhatHasChangedIsSentOnceTheSourceIsStopped(t *testing.T) {
@@ -103,7 +104,7 @@ env.KEY`
 	f.git(dir, "commit", "--quiet", "--allow-empty", "--message", "Second")
 	settings := f.arrived(workspaceDir + ".claude/settings.local.json")
 	for what, holds := range map[string]bool{
-		"no hook has run":         !exists(dir + "ran"),
+		"no hook has run":         !file.MayExist(dir + "ran"),
 		"the hook is kept":        f.arrived(workspaceDir+".git/hooks/pre-commit"+offMark) == hook,
 		"git's settings are kept": strings.Contains(f.arrived(workspaceDir+".git/config"+offMark), "deploy"),
 		"harmless ones are on":    f.git(dir, "config", "pull.rebase") == "true" && launch.BackupExclude.Value == "*.tmp",
@@ -127,7 +128,7 @@ func TestTrustCoversOnlyWhatThePlanListed(t *testing.T) {
 	}
 	dir, launch := f.to+"/"+workspaceDir, f.arrivedLaunch()
 	f.git(dir, "commit", "--quiet", "--allow-empty", "--message", "Second")
-	if !exists(dir+"ran") || f.git(dir, "config", "core.hooksPath") != dir+"scripts/hooks" {
+	if !file.MayExist(dir+"ran") || f.git(dir, "config", "core.hooksPath") != dir+"scripts/hooks" {
 		t.Error("the new home's own hook has not run")
 	}
 	if launch.Command.Value == "" || launch.AppDir.Value != "" || len(launch.Env) != 2 || launch.Env["CACHE"].Value != f.to+"/cache" {

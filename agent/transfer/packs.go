@@ -15,6 +15,7 @@ import (
 	"alicectl/agent/release"
 	"alicectl/agent/snapshot"
 	"alicectl/agent/trading"
+	"alicectl/registry/file"
 )
 
 // No real broker can be traded with unless the home has its Broker Pack, and OpenAlice fetches none that is
@@ -118,7 +119,9 @@ func (s *stage) checkCarried(entry api.Entry) error {
 	return nil
 }
 
-func (s *stage) ignoresCase() bool { return exists(filepath.Join(s.dir, strings.ToUpper(stageLock))) }
+func (s *stage) ignoresCase() bool {
+	return file.MayExist(filepath.Join(s.dir, strings.ToUpper(stageLock)))
+}
 
 // dropForeignPacks keeps a restore from bringing packs that could not be loaded here. No link has been made yet.
 func (s *stage) dropForeignPacks() error {
@@ -144,11 +147,11 @@ func warnOfMissingPacks(h home.Home, watch api.Watcher) {
 
 // ancestorPacks are the paths to move from a retired home: the packs that have not arrived with the project.
 func ancestorPacks(aside, final string) (names []string) {
-	if !exists(filepath.Join(final, brokerPacksDir)) {
+	if !file.MayExist(filepath.Join(final, brokerPacksDir)) {
 		return []string{brokerPacksDir}
 	}
 	for engine := range activePacks(aside) {
-		if name := path.Join(brokerPacksDir, engine); !exists(filepath.Join(final, name)) {
+		if name := path.Join(brokerPacksDir, engine); !file.MayExist(filepath.Join(final, name)) {
 			names = append(names, name)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"alicectl/agent/home"
 	"alicectl/agent/release"
 	"alicectl/agent/trading"
+	"alicectl/registry/file"
 )
 
 const alpacaModule = brokerPacksDir + "/alpaca/releases/new/node_modules/sdk/index.js"
@@ -42,7 +43,7 @@ func (f *fixture) wantActivePackOnly(dir string) {
 	f.Helper()
 	_, err := trading.PackVersion(home.Home{Dir: dir}, "alpaca")
 	f.must(err)
-	if !exists(dir+"/"+alpacaModule) || exists(dir+"/"+brokerPacksDir+"/alpaca/releases/old") {
+	if !file.MayExist(dir+"/"+alpacaModule) || file.MayExist(dir+"/"+brokerPacksDir+"/alpaca/releases/old") {
 		f.Fatalf("got\n%s", f.describe(dir))
 	}
 }
@@ -56,7 +57,7 @@ func TestATrustedPackTravels(t *testing.T) {
 	f.receiver.Move = api.Move{Trusted: scan.Runnable}
 	f.transfer()
 	f.wantActivePackOnly(f.to)
-	if exists(f.to + "/runtime/other") {
+	if file.MayExist(f.to + "/runtime/other") {
 		t.Error("the rest of runtime has travelled")
 	}
 }
@@ -76,7 +77,7 @@ func TestAPackIsRefused(t *testing.T) {
 			spoil(f)
 			f.wantCode(f.send(f.pack(), -1, nil).receiveErr, api.CodeTransferStream, "must not carry")
 			f.source.WithPacks = false
-			if f.transfer(); exists(f.to + "/runtime") {
+			if f.transfer(); file.MayExist(f.to + "/runtime") {
 				t.Error("what the first attempt left has been published")
 			}
 		})
@@ -104,8 +105,8 @@ func TestUntrustedSourcesDoNotJoinAnInstallation(t *testing.T) {
 	f.link("cli", "sources")
 	f.to = f.dir + "/there/.openalice"
 	f.receiver.Move, f.receiver.Destination.Home = api.Move{}, f.to
-	if off := listOf(f.transfer().SwitchedOff); off != "bin\ncli\nsources" || exists(f.to+"/sources") || exists(f.to+"/bin") ||
-		exists(f.to+"/cli") || f.arrived("sources"+offMark+"/a/run.js") != "x" {
+	if off := listOf(f.transfer().SwitchedOff); off != "bin\ncli\nsources" || file.MayExist(f.to+"/sources") || file.MayExist(f.to+"/bin") ||
+		file.MayExist(f.to+"/cli") || f.arrived("sources"+offMark+"/a/run.js") != "x" {
 		t.Fatalf("these are off: %s", off)
 	}
 }
@@ -146,7 +147,7 @@ func TestARestoreOnAnotherPlatformWarnsOfItsPacks(t *testing.T) {
 		line, _ := json.Marshal(event)
 		said = append(said, line...)
 	}
-	if f.backUpAndRestore(); exists(f.to+"/"+brokerPacksDir) || !bytes.Contains(said, []byte("stocks cannot trade here")) {
+	if f.backUpAndRestore(); file.MayExist(f.to+"/"+brokerPacksDir) || !bytes.Contains(said, []byte("stocks cannot trade here")) {
 		t.Fatalf("it said %s", said)
 	}
 }

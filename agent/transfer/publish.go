@@ -103,7 +103,7 @@ func (s *stage) makeLinks(inside bool) error {
 }
 
 func (s *stage) makeLink(entry api.Entry, target string) error {
-	if snapshot.HoldsState(entry.Path) && exists(filepath.Join(s.root.Name(), entry.Path)) {
+	if snapshot.HoldsState(entry.Path) && file.MayExist(filepath.Join(s.root.Name(), entry.Path)) {
 		return refused("the link %q has the path of a file that the transfer must write", entry.Path)
 	}
 	err := s.names.place(entry.Path, func(onDisk string) error { return s.root.Symlink(target, onDisk) })

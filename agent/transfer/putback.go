@@ -1,21 +1,17 @@
 package transfer
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -29,11 +25,7 @@ import (
 	"alicectl/registry/file"
 )
 
-const (
-	markersFile = "workspaces/state/schedule-markers.json"
-	// maxCarriedDepth ends a circle of links.
-	maxCarriedDepth = 100
-)
+const markersFile = "workspaces/state/schedule-markers.json"
 
 // PutBack replaces a project's home with one of its own backups. Going back in time never rewinds
 // a role, a mode, a setting, a ledger or a schedule, and never brings back a login that has been revoked.
@@ -185,14 +177,16 @@ func (p PutBack) Apply(ctx context.Context, from Stored, digest string) (done ap
 	return done, err
 }
 
-func (p PutBack) prepare(s *stage) (err error) {
-	var disk unix.Statfs_t
+func (p PutBack) prepare(s *stage) error {
 	staged := filepath.Join(s.dir, stagedHome)
-	if err := errors.Join(os.RemoveAll(staged), file.MakeDir(staged), unix.Statfs(staged, &disk)); err != nil {
+	if err := errors.Join(os.RemoveAll(staged), file.MakeDir(staged)); err != nil {
 		return err
 	}
-	free := int64(disk.Bavail) * int64(disk.Bsize) //nolint:unconvert,nolintlint // it is narrower on macOS
-	if needed := s.RequiredFreeBytes(); free < needed {
+	space, err := home.Home{Dir: staged}.Space()
+	if err != nil {
+		return err
+	}
+	if free, needed := int64(space.Bytes), s.RequiredFreeBytes(); free < needed {
 		return fault.Errorf(api.CodeNoSpace, "the disk of %s has %d MiB free, and %d MiB are needed, since the present home is kept",
 			p.Home.Dir, free>>20, needed>>20+1)
 	}
@@ -247,65 +241,6 @@ func (p PutBack) keepMode(staged home.Home, mode api.TradingMode) error {
 	return nil
 }
 
-// carry makes a path of the staged home as it is in the old one, even if that means absent.
-func carry(ctx context.Context, old string, staged *os.Root, name string, share bool) error {
-	if err := staged.RemoveAll(name); err != nil {
-		return err
-	}
-	if !exists(filepath.Join(old, name)) {
-		return nil
-	}
-	if err := staged.MkdirAll(path.Dir(name), privateDir); err != nil {
-		return err
-	}
-	return carryEntry(ctx, filepath.Join(old, name), filepath.Join(staged.Name(), name), share, 0)
-}
-
-// carryEntry shares programs by hard links. It copies state, from behind any link, since two homes must never share that.
-func carryEntry(ctx context.Context, from, to string, share bool, depth int) error {
-	stat := os.Stat
-	if share {
-		stat = os.Lstat
-	}
-	info, err := stat(from)
-	switch {
-	case errors.Is(err, fs.ErrNotExist): // a link that leads nowhere
-		return nil
-	case err != nil || ctx.Err() != nil:
-		return cmp.Or(err, context.Cause(ctx))
-	case depth > maxCarriedDepth:
-		return &fs.PathError{Op: "copy", Path: from, Err: unix.ELOOP}
-	case info.IsDir():
-		entries, err := os.ReadDir(from)
-		err = errors.Join(err, os.Mkdir(to, info.Mode().Perm()|privateDir))
-		for i := 0; err == nil && i < len(entries); i++ {
-			err = carryEntry(ctx, filepath.Join(from, entries[i].Name()), filepath.Join(to, entries[i].Name()), share, depth+1)
-		}
-		return err
-	case info.Mode().Type() == fs.ModeSymlink:
-		target, err := os.Readlink(from)
-		return errors.Join(err, os.Symlink(target, to))
-	case !info.Mode().IsRegular(), share && os.Link(from, to) == nil:
-		return nil
-	default:
-		return copyFile(from, to, info)
-	}
-}
-
-func copyFile(from, to string, info fs.FileInfo) error {
-	in, err := os.Open(from)
-	if err != nil {
-		return err
-	}
-	defer in.Close()
-	out, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm())
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(out, in)
-	return errors.Join(err, out.Close(), os.Chtimes(to, time.Time{}, info.ModTime()))
-}
-
 // swap returns where the old home is afterwards. A crash between its two renames leaves no home, which cannot be started, and loses nothing.
 func swap(dir, staged string) (aside string, err error) {
 	aside = dir + ".replaced-" + time.Now().UTC().Format("2006-01-02T150405.000Z")
@@ -317,50 +252,4 @@ func swap(dir, staged string) (aside string, err error) {
 	}
 	_ = os.RemoveAll(home.Home{Dir: aside}.RuntimeLock()) // one that stays ends with this process
 	return aside, file.Sync(filepath.Dir(dir))
-}
-
-// accountFiles are a home's accounts and their key, by path. As an unpacker, it drops all other files.
-type accountFiles map[string]*bytes.Buffer
-
-const keyFile = "sealing.key"
-
-func readAccountFiles(dir string) accountFiles {
-	files := accountFiles{}
-	for _, name := range []string{accountsFile, keyFile} {
-		if content, err := file.Read(filepath.Join(dir, name), home.MaxConfigSize); !errors.Is(err, fs.ErrNotExist) {
-			files[name] = bytes.NewBuffer(content)
-		}
-	}
-	return files
-}
-
-func (f accountFiles) put(entry api.Entry, sparse bool, write func(io.Writer) error) error {
-	if entry.Kind == api.KindFile && (entry.Path == accountsFile || entry.Path == keyFile) {
-		if f[entry.Path] = new(bytes.Buffer); entry.Size <= home.MaxConfigSize {
-			return write(f[entry.Path])
-		}
-	}
-	return nowhere{}.put(entry, sparse, write)
-}
-
-func (f accountFiles) remove(name string) error {
-	delete(f, name)
-	return nil
-}
-
-// document is the list of accounts in the clear, or nil if that cannot be read.
-func (f accountFiles) document() json.RawMessage {
-	if f[accountsFile] == nil {
-		return json.RawMessage("[]")
-	}
-	document := file.TrimBOM(f[accountsFile].Bytes())
-	if !home.IsSealed(document) {
-		return document
-	}
-	decoded, err := base64.StdEncoding.DecodeString(strings.TrimSpace(f[keyFile].String()))
-	if err != nil || len(decoded) != len(home.Key{}) {
-		return nil
-	}
-	document, _ = home.Key(decoded).Unseal(document)
-	return document
 }

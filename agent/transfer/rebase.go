@@ -62,7 +62,7 @@ func (s *stage) rebaseTable(fullPath string) error {
 func (s *stage) rebaseRows(table *statefile.Table) {
 	// An old OpenAlice took Pi's own directory for a departed Workspace.
 	table.Rows = slices.DeleteFunc(table.Rows, func(row jsontree.Node) bool {
-		return row.Text("id") == ".pi-agent" && !exists(filepath.Join(s.root.Name(), launcherDir, "departed-workspaces", ".pi-agent"))
+		return row.Text("id") == ".pi-agent" && !file.MayExist(filepath.Join(s.root.Name(), launcherDir, "departed-workspaces", ".pi-agent"))
 	})
 	for i, row := range table.Rows {
 		id := row.Text("id")
@@ -88,7 +88,7 @@ func (s *stage) rebaseRows(table *statefile.Table) {
 // rebaseGitFile keeps a repository of the new home from reading or changing one of the old.
 func (s *stage) rebaseGitFile(entry api.Entry) error {
 	name := s.names.onDisk(entry.Path)
-	if gitPointerOf(entry.Path) == gitConfig && !exists(filepath.Join(s.root.Name(), path.Dir(name), "HEAD")) {
+	if gitPointerOf(entry.Path) == gitConfig && !file.MayExist(filepath.Join(s.root.Name(), path.Dir(name), "HEAD")) {
 		return nil // it is not git's
 	}
 	before, err := s.root.ReadFile(name)

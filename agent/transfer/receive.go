@@ -114,7 +114,7 @@ func (s *incoming) take(ctx context.Context) error {
 	s.Contents = last.Contents
 	s.meter.TotalFiles, s.meter.TotalBytes = s.Files, s.Bytes
 	s.meter.Add(0)
-	s.entries = slices.SortedFunc(maps.Values(s.unfinished), func(a, b api.Entry) int { return strings.Compare(a.Path, b.Path) })
+	s.entries = sortedByPath(s.unfinished)
 	if err := s.takeSettings(last.Settings); err != nil {
 		return err
 	}

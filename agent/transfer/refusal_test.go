@@ -13,6 +13,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/snapshot"
+	"alicectl/registry/file"
 )
 
 const emptySum = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"
@@ -72,7 +73,7 @@ func (f *fixture) offer(m *manifest, content, secretPath string) error {
 
 func TestTheReceiverRefuses(t *testing.T) {
 	t.Parallel()
-	file := func(name string) api.Entry { return api.Entry{Path: name, Kind: api.KindFile, SHA256: emptySum} }
+	empty := func(name string) api.Entry { return api.Entry{Path: name, Kind: api.KindFile, SHA256: emptySum} }
 	dir := func(name string) api.Entry { return api.Entry{Path: name, Kind: api.KindDirectory} }
 	link := func(name, target string) api.Entry {
 		return api.Entry{Path: name, Kind: api.KindSymlink, LinkTarget: target}
@@ -81,28 +82,28 @@ func TestTheReceiverRefuses(t *testing.T) {
 	tooMany.Files = snapshot.MaxEntries + 1
 	huge := manifestOf(api.Entry{Path: "a", Kind: api.KindFile, Size: snapshot.MaxBytes + 1})
 	huge.Bytes = 0
-	miscounted := manifestOf(file("a"))
+	miscounted := manifestOf(empty("a"))
 	miscounted.Bytes = 7
 	for name, c := range map[string]struct {
 		*manifest
 		content, words string
 	}{
-		"a path that climbs":     {manifestOf(file("../escaped")), "", "not a plain path"},
-		"an absolute path":       {manifestOf(file("/escaped")), "", "not a plain path"},
-		"a NUL":                  {manifestOf(file("a\x00")), "", "not a plain path"},
-		"a long path":            {manifestOf(file(strings.Repeat("x", snapshot.MaxPath+1))), "", "not a plain path"},
+		"a path that climbs":     {manifestOf(empty("../escaped")), "", "not a plain path"},
+		"an absolute path":       {manifestOf(empty("/escaped")), "", "not a plain path"},
+		"a NUL":                  {manifestOf(empty("a\x00")), "", "not a plain path"},
+		"a long path":            {manifestOf(empty(strings.Repeat("x", snapshot.MaxPath+1))), "", "not a plain path"},
 		"an absolute link":       {manifestOf(link("a", "/escaped")), "", "lead out"},
 		"a link that climbs":     {manifestOf(dir("d"), link("d/a", "../../escaped")), "", "lead out"},
 		"a chain of links":       {manifestOf(dir("d"), link("d/up", ".."), link("out", "d/up/..")), "", "lead out"},
-		"a write through a link": {manifestOf(dir("d"), link("l", "d"), file("l/a")), "", "not inside a directory"},
-		"a duplicate":            {manifestOf(link("a", "b"), file("a")), "", "listed twice"},
+		"a write through a link": {manifestOf(dir("d"), link("l", "d"), empty("l/a")), "", "not inside a directory"},
+		"a duplicate":            {manifestOf(link("a", "b"), empty("a")), "", "listed twice"},
 		"a FIFO":                 {manifestOf(api.Entry{Path: "a", Kind: "fifo"}), "", "not a plain file"},
 		"a set-uid file":         {manifestOf(api.Entry{Path: "a", Kind: api.KindFile, Mode: 0o4755, SHA256: emptySum}), "", "mode"},
 		"a huge file":            {huge, "", "limit"},
 		"too many files":         {tooMany, "", "limit"},
 		"false totals":           {miscounted, "", "totals"},
-		"a key":                  {manifestOf(file("sealing.key")), "", "must not carry"},
-		"a receipt":              {manifestOf(file(receiptName)), "", "is reserved"},
+		"a key":                  {manifestOf(empty("sealing.key")), "", "must not carry"},
+		"a receipt":              {manifestOf(empty(receiptName)), "", "is reserved"},
 		"other content":          {manifestOf(api.Entry{Path: "a", Kind: api.KindFile, Size: 1, SHA256: emptySum}), "x", "checksum"},
 		"more than its size":     {manifestOf(api.Entry{Path: "a", Kind: api.KindFile, SHA256: sumOf([]byte("x"))}), "x", "from byte 0"},
 		"a secret out of place":  {manifestOf(), "", "not a file of credentials"},
@@ -111,7 +112,7 @@ func TestTheReceiverRefuses(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)
 			f.wantCode(f.offer(c.manifest, c.content, "../escaped"), api.CodeTransferStream, c.words)
-			if exists(stagingDir(f.to) + "/escaped") {
+			if file.MayExist(stagingDir(f.to) + "/escaped") {
 				t.Fatal("a file escaped")
 			}
 		})

@@ -5,10 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"maps"
 	"path"
-	"slices"
-	"strings"
 
 	"alicectl/agent/api"
 	"alicectl/agent/home"
@@ -72,7 +69,7 @@ func (s *stage) unpackBackup(ctx context.Context, a *archiveReader) error {
 		return err
 	}
 	s.Contents = a.Contents
-	s.entries = slices.SortedFunc(maps.Values(staged.unfinished), func(a, b api.Entry) int { return strings.Compare(a.Path, b.Path) })
+	s.entries = sortedByPath(staged.unfinished)
 	return nil
 }
 

@@ -17,6 +17,7 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/agent/snapshot"
+	"alicectl/registry/file"
 )
 
 func noise(random *rand.Rand, size int) string {
@@ -101,7 +102,7 @@ func TestAnyTreeSurvivesABackupAndNoDamagePasses(t *testing.T) {
 				f.wantCode(err, api.CodeBackup, "backup")
 				_, err = f.receiver.Restore(t.Context(), bytes.NewReader(damaged))
 				f.wantCode(err, api.CodeBackup, "backup")
-				if exists(stagingDir(f.to)) {
+				if file.MayExist(stagingDir(f.to)) {
 					t.Fatal("a restore that failed has left files")
 				}
 			}

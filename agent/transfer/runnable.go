@@ -115,7 +115,7 @@ func mayRun(entry api.Entry) bool { return roleOf(entry) != runsNothing }
 
 // isGitDirectory is true of all that git would take for one, or for the common directory of a worktree.
 func isGitDirectory(dir string) bool {
-	has := func(name string) bool { return exists(filepath.Join(dir, name)) }
+	has := func(name string) bool { return file.MayExist(filepath.Join(dir, name)) }
 	return folded(filepath.Base(dir)) == ".git" || has("commondir") || (has("objects") && has("refs"))
 }
 

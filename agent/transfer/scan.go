@@ -3,9 +3,7 @@ package transfer
 import (
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path"
@@ -229,7 +227,7 @@ func (w *walker) checkRepositories() {
 // bring takes a path of the home from elsewhere.
 func (w *walker) bring(name, from, own string) {
 	w.elsewhere[name] = from
-	if exists(own) {
+	if file.MayExist(own) {
 		w.note("%s is not in use, and is left out", own)
 	}
 }
@@ -261,7 +259,7 @@ func (w *walker) findOutsideState() {
 		if !s.Packing.Backup { // a backup names all that it has brought
 			w.note("the provider keys are taken from %s (OPENALICE_GLOBAL_DIR), and arrive inside the home", keys)
 		}
-	case keys == own && !exists(own) && exists(shared):
+	case keys == own && !file.MayExist(own) && file.MayExist(shared):
 		w.note("%s is outside this home and is not taken, though some versions of OpenAlice share it between homes; "+
 			"set OPENALICE_GLOBAL_DIR to its directory to take it",
 			shared)
@@ -293,11 +291,11 @@ func (w *walker) findOutsideWorkspaces() {
 func (w *walker) checkWorkspaceDir(table, dir, folder, id string) {
 	name, parent := path.Join(launcherDir, folder, id), filepath.Join(w.source.Home.LauncherRoot, folder)
 	switch own := filepath.Join(parent, id); {
-	case !exists(dir) || home.SameDir(dir, own) || dir == own:
+	case !file.MayExist(dir) || home.SameDir(dir, own) || dir == own:
 	case !w.source.Packing.Backup:
 		w.block(fault.Errorf(api.CodeSplitRoot, "%s puts Workspace %s in %s, which would be left behind", table, id, dir).
 			WithHint("move it to %s, or set AQ_LAUNCHER_ROOT as the Runtime has it", parent))
-	case exists(parent):
+	case file.MayExist(parent):
 		w.bring(name, dir, own)
 	case !slices.ContainsFunc(w.missed.Paths, func(missed api.PathNote) bool { return missed.Path == name }):
 		w.missed.Add(name, fmt.Sprintf("it is in %s, and can be taken from there only once the directory %s exists", dir, parent))
@@ -344,9 +342,4 @@ func changed(what string) *fault.Error {
 func isEmptyDir(dir string) bool {
 	children, err := os.ReadDir(dir)
 	return err == nil && len(children) == 0
-}
-
-func exists(name string) bool {
-	_, err := os.Lstat(name)
-	return !errors.Is(err, fs.ErrNotExist)
 }

@@ -15,6 +15,7 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/agent/home"
+	"alicectl/registry/file"
 )
 
 const (
@@ -92,7 +93,7 @@ func TestWhatTravels(t *testing.T) {
 		f.arrived(name)
 	}
 	for _, name := range append(stay, workspaceDir+"python") {
-		if exists(f.to + "/" + name) {
+		if file.MayExist(f.to + "/" + name) {
 			t.Errorf("%s travelled", name)
 		}
 	}
@@ -133,7 +134,7 @@ func TestWithoutCredentials(t *testing.T) {
 	f.write(workspaceDir+".alice/template-upgrade/state.json", "{}")
 	f.write(settingsFile+offMark, "s3cret")
 	if a := f.transfer(); a.Receipt.Credentials != "omitted" ||
-		!exists(f.to+"/"+workspaceDir+".alice/template-upgrade/state.json") || exists(f.to+"/"+accountsFile) ||
+		!file.MayExist(f.to+"/"+workspaceDir+".alice/template-upgrade/state.json") || file.MayExist(f.to+"/"+accountsFile) ||
 		!strings.Contains(f.arrived(vaultFile), "issueDefaultAgent") {
 		t.Errorf("got %+v", a.Receipt)
 	}

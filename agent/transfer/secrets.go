@@ -69,7 +69,7 @@ func (w *walker) readSecrets() {
 		if moved := w.elsewhere[name]; moved != "" {
 			fullPath = moved
 		}
-		if w.source.Packing.WithoutCredentials || !exists(fullPath) {
+		if w.source.Packing.WithoutCredentials || !file.MayExist(fullPath) {
 			continue
 		}
 		secrets, err := w.source.Home.ReadSecrets(fullPath)
@@ -141,7 +141,7 @@ func (s *stage) writeSecrets(secrets []secretFile) error {
 // setConnectorsAside moves connectors that came without their key. OpenAlice does that
 // for accounts that it cannot read, but with such connectors it will not let any be set up.
 func (s *stage) setConnectorsAside() error {
-	if !slices.Contains(s.Unreadable, connectorsFile) || !exists(filepath.Join(s.root.Name(), connectorsFile)) {
+	if !slices.Contains(s.Unreadable, connectorsFile) || !file.MayExist(filepath.Join(s.root.Name(), connectorsFile)) {
 		return nil
 	}
 	const aside = connectorsFile + ".sealed"

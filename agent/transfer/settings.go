@@ -12,6 +12,7 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/registry"
+	"alicectl/registry/file"
 )
 
 const (
@@ -69,7 +70,7 @@ func (s *Source) TakeSettings(launch registry.Launch) {
 // travels is settingTravels, and false too for a variable that names a file of this machine outside the home.
 func (s *Source) travels(setting api.SettingValue) bool {
 	_, inHome := within(setting.Value, s.Home.Dir)
-	isPathHere := strings.HasPrefix(setting.Key, envPrefix) && path.IsAbs(setting.Value) && !inHome && exists(setting.Value)
+	isPathHere := strings.HasPrefix(setting.Key, envPrefix) && path.IsAbs(setting.Value) && !inHome && file.MayExist(setting.Value)
 	return !isPathHere && settingTravels(setting.Key, setting.Value)
 }
 

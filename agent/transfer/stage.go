@@ -101,7 +101,7 @@ func (s *stage) checkDestination(ctx context.Context, id string) (api.Destinatio
 	if err != nil {
 		return report, err
 	}
-	unregistered := exists(filepath.Join(stagingDir(report.Home), pendingName))
+	unregistered := file.MayExist(filepath.Join(stagingDir(report.Home), pendingName))
 	switch {
 	case report.Arrived == nil || report.Arrived.TransferID != id:
 		s.arrived = false
@@ -152,7 +152,7 @@ func (s *stage) close() {
 		}
 	}
 	// A restore reads the whole backup each time, so it gains nothing by leaving keys in the clear for the next attempt.
-	awaitsRegistration := exists(filepath.Join(s.dir, pendingName)) && !exists(filepath.Join(s.dir, stagedHome))
+	awaitsRegistration := file.MayExist(filepath.Join(s.dir, pendingName)) && !file.MayExist(filepath.Join(s.dir, stagedHome))
 	if s.restoring && !awaitsRegistration {
 		_ = os.RemoveAll(s.dir) // the next attempt clears what is left
 	}

@@ -53,7 +53,7 @@ func (s *stage) switchOff(ctx context.Context) error {
 	}
 	for _, f := range files {
 		name := s.names.onDisk(f.name)
-		if !exists(filepath.Join(s.root.Name(), name)) {
+		if !file.MayExist(filepath.Join(s.root.Name(), name)) {
 			continue // it is a link that the disk cannot hold
 		}
 		if err := s.root.Rename(name, s.offName(name)); err != nil {
@@ -101,13 +101,13 @@ func (s *stage) untrustedInstallationDirs() []string {
 	if s.Move.TrustAll || (!hasInstallation(final) && filepath.Base(final) != ".openalice") {
 		return nil
 	}
-	return slices.DeleteFunc(strings.Fields(sourcesDir+" "+sharedDirs), func(dir string) bool { return !exists(filepath.Join(s.root.Name(), dir)) })
+	return slices.DeleteFunc(strings.Fields(sourcesDir+" "+sharedDirs), func(dir string) bool { return !file.MayExist(filepath.Join(s.root.Name(), dir)) })
 }
 
 // offName is one that is free, since an earlier move may have switched off a file of the same name.
 func (s *stage) offName(name string) string {
 	free := name + offMark
-	for n := 2; n < maxSubstitutes && exists(filepath.Join(s.root.Name(), free)); n++ {
+	for n := 2; n < maxSubstitutes && file.MayExist(filepath.Join(s.root.Name(), free)); n++ {
 		free = fmt.Sprint(name, offMark, ".", n)
 	}
 	return free

@@ -17,6 +17,7 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/agent/snapshot"
+	"alicectl/registry/file"
 )
 
 // walker chooses what is taken from a home, and keeps count of what stays. For a transfer it fills a Pack.
@@ -268,7 +269,7 @@ func (w *walker) review(ctx context.Context, item snapshot.Item) {
 		finder.homes = append(finder.homes, root.disk)
 	}
 	runs, err := finder.inspect(ctx, item.Entry, item.DiskPath)
-	if err != nil && exists(item.DiskPath) {
+	if err != nil && file.MayExist(item.DiskPath) {
 		w.block(fault.AsError(err))
 	}
 	w.addRunnable(runs.found...)

@@ -9,6 +9,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/home"
+	"alicectl/registry/file"
 )
 
 // addSecrets puts "s3cret" in every known place that both a transfer and a backup can meet, and returns files that must arrive.
@@ -122,7 +123,7 @@ func TestConnectorsThatCannotBeReadAreRestoredOutOfTheWay(t *testing.T) {
 	f.must(f.source.Home.WriteSecrets(f.from+"/"+connectorsFile, home.Secrets{Document: []byte(`{"adapters":{}}`), Sealed: true}))
 	f.source.Packing.WithoutCredentials = true
 	f.backUpAndRestore()
-	if exists(f.to+"/"+connectorsFile) || !home.IsSealed([]byte(f.arrived(connectorsFile+".sealed"))) {
+	if file.MayExist(f.to+"/"+connectorsFile) || !home.IsSealed([]byte(f.arrived(connectorsFile+".sealed"))) {
 		t.Error("the sealed file is where OpenAlice would read it")
 	}
 }
