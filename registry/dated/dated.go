@@ -41,7 +41,7 @@ func SeriesOf(dir, machine string, contents api.Contents) Series {
 		key = "project"
 	}
 	identity := sha256.Sum256([]byte(contents.Source.Identity))
-	prefix := fmt.Sprintf("%s.%s.%x", filepath.Base(machine), key, identity[:3])
+	prefix := fmt.Sprintf("%s.%s.%x", strings.Trim(filepath.Base(machine), "/"), key, identity[:3])
 	if contents.WithoutCredentials {
 		prefix += ".without-credentials"
 	}
