@@ -2,6 +2,7 @@ package transfer
 
 import (
 	"context"
+	"regexp"
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
@@ -14,6 +15,15 @@ type Repository struct {
 	api.Repository
 	// Ask, if set, is called only if there is no Passphrase, and the machine has none for that location either.
 	Ask Passphrase
+}
+
+// check refuses rclone's options in a location. They are often keys, which would be shown, recorded and put on rclone's command line.
+func (r Repository) check() error {
+	if regexp.MustCompile(`^rclone::?[^:/]*,`).MatchString(r.Location) {
+		return fault.Errorf(fault.CodeUsage, "the repository's location has options for rclone, which cannot be kept secret there").
+			WithHint("put them in rclone's own configuration, or as RCLONE_ variables in the file of --repo-env")
+	}
+	return nil
 }
 
 // Stored is a backup to be read: a File on this machine, or a snapshot in a Repository.
@@ -32,6 +42,9 @@ func (s Stored) choice(repository api.Repository) api.SnapshotChoice {
 
 func withRepository[R any](ctx context.Context, o *origin.Origin, on origin.Machine, r Repository, call func(api.Repository) (R, error),
 ) (result R, err error) {
+	if err := r.check(); err != nil {
+		return result, err
+	}
 	if r.IsPath() {
 		if r.Location, err = o.Path(on, r.Location); err != nil {
 			return result, err
