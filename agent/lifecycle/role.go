@@ -169,20 +169,42 @@ func (r *Runtime) GiveWay(ctx context.Context, params api.RetireParams, retire f
 	if err := r.checkGivesWay(params); err != nil { // an order may have been approved during that wait
 		return api.Stopped{}, err
 	}
+	before := r.Observe(ctx, 0)
+	wasRunning, mode := before.Status.Class != api.ClassAbsent, r.modeWith(r.environOf(before))
+	if wasRunning {
+		if err := r.DiskFault(); err != nil {
+			return api.Stopped{}, fault.Wrap(err, "project %s was not stopped, since its home cannot be written", r.launch.Key.Value)
+		}
+	}
 	stopped, err := r.Down(ctx, api.StopParams{Planned: &api.Idle{Interrupt: true}})
 	if err != nil {
 		return stopped, err
 	}
+	stoppedAt := r.Desired().Read("").StoppedAt
 	err = r.WhileStopped(context.WithoutCancel(ctx), "it cannot be retired", func(home.Home) error {
 		if err := r.checkGivesWay(params); err != nil {
 			return err
 		}
 		return retire()
 	})
-	if err != nil && stopped.Stopped {
+	if err != nil && wasRunning && !r.takeBackStop(context.WithoutCancel(ctx), stoppedAt, mode) {
 		err = fault.Wrap(err, "project %s was stopped, and has not been started again", r.launch.Key.Value)
 	}
 	return stopped, err
+}
+
+// takeBackStop starts a project again that has not given way after all, and reports whether it runs.
+// It does not if the project is retired, if a down has come since, or if that would be in a higher mode than it had.
+func (r *Runtime) takeBackStop(ctx context.Context, stoppedAt time.Time, mode api.TradingMode) bool {
+	want := r.Desired().Read("")
+	if want.Retired() || !want.StoppedAt.Equal(stoppedAt) || r.NextMode().Value.Above(mode) {
+		return false
+	}
+	_, err := r.Up(ctx, api.StartParams{})
+	if err != nil {
+		r.warn(err)
+	}
+	return err == nil
 }
 
 func (r *Runtime) checkGivesWay(params api.RetireParams) error {

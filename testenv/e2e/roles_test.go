@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"alicectl/testenv/need"
 	"alicectl/testenv/testuser"
 )
 
@@ -245,6 +246,33 @@ func TestAPromotionThatWouldLoseRecordsPrintsATransfer(t *testing.T) {
 	u.wantRole("box/lab-new", "absent active pro")
 	u.Contains(u.Read(box.Home+"/lab-new/data/trading/sim/commit.json"), "h1")
 	u.Fails(1, "EORIGINALNEWER", promote, "box/lab-new is ahead")
+}
+
+func TestAPromotionThatFailsLeavesTheOriginalRunning(t *testing.T) {
+	if !exists("/dev/full") {
+		need.Missing(t, "/dev/full")
+	}
+	u := newUser(t)
+	u.AddMachine("box")
+	u.installOn("local", "box")
+	u.giveAccount(u.DefaultHome(""))
+	u.writeLedger(u.DefaultHome(""), 1)
+	u.Must(transferTo("box", "~/lab", "--yes", "--keep-source")...)
+	u.start("local/default")
+	guardian, promote := u.Status("owner.pid"), words("project promote box/lab --yes --interrupt")
+
+	u.Link("/dev/full", u.DefaultHome("state/alicectl.trial"))
+	u.Fails(1, "ENOSPC", promote, "was not stopped")
+	u.Equal("the Guardian", u.Status("owner.pid"), guardian)
+
+	// A last order is filled as it stops.
+	u.Write(u.DefaultHome("fakealice-linger"), "")
+	job := u.Start(append(promote, "--json")...)
+	u.AwaitClass("stopping")
+	u.writeLedger(u.DefaultHome(""), 2)
+	u.Remove(u.DefaultHome("fakealice-linger"))
+	u.Contains(job.Finish().Stderr, "EORIGINALNEWER")
+	u.wantRole("local/default", "running active pro")
 }
 
 func TestAnUnfinishedRetirementIsAFailureOnceItsMachineAnswers(t *testing.T) {
