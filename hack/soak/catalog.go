@@ -214,11 +214,14 @@ type archive struct {
 	file     string
 	of       project
 	contents []map[string]string
+	// settings is as in an arrival.
+	settings []facts
 }
 
 func (c catalog) restore(from archive, site string) operation {
 	to := project{site, c.token}
-	return c.arriving("project restore", to, arrival{from: from.of, to: to, contents: from.contents}, "project", "restore", from.file)
+	arrives := arrival{from: from.of, to: to, contents: from.contents, settings: from.settings}
+	return c.arriving("project restore", to, arrives, "project", "restore", from.file)
 }
 
 // repeat sends an operation again. If the journal has it, it must do nothing.

@@ -12,15 +12,22 @@ func (c *checker) arrivedNow(p project) bool {
 	return exists && !existed && slices.ContainsFunc(c.results, func(r *result) bool { return r.arrival != nil && r.arrival.to == p })
 }
 
-// carriedSetting is the values that a transfer in this step may have given a variable of its new project, or nil.
-// Those of a remote source arrive switched off, unless they stay on their machine.
+// carriedSetting is the values that a transfer or a restore in this step may have given a variable of its new project, or nil.
+// Those of a transfer from a remote source arrive switched off, unless they stay on their machine.
 func (c *checker) carriedSetting(f fact) []string {
 	if f.kind != factSetting || !slices.Contains(settingNames(), f.name) || c.before.registered(f.project) || !c.after.registered(f.project) {
 		return nil
 	}
 	for _, r := range c.results {
-		if r.arrival == nil || r.arrival.contents != nil || r.arrival.to != f.project {
+		if r.arrival == nil || r.arrival.to != f.project {
 			continue
+		}
+		if r.arrival.contents != nil {
+			var values []string
+			for _, then := range r.arrival.settings {
+				values = append(values, then[fact{r.arrival.from, factSetting, f.name}])
+			}
+			return values
 		}
 		if from := r.arrival.from; from.site == r.origin || from.site == f.site {
 			original := fact{from, factSetting, f.name}

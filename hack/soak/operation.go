@@ -70,6 +70,8 @@ type arrival struct {
 	from, to project
 	// contents is what a backup may hold. A transfer has none, and brings what its source holds.
 	contents []map[string]string
+	// settings are the facts before and after the backup, of which it holds those of its project.
+	settings []facts
 }
 
 func (op operation) commandLine() []string {

@@ -117,7 +117,10 @@ func (s *soak) learn(taken step) {
 		}
 		// Beside other operations, a backup without a stop may hold part of what they did.
 		if r.archived && (r.effect == pauses || len(taken.results) == 1) {
-			s.archive = archive{r.archive, r.target, []map[string]string{taken.before.content(r.target), s.now.content(r.target)}}
+			s.archive = archive{
+				r.archive, r.target, []map[string]string{taken.before.content(r.target), s.now.content(r.target)},
+				[]facts{taken.before.facts, s.now.facts},
+			}
 		}
 		if r.arrival != nil {
 			for f, isPending := range s.pending {
