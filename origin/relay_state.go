@@ -5,12 +5,6 @@ import (
 	"path/filepath"
 )
 
-
-
-
-
-
-
 // TargetPorts is the loopback port that each target was given, by its Hash.
 func (o *Origin) TargetPorts() map[string]int { return o.registry.TargetPorts() }
 

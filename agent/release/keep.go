@@ -41,7 +41,7 @@ func (s Store) Keep(name string) error {
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(scratch)
+	defer func() { _ = os.RemoveAll(scratch) }() // what is left takes room, and does no harm
 	err = errors.Join(linkTree(s.dir(name), filepath.Join(scratch, keptTree)), os.Link(provenance(s.Root, name), filepath.Join(scratch, keptProvenance)))
 	if err != nil {
 		return err
@@ -79,7 +79,7 @@ func (s Store) Recover(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(scratch)
+	defer func() { _ = os.RemoveAll(scratch) }() // what is left takes room, and does no harm
 	tree := filepath.Join(scratch, name)
 	if err := errors.Join(os.RemoveAll(tree), linkTree(spare, tree)); err != nil {
 		return err

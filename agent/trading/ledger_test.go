@@ -34,7 +34,7 @@ func homeWithLedger(t *testing.T, content string) (home.Home, Ledger) {
 }
 
 func TestATornLedgerGetsItsWholeEntriesBack(t *testing.T) {
-	inSecond := wholeLedger[:strings.Index(wholeLedger, "two")]
+	inSecond, _, _ := strings.Cut(wholeLedger, "two")
 	for name, c := range map[string]struct{ torn, earlier, want string }{
 		"made longer, and not written": {wholeLedger + "\x00\x00\x00", "", `["a1","b2"]`},
 		"cut in an entry":              {inSecond, "", `["a1"]`},

@@ -141,7 +141,7 @@ func (s *soak) strike(ctx, running context.Context, f *injection) error {
 			victims = victims.of(f.target)
 		}
 		if len(victims) == 0 && probe.Pause(running, tick/4) != nil {
-			return nil //nolint:nilerr // there was none
+			return nil // there was none
 		}
 	}
 	f.landed = true

@@ -124,7 +124,7 @@ func (l processList) signal(signal syscall.Signal) {
 func (l processList) String() string {
 	var names []string
 	for _, p := range l {
-		names = append(names, p.role+" "+p.Process.String())
+		names = append(names, p.role+" "+p.String())
 	}
 	return strings.Join(names, ", ")
 }

@@ -260,8 +260,8 @@ func TestNothingThatEndsAScheduleLosesItsPassphrase(t *testing.T) {
 	box, _ := u.AddMachine("box")
 	kept := box.Home + testuser.ConfigDir + "/alicectl/repositories"
 	u.Write(u.Home+"/env", "SOME_KEY=hunter2env\n")
-	schedule := func(key, repository string) testuser.Result {
-		return u.Must("project", "backup", "box/"+key, "--schedule", "6h", "--repo", "~/"+repository, "--repo-env", "env", "--passphrase-file", "pass")
+	schedule := func(key, repository string) {
+		u.Must("project", "backup", "box/"+key, "--schedule", "6h", "--repo", "~/"+repository, "--repo-env", "env", "--passphrase-file", "pass")
 	}
 	told := func(result testuser.Result, repository string) {
 		t.Helper()
