@@ -1,7 +1,7 @@
 // Command soak runs random operations with the real programs, on throwaway
 // machines on loopback, while it breaks their links, processes and disks. After
 // each step it reads the files and the process table, and holds them to what
-// the commands answered. docs/soak.md lists the promises that it checks.
+// the commands answered. docs/contributing/soak.md lists the promises that it checks.
 package main
 
 import (

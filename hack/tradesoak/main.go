@@ -1,7 +1,7 @@
 // Command tradesoak runs the real OpenAlice on three machines, under supervisors, while a client places numbered
 // orders on simulator accounts. Seeded random operations meet cut links, killed and frozen processes and full disks.
 // After each step it holds the ledgers, the process table, OpenAlice's answers and the alerts to a model of its own.
-// docs/soak.md lists the promises that it checks.
+// docs/contributing/soak.md lists the promises that it checks.
 package main
 
 import (

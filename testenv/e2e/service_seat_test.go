@@ -32,6 +32,11 @@ func newServiceUser(t *testing.T) serviceUser {
 	u.Write(u.state+"/exits", "")
 	u.Write(u.Dir+"/bin/systemctl", u.Read("testdata/service/systemctl"))
 	u.Link("systemctl", u.Dir+"/bin/loginctl")
+	t.Cleanup(func() {
+		if journal, err := os.ReadFile(u.state + "/journal"); err == nil && t.Failed() {
+			t.Logf("the service has said:\n%s", journal)
+		}
+	})
 	return u
 }
 

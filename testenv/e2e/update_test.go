@@ -36,7 +36,8 @@ type updatable struct {
 }
 
 func (u user) runOldRelease(dir string) updatable {
-	old := fakeRelease("0.94.0")
+	// Its name is this test's alone, since a release that any process runs under that name is not pruned.
+	old := fakeRelease("0.94.0").WithEntry(mirror.File("share/user", 0o644, []byte(u.Dir)))
 	server := u.useMirror(old)
 	u.Must("install")
 	u.giveAccount(dir)
