@@ -30,7 +30,8 @@ const (
 type watch struct {
 	*supervisor
 	target *lifecycle.Runtime
-	// guardian is zero if it cannot be seen, as from another container. child is nil unless this process started it.
+	// guardian is zero if it cannot be seen: it is in another container, or died just as it was taken on.
+	// child is nil unless this process started it.
 	guardian proc.Process
 	child    *lifecycle.Spawned
 
@@ -91,7 +92,10 @@ func (w *watch) awaitEnd(ctx context.Context) bool {
 	}
 	alive := w.guardian.Alive
 	if w.guardian.PID == 0 {
-		alive = func() bool { return w.target.Observe(context.WithoutCancel(ctx), 0).Status.Class != api.ClassAbsent }
+		alive = func() bool {
+			seen := w.target.Observe(context.WithoutCancel(ctx), 0)
+			return seen.Status.Class != api.ClassAbsent && len(seen.Orphans) == 0
+		}
 	}
 	for alive() {
 		if probe.Pause(ctx, adoptedInterval) != nil {
