@@ -101,13 +101,18 @@ func (r *Runtime) StopHung(ctx context.Context, records service.Records, why str
 }
 
 // UnhealthyGuardian finds the Guardian of a Runtime that either CLI has started, and that does not answer in full.
+// Like a start that finds a healthy one, it records a newer release that is running.
 func (r *Runtime) UnhealthyGuardian(ctx context.Context) (proc.Process, bool) {
 	seen := r.Observe(ctx, 0)
 	guardian, class := seen.Locks[0].Process, seen.Status.Class
 	if r.unfinishedUpdate().IsUnsettled() { // a start ends one that was on probation
 		return guardian, false
 	}
-	return guardian, guardian.PID != 0 && seen.surface() == api.SurfaceCLI && (class == api.ClassUnhealthy || class == api.ClassOwnedElsewhere)
+	found := guardian.PID != 0 && seen.surface() == api.SurfaceCLI && (class == api.ClassUnhealthy || class == api.ClassOwnedElsewhere)
+	if found {
+		r.recordRunningRelease(seen)
+	}
+	return guardian, found
 }
 
 // KeepLowerMode is for a supervisor that begins to watch a Guardian. If it has adopted one that a variable holds

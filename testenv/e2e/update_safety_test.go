@@ -277,6 +277,27 @@ func TestANewerReleaseThatIsFoundRunningIsKeptAfterACrash(t *testing.T) {
 	u.Equal("the version", u.Status("productVersion"), "0.95.0")
 }
 
+func TestASupervisorRecordsANewerReleaseThatItFindsHung(t *testing.T) {
+	u := newUpdatable(t)
+	u.Supervise()
+	record, launch := onlyMatch(t, u.stateDir()+"/releases/*.json"), onlyMatch(t, u.stateDir()+"/launches/*.json")
+	oldRecord, oldLaunch := u.Read(record), u.Read(launch)
+	u.point(fakeRelease("0.95.0"))
+	u.Must("restart")
+	supervisor, alice := u.Supervisor(), u.Process("componentDetail.alice.pid")
+	u.Signal(supervisor, syscall.SIGSTOP)
+	u.Signal(alice, syscall.SIGSTOP)
+	u.Write(record, oldRecord)
+	u.Write(launch, oldLaunch)
+
+	u.Signal(supervisor, syscall.SIGKILL)
+	u.Until("the next supervisor has recorded the release", func() bool { return strings.Contains(u.Read(record), "0.95.0") })
+	if !alice.Alive() {
+		t.Fatal("the release was recorded only when the Runtime was stopped")
+	}
+	u.Signal(alice, syscall.SIGCONT)
+}
+
 func TestAFailedUpdateStartsAProjectAgainWhoseReleaseWasOnlyAssumed(t *testing.T) {
 	u := newUpdatable(t)
 	// So it is if deploy has chosen the release, and openalice up has made the first start.
