@@ -87,3 +87,24 @@ func TestALedgerThatWasOnlyBeingWrittenIsLeftAlone(t *testing.T) {
 		}
 	}
 }
+
+// FuzzSalvage checks that what is saved of a ledger is whole, and is its own beginning up to its last entry.
+func FuzzSalvage(f *testing.F) {
+	f.Add(wholeLedger)
+	f.Add(wholeLedger[:len(wholeLedger)/2] + "\x00\x00")
+	f.Add(`{"commits":[{"hash":"\"<"},{"hash":1}`)
+	f.Fuzz(func(t *testing.T, torn string) {
+		whole, entries := Content(torn).salvage()
+		if entries == 0 {
+			return
+		}
+		commits := gjson.GetBytes(whole, "commits").Array()
+		if whole.IsTorn() || len(commits) != entries {
+			t.Fatalf("%d entries are said to be in %q", entries, whole)
+		}
+		last := commits[entries-1].Raw
+		if end := strings.LastIndex(string(whole), last) + len(last); !strings.HasPrefix(torn, string(whole[:end])) {
+			t.Fatalf("%q does not begin with the entries of %q", torn, whole)
+		}
+	})
+}
