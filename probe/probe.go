@@ -10,8 +10,8 @@ import (
 )
 
 // Until calls done until it reports true or ctx ends. The pauses begin short,
-// so that what is quick is noticed quickly, and grow to 50 ms. In a long wait they grow on, to
-// a hundredth of the time waited or a second, or on a slow machine the checks would starve what they wait for.
+// so that what is quick is noticed quickly, and grow to 50 ms. After half a minute they grow on, to
+// a second, or on a slow machine the checks would starve what they wait for.
 func Until(ctx context.Context, done func() bool) error {
 	pauses := backoff.NewExponentialBackOff(
 		backoff.WithInitialInterval(2*time.Millisecond),
@@ -20,7 +20,7 @@ func Until(ctx context.Context, done func() bool) error {
 		backoff.WithMaxElapsedTime(0),
 	)
 	for !done() {
-		pause := max(pauses.NextBackOff(), min(pauses.GetElapsedTime()/100, time.Second))
+		pause := max(pauses.NextBackOff(), min((pauses.GetElapsedTime()-30*time.Second)/50, time.Second))
 		if err := Pause(ctx, pause); err != nil {
 			return err
 		}
