@@ -1,7 +1,6 @@
 package origin
 
 import (
-	"context"
 	"os"
 	"path/filepath"
 	"slices"
@@ -72,12 +71,6 @@ func (o *Origin) rememberInventory(machine Machine, inventory api.Inventory) {
 		o.rememberStatus(machine, row.Status)
 	}
 	o.rememberProjects(machine, projects)
-}
-
-// learnProjects reads the projects of a machine that has just been added, over the link that it has as a host.
-func (o *Origin) learnProjects(ctx context.Context, host, added Machine) {
-	projects, _ := o.Projects(ctx, host, nil)
-	o.rememberProjects(added, projects)
 }
 
 // RememberProject adds a project that has just been made to KnownProjects.

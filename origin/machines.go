@@ -86,10 +86,12 @@ func (o *Origin) AddMachine(ctx context.Context, host Machine, watch api.Watcher
 	}
 	watch.Stage("checking whether %s is registered under another name", host.Name())
 	alias := o.findAlias(ctx, contact.Hello.Account)
+	projects, _ := o.Projects(ctx, host, nil) // they serve only completion
 	added, err := o.registry.AddMachine(ctx, host.MachineEntry)
 	if err == nil {
-		o.learnProjects(ctx, host, Machine{MachineEntry: added})
+		// At once, or a reading of the fleet would find the new machine without a link, and log in again.
 		o.links.Move(host.host(), Machine{MachineEntry: added}.host())
+		o.rememberProjects(Machine{MachineEntry: added}, projects)
 	}
 	if err == nil && alias != nil {
 		contact.SameAs = alias.Key
