@@ -38,6 +38,9 @@ const (
 	flushWait = 3 * time.Second
 	// pollInterval is how often a supervisor with no Runtime looks for a command's word.
 	pollInterval = 100 * time.Millisecond
+	// failureKept is how long the record of a failed start stays before the next attempt replaces it.
+	// The command that waits for the start reads it there, and would otherwise report the next attempt as its own.
+	failureKept = time.Second
 	// roomInterval is how often a full disk is tried again.
 	roomInterval = 5 * time.Second
 	// slowStart is how long a start may take, and longHold how long planned work may keep the project stopped, before the user is told.
@@ -170,6 +173,7 @@ func (s *supervisor) runOnce(ctx context.Context) error {
 	if err != nil {
 		run.Failure = fault.AsError(err)
 		_ = s.records.SaveRun(run)
+		s.rest(ctx, failureKept)
 		return err
 	}
 	run.Ready = true
