@@ -33,7 +33,7 @@ func TestFrozenMachinesHoldUpNoOther(t *testing.T) {
 	for _, label := range []string{"a", "b", "c"} {
 		host, _ := o.Host(box.Alias, frozen.Port, "")
 		host.Label = label
-		if _, err := o.registry.AddMachine(t.Context(), host.MachineEntry); err != nil {
+		if _, err := o.registry.AddMachine(t.Context(), host.MachineEntry, nil); err != nil {
 			t.Fatal(err)
 		}
 	}

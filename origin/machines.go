@@ -87,13 +87,15 @@ func (o *Origin) AddMachine(ctx context.Context, host Machine, watch api.Watcher
 	watch.Stage("checking whether %s is registered under another name", host.Name())
 	alias := o.findAlias(ctx, contact.Hello.Account)
 	projects, _ := o.Projects(ctx, host, nil) // they serve only completion
-	added, err := o.registry.AddMachine(ctx, host.MachineEntry)
-	if err == nil {
-		// At once, or a reading of the fleet would find the new machine without a link, and log in again.
-		o.links.Move(host.host(), Machine{MachineEntry: added}.host())
-		o.rememberProjects(Machine{MachineEntry: added}, projects)
+	// The link goes first, or a reading of the fleet could find the new machine without one, and log in again.
+	added, err := o.registry.AddMachine(ctx, host.MachineEntry, func(entry registry.MachineEntry) {
+		o.links.Move(host.host(), Machine{MachineEntry: entry}.host())
+	})
+	if err != nil {
+		return Machine{}, contact, err
 	}
-	if err == nil && alias != nil {
+	o.rememberProjects(Machine{MachineEntry: added}, projects)
+	if alias != nil {
 		contact.SameAs = alias.Key
 		advice := fault.Advice{
 			Hint: "both names work, and --all acts on it once",
@@ -101,7 +103,7 @@ func (o *Origin) AddMachine(ctx context.Context, host Machine, watch api.Watcher
 		}
 		watch.Notice(advice, "%s is the same machine and account as %s", added.Label, alias.Selector())
 	}
-	return Machine{MachineEntry: added}, contact, err
+	return Machine{MachineEntry: added}, contact, nil
 }
 
 // RegisteredMachine is the machine that a command is about to change.

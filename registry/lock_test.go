@@ -49,7 +49,7 @@ func runChild(ctx context.Context, job string) error {
 		return err
 	}
 	_, projectErr := r.CreateProject(ctx, api.CreateParams{Key: job}, nil)
-	_, machineErr := r.AddMachine(ctx, MachineEntry{Label: job, Target: job})
+	_, machineErr := r.AddMachine(ctx, MachineEntry{Label: job, Target: job}, nil)
 	return errors.Join(projectErr, machineErr)
 }
 

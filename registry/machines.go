@@ -67,8 +67,9 @@ func (r *Registry) CheckMachine(ctx context.Context, machine MachineEntry) error
 	return err
 }
 
-// AddMachine registers a machine, enabled, with a new key and id.
-func (r *Registry) AddMachine(ctx context.Context, machine MachineEntry) (MachineEntry, error) {
+// AddMachine registers a machine, enabled, with a new key and id. Unless prepare is nil, it is given
+// the new entry before any reader of the registry can find it.
+func (r *Registry) AddMachine(ctx context.Context, machine MachineEntry, prepare func(MachineEntry)) (MachineEntry, error) {
 	return r.updateMachines(ctx, func(file *machineFile) (MachineEntry, error) {
 		added, err := r.checkNewMachine(file, machine)
 		if err != nil {
@@ -77,6 +78,9 @@ func (r *Registry) AddMachine(ctx context.Context, machine MachineEntry) (Machin
 		id := uuid.New()
 		added.Key, added.ID, added.Enabled = file.newKey(added.Label), hex.EncodeToString(id[:]), true
 		added.write(file.entry(added.Key))
+		if prepare != nil {
+			prepare(added)
+		}
 		return added, nil
 	})
 }

@@ -11,7 +11,7 @@ import (
 
 func (f *fixture) addMachine(label string) MachineEntry {
 	f.t.Helper()
-	machine, err := f.AddMachine(f.t.Context(), MachineEntry{Label: label, Target: "ada@box"})
+	machine, err := f.AddMachine(f.t.Context(), MachineEntry{Label: label, Target: "ada@box"}, nil)
 	noError(f.t, err)
 	return machine
 }
@@ -21,7 +21,7 @@ func TestMachineLifecycle(t *testing.T) {
 	given := MachineEntry{Label: " Build Box ", Target: "ada@box", SSHPort: 2222, IdentityFile: "~/.ssh/box"}
 	noError(t, f.CheckMachine(t.Context(), given))
 	equal(t, file.Exists(f.Root()), false)
-	box, err := f.AddMachine(t.Context(), given)
+	box, err := f.AddMachine(t.Context(), given, nil)
 	noError(t, err)
 	equal(t, isHex(box.ID, 32), true)
 	f.wantJSON("ROOT/machines.json", `{"schemaVersion":1,"machines":{"build-box":{"id":"`+box.ID+`",
@@ -116,7 +116,7 @@ func TestRefusedMachine(t *testing.T) {
 		{MachineEntry{Label: "a", Target: "a", IdentityFile: "key"}, "must be absolute"},
 	} {
 		f.wantError(f.CheckMachine(t.Context(), test.machine), fault.CodeMachineConfig, test.want)
-		_, err := f.AddMachine(t.Context(), test.machine)
+		_, err := f.AddMachine(t.Context(), test.machine, nil)
 		f.wantError(err, fault.CodeMachineConfig, test.want)
 	}
 	_, err := f.RenameMachine(t.Context(), "the-box", "local")
@@ -148,7 +148,7 @@ func TestBadMachineFileIsNamedAndLeftAlone(t *testing.T) {
 	} {
 		f := newFixture(t, "")
 		f.write("ROOT/machines.json", test.file)
-		_, err := f.AddMachine(t.Context(), MachineEntry{Label: "new", Target: "new"})
+		_, err := f.AddMachine(t.Context(), MachineEntry{Label: "new", Target: "new"}, nil)
 		f.wantError(err, test.code, "ROOT/machines.json: "+test.want)
 		equal(t, f.read("ROOT/machines.json"), test.file)
 	}

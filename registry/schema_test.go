@@ -228,7 +228,7 @@ func TestNamesThatOpenAliceWouldRefuseAreNotSaved(t *testing.T) {
 	_, err := f.ChangeSetting(t.Context(), set(inProject("default"), "displayName", file.BOM), ChangeChecks{})
 	f.wantError(err, fault.CodeUsage, "U+FEFF")
 	for _, machine := range []MachineEntry{{Label: file.BOM, Target: "box"}, {Label: "box", Target: "b" + file.BOM + "ox"}} {
-		_, err = f.AddMachine(t.Context(), machine)
+		_, err = f.AddMachine(t.Context(), machine, nil)
 		f.wantError(err, fault.CodeMachineConfig, "U+FEFF")
 	}
 }

@@ -136,18 +136,19 @@ func (p *Pool) Read(ctx context.Context, host Host, watch api.Watcher, request f
 // Release ends the link to host. It is made again if it is needed after all.
 func (p *Pool) Release(host Host) { p.entryFor(host).close() }
 
-// Move hands the link to a host over to the machine that it has become, unless that has a link already.
+// Move hands the link to a host over to the machine that it is about to become. Any link under that machine's key is
+// left from one that was removed, and is ended.
 func (p *Pool) Move(from, to Host) {
 	source, destination := p.entryFor(from), p.entryFor(to)
 	source.lock <- struct{}{}
 	defer func() { <-source.lock }()
-	// A reading of the fleet may have begun a login already. That one can answer no question, so it may well fail.
 	destination.lock <- struct{}{}
 	defer func() { <-destination.lock }()
-	if destination.link == nil {
-		destination.link, destination.kept, destination.keep = source.link, source.kept, source.keep
-		source.link, source.kept = nil, nil
+	if destination.link != nil {
+		destination.link.Close()
 	}
+	destination.link, destination.kept, destination.keep = source.link, source.kept, source.keep
+	source.link, source.kept = nil, nil
 }
 
 // Close ends every link. It waits for a change on this machine to finish; one on another machine goes on.

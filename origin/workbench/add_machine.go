@@ -62,8 +62,6 @@ func (u *ui) registerMachine(ctx context.Context, destination, label string, wat
 	result, err := op.Run(ctx, u.Runner, op.AddMachine{}, request)
 	added := result.Value.Machine
 	if err == nil {
-		// The machine normally has the host's login. If not, make one now, since the monitor cannot ask for a one-time code.
-		_, _ = u.Origin.Greet(ctx, added, watch)
 		watch.Stage("waiting for its first reading")
 		u.awaitReading(ctx, added)
 	}
