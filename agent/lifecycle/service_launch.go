@@ -177,11 +177,11 @@ func (l *serviceLauncher) awaitReady(ctx context.Context) (status api.Status, er
 	waiting, cancel := context.WithTimeoutCause(ctx, l.request.Wait, serviceFailure(late))
 	defer cancel()
 	err = r.awaitRun(waiting, l.installed, func(run service.Run, alive bool) (bool, error) {
-		switch {
+		switch failure := run.FailureSince(l.earlierRun); {
 		case desired.StaysDown(l.installed.records):
 			return false, errStoppedEarly()
-		case run.Failure != nil && (run.ID != l.earlierRun.ID || l.earlierRun.Failure == nil):
-			return false, serviceFailure(run.Failure)
+		case failure != nil:
+			return false, serviceFailure(failure)
 		case alive && run.Ready:
 			status = r.Observe(ctx, 0).Status
 		}

@@ -122,6 +122,31 @@ type Run struct {
 	Ready bool `json:"ready,omitempty"`
 	// Failure is why it could not start one.
 	Failure *fault.Error `json:"failure,omitempty"`
+	// FailedBefore is the same process's latest failure before this run. The next attempt may follow a failure at
+	// once, and a command that missed the failure would report that attempt as its own.
+	FailedBefore FailedRun `json:"failedBefore,omitzero"`
+}
+
+// FailedRun is a run that could not start a Runtime.
+type FailedRun struct {
+	ID      string       `json:"id"`
+	Failure *fault.Error `json:"failure"`
+}
+
+// LastFailure is this run if it has failed, and otherwise the last that did. It is zero if there is none.
+func (run Run) LastFailure() FailedRun {
+	if run.Failure != nil {
+		return FailedRun{ID: run.ID, Failure: run.Failure}
+	}
+	return run.FailedBefore
+}
+
+// FailureSince is why a start has failed since the record was as in earlier, or nil.
+func (run Run) FailureSince(earlier Run) *fault.Error {
+	if last := run.LastFailure(); last.ID != earlier.LastFailure().ID {
+		return last.Failure
+	}
+	return nil
 }
 
 // SaveRun replaces the record of the latest run.

@@ -38,9 +38,6 @@ const (
 	flushWait = 3 * time.Second
 	// pollInterval is how often a supervisor with no Runtime looks for a command's word.
 	pollInterval = 100 * time.Millisecond
-	// failureKept is how long the record of a failed start stays before the next attempt replaces it.
-	// The command that waits for the start reads it there, and would otherwise report the next attempt as its own.
-	failureKept = time.Second
 	// roomInterval is how often a full disk is tried again.
 	roomInterval = 5 * time.Second
 	// slowStart is how long a start may take, and longHold how long planned work may keep the project stopped, before the user is told.
@@ -93,6 +90,8 @@ type supervisor struct {
 	restarts budget
 	// failedStarts counts those since the Runtime was last ready.
 	failedStarts int
+	// lastRun is what this process has recorded last.
+	lastRun service.Run
 }
 
 // supervise returns nil only if the project is to stay down.
@@ -162,23 +161,28 @@ func (s *supervisor) keepRunning(ctx context.Context) error {
 
 // runOnce starts or adopts a Runtime, and watches it until it ends. It returns nil if that end was planned.
 func (s *supervisor) runOnce(ctx context.Context) error {
-	// These records only inform the commands, so a disk too full for them is no reason to stop.
-	run := service.Run{ID: rand.Text(), PID: os.Getpid(), Watches: true, Identity: s.project.machine.Build.Identity}
 	s.reporter.publish(ctx)
-	_ = s.records.SaveRun(run)
+	run := service.Run{ID: rand.Text(), PID: os.Getpid(), Watches: true, Identity: s.project.machine.Build.Identity}
+	run.FailedBefore = s.lastRun.LastFailure()
+	s.record(run)
 	guarded, err := s.start(ctx)
 	if errors.Is(err, lifecycle.ErrStayDown) || errors.Is(err, lifecycle.ErrReplaced) || (err != nil && ctx.Err() != nil) {
 		return ctx.Err() // none of these is a failed start
 	}
 	if err != nil {
 		run.Failure = fault.AsError(err)
-		_ = s.records.SaveRun(run)
-		s.rest(ctx, failureKept)
+		s.record(run)
 		return err
 	}
 	run.Ready = true
-	_ = s.records.SaveRun(run)
+	s.record(run)
 	return s.watch(ctx, guarded)
+}
+
+// record only informs the commands, so a disk too full for it is no reason to stop.
+func (s *supervisor) record(run service.Run) {
+	s.lastRun = run
+	_ = s.records.SaveRun(run)
 }
 
 // start returns once there is a Runtime to watch.
