@@ -27,6 +27,8 @@ type Process struct {
 	// birth is the kernel's own record of the start. Unlike Started, it does
 	// not move when the clock is set.
 	birth int64
+	// ofKernel marks one of the kernel's own threads.
+	ofKernel bool //nolint:unused,nolintlint // only Linux has them
 }
 
 func (p Process) String() string { return fmt.Sprintf("%s (pid %d)", p.Name, p.PID) }

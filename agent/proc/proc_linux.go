@@ -19,14 +19,15 @@ const tick = 10 * time.Millisecond
 
 // Find looks at one process.
 func Find(pid int) (Process, bool) {
-	stat, err := os.ReadFile(procPath(pid, "stat"))
+	stat, err := readProc(pid, "stat")
 	// The name is in parentheses and may itself hold any.
 	open, end := bytes.IndexByte(stat, '('), bytes.LastIndexByte(stat, ')')
 	if err != nil || open < 0 || end < open {
 		return Process{}, false
 	}
 	fields := strings.Fields(string(stat[end+1:]))
-	const state, parent, group, session, threads, start = 0, 1, 2, 3, 17, 19
+	const state, parent, group, session, flags, threads, start = 0, 1, 2, 3, 6, 17, 19
+	const kernelThread = 0x200000
 	if len(fields) <= start {
 		return Process{}, false
 	}
@@ -44,14 +45,15 @@ func Find(pid int) (Process, bool) {
 		Started:   bootTime().Add(time.Duration(number(start)) * tick),
 		Suspended: fields[state] == "T",
 		birth:     int64(number(start)),
+		ofKernel:  number(flags)&kernelThread != 0,
 	}, true
 }
 
-// List looks at every process that can be seen.
+// List looks at every process that can be seen, but for the kernel's threads, which are most of a server's table.
 func List() []Process {
 	var all []Process
 	for _, pid := range pids() {
-		if p, found := Find(pid); found {
+		if p, found := Find(pid); found && !p.ofKernel {
 			all = append(all, p)
 		}
 	}
@@ -102,6 +104,24 @@ func MachineID(context.Context) string {
 
 func procPath(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
 
+// readProc reads a process's file with less than half the system calls of os.ReadFile, since List does so for every process.
+func readProc(pid int, name string) ([]byte, error) {
+	fd, err := unix.Open(procPath(pid, name), unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer unix.Close(fd) //nolint:errcheck // nothing was written
+	for data := make([]byte, 0, 512); ; data = slices.Grow(data, 8*len(data)) {
+		n, err := unix.Read(fd, data[len(data):cap(data)])
+		if err != nil {
+			return nil, err
+		}
+		if data = data[:len(data)+n]; len(data) < cap(data) {
+			return data, nil
+		}
+	}
+}
+
 func bootTime() time.Time {
 	var sinceBoot unix.Timespec
 	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &sinceBoot) // every supported kernel has this clock
@@ -120,7 +140,7 @@ func pids() []int {
 }
 
 func readStrings(pid int, name string) []string {
-	data, err := os.ReadFile(procPath(pid, name))
+	data, err := readProc(pid, name)
 	if err != nil || len(data) == 0 {
 		return nil
 	}

@@ -2,6 +2,7 @@ package testuser
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
@@ -9,6 +10,8 @@ import (
 	"path/filepath"
 	"runtime/debug"
 	"slices"
+
+	"alicectl/agent/api"
 )
 
 // Identity is the content identity of the programs that Build makes.
@@ -26,7 +29,22 @@ func Build(ctx context.Context) (Programs, error) {
 	if err := BuildAs(ctx, dir, Identity, "alicectl/cmd/alicectl", "alicectl/cmd/alice-agent", "alicectl/testenv/fakealice"); err != nil {
 		return "", errors.Join(err, os.RemoveAll(dir))
 	}
-	return Programs(dir), writeCrontab(Programs(dir))
+	return Programs(dir), errors.Join(writeCrontab(Programs(dir)), linkUploadedAgent(Programs(dir)))
+}
+
+// uploadedDir is the directory among the programs that holds what a first login leaves on a machine.
+const uploadedDir = "uploaded"
+
+func linkUploadedAgent(p Programs) error {
+	agent, err := os.ReadFile(p.Path("alice-agent"))
+	if err != nil {
+		return err
+	}
+	dir := filepath.Join(p.Path(uploadedDir), ".local/share/alicectl/agents")
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	return os.Link(p.Path("alice-agent"), filepath.Join(dir, fmt.Sprintf("%s%x", api.AgentFilePrefix, sha256.Sum256(agent))))
 }
 
 // BuildAs builds packages into dir under a content identity, with the race detector if this test

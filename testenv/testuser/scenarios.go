@@ -14,6 +14,8 @@ const BrokerSecret = "hunter2hunter2"
 func (u *User) AddMachine(label string) (*sshd.Server, *shape.Proxy) {
 	u.tb.Helper()
 	machine := u.Machine(sshd.Options{Alias: label + "-direct"})
+	// A copy takes a small part of an upload's time. Programs that Build did not make have none, and are uploaded.
+	_ = u.Command("cp", "-Rp", u.Programs.Path(uploadedDir)+"/.local", machine.Home).Run()
 	link := shape.Start(u.tb, machine.Address(), 0)
 	u.AddHost(machine.HostBlock(label, machine.Via(link.Port)...))
 	u.Must("machine", "add", label, "--label", label, "--yes")
