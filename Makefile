@@ -17,7 +17,7 @@ CROSS_BUILD = GOOS=$(word 1,$(subst -, ,$(@F))) GOARCH=$(word 2,$(subst -, ,$(@F
 CLIS := $(PLATFORMS:%=alicectl/%)
 RELEASE = CGO_ENABLED=0 $(GO) run -trimpath ./hack/release
 
-.PHONY: build demo agents install uninstall dist docs test cover test-vm lint interop bench soak soak-trading fuzz clean $(PLATFORMS) $(CLIS)
+.PHONY: build demo agents install uninstall dist docs test test-all cover test-vm lint interop bench soak soak-trading fuzz clean $(PLATFORMS) $(CLIS)
 # Go uses every core by itself, and two targets may write one agent.
 .NOTPARALLEL:
 
@@ -57,8 +57,14 @@ docs:
 # Go's cache cannot see that a test builds and runs the programs, so it is not
 # used. Tests mostly wait, so more run at once than there may be cores.
 # A Mac's own TMPDIR is behind a link, and too long for a socket.
+# The longest packages begin first, so that the short ones fill their waits. Vetting is left to lint.
+TEST = $(if $(filter Darwin,$(shell uname)),TMPDIR=/private/tmp) $(GO) test -count=1 -vet=off -p 4 -parallel 6 -timeout 25m $(TESTFLAGS)
+LONGEST_FIRST := ./testenv/e2e ./origin/workbench ./origin/relay ./transport ./...
 test:
-	$(if $(filter Darwin,$(shell uname)),TMPDIR=/private/tmp) $(GO) test -count=1 -parallel 6 -timeout 20m $(TESTFLAGS) ./...
+	$(TEST) -short $(LONGEST_FIRST)
+
+test-all:
+	$(TEST) $(LONGEST_FIRST)
 
 # Counts what the tests run in their own process and in the programs that they start. PACKAGES and TESTFLAGS narrow it.
 # The counters go under /tmp, since some tests run the programs as a second account.

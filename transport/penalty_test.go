@@ -82,6 +82,7 @@ func TestWhatOnlyTheServerShowsIsRemembered(t *testing.T) {
 }
 
 func TestBackgroundLoginsStopBeforeABan(t *testing.T) {
+	need.Time(t)
 	overSSH(t, func(t *testing.T, kind string) {
 		box, wrong := sshd.Start(t, sshd.Options{Penalties: true}), newKey(t)
 		command := commands(t, kind, box.HostBlock("a b c d e box", "IdentityFile "+wrong))
@@ -118,6 +119,7 @@ func TestBackgroundLoginsStopBeforeABan(t *testing.T) {
 
 // A user whose key has a passphrase goes back and forth between status --all, which cannot ask for it, and commands that can.
 func TestATypedPassphraseMakesNoRoomForMoreFailures(t *testing.T) {
+	need.Time(t)
 	overSSH(t, func(t *testing.T, kind string) {
 		box := sshd.Start(t, sshd.Options{Penalties: true})
 		spare := spareKey(t, box)

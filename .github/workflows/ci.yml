@@ -41,4 +41,4 @@ jobs:
           go-version-file: go.mod
       - run: brew install age coreutils fish restic tmux zstd
       # With CI=true, a test that needs Linux, root or a missing program would fail instead of skipping.
-      - run: CI=false make test
+      - run: CI=false make test-all

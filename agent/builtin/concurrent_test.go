@@ -9,6 +9,7 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/testenv/browser"
+	"alicectl/testenv/need"
 )
 
 // plan makes an Issue, and returns its Workspace's id, and a way to add to its file as an editor would.
@@ -46,6 +47,7 @@ func TestAnUpdateFromAnOldRevisionIsRefused(t *testing.T) {
 }
 
 func TestThePageKeepsWhatWasWrittenToTheFileMeanwhile(t *testing.T) {
+	need.Time(t)
 	r := newRuntime(t)
 	v := visitor{r, browser.Start(t)}
 	workspace, add := r.plan()

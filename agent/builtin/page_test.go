@@ -13,6 +13,7 @@ import (
 
 	"alicectl/probe"
 	"alicectl/testenv/browser"
+	"alicectl/testenv/need"
 )
 
 // visitor uses the page in a browser.
@@ -106,6 +107,7 @@ Data-centre revenue is **up 18%**; see [the filing](https://example.test/10-Q) a
 - [ ] update the model`
 
 func TestPage(t *testing.T) {
+	need.Time(t)
 	r := newRuntime(t)
 	v := visitor{r, browser.Start(t)}
 	r.must(chromedp.Do(v.tab, chromedp.Navigate(r.url)))

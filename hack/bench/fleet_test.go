@@ -48,6 +48,7 @@ func (s fleetServer) register(u *testuser.User, aliases, blocks []string) {
 
 // Were they taken for aliases of one machine, the benchmarks would show and poll less than they claim.
 func TestTheMachinesOfAFleetAreDistinct(t *testing.T) {
+	need.Time(t)
 	need.Program(t, "ssh")
 	programs, err := testuser.Build(t.Context())
 	if err != nil {

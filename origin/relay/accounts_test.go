@@ -93,6 +93,7 @@ func (u user) foreignBrowser() tab {
 }
 
 func TestABrowserBehindAForwarderGetsInByTheLink(t *testing.T) {
+	need.Time(t)
 	var seen atomic.Value
 	seen.Store("")
 	r, address, _ := behindGate(t, func(w http.ResponseWriter, r *http.Request) {

@@ -7,9 +7,11 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"alicectl/testenv/browser"
+	"alicectl/testenv/need"
 )
 
 func TestTheDashboardListsEachUsedProjectOnce(t *testing.T) {
+	need.Time(t)
 	u := newUser(t)
 	page := tab{u, browser.Start(t)}
 	u.ServerWithTwoNames()

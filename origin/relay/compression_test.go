@@ -13,6 +13,7 @@ import (
 
 	"alicectl/testenv/browser"
 	"alicectl/testenv/fakeruntime"
+	"alicectl/testenv/need"
 	"alicectl/testenv/shape"
 	"alicectl/testenv/sshd"
 )
@@ -137,6 +138,7 @@ func TestTheBrowserKeepsOnlyHashedAssets(t *testing.T) {
 }
 
 func TestAPageAsksWhetherItIsSignedInBeforeItsScriptDoes(t *testing.T) {
+	need.Time(t)
 	r, address, runtime := behindGate(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<!doctype html><h1>desk") })
 	page := tab{r.user, browser.Start(t)}
 	page.do(chromedp.Navigate(address))

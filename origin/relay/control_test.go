@@ -7,6 +7,7 @@ import (
 	"syscall"
 	"testing"
 
+	"alicectl/testenv/need"
 	"alicectl/testenv/testuser"
 	"alicectl/testenv/webuser"
 )
@@ -113,6 +114,7 @@ func TestACommandProviderIsJudgedByItsAgent(t *testing.T) {
 }
 
 func TestForceAndTakeoverEndAFrozenGuardianOnceConfirmed(t *testing.T) {
+	need.Time(t)
 	for action, want := range map[string]struct{ outcome, class string }{
 		"force-stop":    {"stopped", "absent"},
 		"force-restart": {"restarted", "running"},

@@ -18,6 +18,7 @@ import (
 	"alicectl/probe/health"
 	"alicectl/testenv/browser"
 	"alicectl/testenv/fakeruntime"
+	"alicectl/testenv/need"
 )
 
 // tab is a page in headless Chromium.
@@ -76,6 +77,7 @@ func (t tab) screenshot(name string) {
 func cell(pair, part string) string { return fmt.Sprintf(`[data-key=%q] [data-part=%s]`, pair, part) }
 
 func TestTheDashboardShowsWhatTheCommandLineDoes(t *testing.T) {
+	need.Time(t)
 	u := newUser(t)
 	page := tab{u, browser.Start(t)}
 	box, link := u.AddMachine("box")
@@ -139,6 +141,7 @@ func TestTheDashboardShowsWhatTheCommandLineDoes(t *testing.T) {
 }
 
 func TestAnOpenDashboardComesBackWithTheNextRelaysLink(t *testing.T) {
+	need.Time(t)
 	u := newUser(t)
 	old := tab{u, browser.Start(t)}
 	r := u.relay(checkOften())
@@ -163,6 +166,7 @@ func TestAnOpenDashboardComesBackWithTheNextRelaysLink(t *testing.T) {
 }
 
 func TestABrowserIsNotLedToSendAnOrderTwice(t *testing.T) {
+	need.Time(t)
 	var orders atomic.Int64
 	r, address, _ := behindGate(t, func(w http.ResponseWriter, r *http.Request) {
 		if r.Method != http.MethodPost {
@@ -184,6 +188,7 @@ func TestABrowserIsNotLedToSendAnOrderTwice(t *testing.T) {
 }
 
 func TestTheDashboardDoubtsARelayThatIsSuspended(t *testing.T) {
+	need.Time(t)
 	u := newUser(t)
 	page := tab{u, browser.Start(t)}
 	u.RunNamed("first", u.DefaultHome(""), 0)
@@ -202,6 +207,7 @@ func TestTheDashboardDoubtsARelayThatIsSuspended(t *testing.T) {
 }
 
 func TestATargetsPageRecoversAndReachesNothingElse(t *testing.T) {
+	need.Time(t)
 	u := newUser(t)
 	page := tab{u, browser.Start(t)}
 	box, link := u.AddMachine("box")
@@ -280,6 +286,7 @@ func (t tab) awaitNotice(text string) {
 }
 
 func TestTheDashboardForceStopsAFrozenGuardian(t *testing.T) {
+	need.Time(t)
 	u := newUser(t)
 	page := tab{u, browser.Start(t)}
 	u.Must("up", "--port", u.FreePort())

@@ -8,9 +8,11 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/testenv/browser"
+	"alicectl/testenv/need"
 )
 
 func TestTheDashboardShowsTheGuardAndAnIncident(t *testing.T) {
+	need.Time(t)
 	u := newUser(t)
 	page := tab{u, browser.Start(t)}
 	u.Write(u.DefaultHome("data/config/accounts.json"), `[{"id":"a","label":"main","presetId":"mock"}]`)

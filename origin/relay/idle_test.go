@@ -8,6 +8,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"alicectl/testenv/browser"
+	"alicectl/testenv/need"
 	"alicectl/testenv/webuser"
 )
 
@@ -41,6 +42,7 @@ func TestTheControlRouteTakesInterrupt(t *testing.T) {
 }
 
 func TestTheDashboardAsksBeforeInterruptingAndHasABrake(t *testing.T) {
+	need.Time(t)
 	r := tradingRelay(t)
 	page := tab{r.user, browser.Start(t)}
 	agree := func(question string) {

@@ -11,6 +11,7 @@ import (
 
 	"alicectl/probe"
 	"alicectl/testenv/browser"
+	"alicectl/testenv/need"
 	"alicectl/testenv/webuser"
 )
 
@@ -55,6 +56,7 @@ func (t tab) wantIgnored(selector string) {
 }
 
 func TestTheDashboardIsSafeToClickAndKeepsWhatWentWrong(t *testing.T) {
+	need.Time(t)
 	u := newUser(t)
 	page := tab{u, browser.Start(t)}
 	r := u.relay(checkOften())
@@ -130,6 +132,7 @@ func (t tab) startsOnlyWhatWasAimedAt(r testRelay, port int) {
 }
 
 func TestAMachineThatIsOfflineAtTheStartHasTheRowsOfItsLastReading(t *testing.T) {
+	need.Time(t)
 	u := newUser(t)
 	page := tab{u, browser.Start(t)}
 	box, link := u.AddMachine("box")

@@ -7,9 +7,11 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"alicectl/testenv/browser"
+	"alicectl/testenv/need"
 )
 
 func TestTheDashboardShowsTradingAndStartsUTA(t *testing.T) {
+	need.Time(t)
 	const accounts = `[{"id":"a","label":"<b>main</b>","presetId":"mock"}]`
 	u := newUser(t)
 	page := tab{u, browser.Start(t)}
@@ -43,6 +45,7 @@ func TestTheDashboardShowsTradingAndStartsUTA(t *testing.T) {
 }
 
 func TestTheDashboardShowsAStandbyAndAnOriginalThatIsNotRetired(t *testing.T) {
+	need.Time(t)
 	u := newUser(t)
 	page := tab{u, browser.Start(t)}
 	u.Trader(1)

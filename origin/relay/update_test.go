@@ -17,6 +17,7 @@ import (
 )
 
 func TestTheDashboardUpdatesAProject(t *testing.T) {
+	need.Time(t)
 	need.Program(t, "git")
 	u := newUser(t)
 	page := tab{u, browser.Start(t)}
@@ -46,6 +47,7 @@ func TestTheDashboardUpdatesAProject(t *testing.T) {
 }
 
 func TestTheDashboardShowsTheLastGoodBackup(t *testing.T) {
+	need.Time(t)
 	u := newUser(t)
 	page := tab{u, browser.Start(t)}
 	u.Trader(1)

@@ -11,6 +11,7 @@ import (
 )
 
 func TestBackupAndRestoreInTheWorkbench(t *testing.T) {
+	need.Time(t)
 	u := newUser(t)
 	content := u.Trader(100)
 	s := u.openWorkbench(workbench.Launch{})
@@ -29,6 +30,7 @@ func TestBackupAndRestoreInTheWorkbench(t *testing.T) {
 }
 
 func TestTheWorkbenchSchedulesAndUsesARepository(t *testing.T) {
+	need.Time(t)
 	need.Program(t, "restic")
 	u := newUser(t)
 	u.Trader(1)

@@ -5,9 +5,11 @@ import (
 	"testing"
 
 	"alicectl/origin/workbench"
+	"alicectl/testenv/need"
 )
 
 func TestWorkbenchForceStopsAFrozenGuardianOnlyOnY(t *testing.T) {
+	need.Time(t)
 	u := newUser(t)
 	u.Must("up")
 	guardian := u.Process("owner.pid")
@@ -32,6 +34,7 @@ func TestWorkbenchForceStopsAFrozenGuardianOnlyOnY(t *testing.T) {
 }
 
 func TestWorkbenchReplacesAGuardianThatFreezesWhileConnected(t *testing.T) {
+	need.Time(t)
 	for key, question := range map[string]string{"F": "Force restart box/default?", "T": "Take over box/default?"} {
 		t.Run(key, func(t *testing.T) {
 			u := newUser(t)
@@ -57,6 +60,7 @@ func TestWorkbenchReplacesAGuardianThatFreezesWhileConnected(t *testing.T) {
 }
 
 func TestWorkbenchTakesOverFromAKilledGuardian(t *testing.T) {
+	need.Time(t)
 	u := newUser(t)
 	u.Must("up", u.Checkout("app"), "--port", u.FreePort())
 	orphan := u.Process("componentDetail.alice.pid")

@@ -13,6 +13,7 @@ import (
 
 	"alicectl/origin/workbench"
 	"alicectl/probe"
+	"alicectl/testenv/need"
 	"alicectl/testenv/sshd"
 	"alicectl/testenv/testuser"
 )
@@ -67,6 +68,7 @@ func TestTransferWizardMovesARunningProjectOnlyOnY(t *testing.T) {
 }
 
 func TestTransferWizardWarnsAboveTheFoldOfASmallScreen(t *testing.T) {
+	need.Time(t)
 	u := newUser(t)
 	u.AddMachine("box")
 	u.Trader(1)
@@ -81,6 +83,7 @@ func TestTransferWizardWarnsAboveTheFoldOfASmallScreen(t *testing.T) {
 }
 
 func TestTransferWizardAsksForThePolicyAndObeysABlocker(t *testing.T) {
+	need.Time(t)
 	u := newUser(t)
 	box, _ := u.AddMachine("box")
 	desk := u.DefaultHome("workspaces/workspaces/desk")
@@ -102,6 +105,7 @@ func TestTransferWizardAsksForThePolicyAndObeysABlocker(t *testing.T) {
 }
 
 func TestTransferWizardResumesAfterACutAndAnInterruption(t *testing.T) {
+	need.Time(t)
 	u := newUser(t)
 	box, link := u.AddMachine("box")
 	const size = 24 << 20
@@ -138,6 +142,7 @@ func TestTransferWizardResumesAfterACutAndAnInterruption(t *testing.T) {
 }
 
 func TestTransferWizardNamesTheCopyAndKeepsTheSourceOnlyIfAsked(t *testing.T) {
+	need.Time(t)
 	u := newUser(t)
 	u.AddMachine("box")
 	u.Trader(1)
@@ -198,6 +203,7 @@ func (u user) throttle(target string) *throttle {
 }
 
 func TestTransferWizardShowsProgressWhileBytesMove(t *testing.T) {
+	need.Time(t)
 	u := newUser(t)
 	box := u.Machine(sshd.Options{Alias: "direct"})
 	link := u.throttle(box.Address())

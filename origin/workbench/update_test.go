@@ -10,6 +10,7 @@ import (
 )
 
 func TestTheUpdateKeyAsksAndThenUpdates(t *testing.T) {
+	need.Time(t)
 	need.Program(t, "git")
 	u := newUser(t)
 	server := mirror.Start(t)

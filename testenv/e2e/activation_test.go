@@ -5,6 +5,7 @@ import (
 	"os"
 	"testing"
 
+	"alicectl/testenv/need"
 	"alicectl/testenv/testuser"
 )
 
@@ -138,6 +139,7 @@ func TestAPackageManagersReleaseIsOnlyReported(t *testing.T) {
 }
 
 func TestOurOwnGuardianIsPendingAfterAnUpgrade(t *testing.T) {
+	need.Time(t)
 	u := newUser(t)
 	older := u.Dir + "/older"
 	if err := testuser.BuildAs(t.Context(), older, "00000000000000a0", "alicectl/cmd/alicectl"); err != nil {

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"alicectl/testenv/need"
 	"alicectl/testenv/testuser"
 )
 
@@ -14,6 +15,7 @@ func (u user) savedSetting(project, path string) string {
 }
 
 func TestABackupHoldsTheSettingsAndShowsNoValue(t *testing.T) {
+	need.Time(t)
 	u := newResticUser(t)
 	u.Trader(1)
 	u.wrapRestic(`echo "$@" >>~/arguments`)

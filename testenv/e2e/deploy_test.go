@@ -8,6 +8,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/testenv/mirror"
+	"alicectl/testenv/need"
 	"alicectl/testenv/sshd"
 	"alicectl/testenv/testuser"
 	"alicectl/testenv/webhook"
@@ -25,6 +26,7 @@ func (u user) deploys(rest string, steps ...string) testuser.Result {
 }
 
 func TestDeployTakesOneLoginAndThenChangesNothing(t *testing.T) {
+	need.Time(t)
 	u := newUser(t)
 	box, chat := u.Machine(sshd.Options{}), webhook.Start(t, webhook.Slack)
 	server := u.useMirror(fakeRelease("0.94.0"))
@@ -79,6 +81,7 @@ func TestDeployTakesOneLoginAndThenChangesNothing(t *testing.T) {
 }
 
 func TestDeployGoesOnAfterAFailureAtEachStep(t *testing.T) {
+	need.Time(t)
 	u := newUser(t)
 	box, chat := u.Machine(sshd.Options{}), webhook.Start(t, webhook.Slack)
 	home := box.Home + "/lab"

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"alicectl/agent/proc"
+	"alicectl/testenv/need"
 )
 
 // runCronLine runs the crontab's line for that schedule as cron would, with a variable that the table might set.
@@ -46,6 +47,7 @@ func (u user) cutPower() {
 }
 
 func TestADetachedServiceOutlivesItsProcessesAndAReboot(t *testing.T) {
+	need.Time(t)
 	u := newUser(t)
 	u.Home = u.Dir + `/100% it's #1`
 	u.Env = u.Env.With("HOME", u.Home)

@@ -5,6 +5,7 @@ import (
 	"syscall"
 	"testing"
 
+	"alicectl/testenv/need"
 	"alicectl/testenv/testuser"
 )
 
@@ -50,6 +51,7 @@ func TestACrashIsShownUntilUpOrDownAndStaysInTheHistory(t *testing.T) {
 }
 
 func TestAStopThatSomebodyAskedForIsNoCrash(t *testing.T) {
+	need.Time(t)
 	forEachGuardian(t, func(u user) {
 		u.Must("up")
 		u.Must("restart")

@@ -162,6 +162,7 @@ func (r reader) rentSpare() { r.serverWithSystemd("spare", r.Dir+"/spare", r.sta
 
 // The first server's reboot is left to make test-vm.
 func TestTheRecipesForRunningAServer(t *testing.T) {
+	need.Time(t)
 	r := newReader(t)
 	r.follow("docs/recipes/first-server.md")
 	r.addAccount()
@@ -178,6 +179,7 @@ func TestTheRecipesForRunningAServer(t *testing.T) {
 }
 
 func TestTheRecipeForAnUpdate(t *testing.T) {
+	need.Time(t)
 	r := newReader(t)
 	r.Must("deploy", "box", "--name", "lab", "--yes")
 	r.addAccount()
@@ -190,6 +192,7 @@ func TestTheRecipeForAnUpdate(t *testing.T) {
 }
 
 func TestTheRecipeForAMove(t *testing.T) {
+	need.Time(t)
 	r := newReader(t)
 	r.rentSpare()
 	r.Must("deploy", "box", "--name", "lab", "--yes")
@@ -202,6 +205,7 @@ func TestTheRecipeForAMove(t *testing.T) {
 }
 
 func TestTheRecipesForBackupsAndADeadServer(t *testing.T) {
+	need.Time(t)
 	need.Program(t, "restic")
 	r := newReader(t)
 	r.rentSpare()

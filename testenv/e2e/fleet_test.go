@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"alicectl/testenv/need"
 	"alicectl/testenv/sshd"
 	"alicectl/testenv/testuser"
 )
@@ -26,6 +27,7 @@ func rows(result testuser.Result, array string, fields ...string) string {
 }
 
 func TestInspectGivesEachMachineItsStateAndCause(t *testing.T) {
+	need.Time(t)
 	u := newUser(t)
 	u.AddMachine("good")
 	locked, _ := u.AddMachine("locked")

@@ -6,6 +6,7 @@ import (
 	"syscall"
 	"testing"
 
+	"alicectl/testenv/need"
 	"alicectl/testenv/testuser"
 )
 
@@ -51,6 +52,7 @@ func TestAPlannedStopOfABusyProjectNeedsInterrupt(t *testing.T) {
 }
 
 func TestAServiceChangeOfABusyProjectNeedsInterrupt(t *testing.T) {
+	need.Time(t)
 	u := newServiceUser(t)
 	u.giveAccount(u.DefaultHome(""))
 	u.exits(0, "up --port "+u.FreePort()+" "+u.Checkout("app"))
@@ -64,6 +66,7 @@ func TestAServiceChangeOfABusyProjectNeedsInterrupt(t *testing.T) {
 }
 
 func TestARolloutStopsAtABusyProject(t *testing.T) {
+	need.Time(t)
 	u := newUser(t)
 	u.startTradingIn("local", u.Home, "a")
 	u.startTradingIn("local", u.Home, "b")
@@ -76,6 +79,7 @@ func TestARolloutStopsAtABusyProject(t *testing.T) {
 }
 
 func TestATerminalIsAskedBeforeOrdersAreDropped(t *testing.T) {
+	need.Time(t)
 	u := newUser(t)
 	u.startTrading()
 	u.stageOrder()
@@ -160,6 +164,7 @@ func TestTheBrakeCancelsAHigherModeThatWaits(t *testing.T) {
 }
 
 func TestAnUnhealthyRuntimeIsNotWaitedFor(t *testing.T) {
+	need.Time(t)
 	u := newUser(t)
 	u.startTrading()
 	u.stageOrder()
@@ -207,6 +212,7 @@ func (u user) finishBackup(backup *testuser.Job, thaw func()) testuser.Result {
 }
 
 func TestDownDuringABackupKeepsTheProjectStopped(t *testing.T) {
+	need.Time(t)
 	u := newUser(t)
 	lab, backup, thaw := u.pauseForBackup()
 	u.Contains(u.Must(append(words("down"), lab...)...).Stderr, "stays stopped afterwards", positionsNotice)

@@ -64,6 +64,7 @@ func pointerOf(root string) string {
 }
 
 func TestInstallFromNothingToARunningProject(t *testing.T) {
+	need.Time(t)
 	forEachMachine(t, func(u user, root string) {
 		first, second := fakeRelease("0.94.0"), fakeRelease("0.95.0")
 		server := u.useMirror(first)
@@ -210,6 +211,7 @@ func TestADownloadResumesAndIsKept(t *testing.T) {
 }
 
 func TestACutUploadAndAKilledAgentResume(t *testing.T) {
+	need.Time(t)
 	u := newUser(t)
 	const size = 24 << 20
 	box, link := u.AddMachine("box")
@@ -263,6 +265,7 @@ func TestACutUploadAndAKilledAgentResume(t *testing.T) {
 }
 
 func TestStagingDownloadsOnceForManyMachines(t *testing.T) {
+	need.Time(t)
 	u := newUser(t)
 	release := fakeRelease("0.94.0")
 	server := u.useMirror(release)

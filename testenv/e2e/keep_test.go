@@ -223,6 +223,7 @@ func TestAKeptLinkIsNotBelievedWhenAMatchLeadsElsewhere(t *testing.T) {
 }
 
 func TestADeadOrFrozenKeptLinkIsReplaced(t *testing.T) {
+	need.Time(t)
 	u := newUser(t)
 	box, link := u.AddMachine("box")
 	u.Must(words("--keep 1h --machine box status")...)

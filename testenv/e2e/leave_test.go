@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"alicectl/agent/desired"
+	"alicectl/testenv/need"
 	"alicectl/testenv/sshd"
 	"alicectl/testenv/testuser"
 )
@@ -149,6 +150,7 @@ func TestRemovingAProjectRemovesItsService(t *testing.T) {
 }
 
 func TestRemovingAMachineNamesWhatRunsAndCleanLeavesOnlyTheHomes(t *testing.T) {
+	need.Time(t)
 	u := newUser(t)
 	box := u.Machine(sshd.Options{})
 	add := func(label string) { u.Must("machine", "add", "box", "--label", label, "--yes") }
@@ -200,6 +202,7 @@ func TestRemovingAMachineNamesWhatRunsAndCleanLeavesOnlyTheHomes(t *testing.T) {
 }
 
 func TestCleanWaitsForAnUpdateThatWasCutShort(t *testing.T) {
+	need.Time(t)
 	user := newUser(t)
 	box, _ := user.AddMachine("box")
 	user.Must("project", "use", "box/default")
@@ -220,6 +223,7 @@ func TestCleanWaitsForAnUpdateThatWasCutShort(t *testing.T) {
 }
 
 func TestCleanLeavesAProjectOnTheReleaseThatItsDataHasMet(t *testing.T) {
+	need.Time(t)
 	user := newUser(t)
 	box, _ := user.AddMachine("box")
 	user.Must("project", "use", "box/default")
@@ -256,6 +260,7 @@ func (u user) commandLines() (lines []string) {
 }
 
 func TestNothingThatEndsAScheduleLosesItsPassphrase(t *testing.T) {
+	need.Time(t)
 	u := newResticUser(t)
 	box, _ := u.AddMachine("box")
 	kept := box.Home + testuser.ConfigDir + "/alicectl/repositories"
@@ -315,6 +320,7 @@ func TestPurgeDeletesNoBackupAndNamesEarlierCopies(t *testing.T) {
 }
 
 func TestLeavingRaisesNoModeAndForgetsNoProgramOrMissingHome(t *testing.T) {
+	need.Time(t)
 	u := newUser(t)
 	box, _ := u.AddMachine("box")
 	homeOf := func(key string) string { return box.Home + "/.openalice-" + key }

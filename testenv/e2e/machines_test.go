@@ -55,6 +55,7 @@ func TestARuntimeWhoseSocketWasSweptIsStillOurs(t *testing.T) {
 }
 
 func TestTheFleetCannotGetItsUserBlocked(t *testing.T) {
+	need.Time(t)
 	u := newUser(t)
 	box := u.Machine(sshd.Options{Penalties: true})
 	u.Must("machine", "add", "box", "--label", "box", "--yes")
@@ -100,6 +101,7 @@ func TestAnAgentThatCannotStartSaysWhy(t *testing.T) {
 }
 
 func TestACommandThatIsNeverReadySaysWhy(t *testing.T) {
+	need.Time(t)
 	t.Parallel()
 	for address, want := range map[string]string{"[::1]": "listen on 127.0.0.1", "127.0.0.1": "set healthPath"} {
 		t.Run(address, func(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"syscall"
 	"testing"
 
+	"alicectl/testenv/need"
 	"alicectl/testenv/testuser"
 )
 
@@ -96,6 +97,7 @@ for i in $(seq 1200); do [ -e proceed ] || sleep 0.05; done
 }
 
 func TestASourceComesBackUnlessItIsRetired(t *testing.T) {
+	need.Time(t)
 	u := newUser(t)
 	box, _ := u.AddMachine("box")
 	u.installOn("local")

@@ -12,6 +12,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/proc"
+	"alicectl/testenv/need"
 	"alicectl/testenv/testuser"
 )
 
@@ -84,6 +85,7 @@ func TestUpDuringAShutdownWaitsAndStarts(t *testing.T) {
 }
 
 func TestTakeoverEndsEveryOrphanAndKeepsThePort(t *testing.T) {
+	need.Time(t)
 	forEachGuardian(t, func(u user) {
 		port := u.FreePort()
 		u.Must("up", "--port", port)
@@ -199,6 +201,7 @@ func TestAClonesLockHoldsUntilItIsSilent(t *testing.T) {
 }
 
 func TestAMachineThatWasRenamedStillStopsItsOwnRuntime(t *testing.T) {
+	need.Time(t)
 	forEachGuardian(t, func(u user) {
 		for _, signal := range []syscall.Signal{syscall.SIGSTOP, syscall.SIGKILL} {
 			u.Must("up", "--port", u.FreePort())
@@ -262,6 +265,7 @@ func TestTheOrphansOfAGuardianThatRanInATerminalAreFound(t *testing.T) {
 }
 
 func TestAFrozenRuntimeIsUnhealthyAndForceEndsIt(t *testing.T) {
+	need.Time(t)
 	forEachGuardian(t, func(u user) {
 		u.Must("up", "--port", u.FreePort())
 		guardian := u.Process("owner.pid")

@@ -39,6 +39,7 @@ func (u user) wrapRestic(script string) {
 }
 
 func TestASnapshotIsAStandbyHoweverItIsRestored(t *testing.T) {
+	need.Time(t)
 	u := newResticUser(t)
 	u.Trader(1)
 	u.Must("mode", "readonly")
@@ -96,6 +97,7 @@ func TestASnapshotIsAStandbyHoweverItIsRestored(t *testing.T) {
 }
 
 func TestASnapshotIsNotGoodUntilThatHasBeenWritten(t *testing.T) {
+	need.Time(t)
 	u := newResticUser(t)
 	u.Trader(1)
 	good := u.Must(withRepo("project backup --json")...).Field("result.snapshot")
@@ -140,6 +142,7 @@ func TestARepositoryThatCannotBeUsedSaysWhyAndShowsNoSecret(t *testing.T) {
 }
 
 func TestReplaceKeepsTheRoleTheModeAndTheLedger(t *testing.T) {
+	need.Time(t)
 	u := newResticUser(t)
 	const ledger, torn, markers = "data/trading/a/commit.json", "data/trading/b/commit.json", "workspaces/state/schedule-markers.json"
 	write := func(age, guards string) {
@@ -187,6 +190,7 @@ func TestReplaceKeepsTheRoleTheModeAndTheLedger(t *testing.T) {
 }
 
 func TestTheSupervisorRunsAScheduleAndTellsOfItsFailure(t *testing.T) {
+	need.Time(t)
 	need.Program(t, "age")
 	u := newResticUser(t)
 	u.Trader(1)

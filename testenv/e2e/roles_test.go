@@ -71,6 +71,7 @@ func (u user) schedule(home string) {
 }
 
 func TestEveryLimitOfASourceBindsItsCopies(t *testing.T) {
+	need.Time(t)
 	for name, c := range map[string]struct {
 		limit func(u user)
 		mode  string
@@ -276,6 +277,7 @@ func TestAPromotionThatFailsLeavesTheOriginalRunning(t *testing.T) {
 }
 
 func TestAnUnfinishedRetirementIsAFailureOnceItsMachineAnswers(t *testing.T) {
+	need.Time(t)
 	u := newUser(t)
 	box, link := u.AddMachine("box")
 	u.installOn("local", "box")
@@ -372,6 +374,7 @@ func TestAModeThatIsLoweredInTheWebUIWhileAPromotionWaitsIsKept(t *testing.T) {
 }
 
 func TestAnOriginalOutOfReachCountsAsItWasLastSeen(t *testing.T) {
+	need.Time(t)
 	lowerThere := func(u user, home string) { u.Write(home+modeFile, `{"mode":"readonly"}`) }
 	for name, c := range map[string]struct {
 		change func(u user, home string)
@@ -420,6 +423,7 @@ func TestTheBrakeCancelsAPromotionThatWaits(t *testing.T) {
 }
 
 func TestAModeThatIsLoweredDuringATransferTravels(t *testing.T) {
+	need.Time(t)
 	u := newUser(t)
 	u.Trader(1)
 	command := transferTo("local", "~/lab", "--yes", "--json")

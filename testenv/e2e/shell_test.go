@@ -38,6 +38,7 @@ func (u user) pidIn(path string) (process proc.Process) {
 }
 
 func TestShellBehavesAsSSHOverEveryTransport(t *testing.T) {
+	need.Time(t)
 	t.Parallel()
 	for _, way := range []string{"local", "ssh", "system", "kept"} {
 		t.Run(way, func(t *testing.T) {

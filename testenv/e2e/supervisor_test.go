@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"alicectl/agent/proc"
+	"alicectl/testenv/need"
 	"alicectl/testenv/testuser"
 )
 
@@ -40,6 +41,7 @@ func TestASupervisorBringsUTABackAloneAndSaysNothingOfPlannedWork(t *testing.T) 
 }
 
 func TestUpDoesNotWaitForASupervisorThatIsBackingOff(t *testing.T) {
+	need.Time(t)
 	u := newUser(t)
 	u.Must("config", "set", "env.BROKER_SECRET", "hunter2hunter2")
 	pager := u.superviseTrading()
@@ -58,6 +60,7 @@ func TestUpDoesNotWaitForASupervisorThatIsBackingOff(t *testing.T) {
 }
 
 func TestUpReplacesAnOldOrFrozenSupervisorAndLeavesTheRuntimeRunning(t *testing.T) {
+	need.Time(t)
 	u := newUser(t)
 	pager := u.superviseTrading()
 	guardian := u.Process("owner.pid")
@@ -135,6 +138,7 @@ func TestAnAdoptedRuntimeComesBackInNoHigherMode(t *testing.T) {
 }
 
 func TestAnAccountThatGoesOfflineIsAnAlertAndNoRestart(t *testing.T) {
+	need.Time(t)
 	u := newUser(t)
 	pager := u.superviseTrading()
 	uta := u.Process("componentDetail.uta.pid")

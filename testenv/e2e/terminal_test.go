@@ -12,6 +12,7 @@ import (
 )
 
 func TestCompletionInRealShells(t *testing.T) {
+	need.Time(t)
 	t.Parallel()
 	for name, shell := range map[string]struct {
 		args []string

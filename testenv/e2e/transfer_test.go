@@ -21,6 +21,7 @@ func transferTo(machine, home string, more ...string) []string {
 }
 
 func TestTransferThereAndOnAndBack(t *testing.T) {
+	need.Time(t)
 	u := newUser(t)
 	box, _ := u.AddMachine("box")
 	far, _ := u.AddMachine("far")

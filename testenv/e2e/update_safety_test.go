@@ -10,6 +10,7 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/proc"
 	"alicectl/testenv/mirror"
+	"alicectl/testenv/need"
 )
 
 // point does what openalice update does: it installs a release, and moves the pointer.
@@ -182,6 +183,7 @@ func TestADamagedSnapshotCanBeAbandoned(t *testing.T) {
 }
 
 func TestAReleaseThatOpenAlicesInstallerPrunesIsPutBack(t *testing.T) {
+	need.Time(t)
 	u := newUpdatable(t)
 	u.offer(migrate)
 	u.Must(quickUpdate("")...)
@@ -278,6 +280,7 @@ func TestANewerReleaseThatIsFoundRunningIsKeptAfterACrash(t *testing.T) {
 }
 
 func TestASupervisorRecordsANewerReleaseThatItFindsHung(t *testing.T) {
+	need.Time(t)
 	u := newUpdatable(t)
 	u.Supervise()
 	record, launch := onlyMatch(t, u.stateDir()+"/releases/*.json"), onlyMatch(t, u.stateDir()+"/launches/*.json")

@@ -11,6 +11,7 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/proc"
 	"alicectl/testenv/mirror"
+	"alicectl/testenv/need"
 	"alicectl/testenv/testuser"
 )
 
@@ -155,6 +156,7 @@ func TestUpdateAndRollback(t *testing.T) {
 }
 
 func TestAFailedUpdateTakesReleaseAndDataBack(t *testing.T) {
+	need.Time(t)
 	t.Parallel()
 	const inHome = `cd "$OPENALICE_HOME"; `
 	for name, test := range map[string]struct{ code, flags, cause, ledger string }{
@@ -219,6 +221,7 @@ func updateSteps() map[string]string {
 }
 
 func TestAnUpdateOutlivesItsLinkItsOriginAndItsAgent(t *testing.T) {
+	need.Time(t)
 	t.Parallel()
 	for step, ifKilled := range updateSteps() {
 		for _, victim := range []string{"link", "origin", "agent"} {
@@ -252,6 +255,7 @@ func TestAnUpdateOutlivesItsLinkItsOriginAndItsAgent(t *testing.T) {
 }
 
 func TestWhoeverStartsAProjectSettlesItsUpdate(t *testing.T) {
+	need.Time(t)
 	t.Parallel()
 	for step, version := range updateSteps() {
 		for _, who := range []string{"the supervisor", "up after a power cut"} {
@@ -290,6 +294,7 @@ func TestWhoeverStartsAProjectSettlesItsUpdate(t *testing.T) {
 }
 
 func TestDownAndTheBrakeOverruleAnUpdate(t *testing.T) {
+	need.Time(t)
 	t.Parallel()
 	for _, command := range []string{"down", "mode lite", "mode readonly"} {
 		t.Run(command, func(t *testing.T) {
@@ -318,6 +323,7 @@ func TestDownAndTheBrakeOverruleAnUpdate(t *testing.T) {
 }
 
 func TestUpdateAllTriesOneProjectFirstAndMovesThePointerLast(t *testing.T) {
+	need.Time(t)
 	u := newUpdatable(t)
 	for _, key := range []string{"lab", "spare"} {
 		u.Must("create", "alice-project", "--name", key, "--home", u.Home+"/"+key, "--yes")
@@ -382,6 +388,7 @@ func TestAMovedPointerIsActivatedOnlyByACommandAndWithASnapshot(t *testing.T) {
 }
 
 func TestACheckoutIsUpdatedToARelease(t *testing.T) {
+	need.Time(t)
 	u := newUser(t)
 	u.useMirror(fakeRelease("0.95.0"))
 	u.Env = u.Env.With("OPENALICE_TRADING_MODE", "readonly")

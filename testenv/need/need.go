@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"testing"
 )
 
 // TB is the part of testing.TB that is needed here.
@@ -23,6 +24,14 @@ func Program(tb TB, name string) string {
 		Missing(tb, name)
 	}
 	return path
+}
+
+// Time skips a slow test under -short: one that drives a browser, or takes ten seconds or so. CI runs it.
+func Time(tb testing.TB) {
+	tb.Helper()
+	if testing.Short() {
+		tb.Skip("this test is slow; make test-all runs it")
+	}
 }
 
 // Missing ends a test that cannot run without something.
