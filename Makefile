@@ -9,7 +9,8 @@ IDENTITY = $(shell cat go.mod $(AGENT_SOURCE) | git hash-object --stdin | cut -c
 # The agent is uploaded to every machine, so it is kept small. Only the packages that handle each byte
 # of a transfer or a large file are inlined, and HTTP/2, which none of our peers needs, is left out.
 INLINED := runtime/... internal/... sync/... math/... unicode/... bytes strings strconv bufio encoding/binary regexp/... hash/... \
-	compress/... crypto/internal/... golang.org/x/crypto/... github.com/klauspost/... github.com/gdamore/... github.com/rivo/...
+	compress/... crypto/internal/... golang.org/x/crypto/... github.com/klauspost/... github.com/gdamore/... github.com/rivo/... \
+	io os syscall path golang.org/x/sys/... github.com/hashicorp/yamux alicectl/agent/snapshot
 SMALL := -tags nethttpomithttp2 -gcflags=all=-l $(INLINED:%=-gcflags=%=)
 BUILD = CGO_ENABLED=0 $(GO) build -trimpath -buildvcs=false $(SMALL) -ldflags '-s -w -funcalign=8 -X main.identity=$(IDENTITY)'
 # For the platform that ends the target's name, and for its oldest processors.

@@ -35,8 +35,8 @@ func remoteStatus(t trial) {
 		if err := os.RemoveAll(box.Home + "/.local/share/alicectl"); err != nil {
 			t.Fatal(err)
 		}
-		t.run(&first, u, "alicectl", "--machine", "far", "status", "--json")
-		t.run(&cold, u, "alicectl", "--machine", "far", "status", "--json")
+		t.run(&first, u, "alicectl", "--machine", "far", "status", "--project", "p0", "--json")
+		t.run(&cold, u, "alicectl", "--machine", "far", "status", "--project", "p0", "--json")
 		t.run(&ssh, u, "ssh", "-F", u.SSHConfig, "far", "true")
 		t.run(&quickSSH, u, "ssh", "-F", u.SSHConfig, "-o", "KexAlgorithms=curve25519-sha256", "far", "true")
 	}
