@@ -2,6 +2,8 @@ package purge
 
 import (
 	"archive/tar"
+	"bufio"
+	"bytes"
 	"os"
 	"path/filepath"
 	"strings"
@@ -17,7 +19,7 @@ func (t *Tree) checkNoBackup(path, name string) error {
 		return nil
 	case filepath.Base(path) == "config" && isDir(dir+"/keys") && isDir(dir+"/snapshots") && isDir(dir+"/index"):
 		what = "a restic repository, " + dir
-	case strings.HasSuffix(name, ".tar.zst.age"), strings.HasSuffix(name, ".tar.zst") && isOurArchive(path):
+	case mayBeBackup(path):
 		what = "a backup, " + path
 	default:
 		return nil
@@ -30,14 +32,20 @@ func isDir(path string) bool {
 	return err == nil && info.IsDir()
 }
 
-// isOurArchive tells a backup from other data in that format by its first member.
-func isOurArchive(path string) bool {
-	compressed, err := os.Open(path)
+// mayBeBackup goes by a file's first bytes, since a backup can have any name. What age has encrypted cannot be told from one.
+func mayBeBackup(path string) bool {
+	const ageMagic, zstdMagic = "age-encryption.org/", "\x28\xb5\x2f\xfd"
+	file, err := os.Open(path)
 	if err != nil {
-		return true // it may be one
+		return strings.Contains(filepath.Base(path), ".tar.zst")
 	}
-	defer compressed.Close()
-	plain, err := zstd.NewReader(compressed, zstd.WithDecoderConcurrency(1))
+	defer file.Close()
+	content := bufio.NewReaderSize(file, len(ageMagic))
+	head, _ := content.Peek(len(ageMagic)) // a short file has a short head
+	if !bytes.HasPrefix(head, []byte(zstdMagic)) {
+		return string(head) == ageMagic
+	}
+	plain, err := zstd.NewReader(content, zstd.WithDecoderConcurrency(1))
 	if err != nil {
 		return true
 	}

@@ -1,11 +1,15 @@
 package purge
 
 import (
+	"archive/tar"
+	"bytes"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/klauspost/compress/zstd"
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
@@ -37,12 +41,43 @@ func TestWhatIsMoreThanOneHomeIsRefused(t *testing.T) {
 		"(cli/releases)":      {"home/cli/releases/1/x"},
 		"(cli-versions)":      {"home/cli-versions/1/x"},
 		"a restic repository": {"home/r/config", "home/r/keys/1", "home/r/index/1", "home/r/snapshots/1"},
-		"a backup":            {"home/saved/lab.tar.zst.age"},
 		"prod.mjs":            {"home/scripts/guardian/prod.mjs"},
 	} {
 		_, err := Survey(t.Context(), layOut(t, names...)+"/home", "copies")
 		if fault.CodeOf(err) != api.CodeNotDeleted || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: %v", names, err)
+		}
+	}
+}
+
+func TestABackupIsFoundUnderAnyName(t *testing.T) {
+	archiveOf := func(member string) []byte {
+		var plain bytes.Buffer
+		if err := tar.NewWriter(&plain).WriteHeader(&tar.Header{Name: member}); err != nil {
+			t.Fatal(err)
+		}
+		encoder, err := zstd.NewWriter(nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return encoder.EncodeAll(plain.Bytes(), nil)
+	}
+	for _, test := range []struct {
+		name     string
+		content  []byte
+		isBackup bool
+	}{
+		{"before-update", archiveOf("alicectl-backup.jsonl"), true},
+		{"lab.bak", []byte("age-encryption.org/v1\n-> scrypt"), true},
+		{"prices.tar.zst", archiveOf("prices.csv"), false},
+		{"empty.tar.zst.age", nil, false},
+	} {
+		dir := layOut(t, "home/data/x") + "/home"
+		if err := file.Write(filepath.Join(dir, "saved", test.name), test.content); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := Survey(t.Context(), dir, "copies"); (fault.CodeOf(err) == api.CodeNotDeleted) != test.isBackup {
+			t.Errorf("%s: %v", test.name, err)
 		}
 	}
 }
