@@ -80,6 +80,25 @@ func TestRetriesStayBelowABan(t *testing.T) {
 	}
 }
 
+func TestManyRefusedAccountsOnOneServerStayBelowABan(t *testing.T) {
+	var record Record
+	now := time.Now()
+	for _, account := range []string{"a", "b", "c", "d", "e", "f"} {
+		if _, _, held := record.Held(is(account)); !held {
+			failure := refusalAt(now)
+			failure.Credentials = account
+			record.Failed(failure, Penalty)
+		}
+	}
+	if len(record.Failures) != 4 {
+		t.Errorf("%d logins have failed, and fail2ban bans at the fifth", len(record.Failures))
+	}
+	record.Succeeded("a")
+	if _, _, held := record.Held(is("e")); held {
+		t.Error("an account that was never refused is held after a login has succeeded")
+	}
+}
+
 func TestFallbackLastsOnlyIfItHasWorked(t *testing.T) {
 	var record Record
 	now := time.Now()

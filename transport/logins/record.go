@@ -96,6 +96,22 @@ func (r Record) Held(credentials func() string) (last Failure, until time.Time, 
 			return failure, r.Failures[len(r.Failures)-maxFailures].At.Add(window), true
 		}
 	}
+	return r.heldForOthers()
+}
+
+// heldForOthers holds even a login that has never failed, once so many others are refused that one more failure would bring the ban.
+func (r Record) heldForOthers() (last Failure, until time.Time, held bool) {
+	var refused []string
+	for _, failure := range slices.Backward(r.Failures) {
+		if failure.Refusal == nil || slices.Contains(refused, failure.Credentials) {
+			continue
+		}
+		if refused = append(refused, failure.Credentials); len(refused) > maxFailures {
+			last.At = r.Failures[len(r.Failures)-1].At
+			last.Refusal = fault.Errorf(fault.CodeSSHUnavailable, "the server has refused the logins of %d other accounts or keys", len(refused))
+			return last, failure.At.Add(window), true
+		}
+	}
 	return last, until, false
 }
 
