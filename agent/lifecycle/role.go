@@ -9,6 +9,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/agent/desired"
 	"alicectl/agent/home"
 	"alicectl/agent/proc"
 	"alicectl/agent/provider"
@@ -196,15 +197,42 @@ func (r *Runtime) GiveWay(ctx context.Context, params api.RetireParams, retire f
 // takeBackStop starts a project again that has not given way after all, and reports whether it runs.
 // It does not if the project is retired, if a down has come since, or if that would be in a higher mode than it had.
 func (r *Runtime) takeBackStop(ctx context.Context, stoppedAt time.Time, mode api.TradingMode) bool {
-	want := r.Desired().Read("")
-	if want.Retired() || !want.StoppedAt.Equal(stoppedAt) || r.NextMode().Value.Above(mode) {
+	mayStart := func() bool {
+		want := r.Desired().Read("")
+		return !want.Retired() && want.StoppedAt.Equal(stoppedAt) && !r.NextMode().Value.Above(mode)
+	}
+	if !mayStart() {
 		return false
 	}
 	_, err := r.Up(ctx, api.StartParams{})
-	if err != nil {
-		r.warn(err)
+	if err == nil {
+		return true
 	}
-	return err == nil
+	r.warn(err)
+	unlock, busy := r.lockForStop(ctx, api.DefaultStopWait)
+	defer unlock()
+	if busy == nil && mayStart() {
+		r.leaveToService(ctx)
+	}
+	return false
+}
+
+// leaveToService has the supervisor, if there is one, keep trying to start the project, and tell the user while it cannot.
+// It writes nothing, since the disk may be full.
+func (r *Runtime) leaveToService(ctx context.Context) {
+	installed := r.installedService()
+	if installed == nil {
+		return
+	}
+	err := desired.AllowStart(installed.records)
+	if err == nil {
+		err = installed.manager.Start(ctx)
+	}
+	if err != nil {
+		r.warn(fault.Wrap(err, "%s did not start", installed.Service))
+		return
+	}
+	r.watch.Notice(fault.Advice{}, "the supervisor of project %s starts it as soon as it can", r.launch.Key.Value)
 }
 
 func (r *Runtime) checkGivesWay(params api.RetireParams) error {

@@ -318,6 +318,29 @@ func TestAnUnfinishedRetirementIsAFailureOnceItsMachineAnswers(t *testing.T) {
 	u.Lacks(u.Must("status", "--all").Stdout+u.Must(on("local/spare", "status")...).Stdout, "could not be retired")
 }
 
+func TestAnOriginalThatAFailedPromotionCannotStartIsLeftToItsSupervisor(t *testing.T) {
+	u := newUser(t)
+	u.AddMachine("box")
+	u.installOn("local", "box")
+	u.giveAccount(u.DefaultHome(""))
+	u.writeLedger(u.DefaultHome(""), 1)
+	u.Must(transferTo("box", "~/lab", "--yes", "--keep-source")...)
+	u.Must("config", "set", "port", u.FreePort())
+	u.Supervise()
+	port := u.Home + testuser.ConfigDir + "/alicectl/services/" + u.Status("aliceProject.id") + "/port"
+
+	// As it stops, a last order is filled, and the service's records can no longer be written, as on a full disk.
+	u.Write(u.DefaultHome("fakealice-linger"), "")
+	job := u.Start(words("project promote box/lab --yes --interrupt --json")...)
+	u.AwaitClass("stopping")
+	u.writeLedger(u.DefaultHome(""), 2)
+	u.Remove(port)
+	u.Write(port+"/in-the-way", "")
+	u.Remove(u.DefaultHome("fakealice-linger"))
+	u.Contains(job.Finish().Stderr, "has not been started again")
+	u.AwaitClass("running")
+}
+
 func TestAPromotedProjectForgetsAnOriginalWhoseMachineIsRemoved(t *testing.T) {
 	u := newUser(t)
 	u.AddMachine("box")
