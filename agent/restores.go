@@ -103,21 +103,14 @@ func (a *Agent) restoreSnapshot(ctx context.Context, params api.RestoreSnapshotP
 	if err != nil {
 		return result, err
 	}
-	dir, _ := a.registry.Path(params.Destination.Home) // the receiver reports a bad one
-	receiver := transfer.Receiver{
-		Registry: a.registry, Destination: params.Destination, Watch: watch, StateDir: a.machine.StateDir, MachineZone: lifecycle.MachineZone(),
-	}
-	subject := api.Subject{Action: "project restore", Project: params.Destination.Key, Home: dir}
-	err = a.recorded(ctx, params.Operation, subject, watch, func() (string, error) {
-		return "restored snapshot " + id, read(func(backup transfer.Stored) (err error) {
+	to := api.ReceiveParams{Destination: params.Destination, Operation: params.Operation}
+	return a.arrive(ctx, "project restore", to, watch, func(receiver transfer.Receiver) (result api.TransferResult, outcome string, err error) {
+		err = read(func(backup transfer.Stored) (err error) {
 			result, err = receiver.RestoreFrom(ctx, backup)
 			return err
 		})
+		return result, "restored snapshot " + id, err
 	})
-	if err == nil {
-		a.beginHistory(context.WithoutCancel(ctx), result)
-	}
-	return result, err
 }
 
 func (a *Agent) replace(ctx context.Context, params api.ReplaceParams, watch api.Watcher) (done api.Replacement, err error) {

@@ -175,26 +175,36 @@ func receiveTransfer(ctx context.Context, r transfer.Receiver, pipe io.ReadWrite
 }
 
 func (a *Agent) receiving(action string, receive receiveFunc) api.Handler[api.ReceiveParams, api.TransferResult] {
-	return func(ctx context.Context, params api.ReceiveParams, watch api.Watcher) (result api.TransferResult, err error) {
-		dir, _ := a.registry.Path(params.Destination.Home)
-		subject := api.Subject{Action: action, Project: params.Destination.Key, Home: dir}
-		receiver := a.receiver(params, watch)
-		err = a.recorded(ctx, params.Operation, subject, watch, func() (string, error) {
-			err := transfer.Piped(ctx, watch, func(pipe *api.Striped) (err error) {
+	return func(ctx context.Context, params api.ReceiveParams, watch api.Watcher) (api.TransferResult, error) {
+		return a.arrive(ctx, action, params, watch, func(receiver transfer.Receiver) (result api.TransferResult, outcome string, err error) {
+			err = transfer.Piped(ctx, watch, func(pipe *api.Striped) (err error) {
 				result, err = receive(ctx, receiver, pipe, params.TransferID)
 				return err
 			})
-			return fmt.Sprintf("%d files arrived", result.Receipt.Files), err
+			return result, fmt.Sprintf("%d files arrived", result.Receipt.Files), err
 		})
-		if err == nil {
-			a.beginHistory(context.WithoutCancel(ctx), result)
-		}
-		if moved := a.machine.Environ.Get("AQ_LAUNCHER_ROOT"); err == nil && moved != "" {
-			watch.Notice(fault.Advice{Hint: "unset it before you start the new project"},
-				"AQ_LAUNCHER_ROOT would make the new project use the Workspaces in %s, and not its own", moved)
-		}
+	}
+}
+
+// arrive has receive make a new project, and lists that in the history.
+func (a *Agent) arrive(ctx context.Context, action string, params api.ReceiveParams, watch api.Watcher,
+	receive func(transfer.Receiver) (result api.TransferResult, outcome string, err error),
+) (result api.TransferResult, err error) {
+	dir, _ := a.registry.Path(params.Destination.Home) // the receiver reports a bad one
+	subject := api.Subject{Action: action, Project: params.Destination.Key, Home: dir}
+	err = a.recorded(ctx, params.Operation, subject, watch, func() (outcome string, err error) {
+		result, outcome, err = receive(a.receiver(params, watch))
+		return outcome, err
+	})
+	if err != nil {
 		return result, err
 	}
+	a.beginHistory(context.WithoutCancel(ctx), result)
+	if moved := a.machine.Environ.Get("AQ_LAUNCHER_ROOT"); moved != "" {
+		watch.Notice(fault.Advice{Hint: "unset it before you start the new project"},
+			"AQ_LAUNCHER_ROOT would make the new project use the Workspaces in %s, and not its own", moved)
+	}
+	return result, nil
 }
 
 // beginHistory keeps the crashes and stops in a copied log out of the new project's history.

@@ -22,7 +22,7 @@ func ParseOperationID(text string) (OperationID, error) {
 	if text == "" {
 		return NewOperationID(), nil
 	}
-	return OperationID{text: text, chosen: true}, api.CheckOperationID(text)
+	return OperationID{text: text, chosen: true}, api.CheckOperationID(text, api.MaxChosenID)
 }
 
 func (id OperationID) String() string { return id.text }

@@ -16,6 +16,19 @@ func (f *fixture) addMachine(label string) MachineEntry {
 	return machine
 }
 
+func TestANewMachineIsPreparedBeforeItCanBeFound(t *testing.T) {
+	f := newFixture(t, "")
+	var prepared MachineEntry
+	added, err := f.AddMachine(t.Context(), MachineEntry{Label: "box", Target: "ada@box"}, func(entry MachineEntry) {
+		prepared = entry
+		found, err := f.Machines(t.Context())
+		noError(t, err)
+		equal(t, len(found), 0)
+	})
+	noError(t, err)
+	equal(t, prepared, added)
+}
+
 func TestMachineLifecycle(t *testing.T) {
 	f := newFixture(t, "")
 	given := MachineEntry{Label: " Build Box ", Target: "ada@box", SSHPort: 2222, IdentityFile: "~/.ssh/box"}

@@ -66,11 +66,17 @@ type Subject struct {
 	Home    string `json:"home,omitempty"`
 }
 
+// MaxChosenID bounds an operation id that a user gives, and MaxStepID one to which a machine, a project or a step has been added.
+const (
+	MaxChosenID = 200
+	MaxStepID   = 1000
+)
+
 // CheckOperationID refuses an id that would not be safe to show or to store.
-func CheckOperationID(id string) error {
+func CheckOperationID(id string, longest int) error {
 	const alphabet = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._:/-"
-	if id == "" || len(id) > 200 || strings.Trim(id, alphabet) != "" {
-		return fault.Errorf(fault.CodeUsage, "an operation id must be 1 to 200 letters, digits and . _ : / -")
+	if id == "" || len(id) > longest || strings.Trim(id, alphabet) != "" {
+		return fault.Errorf(fault.CodeUsage, "an operation id must be 1 to %d letters, digits and . _ : / -", longest)
 	}
 	return nil
 }

@@ -14,6 +14,7 @@ const (
 	IncidentCrash       IncidentKind = "crash"
 	IncidentCrashLoop   IncidentKind = "crash-loop"
 	IncidentHang        IncidentKind = "hang"
+	IncidentSlowStart   IncidentKind = "slow-start"
 	IncidentTradingDown IncidentKind = "trading-down"
 	IncidentConnector   IncidentKind = "connector-down"
 	IncidentAccount     IncidentKind = "account-offline"

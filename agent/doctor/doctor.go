@@ -4,7 +4,6 @@ package doctor
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"alicectl/agent/api"
@@ -53,15 +52,4 @@ func (p Project) kind() api.ProviderKind {
 		return p.Status.Provider.Kind
 	}
 	return p.Next.Kind
-}
-
-func size(bytes uint64) string {
-	switch {
-	case bytes >= 1<<30:
-		return fmt.Sprintf("%.1f GiB", float64(bytes)/(1<<30))
-	case bytes >= 1<<20:
-		return fmt.Sprintf("%.1f MiB", float64(bytes)/(1<<20))
-	default:
-		return fmt.Sprintf("%.1f KiB", float64(bytes)/(1<<10))
-	}
 }

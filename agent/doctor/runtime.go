@@ -13,6 +13,7 @@ import (
 	"alicectl/agent/logs"
 	"alicectl/agent/proc"
 	"alicectl/probe"
+	"alicectl/probe/format"
 	"alicectl/probe/health"
 )
 
@@ -145,7 +146,7 @@ func (p Project) lastRun() api.Check {
 	case p.Shutdown != nil:
 		return api.Warn.Check(id, "the project shut down %s", p.Shutdown.Text(time.UTC)).WithAdvice(hint, next...)
 	case !p.Desired.StoppedAt.IsZero():
-		return api.Pass.Check(id, "it was stopped on request, at %s", api.Timestamp(p.Desired.StoppedAt))
+		return api.Pass.Check(id, "it was stopped on request, at %s", format.Time(p.Desired.StoppedAt.UTC()))
 	case p.Desired.Retired():
 		return api.Pass.Check(id, "the project is retired")
 	case p.Last.Home == "" && p.Home.OpenAliceMark() == "":
@@ -202,8 +203,8 @@ func (p Project) logSize() api.Check {
 		}
 	}
 	if largest > large {
-		return api.Warn.Check(id, "%s has grown to %s", name, size(largest)).
+		return api.Warn.Check(id, "%s has grown to %s", name, format.Size(int64(largest))).
 			WithAdvice("restart the project to rotate the log, and then delete the rotated file")
 	}
-	return api.Pass.Check(id, "the logs take %s", size(total))
+	return api.Pass.Check(id, "the logs take %s", format.Size(int64(total)))
 }

@@ -74,7 +74,7 @@ func (j Journal) Once(ctx context.Context, task Task, watch api.Watcher) (json.R
 	if operation == nil {
 		return nil, fault.Errorf(fault.CodeUsage, "%s is a change, and needs an operation id", task.Request.Method)
 	}
-	if err := api.CheckOperationID(operation.ID); err != nil {
+	if err := api.CheckOperationID(operation.ID, api.MaxStepID); err != nil {
 		return nil, err
 	}
 	self, _ := proc.Find(os.Getpid())

@@ -3,7 +3,6 @@ package lifecycle
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"alicectl/agent/api/fault"
 	"alicectl/agent/trading"
 	"alicectl/probe"
+	"alicectl/probe/format"
 	"alicectl/registry/file"
 )
 
@@ -38,7 +38,7 @@ func (r *Runtime) awaitIdle(ctx context.Context, idle api.Idle) error {
 	// The orders may have gone because of a down, which records its stop only when it has finished.
 	class := r.Observe(ctx, 0).Status.Class
 	if class == api.ClassStopping || class == api.ClassAbsent {
-		return fault.Errorf(fault.CodeCancelled, "project %s was stopped while this command waited for it to be idle", r.launch.Key.Value)
+		return fault.Errorf(fault.CodeCancelled, "project %s stopped while this command waited for it to be idle", r.launch.Key.Value)
 	}
 	return nil
 }
@@ -83,7 +83,7 @@ func unfinishedWork(t api.Trading) string {
 	}
 	work := describeOrders(*t.StagedOrders, *t.PendingOrders)
 	if *t.RunningTasks > 0 {
-		work = append(work, countOf(*t.RunningTasks, "task")+" running")
+		work = append(work, format.Count(*t.RunningTasks, "task")+" running")
 	}
 	return strings.Join(work, ", ")
 }
@@ -91,19 +91,12 @@ func unfinishedWork(t api.Trading) string {
 func describeOrders(staged, pending int) []string {
 	var parts []string
 	if staged > 0 {
-		parts = append(parts, countOf(staged, "order")+" staged")
+		parts = append(parts, format.Count(staged, "order")+" staged")
 	}
 	if pending > 0 {
-		parts = append(parts, countOf(pending, "order")+" awaiting approval")
+		parts = append(parts, format.Count(pending, "order")+" awaiting approval")
 	}
 	return parts
-}
-
-func countOf(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }
 
 // SaveDroppedOrders is for a Runtime that is about to be ended without a stop request, as by Ctrl+C.

@@ -12,6 +12,7 @@ import (
 	"alicectl/agent/api/fault"
 	"alicectl/agent/backuplog"
 	"alicectl/probe"
+	"alicectl/probe/format"
 	"alicectl/registry"
 )
 
@@ -91,7 +92,7 @@ func backupProblem(runs backuplog.Runs, owedAt, awakeSince, now time.Time) *prob
 	case runs.Failure != nil && runs.Failure.Code != api.CodeConflict:
 		p.text = "the scheduled backup failed: " + runs.Failure.Message
 	case min(now.Sub(owedAt), now.Sub(awakeSince)) > backuplog.Grace:
-		p.text = "the backup that was due at " + api.Timestamp(owedAt) + " is overdue: it has not finished"
+		p.text = "the backup that was due at " + format.Time(owedAt.UTC()) + " is overdue: it has not finished"
 		p.done = "nothing yet; trading is not affected"
 	default:
 		return nil

@@ -101,7 +101,7 @@ func rebootProblem() problem {
 
 func slowStartProblem() problem {
 	text := fmt.Sprintf("the Runtime has been starting for %s, and is not ready", slowStart)
-	return problem{kind: api.IncidentHang, text: text, done: "nothing yet; the supervisor is still waiting for it", next: logActions()}
+	return problem{kind: api.IncidentSlowStart, text: text, done: "nothing yet; the supervisor is still waiting for it", next: logActions()}
 }
 
 func longHoldProblem(hold desired.Hold) problem {

@@ -202,7 +202,7 @@ func (w *watch) noteRecovery(ctx context.Context, found findings, now time.Time)
 	w.restarts.noteHealthy(now)
 	// A project is not back until it trades, or until another incident says why it does not.
 	if found.uta.well || found.uta.isFault() {
-		w.reporter.clear(ctx, api.IncidentCrash, api.IncidentHang, api.IncidentReboot)
+		w.reporter.clear(ctx, api.IncidentCrash, api.IncidentHang, api.IncidentSlowStart, api.IncidentReboot)
 	}
 	if !w.restarts.isLooping(now) && !w.utaRestarts.isLooping(now) {
 		w.reporter.clear(ctx, api.IncidentCrashLoop)

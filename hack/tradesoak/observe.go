@@ -127,7 +127,7 @@ func hasOpenOutage(alerts []gjson.Result) bool {
 		switch phase := alert.Get("phase").Str; {
 		case phase == "ended":
 			delete(open, id)
-		case phase == "opened" && slices.Contains([]string{"crash", "crash-loop", "hang", "trading-down", "account-offline", "reboot"}, kind):
+		case phase == "opened" && slices.Contains([]string{"crash", "crash-loop", "hang", "slow-start", "trading-down", "account-offline", "reboot"}, kind):
 			open[id] = true
 		}
 	}

@@ -8,9 +8,9 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/origin"
-	"alicectl/origin/format"
 	"alicectl/origin/op"
 	"alicectl/origin/transfer"
+	"alicectl/probe/format"
 )
 
 // maxKept is far more backups than a directory is likely to hold.

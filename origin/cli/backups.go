@@ -10,9 +10,9 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
-	"alicectl/origin/format"
 	"alicectl/origin/op"
 	"alicectl/origin/transfer"
+	"alicectl/probe/format"
 	"alicectl/probe/health"
 )
 
@@ -74,7 +74,7 @@ func (a *app) listBackups(ctx context.Context, repository *transfer.Repository) 
 			holds = format.Files(backup.Files, backup.Bytes)
 		}
 		rows = append(rows, []string{
-			backup.CreatedAt.Local().Format("2006-01-02 15:04 MST"), cmp.Or(backup.Project, list.Project), cmp.Or(backup.Snapshot, "-"),
+			format.Time(backup.CreatedAt.Local()), cmp.Or(backup.Project, list.Project), cmp.Or(backup.Snapshot, "-"),
 			backup.State(), holds, backup.Host, backup.Location,
 		})
 	}
@@ -93,7 +93,7 @@ func (a *app) showSchedule(status api.BackupStatus) {
 	a.field("Destination", schedule.Destination())
 	a.field("Keeps", schedule.Keep.String())
 	if !status.CheckedAt.IsZero() {
-		a.field("Last read back", status.CheckedAt.Local().Format("2006-01-02 15:04 MST"))
+		a.field("Last read back", format.Time(status.CheckedAt.Local()))
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 	"alicectl/agent/api"
 	"alicectl/origin"
 	"alicectl/origin/fleet"
-	"alicectl/origin/format"
+	"alicectl/probe/format"
 	"alicectl/probe/health"
 )
 

@@ -7,7 +7,7 @@ import (
 	"github.com/peterbourgon/ff/v3/ffcli"
 
 	"alicectl/origin"
-	"alicectl/origin/format"
+	"alicectl/probe/format"
 )
 
 type jsonKeptLink struct {

@@ -9,8 +9,8 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
-	"alicectl/origin/format"
 	"alicectl/origin/op"
+	"alicectl/probe/format"
 )
 
 func (a *app) removeProjectCommand() *ffcli.Command {

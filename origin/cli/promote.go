@@ -14,6 +14,7 @@ import (
 	"alicectl/origin/fleet"
 	"alicectl/origin/op"
 	"alicectl/origin/promote"
+	"alicectl/probe/format"
 )
 
 func (a *app) promoteCommand() *ffcli.Command {
@@ -86,7 +87,7 @@ func (a *app) showPromotion(plan promote.Plan) {
 	}
 	age := fleet.DurationText(max(0, time.Since(role.Standby.CopiedAt)))
 	a.warn(warning{Message: fmt.Sprintf("this copy is %s old: it was taken from %s at %s, and its mode will be %s",
-		age, role.Standby.From, api.Timestamp(role.Standby.CopiedAt), cmp.Or(role.Mode, api.TradingPro))})
+		age, role.Standby.From, format.Time(role.Standby.CopiedAt.Local()), cmp.Or(role.Mode, api.TradingPro))})
 	if plan.LoweredBy != "" {
 		a.warn(warning{Message: "that mode is lower than the one that it was copied with, because " + plan.LoweredBy})
 	}

@@ -8,9 +8,9 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
-	"alicectl/origin/format"
 	"alicectl/origin/op"
 	"alicectl/origin/transfer"
+	"alicectl/probe/format"
 )
 
 type restoreFlags struct {

@@ -9,8 +9,8 @@ import (
 	"github.com/peterbourgon/ff/v3/ffcli"
 
 	"alicectl/agent/api"
-	"alicectl/origin/format"
 	"alicectl/origin/op"
+	"alicectl/probe/format"
 )
 
 // shownFiles is how many of the files that a rollback would rewind are named. --json has more.

@@ -10,8 +10,8 @@ import (
 	"alicectl/agent/api/fault"
 	"alicectl/origin"
 	"alicectl/origin/fleet"
-	"alicectl/origin/format"
 	"alicectl/origin/op"
+	"alicectl/probe/format"
 	"alicectl/probe/health"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/origin"
-	"alicectl/origin/format"
+	"alicectl/probe/format"
 )
 
 func (a *app) serviceDoctorCommand() *ffcli.Command {

@@ -3,7 +3,7 @@ package cli
 import (
 	"time"
 
-	"alicectl/origin/format"
+	"alicectl/probe/format"
 )
 
 func (s flagSet) since(into *time.Time, what string) flagSet {

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"alicectl/agent/api"
-	"alicectl/origin/format"
 	"alicectl/origin/transfer"
+	"alicectl/probe/format"
 )
 
 func (a *app) showPlan(request transfer.Request, plan transfer.Plan) {

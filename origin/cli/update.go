@@ -11,8 +11,8 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
-	"alicectl/origin/format"
 	"alicectl/origin/op"
+	"alicectl/probe/format"
 )
 
 // updateFlags are those of update that are not part of the operation.

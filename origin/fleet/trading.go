@@ -8,7 +8,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/origin"
-	"alicectl/origin/format"
+	"alicectl/probe/format"
 	"alicectl/probe/health"
 )
 
@@ -59,7 +59,7 @@ func tradingOf(status api.Status, clash origin.Clash) Trading {
 	if issue := reported.NextIssue; issue != nil {
 		trading.NextIssue = issue.Workspace + "/" + issue.ID
 		if due, err := time.Parse(time.RFC3339, issue.DueAt); err == nil {
-			trading.NextIssue += " at " + due.Local().Format("2006-01-02 15:04 MST")
+			trading.NextIssue += " at " + format.Time(due.Local())
 		}
 	}
 	return trading

@@ -12,7 +12,7 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/origin"
-	"alicectl/origin/format"
+	"alicectl/probe/format"
 )
 
 // mostAtOnce bounds the machines that are staged together. They share this computer's link.

@@ -8,7 +8,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
-	"alicectl/origin/format"
+	"alicectl/probe/format"
 )
 
 const (

@@ -11,9 +11,9 @@ import (
 	"alicectl/agent/api/fault"
 	"alicectl/origin"
 	"alicectl/origin/fleet"
-	"alicectl/origin/format"
 	"alicectl/origin/op"
 	"alicectl/origin/tunnel"
+	"alicectl/probe/format"
 	"alicectl/probe/health"
 )
 

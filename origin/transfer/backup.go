@@ -16,8 +16,8 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/origin"
-	"alicectl/origin/format"
 	"alicectl/probe"
+	"alicectl/probe/format"
 	"alicectl/probe/health"
 	"alicectl/registry/dated"
 )
@@ -182,7 +182,7 @@ func explainStop(ctx context.Context, o *origin.Origin, target origin.Target, ke
 	case class == api.ClassRunning:
 		return err
 	default:
-		failure.Message += "; project " + key + " was stopped for the backup, and is not running again yet: it is " + health.State(class).Word()
+		failure.Message += "; project " + key + " is " + health.State(class).Word() + ", and may have been stopped for the backup"
 	}
 	return failure.Try(fault.OnProject("status"), fault.OnProject("up"))
 }

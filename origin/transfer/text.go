@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"alicectl/agent/api"
-	"alicectl/origin/format"
+	"alicectl/probe/format"
 )
 
 // Progress is a line of progress, with the rate and the time left once they are known.

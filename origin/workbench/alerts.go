@@ -8,10 +8,10 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/origin"
-	"alicectl/origin/format"
 	"alicectl/origin/op"
 	"alicectl/origin/workbench/canvas"
 	"alicectl/origin/workbench/widget"
+	"alicectl/probe/format"
 	"alicectl/probe/health"
 )
 

@@ -6,10 +6,10 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/origin"
-	"alicectl/origin/format"
 	"alicectl/origin/op"
 	"alicectl/origin/transfer"
 	"alicectl/origin/workbench/canvas"
+	"alicectl/probe/format"
 )
 
 // defaultBackupDir ends with a slash, which asks for dated names.

@@ -7,8 +7,8 @@ import (
 
 	"alicectl/origin"
 	"alicectl/origin/fleet"
-	"alicectl/origin/format"
 	"alicectl/origin/workbench/widget"
+	"alicectl/probe/format"
 )
 
 // fleetActions are what the lists of machines and projects can ask for.

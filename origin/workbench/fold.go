@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"alicectl/origin/format"
 	"alicectl/origin/workbench/canvas"
+	"alicectl/probe/format"
 )
 
 // urgency orders the lines of a textBlock that has too little room. The lowest stay longest.

@@ -7,10 +7,10 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/origin"
-	"alicectl/origin/format"
 	"alicectl/origin/op"
 	"alicectl/origin/transfer"
 	"alicectl/origin/workbench/canvas"
+	"alicectl/probe/format"
 )
 
 const putBackIntro = "The backup is checked first, and nothing changes until you agree."

@@ -8,9 +8,9 @@ import (
 	"alicectl/agent/api"
 	"alicectl/origin"
 	"alicectl/origin/fleet"
-	"alicectl/origin/format"
 	"alicectl/origin/op"
 	"alicectl/origin/workbench/canvas"
+	"alicectl/probe/format"
 )
 
 func (u *ui) removeProject(s subject) {

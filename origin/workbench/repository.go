@@ -8,10 +8,10 @@ import (
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
 	"alicectl/origin"
-	"alicectl/origin/format"
 	"alicectl/origin/op"
 	"alicectl/origin/transfer"
 	"alicectl/origin/workbench/canvas"
+	"alicectl/probe/format"
 	"alicectl/registry/file"
 )
 

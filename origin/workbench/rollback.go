@@ -5,9 +5,9 @@ import (
 	"strings"
 
 	"alicectl/agent/api"
-	"alicectl/origin/format"
 	"alicectl/origin/op"
 	"alicectl/origin/workbench/canvas"
+	"alicectl/probe/format"
 )
 
 func (u *ui) rollBack(s subject) {

@@ -4,10 +4,10 @@ import (
 	"slices"
 	"strings"
 
-	"alicectl/origin/format"
 	"alicectl/origin/transfer"
 	"alicectl/origin/workbench/canvas"
 	"alicectl/origin/workbench/widget"
+	"alicectl/probe/format"
 )
 
 // reviewDialog shows a transfer's plan. It takes only y for yes, since Enter has answered every question before it.

@@ -1,7 +1,10 @@
-// Package format spells counts and sizes for the CLI and the UIs, and reads the times that a user types.
+// Package format spells counts, sizes and times for people, and reads the times that a user types.
 package format
 
-import "fmt"
+import (
+	"fmt"
+	"time"
+)
 
 // Count is a number and its noun, whose plural ends in s.
 func Count(n int, noun string) string {
@@ -25,3 +28,6 @@ func Size(bytes int64) string {
 
 // Files is a number of files, and their size.
 func Files(files int, bytes int64) string { return Count(files, "file") + ", " + Size(bytes) }
+
+// Time is an instant to the minute, in the zone that it has.
+func Time(t time.Time) string { return t.Format("2006-01-02 15:04 MST") }

@@ -5,6 +5,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/probe/format"
 )
 
 // Backup says how well a project is backed up. The zero value is that of a project with no current reading.
@@ -29,7 +30,7 @@ func (b Backup) Last(zone *time.Location) string {
 	case b.LastGood == nil:
 		return "never"
 	default:
-		return b.LastGood.CreatedAt.In(zone).Format("2006-01-02 15:04 MST")
+		return format.Time(b.LastGood.CreatedAt.In(zone))
 	}
 }
 
@@ -57,7 +58,7 @@ func (b Backup) Text(zone *time.Location) string {
 	case b.Idle != "":
 		return last + "; the schedule does not run, because " + b.Idle
 	default:
-		return last + "; the next is due at " + b.NextAt.In(zone).Format("2006-01-02 15:04 MST")
+		return last + "; the next is due at " + format.Time(b.NextAt.In(zone))
 	}
 }
 

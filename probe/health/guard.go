@@ -8,6 +8,7 @@ import (
 
 	"alicectl/agent/api"
 	"alicectl/agent/api/fault"
+	"alicectl/probe/format"
 )
 
 // Guard says whether a project is looked after, whether anyone would be told of a fault, and which incidents are open.
@@ -44,7 +45,7 @@ func IncidentTone(incident api.Incident) Tone {
 
 // IncidentText says what broke, since when, and what was done.
 func IncidentText(incident api.Incident, zone *time.Location) string {
-	text := incident.Problem + " (since " + incident.OpenedAt.In(zone).Format("2006-01-02 15:04 MST") + ")"
+	text := incident.Problem + " (since " + format.Time(incident.OpenedAt.In(zone)) + ")"
 	if incident.Done != "" {
 		text += "; done: " + incident.Done
 	}

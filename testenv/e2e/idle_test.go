@@ -146,7 +146,7 @@ func TestDownCancelsARestartThatWaits(t *testing.T) {
 	// The waiting restart gets to see a Runtime that is stopping, and must not take it for an unhealthy one.
 	u.Write(u.DefaultHome("fakealice-linger"), "")
 	down := u.Start("down")
-	u.Contains(term.Await("\nstatus "), "was stopped while this command waited", "status 1")
+	u.Contains(term.Await("\nstatus "), "stopped while this command waited", "status 1")
 	u.Remove(u.DefaultHome("fakealice-linger"))
 	u.Contains(down.Finish().Stderr, droppedNotice)
 	u.WantClass("absent")
