@@ -4,6 +4,8 @@ import (
 	"archive/tar"
 	"bufio"
 	"bytes"
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -19,10 +21,12 @@ func (t *Tree) checkNoBackup(path, name string) error {
 		return nil
 	case filepath.Base(path) == "config" && isDir(dir+"/keys") && isDir(dir+"/snapshots") && isDir(dir+"/index"):
 		what = "a restic repository, " + dir
-	case mayBeBackup(path):
-		what = "a backup, " + path
 	default:
-		return nil
+		kind := backupKind(path)
+		if kind == "" {
+			return nil
+		}
+		what = kind + ", " + path
 	}
 	return refuse("%s holds %s", t.Dir, what).WithHint("move that out, or delete it yourself")
 }
@@ -32,24 +36,32 @@ func isDir(path string) bool {
 	return err == nil && info.IsDir()
 }
 
-// mayBeBackup goes by a file's first bytes, since a backup can have any name. What age has encrypted cannot be told from one.
-func mayBeBackup(path string) bool {
-	const ageMagic, zstdMagic = "age-encryption.org/", "\x28\xb5\x2f\xfd"
+// backupKind says in what way a file is or may be a backup, or is "". It goes by the first bytes, since a backup can have any name.
+func backupKind(path string) string {
+	const unreadable = "a file that cannot be read, and may be a backup"
 	file, err := os.Open(path)
-	if err != nil {
-		return strings.Contains(filepath.Base(path), ".tar.zst")
+	if errors.Is(err, fs.ErrNotExist) {
+		return "" // a running project has just removed it
+	} else if err != nil {
+		return unreadable
 	}
 	defer file.Close()
-	content := bufio.NewReaderSize(file, len(ageMagic))
-	head, _ := content.Peek(len(ageMagic)) // a short file has a short head
-	if !bytes.HasPrefix(head, []byte(zstdMagic)) {
-		return string(head) == ageMagic
+	const headSize = 32
+	content := bufio.NewReaderSize(file, headSize)
+	head, _ := content.Peek(headSize) // a short file has a short head
+	switch begins := func(magic string) bool { return bytes.HasPrefix(head, []byte(magic)) }; {
+	case begins("age-encryption.org/"), begins("-----BEGIN AGE ENCRYPTED FILE"):
+		return "a file that is encrypted with age, and may be a backup"
+	case !begins("\x28\xb5\x2f\xfd"):
+		return ""
 	}
 	plain, err := zstd.NewReader(content, zstd.WithDecoderConcurrency(1))
 	if err != nil {
-		return true
+		return unreadable
 	}
 	defer plain.Close()
-	member, err := tar.NewReader(plain).Next()
-	return err == nil && member.Name == "alicectl-backup.jsonl"
+	if member, err := tar.NewReader(plain).Next(); err != nil || member.Name != "alicectl-backup.jsonl" {
+		return ""
+	}
+	return "a backup"
 }

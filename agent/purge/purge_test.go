@@ -69,6 +69,7 @@ func TestABackupIsFoundUnderAnyName(t *testing.T) {
 	}{
 		{"before-update", archiveOf("alicectl-backup.jsonl"), true},
 		{"lab.bak", []byte("age-encryption.org/v1\n-> scrypt"), true},
+		{"lab.txt", []byte("-----BEGIN AGE ENCRYPTED FILE-----\n"), true},
 		{"prices.tar.zst", archiveOf("prices.csv"), false},
 		{"empty.tar.zst.age", nil, false},
 	} {
