@@ -135,11 +135,11 @@ func (d *Dialer) recordOutcome(path path, this *attempt, err error, credentials 
 		// A login with a typed password or code does not show that one without would succeed.
 	case err == nil && len(record.Failures) > 0:
 		accepted := credentials()
-		d.logins.Update(server, func(r *logins.Record) { r.Succeeded(accepted) })
+		d.logins.Update(server, func(r *logins.Record) { r.Succeeded(digest(path.users()), accepted) })
 	case penalty > 0:
 		var failure logins.Failure
 		if d.isRefusal(err) {
-			failure.Refusal, failure.Credentials = new(*fault.AsError(err)), credentials()
+			failure.Refusal, failure.Credentials, failure.Account = new(*fault.AsError(err)), credentials(), digest(path.users())
 		}
 		d.logins.Update(server, func(r *logins.Record) {
 			failure.At = time.Now()

@@ -48,7 +48,7 @@ func (d *Dialer) admit(ctx context.Context, path path, who caller, credentials f
 			}
 		}
 		wait := record.Wait(time.Now(), 0, d.timing.Penalty)
-		if g.enter(record, changed, d.timing.Penalty) {
+		if g.enter(record, changed, d.timing.Penalty, who.background) {
 			return g.leave, nil
 		}
 		var due <-chan time.Time
@@ -76,7 +76,7 @@ func (g *gate) nextChange() <-chan struct{} {
 }
 
 // enter reports whether a login may begin. It may not if another has ended since record was read, which closes changed.
-func (g *gate) enter(record logins.Record, changed <-chan struct{}, penalty time.Duration) bool {
+func (g *gate) enter(record logins.Record, changed <-chan struct{}, penalty time.Duration, background bool) bool {
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
 	mayFail := g.underWay
@@ -84,6 +84,9 @@ func (g *gate) enter(record logins.Record, changed <-chan struct{}, penalty time
 		mayFail = 0
 	}
 	if isClosed(changed) || g.underWay == maxHandshakes || record.Wait(time.Now(), mayFail, penalty) > 0 {
+		return false
+	}
+	if background && record.IsCrowded(g.underWay) {
 		return false
 	}
 	g.underWay++

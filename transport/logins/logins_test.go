@@ -66,11 +66,11 @@ func TestRetriesStayBelowABan(t *testing.T) {
 	if _, _, held := record.current(start).Held(is("key")); held {
 		t.Error("it is held after the clock was set back")
 	}
-	record.Succeeded("another key")
+	record.Succeeded("bob", "another key")
 	if _, _, held := record.Held(is("key")); !held {
 		t.Error("a login with other credentials has ended the pause")
 	}
-	record.Succeeded("key")
+	record.Succeeded("ada", "key")
 	if _, _, held := record.Held(is("key")); held {
 		t.Error("it is held after a login has succeeded")
 	}
@@ -86,14 +86,17 @@ func TestManyRefusedAccountsOnOneServerStayBelowABan(t *testing.T) {
 	for _, account := range []string{"a", "b", "c", "d", "e", "f"} {
 		if _, _, held := record.Held(is(account)); !held {
 			failure := refusalAt(now)
-			failure.Credentials = account
+			failure.Account, failure.Credentials = account, account
 			record.Failed(failure, Penalty)
 		}
 	}
 	if len(record.Failures) != 4 {
 		t.Errorf("%d logins have failed, and fail2ban bans at the fifth", len(record.Failures))
 	}
-	record.Succeeded("a")
+	if !record.IsCrowded(1) || record.IsCrowded(0) || (Record{}).IsCrowded(7) {
+		t.Error("after those failures, and only then, logins must go one at a time")
+	}
+	record.Succeeded("a", "a key that was added since")
 	if _, _, held := record.Held(is("e")); held {
 		t.Error("an account that was never refused is held after a login has succeeded")
 	}

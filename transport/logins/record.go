@@ -46,6 +46,8 @@ type Failure struct {
 	// Refusal is set if the same Credentials, which is a digest, would fail the same way again.
 	Refusal     *fault.Error `json:"refusal,omitempty"`
 	Credentials string       `json:"credentials,omitempty"`
+	// Account is a digest of who was refused, until that account has logged in with any credentials.
+	Account string `json:"account,omitempty"`
 }
 
 // Fallback says that a login needs the ssh program.
@@ -103,12 +105,12 @@ func (r Record) Held(credentials func() string) (last Failure, until time.Time, 
 func (r Record) heldForOthers() (last Failure, until time.Time, held bool) {
 	var refused []string
 	for _, failure := range slices.Backward(r.Failures) {
-		if failure.Refusal == nil || slices.Contains(refused, failure.Credentials) {
+		if failure.Account == "" || slices.Contains(refused, failure.Account) {
 			continue
 		}
-		if refused = append(refused, failure.Credentials); len(refused) > maxFailures {
+		if refused = append(refused, failure.Account); len(refused) > maxFailures {
 			last.At = r.Failures[len(r.Failures)-1].At
-			last.Refusal = fault.Errorf(fault.CodeSSHUnavailable, "the server has refused the logins of %d other accounts or keys", len(refused))
+			last.Refusal = fault.Errorf(fault.CodeSSHUnavailable, "the server has refused the logins of %d accounts", len(refused))
 			return last, failure.At.Add(window), true
 		}
 	}
@@ -124,10 +126,19 @@ func (r *Record) Failed(failure Failure, penalty time.Duration) {
 	r.Failures = append(r.Failures, failure)
 }
 
-// Succeeded notes that the credentials are no longer refused. Their failures still count, since neither sshd nor
+// IsCrowded reports whether one more login, failing along with those that are under way, could bring the ban
+// before Held has heard of their failures.
+func (r Record) IsCrowded(underWay int) bool {
+	return underWay > 0 && len(r.Failures) > 0 && len(r.Failures)+underWay > maxFailures
+}
+
+// Succeeded notes that the account and the credentials are no longer refused. Their failures still count, since neither sshd nor
 // fail2ban forgets one after a login.
-func (r *Record) Succeeded(credentials string) {
+func (r *Record) Succeeded(account, credentials string) {
 	for i, failure := range r.Failures {
+		if failure.Account == account {
+			r.Failures[i].Account = ""
+		}
 		if failure.Credentials == credentials {
 			r.Failures[i] = Failure{At: failure.At}
 		}
