@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -149,6 +150,13 @@ func TestFindingsAndAnswers(t *testing.T) {
 		"volatile journal": {func(m *machine) {
 			m.write(m.host.Root+"/etc/systemd/journald.conf.d/a.conf", "[Journal]\nStorage=volatile")
 		}, "warning journal_volatile", yes},
+		"encrypted home": {func(m *machine) {
+			if runtime.GOOS != api.Linux {
+				m.t.Skip("only Linux looks")
+			}
+			m.write(m.subject.Home+"/.identity", "{}")
+			m.write(m.subject.Home+".home", "")
+		}, "unverified home_encrypted", "yes unknown unknown"},
 		"silent port": {func(m *machine) { m.spec.Port = 1; m.install() }, "warning port_silent", unknown},
 		"held down": {func(m *machine) {
 			m.subject.Supervision = func(service.Definition) api.Supervision { return api.Supervision{HeldDown: true} }

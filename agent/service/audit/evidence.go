@@ -49,6 +49,8 @@ type evidence struct {
 	// lingerCommand is how an administrator turns lingering on.
 	lingerCommand string
 	runsSystemd   bool
+	// encryption is what may keep the home, or the account's own, locked until a login.
+	encryption string
 }
 
 type serviceEvidence struct {
@@ -117,6 +119,7 @@ func (e *evidence) probe(ctx context.Context) {
 	if e.host.Platform != api.Linux {
 		return
 	}
+	e.encryption = cmp.Or(loginEncryption(e.host.UserHome), loginEncryption(e.Home))
 	e.killsSessions, e.runsSystemd = measure(e.host.KillsSessions(ctx)), e.host.RunsSystemd()
 	if slices.ContainsFunc(e.services, func(s serviceEvidence) bool { return !s.Detached }) {
 		e.lingers, e.journalPersists = measure(e.host.Lingers(ctx)), measure(e.host.JournalPersists())

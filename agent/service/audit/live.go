@@ -189,6 +189,10 @@ func (e evidence) judgeHost() []finding {
 	if !slices.ContainsFunc(e.services, func(s serviceEvidence) bool { return s.sameHome }) {
 		findings = append(findings, e.callersSocket())
 	}
+	if e.encryption != "" && len(e.services) > 0 {
+		findings = append(findings, unverified("home_encrypted", "its files are under %s, which may keep them locked while nobody is logged in", e.encryption).
+			doubting(logout|reboot).advise("run the project as an account whose home is open at boot"))
+	}
 	var exposed events
 	if len(e.services) == 0 {
 		exposed = logout
