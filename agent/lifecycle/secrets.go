@@ -2,16 +2,18 @@ package lifecycle
 
 import (
 	"path/filepath"
+	"slices"
 
 	"alicectl/agent/api/fault"
 	"alicectl/agent/logs"
 	"alicectl/agent/proc"
 	"alicectl/agent/provider"
+	"alicectl/agent/trading"
 )
 
-// Secrets are the values to mask in what the Runtime says: those of the present settings, and of earlier launches.
+// Secrets are the values to mask in what the Runtime says: its brokers' keys, and those of the present settings and of earlier launches.
 func (r *Runtime) Secrets() logs.Secrets {
-	return provider.Secrets(r.environ).WithRemembered(r.secretsFile())
+	return provider.Secrets(slices.Concat(trading.AccountSettings(r.home), r.environ)).WithRemembered(r.secretsFile())
 }
 
 // Redacted is err with the project's secrets masked in its message.

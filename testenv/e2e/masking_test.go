@@ -42,6 +42,15 @@ func TestTheValueOfASettingIsNeverShown(t *testing.T) {
 	})
 }
 
+func TestABrokersKeyIsMaskedWhereItHasNoName(t *testing.T) {
+	u := newUser(t)
+	const key = "0x4c0883a69102937d6231471b5dbb6204fe5129617082792ae468d01a3f362318"
+	u.Write(u.DefaultHome("data/config/accounts.json"),
+		`[{"id":"a","presetId":"hyperliquid","presetConfig":{"privateKey":"`+key+`","mode":"testnet-one"}}]`)
+	u.Write(u.DefaultHome("logs/server.log"), "cannot sign on testnet-one with "+key+"\n")
+	u.Contains(u.Must("logs").Stdout, "cannot sign on testnet-one with [REDACTED]\n")
+}
+
 func TestThePrepareSettingShowsNoValueOfASetting(t *testing.T) {
 	u := newUser(t)
 	u.Must("config", "set", "env.LOGIN", "swordfish")
