@@ -90,7 +90,10 @@ func TestNoCopyTradesBesideAServiceThatWouldOverruleARetirement(t *testing.T) {
 	u.exits(0, transferHere+" --yes --keep-source")
 	u.exits(1, "project promote lab --yes", theirs, "would trade beside its copy")
 	u.exits(0, "status --project lab", "standby")
-	u.Write(theirs, unit)
+	u.Write(theirs, unit+"EnvironmentFile=-%h/none.env\nEnvironmentFile=%h/desk*.env\n")
+	u.Write(u.Home+"/desk1.env", "TZ=UTC\r\nOPENALICE_TRADING_MODE=\"pro\"\r\n")
+	u.exits(1, "project promote lab --yes", "desk1.env", "would trade beside its copy")
+	u.Write(u.Home+"/desk1.env", "# OPENALICE_TRADING_MODE=pro\n")
 	u.exits(0, "project promote lab --yes", "Promoted", "may start the project even once it is retired")
 }
 
