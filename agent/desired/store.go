@@ -135,6 +135,15 @@ func KeepDown(records service.Records) error {
 	return records.SavePaused(nil)
 }
 
+// KeptDownAt is when KeepDown was last called, or zero if it has been undone.
+func KeptDownAt(records service.Records) time.Time {
+	info, err := os.Lstat(downFile(records))
+	if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
+}
+
 // AllowStart undoes KeepDown.
 func AllowStart(records service.Records) error { return os.RemoveAll(downFile(records)) }
 

@@ -181,25 +181,35 @@ func (r *Runtime) GiveWay(ctx context.Context, params api.RetireParams, retire f
 	if err != nil {
 		return stopped, err
 	}
-	stoppedAt := r.Desired().Read("").StoppedAt
+	ours := r.lastStop()
 	err = r.WhileStopped(context.WithoutCancel(ctx), "it cannot be retired", func(home.Home) error {
 		if err := r.checkGivesWay(params); err != nil {
 			return err
 		}
 		return retire()
 	})
-	if err != nil && wasRunning && !r.takeBackStop(context.WithoutCancel(ctx), stoppedAt, mode) {
+	if err != nil && wasRunning && !r.takeBackStop(context.WithoutCancel(ctx), ours, mode) {
 		err = fault.Wrap(err, "project %s was stopped, and has not been started again", r.launch.Key.Value)
 	}
 	return stopped, err
 }
 
+// stopMarks tell one down from the next. On a full disk, only the service's mark may change, since that file is empty.
+type stopMarks struct{ recorded, ofService int64 }
+
+func (r *Runtime) lastStop() stopMarks {
+	marks := stopMarks{recorded: r.Desired().Read("").StoppedAt.UnixNano()}
+	if records, found := r.serviceRecords(); found {
+		marks.ofService = desired.KeptDownAt(records).UnixNano()
+	}
+	return marks
+}
+
 // takeBackStop starts a project again that has not given way after all, and reports whether it runs.
 // It does not if the project is retired, if a down has come since, or if that would be in a higher mode than it had.
-func (r *Runtime) takeBackStop(ctx context.Context, stoppedAt time.Time, mode api.TradingMode) bool {
+func (r *Runtime) takeBackStop(ctx context.Context, ours stopMarks, mode api.TradingMode) bool {
 	mayStart := func() bool {
-		want := r.Desired().Read("")
-		return !want.Retired() && want.StoppedAt.Equal(stoppedAt) && !r.NextMode().Value.Above(mode)
+		return !r.Desired().Read("").Retired() && r.lastStop() == ours && !r.NextMode().Value.Above(mode)
 	}
 	if !mayStart() {
 		return false
@@ -218,7 +228,7 @@ func (r *Runtime) takeBackStop(ctx context.Context, stoppedAt time.Time, mode ap
 }
 
 // leaveToService has the supervisor, if there is one, keep trying to start the project, and tell the user while it cannot.
-// It writes nothing, since the disk may be full.
+// Unlike a start, it needs no room for the service's records.
 func (r *Runtime) leaveToService(ctx context.Context) {
 	installed := r.installedService()
 	if installed == nil {

@@ -52,15 +52,16 @@ func (l *serviceLauncher) undoPrepare() {
 }
 
 func (l *serviceLauncher) launch(ctx context.Context, unlock func()) (Started, error) {
-	if l.old.exists() {
-		// A run that gave up waiting for a long backup says nothing of this start.
-		l.earlierRun = l.installed.records.LastRun()
-		if l.wasAlive {
-			// A new process has the definition as it is now. That needs rights in the system scope, where the old one goes on.
-			_ = l.installed.manager.Restart(context.WithoutCancel(ctx))
-			// The old process may have taken the request with it. Without one, a higher mode would be reported as not ours.
-			_ = l.installed.records.AskForStart()
-		}
+	// A run that gave up waiting for a long backup or snapshot says nothing of this start.
+	last := l.installed.records.LastRun()
+	if failure := last.LastFailure().Failure; l.old.exists() || (failure != nil && failure.Code == fault.CodeTimedOut) {
+		l.earlierRun = last
+	}
+	if l.old.exists() && l.wasAlive {
+		// A new process has the definition as it is now. That needs rights in the system scope, where the old one goes on.
+		_ = l.installed.manager.Restart(context.WithoutCancel(ctx))
+		// The old process may have taken the request with it. Without one, a higher mode would be reported as not ours.
+		_ = l.installed.records.AskForStart()
 	}
 	unlock()
 	status, err := l.awaitReady(ctx)

@@ -181,8 +181,9 @@ func (s *supervisor) runOnce(ctx context.Context) error {
 
 // record only informs the commands, so a disk too full for it is no reason to stop.
 func (s *supervisor) record(run service.Run) {
-	s.lastRun = run
-	_ = s.records.SaveRun(run)
+	if s.records.SaveRun(run) == nil {
+		s.lastRun = run // a failure that no command could see must not look new to the next one
+	}
 }
 
 // start returns once there is a Runtime to watch.
@@ -269,12 +270,8 @@ func (s *supervisor) backOff(ctx context.Context, cause error) {
 	if ended, ok := errors.AsType[errEnded](cause); ok {
 		problem = endProblem(ended.State)
 	}
-	target, err := s.resolve(ctx)
-	if err != nil {
-		s.reporter.raise(ctx, problem)
-		return // the next attempt reports it
-	}
-	if target.DiskFault() != nil {
+	target, unresolved := s.resolve(ctx) // the next attempt reports a failure
+	if unresolved == nil && target.DiskFault() != nil {
 		s.reporter.raise(ctx, problem.after("its disk cannot be written; the supervisor starts it as soon as there is room"))
 		for target.DiskFault() != nil && s.rest(ctx, roomInterval) {
 			s.checkDisk(ctx, target)
@@ -288,7 +285,7 @@ func (s *supervisor) backOff(ctx context.Context, cause error) {
 		s.restarts.spend(time.Now())
 		s.rest(ctx, delay)
 	}
-	if ctx.Err() == nil && !desired.StaysDown(s.records) && !s.records.IsStartAsked() {
+	if unresolved == nil && ctx.Err() == nil && !desired.StaysDown(s.records) && !s.records.IsStartAsked() {
 		target.RecordAction(ctx, "started the Runtime again: "+cause.Error())
 	}
 }
