@@ -125,6 +125,7 @@ func FuzzRecords(f *testing.F) {
 	f.Add([]byte(`{"commits":[{"hash":"a","timestamp":"2026-01-02T03:04:05.000Z"}]}`), []byte(`{"markers":{"w a":1767323045000,"w b":{"fired":5}}}`))
 	f.Add([]byte(`{"commits":[{"hash":"a","timestamp":"2026-01-02T03:04:05+24:00"}]}`), []byte(`{}`))
 	f.Add([]byte(`{"commits":[{"ha`), []byte(`{"markers":{"in microseconds":1767323045000000,"before":-1e15}}`))
+	f.Add([]byte(`0`), []byte("{\"markers\":{\"not UTF-8: \xff\":1}}"))
 	dir := f.TempDir()
 	h := home.Home{Dir: dir, LauncherRoot: filepath.Join(dir, "workspaces")}
 	f.Fuzz(func(t *testing.T, ledger, markers []byte) {

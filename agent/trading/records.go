@@ -52,7 +52,7 @@ func ReadRecords(h home.Home) (api.Records, error) {
 			return records, err
 		}
 		if ledger := describeLedger(content); ledger.Head != "" {
-			records.Ledgers[account.Name()] = ledger
+			records.Ledgers[encodableName(account.Name())] = ledger
 		}
 	}
 	return records, nil
@@ -85,6 +85,9 @@ func encodable(at time.Time) time.Time {
 	}
 }
 
+// encodableName is a name that JSON carries unchanged, so that the origin compares like with like.
+func encodableName(name string) string { return strings.ToValidUTF8(name, "\uFFFD") }
+
 // readMarkers takes a damaged file for an empty one, as OpenAlice does.
 func readMarkers(h home.Home) (map[string]time.Time, error) {
 	content, err := file.Read(filepath.Join(h.LauncherRoot, "state", "schedule-markers.json"), home.MaxConfigSize)
@@ -97,7 +100,7 @@ func readMarkers(h home.Home) (map[string]time.Time, error) {
 			marker = marker.Get("fired")
 		}
 		if marker.Type == gjson.Number {
-			markers[key.Str] = encodable(time.UnixMilli(marker.Int()))
+			markers[encodableName(key.Str)] = encodable(time.UnixMilli(marker.Int()))
 		}
 	}
 	return markers, nil
