@@ -105,6 +105,9 @@ func (s *stage) checkDestination(ctx context.Context, id string) (api.Destinatio
 	switch {
 	case report.Arrived == nil || report.Arrived.TransferID != id:
 		s.arrived = false
+	case s.restoring && !unregistered && len(report.Obstacles(s.Totals)) > 0:
+		return report, fault.Errorf(api.CodeDestProject, "this backup has been restored to %s already", report.Home).
+			WithHint("if that restore was interrupted, it has finished all the same; for another copy, choose another --to-project and --to-home")
 	case s.restoring:
 		s.arrived = unregistered
 	default:

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"alicectl/agent/api"
@@ -195,6 +196,10 @@ func promoteAgain(r, original *replica) operation {
 
 func (s *soak) restore(b *backup, to *replica) operation {
 	op := operation{kind: "restore", subject: to, args: slices.Concat([]string{"project", "restore"}, b.source, to.destination())}
+	// An attempt that was killed may have got to its end.
+	op.excuse = func(ended result) bool {
+		return strings.Contains(ended.Stderr, "has been restored to "+to.home+" already")
+	}
 	op.resolve = func(ended result) {
 		to.exists = ended.ok() || readRole(to.home) != roleNone
 		to.ancestors, to.owed, to.recorded = append(slices.Clone(b.of.ancestors), b.of), b.stillOwed(), b.mode

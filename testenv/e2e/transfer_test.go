@@ -144,7 +144,7 @@ func TestBackupAndRestore(t *testing.T) {
 	const where = " --identity key --to-machine box --to-project lab --to-home ~/lab"
 	u.Fails(1, "EBACKUP", words("project restore short.age"+where))
 	u.Contains(u.Must(words("project restore a.age"+where)...).Stderr, "schedules are rewound", "a standby of local/default", "alicectl project promote box/lab")
-	u.Fails(1, "EDESTPROJECT", words("project restore a.age"+where))
+	u.Fails(1, "EDESTPROJECT", words("project restore a.age"+where), "has been restored to")
 
 	u.Must(words("project backup --machine box --project lab --no-encrypt --output b.tar.zst")...)
 	u.Contains(u.Must(words("project restore b.tar.zst --verify")...).Stdout, "is whole")
