@@ -110,7 +110,7 @@ func readProc(pid int, name string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer unix.Close(fd) //nolint:errcheck // nothing was written
+	defer unix.Close(fd)
 	for data := make([]byte, 0, 512); ; data = slices.Grow(data, 8*len(data)) {
 		n, err := unix.Read(fd, data[len(data):cap(data)])
 		if err != nil {
