@@ -8,10 +8,12 @@ AGENT_SOURCE = $(shell find agent probe registry -type f ! -name '*_test.go' ! -
 IDENTITY = $(shell cat go.mod $(AGENT_SOURCE) | git hash-object --stdin | cut -c1-16)
 # The agent is uploaded to every machine, so it is kept small. Only the packages that handle each byte
 # of a transfer or a large file are inlined, and HTTP/2, which none of our peers needs, is left out.
-INLINED := runtime/... internal/... sync/... math/... unicode/... bytes strings strconv bufio encoding/binary regexp/... hash/... \
-	compress/... crypto/internal/... golang.org/x/crypto/... github.com/klauspost/... github.com/gdamore/... github.com/rivo/... \
+# The name of a generic function's instance would spell out whole structs, so long ones are hashed.
+INLINED := runtime/... internal/... sync/... math/bits unicode/... bytes strings strconv bufio encoding/binary regexp hash/... \
+	crypto/internal/fips140/aes/... crypto/internal/fips140/sha256 crypto/internal/fips140/edwards25519/... \
+	golang.org/x/crypto/... github.com/klauspost/... github.com/gdamore/... github.com/rivo/... \
 	io os syscall path golang.org/x/sys/... github.com/hashicorp/yamux alicectl/agent/snapshot
-SMALL := -tags nethttpomithttp2 -gcflags=all=-l $(INLINED:%=-gcflags=%=)
+SMALL := -tags nethttpomithttp2 -gcflags=all=-l '-gcflags=alicectl/...=-l -d=maxshapelen=64' $(INLINED:%=-gcflags=%=)
 BUILD = CGO_ENABLED=0 $(GO) build -trimpath -buildvcs=false $(SMALL) -ldflags '-s -w -funcalign=8 -X main.identity=$(IDENTITY)'
 # For the platform that ends the target's name, and for its oldest processors.
 CROSS_BUILD = GOOS=$(word 1,$(subst -, ,$(@F))) GOARCH=$(word 2,$(subst -, ,$(@F))) GOAMD64=v1 GOARM64=v8.0 $(BUILD)
