@@ -97,8 +97,7 @@ func initRepository(ctx context.Context, repository *restic.Repository, log back
 		(schedule != nil && schedule.Destination() == repository.String()) {
 		return fault.AsError(missing).WithHint("the project has had a repository there: mount or reach it; to begin a new one, run restic init on it")
 	}
-	if entries, _ := os.ReadDir(repository.Location); repository.IsPath() &&
-		slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() != "lost+found" }) {
+	if repository.IsPath() && !isUnused(repository.Location) {
 		return fault.Errorf(api.CodeNoRepository, "%s is neither a repository nor empty", repository).WithHint("name a new directory in it")
 	}
 	watch.Stage("making the repository")
@@ -108,6 +107,24 @@ func initRepository(ctx context.Context, repository *restic.Repository, log back
 	watch.Notice(fault.Advice{Hint: "keep its passphrase somewhere else too: nothing can be restored without it"},
 		"made a new restic repository at %s", repository)
 	return nil
+}
+
+// isUnused reports whether dir is missing, or has only the empty directories of a new disk or of a restic init that was cut short.
+func isUnused(dir string) bool {
+	unused := true
+	_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error { // restic reports what cannot be read
+		top, _, _ := strings.Cut(name, "/")
+		switch {
+		case err != nil, name == "lost+found":
+			return fs.SkipDir
+		case !entry.IsDir() || !slices.Contains([]string{".", "data", "index", "keys", "locks", "snapshots"}, top):
+			unused = false
+			return fs.SkipAll
+		default:
+			return nil
+		}
+	})
+	return unused
 }
 
 func (a *Agent) backUpToRepository(ctx context.Context, params api.RepositoryBackupParams, watch api.Watcher) (done api.RepositoryBackup, err error) {

@@ -38,6 +38,16 @@ func (u user) wrapRestic(script string) {
 	u.check(os.Chmod(path, 0o700)) //nolint:gosec // it is a program
 }
 
+func TestARepositoryWhoseMakingWasCutShortIsMadeAgain(t *testing.T) {
+	need.Time(t)
+	u := newResticUser(t)
+	u.Trader(1)
+	u.shell("mkdir -p repo/data/00 repo/keys repo/index repo/lost+found && echo mine >repo/data/00/notes")
+	u.Fails(1, "ENOREPOSITORY", withRepo("project backup"), "neither a repository nor empty")
+	u.Remove(u.Home + "/repo/data/00/notes")
+	u.Contains(u.Must(withRepo("project backup")...).Stderr, "made a new restic repository")
+}
+
 func TestASnapshotIsAStandbyHoweverItIsRestored(t *testing.T) {
 	need.Time(t)
 	u := newResticUser(t)
