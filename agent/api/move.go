@@ -11,7 +11,7 @@ const CodeDestStart fault.Code = "EDESTSTART"
 // Move is what a destination is told of a transfer by the origin, whose word it takes, and not by the source.
 type Move struct {
 	From Place `json:"from"`
-	// Lineage is as in HomeScan.
+	// Lineage is as in Contents.
 	Lineage []string `json:"lineage,omitempty"`
 	// Repeat says that the destination has this transfer already.
 	Repeat bool `json:"repeat,omitempty"`

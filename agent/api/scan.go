@@ -11,6 +11,8 @@ type Contents struct {
 	SchemaVersion int           `json:"schemaVersion"`
 	CreatedAt     string        `json:"createdAt"`
 	Source        SourceProject `json:"source"`
+	// Lineage is the ids of the homes that this one has come from, the latest first.
+	Lineage []string `json:"lineage,omitempty"`
 	// ID tells one backup from another. A backup of the first release has none, and neither has a transfer.
 	ID string `json:"id,omitempty"`
 	// Live says that the project was not kept stopped: each file is whole, and they may be of different moments.
@@ -99,8 +101,6 @@ type HomeScan struct {
 	ForeignServices []string `json:"foreignServices,omitempty"`
 	// Successor is where the accounts of a retired project went.
 	Successor Place `json:"successor,omitzero"`
-	// Lineage is the ids of the homes that this one has come from, the latest first.
-	Lineage []string `json:"lineage,omitempty"`
 	// Settings are the keys of the settings that travel.
 	Settings []string   `json:"settings,omitempty"`
 	Runnable []Runnable `json:"runnable,omitempty"`

@@ -133,7 +133,7 @@ func (w *walker) describeMove() {
 	receipt, _ := readReceipt(s.Home.Dir)
 	h := sha256.New()
 	fmt.Fprint(h, s.Packing, s.Inheritance.Standby != nil, receipt.TransferID, receipt.PublishedAt)
-	w.HomeScan.Digest, w.HomeScan.Lineage = string(checksum(h)), lineageOf(receipt)
+	w.HomeScan.Digest = string(checksum(h))
 	w.HomeScan.Stays = s.Packing.KeepSource
 	if s.Packing.WithoutCredentials {
 		accounts, unreadable := trading.StoredAccounts(s.Home)
@@ -151,10 +151,12 @@ func (w *walker) finishScan(result snapshot.Result, began time.Time) {
 		result.Missed.Add(missed.Path, missed.Note)
 	}
 	realHome, _ := filepath.EvalSymlinks(w.source.Home.Dir) // it has just been read
+	receipt, _ := readReceipt(w.source.Home.Dir)
 	w.HomeScan.Contents = api.Contents{
 		SchemaVersion:      schemaVersion,
 		CreatedAt:          api.Timestamp(began),
 		Source:             w.source.Project,
+		Lineage:            lineageOf(receipt),
 		Platform:           w.source.Platform,
 		RealHome:           realHome,
 		LauncherRoot:       w.source.Home.LauncherRoot,

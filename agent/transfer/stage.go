@@ -81,7 +81,7 @@ func (r Receiver) openStage(ctx context.Context, m *manifest, id string, restori
 	if m.WithoutCredentials {
 		s.receipt.Credentials = "omitted"
 	}
-	s.receipt.Ancestors = r.Move.Lineage
+	s.receipt.Ancestors = m.Lineage[:min(len(m.Lineage), maxLineage)]
 	if restoring { // only a transfer has use for what an earlier attempt left
 		if err := os.RemoveAll(filepath.Join(s.dir, stagedHome)); err != nil {
 			return nil, err

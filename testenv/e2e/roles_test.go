@@ -341,6 +341,19 @@ func TestAnOriginalThatAFailedPromotionCannotStartIsLeftToItsSupervisor(t *testi
 	u.AwaitClass("running")
 }
 
+func TestAProjectMovesBackIntoAHomeThatItLeftTwoPromotionsAgo(t *testing.T) {
+	u := newUser(t)
+	u.giveAccount(u.DefaultHome(""))
+	u.installOn("local")
+	u.restoreAs("local/default", "local/second")
+	u.Must(words("project promote local/second --yes")...)
+	u.restoreAs("local/second", "local/third")
+	u.Must(words("project promote local/third --yes")...)
+	u.Must(words("project transfer --yes --from local/third --to-project local/default --to-home ~/.openalice")...)
+	u.Equal("the role", u.Status("trading.role.name", "--project", "default"), "active")
+	u.Equal("the role of the source", u.Status("trading.role.name", "--project", "third"), "retired")
+}
+
 func TestAPromotedProjectForgetsAnOriginalWhoseMachineIsRemoved(t *testing.T) {
 	u := newUser(t)
 	u.AddMachine("box")
