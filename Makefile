@@ -60,14 +60,16 @@ docs:
 # Go's cache cannot see that a test builds and runs the programs, so it is not
 # used. Tests mostly wait, so more run at once than there may be cores.
 # A Mac's own TMPDIR is behind a link, and too long for a socket.
-# The longest packages begin first, so that the short ones fill their waits. Vetting is left to lint.
-TEST = $(if $(filter Darwin,$(shell uname)),TMPDIR=/private/tmp) $(GO) test -count=1 -vet=off -p 4 -parallel 6 -timeout 25m $(TESTFLAGS)
-LONGEST_FIRST := ./testenv/e2e ./origin/workbench ./origin/relay ./transport ./...
-test:
-	$(TEST) -short $(LONGEST_FIRST)
+# Vetting is left to lint.
+TEST = $(if $(filter Darwin,$(shell uname)),TMPDIR=/private/tmp) $(GO) test -count=1 -vet=off -parallel 6 -timeout 25m $(TESTFLAGS)
 
+# The longest packages begin first, so that the short ones fill their waits.
+test:
+	$(TEST) -short -p 4 ./testenv/e2e ./origin/workbench ./origin/relay ./transport ./...
+
+# Under the race detector, the slow tests of four packages at once would starve each other.
 test-all:
-	$(TEST) $(LONGEST_FIRST)
+	$(TEST) ./...
 
 # Counts what the tests run in their own process and in the programs that they start. PACKAGES and TESTFLAGS narrow it.
 # The counters go under /tmp, since some tests run the programs as a second account.
